@@ -1,0 +1,47 @@
+"""Active regression: choose the few rows worth labelling, fit, and know when to stop."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from frugalfit.errors import ConvergenceWarning, InputError
+    from frugalfit.fitting import Model, fit, learn
+    from frugalfit.pool import Polynomial
+    from frugalfit.sampling import Sample, select
+    from frugalfit.scores import leverage_scores, lewis_weights
+    from frugalfit.solvers import Link
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `frugalfit --help` does not wait for NumPy, nor `select` for scikit-learn.
+_HOMES = {
+    "ConvergenceWarning": "errors",
+    "InputError": "errors",
+    "Link": "solvers",
+    "Model": "fitting",
+    "Polynomial": "pool",
+    "Sample": "sampling",
+    "fit": "fitting",
+    "learn": "fitting",
+    "leverage_scores": "scores",
+    "lewis_weights": "scores",
+    "select": "sampling",
+}
+_MODULES = ("sampling",)
+
+__all__ = [
+    "ConvergenceWarning", "InputError", "Link", "Model", "Polynomial", "Sample",
+    "fit", "learn", "leverage_scores", "lewis_weights", "select",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"frugalfit.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"frugalfit.{name}")
+    raise AttributeError(f"module 'frugalfit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_MODULES]

@@ -1,0 +1,54 @@
+"""Checks of single arguments, with messages that name the remedy."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from frugalfit.arrays import NO_ROWS, Positions
+from frugalfit.errors import InputError
+
+
+def check_count(name: str, value: Any) -> int:
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not whole or value < 1:
+        raise InputError(f"{name} must be a positive whole number, not {value!r}. Pass a count such as 100.")
+    return int(value)
+
+
+def check_p(p: Any) -> float:
+    if not isinstance(p, Real) or not 1 <= float(p) < math.inf:
+        raise InputError(
+            f"p must be a finite number of at least 1, not {p!r}. "
+            "Use p=2 for least squares, or p=1 for a fit that resists outliers."
+        )
+    return float(p)
+
+
+def check_probability(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must lie between 0 and 1, not {value!r}. Write 90% as 0.9.")
+    return float(value)
+
+
+def check_epsilon(epsilon: Any) -> float:
+    if not isinstance(epsilon, Real) or not 0 < float(epsilon) < math.inf:
+        raise InputError(f"epsilon must be a positive number, not {epsilon!r}. Use 0.1 for 10% above the best loss.")
+    return float(epsilon)
+
+
+def check_positions(name: str, rows: Any, n: int | None = None) -> Positions:
+    """Row positions from a list of them, or from a Boolean mask over the pool."""
+    values = np.asarray(sorted(rows) if isinstance(rows, set | frozenset) else rows)
+    if values.size == 0:
+        return NO_ROWS
+    if values.dtype == bool and values.ndim == 1 and n in (None, len(values)):
+        return np.flatnonzero(values)
+    if values.ndim != 1 or values.dtype.kind not in "iu":
+        raise InputError(f"{name} must be a list of row positions (whole numbers), or one Boolean for each row of X.")
+    outside = values[(values < 0) | (values >= (math.inf if n is None else n))]
+    if outside.size:
+        last = "" if n is None else f" to {n - 1}"
+        raise InputError(f"{name} holds {outside[0]}, which is no row of X. Positions count from 0{last}.")
+    return values.astype(np.intp)

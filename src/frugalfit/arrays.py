@@ -1,0 +1,35 @@
+"""Names for the kinds of array that pass between the parts of the package."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Positions: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Block: TypeAlias = Any
+"""Consecutive rows of a pool: a 2-D NumPy array of any real type, or a SciPy CSR array."""
+Seed: TypeAlias = int | np.random.Generator | None
+
+NO_ROWS: Positions = np.empty(0, np.intp)
+
+
+def dense(block: Block) -> Floats:
+    return np.asarray(block.toarray() if sparse.issparse(block) else block, dtype=np.float64)
+
+
+def stack(blocks: list[Block]) -> Block:
+    return sparse.vstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
+
+
+def squared_norms(rows: Floats) -> Floats:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def frozen(values: Any, dtype: type) -> Any:
+    """A read-only copy."""
+    array: NDArray[Any] = np.array(values, dtype=dtype)
+    array.flags.writeable = False
+    return array

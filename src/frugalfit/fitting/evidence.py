@@ -1,0 +1,55 @@
+"""One target's usable labels, weighted to stand for the whole pool."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Mask, Positions
+from frugalfit.errors import InputError
+from frugalfit.sampling import Sample
+from frugalfit.sampling.sample import stretched
+from frugalfit.scores import Survey
+from frugalfit.solvers import Link, Problem
+
+
+@dataclass(frozen=True)
+class Evidence:
+    sample: Sample
+    survey: Survey
+    known: Mask
+    """Which of the sample's rows have a label. The arrays below, and the problem, have only those rows."""
+    variances: Floats
+    problem: Problem
+
+    @classmethod
+    def of(cls, sample: Sample, survey: Survey, labels: Floats, p: float, link: Link) -> "Evidence":
+        known = ~np.isnan(labels)
+        if not known.any():
+            raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
+        weights, variances = sample.weights.copy(), sample.variances.copy()
+        if (standing := sample.drawn & known).any():
+            # The drawn rows that have a label also stand for those that failed, and for those never on offer.
+            to_cover = len(survey.pool) - np.sum(known & ~sample.drawn)
+            on_offer = len(survey.pool) - np.sum(~sample.drawn) - len(np.setdiff1d(sample.excluded, sample.indices))
+            factor = weights[sample.drawn].sum() / weights[standing].sum() * to_cover / on_offer
+            weights[standing], variances[standing] = stretched(weights[standing], variances[standing], factor)
+        problem = Problem(survey.coordinates(sample.indices[known]), labels[known], weights[known], p, link)
+        return cls(sample, survey, known, variances[known], problem)
+
+    @cached_property
+    def positions(self) -> Positions:
+        return self.sample.indices[self.known]
+
+    @cached_property
+    def drawn(self) -> Mask:
+        return self.sample.drawn[self.known]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every row of the pool has its label."""
+        return len(self.positions) == len(self.survey.pool)
+
+    def rng(self) -> np.random.Generator:
+        """A fresh stream from the sample's seed, so that the same labels always give the same model."""
+        return np.random.default_rng([self.survey.seed, 1])

@@ -1,0 +1,140 @@
+"""The fitted model."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, frozen
+from frugalfit.errors import InputError
+from frugalfit.fitting.target import TargetFit
+from frugalfit.pool import FeatureMap, as_pool
+from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.tiles import report_non_finite, tiles
+from frugalfit.records import PathLike, Record, load_record, nullable, save_record
+from frugalfit.sampling import Sample
+from frugalfit.sampling.options import Options
+from frugalfit.solvers import Link
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """link(X @ coef + intercept), fitted to a sample's labels. Make one with `fit` or `learn`.
+
+    With several targets, each result below gains a first axis with one entry for each, and `predict` a last one.
+
+    Attributes:
+        sample: The rows that were asked for.
+        labels: Their labels, with NaN for any that failed.
+        link: The function f.
+    """
+
+    sample: Sample
+    labels: Floats
+    link: Link
+    options: Options
+    targets: tuple[TargetFit, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "labels", frozen(self.labels, float))
+
+    @property
+    def coef(self) -> Floats:
+        """One coefficient for each of `feature_names`, in the columns' own units."""
+        return self._each([target.coef for target in self.targets])
+
+    @property
+    def intercept(self) -> Any:
+        """The constant term, which is 0 if the model has none."""
+        return self._each([target.intercept for target in self.targets])
+
+    @property
+    def p(self) -> float:
+        return self.options.p
+
+    @property
+    def penalty(self) -> Any:
+        """The eps of the penalty, as given or as chosen."""
+        return self._each([target.penalty for target in self.targets])
+
+    @property
+    def converged(self) -> bool:
+        """False if a solver stopped short of its tolerance. It also warned."""
+        return all(target.converged for target in self.targets)
+
+    @property
+    def feature_names(self) -> list[str]:
+        """Column names, `name=level` for a category, or `x0`, `x1`, ... for an array."""
+        if self.options.features:
+            return self.options.features.names
+        return self._encoding.names if self._encoding else [f"x{j}" for j in range(self._width)]
+
+    @property
+    def coefficients(self) -> dict[str, Any]:
+        """`coef` by name."""
+        return dict(zip(self.feature_names, self.coef.T.tolist(), strict=True))
+
+    @property
+    def transformer(self) -> Any:
+        """The fitted copy of the transformer that was passed as `features`, if any. `load` needs it again."""
+        return getattr(self.options.features, "transformer", None)
+
+    def predict(self, X: Any) -> Floats:
+        """Predictions for any rows, block by block. A table's columns are matched by name."""
+        pool = as_pool(X, self._encoding)
+        if pool.shape[1] != self._width:
+            raise InputError(f"X has {pool.shape[1]} columns, but the model was fitted on {self._width}. Pass the same columns.")
+        index = np.concatenate(list(pool.map(partial(_products, features=self.options.features, coef=self.coef.T))))
+        if not np.isfinite(index).all():
+            report_non_finite(pool)
+        index += self.intercept
+        return self.link(index)
+
+    def save(self, path: PathLike) -> None:
+        """Write JSON, with the sample and its labels. An existing file is replaced only once the new one is complete."""
+        save_record(path, "model", self.to_record())
+
+    @classmethod
+    def load(cls, path: PathLike, *, link: Link | None = None, features: Any = None) -> "Model":
+        """Read what `save` wrote. Pass your own link, or the model's `transformer`, again: both are checked."""
+        return load_record(path, "model", lambda record: cls.from_record(record, link, features))
+
+    def to_record(self) -> Record:
+        return {
+            "targets": [target.to_record() for target in self.targets],
+            "link": self.link.to_record(),
+            "options": self.options.to_record(),
+            "labels": nullable(self.labels),
+            "sample": self.sample.to_record(),
+        }
+
+    @classmethod
+    def from_record(cls, record: Record, link: Link | None = None, transformer: Any = None) -> "Model":
+        return cls(
+            Sample.from_record(record["sample"], transformer),
+            np.array(record["labels"], dtype=float),
+            Link.from_record(record["link"], link),
+            Options.from_record(record["options"], transformer),
+            tuple(map(TargetFit.from_record, record["targets"])),
+        )
+
+    def __repr__(self) -> str:
+        return f"Model({len(self.feature_names)} features, {len(self.labels)} labels, p={self.p:g}, link={self.link.name!r})"
+
+    def _each(self, values: list[Any]) -> Any:
+        return np.array(values) if self.labels.ndim == 2 else values[0]
+
+    @property
+    def _encoding(self) -> Encoding | None:
+        return self.sample.origin.encoding if self.sample.origin else None
+
+    @property
+    def _width(self) -> int:
+        assert self.sample.origin is not None
+        return self.sample.origin.shape[1]
+
+
+def _products(block: Block, _: int, *, features: FeatureMap | None, coef: Floats) -> Floats:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.concatenate([tile @ coef for tile in tiles(block, features)])

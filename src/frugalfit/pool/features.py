@@ -1,0 +1,24 @@
+"""Features made from a pool's columns, block by block."""
+
+from abc import ABC, abstractmethod
+
+from frugalfit.arrays import Block
+from frugalfit.records import Record
+
+
+class FeatureMap(ABC):
+    """A fixed map from rows to the features that the model is linear in."""
+
+    width: int
+    names: list[str]
+
+    @abstractmethod
+    def transform(self, block: Block) -> Block:
+        """Shape (rows, width)."""
+
+    def comes_from(self, features: object) -> bool:
+        """Whether fitting `features` to the same pool would give this map again."""
+        return features is self
+
+    @abstractmethod
+    def to_record(self) -> Record: ...

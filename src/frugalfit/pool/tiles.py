@@ -1,0 +1,50 @@
+"""Work on a block in pieces that stay in the processor's cache."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NoReturn
+
+import numpy as np
+from scipy import sparse
+
+from frugalfit.arrays import Block, Floats, dense
+from frugalfit.errors import InputError
+from frugalfit.pool.base import Pool
+
+if TYPE_CHECKING:
+    from frugalfit.pool.features import FeatureMap
+
+_TILE_VALUES = 2**16
+
+
+def tiles(block: Block, features: "FeatureMap | None" = None, shift: Floats | None = None) -> Iterator[Block]:
+    """The block's features minus `shift`, in float64, a few rows at a time. Sparse rows stay sparse."""
+    step = max(_TILE_VALUES // (features.width if features else block.shape[1]), 1024)
+    offset = shift if shift is not None and shift.any() else None
+    for start in range(0, block.shape[0], step):
+        tile = block[start : start + step]
+        tile = (features.transform(tile) if features else tile).astype(np.float64, copy=False)
+        if offset is None:
+            yield tile
+        elif sparse.issparse(tile):
+            yield tile - sparse.csr_array(np.ones((tile.shape[0], 1))) @ sparse.csr_array(offset[None])
+        else:
+            yield tile - offset
+
+
+def report_non_finite(pool: Pool) -> NoReturn:
+    """Raise for the first cell that spoiled a pass. Passes only look at their result, which costs nothing."""
+    for found in pool.map(_first_non_finite):
+        if found:
+            row, column, value = found
+            what = "NaN (an empty cell)" if np.isnan(value) else "infinity"
+            raise InputError(f"X has {what} at {pool.locate(row, column)}. Fill it in, or remove that row from X.")
+    raise InputError("X, or the features made from it, overflowed or are not finite. Rescale the columns to below 1e100.")
+
+
+def _first_non_finite(block: Block, start: int) -> tuple[int, int, float] | None:
+    for tile in map(dense, tiles(block)):
+        if (bad := np.argwhere(~np.isfinite(tile))).size:
+            row, column = bad[0]
+            return start + int(row), int(column), float(tile[row, column])
+        start += len(tile)
+    return None

@@ -1,0 +1,38 @@
+"""A progress bar on standard error, drawn only on a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+@cache
+def _console() -> "Console":
+    """One console for every bar, so that a pass inside a longer job draws beneath it."""
+    from rich.console import Console
+
+    return Console(stderr=True)
+
+
+@contextmanager
+def progress_bar(title: str, total: int, *, shown: bool = True) -> Iterator[Callable[..., None]]:
+    """Yield `update(done, note="", total=None)`."""
+    if not (shown and sys.stderr is not None and sys.stderr.isatty()):
+        yield lambda *_, **__: None
+        return
+    from rich import progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("{task.fields[note]}", markup=False),
+    )
+    with progress.Progress(*columns, console=_console(), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=total, note="")
+        yield lambda done, note="", total=None: bar.update(task, completed=done, note=note, total=total)

@@ -1,0 +1,31 @@
+"""Inclusion probabilities, and draws by probability."""
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Positions
+
+
+def inclusion_rate(scores: Floats, total: float, counts: Floats | None = None) -> float:
+    """The c for which the probabilities min(1, c * score) sum to `total`, with row i counted `counts[i]` times."""
+    order = np.argsort(-scores)[: np.count_nonzero(scores)]
+    sorted_scores = scores[order]
+    copies = np.ones(len(order)) if counts is None else counts[order]
+    # rates[j] is the answer if exactly the j highest scores are capped. The first that caps no more is right.
+    rates = (total - (np.cumsum(copies) - copies)) / np.cumsum((copies * sorted_scores)[::-1])[::-1]
+    fits = rates * sorted_scores <= 1
+    return float(rates[fits.argmax()] if fits.any() else 1.0000001 / sorted_scores[-1])
+
+
+def inclusion_probabilities(scores: Floats, total: float) -> Floats:
+    return np.minimum(1, inclusion_rate(scores, total) * scores)
+
+
+class Urn:
+    """Independent draws in proportion to scores: O(n) to build, then O(log n) each."""
+
+    def __init__(self, scores: Floats) -> None:
+        self._cumulative = np.cumsum(scores)
+        self.chances = scores / self._cumulative[-1]
+
+    def draw(self, count: int, rng: np.random.Generator) -> Positions:
+        return np.searchsorted(self._cumulative, rng.random(count) * self._cumulative[-1], side="right")

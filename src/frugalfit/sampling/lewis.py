@@ -1,0 +1,24 @@
+"""Independent draws by Lewis weight."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from frugalfit.sampling.inclusion import Urn
+from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.sampler import Draw, Sampler
+
+
+@dataclass(frozen=True)
+class Lewis(Sampler):
+    """`budget` independent draws by l_p Lewis weight, which is leverage at p = 2.
+
+    The classical method. Near budget = d its rows may not span the columns; `LeveragedVolume` mends that.
+    """
+
+    name = "lewis"
+    has_batches = True
+
+    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
+        urn = Urn(offer.lewis)
+        return Draw.with_replacement(urn.draw(budget, rng), urn.chances)

@@ -1,0 +1,51 @@
+"""Samplers by name."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from frugalfit.errors import InputError
+from frugalfit.records import Record
+from frugalfit.sampling.auto import Auto
+from frugalfit.sampling.bss import BSS
+from frugalfit.sampling.distinct_volume import DistinctVolume
+from frugalfit.sampling.leveraged_volume import LeveragedVolume, RejectionVolume
+from frugalfit.sampling.lewis import Lewis
+from frugalfit.sampling.li_tai import OneStage, TwoStage
+from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.pivotal import Pivotal
+from frugalfit.sampling.sampler import Draw, Sampler
+from frugalfit.sampling.uniform import Uniform
+from frugalfit.sampling.volume import ReverseVolume, Volume
+
+_SAMPLERS: tuple[type[Sampler], ...] = (
+    Auto, Uniform, Lewis, Volume, LeveragedVolume, DistinctVolume, OneStage, TwoStage, Pivotal,
+    ReverseVolume, RejectionVolume, BSS,
+)  # fmt: skip
+METHODS = {sampler.name: sampler for sampler in _SAMPLERS}
+
+
+@dataclass(frozen=True)
+class _Unavailable(Sampler):
+    """Stands in a loaded sample for a user's own sampler. Its labels can still be fitted."""
+
+    name = "custom"
+
+    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
+        raise InputError("The sample was drawn by your own sampler, which JSON cannot hold. Pass it again as method=.")
+
+
+def as_sampler(method: str | Sampler) -> Sampler:
+    if isinstance(method, Sampler):
+        return method
+    if not isinstance(method, str) or method not in METHODS:
+        raise InputError(f"Unknown method {method!r}. Use one of {', '.join(METHODS)}, or an object from frugalfit.sampling.")
+    return METHODS[method]()
+
+
+def sampler_to_record(sampler: Sampler) -> Record:
+    return {"name": sampler.name, "settings": asdict(sampler)} if type(sampler) in _SAMPLERS else {"name": "custom"}
+
+
+def sampler_from_record(record: Record) -> Sampler:
+    return _Unavailable() if record["name"] == "custom" else METHODS[record["name"]](**record["settings"])

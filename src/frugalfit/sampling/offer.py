@@ -1,0 +1,69 @@
+"""What a sampler may choose from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from frugalfit.arrays import NO_ROWS, Floats, Positions
+from frugalfit.errors import InputError
+from frugalfit.scores import Basis, Survey
+from frugalfit.scores.lewis import lewis_basis, score_rows
+
+# Sampling needs the Lewis weights only up to a constant factor.
+LEWIS_TOLERANCE = 0.02
+
+
+@dataclass
+class Offer:
+    """The pool's rows less the barred ones. Scores are computed on first use, so many draws can share them."""
+
+    survey: Survey
+    p: float = 2
+    barred: Positions = field(default_factory=lambda: NO_ROWS)
+    """Sorted positions that are excluded or were asked for before."""
+    earlier: Positions = field(default_factory=lambda: NO_ROWS)
+    """The barred rows that belong to the design being continued. Only a sequential sampler gets any."""
+
+    @property
+    def count(self) -> int:
+        return len(self.survey.pool) - len(self.barred)
+
+    @cached_property
+    def rows(self) -> Positions:
+        return np.delete(np.arange(len(self.survey.pool)), self.barred)
+
+    @cached_property
+    def basis(self) -> Basis:
+        """Coordinates u with U'U = I over the rows on offer, which may span less than the pool."""
+        whole = self.survey.basis
+        gram = len(self.survey.pool) * np.eye(whole.rank)
+        if not self.barred.size:
+            return whole.then(np.eye(whole.rank) / np.sqrt(len(self.survey.pool)))
+        for z in whole.tiles(self.survey.rows(self.barred)):
+            gram -= z.T @ z
+        values, vectors = np.linalg.eigh(gram)
+        kept = values > len(self.survey.pool) * max(1e-7, 1e-14 * whole.condition)
+        if not kept.any():
+            raise InputError("Every row that exclude leaves is all zeros. Exclude fewer rows.")
+        return whole.then(vectors[:, kept] / np.sqrt(values[kept]))
+
+    def orthonormal(self, rows: Positions) -> Floats:
+        return self.basis.coordinates(self.survey.rows(rows))
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """Leverage among the rows on offer, and 0 for the barred ones. Shape (n,)."""
+        return self._scores(self.basis, 2)
+
+    @cached_property
+    def lewis(self) -> Floats:
+        """The l_p Lewis weights, and 0 for the barred rows. Shape (n,)."""
+        if self.p == 2:
+            return self.leverage
+        return self._scores(lewis_basis(self.survey.pool, self.survey.basis, self.p, tol=LEWIS_TOLERANCE), self.p)
+
+    def _scores(self, basis: Basis, p: float) -> Floats:
+        scores = score_rows(self.survey.pool, basis, p)
+        scores[self.barred] = 0
+        return scores

@@ -1,0 +1,61 @@
+"""The options that a sample remembers."""
+
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from frugalfit.arguments import check_p
+from frugalfit.errors import InputError
+from frugalfit.pool import FeatureMap, Pool
+from frugalfit.pool.feature_choice import features_from_record, fit_features
+from frugalfit.records import Record
+from frugalfit.sampling.auto import Auto
+from frugalfit.sampling.methods import as_sampler, sampler_from_record, sampler_to_record
+from frugalfit.sampling.sampler import Sampler
+
+
+class Default(Enum):
+    """Marks `features` as not given, since None means no features."""
+
+    INHERIT = "inherit"
+
+    def __repr__(self) -> str:
+        return "<as before>"
+
+
+INHERIT = Default.INHERIT
+
+
+@dataclass(frozen=True)
+class Options:
+    method: Sampler = field(default_factory=Auto)
+    p: float = 2.0
+    intercept: bool = True
+    features: FeatureMap | None = None
+
+    def changed(
+        self, pool: Pool, method: str | Sampler | None, p: float | None, intercept: bool | None, features: Any
+    ) -> "Options":
+        """These options, with the user's arguments in place of those that were given."""
+        if intercept is not None and not isinstance(intercept, bool | np.bool_):
+            raise InputError(f"intercept must be True or False, not {intercept!r}.")
+        options = replace(
+            self,
+            method=self.method if method is None else as_sampler(method),
+            p=self.p if p is None else check_p(p),
+            intercept=self.intercept if intercept is None else bool(intercept),
+        )
+        if features is INHERIT or (self.features is not None and self.features.comes_from(features)):
+            return options
+        return replace(options, features=fit_features(features, pool))
+
+    def to_record(self) -> Record:
+        features = self.features and self.features.to_record()
+        return {"method": sampler_to_record(self.method), "p": self.p, "intercept": self.intercept, "features": features}
+
+    @classmethod
+    def from_record(cls, record: Record, transformer: Any) -> "Options":
+        features = features_from_record(record["features"], transformer)
+        return cls(sampler_from_record(record["method"]), record["p"], record["intercept"], features)

@@ -1,0 +1,30 @@
+"""Spatially balanced sampling, after Shimizu, Cheng, Musco and Weare."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from frugalfit.sampling.inclusion import inclusion_probabilities
+from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.sampler import Draw, Sampler
+from frugalfit.sampling.tree import spread_sample
+
+
+@dataclass(frozen=True)
+class Pivotal(Sampler):
+    """Exactly the budget, by Lewis weight, with rows that are close in the raw columns seldom chosen together.
+
+    The weights are unbiased. It saves labels where the residual is smooth, as for a simulator. It can miss a rare
+    category, which `DistinctVolume` never does. A large pool is thinned first, and the weights allow for that.
+    """
+
+    name = "pivotal"
+    has_batches = True
+
+    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
+        candidates = offer.survey.candidates(budget + len(offer.barred))
+        scores = candidates.counts * offer.survey.lewis_scores(candidates, candidates.rows, offer.p)
+        scores = np.where(np.isin(candidates.positions, offer.barred), 0, np.maximum(scores, 1e-12 * scores.max()))
+        probabilities = inclusion_probabilities(scores, budget)
+        chosen = spread_sample(candidates.points, probabilities, rng)
+        return Draw.by_inclusion(candidates.positions[chosen], probabilities[chosen] / candidates.counts[chosen])

@@ -1,0 +1,59 @@
+"""Standard volume sampling: Pr(S) is proportional to det(X_S' X_S)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Positions, squared_norms
+from frugalfit.sampling.dpp import projection_dpp
+from frugalfit.sampling.inclusion import Urn
+from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.sampler import Draw, Sampler
+
+
+@dataclass(frozen=True)
+class Volume(Sampler):
+    """One projection DPP, then uniform rows. The unweighted least-squares fit is unbiased.
+
+    It can need half of all labels to come within 50% of the best loss; `LeveragedVolume` cannot.
+    """
+
+    name = "volume"
+
+    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
+        rows, rank = self._rows(offer, budget, rng), offer.basis.rank
+        leverage = offer.leverage[rows]
+        inclusion = leverage + (1 - leverage) * (budget - rank) / (offer.count - rank)
+        return Draw(rows, np.ones(budget), np.maximum(1 - inclusion, 0))
+
+    def _rows(self, offer: Offer, budget: int, rng: np.random.Generator) -> Positions:
+        spanning = projection_dpp(Urn(offer.leverage), offer.orthonormal, offer.basis.rank, rng)
+        others = np.delete(offer.rows, np.searchsorted(offer.rows, spanning))
+        return np.r_[spanning, rng.choice(others, budget - len(spanning), replace=False)]
+
+
+@dataclass(frozen=True)
+class ReverseVolume(Volume):
+    """The same law by reverse iterative sampling. A reference: it costs O(n^2 d) and holds the pool in memory."""
+
+    name = "reverse-volume"
+
+    def _rows(self, offer: Offer, budget: int, rng: np.random.Generator) -> Positions:
+        return offer.rows[reverse_iterative(offer.orthonormal(offer.rows), budget, rng)]
+
+
+def reverse_iterative(rows: Floats, size: int, rng: np.random.Generator) -> Positions:
+    """Remove rows one at a time, each with chance 1 - its leverage among those left, until `size` remain."""
+    left = np.arange(len(rows))
+    while len(left) > size:
+        # Rank-one updates drift, so factorise afresh each time a tenth of the spare rows has gone.
+        u = np.linalg.qr(rows[left])[0]
+        slack, inverse, alive = 1 - squared_norms(u), np.eye(u.shape[1]), np.ones(len(left), bool)
+        for _ in range(max(1, (len(left) - size) // 10)):
+            gone = Urn(np.where(alive & (slack > 1e-12), slack, 0)).draw(1, rng)[0]
+            step = inverse @ u[gone] / np.sqrt(slack[gone])
+            slack -= (u @ step) ** 2
+            inverse += np.outer(step, step)
+            alive[gone] = False
+        left = left[alive]
+    return left

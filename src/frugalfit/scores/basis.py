@@ -1,0 +1,80 @@
+"""Coordinates in which the pool's columns are orthonormal."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from frugalfit.arrays import Block, Floats, squared_norms
+from frugalfit.pool import FeatureMap
+from frugalfit.pool.tiles import tiles
+
+_PANEL_WIDTH = 48
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The affine map z = (features(row) - shift) @ matrix + offset.
+
+    As `find_basis` returns it, the pool's mean of z z' is the identity, and with an intercept z[0] is 1.
+    A row's leverage is then |z|^2 / n.
+    """
+
+    features: FeatureMap | None
+    shift: Floats
+    matrix: Floats
+    offset: Floats
+    condition: float
+    """How much the map magnifies rounding errors."""
+
+    @property
+    def rank(self) -> int:
+        return self.matrix.shape[1]
+
+    def then(self, rotation: Floats) -> "Basis":
+        """The map to z @ rotation."""
+        return replace(self, matrix=self.matrix @ rotation, offset=self.offset @ rotation)
+
+    def tiles(self, block: Block) -> Iterator[Floats]:
+        """The coordinates of a block, a few rows at a time."""
+        for tile in tiles(block, self.features, self.shift):
+            if sparse.issparse(tile):
+                z = tile @ self.matrix
+            else:
+                # Stored by column, so that the sums along each row are vectorised even when d is small.
+                z = np.empty((len(tile), self.rank), order="F")
+                for columns, panel in self._panels:
+                    np.matmul(panel, tile[:, : panel.shape[1]].T, out=z.T[columns])
+            if self._has_offset:
+                z += self.offset
+            yield z
+
+    def coordinates(self, block: Block) -> Floats:
+        """Shape (rows, rank)."""
+        return np.concatenate([np.empty((0, self.rank)), *self.tiles(block)])
+
+    def squared_norms(self, block: Block) -> Floats:
+        """|z|^2 of each row."""
+        return np.concatenate([np.empty(0), *map(squared_norms, self.tiles(block))])
+
+    def to_user_units(self, x: Floats) -> tuple[Floats, float]:
+        """The (coef, intercept) for which features @ coef + intercept = z @ x."""
+        coef = self.matrix @ x
+        return coef, float(self.offset @ x - self.shift @ coef)
+
+    @cached_property
+    def _has_offset(self) -> bool:
+        return bool(self.offset.any())
+
+    @cached_property
+    def _panels(self) -> list[tuple[slice, Floats]]:
+        """The matrix in groups of columns, less their trailing zero rows: a triangular one then costs half."""
+        count = min(max(self.rank // _PANEL_WIDTH, 1), 8)
+        edges = np.linspace(0, self.rank, count + 1).astype(int)
+        panels = []
+        for columns in map(slice, edges[:-1], edges[1:]):
+            used = np.flatnonzero(self.matrix[:, columns].any(axis=1)).max(initial=0) + 1
+            panels.append((columns, np.ascontiguousarray(self.matrix[:used, columns].T)))
+        return panels

@@ -1,0 +1,52 @@
+"""Coordinates in which to say that two rows are near each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from frugalfit.arrays import Block, Floats, dense
+from frugalfit.pool.tiles import tiles
+
+MAX_DIMENSIONS = 64
+_FIT_VALUES = 2**21
+
+
+@dataclass(frozen=True)
+class Space:
+    """The pool's raw columns, standardised; past MAX_DIMENSIONS, their leading principal components."""
+
+    columns: np.ndarray
+    centre: Floats
+    scale: Floats
+    components: Floats | None
+
+    @classmethod
+    def of(cls, rows: Block, counts: Floats) -> "Space":
+        """From rows that stand for `counts` rows of the pool each."""
+        step = max(1, rows.shape[0] * rows.shape[1] // _FIT_VALUES)
+        values, shares = dense(rows[::step]), counts[::step] / counts[::step].sum()
+        columns = np.flatnonzero(np.ptp(values, axis=0) > 0)
+        if not columns.size:
+            return cls(np.zeros(1, np.intp), values[0, :1], np.ones(1), None)
+        values = values[:, columns]
+        centre = shares @ values
+        scale = np.sqrt(shares @ (values - centre) ** 2)
+        if len(columns) <= MAX_DIMENSIONS:
+            return cls(columns, centre, scale, None)
+        weighted = (values - centre) / scale * np.sqrt(shares)[:, None]
+        sketch = np.random.default_rng(0).standard_normal((len(columns), MAX_DIMENSIONS))
+        for _ in range(2):
+            sketch = np.linalg.qr(weighted.T @ (weighted @ sketch))[0]
+        return cls(columns, centre, scale, sketch @ np.linalg.svd(weighted @ sketch, full_matrices=False)[2].T)
+
+    def points(self, rows: Block) -> Floats:
+        """Shape (rows, at most MAX_DIMENSIONS), in float32."""
+        width = len(self.columns) if self.components is None else self.components.shape[1]
+        return np.concatenate([np.empty((0, width)), *map(self._place, tiles(rows))], dtype=np.float32)
+
+    def _place(self, tile: Block) -> Floats:
+        if self.components is not None and sparse.issparse(tile):
+            return tile[:, self.columns] @ (self.components / self.scale[:, None]) - (self.centre / self.scale) @ self.components
+        standard = (dense(tile[:, self.columns]) - self.centre) / self.scale
+        return standard if self.components is None else standard @ self.components

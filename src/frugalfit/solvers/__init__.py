@@ -1,0 +1,18 @@
+"""Links, and weighted l_p and single-index solvers on small arrays. They know nothing of sampling."""
+
+from frugalfit.arrays import Floats
+from frugalfit.solvers.gauss_newton import descend
+from frugalfit.solvers.linear import solve_linear
+from frugalfit.solvers.links import NAMED_LINKS, Link, as_link
+from frugalfit.solvers.problem import Problem
+from frugalfit.solvers.single_index import solve_single_index
+from frugalfit.solvers.solution import Solution
+
+__all__ = ["NAMED_LINKS", "Link", "Problem", "Solution", "as_link", "solve"]
+
+
+def solve(problem: Problem, start: Floats | None = None, *, tol: float = 1e-10) -> Solution:
+    """Minimise by the method that suits the problem. With a link, `start` replaces the search over several starts."""
+    if problem.link.is_identity:
+        return solve_linear(problem, tol=tol)
+    return solve_single_index(problem, tol=tol) if start is None else descend(problem, start, tol=tol)

@@ -1,0 +1,70 @@
+"""A local minimum of the single-index objective, by damped Gauss-Newton steps."""
+
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.solvers.newton import loss_curvature, loss_slope, norm
+from frugalfit.solvers.problem import Problem
+from frugalfit.solvers.solution import Solution
+
+
+def stacked_residuals(problem: Problem, x: Floats) -> Floats:
+    """The vector whose l_p norm, to the power p, is the objective."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        fitted = -problem.residuals(x) * problem.weights ** (1 / problem.p)
+    return fitted if problem.penalty_rows is None else np.concatenate([fitted, problem.penalty_rows @ x])
+
+
+def objective_norm(problem: Problem, x: Floats) -> float:
+    r = stacked_residuals(problem, x)
+    return norm(r, problem.p) if np.isfinite(r).all() else np.inf
+
+
+def descend(problem: Problem, x: Floats, *, tol: float = 1e-10, max_iterations: int = 500) -> Solution:
+    """Levenberg-Marquardt from x, until a step gains less than `tol` of the objective.
+
+    Below p = 2 the loss is smoothed, and the smoothing shrinks each time the steps stall.
+    """
+    p, damping = problem.p, 1e-6
+    r = stacked_residuals(problem, x)
+    if not np.isfinite(r).all():
+        return Solution(x, False, 0)
+    exact = 1e-14 * np.abs(problem.labels * problem.weights ** (1 / p)).max()
+    smoothing = 0.1 * float(np.abs(r).mean()) if p < 2 else 0.0
+    for iteration in range(max_iterations):
+        scale = np.abs(r).max()
+        if scale <= exact:
+            return Solution(x, True, iteration)
+        mu = smoothing / scale
+        loss = _smoothed_loss(r / scale, mu, p)
+        gradient, hessian = _derivatives(problem, x, r / scale, mu)
+        size, gain = np.trace(hessian) / len(x), 0.0
+        while size > 1e-200 and damping < 1e8:
+            trial = x - scale * np.linalg.solve(hessian + damping * size * np.eye(len(x)), gradient)
+            moved = stacked_residuals(problem, trial)
+            if (drop := loss - _smoothed_loss(moved / scale, mu, p)) > 0:
+                x, r, gain, damping = trial, moved, drop / loss, max(damping / 8, 1e-13)
+                break
+            damping *= 8
+        smoothing_error = 1 - np.sum(np.abs(r / scale) ** p) / _smoothed_loss(r / scale, mu, p) if p < 2 and r.any() else 0
+        if gain <= max(tol, 1e-3 * smoothing_error):
+            if smoothing_error <= 100 * tol:
+                return Solution(x, True, iteration + 1)
+            smoothing, damping = smoothing / 10, min(damping, 1e-3)
+    return Solution(x, False, max_iterations)
+
+
+def _smoothed_loss(r: Floats, smoothing: float, p: float) -> float:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(r @ r if p == 2 else np.sum((r * r + smoothing**2) ** (p / 2)))
+
+
+def _derivatives(problem: Problem, x: Floats, r: Floats, smoothing: float) -> tuple[Floats, Floats]:
+    slopes = problem.link.derivative(problem.rows @ x) * problem.weights ** (1 / problem.p)
+    jacobian = problem.rows * slopes[:, None]
+    if problem.penalty_rows is not None:
+        jacobian = np.vstack([jacobian, problem.penalty_rows])
+    gradient = jacobian.T @ loss_slope(r, smoothing, problem.p)
+    if problem.p != 2:
+        jacobian *= np.sqrt(loss_curvature(r, smoothing, problem.p))[:, None]
+    return gradient, jacobian.T @ jacobian

@@ -1,0 +1,64 @@
+"""Least absolute deviations by the Frisch-Newton interior point method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.solvers.least_squares import solve_normal_equations
+from frugalfit.solvers.solution import Solution
+
+
+class _Point(NamedTuple):
+    """Variables of the dual programme, max y.a subject to q'a = q'1 / 2 and 0 <= a <= 1, with its multipliers.
+
+    `above` and `below` are the parts of the residual y - qx above and below 0.
+    """
+
+    x: Floats
+    a: Floats
+    rest: Floats
+    """1 - a, kept apart so that it does not round to 0."""
+    below: Floats
+    above: Floats
+
+    def gap(self) -> float:
+        return float(self.a @ self.below + self.rest @ self.above)
+
+    def moved(self, step: "_Point") -> "_Point":
+        """As far along the step as stays inside the bounds."""
+        primal = min(_reach(self.a, step.a), _reach(self.rest, step.rest))
+        dual = min(_reach(self.below, step.below), _reach(self.above, step.above))
+        lengths = (dual, primal, primal, dual, dual)
+        return _Point(*(old + length * change for old, change, length in zip(self, step, lengths, strict=True)))
+
+
+def solve_l1(q: Floats, y: Floats, *, tol: float = 1e-10, max_iterations: int = 100) -> Solution:
+    """Minimise ||q x - y||_1, for q with orthonormal columns and y orthogonal to them."""
+    half, spread = np.full(len(y), 0.5), np.abs(y).mean()
+    point = _Point(np.zeros(q.shape[1]), half, half, np.maximum(-y, 0) + spread, np.maximum(y, 0) + spread)
+    for iteration in range(max_iterations):
+        residual, gap = y - q @ point.x, point.gap()
+        if 2 * gap <= tol * np.abs(residual).sum():
+            return Solution(point.x, True, iteration)
+        # Mehrotra: see how far a step aimed at a zero gap gets, then aim at a gap to match, to second order.
+        probe = _direction(q, residual, point, 0.0, 0.0)
+        target = (point.moved(probe).gap() / gap) ** 3 * gap / (2 * len(y))
+        step = _direction(q, residual, point, target - probe.a * probe.below, target + probe.a * probe.above)
+        point = point.moved(step)
+    return Solution(point.x, False, max_iterations)
+
+
+def _direction(q: Floats, residual: Floats, at: _Point, low: Floats | float, high: Floats | float) -> _Point:
+    """The Newton step towards a * below = low and (1 - a) * above = high."""
+    below_rate, above_rate = at.below / at.a, at.above / at.rest
+    low, high = low / at.a, high / at.rest
+    curvature = 1 / (below_rate + above_rate)
+    pull = residual + low - high
+    dx = solve_normal_equations(q, curvature, q.T @ (curvature * pull))
+    da = curvature * (pull - q @ dx)
+    return _Point(dx, da, -da, low - at.below - below_rate * da, high - at.above + above_rate * da)
+
+
+def _reach(values: Floats, change: Floats) -> float:
+    return 0.9995 / max(0.9995, float(-(change / values).min()))

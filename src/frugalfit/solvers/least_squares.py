@@ -1,0 +1,34 @@
+"""Least squares by orthogonal factorisation."""
+
+import numpy as np
+import scipy.linalg
+
+from frugalfit.arrays import Floats
+
+# Rows arrive in the pool's orthonormal coordinates. A direction this much weaker than the others is one that the
+# sample has missed, such as a rare category, and what is left of it is rounding.
+RANK_TOLERANCE = 1e-8
+
+
+def orthonormalise(rows: Floats) -> tuple[Floats, Floats]:
+    """(Q, T) with rows @ T = Q and Q'Q = I, as wide as the rank. Then x = T @ c has the least norm for rows @ x = Q @ c."""
+    q, r = scipy.linalg.qr(rows, mode="economic", check_finite=False)
+    if r.shape[0] == r.shape[1] and scipy.linalg.lapack.dtrcon(r)[0] > 100 * RANK_TOLERANCE:
+        return q, scipy.linalg.lapack.dtrtri(r)[0]
+    left, singular, right = np.linalg.svd(r, full_matrices=False)
+    kept = singular > RANK_TOLERANCE * singular[0]
+    return q @ left[:, kept], right[kept].T / singular[kept]
+
+
+def weighted_least_squares(rows: Floats, labels: Floats, weights: Floats) -> Floats:
+    root = np.sqrt(weights)
+    q, back = orthonormalise(rows * root[:, None])
+    return back @ (q.T @ (labels * root))
+
+
+def solve_normal_equations(q: Floats, curvature: Floats, right_side: Floats) -> Floats:
+    """Solve (q' diag(curvature) q) x = right_side. For search directions only, which need not be exact."""
+    scaled = q * np.sqrt(curvature)[:, None]
+    matrix = scaled.T @ scaled
+    matrix[np.diag_indices_from(matrix)] += 1e-14 * np.trace(matrix) / len(matrix)
+    return np.linalg.solve(matrix, right_side)

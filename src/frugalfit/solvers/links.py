@@ -1,0 +1,209 @@
+"""Links: the f of a single-index model f(Ax)."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from frugalfit.arrays import Floats
+from frugalfit.errors import InputError
+from frugalfit.records import Record, nullable
+
+Curve: TypeAlias = Callable[[Floats], Floats]
+
+# Where a link is looked at to learn its range, inverse and steepness. It is finest near 0.
+_GRID = np.sinh(np.linspace(-1, 1, 6001) * np.arcsinh(1e15))
+_PROBES = np.array([-1000, -30, -7.3, -2.1, -0.6, 0, 0.3, 0.9, 2.7, 8.1, 30, 1000.0])
+
+
+class Link:
+    """A Lipschitz function, applied to each entry of Ax.
+
+    Args:
+        f: Maps an array to an array of the same shape.
+        derivative: Its derivative. Central differences if omitted.
+        lipschitz: The steepest slope L, which scales the penalty. Measured on a grid if omitted.
+    """
+
+    def __init__(self, f: Curve, *, derivative: Curve | None = None, lipschitz: float | None = None) -> None:
+        self._f, self._derivative = f, derivative
+        self._recipe: tuple[str, list[Any]] | None = None
+        try:
+            with np.errstate(all="ignore"):
+                shapes = {self(_PROBES).shape, self.derivative(_PROBES).shape}
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The link fails on an array ({error}). Write it with NumPy functions.") from error
+        if shapes != {_PROBES.shape}:
+            raise InputError("The link and its derivative must return one value for each entry of an array.")
+        self.lipschitz = self._steepest_slope() if lipschitz is None else float(lipschitz)
+        if not 0 < self.lipschitz < np.inf:
+            raise InputError(f"lipschitz must be positive and finite, not {self.lipschitz}. It is the link's steepest slope.")
+
+    def __call__(self, t: Floats) -> Floats:
+        return np.asarray(self._f(t), dtype=float)
+
+    def derivative(self, t: Floats) -> Floats:
+        if self._derivative is not None:
+            return np.asarray(self._derivative(t), dtype=float)
+        step = 1e-6 * (1 + np.abs(t))
+        return (self(t + step) - self(t - step)) / (2 * step)
+
+    @classmethod
+    def identity(cls) -> "Link":
+        return cls._built("identity", [], lambda t: t, np.ones_like, 1)
+
+    @classmethod
+    def relu(cls) -> "Link":
+        return cls._built("relu", [], lambda t: np.maximum(t, 0), lambda t: (t >= 0) * 1.0, 1)
+
+    @classmethod
+    def leaky_relu(cls, slope: float = 0.01) -> "Link":
+        def gradient(t: Floats) -> Floats:
+            return np.where(t >= 0, 1.0, slope)
+
+        return cls._built("leaky_relu", [float(slope)], lambda t: t * gradient(t), gradient, max(1, abs(slope)))
+
+    @classmethod
+    def softplus(cls) -> "Link":
+        return cls._built("softplus", [], lambda t: np.logaddexp(0, t), expit, 1)
+
+    @classmethod
+    def sigmoid(cls, low: float = 0, high: float = 1) -> "Link":
+        """The logistic curve, rising from `low` to `high`."""
+        span = _span(low, high)
+
+        def gradient(t: Floats) -> Floats:
+            value = expit(t)
+            return span * value * (1 - value)
+
+        return cls._built("sigmoid", [float(low), float(high)], lambda t: low + span * expit(t), gradient, span / 4)
+
+    @classmethod
+    def tanh(cls) -> "Link":
+        return cls._built("tanh", [], np.tanh, lambda t: 1 - np.tanh(t) ** 2, 1)
+
+    @classmethod
+    def clip(cls, low: float = 0, high: float = 1) -> "Link":
+        """The identity between `low` and `high`, and flat outside."""
+        _span(low, high)
+        bounds = [float(low), float(high)]
+        return cls._built("clip", bounds, lambda t: np.clip(t, low, high), lambda t: (low <= t) * 1.0 * (t <= high), 1)
+
+    @classmethod
+    def piecewise_linear(cls, knots: ArrayLike, values: ArrayLike) -> "Link":
+        """Straight lines through the points (knot, value). The first and last lines go on for ever."""
+        x, y = np.asarray(knots, dtype=float), np.asarray(values, dtype=float)
+        if x.ndim != 1 or x.shape != y.shape or len(x) < 2 or not np.isfinite(x + y).all() or np.any(np.diff(x) <= 0):
+            raise InputError("knots must be two or more rising numbers, with one of values for each.")
+        slopes = np.diff(y) / np.diff(x)
+
+        def piece(t: Floats) -> Any:
+            return np.searchsorted(x[1:-1], t, side="right")
+
+        def f(t: Floats) -> Floats:
+            k = piece(t)
+            return y[k] + slopes[k] * (t - x[k])
+
+        arguments = [x.tolist(), y.tolist()]
+        return cls._built("piecewise_linear", arguments, f, lambda t: slopes[piece(t)], np.abs(slopes).max())
+
+    @classmethod
+    def _built(cls, name: str, arguments: list[Any], f: Curve, derivative: Curve, lipschitz: float) -> "Link":
+        link = cls(f, derivative=derivative, lipschitz=lipschitz)
+        link._recipe = (name, arguments)
+        return link
+
+    @property
+    def name(self) -> str:
+        return self._recipe[0] if self._recipe else "custom"
+
+    @property
+    def is_identity(self) -> bool:
+        return self.name == "identity"
+
+    @cached_property
+    def _graph(self) -> tuple[Floats, Floats]:
+        with np.errstate(all="ignore"):
+            values = self(_GRID)
+        return _GRID[np.isfinite(values)], values[np.isfinite(values)]
+
+    @cached_property
+    def range(self) -> tuple[float, float]:
+        """The least and greatest values. A side with no limit gives a huge number."""
+        return float(self._graph[1].min()), float(self._graph[1].max())
+
+    @cached_property
+    def is_monotone(self) -> bool:
+        steps = np.diff(self._graph[1])
+        return bool(np.all(steps >= 0) or np.all(steps <= 0))
+
+    def rough_inverse(self, labels: Floats) -> Floats:
+        """For each label, a t with f(t) near it: the one nearest 0 if there are several, and never far into a flat tail."""
+        t, values = self._graph
+        low, high = self.range
+        margin = 0.02 * min(high - low, float(np.ptp(labels)) or np.inf, 1e12)
+        wanted = np.clip(labels, low + margin, high - margin)
+        # Walk away from 0, keeping each point that sets a new high or a new low.
+        outwards = np.argsort(np.abs(t), kind="stable")
+        t, values = t[outwards], values[outwards]
+        records = (values == np.maximum.accumulate(values)) | (values == np.minimum.accumulate(values))
+        levels, first = np.unique(values[records], return_index=True)
+        return np.interp(wanted, levels, t[records][first])
+
+    def _steepest_slope(self) -> float:
+        t, values = self._graph
+        return float(np.abs(np.diff(values) / np.diff(t)).max())
+
+    def to_record(self) -> Record:
+        if self._recipe:
+            return {"name": self.name, "arguments": self._recipe[1]}
+        with np.errstate(all="ignore"):
+            return {"name": "custom", "probes": _PROBES.tolist(), "values": nullable(self(_PROBES))}
+
+    @classmethod
+    def from_record(cls, record: Record, own: "Link | None" = None) -> "Link":
+        if record["name"] in (*NAMED_LINKS, "piecewise_linear"):
+            return getattr(cls, record["name"])(*record["arguments"])
+        if own is None:
+            raise InputError("The model uses your own link, which JSON cannot hold. Pass it again as link=.")
+        with np.errstate(all="ignore"):
+            found = np.array(nullable(own(np.array(record["probes"]))), dtype=float)
+        if not np.allclose(found, np.array(record["values"], dtype=float), rtol=1e-9, atol=1e-12, equal_nan=True):
+            raise InputError("link gives other values than the one the model was fitted with. Pass that same link.")
+        return own
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        # The built-in links are closures, which pickle cannot store.
+        return (Link.from_record, (self.to_record(),)) if self._recipe else super().__reduce_ex__(protocol)
+
+    def __repr__(self) -> str:
+        if self._recipe is None:
+            return f"Link({getattr(self._f, '__name__', 'f')})"
+        return f"Link.{self.name}({', '.join(map(repr, self._recipe[1]))})"
+
+
+NAMED_LINKS = ("identity", "relu", "leaky_relu", "softplus", "sigmoid", "tanh", "clip")
+
+
+def as_link(link: "str | Link") -> Link:
+    """A link from its name, with any arguments after colons, as in "sigmoid:0:100"."""
+    if isinstance(link, Link):
+        return link
+    name, *arguments = str(link).split(":")
+    if name not in NAMED_LINKS:
+        raise InputError(f"Unknown link {link!r}. Use one of {', '.join(NAMED_LINKS)}, or Link(f) for your own.")
+    try:
+        return getattr(Link, name)(*map(float, arguments))
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Cannot read link {link!r}. Write sigmoid:LOW:HIGH, clip:LOW:HIGH or leaky_relu:SLOPE.") from error
+
+
+def _span(low: float, high: float) -> float:
+    if not -np.inf < low < high < np.inf:
+        raise InputError(f"The link's range {low} to {high} is empty or endless. Give finite limits, the lower first.")
+    return high - low

@@ -1,0 +1,59 @@
+"""The single-index fit. Its objective is not convex, so the search starts from several points."""
+
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.solvers.gauss_newton import descend, objective_norm
+from frugalfit.solvers.least_squares import weighted_least_squares
+from frugalfit.solvers.problem import Problem
+from frugalfit.solvers.solution import Solution
+
+_ROUGH = 1e-4
+_RANDOM_STARTS = 3
+_SCAN_STEPS = np.outer([1, -1], 2.0 ** np.arange(-3, 4.5, 0.5)).ravel()
+
+
+def solve_single_index(problem: Problem, *, tol: float = 1e-10) -> Solution:
+    """The best local minimum found. No method can promise the global one."""
+
+    def settle(x: Floats) -> Floats:
+        return descend(problem, x, tol=_ROUGH, max_iterations=40).x
+
+    best = min(map(settle, _starts(problem)), key=lambda x: objective_norm(problem, x))
+    if not problem.link.is_monotone:
+        for _ in range(10):
+            jumped = settle(_scan_axes(problem, best))
+            if objective_norm(problem, jumped) > (1 - _ROUGH) * objective_norm(problem, best):
+                break
+            best = jumped
+    return descend(problem, best, tol=tol)
+
+
+def linearised_start(problem: Problem) -> Floats:
+    """A linear fit to the labels taken back through the link."""
+    target, centre = problem.link.rough_inverse(problem.labels), np.zeros(problem.rows.shape[1])
+    if problem.has_intercept:
+        centre[0] = np.average(target, weights=problem.weights)
+    return centre + weighted_least_squares(problem.rows, target - centre[0], problem.weights)
+
+
+def _starts(problem: Problem) -> list[Floats]:
+    linear = linearised_start(problem)
+    # A fixed seed, so that the same labels always give the same model. The noise stays in the rows' span.
+    noise = np.random.default_rng(0).standard_normal((_RANDOM_STARTS, len(problem.labels))) @ problem.rows
+    noise *= _typical_size(problem, linear) / np.maximum(np.linalg.norm(noise, axis=1, keepdims=True), 1e-300)
+    return [linear, 3 * linear, -linear, *(linear / 2 + noise)]
+
+
+def _typical_size(problem: Problem, x: Floats) -> float:
+    return max(float(np.linalg.norm(x)), float(np.abs(problem.link.rough_inverse(problem.labels)).mean()))
+
+
+def _scan_axes(problem: Problem, x: Floats) -> Floats:
+    """Move each coordinate in turn to the best of a wide range of values, over any hill in between."""
+    size, x = _typical_size(problem, x), x.copy()
+    for axis in range(len(x)):
+        trials = np.tile(x, (len(_SCAN_STEPS) + 2, 1))
+        trials[1:, axis] = np.r_[-x[axis], size * _SCAN_STEPS / np.sqrt(len(x))]
+        x = min(trials, key=lambda trial: objective_norm(problem, trial))
+    return x

@@ -1,0 +1,68 @@
+"""Worker threads, each with one BLAS thread."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ContextDecorator
+from functools import cache
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SerialBlas(ContextDecorator):
+    """Holds BLAS to one thread. Small factorisations run faster so, and round the same way on every run.
+
+    The limit is process-wide, so callers are counted and the last one out restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers = 0
+        self._limiter: Any = None
+        self.threads = 1
+        """What BLAS was allowed before the limit: the user's own choice of how many cores to use."""
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._callers == 0:
+                self.threads = max((lib.num_threads for lib in _blas().lib_controllers), default=os.cpu_count() or 1)
+                self._limiter = _blas().limit(limits=1)
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if self._callers == 0:
+                self._limiter.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+
+def ordered_map(task: Callable[[S], T], items: Sequence[S], max_workers: int = 64) -> Iterator[T]:
+    """Results in order, with few enough in flight that memory does not grow with the number of items."""
+    with serial_blas:
+        workers = min(serial_blas.threads, len(items), max_workers)
+        if workers <= 1:
+            yield from map(task, items)
+            return
+        with ThreadPoolExecutor(workers) as executor:
+            running: deque[Future[T]] = deque()
+            for item in items:
+                running.append(executor.submit(task, item))
+                if len(running) > workers + 1:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
