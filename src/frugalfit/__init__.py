@@ -27,7 +27,7 @@ _HOMES = {
     "lewis_weights": "scores",
     "select": "sampling",
 }
-_MODULES = ("sampling",)
+_MODULES = ("datasets", "plots", "sampling", "theory")
 
 __all__ = [
     "ConvergenceWarning", "InputError", "Link", "Model", "Polynomial", "Sample",

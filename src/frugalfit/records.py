@@ -54,4 +54,6 @@ def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not a saved {kind}, or is damaged ({error!r}). Use the file that save wrote.") from error
+        raise InputError(
+            f"{path} is not a saved {kind}, or is damaged ({error!r}). Use the file that save wrote."
+        ) from error

@@ -13,7 +13,7 @@ def as_labels(name: str, values: Any, count: int) -> Floats:
     """Shape (count,) or (count, targets). NaN, or any library's missing value, is a label that failed."""
     try:
         if np.ma.isMaskedArray(values):
-            values = values.astype(float).filled(np.nan)
+            values = np.ma.filled(values.astype(float), np.nan)
         elif hasattr(values, "isna"):
             values = values.to_numpy(dtype=float, na_value=np.nan)
         if np.iscomplexobj(values):
@@ -39,10 +39,14 @@ def check_in_range(labels: Floats, link: Link) -> None:
     if link.is_identity or not (known := labels[~np.isnan(labels)]).size:
         return
     low, high = link.range
-    margin = 0.05 * (high - low) if high - low < 1e12 else 0.5 * known.std()
-    outside = np.sum((known < low - margin) | (known > high + margin))
     # A label on the limit, such as 0, fits any scale, so it says little either way.
-    if outside > max(0.5 * np.sum((known != low) & (known != high)), 0.15 * len(known), 2):
+    telling = np.sum((known != low) & (known != high))
+    overshoot = np.maximum(low - known, known - high)
+    outside = np.sum(overshoot > 0)
+    # Noise alone puts at most half outside, give or take chance, and few of those far.
+    beyond_chance = outside > telling / 2 + 1.7 * np.sqrt(telling)
+    far = np.sum(overshoot > min(high - low, 2 * known.std())) > telling / 2
+    if (beyond_chance or far) and outside > max(0.15 * len(known), 2):
         span = f"{low:g} to {high:g}" if high - low < 1e12 else f"{low:g} and up" if low > -1e12 else f"up to {high:g}"
         raise InputError(
             f"link {link.name!r} spans {span}, but {outside} of the {len(known)} labels lie outside that "

@@ -17,9 +17,21 @@ from frugalfit.sampling.selection import add_batch, prepare
 from frugalfit.solvers import Link, as_link
 
 
-def learn(X: Any, oracle: Oracle, budget: int, *, batch_size: int = 32, method: str | Sampler | None = None,
-    p: float | None = None, intercept: bool | None = None, features: Any = INHERIT, exclude: ArrayLike | None = None,
-    link: str | Link = "identity", penalty: float | str = "auto", rng: Seed = None) -> Model:
+def learn(
+    X: Any,
+    oracle: Oracle,
+    budget: int,
+    *,
+    batch_size: int = 32,
+    method: str | Sampler | None = None,
+    p: float | None = None,
+    intercept: bool | None = None,
+    features: Any = INHERIT,
+    exclude: ArrayLike | None = None,
+    link: str | Link = "identity",
+    penalty: float | str = "auto",
+    rng: Seed = None,
+) -> Model:
     budget, batch_size = check_count("budget", budget), check_count("batch_size", batch_size)
     link, generator = as_link(link), np.random.default_rng(rng)
     check_penalty(penalty)

@@ -84,7 +84,9 @@ class Model:
         """Predictions for any rows, block by block. A table's columns are matched by name."""
         pool = as_pool(X, self._encoding)
         if pool.shape[1] != self._width:
-            raise InputError(f"X has {pool.shape[1]} columns, but the model was fitted on {self._width}. Pass the same columns.")
+            raise InputError(
+                f"X has {pool.shape[1]} columns, but the model was fitted on {self._width}. Pass the same columns."
+            )
         index = np.concatenate(list(pool.map(partial(_products, features=self.options.features, coef=self.coef.T))))
         if not np.isfinite(index).all():
             report_non_finite(pool)

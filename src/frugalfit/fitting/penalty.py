@@ -35,7 +35,7 @@ def pool_rows(evidence: Evidence, *, sketch: bool) -> Floats:
         positions, weights = evidence.sample.penalty
         rows = survey.coordinates(positions) * weights[:, None] ** (1 / p)
         if p == 2:
-            return np.linalg.qr(rows, mode="r")
+            return np.linalg.qr(rows).R
         scores = np.sum(rows**2, axis=1)
     elif p == 2:
         return np.sqrt(len(survey.pool)) * np.eye(survey.basis.rank)

@@ -20,7 +20,12 @@ class TargetFit:
     converged: bool
 
     def to_record(self) -> Record:
-        return {"coef": self.coef.tolist(), "intercept": self.intercept, "penalty": self.penalty, "converged": self.converged}
+        return {
+            "coef": self.coef.tolist(),
+            "intercept": self.intercept,
+            "penalty": self.penalty,
+            "converged": self.converged,
+        }
 
     @classmethod
     def from_record(cls, record: Record) -> "TargetFit":

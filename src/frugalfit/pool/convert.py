@@ -43,7 +43,7 @@ def _wrap(X: Any, encoding: Encoding | None) -> Pool:
 
 def _real_array(X: Any) -> Any:
     try:
-        array = np.asarray(X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else X)
+        array = np.asarray(np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X)
         return array.astype(float) if array.dtype == object else array
     except (TypeError, ValueError) as error:
         raise InputError(f"X is not a table of numbers ({error}). Pass an array, or a data frame for text.") from error

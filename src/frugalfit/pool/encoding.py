@@ -54,7 +54,9 @@ class Encoding:
                 counts[name].update(found)
                 _check_levels(name, len(counts[name]))
         encoding = cls(tuple(_column(name, kind, schema[name], counts.get(name)) for name, kind in kinds.items()))
-        check_width(len(encoding.names), "X, with a column for each category,", "Merge rare categories or drop columns.")
+        check_width(
+            len(encoding.names), "X, with a column for each category,", "Merge rare categories or drop columns."
+        )
         return encoding
 
     @classmethod
@@ -111,7 +113,7 @@ class Encoding:
 
     @classmethod
     def from_record(cls, record: list[Record]) -> "Encoding":
-        return cls(tuple(Column(**column | {"levels": tuple(column["levels"])}) for column in record))
+        return cls(tuple(Column(c["name"], c["kind"], tuple(c["levels"]), c["rounding"]) for c in record))
 
 
 def level_counts(frame: Frame, names: list[str]) -> dict[str, Counter[str]]:

@@ -38,7 +38,9 @@ def report_non_finite(pool: Pool) -> NoReturn:
             row, column, value = found
             what = "NaN (an empty cell)" if np.isnan(value) else "infinity"
             raise InputError(f"X has {what} at {pool.locate(row, column)}. Fill it in, or remove that row from X.")
-    raise InputError("X, or the features made from it, overflowed or are not finite. Rescale the columns to below 1e100.")
+    raise InputError(
+        "X, or the features made from it, overflowed or are not finite. Rescale the columns to below 1e100."
+    )
 
 
 def _first_non_finite(block: Block, start: int) -> tuple[int, int, float] | None:

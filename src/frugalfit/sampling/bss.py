@@ -30,7 +30,9 @@ class BSS(Sampler):
 
     def __post_init__(self) -> None:
         if self.gamma is not None and not 0 < self.gamma < 1:
-            raise InputError(f"gamma must lie between 0 and 1, not {self.gamma!r}. Leave it out to have it set for you.")
+            raise InputError(
+                f"gamma must lie between 0 and 1, not {self.gamma!r}. Leave it out to have it set for you."
+            )
 
     def takes_everything(self, offer: Offer, budget: int) -> bool:
         return self.gamma is None and budget >= offer.count
@@ -46,7 +48,9 @@ class BSS(Sampler):
             if len(kept := np.flatnonzero(weights)) <= budget:
                 return Draw(offer.rows[kept], weights[kept], squares[kept])
             gamma = self.gamma or gamma**0.95
-        raise InputError(f"gamma {gamma:g} asks for about {len(kept)} labels, and the budget is {budget}. Raise either.")
+        raise InputError(
+            f"gamma {gamma:g} asks for about {len(kept)} labels, and the budget is {budget}. Raise either."
+        )
 
 
 def barrier_weights(u: Floats, gamma: float, rng: np.random.Generator) -> tuple[Floats, Floats]:

@@ -8,7 +8,9 @@ from frugalfit.arrays import Floats, Positions, squared_norms
 from frugalfit.sampling.inclusion import Urn
 
 
-def projection_dpp(urn: Urn, orthonormal: Callable[[Positions], Floats], rank: int, rng: np.random.Generator) -> Positions:
+def projection_dpp(
+    urn: Urn, orthonormal: Callable[[Positions], Floats], rank: int, rng: np.random.Generator
+) -> Positions:
     """By rejection: propose rows by leverage, and accept each with the share of its length that is new.
 
     About d log d proposals in all, so the cost does not depend on n. `urn` draws by leverage, and

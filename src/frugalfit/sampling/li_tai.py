@@ -28,8 +28,8 @@ def generate_sampling_matrix(copies: NDArray[np.int64], rate: float, rng: np.ran
     """Algorithm 1: keep each copy with probability `rate`. The weights are the diagonal of S, to the power p."""
     kept = rng.binomial(copies, rate)
     rows = np.flatnonzero(kept)
-    each = 1 / (rate * copies[rows])
-    return Draw(rows, kept[rows] * each, kept[rows] * each**2 * (1 - rate))
+    each: Floats = 1 / (rate * copies[rows])
+    return Draw(rows, each * kept[rows], each**2 * kept[rows] * (1 - rate))
 
 
 def rate_for_budget(copies: NDArray[np.int64], budget: int) -> float:

@@ -39,7 +39,9 @@ def as_sampler(method: str | Sampler) -> Sampler:
     if isinstance(method, Sampler):
         return method
     if not isinstance(method, str) or method not in METHODS:
-        raise InputError(f"Unknown method {method!r}. Use one of {', '.join(METHODS)}, or an object from frugalfit.sampling.")
+        raise InputError(
+            f"Unknown method {method!r}. Use one of {', '.join(METHODS)}, or an object from frugalfit.sampling."
+        )
     return METHODS[method]()
 
 

@@ -53,7 +53,12 @@ class Options:
 
     def to_record(self) -> Record:
         features = self.features and self.features.to_record()
-        return {"method": sampler_to_record(self.method), "p": self.p, "intercept": self.intercept, "features": features}
+        return {
+            "method": sampler_to_record(self.method),
+            "p": self.p,
+            "intercept": self.intercept,
+            "features": features,
+        }
 
     @classmethod
     def from_record(cls, record: Record, transformer: Any) -> "Options":

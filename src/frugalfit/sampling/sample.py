@@ -74,7 +74,9 @@ class Sample:
         rows = check_positions("indices", indices)
         values, counts = np.unique(rows, return_counts=True)
         if np.any(counts > 1):
-            raise InputError(f"indices holds row {values[counts.argmax()]} twice. Give each row once, with its mean label.")
+            raise InputError(
+                f"indices holds row {values[counts.argmax()]} twice. Give each row once, with its mean label."
+            )
         return cls(rows, np.ones(len(rows)), np.zeros(len(rows)), np.zeros(len(rows), bool), last_batch=len(rows))
 
     @property
@@ -121,7 +123,9 @@ class Sample:
         standing = self.drawn[:count] & (self.sequential | (np.arange(count) >= len(self) - self.last_batch))
         weights, variances = self.weights[:count].copy(), self.variances[:count].copy()
         if standing.any():
-            weights[standing], variances[standing] = stretched(weights[standing], variances[standing], 1 + lost / standing.sum())
+            weights[standing], variances[standing] = stretched(
+                weights[standing], variances[standing], 1 + lost / standing.sum()
+            )
         elif lost and self.spent > self.last_batch:
             # Nothing of the batch is left, so the earlier rows take back the share that they gave it.
             kept = 1 - self.last_batch / self.spent

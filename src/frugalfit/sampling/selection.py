@@ -64,7 +64,9 @@ def prepare(
     sample = Sample.given([]) if after is None else after
     pool = sample.pool_of(X)
     options = sample.options.changed(pool, method, p, intercept, features)
-    excluded = np.union1d(sample.excluded, NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool)))
+    excluded = np.union1d(
+        sample.excluded, NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool))
+    )
     seed = int(rng.integers(2**53)) if sample.seed is None else sample.seed
     survey = sample.survey_of(pool, options, seed)
     origin = sample.origin or Origin.of(survey, sample.indices)

@@ -38,7 +38,7 @@ def find_basis(pool: Pool, *, intercept: bool, features: FeatureMap | None = Non
 
     to_unit_size = np.diag(1 / np.where(live, size, 1))[:, live]
     scaled_gram = gram[np.ix_(live, live)] / np.outer(size[live], size[live])
-    matrix = np.zeros_like(to_unit_size)
+    matrix: Floats = np.zeros_like(to_unit_size)
     inverse_root = _inverse_cholesky(scaled_gram)
     if inverse_root is not None:
         matrix[live] = inverse_root / size[live, None]
@@ -76,7 +76,9 @@ def _moments(block: Block, _: int, *, features: FeatureMap | None, shift: Floats
     """The block's Gram matrix, above a row of column sums."""
     total = np.zeros((len(shift) + 1, len(shift)))
     with np.errstate(all="ignore"):
-        for tile in [block] if sparse.issparse(block) and not features and not shift.any() else tiles(block, features, shift):
+        for tile in (
+            [block] if sparse.issparse(block) and not features and not shift.any() else tiles(block, features, shift)
+        ):
             values = tile.astype(np.float64, copy=False)
             total[:-1] += dense(values.T @ values)
             if with_sums:

@@ -47,6 +47,9 @@ class Space:
 
     def _place(self, tile: Block) -> Floats:
         if self.components is not None and sparse.issparse(tile):
-            return tile[:, self.columns] @ (self.components / self.scale[:, None]) - (self.centre / self.scale) @ self.components
+            return (
+                tile[:, self.columns] @ (self.components / self.scale[:, None])
+                - (self.centre / self.scale) @ self.components
+            )
         standard = (dense(tile[:, self.columns]) - self.centre) / self.scale
         return standard if self.components is None else standard @ self.components

@@ -21,7 +21,7 @@ def fingerprint(rows: Block) -> str:
     """A digest of the values alone: the same for any type, layout or sparsity that holds them."""
     digest = hashlib.sha256()
     for tile in tiles(rows):
-        digest.update(np.ascontiguousarray(dense(tile) + 0.0, dtype="<f8"))  # adding 0 turns -0.0 into 0.0
+        digest.update(np.ascontiguousarray(dense(tile) + 0.0, dtype="<f8").data)  # adding 0 turns -0.0 into 0.0
     return digest.hexdigest()[:32]
 
 
@@ -89,7 +89,9 @@ class Survey:
         if p == 2:
             return coarse(self.basis.squared_norms(rows) / len(self.pool))
         if p not in candidates._lewis:
-            candidates._lewis[p] = lewis_basis(ArrayPool(candidates.rows), self.basis, p, tol=0.05, counts=candidates.counts)
+            candidates._lewis[p] = lewis_basis(
+                ArrayPool(candidates.rows), self.basis, p, tol=0.05, counts=candidates.counts
+            )
         return coarse(candidates._lewis[p].squared_norms(rows) ** (p / 2))
 
     def rows(self, positions: Positions) -> Block:

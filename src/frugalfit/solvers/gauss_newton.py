@@ -46,7 +46,9 @@ def descend(problem: Problem, x: Floats, *, tol: float = 1e-10, max_iterations: 
                 x, r, gain, damping = trial, moved, drop / loss, max(damping / 8, 1e-13)
                 break
             damping *= 8
-        smoothing_error = 1 - np.sum(np.abs(r / scale) ** p) / _smoothed_loss(r / scale, mu, p) if p < 2 and r.any() else 0
+        smoothing_error = (
+            1 - np.sum(np.abs(r / scale) ** p) / _smoothed_loss(r / scale, mu, p) if p < 2 and r.any() else 0
+        )
         if gain <= max(tol, 1e-3 * smoothing_error):
             if smoothing_error <= 100 * tol:
                 return Solution(x, True, iteration + 1)

@@ -40,7 +40,9 @@ class Link:
             raise InputError("The link and its derivative must return one value for each entry of an array.")
         self.lipschitz = self._steepest_slope() if lipschitz is None else float(lipschitz)
         if not 0 < self.lipschitz < np.inf:
-            raise InputError(f"lipschitz must be positive and finite, not {self.lipschitz}. It is the link's steepest slope.")
+            raise InputError(
+                f"lipschitz must be positive and finite, not {self.lipschitz}. It is the link's steepest slope."
+            )
 
     def __call__(self, t: Floats) -> Floats:
         return np.asarray(self._f(t), dtype=float)
@@ -135,23 +137,21 @@ class Link:
         """The least and greatest values. A side with no limit gives a huge number."""
         return float(self._graph[1].min()), float(self._graph[1].max())
 
-    @cached_property
-    def is_monotone(self) -> bool:
-        steps = np.diff(self._graph[1])
-        return bool(np.all(steps >= 0) or np.all(steps <= 0))
-
     def rough_inverse(self, labels: Floats) -> Floats:
-        """For each label, a t with f(t) near it: the one nearest 0 if there are several, and never far into a flat tail."""
-        t, values = self._graph
+        """For each label, a t with f(t) near it: the nearest to 0, and never far into a flat tail."""
         low, high = self.range
         margin = 0.02 * min(high - low, float(np.ptp(labels)) or np.inf, 1e12)
-        wanted = np.clip(labels, low + margin, high - margin)
-        # Walk away from 0, keeping each point that sets a new high or a new low.
+        return np.interp(np.clip(labels, low + margin, high - margin), *self._inverse_graph)
+
+    @cached_property
+    def _inverse_graph(self) -> tuple[Floats, Floats]:
+        """Walk away from 0, keeping each point that sets a new high or a new low."""
+        t, values = self._graph
         outwards = np.argsort(np.abs(t), kind="stable")
         t, values = t[outwards], values[outwards]
         records = (values == np.maximum.accumulate(values)) | (values == np.minimum.accumulate(values))
         levels, first = np.unique(values[records], return_index=True)
-        return np.interp(wanted, levels, t[records][first])
+        return levels, t[records][first]
 
     def _steepest_slope(self) -> float:
         t, values = self._graph
@@ -200,7 +200,9 @@ def as_link(link: "str | Link") -> Link:
     except InputError:
         raise
     except (TypeError, ValueError) as error:
-        raise InputError(f"Cannot read link {link!r}. Write sigmoid:LOW:HIGH, clip:LOW:HIGH or leaky_relu:SLOPE.") from error
+        raise InputError(
+            f"Cannot read link {link!r}. Write sigmoid:LOW:HIGH, clip:LOW:HIGH or leaky_relu:SLOPE."
+        ) from error
 
 
 def _span(low: float, high: float) -> float:

@@ -20,12 +20,11 @@ def solve_single_index(problem: Problem, *, tol: float = 1e-10) -> Solution:
         return descend(problem, x, tol=_ROUGH, max_iterations=40).x
 
     best = min(map(settle, _starts(problem)), key=lambda x: objective_norm(problem, x))
-    if not problem.link.is_monotone:
-        for _ in range(10):
-            jumped = settle(_scan_axes(problem, best))
-            if objective_norm(problem, jumped) > (1 - _ROUGH) * objective_norm(problem, best):
-                break
-            best = jumped
+    for _ in range(10):
+        jumped = _scan_axes(problem, best)
+        if objective_norm(problem, jumped) >= (1 - _ROUGH) * objective_norm(problem, best):
+            break
+        best = settle(jumped)
     return descend(problem, best, tol=tol)
 
 
@@ -52,8 +51,18 @@ def _typical_size(problem: Problem, x: Floats) -> float:
 def _scan_axes(problem: Problem, x: Floats) -> Floats:
     """Move each coordinate in turn to the best of a wide range of values, over any hill in between."""
     size, x = _typical_size(problem, x), x.copy()
+    unit = objective_norm(problem, x) or 1.0
     for axis in range(len(x)):
-        trials = np.tile(x, (len(_SCAN_STEPS) + 2, 1))
-        trials[1:, axis] = np.r_[-x[axis], size * _SCAN_STEPS / np.sqrt(len(x))]
-        x = min(trials, key=lambda trial: objective_norm(problem, trial))
+        moves = np.r_[x[axis], -x[axis], size * _SCAN_STEPS / np.sqrt(len(x))] - x[axis]
+        with np.errstate(over="ignore", invalid="ignore"):
+            errors = problem.link(_along(problem.rows, x, axis, moves)) - problem.labels
+            losses = np.abs(errors / unit) ** problem.p @ problem.weights
+            if problem.penalty_rows is not None:
+                losses += np.sum(np.abs(_along(problem.penalty_rows, x, axis, moves) / unit) ** problem.p, axis=1)
+        x[axis] += moves[np.argmin(np.nan_to_num(losses, nan=np.inf))]
     return x
+
+
+def _along(rows: Floats, x: Floats, axis: int, moves: Floats) -> Floats:
+    """rows @ x after each move, shape (moves, rows)."""
+    return rows @ x + np.outer(moves, rows[:, axis])

@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m benchmarks DATA` runs them and writes the pages under docs/benchmarks."""

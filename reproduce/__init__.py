@@ -1,0 +1,1 @@
+"""Experiments that test each claim of the two papers."""

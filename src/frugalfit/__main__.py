@@ -1,0 +1,3 @@
+from frugalfit.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""The command line. Commands import what they need when they run, so that --help answers at once."""
+
+import io
+import os
+import sys
+import warnings
+
+import typer
+
+from frugalfit import __version__
+from frugalfit.cli import trying
+from frugalfit.cli.output import say
+from frugalfit.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (trying.demo, trying.backtest):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"frugalfit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version.")) -> None:
+    """Choose the few rows worth labelling, fit a model to them, and know when to stop."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+    try:
+        app()
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants. Python would otherwise fail again as it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (InputError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from frugalfit.tables.habits import DateOrder, Decimal, Missing
+
+Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")]
+Drop = Annotated[list[str] | None, Option("--drop", metavar="COL", help="A column that is no feature. Repeatable.")]
+Category = Annotated[list[str] | None, Option("--category", metavar="COL", help="Read as categories. Repeatable.")]
+Number = Annotated[list[str] | None, Option("--number", metavar="COL", help="Read as numbers. Repeatable.")]
+Gaps = Annotated[Missing, Option("--missing", help="What to do with rows that have empty feature cells.")]
+
+DecimalMark = Annotated[Decimal | None, Option("--decimal", help="The decimal mark, where 1,234 is unclear.")]
+Dates = Annotated[DateOrder | None, Option("--dates", help="The order of dates, where 01/02/2026 is unclear.")]
+TextEncoding = Annotated[str | None, Option("--encoding", metavar="NAME", help="The text encoding, such as cp1251.")]
+Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="Which sheet of a workbook to read.")]
+
+P_HELP = "The loss is the sum of |error|^p: 2 is least squares, 1 resists outliers."
+LINK_HELP = "identity, relu, leaky_relu, softplus, sigmoid, tanh or clip; with a range, sigmoid:0:100."
+DEGREE_HELP = "Fit a polynomial of this degree in the features."
+P = Annotated[float, Option("--p", help=P_HELP)]
+LinkName = Annotated[str, Option("--link", metavar="NAME", help=LINK_HELP)]
+Degree = Annotated[int, Option("--degree", min=1, help=DEGREE_HELP)]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def features_of(degree: int) -> Any:
+    from frugalfit.pool import Polynomial
+
+    return Polynomial(degree) if degree > 1 else None

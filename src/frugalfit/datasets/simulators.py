@@ -1,0 +1,68 @@
+"""Two small simulators from Shimizu, Cheng, Musco and Weare's tests. Each label solves a differential equation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Positions, Seed
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """A pool of inputs, and the means to label them. Nothing is simulated until `oracle` is called."""
+
+    X: Floats
+    names: tuple[str, ...]
+    simulate: Callable[[Floats], Floats]
+    """From inputs of shape (rows, 2) to one label each."""
+
+    def oracle(self, rows: Positions) -> Floats:
+        return self.simulate(self.X[rows])
+
+
+def oscillator(n: int = 10_000, *, rng: Seed = 0) -> Simulator:
+    """The peak of x'' + 0.5 x' + k x = 0.5 cos(w t) up to t = 20, from x = 0.5 at rest. k is in [1, 3], w in [0, 2]."""
+    return Simulator(
+        np.random.default_rng(rng).uniform([1, 0], [3, 2], (n, 2)), ("stiffness", "frequency"), oscillator_peak
+    )
+
+
+def surface_reaction(n: int = 10_000, *, rng: Seed = 0) -> Simulator:
+    """The coverage r(4) of r' = a (1 - r) - g r - 10 (1 - r)^2 r, from r = 0.9.
+
+    a = 0.1 + exp(0.05 x) and g = 0.001 + 0.01 exp(0.05 y), for x and y in [-10, 10].
+    """
+    return Simulator(
+        np.random.default_rng(rng).uniform(-10, 10, (n, 2)), ("adsorption", "desorption"), surface_coverage
+    )
+
+
+def oscillator_peak(inputs: Floats) -> Floats:
+    k, w = np.asarray(inputs, dtype=float).T
+
+    def rate(t: float, state: Floats) -> Floats:
+        x, v = state
+        return np.array([v, 0.5 * np.cos(w * t) - 0.5 * v - k * x])
+
+    return _runge_kutta(rate, np.array([np.full(len(k), 0.5), np.zeros(len(k))]), 20, 1000)[1][0]
+
+
+def surface_coverage(inputs: Floats) -> Floats:
+    x, y = np.asarray(inputs, dtype=float).T
+    a, g = 0.1 + np.exp(0.05 * x), 0.001 + 0.01 * np.exp(0.05 * y)
+    return _runge_kutta(lambda _, r: a * (1 - r) - g * r - 10 * (1 - r) ** 2 * r, np.full(len(x), 0.9), 4, 400)[0]
+
+
+def _runge_kutta(
+    rate: Callable[[float, Floats], Floats], state: Floats, end: float, steps: int
+) -> tuple[Floats, Floats]:
+    """The last state and the running maximum. With fixed steps, a row's label does not depend on its batch."""
+    h, peak = end / steps, state
+    for t in h * np.arange(steps):
+        k1 = rate(t, state)
+        k2 = rate(t + h / 2, state + h / 2 * k1)
+        k3 = rate(t + h / 2, state + h / 2 * k2)
+        state = state + h / 6 * (k1 + 2 * k2 + 2 * k3 + rate(t + h, state + h * k3))
+        peak = np.maximum(peak, state)
+    return state, peak

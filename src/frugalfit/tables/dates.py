@@ -1,0 +1,61 @@
+"""Reading a column of dates."""
+
+import polars as pl
+
+from frugalfit.tables.habits import DateOrder
+from frugalfit.tables.table import Table
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_SHAPES = [
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.](\d\d){1,2}",
+    rf"\d\d?[- ]{_MONTH}[- ,]+\d\d",
+    rf"{_MONTH} \d\d?,? \d\d",
+]
+_TIMES = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", " %H:%M%#z", " %H:%M:%S%.f%#z"]
+_UNAMBIGUOUS = ["%Y-%m-%d", "%d-%B-%Y", "%d %B %Y", "%B %d %Y"]
+
+
+def looks_like_date(text: pl.Series) -> pl.Series:
+    return text.str.contains(f"(?i)^({'|'.join(_SHAPES)})").fill_null(False)
+
+
+def read_dates(table: Table, column: str, text: pl.Series) -> pl.Series:
+    """Moments in time. One with a zone is moved to UTC."""
+    written = text
+    text = (
+        text.str.replace(r"^(\d+)[/.](\d+)[/.](\d+)", "${1}-${2}-${3}")
+        .str.replace(r"(\d)T(\d)", "${1} ${2}")
+        .str.replace(r"\s*(Z|UTC)$", "+00:00")
+        .str.replace_all(",", "")
+        # Two-digit years, as spreadsheets read them: 30 to 99 are last century.
+        .str.replace(r"^(\d\d?-\w+-)([0-2]\d)( |$)", "${1}20${2}${3}")
+        .str.replace(r"^(\d\d?-\w+-)([3-9]\d)( |$)", "${1}19${2}${3}")
+    )
+    year_last = text.str.contains(r"^\d\d?-\d").fill_null(False)
+    moments = _parse(text.set(year_last, None), _UNAMBIGUOUS)
+    if year_last.any():
+        day_first, month_first = (_parse(text.set(~year_last, None), [form]) for form in ("%d-%m-%Y", "%m-%d-%Y"))
+        order = table.habits.dates
+        if order is None and day_first.null_count() == month_first.null_count():
+            # No country writes the month first with dots.
+            unclear = (day_first != month_first) & ~written.str.contains(r"^\d+\.")
+            table.refuse_cell(
+                column,
+                unclear,
+                "may be day first or month first. Say which with --dates day-first or --dates month-first.",
+            )
+        by_month = order == DateOrder.MONTH_FIRST if order else month_first.null_count() < day_first.null_count()
+        moments = moments.fill_null(month_first if by_month else day_first)
+    remedy = "Write it as 2026-12-31, or name the column in --category or --drop."
+    table.refuse_cell(column, text.is_not_null() & moments.is_null(), f"is not a date like the others. {remedy}")
+    return moments.alias(column)
+
+
+def _parse(text: pl.Series, days: list[str]) -> pl.Series:
+    moments = pl.Series([None] * len(text), dtype=pl.Datetime("us"))
+    for form in (day + time for day in days for time in _TIMES):
+        if moments.null_count() == text.null_count():
+            break
+        moments = moments.fill_null(text.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None))
+    return moments

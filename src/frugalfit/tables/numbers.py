@@ -1,0 +1,106 @@
+"""Reading a column of numbers, with either decimal mark and any usual grouping of thousands."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from frugalfit.tables.habits import Decimal
+from frugalfit.tables.table import Table
+
+_BLANKS = ["na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "none"]
+_SETTLE = "Say which mark is the decimal one, with --decimal point or --decimal comma."
+
+
+def is_blank(text: pl.Series) -> pl.Series:
+    return text.is_null() | text.str.to_lowercase().is_in(_BLANKS).fill_null(False)
+
+
+@dataclass(frozen=True)
+class _Readings:
+    """What each cell is worth under each decimal mark: null where it is no number so."""
+
+    point: pl.Series
+    comma: pl.Series
+    text: pl.Series
+
+    @classmethod
+    def of(cls, text: pl.Series, formatted: bool) -> "_Readings":
+        text = text.str.normalize("NFKC").str.replace_all("[\u2212\u2013]", "-")
+        scale = pl.Series([1.0])
+        if formatted:
+            scale = 1 + 99 * text.str.ends_with("%").cast(pl.Float64)
+            text = text.str.replace(r"\s*[$€£¥%]\s*", "").str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
+        return cls(_parse(text, ".", ",") / scale, _parse(text, ",", ".") / scale, text)
+
+    def only(self, mark: Decimal) -> pl.Series:
+        """Cells that are numbers with this decimal mark alone."""
+        own, other = (self.point, self.comma) if mark == Decimal.POINT else (self.comma, self.point)
+        return own.is_not_null() & other.is_null()
+
+
+def _parse(text: pl.Series, mark: str, group: str) -> pl.Series:
+    plain = rf"(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?"
+    grouped = rf"[1-9]\d{{0,2}}([{group} '\u2019]\d{{3}})+([{mark}]\d*)?"
+    digits = text.str.replace_all(f"[{group} '\u2019]", "").str.replace(mark, ".", literal=True)
+    values = digits.cast(pl.Float64, strict=False)
+    return values.set(~text.str.contains(rf"^[+-]?({plain}|{grouped})$").fill_null(False), None)
+
+
+def looks_numeric(text: pl.Series) -> pl.Series:
+    readings = _Readings.of(text, formatted=True)
+    return readings.point.is_not_null() | readings.comma.is_not_null()
+
+
+def read_numbers(
+    table: Table, column: str, remedy: str, *, skip: pl.Series | None = None, formatted: bool = True
+) -> pl.Series:
+    """Finite floats, with null for blank cells and those in `skip`. `formatted` allows 5%, $5 and (5)."""
+    cells = table.cells[column]
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        values = (cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)).fill_nan(None)
+    else:
+        text = table.text(column)
+        text = text.set(is_blank(text) if skip is None else is_blank(text) | skip, None)
+        values = text.cast(pl.Float64, strict=False)
+        plain = values.null_count() == text.null_count() and table.delimiter != ";"
+        if not plain or (table.habits.decimal == Decimal.COMMA and table.delimiter):
+            values = _by_decimal_mark(table, column, _Readings.of(text, formatted))
+        table.refuse_cell(column, text.is_not_null() & values.fill_nan(None).is_null(), f"is not a number. {remedy}")
+    table.refuse_cell(column, values.is_infinite(), f"is infinite. {remedy}")
+    return values.alias(column)
+
+
+def _by_decimal_mark(table: Table, column: str, readings: _Readings) -> pl.Series:
+    votes = {mark: readings.only(mark).sum() for mark in Decimal}
+    mark = table.habits.decimal or (max(votes, key=lambda mark: votes[mark]) if any(votes.values()) else None)
+    either = (readings.point != readings.comma).fill_null(False)
+    if table.habits.decimal is None and either.any():
+        mark = mark or _mark_of_file(table)
+        # 1,234 is safe as a decimal where that is the file's habit. As a thousand it needs 1,234.5 beside it.
+        group = "." if mark == Decimal.COMMA else ","
+        as_thousands = either & readings.text.str.contains(group, literal=True)
+        proven = mark is not None and (readings.only(mark) & readings.text.str.contains(group, literal=True)).any()
+        unclear = either if mark is None else as_thousands & (not proven)
+        table.refuse_cell(column, unclear, f"is ambiguous: it may be a decimal or a number of thousands. {_SETTLE}")
+    other = Decimal.POINT if mark == Decimal.COMMA else Decimal.COMMA
+    if table.delimiter is None and mark == Decimal.COMMA:
+        # A workbook's stored numbers always arrive with a point, whatever was typed as text beside them.
+        return (
+            readings.text.cast(pl.Float64, strict=False)
+            .zip_with(either | readings.only(other), readings.comma)
+            .fill_null(readings.comma)
+        )
+    table.refuse_cell(column, readings.only(other), f"has a decimal {other} where the rest have a {mark}. Retype it.")
+    return readings.comma if mark == Decimal.COMMA else readings.point
+
+
+def _mark_of_file(table: Table) -> Decimal | None:
+    """The mark that the other columns agree on. Failing that a point, unless semicolons hint at a comma locale."""
+    found = set()
+    for text in (values.head(2000) for values in table.cells if values.dtype == pl.String):
+        if text.str.contains("[.,]").any():
+            readings = _Readings.of(text, formatted=True)
+            found |= {mark for mark in Decimal if readings.only(mark).any()}
+    if len(found) == 1:
+        return found.pop()
+    return None if table.delimiter == ";" else Decimal.POINT

@@ -1,0 +1,128 @@
+"""Opening CSV, TSV, workbook and Parquet files."""
+
+import codecs
+import csv
+import io
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import polars as pl
+
+from frugalfit.errors import InputError
+from frugalfit.limits import check_width
+from frugalfit.records import PathLike
+from frugalfit.tables.habits import Habits
+from frugalfit.tables.layout import clean_text, table_of, wanted_in
+from frugalfit.tables.table import Table
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+# What spreadsheets write in western locales. Among all code pages, a few accents are too little to go by.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+
+def is_parquet(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in (".parquet", ".pq")
+
+
+def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = None) -> Table:
+    """Read a file, or take a data frame as it is. `wanted` names columns that help to find the header and the sheet."""
+    habits = habits or Habits()
+    if not isinstance(source, str) and not hasattr(source, "__fspath__"):
+        return replace(typed_table("the table", _frame_of(source)), habits=habits)
+    path = existing(source)
+    if is_parquet(path):
+        table = _read_parquet(path)
+    elif path.suffix.lower() in _WORKBOOKS:
+        table = _read_workbook(path, wanted, habits.sheet)
+    else:
+        table = _read_text(path, wanted, habits.encoding)
+    return replace(table, habits=habits)
+
+
+def existing(source: PathLike) -> Path:
+    if not (path := Path(source)).exists():
+        raise InputError(f"There is no file {path}. Check its name and folder.")
+    return path
+
+
+def typed_table(source: str, frame: pl.DataFrame, first_line: int = 1) -> Table:
+    check_width(frame.width, source, "Keep fewer columns.")
+    # pandas stores an index that has no name under this one.
+    frame = frame.drop(name for name in frame.columns if name.startswith("__index_level_"))
+    frame = frame.with_columns(clean_text(values) for values in frame if values.dtype == pl.String)
+    return Table(source, frame, pl.int_range(first_line, first_line + len(frame), eager=True))
+
+
+def _frame_of(data: Any) -> pl.DataFrame:
+    if isinstance(data, dict):
+        return pl.DataFrame(data, strict=False)
+    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise InputError(f"Expected a file's path or a data frame, not a {type(data).__name__}.")
+    return frame.to_polars()
+
+
+def _read_parquet(path: Path) -> Table:
+    try:
+        return typed_table(path.name, pl.read_parquet(path, glob=False))
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"{path} cannot be read as Parquet ({error}). Save it again.") from error
+
+
+def _read_text(path: Path, wanted: Sequence[str], encoding: str | None) -> Table:
+    import charset_normalizer
+    import clevercsv
+
+    try:
+        candidates = [codecs.lookup(encoding).name] if encoding else _ENCODINGS
+    except LookupError:
+        raise InputError(f"Unknown --encoding {encoding!r}. Use a name such as utf-8, cp1252 or shift_jis.") from None
+    decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=candidates, threshold=1).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+            "Name its encoding with --encoding, or save it as CSV UTF-8 or .xlsx."
+        )
+    head = "".join(line[:2000].rstrip("\r\n") + "\n" for line in itertools.islice(io.StringIO(text, newline=""), 60))
+    dialect = clevercsv.Sniffer().sniff(head, delimiters=[",", ";", "\t", "|"])
+    delimiter = (dialect and dialect.delimiter) or ","
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=False)
+    try:
+        return replace(table_of(path.name, rows, wanted), delimiter=delimiter)
+    except csv.Error as error:
+        raise InputError(f"{path}, line {rows.line_num}: {error}. Look for a quote that is never closed.") from error
+
+
+def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
+    import python_calamine as calamine
+
+    try:
+        with path.open("rb") as file:
+            book = calamine.CalamineWorkbook.from_filelike(file)
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are {', '.join(map(repr, book.sheet_names))}.")
+        sheets = {
+            name: [list(map(_cell_text, row)) for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)]
+            for name in ([sheet] if sheet else book.sheet_names)
+        }
+    except calamine.CalamineError as error:
+        raise InputError(f"{path} cannot be read as a workbook ({error}). Open it and save it again.") from error
+    # The sheet whose header has the most wanted names, and failing that the one that looks like a table.
+    merits = {
+        name: (max((wanted_in(row, wanted) for row in rows[:100]), default=0), len(rows) > 1 and len(rows[0]) > 1)
+        for name, rows in sheets.items()
+    }
+    best = [name for name, merit in merits.items() if merit == max(merits.values())]
+    if len(best) > 1 and any(merits[best[0]]):
+        raise InputError(f"{path} has tables in sheets {best[0]!r} and {best[1]!r}. Choose one with --sheet.")
+    return table_of(path.name, sheets[best[0]], wanted)
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() and abs(value) < 1e18 else repr(value)
+    return str(value)

@@ -1,0 +1,12 @@
+"""Numbers as people read them."""
+
+
+def percent(share: float) -> str:
+    value = 100 * share
+    if abs(value) >= 1e6:
+        return f"{value:.0e}%"
+    return f"{value:,.0f}%" if abs(value) >= 9.95 else f"{round(value, 6) + 0.0:.2g}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

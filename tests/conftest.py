@@ -1,0 +1,29 @@
+import sys
+import warnings
+from types import SimpleNamespace
+
+import matplotlib
+import pytest
+from hypothesis import settings
+
+from frugalfit.cli import main
+
+matplotlib.use("agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Run the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["frugalfit", *map(str, args)])
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as ending:
+            main()
+        printed = capsys.readouterr()
+        return SimpleNamespace(code=ending.value.code, out=printed.out, err=printed.err)
+
+    return run

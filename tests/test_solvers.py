@@ -1,0 +1,120 @@
+import pickle
+
+import numpy as np
+import pytest
+from helpers import curved_labels, fit_all, heavy_rows
+from scipy.optimize import linprog, minimize
+
+import frugalfit as ff
+from frugalfit.solvers import NAMED_LINKS, Link, Problem, as_link, linear, solve
+from frugalfit.solvers.newton import norm
+
+X = heavy_rows(300, 4)
+Y = curved_labels(X)
+WEIGHTS = np.random.default_rng(2).uniform(0.2, 5, 300)
+
+
+@pytest.mark.parametrize("labels", [Y, np.round(Y / 3)], ids=["generic", "tied"])
+def test_l1_reaches_the_linear_programme_s_optimum(labels):
+    rows = np.c_[np.ones(300), np.round(X)]
+    found = solve(Problem(rows, labels, WEIGHTS, 1, Link.identity()))
+    dual = linprog(-labels, A_eq=rows.T, b_eq=np.zeros(5), bounds=np.c_[-WEIGHTS, WEIGHTS])
+    assert found.converged
+    assert WEIGHTS @ np.abs(rows @ found.x - labels) == pytest.approx(-dual.fun, rel=1e-8)
+
+
+@pytest.mark.parametrize("p", [1.01, 1.1, 1.5, 2, 3, 10, 100])
+def test_no_general_optimiser_improves_on_the_lp_solution(p):
+    found = solve(Problem(X, Y, WEIGHTS, p, Link.identity()))
+
+    def loss(x):
+        return norm(WEIGHTS ** (1 / p) * (X @ x - Y), p)
+
+    assert found.converged
+    assert loss(found.x) <= minimize(loss, found.x + 0.01, method="Nelder-Mead", tol=1e-12).fun * (1 + 1e-8)
+
+
+@pytest.mark.parametrize("p", [1, 1.5, 2, 4])
+def test_exact_labels_are_fitted_exactly(p):
+    model = fit_all(X, X @ [1, -2, 3, 0] + 7, p=p)
+    np.testing.assert_allclose(np.r_[model.intercept, model.coef], [7, 1, -2, 3, 0], atol=1e-9)
+
+
+def test_an_ill_conditioned_polynomial_keeps_its_digits():
+    powers = np.arange(21.0)[:, None] ** np.arange(1, 8)
+    model = fit_all(powers, powers.sum(axis=1) + 1)
+    np.testing.assert_allclose(np.r_[model.intercept, model.coef], 1, rtol=1e-4)
+
+
+def test_a_column_that_the_sample_missed_does_not_blow_up():
+    rows = np.c_[X, np.arange(300) < 2]
+    model = ff.fit(rows, ff.Sample.given(np.arange(10, 60)), Y[10:60] + 1e6)
+    assert np.abs(model.predict(rows)[:2] - 1e6 - Y[:2]).max() < 20
+
+
+@pytest.mark.parametrize("name", [*NAMED_LINKS, "sigmoid:0:100", "clip:-2:5"])
+class TestEveryLink:
+    def test_derivative_and_lipschitz_constant(self, name):
+        link, t = as_link(name), np.linspace(-8, 8, 4000)
+        numeric = Link(link)
+        np.testing.assert_allclose(link.derivative(t), numeric.derivative(t), atol=1e-6)
+        assert numeric.lipschitz == pytest.approx(link.lipschitz, rel=1e-3)
+
+    @pytest.mark.parametrize("p", [1, 1.5, 2, 3])
+    def test_recovers_a_planted_model(self, name, p):
+        truth = np.array([1, -0.5, 0.3, 0])
+        model = fit_all(X, as_link(name)(X @ truth + 0.2), link=name, p=p)
+        np.testing.assert_allclose(np.r_[model.intercept, model.coef], [0.2, *truth], atol=1e-5)
+
+    def test_survives_json_and_pickle(self, name):
+        link = as_link(name)
+        for copy in (Link.from_record(link.to_record()), pickle.loads(pickle.dumps(link))):
+            np.testing.assert_array_equal(copy(X), link(X))
+
+
+@pytest.mark.parametrize("p", [1, 1.5, 3])
+def test_single_index_solver_agrees_with_the_convex_one_on_a_straight_link(p):
+    losses = [norm(fit_all(X, Y, p=p, link=link).predict(X) - Y, p) for link in ("identity", Link(lambda t: 2 * t - 1))]
+    assert losses[1] == pytest.approx(losses[0], rel=1e-6)
+
+
+def test_penalty_shrinks_least_squares_by_one_plus_epsilon():
+    plain, shrunk = (fit_all(X, Y, penalty=penalty) for penalty in (0, 0.25))
+    np.testing.assert_allclose(np.r_[shrunk.intercept, shrunk.coef] * 1.25, np.r_[plain.intercept, plain.coef])
+
+
+@pytest.mark.parametrize("method", ["one-stage", "two-stage"])
+@pytest.mark.parametrize("p", [1.5, 2, 3])
+def test_penalised_fit_minimises_the_paper_s_objective(method, p):
+    sampler = ff.sampling.TwoStage(first_rate=0.4) if method == "two-stage" else method
+    sample = ff.select(X, 60, method=sampler, p=p, intercept=False, rng=0)
+    link = Link(lambda t: 7 * np.logaddexp(0, t) + 3, lipschitz=7)
+    labels = link(X @ [1, 0, -1, 0.5])[sample.indices] + Y[sample.indices] / 5
+    rows, counts = sample.penalty or (np.arange(300), np.ones(300))
+
+    def objective(x):
+        misfit = sample.weights @ np.abs(link(X[sample.indices] @ x) - labels) ** p
+        return misfit + 0.1 * 7**p * counts @ np.abs(X[rows] @ x) ** p
+
+    found = ff.fit(X, sample, labels, link=link, penalty=0.1).coef
+    np.testing.assert_allclose(found, minimize(objective, np.zeros(4), tol=1e-10).x, atol=1e-3)
+
+
+def test_cross_validation_penalises_only_where_it_helps():
+    rows = heavy_rows(2000, 10)
+    noise = np.random.default_rng(0).random(2000)
+    chance = Link.sigmoid()(rows.sum(axis=1))
+
+    def penalties(y):
+        options = {"method": "leveraged-volume", "link": "sigmoid"}
+        return [ff.learn(rows, y.__getitem__, 50, rng=seed, **options).penalty for seed in range(5)]
+
+    assert np.median(penalties(1.0 * (noise < chance))) >= 1e-4
+    assert max(penalties(chance)) == 0
+
+
+def test_a_solver_that_stops_short_says_so(monkeypatch):
+    solve_l1 = linear.solve_l1
+    monkeypatch.setattr(linear, "solve_l1", lambda q, y, tol: solve_l1(q, y, max_iterations=2))
+    with pytest.warns(ff.ConvergenceWarning, match="not converged"):
+        assert not fit_all(X, Y, p=1).converged
