@@ -14,10 +14,10 @@ from frugalfit.pool import ArrayPool
 from frugalfit.sampling import Draw, Offer
 from frugalfit.sampling.bss import barrier_weights
 from frugalfit.sampling.dpp import dpp_of_rows
-from frugalfit.sampling.inclusion import inclusion_probabilities
 from frugalfit.sampling.li_tai import generate_sampling_matrix, row_copies
-from frugalfit.sampling.tree import spread_sample
 from frugalfit.scores import Survey
+from frugalfit.scores.inclusion import inclusion_probabilities
+from frugalfit.scores.tree import Tree
 
 X = np.array([[1.0, 0], [0, 1], [1, 1], [1, -2], [3, 1]])
 DEGENERATE = np.array([[1.0, 0], [2, 0], [0, 1], [0, 1], [1, 1]])
@@ -164,9 +164,9 @@ def test_weights_and_variances_are_unbiased(sampler, unbiased, p):
 
 def test_pivotal_has_exact_marginals_and_spreads_its_rows():
     rng = np.random.default_rng(0)
-    points = np.sort(rng.random(37))[:, None]
+    tree = Tree.of(np.sort(rng.random(37))[:, None], rng)
     chances = inclusion_probabilities(rng.exponential(size=37) ** 2, 10)
-    chosen = np.array([np.bincount(spread_sample(points, chances, rng), minlength=37) for _ in range(2000)])
+    chosen = np.array([np.bincount(tree.sample(chances, rng), minlength=37) for _ in range(2000)])
     assert np.all(chosen.sum(axis=1) == 10)
     assert np.all(np.abs(chosen.mean(axis=0) - chances) <= 4 * np.sqrt(chances * (1 - chances) / 2000) + 1e-3)
     independent_variance = np.sum((chances * (1 - chances))[:18])

@@ -50,6 +50,12 @@ class Evidence:
         """Whether every row of the pool has its label."""
         return len(self.positions) == len(self.survey.pool)
 
+    def by_sample_row(self, values: Floats) -> Floats:
+        """Spread one value for each label over the sample's rows, with NaN for those that failed."""
+        spread = np.full(len(self.known), np.nan)
+        spread[self.known] = values
+        return spread
+
     def rng(self) -> np.random.Generator:
         """A fresh stream from the sample's seed, so that the same labels always give the same model."""
         return np.random.default_rng([self.survey.seed, 1])

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from frugalfit.arrays import Floats
+from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
+from frugalfit.sampling import Sample
 from frugalfit.solvers import Link
 
 
@@ -27,6 +28,11 @@ def as_labels(name: str, values: Any, count: int) -> Floats:
             "Give one label for each row, in the rows' order, with NaN for any that failed."
         )
     return labels
+
+
+def failed_rows(sample: Sample, labels: Floats) -> Positions:
+    """Positions that were asked for and gave no label for any target."""
+    return sample.indices[np.isnan(labels).all(axis=tuple(range(1, labels.ndim)))]
 
 
 def check_finite(name: str, labels: Floats, rows: Any) -> None:

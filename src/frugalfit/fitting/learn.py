@@ -1,28 +1,43 @@
 """Choose rows, buy their labels and fit, in one call."""
 
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.arguments import check_count
-from frugalfit.arrays import Seed
+from frugalfit.arrays import Floats, Seed
+from frugalfit.errors import InputError
 from frugalfit.fitting.fit import fit
+from frugalfit.fitting.labels import as_labels, check_finite, failed_rows
 from frugalfit.fitting.model import Model
 from frugalfit.fitting.penalty import check_penalty
 from frugalfit.fitting.purchase import Oracle, Purchase
-from frugalfit.sampling import Sampler
+from frugalfit.fitting.stopping import Goal
+from frugalfit.progress import progress_bar
+from frugalfit.sampling import Sample, Sampler
 from frugalfit.sampling.options import INHERIT
-from frugalfit.sampling.selection import add_batch, prepare
+from frugalfit.sampling.selection import add_batch, offer_after, prepare, require_batches
 from frugalfit.solvers import Link, as_link
+from frugalfit.wording import percent
+
+logger = logging.getLogger("frugalfit")
 
 
 def learn(
     X: Any,
     oracle: Oracle,
-    budget: int,
+    budget: int | None = None,
     *,
+    epsilon: float | None = None,
+    confidence: float = 0.9,
     batch_size: int = 32,
+    after: Sample | None = None,
+    labels: ArrayLike | None = None,
     method: str | Sampler | None = None,
     p: float | None = None,
     intercept: bool | None = None,
@@ -32,13 +47,76 @@ def learn(
     penalty: float | str = "auto",
     rng: Seed = None,
 ) -> Model:
-    budget, batch_size = check_count("budget", budget), check_count("batch_size", batch_size)
-    link, generator = as_link(link), np.random.default_rng(rng)
+    """`select`, ask the oracle, and `fit`, until the budget is spent or the bound is within epsilon.
+
+    The other options are those of `select` and `fit`. `Model.stop_reason` says why it stopped. Any exception,
+    Ctrl-C included, carries the labels paid for as `.sample` and `.labels`.
+
+    Args:
+        X: The pool.
+        oracle: Given an array of row positions, returns their labels, with NaN for any that fail.
+            It is never asked twice for a row.
+        budget: The most new rows to ask for, failed ones included. Without it, the cap is 10 d / epsilon.
+        epsilon: Stop once the loss is within 1 + epsilon of the all-label fit's.
+        confidence: How sure to be of that.
+        batch_size: The most rows in one call of the oracle.
+        after: A sample to go on from: an earlier model's, an exception's, or `Sample.given`.
+        labels: The labels of `after`.
+    """
+    if not callable(oracle):
+        raise InputError("oracle must be a function from row positions to labels, such as lambda rows: y[rows].")
+    batch_size, link, generator = check_count("batch_size", batch_size), as_link(link), np.random.default_rng(rng)
     check_penalty(penalty)
-    sample = prepare(X, method, p, intercept, features, exclude, None, generator)
+    sample = prepare(X, method, p, intercept, features, exclude, after, generator)
     assert sample.survey is not None
-    purchase = Purchase(sample, np.empty(0), oracle, batch_size, link)
-    batch = add_batch(sample, budget, generator)
+    purchase = Purchase(sample, _earlier_labels(sample, labels), oracle, batch_size, link)
+    goal = Goal.of(budget, epsilon, confidence, sample.survey.basis.rank)
+    if goal.epsilon is not None:
+        require_batches(sample.options.method, "go on until epsilon is reached")
+    if goal.is_capped:
+        logger.warning("frugalfit will buy at most %d labels. Pass budget to change that.", goal.budget)
     with purchase.safeguarded():
-        purchase.buy(batch, lambda _: None)
-        return fit(sample.survey.pool, purchase.sample, purchase.labels, link=link, penalty=penalty)
+        return _pursue(goal, purchase, partial(fit, sample.survey.pool, link=link, penalty=penalty), generator)
+
+
+def _earlier_labels(sample: Sample, labels: ArrayLike | None) -> Floats:
+    if labels is None and len(sample):
+        raise InputError("after needs its labels. Pass them as labels=, in the order of after.indices.")
+    if labels is not None and not len(sample) and np.size(labels):
+        raise InputError("labels needs its rows. Pass them as after=Sample.given(positions).")
+    values = as_labels("labels", [] if labels is None else labels, len(sample))
+    check_finite("labels", values, sample.indices)
+    return values
+
+
+def _pursue(
+    goal: Goal, purchase: Purchase, refit: Callable[[Sample, Floats], Model], rng: np.random.Generator
+) -> Model:
+    start, note = len(purchase.sample), ""
+    # Without epsilon one batch spends the budget, even if a method that draws with replacement asks for fewer rows.
+    spent = 0
+    with progress_bar("Labelling", goal.budget) as update:
+        while True:
+            sample, labels = purchase.sample, purchase.labels
+            offer = replace(offer_after(sample), failed=failed_rows(sample, labels))
+            can_look = goal.epsilon is not None and len(labels) and not np.isnan(labels).all(axis=0).any()
+            model = refit(sample, labels) if can_look else None
+            targets = [target.uncertainty for target in model.targets] if model else []
+            if not (offer.count or len(sample)):
+                raise InputError("No row is left to choose: exclude covers them all. Exclude fewer rows.")
+            if stop := goal.verdict(targets, spent, offer.count):
+                return replace(model or refit(sample, labels), stop_reason=stop)
+            if goal.epsilon is not None and spent and not model:
+                raise InputError(
+                    f"All of the first {spent} labels failed. Check the oracle, then go on from this exception."
+                )
+            if model:
+                worst = np.max(model.excess_bound(goal.confidence))
+                note = f"within {percent(worst)}" if np.isfinite(worst) else "no bound yet"
+            size = goal.next_batch(targets, spent, offer.survey.basis.rank)
+            purchase.buy(add_batch(sample, size, rng, offer), partial(_report, update, start, note))
+            spent = goal.budget if goal.epsilon is None else len(purchase.sample) - start
+
+
+def _report(update: Callable[..., None], start: int, note: str, labelled: int) -> None:
+    update(labelled - start, note)

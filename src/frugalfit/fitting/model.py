@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from frugalfit.arguments import check_epsilon, check_probability
 from frugalfit.arrays import Block, Floats, frozen
 from frugalfit.errors import InputError
+from frugalfit.fitting.stopping import Stop
 from frugalfit.fitting.target import TargetFit
 from frugalfit.pool import FeatureMap, as_pool
 from frugalfit.pool.encoding import Encoding
@@ -28,6 +30,7 @@ class Model:
         sample: The rows that were asked for.
         labels: Their labels, with NaN for any that failed.
         link: The function f.
+        stop_reason: Why `learn` stopped. None for a model from `fit`.
     """
 
     sample: Sample
@@ -35,6 +38,7 @@ class Model:
     link: Link
     options: Options
     targets: tuple[TargetFit, ...]
+    stop_reason: Stop | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "labels", frozen(self.labels, float))
@@ -62,6 +66,41 @@ class Model:
     def converged(self) -> bool:
         """False if a solver stopped short of its tolerance. It also warned."""
         return all(target.converged for target in self.targets)
+
+    @property
+    def regularised(self) -> bool:
+        """Whether there were no more labels than coefficients, so that the fit rests on shrinkage chosen from them."""
+        return any(target.regularised for target in self.targets)
+
+    @property
+    def bound_reason(self) -> Any:
+        """Why `excess_bound` is 0 or infinite, in a few words. None if it is neither."""
+        reasons = [target.uncertainty.reason for target in self.targets]
+        return reasons if self.labels.ndim == 2 else reasons[0]
+
+    def excess_bound(self, confidence: float = 0.9) -> Any:
+        """An estimated upper limit on loss / best loss - 1 over the whole pool, from the labels in hand.
+
+        It is infinite when they cannot support one, and `bound_reason` says why. No sample can show a lone
+        outlier on an ordinary row that it did not draw.
+        """
+        confidence = check_probability("confidence", confidence)
+        return self._each([target.uncertainty.bound(confidence) for target in self.targets])
+
+    def intervals(self, confidence: float = 0.9) -> Floats:
+        """For each entry of `coef`, a low and a high limit on what all labels would give. Shape (features, 2)."""
+        confidence = check_probability("confidence", confidence)
+        widths = self._each([target.uncertainty.half_widths(confidence) for target in self.targets])
+        return np.stack([self.coef - widths, self.coef + widths], axis=-1)
+
+    def labels_needed(self, epsilon: float, confidence: float = 0.9) -> int | None:
+        """A forecast of the total, those in hand included, at which the bound of every target is within epsilon.
+
+        None if no number of labels would do: a region is missing, or a fixed penalty costs more than epsilon.
+        """
+        epsilon, confidence = check_epsilon(epsilon), check_probability("confidence", confidence)
+        more = [target.uncertainty.more_labels(epsilon, confidence) for target in self.targets]
+        return None if None in more else len(self.sample) + max(count or 0 for count in more)
 
     @property
     def feature_names(self) -> list[str]:
@@ -105,6 +144,7 @@ class Model:
     def to_record(self) -> Record:
         return {
             "targets": [target.to_record() for target in self.targets],
+            "stop_reason": self.stop_reason,
             "link": self.link.to_record(),
             "options": self.options.to_record(),
             "labels": nullable(self.labels),
@@ -119,6 +159,7 @@ class Model:
             Link.from_record(record["link"], link),
             Options.from_record(record["options"], transformer),
             tuple(map(TargetFit.from_record, record["targets"])),
+            record["stop_reason"] and Stop(record["stop_reason"]),
         )
 
     def __repr__(self) -> str:

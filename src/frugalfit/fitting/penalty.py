@@ -9,7 +9,7 @@ import numpy as np
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.fitting.evidence import Evidence
-from frugalfit.sampling.inclusion import inclusion_probabilities
+from frugalfit.scores.inclusion import inclusion_probabilities
 from frugalfit.solvers import Problem, Solution, solve
 from frugalfit.solvers.newton import norm
 from frugalfit.solvers.single_index import linearised_start
@@ -42,7 +42,7 @@ def pool_rows(evidence: Evidence, *, sketch: bool) -> Floats:
     else:
         candidates = survey.candidates(len(evidence.sample))
         rows = survey.basis.coordinates(candidates.rows) * candidates.counts[:, None] ** (1 / p)
-        scores = candidates.counts * survey.lewis_scores(candidates, candidates.rows, p)
+        scores = candidates.counts * candidates.scores(p)
     if not sketch:
         return rows
     probabilities = inclusion_probabilities(scores, _SKETCH_ROWS * survey.basis.rank + 100)

@@ -6,9 +6,9 @@ import numpy as np
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
-from frugalfit.sampling.inclusion import Urn
 from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.sampler import Draw, Sampler
+from frugalfit.scores.inclusion import Urn
 
 # Measured: a run makes about this many times d (1 - gamma^2) / gamma^2 draws.
 _DRAWS_PER_UNIT = 1.55

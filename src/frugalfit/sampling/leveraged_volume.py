@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.sampling.dpp import dpp_of_rows, projection_dpp
-from frugalfit.sampling.inclusion import Urn
 from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.sampler import Draw, Sampler
+from frugalfit.scores.inclusion import Urn
 
 
 @dataclass(frozen=True)

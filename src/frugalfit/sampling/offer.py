@@ -24,6 +24,8 @@ class Offer:
     """Sorted positions that are excluded or were asked for before."""
     earlier: Positions = field(default_factory=lambda: NO_ROWS)
     """The barred rows that belong to the design being continued. Only a sequential sampler gets any."""
+    failed: Positions = field(default_factory=lambda: NO_ROWS)
+    """Rows known to have given no label, so that a design can make up for them."""
 
     @property
     def count(self) -> int:

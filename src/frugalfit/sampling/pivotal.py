@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.sampling.inclusion import inclusion_probabilities
 from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.sampling.tree import spread_sample
+from frugalfit.scores.inclusion import inclusion_probabilities
 
 
 @dataclass(frozen=True)
@@ -23,8 +22,8 @@ class Pivotal(Sampler):
 
     def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
         candidates = offer.survey.candidates(budget + len(offer.barred))
-        scores = candidates.counts * offer.survey.lewis_scores(candidates, candidates.rows, offer.p)
+        scores = candidates.counts * candidates.scores(offer.p)
         scores = np.where(np.isin(candidates.positions, offer.barred), 0, np.maximum(scores, 1e-12 * scores.max()))
         probabilities = inclusion_probabilities(scores, budget)
-        chosen = spread_sample(candidates.points, probabilities, rng)
+        chosen = candidates.tree.sample(probabilities, rng)
         return Draw.by_inclusion(candidates.positions[chosen], probabilities[chosen] / candidates.counts[chosen])

@@ -6,9 +6,9 @@ import numpy as np
 
 from frugalfit.arrays import Floats, Positions, squared_norms
 from frugalfit.sampling.dpp import projection_dpp
-from frugalfit.sampling.inclusion import Urn
 from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.sampler import Draw, Sampler
+from frugalfit.scores.inclusion import Urn
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ class Basis:
     offset: Floats
     condition: float
     """How much the map magnifies rounding errors."""
+    spread: Floats
+    """Each feature's standard deviation, or its root mean square if there is no intercept."""
 
     @property
     def rank(self) -> int:
@@ -63,6 +65,20 @@ class Basis:
         """The (coef, intercept) for which features @ coef + intercept = z @ x."""
         coef = self.matrix @ x
         return coef, float(self.offset @ x - self.shift @ coef)
+
+    def ridge_map(self, power: float) -> Floats:
+        """A matrix R for which (z R)(z R)' is a linear kernel of mean 1 that favours the pool's strong directions.
+
+        At power 1 it is the kernel of ridge regression on the standardised features; at 0 all directions are equal.
+        """
+        directions, strengths = self._principal_directions
+        return directions * (strengths**power / (np.linalg.norm(strengths**power) or 1))
+
+    @cached_property
+    def _principal_directions(self) -> tuple[Floats, Floats]:
+        _, singular, right = np.linalg.svd(self.matrix * self.spread[:, None], full_matrices=False)
+        count = self.matrix.any(axis=0).sum()  # the intercept is no direction of the features
+        return right[:count].T, 1 / singular[:count]
 
     @cached_property
     def _has_offset(self) -> bool:

@@ -43,7 +43,7 @@ def find_basis(pool: Pool, *, intercept: bool, features: FeatureMap | None = Non
     if inverse_root is not None:
         matrix[live] = inverse_root / size[live, None]
     if inverse_root is None or not _above_noise(matrix, noise).all():
-        centred = Basis(features, shift, to_unit_size, -mean @ to_unit_size, 1.0)
+        centred = Basis(features, shift, to_unit_size, -mean @ to_unit_size, 1.0, spread)
         matrix = _second_pass(pool, centred, scaled_gram)
         matrix = matrix[:, _above_noise(matrix, noise)]
 
@@ -53,7 +53,7 @@ def find_basis(pool: Pool, *, intercept: bool, features: FeatureMap | None = Non
         matrix, offset = np.c_[np.zeros(len(matrix)), matrix], np.r_[1.0, offset]
     if not offset.size:
         raise InputError("X is all zeros, so there is nothing to fit. Check the columns, or use intercept=True.")
-    return Basis(features, shift, matrix, offset, condition)
+    return Basis(features, shift, matrix, offset, condition, spread)
 
 
 def _large_offsets(pool: Pool, features: FeatureMap | None, intercept: bool) -> Floats:

@@ -1,0 +1,103 @@
+"""Estimating a fit's error from its own labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.fitting.assisted import Assisted
+from frugalfit.fitting.evidence import Evidence
+from frugalfit.fitting.expansion import Expansion, pull
+from frugalfit.fitting.gaps import has_gap
+from frugalfit.fitting.uncertainty import Reason, Uncertainty, least_labels
+from frugalfit.solvers import solve
+from frugalfit.solvers.least_squares import orthonormalise
+
+
+def fits_exactly(evidence: Evidence, x: Floats) -> bool:
+    """To within the rounding of the labels and of the pool's stored values."""
+    labels = evidence.problem.labels
+    rounding = max(100 * evidence.survey.pool.rounding.max(), 1e-9, 1e-15 * evidence.survey.basis.condition)
+    tolerance = rounding * np.ptp(labels) + 1e-14 * np.abs(labels).max()
+    return bool(np.abs(evidence.problem.residuals(x)).max() <= tolerance)
+
+
+def assess(
+    evidence: Evidence, x: Floats, weighted: Floats, assisted: Assisted | None, *, penalised: bool
+) -> Uncertainty:
+    """`x` is the final fit, and `weighted` the plain weighted one that it may have started from."""
+    sample, basis, problem = evidence.sample, evidence.survey.basis, evidence.problem
+    drawn = int(evidence.drawn.sum())
+    untouched = len(evidence.survey.pool) - len(np.union1d(sample.indices, sample.excluded))
+    found = Uncertainty(None, basis.rank, drawn, drawn + untouched, np.zeros(len(basis.matrix)))
+    found = replace(found, reason=_reason(evidence, x))
+    if not found.is_known or found.reason == Reason.EXACT:
+        return found
+
+    own = Expansion.at(problem, weighted)
+    if found.reason is None:
+        found = _with_sampling_error(found, evidence, x, own, assisted)
+    if penalised:
+        free = solve(problem, weighted, tol=1e-6).x
+        ratio = min(own.unit / Expansion.at(problem, free).unit, 1e300 ** (1 / problem.p))
+        errors = np.hypot(found.errors, basis.matrix @ (free - weighted))
+        found = replace(found, reason=None, bias=max(ratio**problem.p - 1, 0), errors=errors)
+    return found
+
+
+def _reason(evidence: Evidence, x: Floats) -> Reason | None:
+    problem, rank = evidence.problem, len(x)
+    if evidence.is_complete:
+        return Reason.ALL_LABELS
+    if not evidence.sample.drawn.any():
+        return Reason.HAND_PICKED
+    if has_gap(evidence):
+        return Reason.GAP
+    unusual = len(problem.labels) - np.unique(problem.labels, return_counts=True)[1].max()
+    if unusual == 0 and len(problem.labels) > 1:
+        return Reason.ALL_EQUAL
+    if evidence.drawn.sum() < least_labels(rank) or orthonormalise(problem.rows)[0].shape[1] < rank:
+        return Reason.TOO_FEW
+    if fits_exactly(evidence, x):
+        # A flexible link can pass through a few labels that differ from a constant, and prove nothing.
+        varied = unusual >= (3 if problem.link.is_identity else rank + 3)
+        return Reason.EXACT if varied else Reason.TOO_FEW
+    return None
+
+
+def _with_sampling_error(
+    found: Uncertainty, evidence: Evidence, x: Floats, own: Expansion, assisted: Assisted | None
+) -> Uncertainty:
+    """The sandwich estimate. The fit's error is a sum over labels of (influence * pull), and each term is estimated
+    from the label's held-out residual. An error e adds (p / 2) e'He to the mean loss, with H the pool's Hessian.
+    """
+    problem, basis = evidence.problem, evidence.survey.basis
+    sizes = np.sqrt(evidence.variances) / problem.weights.sum()
+    held_out = own.held_out_residuals()
+    parts = own.own_influence * (own.unit * sizes * pull(held_out, own.unit, problem.p))[:, None]
+    if assisted is None:
+        pool, magnitudes = own, np.sqrt(np.abs(own.residuals * held_out))
+    else:
+        pool, magnitudes = assisted.pool, np.abs(problem.residuals(x))
+        helped = pool.influence(problem.rows) * (pool.unit * sizes * assisted.surprises)[:, None]
+        parts = np.vstack([helped * np.sqrt(assisted.trust), parts * np.sqrt(1 - assisted.trust)])
+    hessian = np.eye(basis.rank) if problem.p == 2 and problem.link.is_identity else pool.hessian
+
+    least_loss = np.average((magnitudes / pool.unit) ** problem.p, weights=problem.weights)
+    values, vectors = np.linalg.eigh(hessian)
+    scaled = parts @ (vectors * np.sqrt(np.maximum(values, 0))) / pool.unit
+    by_label, covariance = np.sum(scaled**2, axis=1), scaled.T @ scaled
+    total = by_label.sum()
+    if not total > 0:
+        return replace(found, reason=Reason.TOO_FEW)
+    own_terms = np.sum((by_label / total) ** 2)
+    return replace(
+        found,
+        mean=float(problem.p / 2 * total / least_loss),
+        # Each label's product with itself is left out of the sum of squares, which it would only inflate.
+        directions=float(
+            np.clip((1 - own_terms) / max(np.sum((covariance / total) ** 2) - own_terms, 1e-12), 1, basis.rank)
+        ),
+        support=float(min(3 / own_terms, found.drawn)),
+        errors=np.linalg.norm(parts @ basis.matrix.T, axis=0),
+    )

@@ -1,0 +1,69 @@
+"""When to stop buying labels, and how many to buy before looking again."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from frugalfit.arguments import check_count, check_epsilon, check_probability
+from frugalfit.errors import InputError
+from frugalfit.fitting.uncertainty import Uncertainty, least_labels
+
+
+class Stop(StrEnum):
+    """Why labelling ended."""
+
+    TARGET = "epsilon reached"
+    BUDGET = "budget spent"
+    CAP = "spending cap reached"
+    EXHAUSTED = "no rows left"
+    UNREACHABLE = "more labels cannot reach epsilon"
+
+
+@dataclass(frozen=True)
+class Goal:
+    budget: int
+    epsilon: float | None
+    confidence: float
+    is_capped: bool
+    """Whether the budget is the default cap, and not the user's."""
+
+    @classmethod
+    def of(cls, budget: int | None, epsilon: float | None, confidence: float, rank: int) -> "Goal":
+        confidence = check_probability("confidence", confidence)
+        epsilon = None if epsilon is None else check_epsilon(epsilon)
+        if budget is not None:
+            return cls(check_count("budget", budget), epsilon, confidence, False)
+        if epsilon is None:
+            raise InputError(
+                "Give a budget of labels, or an epsilon to reach (0.1 is within 10% of the best loss), or both."
+            )
+        return cls(max(math.ceil(10 * rank / epsilon), 2 * least_labels(rank)), epsilon, confidence, True)
+
+    @property
+    def strict_confidence(self) -> float:
+        """Stopping at the first good look favours lucky looks, so each is held to half the risk."""
+        return 1 - (1 - self.confidence) / 2
+
+    def verdict(self, targets: list[Uncertainty], spent: int, rows_left: int) -> Stop | None:
+        """`targets` is empty before there is a model."""
+        if self.epsilon is not None and targets:
+            more = [target.more_labels(self.epsilon, self.strict_confidence) for target in targets]
+            if all(count == 0 for count in more):
+                return Stop.TARGET
+            if rows_left and not any(more):
+                return Stop.UNREACHABLE
+        if not rows_left:
+            return Stop.EXHAUSTED
+        if spent >= self.budget:
+            return Stop.CAP if self.is_capped else Stop.BUDGET
+        return None
+
+    def next_batch(self, targets: list[Uncertainty], spent: int, rank: int) -> int:
+        """Part of the forecast, so as not to overshoot, but at least a tenth more, so that looks stay few."""
+        if self.epsilon is None:
+            return self.budget - spent
+        have = min((target.drawn for target in targets), default=0)
+        wanted = max((target.more_labels(self.epsilon, self.strict_confidence) or 0 for target in targets), default=0)
+        first_look = max(3 * rank, least_labels(rank) + 10)
+        size = max(first_look - have, min(wanted // 3, have // 2), have // 10, 4)
+        return min(size, self.budget - spent)

@@ -1,0 +1,81 @@
+"""What the default method assumes of the labels before it has seen any."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats
+from frugalfit.scores import Candidates
+from frugalfit.scores.kernels import matern, typical_distance
+
+_REFERENCE_ROWS = 2500
+_LENGTH_SCALE = 0.26
+_ONE_COLUMN_VARIANCE = 0.3
+_NOISE_VARIANCE = 0.03
+# Both the smooth part and the noise are expected to grow, gently, on rows of high leverage.
+_SMOOTH_GROWTH, _NOISE_GROWTH = 0.15, 0.5
+# Large enough to stand for "nothing is known of the coefficients".
+_TREND_VARIANCE = 100.0
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A Gaussian process over a shortlist of rows: label = linear trend + smooth function + noise."""
+
+    coupling: Floats
+    """Shape (rows, rank): the covariance of each label with the all-label least-squares coefficients."""
+    variances: Floats
+    linear: Floats
+    """Features whose inner product is the covariance of the trend and of the one-column effects."""
+    smooth: tuple[Floats, Floats]
+    amplitude: Floats
+
+    @classmethod
+    def of(cls, candidates: Candidates, rows: Block, z: Floats, *, ridge: bool, rng: np.random.Generator) -> "Prior":
+        """With `ridge`, for fewer labels than coefficients, the trend is expected along the pool's strong directions."""
+        places, counts = candidates.reference(_REFERENCE_ROWS, rng)
+        pool_rows = candidates.rows[places]
+        own, pool = candidates.views(rows), candidates.views(pool_rows)
+        decorrelate = _half_whitening(pool.points, counts)
+        smooth = own.points @ decorrelate / _LENGTH_SCALE, own.ranks / _LENGTH_SCALE
+        pool_smooth = pool.points @ decorrelate / _LENGTH_SCALE, pool.ranks / _LENGTH_SCALE
+        extremity = np.maximum(candidates.extremity(rows), 1e-3)
+        amplitude, noise = extremity**_SMOOTH_GROWTH, _NOISE_VARIANCE * extremity**_NOISE_GROWTH
+
+        # The coefficients are the pool's mean of z * label, so each covariance is a mean over the reference rows.
+        shares = counts / counts.sum() * candidates.extremity(pool_rows) ** _SMOOTH_GROWTH
+        moments = candidates.basis.coordinates(pool_rows) * shares[:, None]
+        bumps = own.bumps.reshape(len(z), -1).astype(float) * np.sqrt(_ONE_COLUMN_VARIANCE)
+        coupling = bumps @ (pool.bumps.reshape(len(places), -1).T @ moments) * np.sqrt(_ONE_COLUMN_VARIANCE)
+        for start in range(0, len(z), 64):
+            part = slice(start, start + 64)
+            coupling[part] += (
+                (matern(smooth[0][part], pool_smooth[0]) + matern(smooth[1][part], pool_smooth[1])) @ moments / 2
+            )
+        coupling = coupling * amplitude[:, None] + z * (noise / counts.sum())[:, None]
+
+        if ridge:
+            to_trend = (
+                np.sqrt(_TREND_VARIANCE) * np.c_[candidates.basis.ridge_map(0.5), ~candidates.basis.matrix.any(axis=0)]
+            )
+            trend = z @ to_trend
+            coupling += trend @ to_trend.T
+        else:
+            trend = z * np.sqrt(_TREND_VARIANCE)
+            coupling += z * _TREND_VARIANCE
+        linear = np.c_[trend, bumps * amplitude[:, None]]
+        return cls(coupling, np.sum(linear**2, axis=1) + amplitude**2 + noise, linear, smooth, amplitude)
+
+    def covariances(self, row: int) -> Floats:
+        """Of one row's label with every row's."""
+        alike = sum(matern(view, view[row, None])[:, 0] for view in self.smooth) / 2
+        column = self.linear @ self.linear[row] + self.amplitude * self.amplitude[row] * alike
+        column[row] = self.variances[row]
+        return column
+
+
+def _half_whitening(points: Floats, counts: Floats) -> Floats:
+    """Half way to uncorrelated columns: a group of near copies then counts for less, but for more than one."""
+    values, vectors = np.linalg.eigh((points.T * counts) @ points)
+    matrix = (vectors * np.maximum(values, 1e-6 * values[-1] + 1e-30) ** -0.25) @ vectors.T
+    return (matrix / typical_distance(points @ matrix)).astype(np.float32)

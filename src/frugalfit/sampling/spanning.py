@@ -1,0 +1,42 @@
+"""Making sure that the chosen rows span the pool's columns, so that every category is seen."""
+
+import numpy as np
+import scipy.linalg
+
+from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, squared_norms
+from frugalfit.scores import Candidates
+
+# A row adds a direction if at least this share of its squared length is new.
+NEW_DIRECTION = 1e-10
+
+
+def completion(z: Floats, candidates: Candidates, is_open: Mask, rng: np.random.Generator) -> Positions:
+    """Open candidates that supply the directions which the rows z lack, as far as any can."""
+    unit = _unit_rows(z)
+    values, vectors = np.linalg.eigh(unit.T @ unit)
+    lacking = vectors[:, values < NEW_DIRECTION]
+    if not lacking.size:
+        return NO_ROWS
+    lengths = np.sqrt(np.maximum(candidates.scores(2), 1e-300))
+    parts = candidates.basis.then(lacking).coordinates(candidates.rows) * (is_open / lengths)[:, None]
+    return _independent(parts, rng)
+
+
+def trimmed(z: Floats, fixed: int, size: int, rng: np.random.Generator) -> Positions:
+    """`size` of the rows of z, the first `fixed` among them, that keep the span of all."""
+    unit = _unit_rows(z)
+    unspanned = scipy.linalg.null_space(unit[:fixed], rcond=NEW_DIRECTION**0.5) if fixed else np.eye(z.shape[1])
+    needed = np.r_[np.arange(fixed), fixed + _independent(unit[fixed:] @ unspanned, rng)]
+    return np.r_[needed, rng.permutation(np.delete(np.arange(len(z)), needed))][:size]
+
+
+def _unit_rows(z: Floats) -> Floats:
+    return z / np.sqrt(np.maximum(squared_norms(z), 1e-300))[:, None]
+
+
+def _independent(rows: Floats, rng: np.random.Generator) -> Positions:
+    if not rows.size:
+        return NO_ROWS
+    # The jitter settles ties, which rounding would otherwise settle differently from run to run.
+    r, order = scipy.linalg.qr(rows.T * rng.uniform(0.9, 1, len(rows)), mode="r", pivoting=True)
+    return order[: np.sum(np.diag(r) ** 2 > NEW_DIRECTION)].astype(np.intp)

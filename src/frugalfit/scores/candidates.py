@@ -1,0 +1,96 @@
+"""A bounded set of rows that stands for the whole pool."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, Positions, stack
+from frugalfit.pool import ArrayPool, Pool
+from frugalfit.scores.basis import Basis
+from frugalfit.scores.inclusion import inclusion_probabilities
+from frugalfit.scores.kernels import Lens, Views
+from frugalfit.scores.lewis import lewis_basis
+from frugalfit.scores.space import Space
+from frugalfit.scores.tree import Tree
+
+_LENS_ROWS = 2500
+
+
+def coarse(values: Floats) -> Floats:
+    """Round to about 1%, so that the order in which blocks were summed cannot change a choice of rows."""
+    return np.exp((np.round(100 * np.log(np.maximum(values, 1e-300)) + 0.3) - 0.3) / 100)
+
+
+class Candidates:
+    """Rows kept independently, each standing for `counts` rows of the pool. A small pool is kept whole.
+
+    Methods name a candidate by its place in these arrays, not by its position in the pool.
+    """
+
+    def __init__(self, basis: Basis, seed: int, size: int, positions: Positions, rows: Block, counts: Floats) -> None:
+        self.basis, self.seed, self.size = basis, seed, size
+        self.positions, self.rows, self.counts = positions, rows, counts
+        self._lewis: dict[float, tuple[Basis, Floats]] = {}
+
+    @classmethod
+    def of(cls, pool: Pool, basis: Basis, seed: int, size: int) -> "Candidates":
+        """About `size` rows, in one pass."""
+        if len(pool) <= 1.5 * size:
+            everything = np.arange(len(pool))
+            return cls(basis, seed, size, everything, pool.take(everything), np.ones(len(pool)))
+        positions, rows, counts = zip(
+            *pool.map(partial(_thin, basis=basis, rate=size / len(pool), seed=seed)), strict=True
+        )
+        return cls(basis, seed, size, np.concatenate(positions), stack(list(rows)), np.concatenate(counts))
+
+    def extremity(self, rows: Block) -> Floats:
+        """Leverage over the mean leverage."""
+        return coarse(self.basis.squared_norms(rows) / self.basis.rank)
+
+    def scores(self, p: float, rows: Block | None = None) -> Floats:
+        """Rough Lewis weights, up to a constant factor, of the candidates or of any other rows.
+
+        They come from the candidates alone, as in Li and Tai's second stage, so no p needs a pass of its own.
+        """
+        if p not in self._lewis:
+            basis = self.basis
+            if p != 2:
+                basis = lewis_basis(ArrayPool(self.rows), basis, p, tol=0.05, counts=self.counts)
+            self._lewis[p] = basis, coarse(basis.squared_norms(self.rows) ** (p / 2))
+        basis, own = self._lewis[p]
+        return own if rows is None else coarse(basis.squared_norms(rows) ** (p / 2))
+
+    def reference(self, size: int, rng: np.random.Generator) -> tuple[Positions, Floats]:
+        """Fewer rows still, well spread, and the rows of the pool that each stands for."""
+        if size >= len(self.counts):
+            return np.arange(len(self.counts)), self.counts
+        probabilities = inclusion_probabilities(self.counts * (self.scores(2) / self.basis.rank + 0.5), size)
+        places = np.sort(self.tree.sample(probabilities, rng))
+        return places, self.counts[places] / probabilities[places]
+
+    def views(self, rows: Block) -> Views:
+        return self._lens(self.space.points(rows))
+
+    @cached_property
+    def space(self) -> Space:
+        return Space.of(self.rows, self.counts)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree.of(self.space.points(self.rows), np.random.default_rng([self.seed, 2]))
+
+    @cached_property
+    def _lens(self) -> Lens:
+        places, counts = self.reference(_LENS_ROWS, np.random.default_rng([self.seed, 3]))
+        return Lens(self.space.points(self.rows[places]), counts)
+
+
+def _thin(block: Block, start: int, *, basis: Basis, rate: float, seed: int) -> tuple[Positions, Block, Floats]:
+    """Keep each row with a chance that is half by leverage and half uniform, which serves every p."""
+    chances = rate * (basis.squared_norms(block) / basis.rank + 1) / 2
+    # Row i always gets the i-th number of the stream, however the pool is cut into blocks.
+    luck = np.random.Generator(np.random.PCG64(seed).advance(start)).random(len(chances))
+    near = np.flatnonzero(luck < 1.01 * chances)
+    chances = np.minimum(coarse(chances[near]), 1)
+    kept = luck[near] < chances
+    return start + near[kept], block[near[kept]], 1 / chances[kept]
