@@ -75,29 +75,29 @@ def _with_sampling_error(
     sizes = np.sqrt(evidence.variances) / problem.weights.sum()
     held_out = own.held_out_residuals()
     parts = own.own_influence * (own.unit * sizes * pull(held_out, own.unit, problem.p))[:, None]
+    covariance = np.zeros((basis.rank, basis.rank))
     if assisted is None:
         pool, magnitudes = own, np.sqrt(np.abs(own.residuals * held_out))
     else:
-        pool, magnitudes = assisted.pool, np.abs(problem.residuals(x))
-        helped = pool.influence(problem.rows) * (pool.unit * sizes * assisted.surprises)[:, None]
-        parts = np.vstack([helped * np.sqrt(assisted.trust), parts * np.sqrt(1 - assisted.trust)])
+        pool, magnitudes, covariance = assisted.pool, np.abs(problem.residuals(x)), assisted.unseen
+        # A held-out error includes the surrogate's own, of which about rank / labels is the error being estimated.
+        scale = pool.unit * np.sqrt(assisted.trust * (1 - basis.rank / found.drawn))
+        helped = pool.influence(problem.rows) * (scale * sizes * assisted.surprises)[:, None]
+        parts = np.vstack([helped, parts * np.sqrt(1 - assisted.trust)])
+    covariance = covariance + parts.T @ parts
     hessian = np.eye(basis.rank) if problem.p == 2 and problem.link.is_identity else pool.hessian
 
     least_loss = np.average((magnitudes / pool.unit) ** problem.p, weights=problem.weights)
-    values, vectors = np.linalg.eigh(hessian)
-    scaled = parts @ (vectors * np.sqrt(np.maximum(values, 0))) / pool.unit
-    by_label, covariance = np.sum(scaled**2, axis=1), scaled.T @ scaled
-    total = by_label.sum()
-    if not total > 0:
+    excess = covariance @ hessian
+    if not (total := np.trace(excess)) > 0 or not least_loss > 0:
         return replace(found, reason=Reason.TOO_FEW)
-    own_terms = np.sum((by_label / total) ** 2)
+    # Satterthwaite's degrees of freedom. Each label's product with itself would only inflate the sum of squares.
+    own_terms = max(np.sum((np.sum((parts @ hessian) * parts, axis=1) / total) ** 2), 1e-12)
+    squares = np.sum((excess / total) * (excess.T / total)) - own_terms
     return replace(
         found,
-        mean=float(problem.p / 2 * total / least_loss),
-        # Each label's product with itself is left out of the sum of squares, which it would only inflate.
-        directions=float(
-            np.clip((1 - own_terms) / max(np.sum((covariance / total) ** 2) - own_terms, 1e-12), 1, basis.rank)
-        ),
-        support=float(min(3 / own_terms, found.drawn)),
-        errors=np.linalg.norm(parts @ basis.matrix.T, axis=0),
+        mean=float(problem.p / 2 * total / pool.unit**2 / least_loss),
+        directions=float(np.clip((1 - own_terms) / max(squares, 1e-12), 1, basis.rank)),
+        support=float(np.clip(2 / own_terms, 3, found.drawn)),
+        errors=np.sqrt(np.maximum(np.sum((basis.matrix @ covariance) * basis.matrix, axis=1), 0)),
     )

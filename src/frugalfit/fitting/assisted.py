@@ -29,6 +29,8 @@ class Assisted:
     """What the surrogate predicted for each label without it."""
     own_pull: Floats
     """To first order, how far each label drew the model's prediction for its own row."""
+    unseen: Floats
+    """The covariance that the unlabelled rows' own noise gives to the all-label fit."""
     trust: float
     """How far the guard let the fit move from the weighted one: 1 is all the way."""
 
@@ -62,7 +64,9 @@ def assist(evidence: Evidence, weighted: Solution, epsilon: float) -> Assisted:
         np.sum(pool.influence(problem.rows) * pool.jacobian(problem.rows), axis=1) * problem.weights / len(survey.pool)
     )
     own_pull = pool.unit * surprises * np.minimum(reach, 1)
-    return Assisted(solution, pool, surprises, surrogate.held_out.mean, own_pull, trust)
+    noise_pulls = pull(surrogate.pool.spread, pool.unit, problem.p) * np.sqrt(counts) / len(survey.pool)
+    unseen = pool.influence(z) * (pool.unit * noise_pulls)[:, None]
+    return Assisted(solution, pool, surprises, surrogate.held_out.mean, own_pull, unseen.T @ unseen, trust)
 
 
 def _noise_quantiles(evidence: Evidence, held_out: Guess) -> Floats:

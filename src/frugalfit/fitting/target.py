@@ -39,7 +39,8 @@ class TargetFit:
     @classmethod
     def from_record(cls, record: Record) -> "TargetFit":
         changed: Record = {name: frozen(record[name], float) for name in _ARRAYS}
-        return cls(**record | changed | {"uncertainty": Uncertainty.from_record(record["uncertainty"])})
+        changed["uncertainty"] = Uncertainty.from_record(record["uncertainty"])
+        return cls(**record | changed)
 
 
 _ARRAYS = ("coef", "fitted", "held_out", "weights")
