@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import frugalfit as ff
+
 TWELVE = [
     "cpusmall", "abalone", "mg_scale", "cadata", "concrete", "airfoil",
     "ccpp", "kin8nm", "wine_white", "elevators", "casp", "kc_house",
@@ -48,3 +50,45 @@ def student_rows(n, d, seed=0):
     X = rng.standard_normal((n, d))
     X *= np.sqrt(3 / rng.chisquare(3, n))[:, None]
     return X
+
+
+_SEVEN = ("cpusmall", "abalone", "concrete", "airfoil", "wine_white", "ccpp", "kin8nm")
+# group: [(set, p, link)]
+OTHER_LOSSES = {
+    "p = 1": [(name, 1, "identity") for name in _SEVEN],
+    "p = 3": [(name, 3, "identity") for name in _SEVEN],
+    "a link": [
+        ("pol", 2, "sigmoid:0:100"),
+        ("cpusmall", 2, "sigmoid:0:100"),
+        ("concrete", 2, "relu"),
+        ("kc_house", 2, "relu"),
+    ],
+}
+
+
+@dataclass
+class LossCase:
+    """A table with a choice of p and link, scored against the all-label fit."""
+
+    task: Task
+    p: float
+    link: str
+
+    def __post_init__(self):
+        everything = ff.Sample.given(np.arange(len(self.task.y)))
+        self.best = ff.fit(self.task.X, everything, self.task.y, p=self.p, link=self.link)
+        self.least_loss = self._loss(self.best)
+
+    def _loss(self, model):
+        return np.sum(np.abs(model.predict(self.task.X) - self.task.y) ** self.p)
+
+    def learn(self, budget=None, **options):
+        return ff.learn(self.task.X, self.task.oracle, budget, p=self.p, link=self.link, **options)
+
+    def excess(self, model):
+        return self._loss(model) / self.least_loss - 1
+
+
+@cache
+def loss_case(folder, name, p=2, link="identity"):
+    return LossCase(load(folder, name), p, link)
