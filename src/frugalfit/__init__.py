@@ -4,9 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from frugalfit.campaign import Campaign
     from frugalfit.errors import ConvergenceWarning, InputError
     from frugalfit.fitting import Model, fit, learn
-    from frugalfit.pool import Polynomial
+    from frugalfit.pool import Polynomial, open_pool
     from frugalfit.sampling import Sample, select
     from frugalfit.scores import leverage_scores, lewis_weights
     from frugalfit.solvers import Link
@@ -15,6 +16,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `frugalfit --help` does not wait for NumPy, nor `select` for scikit-learn.
 _HOMES = {
+    "Campaign": "campaign",
     "ConvergenceWarning": "errors",
     "InputError": "errors",
     "Link": "solvers",
@@ -25,13 +27,14 @@ _HOMES = {
     "learn": "fitting",
     "leverage_scores": "scores",
     "lewis_weights": "scores",
+    "open_pool": "pool",
     "select": "sampling",
 }
 _MODULES = ("datasets", "plots", "sampling", "theory")
 
 __all__ = [
-    "ConvergenceWarning", "InputError", "Link", "Model", "Polynomial", "Sample",
-    "fit", "learn", "leverage_scores", "lewis_weights", "select",
+    "Campaign", "ConvergenceWarning", "InputError", "Link", "Model", "Polynomial", "Sample",
+    "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
 ]  # fmt: skip
 
 

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class ConvergenceWarning(UserWarning):
     """An iterative method stopped before it reached its tolerance."""
+
+
+class CannotStart(OSError):
+    """A job's program could not be started, which says nothing about its row."""

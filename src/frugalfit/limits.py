@@ -6,6 +6,8 @@ from frugalfit.errors import InputError
 MAX_COLUMNS = 8192
 # Each category becomes a column.
 MAX_CATEGORIES = 2000
+# A campaign refers to a larger Parquet pool where it lies, and copies a smaller one.
+MAX_COPIED_BYTES = 100 * 10**6
 
 
 def check_width(columns: int, what: str, remedy: str) -> None:

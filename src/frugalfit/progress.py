@@ -18,10 +18,14 @@ def _console() -> "Console":
     return Console(stderr=True)
 
 
+def is_watched() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
 @contextmanager
 def progress_bar(title: str, total: int, *, shown: bool = True) -> Iterator[Callable[..., None]]:
     """Yield `update(done, note="", total=None)`."""
-    if not (shown and sys.stderr is not None and sys.stderr.isatty()):
+    if not (shown and is_watched()):
         yield lambda *_, **__: None
         return
     from rich import progress

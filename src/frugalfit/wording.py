@@ -1,5 +1,7 @@
 """Numbers as people read them."""
 
+import math
+
 
 def percent(share: float) -> str:
     value = 100 * share
@@ -10,3 +12,10 @@ def percent(share: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float) -> str:
+    """Four significant digits, or a dash for what is not known."""
+    if not math.isfinite(value):
+        return "-"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"

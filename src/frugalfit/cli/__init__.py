@@ -4,17 +4,25 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Callable
 
 import typer
 
 from frugalfit import __version__
-from frugalfit.cli import trying
+from frugalfit.cli import labelling, trying, unattended, upkeep
 from frugalfit.cli.output import say
 from frugalfit.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (trying.demo, trying.backtest):
-    app.command()(command)
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    trying.demo, trying.backtest,
+    labelling.init, labelling.ask, labelling.tell, labelling.status, labelling.predict,
+    unattended.report, unattended.run,
+    upkeep.correct, upkeep.fail, upkeep.cancel, upkeep.bar, upkeep.add, upkeep.configure, upkeep.export, upkeep.relink,
+)  # fmt: skip
+for command in _COMMANDS:
+    # A corrected label may be negative, which would otherwise be read as an option.
+    app.command(context_settings={"ignore_unknown_options": command is upkeep.correct})(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,10 +1,19 @@
 """Options that several commands share."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from frugalfit.tables.habits import DateOrder, Decimal, Missing
+
+if TYPE_CHECKING:
+    from frugalfit.campaign import Campaign
+
+CampaignFile = Annotated[Path, Argument(metavar="CAMPAIGN", help="The file that init made.")]
+Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write a new .csv, .tsv or .xlsx file.")]
+Aim = Annotated[float, Option("--epsilon", metavar="E", help="How close to the all-label loss to aim: 0.1 is 10%.")]
+Confidence = Annotated[float, Option("--confidence", help="How sure the bound should be.")]
 
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")]
 Drop = Annotated[list[str] | None, Option("--drop", metavar="COL", help="A column that is no feature. Repeatable.")]
@@ -30,3 +39,9 @@ def features_of(degree: int) -> Any:
     from frugalfit.pool import Polynomial
 
     return Polynomial(degree) if degree > 1 else None
+
+
+def open_campaign(path: Path) -> "Campaign":
+    from frugalfit.campaign import Campaign
+
+    return Campaign(path)

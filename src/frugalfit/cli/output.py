@@ -3,6 +3,12 @@
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def printable(text: str) -> str:
@@ -36,3 +42,22 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def claim_output(out: Path | None) -> AbstractContextManager[IO[bytes] | None]:
+    from frugalfit.tables.writing import new_file
+
+    return new_file(out) if out else nullcontext()
+
+
+def deliver(parts: "Iterable[pl.DataFrame]", out: Path | None, file: IO[bytes] | None) -> None:
+    """To the file that `claim_output` gave, or as CSV to standard output."""
+    from frugalfit.tables.writing import csv_text, write_table
+
+    if out and file:
+        write_table(parts, file, out.suffix)
+        file.flush()
+        return
+    for k, part in enumerate(parts):
+        sys.stdout.write(csv_text(part, header=k == 0))
+    sys.stdout.flush()

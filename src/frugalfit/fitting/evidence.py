@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from frugalfit.arrays import Floats, Mask, Positions
-from frugalfit.errors import InputError
 from frugalfit.sampling import Sample
 from frugalfit.sampling.sample import stretched
 from frugalfit.scores import Survey
@@ -25,8 +24,6 @@ class Evidence:
     @classmethod
     def of(cls, sample: Sample, survey: Survey, labels: Floats, p: float, link: Link) -> "Evidence":
         known = ~np.isnan(labels)
-        if not known.any():
-            raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
         weights, variances = sample.weights.copy(), sample.variances.copy()
         if (standing := sample.drawn & known).any():
             # The drawn rows that have a label also stand for those that failed, and for those never on offer.

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.errors import InputError
@@ -10,7 +11,7 @@ from frugalfit.fitting.evidence import Evidence
 from frugalfit.fitting.labels import as_labels, check_finite, check_in_range
 from frugalfit.fitting.model import Model
 from frugalfit.fitting.penalty import check_penalty
-from frugalfit.fitting.target import fit_target
+from frugalfit.fitting.target import TargetFit, fit_target
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.sample import Origin
@@ -50,6 +51,8 @@ def fit(
     link, epsilon = as_link(link), check_penalty(penalty)
     labels = as_labels("y", y, len(sample))
     check_finite("y", labels, sample.indices)
+    if np.isnan(labels).all():
+        raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
     pool = sample.pool_of(X)
     options = sample.options.changed(pool, None, p, intercept, features)
     survey = sample.survey_of(pool, options, sample.seed or 0)
@@ -59,5 +62,8 @@ def fit(
     targets = []
     for column in labels.T if labels.ndim == 2 else [labels]:
         check_in_range(column, link)
-        targets.append(fit_target(Evidence.of(sample, survey, column, options.p, link), epsilon))
+        if np.isnan(column).all():
+            targets.append(TargetFit.without_labels(sample, survey.basis))
+        else:
+            targets.append(fit_target(Evidence.of(sample, survey, column, options.p, link), epsilon))
     return Model(sample, labels, link, options, tuple(targets))

@@ -22,16 +22,25 @@ def has_gap(evidence: Evidence) -> bool:
     missing = np.union1d(excluded, sample.indices[~evidence.known])
     if not missing.size:
         return False
-    candidates, rng = survey.candidates(len(sample)), evidence.rng()
-    if _least_cover(candidates, missing) < _LEAST_COVER:
-        return True
-    asked = rng.permutation(np.flatnonzero(sample.drawn))[:_TESTED_ROWS]
-    if _has_region(candidates, survey.rows(sample.indices[asked]), sample.weights[asked], ~evidence.known[asked]):
-        return True
+    candidates = survey.candidates(len(sample))
+    asked = evidence.rng().permutation(np.flatnonzero(sample.drawn))[:_TESTED_ROWS]
+    return (
+        _least_cover(candidates, missing) < _LEAST_COVER
+        or _has_run(candidates, survey.rows(sample.indices[asked]), sample.weights[asked], ~evidence.known[asked])
+        or (bool(excluded.size) and is_region(candidates, excluded))
+    )
+
+
+def is_region(candidates: Candidates, positions: Positions) -> bool:
+    """Whether these rows of the pool lie apart from the others."""
+    rng = np.random.default_rng([candidates.seed, 4])
     places, counts = candidates.reference(_TESTED_ROWS, rng)
     order = rng.permutation(len(places))
     places, counts = places[order], counts[order]
-    return _has_region(candidates, candidates.rows[places], counts, np.isin(candidates.positions[places], excluded))
+    inside = np.isin(candidates.positions[places], positions)
+    return _least_cover(candidates, positions) < _LEAST_COVER or _has_run(
+        candidates, candidates.rows[places], counts, inside
+    )
 
 
 def _least_cover(candidates: Candidates, missing: Positions) -> float:
@@ -45,7 +54,7 @@ def _least_cover(candidates: Candidates, missing: Positions) -> float:
     return float(np.linalg.eigvalsh(gram / counts.sum())[0]) if start else 0.0
 
 
-def _has_region(candidates: Candidates, rows: Block, counts: Floats, missing: Mask) -> bool:
+def _has_run(candidates: Candidates, rows: Block, counts: Floats, missing: Mask) -> bool:
     """Look for an unbroken run of missing rows when they are sorted by a column, or by a prediction of being missing.
 
     The rows come in random order, which settles ties.

@@ -99,7 +99,7 @@ def _pursue(
         while True:
             sample, labels = purchase.sample, purchase.labels
             offer = replace(offer_after(sample), failed=failed_rows(sample, labels))
-            can_look = goal.epsilon is not None and len(labels) and not np.isnan(labels).all(axis=0).any()
+            can_look = goal.epsilon is not None and not np.isnan(labels).all()
             model = refit(sample, labels) if can_look else None
             targets = [target.uncertainty for target in model.targets] if model else []
             if not (offer.count or len(sample)):

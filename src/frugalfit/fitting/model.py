@@ -10,6 +10,7 @@ from frugalfit.arguments import check_epsilon, check_probability
 from frugalfit.arrays import Block, Floats, frozen
 from frugalfit.errors import InputError
 from frugalfit.fitting.stopping import Stop
+from frugalfit.fitting.summary import as_html, summarise
 from frugalfit.fitting.target import TargetFit
 from frugalfit.pool import FeatureMap, as_pool
 from frugalfit.pool.encoding import Encoding
@@ -90,8 +91,7 @@ class Model:
     def intervals(self, confidence: float = 0.9) -> Floats:
         """For each entry of `coef`, a low and a high limit on what all labels would give. Shape (features, 2)."""
         confidence = check_probability("confidence", confidence)
-        widths = self._each([target.uncertainty.half_widths(confidence) for target in self.targets])
-        return np.stack([self.coef - widths, self.coef + widths], axis=-1)
+        return self._each([target.intervals(confidence) for target in self.targets])
 
     def labels_needed(self, epsilon: float, confidence: float = 0.9) -> int | None:
         """A forecast of the total, those in hand included, at which the bound of every target is within epsilon.
@@ -107,7 +107,7 @@ class Model:
         """Column names, `name=level` for a category, or `x0`, `x1`, ... for an array."""
         if self.options.features:
             return self.options.features.names
-        return self._encoding.names if self._encoding else [f"x{j}" for j in range(self._width)]
+        return self.encoding.names if self.encoding else [f"x{j}" for j in range(self._width)]
 
     @property
     def coefficients(self) -> dict[str, Any]:
@@ -121,12 +121,14 @@ class Model:
 
     def predict(self, X: Any) -> Floats:
         """Predictions for any rows, block by block. A table's columns are matched by name."""
-        pool = as_pool(X, self._encoding)
+        pool = as_pool(X, self.encoding)
         if pool.shape[1] != self._width:
             raise InputError(
                 f"X has {pool.shape[1]} columns, but the model was fitted on {self._width}. Pass the same columns."
             )
-        index = np.concatenate(list(pool.map(partial(_products, features=self.options.features, coef=self.coef.T))))
+        index = np.concatenate(
+            list(pool.map(partial(_products, features=self.options.features, coef=np.nan_to_num(self.coef.T))))
+        )
         if not np.isfinite(index).all():
             report_non_finite(pool)
         index += self.intercept
@@ -165,11 +167,15 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({len(self.feature_names)} features, {len(self.labels)} labels, p={self.p:g}, link={self.link.name!r})"
 
+    def _repr_html_(self) -> str:
+        return as_html(repr(self), summarise(self, epsilon=0.1, confidence=0.9))
+
     def _each(self, values: list[Any]) -> Any:
         return np.array(values) if self.labels.ndim == 2 else values[0]
 
     @property
-    def _encoding(self) -> Encoding | None:
+    def encoding(self) -> Encoding | None:
+        """How the pool's named columns became numbers. None for an array."""
         return self.sample.origin.encoding if self.sample.origin else None
 
     @property

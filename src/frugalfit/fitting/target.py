@@ -12,9 +12,10 @@ from frugalfit.fitting.assisted import assist
 from frugalfit.fitting.evidence import Evidence
 from frugalfit.fitting.expansion import Expansion
 from frugalfit.fitting.penalty import choose_penalty, solve_penalised
-from frugalfit.fitting.uncertainty import Uncertainty
+from frugalfit.fitting.uncertainty import Reason, Uncertainty
 from frugalfit.records import Record, nullable
-from frugalfit.sampling import Auto
+from frugalfit.sampling import Auto, Sample
+from frugalfit.scores import Basis
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,25 +26,39 @@ class TargetFit:
     converged: bool
     regularised: bool
     uncertainty: Uncertainty
-    fitted: Floats
-    """The model's prediction for each row of the sample, with NaN where the label failed."""
+    index: Floats
+    """X @ coef + intercept for each row of the sample, with NaN where the label failed."""
     held_out: Floats
-    """The same, to first order, had the fit not seen that row's label."""
+    """Each row's prediction, to first order, had the fit not seen its label."""
     weights: Floats
     """What each label stands for once failures are allowed for."""
 
+    @classmethod
+    def without_labels(cls, sample: Sample, basis: Basis) -> "TargetFit":
+        """For one of several targets whose every label failed. Its coefficients are NaN."""
+        width, nothing = len(basis.matrix), np.full(len(sample), np.nan)
+        unknown = Uncertainty(Reason.TOO_FEW, basis.rank, 0, 0, np.zeros(width))
+        return cls(np.full(width, np.nan), np.nan, 0.0, True, False, unknown, nothing, nothing, nothing)
+
+    def intervals(self, confidence: float) -> Floats:
+        widths = self.uncertainty.half_widths(confidence)
+        return np.c_[self.coef - widths, self.coef + widths]
+
     def to_record(self) -> Record:
         arrays = {name: nullable(getattr(self, name)) for name in _ARRAYS}
-        return vars(self) | arrays | {"uncertainty": self.uncertainty.to_record()}
+        return (
+            vars(self) | arrays | {"intercept": nullable(self.intercept), "uncertainty": self.uncertainty.to_record()}
+        )
 
     @classmethod
     def from_record(cls, record: Record) -> "TargetFit":
         changed: Record = {name: frozen(record[name], float) for name in _ARRAYS}
+        changed["intercept"] = np.nan if record["intercept"] is None else record["intercept"]
         changed["uncertainty"] = Uncertainty.from_record(record["uncertainty"])
         return cls(**record | changed)
 
 
-_ARRAYS = ("coef", "fitted", "held_out", "weights")
+_ARRAYS = ("coef", "index", "held_out", "weights")
 
 
 def fit_target(evidence: Evidence, penalty: float | None) -> TargetFit:
@@ -70,7 +85,7 @@ def fit_target(evidence: Evidence, penalty: float | None) -> TargetFit:
         converged=solution.converged,
         regularised=bool(assisted and underdetermined),
         uncertainty=assess(evidence, x, weighted.x, assisted, penalised=bool(penalty)),
-        fitted=evidence.by_sample_row(fitted),
+        index=evidence.by_sample_row(problem.rows @ x),
         held_out=evidence.by_sample_row(held_out),
         weights=evidence.by_sample_row(problem.weights),
     )

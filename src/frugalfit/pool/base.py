@@ -25,6 +25,13 @@ def rounding_of(dtype: np.dtype) -> float:
     return float(np.finfo(dtype if dtype.kind == "f" and dtype.itemsize < 8 else np.float64).eps)
 
 
+def add_up(parts: Iterator[Floats]) -> Floats:
+    total = next(parts)
+    for part in parts:
+        total += part
+    return total
+
+
 class Pool(ABC):
     """The unlabelled rows, wherever they live. A new kind of storage implements `map` and `take`."""
 
@@ -49,11 +56,11 @@ class Pool(ABC):
 
     def sum(self, task: Callable[[Block, int], Floats]) -> Floats:
         """One pass that adds up the blocks' results."""
-        results = self.map(task)
-        total = next(results)
-        for result in results:
-            total += result
-        return total
+        return add_up(self.map(task))
+
+    def encoded_as(self, encoding: "Encoding") -> "Pool":
+        """The same table, with its columns matched by name to those of a fitted model."""
+        return self
 
     def head(self, count: int) -> Block:
         return self.take(np.arange(min(count, len(self))))

@@ -1,5 +1,8 @@
 """From whatever the user passes as X to a pool."""
 
+import os
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,6 +15,32 @@ from frugalfit.pool.base import Pool
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.frames import FramePool
 from frugalfit.pool.memory import ArrayPool
+from frugalfit.pool.npy import NpyPool
+from frugalfit.records import PathLike
+
+
+def open_pool(path: PathLike, *, columns: Sequence[str] | None = None, drop: Sequence[str] = ()) -> Pool:
+    """A Parquet file, a folder of them or a .npy file, to be read in blocks. Use it wherever X is.
+
+    A folder's files are taken in order of name, and row positions run on from one file to the next.
+
+    Args:
+        path: The file or folder.
+        columns: The Parquet columns to use. By default, all.
+        drop: Parquet columns to leave out, such as an ID.
+    """
+    if not (place := Path(path)).exists():
+        raise InputError(f"There is no file {place}. Check its name and folder.")
+    if place.suffix.lower() == ".npy":
+        if columns is not None or drop:
+            raise InputError("A .npy file has no column names. Leave out columns and drop.")
+        return as_pool(NpyPool(place))
+    from frugalfit.pool.parquet import ParquetPool
+    from frugalfit.pool.parquet_files import ParquetFiles
+
+    files = ParquetFiles(place)
+    dropped = ParquetPool(files, [drop] if isinstance(drop, str) else drop).columns
+    return ParquetPool(files, [name for name in (files.columns if columns is None else columns) if name not in dropped])
 
 
 def as_pool(X: Any, encoding: Encoding | None = None) -> Pool:
@@ -25,11 +54,19 @@ def as_pool(X: Any, encoding: Encoding | None = None) -> Pool:
 
 def _wrap(X: Any, encoding: Encoding | None) -> Pool:
     if isinstance(X, Pool):
-        return X
-    if not isinstance(X, np.ndarray):
+        return X.encoded_as(encoding) if encoding else X
+    if isinstance(X, str | os.PathLike):
+        raise InputError(f"X is a path. To read it in blocks, pass open_pool({str(X)!r}).")
+    if hasattr(X, "__dask_graph__"):
+        from frugalfit.pool.distributed import DaskPool
+
+        return DaskPool(X, encoding)
+    if not isinstance(X, np.ndarray) and not sparse.issparse(X):
         frame = nw.from_native(X, eager_only=True, pass_through=True)
         if isinstance(frame, nw.DataFrame):
             return FramePool(frame, encoding)
+        if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
+            raise InputError("X is a lazy frame. Collect it, or write it to Parquet and pass open_pool(path).")
     array = sparse.csr_array(X) if sparse.issparse(X) else _real_array(X)
     if array.ndim != 2:
         raise InputError(

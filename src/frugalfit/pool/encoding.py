@@ -37,6 +37,12 @@ class Column:
     def feature_names(self) -> list[str]:
         return [f"{self.name}={level}" for level in self.levels] if self.kind == "category" else [self.name]
 
+    @property
+    def unseen_category(self) -> str:
+        """The end of a sentence about a value that is not among the levels."""
+        known = ", ".join(self.levels[:8]) + (", ..." if len(self.levels) > 8 else "")
+        return f"is a category that the pool does not have (it has {known}). Correct it, or leave the row out."
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -120,9 +126,9 @@ def level_counts(frame: Frame, names: list[str]) -> dict[str, Counter[str]]:
     counts = {}
     for name in frame.columns:
         if str(name) in names:
-            values = frame.get_column(name).drop_nulls()
-            counts[str(name)] = Counter(map(str, values.to_list()))
-            _check_levels(str(name), len(counts[str(name)]))
+            found = frame.get_column(name).drop_nulls().cast(nw.String).alias("level").value_counts()
+            _check_levels(str(name), len(found))
+            counts[str(name)] = Counter(dict(found.iter_rows()))
     return counts
 
 
@@ -170,14 +176,11 @@ def _floats(series: nw.Series[Any]) -> Floats:
 
 
 def _codes(series: nw.Series[Any], column: Column) -> Floats:
-    code_of = {level: code for code, level in enumerate(column.levels)}
-    codes = np.full(len(series), np.nan)
-    try:
-        codes[~series.is_null().to_numpy()] = [code_of[str(value)] for value in series.drop_nulls().to_list()]
-    except KeyError as unseen:
-        known = ", ".join(column.levels[:8]) + (", ..." if len(column.levels) > 8 else "")
-        raise InputError(
-            f"Column {column.name!r} has the category {unseen}, which the pool does not have (it has {known}). "
-            "Correct the spelling, or leave those rows out."
-        ) from None
+    text, codes = series.drop_nulls().cast(nw.String), np.full(len(series), np.nan)
+    if not len(text):
+        return codes
+    if unseen := sorted(set(text.unique().to_list()) - set(column.levels)):
+        raise InputError(f"Column {column.name!r}: {unseen[0]!r} {column.unseen_category}")
+    places = text.replace_strict(list(column.levels), list(range(len(column.levels))), return_dtype=nw.Int64)
+    codes[~series.is_null().to_numpy()] = places.to_numpy()
     return codes

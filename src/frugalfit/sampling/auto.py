@@ -36,31 +36,44 @@ class Auto(Sampler):
         return 1
 
     def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        survey, fixed = offer.survey, len(offer.earlier)
-        total = fixed + budget
-        candidates = survey.candidates(budget + len(offer.barred))
-        is_open = ~np.isin(candidates.positions, offer.barred)
-        # The floor keeps every row within reach, and every weight bounded.
-        floor = 0.05 * np.average(candidates.scores(offer.p), weights=candidates.counts)
-        scores = np.maximum(candidates.scores(offer.p), floor)
-        in_design = is_open | np.isin(candidates.positions, offer.earlier)
-
-        def rate(labels: int) -> float:
-            return inclusion_rate(scores * in_design, labels, candidates.counts) if labels else 0.0
-
+        fixed, total = len(offer.earlier), len(offer.earlier) + budget
+        nominal = _NominalChances(offer, offer.survey.candidates(budget + len(offer.barred)))
+        candidates, is_open = nominal.candidates, nominal.is_open
         if total <= _GREEDY_LABELS:
-            size = min(_SHORTLIST_RATIO * total, _SHORTLIST_ROWS)
-            places = _spread(candidates, scores * is_open, size, rng)
+            places = _spread(candidates, nominal.scores * is_open, min(_SHORTLIST_RATIO * total, _SHORTLIST_ROWS), rng)
         else:
             # The chance of being drawn now, for a row that was not before, which brings its total to the nominal one.
-            before, after = (np.minimum(rate(labels) * scores, 1) for labels in (fixed, total))
+            before, after = (np.minimum(nominal.rate(labels) * nominal.scores, 1) for labels in (fixed, total))
             chances = np.where(before < 1, (after - before) / np.maximum(1 - before, 1e-12), 1)
             places = _spread(candidates, (chances + 1e-12) * is_open, budget, rng)
-        rows = np.r_[offer.earlier, _new_rows(offer, candidates, places, is_open, budget, rng)]
+        return nominal.weigh(np.r_[offer.earlier, _new_rows(offer, candidates, places, is_open, budget, rng)])
 
-        chosen_scores = np.maximum(candidates.scores(offer.p, survey.rows(rows)), floor)
-        spare = np.maximum(1 / (rate(total) * chosen_scores) - 1, 1e-9)
-        return Draw.by_inclusion(rows, 1 / (1 + spare * (offer.count - budget) / spare.sum()))
+    def weigh(self, offer: Offer) -> Draw:
+        """The earlier rows alone. The weights depend only on which rows were chosen, so they need not be stored."""
+        return _NominalChances(offer, offer.survey.candidates(len(offer.barred))).weigh(offer.earlier)
+
+
+class _NominalChances:
+    """A greedy design has no inclusion probabilities. Those of a pivotal sample of the same size serve in their place."""
+
+    def __init__(self, offer: Offer, candidates: Candidates) -> None:
+        self._offer, self.candidates = offer, candidates
+        self.is_open = ~np.isin(candidates.positions, offer.barred)
+        # The floor keeps every row within reach, and every weight bounded.
+        self._floor = 0.05 * np.average(candidates.scores(offer.p), weights=candidates.counts)
+        self.scores = np.maximum(candidates.scores(offer.p), self._floor)
+
+    def rate(self, labels: int) -> float:
+        in_design = self.is_open | np.isin(self.candidates.positions, self._offer.earlier)
+        return inclusion_rate(self.scores * in_design, labels, self.candidates.counts) if labels else 0.0
+
+    def weigh(self, rows: Positions) -> Draw:
+        """Scaled so that the rows stand for exactly as many as were on offer."""
+        offer = self._offer
+        scores = np.maximum(self.candidates.scores(offer.p, offer.survey.rows(rows)), self._floor)
+        spare = np.maximum(1 / (self.rate(len(rows)) * scores) - 1, 1e-9)
+        others = offer.count + len(offer.earlier) - len(rows)
+        return Draw.by_inclusion(rows, 1 / (1 + spare * others / spare.sum()))
 
 
 def _spread(candidates: Candidates, scores: Floats, size: int, rng: np.random.Generator) -> Positions:

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.arguments import check_count, check_positions
-from frugalfit.arrays import NO_ROWS, Seed
+from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, Seed
 from frugalfit.errors import InputError
+from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.offer import Offer
-from frugalfit.sampling.options import INHERIT
+from frugalfit.sampling.options import INHERIT, Options
 from frugalfit.sampling.sample import Origin, Sample
 from frugalfit.sampling.sampler import Draw, Sampler
+from frugalfit.scores import Survey
 from frugalfit.threads import serial_blas
 
 
@@ -73,6 +75,28 @@ def prepare(
     return replace(sample, excluded=excluded, options=options, seed=seed, origin=origin, survey=survey)
 
 
+@serial_blas
+def resumed(survey: Survey, options: Options, indices: Positions, drawn: Mask, excluded: Positions) -> Sample:
+    """A prepared sample of the default method, rebuilt from its rows alone."""
+    weights, variances = np.ones(len(indices)), np.zeros(len(indices))
+    if drawn.any():
+        draw = Auto().weigh(Offer(survey, options.p, np.union1d(indices, excluded), indices[drawn]))
+        weights[drawn], variances[drawn] = draw.weights, draw.variances
+    return Sample(
+        indices,
+        weights,
+        variances,
+        drawn,
+        spent=int(drawn.sum()),
+        sequential=True,
+        excluded=excluded,
+        options=options,
+        seed=survey.seed,
+        origin=Origin.of(survey, indices),
+        survey=survey,
+    )
+
+
 def offer_after(sample: Sample) -> Offer:
     assert sample.survey is not None
     earlier = sample.indices[sample.drawn] if _continues(sample) else NO_ROWS
@@ -115,14 +139,14 @@ def _continues(sample: Sample) -> bool:
     return sample.options.method.sequential and (sample.sequential or not sample.drawn.any())
 
 
-def _pooled(sample: Sample, draw: Draw, budget: int) -> tuple[Any, Any]:
+def _pooled(sample: Sample, draw: Draw, budget: int) -> tuple[Floats, Floats]:
     """Average two unbiased estimates of the pool's loss: the earlier one, and the known rows plus this batch."""
     share = budget / (sample.spent + budget)
     weights = np.r_[(1 - share) * (sample.weights - 1) + 1, share * draw.weights]
     return weights, np.r_[(1 - share) ** 2 * sample.variances, share**2 * draw.variances]
 
 
-def _joined(sample: Sample, rows: Any, weights: Any, variances: Any, budget: int) -> Sample:
+def _joined(sample: Sample, rows: Positions, weights: Floats, variances: Floats, budget: int) -> Sample:
     assert sample.survey is not None
     indices = np.r_[sample.indices, rows]
     return replace(

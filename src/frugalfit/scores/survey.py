@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Positions, dense
+from frugalfit.arrays import Block, Floats, Positions, dense, stack
 from frugalfit.pool import FeatureMap, Pool
 from frugalfit.pool.tiles import tiles
 from frugalfit.scores.basis import Basis
@@ -52,11 +52,14 @@ class Survey:
 
     def rows(self, positions: Positions) -> Block:
         """Rows of the pool, read from it only if they are not among the candidates."""
-        if self.kept is not None:
-            places = np.searchsorted(self.kept.positions, positions).clip(max=len(self.kept.positions) - 1)
-            if np.array_equal(self.kept.positions[places], positions):
-                return self.kept.rows[places]
-        return self.pool.take(positions)
+        if self.kept is None:
+            return self.pool.take(positions)
+        places = np.searchsorted(self.kept.positions, positions).clip(max=len(self.kept.positions) - 1)
+        rows, absent = self.kept.rows[places], self.kept.positions[places] != positions
+        if not absent.any():
+            return rows
+        order = np.where(absent, len(positions) + np.cumsum(absent) - 1, np.arange(len(positions)))
+        return stack([rows, self.pool.take(positions[absent])])[order]
 
     def coordinates(self, positions: Positions) -> Floats:
         return self.basis.coordinates(self.rows(positions))

@@ -35,6 +35,7 @@ class Roles:
 class Dataset:
     table: Table
     """The rows that were kept, with their IDs."""
+    kinds: dict[str, Kind]
     features: pl.DataFrame
     labels: dict[str, pl.Series] = field(default_factory=dict)
     """For each target that the table has: null where blank, NaN where failed."""
@@ -50,7 +51,7 @@ def read_dataset(table: Table, roles: Roles) -> Dataset:
     kinds, notes = feature_kinds(table, roles)
     features, table, more_notes = read_features(table, kinds, roles.missing)
     labels = {name: read_labels(table, column) for name in roles.targets if (column := table.find(name))}
-    return Dataset(table, features, labels, (*table.notes, *notes, *more_notes))
+    return Dataset(table, kinds, features, labels, (*table.notes, *notes, *more_notes))
 
 
 def feature_kinds(table: Table, roles: Roles) -> tuple[dict[str, Kind], list[str]]:

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,8 +51,6 @@ def existing(source: PathLike) -> Path:
 
 def typed_table(source: str, frame: pl.DataFrame, first_line: int = 1) -> Table:
     check_width(frame.width, source, "Keep fewer columns.")
-    # pandas stores an index that has no name under this one.
-    frame = frame.drop(name for name in frame.columns if name.startswith("__index_level_"))
     frame = frame.with_columns(clean_text(values) for values in frame if values.dtype == pl.String)
     return Table(source, frame, pl.int_range(first_line, first_line + len(frame), eager=True))
 
@@ -66,11 +64,25 @@ def _frame_of(data: Any) -> pl.DataFrame:
     return frame.to_polars()
 
 
+def parquet_tables(path: Path, columns: Sequence[str] | None = None) -> Iterator[Table]:
+    """A Parquet file or folder, a piece at a time."""
+    from frugalfit.pool.parquet_files import ParquetFiles
+
+    files = ParquetFiles(existing(path))
+    if not files.pieces:
+        yield typed_table(path.name, pl.DataFrame(files.schema.empty_table()))
+    for k, piece in enumerate(files.pieces):
+        line = piece.first_row + 1
+        for batch in files.batches(k, columns or files.columns):
+            yield typed_table(piece.file.name, pl.DataFrame(batch), line)
+            line += len(batch)
+
+
 def _read_parquet(path: Path) -> Table:
-    try:
-        return typed_table(path.name, pl.read_parquet(path, glob=False))
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise InputError(f"{path} cannot be read as Parquet ({error}). Save it again.") from error
+    parts = list(parquet_tables(path))
+    cells = pl.concat([part.cells.select(parts[0].cells.columns) for part in parts], how="vertical_relaxed")
+    files = pl.concat([pl.repeat(part.source, len(part), eager=True) for part in parts]) if path.is_dir() else None
+    return Table(path.name, cells, pl.concat([part.lines for part in parts]), files=files)
 
 
 def _read_text(path: Path, wanted: Sequence[str], encoding: str | None) -> Table:

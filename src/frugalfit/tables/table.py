@@ -27,6 +27,8 @@ class Table:
     notes: tuple[str, ...] = ()
     ids: pl.Series | None = None
     """Set once the ID column is known, so that messages can name the row."""
+    files: pl.Series | None = None
+    """Each row's file, if the source is a folder."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -62,7 +64,7 @@ class Table:
 
     def place(self, row: int) -> str:
         named = "" if self.ids is None or self.ids[row] is None else f" (ID {self.ids[row]!r})"
-        return f"{self.source}, row {self.lines[row]}{named}"
+        return f"{self.source if self.files is None else self.files[row]}, row {self.lines[row]}{named}"
 
     def refuse_cell(self, column: str, bad: pl.Series, problem: str) -> None:
         """Raise for the first cell where `bad` is true, if there is one."""
@@ -74,5 +76,5 @@ class Table:
             raise InputError(f"{self.place(row)}, column {column!r}: {cell} {problem}{more}")
 
     def filter(self, keep: pl.Series) -> "Table":
-        ids = None if self.ids is None else self.ids.filter(keep)
-        return replace(self, cells=self.cells.filter(keep), lines=self.lines.filter(keep), ids=ids)
+        ids, files = (None if values is None else values.filter(keep) for values in (self.ids, self.files))
+        return replace(self, cells=self.cells.filter(keep), lines=self.lines.filter(keep), ids=ids, files=files)

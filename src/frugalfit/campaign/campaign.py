@@ -1,0 +1,279 @@
+"""A labelling campaign: orders and results over weeks, kept in one file."""
+
+import math
+import secrets
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from frugalfit import __version__
+from frugalfit.arguments import check_count
+from frugalfit.campaign import founding, predicting, reference, telling
+from frugalfit.campaign.ledger import Entry, Ledger
+from frugalfit.campaign.planner import model_of
+from frugalfit.campaign.runner import Job, RunResult, run_jobs
+from frugalfit.campaign.session import Session, session, snapshot
+from frugalfit.campaign.settings import Settings
+from frugalfit.campaign.source import Copy
+from frugalfit.campaign.status import Status
+from frugalfit.campaign.store import creation, refuse_existing
+from frugalfit.errors import InputError
+from frugalfit.fitting import Model
+from frugalfit.records import PathLike
+from frugalfit.tables.dataset import Roles, fill_values
+from frugalfit.tables.habits import Habits, Missing
+from frugalfit.tables.reading import read_table
+
+
+class Campaign:
+    """What the command line does. Each method is one transaction, and several processes may share the file.
+
+    A table is a path (CSV, TSV, xlsx or Parquet) or a data frame. Tables that come back are polars frames.
+
+    Attributes:
+        notes: How `create` read each column, and anything that it left out.
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        """Open an existing campaign."""
+        self.path = Path(path)
+        self.notes: list[str] = []
+        self._ledger()
+
+    @classmethod
+    def create(
+        cls,
+        path: PathLike,
+        pool: Any,
+        target: str | Sequence[str],
+        *,
+        id: str | None = None,
+        drop: Sequence[str] = (),
+        category: Sequence[str] = (),
+        number: Sequence[str] = (),
+        missing: str = "refuse",
+        habits: Habits | None = None,
+        p: float = 2,
+        link: str = "identity",
+        degree: int = 1,
+        seed: int | None = None,
+    ) -> "Campaign":
+        """Start a campaign on a table. Labels that it already has under a target's name count as old ones.
+
+        Args:
+            path: The file to make. It must not exist.
+            pool: The table of candidate rows.
+            target: The name of what will be measured, or several names.
+            id: The column that names the rows. Without it they are numbered from 1.
+            drop: Columns that are no features.
+            category: Columns to read as categories.
+            number: Columns to read as numbers.
+            missing: For rows with empty feature cells: "refuse", "drop", or "fill" with the median.
+            habits: How the file was saved, where that is ambiguous.
+            p: The loss is the sum of |residual|^p.
+            link: A built-in link's name.
+            degree: The degree of the polynomial in the features.
+            seed: Makes the orders repeatable.
+        """
+        refuse_existing(Path(path))
+        roles = Roles(_listed(target), id, _listed(drop), _listed(category), _listed(number), Missing(missing))
+        if not roles.targets or not all(name.strip() for name in roles.targets):
+            raise InputError("The target needs a name, such as 'strength'.")
+        if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**53):
+            raise InputError(f"seed must be a whole number from 0 to 2^53, not {seed!r}.")
+        options: dict[str, Any] = {
+            "p": p,
+            "link": link,
+            "degree": degree,
+            "seed": secrets.randbits(32) if seed is None else seed,
+        }
+        settle = partial(Settings, numbered=id is None, targets=list(roles.targets), created_by=__version__, **options)
+        with creation(Path(path)) as db:
+            if reference.is_too_large_to_copy(pool):
+                notes = reference.found_on_reference(db, Path(pool), roles, settle)
+            else:
+                notes = founding.found_on_copy(db, read_table(pool, roles.names, habits), roles, settle)
+            now = Session(Path(path), db)
+            now.remember_survey()
+            notes = [*founding.describe(now.ledger.settings, now.source), *notes]
+        campaign = cls(path)
+        campaign.notes = notes
+        return campaign
+
+    @property
+    def settings(self) -> Settings:
+        return self._ledger().settings
+
+    def ask(self, count: int) -> pl.DataFrame:
+        """Order `count` more rows: the ID, the features, and an empty column for each target."""
+        count = check_count("The number of rows", count)
+        with session(self.path, write=True) as now:
+            return now.ledger.sheet(now.order(count, "ask"))
+
+    def pending(self) -> pl.DataFrame:
+        """The rows that were ordered and have no result yet."""
+        ledger = self._ledger()
+        return ledger.sheet(ledger.having("pending"))
+
+    def tell(
+        self, results: Any, *, old: bool = False, correct: bool = False, habits: Habits | None = None
+    ) -> telling.Receipt:
+        """Record results: all of them, or none if any is in doubt. The same results twice are harmless.
+
+        Args:
+            results: A table with the ID and target columns, or a mapping from ID to label. A label is a number,
+                "failed", or empty for a row that is still pending.
+            old: Accept rows that were never asked for, as old labels.
+            correct: Accept changes to labels. The earlier values stay in the history.
+            habits: How the file was saved, where that is ambiguous.
+        """
+        settings = self.settings
+        if isinstance(results, Mapping):
+            labels = [None if label is None else str(label) for label in results.values()]
+            results = pl.DataFrame({settings.id_column: list(map(str, results)), settings.target_named(None): labels})
+        table = read_table(results, [settings.id_column, *settings.targets], habits)
+        with session(self.path, write=True) as now:
+            return telling.tell(now.ledger, lambda: now.source, table, old=old, correct=correct)
+
+    def correct(self, id: str, label: float | str, *, target: str | None = None) -> telling.Receipt:
+        """Change one label on purpose, to a number or to "failed"."""
+        settings = self.settings
+        table = pl.DataFrame({settings.id_column: [str(id)], settings.target_named(target): [str(label)]})
+        with session(self.path, write=True) as now:
+            results = replace(read_table(table), source="correction")
+            return telling.tell(now.ledger, lambda: now.source, results, old=False, correct=True)
+
+    def fail(self, ids: Sequence[str]) -> None:
+        """Mark pending rows as failed."""
+        with session(self.path, write=True) as now:
+            for row in now.pending_rows(_listed(ids)):
+                for target in row.targets:
+                    if row.result(target) is None:
+                        now.ledger.record(row, target, math.nan, "fail")
+
+    def cancel(self, ids: Sequence[str] | None = None) -> int:
+        """Withdraw pending rows, by default all. They may be asked for again, and a late result is still taken."""
+        with session(self.path, write=True) as now:
+            rows = now.ledger.having("pending") if ids is None else now.pending_rows(_listed(ids))
+            now.ledger.set_open(rows, False)
+            return len(rows)
+
+    def bar(self, ids: Sequence[str], *, undo: bool = False) -> None:
+        """Never ask for these rows, and cancel any that are pending. The model is still for the whole pool."""
+        with session(self.path, write=True) as now:
+            positions = now.positions(_listed(ids))
+            if undo:
+                now.ledger.unbar(positions)
+            else:
+                now.ledger.bar(positions)
+                now.ledger.set_open((row for row in now.ledger.having("pending") if row.position in positions), False)
+
+    def add(self, rows: Any, *, missing: str = "refuse", habits: Habits | None = None) -> list[str]:
+        """Add candidate rows to the pool. Returns notes on what was done."""
+        settings = self.settings
+        table = read_table(rows, [settings.id_column, *settings.kinds], habits)
+        with session(self.path, write=True) as now:
+            return founding.add_rows(now.ledger, table, Missing(missing))
+
+    def configure(self, *, p: float | None = None, link: str | None = None, degree: int | None = None) -> None:
+        """Change the model's options. Every label is kept, and refitted."""
+        changes: dict[str, Any] = {k: v for k, v in {"p": p, "link": link, "degree": degree}.items() if v is not None}
+        with session(self.path, write=True) as now:
+            replace(now.ledger.settings, **changes).write(now.db)
+            changed = Session(self.path, now.db)
+            model_of(changed.ledger, changed.survey)  # options that cannot be fitted are not kept
+            changed.remember_survey()
+
+    def relink(self, pool: PathLike) -> None:
+        """Point at a referenced pool that has moved. Its content must be the same."""
+        with session(self.path, write=True) as now:
+            reference.relinked(now.ledger.settings, Path(pool)).write(now.db)
+
+    def model(self) -> Model:
+        """The model that the labels so far give. It predicts from a data frame with the pool's columns."""
+        return snapshot(self.path).required_model()
+
+    def status(self, epsilon: float = 0.1, confidence: float = 0.9) -> Status:
+        """Counts, the model's bound, and how many more labels `epsilon` would need."""
+        return snapshot(self.path).status(epsilon, confidence)
+
+    def predict(self, rows: Any = None, *, missing: str = "refuse", habits: Habits | None = None) -> pl.DataFrame:
+        """The ID and a prediction for each target: for the pool, or for a table with its columns in any order."""
+        return pl.concat(self.predict_in_parts(rows, missing=missing, habits=habits))
+
+    def predict_in_parts(
+        self, rows: Any = None, *, missing: str = "refuse", habits: Habits | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """`predict` a piece at a time, for pools that do not fit in memory."""
+        now = snapshot(self.path)
+        model, settings = now.required_model(), now.ledger.settings
+        if rows is None:
+            parts = now.source.parts()
+        else:
+            typical = now.source.frame if isinstance(now.source, Copy) else next(now.source.parts())
+            parts = predicting.new_rows(rows, model, settings, habits, Missing(missing), fill_values(typical))
+        return (predicting.predictions(model, settings, part) for part in parts)
+
+    def export(self) -> pl.DataFrame:
+        """Every row that has a result, with its features. A target's column is text if any of its cells is "failed"."""
+        ledger = self._ledger()
+        rows = [row for row in ledger.rows.values() if any(row.result(target) is not None for target in row.targets)]
+        sheet = ledger.sheet(rows)
+        for target in ledger.settings.targets:
+            failed = pl.Series([math.isnan(row.result(target) or 0) for row in rows], dtype=pl.Boolean)
+            if failed.any():
+                sheet = sheet.with_columns(sheet[target].cast(pl.String).set(failed, "failed"))
+        return sheet
+
+    def history(self) -> pl.DataFrame:
+        """Every result ever recorded, with its time and source."""
+        entries = [(row.id, *entry) for row in self._ledger().rows.values() for entry in row.history]
+        schema = {name: pl.Float64 if name == "value" else pl.String for name in ("id", *Entry._fields)}
+        return pl.DataFrame(entries, schema=schema, orient="row").sort("time", maintain_order=True)
+
+    def run(
+        self,
+        function: Callable[[dict[str, Any]], Any],
+        budget: int | None = None,
+        *,
+        epsilon: float | None = None,
+        confidence: float = 0.9,
+        executor: Executor | None = None,
+        jobs: int = 1,
+        retry_failed: bool = False,
+        take_pending: bool = False,
+    ) -> RunResult:
+        """Ask, call `function` on each row, and record each label as it arrives, until the budget or epsilon is reached.
+
+        Args:
+            function: Takes a row as a dict, ID included. Returns its label, or for several targets a sequence or
+                a dict of them. If it raises, or returns anything but a finite number, the row has failed.
+            budget: The campaign's total: labelled, failed and pending. Without it, the cap is 10 d / epsilon.
+            epsilon: Stop once the loss is within 1 + epsilon of the all-label fit's.
+            confidence: How sure to be of that.
+            executor: Any `concurrent.futures` executor, such as a Dask client's `get_executor()`. By default, threads.
+            jobs: How many calls to keep going at once.
+            retry_failed: Try the failed rows again.
+            take_pending: Also run the rows that `ask` ordered, which may be out at a lab.
+
+        Raises:
+            JobsFailing: If several calls in a row fail. Those rows stay pending.
+        """
+        job = Job(function, executor, check_count("jobs", jobs), retry_failed, take_pending)
+        return run_jobs(self.path, job, budget, epsilon, confidence)
+
+    def _ledger(self) -> Ledger:
+        with session(self.path, write=False) as now:
+            return now.ledger
+
+    def __repr__(self) -> str:
+        return f"Campaign({str(self.path)!r})"
+
+
+def _listed(names: Any) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names]

@@ -1,0 +1,184 @@
+"""A pool too large to copy: Parquet files that the campaign points at, and knows again by their fingerprints."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from frugalfit.arrays import Positions
+from frugalfit.campaign.founding import any_label, enter_old_labels, number_column
+from frugalfit.campaign.ledger import Ledger
+from frugalfit.campaign.settings import Settings
+from frugalfit.campaign.source import Source
+from frugalfit.errors import InputError
+from frugalfit.limits import MAX_COPIED_BYTES
+from frugalfit.pool import Pool
+from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.parquet import ParquetPool
+from frugalfit.pool.parquet_files import ParquetFiles, parquet_paths
+from frugalfit.pool.pieces import split_rows
+from frugalfit.progress import progress_bar
+from frugalfit.records import Record
+from frugalfit.tables.columns import read_labels, require_distinct_ids, with_ids
+from frugalfit.tables.dataset import Roles, feature_kinds
+from frugalfit.tables.habits import Missing
+from frugalfit.tables.reading import is_parquet, parquet_tables, typed_table
+from frugalfit.threads import ordered_map
+from frugalfit.wording import counted
+
+
+class Reference(Source):
+    def __init__(self, campaign: Path, settings: Settings) -> None:
+        assert settings.reference is not None
+        self._settings, path = settings, Path(settings.reference["path"])
+        if change := _change(path, settings.reference["files"]):
+            raise InputError(
+                f"The pool {path} {change}. Your labels are safe in {campaign}, and export still works. "
+                f"Put the pool back as it was, or point at it with: frugalfit relink {campaign} POOL"
+            )
+        self._files, self._encoding = ParquetFiles(path), Encoding.from_record(settings.reference["columns"])
+        self._columns = ([] if settings.numbered else [settings.id_column]) + list(settings.kinds)
+
+    def pool(self) -> Pool:
+        return ParquetPool(self._files, list(self._settings.kinds), self._encoding)
+
+    def rows(self, positions: Positions) -> pl.DataFrame:
+        places, order = split_rows(self._files.starts, positions)
+
+        def read(piece: int) -> pl.DataFrame:
+            table = self._files.take_from(piece, places[piece], self._columns)
+            return self._with_ids(table, self._files.starts[piece] + places[piece])
+
+        return pl.concat(ordered_map(read, list(places)), how="vertical_relaxed")[order]
+
+    def parts(self, *, ids_only: bool = False) -> Iterator[pl.DataFrame]:
+        start = 0
+        with progress_bar("Reading the pool", self._settings.size) as update:
+            for piece in range(len(self._files.pieces)):
+                for table in self._files.batches(piece, self._columns[:1] if ids_only else self._columns):
+                    yield self._with_ids(table, np.arange(start, start + len(table)))
+                    start += len(table)
+                    update(start)
+
+    def _with_ids(self, table: Any, positions: Positions) -> pl.DataFrame:
+        frame, name = pl.DataFrame(table), self._settings.id_column
+        if self._settings.numbered:
+            return frame.insert_column(0, pl.Series(name, positions + 1).cast(pl.String))
+        return frame.with_columns(typed_table("", frame[[name]]).text(name))
+
+
+def is_too_large_to_copy(pool: Any) -> bool:
+    if not isinstance(pool, str | os.PathLike) or not Path(pool).exists() or not is_parquet(Path(pool)):
+        return False
+    # Compression can hide a huge table in a small file, so cells count too.
+    files = ParquetFiles(Path(pool))
+    return (
+        max(sum(file.stat().st_size for file in files.files), 2 * files.starts[-1] * len(files.columns))
+        > MAX_COPIED_BYTES
+    )
+
+
+def found_on_reference(db: sqlite3.Connection, path: Path, roles: Roles, settle: Callable[..., Settings]) -> list[str]:
+    """Columns keep their Parquet types, but for those named as categories."""
+    if roles.missing != Missing.REFUSE:
+        raise InputError(f"{path} is too large to copy, so --missing cannot change it. Fill or drop those rows first.")
+    files, head = ParquetFiles(path), next(parquet_tables(path))
+    kinds, notes = feature_kinds(head, roles)
+    for name, kind in kinds.items():
+        if kind != "category" and head.cells[name].dtype == pl.String:
+            raise InputError(
+                f"{path} stores {name!r} as text. Store it as a {kind}, or name it in --category or --drop."
+            )
+    encoding = ParquetPool(files, list(kinds)).find_encoding([name for name in kinds if kinds[name] == "category"])
+    settings = settle(
+        id_column=head.require(roles.id) if roles.id else number_column(head, roles),
+        kinds=kinds,
+        size=int(files.starts[-1]),
+        reference={"path": str(path.resolve()), "files": _fingerprints(path), "columns": encoding.to_record()},
+    )
+    settings.write(db)
+    source = Reference(path, settings)
+    if roles.id:
+        _require_distinct_ids(source, files, settings.id_column)
+    targets = {target: column for target in settings.targets if (column := head.find(target))}
+    if targets and (count := _enter_old_labels(Ledger(db), source, path, targets)):
+        notes.append(f"Took the results of {counted(count, 'row')} as old labels.")
+    return [f"{path} is too large to copy, so the campaign refers to it. Keep it where it is, unchanged.", *notes]
+
+
+def relinked(settings: Settings, path: Path) -> Settings:
+    if settings.reference is None:
+        raise InputError("This campaign keeps its own copy of the pool, so it needs no link to the original.")
+    if not path.exists():
+        raise InputError(f"There is no file {path}. Check its name and folder.")
+    found = _fingerprints(path)
+    if [file["digest"] for file in found] != [file["digest"] for file in settings.reference["files"]]:
+        raise InputError(
+            f"{path} differs from the pool that the campaign began with. To go on with it, export the labels, "
+            "init a new campaign on it, and tell them with --old."
+        )
+    return replace(settings, reference=settings.reference | {"path": str(path.resolve()), "files": found})
+
+
+def _fingerprints(path: Path) -> list[Record]:
+    def fingerprint(file: Path) -> Record:
+        return {
+            "name": file.name,
+            "size": file.stat().st_size,
+            "modified": file.stat().st_mtime_ns,
+            "digest": _digest(file),
+        }
+
+    return list(ordered_map(fingerprint, parquet_paths(path)))
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _change(path: Path, known: list[Record]) -> str | None:
+    """A file is read again only if its time stamp has changed."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return "has moved or is gone"
+    files = parquet_paths(path)
+    if len(files) != len(known):
+        return f"has changed: it has {counted(len(files), 'file')}, not {len(known)}"
+    for file, was in zip(files, known, strict=True):
+        untouched = (file.name, file.stat().st_mtime_ns) == (was["name"], was["modified"])
+        if file.stat().st_size != was["size"] or not (untouched or _digest(file) == was["digest"]):
+            return f"has changed: {file.name} differs"
+    return None
+
+
+def _require_distinct_ids(source: Reference, files: ParquetFiles, name: str) -> None:
+    """By hash first, which takes 8 bytes a row."""
+    hashes = np.concatenate([part.to_series().hash().to_numpy() for part in source.parts(ids_only=True)])
+    empty = pl.Series([None], dtype=pl.String).hash()[0]
+    ordered = np.sort(hashes)
+    suspects = np.flatnonzero(np.isin(hashes, [*ordered[1:][ordered[1:] == ordered[:-1]][:10], np.uint64(empty)]))[
+        :1000
+    ]
+    if suspects.size:
+        table = typed_table("The pool", source.rows(suspects))
+        file, row = files.locate(int(suspects[0]))
+        table = replace(table, source=f"The pool (first in {file}, row {row + 1})", lines=pl.Series(suspects + 1))
+        require_distinct_ids(with_ids(table, name), name)
+
+
+def _enter_old_labels(ledger: Ledger, source: Reference, path: Path, targets: dict[str, str]) -> int:
+    start = 0
+    for table in parquet_tables(path, list(targets.values())):
+        labels = {target: read_labels(table, column) for target, column in targets.items()}
+        if (known := any_label(labels)).any():
+            positions = start + known.arg_true().to_numpy().astype(np.intp)
+            found = {target: values.filter(known) for target, values in labels.items()}
+            enter_old_labels(ledger, positions, source.rows(positions), found, table.source)
+        start += len(table)
+    return len(ledger.rows)

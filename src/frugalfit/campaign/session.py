@@ -1,0 +1,113 @@
+"""A campaign as one transaction sees it: its ledger, and on demand its pool and model."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from frugalfit.campaign import survey_cache
+from frugalfit.campaign.identify import positions_of
+from frugalfit.campaign.ledger import Ledger, Row
+from frugalfit.campaign.planner import model_of, next_positions, survey_for
+from frugalfit.campaign.reference import Reference
+from frugalfit.campaign.source import Copy, Source
+from frugalfit.campaign.status import Status
+from frugalfit.campaign.store import transaction
+from frugalfit.errors import InputError
+from frugalfit.fitting import Model
+from frugalfit.fitting.uncertainty import least_labels
+from frugalfit.scores import Survey
+
+
+class Session:
+    def __init__(self, path: Path, db: sqlite3.Connection) -> None:
+        self.path, self.db, self.ledger = path, db, Ledger(db)
+
+    @cached_property
+    def source(self) -> Source:
+        settings = self.ledger.settings
+        return Reference(self.path, settings) if settings.reference else Copy(self.db, settings)
+
+    @cached_property
+    def survey(self) -> Survey:
+        pool, stored = self.source.pool(), self._stored_survey
+        return survey_cache.unpack(stored, pool) if stored else survey_for(pool, self.ledger.settings)
+
+    @cached_property
+    def _stored_survey(self) -> bytes | None:
+        return survey_cache.read(self.db, self.ledger.settings)
+
+    def remember_survey(self) -> None:
+        """A referenced pool is slow to pass over, so its survey is stored. Surveying also checks every cell."""
+        survey = self.survey
+        if self.ledger.settings.reference:
+            survey.candidates(len(self.ledger.rows) + len(self.ledger.barred))
+            survey_cache.write(self.db, self.ledger.settings, survey)
+
+    def order(self, count: int, source: str) -> list[Row]:
+        if not self.ledger.rows_left:
+            raise InputError(
+                "No row is left to ask for: all are labelled, pending, failed or barred. Add some with add."
+            )
+        kept = self.survey.kept
+        positions = next_positions(self.ledger, self.survey, count)
+        rows = self.ledger.place_order(positions, self.source.rows(positions), source)
+        if self.survey.kept is not kept:
+            self.remember_survey()
+        return rows
+
+    def positions(self, ids: list[str]) -> list[int]:
+        return positions_of(ids, self.ledger, lambda: self.source, lambda _: self.path.name)
+
+    def pending_rows(self, ids: list[str]) -> list[Row]:
+        rows = []
+        for id_, position in zip(ids, self.positions(ids), strict=True):
+            if (row := self.ledger.rows.get(position)) is None or row.state != "pending":
+                state = row.state if row else "not on order"
+                raise InputError(f"ID {id_!r} is {state}, not pending. See the open order with ask --pending.")
+            rows.append(row)
+        return rows
+
+    @cached_property
+    def model(self) -> Model | None:
+        return model_of(self.ledger, self.survey) if any(row.history for row in self.ledger.rows.values()) else None
+
+    def stages(self, count: int = 7) -> list[Model]:
+        """Models from growing parts of the rows, in the order asked. The last is the present one."""
+        rows, model = list(self.ledger.rows.values()), self.required_model()
+        told = [k for k, row in enumerate(rows, 1) if row.drawn and row.state == "labelled"]
+        least = least_labels(self.survey.basis.rank)
+        sizes = sorted({round(size) for size in np.linspace(least, len(told), count)[:-1]}) if len(told) > least else []
+        earlier = []
+        for size in sizes:
+            with suppress(InputError):  # a link's range can look wrong on few labels
+                earlier.append(model_of(self.ledger, self.survey, rows[: told[size - 1]]))
+        return [*filter(None, earlier), model]
+
+    def required_model(self) -> Model:
+        if self.model is None:
+            raise InputError(f"{self.path} has no model yet: it needs at least two labels. Order some with ask.")
+        return self.model
+
+    def status(self, epsilon: float, confidence: float) -> Status:
+        try:
+            model, problem = self.model, None
+        except InputError as error:  # such as labels outside the link's range; the counts still stand
+            model, problem = None, str(error)
+        return Status.of(self.ledger, model, problem, epsilon, confidence)
+
+
+@contextmanager
+def session(path: Path, *, write: bool) -> Iterator[Session]:
+    with transaction(path, write=write) as db:
+        yield Session(path, db)
+
+
+def snapshot(path: Path) -> Session:
+    """With all that the pool and the model need already read, so that the slow work does not hold the file."""
+    with session(path, write=False) as now:
+        _ = now.source, now._stored_survey
+        return now

@@ -1,0 +1,81 @@
+"""Commands that work through a campaign on their own: run and report."""
+
+import logging
+import shlex
+import signal
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from frugalfit.cli import options as opt
+from frugalfit.cli.output import next_step, say
+from frugalfit.errors import InputError
+from frugalfit.wording import counted
+
+
+def run(
+    campaign: opt.CampaignFile,
+    command: Annotated[
+        list[str], Argument(metavar="-- COMMAND...", help="Reads a row as JSON, and prints its label last.")
+    ],
+    budget: Annotated[
+        int | None, Option(metavar="N", help="The campaign's total: labelled, failed and pending.")
+    ] = None,
+    epsilon: Annotated[
+        float | None, Option(metavar="E", help="Stop within this of the all-label loss: 0.1 is 10%.")
+    ] = None,
+    confidence: opt.Confidence = 0.9,
+    jobs: Annotated[int, Option(metavar="J", help="How many to run at once.")] = 1,
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="A job that takes longer has failed.")] = None,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Try the failed rows again.")] = False,
+    take_pending: Annotated[bool, Option("--take-pending", help="Also run the rows that ask ordered.")] = False,
+) -> None:
+    """Label rows by running a program on each, until the budget or the target is reached."""
+    from frugalfit.campaign import JobsFailing
+    from frugalfit.campaign.command import Command
+
+    if timeout is not None and not timeout > 0:
+        raise InputError(f"--timeout must be a positive number of seconds, not {timeout:g}.")
+    opened = opt.open_campaign(campaign)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("frugalfit").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with Command(command, timeout) as program:
+            result = opened.run(
+                program,
+                budget,
+                epsilon=epsilon,
+                confidence=confidence,
+                jobs=jobs,
+                retry_failed=retry_failed,
+                take_pending=take_pending,
+            )
+    except JobsFailing as error:
+        say(f"Error: {error}", "Those rows stay pending. Mend the cause, and run the same command again.")
+        if error.ids:
+            say(f"If they truly cannot be labelled: frugalfit fail {shlex.join([str(campaign), '--', *error.ids])}")
+        raise Exit(1) from None
+    except KeyboardInterrupt:
+        say("Stopped. Every finished label is kept, and the rest stay pending. Run the same command to carry on.")
+        raise Exit(130) from None
+    status = opened.status(epsilon or 0.1, confidence)
+    say(f"Stopped: {result.stop_reason}. This run added {counted(result.labelled, 'label')}; {result.failed:,} failed.")
+    say(status.headline, *(summary.closeness for summary in status.targets.values()))
+    next_step("report", campaign, "--out", "report.html")
+
+
+def report(
+    campaign: opt.CampaignFile,
+    out: Annotated[Path, Option(metavar="FILE", help="The page to write. Only an earlier report is replaced.")],
+    epsilon: opt.Aim = 0.1,
+    confidence: opt.Confidence = 0.9,
+) -> None:
+    """Write one self-contained web page on the labels, the model and whether to stop."""
+    from frugalfit.cli.labelling import advise
+    from frugalfit.report import write_report
+
+    status = write_report(opt.open_campaign(campaign), out, epsilon=epsilon, confidence=confidence)
+    say(f"Wrote {out}. Open it in a browser.")
+    advise(campaign, status, reported=True)

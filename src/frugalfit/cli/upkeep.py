@@ -1,0 +1,106 @@
+"""Commands that change or export what a campaign holds."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from frugalfit.cli import options as opt
+from frugalfit.cli.output import claim_output, deliver, next_step, say
+from frugalfit.errors import InputError
+from frugalfit.tables.habits import Habits, Missing
+from frugalfit.wording import counted
+
+Ids = Annotated[list[str], Argument(metavar="ID...", help="The rows.")]
+
+
+def correct(
+    campaign: opt.CampaignFile,
+    row: Annotated[str, Argument(metavar="ID", help="The row.")],
+    label: Annotated[str, Argument(help="A number, or 'failed'.")],
+    target: Annotated[str | None, Option(metavar="NAME", help="Which target, if there are several.")] = None,
+) -> None:
+    """Change a label on purpose. The old value stays in the history."""
+    receipt = opt.open_campaign(campaign).correct(row, label, target=target)
+    say(
+        f"ID {row} is now {label}."
+        if receipt.corrected + receipt.labelled + receipt.failed
+        else "That changes nothing."
+    )
+    next_step("status", campaign)
+
+
+def fail(campaign: opt.CampaignFile, ids: Ids) -> None:
+    """Mark pending rows as failed."""
+    opt.open_campaign(campaign).fail(ids)
+    say(f"Marked {counted(len(set(ids)), 'row')} as failed.")
+    next_step("status", campaign)
+
+
+def cancel(
+    campaign: opt.CampaignFile,
+    ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="The rows.")] = None,
+    everything: Annotated[bool, Option("--all", help="Cancel every pending row.")] = False,
+) -> None:
+    """Withdraw pending rows. They may be asked for again."""
+    if everything == bool(ids):
+        raise InputError("Name the IDs to cancel, or pass --all.")
+    count = opt.open_campaign(campaign).cancel(ids or None)
+    say(f"Cancelled {counted(count, 'row')}. A result that arrives late can still be told.")
+    next_step("status", campaign)
+
+
+def bar(
+    campaign: opt.CampaignFile, ids: Ids, undo: Annotated[bool, Option("--undo", help="Allow the rows again.")] = False
+) -> None:
+    """Never ask for these rows."""
+    opt.open_campaign(campaign).bar(ids, undo=undo)
+    say(f"{'Allowed' if undo else 'Barred'} {counted(len(set(ids)), 'row')}.")
+    next_step("status", campaign)
+
+
+def add(
+    campaign: opt.CampaignFile,
+    table: Annotated[Path, Argument(help="New rows, with the pool's columns in any order.")],
+    missing: opt.Gaps = Missing.REFUSE,
+    decimal: opt.DecimalMark = None,
+    dates: opt.Dates = None,
+    encoding: opt.TextEncoding = None,
+    sheet: opt.Sheet = None,
+) -> None:
+    """Add candidate rows to the pool."""
+    say(*opt.open_campaign(campaign).add(table, missing=missing, habits=Habits(decimal, dates, encoding, sheet)))
+    next_step("status", campaign)
+
+
+def configure(
+    campaign: opt.CampaignFile,
+    p: Annotated[float | None, Option("--p", help=opt.P_HELP)] = None,
+    link: Annotated[str | None, Option(metavar="NAME", help=opt.LINK_HELP)] = None,
+    degree: Annotated[int | None, Option(help=opt.DEGREE_HELP)] = None,
+) -> None:
+    """Change the model's options, and refit the labels in hand."""
+    opened = opt.open_campaign(campaign)
+    opened.configure(p=p, link=link, degree=degree)
+    settings = opened.settings
+    say(f"The model has p = {settings.p:g}, link {settings.link} and degree {settings.degree}.")
+    next_step("status", campaign)
+
+
+def relink(campaign: opt.CampaignFile, pool: Annotated[Path, Argument(help="The pool's new place.")]) -> None:
+    """Point at a large Parquet pool that has moved."""
+    opt.open_campaign(campaign).relink(pool)
+    say(f"The pool is now {pool}.")
+    next_step("status", campaign)
+
+
+def export(
+    campaign: opt.CampaignFile,
+    out: opt.Out = None,
+    history: Annotated[bool, Option("--history", help="Every result ever recorded, with its time and source.")] = False,
+) -> None:
+    """Print all labels, with their rows' features."""
+    opened = opt.open_campaign(campaign)
+    with claim_output(out) as file:
+        deliver([opened.history() if history else opened.export()], out, file)
+    next_step("status", campaign)

@@ -1,0 +1,71 @@
+"""A pool in Parquet files."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import pyarrow as pa
+
+from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.errors import InputError
+from frugalfit.pool.encoding import Encoding, level_counts
+from frugalfit.pool.parquet_files import ParquetFiles
+from frugalfit.pool.pieces import FilePool
+
+
+class ParquetPool(FilePool):
+    def __init__(self, files: ParquetFiles, columns: Sequence[str], encoding: Encoding | None = None) -> None:
+        if missing := [name for name in columns if name not in files.schema.names]:
+            raise InputError(
+                f"{files.files[0]} has no column {missing[0]!r}. Its columns are {', '.join(files.columns[:12])}."
+            )
+        self.files, self.columns, self.starts, self._encoding = files, list(columns), files.starts, encoding
+        stamps = tuple((file.resolve(), file.stat().st_size, file.stat().st_mtime_ns) for file in files.files)
+        self.token = (stamps, tuple(columns))
+
+    @cached_property
+    def encoding(self) -> Encoding:  # type: ignore[override]
+        """Found on first use, since text columns cost a pass, and `predict` brings the model's own."""
+        return self._encoding or self.find_encoding()
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:  # type: ignore[override]
+        return int(self.starts[-1]), len(self.encoding.names)
+
+    @cached_property
+    def rounding(self) -> Floats:  # type: ignore[override]
+        return self.encoding.rounding
+
+    def find_encoding(self, categories: Sequence[str] = ()) -> Encoding:
+        """`categories` names columns of numbers that are to count as categories."""
+        fields = [
+            (name, pa.string() if name in categories else self.files.schema.field(name).type) for name in self.columns
+        ]
+        return Encoding.of(nw.from_native(pa.schema(fields).empty_table()), self._count_levels)
+
+    def encoded_as(self, encoding: Encoding) -> "ParquetPool":
+        if vars(self).get("encoding") == encoding:
+            return self
+        return ParquetPool(self.files, [column.name for column in encoding.columns], encoding)
+
+    def _count_levels(self, names: list[str]) -> Iterator[dict[str, Counter[str]]]:
+        def count(piece: int) -> list[dict[str, Counter[str]]]:
+            return [level_counts(nw.from_native(table), names) for table in self.files.batches(piece, names)]
+
+        for counts in self._pass(count):
+            yield from counts
+
+    def _encode(self, table: Any) -> Block:
+        return self.encoding.encode(nw.from_native(table))
+
+    def _blocks(self, piece: int) -> Iterator[Block]:
+        return map(self._encode, self.files.batches(piece, self.columns))
+
+    def _take_from(self, piece: int, rows: Positions) -> Block:
+        return self._encode(self.files.take_from(piece, rows, self.columns))
+
+    def locate(self, row: int, column: int) -> str:
+        file, place = self.files.locate(row)
+        return f"{super().locate(place, column)} of {file} (counting from 0; position {row} in the pool)"

@@ -1,0 +1,67 @@
+"""Pools stored as consecutive pieces, each of which is read in blocks."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, Positions, stack
+from frugalfit.pool.base import Pool, add_up
+from frugalfit.progress import progress_bar
+from frugalfit.threads import ordered_map
+
+T = TypeVar("T")
+
+# Each reader holds a piece's buffers, so their number bounds the memory.
+_READERS = 8
+_ROWS_WORTH_A_BAR = 1_000_000
+
+
+def split_rows(starts: Positions, rows: Positions) -> tuple[dict[int, Positions], Positions]:
+    """For each piece that has any of the rows, their sorted places in it; and the order that restores `rows`."""
+    wanted, order = np.unique(rows, return_inverse=True)
+    cuts = np.searchsorted(wanted, starts)
+    return {k: wanted[cuts[k] : cuts[k + 1]] - starts[k] for k in np.flatnonzero(np.diff(cuts)).tolist()}, order
+
+
+def apply_to_blocks(task: Callable[[Block, int], T], blocks: Iterable[Block], start: int) -> Iterator[T]:
+    for block in blocks:
+        yield task(block, start)
+        start += block.shape[0]
+
+
+class FilePool(Pool):
+    starts: Positions
+    """The position of each piece's first row, and then the number of rows."""
+
+    @abstractmethod
+    def _blocks(self, piece: int) -> Iterator[Block]: ...
+
+    @abstractmethod
+    def _take_from(self, piece: int, rows: Positions) -> Block: ...
+
+    def map(self, task: Callable[[Block, int], T]) -> Iterator[T]:
+        for results in self._pass(partial(self._over_piece, task, list)):
+            yield from results
+
+    def sum(self, task: Callable[[Block, int], Floats]) -> Floats:
+        return add_up(self._pass(partial(self._over_piece, task, add_up)))
+
+    def take(self, rows: Positions) -> Block:
+        if not len(rows):
+            return self.head(1)[:0]
+        places, order = split_rows(self.starts, rows)
+        return stack(list(self._pass(lambda piece: self._take_from(piece, places[piece]), list(places))))[order]
+
+    def _over_piece(self, task: Callable[[Block, int], Any], gather: Callable[[Iterator[Any]], T], piece: int) -> T:
+        return gather(apply_to_blocks(task, self._blocks(piece), int(self.starts[piece])))
+
+    def _pass(self, work: Callable[[int], T], pieces: Sequence[int] | None = None) -> Iterator[T]:
+        pieces = range(len(self.starts) - 1) if pieces is None else pieces
+        is_long = len(pieces) > 1 and self.starts[-1] >= _ROWS_WORTH_A_BAR
+        with progress_bar("Reading the pool", len(pieces), shown=bool(is_long)) as update:
+            for done, result in enumerate(ordered_map(work, pieces, _READERS), 1):
+                update(done)
+                yield result

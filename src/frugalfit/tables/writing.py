@@ -1,0 +1,69 @@
+"""Writing tables for people: CSV or workbooks, never over an existing file."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from frugalfit.errors import InputError
+from frugalfit.tables.formulas import shielded
+
+_WORKBOOK_ROWS = 1_048_575
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[IO[bytes]]:
+    """Claim a name at once, and give it up again if the block fails."""
+    if path.suffix.lower() not in (*_SEPARATORS, ".xlsx"):
+        raise InputError(f"Cannot tell the format of {path}. End its name in .csv, .tsv or .xlsx.")
+    try:
+        file = path.open("xb")
+    except FileExistsError:
+        raise InputError(f"{path} already exists, and may hold results. Choose another name.") from None
+    try:
+        with file:
+            yield file
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def write_table(parts: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
+    if suffix.lower() == ".xlsx":
+        _write_workbook(parts, file)
+        return
+    # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark, which other programs may trip on.
+    for k, part in enumerate(parts):
+        text = csv_text(part, header=k == 0, separator=_SEPARATORS[suffix.lower()])
+        file.write(text.encode("utf-8" if k or text.isascii() else "utf-8-sig"))
+
+
+def csv_text(frame: pl.DataFrame, *, header: bool = True, separator: str = ",") -> str:
+    safe = frame.with_columns(shielded(values) for values in frame if values.dtype == pl.String)
+    safe.columns = shielded(pl.Series(frame.columns)).to_list()
+    return safe.write_csv(include_header=header, separator=separator, datetime_format="%Y-%m-%d %H:%M:%S%.f")
+
+
+def _write_workbook(parts: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    import xlsxwriter
+
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    with xlsxwriter.Workbook(file, options) as book:
+        sheet, line = book.add_worksheet(), 0
+        formats = {pl.String: "@", pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
+        styles = {dtype: book.add_format({"num_format": form}) for dtype, form in formats.items()}
+        sheet.freeze_panes(1, 1)
+        for part in parts:
+            if line + len(part) > _WORKBOOK_ROWS:
+                raise InputError(f"A workbook holds at most {_WORKBOOK_ROWS:,} rows. Write a .csv file instead.")
+            for column, values in enumerate(part):
+                sheet.write_string(0, column, values.name, book.add_format({"bold": True}))
+                sheet.set_column(column, column, min(max(len(values.name) + 2, 12), 40))
+                write = sheet.write_string if values.dtype == pl.String else sheet.write
+                for row, value in enumerate(values, line + 1):
+                    if value is not None:
+                        write(row, column, value, styles.get(values.dtype.base_type()))
+            line += len(part)
