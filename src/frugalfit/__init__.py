@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from frugalfit.campaign import Campaign
     from frugalfit.errors import ConvergenceWarning, InputError
+    from frugalfit.estimators import ActiveRegressor, SingleIndexRegressor
     from frugalfit.fitting import Model, fit, learn
     from frugalfit.pool import Polynomial, open_pool
     from frugalfit.sampling import Sample, select
@@ -16,6 +17,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `frugalfit --help` does not wait for NumPy, nor `select` for scikit-learn.
 _HOMES = {
+    "ActiveRegressor": "estimators",
     "Campaign": "campaign",
     "ConvergenceWarning": "errors",
     "InputError": "errors",
@@ -23,6 +25,7 @@ _HOMES = {
     "Model": "fitting",
     "Polynomial": "pool",
     "Sample": "sampling",
+    "SingleIndexRegressor": "estimators",
     "fit": "fitting",
     "learn": "fitting",
     "leverage_scores": "scores",
@@ -30,11 +33,11 @@ _HOMES = {
     "open_pool": "pool",
     "select": "sampling",
 }
-_MODULES = ("datasets", "plots", "sampling", "theory")
+_MODULES = ("campaign", "datasets", "plots", "report", "sampling", "theory")
 
 __all__ = [
-    "Campaign", "ConvergenceWarning", "InputError", "Link", "Model", "Polynomial", "Sample",
-    "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
+    "ActiveRegressor", "Campaign", "ConvergenceWarning", "InputError", "Link", "Model", "Polynomial", "Sample",
+    "SingleIndexRegressor", "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
 ]  # fmt: skip
 
 

@@ -16,7 +16,7 @@ from frugalfit.scores import Basis, Candidates, Survey
 
 # SQLite holds at most 1 GB in a value.
 _MAX_BYTES = 900 * 10**6
-_BASIS_ARRAYS = ("shift", "matrix", "offset", "spread")
+_BASIS_ARRAYS = ("shift", "matrix", "offset", "mean", "spread")
 
 
 def read(db: sqlite3.Connection, settings: Settings) -> bytes | None:

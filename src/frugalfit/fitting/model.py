@@ -1,20 +1,17 @@
 """The fitted model."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from frugalfit.arguments import check_epsilon, check_probability
-from frugalfit.arrays import Block, Floats, frozen
-from frugalfit.errors import InputError
+from frugalfit.arrays import Floats, frozen
+from frugalfit.fitting.prediction import Predictor
 from frugalfit.fitting.stopping import Stop
 from frugalfit.fitting.summary import as_html, summarise
 from frugalfit.fitting.target import TargetFit
-from frugalfit.pool import FeatureMap, as_pool
 from frugalfit.pool.encoding import Encoding
-from frugalfit.pool.tiles import report_non_finite, tiles
 from frugalfit.records import PathLike, Record, load_record, nullable, save_record
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import Options
@@ -121,18 +118,9 @@ class Model:
 
     def predict(self, X: Any) -> Floats:
         """Predictions for any rows, block by block. A table's columns are matched by name."""
-        pool = as_pool(X, self.encoding)
-        if pool.shape[1] != self._width:
-            raise InputError(
-                f"X has {pool.shape[1]} columns, but the model was fitted on {self._width}. Pass the same columns."
-            )
-        index = np.concatenate(
-            list(pool.map(partial(_products, features=self.options.features, coef=np.nan_to_num(self.coef.T))))
-        )
-        if not np.isfinite(index).all():
-            report_non_finite(pool)
-        index += self.intercept
-        return self.link(index)
+        return Predictor(
+            self.coef, self.intercept, self.link, self.options.features, self.encoding, self._width
+        ).predict(X)
 
     def save(self, path: PathLike) -> None:
         """Write JSON, with the sample and its labels. An existing file is replaced only once the new one is complete."""
@@ -182,8 +170,3 @@ class Model:
     def _width(self) -> int:
         assert self.sample.origin is not None
         return self.sample.origin.shape[1]
-
-
-def _products(block: Block, _: int, *, features: FeatureMap | None, coef: Floats) -> Floats:
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.concatenate([tile @ coef for tile in tiles(block, features)])

@@ -1,12 +1,10 @@
 """The fit of one target."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from frugalfit.arrays import Floats, frozen
-from frugalfit.errors import ConvergenceWarning
 from frugalfit.fitting.assessment import assess, fits_exactly
 from frugalfit.fitting.assisted import assist
 from frugalfit.fitting.evidence import Evidence
@@ -67,9 +65,7 @@ def fit_target(evidence: Evidence, penalty: float | None) -> TargetFit:
     weighted = solve_penalised(evidence, problem, epsilon, exact=penalty is not None)
     assisted = assist(evidence, weighted, penalty or 0) if _needs_help(evidence, weighted.x, penalty) else None
     solution = assisted.solution if assisted else weighted
-    if not solution.converged:
-        message = f"The solver had not converged after {solution.iterations} steps, so the fit may not be the best."
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    solution.warn_unless_converged()
 
     x, underdetermined = solution.x, len(problem.labels) <= len(solution.x)
     fitted = problem.link(problem.rows @ x)

@@ -52,6 +52,13 @@ def as_pool(X: Any, encoding: Encoding | None = None) -> Pool:
     return pool
 
 
+def is_mixed_frame(X: Any) -> bool:
+    """Whether X is a data frame with a column of text, categories or dates."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    kinds = (nw.String, nw.Categorical, nw.Enum, nw.Date, nw.Datetime, nw.Duration)
+    return isinstance(frame, nw.DataFrame) and any(dtype in kinds for dtype in frame.schema.dtypes())
+
+
 def _wrap(X: Any, encoding: Encoding | None) -> Pool:
     if isinstance(X, Pool):
         return X.encoded_as(encoding) if encoding else X

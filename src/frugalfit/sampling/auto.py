@@ -16,7 +16,7 @@ from frugalfit.scores.inclusion import inclusion_probabilities, inclusion_rate
 # The greedy design costs the cube of its size. Past this many labels, the spatial tree alone spreads the rows.
 _GREEDY_LABELS = 800
 # The shortlist is random, and only so many times the design, so that no kind of row can be shunned altogether.
-_SHORTLIST_RATIO, _SHORTLIST_ROWS = 8, 3200
+_SHORTLIST_RATIO, _SHORTLIST_ROWS = 8, 2400
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats
+from frugalfit.arrays import Block, Floats, squared_norms
 from frugalfit.scores import Candidates
 from frugalfit.scores.kernels import matern, typical_distance
 
@@ -25,8 +25,9 @@ class Prior:
     coupling: Floats
     """Shape (rows, rank): the covariance of each label with the all-label least-squares coefficients."""
     variances: Floats
-    linear: Floats
-    """Features whose inner product is the covariance of the trend and of the one-column effects."""
+    trend: Floats
+    bumps: Floats
+    """The inner products of these two give the covariances of the trend and of the one-column effects."""
     smooth: tuple[Floats, Floats]
     amplitude: Floats
 
@@ -45,7 +46,7 @@ class Prior:
         # The coefficients are the pool's mean of z * label, so each covariance is a mean over the reference rows.
         shares = counts / counts.sum() * candidates.extremity(pool_rows) ** _SMOOTH_GROWTH
         moments = candidates.basis.coordinates(pool_rows) * shares[:, None]
-        bumps = own.bumps.reshape(len(z), -1).astype(float) * np.sqrt(_ONE_COLUMN_VARIANCE)
+        bumps = own.bumps.reshape(len(z), -1) * _ONE_COLUMN_VARIANCE**0.5
         coupling = bumps @ (pool.bumps.reshape(len(places), -1).T @ moments) * np.sqrt(_ONE_COLUMN_VARIANCE)
         for start in range(0, len(z), 64):
             part = slice(start, start + 64)
@@ -63,13 +64,13 @@ class Prior:
         else:
             trend = z * np.sqrt(_TREND_VARIANCE)
             coupling += z * _TREND_VARIANCE
-        linear = np.c_[trend, bumps * amplitude[:, None]]
-        return cls(coupling, np.sum(linear**2, axis=1) + amplitude**2 + noise, linear, smooth, amplitude)
+        variances = squared_norms(trend) + amplitude**2 * (1 + squared_norms(bumps)) + noise
+        return cls(coupling, variances, trend, bumps, smooth, amplitude)
 
     def covariances(self, row: int) -> Floats:
         """Of one row's label with every row's."""
-        alike = sum(matern(view, view[row, None])[:, 0] for view in self.smooth) / 2
-        column = self.linear @ self.linear[row] + self.amplitude * self.amplitude[row] * alike
+        alike = sum(matern(view, view[row, None])[:, 0] for view in self.smooth) / 2 + self.bumps @ self.bumps[row]
+        column = self.trend @ self.trend[row] + self.amplitude * self.amplitude[row] * alike
         column[row] = self.variances[row]
         return column
 

@@ -28,8 +28,9 @@ class Basis:
     offset: Floats
     condition: float
     """How much the map magnifies rounding errors."""
+    mean: Floats
     spread: Floats
-    """Each feature's standard deviation, or its root mean square if there is no intercept."""
+    """Each shifted feature's mean and standard deviation; with no intercept, 0 and its root mean square."""
 
     @property
     def rank(self) -> int:

@@ -1,6 +1,6 @@
 """A bounded set of rows that stands for the whole pool."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -11,14 +11,10 @@ from frugalfit.scores.inclusion import inclusion_probabilities
 from frugalfit.scores.kernels import Lens, Views
 from frugalfit.scores.lewis import lewis_basis
 from frugalfit.scores.space import Space
+from frugalfit.scores.thinning import Thinning, coarse
 from frugalfit.scores.tree import Tree
 
 _LENS_ROWS = 2500
-
-
-def coarse(values: Floats) -> Floats:
-    """Round to about 1%, so that the order in which blocks were summed cannot change a choice of rows."""
-    return np.exp((np.round(100 * np.log(np.maximum(values, 1e-300)) + 0.3) - 0.3) / 100)
 
 
 class Candidates:
@@ -38,9 +34,7 @@ class Candidates:
         if len(pool) <= 1.5 * size:
             everything = np.arange(len(pool))
             return cls(basis, seed, size, everything, pool.take(everything), np.ones(len(pool)))
-        positions, rows, counts = zip(
-            *pool.map(partial(_thin, basis=basis, rate=size / len(pool), seed=seed)), strict=True
-        )
+        positions, rows, counts = zip(*pool.map(Thinning(basis, size / len(pool), seed)), strict=True)
         return cls(basis, seed, size, np.concatenate(positions), stack(list(rows)), np.concatenate(counts))
 
     def extremity(self, rows: Block) -> Floats:
@@ -83,14 +77,3 @@ class Candidates:
     def _lens(self) -> Lens:
         places, counts = self.reference(_LENS_ROWS, np.random.default_rng([self.seed, 3]))
         return Lens(self.space.points(self.rows[places]), counts)
-
-
-def _thin(block: Block, start: int, *, basis: Basis, rate: float, seed: int) -> tuple[Positions, Block, Floats]:
-    """Keep each row with a chance that is half by leverage and half uniform, which serves every p."""
-    chances = rate * (basis.squared_norms(block) / basis.rank + 1) / 2
-    # Row i always gets the i-th number of the stream, however the pool is cut into blocks.
-    luck = np.random.Generator(np.random.PCG64(seed).advance(start)).random(len(chances))
-    near = np.flatnonzero(luck < 1.01 * chances)
-    chances = np.minimum(coarse(chances[near]), 1)
-    kept = luck[near] < chances
-    return start + near[kept], block[near[kept]], 1 / chances[kept]

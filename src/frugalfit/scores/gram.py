@@ -18,11 +18,14 @@ _TRUSTED_EIGENVALUE = 1e-7
 _RESOLUTION = 1e-12
 
 
-def find_basis(pool: Pool, *, intercept: bool, features: FeatureMap | None = None) -> Basis:
-    n = len(pool)
+def find_basis(
+    pool: Pool, *, intercept: bool, features: FeatureMap | None = None, weights: Floats | None = None
+) -> Basis:
+    """With `weights`, row i counts that many times."""
+    n = len(pool) if weights is None else weights.sum()
     shift = _large_offsets(pool, features, intercept)
     with np.errstate(all="ignore"):
-        moments = pool.sum(partial(_moments, features=features, shift=shift, with_sums=intercept)) / n
+        moments = pool.sum(partial(_moments, features=features, shift=shift, with_sums=intercept, weights=weights)) / n
     if not np.isfinite(moments).all():
         report_non_finite(pool)
     gram, mean = moments[:-1], moments[-1]
@@ -43,8 +46,8 @@ def find_basis(pool: Pool, *, intercept: bool, features: FeatureMap | None = Non
     if inverse_root is not None:
         matrix[live] = inverse_root / size[live, None]
     if inverse_root is None or not _above_noise(matrix, noise).all():
-        centred = Basis(features, shift, to_unit_size, -mean @ to_unit_size, 1.0, spread)
-        matrix = _second_pass(pool, centred, scaled_gram)
+        centred = Basis(features, shift, to_unit_size, -mean @ to_unit_size, 1.0, mean, spread)
+        matrix = _second_pass(pool, centred, scaled_gram, weights)
         matrix = matrix[:, _above_noise(matrix, noise)]
 
     condition = max(1.0, float(np.linalg.norm(matrix * size[:, None])))
@@ -53,7 +56,7 @@ def find_basis(pool: Pool, *, intercept: bool, features: FeatureMap | None = Non
         matrix, offset = np.c_[np.zeros(len(matrix)), matrix], np.r_[1.0, offset]
     if not offset.size:
         raise InputError("X is all zeros, so there is nothing to fit. Check the columns, or use intercept=True.")
-    return Basis(features, shift, matrix, offset, condition, spread)
+    return Basis(features, shift, matrix, offset, condition, mean, spread)
 
 
 def _large_offsets(pool: Pool, features: FeatureMap | None, intercept: bool) -> Floats:
@@ -72,18 +75,25 @@ def _large_offsets(pool: Pool, features: FeatureMap | None, intercept: bool) -> 
     return np.where(intercept & (np.abs(median) > 4 * (head[-1] - head[0])), median, 0.0)
 
 
-def _moments(block: Block, _: int, *, features: FeatureMap | None, shift: Floats, with_sums: bool) -> Floats:
+def _moments(
+    block: Block, start: int, *, features: FeatureMap | None, shift: Floats, with_sums: bool, weights: Floats | None
+) -> Floats:
     """The block's Gram matrix, above a row of column sums."""
     total = np.zeros((len(shift) + 1, len(shift)))
+    # A sparse product has no use for the cache, and each one makes a whole d x d matrix.
+    whole = sparse.issparse(block) and not features and not shift.any()
     with np.errstate(all="ignore"):
-        for tile in (
-            [block] if sparse.issparse(block) and not features and not shift.any() else tiles(block, features, shift)
-        ):
-            values = tile.astype(np.float64, copy=False)
-            total[:-1] += dense(values.T @ values)
+        for tile in [block.astype(np.float64, copy=False)] if whole else tiles(block, features, shift):
+            weighted = _weighted(tile, weights, start)
+            total[:-1] += dense(weighted.T @ tile)
             if with_sums:
-                total[-1] += np.ones(values.shape[0]) @ values
+                total[-1] += np.ones(tile.shape[0]) @ weighted
+            start += tile.shape[0]
     return total
+
+
+def _weighted(tile: Block, weights: Floats | None, start: int) -> Block:
+    return tile if weights is None else tile * weights[start : start + tile.shape[0], None]
 
 
 def _inverse_cholesky(gram: Floats) -> Floats | None:
@@ -101,7 +111,7 @@ def _above_noise(matrix: Floats, noise: Floats) -> np.ndarray:
     return np.linalg.norm(matrix * noise[:, None], axis=0) < 1
 
 
-def _second_pass(pool: Pool, centred: Basis, gram: Floats) -> Floats:
+def _second_pass(pool: Pool, centred: Basis, gram: Floats, weights: Floats | None) -> Floats:
     """Measure the Gram matrix's weak directions again after magnifying them, as Cholesky QR2 does for all of them.
 
     With P = V / sqrt(eigenvalues), the true P' G P is well conditioned, and only its weak columns are in doubt.
@@ -112,7 +122,8 @@ def _second_pass(pool: Pool, centred: Basis, gram: Floats) -> Floats:
     whitened = np.eye(len(gram))
     if weak.any():
         magnified = centred.then(vectors / lengths)
-        sums = pool.sum(partial(_weak_moments, weak=centred.then(vectors[:, weak] / lengths[weak]))) / len(pool)
+        sums = pool.sum(partial(_weak_moments, weak=centred.then(vectors[:, weak] / lengths[weak]), weights=weights))
+        sums /= len(pool) if weights is None else weights.sum()
         width = len(centred.matrix)
         whitened[:, weak] = magnified.matrix.T @ sums[:width] + np.outer(magnified.offset, sums[width])
         whitened[weak] = whitened[:, weak].T
@@ -123,10 +134,12 @@ def _second_pass(pool: Pool, centred: Basis, gram: Floats) -> Floats:
     return centred.matrix @ directions.T / np.maximum(singular, _RESOLUTION / 100)
 
 
-def _weak_moments(block: Block, _: int, *, weak: Basis) -> Floats:
+def _weak_moments(block: Block, start: int, *, weak: Basis, weights: Floats | None) -> Floats:
     """Sums of (x, 1, z) z' for the weak coordinates z."""
     total = np.zeros((len(weak.matrix) + 1 + weak.rank, weak.rank))
     for tile in tiles(block, weak.features, weak.shift):
         z = tile @ weak.matrix + weak.offset
-        total += np.vstack([tile.T @ z, z.sum(axis=0), z.T @ z])
+        weighted = _weighted(z, weights, start)
+        total += np.vstack([tile.T @ weighted, weighted.sum(axis=0), z.T @ weighted])
+        start += len(z)
     return total

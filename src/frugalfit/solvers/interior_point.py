@@ -1,11 +1,12 @@
 """Least absolute deviations by the Frisch-Newton interior point method."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from frugalfit.arrays import Floats
-from frugalfit.solvers.least_squares import solve_normal_equations
+from frugalfit.solvers.least_squares import normal_matrix
 from frugalfit.solvers.solution import Solution
 
 
@@ -42,22 +43,28 @@ def solve_l1(q: Floats, y: Floats, *, tol: float = 1e-10, max_iterations: int = 
         if 2 * gap <= tol * np.abs(residual).sum():
             return Solution(point.x, True, iteration)
         # Mehrotra: see how far a step aimed at a zero gap gets, then aim at a gap to match, to second order.
-        probe = _direction(q, residual, point, 0.0, 0.0)
+        direction = _newton_system(q, residual, point)
+        probe = direction(0.0, 0.0)
         target = (point.moved(probe).gap() / gap) ** 3 * gap / (2 * len(y))
-        step = _direction(q, residual, point, target - probe.a * probe.below, target + probe.a * probe.above)
+        step = direction(target - probe.a * probe.below, target + probe.a * probe.above)
         point = point.moved(step)
     return Solution(point.x, False, max_iterations)
 
 
-def _direction(q: Floats, residual: Floats, at: _Point, low: Floats | float, high: Floats | float) -> _Point:
-    """The Newton step towards a * below = low and (1 - a) * above = high."""
+def _newton_system(q: Floats, residual: Floats, at: _Point) -> Callable[[Floats | float, Floats | float], _Point]:
+    """A function for the Newton step towards a * below = low and (1 - a) * above = high. Its matrix is formed once."""
     below_rate, above_rate = at.below / at.a, at.above / at.rest
-    low, high = low / at.a, high / at.rest
     curvature = 1 / (below_rate + above_rate)
-    pull = residual + low - high
-    dx = solve_normal_equations(q, curvature, q.T @ (curvature * pull))
-    da = curvature * (pull - q @ dx)
-    return _Point(dx, da, -da, low - at.below - below_rate * da, high - at.above + above_rate * da)
+    matrix = normal_matrix(q, curvature)
+
+    def direction(low: Floats | float, high: Floats | float) -> _Point:
+        low, high = low / at.a, high / at.rest
+        pull = residual + low - high
+        dx = np.linalg.solve(matrix, q.T @ (curvature * pull))
+        da = curvature * (pull - q @ dx)
+        return _Point(dx, da, -da, low - at.below - below_rate * da, high - at.above + above_rate * da)
+
+    return direction
 
 
 def _reach(values: Floats, change: Floats) -> float:

@@ -26,9 +26,9 @@ def weighted_least_squares(rows: Floats, labels: Floats, weights: Floats) -> Flo
     return back @ (q.T @ (labels * root))
 
 
-def solve_normal_equations(q: Floats, curvature: Floats, right_side: Floats) -> Floats:
-    """Solve (q' diag(curvature) q) x = right_side. For search directions only, which need not be exact."""
+def normal_matrix(q: Floats, curvature: Floats) -> Floats:
+    """q' diag(curvature) q, kept invertible. For search directions only, which need not be exact."""
     scaled = q * np.sqrt(curvature)[:, None]
     matrix = scaled.T @ scaled
     matrix[np.diag_indices_from(matrix)] += 1e-14 * np.trace(matrix) / len(matrix)
-    return np.linalg.solve(matrix, right_side)
+    return matrix

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from frugalfit.arrays import Floats
-from frugalfit.solvers.least_squares import solve_normal_equations
+from frugalfit.solvers.least_squares import normal_matrix
 from frugalfit.solvers.solution import Solution
 
 
@@ -38,7 +38,7 @@ def solve_newton(q: Floats, y: Floats, p: float, *, tol: float = 1e-10, max_iter
         scale = np.abs(r).max()
         r, mu = r / scale, smoothing / scale
         slope, curvature = loss_slope(r, mu, p), loss_curvature(r, mu, p)
-        dx = -solve_normal_equations(q, curvature, q.T @ slope)
+        dx = -np.linalg.solve(normal_matrix(q, curvature), q.T @ slope)
         change = q @ dx
         # Any v orthogonal to q proves that the least norm is at least |v.r| / ||v||_p', by Hoelder's inequality.
         v = slope + curvature * change

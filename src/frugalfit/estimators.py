@@ -1,0 +1,138 @@
+"""scikit-learn estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from frugalfit.arrays import Floats
+from frugalfit.errors import InputError
+from frugalfit.fitting import learn
+from frugalfit.fitting.full_data import fit_full_data
+from frugalfit.pool.convert import is_mixed_frame
+from frugalfit.sampling import Sampler
+from frugalfit.solvers import Link
+
+
+class _Regressor(RegressorMixin, BaseEstimator):
+    """Input checks and prediction, around a `model_` that `fit` sets."""
+
+    model_: Any
+
+    @property
+    def coef_(self) -> Floats:
+        return self.model_.coef
+
+    @property
+    def intercept_(self) -> Any:
+        return self.model_.intercept
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.model_.predict(self._rows(X, reset=False))
+
+    def _rows(self, X: Any, *, reset: bool) -> Any:
+        """A frame with text or dates goes through as it is, and is encoded as everywhere else in the package."""
+        if is_mixed_frame(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
+
+    def _labels(self, X: Any, y: Any, *, all_finite: bool) -> Floats:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        labels = check_array(y, input_name="y", ensure_2d=False, dtype=np.float64, ensure_all_finite=all_finite)
+        check_consistent_length(X, labels)
+        return labels
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class SingleIndexRegressor(_Regressor):
+    """Minimises sum w |link(X @ coef_ + intercept_) - y|^p over fully labelled rows. To choose rows, see `ActiveRegressor`.
+
+    Args:
+        p: The power of the loss, at least 1.
+        link: A built-in link's name, or a `Link`.
+        penalty: The eps in Li and Tai's penalty eps L^p ||Ax||_p^p.
+        fit_intercept: Whether the model has a constant term.
+        features: `Polynomial(degree)`, or a transformer.
+    """
+
+    def __init__(
+        self,
+        p: float = 2,
+        *,
+        link: str | Link = "identity",
+        penalty: float = 0,
+        fit_intercept: bool = True,
+        features: Any = None,
+    ) -> None:
+        self.p = p
+        self.link = link
+        self.penalty = penalty
+        self.fit_intercept = fit_intercept
+        self.features = features
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """X has shape (rows, columns); y and sample_weight have shape (rows,)."""
+        X = self._rows(X, reset=True)
+        labels = column_or_1d(self._labels(X, y, all_finite=True), warn=True)
+        options = {"p": self.p, "link": self.link, "penalty": self.penalty, "features": self.features}
+        self.model_ = fit_full_data(X, labels, sample_weight, intercept=self.fit_intercept, **options)
+        return self
+
+
+class ActiveRegressor(_Regressor):
+    """Chooses up to `budget` rows of X, and reads only those entries of y. The others may be NaN.
+
+    The arguments are those of `learn`. After `fit`, `model_` is the `Model` and `indices_` the rows that were read.
+    """
+
+    def __init__(
+        self,
+        budget: int | None = 100,
+        *,
+        epsilon: float | None = None,
+        confidence: float = 0.9,
+        method: str | Sampler = "auto",
+        p: float = 2,
+        link: str | Link = "identity",
+        penalty: float | str = "auto",
+        fit_intercept: bool = True,
+        features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.budget = budget
+        self.epsilon = epsilon
+        self.confidence = confidence
+        self.method = method
+        self.p = p
+        self.link = link
+        self.penalty = penalty
+        self.fit_intercept = fit_intercept
+        self.features = features
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """X has shape (rows, columns); y has shape (rows,) or (rows, targets)."""
+        X = self._rows(X, reset=True)
+        labels, state = self._labels(X, y, all_finite=False), self.random_state
+        options = {
+            name: value
+            for name, value in self.get_params(deep=False).items()
+            if name not in ("fit_intercept", "random_state")
+        }
+        rng = check_random_state(state).randint(2**31 - 1) if isinstance(state, np.random.RandomState) else state
+        self.model_ = learn(X, labels.__getitem__, intercept=self.fit_intercept, rng=rng, **options)
+        self.indices_ = self.model_.sample.indices
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
