@@ -57,7 +57,9 @@ def fit(
     options = sample.options.changed(pool, None, p, intercept, features)
     survey = sample.survey_of(pool, options, sample.seed or 0)
     if sample.origin is None:
-        sample = replace(sample, origin=Origin.of(survey, sample.indices), options=options, survey=survey)
+        sample = replace(
+            sample, origin=Origin.of(survey, sample.indices), options=options, seed=survey.seed, survey=survey
+        )
 
     targets = []
     for column in labels.T if labels.ndim == 2 else [labels]:

@@ -143,8 +143,12 @@ class Model:
 
     @classmethod
     def from_record(cls, record: Record, link: Link | None = None, transformer: Any = None) -> "Model":
+        chosen_with = record["sample"]["options"]
+        if chosen_with["features"] != record["options"]["features"]:
+            # The labels were refitted with other features. The model must not need two transformers to load.
+            chosen_with = chosen_with | {"features": None}
         return cls(
-            Sample.from_record(record["sample"], transformer),
+            Sample.from_record(record["sample"] | {"options": chosen_with}, transformer),
             np.array(record["labels"], dtype=float),
             Link.from_record(record["link"], link),
             Options.from_record(record["options"], transformer),

@@ -29,13 +29,13 @@ def descend(problem: Problem, x: Floats, *, tol: float = 1e-10, max_iterations: 
     r = stacked_residuals(problem, x)
     if not np.isfinite(r).all():
         return Solution(x, False, 0)
-    exact = 1e-14 * np.abs(problem.labels * problem.weights ** (1 / p)).max()
+    exact = 1e-14 * max(np.abs(problem.labels * problem.weights ** (1 / p)).max(), np.abs(r).max())
     smoothing = 0.1 * float(np.abs(r).mean()) if p < 2 else 0.0
     for iteration in range(max_iterations):
         scale = np.abs(r).max()
         if scale <= exact:
             return Solution(x, True, iteration)
-        mu = smoothing / scale
+        mu = max(smoothing / scale, 1e-15) if p < 2 else 0.0
         loss = _smoothed_loss(r / scale, mu, p)
         gradient, hessian = _derivatives(problem, x, r / scale, mu)
         size, gain = np.trace(hessian) / len(x), 0.0

@@ -15,7 +15,8 @@ from frugalfit.records import Record, nullable
 Curve: TypeAlias = Callable[[Floats], Floats]
 
 # Where a link is looked at to learn its range, inverse and steepness. It is finest near 0.
-_GRID = np.sinh(np.linspace(-1, 1, 6001) * np.arcsinh(1e15))
+_HALF_GRID = np.r_[np.sinh(np.linspace(0, np.arcsinh(1e15), 3001)[1:]), np.logspace(20, 200, 10)]
+_GRID = np.r_[-_HALF_GRID[::-1], 0, _HALF_GRID]
 _PROBES = np.array([-1000, -30, -7.3, -2.1, -0.6, 0, 0.3, 0.9, 2.7, 8.1, 30, 1000.0])
 
 
@@ -140,7 +141,7 @@ class Link:
     def rough_inverse(self, labels: Floats) -> Floats:
         """For each label, a t with f(t) near it: the nearest to 0, and never far into a flat tail."""
         low, high = self.range
-        margin = 0.02 * min(high - low, float(np.ptp(labels)) or np.inf, 1e12)
+        margin = 0.02 * min(high - low, float(np.ptp(labels) or np.abs(labels).max() or 1))
         return np.interp(np.clip(labels, low + margin, high - margin), *self._inverse_graph)
 
     @cached_property
