@@ -8,6 +8,7 @@ import logging
 import warnings
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.tree import DecisionTreeRegressor
 
@@ -67,6 +68,15 @@ def bmdal_kmeans(task, budgets, rng):
     return (_predict(task, order[:m]) for m in budgets)
 
 
+def _query(strategy, *arguments, **options):
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return strategy.query(*arguments, **options)
+        except ValueError:
+            # The tree strategy fails when it allots a leaf more picks than it has rows. Its random variant does not.
+            return clone(strategy).set_params(method="random").query(*arguments, **options)
+
+
 def activeml(strategy_name, regressor=None, **settings):
     """Starts from d random labels, then asks for one batch for each budget, seeing the labels so far."""
 
@@ -80,8 +90,7 @@ def activeml(strategy_name, regressor=None, **settings):
         extra = {} if regressor is None else {"reg": SklearnRegressor(regressor)}
         for m in budgets:
             while (lacking := m - np.isfinite(known).sum()) > 0:
-                with warnings.catch_warnings(action="ignore"):
-                    picks = strategy.query(task.standardised[rows], known, batch_size=int(lacking), **extra)
+                picks = _query(strategy, task.standardised[rows], known, batch_size=int(lacking), **extra)
                 known[picks] = task.y[rows[picks]]
             yield _predict(task, rows[np.isfinite(known)])
 

@@ -92,7 +92,7 @@ def _new_rows(
         places, rows = np.r_[places, extra], stack([rows, candidates.rows[extra]])
         z = basis.coordinates(rows)
     if len(offer.earlier) + budget <= _GREEDY_LABELS:
-        prior = Prior.of(candidates, rows, z, ridge=total < basis.rank, rng=rng)
+        prior = Prior.of(candidates, rows, z, ridge=total < 2 * basis.rank, rng=rng)
         chosen = greedy_design(prior, z, fixed, total, rng)[fixed:]
     else:
         chosen = rng.permutation((np.arange(total) if len(z) == total else trimmed(z, fixed, total, rng))[fixed:])

@@ -33,7 +33,7 @@ class Prior:
 
     @classmethod
     def of(cls, candidates: Candidates, rows: Block, z: Floats, *, ridge: bool, rng: np.random.Generator) -> "Prior":
-        """With `ridge`, for fewer labels than coefficients, the trend is expected along the pool's strong directions."""
+        """With `ridge`, for few labels to each coefficient, the trend is expected along the pool's strong directions."""
         places, counts = candidates.reference(_REFERENCE_ROWS, rng)
         pool_rows = candidates.rows[places]
         own, pool = candidates.views(rows), candidates.views(pool_rows)

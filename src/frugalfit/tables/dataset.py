@@ -84,7 +84,7 @@ def read_features(
         return features, table, []
     if missing == Missing.REFUSE:
         advice = "Fill it in, or pass --missing drop to leave such rows out, or --missing fill to use the median."
-        table.refuse_cell(table.require(gaps[0].name), gaps[0].is_null(), f"is empty. {advice}")
+        table.refuse_cell(table.require(gaps[0].name), gaps[0].is_null(), f"has no value. {advice}")
     if missing == Missing.DROP:
         whole = features.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
         if not whole.any():

@@ -4,6 +4,7 @@ import itertools
 import re
 import statistics
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import polars as pl
@@ -19,12 +20,16 @@ _HEADER_SEARCH = 100
 _TOTALS = re.compile(r"(grand |sub)?(totals?|totale|sum|summe|gesamt)\s*:?", re.IGNORECASE)
 
 
+class StoredNumber(str):
+    """The text of a workbook's number cell."""
+
+
 def wanted_in(row: Row, wanted: Sequence[str]) -> int:
     keys = {header_key(cell.lstrip("'")) for cell in row}
     return sum(header_key(name.lstrip("'")) in keys for name in wanted)
 
 
-def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str]) -> Table:
+def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], *, is_workbook: bool = False) -> Table:
     """`wanted` names columns that the header may have, which is the surest way to tell it from a title."""
     numbered = ((line, row) for line, row in enumerate(sheet, 1) if any(map(str.strip, row)))
     top = list(itertools.islice(numbered, _HEADER_SEARCH))
@@ -47,7 +52,7 @@ def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str]) -> Table:
         lines.append(line)
         rows.append(row if len(row) == width else [*row, *[""] * width][:width])
 
-    notes, columns = [], {}
+    notes, columns, stored = [], {}, {}
     for place, (name, cells) in enumerate(
         zip(names, zip(*rows, strict=True) if rows else [()] * width, strict=True), 1
     ):
@@ -56,10 +61,13 @@ def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str]) -> Table:
             raise InputError(f"{source} has two columns named {name!r}. Rename or remove one.")
         if name:
             columns[name] = values
+            stored[name] = pl.Series(
+                [isinstance(cell, StoredNumber) for cell in cells] if is_workbook else [], dtype=pl.Boolean
+            )
         elif values.is_not_null().any():
             notes.append(f"Left out column {place} of {source}, which has no name.")
     table = Table(source, pl.DataFrame(columns), pl.Series(lines, dtype=pl.Int64), notes=tuple(notes))
-    return _without_totals(table)
+    return _without_totals(replace(table, stored=pl.DataFrame(stored)) if is_workbook else table)
 
 
 def clean_text(text: pl.Series) -> pl.Series:
@@ -86,4 +94,4 @@ def _without_totals(table: Table) -> Table:
     if not _TOTALS.fullmatch(label) or (table.cells[column] == label).sum() > 1:
         return table
     note = f"Left out row {table.lines[-1]} of {table.source}, which holds totals."
-    return Table(table.source, table.cells[:-1], table.lines[:-1], notes=(*table.notes, note))
+    return replace(table.filter(table.lines != table.lines[-1]), notes=(*table.notes, note))

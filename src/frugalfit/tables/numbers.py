@@ -1,5 +1,6 @@
 """Reading a column of numbers, with either decimal mark and any usual grouping of thousands."""
 
+import functools
 from dataclasses import dataclass
 
 import polars as pl
@@ -62,9 +63,10 @@ def read_numbers(
         text = table.text(column)
         text = text.set(is_blank(text) if skip is None else is_blank(text) | skip, None)
         values = text.cast(pl.Float64, strict=False)
-        plain = values.null_count() == text.null_count() and table.delimiter != ";"
-        if not plain or (table.habits.decimal == Decimal.COMMA and table.delimiter):
-            values = _by_decimal_mark(table, column, _Readings.of(text, formatted))
+        stored = text.is_null() if table.stored is None else table.stored[column]
+        typed = text.set(stored, None)
+        if values.null_count() > text.null_count() or table.habits.decimal == Decimal.COMMA or _may_be_thousands(typed):
+            values = values.zip_with(stored, _by_decimal_mark(table, column, _Readings.of(typed, formatted)))
         table.refuse_cell(column, text.is_not_null() & values.fill_nan(None).is_null(), f"is not a number. {remedy}")
     table.refuse_cell(column, values.is_infinite(), f"is infinite. {remedy}")
     return values.alias(column)
@@ -83,24 +85,26 @@ def _by_decimal_mark(table: Table, column: str, readings: _Readings) -> pl.Serie
         unclear = either if mark is None else as_thousands & (not proven)
         table.refuse_cell(column, unclear, f"is ambiguous: it may be a decimal or a number of thousands. {_SETTLE}")
     other = Decimal.POINT if mark == Decimal.COMMA else Decimal.COMMA
-    if table.delimiter is None and mark == Decimal.COMMA:
-        # A workbook's stored numbers always arrive with a point, whatever was typed as text beside them.
-        return (
-            readings.text.cast(pl.Float64, strict=False)
-            .zip_with(either | readings.only(other), readings.comma)
-            .fill_null(readings.comma)
-        )
-    table.refuse_cell(column, readings.only(other), f"has a decimal {other} where the rest have a {mark}. Retype it.")
+    table.refuse_cell(
+        column, readings.only(other), f"has a decimal {other}, but the column is read with a {mark}. Retype it."
+    )
     return readings.comma if mark == Decimal.COMMA else readings.point
 
 
+def _may_be_thousands(text: pl.Series) -> bool:
+    """Whether every cell with a point looks like 1.234."""
+    pointed = text.filter(text.str.contains(".", literal=True))
+    return len(pointed) > 0 and pointed.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$").all()
+
+
+@functools.lru_cache(maxsize=1)
 def _mark_of_file(table: Table) -> Decimal | None:
-    """The mark that the other columns agree on. Failing that a point, unless semicolons hint at a comma locale."""
-    found = set()
-    for text in (values.head(2000) for values in table.cells if values.dtype == pl.String):
-        if text.str.contains("[.,]").any():
-            readings = _Readings.of(text, formatted=True)
-            found |= {mark for mark in Decimal if readings.only(mark).any()}
-    if len(found) == 1:
-        return found.pop()
+    """The mark that the columns agree on. With no evidence a point, unless semicolons hint at a comma locale."""
+    texts = [values.head(2000) for values in table.cells if values.dtype == pl.String]
+    if table.stored is not None:
+        texts = [text.set(table.stored[text.name].head(2000), None) for text in texts]
+    readings = _Readings.of(pl.concat([text.drop_nulls().alias("") for text in texts]).unique(), formatted=True)
+    found = [mark for mark in Decimal if readings.only(mark).any()]
+    if found:
+        return found[0] if len(found) == 1 else None
     return None if table.delimiter == ";" else Decimal.POINT

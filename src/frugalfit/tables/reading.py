@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from frugalfit.errors import InputError
 from frugalfit.limits import check_width
 from frugalfit.records import PathLike
 from frugalfit.tables.habits import Habits
-from frugalfit.tables.layout import clean_text, table_of, wanted_in
+from frugalfit.tables.layout import StoredNumber, clean_text, table_of, wanted_in
 from frugalfit.tables.table import Table
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -96,17 +97,28 @@ def _read_text(path: Path, wanted: Sequence[str], encoding: str | None) -> Table
     decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=candidates, threshold=1).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(
-            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+            f"{path} has bytes that are not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
             "Name its encoding with --encoding, or save it as CSV UTF-8 or .xlsx."
         )
     head = "".join(line[:2000].rstrip("\r\n") + "\n" for line in itertools.islice(io.StringIO(text, newline=""), 60))
     dialect = clevercsv.Sniffer().sniff(head, delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect and dialect.delimiter) or ","
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=False)
-    try:
-        return replace(table_of(path.name, rows, wanted), delimiter=delimiter)
-    except csv.Error as error:
-        raise InputError(f"{path}, line {rows.line_num}: {error}. Look for a quote that is never closed.") from error
+    return replace(table_of(path.name, _csv_rows(path, text, delimiter), wanted), delimiter=delimiter)
+
+
+def _csv_rows(path: Path, text: str, delimiter: str) -> Iterator[list[str]]:
+    # The added empty line ends up inside the last cell only if a quote there was never closed.
+    reader = csv.reader(io.StringIO(text + "\n\n\n", newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 0
+    with suppress(csv.Error):
+        for row in reader:
+            if row and row[-1].endswith("\n\n\n"):
+                break
+            line = reader.line_num
+            yield row
+        else:
+            return
+    raise InputError(f"{path}, line {line + 1}, opens a quote that is never closed. Close or remove it.")
 
 
 def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
@@ -118,7 +130,7 @@ def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Tabl
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are {', '.join(map(repr, book.sheet_names))}.")
         sheets = {
-            name: [list(map(_cell_text, row)) for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)]
+            name: _sheet_text(book.get_sheet_by_name(name, load_merged_cells=False))
             for name in ([sheet] if sheet else book.sheet_names)
         }
     except calamine.CalamineError as error:
@@ -131,10 +143,14 @@ def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Tabl
     best = [name for name, merit in merits.items() if merit == max(merits.values())]
     if len(best) > 1 and any(merits[best[0]]):
         raise InputError(f"{path} has tables in sheets {best[0]!r} and {best[1]!r}. Choose one with --sheet.")
-    return table_of(path.name, sheets[best[0]], wanted)
+    return table_of(path.name, sheets[best[0]], wanted, is_workbook=True)
+
+
+def _sheet_text(sheet: Any) -> list[list[str]]:
+    return [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
 
 
 def _cell_text(value: Any) -> str:
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e18 else repr(value)
+        return StoredNumber(int(value) if value.is_integer() and abs(value) < 1e18 else value)
     return str(value)

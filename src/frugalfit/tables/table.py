@@ -15,7 +15,7 @@ def header_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     source: str
     cells: pl.DataFrame
@@ -27,6 +27,8 @@ class Table:
     notes: tuple[str, ...] = ()
     ids: pl.Series | None = None
     """Set once the ID column is known, so that messages can name the row."""
+    stored: pl.DataFrame | None = None
+    """For a workbook, which cells it holds as numbers. Those have a decimal point whatever was typed."""
     files: pl.Series | None = None
     """Each row's file, if the source is a folder."""
 
@@ -77,4 +79,7 @@ class Table:
 
     def filter(self, keep: pl.Series) -> "Table":
         ids, files = (None if values is None else values.filter(keep) for values in (self.ids, self.files))
-        return replace(self, cells=self.cells.filter(keep), lines=self.lines.filter(keep), ids=ids, files=files)
+        stored = None if self.stored is None else self.stored.filter(keep)
+        return replace(
+            self, cells=self.cells.filter(keep), lines=self.lines.filter(keep), ids=ids, files=files, stored=stored
+        )
