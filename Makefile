@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# A folder of labelled tables; see docs/benchmarks/index.md.
+# A folder of labelled tables, and which benchmarks to run; see docs/benchmarks/index.md.
 DATA ?=
+ONLY ?=
 
-.PHONY: demo test docs reproduce benchmarks clean
+.PHONY: demo test docs wheel lowest reproduce benchmarks clean
 
 demo: .venv/installed
 	$(BIN)/frugalfit demo
@@ -12,10 +13,31 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 -q
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build --strict
+
+wheel: .venv/installed-dev
+	rm -rf dist
+	$(BIN)/python -m build --outdir dist
+	PYTHON=$(PYTHON) sh scripts/try_install.sh "$$PWD"/dist/*.whl
+
+# The tests again, with every dependency at its lower bound.
+lowest: .venv/installed-dev
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct -e '.[dask]'
+	$(BIN)/uv pip install --quiet --python build/lowest hypothesis openpyxl pandas pytest pytest-xdist
+	build/lowest/bin/pytest -n 2 -q
 
 reproduce: .venv/installed-dev
 	$(BIN)/python -m reproduce $(DATA)
+
+benchmarks: .venv/installed-dev
+	$(BIN)/python -m pip install --quiet -e '.[peers]'
+	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
 
 clean:
 	rm -rf .venv build dist site

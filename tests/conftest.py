@@ -5,7 +5,9 @@ from types import SimpleNamespace
 import matplotlib
 import pytest
 from hypothesis import settings
+from lab import POOL
 
+import frugalfit as ff
 from frugalfit.cli import main
 
 matplotlib.use("agg")
@@ -27,3 +29,8 @@ def cli(capsys, monkeypatch, tmp_path):
         return SimpleNamespace(code=ending.value.code, out=printed.out, err=printed.err)
 
     return run
+
+
+@pytest.fixture
+def campaign(tmp_path):
+    return ff.Campaign.create(tmp_path / "c.frugal", POOL, "y", id="mix", seed=1)

@@ -150,3 +150,9 @@ def test_shielded_text_is_no_formula_and_comes_back_whole(text):
     written = shielded(pl.Series([text]))
     assert not written[0].startswith(("=", "+", "@", "\t"))
     assert unshielded(written)[0] == text
+
+
+@pytest.mark.parametrize("content", ["wet,x\nn,1\ny,2\nn,3\n", "wet,soil\nn,a\ny,b\ny,a\n"])
+def test_a_cell_that_spells_the_target_is_not_the_header(tmp_path, content):
+    (tmp_path / "pool.csv").write_text(content)
+    assert read_table(tmp_path / "pool.csv", ["y"]).cells.shape == (3, 2)

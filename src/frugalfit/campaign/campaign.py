@@ -17,11 +17,11 @@ from frugalfit.campaign import founding, predicting, reference, telling
 from frugalfit.campaign.ledger import Entry, Ledger
 from frugalfit.campaign.planner import model_of
 from frugalfit.campaign.runner import Job, RunResult, run_jobs
-from frugalfit.campaign.session import Session, session, snapshot
 from frugalfit.campaign.settings import Settings
 from frugalfit.campaign.source import Copy
 from frugalfit.campaign.status import Status
 from frugalfit.campaign.store import creation, refuse_existing
+from frugalfit.campaign.view import View, snapshot, viewing
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.records import PathLike
@@ -98,7 +98,7 @@ class Campaign:
                 notes = reference.found_on_reference(db, Path(pool), roles, settle)
             else:
                 notes = founding.found_on_copy(db, read_table(pool, roles.names, habits), roles, settle)
-            now = Session(Path(path), db)
+            now = View(Path(path), db)
             now.remember_survey()
             notes = [*founding.describe(now.ledger.settings, now.source), *notes]
         campaign = cls(path)
@@ -112,7 +112,7 @@ class Campaign:
     def ask(self, count: int) -> pl.DataFrame:
         """Order `count` more rows: the ID, the features, and an empty column for each target."""
         count = check_count("The number of rows", count)
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             return now.ledger.sheet(now.order(count, "ask"))
 
     def pending(self) -> pl.DataFrame:
@@ -137,20 +137,20 @@ class Campaign:
             labels = [None if label is None else str(label) for label in results.values()]
             results = pl.DataFrame({settings.id_column: list(map(str, results)), settings.target_named(None): labels})
         table = read_table(results, [settings.id_column, *settings.targets], habits)
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             return telling.tell(now.ledger, lambda: now.source, table, old=old, correct=correct)
 
     def correct(self, id: str, label: float | str, *, target: str | None = None) -> telling.Receipt:
         """Change one label on purpose, to a number or to "failed"."""
         settings = self.settings
         table = pl.DataFrame({settings.id_column: [str(id)], settings.target_named(target): [str(label)]})
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             results = replace(read_table(table), source="correction")
             return telling.tell(now.ledger, lambda: now.source, results, old=False, correct=True)
 
     def fail(self, ids: Sequence[str]) -> None:
         """Mark pending rows as failed."""
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             for row in now.pending_rows(_listed(ids)):
                 for target in row.targets:
                     if row.result(target) is None:
@@ -158,14 +158,14 @@ class Campaign:
 
     def cancel(self, ids: Sequence[str] | None = None) -> int:
         """Withdraw pending rows, by default all. They may be asked for again, and a late result is still taken."""
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             rows = now.ledger.having("pending") if ids is None else now.pending_rows(_listed(ids))
             now.ledger.set_open(rows, False)
             return len(rows)
 
     def bar(self, ids: Sequence[str], *, undo: bool = False) -> None:
         """Never ask for these rows, and cancel any that are pending. The model is still for the whole pool."""
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             positions = now.positions(_listed(ids))
             if undo:
                 now.ledger.unbar(positions)
@@ -177,21 +177,21 @@ class Campaign:
         """Add candidate rows to the pool. Returns notes on what was done."""
         settings = self.settings
         table = read_table(rows, [settings.id_column, *settings.kinds], habits)
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             return founding.add_rows(now.ledger, table, Missing(missing))
 
     def configure(self, *, p: float | None = None, link: str | None = None, degree: int | None = None) -> None:
         """Change the model's options. Every label is kept, and refitted."""
         changes: dict[str, Any] = {k: v for k, v in {"p": p, "link": link, "degree": degree}.items() if v is not None}
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             replace(now.ledger.settings, **changes).write(now.db)
-            changed = Session(self.path, now.db)
+            changed = View(self.path, now.db)
             model_of(changed.ledger, changed.survey)  # options that cannot be fitted are not kept
             changed.remember_survey()
 
     def relink(self, pool: PathLike) -> None:
         """Point at a referenced pool that has moved. Its content must be the same."""
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             reference.relinked(now.ledger.settings, Path(pool)).write(now.db)
 
     def model(self) -> Model:
@@ -268,7 +268,7 @@ class Campaign:
         return run_jobs(self.path, job, budget, epsilon, confidence)
 
     def _ledger(self) -> Ledger:
-        with session(self.path, write=False) as now:
+        with viewing(self.path, write=False) as now:
             return now.ledger
 
     def __repr__(self) -> str:

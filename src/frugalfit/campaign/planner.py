@@ -36,9 +36,16 @@ def model_of(ledger: Ledger, survey: Survey, rows: list[Row] | None = None) -> M
     if np.isfinite(labels).sum(axis=0).max(initial=0) < 2:
         return None
     single = len(ledger.settings.targets) == 1
-    return fit(
+    model = fit(
         survey.pool, _sample(ledger, survey, rows), labels[:, 0] if single else labels, link=ledger.settings.link
     )
+    # To `fit`, every missing label has failed for good. The forecast must know that these can still come.
+    targets = []
+    for name, target in zip(ledger.settings.targets, model.targets, strict=True):
+        awaited = sum(row.result(name) is None and row.state in ("pending", "cancelled") for row in rows)
+        uncertainty = replace(target.uncertainty, on_offer=target.uncertainty.on_offer + awaited)
+        targets.append(replace(target, uncertainty=uncertainty))
+    return replace(model, targets=tuple(targets))
 
 
 def _sample(ledger: Ledger, survey: Survey, rows: list[Row]) -> Sample:

@@ -2,11 +2,9 @@
 
 import logging
 import math
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,11 +13,11 @@ import numpy as np
 
 from frugalfit.campaign.claims import is_live, live_claim
 from frugalfit.campaign.ledger import Ledger, Row
-from frugalfit.campaign.session import Session, session, snapshot
+from frugalfit.campaign.outlook import Outlook
+from frugalfit.campaign.view import snapshot, viewing
 from frugalfit.errors import CannotStart, InputError
 from frugalfit.fitting.stopping import Goal, Stop
-from frugalfit.progress import is_watched, progress_bar
-from frugalfit.wording import percent
+from frugalfit.progress import progress_bar
 
 logger = logging.getLogger("frugalfit")
 
@@ -68,31 +66,21 @@ def run_jobs(path: Path, job: Job, budget: int | None, epsilon: float | None, co
     executor = job.executor or ThreadPoolExecutor(job.slots)
     try:
         with live_claim(path) as claim, progress_bar("Running", goal.budget) as update:
-            return _Run(path, job, goal, claim, executor, update).complete()
+            return _Run(path, job, goal, claim, executor, Outlook(path, goal, update)).complete()
     finally:
         if executor is not job.executor:
             executor.shutdown(wait=False)
 
 
 class _Run:
-    def __init__(
-        self, path: Path, job: Job, goal: Goal, claim: str, executor: Executor, update: Callable[..., None]
-    ) -> None:
-        self.path, self.job, self.goal, self.claim, self.executor, self.update = (
-            path,
-            job,
-            goal,
-            claim,
-            executor,
-            update,
-        )
+    def __init__(self, path: Path, job: Job, goal: Goal, claim: str, executor: Executor, outlook: Outlook) -> None:
+        self.path, self.job, self.goal = path, job, goal
+        self.claim, self.executor, self.outlook = claim, executor, outlook
         self.running: dict[Future[Any], _Attempt] = {}
         self.attempts: list[_Attempt] = []
         """In the order started."""
         self.stop: Stop | None = None
         self.outage: str | None = None
-        self.started = self.next_look = time.monotonic()
-        self.outlook, self.expected_total = "no bound yet", goal.budget
 
     def complete(self) -> RunResult:
         try:
@@ -120,7 +108,7 @@ class _Run:
 
     def _take(self) -> _Attempt | None:
         """Claim a row that is waiting for a job."""
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             ledger = now.ledger
             if (row := self._first_free(ledger)) is None:
                 return None
@@ -143,17 +131,17 @@ class _Run:
     def _order(self) -> _Attempt | None:
         """Decide whether to go on, and if so order a batch."""
         before = snapshot(self.path)
-        targets = self._look(before) if self.goal.epsilon is not None else []
+        targets = self.outlook.look(before) if self.goal.epsilon is not None else []
         self.stop = self.goal.verdict(targets, len(before.ledger.in_play), before.ledger.rows_left)
         if self.stop:
             return None
         rank = before.survey.basis.rank
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             spent = len(now.ledger.in_play)
             size = max(
                 self.goal.next_batch(targets, spent, rank) - len(self.running), self.job.slots - len(self.running)
             )
-            size = min(self.goal.budget - spent if self.goal.epsilon is None else size, self.goal.budget - spent)
+            size = self.goal.budget - spent if self.goal.epsilon is None else min(size, self.goal.budget - spent)
             if size > 0 and now.ledger.rows_left and self._first_free(now.ledger) is None:
                 now.order(size, "run")
         return self._take() or self._order()
@@ -175,7 +163,7 @@ class _Run:
                 self.outage = str(error)
             if labels_only or self.outage:
                 return
-        with session(self.path, write=True) as now:
+        with viewing(self.path, write=True) as now:
             row = now.ledger.rows[attempt.row.position]
             for target, label in zip(targets, labels.tolist(), strict=True):
                 _record_result(now.ledger, row, target, label, attempt.error or "")
@@ -203,46 +191,21 @@ class _Run:
     def _conclude(self) -> RunResult:
         fresh = [attempt for attempt in self.attempts if not attempt.is_retry]
         if not self.outage and len(fresh) > 1 and not any(attempt.succeeded for attempt in self.attempts):
-            with session(self.path, write=True) as now:
+            with viewing(self.path, write=True) as now:
                 self._declare_outage(now.ledger, fresh)
         if self.outage:
-            with session(self.path, write=False) as now:
+            with viewing(self.path, write=False) as now:
                 rows = [now.ledger.rows[attempt.row.position] for attempt in fresh]
             raise JobsFailing(self.outage, [row.id for row in rows if row.state == "pending"])
         assert self.stop is not None
         succeeded = sum(attempt.succeeded for attempt in self.attempts)
         return RunResult(succeeded, len(self.attempts) - succeeded, self.stop)
 
-    def _look(self, now: Session) -> list[Any]:
-        """Refit, and note the bound and the forecast for the display."""
-        began = time.monotonic()
-        targets = [target.uncertainty for target in now.model.targets] if now.model else []
-        worst = max((target.bound(self.goal.confidence) for target in targets), default=math.inf)
-        self.outlook = f"within {percent(worst)}" if math.isfinite(worst) else "no bound yet"
-        if self.goal.epsilon is not None and targets:
-            more = max(target.more_labels(self.goal.epsilon, self.goal.strict_confidence) or 0 for target in targets)
-            self.expected_total = min(len(now.ledger.having("labelled", "failed")) + more, self.goal.budget)
-        # Refitting for the display alone takes at most a twentieth of the time.
-        self.next_look = time.monotonic() + max(20 * (time.monotonic() - began), 2)
-        return targets
-
     def _show_progress(self) -> None:
-        if not is_watched() and not logger.isEnabledFor(logging.INFO):
-            return
-        is_due = time.monotonic() >= self.next_look
-        with session(self.path, write=False) as now:
-            done = len(now.ledger.having("labelled", "failed"))
-        if is_due:
-            try:
-                self._look(snapshot(self.path))
-            except InputError as error:
-                self.outage = str(error)
-        finished = len(self.attempts) - len(self.running)
-        total = max(self.expected_total, done + len(self.running))
-        self.update(done, self.outlook, total)
-        if is_due and finished and not is_watched():
-            left = timedelta(seconds=round((time.monotonic() - self.started) / finished * (total - done)))
-            logger.info("%d of about %d done, %s, %s left", done, total, self.outlook, left)
+        try:
+            self.outlook.show(len(self.attempts) - len(self.running), len(self.running))
+        except InputError as error:  # the labels rule out the link, so buy no more
+            self.outage = str(error)
 
 
 def _labels_of(answer: Any, targets: list[str]) -> Any:

@@ -46,6 +46,9 @@ def main() -> None:
         # The reader, such as `head`, has all it wants. Python would otherwise fail again as it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    except MemoryError:
+        say("Error: there is not enough memory. Use fewer columns or a lower degree, or store a long pool as Parquet.")
+        sys.exit(1)
     except (InputError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(1)

@@ -76,18 +76,22 @@ def _with_sampling_error(
     held_out = own.held_out_residuals()
     parts = own.own_influence * (own.unit * sizes * pull(held_out, own.unit, problem.p))[:, None]
     if assisted is None:
-        pool, magnitudes, unseen = own, np.sqrt(np.abs(own.residuals * held_out)), np.zeros(())
+        pool, magnitudes = own, np.sqrt(np.abs(own.residuals * held_out))
     else:
-        pool, magnitudes, unseen = assisted.pool, np.abs(problem.residuals(x)), assisted.unseen
-        # A held-out error includes the surrogate's own, of which about rank / labels is the error being estimated.
-        scale = pool.unit * np.sqrt(assisted.trust * (1 - basis.rank / found.drawn))
-        helped = pool.influence(problem.rows) * (scale * sizes * assisted.surprises)[:, None]
-        parts = np.vstack([helped, parts * np.sqrt(1 - assisted.trust)])
-    scatter = parts.T @ parts
+        pool, magnitudes = assisted.pool, np.abs(problem.residuals(x))
+        helped = pool.influence(problem.rows) * (pool.unit * sizes * assisted.surprises)[:, None]
+        parts = np.vstack([helped * np.sqrt(assisted.trust), parts * np.sqrt(1 - assisted.trust)])
+    covariance = parts.T @ parts
+    errors = np.sqrt(np.maximum(np.sum((basis.matrix @ covariance) * basis.matrix, axis=1), 0))
+    if assisted is not None:
+        # Of a held-out error, about rank / labels is the very excess being estimated, so it is not counted twice.
+        # And a greedy design may pass over noisy rows, for which the labelled ones then do not speak.
+        fresh = 1 - assisted.trust * basis.rank / found.drawn
+        parts, covariance = parts * np.sqrt(fresh), covariance * fresh + assisted.unseen
     hessian = np.eye(basis.rank) if problem.p == 2 and problem.link.is_identity else pool.hessian
 
     least_loss = np.average((magnitudes / pool.unit) ** problem.p, weights=problem.weights)
-    excess = (scatter + unseen) @ hessian
+    excess = covariance @ hessian
     if not (total := np.trace(excess)) > 0 or not least_loss > 0:
         return replace(found, reason=Reason.TOO_FEW)
     # Satterthwaite's degrees of freedom. Each label's product with itself would only inflate the sum of squares.
@@ -98,5 +102,5 @@ def _with_sampling_error(
         mean=float(problem.p / 2 * total / pool.unit**2 / least_loss),
         directions=float(np.clip((1 - own_terms) / max(squares, 1e-12), 1, basis.rank)),
         support=float(np.clip(2 / own_terms, 3, found.drawn)),
-        errors=np.sqrt(np.maximum(np.sum((basis.matrix @ scatter) * basis.matrix, axis=1), 0)),
+        errors=errors,
     )

@@ -23,7 +23,6 @@ from frugalfit.sampling import Sample, Sampler
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.selection import add_batch, offer_after, prepare, require_batches
 from frugalfit.solvers import Link, as_link
-from frugalfit.wording import percent
 
 logger = logging.getLogger("frugalfit")
 
@@ -92,31 +91,21 @@ def _earlier_labels(sample: Sample, labels: ArrayLike | None) -> Floats:
 def _pursue(
     goal: Goal, purchase: Purchase, refit: Callable[[Sample, Floats], Model], rng: np.random.Generator
 ) -> Model:
-    start, note = len(purchase.sample), ""
-    # Without epsilon one batch spends the budget, even if a method that draws with replacement asks for fewer rows.
-    spent = 0
+    start, spent = len(purchase.sample), 0
     with progress_bar("Labelling", goal.budget) as update:
         while True:
             sample, labels = purchase.sample, purchase.labels
             offer = replace(offer_after(sample), failed=failed_rows(sample, labels))
-            can_look = goal.epsilon is not None and not np.isnan(labels).all()
-            model = refit(sample, labels) if can_look else None
-            targets = [target.uncertainty for target in model.targets] if model else []
-            if not (offer.count or len(sample)):
-                raise InputError("No row is left to choose: exclude covers them all. Exclude fewer rows.")
-            if stop := goal.verdict(targets, spent, offer.count):
+            model = refit(sample, labels) if goal.epsilon is not None and not np.isnan(labels).all() else None
+            targets = model.uncertainties if model else []
+            if len(sample) and (stop := goal.verdict(targets, spent, offer.count)):
                 return replace(model or refit(sample, labels), stop_reason=stop)
-            if goal.epsilon is not None and spent and not model:
+            if spent and not model:
                 raise InputError(
                     f"All of the first {spent} labels failed. Check the oracle, then go on from this exception."
                 )
-            if model:
-                worst = np.max(model.excess_bound(goal.confidence))
-                note = f"within {percent(worst)}" if np.isfinite(worst) else "no bound yet"
-            size = goal.next_batch(targets, spent, offer.survey.basis.rank)
-            purchase.buy(add_batch(sample, size, rng, offer), partial(_report, update, start, note))
-            spent = goal.budget if goal.epsilon is None else len(purchase.sample) - start
-
-
-def _report(update: Callable[..., None], start: int, note: str, labelled: int) -> None:
-    update(labelled - start, note)
+            batch = add_batch(sample, goal.next_batch(targets, spent, offer.survey.basis.rank), rng, offer)
+            note = "" if goal.epsilon is None else goal.describe(targets)
+            purchase.buy(batch, lambda labelled: update(labelled - start, note))  # noqa: B023  (called before note changes)
+            # Without epsilon one batch spends the budget, even if a method that repeats draws asks for fewer rows.
+            spent = goal.budget if goal.epsilon is None else len(batch) - start

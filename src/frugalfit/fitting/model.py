@@ -11,6 +11,7 @@ from frugalfit.fitting.prediction import Predictor
 from frugalfit.fitting.stopping import Stop
 from frugalfit.fitting.summary import as_html, summarise
 from frugalfit.fitting.target import TargetFit
+from frugalfit.fitting.uncertainty import Uncertainty
 from frugalfit.pool.encoding import Encoding
 from frugalfit.records import PathLike, Record, load_record, nullable, save_record
 from frugalfit.sampling import Sample
@@ -75,6 +76,10 @@ class Model:
         """Why `excess_bound` is 0 or infinite, in a few words. None if it is neither."""
         reasons = [target.uncertainty.reason for target in self.targets]
         return reasons if self.labels.ndim == 2 else reasons[0]
+
+    @property
+    def uncertainties(self) -> list[Uncertainty]:
+        return [target.uncertainty for target in self.targets]
 
     def excess_bound(self, confidence: float = 0.9) -> Any:
         """An estimated upper limit on loss / best loss - 1 over the whole pool, from the labels in hand.

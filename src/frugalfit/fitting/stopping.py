@@ -7,6 +7,7 @@ from enum import StrEnum
 from frugalfit.arguments import check_count, check_epsilon, check_probability
 from frugalfit.errors import InputError
 from frugalfit.fitting.uncertainty import Uncertainty, least_labels
+from frugalfit.wording import percent
 
 
 class Stop(StrEnum):
@@ -58,12 +59,21 @@ class Goal:
             return Stop.CAP if self.is_capped else Stop.BUDGET
         return None
 
+    def forecast(self, targets: list[Uncertainty]) -> int:
+        """How many more labels epsilon should take."""
+        assert self.epsilon is not None
+        return max((target.more_labels(self.epsilon, self.strict_confidence) or 0 for target in targets), default=0)
+
+    def describe(self, targets: list[Uncertainty]) -> str:
+        """The worst bound, for a progress display."""
+        worst = max((target.bound(self.confidence) for target in targets), default=math.inf)
+        return f"within {percent(worst)}" if math.isfinite(worst) else "no bound yet"
+
     def next_batch(self, targets: list[Uncertainty], spent: int, rank: int) -> int:
         """Part of the forecast, so as not to overshoot, but at least a tenth more, so that looks stay few."""
         if self.epsilon is None:
             return self.budget - spent
-        have = min((target.drawn for target in targets), default=0)
-        wanted = max((target.more_labels(self.epsilon, self.strict_confidence) or 0 for target in targets), default=0)
+        have = max((target.drawn for target in targets), default=0)
         first_look = max(3 * rank, least_labels(rank) + 10)
-        size = max(first_look - have, min(wanted // 3, have // 2), have // 10, 4)
+        size = max(first_look - have, min(self.forecast(targets) // 3, have // 2), have // 10, 4)
         return min(size, self.budget - spent)

@@ -65,7 +65,7 @@ class Summary:
             return f"More labels from the other rows will not reach {goal}."
         if self.more_labels == 0:
             return f"That meets a target of {goal}: you can stop."
-        return f"To come within {goal}, go on: it should take about {counted(self.more_labels, 'more label')}."
+        return f"To come within {goal} should take about {counted(self.more_labels, 'more label')}."
 
     @property
     def warning(self) -> str | None:

@@ -62,7 +62,7 @@ def plot_coefficients(
         fit.coef[order] / scale, -np.arange(len(order)), xerr=np.minimum(widths[order] / scale, 2), fmt="o", color=BLUE
     )
     names = model.feature_names
-    ax.set_yticks(-np.arange(len(order)), [f"{plain(names[j], 22)}: {fit.coef[j]:.3g}" for j in order])
+    ax.set_yticks(-np.arange(len(order)), [f"{plain(names[j], 24)}: {fit.coef[j]:.3g}" for j in order])
     ax.axvline(0, color=GREY, linewidth=1)
     ax.set_xticks([-1, 0, 1], ["lowers", "0", "raises"])
     ax.set_xlim(-1.1, 1.1)
@@ -115,6 +115,9 @@ def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
     pool, own = (
         candidates.space.points(rows) for rows in (candidates.rows[np.unique(shown)], survey.rows(sample.indices))
     )
+    # Categories would dominate the components, and squeeze the picture into a few dots.
+    if (graded := np.array([len(np.unique(column)) > 2 for column in pool.T])).sum() >= 2:
+        pool, own = pool[:, graded], own[:, graded]
     if pool.shape[1] > 2:
         directions = np.linalg.svd(pool - pool.mean(axis=0), full_matrices=False)[2][:2].T
         pool, own = pool @ directions, own @ directions

@@ -33,11 +33,10 @@ def tiles(block: Block, features: "FeatureMap | None" = None, shift: Floats | No
 
 def report_non_finite(pool: Pool) -> NoReturn:
     """Raise for the first cell that spoiled a pass. Passes only look at their result, which costs nothing."""
-    for found in pool.map(_first_non_finite):
-        if found:
-            row, column, value = found
-            what = "NaN (an empty cell)" if np.isnan(value) else "infinity"
-            raise InputError(f"X has {what} at {pool.locate(row, column)}. Fill it in, or remove that row from X.")
+    if found := min(filter(None, pool.map(_first_non_finite)), default=None):
+        row, column, value = found
+        what = "NaN (an empty cell)" if np.isnan(value) else "infinity"
+        raise InputError(f"X has {what} at {pool.locate(row, column)}. Fill it in, or remove that row from X.")
     raise InputError(
         "X, or the features made from it, overflowed or are not finite. Rescale the columns to below 1e100."
     )

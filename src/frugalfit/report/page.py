@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from frugalfit import __version__, plots
 from frugalfit.campaign import Campaign, Status
-from frugalfit.campaign.session import Session, snapshot
+from frugalfit.campaign.view import View, snapshot
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.summary import Summary
@@ -67,8 +67,13 @@ def _refuse_other_files(path: Path) -> None:
                 )
 
 
-def _target(now: Session, stages: list[Model], k: int, name: str, summary: Summary) -> Record:
-    section: Record = {"name": name, "summary": summary, "verdict": _verdict(summary), "plots": {}}
+def _target(now: View, stages: list[Model], k: int, name: str, summary: Summary) -> Record:
+    section: Record = {
+        "name": name,
+        "summary": summary,
+        "verdict": _verdict(summary, bool(now.ledger.having("pending"))),
+        "plots": {},
+    }
     if not summary.labels:
         return section
     model, ids = stages[-1], [row.id for row in now.ledger.rows.values()]
@@ -92,10 +97,12 @@ def _target(now: Session, stages: list[Model], k: int, name: str, summary: Summa
     return section
 
 
-def _verdict(summary: Summary) -> str:
+def _verdict(summary: Summary, any_pending: bool) -> str:
     if summary.more_labels == 0:
         return "Stop"
-    return "Go on" if summary.more_labels else "More labels will not help"
+    if summary.more_labels:
+        return "Go on"
+    return "Wait for the pending rows" if any_pending else "More labels will not help"
 
 
 def _picture(draw: Callable[..., Any], width: float = 4.6) -> str:

@@ -17,6 +17,7 @@ from frugalfit.tables.table import Table, header_key
 Row: TypeAlias = Sequence[str]
 
 _HEADER_SEARCH = 100
+_NUMBER = re.compile(r"[-+]?[.,]?\d[-+\d.,eE]*")
 _TOTALS = re.compile(r"(grand |sub)?(totals?|totale|sum|summe|gesamt)\s*:?", re.IGNORECASE)
 
 
@@ -39,7 +40,7 @@ def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], *, is_wor
     header_line, header = top[start]
     check_width(_filled(header), source, "Keep fewer columns.")
     names = clean_text(pl.Series(header, dtype=pl.String)).to_list()
-    if not wanted_in(header, wanted) and all(re.fullmatch(r"[-+\d.,eE]+", name) for name in names if name):
+    if not wanted_in(header, wanted) and all(_NUMBER.fullmatch(name) for name in names if name):
         raise InputError(f"{source} starts with numbers in row {header_line}. Put a row of column names above them.")
 
     lines, rows, width = [], [], len(header)
@@ -52,7 +53,8 @@ def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], *, is_wor
         lines.append(line)
         rows.append(row if len(row) == width else [*row, *[""] * width][:width])
 
-    notes, columns, stored = [], {}, {}
+    notes = [f"Took row {header_line} of {source} as the header, and left out what is above it."] if start else []
+    columns, stored = {}, {}
     for place, (name, cells) in enumerate(
         zip(names, zip(*rows, strict=True) if rows else [()] * width, strict=True), 1
     ):
@@ -84,7 +86,17 @@ def _header_position(rows: list[Row], wanted: Sequence[str]) -> int:
     # A title, or a line such as "Operator, A. N.", is narrower than the data. A header may lack one name.
     wide = [k for k, row in enumerate(rows) if _filled(row) >= usual - (not row[0].strip() and usual > 2)]
     named = [k for k, row in enumerate(rows) if wanted_in(row, wanted) and 2 * _filled(row) > usual]
+    named = [k for k in named if k <= wide[0] or not _is_data(rows[k], rows[k + 1 :], wanted)]
     return max(named, key=lambda k: (wanted_in(rows[k], wanted), _filled(rows[k]), -k)) if named else wide[0]
+
+
+def _is_data(row: Row, below: list[Row], wanted: Sequence[str]) -> bool:
+    """A data cell can spell a wanted name too, such as the y of a yes/no column."""
+    if wanted_in(row, wanted) > 1:
+        return False
+    column = next(j for j, cell in enumerate(row) if wanted_in([cell], wanted))
+    repeats = any(other[column : column + 1] == row[column : column + 1] for other in below)
+    return repeats or not below or any(map(_NUMBER.fullmatch, map(str.strip, row)))
 
 
 def _without_totals(table: Table) -> Table:

@@ -22,7 +22,7 @@ from frugalfit.fitting.uncertainty import least_labels
 from frugalfit.scores import Survey
 
 
-class Session:
+class View:
     def __init__(self, path: Path, db: sqlite3.Connection) -> None:
         self.path, self.db, self.ledger = path, db, Ledger(db)
 
@@ -101,13 +101,13 @@ class Session:
 
 
 @contextmanager
-def session(path: Path, *, write: bool) -> Iterator[Session]:
+def viewing(path: Path, *, write: bool) -> Iterator[View]:
     with transaction(path, write=write) as db:
-        yield Session(path, db)
+        yield View(path, db)
 
 
-def snapshot(path: Path) -> Session:
+def snapshot(path: Path) -> View:
     """With all that the pool and the model need already read, so that the slow work does not hold the file."""
-    with session(path, write=False) as now:
+    with viewing(path, write=False) as now:
         _ = now.source, now._stored_survey
         return now

@@ -1,0 +1,47 @@
+site_name: frugalfit
+theme:
+  name: readthedocs
+markdown_extensions:
+  - tables
+  - toc:
+      permalink: true
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            heading_level: 3
+            members_order: source
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - Start here: index.md
+  - Guides:
+      - A lab campaign, with no Python: guides/lab.md
+      - A simulator, unattended: guides/simulator.md
+      - Batches, old labels and failures: guides/batches.md
+      - Bounds, and when to stop: guides/bounds.md
+      - Losses, links and features: guides/models.md
+      - Data frames and scikit-learn: guides/ecosystem.md
+      - Large pools: guides/large-pools.md
+  - Methods:
+      - Choosing a method: methods.md
+      - How auto works: auto.md
+      - From paper to code: papers.md
+      - The papers, reproduced: reproduction.md
+  - Reference:
+      - Python: reference/python.md
+      - Command line: reference/command-line.md
+      - Files and limits: reference/files.md
+  - Benchmarks:
+      - Method and data: benchmarks/index.md
+      - Labels needed: benchmarks/labels.md
+      - Calibration: benchmarks/calibration.md
+      - Speed and memory: benchmarks/speed.md
+  - Architecture: architecture.md

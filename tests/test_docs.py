@@ -1,0 +1,91 @@
+"""The manual's code and the examples run, and what the manual names exists."""
+
+import os
+import pkgutil
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import openpyxl
+import pytest
+import typer
+from lab import POOL, TRUTH
+
+from frugalfit.cli import app
+
+ROOT = Path(__file__).parent.parent
+PAGES = {
+    str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+}
+COMMANDS = typer.main.get_command(app).commands
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
+
+
+def commands_in(page):
+    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("frugalfit ")]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_python_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(blocks(page, "python")), page, "exec"), {})
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)])
+def test_commands_parse(page):
+    for name, *arguments in commands_in(page):
+        COMMANDS[name].make_context(name, arguments)
+
+
+def test_the_lab_tutorial_works_step_by_step(cli):
+    POOL.write_csv("mixes.csv")
+    for arguments in commands_in("docs/guides/lab.md"):
+        if arguments[0] == "tell":
+            book = openpyxl.load_workbook("order.xlsx")
+            for row in book.active.iter_rows(min_row=2):
+                row[-1].value = TRUTH[row[0].value]
+            book.save("order.xlsx")
+        assert cli(*arguments).code == 0
+    assert "30 labels" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_every_command_and_option_is_in_the_reference():
+    options = {
+        flag
+        for command in COMMANDS.values()
+        for parameter in command.params
+        for flag in parameter.opts
+        if flag[0] == "-"
+    }
+    assert [word for word in [*COMMANDS, *options] if word not in PAGES["docs/reference/command-line.md"]] == []
+
+
+def test_the_table_from_paper_to_code_names_real_things():
+    tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/test_*.py"))
+    rows = re.findall(r"\| (`.*`) \| `(test_\w+)` \|", PAGES["docs/papers.md"])
+    assert len(rows) > 20
+    for names, test in rows:
+        assert f"def {test}(" in tests
+        assert all(pkgutil.resolve_name(f"frugalfit.{name}") for name in re.findall("`(.*?)`", names))
+
+
+@pytest.mark.parametrize(
+    ("program", "script", "arguments", "expected"),
+    [
+        (sys.executable, "lab_campaign.py", ["300"], "loss is within"),
+        (sys.executable, "frozen_network.py", ["60"], "auto: "),
+        ("sh", "oscillator/surrogate.sh", ["6", "1"], "This run added 6 labels"),
+    ],
+    ids=["lab", "network", "simulator"],
+)
+def test_examples_run_in_a_small_form(tmp_path, program, script, arguments, expected):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    call = [program, ROOT / "examples" / script, *arguments]
+    assert expected in subprocess.check_output(call, cwd=tmp_path, env=environment, stderr=subprocess.STDOUT, text=True)
