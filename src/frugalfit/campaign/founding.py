@@ -56,10 +56,12 @@ def describe(settings: Settings, source: Source) -> list[str]:
             shown = ", ".join(column.levels[:6]) + (", ..." if len(column.levels) > 6 else "")
             lines.append(f"  {column.name}: category with {counted(len(column.levels), 'level')} ({shown})")
         else:
-            lines.append(
-                f"  {column.name}: {column.kind}, {head[column.name].min()!s} to {head[column.name].max()!s}{sample}"
-            )
+            lines.append(f"  {column.name}: {column.kind}, {_extent(head[column.name])}{sample}")
     return [*lines, *(f"  {target}: target" for target in settings.targets)]
+
+
+def _extent(values: pl.Series) -> str:
+    return " to ".join(f"{end:.7g}" if isinstance(end, float) else str(end) for end in (values.min(), values.max()))
 
 
 def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:

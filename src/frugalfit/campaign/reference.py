@@ -160,11 +160,9 @@ def _change(path: Path, known: list[Record]) -> str | None:
 def _require_distinct_ids(source: Reference, files: ParquetFiles, name: str) -> None:
     """By hash first, which takes 8 bytes a row."""
     hashes = np.concatenate([part.to_series().hash().to_numpy() for part in source.parts(ids_only=True)])
-    empty = pl.Series([None], dtype=pl.String).hash()[0]
-    ordered = np.sort(hashes)
-    suspects = np.flatnonzero(np.isin(hashes, [*ordered[1:][ordered[1:] == ordered[:-1]][:10], np.uint64(empty)]))[
-        :1000
-    ]
+    empty, ordered = pl.Series([None], dtype=pl.String).hash().to_numpy(), np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    suspects = np.flatnonzero(np.any([hashes == value for value in np.r_[repeated[:1], empty]], axis=0))[:1000]
     if suspects.size:
         table = typed_table("The pool", source.rows(suspects))
         file, row = files.locate(int(suspects[0]))

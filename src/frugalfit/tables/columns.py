@@ -47,7 +47,8 @@ def guess_kind(table: Table, column: str) -> Kind:
     text = table.text(column)
     text = text.filter(~is_blank(text))
     if dtype == pl.String:
-        if text.cast(pl.Float64, strict=False).null_count() <= len(text) / 2 or _is_mostly(text, _is_truth):
+        plain = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if plain.null_count() <= len(text) / 2 or _is_mostly(text, _is_truth):
             return "number"
         if _is_mostly(text, looks_like_date):
             return "date"

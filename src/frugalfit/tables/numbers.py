@@ -26,6 +26,11 @@ class _Readings:
 
     @classmethod
     def of(cls, text: pl.Series, formatted: bool) -> "_Readings":
+        if not text.str.contains(r"[^-0-9,]|[0-9]-").any():
+            # Only digits and commas, the usual case in a comma locale, which needs none of the tidying below.
+            grouped = text.set(~text.str.contains(r"^-?(\d+|[1-9]\d{0,2}(,\d{3})+)$").fill_null(False), None)
+            point = grouped.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
+            return cls(point, text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False), text)
         text = text.str.normalize("NFKC").str.replace_all("[\u2212\u2013]", "-")
         scale = pl.Series([1.0])
         if formatted:
