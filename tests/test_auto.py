@@ -115,3 +115,10 @@ def test_the_marginal_likelihood_s_gradient_is_right():
     np.testing.assert_allclose(
         np.concatenate(misfit(at)[1]), approx_fprime(at, lambda v: misfit(v)[0], 1e-6), atol=2e-3
     )
+
+
+def test_a_surrogate_that_drives_the_link_flat_is_overruled(monkeypatch):
+    y = ff.Link.sigmoid()(3 * X[:, 0]) + 0.05 * np.random.default_rng(0).standard_normal(1500)
+    monkeypatch.setattr(process.Process, "predict", lambda self, inputs: np.full(len(inputs.extremity), -5.0))
+    model = ff.learn(X, y.__getitem__, 60, link="sigmoid", rng=0)
+    assert np.mean((model.predict(X) - y) ** 2) < 2 * 0.05**2

@@ -53,6 +53,10 @@ NO_COMFORT = {
     "region fails": (lambda: ff.learn(X, np.where(REGION, np.nan, Y).__getitem__, 80, rng=0), GAP),
     "region excluded": (lambda: ff.learn(X, Y.__getitem__, 80, exclude=REGION, rng=0), GAP),
     "inner band excluded": (lambda: ff.learn(X, Y.__getitem__, 80, exclude=CORE, rng=0), GAP),
+    "link nearly all flat": (
+        lambda: ff.learn(X, (1.0 * (X[:, 0] > 2.5)).__getitem__, 30, link="sigmoid", rng=0),
+        "too few labels",
+    ),
     "rare column missed": (
         lambda: ff.learn(np.c_[X, np.arange(1200) == 0], Y.__getitem__, 40, method="uniform", rng=0),
         "too few labels",

@@ -1,5 +1,6 @@
 """Estimating a fit's error from its own labels."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,11 @@ from frugalfit.fitting.assisted import Assisted
 from frugalfit.fitting.evidence import Evidence
 from frugalfit.fitting.expansion import Expansion, pull
 from frugalfit.fitting.gaps import has_gap
+from frugalfit.fitting.penalty import Validation
 from frugalfit.fitting.uncertainty import Reason, Uncertainty, least_labels
 from frugalfit.solvers import solve
 from frugalfit.solvers.least_squares import orthonormalise
+from frugalfit.solvers.newton import norm
 
 
 def fits_exactly(evidence: Evidence, x: Floats) -> bool:
@@ -23,9 +26,12 @@ def fits_exactly(evidence: Evidence, x: Floats) -> bool:
 
 
 def assess(
-    evidence: Evidence, x: Floats, weighted: Floats, assisted: Assisted | None, *, penalised: bool
+    evidence: Evidence, x: Floats, weighted: Floats, assisted: Assisted | None, validation: Validation | None
 ) -> Uncertainty:
-    """`x` is the final fit, and `weighted` the plain weighted one that it may have started from."""
+    """`x` is the final fit, and `weighted` the plain weighted one that it may have started from.
+
+    `validation` is None if the user fixed a penalty.
+    """
     sample, basis, problem = evidence.sample, evidence.survey.basis, evidence.problem
     drawn = int(evidence.drawn.sum())
     untouched = len(evidence.survey.pool) - len(np.union1d(sample.indices, sample.excluded))
@@ -37,7 +43,9 @@ def assess(
     own = Expansion.at(problem, weighted)
     if found.reason is None:
         found = _with_sampling_error(found, evidence, x, own, assisted)
-    if penalised:
+        if validation and not assisted:
+            found = replace(found, mean=max(found.mean, _overfit(own, evidence, validation)))
+    if validation is None:
         free = solve(problem, weighted, tol=1e-6).x
         ratio = min(own.unit / Expansion.at(problem, free).unit, 1e300 ** (1 / problem.p))
         errors = np.hypot(found.errors, basis.matrix @ (free - weighted))
@@ -58,11 +66,21 @@ def _reason(evidence: Evidence, x: Floats) -> Reason | None:
         return Reason.ALL_EQUAL
     if evidence.drawn.sum() < least_labels(rank) or orthonormalise(problem.rows)[0].shape[1] < rank:
         return Reason.TOO_FEW
+    # A link with a flat part can pass through a few labels that differ from the rest, and prove nothing.
+    if not problem.link.is_identity and unusual < rank + 3:
+        return Reason.TOO_FEW
     if fits_exactly(evidence, x):
-        # A flexible link can pass through a few labels that differ from a constant, and prove nothing.
-        varied = unusual >= (3 if problem.link.is_identity else rank + 3)
-        return Reason.EXACT if varied else Reason.TOO_FEW
+        return Reason.EXACT if unusual >= 3 else Reason.TOO_FEW
     return None
+
+
+def _overfit(own: Expansion, evidence: Evidence, validation: Validation) -> float:
+    """Held-out loss lies about as far above the best as the fitted loss lies below it. This needs no curvature."""
+    problem = own.problem
+    fitted = norm(own.residuals * (evidence.variances > 0) * problem.weights ** (1 / problem.p), problem.p)
+    if not math.isfinite(validation.loss) or not fitted:
+        return 0.0
+    return (min(validation.loss / fitted, 1e100 ** (1 / problem.p)) ** problem.p - 1) / 2
 
 
 def _with_sampling_error(

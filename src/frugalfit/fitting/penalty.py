@@ -2,7 +2,7 @@
 
 import math
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,16 +60,23 @@ def solve_penalised(evidence: Evidence, problem: Problem, epsilon: float, *, exa
     return solve(problem.penalised(epsilon, pool_rows(evidence, sketch=False)), start)
 
 
-def choose_penalty(evidence: Evidence) -> float:
-    """The eps with the least weighted loss on held-out labels. A linear fit needs none, nor does one to all labels."""
+class Validation(NamedTuple):
+    epsilon: float
+    """The best of those tried."""
+    loss: float
+    """Its weighted l_p norm of held-out errors."""
+
+
+def cross_validate(evidence: Evidence, *, may_penalise: bool) -> Validation:
+    """Choose eps by the weighted loss on held-out labels. A linear fit needs none, nor does one to all labels."""
     problem = evidence.problem
     # A row that was certain to be drawn stands for no other, so it is never held out.
     held_out = evidence.rng().permutation(np.flatnonzero((evidence.variances > 0) | ~evidence.drawn.any()))
     if problem.link.is_identity or evidence.is_complete or len(held_out) < _FOLDS:
-        return 0.0
-    rows = pool_rows(evidence, sketch=True)
+        return Validation(0.0, math.inf)
+    rows = pool_rows(evidence, sketch=True) if may_penalise else problem.rows[:0]
     # The penalty shrinks x by about eps^(1/(p-1)), so a higher p needs smaller values.
-    grid = [*np.logspace(-1, -5, 9) ** max(1, problem.p - 1), 0.0]
+    grid = [*np.logspace(-1, -5, 9) ** max(1, problem.p - 1), 0.0] if may_penalise else [0.0]
     errors = np.zeros((len(grid), len(problem.labels)))
     for fold in np.array_split(held_out, _FOLDS):
         training = problem.subset(np.delete(np.arange(len(problem.labels)), fold))
@@ -79,4 +86,4 @@ def choose_penalty(evidence: Evidence) -> float:
             x = solve(training.penalised(epsilon * share, rows), x, tol=1e-4).x
             errors[k, fold] = problem.subset(fold).residuals(x)
     losses = [norm(row * problem.weights ** (1 / problem.p), problem.p) for row in errors]
-    return float(grid[np.argmin(losses)])
+    return Validation(float(grid[np.argmin(losses)]), min(losses))

@@ -9,11 +9,12 @@ from frugalfit.fitting.assessment import assess, fits_exactly
 from frugalfit.fitting.assisted import assist
 from frugalfit.fitting.evidence import Evidence
 from frugalfit.fitting.expansion import Expansion
-from frugalfit.fitting.penalty import choose_penalty, solve_penalised
+from frugalfit.fitting.penalty import Validation, cross_validate, solve_penalised
 from frugalfit.fitting.uncertainty import Reason, Uncertainty
 from frugalfit.records import Record, nullable
 from frugalfit.sampling import Auto, Sample
 from frugalfit.scores import Basis
+from frugalfit.solvers.newton import norm
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +62,12 @@ _ARRAYS = ("coef", "index", "held_out", "weights")
 
 def fit_target(evidence: Evidence, penalty: float | None) -> TargetFit:
     problem = evidence.problem
-    epsilon = choose_penalty(evidence) if penalty is None else penalty
+    validation = None if penalty else cross_validate(evidence, may_penalise=penalty is None)
+    epsilon = validation.epsilon if validation else penalty or 0.0
     weighted = solve_penalised(evidence, problem, epsilon, exact=penalty is not None)
     assisted = assist(evidence, weighted, penalty or 0) if _needs_help(evidence, weighted.x, penalty) else None
+    if assisted and validation and _is_refuted(evidence, assisted.solution.x, validation):
+        assisted = None
     solution = assisted.solution if assisted else weighted
     solution.warn_unless_converged()
 
@@ -80,7 +84,7 @@ def fit_target(evidence: Evidence, penalty: float | None) -> TargetFit:
         penalty=(penalty or 0.0) if assisted and assisted.trust == 1 else epsilon,
         converged=solution.converged,
         regularised=bool(assisted and underdetermined),
-        uncertainty=assess(evidence, x, weighted.x, assisted, penalised=bool(penalty)),
+        uncertainty=assess(evidence, x, weighted.x, assisted, validation),
         index=evidence.by_sample_row(problem.rows @ x),
         held_out=evidence.by_sample_row(held_out),
         weights=evidence.by_sample_row(problem.weights),
@@ -94,3 +98,13 @@ def _needs_help(evidence: Evidence, x: Floats, penalty: float | None) -> bool:
     if len(problem.labels) <= len(x):
         return penalty is None
     return bool(evidence.drawn.any()) and not fits_exactly(evidence, x)
+
+
+def _is_refuted(evidence: Evidence, x: Floats, weighted: Validation) -> bool:
+    """Whether x does worse on labels that it has seen than the weighted fit does on labels that it has not.
+
+    The guard reads distances from the loss's curvature, and so is blind where a link has gone flat.
+    """
+    problem = evidence.problem
+    errors = problem.residuals(x) * (evidence.variances > 0)
+    return norm(errors * problem.weights ** (1 / problem.p), problem.p) > weighted.loss
