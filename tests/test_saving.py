@@ -84,3 +84,12 @@ def test_a_pickled_model_leaves_the_pool_behind():
     stored = pickle.dumps(model)
     assert len(stored) < rows.nbytes / 20
     np.testing.assert_array_equal(pickle.loads(stored).predict(rows), model.predict(rows))
+
+
+def test_a_model_with_a_lost_coefficient_is_refused(path):
+    ff.learn(X, Y.__getitem__, 20, rng=0).save(path)
+    record = json.loads(path.read_text())
+    record["targets"][0]["coef"][1] = None
+    path.write_text(json.dumps(record))
+    with pytest.raises(ff.InputError, match="damaged"):
+        ff.Model.load(path)

@@ -77,7 +77,10 @@ def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
         raise InputError(f"There is no campaign {path}. Check the name, or start one with: frugalfit init")
     address = f"{path.resolve().as_uri()}?mode=rw"
-    with _explained(path), closing(sqlite3.connect(address, _PATIENCE_SECONDS, isolation_level=None, uri=True)) as db:
+    with (
+        _explained(path),
+        closing(sqlite3.connect(address, timeout=_PATIENCE_SECONDS, isolation_level=None, uri=True)) as db,
+    ):
         if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise _not_a_campaign(path)
         if (version := db.execute("PRAGMA user_version").fetchone()[0]) > SCHEMA_VERSION:

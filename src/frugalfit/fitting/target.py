@@ -53,6 +53,8 @@ class TargetFit:
     def from_record(cls, record: Record) -> "TargetFit":
         changed: Record = {name: frozen(record[name], float) for name in _ARRAYS}
         changed["intercept"] = np.nan if record["intercept"] is None else record["intercept"]
+        if np.isfinite(changed["intercept"]) and not np.isfinite(changed["coef"]).all():
+            raise ValueError("a coefficient is missing")
         changed["uncertainty"] = Uncertainty.from_record(record["uncertainty"])
         return cls(**record | changed)
 

@@ -168,6 +168,8 @@ class Link:
     def from_record(cls, record: Record, own: "Link | None" = None) -> "Link":
         if record["name"] in (*NAMED_LINKS, "piecewise_linear"):
             return getattr(cls, record["name"])(*record["arguments"])
+        if record["name"] != "custom":
+            raise ValueError(f"unknown link {record['name']!r}")
         if own is None:
             raise InputError("The model uses your own link, which JSON cannot hold. Pass it again as link=.")
         with np.errstate(all="ignore"):
