@@ -1,7 +1,9 @@
 """Checks of single arguments, with messages that name the remedy."""
 
 import math
+import os
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,3 +54,14 @@ def check_positions(name: str, rows: Any, n: int | None = None) -> Positions:
         last = "" if n is None else f" to {n - 1}"
         raise InputError(f"{name} holds {outside[0]}, which is no row of X. Positions count from 0{last}.")
     return values.astype(np.intp)
+
+
+def existing_path(source: str | os.PathLike[str]) -> Path:
+    if not (path := Path(source)).exists():
+        raise InputError(f"There is no file {path}. Check its name and folder.")
+    return path
+
+
+def check_folder_of(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to hold {path.name}. Make it first.")

@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from frugalfit.campaign.settings import Settings
 from frugalfit.campaign.source import Copy, Source
 from frugalfit.errors import InputError
 from frugalfit.fitting.gaps import is_region
-from frugalfit.tables.columns import read_labels, require_distinct_ids, with_ids
+from frugalfit.tables.columns import has_result, read_labels, require_distinct_ids, with_ids, with_row_numbers
 from frugalfit.tables.dataset import Dataset, Roles, fill_values, read_dataset, read_features
 from frugalfit.tables.habits import Missing
 from frugalfit.tables.table import Table
@@ -31,7 +30,7 @@ def number_column(table: Table, roles: Roles) -> str:
 
 def found_on_copy(db: sqlite3.Connection, table: Table, roles: Roles, settle: Callable[..., Settings]) -> list[str]:
     """`settle` completes the settings. Returns notes for the user."""
-    data = read_dataset(table if roles.id else _numbered(table, 1), roles)
+    data = read_dataset(table if roles.id else with_row_numbers(table, 1), roles)
     settings = settle(
         id_column=table.require(roles.id) if roles.id else number_column(table, roles),
         kinds=data.kinds,
@@ -74,7 +73,7 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
         raise InputError(f"{table.source} has a header but no rows. Add the data below it.")
     before = Copy(db, settings).frame
     if settings.numbered:
-        table = _numbered(table, int(before[settings.id_column][-1]) + 1)
+        table = with_row_numbers(table, int(before[settings.id_column][-1]) + 1)
     else:
         table = with_ids(table, settings.id_column)
         require_distinct_ids(table, settings.id_column)
@@ -100,28 +99,23 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
 
 
 def enter_old_labels(
-    ledger: Ledger, positions: Any, cells: pl.DataFrame, labels: dict[str, pl.Series], source: str
-) -> None:
-    for k, row in enumerate(ledger.enter_old(positions, cells)):
+    ledger: Ledger, source: Callable[[], Source], labels: dict[str, pl.Series], start: int, file: str
+) -> int:
+    """Take the results in a stretch of the pool that begins at position `start`. Returns how many rows had one."""
+    if not labels or not (known := has_result(pl.DataFrame(labels))).any():
+        return 0
+    places = known.arg_true().to_numpy().astype(np.intp)
+    for place, row in zip(
+        places.tolist(), ledger.enter_old(start + places, source().rows(start + places)), strict=True
+    ):
         for target, values in labels.items():
-            if values[k] is not None:
-                ledger.record(row, target, values[k], source)
-
-
-def any_label(labels: dict[str, pl.Series]) -> pl.Series:
-    return pl.DataFrame(labels).select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-
-
-def _numbered(table: Table, first: int) -> Table:
-    return replace(table, ids=pl.int_range(first, first + len(table), eager=True).cast(pl.String))
+            if values[place] is not None:
+                ledger.record(row, target, values[place], file)
+    return len(places)
 
 
 def _append(db: sqlite3.Connection, data: Dataset, settings: Settings, start: int) -> list[str]:
     assert data.table.ids is not None
     Copy.append(db, data.table.ids.alias(settings.id_column), data.features)
-    if not data.labels or not (known := any_label(data.labels)).any():
-        return []
-    positions = start + known.arg_true().to_numpy().astype(np.intp)
-    labels = {target: values.filter(known) for target, values in data.labels.items()}
-    enter_old_labels(Ledger(db), positions, Copy(db, settings).rows(positions), labels, data.table.source)
-    return [f"Took the results of {counted(len(positions), 'row')} in {data.table.source} as old labels."]
+    count = enter_old_labels(Ledger(db), lambda: Copy(db, settings), data.labels, start, data.table.source)
+    return [f"Took the results of {counted(count, 'row')} in {data.table.source} as old labels."] if count else []

@@ -1,7 +1,6 @@
 """Predictions as a table, a piece at a time."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import polars as pl
 from frugalfit.campaign.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
-from frugalfit.tables.columns import with_ids
+from frugalfit.tables.columns import with_ids, with_row_numbers
 from frugalfit.tables.dataset import read_features
 from frugalfit.tables.habits import Habits, Missing
 from frugalfit.tables.reading import is_parquet, parquet_tables, read_table
@@ -33,10 +32,8 @@ def new_rows(
     for table in (
         parquet_tables(Path(data)) if streamed else [read_table(data, [settings.id_column, *settings.kinds], habits)]
     ):
-        if table.find(settings.id_column):
-            table = with_ids(table, settings.id_column)
-        else:
-            table = replace(table, ids=pl.int_range(count + 1, count + len(table) + 1, eager=True).cast(pl.String))
+        has_ids = table.find(settings.id_column)
+        table = with_ids(table, settings.id_column) if has_ids else with_row_numbers(table, count + 1)
         count += len(table)
         if len(table):
             features, table, _ = read_features(table, settings.kinds, missing, fill)

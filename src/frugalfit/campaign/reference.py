@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from frugalfit.arguments import existing_path
 from frugalfit.arrays import Positions
-from frugalfit.campaign.founding import any_label, enter_old_labels, number_column
+from frugalfit.campaign.founding import enter_old_labels, number_column
 from frugalfit.campaign.ledger import Ledger
 from frugalfit.campaign.settings import Settings
 from frugalfit.campaign.source import Source
@@ -115,9 +116,7 @@ def found_on_reference(db: sqlite3.Connection, path: Path, roles: Roles, settle:
 def relinked(settings: Settings, path: Path) -> Settings:
     if settings.reference is None:
         raise InputError("This campaign keeps its own copy of the pool, so it needs no link to the original.")
-    if not path.exists():
-        raise InputError(f"There is no file {path}. Check its name and folder.")
-    found = _fingerprints(path)
+    found = _fingerprints(existing_path(path))
     if [file["digest"] for file in found] != [file["digest"] for file in settings.reference["files"]]:
         raise InputError(
             f"{path} differs from the pool that the campaign began with. To go on with it, export the labels, "
@@ -174,9 +173,6 @@ def _enter_old_labels(ledger: Ledger, source: Reference, path: Path, targets: di
     start = 0
     for table in parquet_tables(path, list(targets.values())):
         labels = {target: read_labels(table, column) for target, column in targets.items()}
-        if (known := any_label(labels)).any():
-            positions = start + known.arg_true().to_numpy().astype(np.intp)
-            found = {target: values.filter(known) for target, values in labels.items()}
-            enter_old_labels(ledger, positions, source.rows(positions), found, table.source)
+        enter_old_labels(ledger, lambda: source, labels, start, table.source)
         start += len(table)
     return len(ledger.rows)

@@ -135,12 +135,9 @@ class _Run:
         self.stop = self.goal.verdict(targets, len(before.ledger.in_play), before.ledger.rows_left)
         if self.stop:
             return None
-        rank = before.survey.basis.rank
         with viewing(self.path, write=True) as now:
             spent = len(now.ledger.in_play)
-            size = max(
-                self.goal.next_batch(targets, spent, rank) - len(self.running), self.job.slots - len(self.running)
-            )
+            size = max(self.goal.next_batch(targets, spent) - len(self.running), self.job.slots - len(self.running))
             size = self.goal.budget - spent if self.goal.epsilon is None else min(size, self.goal.budget - spent)
             if size > 0 and now.ledger.rows_left and self._first_free(now.ledger) is None:
                 now.order(size, "run")
@@ -168,17 +165,17 @@ class _Run:
             for target, label in zip(targets, labels.tolist(), strict=True):
                 _record_result(now.ledger, row, target, label, attempt.error or "")
             now.ledger.set_claim(row, None)
-            if not attempt.succeeded and (streak := self._streak(attempt, FAILURES_IN_A_ROW)):
+            if not attempt.succeeded and (streak := self._streak(attempt)):
                 self._declare_outage(now.ledger, streak)
 
-    def _streak(self, attempt: _Attempt, least: int) -> list[_Attempt]:
+    def _streak(self, attempt: _Attempt) -> list[_Attempt]:
         """The failures started next to this one, if there are enough. By finishing time, quick failures would bunch."""
         streak: list[_Attempt] = []
         for other in (other for other in self.attempts if not other.is_retry):
             if other.error is None and any(member is attempt for member in streak):
                 break
             streak = [*streak, other] if other.error is not None else []
-        return streak if len(streak) >= least and any(member is attempt for member in streak) else []
+        return streak if len(streak) >= FAILURES_IN_A_ROW and any(member is attempt for member in streak) else []
 
     def _declare_outage(self, ledger: Ledger, streak: list[_Attempt]) -> None:
         self.outage = f"{len(streak)} jobs in a row failed. The last said:\n{streak[-1].error}"

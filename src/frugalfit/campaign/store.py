@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from frugalfit.arguments import check_folder_of
 from frugalfit.errors import InputError
 
 SCHEMA_VERSION = 1
@@ -51,8 +52,7 @@ CREATE TABLE cache (key TEXT PRIMARY KEY, content BLOB NOT NULL);
 def refuse_existing(path: Path) -> None:
     if os.path.lexists(path):
         raise InputError(f"{path} already exists, and init never overwrites. Choose another name.")
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} to hold {path.name}. Make it first.")
+    check_folder_of(path)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from frugalfit.campaign.identify import positions_of
 from frugalfit.campaign.ledger import Ledger, Row
 from frugalfit.campaign.source import Source
 from frugalfit.errors import InputError
-from frugalfit.tables.columns import read_labels, with_ids
+from frugalfit.tables.columns import has_result, read_labels, with_ids
 from frugalfit.tables.table import Table
 
 
@@ -35,7 +36,7 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, *, old: boo
     if not columns:
         table.require(settings.targets[0])
     results = pl.DataFrame({target: read_labels(table, column) for target, column in columns.items()})
-    filled = results.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    filled = has_result(results)
     table, results = table.filter(filled), results.filter(filled)
     assert table.ids is not None
     table.refuse_cell(
@@ -72,7 +73,7 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, *, old: boo
                     f"{describe(k)}: row {table.lines[first]} gives this ID another value. Keep one of them."
                 )
             if first == k:
-                tally[_take(ledger, row, target, result, table.source, correct, lambda k=k: describe(k))] += 1  # type: ignore[misc]
+                tally[_take(ledger, row, target, result, table.source, correct, partial(describe, k))] += 1
     pending = len(ledger.having("pending"))
     return Receipt(tally["labelled"], tally["failed"], tally["corrected"], tally["known"], pending, table.notes)
 

@@ -14,7 +14,6 @@ from frugalfit.fitting.penalty import Validation
 from frugalfit.fitting.uncertainty import Reason, Uncertainty, least_labels
 from frugalfit.solvers import solve
 from frugalfit.solvers.least_squares import orthonormalise
-from frugalfit.solvers.newton import norm
 
 
 def fits_exactly(evidence: Evidence, x: Floats) -> bool:
@@ -77,7 +76,7 @@ def _reason(evidence: Evidence, x: Floats) -> Reason | None:
 def _overfit(own: Expansion, evidence: Evidence, validation: Validation) -> float:
     """Held-out loss lies about as far above the best as the fitted loss lies below it. This needs no curvature."""
     problem = own.problem
-    fitted = norm(own.residuals * (evidence.variances > 0) * problem.weights ** (1 / problem.p), problem.p)
+    fitted = evidence.error_on_uncertain_rows(own.x)
     if not math.isfinite(validation.loss) or not fitted:
         return 0.0
     return (min(validation.loss / fitted, 1e100 ** (1 / problem.p)) ** problem.p - 1) / 2

@@ -10,6 +10,7 @@ from frugalfit.sampling import Sample
 from frugalfit.sampling.sample import stretched
 from frugalfit.scores import Survey
 from frugalfit.solvers import Link, Problem
+from frugalfit.solvers.newton import norm
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class Evidence:
     def is_complete(self) -> bool:
         """Whether every row of the pool has its label."""
         return len(self.positions) == len(self.survey.pool)
+
+    def error_on_uncertain_rows(self, x: Floats) -> float:
+        """The weighted l_p norm of x's residuals, on the rows that cross-validation holds out."""
+        problem = self.problem
+        return norm(problem.residuals(x) * (self.variances > 0) * problem.weights ** (1 / problem.p), problem.p)
 
     def by_sample_row(self, values: Floats) -> Floats:
         """Spread one value for each label over the sample's rows, with NaN for those that failed."""

@@ -104,7 +104,7 @@ def _pursue(
                 raise InputError(
                     f"All of the first {spent} labels failed. Check the oracle, then go on from this exception."
                 )
-            batch = add_batch(sample, goal.next_batch(targets, spent, offer.survey.basis.rank), rng, offer)
+            batch = add_batch(sample, goal.next_batch(targets, spent), rng, offer)
             note = "" if goal.epsilon is None else goal.describe(targets)
             purchase.buy(batch, lambda labelled: update(labelled - start, note))  # noqa: B023  (called before note changes)
             # Without epsilon one batch spends the budget, even if a method that repeats draws asks for fewer rows.

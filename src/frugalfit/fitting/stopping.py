@@ -25,6 +25,7 @@ class Goal:
     budget: int
     epsilon: float | None
     confidence: float
+    rank: int
     is_capped: bool
     """Whether the budget is the default cap, and not the user's."""
 
@@ -33,12 +34,12 @@ class Goal:
         confidence = check_probability("confidence", confidence)
         epsilon = None if epsilon is None else check_epsilon(epsilon)
         if budget is not None:
-            return cls(check_count("budget", budget), epsilon, confidence, False)
+            return cls(check_count("budget", budget), epsilon, confidence, rank, False)
         if epsilon is None:
             raise InputError(
                 "Give a budget of labels, or an epsilon to reach (0.1 is within 10% of the best loss), or both."
             )
-        return cls(max(math.ceil(10 * rank / epsilon), 2 * least_labels(rank)), epsilon, confidence, True)
+        return cls(max(math.ceil(10 * rank / epsilon), 2 * least_labels(rank)), epsilon, confidence, rank, True)
 
     @property
     def strict_confidence(self) -> float:
@@ -69,11 +70,11 @@ class Goal:
         worst = max((target.bound(self.confidence) for target in targets), default=math.inf)
         return f"within {percent(worst)}" if math.isfinite(worst) else "no bound yet"
 
-    def next_batch(self, targets: list[Uncertainty], spent: int, rank: int) -> int:
+    def next_batch(self, targets: list[Uncertainty], spent: int) -> int:
         """Part of the forecast, so as not to overshoot, but at least a tenth more, so that looks stay few."""
         if self.epsilon is None:
             return self.budget - spent
         have = max((target.drawn for target in targets), default=0)
-        first_look = max(3 * rank, least_labels(rank) + 10)
+        first_look = max(3 * self.rank, least_labels(self.rank) + 10)
         size = max(first_look - have, min(self.forecast(targets) // 3, have // 2), have // 10, 4)
         return min(size, self.budget - spent)

@@ -14,7 +14,6 @@ from frugalfit.fitting.uncertainty import Reason, Uncertainty
 from frugalfit.records import Record, nullable
 from frugalfit.sampling import Auto, Sample
 from frugalfit.scores import Basis
-from frugalfit.solvers.newton import norm
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +106,4 @@ def _is_refuted(evidence: Evidence, x: Floats, weighted: Validation) -> bool:
 
     The guard reads distances from the loss's curvature, and so is blind where a link has gone flat.
     """
-    problem = evidence.problem
-    errors = problem.residuals(x) * (evidence.variances > 0)
-    return norm(errors * problem.weights ** (1 / problem.p), problem.p) > weighted.loss
+    return evidence.error_on_uncertain_rows(x) > weighted.loss

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
+from frugalfit.arguments import existing_path
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
 from frugalfit.pool.base import Pool
@@ -29,8 +29,7 @@ def open_pool(path: PathLike, *, columns: Sequence[str] | None = None, drop: Seq
         columns: The Parquet columns to use. By default, all.
         drop: Parquet columns to leave out, such as an ID.
     """
-    if not (place := Path(path)).exists():
-        raise InputError(f"There is no file {place}. Check its name and folder.")
+    place = existing_path(path)
     if place.suffix.lower() == ".npy":
         if columns is not None or drop:
             raise InputError("A .npy file has no column names. Leave out columns and drop.")

@@ -15,6 +15,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from frugalfit import __version__, plots
+from frugalfit.arguments import check_folder_of
 from frugalfit.campaign import Campaign, Status
 from frugalfit.campaign.view import View, snapshot
 from frugalfit.errors import InputError
@@ -57,8 +58,7 @@ def write_report(campaign: Campaign, path: PathLike, *, epsilon: float = 0.1, co
 
 
 def _refuse_other_files(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} to hold {path.name}. Make it first.")
+    check_folder_of(path)
     if path.exists():
         with path.open("rb") as file:
             if _SIGNATURE not in file.read(400):

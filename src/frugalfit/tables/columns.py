@@ -18,6 +18,15 @@ def with_ids(table: Table, name: str) -> Table:
     return replace(table, ids=table.text(table.require(name)))
 
 
+def with_row_numbers(table: Table, first: int) -> Table:
+    return replace(table, ids=pl.int_range(first, first + len(table), eager=True).cast(pl.String))
+
+
+def has_result(labels: pl.DataFrame) -> pl.Series:
+    """For each row, whether any target's cell is a label or a failure."""
+    return labels.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+
+
 def require_distinct_ids(table: Table, name: str) -> None:
     assert table.ids is not None
     column = table.require(name)

@@ -13,9 +13,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import polars as pl
 
+from frugalfit.arguments import existing_path
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
-from frugalfit.records import PathLike
 from frugalfit.tables.habits import Habits
 from frugalfit.tables.layout import StoredNumber, clean_text, table_of, wanted_in
 from frugalfit.tables.table import Table
@@ -34,7 +34,7 @@ def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = 
     habits = habits or Habits()
     if not isinstance(source, str) and not hasattr(source, "__fspath__"):
         return replace(typed_table("the table", _frame_of(source)), habits=habits)
-    path = existing(source)
+    path = existing_path(source)
     if is_parquet(path):
         table = _read_parquet(path)
     elif path.suffix.lower() in _WORKBOOKS:
@@ -42,12 +42,6 @@ def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = 
     else:
         table = _read_text(path, wanted, habits.encoding)
     return replace(table, habits=habits)
-
-
-def existing(source: PathLike) -> Path:
-    if not (path := Path(source)).exists():
-        raise InputError(f"There is no file {path}. Check its name and folder.")
-    return path
 
 
 def typed_table(source: str, frame: pl.DataFrame, first_line: int = 1) -> Table:
@@ -69,7 +63,7 @@ def parquet_tables(path: Path, columns: Sequence[str] | None = None) -> Iterator
     """A Parquet file or folder, a piece at a time."""
     from frugalfit.pool.parquet_files import ParquetFiles
 
-    files = ParquetFiles(existing(path))
+    files = ParquetFiles(existing_path(path))
     if not files.pieces:
         yield typed_table(path.name, pl.DataFrame(files.schema.empty_table()))
     for k, piece in enumerate(files.pieces):
