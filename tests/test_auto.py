@@ -1,6 +1,7 @@
 """The default method: what it promises, and that it saves labels."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -122,3 +123,14 @@ def test_a_surrogate_that_drives_the_link_flat_is_overruled(monkeypatch):
     monkeypatch.setattr(process.Process, "predict", lambda self, inputs: np.full(len(inputs.extremity), -5.0))
     model = ff.learn(X, y.__getitem__, 60, link="sigmoid", rng=0)
     assert np.mean((model.predict(X) - y) ** 2) < 2 * 0.05**2
+
+
+def test_memory_does_not_grow_with_the_square_of_the_labels(monkeypatch):
+    monkeypatch.setattr(surrogate, "_PROCESS_LABELS", 100)
+    rows = heavy_rows(8000, 2)
+    y = curved_labels(rows)
+    tracemalloc.start()
+    ff.learn(rows, y.__getitem__, 5000, p=1, rng=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 5000**2

@@ -70,6 +70,7 @@ def test_stops_within_epsilon_and_announces_its_cap(caplog):
     [
         (Y, {"budget": 30, "epsilon": 0.001}, "budget spent", 30),
         (0 * Y, {"epsilon": 0.5}, "spending cap reached", 80),
+        (0 * Y, {"epsilon": 4}, "spending cap reached", 10),
         (Y, {"budget": 99, "exclude": np.arange(1200) % 20 > 0}, "no rows left", 60),
         (Y, {"epsilon": 0.1, "exclude": X[:, 0] > 0}, "more labels cannot reach epsilon", 30),
         (np.where(X[:, 0] > 0.2, np.nan, Y), {"epsilon": 0.1}, "more labels cannot reach epsilon", 80),

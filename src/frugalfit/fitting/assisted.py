@@ -16,6 +16,8 @@ from frugalfit.solvers.single_index import linearised_start
 _REFERENCE_ROWS = 4000
 # The assisted fit may lie this many times as far from the weighted one as that is expected to lie from the truth.
 _GUARD = 1.5
+# Each label is paired with every quantile, so their number must not grow with the labels.
+_NOISE_QUANTILES = 500
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ def _noise_quantiles(evidence: Evidence, held_out: Guess) -> Floats:
         return np.zeros(1)
     fair = evidence.drawn | ~evidence.drawn.any()
     errors = np.sort(((evidence.problem.labels - held_out.mean) / np.maximum(held_out.spread, 1e-300))[fair])
+    if len(errors) > _NOISE_QUANTILES:
+        errors = errors[((np.arange(_NOISE_QUANTILES) + 0.5) * len(errors) / _NOISE_QUANTILES).astype(int)]
     # Half way to a symmetric shape: a few labels show skew only faintly.
     return 0.75 * errors - 0.25 * errors[::-1]
 

@@ -39,7 +39,7 @@ class Goal:
             raise InputError(
                 "Give a budget of labels, or an epsilon to reach (0.1 is within 10% of the best loss), or both."
             )
-        return cls(max(math.ceil(10 * rank / epsilon), 2 * least_labels(rank)), epsilon, confidence, rank, True)
+        return cls(math.ceil(10 * rank / epsilon), epsilon, confidence, rank, True)
 
     @property
     def strict_confidence(self) -> float:
