@@ -9,7 +9,7 @@ import frugalfit as ff
 from benchmarks.data import student_rows
 from benchmarks.pages import in_parallel, table
 from frugalfit.datasets import Instance
-from frugalfit.solvers import as_link
+from frugalfit.losses import as_link
 
 EPSILON, BUDGET, TRIALS = 0.1, 200, 20
 METHODS = ("two-stage", "one-stage")

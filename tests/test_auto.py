@@ -9,9 +9,10 @@ from helpers import curved_labels, excess, heavy_rows, least_squares
 from scipy.optimize import approx_fprime
 
 import frugalfit as ff
-from frugalfit.fitting import assisted, process, surrogate
+from frugalfit.gp import process
+from frugalfit.models import assisted, surrogate
 from frugalfit.sampling import auto
-from frugalfit.scores.kernels import Lens
+from frugalfit.scores.views import Lens
 
 X = heavy_rows(1500, 4)
 Y = curved_labels(X)

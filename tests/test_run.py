@@ -17,7 +17,7 @@ from lab import POOL, TRUTH, counts, measure, results, stored_labels
 
 import frugalfit as ff
 from frugalfit.campaign import JobsFailing
-from frugalfit.campaign.command import Command, JobFailed
+from frugalfit.campaign.running.command import Command, JobFailed
 
 SIMULATOR = """
 import json, os, sys, time

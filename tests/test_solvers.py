@@ -6,7 +6,8 @@ from helpers import curved_labels, fit_all, heavy_rows
 from scipy.optimize import linprog, minimize
 
 import frugalfit as ff
-from frugalfit.solvers import NAMED_LINKS, Link, Problem, as_link, linear, solve
+from frugalfit.losses import NAMED_LINKS, Link, as_link
+from frugalfit.solvers import Problem, linear, solve
 from frugalfit.solvers.newton import norm
 
 X = heavy_rows(300, 4)

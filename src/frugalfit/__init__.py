@@ -7,11 +7,13 @@ if TYPE_CHECKING:
     from frugalfit.campaign import Campaign
     from frugalfit.errors import ConvergenceWarning, InputError
     from frugalfit.estimators import ActiveRegressor, SingleIndexRegressor
-    from frugalfit.fitting import Model, fit, learn
-    from frugalfit.pool import Polynomial, open_pool
+    from frugalfit.features import Polynomial
+    from frugalfit.fitting import Model, fit
+    from frugalfit.loop import learn
+    from frugalfit.losses import Link
+    from frugalfit.pool import open_pool
     from frugalfit.sampling import Sample, select
     from frugalfit.scores import leverage_scores, lewis_weights
-    from frugalfit.solvers import Link
 
 __version__ = "0.1.0"
 
@@ -21,13 +23,13 @@ _HOMES = {
     "Campaign": "campaign",
     "ConvergenceWarning": "errors",
     "InputError": "errors",
-    "Link": "solvers",
+    "Link": "losses",
     "Model": "fitting",
-    "Polynomial": "pool",
+    "Polynomial": "features",
     "Sample": "sampling",
     "SingleIndexRegressor": "estimators",
     "fit": "fitting",
-    "learn": "fitting",
+    "learn": "loop",
     "leverage_scores": "scores",
     "lewis_weights": "scores",
     "open_pool": "pool",

@@ -11,11 +11,11 @@ from frugalfit.arguments import check_count
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model, fit
+from frugalfit.losses import Link
 from frugalfit.pool import as_pool
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Sample, select
 from frugalfit.sampling.methods import as_sampler
-from frugalfit.solvers import Link
 from frugalfit.solvers.newton import norm
 
 

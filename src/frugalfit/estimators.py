@@ -9,11 +9,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
-from frugalfit.fitting import learn
-from frugalfit.fitting.full_data import fit_full_data
+from frugalfit.loop import learn
+from frugalfit.losses import Link
+from frugalfit.models.full_data import fit_full_data
 from frugalfit.pool.convert import is_mixed_frame
 from frugalfit.sampling import Sampler
-from frugalfit.solvers import Link
 
 
 class _Regressor(RegressorMixin, BaseEstimator):

@@ -13,14 +13,15 @@ import polars as pl
 
 from frugalfit import __version__
 from frugalfit.arguments import check_count
-from frugalfit.campaign import founding, predicting, reference, telling
-from frugalfit.campaign.ledger import Entry, Ledger
+from frugalfit.campaign import creation, predicting, reference
 from frugalfit.campaign.planner import model_of
-from frugalfit.campaign.runner import Job, RunResult, run_jobs
-from frugalfit.campaign.settings import Settings
-from frugalfit.campaign.source import Copy
+from frugalfit.campaign.results import intake
+from frugalfit.campaign.running.runner import Job, RunResult, run_jobs
 from frugalfit.campaign.status import Status
-from frugalfit.campaign.store import creation, refuse_existing
+from frugalfit.campaign.storage.database import new_database, refuse_existing
+from frugalfit.campaign.storage.ledger import Entry, Ledger
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.campaign.storage.source import Copy
 from frugalfit.campaign.view import View, snapshot, viewing
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
@@ -93,14 +94,14 @@ class Campaign:
             "seed": secrets.randbits(32) if seed is None else seed,
         }
         settle = partial(Settings, numbered=id is None, targets=list(roles.targets), created_by=__version__, **options)
-        with creation(Path(path)) as db:
+        with new_database(Path(path)) as db:
             if reference.is_too_large_to_copy(pool):
                 notes = reference.found_on_reference(db, Path(pool), roles, settle)
             else:
-                notes = founding.found_on_copy(db, read_table(pool, roles.names, habits), roles, settle)
+                notes = creation.found_on_copy(db, read_table(pool, roles.names, habits), roles, settle)
             now = View(Path(path), db)
             now.remember_survey()
-            notes = [*founding.describe(now.ledger.settings, now.source), *notes]
+            notes = [*creation.describe(now.ledger.settings, now.source), *notes]
         campaign = cls(path)
         campaign.notes = notes
         return campaign
@@ -122,7 +123,7 @@ class Campaign:
 
     def tell(
         self, results: Any, *, old: bool = False, correct: bool = False, habits: Habits | None = None
-    ) -> telling.Receipt:
+    ) -> intake.Receipt:
         """Record results: all of them, or none if any is in doubt. The same results twice are harmless.
 
         Args:
@@ -138,15 +139,15 @@ class Campaign:
             results = pl.DataFrame({settings.id_column: list(map(str, results)), settings.target_named(None): labels})
         table = read_table(results, [settings.id_column, *settings.targets], habits)
         with viewing(self.path, write=True) as now:
-            return telling.tell(now.ledger, lambda: now.source, table, old=old, correct=correct)
+            return intake.tell(now.ledger, lambda: now.source, table, old=old, correct=correct)
 
-    def correct(self, id: str, label: float | str, *, target: str | None = None) -> telling.Receipt:
+    def correct(self, id: str, label: float | str, *, target: str | None = None) -> intake.Receipt:
         """Change one label on purpose, to a number or to "failed"."""
         settings = self.settings
         table = pl.DataFrame({settings.id_column: [str(id)], settings.target_named(target): [str(label)]})
         with viewing(self.path, write=True) as now:
             results = replace(read_table(table), source="correction")
-            return telling.tell(now.ledger, lambda: now.source, results, old=False, correct=True)
+            return intake.tell(now.ledger, lambda: now.source, results, old=False, correct=True)
 
     def fail(self, ids: Sequence[str]) -> None:
         """Mark pending rows as failed."""
@@ -178,7 +179,7 @@ class Campaign:
         settings = self.settings
         table = read_table(rows, [settings.id_column, *settings.kinds], habits)
         with viewing(self.path, write=True) as now:
-            return founding.add_rows(now.ledger, table, Missing(missing))
+            return creation.add_rows(now.ledger, table, Missing(missing))
 
     def configure(self, *, p: float | None = None, link: str | None = None, degree: int | None = None) -> None:
         """Change the model's options. Every label is kept, and refitted."""

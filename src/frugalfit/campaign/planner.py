@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from frugalfit.arrays import Positions
-from frugalfit.campaign.ledger import Ledger, Row
-from frugalfit.campaign.settings import Settings
+from frugalfit.campaign.storage.ledger import Ledger, Row
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.features.choice import fit_features
 from frugalfit.fitting import Model, fit
 from frugalfit.pool import Pool
-from frugalfit.pool.feature_choice import fit_features
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.selection import add_batch, offer_after, resumed

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from frugalfit.campaign.settings import Settings
+from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.tables.columns import with_ids, with_row_numbers

@@ -13,10 +13,10 @@ import polars as pl
 
 from frugalfit.arguments import existing_path
 from frugalfit.arrays import Positions
-from frugalfit.campaign.founding import enter_old_labels, number_column
-from frugalfit.campaign.ledger import Ledger
-from frugalfit.campaign.settings import Settings
-from frugalfit.campaign.source import Source
+from frugalfit.campaign.creation import enter_old_labels, number_column
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
 from frugalfit.limits import MAX_COPIED_BYTES
 from frugalfit.pool import Pool

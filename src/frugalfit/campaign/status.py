@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.campaign.ledger import Ledger
+from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.fitting import Model
 from frugalfit.fitting.summary import Summary, summarise
-from frugalfit.fitting.uncertainty import Reason
+from frugalfit.inference.uncertainty import Reason
 from frugalfit.records import Record, nullable
 from frugalfit.wording import counted
 

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from frugalfit.campaign import survey_cache
-from frugalfit.campaign.identify import positions_of
-from frugalfit.campaign.ledger import Ledger, Row
 from frugalfit.campaign.planner import model_of, next_positions, survey_for
 from frugalfit.campaign.reference import Reference
-from frugalfit.campaign.source import Copy, Source
+from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.status import Status
-from frugalfit.campaign.store import transaction
+from frugalfit.campaign.storage import survey_cache
+from frugalfit.campaign.storage.database import transaction
+from frugalfit.campaign.storage.ledger import Ledger, Row
+from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
-from frugalfit.fitting.uncertainty import least_labels
+from frugalfit.inference.uncertainty import least_labels
 from frugalfit.scores import Survey
 
 

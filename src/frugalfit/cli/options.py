@@ -36,7 +36,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 def features_of(degree: int) -> Any:
-    from frugalfit.pool import Polynomial
+    from frugalfit.features import Polynomial
 
     return Polynomial(degree) if degree > 1 else None
 

@@ -33,7 +33,7 @@ def run(
 ) -> None:
     """Label rows by running a program on each, until the budget or the target is reached."""
     from frugalfit.campaign import JobsFailing
-    from frugalfit.campaign.command import Command
+    from frugalfit.campaign.running.command import Command
 
     if timeout is not None and not timeout > 0:
         raise InputError(f"--timeout must be a positive number of seconds, not {timeout:g}.")

@@ -7,7 +7,7 @@ import numpy as np
 from frugalfit.arguments import check_count, check_p
 from frugalfit.arrays import Floats, Positions, Seed
 from frugalfit.errors import InputError
-from frugalfit.solvers import Link
+from frugalfit.losses import Link
 
 
 @dataclass(frozen=True)

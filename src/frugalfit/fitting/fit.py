@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.errors import InputError
-from frugalfit.fitting.evidence import Evidence
-from frugalfit.fitting.labels import as_labels, check_finite, check_in_range
 from frugalfit.fitting.model import Model
-from frugalfit.fitting.penalty import check_penalty
 from frugalfit.fitting.target import TargetFit, fit_target
+from frugalfit.losses import Link, as_link
+from frugalfit.models.labels import as_labels, check_finite, check_in_range
+from frugalfit.models.penalty import check_penalty
+from frugalfit.models.training import TrainingSet
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.sample import Origin
-from frugalfit.solvers import Link, as_link
 from frugalfit.threads import serial_blas
 
 
@@ -67,5 +67,5 @@ def fit(
         if np.isnan(column).all():
             targets.append(TargetFit.without_labels(sample, survey.basis))
         else:
-            targets.append(fit_target(Evidence.of(sample, survey, column, options.p, link), epsilon))
+            targets.append(fit_target(TrainingSet.of(sample, survey, column, options.p, link), epsilon))
     return Model(sample, labels, link, options, tuple(targets))

@@ -7,16 +7,16 @@ import numpy as np
 
 from frugalfit.arguments import check_epsilon, check_probability
 from frugalfit.arrays import Floats, frozen
-from frugalfit.fitting.prediction import Predictor
-from frugalfit.fitting.stopping import Stop
+from frugalfit.fitting.stop import Stop
 from frugalfit.fitting.summary import as_html, summarise
 from frugalfit.fitting.target import TargetFit
-from frugalfit.fitting.uncertainty import Uncertainty
+from frugalfit.inference.uncertainty import Uncertainty
+from frugalfit.losses import Link
+from frugalfit.models.linear import LinearModel
 from frugalfit.pool.encoding import Encoding
 from frugalfit.records import PathLike, Record, load_record, nullable, save_record
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import Options
-from frugalfit.solvers import Link
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,7 +123,7 @@ class Model:
 
     def predict(self, X: Any) -> Floats:
         """Predictions for any rows, block by block. A table's columns are matched by name."""
-        return Predictor(
+        return LinearModel(
             self.coef, self.intercept, self.link, self.options.features, self.encoding, self._width
         ).predict(X)
 

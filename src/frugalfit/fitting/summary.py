@@ -10,7 +10,7 @@ import numpy as np
 from frugalfit.arguments import check_epsilon, check_probability
 from frugalfit.arrays import Floats
 from frugalfit.fitting.target import TargetFit
-from frugalfit.fitting.uncertainty import Reason
+from frugalfit.inference.uncertainty import Reason
 from frugalfit.wording import counted, figure, percent
 
 if TYPE_CHECKING:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import Floats, frozen
-from frugalfit.fitting.assessment import assess, fits_exactly
-from frugalfit.fitting.assisted import assist
-from frugalfit.fitting.evidence import Evidence
-from frugalfit.fitting.expansion import Expansion
-from frugalfit.fitting.penalty import Validation, cross_validate, solve_penalised
-from frugalfit.fitting.uncertainty import Reason, Uncertainty
+from frugalfit.inference.sandwich import assess, fits_exactly
+from frugalfit.inference.uncertainty import Reason, Uncertainty
+from frugalfit.models.assisted import assist
+from frugalfit.models.linearisation import Linearisation
+from frugalfit.models.penalty import Validation, cross_validate, solve_penalised
+from frugalfit.models.training import TrainingSet
 from frugalfit.records import Record, nullable
 from frugalfit.sampling import Auto, Sample
 from frugalfit.scores import Basis
@@ -61,13 +61,13 @@ class TargetFit:
 _ARRAYS = ("coef", "index", "held_out", "weights")
 
 
-def fit_target(evidence: Evidence, penalty: float | None) -> TargetFit:
-    problem = evidence.problem
-    validation = None if penalty else cross_validate(evidence, may_penalise=penalty is None)
+def fit_target(training: TrainingSet, penalty: float | None) -> TargetFit:
+    problem = training.problem
+    validation = None if penalty else cross_validate(training, may_penalise=penalty is None)
     epsilon = validation.epsilon if validation else penalty or 0.0
-    weighted = solve_penalised(evidence, problem, epsilon, exact=penalty is not None)
-    assisted = assist(evidence, weighted, penalty or 0) if _needs_help(evidence, weighted.x, penalty) else None
-    if assisted and validation and _is_refuted(evidence, assisted.solution.x, validation):
+    weighted = solve_penalised(training, problem, epsilon, exact=penalty is not None)
+    assisted = assist(training, weighted, penalty or 0) if _needs_help(training, weighted.x, penalty) else None
+    if assisted and validation and _is_refuted(training, assisted.solution.x, validation):
         assisted = None
     solution = assisted.solution if assisted else weighted
     solution.warn_unless_converged()
@@ -77,33 +77,33 @@ def fit_target(evidence: Evidence, penalty: float | None) -> TargetFit:
     if assisted:
         held_out = assisted.held_out if underdetermined else fitted - assisted.own_pull
     else:
-        held_out = problem.labels - Expansion.at(problem, x).held_out_residuals()
-    coef, intercept = evidence.survey.basis.to_user_units(x)
+        held_out = problem.labels - Linearisation.at(problem, x).held_out_residuals()
+    coef, intercept = training.survey.basis.to_user_units(x)
     return TargetFit(
         coef=frozen(coef, float),
         intercept=intercept,
         penalty=(penalty or 0.0) if assisted and assisted.trust == 1 else epsilon,
         converged=solution.converged,
         regularised=bool(assisted and underdetermined),
-        uncertainty=assess(evidence, x, weighted.x, assisted, validation),
-        index=evidence.by_sample_row(problem.rows @ x),
-        held_out=evidence.by_sample_row(held_out),
-        weights=evidence.by_sample_row(problem.weights),
+        uncertainty=assess(training, x, weighted.x, assisted, validation),
+        index=training.by_sample_row(problem.rows @ x),
+        held_out=training.by_sample_row(held_out),
+        weights=training.by_sample_row(problem.weights),
     )
 
 
-def _needs_help(evidence: Evidence, x: Floats, penalty: float | None) -> bool:
-    problem = evidence.problem
-    if not isinstance(evidence.sample.options.method, Auto) or evidence.is_complete or np.ptp(problem.labels) == 0:
+def _needs_help(training: TrainingSet, x: Floats, penalty: float | None) -> bool:
+    problem = training.problem
+    if not isinstance(training.sample.options.method, Auto) or training.is_complete or np.ptp(problem.labels) == 0:
         return False
     if len(problem.labels) <= len(x):
         return penalty is None
-    return bool(evidence.drawn.any()) and not fits_exactly(evidence, x)
+    return bool(training.drawn.any()) and not fits_exactly(training, x)
 
 
-def _is_refuted(evidence: Evidence, x: Floats, weighted: Validation) -> bool:
+def _is_refuted(training: TrainingSet, x: Floats, weighted: Validation) -> bool:
     """Whether x does worse on labels that it has seen than the weighted fit does on labels that it has not.
 
     The guard reads distances from the loss's curvature, and so is blind where a link has gone flat.
     """
-    return evidence.error_on_uncertain_rows(x) > weighted.loss
+    return training.error_on_uncertain_rows(x) > weighted.loss

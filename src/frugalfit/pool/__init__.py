@@ -2,8 +2,6 @@
 
 from frugalfit.pool.base import Pool
 from frugalfit.pool.convert import as_pool, open_pool
-from frugalfit.pool.features import FeatureMap
 from frugalfit.pool.memory import ArrayPool
-from frugalfit.pool.polynomial import Polynomial
 
-__all__ = ["ArrayPool", "FeatureMap", "Polynomial", "Pool", "as_pool", "open_pool"]
+__all__ = ["ArrayPool", "Pool", "as_pool", "open_pool"]

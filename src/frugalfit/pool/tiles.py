@@ -1,7 +1,7 @@
 """Work on a block in pieces that stay in the processor's cache."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -10,13 +10,16 @@ from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
 from frugalfit.pool.base import Pool
 
-if TYPE_CHECKING:
-    from frugalfit.pool.features import FeatureMap
-
 _TILE_VALUES = 2**16
 
 
-def tiles(block: Block, features: "FeatureMap | None" = None, shift: Floats | None = None) -> Iterator[Block]:
+class RowMap(Protocol):
+    width: int
+
+    def transform(self, block: Block) -> Block: ...
+
+
+def tiles(block: Block, features: RowMap | None = None, shift: Floats | None = None) -> Iterator[Block]:
     """The block's features minus `shift`, in float64, a few rows at a time. Sparse rows stay sparse."""
     step = max(_TILE_VALUES // (features.width if features else block.shape[1]), 1024)
     offset = shift if shift is not None and shift.any() else None

@@ -8,8 +8,9 @@ import numpy as np
 
 from frugalfit.arguments import check_p
 from frugalfit.errors import InputError
-from frugalfit.pool import FeatureMap, Pool
-from frugalfit.pool.feature_choice import features_from_record, fit_features
+from frugalfit.features import FeatureMap
+from frugalfit.features.choice import features_from_record, fit_features
+from frugalfit.pool import Pool
 from frugalfit.records import Record
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.methods import as_sampler, sampler_from_record, sampler_to_record

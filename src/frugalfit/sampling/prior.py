@@ -6,7 +6,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, squared_norms
 from frugalfit.scores import Candidates
-from frugalfit.scores.kernels import matern, typical_distance
+from frugalfit.scores.views import matern, typical_distance
 
 _REFERENCE_ROWS = 2500
 _LENGTH_SCALE = 0.26

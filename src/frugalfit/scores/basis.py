@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, squared_norms
-from frugalfit.pool import FeatureMap
+from frugalfit.features import FeatureMap
 from frugalfit.pool.tiles import tiles
 
 _PANEL_WIDTH = 48

@@ -8,11 +8,11 @@ from frugalfit.arrays import Block, Floats, Positions, stack
 from frugalfit.pool import ArrayPool, Pool
 from frugalfit.scores.basis import Basis
 from frugalfit.scores.inclusion import inclusion_probabilities
-from frugalfit.scores.kernels import Lens, Views
 from frugalfit.scores.lewis import lewis_basis
 from frugalfit.scores.space import Space
 from frugalfit.scores.thinning import Thinning, coarse
 from frugalfit.scores.tree import Tree
+from frugalfit.scores.views import Lens, Views
 
 _LENS_ROWS = 2500
 

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
-from frugalfit.pool import FeatureMap, Pool
+from frugalfit.features import FeatureMap
+from frugalfit.pool import Pool
 from frugalfit.pool.tiles import report_non_finite, tiles
 from frugalfit.scores.basis import Basis
 

@@ -5,7 +5,8 @@ import hashlib
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions, dense, stack
-from frugalfit.pool import FeatureMap, Pool
+from frugalfit.features import FeatureMap
+from frugalfit.pool import Pool
 from frugalfit.pool.tiles import tiles
 from frugalfit.scores.basis import Basis
 from frugalfit.scores.candidates import Candidates

@@ -1,14 +1,13 @@
-"""Links, and weighted l_p and single-index solvers on small arrays. They know nothing of sampling."""
+"""Weighted l_p and single-index solvers on small arrays. They know nothing of sampling."""
 
 from frugalfit.arrays import Floats
 from frugalfit.solvers.gauss_newton import descend
 from frugalfit.solvers.linear import solve_linear
-from frugalfit.solvers.links import NAMED_LINKS, Link, as_link
 from frugalfit.solvers.problem import Problem
 from frugalfit.solvers.single_index import solve_single_index
 from frugalfit.solvers.solution import Solution
 
-__all__ = ["NAMED_LINKS", "Link", "Problem", "Solution", "as_link", "solve"]
+__all__ = ["Problem", "Solution", "solve"]
 
 
 def solve(problem: Problem, start: Floats | None = None, *, tol: float = 1e-10) -> Solution:

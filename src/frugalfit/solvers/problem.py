@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Floats, Mask, Positions
-from frugalfit.solvers.links import Link
+from frugalfit.losses.links import Link
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ def _may_be_thousands(text: pl.Series) -> bool:
 
 @functools.lru_cache(maxsize=1)
 def _mark_of_file(table: Table) -> Decimal | None:
-    """The mark that the columns agree on. With no evidence a point, unless semicolons hint at a comma locale."""
+    """The mark that the columns agree on. With no training a point, unless semicolons hint at a comma locale."""
     texts = [values.head(2000) for values in table.cells if values.dtype == pl.String]
     if table.stored is not None:
         texts = [text.set(table.stored[text.name].head(2000), None) for text in texts]

@@ -1,0 +1,1 @@
+"""The campaign's file: its schema, migrations and tables."""

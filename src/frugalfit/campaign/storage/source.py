@@ -1,0 +1,61 @@
+"""Where a campaign's pool is: its own copy, or (see reference.py) Parquet files elsewhere."""
+
+import io
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import polars as pl
+
+from frugalfit.arrays import Positions
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.pool import Pool, as_pool
+
+_PART_CELLS = 5_000_000
+
+
+class Source(ABC):
+    """Frames that it returns have the ID column, as text, and then the features."""
+
+    @abstractmethod
+    def pool(self) -> Pool: ...
+
+    @abstractmethod
+    def rows(self, positions: Positions) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def parts(self, *, ids_only: bool = False) -> Iterator[pl.DataFrame]:
+        """Every row, in order, a piece at a time."""
+
+
+class Copy(Source):
+    def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
+        self._id_column = settings.id_column
+        stored = db.execute("SELECT parquet FROM pool ORDER BY part")
+        self.frame = pl.concat([pl.read_parquet(io.BytesIO(blob)) for (blob,) in stored], how="vertical_relaxed")
+
+    @staticmethod
+    def append(db: sqlite3.Connection, ids: pl.Series, features: pl.DataFrame) -> None:
+        frame = pl.DataFrame([ids, *map(_plainest, features)])
+        for part in frame.iter_slices(max(_PART_CELLS // frame.width, 1)):
+            buffer = io.BytesIO()
+            part.write_parquet(buffer)
+            db.execute("INSERT INTO pool (parquet) VALUES (?)", (buffer.getvalue(),))
+
+    def pool(self) -> Pool:
+        return as_pool(self.frame.drop(self._id_column))
+
+    def rows(self, positions: Positions) -> pl.DataFrame:
+        return self.frame[positions]
+
+    def parts(self, *, ids_only: bool = False) -> Iterator[pl.DataFrame]:
+        return (self.frame[[self._id_column]] if ids_only else self.frame).iter_slices(100_000)
+
+
+def _plainest(values: pl.Series) -> pl.Series:
+    """Whole numbers and whole days, so that orders show 28 and 2026-12-31 as the user wrote them."""
+    if values.dtype == pl.Float64 and ((values.round() == values) & (values.abs() < 2**53)).all():
+        return values.cast(pl.Int64)
+    if values.dtype == pl.Datetime and (values.dt.truncate("1d") == values).all():
+        return values.cast(pl.Date)
+    return values

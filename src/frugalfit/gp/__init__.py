@@ -1,0 +1,1 @@
+"""Gaussian processes: the kernels, and the posterior."""

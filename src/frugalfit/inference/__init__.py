@@ -1,0 +1,1 @@
+"""Bounds, intervals, errors and totals."""

@@ -1,0 +1,1 @@
+"""From a sample and its labels to a predictor."""

@@ -1,0 +1,61 @@
+"""Checks of labels."""
+
+from typing import Any
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Positions
+from frugalfit.errors import InputError
+from frugalfit.losses import Link
+from frugalfit.sampling import Sample
+
+
+def as_labels(name: str, values: Any, count: int) -> Floats:
+    """Shape (count,) or (count, targets). NaN, or any library's missing value, is a label that failed."""
+    try:
+        if np.ma.isMaskedArray(values):
+            values = np.ma.filled(values.astype(float), np.nan)
+        elif hasattr(values, "isna"):
+            values = values.to_numpy(dtype=float, na_value=np.nan)
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        labels = np.array(values, dtype=float, ndmin=1)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be real numbers ({error}). Use NaN for a label that failed.") from error
+    if labels.ndim > 2 or len(labels) != count or 0 in labels.shape[1:]:
+        raise InputError(
+            f"{name} has shape {labels.shape}, but there are {count} rows to label. "
+            "Give one label for each row, in the rows' order, with NaN for any that failed."
+        )
+    return labels
+
+
+def failed_rows(sample: Sample, labels: Floats) -> Positions:
+    """Positions that were asked for and gave no label for any target."""
+    return sample.indices[np.isnan(labels).all(axis=tuple(range(1, labels.ndim)))]
+
+
+def check_finite(name: str, labels: Floats, rows: Any) -> None:
+    if (infinite := np.argwhere(np.isinf(labels))).size:
+        raise InputError(f"{name} is infinite for row {rows[infinite[0, 0]]}. Use NaN for a label that failed.")
+
+
+def check_in_range(labels: Floats, link: Link) -> None:
+    """Refuse a link that cannot reach most of the labels. Noise may still carry many a little way outside."""
+    if link.is_identity or not (known := labels[~np.isnan(labels)]).size:
+        return
+    low, high = link.range
+    # A label on the limit, such as 0, fits any scale, so it says little either way.
+    telling = np.sum((known != low) & (known != high))
+    overshoot = np.maximum(low - known, known - high)
+    outside = np.sum(overshoot > 0)
+    # Noise alone puts at most half outside, give or take chance, and few of those far.
+    beyond_chance = outside > telling / 2 + 1.7 * np.sqrt(telling)
+    far = np.sum(overshoot > min(high - low, 2 * known.std())) > telling / 2
+    if (beyond_chance or far) and outside > max(0.15 * len(known), 2):
+        span = f"{low:g} to {high:g}" if high - low < 1e12 else f"{low:g} and up" if low > -1e12 else f"up to {high:g}"
+        raise InputError(
+            f"link {link.name!r} spans {span}, but {outside} of the {len(known)} labels lie outside that "
+            f"(they run from {known.min():g} to {known.max():g}). Set its range, as in Link.sigmoid(0, 100) "
+            "or 'sigmoid:0:100', or use another link."
+        )

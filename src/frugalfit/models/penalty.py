@@ -1,0 +1,89 @@
+"""Li and Tai's penalty, eps L^p ||Ax||_p^p: the rows that stand for A, and the choice of eps."""
+
+import math
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.errors import InputError
+from frugalfit.models.training import TrainingSet
+from frugalfit.scores.inclusion import inclusion_probabilities
+from frugalfit.solvers import Problem, Solution, solve
+from frugalfit.solvers.newton import norm
+from frugalfit.solvers.single_index import linearised_start
+
+_FOLDS = 5
+# Enough rows for each coefficient to give ||Ax||_p^p within about a fifth, which only rescales eps.
+_SKETCH_ROWS = 20
+
+
+def check_penalty(penalty: Any) -> float | None:
+    """None stands for "auto"."""
+    if isinstance(penalty, str) and penalty == "auto":
+        return None
+    if not isinstance(penalty, Real) or not 0 <= float(penalty) < math.inf:
+        raise InputError(f"penalty must be 'auto' or a number from 0 up, not {penalty!r}. Use 0 for none.")
+    return float(penalty)
+
+
+def pool_rows(training: TrainingSet, *, sketch: bool) -> Floats:
+    """Rows B with ||Bx||_p = ||Ax||_p: Algorithm 2's first stage if there was one, else the survey's candidates."""
+    survey, p = training.survey, training.problem.p
+    if training.sample.penalty is not None:
+        positions, weights = training.sample.penalty
+        rows = survey.coordinates(positions) * weights[:, None] ** (1 / p)
+        if p == 2:
+            return np.linalg.qr(rows).R
+        scores = np.sum(rows**2, axis=1)
+    elif p == 2:
+        return np.sqrt(len(survey.pool)) * np.eye(survey.basis.rank)
+    else:
+        candidates = survey.candidates(len(training.sample))
+        rows = survey.basis.coordinates(candidates.rows) * candidates.counts[:, None] ** (1 / p)
+        scores = candidates.counts * candidates.scores(p)
+    if not sketch:
+        return rows
+    probabilities = inclusion_probabilities(scores, _SKETCH_ROWS * survey.basis.rank + 100)
+    kept = training.rng().random(len(rows)) < probabilities
+    return rows[kept] / probabilities[kept, None] ** (1 / p)
+
+
+def solve_penalised(training: TrainingSet, problem: Problem, epsilon: float, *, exact: bool) -> Solution:
+    """Minimise with the penalty added. A search over many starts sees only a sketch of the pool's rows."""
+    if epsilon == 0:
+        return solve(problem)
+    if not exact:
+        return solve(problem.penalised(epsilon, pool_rows(training, sketch=True)))
+    start = None if problem.link.is_identity else solve_penalised(training, problem, epsilon, exact=False).x
+    return solve(problem.penalised(epsilon, pool_rows(training, sketch=False)), start)
+
+
+class Validation(NamedTuple):
+    epsilon: float
+    """The best of those tried."""
+    loss: float
+    """Its weighted l_p norm of held-out errors."""
+
+
+def cross_validate(training: TrainingSet, *, may_penalise: bool) -> Validation:
+    """Choose eps by the weighted loss on held-out labels. A linear fit needs none, nor does one to all labels."""
+    problem = training.problem
+    # A row that was certain to be drawn stands for no other, so it is never held out.
+    held_out = training.rng().permutation(np.flatnonzero((training.variances > 0) | ~training.drawn.any()))
+    if problem.link.is_identity or training.is_complete or len(held_out) < _FOLDS:
+        return Validation(0.0, math.inf)
+    rows = pool_rows(training, sketch=True) if may_penalise else problem.rows[:0]
+    # The penalty shrinks x by about eps^(1/(p-1)), so a higher p needs smaller values.
+    grid = [*np.logspace(-1, -5, 9) ** max(1, problem.p - 1), 0.0] if may_penalise else [0.0]
+    errors = np.zeros((len(grid), len(problem.labels)))
+    for fold in np.array_split(held_out, _FOLDS):
+        kept = problem.subset(np.delete(np.arange(len(problem.labels)), fold))
+        share = kept.weights.sum() / len(training.survey.pool) if training.drawn.any() else 1 - 1 / _FOLDS
+        x = linearised_start(kept)
+        for k, epsilon in enumerate(grid):
+            x = solve(kept.penalised(epsilon * share, rows), x, tol=1e-4).x
+            errors[k, fold] = problem.subset(fold).residuals(x)
+    losses = [norm(row * problem.weights ** (1 / problem.p), problem.p) for row in errors]
+    return Validation(float(grid[np.argmin(losses)]), min(losses))
