@@ -1,67 +1,18 @@
-"""The round of a campaign: init, ask, tell, status, predict."""
+"""The round of a campaign: ask, tell, predict."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import claim_output, deliver, next_step, say, show, show_table
+from frugalfit.cli.output import claim_output, deliver, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
-from frugalfit.wording import counted, figure, percent
+from frugalfit.wording import counted
 
 if TYPE_CHECKING:
-    from frugalfit.campaign import Status
-    from frugalfit.fitting.summary import Summary
-
-
-def init(
-    campaign: Annotated[Path, Argument(help="The campaign file to make.")],
-    pool: Annotated[Path, Option(metavar="TABLE", help="The candidate rows: CSV, TSV, xlsx or Parquet.")],
-    target: Annotated[list[str], Option(metavar="NAME", help="What will be measured. Repeatable.")],
-    id_column: opt.Id = None,
-    drop: opt.Drop = None,
-    seed: Annotated[int | None, Option(help="Makes the orders repeatable.")] = None,
-    p: opt.P = 2,
-    link: opt.LinkName = "identity",
-    degree: opt.Degree = 1,
-    category: opt.Category = None,
-    number: opt.Number = None,
-    missing: opt.Gaps = Missing.REFUSE,
-    decimal: opt.DecimalMark = None,
-    dates: opt.Dates = None,
-    encoding: opt.TextEncoding = None,
-    sheet: opt.Sheet = None,
-) -> None:
-    """Start a campaign on a table of candidate rows."""
-    from frugalfit.campaign import Campaign
-
-    made = Campaign.create(
-        campaign,
-        pool,
-        target,
-        id=id_column,
-        drop=drop or (),
-        category=category or (),
-        number=number or (),
-        missing=missing,
-        habits=Habits(decimal, dates, encoding, sheet),
-        p=p,
-        link=link,
-        degree=degree,
-        seed=seed,
-    )
-    say(*made.notes)
-    next_step(
-        "ask",
-        campaign,
-        "-n",
-        min(max(4 * len(made.settings.kinds) * degree + 4, 20), made.settings.size),
-        "--out",
-        "order.xlsx",
-    )
+    pass
 
 
 def ask(
@@ -111,42 +62,6 @@ def tell(
     known = f" {receipt.already_known:,} had been told before." if receipt.already_known else ""
     say(*receipt.notes, f"Took {', '.join(taken)}.{known} {counted(receipt.still_pending, 'row')} still pending.")
     next_step("status", campaign)
-
-
-def status(
-    campaign: opt.CampaignFile, epsilon: opt.Aim = 0.1, confidence: opt.Confidence = 0.9, as_json: opt.Json = False
-) -> None:
-    """Say how many labels are in, how good the model is, and whether to go on."""
-    found = opt.open_campaign(campaign).status(epsilon, confidence)
-    if as_json:
-        print(json.dumps(found.to_record(), indent=2, allow_nan=False))
-    else:
-        show(found.headline)
-        if found.no_model:
-            show(f"There is no model yet: {found.no_model}")
-        for name, summary in found.targets.items():
-            _show_target(name, summary)
-        for id_, note in [(id_, note) for id_, note in found.failures.items() if note][-3:]:
-            show(f"The job for ID {id_} failed: {note[-400:]}")
-    advise(campaign, found)
-
-
-def _show_target(name: str, summary: "Summary") -> None:
-    show("", f"{name}:", *filter(None, [summary.warning, summary.closeness, summary.advice]))
-    rows = [["(intercept)", figure(summary.intercept), "", ""]]
-    rows += [[name, *map(figure, [summary.coef[j], *summary.intervals[j]])] for j, name in enumerate(summary.names)]
-    show_table(["feature", "coefficient", f"{percent(summary.confidence)} interval: from", "to"], rows)
-
-
-def advise(campaign: Path, found: "Status", *, reported: bool = False) -> None:
-    if found.pending and found.more_labels != 0:
-        next_step("tell", campaign, "RESULTS.csv")
-    elif found.rows_left and (found.more_labels or not found.targets):
-        next_step("ask", campaign, "-n", min(found.more_labels or 30, max(found.labelled, 30), found.rows_left))
-    elif reported:
-        next_step("predict", campaign, "--out", "predictions.csv")
-    else:
-        next_step("report", campaign, "--out", "report.html")
 
 
 def predict(

@@ -1,9 +1,8 @@
-"""Commands that work through a campaign on their own: run and report."""
+"""The command that labels rows by running a program."""
 
 import logging
 import shlex
 import signal
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -64,18 +63,3 @@ def run(
     say(f"Stopped: {result.stop_reason}. This run added {counted(result.labelled, 'label')}; {result.failed:,} failed.")
     say(status.headline, *(summary.closeness for summary in status.targets.values()))
     next_step("report", campaign, "--out", "report.html")
-
-
-def report(
-    campaign: opt.CampaignFile,
-    out: Annotated[Path, Option(metavar="FILE", help="The page to write. Only an earlier report is replaced.")],
-    epsilon: opt.Aim = 0.1,
-    confidence: opt.Confidence = 0.9,
-) -> None:
-    """Write one self-contained web page on the labels, the model and whether to stop."""
-    from frugalfit.cli.labelling import advise
-    from frugalfit.report import write_report
-
-    status = write_report(opt.open_campaign(campaign), out, epsilon=epsilon, confidence=confidence)
-    say(f"Wrote {out}. Open it in a browser.")
-    advise(campaign, status, reported=True)
