@@ -12,7 +12,6 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
-from frugalfit.inference.gaps import is_region
 from frugalfit.tables.columns import has_result, read_labels, require_distinct_ids, with_ids, with_row_numbers
 from frugalfit.tables.dataset import Dataset, Roles, fill_values, read_dataset, read_features
 from frugalfit.tables.habits import Missing
@@ -86,15 +85,7 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
     grown.write(db)
     notes = [f"Added {counted(len(table), 'row')}.", *table.notes, *notes]
     notes += _append(db, Dataset(table, settings.kinds, features, labels), grown, settings.size)
-
-    survey = survey_for(Copy(db, grown).pool(), grown)
-    if any(row.drawn for row in ledger.rows.values()) and is_region(
-        survey.candidates(0), np.arange(settings.size, grown.size)
-    ):
-        ledger.count_all_as_old()
-        notes.append(
-            "The new rows are unlike the rest, so earlier labels now count as old ones: a bound needs new labels."
-        )
+    survey_for(Copy(db, grown).pool(), grown)  # rows that would make the pool unusable are not kept
     return notes
 
 

@@ -22,7 +22,8 @@ from frugalfit.limits import MAX_COPIED_BYTES
 from frugalfit.pool import Pool
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.parquet import ParquetPool
-from frugalfit.pool.parquet_files import ParquetFiles, parquet_paths
+from frugalfit.pool.parquet_files import ParquetFiles
+from frugalfit.pool.parquet_folder import parquet_paths
 from frugalfit.pool.pieces import split_rows
 from frugalfit.progress import progress_bar
 from frugalfit.records import Record
@@ -38,12 +39,13 @@ class Reference(Source):
     def __init__(self, campaign: Path, settings: Settings) -> None:
         assert settings.reference is not None
         self._settings, path = settings, Path(settings.reference["path"])
-        if change := _change(path, settings.reference["files"]):
+        if change := _change(path, settings.reference):
             raise InputError(
                 f"The pool {path} {change}. Your labels are safe in {campaign}, and export still works. "
                 f"Put the pool back as it was, or point at it with: frugalfit relink {campaign} POOL"
             )
-        self._files, self._encoding = ParquetFiles(path), Encoding.from_record(settings.reference["columns"])
+        self._files = ParquetFiles(path, follow_links=_follows_links(settings.reference))
+        self._encoding = Encoding.from_record(settings.reference["columns"])
         self._columns = ([] if settings.numbered else [settings.id_column]) + list(settings.kinds)
 
     def pool(self) -> Pool:
@@ -79,10 +81,7 @@ def is_too_large_to_copy(pool: Any) -> bool:
         return False
     # Compression can hide a huge table in a small file, so cells count too.
     files = ParquetFiles(Path(pool))
-    return (
-        max(sum(file.stat().st_size for file in files.files), 2 * files.starts[-1] * len(files.columns))
-        > MAX_COPIED_BYTES
-    )
+    return max(sum(file.stat().st_size for file in files.files), 2 * files.starts[-1] * files.width) > MAX_COPIED_BYTES
 
 
 def found_on_reference(db: sqlite3.Connection, path: Path, roles: Roles, settle: Callable[..., Settings]) -> list[str]:
@@ -101,7 +100,12 @@ def found_on_reference(db: sqlite3.Connection, path: Path, roles: Roles, settle:
         id_column=head.require(roles.id) if roles.id else number_column(head, roles),
         kinds=kinds,
         size=int(files.starts[-1]),
-        reference={"path": str(path.resolve()), "files": _fingerprints(path), "columns": encoding.to_record()},
+        reference={
+            "path": str(path.resolve()),
+            "follows_links": True,
+            "files": _fingerprints(files.files),
+            "columns": encoding.to_record(),
+        },
     )
     settings.write(db)
     source = Reference(path, settings)
@@ -116,7 +120,7 @@ def found_on_reference(db: sqlite3.Connection, path: Path, roles: Roles, settle:
 def relinked(settings: Settings, path: Path) -> Settings:
     if settings.reference is None:
         raise InputError("This campaign keeps its own copy of the pool, so it needs no link to the original.")
-    found = _fingerprints(existing_path(path))
+    found = _fingerprints(parquet_paths(existing_path(path), follow_links=_follows_links(settings.reference)))
     if [file["digest"] for file in found] != [file["digest"] for file in settings.reference["files"]]:
         raise InputError(
             f"{path} differs from the pool that the campaign began with. To go on with it, export the labels, "
@@ -125,7 +129,12 @@ def relinked(settings: Settings, path: Path) -> Settings:
     return replace(settings, reference=settings.reference | {"path": str(path.resolve()), "files": found})
 
 
-def _fingerprints(path: Path) -> list[Record]:
+def _follows_links(reference: Record) -> bool:
+    """A pool that was referenced under schema 1 has no rows from linked subfolders, and must keep its positions."""
+    return reference.get("follows_links", False)
+
+
+def _fingerprints(files: list[Path]) -> list[Record]:
     def fingerprint(file: Path) -> Record:
         return {
             "name": file.name,
@@ -134,7 +143,7 @@ def _fingerprints(path: Path) -> list[Record]:
             "digest": _digest(file),
         }
 
-    return list(ordered_map(fingerprint, parquet_paths(path)))
+    return list(ordered_map(fingerprint, files))
 
 
 def _digest(file: Path) -> str:
@@ -142,11 +151,11 @@ def _digest(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _change(path: Path, known: list[Record]) -> str | None:
+def _change(path: Path, reference: Record) -> str | None:
     """A file is read again only if its time stamp has changed."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return "has moved or is gone"
-    files = parquet_paths(path)
+    files, known = parquet_paths(path, follow_links=_follows_links(reference)), reference["files"]
     if len(files) != len(known):
         return f"has changed: it has {counted(len(files), 'file')}, not {len(known)}"
     for file, was in zip(files, known, strict=True):

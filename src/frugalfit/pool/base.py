@@ -2,14 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
-
-if TYPE_CHECKING:
-    from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.encoding import Encoding
 
 T = TypeVar("T")
 
@@ -19,10 +17,6 @@ _BLOCK_VALUES = 2**21
 def rows_per_block(columns: int) -> int:
     """Enough rows that a block's d x d sum costs far more to compute than to add up."""
     return max(_BLOCK_VALUES // columns, 2048)
-
-
-def rounding_of(dtype: np.dtype) -> float:
-    return float(np.finfo(dtype if dtype.kind == "f" and dtype.itemsize < 8 else np.float64).eps)
 
 
 def add_up(parts: Iterator[Floats]) -> Floats:
@@ -38,7 +32,7 @@ class Pool(ABC):
     shape: tuple[int, int]
     rounding: Floats
     """Relative precision of each column as stored, shape (columns,). It decides what counts as dependent."""
-    encoding: "Encoding | None" = None
+    encoding: Encoding | None = None
     """How named columns became numbers, if the pool is a table."""
     token: Hashable | None = None
     """Equal tokens promise equal content. None for rows in memory, which can change unseen."""
@@ -58,7 +52,7 @@ class Pool(ABC):
         """One pass that adds up the blocks' results."""
         return add_up(self.map(task))
 
-    def encoded_as(self, encoding: "Encoding") -> "Pool":
+    def encoded_as(self, encoding: Encoding) -> "Pool":
         """The same table, with its columns matched by name to those of a fitted model."""
         return self
 
@@ -70,4 +64,4 @@ class Pool(ABC):
 
     def locate(self, row: int, column: int) -> str:
         """A cell's place, for error messages."""
-        return f"row {row}, column {repr(self.encoding.names[column]) if self.encoding else column}"
+        return f"row {row}, column {repr(self.encoding.column_of(column).name) if self.encoding else column}"

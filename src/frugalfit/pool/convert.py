@@ -22,11 +22,12 @@ from frugalfit.records import PathLike
 def open_pool(path: PathLike, *, columns: Sequence[str] | None = None, drop: Sequence[str] = ()) -> Pool:
     """A Parquet file, a folder of them or a .npy file, to be read in blocks. Use it wherever X is.
 
-    A folder's files are taken in order of name, and row positions run on from one file to the next.
+    A folder's files are taken in order of name, and row positions run on from one file to the next. Subfolders named
+    as `year=2026` give a column.
 
     Args:
         path: The file or folder.
-        columns: The Parquet columns to use. By default, all.
+        columns: The Parquet columns to use. By default, all but a stored pandas index.
         drop: Parquet columns to leave out, such as an ID.
     """
     place = existing_path(path)
@@ -52,10 +53,11 @@ def as_pool(X: Any, encoding: Encoding | None = None) -> Pool:
 
 
 def is_mixed_frame(X: Any) -> bool:
-    """Whether X is a data frame with a column of text, categories or dates."""
+    """Whether X is a data frame with a column that is not plain numbers, such as text, dates or vectors."""
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    kinds = (nw.String, nw.Categorical, nw.Enum, nw.Date, nw.Datetime, nw.Duration)
-    return isinstance(frame, nw.DataFrame) and any(dtype in kinds for dtype in frame.schema.dtypes())
+    if not isinstance(frame, nw.DataFrame):
+        return False
+    return not all(dtype.is_numeric() or dtype == nw.Boolean for dtype in frame.schema.dtypes())
 
 
 def _wrap(X: Any, encoding: Encoding | None) -> Pool:

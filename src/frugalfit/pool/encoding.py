@@ -1,85 +1,95 @@
 """How a table's columns become numbers. Data frames, Parquet pools and the command line all use this."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.arrays import Block, Floats, Mask, Positions
 from frugalfit.errors import InputError
-from frugalfit.limits import MAX_CATEGORIES, check_width
-from frugalfit.pool.base import rounding_of
+from frugalfit.limits import check_width
+from frugalfit.pool.column import Column, Kind, check_levels, count_levels, kind_of
+from frugalfit.pool.precision import SINGLE
 from frugalfit.records import Record
 
-Frame: TypeAlias = nw.DataFrame[Any]
-Kind: TypeAlias = Literal["number", "date", "category"]
+__all__ = ["HEAD_ROWS", "Column", "Encoding", "Frame", "Kind", "level_counts"]
 
-_MICROSECONDS_PER_DAY = 86_400e6
-# Past this many encoded columns for each column of the table, blocks are mostly zeros and are kept sparse.
+Frame: TypeAlias = nw.DataFrame[Any]
+LevelCounts: TypeAlias = dict[str, Counter[str]]
+
+HEAD_ROWS = 100
+"""Enough first rows to show what pandas' objects are, and the usual length of a column's vectors."""
+# Past this many features for each number of the compact form, blocks are mostly zeros and are kept sparse.
 _SPARSE_RATIO = 10
 
 
 @dataclass(frozen=True)
-class Column:
-    """One column of a table. A category has one 0/1 feature for each level, the commonest level first."""
-
-    name: str
-    kind: Kind
-    levels: tuple[str, ...] = ()
-    rounding: float = rounding_of(np.dtype(float))
-
-    @property
-    def feature_names(self) -> list[str]:
-        return [f"{self.name}={level}" for level in self.levels] if self.kind == "category" else [self.name]
-
-    @property
-    def unseen_category(self) -> str:
-        """The end of a sentence about a value that is not among the levels."""
-        known = ", ".join(self.levels[:8]) + (", ..." if len(self.levels) > 8 else "")
-        return f"is a category that the pool does not have (it has {known}). Correct it, or leave the row out."
-
-
-@dataclass(frozen=True)
 class Encoding:
+    """A table has two numeric forms. The compact one has a code for each category; the features, a 0/1 for each level."""
+
     columns: tuple[Column, ...]
 
     @classmethod
-    def of(cls, empty: Frame, count_levels: Callable[[list[str]], Iterable[dict[str, Counter[str]]]]) -> "Encoding":
-        """Read the kinds from a frame's schema. `count_levels(names)` gives `level_counts` of each part of the table."""
-        check_width(len(empty.columns), "X", "Keep fewer columns, or reduce them first with PCA.")
-        schema = {str(name): dtype for name, dtype in empty.schema.items()}
-        kinds = {name: _kind_of(name, dtype) for name, dtype in schema.items()}
-        counts: dict[str, Counter[str]] = {name: Counter() for name, kind in kinds.items() if kind == "category"}
-        for part in count_levels(list(counts)) if counts else ():
+    def of(
+        cls, head: Frame, count_parts: Callable[[list[str]], Iterable[LevelCounts]], categories: Sequence[str] = ()
+    ) -> "Encoding":
+        """Read the kinds from a table's first rows.
+
+        Args:
+            head: Those rows.
+            count_parts: Given the names of the categories, it yields `level_counts` of each part of the table.
+            categories: Columns that are categories whatever their type.
+        """
+        check_width(len(head.columns), "X", "Keep fewer columns, or reduce them first with PCA.")
+        heads = {str(series.name): series for series in head.iter_columns()}
+        counts: LevelCounts = {
+            name: Counter() for name, series in heads.items() if name in categories or kind_of(series) == "category"
+        }
+        for part in count_parts(list(counts)) if counts else ():
             for name, found in part.items():
                 counts[name].update(found)
-                _check_levels(name, len(counts[name]))
-        encoding = cls(tuple(_column(name, kind, schema[name], counts.get(name)) for name, kind in kinds.items()))
-        check_width(
-            len(encoding.names), "X, with a column for each category,", "Merge rare categories or drop columns."
-        )
+                check_levels(name, len(counts[name]))
+        encoding = cls(tuple(Column.of(series, counts.get(name)) for name, series in heads.items()))
+        what = "X, with a column for each category and each coordinate of a vector,"
+        check_width(len(encoding.names), what, "Merge rare categories or drop columns.")
         return encoding
 
     @classmethod
     def of_frame(cls, frame: Frame) -> "Encoding":
-        return cls.of(frame, lambda names: [level_counts(frame, names)])
+        return cls.of(frame.head(HEAD_ROWS), lambda names: [level_counts(frame, names)])
 
     @cached_property
     def names(self) -> list[str]:
         return [name for column in self.columns for name in column.feature_names]
 
     @cached_property
-    def _starts(self) -> Positions:
-        return np.cumsum([0] + [len(column.feature_names) for column in self.columns[:-1]])
+    def spans(self) -> list[slice]:
+        """The features of each column."""
+        ends = np.cumsum([len(column.feature_names) for column in self.columns]).tolist()
+        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+
+    @property
+    def vector_blocks(self) -> list[slice]:
+        """The features of each column of vectors."""
+        return [span for column, span in zip(self.columns, self.spans, strict=True) if column.kind == "vector"]
+
+    def column_of(self, feature: int) -> Column:
+        return next(column for column, span in zip(self.columns, self.spans, strict=True) if feature < span.stop)
 
     @cached_property
-    def _is_category(self) -> Any:
-        return np.array([column.kind == "category" for column in self.columns], dtype=bool)
+    def _starts(self) -> Positions:
+        """For each number of the compact form, its first feature."""
+        pairs = zip(self.columns, self.spans, strict=True)
+        return np.array([span.start + j for column, span in pairs for j in range(column.size)], dtype=np.intp)
+
+    @cached_property
+    def _is_category(self) -> Mask:
+        return np.array([column.kind == "category" for column in self.columns for _ in range(column.size)], dtype=bool)
 
     @property
     def baselines(self) -> Positions:
@@ -91,14 +101,17 @@ class Encoding:
         return np.array([column.rounding for column in self.columns for _ in column.feature_names])
 
     def compact(self, frame: Frame) -> Floats:
-        """Shape (rows, table columns): numbers, and each category's level as its code. Empty cells are NaN."""
+        """One row for each of the table's: numbers, and each category's level as its code. Empty cells are NaN."""
         by_name = {str(name): name for name in frame.columns}
         if missing := [column.name for column in self.columns if column.name not in by_name]:
             raise InputError(f"The table has no column {missing[0]!r}, which the model needs. Add it, or rename one.")
-        single = all(column.rounding > 1e-10 for column in self.columns)
-        values = np.empty((len(frame), len(self.columns)), np.float32 if single else np.float64, order="F")
-        for j, column in enumerate(self.columns):
-            values[:, j] = _numbers(frame.get_column(by_name[column.name]), column)
+        dtype = np.float32 if all(column.rounding >= SINGLE for column in self.columns) else np.float64
+        # The layout that the source has, so that copying runs along memory.
+        values = np.empty((len(frame), len(self._starts)), dtype, order="C" if self.vector_blocks else "F")
+        start = 0
+        for column in self.columns:
+            values[:, start : start + column.size] = column.values(frame.get_column(by_name[column.name]))
+            start += column.size
         return values
 
     def expand(self, compact: Floats) -> Block:
@@ -115,72 +128,12 @@ class Encoding:
         return self.expand(self.compact(frame))
 
     def to_record(self) -> list[Record]:
-        return [asdict(column) for column in self.columns]
+        return [column.to_record() for column in self.columns]
 
     @classmethod
     def from_record(cls, record: list[Record]) -> "Encoding":
-        return cls(tuple(Column(c["name"], c["kind"], tuple(c["levels"]), c["rounding"]) for c in record))
+        return cls(tuple(map(Column.from_record, record)))
 
 
-def level_counts(frame: Frame, names: list[str]) -> dict[str, Counter[str]]:
-    counts = {}
-    for name in frame.columns:
-        if str(name) in names:
-            found = frame.get_column(name).drop_nulls().cast(nw.String).alias("level").value_counts()
-            _check_levels(str(name), len(found))
-            counts[str(name)] = Counter(dict(found.iter_rows()))
-    return counts
-
-
-def _check_levels(name: str, count: int) -> None:
-    if count > MAX_CATEGORIES:
-        raise InputError(
-            f"Column {name!r} has more than {MAX_CATEGORIES:,} categories, which is the limit. "
-            "Drop it if it names the rows, or merge its rare categories."
-        )
-
-
-def _kind_of(name: str, dtype: Any) -> Kind:
-    if dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration):
-        return "number"
-    if dtype in (nw.Date, nw.Datetime):
-        return "date"
-    if dtype in (nw.String, nw.Categorical, nw.Enum):
-        return "category"
-    raise InputError(f"Column {name!r} has type {dtype}. Convert it to numbers, dates or text, or drop it.")
-
-
-def _column(name: str, kind: Kind, dtype: Any, counts: Counter[str] | None) -> Column:
-    if counts is None:
-        return Column(name, kind, rounding=rounding_of(np.dtype("float32" if dtype == nw.Float32 else "float64")))
-    if not counts:
-        raise InputError(f"Column {name!r} is empty. Drop it.")
-    return Column(name, kind, tuple(sorted(counts, key=lambda level: (-counts[level], level))))
-
-
-def _numbers(series: nw.Series[Any], column: Column) -> Floats:
-    if column.kind == "category":
-        return _codes(series, column)
-    if (kind := _kind_of(column.name, series.dtype)) != column.kind:
-        raise InputError(f"Column {column.name!r} holds a {kind} where the pool held a {column.kind}. Convert it.")
-    if kind == "date":
-        moments = series.cast(nw.Datetime("us")) if series.dtype == nw.Date else series
-        return _floats(moments.dt.timestamp("us")) / _MICROSECONDS_PER_DAY
-    if series.dtype == nw.Duration:
-        return _floats(series.dt.total_milliseconds()) * 1000 / _MICROSECONDS_PER_DAY
-    return _floats(series)
-
-
-def _floats(series: nw.Series[Any]) -> Floats:
-    return np.asarray(series.cast(nw.Float64).to_numpy(), dtype=float)
-
-
-def _codes(series: nw.Series[Any], column: Column) -> Floats:
-    text, codes = series.drop_nulls().cast(nw.String), np.full(len(series), np.nan)
-    if not len(text):
-        return codes
-    if unseen := sorted(set(text.unique().to_list()) - set(column.levels)):
-        raise InputError(f"Column {column.name!r}: {unseen[0]!r} {column.unseen_category}")
-    places = text.replace_strict(list(column.levels), list(range(len(column.levels))), return_dtype=nw.Int64)
-    codes[~series.is_null().to_numpy()] = places.to_numpy()
-    return codes
+def level_counts(frame: Frame, names: list[str]) -> LevelCounts:
+    return {str(name): count_levels(frame.get_column(name)) for name in frame.columns if str(name) in names}

@@ -6,7 +6,8 @@ from typing import TypeVar
 import numpy as np
 
 from frugalfit.arrays import Block, Positions
-from frugalfit.pool.base import Pool, rounding_of, rows_per_block
+from frugalfit.pool.base import Pool, rows_per_block
+from frugalfit.pool.precision import rounding_of
 from frugalfit.threads import ordered_map
 
 T = TypeVar("T")

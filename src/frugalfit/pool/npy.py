@@ -7,8 +7,9 @@ import numpy as np
 
 from frugalfit.arrays import Block, Positions
 from frugalfit.errors import InputError
-from frugalfit.pool.base import rounding_of, rows_per_block
+from frugalfit.pool.base import rows_per_block
 from frugalfit.pool.pieces import FilePool
+from frugalfit.pool.precision import rounding_of
 
 
 class NpyPool(FilePool):

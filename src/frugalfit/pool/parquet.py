@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
-import pyarrow as pa
 
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.errors import InputError
@@ -40,10 +39,7 @@ class ParquetPool(FilePool):
 
     def find_encoding(self, categories: Sequence[str] = ()) -> Encoding:
         """`categories` names columns of numbers that are to count as categories."""
-        fields = [
-            (name, pa.string() if name in categories else self.files.schema.field(name).type) for name in self.columns
-        ]
-        return Encoding.of(nw.from_native(pa.schema(fields).empty_table()), self._count_levels)
+        return Encoding.of(nw.from_native(self.files.head(self.columns)), self._count_levels, categories)
 
     def encoded_as(self, encoding: Encoding) -> "ParquetPool":
         if vars(self).get("encoding") == encoding:

@@ -13,6 +13,8 @@ from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
 from frugalfit.pool.base import rows_per_block
+from frugalfit.pool.encoding import HEAD_ROWS
+from frugalfit.pool.parquet_folder import parquet_paths, partition_columns
 
 
 class _Piece(NamedTuple):
@@ -23,53 +25,73 @@ class _Piece(NamedTuple):
     """Within its file."""
 
 
-def parquet_paths(path: Path) -> list[Path]:
-    """In order of name, as pandas and polars read a folder. Names that start with . or _ are not data."""
-    if not path.is_dir():
-        return [path]
-    names = (file.relative_to(path) for file in path.rglob("*") if file.suffix.lower() in (".parquet", ".pq", ".parq"))
-    visible = [name for name in names if (path / name).is_file() and not any(part[0] in "._" for part in name.parts)]
-    if not visible:
-        raise InputError(f"The folder {path} has no .parquet files. Name a folder of them, or one file.")
-    return [path / name for name in sorted(visible, key=Path.as_posix)]
-
-
 class ParquetFiles:
-    def __init__(self, path: Path) -> None:
-        self.files = parquet_paths(path)
-        self.pieces: list[_Piece] = []
-        sizes = []
+    """The parts' footers, which say where each row is.
+
+    Attributes:
+        schema: Of the tables that are read: the files' columns in their plainest types, then the folders'.
+        index: The columns in which pandas stored a frame's index.
+        width: How many values a row has, counting each coordinate of a vector.
+    """
+
+    def __init__(self, path: Path, *, follow_links: bool = True) -> None:
+        self.files = parquet_paths(path, follow_links=follow_links)
+        footers = {}
         for file in self.files:
             with _explained(file, None):
-                metadata = pq.read_metadata(file)
-            schema = metadata.schema.to_arrow_schema()
-            if file == self.files[0]:
-                check_width(len(schema), str(file), "Keep fewer columns, or reduce them first with PCA.")
-                self.schema, self.block_rows = schema, rows_per_block(max(len(schema), 1))
-            self._check_schema(file, schema)
+                footers[file] = pq.read_metadata(file)
+        # A writer that had no rows for a part did not know the columns' types either.
+        footers = {file: footer for file, footer in footers.items() if footer.num_rows} or footers
+        first, footer = next(iter(footers.items()))
+        check_width(footer.num_columns, str(first), "Keep fewer columns, or reduce them first with PCA.")
+        schemas = {file: footer.schema.to_arrow_schema() for file, footer in footers.items()}
+        stored = _common_schema(schemas)
+        self.index = [
+            name for name in (schemas[first].pandas_metadata or {}).get("index_columns", ()) if isinstance(name, str)
+        ]
+        in_names = partition_columns(path, list(footers)) if path.is_dir() else {}
+        in_names = {name: pa.array(values) for name, values in in_names.items() if name not in stored.names}
+        self._constants = {file: {name: v[k] for name, v in in_names.items()} for k, file in enumerate(footers)}
+        self.schema = pa.schema([*stored, *((name, _plain_type(v.type)) for name, v in in_names.items())])
+        self.width = _values_per_row(footer) + len(in_names)
+        self.block_rows = rows_per_block(max(self.width, 1))
+        self.pieces: list[_Piece] = []
+        sizes = []
+        for file, footer in footers.items():
             first_row = 0
-            for groups, size in _bundles(metadata, self.block_rows):
-                self.pieces.append(_Piece(file, metadata, groups, first_row))
+            for groups, size in _bundles(footer, self.block_rows):
+                self.pieces.append(_Piece(file, footer, groups, first_row))
                 sizes.append(size)
                 first_row += size
         self.starts: Positions = np.cumsum([0, *sizes])
 
     @property
+    def named_columns(self) -> list[str]:
+        """All but an index that had no name."""
+        return [name for name in self.schema.names if not name.startswith(("__index_level_", "__null_dask_index__"))]
+
+    @property
     def columns(self) -> list[str]:
-        """Without the index that pandas stores when it has no name."""
-        return [
-            name
-            for name in self.schema.names
-            if not name.startswith("__index_level_") and name != "__null_dask_index__"
-        ]
+        """All but the index."""
+        return [name for name in self.named_columns if name not in self.index]
+
+    def head(self, columns: Sequence[str]) -> Any:
+        """An Arrow table that shows these columns' kinds. Only vectors need rows for that."""
+        schema = pa.schema(map(self.schema.field, columns))
+        if self.pieces and any(map(pa.types.is_nested, schema.types)):
+            return next(self.batches(0, columns, HEAD_ROWS))
+        return schema.empty_table()
 
     def batches(self, piece: int, columns: Sequence[str], rows: int | None = None) -> Iterator[Any]:
         """Arrow tables. Even a huge row group is streamed."""
         file, metadata, groups, row = self.pieces[piece]
+        constants, schema = self._constants[file], pa.schema(map(self.schema.field, columns))
+        stored = [name for name in columns if name not in constants]
         options = {"buffer_size": 2**16, "pre_buffer": False, "page_checksum_verification": True}
         with _explained(file, row), pq.ParquetFile(file, metadata=metadata, **options) as reader:
-            for batch in reader.iter_batches(rows or self.block_rows, groups, list(columns), use_threads=False):
-                yield pa.Table.from_batches([batch])
+            for batch in reader.iter_batches(rows or self.block_rows, groups, stored, use_threads=False):
+                arrays = [pa.repeat(constants[n], len(batch)) if n in constants else batch[n] for n in columns]
+                yield pa.Table.from_arrays(arrays, schema=schema)
 
     def take_from(self, piece: int, rows: Positions, columns: Sequence[str]) -> Any:
         """`rows` are sorted places in the piece."""
@@ -86,21 +108,41 @@ class ParquetFiles:
         piece = int(np.searchsorted(self.starts, position, side="right")) - 1
         return self.pieces[piece].file, self.pieces[piece].first_row + position - int(self.starts[piece])
 
-    def _check_schema(self, file: Path, schema: Any) -> None:
-        first, own = ({field.name: _plain_type(field.type) for field in each} for each in (self.schema, schema))
-        for name in (name for name in first | own if first.get(name) != own.get(name)):
-            raise InputError(
-                f"Column {name!r} is {own.get(name, 'missing')} in {file}, but {first.get(name, 'missing')} in "
-                f"{self.files[0]}. Give every file the same columns and types."
-            )
+
+def _common_schema(schemas: dict[Path, Any]) -> Any:
+    """A part in which a column has no value has no type for it, and takes that of the other parts."""
+    types = {file: {field.name: _plain_type(field.type) for field in schema} for file, schema in schemas.items()}
+    first, common = next(iter(types.items()))
+    for file, own in types.items():
+        for name in common | own:
+            if name in own and common.get(name) == pa.null():
+                common[name] = own[name]
+            if name not in common or own.get(name) not in (common[name], pa.null()):
+                kinds = (str(each.get(name, "missing")).removeprefix("large_") for each in (own, common))
+                raise InputError(
+                    f"Column {name!r} is {next(kinds)} in {file}, but {next(kinds)} in {first}. "
+                    "Give every file the same columns and types."
+                )
+    return pa.schema(common)
 
 
-def _plain_type(dtype: Any) -> str:
-    return (
-        _plain_type(dtype.value_type)
-        if pa.types.is_dictionary(dtype)
-        else str(dtype).removeprefix("large_").removesuffix("_view")
-    )
+def _plain_type(dtype: Any) -> Any:
+    """One type for each of the ways in which Arrow can hold the same values."""
+    if pa.types.is_dictionary(dtype):
+        return _plain_type(dtype.value_type)
+    if dtype in (pa.string(), pa.string_view()):
+        return pa.large_string()
+    if pa.types.is_list(dtype) or pa.types.is_large_list(dtype) or pa.types.is_fixed_size_list(dtype):
+        return pa.large_list(dtype.value_type)
+    return dtype
+
+
+def _values_per_row(metadata: Any) -> int:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    group = next((group for group in groups if group.num_rows), None)
+    if group is None:
+        return metadata.num_columns
+    return sum(group.column(j).num_values for j in range(group.num_columns)) // group.num_rows
 
 
 def _bundles(metadata: Any, least_rows: int) -> Iterator[tuple[list[int], int]]:

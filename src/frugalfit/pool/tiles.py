@@ -38,6 +38,11 @@ def report_non_finite(pool: Pool) -> NoReturn:
     """Raise for the first cell that spoiled a pass. Passes only look at their result, which costs nothing."""
     if found := min(filter(None, pool.map(_first_non_finite)), default=None):
         row, column, value = found
+        if pool.encoding and (owner := pool.encoding.column_of(column)).kind == "vector":
+            raise InputError(
+                f"X has a vector at {pool.locate(row, column)} that is missing, holds NaN or infinity, or differs in "
+                f"length from the others, which have {owner.size} numbers. Mend it, or remove that row from X."
+            )
         what = "NaN (an empty cell)" if np.isnan(value) else "infinity"
         raise InputError(f"X has {what} at {pool.locate(row, column)}. Fill it in, or remove that row from X.")
     raise InputError(

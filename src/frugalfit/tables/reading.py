@@ -68,7 +68,7 @@ def parquet_tables(path: Path, columns: Sequence[str] | None = None) -> Iterator
         yield typed_table(path.name, pl.DataFrame(files.schema.empty_table()))
     for k, piece in enumerate(files.pieces):
         line = piece.first_row + 1
-        for batch in files.batches(k, columns or files.columns):
+        for batch in files.batches(k, columns or files.named_columns):
             yield typed_table(piece.file.name, pl.DataFrame(batch), line)
             line += len(batch)
 

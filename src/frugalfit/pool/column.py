@@ -1,0 +1,149 @@
+"""What one column of a table is, and how its cells become numbers."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.errors import InputError
+from frugalfit.limits import MAX_CATEGORIES
+from frugalfit.pool.precision import DOUBLE, SINGLE
+from frugalfit.pool.series import Series, as_matrix, as_numbers, as_polars, as_text, vector_lengths
+from frugalfit.records import Record
+
+Kind: TypeAlias = Literal["number", "date", "category", "vector"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A category has one 0/1 feature for each level, the commonest first. A vector has one for each coordinate."""
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    rounding: float = DOUBLE
+    size: int = 1
+    """How many numbers a cell holds: more than one only in a vector."""
+
+    @classmethod
+    def of(cls, head: Series, counts: Counter[str] | None) -> "Column":
+        """`head` is the column's first cells. `counts` has the rows of each level, if it is a category."""
+        name = str(head.name)
+        if counts is not None:
+            if not counts:
+                raise InputError(f"Column {name!r} is empty. Drop it.")
+            return cls(name, "category", tuple(sorted(counts, key=lambda level: (-counts[level], level))))
+        if (kind := kind_of(head)) != "vector":
+            return cls(name, kind, rounding=SINGLE if head.dtype == nw.Float32 else DOUBLE)
+        vectors = as_polars(head)
+        lengths = Counter(filter(None, vector_lengths(vectors)))
+        if not lengths:
+            raise InputError(f"Column {name!r} has no vector in row 0, nor in the rows that follow. Fill them in.")
+        is_single = str(vectors.dtype.inner) in ("Float16", "Float32")  # type: ignore[attr-defined]
+        return cls(name, kind, rounding=SINGLE if is_single else DOUBLE, size=lengths.most_common(1)[0][0])
+
+    @property
+    def feature_names(self) -> list[str]:
+        if self.kind == "vector":
+            return [f"{self.name}[{j}]" for j in range(self.size)]
+        return [f"{self.name}={level}" for level in self.levels] if self.kind == "category" else [self.name]
+
+    @property
+    def unseen_category(self) -> str:
+        """The end of a sentence about a value that is not among the levels."""
+        known = ", ".join(self.levels[:8]) + (", ..." if len(self.levels) > 8 else "")
+        return f"is a category that the pool does not have (it has {known}). Correct it, or leave the row out."
+
+    def code_of(self, text: str) -> int | None:
+        """The place of the level that `text` means: the same text, or else the only level that it respells."""
+        exact, respelt = self._codes
+        return exact.get(text, respelt.get(level_key(text)))
+
+    @cached_property
+    def _codes(self) -> tuple[dict[str, int], dict[str, int]]:
+        keys = list(map(level_key, self.levels))
+        counts = Counter(keys)
+        exact = {level: code for code, level in enumerate(self.levels)}
+        return exact, {key: code for code, key in enumerate(keys) if counts[key] == 1}
+
+    def values(self, series: Series) -> Floats:
+        """Shape (rows, size), with NaN for an empty cell. A category gives the code of its level."""
+        if self.kind == "category":
+            return self._level_codes(series)[:, None]
+        if series.dtype == nw.Object and series.is_null().all():
+            return np.full((len(series), self.size), np.nan)
+        if (kind := kind_of(series)) != self.kind:
+            raise InputError(f"Column {self.name!r} holds a {kind} where the pool held a {self.kind}. Convert it.")
+        return as_matrix(as_polars(series), self.size) if kind == "vector" else as_numbers(series)[:, None]
+
+    def _level_codes(self, series: Series) -> Floats:
+        import polars as pl
+
+        text = as_text(as_polars(series))
+        codes = {level: self.code_of(level) for level in text.drop_nulls().unique()}
+        if unseen := sorted(level for level, code in codes.items() if code is None):
+            raise InputError(f"Column {self.name!r}: {unseen[0]!r} {self.unseen_category}")
+        if not codes:
+            return np.full(len(text), np.nan)
+        return text.replace_strict(codes, default=None, return_dtype=pl.Float64).to_numpy()
+
+    def to_record(self) -> Record:
+        levels = list(self.levels)
+        return {"name": self.name, "kind": self.kind, "levels": levels, "rounding": self.rounding, "size": self.size}
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Column":
+        size = record["size"] if record["kind"] == "vector" else 1
+        return cls(record["name"], record["kind"], tuple(record["levels"]), record["rounding"], size)
+
+
+def level_key(text: str) -> str:
+    """What is left of a level without the ways in which libraries spell one value: padding, True, 1.0, 1e-07."""
+    text = unicodedata.normalize("NFC", text).strip()
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    if re.fullmatch(r"-?\d+\.0+|-?\d(\.\d+)?e[-+]?\d+|-?0\.0000\d+", text):
+        return repr(float(text)).removesuffix(".0")
+    return re.sub(r"^(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?$", r"\1", text)
+
+
+def count_levels(series: Series) -> Counter[str]:
+    """Spaces round a level do not make it another."""
+    found = as_text(as_polars(series)).drop_nulls().str.strip_chars().alias("level").value_counts()
+    check_levels(str(series.name), len(found))
+    return Counter(dict(found.iter_rows()))
+
+
+def check_levels(name: str, count: int) -> None:
+    if count > MAX_CATEGORIES:
+        raise InputError(
+            f"Column {name!r} has more than {MAX_CATEGORIES:,} categories, which is the limit. "
+            "Drop it if it names the rows, or merge its rare categories."
+        )
+
+
+def kind_of(series: Series) -> Kind:
+    dtype: Any = series.dtype
+    if dtype in (nw.Object, nw.Unknown):
+        # pandas keeps arrays, dates and decimals as objects, so the cells must tell. A mixture comes back as text.
+        found = nw.from_native(as_polars(series), series_only=True).dtype
+        dtype = dtype if found == nw.String else found
+    if dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration, nw.Time):
+        return "number"
+    if dtype in (nw.Date, nw.Datetime):
+        return "date"
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        return "category"
+    if dtype in (nw.List, nw.Array) and len(getattr(dtype, "shape", ())) < 2:
+        inner = nw.from_native(as_polars(series.head(100)), series_only=True).dtype.inner  # type: ignore[attr-defined]
+        if inner.is_numeric() or inner == nw.Boolean:
+            return "vector"
+    raise InputError(
+        f"Column {str(series.name)!r} has type {dtype}. Convert it to numbers, dates, text or vectors, or drop it."
+    )

@@ -1,0 +1,101 @@
+"""One column of any library's frame as plain values.
+
+All but plain numbers go through polars, so that a cell means the same whichever library held it.
+"""
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Series: TypeAlias = nw.Series[Any]
+
+_TICKS_PER_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+
+
+def as_polars(series: Series) -> "pl.Series":
+    """Categories become their values. A pandas column that mixes types, such as [1.5, "failed"], becomes text."""
+    import polars as pl
+
+    name = str(series.name)
+    if series.implementation.is_polars():
+        values = series.to_native()
+    else:
+        import pyarrow as pa
+
+        try:
+            array = series.to_arrow()
+        except (pa.ArrowException, OverflowError, TypeError):
+            cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
+            return pl.Series(name, [None if empty else str(cell) for cell, empty in cells], dtype=pl.String)
+        try:
+            values = pl.Series(name, array.dictionary_decode() if pa.types.is_dictionary(array.type) else array)
+        except (pa.ArrowException, pl.exceptions.PolarsError) as error:
+            raise InputError(f"Column {name!r} has type {array.type}. Convert it, or drop it.") from error
+    return values.cast(pl.String) if values.dtype in (pl.Categorical, pl.Enum) else values
+
+
+def as_text(values: "pl.Series") -> "pl.Series":
+    """A whole number stored as 7.0 reads 7."""
+    import polars as pl
+
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if values.dtype == pl.Duration:
+        return _clock_text(values)
+    return values.cast(pl.String)
+
+
+def _clock_text(durations: "pl.Series") -> "pl.Series":
+    """Hours, minutes and seconds, as spreadsheets write a duration: 30:05:00."""
+    import polars as pl
+
+    microseconds = durations.dt.total_microseconds()
+    seconds, fraction = microseconds.abs() // 10**6, microseconds.abs() % 10**6
+    hours, minutes, seconds, fraction = (
+        part.cast(pl.String) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60, fraction)
+    )
+    decimals = ("." + fraction.str.zfill(6)).str.replace(r"\.?0*$", "")
+    text = hours + ":" + minutes.str.zfill(2) + ":" + seconds.str.zfill(2) + decimals
+    return ("-" + text).zip_with(microseconds < 0, text).alias(durations.name)
+
+
+def as_numbers(series: Series) -> Floats:
+    """NaN for an empty cell. Dates are days since 1970, and durations and times of day are days."""
+    if series.dtype.is_float() or series.dtype.is_integer():
+        return series.to_numpy()
+    import polars as pl
+
+    values = as_polars(series)
+    if values.dtype == pl.Datetime:
+        return values.dt.timestamp("us").cast(pl.Float64).to_numpy() / _TICKS_PER_DAY["us"]
+    if values.dtype in (pl.Duration, pl.Time):
+        ticks = values.to_physical().cast(pl.Float64).to_numpy()
+        return ticks / _TICKS_PER_DAY[getattr(values.dtype, "time_unit", "ns")]
+    return (values.to_physical() if values.dtype == pl.Date else values).cast(pl.Float64).to_numpy()
+
+
+def vector_lengths(vectors: "pl.Series") -> "pl.Series":
+    import polars as pl
+
+    return vectors.arr.len() if vectors.dtype == pl.Array else vectors.list.len()
+
+
+def as_matrix(vectors: "pl.Series", size: int) -> Floats:
+    """Shape (rows, size). A vector that is missing, or of another length, becomes a row of NaN."""
+    import polars as pl
+
+    whole = (vector_lengths(vectors) == size).fill_null(False)
+    inner = pl.Float32 if vectors.dtype.inner == pl.Float32 else pl.Float64  # type: ignore[attr-defined]
+    if whole.all():
+        return vectors.cast(pl.Array(inner, size)).to_numpy().reshape(len(vectors), size)
+    matrix = np.full((len(vectors), size), np.nan)
+    if whole.any():
+        matrix[whole.to_numpy()] = as_matrix(vectors.filter(whole), size)
+    return matrix
