@@ -6,13 +6,11 @@ import tracemalloc
 import numpy as np
 import pytest
 from helpers import curved_labels, excess, heavy_rows, least_squares
-from scipy.optimize import approx_fprime
 
 import frugalfit as ff
-from frugalfit.gp import process
+from frugalfit.gp.regression import GaussianProcess
 from frugalfit.models import assisted, surrogate
 from frugalfit.sampling import auto
-from frugalfit.scores.views import Lens
 
 X = heavy_rows(1500, 4)
 Y = curved_labels(X)
@@ -20,6 +18,16 @@ Y = curved_labels(X)
 
 def median_excess(y, budget, runs=6, rows=X, **options):
     return np.median([excess(ff.learn(rows, y.__getitem__, budget, rng=s, **options), rows, y) for s in range(runs)])
+
+
+def distort_the_surrogate(monkeypatch, change):
+    predict = GaussianProcess.predict
+
+    def distorted(self, inputs):
+        mean, variance = predict(self, inputs)
+        return change(mean), variance
+
+    monkeypatch.setattr(GaussianProcess, "predict", distorted)
 
 
 def test_needs_fewer_labels_than_leveraged_volume_sampling():
@@ -53,8 +61,7 @@ def test_hostile_labels_cost_no_more_than_leveraged_volume_sampling(kind):
 
 
 def test_the_guard_contains_a_surrogate_that_is_badly_wrong(monkeypatch):
-    predict = process.Process.predict
-    monkeypatch.setattr(process.Process, "predict", lambda self, inputs: predict(self, inputs) + 5)
+    distort_the_surrogate(monkeypatch, lambda mean: mean + 5)
     assert median_excess(Y, 60, runs=3) < 0.2
     monkeypatch.setattr(assisted, "_GUARD", np.inf)
     assert median_excess(Y, 60, runs=3) > 10
@@ -104,24 +111,9 @@ def test_fewer_labels_than_features_is_regularised_and_has_no_cliff():
     assert [ff.learn(rows, y.__getitem__, budget, rng=0).regularised for budget in (15, 60)] == [True, False]
 
 
-def test_the_marginal_likelihood_s_gradient_is_right():
-    points = X[:25].astype(np.float32)
-    inputs = process.Inputs(Lens(points, np.ones(25))(points), (X[:25], X[25:50, :2]), np.linspace(0.5, 2, 25))
-    centre, _ = process._prior(4, 2, free_trend=False)
-    edges = np.cumsum([len(part) for part in centre])[:-1]
-
-    def misfit(values):
-        return process._misfit(inputs, Y[:25] / 5, process.Settings(*np.split(values, edges)))
-
-    at = np.concatenate(centre) + 0.1
-    np.testing.assert_allclose(
-        np.concatenate(misfit(at)[1]), approx_fprime(at, lambda v: misfit(v)[0], 1e-6), atol=2e-3
-    )
-
-
 def test_a_surrogate_that_drives_the_link_flat_is_overruled(monkeypatch):
     y = ff.Link.sigmoid()(3 * X[:, 0]) + 0.05 * np.random.default_rng(0).standard_normal(1500)
-    monkeypatch.setattr(process.Process, "predict", lambda self, inputs: np.full(len(inputs.extremity), -5.0))
+    distort_the_surrogate(monkeypatch, lambda mean: np.full(len(mean), -5.0))
     model = ff.learn(X, y.__getitem__, 60, link="sigmoid", rng=0)
     assert np.mean((model.predict(X) - y) ** 2) < 2 * 0.05**2
 

@@ -1,1 +1,14 @@
-"""Gaussian processes: the kernels, and the posterior."""
+"""Gaussian processes. The notation is that of Rasmussen and Williams, Gaussian Processes for Machine Learning (2006).
+
+    y       the m labels, scaled to about mean 0 and variance 1
+    k, K    the kernel, and its m x m matrix on the labelled rows
+    k*      the kernel between a new row and the labelled rows
+    C       K + diag(noise variances), the covariance of y
+    L       the Cholesky factor of C
+    alpha   C^-1 y, the dual coefficients
+    W       C^-1 - alpha alpha'. A change dC changes the negative log marginal likelihood by sum(W * dC) / 2
+    r       the distance between two rows, in length scales
+
+`kernels` has the functions of r, and `posterior` conditions on any kernel matrix. `covariance` sums kernels over views
+of the rows, `hyperprior` learns their scales, and `regression` puts these together.
+"""

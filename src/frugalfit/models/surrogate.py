@@ -5,13 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask, Positions
-from frugalfit.gp.process import Inputs, Process
+from frugalfit.gp.covariance import LINEAR, NOISE, Inputs, take
+from frugalfit.gp.hyperprior import Affine, Hyperprior
+from frugalfit.gp.regression import GaussianProcess
 from frugalfit.models.training import TrainingSet
 from frugalfit.scores import Candidates
 from frugalfit.solvers.least_squares import weighted_least_squares
 
 # The posterior costs the cube of its labels. Any beyond this many serve to correct it instead.
 _PROCESS_LABELS = 1200
+# Tuning inverts the kernel matrix at every step, so it sees only this many of the labels.
+_TUNING_LABELS, _TUNING_STEPS = 350, 20
 
 
 @dataclass(frozen=True)
@@ -64,17 +68,18 @@ class Surrogate:
         if not nearly_flat:
             plane, rest = 0 * plane, problem.labels
         centre, scale = rest[kept].mean(), rest[kept].std() or 1e-300
-        process = Process(own[kept], (rest[kept] - centre) / scale, free_trend=nearly_flat)
+        labels = (rest - centre) / scale
+        process = _tuned_process(take(own, kept), labels[kept], free_trend=nearly_flat)
 
-        held_out = np.empty(len(rest))
-        held_out[kept] = problem.labels[kept] - scale * process.held_out_errors
-        others = np.delete(np.arange(len(rest)), kept)
-        held_out[others] = problem.rows[others] @ plane + centre + scale * process.predict(own[others])
-        return cls(
-            Guess(z @ plane + centre + scale * process.predict(pool), scale * process.spread(pool)),
-            Guess(held_out, scale * process.spread(own)),
-            len(kept) / usable.sum(),
-        )
+        def guess(coordinates: Floats, mean: Floats, variance: Floats) -> Guess:
+            return Guess(coordinates @ plane + centre + scale * mean, scale * np.sqrt(variance))
+
+        mean, variance = np.empty((2, len(labels)))
+        mean[kept] = labels[kept] - process.posterior.held_out_errors
+        variance[kept] = process.posterior.held_out_variances
+        others = np.delete(np.arange(len(labels)), kept)
+        mean[others], variance[others] = process.predict(take(own, others))
+        return cls(guess(z, *process.predict(pool)), guess(problem.rows, mean, variance), len(kept) / usable.sum())
 
 
 def _training_rows(training: TrainingSet, usable: Mask, most: int) -> Positions:
@@ -83,9 +88,43 @@ def _training_rows(training: TrainingSet, usable: Mask, most: int) -> Positions:
 
 
 def _inputs(candidates: Candidates, rows: Block, z: Floats) -> Inputs:
-    basis = candidates.basis
-    trends = [z / np.sqrt(basis.rank)]
+    basis, views = candidates.basis, candidates.views(rows)
+    inputs = {
+        "points": views.points,
+        "ranks": views.ranks,
+        "bumps": views.bumps.reshape(len(z), np.prod(views.bumps.shape[1:])),
+        "trend": z / np.sqrt(basis.rank),
+        # The noise variance is a power of the row's leverage.
+        NOISE: np.c_[np.ones(len(z)), np.log(np.maximum(candidates.extremity(rows), 1e-2))],
+    }
     if basis.features is not None or candidates.space.components is not None:
         # The views then miss some of the model's features, so ridge regression on those is added.
-        trends += [z @ basis.ridge_map(power) for power in (0.5, 1)]
-    return Inputs(candidates.views(rows), tuple(trends), candidates.extremity(rows))
+        inputs |= {f"trend, ridge {power}": z @ basis.ridge_map(power) for power in (0.5, 1)}
+    return inputs
+
+
+def _tuned_process(inputs: Inputs, labels: Floats, *, free_trend: bool) -> GaussianProcess:
+    prior = _hyperprior(inputs, free_trend=free_trend)
+    few = np.linspace(0, len(labels) - 1, min(len(labels), _TUNING_LABELS)).astype(np.intp)
+    mode = prior.mode(take(inputs, few), labels[few], _TUNING_STEPS)
+    return GaussianProcess(prior.covariance(mode), inputs, labels, rough=True)
+
+
+def _hyperprior(inputs: Inputs, *, free_trend: bool) -> Hyperprior:
+    """Two smooth terms, a straight and a curved effect of each column, and the model's own linear features.
+
+    With `free_trend`, nothing is assumed of the size of the last.
+    """
+    prior, columns = Hyperprior(), inputs["points"].shape[1]
+    relevance = prior.normal(0, 0.9, columns)
+    for view in ("points", "ranks"):
+        prior.add_term("matern32", view, relevance + prior.normal(np.log(1.15), 0.7), prior.normal(np.log(0.25), 1.5))
+    prior.add_term(LINEAR, "points", relevance, prior.normal(np.log(0.5), 1.5))
+    knots = np.ones(inputs["bumps"].shape[1] // columns)
+    prior.add_term(LINEAR, "bumps", relevance.outer(knots), prior.normal(np.log(0.1), 1.5))
+    trends = [view for view in inputs if view.startswith("trend")]
+    for view in trends:
+        size = Affine.constant(np.log(100)) if free_trend else prior.normal(np.log(0.1 / len(trends)), 2)
+        prior.add_term(LINEAR, view, Affine.constant(np.zeros(inputs[view].shape[1])), size)
+    prior.set_noise(prior.normal(np.log(0.1), 1.5), prior.normal(0.3, 0.5))
+    return prior

@@ -1,12 +1,14 @@
 """What the default method assumes of the labels before it has seen any."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, squared_norms
+from frugalfit.gp.kernels import kernel_matrix, matern32
 from frugalfit.scores import Candidates
-from frugalfit.scores.views import matern, typical_distance
+from frugalfit.scores.views import typical_distance
 
 _REFERENCE_ROWS = 2500
 _LENGTH_SCALE = 0.26
@@ -50,9 +52,7 @@ class Prior:
         coupling = bumps @ (pool.bumps.reshape(len(places), -1).T @ moments) * np.sqrt(_ONE_COLUMN_VARIANCE)
         for start in range(0, len(z), 64):
             part = slice(start, start + 64)
-            coupling[part] += (
-                (matern(smooth[0][part], pool_smooth[0]) + matern(smooth[1][part], pool_smooth[1])) @ moments / 2
-            )
+            coupling[part] += _smooth_kernel([view[part] for view in smooth], pool_smooth) @ moments
         coupling = coupling * amplitude[:, None] + z * (noise / counts.sum())[:, None]
 
         if ridge:
@@ -69,10 +69,16 @@ class Prior:
 
     def covariances(self, row: int) -> Floats:
         """Of one row's label with every row's."""
-        alike = sum(matern(view, view[row, None])[:, 0] for view in self.smooth) / 2 + self.bumps @ self.bumps[row]
+        alike = _smooth_kernel(self.smooth, [view[row, None] for view in self.smooth])[:, 0]
+        alike = alike + self.bumps @ self.bumps[row]
         column = self.trend @ self.trend[row] + self.amplitude * self.amplitude[row] * alike
         column[row] = self.variances[row]
         return column
+
+
+def _smooth_kernel(a: Sequence[Floats], b: Sequence[Floats]) -> Floats:
+    """The mean of two Matern kernels: on the points, and on their ranks."""
+    return (kernel_matrix(matern32, a[0], b[0]) + kernel_matrix(matern32, a[1], b[1])) / 2
 
 
 def _half_whitening(points: Floats, counts: Floats) -> Floats:

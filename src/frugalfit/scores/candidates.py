@@ -12,9 +12,9 @@ from frugalfit.scores.lewis import lewis_basis
 from frugalfit.scores.space import Space
 from frugalfit.scores.thinning import Thinning, coarse
 from frugalfit.scores.tree import Tree
-from frugalfit.scores.views import Lens, Views
+from frugalfit.scores.views import ViewMap, Views
 
-_LENS_ROWS = 2500
+_VIEW_ROWS = 2500
 
 
 class Candidates:
@@ -63,7 +63,7 @@ class Candidates:
         return places, self.counts[places] / probabilities[places]
 
     def views(self, rows: Block) -> Views:
-        return self._lens(self.space.points(rows))
+        return self._view_map(self.space.points(rows))
 
     @cached_property
     def space(self) -> Space:
@@ -74,6 +74,6 @@ class Candidates:
         return Tree.of(self.space.points(self.rows), np.random.default_rng([self.seed, 2]))
 
     @cached_property
-    def _lens(self) -> Lens:
-        places, counts = self.reference(_LENS_ROWS, np.random.default_rng([self.seed, 3]))
-        return Lens(self.space.points(self.rows[places]), counts)
+    def _view_map(self) -> ViewMap:
+        places, counts = self.reference(_VIEW_ROWS, np.random.default_rng([self.seed, 3]))
+        return ViewMap(self.space.points(self.rows[places]), counts)

@@ -34,11 +34,11 @@ class Space:
         scale = np.sqrt(shares @ (values - centre) ** 2)
         if len(columns) <= MAX_DIMENSIONS:
             return cls(columns, centre, scale, None)
+        from sklearn.utils.extmath import randomized_svd  # importing scikit-learn takes most of a second
+
         weighted = (values - centre) / scale * np.sqrt(shares)[:, None]
-        sketch = np.random.default_rng(0).standard_normal((len(columns), MAX_DIMENSIONS))
-        for _ in range(2):
-            sketch = np.linalg.qr(weighted.T @ (weighted @ sketch))[0]
-        return cls(columns, centre, scale, sketch @ np.linalg.svd(weighted @ sketch, full_matrices=False)[2].T)
+        *_, directions = randomized_svd(weighted, MAX_DIMENSIONS, n_oversamples=0, n_iter=2, random_state=0)
+        return cls(columns, centre, scale, directions.T)
 
     def points(self, rows: Block) -> Floats:
         """Shape (rows, at most MAX_DIMENSIONS), in float32."""

@@ -9,20 +9,16 @@ from frugalfit.arrays import Floats, squared_norms
 _KNOTS = np.linspace(-2, 2, 5, dtype=np.float32)
 
 
-def distances(a: Floats, b: Floats) -> Floats:
+def squared_distances(a: Floats, b: Floats) -> Floats:
     squares = a @ (-2 * b.T)
     squares += squared_norms(a)[:, None]
     squares += squared_norms(b)
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    return np.maximum(squares, 0, out=squares)
 
 
-def matern(a: Floats, b: Floats) -> Floats:
-    """The Matern-3/2 kernel (1 + r) exp(-r), for points already divided by the length scale."""
-    r = distances(a, b)
-    decay = np.exp(-r)
-    r += 1
-    r *= decay
-    return r
+def distances(a: Floats, b: Floats) -> Floats:
+    squares = squared_distances(a, b)
+    return np.sqrt(squares, out=squares)
 
 
 @dataclass(frozen=True)
@@ -34,13 +30,10 @@ class Views:
     ranks: Floats
     """Each column's rank, which spreads out a skewed column's crowded end."""
     bumps: Floats
-    """Shape (rows, columns, knots): smooth bumps along each column, for an effect of that column alone."""
-
-    def __getitem__(self, rows: object) -> "Views":
-        return Views(*(view[rows] for view in (self.points, self.ranks, self.bumps)))  # type: ignore[call-overload]
+    """Shape (rows, columns, knots): Gaussian radial basis functions of each column, for its additive effect."""
 
 
-class Lens:
+class ViewMap:
     """Makes `Views`, with the scales that a weighted set of points gives."""
 
     def __init__(self, points: Floats, counts: Floats) -> None:

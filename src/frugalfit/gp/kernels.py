@@ -1,0 +1,50 @@
+"""Stationary kernels, as functions of r^2. Each may overwrite its argument, and returns k and its slope -2 dk/d(r^2)."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.scores.views import squared_distances
+
+Stationary: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
+
+
+def matern32(squares: Floats) -> tuple[Floats, Floats]:
+    """(1 + r) exp(-r), for functions with one derivative."""
+    r = np.sqrt(squares, out=squares)
+    decay = np.exp(-r)
+    r += 1
+    r *= decay
+    return r, decay
+
+
+def matern52(squares: Floats) -> tuple[Floats, Floats]:
+    """(1 + r + r^2 / 3) exp(-r), for functions with two derivatives."""
+    rougher, decay = matern32(squares.copy())
+    squares *= decay
+    squares /= 3
+    squares += rougher
+    rougher /= 3
+    return squares, rougher
+
+
+def squared_exponential(squares: Floats) -> tuple[Floats, Floats]:
+    """exp(-r^2 / 2), for analytic functions."""
+    squares *= -0.5
+    # The floor keeps clear of subnormal numbers, on which arithmetic is very slow.
+    values = np.exp(np.maximum(squares, -40, out=squares), out=squares)
+    return values, values
+
+
+STATIONARY: dict[str, Stationary] = {
+    "matern32": matern32,
+    "matern52": matern52,
+    "squared_exponential": squared_exponential,
+}
+
+
+def kernel_matrix(kernel: Stationary, a: Floats, b: Floats) -> Floats:
+    """Shape (len(a), len(b)), for points already divided by their length scales."""
+    return kernel(squared_distances(a, b))[0]

@@ -1,0 +1,49 @@
+"""Gaussian process regression with a given covariance."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.gp.covariance import NOISE, Covariance, Inputs, take
+from frugalfit.gp.posterior import Posterior
+
+# New rows are taken so many at a time that their kernel with the labelled rows stays in the processor's cache.
+_TILE_VALUES, _LEAST_TILE_ROWS = 2**15, 256
+# Rounding in float32 is lost in the noise when that has at least this share of the prior variance.
+_NOISY = 1e-4
+
+
+class GaussianProcess:
+    """The posterior, given labels scaled to about mean 0 and variance 1."""
+
+    def __init__(self, covariance: Covariance, inputs: Inputs, labels: Floats, *, rough: bool = False) -> None:
+        """With `rough`, predictions use float32 where the noise allows. That halves their time."""
+        self.covariance = covariance
+        own = covariance.embed(inputs)
+        kernel = covariance.between(own, own)
+        self.posterior = Posterior(kernel, covariance.noise(inputs), labels)
+        noisy = np.median(self.posterior.noise / np.diag(kernel)) > _NOISY
+        self._dtype = np.float32 if rough and noisy else np.float64
+        self._own = [part.astype(self._dtype, copy=False) for part in own]
+
+    def mean(self, inputs: Inputs) -> Floats:
+        mean = np.empty(len(inputs[NOISE]))
+        for rows, _, cross in self._tiles(inputs):
+            mean[rows] = self.posterior.mean(cross)
+        return mean
+
+    def predict(self, inputs: Inputs) -> tuple[Floats, Floats]:
+        """The mean and the variance of each row's label, noise included."""
+        mean, variance = np.empty(len(inputs[NOISE])), self.covariance.noise(inputs)
+        for rows, embedded, cross in self._tiles(inputs):
+            mean[rows] = self.posterior.mean(cross)
+            variance[rows] += self.posterior.variance(cross, self.covariance.diagonal(embedded))
+        return mean, variance
+
+    def _tiles(self, inputs: Inputs) -> Iterator[tuple[slice, list[Floats], Floats]]:
+        step = max(_TILE_VALUES // len(self.posterior.dual), _LEAST_TILE_ROWS)
+        for start in range(0, len(inputs[NOISE]), step):
+            rows = slice(start, start + step)
+            embedded = self.covariance.embed(take(inputs, rows), self._dtype)
+            yield rows, embedded, self.covariance.between(embedded, self._own)
