@@ -74,7 +74,7 @@ def test_stops_within_epsilon_and_announces_its_cap(caplog):
         (Y, {"budget": 99, "exclude": np.arange(1200) % 20 > 0}, "no rows left", 60),
         (Y, {"epsilon": 0.1, "exclude": X[:, 0] > 0}, "more labels cannot reach epsilon", 30),
         (np.where(X[:, 0] > 0.2, np.nan, Y), {"epsilon": 0.1}, "more labels cannot reach epsilon", 80),
-        (X[:, 0], {"epsilon": 0.001}, "epsilon reached", 30),
+        (X[:, 0], {"epsilon": 0.1}, "epsilon reached", 40),
     ],
 )
 def test_the_model_records_why_it_stopped(y, options, reason, most):

@@ -81,9 +81,10 @@ def test_scattered_failures_and_exclusions_leave_a_bound():
         assert np.nansum(model.targets[0].weights) == pytest.approx(1200)
 
 
-def test_exact_and_complete_labels_have_a_bound_of_zero():
+def test_only_complete_labels_have_a_bound_of_zero():
     exact = ff.learn(X, (X @ [1, 2, 3]).__getitem__, 20, rng=0)
-    assert (exact.excess_bound(), exact.bound_reason) == (0, "exact")
+    assert exact.bound_reason == "exact"
+    assert exact.excess_bound(0.9) == pytest.approx(0.1 ** (-1 / 20) - 1, rel=0.03)
     complete = fit_all(X, Y)
     assert (complete.excess_bound(), complete.bound_reason) == (0, "all labels")
     np.testing.assert_allclose(complete.intervals()[:, 0], least_squares(X, Y)[1:])

@@ -7,6 +7,7 @@ from scipy.integrate import solve_ivp
 
 import frugalfit as ff
 from frugalfit import datasets, theory
+from frugalfit.losses import as_link
 
 
 def solved(instance, budget, method, seed, penalty=0):
@@ -49,7 +50,7 @@ def test_signs_are_found_only_past_the_lower_bound(build, p, few, many):
 @pytest.mark.parametrize("method", ["one-stage", "two-stage"])
 @pytest.mark.parametrize(("p", "link"), [(1, "relu"), (2, "sigmoid"), (3, "clip")])
 def test_guarantee_4_holds_at_the_theorem_s_budget(method, p, link):
-    X, f = heavy_rows(1500, 3), ff.solvers.as_link(link)
+    X, f = heavy_rows(1500, 3), as_link(link)
     y = f(X @ [1, 0.5, 0]) + 0.2 * np.random.default_rng(0).standard_normal(1500)
     best = fit_all(X, y, p=p, link=link, intercept=False)
     instance = datasets.Instance(X, y, f, p, best.coef, np.sum(np.abs(best.predict(X) - y) ** p))

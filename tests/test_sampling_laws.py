@@ -25,7 +25,7 @@ Y = np.array([1.0, -2, 4, 0, 3])
 
 
 def draws(sampler, rows, budget, count, p=2):
-    offer = Offer(Survey.of(ArrayPool(rows), intercept=False, features=None, seed=0), p)
+    offer = Offer(Survey(ArrayPool(rows), intercept=False, features=None, seed=0), p)
     rng = np.random.default_rng(0)
     return [sampler.draw(offer, budget, rng) for _ in range(count)]
 

@@ -6,9 +6,8 @@ from helpers import curved_labels, fit_all, heavy_rows
 from scipy.optimize import linprog, minimize
 
 import frugalfit as ff
-from frugalfit.losses import NAMED_LINKS, Link, as_link
+from frugalfit.losses import NAMED_LINKS, Link, PowerLoss, as_link, norm
 from frugalfit.solvers import Problem, linear, solve
-from frugalfit.solvers.newton import norm
 
 X = heavy_rows(300, 4)
 Y = curved_labels(X)
@@ -18,7 +17,7 @@ WEIGHTS = np.random.default_rng(2).uniform(0.2, 5, 300)
 @pytest.mark.parametrize("labels", [Y, np.round(Y / 3)], ids=["generic", "tied"])
 def test_l1_reaches_the_linear_programme_s_optimum(labels):
     rows = np.c_[np.ones(300), np.round(X)]
-    found = solve(Problem(rows, labels, WEIGHTS, 1, Link.identity()))
+    found = solve(Problem(rows, labels, WEIGHTS, PowerLoss(1), Link.identity()))
     dual = linprog(-labels, A_eq=rows.T, b_eq=np.zeros(5), bounds=np.c_[-WEIGHTS, WEIGHTS])
     assert found.converged
     assert WEIGHTS @ np.abs(rows @ found.x - labels) == pytest.approx(-dual.fun, rel=1e-8)
@@ -26,7 +25,7 @@ def test_l1_reaches_the_linear_programme_s_optimum(labels):
 
 @pytest.mark.parametrize("p", [1.01, 1.1, 1.5, 2, 3, 10, 100])
 def test_no_general_optimiser_improves_on_the_lp_solution(p):
-    found = solve(Problem(X, Y, WEIGHTS, p, Link.identity()))
+    found = solve(Problem(X, Y, WEIGHTS, PowerLoss(p), Link.identity()))
 
     def loss(x):
         return norm(WEIGHTS ** (1 / p) * (X @ x - Y), p)

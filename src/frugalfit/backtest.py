@@ -11,12 +11,11 @@ from frugalfit.arguments import check_count
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model, fit
-from frugalfit.losses import Link
+from frugalfit.losses import Link, norm
 from frugalfit.pool import as_pool
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Sample, select
 from frugalfit.sampling.methods import as_sampler
-from frugalfit.solvers.newton import norm
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,7 @@ def backtest(
     pool, trials = as_pool(X), check_count("trials", trials)
     samplers = [as_sampler(method) for method in dict.fromkeys(methods)]
     best = fit(pool, Sample.given(np.arange(len(pool))), y, p=p, link=link, features=features)
-    assert best.sample.survey is not None
-    rank = best.sample.survey.basis.rank
+    rank = best.uncertainties[0].rank
 
     def error(model: Model) -> float:
         return norm(model.predict(pool) - y, p)

@@ -10,8 +10,9 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from frugalfit.errors import InputError
+from frugalfit.migrations import MIGRATIONS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = len(MIGRATIONS) + 1
 
 Record: TypeAlias = dict[str, Any]
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -50,10 +51,12 @@ def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
             raise InputError(f"{path} holds a {record['format']}, not a {kind}. Load it with its own class.")
         if record["version"] > FORMAT_VERSION:
             raise InputError(f"{path} was saved by a newer frugalfit (format {record['version']}). Upgrade to read it.")
+        for migration in MIGRATIONS[record["version"] - 1 :]:
+            record = migration[kind](record)
         return build(record)
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, LookupError, TypeError) as error:
         raise InputError(
             f"{path} is not a saved {kind}, or is damaged ({error!r}). Use the file that save wrote."
         ) from error

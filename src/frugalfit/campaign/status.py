@@ -7,7 +7,7 @@ import numpy as np
 
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.fitting import Model
-from frugalfit.fitting.summary import Summary, summarise
+from frugalfit.fitting.summary import Summary
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.records import Record, nullable
 from frugalfit.wording import counted
@@ -33,7 +33,7 @@ class Status:
         cls, ledger: Ledger, model: Model | None, no_model: str | None, epsilon: float, confidence: float
     ) -> "Status":
         failed = ledger.having("failed")
-        summaries = [] if model is None else summarise(model, epsilon, confidence)
+        summaries = [] if model is None else model.summaries(epsilon, confidence)
         return cls(
             pool=ledger.settings.size,
             labelled=len(ledger.having("labelled")),

@@ -1,20 +1,25 @@
 """A total-degree polynomial basis that stays well conditioned."""
 
 import itertools
-import math
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Block, Floats, dense
+from frugalfit.errors import InputError
 from frugalfit.features.base import FeatureMap
-from frugalfit.limits import check_width
+from frugalfit.limits import MAX_COLUMNS
 from frugalfit.pool.base import Pool
 from frugalfit.pool.tiles import report_non_finite, tiles
 from frugalfit.records import Record
+
+Term: TypeAlias = list[tuple[int, int]]
+"""Pairs of a column and its power."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,9 @@ class Polynomial:
     """Pass as `features` to fit a polynomial of this total degree in the columns.
 
     Each column's range in the pool is mapped to [-1, 1], and the features are products of Legendre polynomials,
-    named like `P2(x0)*P1(x1)`. The constant term is the model's intercept.
+    named like `P2(x0)*P1(x1)`. The constant term is the model's intercept. A category enters through its levels'
+    0/1 columns, against its commonest level, as in `P1(load)*wood=elm`. Powers that a column has too few distinct
+    values to show are left out.
     """
 
     degree: int
@@ -31,38 +38,69 @@ class Polynomial:
         object.__setattr__(self, "degree", check_count("degree", self.degree))
 
     def fit(self, pool: Pool) -> "LegendreTerms":
-        columns = pool.shape[1]
-        check_width(
-            math.comb(columns + self.degree, columns) - 1,
-            f"A polynomial of degree {self.degree} in {columns} columns",
-            "Lower the degree, or keep fewer columns.",
-        )
-        extremes = np.concatenate(list(pool.map(_extremes)))
+        summaries = list(pool.map(partial(_summarise, most=self.degree + 1)))
+        extremes = np.concatenate([extremes for extremes, _ in summaries])
         if not np.isfinite(extremes).all():
             report_non_finite(pool)
-        return LegendreTerms(self.degree, extremes.min(axis=0), extremes.max(axis=0), pool.column_names())
+        # A column with k distinct values supports powers up to k - 1.
+        distinct = [len(set().union(*found)) for found in zip(*(values for _, values in summaries), strict=True)]
+        variables: list[Term] = []
+        indicators: list[int] = []
+        start = 0
+        for column in pool.encoding.columns if pool.encoding else [None] * pool.shape[1]:
+            span = range(start, start + (len(column.feature_names) if column else 1))
+            if column and column.kind == "category":
+                variables.append([(j, 1) for j in span[1:]])
+                indicators += span
+            else:
+                variables += [[(j, power) for power in range(1, min(distinct[j], self.degree + 1))] for j in span]
+            start = span.stop
+        terms = list(itertools.islice(_products(variables, self.degree), MAX_COLUMNS + 1))
+        if len(terms) > MAX_COLUMNS:
+            raise InputError(
+                f"A polynomial of degree {self.degree} in {pool.shape[1]} columns has more than {MAX_COLUMNS:,} terms, "
+                "which is the limit. Lower the degree, or keep fewer columns."
+            )
+        terms.sort(key=lambda term: (sum(power for _, power in term), [(j, -power) for j, power in term]))
+        low, high = extremes.min(axis=0), extremes.max(axis=0)
+        return LegendreTerms(self.degree, terms or [[(0, 1)]], indicators, low, high, pool.column_names())
 
 
-def _extremes(block: Block, _: int) -> Floats:
-    found = np.array([(tile.min(axis=0), tile.max(axis=0)) for tile in map(dense, tiles(block))])
-    return np.array([found[:, 0].min(axis=0), found[:, 1].max(axis=0)])
+def _summarise(block: Block, _: int, *, most: int) -> tuple[Floats, list[set[float]]]:
+    """Each column's least and greatest value, and its distinct values until there are `most`."""
+    extremes, values = [], [set[float]() for _ in range(block.shape[1])]
+    for tile in map(dense, tiles(block)):
+        extremes += [tile.min(axis=0), tile.max(axis=0)]
+        for column, found in zip(tile.T, values, strict=True):
+            if len(found) < most:
+                found.update(np.unique(column)[:most].tolist())
+    return np.array([np.min(extremes, axis=0), np.max(extremes, axis=0)]), values
+
+
+def _products(variables: list[Term], degree: int, first: int = 0) -> Iterator[Term]:
+    """Each product of at most one factor from each variable, up to a total degree."""
+    for k in range(first, len(variables) if degree else 0):
+        for factor in (factor for factor in variables[k] if factor[1] <= degree):
+            yield [factor]
+            yield from ([factor, *rest] for rest in _products(variables, degree - factor[1], k + 1))
 
 
 class LegendreTerms(FeatureMap):
-    def __init__(self, degree: int, low: Floats, high: Floats, columns: list[str]) -> None:
-        self.degree, self.low, self.high, self.columns = degree, low, high, columns
-        # A term is a list of (column, power).
-        self._terms = [
-            list(Counter(factors).items())
-            for total in range(1, degree + 1)
-            for factors in itertools.combinations_with_replacement(range(len(columns)), total)
+    def __init__(
+        self, degree: int, terms: list[Term], indicators: list[int], low: Floats, high: Floats, columns: list[str]
+    ) -> None:
+        """The `indicators` are columns that stay 0 or 1."""
+        self.degree, self._terms, self._indicators = degree, terms, indicators
+        self.low, self.high, self.columns = low, high, columns
+        self.width, plain = len(terms), set(indicators)
+        self.names = [
+            "*".join(columns[j] if j in plain else f"P{power}({columns[j]})" for j, power in term) for term in terms
         ]
-        self.width = len(self._terms)
-        self.names = ["*".join(f"P{power}({columns[j]})" for j, power in term) for term in self._terms]
 
     def transform(self, block: Block) -> Floats:
-        half_range = np.where(self.high > self.low, (self.high - self.low) / 2, 1.0)
-        values = legvander(((dense(block) - (self.high + self.low) / 2) / half_range).T, self.degree)
+        centre, half_range = (self.high + self.low) / 2, np.where(self.high > self.low, (self.high - self.low) / 2, 1.0)
+        centre[self._indicators], half_range[self._indicators] = 0, 1
+        values = legvander(((dense(block) - centre) / half_range).T, self.degree)
         features = np.ones((self.width, block.shape[0]))
         for feature, term in zip(features, self._terms, strict=True):
             for column, power in term:
@@ -73,9 +111,18 @@ class LegendreTerms(FeatureMap):
         return features is self or features == Polynomial(self.degree)
 
     def to_record(self) -> Record:
-        bounds = {"low": self.low.tolist(), "high": self.high.tolist()}
-        return {"kind": "polynomial", "degree": self.degree, "columns": self.columns, **bounds}
+        return {
+            "kind": "polynomial",
+            "degree": self.degree,
+            "terms": [[list(factor) for factor in term] for term in self._terms],
+            "indicators": self._indicators,
+            "columns": self.columns,
+            "low": self.low.tolist(),
+            "high": self.high.tolist(),
+        }
 
     @classmethod
     def from_record(cls, record: Record) -> "LegendreTerms":
-        return cls(record["degree"], np.array(record["low"]), np.array(record["high"]), record["columns"])
+        terms = [[(column, power) for column, power in term] for term in record["terms"]]
+        low, high = np.array(record["low"]), np.array(record["high"])
+        return cls(record["degree"], terms, record["indicators"], low, high, record["columns"])

@@ -8,11 +8,12 @@ import numpy as np
 from frugalfit.arguments import check_epsilon, check_probability
 from frugalfit.arrays import Floats, frozen
 from frugalfit.fitting.stop import Stop
-from frugalfit.fitting.summary import as_html, summarise
+from frugalfit.fitting.summary import Summary, as_html, summarise
 from frugalfit.fitting.target import TargetFit
 from frugalfit.inference.uncertainty import Uncertainty
 from frugalfit.losses import Link
-from frugalfit.models.linear import LinearModel
+from frugalfit.models.applying import map_rows, pool_like
+from frugalfit.pool import Pool
 from frugalfit.pool.encoding import Encoding
 from frugalfit.records import PathLike, Record, load_record, nullable, save_record
 from frugalfit.sampling import Sample
@@ -37,6 +38,7 @@ class Model:
     link: Link
     options: Options
     targets: tuple[TargetFit, ...]
+    dependent: list[list[int]]
     stop_reason: Stop | None = None
 
     def __post_init__(self) -> None:
@@ -73,7 +75,7 @@ class Model:
 
     @property
     def bound_reason(self) -> Any:
-        """Why `excess_bound` is 0 or infinite, in a few words. None if it is neither."""
+        """Why `excess_bound` is 0 or infinite, in a few words, or "exact" if it only allows for rare exceptions."""
         reasons = [target.uncertainty.reason for target in self.targets]
         return reasons if self.labels.ndim == 2 else reasons[0]
 
@@ -121,11 +123,22 @@ class Model:
         """The fitted copy of the transformer that was passed as `features`, if any. `load` needs it again."""
         return getattr(self.options.features, "transformer", None)
 
+    @property
+    def dependent_features(self) -> list[list[str]]:
+        """Groups of features that determine each other in the pool. Their coefficients mean nothing one at a time."""
+        return [[self.feature_names[j] for j in group] for group in self.dependent]
+
     def predict(self, X: Any) -> Floats:
         """Predictions for any rows, block by block. A table's columns are matched by name."""
-        return LinearModel(
-            self.coef, self.intercept, self.link, self.options.features, self.encoding, self._width
-        ).predict(X)
+        means = [target.predictor.mean for target in self.targets]
+        return self._last(map_rows(self._pool(X), means))
+
+    def summaries(self, epsilon: float, confidence: float) -> list[Summary]:
+        columns = self.labels.reshape(len(self.labels), -1).T
+        return [
+            summarise(target, labels, self.feature_names, self.p, epsilon, confidence)
+            for target, labels in zip(self.targets, columns, strict=True)
+        ]
 
     def save(self, path: PathLike) -> None:
         """Write JSON, with the sample and its labels. An existing file is replaced only once the new one is complete."""
@@ -139,6 +152,7 @@ class Model:
     def to_record(self) -> Record:
         return {
             "targets": [target.to_record() for target in self.targets],
+            "dependent": self.dependent,
             "stop_reason": self.stop_reason,
             "link": self.link.to_record(),
             "options": self.options.to_record(),
@@ -152,20 +166,30 @@ class Model:
         if chosen_with["features"] != record["options"]["features"]:
             # The labels were refitted with other features. The model must not need two transformers to load.
             chosen_with = chosen_with | {"features": None}
+        options, link = Options.from_record(record["options"], transformer), Link.from_record(record["link"], link)
         return cls(
-            Sample.from_record(record["sample"] | {"options": chosen_with}, transformer),
-            np.array(record["labels"], dtype=float),
-            Link.from_record(record["link"], link),
-            Options.from_record(record["options"], transformer),
-            tuple(map(TargetFit.from_record, record["targets"])),
-            record["stop_reason"] and Stop(record["stop_reason"]),
+            sample=Sample.from_record(record["sample"] | {"options": chosen_with}, transformer),
+            labels=np.array(record["labels"], dtype=float),
+            link=link,
+            options=options,
+            targets=tuple(TargetFit.from_record(target, link, options.features) for target in record["targets"]),
+            dependent=record["dependent"],
+            stop_reason=record["stop_reason"] and Stop(record["stop_reason"]),
         )
 
     def __repr__(self) -> str:
-        return f"Model({len(self.feature_names)} features, {len(self.labels)} labels, p={self.p:g}, link={self.link.name!r})"
+        sizes = f"{len(self.feature_names)} features, {len(self.labels)} labels"
+        return f"Model({sizes}, {self.options.loss_argument}, link={self.link.name!r})"
 
     def _repr_html_(self) -> str:
-        return as_html(repr(self), summarise(self, epsilon=0.1, confidence=0.9))
+        return as_html(repr(self), self.summaries(epsilon=0.1, confidence=0.9))
+
+    def _pool(self, X: Any) -> Pool:
+        return pool_like(X, self.encoding, self._width)
+
+    def _last(self, values: Floats) -> Floats:
+        """From results with the targets on the last axis."""
+        return values if self.labels.ndim == 2 else values[..., 0]
 
     def _each(self, values: list[Any]) -> Any:
         return np.array(values) if self.labels.ndim == 2 else values[0]

@@ -3,7 +3,6 @@
 import html
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,15 +12,20 @@ from frugalfit.fitting.target import TargetFit
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.wording import counted, figure, percent
 
-if TYPE_CHECKING:
-    from frugalfit.fitting.model import Model
-
 # A model that explains less than this share of the labels' variation is called poor.
 _POOR = 0.5
 
 _EXPLANATIONS = {
     Reason.ALL_LABELS: "Every row is labelled, so this is the all-label model.",
-    Reason.EXACT: "The labels fit the model exactly, so more would not change it.",
+    Reason.NEW_ROWS: "There is no bound yet: the rows that were added are unlike the rest, and need labels of their own.",
+    Reason.FAILURES_SUSPECT: (
+        "There is no bound yet: the rows that failed or are still out tend to be those expected to be unusually high "
+        "or low. That may be chance, which more labels will show."
+    ),
+    Reason.FAILURES_INFORMATIVE: (
+        "There is no bound: the rows that failed are those expected to be unusually high or low, so the labels that "
+        "came back are no fair sample. Measure the failed rows another way."
+    ),
     Reason.TOO_FEW: "There are too few labels to say how close the model is to the all-label one.",
     Reason.HAND_PICKED: "There is no bound yet: labels that frugalfit did not choose say little about the other rows.",
     Reason.ALL_EQUAL: "There is no bound yet: all the labels are equal, so they show nothing of how the target varies.",
@@ -51,9 +55,10 @@ class Summary:
 
     @property
     def closeness(self) -> str:
-        if self.reason:
+        if self.reason in _EXPLANATIONS:
             return _EXPLANATIONS[self.reason]
-        return (
+        exact = "The labels fit the model exactly, though rare exceptions may have been missed. "
+        return exact * (self.reason == Reason.EXACT) + (
             f"With {percent(self.confidence)} confidence, the model's loss is within {percent(self.bound)} "
             "of what labelling every row would give."
         )
@@ -79,26 +84,24 @@ class Summary:
         return None
 
 
-def summarise(model: "Model", epsilon: float, confidence: float) -> list[Summary]:
+def summarise(
+    target: TargetFit, labels: Floats, names: list[str], p: float, epsilon: float, confidence: float
+) -> Summary:
     epsilon, confidence = check_epsilon(epsilon), check_probability("confidence", confidence)
-    columns = model.labels.reshape(len(model.labels), -1).T
-    return [
-        Summary(
-            names=model.feature_names,
-            coef=target.coef,
-            intercept=target.intercept,
-            intervals=target.intervals(confidence),
-            labels=int(np.isfinite(labels).sum()),
-            bound=target.uncertainty.bound(confidence),
-            reason=target.uncertainty.reason,
-            epsilon=epsilon,
-            confidence=confidence,
-            more_labels=target.uncertainty.more_labels(epsilon, confidence),
-            explained=_explained(target, labels, model.p),
-            regularised=target.regularised,
-        )
-        for target, labels in zip(model.targets, columns, strict=True)
-    ]
+    return Summary(
+        names=names,
+        coef=target.coef,
+        intercept=target.intercept,
+        intervals=target.intervals(confidence),
+        labels=int(np.isfinite(labels).sum()),
+        bound=target.uncertainty.bound(confidence),
+        reason=target.uncertainty.reason,
+        epsilon=epsilon,
+        confidence=confidence,
+        more_labels=target.uncertainty.more_labels(epsilon, confidence),
+        explained=_explained(target, labels, p),
+        regularised=target.regularised,
+    )
 
 
 def as_html(title: str, summaries: list[Summary], most: int = 12) -> str:

@@ -4,16 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.arrays import Floats, frozen
-from frugalfit.inference.sandwich import assess, fits_exactly
+from frugalfit.arrays import Floats, Mask, frozen
+from frugalfit.features import FeatureMap
+from frugalfit.inference.reasons import bound_reason
+from frugalfit.inference.sandwich import assess_trend
 from frugalfit.inference.uncertainty import Reason, Uncertainty
-from frugalfit.models.assisted import assist
-from frugalfit.models.linearisation import Linearisation
-from frugalfit.models.penalty import Validation, cross_validate, solve_penalised
+from frugalfit.losses import Link
+from frugalfit.models.linear import LinearPredictor, linear_fit
+from frugalfit.models.predictor import Predictor
 from frugalfit.models.training import TrainingSet
+from frugalfit.models.trend import Trend
 from frugalfit.records import Record, nullable
-from frugalfit.sampling import Auto, Sample
-from frugalfit.scores import Basis
+from frugalfit.sampling import Sample
+from frugalfit.scores import Survey
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,83 +30,71 @@ class TargetFit:
     index: Floats
     """X @ coef + intercept for each row of the sample, with NaN where the label failed."""
     held_out: Floats
-    """Each row's prediction, to first order, had the fit not seen its label."""
+    """Each row's prediction had the fit not seen its label."""
     weights: Floats
     """What each label stands for once failures are allowed for."""
+    predictor: Predictor
 
     @classmethod
-    def without_labels(cls, sample: Sample, basis: Basis) -> "TargetFit":
+    def without_labels(cls, sample: Sample, survey: Survey, link: Link) -> "TargetFit":
         """For one of several targets whose every label failed. Its coefficients are NaN."""
-        width, nothing = len(basis.matrix), np.full(len(sample), np.nan)
-        unknown = Uncertainty(Reason.TOO_FEW, basis.rank, 0, 0, np.zeros(width))
-        return cls(np.full(width, np.nan), np.nan, 0.0, True, False, unknown, nothing, nothing, nothing)
+        coef, nothing = np.full(len(survey.basis.matrix), np.nan), np.full(len(sample), np.nan)
+        unknown = Uncertainty(Reason.TOO_FEW, survey.basis.rank, 0, 0, np.zeros(len(coef)), np.zeros(len(coef)))
+        predictor = LinearPredictor(coef, np.nan, link, survey.features)
+        return cls(coef, np.nan, 0.0, True, False, unknown, nothing, nothing, nothing, predictor)
 
     def intervals(self, confidence: float) -> Floats:
         widths = self.uncertainty.half_widths(confidence)
         return np.c_[self.coef - widths, self.coef + widths]
 
     def to_record(self) -> Record:
-        arrays = {name: nullable(getattr(self, name)) for name in _ARRAYS}
-        return (
-            vars(self) | arrays | {"intercept": nullable(self.intercept), "uncertainty": self.uncertainty.to_record()}
-        )
+        return {
+            "coef": nullable(self.coef),
+            "intercept": nullable(self.intercept),
+            "penalty": self.penalty,
+            "converged": self.converged,
+            "regularised": self.regularised,
+            "uncertainty": self.uncertainty.to_record(),
+            "index": nullable(self.index),
+            "held_out": nullable(self.held_out),
+            "weights": nullable(self.weights),
+        }
 
     @classmethod
-    def from_record(cls, record: Record) -> "TargetFit":
-        changed: Record = {name: frozen(record[name], float) for name in _ARRAYS}
-        changed["intercept"] = np.nan if record["intercept"] is None else record["intercept"]
-        if np.isfinite(changed["intercept"]) and not np.isfinite(changed["coef"]).all():
+    def from_record(cls, record: Record, link: Link, features: FeatureMap | None) -> "TargetFit":
+        coef, intercept = frozen(record["coef"], float), np.nan if record["intercept"] is None else record["intercept"]
+        if np.isfinite(intercept) and not np.isfinite(coef).all():
             raise ValueError("a coefficient is missing")
-        changed["uncertainty"] = Uncertainty.from_record(record["uncertainty"])
-        return cls(**record | changed)
+        return cls(
+            coef=coef,
+            intercept=intercept,
+            penalty=record["penalty"],
+            converged=record["converged"],
+            regularised=record["regularised"],
+            uncertainty=Uncertainty.from_record(record["uncertainty"]),
+            index=frozen(record["index"], float),
+            held_out=frozen(record["held_out"], float),
+            weights=frozen(record["weights"], float),
+            predictor=LinearPredictor(coef, intercept, link, features),
+        )
 
 
-_ARRAYS = ("coef", "index", "held_out", "weights")
-
-
-def fit_target(training: TrainingSet, penalty: float | None) -> TargetFit:
-    problem = training.problem
-    validation = None if penalty else cross_validate(training, may_penalise=penalty is None)
-    epsilon = validation.epsilon if validation else penalty or 0.0
-    weighted = solve_penalised(training, problem, epsilon, exact=penalty is not None)
-    assisted = assist(training, weighted, penalty or 0) if _needs_help(training, weighted.x, penalty) else None
-    if assisted and validation and _is_refuted(training, assisted.solution.x, validation):
-        assisted = None
-    solution = assisted.solution if assisted else weighted
-    solution.warn_unless_converged()
-
-    x, underdetermined = solution.x, len(problem.labels) <= len(solution.x)
-    fitted = problem.link(problem.rows @ x)
-    if assisted:
-        held_out = assisted.held_out if underdetermined else fitted - assisted.own_pull
-    else:
-        held_out = problem.labels - Linearisation.at(problem, x).held_out_residuals()
-    coef, intercept = training.survey.basis.to_user_units(x)
+def fit_target(training: TrainingSet, trend: Trend, awaited: Mask, withheld: Reason | None) -> TargetFit:
+    trend.solution.warn_unless_converged()
+    reason = bound_reason(training, trend, awaited)
+    if withheld and reason in (None, Reason.EXACT):
+        reason = withheld
+    coef, intercept = training.survey.basis.to_user_units(trend.solution.x)
+    fitted = linear_fit(training, trend)
     return TargetFit(
         coef=frozen(coef, float),
         intercept=intercept,
-        penalty=(penalty or 0.0) if assisted and assisted.trust == 1 else epsilon,
-        converged=solution.converged,
-        regularised=bool(assisted and underdetermined),
-        uncertainty=assess(training, x, weighted.x, assisted, validation),
-        index=training.by_sample_row(problem.rows @ x),
-        held_out=training.by_sample_row(held_out),
-        weights=training.by_sample_row(problem.weights),
+        penalty=trend.penalty,
+        converged=trend.solution.converged,
+        regularised=trend.regularised,
+        uncertainty=assess_trend(training, trend, reason, int(awaited.sum())),
+        index=training.by_sample_row(training.problem.rows @ trend.solution.x),
+        held_out=training.by_sample_row(fitted.held_out.mean),
+        weights=training.by_sample_row(training.weights),
+        predictor=fitted.predictor,
     )
-
-
-def _needs_help(training: TrainingSet, x: Floats, penalty: float | None) -> bool:
-    problem = training.problem
-    if not isinstance(training.sample.options.method, Auto) or training.is_complete or np.ptp(problem.labels) == 0:
-        return False
-    if len(problem.labels) <= len(x):
-        return penalty is None
-    return bool(training.drawn.any()) and not fits_exactly(training, x)
-
-
-def _is_refuted(training: TrainingSet, x: Floats, weighted: Validation) -> bool:
-    """Whether x does worse on labels that it has seen than the weighted fit does on labels that it has not.
-
-    The guard reads distances from the loss's curvature, and so is blind where a link has gone flat.
-    """
-    return training.error_on_uncertain_rows(x) > weighted.loss

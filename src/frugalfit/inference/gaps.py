@@ -1,11 +1,13 @@
 """Whether the rows that failed or are excluded make up a region, which the other rows cannot speak for."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.special import gammaln
 
 from frugalfit.arrays import Block, Floats, Mask, Positions
 from frugalfit.models.training import TrainingSet
-from frugalfit.scores import Candidates
+from frugalfit.scores import Candidates, Survey
 from frugalfit.scores.views import distances
 from frugalfit.solvers.least_squares import orthonormalise
 
@@ -28,6 +30,20 @@ def has_gap(training: TrainingSet) -> bool:
         _least_cover(candidates, missing) < _LEAST_COVER
         or _has_run(candidates, survey.rows(sample.indices[asked]), sample.weights[asked], ~training.known[asked])
         or (bool(excluded.size) and is_region(candidates, excluded))
+    )
+
+
+def unlike_additions(survey: Survey, sizes: set[int]) -> list[range]:
+    """Of the stretches added to a pool that had these `sizes` when rows were drawn, those that form a region."""
+    additions = (range(*ends) for ends in pairwise(sorted(sizes | {len(survey.pool)})))
+    return [rows for rows in additions if is_region(survey.candidates(0), np.array(rows))]
+
+
+def are_represented(strata: list[range], labelled: Positions, size: int) -> bool:
+    """Whether each stratum has half of its share of the labels, or ten of them."""
+    return all(
+        np.sum((rows.start <= labelled) & (labelled < rows.stop)) >= min(len(rows) / size * len(labelled) / 2, 10)
+        for rows in strata
     )
 
 

@@ -1,123 +1,87 @@
-"""Estimating a fit's error from its own labels."""
+"""The trend's sampling error, by the sandwich estimate."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
-from frugalfit.arrays import Floats
-from frugalfit.inference.gaps import has_gap
-from frugalfit.inference.uncertainty import Reason, Uncertainty, least_labels
-from frugalfit.models.assisted import Assisted
-from frugalfit.models.linearisation import Linearisation, pull
-from frugalfit.models.penalty import Validation
+from frugalfit.inference.uncertainty import Reason, Uncertainty
+from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.training import TrainingSet
+from frugalfit.models.trend import Trend
 from frugalfit.solvers import solve
-from frugalfit.solvers.least_squares import orthonormalise
 
 
-def fits_exactly(training: TrainingSet, x: Floats) -> bool:
-    """To within the rounding of the labels and of the pool's stored values."""
-    labels = training.problem.labels
-    rounding = max(100 * training.survey.pool.rounding.max(), 1e-9, 1e-15 * training.survey.basis.condition)
-    tolerance = rounding * np.ptp(labels) + 1e-14 * np.abs(labels).max()
-    return bool(np.abs(training.problem.residuals(x)).max() <= tolerance)
-
-
-def assess(
-    training: TrainingSet, x: Floats, weighted: Floats, assisted: Assisted | None, validation: Validation | None
-) -> Uncertainty:
-    """`x` is the final fit, and `weighted` the plain weighted one that it may have started from.
-
-    `validation` is None if the user fixed a penalty.
-    """
-    sample, basis, problem = training.sample, training.survey.basis, training.problem
+def assess_trend(training: TrainingSet, trend: Trend, reason: Reason | None, awaited: int) -> Uncertainty:
+    """`awaited` counts the sample's rows whose label may still come."""
+    sample, basis, x = training.sample, training.survey.basis, trend.solution.x
     drawn = int(training.drawn.sum())
     untouched = len(training.survey.pool) - len(np.union1d(sample.indices, sample.excluded))
-    found = Uncertainty(None, basis.rank, drawn, drawn + untouched, np.zeros(len(basis.matrix)))
-    found = replace(found, reason=_reason(training, x))
-    if not found.is_known or found.reason == Reason.EXACT:
+    # In the pool's basis, the index has the standard deviation |x| once the intercept is left out.
+    effects = np.linalg.norm(basis.matrix, axis=1) * math.hypot(*x[basis.matrix.any(axis=0)])
+    found = Uncertainty(reason, basis.rank, drawn, drawn + untouched + awaited, np.zeros(len(effects)), effects)
+    if not found.is_known or reason == Reason.EXACT:
         return found
-
-    own = Linearisation.at(problem, weighted)
-    if found.reason is None:
-        found = _with_sampling_error(found, training, x, own, assisted)
-        if validation and not assisted:
-            found = replace(found, mean=max(found.mean, _overfit(own, training, validation)))
-    if validation is None:
-        free = solve(problem, weighted, tol=1e-6).x
-        ratio = min(own.unit / Linearisation.at(problem, free).unit, 1e300 ** (1 / problem.p))
-        errors = np.hypot(found.errors, basis.matrix @ (free - weighted))
-        found = replace(found, reason=None, bias=max(ratio**problem.p - 1, 0), errors=errors)
-    return found
+    if reason is None:
+        found = _with_sampling_error(found, training, trend)
+    return found if trend.validation or not found.is_known else _with_penalty_bias(found, training, trend.weighted)
 
 
-def _reason(training: TrainingSet, x: Floats) -> Reason | None:
-    problem, rank = training.problem, len(x)
-    if training.is_complete:
-        return Reason.ALL_LABELS
-    if not training.sample.drawn.any():
-        return Reason.HAND_PICKED
-    if has_gap(training):
-        return Reason.GAP
-    unusual = len(problem.labels) - np.unique(problem.labels, return_counts=True)[1].max()
-    if unusual == 0 and len(problem.labels) > 1:
-        return Reason.ALL_EQUAL
-    if training.drawn.sum() < least_labels(rank) or orthonormalise(problem.rows)[0].shape[1] < rank:
-        return Reason.TOO_FEW
-    # A link with a flat part can pass through a few labels that differ from the rest, and prove nothing.
-    if not problem.link.is_identity and unusual < rank + 3:
-        return Reason.TOO_FEW
-    if fits_exactly(training, x):
-        return Reason.EXACT if unusual >= 3 else Reason.TOO_FEW
-    return None
+def _with_penalty_bias(found: Uncertainty, training: TrainingSet, weighted: Linearisation) -> Uncertainty:
+    free = Linearisation.at(training.problem, solve(training.problem, weighted.x, tol=1e-6).x)
+    with np.errstate(over="ignore"):
+        penalised, least = (training.weights @ free.loss.value(fit.residuals, fit.means) for fit in (weighted, free))
+    errors = np.hypot(found.standard_errors, training.survey.basis.matrix @ (free.x - weighted.x))
+    ratio = min(float(penalised) / max(float(least), 1e-300), 1e300)
+    return replace(found, bias=max(ratio - 1, 0), standard_errors=errors)
 
 
-def _overfit(own: Linearisation, training: TrainingSet, validation: Validation) -> float:
+def _overfit(training: TrainingSet, trend: Trend) -> float:
     """Held-out loss lies about as far above the best as the fitted loss lies below it. This needs no curvature."""
-    problem = own.problem
-    fitted = training.error_on_uncertain_rows(own.x)
-    if not math.isfinite(validation.loss) or not fitted:
+    fitted, p = training.error_on_uncertain_rows(trend.weighted.x), training.loss.p
+    if trend.assisted or not trend.validation or not math.isfinite(trend.validation.loss) or not fitted:
         return 0.0
-    return (min(validation.loss / fitted, 1e100 ** (1 / problem.p)) ** problem.p - 1) / 2
+    return (min(trend.validation.loss / fitted, 1e100 ** (1 / p)) ** p - 1) / 2
 
 
-def _with_sampling_error(
-    found: Uncertainty, training: TrainingSet, x: Floats, own: Linearisation, assisted: Assisted | None
-) -> Uncertainty:
-    """The sandwich estimate. The fit's error is a sum over labels of (influence * pull), and each term is estimated
-    from the label's held-out residual. An error e adds (p / 2) e'He to the mean loss, with H the pool's Hessian.
+def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend) -> Uncertainty:
+    """The fit's error e is a sum of one term for each label, estimated from its held-out residual.
+
+    It adds e'He / 2 to the mean loss, with H the pool's Hessian.
     """
-    problem, basis = training.problem, training.survey.basis
-    sizes = np.sqrt(training.variances) / problem.weights.sum()
+    problem, basis, own, assisted = training.problem, training.survey.basis, trend.weighted, trend.assisted
     held_out = own.held_out_residuals()
-    parts = own.own_influence * (own.unit * sizes * pull(held_out, own.unit, problem.p))[:, None]
+    terms = own.error_terms(held_out, training.variances)
     if assisted is None:
-        pool, magnitudes = own, np.sqrt(np.abs(own.residuals * held_out))
+        pool = own
+        losses = np.sqrt(own.loss.value(own.residuals, own.means) * own.loss.value(held_out, problem.labels - held_out))
     else:
-        pool, magnitudes = assisted.pool, np.abs(problem.residuals(x))
-        helped = pool.influence(problem.rows) * (pool.unit * sizes * assisted.surprises)[:, None]
-        parts = np.vstack([helped * np.sqrt(assisted.trust), parts * np.sqrt(1 - assisted.trust)])
-    covariance = parts.T @ parts
+        pool, means = assisted.pool, problem.means(trend.solution.x)
+        losses = pool.loss.value(problem.labels - means, means)
+        helped = assisted.score_terms * (np.sqrt(training.variances) / problem.weights.sum())[:, None]
+        terms = np.vstack([helped * np.sqrt(assisted.trust), terms * np.sqrt(1 - assisted.trust)])
+    covariance = terms.T @ terms
     errors = np.sqrt(np.maximum(np.sum((basis.matrix @ covariance) * basis.matrix, axis=1), 0))
     if assisted is not None:
         # Of a held-out error, about rank / labels is the very excess being estimated, so it is not counted twice.
         # And a greedy design may pass over noisy rows, for which the labelled ones then do not speak.
         fresh = 1 - assisted.trust * basis.rank / found.drawn
-        parts, covariance = parts * np.sqrt(fresh), covariance * fresh + assisted.unseen
-    hessian = np.eye(basis.rank) if problem.p == 2 and problem.link.is_identity else pool.hessian
+        terms, covariance = terms * np.sqrt(fresh), covariance * fresh + assisted.unlabelled_covariance
 
-    least_loss = np.average((magnitudes / pool.unit) ** problem.p, weights=problem.weights)
-    excess = covariance @ hessian
+    # For least squares the basis makes the pool's Hessian the identity.
+    is_least_squares = problem.link.is_identity and problem.loss.elicits_mean
+    excess = covariance if is_least_squares else covariance @ pool.hessian
+    least_loss = np.average(losses, weights=problem.weights)
     if not (total := np.trace(excess)) > 0 or not least_loss > 0:
         return replace(found, reason=Reason.TOO_FEW)
     # Satterthwaite's degrees of freedom. Each label's product with itself would only inflate the sum of squares.
-    own_terms = max(np.sum((np.sum((parts @ hessian) * parts, axis=1) / total) ** 2), 1e-12)
-    squares = np.sum((excess / total) * (excess.T / total)) - own_terms
+    shares = np.sum((terms if is_least_squares else terms @ pool.hessian) * terms, axis=1) / total
+    own_squares = max(np.sum(shares**2), 1e-12)
+    squares = np.sum((excess / total) * (excess.T / total)) - own_squares
     return replace(
         found,
-        mean=float(problem.p / 2 * total / pool.unit**2 / least_loss),
-        directions=float(np.clip((1 - own_terms) / max(squares, 1e-12), 1, basis.rank)),
-        support=float(np.clip(2 / own_terms, 3, found.drawn)),
-        errors=errors,
+        mean_excess=max(float(total / 2 / pool.unit**2 / least_loss), _overfit(training, trend)),
+        numerator_dof=float(np.clip((1 - own_squares) / max(squares, 1e-12), 1, basis.rank)),
+        denominator_dof=float(np.clip(2 / own_squares, 3, found.drawn)),
+        standard_errors=errors,
     )

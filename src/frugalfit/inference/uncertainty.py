@@ -1,4 +1,4 @@
-"""How far a fit may be from the all-label one, in a few numbers that a saved model can keep."""
+"""How far the trend may be from the all-label fit, in a few numbers that a saved model can keep."""
 
 import math
 from dataclasses import dataclass
@@ -12,14 +12,17 @@ from frugalfit.records import Record
 
 
 class Reason(StrEnum):
-    """Why a bound is 0 or infinite."""
+    """Why a bound is 0 or infinite, or rests on rare departures alone."""
 
     ALL_LABELS = "all labels"
     EXACT = "exact"
     TOO_FEW = "too few labels"
     HAND_PICKED = "only hand-picked labels"
     ALL_EQUAL = "labels all equal"
+    NEW_ROWS = "added rows have too few labels"
     GAP = "a region of the pool failed or is excluded"
+    FAILURES_SUSPECT = "failures may follow the label"
+    FAILURES_INFORMATIVE = "failures follow the label"
 
 
 def least_labels(rank: int) -> int:
@@ -27,23 +30,33 @@ def least_labels(rank: int) -> int:
     return rank + rank // 2 + 5
 
 
+def unseen_share(labels: float, on_offer: float, confidence: float) -> float:
+    """The largest share of the rows that may depart from a rule which every label obeys: the rule of three."""
+    return -math.expm1(math.log1p(-confidence) / max(labels, 1)) * max(1 - labels / max(on_offer, 1), 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """The excess is taken as (sqrt(mean * F) + sqrt(bias))^2, where F has the F distribution."""
+    """The excess is taken as (sqrt(mean_excess * F) + sqrt(bias))^2, where F has the F distribution.
+
+    It is never less than what departures too rare to have been drawn would cost: q / (1 - q) for a share q of the
+    rows, whatever their size.
+    """
 
     reason: Reason | None
     rank: int
     drawn: int
     """The drawn rows that have a label."""
     on_offer: int
-    """Those, and the rows that could still be drawn."""
-    errors: Floats
-    """Each coefficient's standard error."""
-    mean: float = 0.0
-    directions: float = 1.0
-    """The first degrees of freedom: over how many directions the error is spread."""
-    support: float = 1.0
-    """The second: how many labels the estimate of `mean` really rests on."""
+    """Those, and the rows that could still give one."""
+    standard_errors: Floats
+    departure_effects: Floats
+    """How far each coefficient would move if every row departed by the trend's own spread."""
+    mean_excess: float = 0.0
+    numerator_dof: float = 1.0
+    """Over how many directions the error is spread."""
+    denominator_dof: float = 1.0
+    """How many labels the estimate of `mean_excess` really rests on."""
     bias: float = 0.0
     """The excess that a fixed penalty causes, which no label removes."""
 
@@ -55,22 +68,37 @@ class Uncertainty:
         """Now, or as forecast for a total of `labels` drawn labels."""
         if not self.is_known:
             return math.inf
-        growth = 1.0 if labels is None or self.reason else labels / self.drawn
+        growth = labels / self.drawn if labels and self.drawn else 1.0
         # The error's variance falls as 1/m - 1/n.
         left = 1.0 if growth == 1 else max(self.on_offer - growth * self.drawn, 0) / max(self.on_offer - self.drawn, 1)
-        spread = self.mean * left / growth * fdtri(self.directions, self.support * growth, confidence)
-        return (math.sqrt(spread) + math.sqrt(self.bias)) ** 2
+        sampling = (
+            self.mean_excess * left / growth * fdtri(self.numerator_dof, self.denominator_dof * growth, confidence)
+        )
+        share = self._departing_share(growth * self.drawn, confidence)
+        return (math.sqrt(max(sampling, share / (1 - share))) + math.sqrt(self.bias)) ** 2
 
     def half_widths(self, confidence: float) -> Floats:
         if not self.is_known:
-            return np.full(len(self.errors), np.inf)
-        return self.errors * stdtrit(self.support, (1 + confidence) / 2)
+            return np.full(len(self.standard_errors), np.inf)
+        sampling = self.standard_errors * stdtrit(self.denominator_dof, (1 + confidence) / 2)
+        return np.maximum(sampling, self.departure_effects * self._departing_share(self.drawn, confidence))
+
+    def _departing_share(self, labels: float, confidence: float) -> float:
+        if self.reason == Reason.ALL_LABELS or not self.drawn:
+            return 0.0
+        # Where the rows that are left cannot be labelled, they may still depart.
+        on_offer = self.on_offer if self.drawn < self.on_offer else math.inf
+        return unseen_share(labels, on_offer, confidence)
 
     def more_labels(self, epsilon: float, confidence: float) -> int | None:
         """How many more would bring the bound down to epsilon, or None if no number would."""
         if self.bound(confidence) <= epsilon:
             return 0
-        if self.reason == Reason.GAP or self.bias >= epsilon or self.drawn >= self.on_offer:
+        if (
+            self.reason in (Reason.GAP, Reason.FAILURES_INFORMATIVE)
+            or self.bias >= epsilon
+            or self.drawn >= self.on_offer
+        ):
             return None
         if not self.is_known:
             # With nothing to go on: the excess of leverage sampling is about rank / labels.
@@ -83,12 +111,30 @@ class Uncertainty:
         return high - self.drawn
 
     def to_record(self) -> Record:
-        return vars(self) | {"errors": self.errors.tolist()}
+        return {
+            "reason": self.reason,
+            "rank": self.rank,
+            "drawn": self.drawn,
+            "on_offer": self.on_offer,
+            "standard_errors": self.standard_errors.tolist(),
+            "departure_effects": self.departure_effects.tolist(),
+            "mean_excess": self.mean_excess,
+            "numerator_dof": self.numerator_dof,
+            "denominator_dof": self.denominator_dof,
+            "bias": self.bias,
+        }
 
     @classmethod
     def from_record(cls, record: Record) -> "Uncertainty":
-        changed: Record = {
-            "errors": np.array(record["errors"]),
-            "reason": record["reason"] and Reason(record["reason"]),
-        }
-        return cls(**record | changed)
+        return cls(
+            reason=record["reason"] and Reason(record["reason"]),
+            rank=record["rank"],
+            drawn=record["drawn"],
+            on_offer=record["on_offer"],
+            standard_errors=np.array(record["standard_errors"], float),
+            departure_effects=np.array(record["departure_effects"], float),
+            mean_excess=record["mean_excess"],
+            numerator_dof=record["numerator_dof"],
+            denominator_dof=record["denominator_dof"],
+            bias=record["bias"],
+        )

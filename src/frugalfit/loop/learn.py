@@ -1,9 +1,7 @@
 """Choose rows, buy their labels and fit, in one call."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,17 +10,19 @@ from numpy.typing import ArrayLike
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Floats, Seed
 from frugalfit.errors import InputError
-from frugalfit.fitting.fit import fit
+from frugalfit.fitting.fit import fit_sample
 from frugalfit.fitting.model import Model
-from frugalfit.loop.purchase import Oracle, Purchase
-from frugalfit.loop.stopping import Goal
-from frugalfit.losses import Link, as_link
-from frugalfit.models.labels import as_labels, check_finite, failed_rows
-from frugalfit.models.penalty import check_penalty
+from frugalfit.fitting.specification import Specification
+from frugalfit.loop.decision import Goal, decide
+from frugalfit.loop.purchase import Oracle, Purchase, safeguarded
+from frugalfit.losses import Link
+from frugalfit.models.labels import as_labels, check_alignment, check_finite, check_outcomes, failed_rows, row_index
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Sample, Sampler
+from frugalfit.sampling.batches import add_batch, offer_after, require_batches
 from frugalfit.sampling.options import INHERIT
-from frugalfit.sampling.selection import add_batch, offer_after, prepare, require_batches
+from frugalfit.sampling.selection import prepare
+from frugalfit.scores import Survey
 
 logger = logging.getLogger("frugalfit")
 
@@ -39,6 +39,7 @@ def learn(
     labels: ArrayLike | None = None,
     method: str | Sampler | None = None,
     p: float | None = None,
+    loss: str | None = None,
     intercept: bool | None = None,
     features: Any = INHERIT,
     exclude: ArrayLike | None = None,
@@ -62,50 +63,57 @@ def learn(
         after: A sample to go on from: an earlier model's, an exception's, or `Sample.given`.
         labels: The labels of `after`.
     """
-    if not callable(oracle):
-        raise InputError("oracle must be a function from row positions to labels, such as lambda rows: y[rows].")
-    batch_size, link, generator = check_count("batch_size", batch_size), as_link(link), np.random.default_rng(rng)
-    check_penalty(penalty)
-    sample = prepare(X, method, p, intercept, features, exclude, after, generator)
-    assert sample.survey is not None
-    purchase = Purchase(sample, _earlier_labels(sample, labels), oracle, batch_size, link)
-    goal = Goal.of(budget, epsilon, confidence, sample.survey.basis.rank)
-    if goal.epsilon is not None:
-        require_batches(sample.options.method, "go on until epsilon is reached")
-    if goal.is_capped:
-        logger.warning("frugalfit will buy at most %d labels. Pass budget to change that.", goal.budget)
-    with purchase.safeguarded():
-        return _pursue(goal, purchase, partial(fit, sample.survey.pool, link=link, penalty=penalty), generator)
+    purchase: Purchase | None = None
+    before = (Sample.given([]) if after is None else after, np.empty(0) if labels is None else labels)
+    with safeguarded(lambda: purchase.paid_for() if purchase else before):
+        if not callable(oracle):
+            raise InputError("oracle must be a function from row positions to labels, such as lambda rows: y[rows].")
+        batch_size, generator = check_count("batch_size", batch_size), np.random.default_rng(rng)
+        sample, survey = prepare(
+            X, after, exclude, generator, method=method, p=p, loss=loss, intercept=intercept, features=features
+        )
+        specification, index = Specification.of(sample.options, link, penalty), row_index(X)
+        goal = Goal.of(survey, budget, epsilon=epsilon, confidence=confidence)
+        if goal.has_accuracy:
+            require_batches(sample.options.method, "go on until a goal is reached")
+        if goal.is_capped:
+            logger.warning("frugalfit will buy at most %d labels. Pass budget to change that.", goal.budget)
+        earlier = _earlier_labels(sample, labels, index)
+        purchase = Purchase(sample, survey, earlier, oracle, batch_size, specification.link, index)
+        return _pursue(goal, purchase, survey, specification, generator)
 
 
-def _earlier_labels(sample: Sample, labels: ArrayLike | None) -> Floats:
+def _earlier_labels(sample: Sample, labels: ArrayLike | None, index: Any) -> Floats:
     if labels is None and len(sample):
         raise InputError("after needs its labels. Pass them as labels=, in the order of after.indices.")
     if labels is not None and not len(sample) and np.size(labels):
         raise InputError("labels needs its rows. Pass them as after=Sample.given(positions).")
     values = as_labels("labels", [] if labels is None else labels, len(sample))
     check_finite("labels", values, sample.indices)
+    check_outcomes("labels", values, sample.indices, sample.options.loss)
+    check_alignment("labels", labels, sample.indices, index)
     return values
 
 
 def _pursue(
-    goal: Goal, purchase: Purchase, refit: Callable[[Sample, Floats], Model], rng: np.random.Generator
+    goal: Goal, purchase: Purchase, survey: Survey, specification: Specification, rng: np.random.Generator
 ) -> Model:
     start, spent = len(purchase.sample), 0
-    with progress_bar("Labelling", goal.budget) as update:
+    with progress_bar("Labelling", int(goal.budget)) as update:
         while True:
             sample, labels = purchase.sample, purchase.labels
-            offer = replace(offer_after(sample), failed=failed_rows(sample, labels))
-            model = refit(sample, labels) if goal.epsilon is not None and not np.isnan(labels).all() else None
-            targets = model.uncertainties if model else []
-            if len(sample) and (stop := goal.verdict(targets, spent, offer.count)):
-                return replace(model or refit(sample, labels), stop_reason=stop)
-            if spent and not model:
+            offer = offer_after(sample, survey, failed_rows(sample, labels))
+            has_labels = not np.isnan(labels).all()
+            if spent and not has_labels:
                 raise InputError(
-                    f"All of the first {spent} labels failed. Check the oracle, then go on from this exception."
+                    f"All of the first {len(labels)} labels failed. Check the oracle, then go on from this exception."
                 )
-            batch = add_batch(sample, goal.next_batch(targets, spent), rng, offer)
-            note = "" if goal.epsilon is None else goal.describe(targets)
-            purchase.buy(batch, lambda labelled: update(labelled - start, note))  # noqa: B023  (called before note changes)
-            # Without epsilon one batch spends the budget, even if a method that repeats draws asks for fewer rows.
-            spent = goal.budget if goal.epsilon is None else len(batch) - start
+            model = fit_sample(sample, survey, labels, specification) if goal.has_accuracy and has_labels else None
+            step = decide(goal, model, spent, offer.count)
+            if step.stop and has_labels:
+                return replace(model or fit_sample(sample, survey, labels, specification), stop_reason=step.stop)
+            grown = add_batch(sample, offer, step.batch, rng)
+            note = goal.describe(model) if goal.has_accuracy else ""
+            purchase.buy(grown, lambda labelled: update(labelled - start, note))  # noqa: B023  (called before note changes)
+            # A method that repeats draws asks for fewer rows than its budget, which is spent all the same.
+            spent = len(grown) - start if goal.has_accuracy else int(goal.budget)

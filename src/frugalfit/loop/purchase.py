@@ -9,8 +9,10 @@ import numpy as np
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.losses import Link
-from frugalfit.models.labels import as_labels, check_finite, check_in_range
+from frugalfit.models.labels import as_labels, check_alignment, check_finite, check_in_range, check_outcomes
 from frugalfit.sampling import Sample
+from frugalfit.sampling.batches import cut_short
+from frugalfit.scores import Survey
 
 Oracle: TypeAlias = Callable[[Positions], Any]
 
@@ -21,8 +23,12 @@ _LABELS_TO_JUDGE_A_LINK = 30
 class Purchase:
     """A sample, and the labels bought so far for its first rows."""
 
-    def __init__(self, sample: Sample, labels: Floats, oracle: Oracle, batch_size: int, link: Link) -> None:
-        self.sample, self._oracle, self._batch_size, self._link = sample, oracle, batch_size, link
+    def __init__(
+        self, sample: Sample, survey: Survey, labels: Floats, oracle: Oracle, batch_size: int, link: Link, index: Any
+    ) -> None:
+        """`index` is the pool's, if it is a pandas frame."""
+        self.sample, self._survey, self._index = sample, survey, index
+        self._oracle, self._batch_size, self._link = oracle, batch_size, link
         self._answers = [labels] if len(labels) else []
         self._link_judged = False
 
@@ -33,7 +39,7 @@ class Purchase:
     def buy(self, sample: Sample, on_answer: Callable[[int], None]) -> None:
         """Label the last batch of a sample that extends the present one."""
         self.sample = sample
-        for start in range(len(sample) - sample.last_batch, len(sample), self._batch_size):
+        for start in range(len(sample) - len(sample.new), len(sample), self._batch_size):
             if not self._link_judged and start >= _LABELS_TO_JUDGE_A_LINK:
                 self._link_judged = True
                 for column in self.labels.reshape(start, -1).T:
@@ -45,26 +51,35 @@ class Purchase:
     def _keep(self, answer: Any, rows: Positions) -> None:
         try:
             labels = as_labels("The oracle's answer", answer, len(rows))
+            check_alignment("The oracle's answer", answer, rows, self._index)
             if self._answers and labels.shape[1:] != self._answers[0].shape[1:]:
                 raise InputError(f"The oracle's answer has shape {labels.shape}. Return the same targets every time.")
             self._answers.append(np.where(np.isinf(labels), np.nan, labels))
             check_finite("The oracle's answer", labels, rows)
+            check_outcomes("The oracle's answer", labels, rows, self.sample.options.loss)
         except InputError as error:
             vars(error).update(rows=rows, answer=answer)
             error.add_note("The oracle's last call is on this exception, as .rows and .answer.")
             raise
 
-    @contextmanager
-    def safeguarded(self) -> Iterator[None]:
-        """Any exception that leaves this block, Ctrl-C included, carries the labels that were paid for."""
-        try:
-            yield
-        except BaseException as error:
-            labels = self.labels
-            sample = self.sample if len(labels) == len(self.sample) else self.sample.cut_short(len(labels))
-            vars(error).update(sample=sample, labels=labels)
+    def paid_for(self) -> tuple[Sample, Floats]:
+        labels = self.labels
+        return self.sample if len(labels) == len(self.sample) else cut_short(
+            self.sample, self._survey, len(labels)
+        ), labels
+
+
+@contextmanager
+def safeguarded(paid_for: Callable[[], tuple[Any, Any]]) -> Iterator[None]:
+    """Any exception that leaves this block, Ctrl-C included, carries a sample and its labels."""
+    try:
+        yield
+    except BaseException as error:
+        sample, labels = paid_for()
+        vars(error).update(sample=sample, labels=labels)
+        if isinstance(sample, Sample) and len(sample):
             error.add_note(
-                f"The {len(labels)} labels so far are on this exception as .sample and .labels (at a prompt, "
+                f"The {len(sample)} labels so far are on this exception as .sample and .labels (at a prompt, "
                 "sys.last_value is the exception). Pass them to fit, or to learn as after= and labels=."
             )
-            raise
+        raise

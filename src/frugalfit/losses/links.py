@@ -89,6 +89,15 @@ class Link:
         return cls._built("tanh", [], np.tanh, lambda t: 1 - np.tanh(t) ** 2, 1)
 
     @classmethod
+    def exponential(cls) -> "Link":
+        """The Poisson loss's own link. It is not Lipschitz, so no other loss takes it; its L is its slope at 0."""
+
+        def f(t: Floats) -> Floats:
+            return np.exp(np.minimum(t, 300))
+
+        return cls._built("exponential", [], f, f, 1)
+
+    @classmethod
     def clip(cls, low: float = 0, high: float = 1) -> "Link":
         """The identity between `low` and `high`, and flat outside."""
         _span(low, high)
@@ -166,7 +175,7 @@ class Link:
 
     @classmethod
     def from_record(cls, record: Record, own: "Link | None" = None) -> "Link":
-        if record["name"] in (*NAMED_LINKS, "piecewise_linear"):
+        if record["name"] in (*NAMED_LINKS, "piecewise_linear", "exponential"):
             return getattr(cls, record["name"])(*record["arguments"])
         if record["name"] != "custom":
             raise ValueError(f"unknown link {record['name']!r}")

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frugalfit.arrays import Floats
-from frugalfit.models.linearisation import Linearisation, pull
+from frugalfit.arrays import Floats, stack
+from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.penalty import pool_rows
 from frugalfit.models.surrogate import Guess, Surrogate
 from frugalfit.models.training import TrainingSet
@@ -22,58 +22,71 @@ _NOISE_QUANTILES = 500
 
 @dataclass(frozen=True)
 class Assisted:
+    """The model-assisted estimator of survey sampling (Särndal, Swensson and Wretman, 1992), for any loss."""
+
     solution: Solution
     pool: Linearisation
     """The loss over the whole pool as the surrogate sees it."""
-    surprises: Floats
-    """For each label, its pull on the fit less what the surrogate expected without it."""
-    held_out: Floats
+    score_terms: Floats
+    """For each label, unit H^-1 J_i (s_i - E s_i): its score less what the surrogate expected without it."""
+    surrogate_held_out: Floats
     """What the surrogate predicted for each label without it."""
-    own_pull: Floats
-    """To first order, how far each label drew the model's prediction for its own row."""
-    unseen: Floats
+    surrogate_unlabelled: Floats
+    """What it predicts for the sample's rows that have no label."""
+    self_influence: Floats
+    """To first order, how far each label moved the model's prediction for its own row."""
+    unlabelled_covariance: Floats
     """The covariance that the unlabelled rows' own noise gives to the all-label fit."""
     trust: float
     """How far the guard let the fit move from the weighted one: 1 is all the way."""
 
 
-def assist(training: TrainingSet, weighted: Solution, epsilon: float) -> Assisted:
-    """`weighted` is the plain weighted fit, and `epsilon` a penalty that the user asked for."""
+def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> Assisted:
+    """`weighted` is at the plain weighted fit, and `penalty` is one that the user asked for."""
     problem, survey = training.problem, training.survey
     candidates = survey.candidates(len(training.sample))
     size = max(_REFERENCE_ROWS, 8 * len(problem.labels), 3 * survey.basis.rank)
     places, counts = candidates.reference(size, training.rng())
     unlabelled = ~np.isin(candidates.positions[places], training.positions)
-    rows, counts = candidates.rows[places[unlabelled]], counts[unlabelled]
+    places, counts = places[unlabelled], counts[unlabelled]
     counts = counts * (len(survey.pool) - len(problem.labels)) / counts.sum()
+    rows = stack([candidates.rows[places], survey.rows(training.sample.indices[~training.known])])
     z = survey.basis.coordinates(rows)
 
     surrogate = Surrogate.of(training, candidates, rows, z)
-    noise = _noise_quantiles(training, surrogate.held_out)
-    guessed = _guessed_problem(training, z, counts, surrogate.pool, noise)
-    solution = _solve(guessed.penalised(epsilon, pool_rows(training, sketch=True)) if epsilon else guessed, weighted.x)
+    held_out, z = surrogate.held_out, z[: len(places)]
+    guess = Guess(surrogate.pool.mean[: len(z)], surrogate.pool.spread[: len(z)])
+    noise = _noise_quantiles(training, held_out)
+    guessed = _guessed_problem(training, z, counts, guess, noise)
+    solution = _solve(guessed.penalised(penalty, pool_rows(training, sketch=True)) if penalty else guessed, weighted.x)
 
-    pool = Linearisation.at(guessed, solution.x)
-    residuals = problem.residuals(solution.x)
-    expected = (surrogate.held_out.mean - problem.labels + residuals)[:, None] + np.outer(
-        surrogate.held_out.spread, noise
+    pool, means = Linearisation.at(guessed, solution.x), problem.means(solution.x)
+    expected = (held_out.mean - means)[:, None] + np.outer(held_out.spread, noise)
+    scores = pool.loss.gradient(problem.labels - means, means) - pool.loss.gradient(expected, means[:, None]).mean(
+        axis=1
     )
-    surprises = pull(residuals, pool.unit, problem.p) - pull(expected, pool.unit, problem.p).mean(axis=1)
-    x = solution.x + _correction(training, pool, surprises, surrogate.trained_share)
-    trust = _guard(training, weighted.x, x, pool, surrogate.held_out.mean)
-    solution = replace(solution, x=x + (1 - trust) * (weighted.x - x))
-    reach = (
-        np.sum(pool.influence(problem.rows) * pool.jacobian(problem.rows), axis=1) * problem.weights / len(survey.pool)
+    influence, jacobian = pool.influence(problem.rows), pool.jacobian(problem.rows)
+    terms = influence * (pool.unit * scores)[:, None]
+    x = solution.x + _correction(training, pool, terms, surrogate.trained_share)
+    trust = _guard(training, weighted, x, pool, held_out.mean)
+    leverage = np.sum(influence * jacobian, axis=1) * problem.weights / len(survey.pool)
+    noise_scores = pool.loss.gradient(guess.spread, problem.link(z @ solution.x)) * np.sqrt(counts) / len(survey.pool)
+    noise_terms = pool.influence(z) * (pool.unit * noise_scores)[:, None]
+    return Assisted(
+        solution=replace(solution, x=x + (1 - trust) * (weighted.x - x)),
+        pool=pool,
+        score_terms=terms,
+        surrogate_held_out=held_out.mean,
+        surrogate_unlabelled=surrogate.pool.mean[len(z) :],
+        self_influence=pool.unit * scores * np.minimum(leverage, 1),
+        unlabelled_covariance=noise_terms.T @ noise_terms,
+        trust=trust,
     )
-    own_pull = pool.unit * surprises * np.minimum(reach, 1)
-    noise_pulls = pull(surrogate.pool.spread, pool.unit, problem.p) * np.sqrt(counts) / len(survey.pool)
-    unseen = pool.influence(z) * (pool.unit * noise_pulls)[:, None]
-    return Assisted(solution, pool, surprises, surrogate.held_out.mean, own_pull, unseen.T @ unseen, trust)
 
 
 def _noise_quantiles(training: TrainingSet, held_out: Guess) -> Floats:
-    """How labels scatter round their guesses, in spreads. Squared loss depends on the mean alone."""
-    if training.problem.p == 2:
+    """How labels scatter round their guesses, in spreads."""
+    if training.loss.elicits_mean:
         return np.zeros(1)
     fair = training.drawn | ~training.drawn.any()
     errors = np.sort(((training.problem.labels - held_out.mean) / np.maximum(held_out.spread, 1e-300))[fair])
@@ -105,33 +118,32 @@ def _solve(problem: Problem, weighted: Floats) -> Solution:
     return solve(problem, min(rough, key=lambda x: objective_norm(problem, x)), tol=1e-7)
 
 
-def _correction(training: TrainingSet, pool: Linearisation, surprises: Floats, trained_share: float) -> Floats:
-    """A share of the Newton step that the surprises call for. All of it would undo any bias of the surrogate.
+def _correction(training: TrainingSet, pool: Linearisation, score_terms: Floats, trained_share: float) -> Floats:
+    """A share of the Newton step sum (w_i - 1) score_terms_i / n. All of it would undo any bias of the surrogate.
 
     The step is mostly noise when the surrogate is good, so the share is James and Stein's: it grows with the
     step's size over the size that noise alone would give it.
     """
-    problem, rank = training.problem, len(pool.x)
-    spare_labels = 1 - rank / max(training.drawn.sum(), 1)
+    spare_labels = 1 - len(pool.x) / max(training.drawn.sum(), 1)
     if spare_labels <= 0:
-        return np.zeros(rank)
-    parts = pool.influence(problem.rows) * (surprises * (problem.weights - 1) / len(training.survey.pool))[:, None]
-    step = parts.sum(axis=0)
-    noise_share = np.sum((parts @ pool.hessian) * parts) / max(step @ pool.hessian @ step, 1e-300)
-    share = max(1 - 0.5 * noise_share, 0.15) * spare_labels
-    return pool.unit * step * (1 - (1 - share) * trained_share**2)
+        return np.zeros(len(pool.x))
+    terms = score_terms * ((training.weights - 1) / len(training.survey.pool))[:, None]
+    step = terms.sum(axis=0)
+    share = max(1 - 0.5 * _noise_over_step(terms, step, pool.hessian), 0.15) * spare_labels
+    return step * (1 - (1 - share) * trained_share**2)
 
 
-def _guard(training: TrainingSet, weighted: Floats, assisted: Floats, pool: Linearisation, guesses: Floats) -> float:
+def _guard(training: TrainingSet, weighted: Linearisation, x: Floats, pool: Linearisation, guesses: Floats) -> float:
     """One wild label on an extreme row can mislead a surrogate everywhere, while the weighted fit stays sound."""
-    problem = training.problem
-    if training.drawn.sum() <= len(weighted) + 3:
+    if training.drawn.sum() <= len(x) + 3:
         return 1.0
-    own = Linearisation.at(problem, weighted)
     # Where the fit passes through a label, by leverage or through a flexible link, its residual says nothing.
-    silent = (own.leverage > 0.9) | (not problem.link.is_identity)
-    errors = np.maximum(np.abs(own.held_out_residuals()), silent * np.abs(problem.labels - guesses))
-    sizes = own.unit * pull(errors, own.unit, problem.p) * np.sqrt(training.variances) / problem.weights.sum()
-    parts = own.own_influence * sizes[:, None]
-    step = assisted - weighted
-    return float(min(1, _GUARD * np.sum((parts @ pool.hessian) * parts) / max(step @ pool.hessian @ step, 1e-300)))
+    interpolated = (weighted.leverage > 0.9) | (not training.link.is_identity)
+    errors = np.maximum(np.abs(weighted.held_out_residuals()), interpolated * np.abs(training.labels - guesses))
+    terms = weighted.error_terms(errors, training.variances)
+    return min(1.0, _GUARD * _noise_over_step(terms, x - weighted.x, pool.hessian))
+
+
+def _noise_over_step(terms: Floats, step: Floats, hessian: Floats) -> float:
+    """trace(T'T H) / (step' H step)"""
+    return float(np.sum((terms @ hessian) * terms)) / max(float(step @ hessian @ step), 1e-300)

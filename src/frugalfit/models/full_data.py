@@ -1,5 +1,6 @@
 """The plain weighted fit, for rows that all have labels. Nothing is sampled, so there is no bound."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,23 +8,40 @@ import numpy as np
 from frugalfit.arguments import check_p
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
+from frugalfit.features import FeatureMap
 from frugalfit.features.choice import fit_features
-from frugalfit.losses import Link, as_link
+from frugalfit.losses import Link, PowerLoss, as_link
+from frugalfit.models.applying import map_rows, pool_like
 from frugalfit.models.labels import check_in_range
-from frugalfit.models.linear import LinearModel
+from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.penalty import check_penalty
 from frugalfit.pool import as_pool
+from frugalfit.pool.encoding import Encoding
 from frugalfit.scores import find_basis
 from frugalfit.solvers import Problem, solve
 from frugalfit.threads import serial_blas
 
 
+@dataclass(frozen=True, eq=False)
+class FullDataFit:
+    coef: Floats
+    intercept: float
+    link: Link
+    features: FeatureMap | None
+    encoding: Encoding | None
+    width: int
+
+    def predict(self, X: Any) -> Floats:
+        predictor = LinearPredictor(self.coef, self.intercept, self.link, self.features)
+        return map_rows(pool_like(X, self.encoding, self.width), [predictor.mean])[:, 0]
+
+
 @serial_blas
 def fit_full_data(
     X: Any, y: Floats, sample_weight: Any, *, p: float, link: str | Link, penalty: float, intercept: bool, features: Any
-) -> LinearModel:
+) -> FullDataFit:
     """A row of weight k counts exactly as k copies of it, even where the rows leave the coefficients open."""
-    p, link, epsilon, pool = check_p(p), as_link(link), check_penalty(penalty) or 0, as_pool(X)
+    p, link, penalty, pool = check_p(p), as_link(link), check_penalty(penalty) or 0, as_pool(X)
     weights = np.broadcast_to(1.0 if sample_weight is None else _checked_weights(sample_weight, len(y)), len(y))
     used = np.flatnonzero(weights)
     check_in_range(y[used], link)
@@ -32,10 +50,12 @@ def fit_full_data(
         pool, intercept=intercept, features=feature_map, weights=None if sample_weight is None else weights
     )
     z = basis.coordinates(pool.take(used))
-    problem = Problem(z, y[used], weights[used], p, link).penalised(epsilon, z * weights[used, None] ** (1 / p))
+    problem = Problem(z, y[used], weights[used], PowerLoss(p), link).penalised(
+        penalty, z * weights[used, None] ** (1 / p)
+    )
     solution = solve(problem)
     solution.warn_unless_converged()
-    return LinearModel(*basis.to_user_units(solution.x), link, feature_map, pool.encoding, pool.shape[1])
+    return FullDataFit(*basis.to_user_units(solution.x), link, feature_map, pool.encoding, pool.shape[1])
 
 
 def _checked_weights(values: Any, count: int) -> Floats:

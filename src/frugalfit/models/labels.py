@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
-from frugalfit.losses import Link
+from frugalfit.losses import Link, Loss
 from frugalfit.sampling import Sample
 
 
@@ -40,18 +41,51 @@ def check_finite(name: str, labels: Floats, rows: Any) -> None:
         raise InputError(f"{name} is infinite for row {rows[infinite[0, 0]]}. Use NaN for a label that failed.")
 
 
+def check_outcomes(name: str, labels: Floats, rows: Any, loss: Loss) -> None:
+    if (refused := np.argwhere(loss.refuses(labels))).size:
+        raise InputError(
+            f"{name} is {labels[tuple(refused[0])]:g} for row {rows[refused[0, 0]]}, but loss {loss.name!r} takes "
+            f"{loss.takes}. Correct it, or use another loss."
+        )
+
+
+def row_index(table: Any) -> Any:
+    """A pandas table's index, or None."""
+    wrapped = nw.from_native(table, eager_only=True, allow_series=True, pass_through=True)
+    return nw.maybe_get_index(wrapped) if isinstance(wrapped, nw.DataFrame | nw.Series) else None
+
+
+def check_alignment(name: str, values: Any, rows: Positions, pool_index: Any) -> None:
+    """Refuse pandas labels whose own index shows that they belong to other rows than `rows`, or in another order."""
+    index = row_index(values)
+    if index is None or len(index) != len(rows):
+        return
+    expected, found = list(rows if pool_index is None else pool_index[rows]), list(index)
+    is_fresh = found == list(range(len(rows))) and type(index).__name__ == "RangeIndex"
+    if found == expected or is_fresh:
+        return
+    by_index_label = found == list(rows)
+    if by_index_label or set(found) == set(expected):
+        first = next(k for k in range(len(rows)) if found[k] != expected[k])
+        cause = "It was picked by index label" if by_index_label else "It is in another order than the rows"
+        raise InputError(
+            f"{name} has the index label {found[first]} where the row at position {rows[first]} of X has {expected[first]}. "
+            f"{cause}: pick by position, as in y.iloc[rows]. If the labels do line up with the rows, pass .to_numpy()."
+        )
+
+
 def check_in_range(labels: Floats, link: Link) -> None:
     """Refuse a link that cannot reach most of the labels. Noise may still carry many a little way outside."""
     if link.is_identity or not (known := labels[~np.isnan(labels)]).size:
         return
     low, high = link.range
     # A label on the limit, such as 0, fits any scale, so it says little either way.
-    telling = np.sum((known != low) & (known != high))
+    informative = np.sum((known != low) & (known != high))
     overshoot = np.maximum(low - known, known - high)
     outside = np.sum(overshoot > 0)
     # Noise alone puts at most half outside, give or take chance, and few of those far.
-    beyond_chance = outside > telling / 2 + 1.7 * np.sqrt(telling)
-    far = np.sum(overshoot > min(high - low, 2 * known.std())) > telling / 2
+    beyond_chance = outside > informative / 2 + 1.7 * np.sqrt(informative)
+    far = np.sum(overshoot > min(high - low, 2 * known.std())) > informative / 2
     if (beyond_chance or far) and outside > max(0.15 * len(known), 2):
         span = f"{low:g} to {high:g}" if high - low < 1e12 else f"{low:g} and up" if low > -1e12 else f"up to {high:g}"
         raise InputError(

@@ -1,47 +1,45 @@
-"""Applying coefficients to rows."""
+"""The trend as a predictor."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats
-from frugalfit.errors import InputError
 from frugalfit.features import FeatureMap
 from frugalfit.losses import Link
-from frugalfit.pool import as_pool
-from frugalfit.pool.encoding import Encoding
-from frugalfit.pool.tiles import report_non_finite, tiles
+from frugalfit.models.predictor import Prediction, Predictor, PredictorFit
+from frugalfit.models.training import TrainingSet
+from frugalfit.models.trend import Trend
+from frugalfit.pool.tiles import tiles
+from frugalfit.records import Record, nullable
 
 
 @dataclass(frozen=True, eq=False)
-class LinearModel:
-    """link(features(X) @ coef.T + intercept), for X with `width` columns once it is encoded."""
+class LinearPredictor(Predictor):
+    """link(features(rows) @ coef + intercept)"""
 
+    kind = "linear"
     coef: Floats
-    intercept: Any
+    intercept: float
     link: Link
     features: FeatureMap | None
-    encoding: Encoding | None
-    width: int
 
-    def predict(self, X: Any) -> Floats:
-        pool = as_pool(X, self.encoding)
-        if pool.shape[1] != self.width:
-            raise InputError(
-                f"X has {pool.shape[1]} columns, but the model was fitted on {self.width}. Pass the same columns."
-            )
-        # A target with no labels has NaN coefficients. Its NaN intercept says so, once X has been checked.
-        index = np.concatenate(
-            list(pool.map(partial(_products, features=self.features, coef=np.nan_to_num(self.coef.T))))
-        )
-        if not np.isfinite(index).all():
-            report_non_finite(pool)
-        index += self.intercept
-        return self.link(index)
+    def mean(self, rows: Block) -> Floats:
+        with np.errstate(invalid="ignore", over="ignore"):
+            return self.link(np.concatenate([tile @ self.coef for tile in tiles(rows, self.features)]) + self.intercept)
+
+    def predict(self, rows: Block) -> Prediction:
+        return Prediction(self.mean(rows), np.ones(rows.shape[0]))
+
+    def to_record(self) -> Record:
+        return {"coef": nullable(self.coef), "intercept": nullable(self.intercept)}
+
+    @classmethod
+    def from_record(cls, record: Record, link: Link, features: FeatureMap | None) -> "LinearPredictor":
+        return cls(np.array(record["coef"], float), float(np.array(record["intercept"], float)), link, features)
 
 
-def _products(block: Block, _: int, *, features: FeatureMap | None, coef: Floats) -> Floats:
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.concatenate([tile @ coef for tile in tiles(block, features)])
+def linear_fit(training: TrainingSet, trend: Trend) -> PredictorFit:
+    coef, intercept = training.survey.basis.to_user_units(trend.solution.x)
+    predictor = LinearPredictor(coef, intercept, training.link, training.survey.features)
+    return PredictorFit(predictor, Prediction(trend.held_out, np.ones(len(trend.held_out))))

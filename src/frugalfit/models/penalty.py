@@ -8,10 +8,10 @@ import numpy as np
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
+from frugalfit.losses import norm
 from frugalfit.models.training import TrainingSet
 from frugalfit.scores.inclusion import inclusion_probabilities
 from frugalfit.solvers import Problem, Solution, solve
-from frugalfit.solvers.newton import norm
 from frugalfit.solvers.single_index import linearised_start
 
 _FOLDS = 5
@@ -50,18 +50,18 @@ def pool_rows(training: TrainingSet, *, sketch: bool) -> Floats:
     return rows[kept] / probabilities[kept, None] ** (1 / p)
 
 
-def solve_penalised(training: TrainingSet, problem: Problem, epsilon: float, *, exact: bool) -> Solution:
+def solve_penalised(training: TrainingSet, problem: Problem, penalty: float, *, exact: bool) -> Solution:
     """Minimise with the penalty added. A search over many starts sees only a sketch of the pool's rows."""
-    if epsilon == 0:
+    if penalty == 0:
         return solve(problem)
     if not exact:
-        return solve(problem.penalised(epsilon, pool_rows(training, sketch=True)))
-    start = None if problem.link.is_identity else solve_penalised(training, problem, epsilon, exact=False).x
-    return solve(problem.penalised(epsilon, pool_rows(training, sketch=False)), start)
+        return solve(problem.penalised(penalty, pool_rows(training, sketch=True)))
+    start = None if problem.link.is_identity else solve_penalised(training, problem, penalty, exact=False).x
+    return solve(problem.penalised(penalty, pool_rows(training, sketch=False)), start)
 
 
 class Validation(NamedTuple):
-    epsilon: float
+    penalty: float
     """The best of those tried."""
     loss: float
     """Its weighted l_p norm of held-out errors."""
@@ -80,10 +80,10 @@ def cross_validate(training: TrainingSet, *, may_penalise: bool) -> Validation:
     errors = np.zeros((len(grid), len(problem.labels)))
     for fold in np.array_split(held_out, _FOLDS):
         kept = problem.subset(np.delete(np.arange(len(problem.labels)), fold))
-        share = kept.weights.sum() / len(training.survey.pool) if training.drawn.any() else 1 - 1 / _FOLDS
+        share = kept.weights.sum() / len(training.survey.pool)
         x = linearised_start(kept)
-        for k, epsilon in enumerate(grid):
-            x = solve(kept.penalised(epsilon * share, rows), x, tol=1e-4).x
+        for k, penalty in enumerate(grid):
+            x = solve(kept.penalised(penalty * share, rows), x, tol=1e-4).x
             errors[k, fold] = problem.subset(fold).residuals(x)
     losses = [norm(row * problem.weights ** (1 / problem.p), problem.p) for row in errors]
     return Validation(float(grid[np.argmin(losses)]), min(losses))

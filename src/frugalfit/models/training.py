@@ -5,13 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Mask, Positions
-from frugalfit.losses import Link
+from frugalfit.arrays import Block, Floats, Mask, Positions
+from frugalfit.losses import Link, Loss, norm
 from frugalfit.sampling import Sample
-from frugalfit.sampling.sample import stretched
+from frugalfit.sampling.batches import stretched
 from frugalfit.scores import Survey
 from frugalfit.solvers import Problem
-from frugalfit.solvers.newton import norm
 
 
 @dataclass(frozen=True)
@@ -19,12 +18,15 @@ class TrainingSet:
     sample: Sample
     survey: Survey
     known: Mask
-    """Which of the sample's rows have a label. The arrays below, and the problem, have only those rows."""
+    """Which of the sample's rows have a label. Every other array has only those rows."""
+    labels: Floats
+    weights: Floats
     variances: Floats
-    problem: Problem
+    loss: Loss
+    link: Link
 
     @classmethod
-    def of(cls, sample: Sample, survey: Survey, labels: Floats, p: float, link: Link) -> "TrainingSet":
+    def of(cls, sample: Sample, survey: Survey, labels: Floats, loss: Loss, link: Link) -> "TrainingSet":
         known = ~np.isnan(labels)
         weights, variances = sample.weights.copy(), sample.variances.copy()
         if (standing := sample.drawn & known).any():
@@ -33,8 +35,10 @@ class TrainingSet:
             on_offer = len(survey.pool) - np.sum(~sample.drawn) - len(np.setdiff1d(sample.excluded, sample.indices))
             factor = weights[sample.drawn].sum() / weights[standing].sum() * to_cover / on_offer
             weights[standing], variances[standing] = stretched(weights[standing], variances[standing], factor)
-        problem = Problem(survey.coordinates(sample.indices[known]), labels[known], weights[known], p, link)
-        return cls(sample, survey, known, variances[known], problem)
+        else:
+            # The penalty sums over the pool, so the loss must be on that scale too.
+            weights *= len(survey.pool) / known.sum()
+        return cls(sample, survey, known, labels[known], weights[known], variances[known], loss, link)
 
     @cached_property
     def positions(self) -> Positions:
@@ -44,15 +48,30 @@ class TrainingSet:
     def drawn(self) -> Mask:
         return self.sample.drawn[self.known]
 
+    @cached_property
+    def rows(self) -> Block:
+        """As the pool encodes them."""
+        return self.survey.rows(self.positions)
+
+    @cached_property
+    def problem(self) -> Problem:
+        """In the coordinates of the pool's basis."""
+        return Problem(self.survey.basis.coordinates(self.rows), self.labels, self.weights, self.loss, self.link)
+
     @property
     def is_complete(self) -> bool:
         """Whether every row of the pool has its label."""
         return len(self.positions) == len(self.survey.pool)
 
+    def fits_exactly(self, x: Floats) -> bool:
+        """To within the rounding of the labels and of the pool's stored values."""
+        rounding = max(100 * self.survey.pool.rounding.max(), 1e-9, 1e-15 * self.survey.basis.condition)
+        tolerance = rounding * np.ptp(self.labels) + 1e-14 * np.abs(self.labels).max()
+        return bool(np.abs(self.problem.residuals(x)).max() <= tolerance)
+
     def error_on_uncertain_rows(self, x: Floats) -> float:
         """The weighted l_p norm of x's residuals, on the rows that cross-validation holds out."""
-        problem = self.problem
-        return norm(problem.residuals(x) * (self.variances > 0) * problem.weights ** (1 / problem.p), problem.p)
+        return norm(self.problem.residuals(x) * (self.variances > 0) * self.weights ** (1 / self.loss.p), self.loss.p)
 
     def by_sample_row(self, values: Floats) -> Floats:
         """Spread one value for each label over the sample's rows, with NaN for those that failed."""

@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from frugalfit.arrays import Floats, Positions
 from frugalfit.fitting import Model
 from frugalfit.plots.style import BLUE, GREY, ORANGE, RED, axes_or_new, plain
+from frugalfit.sampling.surveys import pool_for, survey_for
 from frugalfit.threads import serial_blas
 from frugalfit.wording import percent
 
@@ -109,7 +110,7 @@ def plot_link(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
 def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
     """Where the sample's rows lie in the pool X, on its first two principal components."""
     ax, sample = axes_or_new(ax), model.sample
-    survey = sample.survey_of(sample.pool_of(X), model.options, sample.seed or 0)
+    survey = survey_for(sample, pool_for(sample, X), model.options)
     candidates, rng = survey.candidates(len(sample)), np.random.default_rng(0)
     shown = rng.choice(len(candidates.counts), _MOST_POINTS, p=candidates.counts / candidates.counts.sum())
     pool, own = (

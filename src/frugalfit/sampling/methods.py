@@ -1,6 +1,6 @@
 """Samplers by name."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _SAMPLERS: tuple[type[Sampler], ...] = (
     Auto, Uniform, Lewis, Volume, LeveragedVolume, DistinctVolume, OneStage, TwoStage, Pivotal,
     ReverseVolume, RejectionVolume, BSS,
 )  # fmt: skip
+_STORED_SETTINGS = {"one-stage": ("rate",), "two-stage": ("rate", "first_rate"), "bss": ("gamma",)}
 METHODS = {sampler.name: sampler for sampler in _SAMPLERS}
 
 
@@ -46,7 +47,10 @@ def as_sampler(method: str | Sampler) -> Sampler:
 
 
 def sampler_to_record(sampler: Sampler) -> Record:
-    return {"name": sampler.name, "settings": asdict(sampler)} if type(sampler) in _SAMPLERS else {"name": "custom"}
+    if type(sampler) not in _SAMPLERS:
+        return {"name": "custom"}
+    settings = {key: getattr(sampler, key) for key in _STORED_SETTINGS.get(sampler.name, ())}
+    return {"name": sampler.name, "settings": settings}
 
 
 def sampler_from_record(record: Record) -> Sampler:

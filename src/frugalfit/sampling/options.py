@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from frugalfit.arguments import check_p
 from frugalfit.errors import InputError
 from frugalfit.features import FeatureMap
 from frugalfit.features.choice import features_from_record, fit_features
+from frugalfit.losses import Loss, PowerLoss, as_loss
+from frugalfit.losses.choice import loss_from_record, loss_to_record
 from frugalfit.pool import Pool
 from frugalfit.records import Record
 from frugalfit.sampling.auto import Auto
@@ -32,12 +33,28 @@ INHERIT = Default.INHERIT
 @dataclass(frozen=True)
 class Options:
     method: Sampler = field(default_factory=Auto)
-    p: float = 2.0
+    loss: Loss = field(default_factory=PowerLoss)
     intercept: bool = True
     features: FeatureMap | None = None
 
+    @property
+    def p(self) -> float:
+        return self.loss.p
+
+    @property
+    def loss_argument(self) -> str:
+        """As the user would write it."""
+        return f"p={self.p:g}" if isinstance(self.loss, PowerLoss) else f"loss={self.loss.name!r}"
+
     def changed(
-        self, pool: Pool, method: str | Sampler | None, p: float | None, intercept: bool | None, features: Any
+        self,
+        pool: Pool,
+        *,
+        method: str | Sampler | None = None,
+        p: float | None = None,
+        loss: str | None = None,
+        intercept: bool | None = None,
+        features: Any = INHERIT,
     ) -> "Options":
         """These options, with the user's arguments in place of those that were given."""
         if intercept is not None and not isinstance(intercept, bool | np.bool_):
@@ -45,7 +62,7 @@ class Options:
         options = replace(
             self,
             method=self.method if method is None else as_sampler(method),
-            p=self.p if p is None else check_p(p),
+            loss=as_loss(loss, p, self.loss),
             intercept=self.intercept if intercept is None else bool(intercept),
         )
         if features is INHERIT or (self.features is not None and self.features.comes_from(features)):
@@ -56,7 +73,7 @@ class Options:
         features = self.features and self.features.to_record()
         return {
             "method": sampler_to_record(self.method),
-            "p": self.p,
+            "loss": loss_to_record(self.loss),
             "intercept": self.intercept,
             "features": features,
         }
@@ -64,4 +81,6 @@ class Options:
     @classmethod
     def from_record(cls, record: Record, transformer: Any) -> "Options":
         features = features_from_record(record["features"], transformer)
-        return cls(sampler_from_record(record["method"]), record["p"], record["intercept"], features)
+        return cls(
+            sampler_from_record(record["method"]), loss_from_record(record["loss"]), record["intercept"], features
+        )

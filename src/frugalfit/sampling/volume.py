@@ -24,7 +24,9 @@ class Volume(Sampler):
         rows, rank = self._rows(offer, budget, rng), offer.basis.rank
         leverage = offer.leverage[rows]
         inclusion = leverage + (1 - leverage) * (budget - rank) / (offer.count - rank)
-        return Draw(rows, np.ones(budget), np.maximum(1 - inclusion, 0))
+        # Equal weights leave the fit unweighted. They sum to the rows on offer, as the penalty and later batches expect.
+        weight = offer.count / budget
+        return Draw(rows, np.full(budget, weight), weight**2 * np.maximum(1 - inclusion, 0))
 
     def _rows(self, offer: Offer, budget: int, rng: np.random.Generator) -> Positions:
         spanning = projection_dpp(Urn(offer.leverage), offer.orthonormal, offer.basis.rank, rng)

@@ -6,12 +6,15 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from frugalfit.arrays import Block, Floats, squared_norms
 from frugalfit.features import FeatureMap
 from frugalfit.pool.tiles import tiles
 
 _PANEL_WIDTH = 48
+# A combination of standardised features counts as constant if its standard deviation is below 1 / this.
+_DEPENDENT = 100
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,20 @@ class Basis:
         """The (coef, intercept) for which features @ coef + intercept = z @ x."""
         coef = self.matrix @ x
         return coef, float(self.offset @ x - self.shift @ coef)
+
+    def dependent_features(self) -> list[list[int]]:
+        """Groups of features among which some combination is constant over the pool, or nearly so."""
+        used, scaled = np.flatnonzero(self.matrix.any(axis=1)), self.matrix * self.spread[:, None]
+        # At full rank, a row's squared norm is its feature's variance inflation factor.
+        if len(used) == self.matrix.any(axis=0).sum() and squared_norms(scaled).max(initial=0) < _DEPENDENT**2 / 20:
+            return []
+        left, singular, _ = np.linalg.svd(scaled[used], full_matrices=False)
+        determined = left[:, (singular < _DEPENDENT) & (np.arange(len(singular)) < self.matrix.any(axis=0).sum())]
+        null = np.eye(len(used)) - determined @ determined.T
+        involved = np.diag(null) > 1e-3
+        count, groups = connected_components(np.abs(null[np.ix_(involved, involved)]) > 1e-3, directed=False)
+        found = (used[involved][groups == k].tolist() for k in range(count))
+        return [group for group in found if len(group) > 1]
 
     def ridge_map(self, power: float) -> Floats:
         """A matrix R for which (z R)(z R)' is a linear kernel of mean 1 that favours the pool's strong directions.

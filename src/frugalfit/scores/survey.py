@@ -1,6 +1,7 @@
 """What two passes learn about a pool: its basis, and a bounded set of rows that stands for it."""
 
 import hashlib
+from functools import cached_property
 
 import numpy as np
 
@@ -26,12 +27,14 @@ def fingerprint(rows: Block) -> str:
 class Survey:
     """A pool seen through one choice of features and intercept. Later batches and fits reuse it with no new pass."""
 
-    def __init__(self, pool: Pool, basis: Basis, intercept: bool, seed: int, kept: Candidates | None = None) -> None:
-        self.pool, self.basis, self.intercept, self.seed, self.kept = pool, basis, intercept, seed, kept
+    def __init__(self, pool: Pool, intercept: bool, features: FeatureMap | None, seed: int) -> None:
+        self.pool, self.intercept, self.features, self.seed = pool, intercept, features, seed
+        self.kept: Candidates | None = None
 
-    @classmethod
-    def of(cls, pool: Pool, *, intercept: bool, features: FeatureMap | None, seed: int) -> "Survey":
-        return cls(pool, find_basis(pool, intercept=intercept, features=features), intercept, seed)
+    @cached_property
+    def basis(self) -> Basis:
+        """Finding it also checks every cell."""
+        return find_basis(self.pool, intercept=self.intercept, features=self.features)
 
     def describes(self, pool: Pool) -> bool:
         """Whether `pool` holds the rows that were surveyed."""

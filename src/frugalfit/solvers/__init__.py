@@ -1,10 +1,12 @@
-"""Weighted l_p and single-index solvers on small arrays. They know nothing of sampling."""
+"""Weighted l_p, single-index and generalised linear solvers on small arrays. They know nothing of sampling."""
 
 from frugalfit.arrays import Floats
+from frugalfit.losses import PowerLoss
+from frugalfit.solvers.fisher_scoring import fisher_scoring
 from frugalfit.solvers.gauss_newton import descend
 from frugalfit.solvers.linear import solve_linear
 from frugalfit.solvers.problem import Problem
-from frugalfit.solvers.single_index import solve_single_index
+from frugalfit.solvers.single_index import linearised_start, solve_single_index
 from frugalfit.solvers.solution import Solution
 
 __all__ = ["Problem", "Solution", "solve"]
@@ -12,6 +14,8 @@ __all__ = ["Problem", "Solution", "solve"]
 
 def solve(problem: Problem, start: Floats | None = None, *, tol: float = 1e-10) -> Solution:
     """Minimise by the method that suits the problem. With a link, `start` replaces the search over several starts."""
+    if not isinstance(problem.loss, PowerLoss):
+        return fisher_scoring(problem, linearised_start(problem) if start is None else start, tol=tol)
     if problem.link.is_identity:
         return solve_linear(problem, tol=tol)
     return solve_single_index(problem, tol=tol) if start is None else descend(problem, start, tol=tol)

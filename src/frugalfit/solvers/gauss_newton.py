@@ -3,7 +3,7 @@
 import numpy as np
 
 from frugalfit.arrays import Floats
-from frugalfit.solvers.newton import loss_curvature, loss_slope, norm
+from frugalfit.losses import PowerLoss, norm
 from frugalfit.solvers.problem import Problem
 from frugalfit.solvers.solution import Solution
 
@@ -23,31 +23,31 @@ def objective_norm(problem: Problem, x: Floats) -> float:
 def descend(problem: Problem, x: Floats, *, tol: float = 1e-10, max_iterations: int = 500) -> Solution:
     """Levenberg-Marquardt from x, until a step gains less than `tol` of the objective.
 
-    Below p = 2 the loss is smoothed, and the smoothing shrinks each time the steps stall.
+    A loss with a kink at 0 is smoothed, and the smoothing shrinks each time the steps stall.
     """
-    p, damping = problem.p, 1e-6
+    loss, damping = PowerLoss(problem.p), 1e-6
     r = stacked_residuals(problem, x)
     if not np.isfinite(r).all():
         return Solution(x, False, 0)
-    exact = 1e-14 * max(np.abs(problem.labels * problem.weights ** (1 / p)).max(), np.abs(r).max())
-    smoothing = 0.1 * float(np.abs(r).mean()) if p < 2 else 0.0
+    exact = 1e-14 * max(np.abs(problem.labels * problem.weights ** (1 / loss.p)).max(), np.abs(r).max())
+    smoothing = 0.1 * float(np.abs(r).mean())
     for iteration in range(max_iterations):
         scale = np.abs(r).max()
         if scale <= exact:
             return Solution(x, True, iteration)
-        mu = max(smoothing / scale, 1e-15) if p < 2 else 0.0
-        loss = _smoothed_loss(r / scale, mu, p)
-        gradient, hessian = _derivatives(problem, x, r / scale, mu)
+        smooth = loss.smoothed(max(smoothing / scale, 1e-15))
+        value = _total(smooth, r / scale)
+        gradient, hessian = _derivatives(problem, x, r / scale, smooth)
         size, gain = np.trace(hessian) / len(x), 0.0
         while size > 1e-200 and damping < 1e8:
             trial = x - scale * np.linalg.solve(hessian + damping * size * np.eye(len(x)), gradient)
             moved = stacked_residuals(problem, trial)
-            if (drop := loss - _smoothed_loss(moved / scale, mu, p)) > 0:
-                x, r, gain, damping = trial, moved, drop / loss, max(damping / 8, 1e-13)
+            if (drop := value - _total(smooth, moved / scale)) > 0:
+                x, r, gain, damping = trial, moved, drop / value, max(damping / 8, 1e-13)
                 break
             damping *= 8
         smoothing_error = (
-            1 - np.sum(np.abs(r / scale) ** p) / _smoothed_loss(r / scale, mu, p) if p < 2 and r.any() else 0
+            1 - _total(loss, r / scale) / (_total(smooth, r / scale) or np.inf) if loss.has_kink and r.any() else 0
         )
         if gain <= max(tol, 1e-3 * smoothing_error):
             if smoothing_error <= 100 * tol:
@@ -56,17 +56,16 @@ def descend(problem: Problem, x: Floats, *, tol: float = 1e-10, max_iterations: 
     return Solution(x, False, max_iterations)
 
 
-def _smoothed_loss(r: Floats, smoothing: float, p: float) -> float:
+def _total(loss: PowerLoss, r: Floats) -> float:
     with np.errstate(over="ignore", invalid="ignore"):
-        return float(r @ r if p == 2 else np.sum((r * r + smoothing**2) ** (p / 2)))
+        return float(loss.value(r).sum())
 
 
-def _derivatives(problem: Problem, x: Floats, r: Floats, smoothing: float) -> tuple[Floats, Floats]:
+def _derivatives(problem: Problem, x: Floats, r: Floats, loss: PowerLoss) -> tuple[Floats, Floats]:
     slopes = problem.link.derivative(problem.rows @ x) * problem.weights ** (1 / problem.p)
     jacobian = problem.rows * slopes[:, None]
     if problem.penalty_rows is not None:
         jacobian = np.vstack([jacobian, problem.penalty_rows])
-    gradient = jacobian.T @ loss_slope(r, smoothing, problem.p)
-    if problem.p != 2:
-        jacobian *= np.sqrt(loss_curvature(r, smoothing, problem.p))[:, None]
+    gradient = jacobian.T @ loss.gradient(r)
+    jacobian *= np.sqrt(loss.curvature(r))[:, None]
     return gradient, jacobian.T @ jacobian

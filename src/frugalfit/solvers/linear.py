@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from frugalfit.losses import PowerLoss
 from frugalfit.solvers.interior_point import solve_l1
 from frugalfit.solvers.least_squares import orthonormalise
 from frugalfit.solvers.newton import solve_newton
@@ -28,5 +29,5 @@ def solve_linear(problem: Problem, *, tol: float = 1e-10) -> Solution:
     if p == 2 or not q.size or size <= 1e-13 * np.abs(y).max():
         return Solution(centre + back @ start, True, 0)
     residual /= size
-    found = solve_l1(q, residual, tol=tol) if p == 1 else solve_newton(q, residual, p, tol=tol)
+    found = solve_l1(q, residual, tol=tol) if p == 1 else solve_newton(q, residual, PowerLoss(p), tol=tol)
     return replace(found, x=centre + back @ (start + size * found.x))

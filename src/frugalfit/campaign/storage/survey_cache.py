@@ -48,9 +48,11 @@ def unpack(content: bytes, pool: Pool) -> Survey:
     basis = Basis(features, condition=facts["condition"], **{name: arrays[name] for name in _BASIS_ARRAYS})
     if (rows := arrays.get("rows")) is None:
         rows = sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), (len(positions), pool.shape[1]))
-    kept = Candidates(basis, facts["seed"], facts["size"], positions, rows, arrays["counts"])
-    return Survey(pool, basis, True, facts["seed"], kept)
+    survey = Survey(pool, True, features, facts["seed"])
+    survey.basis = basis
+    survey.kept = Candidates(basis, facts["seed"], facts["size"], positions, rows, arrays["counts"])
+    return survey
 
 
 def _key(settings: Settings) -> str:
-    return f"survey {__version__} degree {settings.degree}"
+    return f"survey 2 {__version__} degree {settings.degree}"

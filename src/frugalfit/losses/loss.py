@@ -1,0 +1,52 @@
+"""What the solvers, the assisted fit and the bounds need to know of a loss."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Mask
+from frugalfit.losses.links import Link
+
+
+class Loss(ABC):
+    """A loss for each row, as a function of its residual r = label - mean and of its predicted mean.
+
+    Derivatives are with respect to minus the mean, measured in `unit`, so the gradient has the residual's sign.
+    """
+
+    name: ClassVar[str]
+    p: float = 2.0
+    """The l_p geometry in which rows are chosen and the penalty is measured."""
+    unit: float = 1.0
+    link: Link | None = None
+    """The link that comes with the loss, if the user has no choice."""
+    takes: ClassVar[str] = "real numbers"
+    """Its labels, in words."""
+
+    @abstractmethod
+    def value(self, residuals: Floats, means: Any) -> Floats:
+        """At least 0, and 0 for an exact prediction."""
+
+    @abstractmethod
+    def gradient(self, residuals: Floats, means: Any) -> Floats: ...
+
+    @abstractmethod
+    def curvature(self, residuals: Floats, means: Any) -> Floats: ...
+
+    def expected_curvature(self, residuals: Floats, means: Floats, weights: Floats, rank: int) -> Floats:
+        """The curvature for a fresh label on each row, given the residuals of a fit with `rank` coefficients."""
+        return self.curvature(residuals, means)
+
+    def scaled_to(self, residuals: Floats, weights: Floats) -> Self:
+        """The same loss up to a factor, with a `unit` in which these residuals cannot overflow it."""
+        return self
+
+    @property
+    def elicits_mean(self) -> bool:
+        """Whether the gradient is linear in the label, so that the best fit depends on each label's mean alone."""
+        return True
+
+    def refuses(self, labels: Floats) -> Mask:
+        """The labels that it cannot take. NaN, a label that failed, is not among them."""
+        return np.zeros(labels.shape, bool)

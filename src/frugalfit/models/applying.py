@@ -1,0 +1,41 @@
+"""Applying fitted functions to a pool's rows, in memory that does not grow with the pool beyond the result."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from frugalfit.arrays import Block, Floats
+from frugalfit.errors import InputError
+from frugalfit.pool import Pool, as_pool
+from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.tiles import report_non_finite
+
+
+def pool_like(X: Any, encoding: Encoding | None, width: int) -> Pool:
+    """X, read as the pool that a model was fitted on."""
+    pool = as_pool(X, encoding)
+    if pool.shape[1] != width:
+        raise InputError(f"X has {pool.shape[1]} columns, but the model was fitted on {width}. Pass the same columns.")
+    return pool
+
+
+def map_rows(pool: Pool, functions: Sequence[Callable[[Block], Floats]]) -> Floats:
+    """One pass. Each function gives an array with a first axis of rows, and the results are stacked on a last axis."""
+    result = None
+    for start, values in pool.map(partial(_apply, functions=functions)):
+        if values is None:
+            report_non_finite(pool)
+        if result is None:
+            result = np.empty((len(pool), *values.shape[1:]), values.dtype)
+        result[start : start + len(values)] = values
+    assert result is not None
+    return result
+
+
+def _apply(block: Block, start: int, *, functions: Sequence[Callable[[Block], Floats]]) -> tuple[int, Floats | None]:
+    if not np.isfinite(block.data if sparse.issparse(block) else block).all():
+        return start, None
+    return start, np.stack([function(block) for function in functions], axis=-1)
