@@ -13,14 +13,14 @@ import polars as pl
 
 from frugalfit import __version__
 from frugalfit.arguments import check_count
-from frugalfit.campaign import creation, predicting, reference
+from frugalfit.campaign import creation, predicting, reference, sheets
 from frugalfit.campaign.planner import model_of
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.running.runner import Job, RunResult, run_jobs
 from frugalfit.campaign.status import Status
-from frugalfit.campaign.storage.database import new_database, refuse_existing
-from frugalfit.campaign.storage.ledger import Entry, Ledger
-from frugalfit.campaign.storage.settings import Settings
+from frugalfit.campaign.storage.database import check_integrity, new_database, refuse_existing, transaction
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.settings import Settings, check_group_cost, model_options
 from frugalfit.campaign.storage.source import Copy
 from frugalfit.campaign.view import View, snapshot, viewing
 from frugalfit.errors import InputError
@@ -44,7 +44,7 @@ class Campaign:
         """Open an existing campaign."""
         self.path = Path(path)
         self.notes: list[str] = []
-        self._ledger()
+        check_integrity(self.path)
 
     @classmethod
     def create(
@@ -59,9 +59,18 @@ class Campaign:
         number: Sequence[str] = (),
         missing: str = "refuse",
         habits: Habits | None = None,
-        p: float = 2,
-        link: str = "identity",
-        degree: int = 1,
+        na: Any = (),
+        text: Sequence[str] = (),
+        encoder: str | None = None,
+        show: Sequence[str] = (),
+        cost: str | None = None,
+        group: str | None = None,
+        group_cost: float | None = None,
+        model: str | None = None,
+        loss: str | None = None,
+        p: float | None = None,
+        link: str | None = None,
+        degree: int | None = None,
         seed: int | None = None,
     ) -> "Campaign":
         """Start a campaign on a table. Labels that it already has under a target's name count as old ones.
@@ -76,9 +85,18 @@ class Campaign:
             number: Columns to read as numbers.
             missing: For rows with empty feature cells: "refuse", "drop", or "fill" with the median.
             habits: How the file was saved, where that is ambiguous.
-            p: The loss is the sum of |residual|^p.
-            link: A built-in link's name.
-            degree: The degree of the polynomial in the features.
+            na: Codes that stand for an empty cell, such as -999, here and in every later table.
+            text: Columns of free text. Their embeddings become features.
+            encoder: The name of the model that embeds them.
+            show: Columns that are no features, but that orders should show.
+            cost: The column of each row's price. With it, or with `group`, budgets are money.
+            group: The column of each row's group, such as its site.
+            group_cost: The price of opening a group, paid once in each order.
+            model: What predicts: "flexible" or "linear". By default flexible, unless `p`, `link` or `degree` is given.
+            loss: "logistic" for yes or no, or "poisson" for counts. It excludes `p` and `link`.
+            p: The loss is the sum of |residual|^p. By default 2.
+            link: A built-in link's name. By default "identity".
+            degree: The degree of the polynomial in the features. By default 1.
             seed: Makes the orders repeatable.
         """
         refuse_existing(Path(path))
@@ -87,13 +105,16 @@ class Campaign:
             raise InputError("The target needs a name, such as 'strength'.")
         if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**53):
             raise InputError(f"seed must be a whole number from 0 to 2^53, not {seed!r}.")
-        options: dict[str, Any] = {
-            "p": p,
-            "link": link,
-            "degree": degree,
-            "seed": secrets.randbits(32) if seed is None else seed,
-        }
-        settle = partial(Settings, numbered=id is None, targets=list(roles.targets), created_by=__version__, **options)
+        settle = partial(
+            Settings,
+            numbered=id is None,
+            targets=list(roles.targets),
+            seed=secrets.randbits(32) if seed is None else seed,
+            created_by=__version__,
+            group_cost=check_group_cost(group, group_cost),
+            na=_listed(na),
+            **model_options(model, loss, p, link, degree),
+        )
         with new_database(Path(path)) as db:
             if reference.is_too_large_to_copy(pool):
                 notes = reference.found_on_reference(db, Path(pool), roles, settle)
@@ -108,18 +129,19 @@ class Campaign:
 
     @property
     def settings(self) -> Settings:
-        return self._ledger().settings
+        with transaction(self.path, write=False) as db:
+            return Settings.read(db)
 
     def ask(self, count: int) -> pl.DataFrame:
         """Order `count` more rows: the ID, the features, and an empty column for each target."""
         count = check_count("The number of rows", count)
         with viewing(self.path, write=True) as now:
-            return now.ledger.sheet(now.order(count, "ask"))
+            return sheets.order_sheet(now.ledger, now.order(count, "ask"))
 
     def pending(self) -> pl.DataFrame:
         """The rows that were ordered and have no result yet."""
         ledger = self._ledger()
-        return ledger.sheet(ledger.having("pending"))
+        return sheets.order_sheet(ledger, ledger.having("pending"))
 
     def tell(
         self, results: Any, *, old: bool = False, correct: bool = False, habits: Habits | None = None
@@ -181,11 +203,19 @@ class Campaign:
         with viewing(self.path, write=True) as now:
             return creation.add_rows(now.ledger, table, Missing(missing))
 
-    def configure(self, *, p: float | None = None, link: str | None = None, degree: int | None = None) -> None:
-        """Change the model's options. Every label is kept, and refitted."""
-        changes: dict[str, Any] = {k: v for k, v in {"p": p, "link": link, "degree": degree}.items() if v is not None}
+    def configure(
+        self,
+        *,
+        model: str | None = None,
+        loss: str | None = None,
+        p: float | None = None,
+        link: str | None = None,
+        degree: int | None = None,
+    ) -> None:
+        """Change the model's options, as in `create`; `loss="none"` goes back to `p` and `link`. Every label is kept."""
+        changes = model_options(model, loss, p, link, degree)
         with viewing(self.path, write=True) as now:
-            replace(now.ledger.settings, **changes).write(now.db)
+            now.ledger.settings.reconfigured(changes).write(now.db)
             changed = View(self.path, now.db)
             model_of(changed.ledger, changed.survey)  # options that cannot be fitted are not kept
             changed.remember_survey()
@@ -223,19 +253,11 @@ class Campaign:
     def export(self) -> pl.DataFrame:
         """Every row that has a result, with its features. A target's column is text if any of its cells is "failed"."""
         ledger = self._ledger()
-        rows = [row for row in ledger.rows.values() if any(row.result(target) is not None for target in row.targets)]
-        sheet = ledger.sheet(rows)
-        for target in ledger.settings.targets:
-            failed = pl.Series([math.isnan(row.result(target) or 0) for row in rows], dtype=pl.Boolean)
-            if failed.any():
-                sheet = sheet.with_columns(sheet[target].cast(pl.String).set(failed, "failed"))
-        return sheet
+        return sheets.label_sheet(ledger, sheets.rows_with_results(ledger))
 
     def history(self) -> pl.DataFrame:
         """Every result ever recorded, with its time and source."""
-        entries = [(row.id, *entry) for row in self._ledger().rows.values() for entry in row.history]
-        schema = {name: pl.Float64 if name == "value" else pl.String for name in ("id", *Entry._fields)}
-        return pl.DataFrame(entries, schema=schema, orient="row").sort("time", maintain_order=True)
+        return sheets.history_sheet(self._ledger())
 
     def run(
         self,
@@ -277,4 +299,6 @@ class Campaign:
 
 
 def _listed(names: Any) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]
+    if names is None:
+        return []
+    return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]

@@ -75,15 +75,20 @@ def add(
 
 def configure(
     campaign: opt.CampaignFile,
+    model: Annotated[str | None, Option(metavar="NAME", help="What predicts: flexible or linear.")] = None,
+    loss: Annotated[
+        str | None, Option(metavar="NAME", help="logistic for yes or no, poisson for counts, or none.")
+    ] = None,
     p: Annotated[float | None, Option("--p", help=opt.P_HELP)] = None,
     link: Annotated[str | None, Option(metavar="NAME", help=opt.LINK_HELP)] = None,
     degree: Annotated[int | None, Option(help=opt.DEGREE_HELP)] = None,
 ) -> None:
     """Change the model's options, and refit the labels in hand."""
     opened = opt.open_campaign(campaign)
-    opened.configure(p=p, link=link, degree=degree)
+    opened.configure(model=model, loss=loss, p=p, link=link, degree=degree)
     settings = opened.settings
-    say(f"The model has p = {settings.p:g}, link {settings.link} and degree {settings.degree}.")
+    trend = f"the {settings.loss} loss" if settings.loss else f"p = {settings.p:g}, link {settings.link}"
+    say(f"Predictions come from the {settings.model} model. The trend has {trend} and degree {settings.degree}.")
     next_step("status", campaign)
 
 

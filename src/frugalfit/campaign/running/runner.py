@@ -120,7 +120,11 @@ class _Run:
     def _first_free(self, ledger: Ledger) -> Row | None:
         claims = {row.claim for row in ledger.rows.values() if row.claim}
         live = {claim for claim in claims if claim == self.claim or is_live(self.path, claim)}
-        waiting = [row for row in ledger.having("pending") if row.ordered_by == "run" or self.job.take_pending]
+        waiting = [
+            row
+            for row in ledger.having("pending")
+            if (row.order and row.order.source == "run") or self.job.take_pending
+        ]
         waiting = [row for row in waiting if row.claim not in live]
         if len(ledger.in_play) - len(waiting) >= self.goal.budget:
             waiting = []

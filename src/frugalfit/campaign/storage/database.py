@@ -1,52 +1,101 @@
 """The campaign's one SQLite file: making it, opening it, and transactions."""
 
+import logging
+import math
 import os
 import secrets
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from frugalfit.arguments import check_folder_of
+from frugalfit.campaign.storage import schema
 from frugalfit.errors import InputError
 
-SCHEMA_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"frug")
-# Another command holds the file only while it chooses rows, but on a huge pool that can take minutes.
-_PATIENCE_SECONDS = 3600
+logger = logging.getLogger("frugalfit")
 
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {SCHEMA_VERSION};
-CREATE TABLE settings (name TEXT PRIMARY KEY, json TEXT NOT NULL);
-CREATE TABLE pool (part INTEGER PRIMARY KEY, parquet BLOB NOT NULL);
-CREATE TABLE orders (
-    number INTEGER PRIMARY KEY, time TEXT NOT NULL, source TEXT NOT NULL, positions TEXT NOT NULL
-);
-CREATE TABLE rows (
-    sequence INTEGER PRIMARY KEY,
-    position INTEGER NOT NULL UNIQUE,
-    id TEXT NOT NULL UNIQUE,
-    cells TEXT NOT NULL,
-    drawn INTEGER NOT NULL,
-    open INTEGER NOT NULL,
-    order_number INTEGER REFERENCES orders,
-    claim TEXT
-);
-CREATE TABLE barred (position INTEGER PRIMARY KEY);
-CREATE TABLE labels (
-    number INTEGER PRIMARY KEY,
-    position INTEGER NOT NULL REFERENCES rows (position),
-    target TEXT NOT NULL,
-    outcome TEXT NOT NULL CHECK (outcome IN ('labelled', 'failed', 'pending')),
-    value REAL CHECK ((value IS NOT NULL) = (outcome = 'labelled')),
-    time TEXT NOT NULL,
-    source TEXT NOT NULL,
-    note TEXT NOT NULL
-);
-CREATE INDEX labels_of_row ON labels (position);
-CREATE TABLE cache (key TEXT PRIMARY KEY, content BLOB NOT NULL);
-"""
+# SQLite cannot be interrupted while it waits for a lock, so it waits briefly and is asked again.
+_POLL_SECONDS = 0.2
+_QUIET_SECONDS = 2
+
+
+class Database:
+    """An open campaign file, for one transaction after another.
+
+    Attributes:
+        patience: The most seconds to wait for another command's lock.
+        on_wait: Called several times a second during that wait. It may raise to give up.
+    """
+
+    def __init__(self, path: Path, patience: float = math.inf, on_wait: Callable[[], None] = lambda: None) -> None:
+        if not path.is_file():
+            raise InputError(f"There is no campaign {path}. Check the name, or start one with: frugalfit init")
+        self.path, self.patience, self.on_wait = path, patience, on_wait
+        with _explained(path):
+            # A plain path, since SQLite's URIs cannot name a Windows network share.
+            self._db = sqlite3.connect(path.absolute(), timeout=_POLL_SECONDS, isolation_level=None)
+            self._in_turn(lambda: _make_durable(self._db))
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
+        """All or nothing. A file of an older version is migrated by its first write, and until then read as a copy."""
+        db = self._db
+        with _explained(self.path):
+            try:
+                db.rollback()  # Ctrl-C can cut the last transaction short of its own rollback
+                self._in_turn(lambda: db.execute("BEGIN IMMEDIATE" if write else "BEGIN"))
+                version = self._in_turn(self._checked_version)
+                if write or version == schema.VERSION:
+                    schema.migrate(db, version)
+                    yield db
+                else:
+                    with closing(sqlite3.connect(":memory:")) as copy:
+                        db.backup(copy)
+                        schema.migrate(copy, version)
+                        yield copy
+                self._in_turn(db.commit)
+            except GeneratorExit:  # collected long after Ctrl-C, when the connection has moved on
+                raise
+            except BaseException:
+                db.rollback()
+                raise
+
+    def _checked_version(self) -> int:
+        if _pragma(self._db, "application_id") != schema.APPLICATION_ID:
+            raise _not_a_campaign(self.path)
+        if (version := _pragma(self._db, "user_version")) > schema.VERSION:
+            raise InputError(f"{self.path} was made by a newer frugalfit (schema {version}). Upgrade to open it.")
+        if version < 1:
+            raise damaged(self.path, "it has no version")
+        # SQLite would fill a last page that is cut short with zeros, and read on.
+        if (lost := _pragma(self._db, "page_count") * _pragma(self._db, "page_size") - self.path.stat().st_size) > 0:
+            raise damaged(self.path, f"its last {lost:,} bytes are missing")
+        return version
+
+    def _in_turn(self, step: Callable[[], Any]) -> Any:
+        started, announced = time.monotonic(), False
+        while True:
+            try:
+                return step()
+            except sqlite3.OperationalError as error:
+                if not is_busy(error) or time.monotonic() - started > self.patience:
+                    raise
+            self.on_wait()
+            if not announced and time.monotonic() - started > _QUIET_SECONDS:
+                announced = True
+                logger.warning("Waiting for another command to finish with %s. Ctrl-C gives up.", self.path)
+
+
+@contextmanager
+def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
+    with closing(Database(path)) as database, database.transaction(write=write) as db:
+        yield db
 
 
 def refuse_existing(path: Path) -> None:
@@ -60,8 +109,9 @@ def new_database(path: Path) -> Iterator[sqlite3.Connection]:
     """The file takes its name only once it is complete."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        with _explained(path), closing(sqlite3.connect(draft)) as db:
-            db.executescript(_SCHEMA)
+        with _explained(path), closing(sqlite3.connect(draft.absolute())) as db:
+            _make_durable(db)
+            schema.create(db)
             yield db
             db.commit()
         refuse_existing(path)
@@ -71,36 +121,48 @@ def new_database(path: Path) -> Iterator[sqlite3.Connection]:
         draft.unlink(missing_ok=True)
 
 
-@contextmanager
-def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
-    """All or nothing. Writers wait their turn."""
-    if not path.is_file():
-        raise InputError(f"There is no campaign {path}. Check the name, or start one with: frugalfit init")
-    address = f"{path.resolve().as_uri()}?mode=rw"
-    with (
-        _explained(path),
-        closing(sqlite3.connect(address, timeout=_PATIENCE_SECONDS, isolation_level=None, uri=True)) as db,
-    ):
-        if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise _not_a_campaign(path)
-        if (version := db.execute("PRAGMA user_version").fetchone()[0]) > SCHEMA_VERSION:
-            raise InputError(f"{path} was made by a newer frugalfit (schema {version}). Upgrade to open it.")
-        # EXTRA also flushes the folder, so that a commit survives a power cut.
-        db.execute("PRAGMA synchronous = EXTRA")
-        db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-        yield db
-        db.execute("COMMIT")
+def check_integrity(path: Path) -> None:
+    """Refuse a file whose orders or labels no longer agree with their indexes. The pool's bulk is not read."""
+    with transaction(path, write=False) as db:
+        for table in ("settings", "orders", "rows", "barred", "labels", "as_run"):
+            if _pragma(db, f"integrity_check({table})") != "ok":
+                raise damaged(path, f"its table of {table} is broken")
+
+
+def is_busy(error: sqlite3.Error) -> bool:
+    return _code(error) == sqlite3.SQLITE_BUSY
+
+
+def damaged(path: Path, how: object) -> InputError:
+    return InputError(f"{path} is damaged ({how}). Restore it from a copy.")
+
+
+def _make_durable(db: sqlite3.Connection) -> None:
+    """So that a commit survives a power cut: EXTRA also flushes the folder, and macOS's plain fsync stops at the drive's cache."""
+    db.execute("PRAGMA synchronous = EXTRA")
+    db.execute("PRAGMA fullfsync = ON")
+
+
+def _pragma(db: sqlite3.Connection, name: str) -> Any:
+    return db.execute(f"PRAGMA {name}").fetchall()[0][0]
+
+
+def _code(error: sqlite3.Error) -> int:
+    """The primary result code. Python's own errors, such as for stored text that is not UTF-8, carry none."""
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
 
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
+    except sqlite3.ProgrammingError:
+        raise
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorname == "SQLITE_NOTADB":
+        if _code(error) == sqlite3.SQLITE_NOTADB:
             raise _not_a_campaign(path) from None
-        if error.sqlite_errorname.startswith("SQLITE_CORRUPT"):
-            raise InputError(f"{path} is damaged ({error}). Restore it from a copy.") from error
+        if _code(error) == sqlite3.SQLITE_CORRUPT:
+            raise damaged(path, error) from error
         raise OSError(f"Could not use {path}: {error}. Nothing was changed.") from error
 
 

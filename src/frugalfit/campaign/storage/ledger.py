@@ -3,82 +3,102 @@
 import json
 import math
 import sqlite3
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from frugalfit.arrays import Floats, Positions
+from frugalfit.campaign.storage.rows import Entry, Order, Outcome, Row
 from frugalfit.campaign.storage.settings import Settings
 
-Outcome: TypeAlias = Literal["labelled", "failed", "pending"]
+__all__ = ["Journal", "Ledger", "Row"]
 
 
-class Entry(NamedTuple):
-    """One line of a row's history."""
+class Journal:
+    """Reads and changes single rows, at a cost that does not grow with the campaign. Changes go to the transaction."""
 
-    target: str
-    outcome: Outcome
-    value: float | None
-    time: str
-    source: str
-    note: str
+    def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
+        self.db, self.settings = db, settings
+
+    def row(self, position: int) -> Row:
+        return self._read("WHERE position = ?", position)[position]
+
+    def _read(self, where: str = "", *values: int) -> dict[int, Row]:
+        # Every cursor is drained at once: one that Ctrl-C left half read would keep the file locked.
+        def select(columns: str, tables: str, order: str) -> list[Any]:
+            return self.db.execute(f"SELECT {columns} FROM {tables} {where} ORDER BY {order}", values).fetchall()
+
+        rows = {}
+        for position, id_, cells, drawn, is_open, claim, source, pool_size, purchase in select(
+            "position, id, cells, drawn, open, claim, source, pool_size, purchase",
+            "rows LEFT JOIN orders ON order_number = number",
+            "sequence",
+        ):
+            order = Order(source, pool_size, purchase) if source else None
+            rows[position] = Row(
+                position, id_, json.loads(cells), bool(drawn), bool(is_open), order, claim, self.settings.targets
+            )
+        for position, *entry in select(
+            "position, target, outcome, value, time, source, note, is_repeat", "labels", "number"
+        ):
+            rows[position].history.append(Entry(*entry))
+        for position, cells in select("position, cells", "as_run", "number"):
+            rows[position].as_run = json.loads(cells)
+        return rows
+
+    def record(
+        self, row: Row, target: str, result: float | None, source: str, note: str = "", *, is_repeat: bool = False
+    ) -> None:
+        """`result` is a label, NaN for a failure, or None to make the row pending again."""
+        outcome: Outcome = "pending" if result is None else "failed" if math.isnan(result) else "labelled"
+        value, time = result if outcome == "labelled" else None, _now()
+        self.db.execute(
+            """INSERT INTO labels (position, target, outcome, value, time, source, note, is_repeat)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            (row.position, target, outcome, value, time, source, note, is_repeat),
+        )
+        row.history.append(Entry(target, outcome, value, time, source, note, is_repeat))
+
+    def record_readings(self, row: Row, target: str, readings: Sequence[float], source: str, note: str = "") -> None:
+        """Replace the row's result with these."""
+        for k, reading in enumerate(readings):
+            self.record(row, target, reading, source, note, is_repeat=k > 0)
+
+    def record_as_run(self, row: Row, cells: dict[str, Any], source: str) -> None:
+        text = _cells_text(cells)
+        self.db.execute(
+            "INSERT INTO as_run (position, cells, time, source) VALUES (?, ?, ?, ?)",
+            (row.position, text, _now(), source),
+        )
+        row.as_run = json.loads(text)
+
+    def set_open(self, rows: Iterable[Row], is_open: bool) -> None:
+        for row in rows:
+            self.db.execute("UPDATE rows SET open = ? WHERE position = ?", (is_open, row.position))
+            row.is_open = is_open
+
+    def set_claim(self, row: Row, claim: str | None) -> None:
+        self.db.execute("UPDATE rows SET claim = ? WHERE position = ?", (claim, row.position))
+        row.claim = claim
+
+    def is_barred(self, position: int) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM barred WHERE position = ?", (position,)).fetchall())
 
 
-@dataclass
-class Row:
-    position: int
-    id: str
-    cells: dict[str, Any]
-    """Its features, so that the labels keep their meaning even if a referenced pool is lost."""
-    drawn: bool
-    """False for an old label."""
-    is_open: bool
-    """Whether results are still expected: it was ordered, and not cancelled."""
-    ordered_by: str | None
-    claim: str | None
-    targets: list[str]
-    history: list[Entry] = field(default_factory=list)
-
-    def result(self, target: str) -> float | None:
-        """The label, NaN if it failed, or None if there is no word yet."""
-        for entry in reversed(self.history):
-            if entry.target == target:
-                return math.nan if entry.outcome == "failed" else entry.value
-        return None
-
-    @property
-    def state(self) -> Outcome | Literal["cancelled"]:
-        results = [self.result(target) for target in self.targets]
-        if self.is_open and None in results:
-            return "pending"
-        if any(result is not None and not math.isnan(result) for result in results):
-            return "labelled"
-        return "cancelled" if set(results) == {None} else "failed"
-
-
-class Ledger:
-    """Read whole at the start of a transaction. Its methods write through to that transaction."""
+class Ledger(Journal):
+    """Every row, read at the start of a transaction, in the order of entry."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
-        self.db, self.settings = db, Settings.read(db)
-        query = """SELECT position, id, cells, drawn, open, source, claim
-                   FROM rows LEFT JOIN orders ON order_number = number ORDER BY sequence"""
-        self.rows = {
-            position: Row(
-                position, id_, json.loads(cells), bool(drawn), bool(is_open), source, claim, self.settings.targets
-            )
-            for position, id_, cells, drawn, is_open, source, claim in db.execute(query)
-        }
-        for position, *entry in db.execute(f"SELECT position, {', '.join(Entry._fields)} FROM labels ORDER BY number"):
-            self.rows[position].history.append(Entry(*entry))
-        self.barred: Positions = np.array([row[0] for row in db.execute("SELECT position FROM barred")], dtype=np.intp)
-        self.order_sizes = [
-            size for (size,) in db.execute("SELECT json_array_length(positions) FROM orders ORDER BY number")
-        ]
+        super().__init__(db, Settings.read(db))
+        self.rows = self._read()
+        self.barred: Positions = np.array(self._column("SELECT position FROM barred"), dtype=np.intp)
+        self.order_sizes: list[int] = self._column("SELECT json_array_length(positions) FROM orders ORDER BY number")
+
+    def _column(self, query: str) -> list[Any]:
+        return [value for (value,) in self.db.execute(query).fetchall()]
 
     def having(self, *states: str) -> list[Row]:
         return [row for row in self.rows.values() if row.state in states]
@@ -92,53 +112,62 @@ class Ledger:
     def rows_left(self) -> int:
         return self.settings.size - len({row.position for row in self.in_play} | set(self.barred.tolist()))
 
+    @property
+    def spent(self) -> float:
+        """The price of the rows that were ordered and not cancelled. Without prices, their number."""
+        return self.price_of(self.in_play)
+
+    def price_of(self, rows: Iterable[Row]) -> float:
+        """Each group is paid for once in each purchase. Old labels are free."""
+        cost, group = self.settings.cost, self.settings.group
+        ordered = [(row.order.purchase, row.cells) for row in rows if row.order]
+        openings = len({(purchase, cells[group]) for purchase, cells in ordered}) if group else 0
+        return math.fsum(cells[cost] if cost else 1 for _, cells in ordered) + openings * self.settings.group_cost
+
     def labels(self, rows: list[Row]) -> Floats:
         """Shape (rows, targets), with NaN where there is no number."""
         targets = self.settings.targets
         return np.array([[row.result(t) for t in targets] for row in rows], dtype=float).reshape(-1, len(targets))
 
-    def place_order(self, positions: Positions, cells: pl.DataFrame, source: str) -> list[Row]:
+    def repeat_noise(self, target: str) -> float | None:
+        """The pooled standard deviation of one row's readings. None until some row has two."""
+        repeated = [readings for row in self.rows.values() if len(readings := row.readings(target)) > 1]
+        if not repeated:
+            return None
+        squares = sum(len(readings) * np.var(readings) for readings in repeated)
+        return math.sqrt(squares / sum(len(readings) - 1 for readings in repeated))
+
+    def place_order(
+        self, positions: Positions, cells: pl.DataFrame, source: str, purchase: int | None = None
+    ) -> list[Row]:
+        """`purchase` continues an earlier order's."""
         self.order_sizes.append(len(positions))
+        number = len(self.order_sizes)
+        order = Order(source, self.settings.size, purchase or number)
         self.db.execute(
-            "INSERT INTO orders VALUES (?, ?, ?, ?)",
-            (len(self.order_sizes), _now(), source, json.dumps(positions.tolist())),
+            "INSERT INTO orders (number, time, source, positions, pool_size, purchase) VALUES (?, ?, ?, ?, ?, ?)",
+            (number, _now(), source, json.dumps(positions.tolist()), order.pool_size, order.purchase),
         )
-        return self._enter(positions, cells, source)
+        return self._enter(positions, cells, order)
 
     def enter_old(self, positions: Positions, cells: pl.DataFrame) -> list[Row]:
         return self._enter(positions, cells, None)
 
-    def _enter(self, positions: Positions, cells: pl.DataFrame, source: str | None) -> list[Row]:
+    def _enter(self, positions: Positions, cells: pl.DataFrame, order: Order | None) -> list[Row]:
         """A row that was cancelled earlier moves to the end, and keeps its history."""
-        drawn = source is not None
-        for position, values in zip(positions.tolist(), cells.iter_rows(named=True), strict=True):
-            id_, earlier = values.pop(self.settings.id_column), self.rows.pop(position, None)
-            text = json.dumps(
-                values, default=lambda value: value.isoformat() if isinstance(value, date) else float(value)
+        settings, drawn = self.settings, order is not None
+        shown = cells.select(name for name in cells.columns if name in {settings.id_column, *settings.sheet_columns})
+        for position, values in zip(positions.tolist(), shown.iter_rows(named=True), strict=True):
+            id_, text = values.pop(settings.id_column), _cells_text(values)
+            self.db.execute(
+                "REPLACE INTO rows (position, id, cells, drawn, open, order_number) VALUES (?, ?, ?, ?, ?, ?)",
+                (position, id_, text, drawn, drawn, len(self.order_sizes) if drawn else None),
             )
-            columns = (position, id_, text, drawn, drawn, len(self.order_sizes) if drawn else None)
-            self.db.execute("REPLACE INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", columns)
-            history = earlier.history if earlier else []
-            self.rows[position] = Row(
-                position, id_, json.loads(text), drawn, drawn, source, None, self.settings.targets, history
-            )
+            row = Row(position, id_, json.loads(text), drawn, drawn, order, None, settings.targets)
+            if earlier := self.rows.pop(position, None):
+                row.history, row.as_run = earlier.history, earlier.as_run
+            self.rows[position] = row
         return [self.rows[position] for position in positions.tolist()]
-
-    def record(self, row: Row, target: str, result: float | None, source: str, note: str = "") -> None:
-        """`result` is a label, NaN for a failure, or None to make the row pending again."""
-        outcome: Outcome = "pending" if result is None else "failed" if math.isnan(result) else "labelled"
-        entry = Entry(target, outcome, result if outcome == "labelled" else None, _now(), source, note)
-        self.db.execute("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (row.position, *entry))
-        row.history.append(entry)
-
-    def set_open(self, rows: Iterable[Row], is_open: bool) -> None:
-        for row in rows:
-            self.db.execute("UPDATE rows SET open = ? WHERE position = ?", (is_open, row.position))
-            row.is_open = is_open
-
-    def set_claim(self, row: Row, claim: str | None) -> None:
-        self.db.execute("UPDATE rows SET claim = ? WHERE position = ?", (claim, row.position))
-        row.claim = claim
 
     def bar(self, positions: list[int]) -> None:
         self.db.executemany("REPLACE INTO barred VALUES (?)", ((position,) for position in positions))
@@ -146,18 +175,9 @@ class Ledger:
     def unbar(self, positions: list[int]) -> None:
         self.db.executemany("DELETE FROM barred WHERE position = ?", ((position,) for position in positions))
 
-    def count_all_as_old(self) -> None:
-        self.db.execute("UPDATE rows SET drawn = 0")
 
-    def sheet(self, rows: list[Row]) -> pl.DataFrame:
-        """The ID, the features, and each target: a number, or empty."""
-        settings = self.settings
-        columns = [pl.Series(settings.id_column, [row.id for row in rows], dtype=pl.String)]
-        columns += [pl.Series(name, [row.cells[name] for row in rows], strict=False) for name in settings.kinds]
-        columns += [
-            pl.Series(t, values).fill_nan(None) for t, values in zip(settings.targets, self.labels(rows).T, strict=True)
-        ]
-        return pl.DataFrame(columns)
+def _cells_text(cells: dict[str, Any]) -> str:
+    return json.dumps(cells, default=lambda value: value.isoformat() if isinstance(value, date) else float(value))
 
 
 def _now() -> str:

@@ -1,8 +1,10 @@
 """A campaign's options and random state."""
 
 import json
+import math
 import sqlite3
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 from frugalfit.arguments import check_count, check_p
@@ -12,43 +14,156 @@ from frugalfit.losses import as_link
 from frugalfit.pool.encoding import Kind
 from frugalfit.records import Record
 
+_MODELS = ("flexible", "linear")
+_LOSSES = ("logistic", "poisson")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     id_column: str
     numbered: bool
     """Whether the IDs are row numbers that the campaign made up."""
     targets: list[str]
     kinds: dict[str, Kind]
+    """The features."""
     size: int
-    p: float
-    link: str
-    degree: int
     seed: int
     """With an order's number, this is the whole random state of that order."""
     reference: Record | None
     """Where a pool too large to copy lives, and its fingerprint."""
     created_by: str
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.link, str):
-            raise InputError("A campaign stores its link by name. Pass a name such as 'sigmoid:0:100'.")
-        as_link(self.link)
-        object.__setattr__(self, "p", check_p(self.p))
-        object.__setattr__(self, "degree", check_count("degree", self.degree))
+    model: str = "flexible"
+    loss: str | None = None
+    """None for the sum of |residual|^p."""
+    p: float = 2.0
+    link: str = "identity"
+    degree: int = 1
+    text: list[str] = field(default_factory=list)
+    encoder: str | None = None
+    show: list[str] = field(default_factory=list)
+    cost: str | None = None
+    group: str | None = None
+    group_cost: float = 0.0
+    na: list[str] = field(default_factory=list)
+    """Codes that stand for an empty cell."""
 
     @property
     def features(self) -> Any:
         return Polynomial(self.degree) if self.degree > 1 else None
+
+    @property
+    def carried(self) -> list[str]:
+        """Columns that the pool keeps although they are no features."""
+        named = dict.fromkeys([*self.text, *self.show, self.cost, self.group])
+        return [name for name in named if name is not None and name not in self.kinds]
+
+    @property
+    def sheet_columns(self) -> list[str]:
+        """What an order shows between the ID and the targets."""
+        return [*(name for name in self.kinds if str(self.kinds[name]) != "vector"), *self.carried]
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether a budget is money, and not a number of rows."""
+        return self.cost is not None or self.group is not None
 
     def target_named(self, name: str | None) -> str:
         if name in self.targets or (name is None and len(self.targets) == 1):
             return name or self.targets[0]
         raise InputError(f"Say which target with --target: one of {', '.join(map(repr, self.targets))}.")
 
+    def reconfigured(self, changes: dict[str, Any]) -> "Settings":
+        """`changes` come from `model_options`."""
+        if self.loss and "loss" not in changes and changes.keys() & {"p", "link"}:
+            raise InputError(f"The {self.loss} loss has no p or link. To give it up, also pass --loss none.")
+        return replace(self, **changes)
+
     def write(self, db: sqlite3.Connection) -> None:
-        db.executemany("REPLACE INTO settings VALUES (?, ?)", ((k, json.dumps(v)) for k, v in asdict(self).items()))
+        stored = {
+            "id_column": self.id_column,
+            "numbered": self.numbered,
+            "targets": self.targets,
+            "kinds": self.kinds,
+            "size": self.size,
+            "seed": self.seed,
+            "reference": self.reference,
+            "created_by": self.created_by,
+            "model": self.model,
+            "loss": self.loss,
+            "p": self.p,
+            "link": self.link,
+            "degree": self.degree,
+            "text": self.text,
+            "encoder": self.encoder,
+            "show": self.show,
+            "cost": self.cost,
+            "group": self.group,
+            "group_cost": self.group_cost,
+            "na": self.na,
+        }
+        db.executemany("REPLACE INTO settings VALUES (?, ?)", [(name, json.dumps(stored[name])) for name in stored])
 
     @classmethod
     def read(cls, db: sqlite3.Connection) -> "Settings":
-        return cls(**{name: json.loads(text) for name, text in db.execute("SELECT name, json FROM settings")})
+        stored = {name: json.loads(text) for name, text in db.execute("SELECT name, json FROM settings").fetchall()}
+        return cls(
+            id_column=stored["id_column"],
+            numbered=stored["numbered"],
+            targets=stored["targets"],
+            kinds=stored["kinds"],
+            size=stored["size"],
+            seed=stored["seed"],
+            reference=stored["reference"],
+            created_by=stored["created_by"],
+            model=stored["model"],
+            loss=stored["loss"],
+            p=stored["p"],
+            link=stored["link"],
+            degree=stored["degree"],
+            text=stored["text"],
+            encoder=stored["encoder"],
+            show=stored["show"],
+            cost=stored["cost"],
+            group=stored["group"],
+            group_cost=stored["group_cost"],
+            na=stored["na"],
+        )
+
+
+def model_options(
+    model: str | None, loss: str | None, p: float | None, link: str | None, degree: int | None
+) -> dict[str, Any]:
+    """The settings that these options change. Whoever shapes the trend, and names no model, means to predict with it."""
+    changes: dict[str, Any] = {}
+    if p is not None:
+        changes["p"] = check_p(p)
+    if link is not None:
+        if not isinstance(link, str):
+            raise InputError("A campaign stores its link by name. Pass a name such as 'sigmoid:0:100'.")
+        as_link(link)
+        changes["link"] = link
+    if degree is not None:
+        changes["degree"] = check_count("degree", degree)
+    if model is not None and not (isinstance(model, str) and model in _MODELS):
+        raise InputError(f"A campaign's model is 'flexible' or 'linear', not {model!r}. Pass one of those.")
+    if model is not None or changes:
+        changes["model"] = str(model or "linear")
+    if loss == "none":
+        changes["loss"] = None
+    elif loss is not None:
+        if loss not in _LOSSES:
+            raise InputError(f"loss must be 'logistic' for yes or no, 'poisson' for counts, or 'none', not {loss!r}.")
+        if p is not None or link is not None:
+            raise InputError(f"The {loss} loss has its own link, and no p. Pass either --loss, or --p and --link.")
+        changes |= {"loss": str(loss), "p": 2.0, "link": "identity"}
+    return changes
+
+
+def check_group_cost(group: str | None, group_cost: Any) -> float:
+    if group_cost is None:
+        return 0.0
+    if group is None:
+        raise InputError("--group-cost needs groups. Name their column in --group.")
+    if not isinstance(group_cost, Real) or not 0 <= float(group_cost) < math.inf:
+        raise InputError(f"--group-cost must be a finite price of 0 or more, not {group_cost!r}.")
+    return float(group_cost)

@@ -1,0 +1,51 @@
+"""The ledger as tables for people: orders, labels and their history."""
+
+import math
+
+import polars as pl
+
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.rows import Row
+
+
+def order_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
+    """Rows of one group stand together, since they are done together."""
+    group = ledger.settings.group
+    sheet = _sheet(ledger, rows)
+    return sheet.sort(pl.nth(sheet.columns.index(group)), maintain_order=True) if group else sheet
+
+
+def label_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
+    """A target's column is text if any of its cells is "failed"."""
+    sheet = _sheet(ledger, rows)
+    for target in ledger.settings.targets:
+        failed = pl.Series([math.isnan(row.result(target) or 0) for row in rows], dtype=pl.Boolean)
+        if failed.any():
+            sheet = sheet.with_columns(sheet[target].cast(pl.String).set(failed, "failed"))
+    return sheet
+
+
+def rows_with_results(ledger: Ledger) -> list[Row]:
+    return [row for row in ledger.rows.values() if any(row.result(target) is not None for target in row.targets)]
+
+
+def history_sheet(ledger: Ledger) -> pl.DataFrame:
+    lines = [
+        (row.id, e.target, e.outcome, e.value, e.time, e.source, e.note or ("Another reading." if e.is_repeat else ""))
+        for row in ledger.rows.values()
+        for e in row.history
+    ]
+    names = ("id", "target", "outcome", "value", "time", "source", "note")
+    schema = {name: pl.Float64 if name == "value" else pl.String for name in names}
+    return pl.DataFrame(lines, schema=schema, orient="row").sort("time", maintain_order=True)
+
+
+def _sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
+    """The ID, the columns as run, and each target: a number, or empty."""
+    settings = ledger.settings
+    columns = [pl.Series(settings.id_column, [row.id for row in rows], dtype=pl.String)]
+    for name in settings.sheet_columns:
+        columns.append(pl.Series(name, [row.as_run.get(name, row.cells[name]) for row in rows], strict=False))
+    for target, labels in zip(settings.targets, ledger.labels(rows).T, strict=True):
+        columns.append(pl.Series(target, labels).fill_nan(None))
+    return pl.DataFrame(columns)

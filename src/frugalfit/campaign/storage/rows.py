@@ -1,0 +1,81 @@
+"""One row of a campaign that was ordered or labelled, with its history."""
+
+import math
+import statistics
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+Outcome: TypeAlias = Literal["labelled", "failed", "pending"]
+
+
+class Entry(NamedTuple):
+    """One line of a row's history."""
+
+    target: str
+    outcome: Outcome
+    value: float | None
+    time: str
+    source: str
+    note: str
+    is_repeat: bool
+    """Whether it joins the readings before it. Otherwise it replaces them."""
+
+
+class Order(NamedTuple):
+    source: str
+    """The command that placed it: ask or run."""
+    pool_size: int
+    """The rows that the pool had when the order was drawn."""
+    purchase: int
+    """Orders of one purchase pay once for each group. It is the number of the first: a run's orders share one."""
+
+
+@dataclass
+class Row:
+    position: int
+    id: str
+    cells: dict[str, Any]
+    """Its columns as ordered, so that the labels keep their meaning even if a referenced pool is lost."""
+    drawn: bool
+    """False for an old label."""
+    is_open: bool
+    """Whether results are still expected: it was ordered, and not cancelled."""
+    order: Order | None
+    claim: str | None
+    targets: list[str]
+    history: list[Entry] = field(default_factory=list)
+    as_run: dict[str, Any] = field(default_factory=dict)
+    """The features whose values as run differed from `cells`."""
+
+    @property
+    def pool_size(self) -> int | None:
+        """The rows that the pool had when this one was drawn. None for a row that was never ordered."""
+        return self.order.pool_size if self.order else None
+
+    def versions(self, target: str) -> list[list[float]]:
+        """Each result that the target has had, as its readings: [NaN] for a failure, and [] for no word."""
+        versions: list[list[float]] = [[]]
+        for entry in self.history:
+            if entry.target == target:
+                if not entry.is_repeat:
+                    versions.append([])
+                if entry.outcome != "pending":
+                    versions[-1].append(math.nan if entry.value is None else entry.value)
+        return versions
+
+    def readings(self, target: str) -> list[float]:
+        return self.versions(target)[-1]
+
+    def result(self, target: str) -> float | None:
+        """The mean of the readings, NaN if it failed, or None if there is no word yet."""
+        readings = self.readings(target)
+        return None if not readings else readings[0] if len(readings) == 1 else statistics.fmean(readings)
+
+    @property
+    def state(self) -> Outcome | Literal["cancelled"]:
+        results = [self.result(target) for target in self.targets]
+        if self.is_open and None in results:
+            return "pending"
+        if any(result is not None and not math.isnan(result) for result in results):
+            return "labelled"
+        return "cancelled" if set(results) == {None} else "failed"

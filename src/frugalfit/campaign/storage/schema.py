@@ -1,0 +1,86 @@
+"""The tables of a campaign's file, and the chain of migrations that brings an older file up to them."""
+
+import sqlite3
+
+APPLICATION_ID = int.from_bytes(b"frug")
+
+_TABLES = """
+CREATE TABLE settings (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE pool (part INTEGER PRIMARY KEY, parquet BLOB NOT NULL);
+CREATE TABLE orders (
+    number INTEGER PRIMARY KEY,
+    time TEXT NOT NULL,
+    source TEXT NOT NULL,
+    positions TEXT NOT NULL,
+    pool_size INTEGER NOT NULL DEFAULT 0,
+    purchase INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE rows (
+    sequence INTEGER PRIMARY KEY,
+    position INTEGER NOT NULL UNIQUE,
+    id TEXT NOT NULL UNIQUE,
+    cells TEXT NOT NULL,
+    drawn INTEGER NOT NULL,
+    open INTEGER NOT NULL,
+    order_number INTEGER REFERENCES orders,
+    claim TEXT
+);
+CREATE TABLE barred (position INTEGER PRIMARY KEY);
+CREATE TABLE labels (
+    number INTEGER PRIMARY KEY,
+    position INTEGER NOT NULL REFERENCES rows (position),
+    target TEXT NOT NULL,
+    outcome TEXT NOT NULL CHECK (outcome IN ('labelled', 'failed', 'pending')),
+    value REAL CHECK ((value IS NOT NULL) = (outcome = 'labelled')),
+    time TEXT NOT NULL,
+    source TEXT NOT NULL,
+    note TEXT NOT NULL,
+    is_repeat INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX labels_of_row ON labels (position);
+CREATE TABLE as_run (
+    number INTEGER PRIMARY KEY,
+    position INTEGER NOT NULL REFERENCES rows (position),
+    cells TEXT NOT NULL,
+    time TEXT NOT NULL,
+    source TEXT NOT NULL
+);
+CREATE INDEX as_run_of_row ON as_run (position);
+CREATE TABLE cache (key TEXT PRIMARY KEY, content BLOB NOT NULL);
+"""
+
+# The statements that lead from each version to the next. Once released, a step never changes.
+_MIGRATIONS = {
+    1: (
+        "ALTER TABLE orders ADD COLUMN pool_size INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE orders ADD COLUMN purchase INTEGER NOT NULL DEFAULT 0",
+        """UPDATE orders SET
+            pool_size = (SELECT CAST(json AS INTEGER) FROM settings WHERE name = 'size'), purchase = number""",
+        "ALTER TABLE labels ADD COLUMN is_repeat INTEGER NOT NULL DEFAULT 0",
+        """CREATE TABLE as_run (
+            number INTEGER PRIMARY KEY,
+            position INTEGER NOT NULL REFERENCES rows (position),
+            cells TEXT NOT NULL,
+            time TEXT NOT NULL,
+            source TEXT NOT NULL
+        )""",
+        "CREATE INDEX as_run_of_row ON as_run (position)",
+        """INSERT INTO settings VALUES
+            ('model', '"linear"'), ('loss', 'null'), ('text', '[]'), ('encoder', 'null'), ('show', '[]'),
+            ('cost', 'null'), ('group', 'null'), ('group_cost', '0.0'), ('na', '[]')""",
+        "DELETE FROM cache",
+    ),
+}
+VERSION = max(_MIGRATIONS) + 1
+
+
+def create(db: sqlite3.Connection) -> None:
+    db.executescript(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; {_TABLES}")
+
+
+def migrate(db: sqlite3.Connection, version: int) -> None:
+    """From `version` to the present one. The caller's transaction makes it all or nothing."""
+    for step in range(version, VERSION):
+        for statement in _MIGRATIONS[step]:
+            db.execute(statement)
+        db.execute(f"PRAGMA user_version = {step + 1}")
