@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from frugalfit.arrays import Floats
 from frugalfit.inference.uncertainty import Reason, Uncertainty
 from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
 from frugalfit.solvers import solve
+
+_TAIL_WIDENING = 3
 
 
 def assess_trend(training: TrainingSet, trend: Trend, reason: Reason | None, awaited: int) -> Uncertainty:
@@ -44,6 +47,17 @@ def _overfit(training: TrainingSet, trend: Trend) -> float:
     return (min(trend.validation.loss / fitted, 1e100 ** (1 / p)) ** p - 1) / 2
 
 
+def tail_inflation(errors: Floats) -> float:
+    """Most samples from a heavy tail lack its largest values, and so understate their standard error.
+
+    The factor grows with excess kurtosis / labels, which is near 1 when one label holds all of the variance.
+    """
+    if not (peak := np.abs(errors).max(initial=0)):
+        return 1.0
+    squares = (errors / peak) ** 2
+    return 1 + _TAIL_WIDENING * max(float(squares @ squares / squares.sum() ** 2) - 3 / len(errors), 0)
+
+
 def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend) -> Uncertainty:
     """The fit's error e is a sum of one term for each label, estimated from its held-out residual.
 
@@ -53,15 +67,16 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
     held_out = own.held_out_residuals()
     terms = own.error_terms(held_out, training.variances)
     if assisted is None:
-        pool = own
+        pool, scores = own, own.loss.gradient(held_out, own.means)
         losses = np.sqrt(own.loss.value(own.residuals, own.means) * own.loss.value(held_out, problem.labels - held_out))
     else:
-        pool, means = assisted.pool, problem.means(trend.solution.x)
+        pool, scores, means = assisted.pool, assisted.scores, problem.means(trend.solution.x)
         losses = pool.loss.value(problem.labels - means, means)
         helped = assisted.score_terms * (np.sqrt(training.variances) / problem.weights.sum())[:, None]
         terms = np.vstack([helped * np.sqrt(assisted.trust), terms * np.sqrt(1 - assisted.trust)])
     covariance = terms.T @ terms
     errors = np.sqrt(np.maximum(np.sum((basis.matrix @ covariance) * basis.matrix, axis=1), 0))
+    errors *= tail_inflation((scores * problem.link.derivative(problem.rows @ pool.x))[training.variances > 0])
     if assisted is not None:
         # Of a held-out error, about rank / labels is the very excess being estimated, so it is not counted twice.
         # And a greedy design may pass over noisy rows, for which the labelled ones then do not speak.

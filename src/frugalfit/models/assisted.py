@@ -27,8 +27,10 @@ class Assisted:
     solution: Solution
     pool: Linearisation
     """The loss over the whole pool as the surrogate sees it."""
+    scores: Floats
+    """s_i - E s_i: each label's score, less what the surrogate expected without it."""
     score_terms: Floats
-    """For each label, unit H^-1 J_i (s_i - E s_i): its score less what the surrogate expected without it."""
+    """unit H^-1 J_i (s_i - E s_i)"""
     surrogate_held_out: Floats
     """What the surrogate predicted for each label without it."""
     surrogate_unlabelled: Floats
@@ -75,6 +77,7 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
     return Assisted(
         solution=replace(solution, x=x + (1 - trust) * (weighted.x - x)),
         pool=pool,
+        scores=scores,
         score_terms=terms,
         surrogate_held_out=held_out.mean,
         surrogate_unlabelled=surrogate.pool.mean[len(z) :],
