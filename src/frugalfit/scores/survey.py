@@ -12,6 +12,7 @@ from frugalfit.pool.tiles import tiles
 from frugalfit.scores.basis import Basis
 from frugalfit.scores.candidates import Candidates
 from frugalfit.scores.gram import find_basis
+from frugalfit.scores.wide import WideSurvey
 
 _LEAST_CANDIDATES = 20_000
 
@@ -35,6 +36,10 @@ class Survey:
     def basis(self) -> Basis:
         """Finding it also checks every cell."""
         return find_basis(self.pool, intercept=self.intercept, features=self.features)
+
+    @cached_property
+    def wide(self) -> WideSurvey:
+        return WideSurvey(self.pool, self.seed)
 
     def describes(self, pool: Pool) -> bool:
         """Whether `pool` holds the rows that were surveyed."""

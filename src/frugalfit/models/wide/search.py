@@ -1,0 +1,88 @@
+"""Bayesian model averaging over corrections of spectra, weightings of the principal components, and kernels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from frugalfit.arrays import Block, Floats
+from frugalfit.gp.inner_product import kernel_between
+from frugalfit.gp.noise_average import NoiseAverage
+from frugalfit.models.wide.variances import block_gram, learn_variances, prior_variances, standout_columns
+from frugalfit.scores.metric import Metric, metric_of
+from frugalfit.scores.wide import WideSurvey
+
+_POWERS, _SPECTRA_POWERS = (1.0, 0.0, -0.5), (0.0, -0.5)
+_KERNELS = ("linear", "tanimoto", "gaussian 0.25", "gaussian 1", "gaussian 4")
+_SPECTRA_KERNELS = ("linear", "gaussian 1", "gaussian 4", "gaussian 32")
+# No candidate is the true model, so the evidence is surer than it should be. It is raised to this power.
+_TEMPERING = 0.5
+_MOST_MEMBERS, _LEAST_WEIGHT = 8, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One term of a fitted function: kernel(row, labelled rows) @ dual."""
+
+    metric: Metric
+    kernel: str
+    dual: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The function offset + the sum of the members, of which the first weighs most."""
+
+    members: list[Member]
+    offset: float
+    noise: float
+    """The first member's noise variance, in the units of its kernel."""
+    held_out: Floats
+    """The function's value on each labelled row, had it not seen that label."""
+    settings: int
+    """How many were tuned on all the labels, and so are not held out."""
+
+
+def average_kernels(wide: WideSurvey, rows: Block, labels: Floats, *, linear: bool, constant: bool) -> Expansion:
+    """With `linear`, every member is linear in the pool's columns. Without `constant`, it also passes through 0."""
+    mean, unit = labels.mean() if constant else 0.0, labels.std() or 1.0
+    standardised = (labels - labels.mean()) / unit
+    kernels = ("linear",) if linear else _SPECTRA_KERNELS if wide.has_spectra else _KERNELS
+    candidates: list[tuple[Metric, str]] = []
+    fits, settings = [], 0
+    for metric, settings in _metrics(wide, rows, standardised, linear):  # noqa: B007
+        metric = metric if constant else replace(metric, centre=np.zeros(wide.width))
+        points = metric.points(rows).densified()
+        products = points.inner(points)
+        for kernel in kernels:
+            candidates.append((metric, kernel))
+            matrix = kernel_between(kernel, points, points, products)
+            fits.append(NoiseAverage(matrix, (labels - mean) / unit, constant))
+
+    weights = softmax(_TEMPERING * np.array([fit.log_evidence for fit in fits]))
+    best = np.argsort(-weights, kind="stable")[:_MOST_MEMBERS]
+    best = best[weights[best] >= _LEAST_WEIGHT * weights.max()]
+    shares = unit * weights / weights[best].sum()
+    # Each label's error is averaged with the weights that the other labels give, so the choice flatters none.
+    held_out_weights = softmax(_TEMPERING * np.array([fit.held_out_log_evidence for fit in fits]), axis=0)
+    errors = unit * np.sum(held_out_weights * [fit.held_out_errors for fit in fits], axis=0)
+    members = [Member(*candidates[k], shares[k] * fits[k].dual) for k in best]
+    offset = mean + sum(shares[k] * fits[k].offset for k in best)
+    return Expansion(members, float(offset), fits[best[0]].noise, labels - errors, settings)
+
+
+def _metrics(wide: WideSurvey, rows: Block, labels: Floats, linear: bool) -> Iterator[tuple[Metric, int]]:
+    """Each with the number of its settings that were tuned."""
+    standouts = standout_columns(wide, rows, labels)
+    priors = prior_variances(wide, len(standouts))
+    for correction in wide.corrections:
+        if linear and correction.normalise:
+            continue
+        blocks, corrected = wide.components(correction) + standouts, correction(rows)
+        for power in _SPECTRA_POWERS if wide.has_spectra else _POWERS:
+            variances = priors
+            if len(blocks) > 1:
+                variances, _ = learn_variances([block_gram(b, corrected, power) for b in blocks], priors, labels)
+            metric = metric_of(blocks, variances / variances.sum(), power, correction, wide.width)
+            yield metric, len(blocks) - 1 + 4 * len(standouts)

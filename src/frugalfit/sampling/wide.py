@@ -1,0 +1,119 @@
+"""The default method's design for wide pools: take the row that most lowers the pool's mean posterior variance.
+
+This is transductive experimental design (Yu, Bi and Tresp, 2006), under a Gaussian kernel. It sees no label.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, Positions, stack
+from frugalfit.gp.inner_product import kernel_between
+from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.sampler import Draw
+from frugalfit.scores.metric import Metric
+from frugalfit.scores.wide import WideSurvey
+
+# The greedy design costs the square of its size, and gains less and less. Later rows are drawn at random.
+_GREEDY_LABELS = 1500
+_SHORTLIST_RATIO, _LEAST_SHORTLIST = 8, 1500
+_NOISE, _SPECTRA_NOISE = 0.5, 0.02
+_POWER = 0.0
+_KERNEL = "gaussian 1"
+
+
+def draw_wide(
+    offer: Offer, budget: int, rng: np.random.Generator, prices: Callable[[Positions], Floats] | None = None
+) -> Draw:
+    """The earlier rows and then `budget` more, of which every prefix is a design of its own.
+
+    `prices(positions)` gives positive prices. Each row is then chosen for its gain over its price.
+    """
+    count = int(np.clip(_GREEDY_LABELS - len(offer.earlier), 0, budget))
+    chosen = _greedy_rows(offer, count, rng, prices) if count else offer.earlier[:0]
+    rest = _random_rows(offer, budget - count, chosen, rng, prices)
+    return weigh_wide(offer, np.r_[offer.earlier, chosen, rest])
+
+
+def weigh_wide(offer: Offer, rows: Positions) -> Draw:
+    """The design follows the pool's own density, so each row stands for an equal share of those that were on offer."""
+    return Draw.by_inclusion(rows, np.full(len(rows), len(rows) / (offer.count + len(offer.earlier))))
+
+
+def _random_rows(
+    offer: Offer,
+    count: int,
+    taken: Positions,
+    rng: np.random.Generator,
+    prices: Callable[[Positions], Floats] | None = None,
+) -> Positions:
+    """Open rows other than `taken`, with chances that fall as the root of the price."""
+    if count <= 0:
+        return taken[:0]
+    closed = np.union1d(offer.barred, taken)
+    available = len(offer.survey.pool) - len(closed)
+    ranks = rng.choice(available, min(count * (_SHORTLIST_RATIO if prices else 1), available), replace=False)
+    # The k-th open row lies past every closed row that has at most k open rows before it.
+    rows = ranks + np.searchsorted(closed - np.arange(len(closed)), ranks, side="right")
+    return rows[np.argsort(rng.exponential(size=len(rows)) * np.sqrt(prices(rows)))[:count]] if prices else rows
+
+
+def _greedy_rows(
+    offer: Offer, count: int, rng: np.random.Generator, prices: Callable[[Positions], Floats] | None
+) -> Positions:
+    wide, known = offer.survey.wide, offer.earlier[~np.isin(offer.earlier, offer.failed)]
+    size = max(_SHORTLIST_RATIO * count, _LEAST_SHORTLIST)
+    shortlist = rng.permutation(np.setdiff1d(wide.positions, offer.barred))[:size]
+    shortlist = np.r_[shortlist, _random_rows(offer, max(2 * count, size // 8) - len(shortlist), shortlist, rng)]
+    # The rows that may be conditioned on come first. The rest of the survey's sample only stands for the pool.
+    choices = np.r_[known, shortlist]
+    positions = np.r_[choices, np.setdiff1d(wide.positions, choices)]
+    sampled = np.isin(positions, wide.positions)
+    rows = wide.rows[np.searchsorted(wide.positions, positions).clip(max=len(wide.positions) - 1)]
+    if not sampled.all():
+        order = np.where(sampled, np.arange(len(positions)), len(positions) + np.cumsum(~sampled) - 1)
+        rows = stack([rows, offer.survey.rows(positions[~sampled])])[order]
+
+    kernel, noise = _prior(wide, rows, len(choices))
+    # The jitter settles ties, which rounding would otherwise settle differently from run to run.
+    appeal = rng.uniform(0.999, 1, len(choices)) / (prices(choices) if prices else 1)
+    return choices[_greedy(kernel, noise, sampled, appeal, len(known), count)]
+
+
+def _prior(wide: WideSurvey, rows: Block, choices: int) -> tuple[Floats, float]:
+    """The kernel between the first `choices` rows and all, and the labels' noise variance."""
+
+    def kernel(metric: Metric, dtype: type) -> Floats:
+        points = metric.points(rows, dtype).densified()
+        return kernel_between(_KERNEL, points[:choices], points)
+
+    if not wide.has_spectra:
+        return kernel(wide.prior_metric(_POWER), np.float32), _NOISE
+    # What a spectrum measures is often a minor component, which single precision would lose, and has little noise.
+    raw, normalised = (kernel(wide.prior_metric(-0.5, c), float) for c in wide.corrections if not c.derivative)
+    return (raw + normalised) / 2, _SPECTRA_NOISE
+
+
+def _greedy(kernel: Floats, noise: float, in_pool: np.ndarray, appeal: Floats, fixed: int, count: int) -> Positions:
+    """`count` of the kernel's rows, given its first `fixed`. The variance is summed over the columns `in_pool`.
+
+    With S the posterior covariance, label j lowers that sum by |S_j|^2 / (S_jj + noise). It also takes f f' from S,
+    for f = S_j / sqrt(S_jj + noise): a step of a pivoted Cholesky factorisation. With K K' in hand, no step needs
+    a product with K.
+    """
+    choices, steps = len(kernel), fixed + count
+    target = kernel if in_pool.all() else kernel * in_pool
+    squares = target @ target.T
+    totals, variances = np.diag(squares).astype(float), np.diag(kernel).astype(float) + noise
+    # Row t holds f on all the columns, and then K f on the choices.
+    factors = np.empty((steps, kernel.shape[1] + choices), kernel.dtype)
+    f, kf = factors[:, : kernel.shape[1]], factors[:, kernel.shape[1] :]
+    chosen = np.arange(steps)
+    for t in range(steps):
+        j = chosen[t] = t if t < fixed else np.argmax(appeal * np.maximum(totals, 1e-12) / variances)
+        appeal[j] = 0
+        factors[t] = (np.r_[kernel[j], squares[j]] - f[:t, j] @ factors[:t]) / np.sqrt(variances[j])
+        overlaps, own = f[: t + 1] @ (f[t] * in_pool), f[t, :choices]
+        totals -= own * (2 * (kf[t] - overlaps[:t] @ f[:t, :choices]) - overlaps[t] * own)
+        variances = np.maximum(variances - own**2, noise)
+    return chosen[fixed:]

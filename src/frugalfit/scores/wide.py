@@ -1,0 +1,119 @@
+"""What a bounded sample of rows tells of a pool with many columns, and when the default method relies on it."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from frugalfit.arrays import Block, Floats
+from frugalfit.pool import Pool
+from frugalfit.pool.tiles import report_non_finite
+from frugalfit.scores.blocks import LEAST_BLOCK, ColumnBlock, find_blocks
+from frugalfit.scores.metric import Components, Metric, metric_of
+from frugalfit.scores.space import MAX_DIMENSIONS
+from frugalfit.scores.spectra import Correction
+
+if TYPE_CHECKING:
+    from frugalfit.scores.survey import Survey
+
+_SAMPLE_ROWS = 3000
+# Spectra have few strong components, and each correction needs its own.
+_SPECTRA_ROWS = 750
+LABELS_PER_COLUMN = 4
+"""Up to this many, ridge regression beats the estimate of the least-squares fit that narrow pools get."""
+
+
+class WideSurvey:
+    """A uniform sample of the pool's rows, which is the same for any storage, and the blocks of columns that it shows."""
+
+    def __init__(self, pool: Pool, seed: int) -> None:
+        self.pool, self.width = pool, pool.shape[1]
+        rng = np.random.default_rng([seed, 4])
+        self.positions = np.sort(rng.choice(len(pool), min(len(pool), _SAMPLE_ROWS), replace=False))
+        self.rows: Block = pool.take(self.positions)
+        if not _is_finite(self.rows):
+            report_non_finite(pool)
+        self._components: dict[Correction, list[Components]] = {}
+
+    @cached_property
+    def blocks(self) -> list[ColumnBlock]:
+        return find_blocks(self._values(), self.pool.encoding)
+
+    @cached_property
+    def has_many_columns(self) -> bool:
+        """More numbers than a narrow pool's surrogate tells apart, or a long spectrum or column of vectors."""
+        declared = self.pool.encoding.vector_blocks if self.pool.encoding else []
+        many = (
+            sum(len(block.columns) for block in self.blocks if block.kind != "category") > MAX_DIMENSIONS
+            or self.has_spectra
+            or any(span.stop - span.start >= LEAST_BLOCK for span in declared)
+        )
+        # No basis will be found, so nothing else would look at every cell.
+        if many and len(self.positions) < len(self.pool) and not all(self.pool.map(_is_finite)):
+            report_non_finite(self.pool)
+        return many
+
+    @property
+    def has_spectra(self) -> bool:
+        return any(block.kind == "spectrum" for block in self.blocks)
+
+    @cached_property
+    def corrections(self) -> list[Correction]:
+        """Those worth trying. The first changes nothing."""
+        if not (spectra := tuple(block.columns for block in self.blocks if block.kind == "spectrum")):
+            return [Correction()]
+        return [Correction(spectra, order, normalise) for normalise in (False, True) for order in (0, 1, 2)]
+
+    @property
+    def rank(self) -> int:
+        """An upper limit on the number of coefficients, as far as the sample shows."""
+        return min(1 + sum(block.rank for block in self.components()), len(self.pool))
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each block's share of the signal, before any label is seen. It grows only slowly with the block's width."""
+        shares = np.array([1 if block.kind == "category" else len(block.columns) for block in self.blocks]) ** 0.25
+        return shares / shares.sum()
+
+    def components(self, correction: Correction | None = None) -> list[Components]:
+        """One for each of `blocks`."""
+        raw = self.corrections[0]
+        if raw not in self._components:
+            values = self._values()
+            self._components[raw] = [Components.of(block, self._enough(block, values)) for block in self.blocks]
+        if correction and correction not in self._components:
+            values = correction(self.rows[:: -(-len(self.positions) // _SPECTRA_ROWS)])
+            self._components[correction] = [
+                Components.of(block, values) if block.kind == "spectrum" else same
+                for block, same in zip(self.blocks, self._components[raw], strict=True)
+            ]
+        return self._components[correction or raw]
+
+    def prior_metric(self, power: float, correction: Correction | None = None) -> Metric:
+        return metric_of(self.components(correction), self.shares, power, correction or self.corrections[0], self.width)
+
+    def _enough(self, block: ColumnBlock, values: Floats) -> Floats:
+        return values[:: -(-len(values) // _SPECTRA_ROWS)] if block.kind == "spectrum" else values
+
+    def _values(self) -> Floats:
+        rows = self.rows.astype(np.promote_types(self.rows.dtype, np.float32), copy=False)
+        return np.ascontiguousarray(rows.toarray() if sparse.issparse(rows) else rows)
+
+
+def has_wide_columns(survey: "Survey") -> bool:
+    """Whether the flexible model is the one for wide pools. Features and categories do not make a pool wide."""
+    return survey.features is None and survey.pool.shape[1] >= LEAST_BLOCK and survey.wide.has_many_columns
+
+
+def is_wide(survey: "Survey", labels: int) -> bool:
+    """Whether the default method's design and its trend are those for wide pools, at this many labels in all."""
+    return (
+        labels < LABELS_PER_COLUMN * (survey.pool.shape[1] + 1)
+        and has_wide_columns(survey)
+        and labels < LABELS_PER_COLUMN * survey.wide.rank
+    )
+
+
+def _is_finite(block: Block, _: int = 0) -> bool:
+    return bool(np.isfinite(block.data if sparse.issparse(block) else block).all())
