@@ -47,19 +47,25 @@ def test_signs_are_found_only_past_the_lower_bound(build, p, few, many):
     assert share_right(few) < 0.85 < share_right(many)
 
 
-@pytest.mark.parametrize("method", ["one-stage", "two-stage"])
 @pytest.mark.parametrize(("p", "link"), [(1, "relu"), (2, "sigmoid"), (3, "clip")])
-def test_guarantee_4_holds_at_the_theorem_s_budget(method, p, link):
-    X, f = heavy_rows(1500, 3), as_link(link)
-    y = f(X @ [1, 0.5, 0]) + 0.2 * np.random.default_rng(0).standard_normal(1500)
+def test_guarantee_4_holds_at_the_theorem_s_budget(p, link):
+    """One row of 6,000 carries most of the signal, so uniform rows fail, and so does x = 0."""
+    f, rng = as_link(link), np.random.default_rng(0)
+    X = np.c_[np.abs(heavy_rows(6000, 2)), np.arange(6000) == 17]
+    small = 0.3 / np.linalg.norm(X[:, :2].sum(axis=1), p)
+    y = f(X @ [small, small, 0.9]) + 0.2 * f.lipschitz * small * rng.standard_normal(6000)
     best = fit_all(X, y, p=p, link=link, intercept=False)
     instance = datasets.Instance(X, y, f, p, best.coef, np.sum(np.abs(best.predict(X) - y) ** p))
-    budget = theory.li_tai_budget(3, 0.25, p=p, n=1500 if method == "one-stage" else None)
-    assert budget < 750
-    assert (
-        sum(instance.loss(solved(instance, budget, method, s, 0.25)) <= instance.guarantee(0.25) for s in range(10))
-        >= 9
-    )
+
+    def successes(method, n=None):
+        budget = theory.li_tai_budget(3, 0.2, p=p, n=n)
+        return sum(
+            instance.loss(solved(instance, budget, method, s, 0.2)) <= instance.guarantee(0.2) for s in range(10)
+        )
+
+    assert min(successes("one-stage", 6000), successes("two-stage")) >= 9
+    assert successes("uniform", 6000) <= 3
+    assert instance.loss(np.zeros(3)) > instance.guarantee(0.2)
 
 
 def test_only_leveraged_volume_sampling_escapes_the_trap():

@@ -9,12 +9,14 @@ import pytest
 from helpers import hat_diagonal, heavy_rows
 from scipy.stats import chisquare
 
+import frugalfit as ff
 from frugalfit import sampling
 from frugalfit.pool import ArrayPool
 from frugalfit.sampling import Draw, Offer
 from frugalfit.sampling.bss import barrier_weights
 from frugalfit.sampling.dpp import dpp_of_rows
 from frugalfit.sampling.li_tai import generate_sampling_matrix, row_copies
+from frugalfit.sampling.options import Options
 from frugalfit.scores import Survey
 from frugalfit.scores.inclusion import inclusion_probabilities
 from frugalfit.scores.tree import Tree
@@ -31,8 +33,12 @@ def draws(sampler, rows, budget, count, p=2):
 
 
 def weighted_fit(rows, chosen, weights):
-    root = np.sqrt(weights)
-    return np.linalg.lstsq(rows[chosen] * root[:, None], Y[chosen] * root)[0]
+    """By `fit`, as for a sample of a paper's method. A row that is drawn twice has its weights added."""
+    totals = np.bincount(chosen, weights)
+    kept = np.flatnonzero(totals)
+    options = Options(sampling.Volume(), intercept=False)
+    sample = sampling.Sample(kept, totals[kept], np.ones(len(kept)), np.ones(len(kept), bool), options=options)
+    return ff.fit(rows, sample, Y[kept]).coef
 
 
 def volume_law(rows, k):
@@ -122,11 +128,11 @@ def test_the_law_test_rejects_a_wrong_sampler(sampler, law):
         (X, volume_law, 2, 3),
         (X, volume_law, 3, 1.565434),
         (X, leveraged_law, 2, 3),
-        (X, leveraged_law, 4, 1.8061),
+        (X, leveraged_law, 3, 2.2055),
         (DEGENERATE, volume_law, 2, 7 / 3),
     ],
 )
-def test_the_laws_are_exactly_unbiased(rows, law, k, loss_ratio):
+def test_fit_is_exactly_unbiased_under_the_laws(rows, law, k, loss_ratio):
     best = np.linalg.lstsq(rows, Y)[0]
     masses, fits = map(np.array, zip(*((m, weighted_fit(rows, s, w)) for m, s, w in law(rows, k)), strict=True))
     np.testing.assert_allclose(masses @ fits, best)
@@ -140,7 +146,8 @@ def z_score(values, expected):
 
 @pytest.mark.parametrize(("sampler", "unbiased"), [(sampling.DistinctVolume(), True), (UnweightedClock(), False)])
 def test_the_clock_form_s_fit_is_unbiased(sampler, unbiased):
-    fits = np.array([weighted_fit(X, draw.rows, draw.weights) for draw in draws(sampler, X, 3, 4000)])
+    scaled = ((draw.rows, np.sqrt(draw.weights)) for draw in draws(sampler, X, 3, 4000))
+    fits = np.array([np.linalg.lstsq(X[rows] * root[:, None], Y[rows] * root)[0] for rows, root in scaled])
     assert (z_score(fits, [1.1, 0.4]) < 3.5) == unbiased
 
 

@@ -1,6 +1,7 @@
 """From a sample and its labels to a model."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from frugalfit.fitting.model import Model
 from frugalfit.fitting.specification import Specification
 from frugalfit.fitting.target import TargetFit, fit_target
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.losses import Link
+from frugalfit.losses import Deviance, Link, Loss
+from frugalfit.models.generalised import fit_generalised
 from frugalfit.models.labels import as_labels, check_alignment, check_finite, check_in_range, check_outcomes, row_index
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import TrendEstimator, fit_assisted, fit_weighted
@@ -61,6 +63,7 @@ def fit(
     pool = pool_for(sample, X)
     options = sample.options.changed(pool, p=p, loss=loss, intercept=intercept, features=features)
     specification = Specification.of(options, link, penalty)
+    check_outcomes("y", labels, sample.indices, options.loss)
     survey = survey_for(sample, pool, options)
     check_alignment("y", y, sample.indices, row_index(X))
     if sample.origin is None:
@@ -80,8 +83,7 @@ def fit_sample(
 ) -> Model:
     """`awaited`, shaped like `labels`, marks missing ones that may still come. `withheld` is a reason to give no bound."""
     options, link = specification.options, specification.link
-    check_outcomes("y", labels, sample.indices, options.loss)
-    estimator = _trend_estimator(sample)
+    estimator = _trend_estimator(sample, options.loss)
     columns = labels.reshape(len(labels), -1).T
     targets = []
     for column, waiting in zip(
@@ -96,7 +98,8 @@ def fit_sample(
     return Model(sample, labels, link, options, tuple(targets), survey.basis.dependent_features())
 
 
-def _trend_estimator(sample: Sample) -> TrendEstimator:
+def _trend_estimator(sample: Sample, loss: Loss) -> TrendEstimator:
     """Rows that all come from the papers' methods get the papers' estimator."""
     methods = {batch.method for batch in sample.batches if batch.size} or {sample.options.method.name}
-    return fit_assisted if Auto.name in methods else fit_weighted
+    weighted = fit_generalised if isinstance(loss, Deviance) else fit_weighted
+    return partial(fit_assisted, weighted) if Auto.name in methods else weighted

@@ -68,7 +68,9 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
     terms = own.error_terms(held_out, training.variances)
     if assisted is None:
         pool, scores = own, own.loss.gradient(held_out, own.means)
-        losses = np.sqrt(own.loss.value(own.residuals, own.means) * own.loss.value(held_out, problem.labels - held_out))
+        losses = np.sqrt(
+            own.loss.value(own.residuals, own.means) * own.loss.value(problem.labels - trend.held_out, trend.held_out)
+        )
     else:
         pool, scores, means = assisted.pool, assisted.scores, problem.means(trend.solution.x)
         losses = pool.loss.value(problem.labels - means, means)

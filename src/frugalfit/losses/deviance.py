@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import kl_div, rel_entr
@@ -18,6 +18,8 @@ class Deviance(Loss):
     """With the variance function V, the gradient is r / V(mean) and the expected curvature 1 / V(mean)."""
 
     link: Link
+    has_dispersion: ClassVar[bool]
+    """Whether labels can scatter more than V(mean) says."""
 
     @abstractmethod
     def variance(self, means: Any) -> Floats:
@@ -26,6 +28,9 @@ class Deviance(Loss):
     @abstractmethod
     def index_of(self, means: Any) -> Floats:
         """The inverse of the link."""
+
+    def shifted(self, means: Floats, change: Floats) -> Floats:
+        return self.link(self.index_of(means) + np.clip(self.gradient(change, means), -30, 30))
 
     def gradient(self, residuals: Floats, means: Any) -> Floats:
         return residuals / np.maximum(self.variance(means), _TINY)
@@ -39,6 +44,7 @@ class LogisticLoss(Deviance):
     name = "logistic"
     link = Link.sigmoid()
     takes = "0 or 1"
+    has_dispersion = False
 
     def variance(self, means: Any) -> Floats:
         return means * (1 - means)
@@ -60,6 +66,7 @@ class PoissonLoss(Deviance):
     name = "poisson"
     link = Link.exponential()
     takes = "counts from 0 up"
+    has_dispersion = True
 
     def variance(self, means: Any) -> Floats:
         return means

@@ -147,10 +147,10 @@ class Link:
         """The least and greatest values. A side with no limit gives a huge number."""
         return float(self._graph[1].min()), float(self._graph[1].max())
 
-    def rough_inverse(self, labels: Floats) -> Floats:
-        """For each label, a t with f(t) near it: the nearest to 0, and never far into a flat tail."""
+    def rough_inverse(self, labels: Floats, margin: float = 0.02) -> Floats:
+        """For each label, a t with f(t) near it: the nearest to 0, and `margin` of the range short of a flat tail."""
         low, high = self.range
-        margin = 0.02 * min(high - low, float(np.ptp(labels) or np.abs(labels).max() or 1))
+        margin *= min(high - low, float(np.ptp(labels) or np.abs(labels).max() or 1))
         return np.interp(np.clip(labels, low + margin, high - margin), *self._inverse_graph)
 
     @cached_property

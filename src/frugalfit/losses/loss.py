@@ -38,6 +38,10 @@ class Loss(ABC):
         """The curvature for a fresh label on each row, given the residuals of a fit with `rank` coefficients."""
         return self.curvature(residuals, means)
 
+    def shifted(self, means: Floats, change: Floats) -> Floats:
+        """means + change to first order, and still a mean that the loss can take."""
+        return means + change
+
     def scaled_to(self, residuals: Floats, weights: Floats) -> Self:
         """The same loss up to a factor, with a `unit` in which these residuals cannot overflow it."""
         return self

@@ -72,6 +72,7 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
     x = solution.x + _correction(training, pool, terms, surrogate.trained_share)
     trust = _guard(training, weighted, x, pool, held_out.mean)
     leverage = np.sum(influence * jacobian, axis=1) * problem.weights / len(survey.pool)
+    leverage = np.minimum(leverage, 1 / pool.loss.curvature(scores, means) if pool.loss.elicits_mean else 1)
     noise_scores = pool.loss.gradient(guess.spread, problem.link(z @ solution.x)) * np.sqrt(counts) / len(survey.pool)
     noise_terms = pool.influence(z) * (pool.unit * noise_scores)[:, None]
     return Assisted(
@@ -81,7 +82,7 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
         score_terms=terms,
         surrogate_held_out=held_out.mean,
         surrogate_unlabelled=surrogate.pool.mean[len(z) :],
-        self_influence=pool.unit * scores * np.minimum(leverage, 1),
+        self_influence=pool.unit * scores * leverage,
         unlabelled_covariance=noise_terms.T @ noise_terms,
         trust=trust,
     )

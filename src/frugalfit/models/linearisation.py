@@ -52,7 +52,10 @@ class Linearisation:
     @cached_property
     def _inverse_hessian(self) -> Floats:
         ridge = (1e-9 if self.problem.link.is_identity else 1e-6) * np.trace(self.hessian) / len(self.x) + 1e-100
-        return np.linalg.inv(self.hessian + ridge * np.eye(len(self.x)))
+        matrix = self.hessian + ridge * np.eye(len(self.x))
+        if (rows := self.problem.penalty_rows) is not None and self.problem.p == 2:
+            matrix += rows.T @ rows / self.problem.weights.sum()
+        return np.linalg.inv(matrix)
 
     def influence(self, rows: Floats) -> Floats:
         """H^-1 J_i for each row, shape (rows, rank)."""
@@ -70,6 +73,9 @@ class Linearisation:
     def held_out_residuals(self) -> Floats:
         """Leave-one-out: r / (1 - leverage)."""
         return self.residuals / (1 - np.minimum(self.leverage, 0.99))
+
+    def held_out_means(self) -> Floats:
+        return self.loss.shifted(self.means, self.residuals - self.held_out_residuals())
 
     def error_terms(self, residuals: Floats, variances: Floats) -> Floats:
         """Rows T, one for each label, for which T'T is the sandwich covariance of x over samples."""

@@ -8,6 +8,8 @@ from frugalfit.arrays import Block, Floats, Mask, Positions
 from frugalfit.gp.covariance import LINEAR, NOISE, Inputs, take
 from frugalfit.gp.hyperprior import Affine, Hyperprior
 from frugalfit.gp.regression import GaussianProcess
+from frugalfit.losses import Deviance
+from frugalfit.models.latent import LatentProcess
 from frugalfit.models.training import TrainingSet
 from frugalfit.scores import Candidates
 from frugalfit.solvers.least_squares import weighted_least_squares
@@ -42,12 +44,13 @@ class Surrogate:
         problem, drawn = training.problem, training.drawn
         own = _inputs(candidates, training.survey.rows(training.positions), problem.rows)
         pool = _inputs(candidates, rows, z)
-        everything = cls._learn(training, np.ones(len(drawn), bool), own, pool, z)
+        learn = cls._learn_latent if isinstance(training.loss, Deviance) else cls._learn
+        everything = learn(training, np.ones(len(drawn), bool), own, pool, z)
         if drawn.all() or drawn.sum() < 3:
             return everything
         # Given rows may have been picked for their labels, which would mislead the surrogate. So they get only
         # as much say as improves its guesses for the drawn rows.
-        fair = cls._learn(training, drawn, own, pool, z)
+        fair = learn(training, drawn, own, pool, z)
         change, error = (
             (everything.held_out.mean - fair.held_out.mean)[drawn],
             (problem.labels - fair.held_out.mean)[drawn],
@@ -80,6 +83,20 @@ class Surrogate:
         others = np.delete(np.arange(len(labels)), kept)
         mean[others], variance[others] = process.predict(take(own, others))
         return cls(guess(z, *process.predict(pool)), guess(problem.rows, mean, variance), len(kept) / usable.sum())
+
+    @classmethod
+    def _learn_latent(cls, training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Floats) -> "Surrogate":
+        loss, kept = training.loss, _training_rows(training, usable, _PROCESS_LABELS)
+        assert isinstance(loss, Deviance)
+        labels = training.labels[kept]
+        latent = LatentProcess.of(take(own, kept), labels, loss)
+
+        def guess(means: Floats) -> Guess:
+            return Guess(means, np.sqrt(latent.dispersion * loss.variance(means)))
+
+        held_out = latent.mean(own)
+        held_out[kept] = latent.held_out
+        return cls(guess(latent.mean(pool)), guess(held_out), len(kept) / usable.sum())
 
 
 def _training_rows(training: TrainingSet, usable: Mask, most: int) -> Positions:

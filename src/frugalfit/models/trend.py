@@ -39,12 +39,12 @@ def fit_weighted(training: TrainingSet, penalty: float | None) -> Trend:
     chosen = validation.penalty if validation else penalty or 0.0
     solution = solve_penalised(training, training.problem, chosen, exact=penalty is not None)
     near = Linearisation.at(training.problem, solution.x)
-    return Trend(solution, near, chosen, training.labels - near.held_out_residuals(), validation)
+    return Trend(solution, near, chosen, near.held_out_means(), validation)
 
 
-def fit_assisted(training: TrainingSet, penalty: float | None) -> Trend:
-    """The model-assisted estimator, wherever a surrogate has something to add."""
-    plain = fit_weighted(training, penalty)
+def fit_assisted(weighted: TrendEstimator, training: TrainingSet, penalty: float | None) -> Trend:
+    """The model-assisted estimator, wherever a surrogate has something to add to the `weighted` one."""
+    plain = weighted(training, penalty)
     underdetermined = len(training.labels) <= len(plain.solution.x)
     if training.is_complete or np.ptp(training.labels) == 0:
         return plain
@@ -55,6 +55,10 @@ def fit_assisted(training: TrainingSet, penalty: float | None) -> Trend:
     # The guard reads distances from the loss's curvature, and so is blind where a link has gone flat. This is not.
     if plain.validation and training.error_on_uncertain_rows(x) > plain.validation.loss:
         return plain
-    held_out = assisted.surrogate_held_out if underdetermined else training.problem.means(x) - assisted.self_influence
+    held_out = (
+        assisted.surrogate_held_out
+        if underdetermined
+        else training.loss.shifted(training.problem.means(x), -assisted.self_influence)
+    )
     chosen = (penalty or 0.0) if assisted.trust == 1 else plain.penalty
     return Trend(assisted.solution, plain.weighted, chosen, held_out, plain.validation, assisted, underdetermined)

@@ -28,9 +28,9 @@ def solve_single_index(problem: Problem, *, tol: float = 1e-10) -> Solution:
     return descend(problem, best, tol=tol)
 
 
-def linearised_start(problem: Problem) -> Floats:
+def linearised_start(problem: Problem, margin: float = 0.02) -> Floats:
     """A linear fit to the labels taken back through the link."""
-    target, centre = problem.link.rough_inverse(problem.labels), np.zeros(problem.rows.shape[1])
+    target, centre = problem.link.rough_inverse(problem.labels, margin), np.zeros(problem.rows.shape[1])
     if problem.has_intercept:
         centre[0] = np.average(target, weights=problem.weights)
     return centre + weighted_least_squares(problem.rows, target - centre[0], problem.weights)
@@ -41,7 +41,8 @@ def _starts(problem: Problem) -> list[Floats]:
     # A fixed seed, so that the same labels always give the same model. The noise stays in the rows' span.
     noise = np.random.default_rng(0).standard_normal((_RANDOM_STARTS, len(problem.labels))) @ problem.rows
     noise *= _typical_size(problem, linear) / np.maximum(np.linalg.norm(noise, axis=1, keepdims=True), 1e-300)
-    return [linear, 3 * linear, -linear, *(linear / 2 + noise)]
+    # The usual margin hides labels that are all small beside the largest one.
+    return [linear, linearised_start(problem, 1e-6), 3 * linear, -linear, *(linear / 2 + noise)]
 
 
 def _typical_size(problem: Problem, x: Floats) -> float:

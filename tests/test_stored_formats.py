@@ -1,0 +1,72 @@
+"""What a release has stored, or has promised to repeat. Fixtures are never regenerated."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import curved_labels, heavy_rows
+
+import frugalfit as ff
+from frugalfit.migrations import MIGRATIONS
+
+FIXTURES = Path(__file__).parent / "fixtures"
+ROWS_OF_THE_FIRST_RELEASE = {
+    "uniform": [168, 244, 272, 260, 226, 66, 197, 1, 88, 297, 16, 84],
+    "lewis": [245, 229, 257, 75, 130, 237, 3, 74, 254, 66, 71],
+    "volume": [27, 257, 72, 151, 215, 183, 138, 13, 254, 160, 3, 216],
+    "leveraged-volume": [220, 3, 89, 99, 174, 147, 254, 161, 17, 257, 28],
+    "distinct-volume": [5, 63, 162, 170, 33, 166, 259, 188, 11, 254, 71, 110],
+    "one-stage": [71, 15, 18, 67, 294, 57],
+    "two-stage": [87, 53, 219, 23, 31, 254],
+    "pivotal": [89, 200, 155, 254, 198, 187, 38, 167, 256, 32, 62, 71],
+    "reverse-volume": [3, 58, 136, 173, 87, 84, 131, 299, 213, 297, 296, 145],
+    "rejection-volume": [236, 237, 126, 130, 254, 203, 178, 13, 229, 143, 150, 74],
+    "bss": [245, 229, 257, 75, 130, 237, 2, 74, 254, 66, 71],
+}
+
+
+@pytest.mark.parametrize("method", [name for name in ff.sampling.METHODS if name != "auto"])
+def test_a_named_method_picks_the_same_rows_in_every_release(method):
+    assert ff.select(heavy_rows(300, 2), 12, method=method, rng=7).indices.tolist() == ROWS_OF_THE_FIRST_RELEASE[method]
+
+
+def as_format_1(sample, **changes):
+    """The keys that format 1 had in place of today's."""
+    record = sample.to_record()
+    options = {key: value for key, value in record["options"].items() if key != "loss"} | {"p": 2.0}
+    old = {
+        "last_batch": len(sample.new),
+        "spent": len(sample),
+        "sequential": False,
+        "seed": record["origin"].pop("seed"),
+    }
+    del record["batches"]
+    return {"format": "frugalfit.sample", "version": 1} | record | old | {"options": options} | changes
+
+
+def test_a_volume_sample_of_format_1_gets_weights_on_the_pool_s_scale(tmp_path):
+    X = heavy_rows(300, 2)
+    sample = ff.select(X, 20, method="volume", rng=0)
+    old = as_format_1(sample, weights=[1.0] * 20, variances=(sample.variances / 15**2).tolist())
+    (tmp_path / "s.json").write_text(json.dumps(old))
+    loaded = ff.Sample.load(tmp_path / "s.json")
+    np.testing.assert_allclose(np.c_[loaded.weights, loaded.variances], np.c_[sample.weights, sample.variances])
+
+
+def test_a_sample_of_format_1_goes_on_as_it_would_have(tmp_path):
+    X = heavy_rows(300, 2)
+    sample = ff.select(X, 10, after=ff.select(X, 20, method="pivotal", rng=0), rng=1)
+    (tmp_path / "s.json").write_text(json.dumps(as_format_1(sample)))
+    now, then = (ff.select(X, 15, after=start, rng=2) for start in (sample, ff.Sample.load(tmp_path / "s.json")))
+    np.testing.assert_array_equal(np.c_[now.indices, now.weights], np.c_[then.indices, then.weights])
+    np.testing.assert_array_equal(*(ff.fit(X, s, curved_labels(X)[s.indices]).coef for s in (now, then)))
+
+
+def test_a_polynomial_of_format_1_keeps_every_term_in_its_order():
+    sample = ff.select(heavy_rows(50, 3), 12, features=ff.Polynomial(3), rng=0)
+    old = as_format_1(sample)
+    del old["options"]["features"]["terms"], old["options"]["features"]["indicators"]
+    names = ff.Sample.from_record(MIGRATIONS[0]["sample"](old)).options.features.names
+    assert names == sample.options.features.names
+    assert (len(names), names[3:5]) == (19, ["P2(x0)", "P1(x0)*P1(x1)"])
