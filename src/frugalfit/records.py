@@ -25,6 +25,14 @@ def nullable(values: Any) -> Any:
     return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()
 
 
+def finite(values: Any) -> Any:
+    """Stored numbers as an array. None of them may be missing."""
+    array = np.array(values, dtype=float)
+    if not np.isfinite(array).all():
+        raise ValueError("a number is missing")
+    return array
+
+
 def write_atomically(path: PathLike, text: str) -> None:
     """After a crash or a full disk, the path holds either its old content or all of the new."""
     target = Path(path)

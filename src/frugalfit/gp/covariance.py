@@ -8,7 +8,7 @@ import numpy as np
 
 from frugalfit.arrays import Floats, Mask, Positions, squared_norms
 from frugalfit.gp.kernels import STATIONARY, kernel_matrix
-from frugalfit.records import Record
+from frugalfit.records import Record, finite
 from frugalfit.scores.views import squared_distances
 
 Inputs: TypeAlias = dict[str, Floats]
@@ -109,7 +109,7 @@ class Covariance:
     @classmethod
     def from_record(cls, record: Record) -> "Covariance":
         terms = (
-            Term(term["kernel"], term["view"], np.array(term["scales"], float), float(term["variance"]))
+            Term(term["kernel"], term["view"], finite(term["scales"]), float(term["variance"]))
             for term in record["terms"]
         )
-        return cls(tuple(terms), np.array(record["noise_coef"], float))
+        return cls(tuple(terms), finite(record["noise_coef"]))

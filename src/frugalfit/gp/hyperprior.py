@@ -78,9 +78,12 @@ class Hyperprior:
         covariance = self.covariance(u)
         kernel, gradient = covariance.differentiate(inputs)
         posterior = Posterior(kernel, covariance.noise(inputs), labels)
-        ratios = 1 + u * u / _DEGREES_OF_FREEDOM
-        value = posterior.negative_log_likelihood + _DEGREES_OF_FREEDOM / 2 * np.log(ratios).sum()
-        return value, gradient(posterior.likelihood_gradient()) @ self._map.loadings + u / ratios
+        slopes = gradient(posterior.likelihood_gradient()) @ self._map.loadings + u / (1 + u * u / _DEGREES_OF_FREEDOM)
+        return posterior.negative_log_likelihood + self.penalty(u), slopes
+
+    def penalty(self, u: Floats) -> float:
+        """The negative log prior density of u, less its constant."""
+        return float(_DEGREES_OF_FREEDOM / 2 * np.log1p(u * u / _DEGREES_OF_FREEDOM).sum())
 
     def mode(self, inputs: Inputs, labels: Floats, steps: int, start: Floats | None = None) -> Floats:
         """The most probable u that about `steps` evaluations of the cost can find."""

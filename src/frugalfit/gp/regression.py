@@ -24,26 +24,29 @@ class GaussianProcess:
         kernel = covariance.between(own, own)
         self.posterior = Posterior(kernel, covariance.noise(inputs), labels)
         noisy = np.median(self.posterior.noise / np.diag(kernel)) > _NOISY
-        self._dtype = np.float32 if rough and noisy else np.float64
-        self._own = [part.astype(self._dtype, copy=False) for part in own]
+        self._own = [part.astype(np.float32) for part in own] if rough and noisy else own
 
     def mean(self, inputs: Inputs) -> Floats:
         mean = np.empty(len(inputs[NOISE]))
-        for rows, _, cross in self._tiles(inputs):
+        for rows, _, cross in cross_kernels(self.covariance, self._own, inputs):
             mean[rows] = self.posterior.mean(cross)
         return mean
 
     def predict(self, inputs: Inputs) -> tuple[Floats, Floats]:
         """The mean and the variance of each row's label, noise included."""
         mean, variance = np.empty(len(inputs[NOISE])), self.covariance.noise(inputs)
-        for rows, embedded, cross in self._tiles(inputs):
+        for rows, embedded, cross in cross_kernels(self.covariance, self._own, inputs):
             mean[rows] = self.posterior.mean(cross)
             variance[rows] += self.posterior.variance(cross, self.covariance.diagonal(embedded))
         return mean, variance
 
-    def _tiles(self, inputs: Inputs) -> Iterator[tuple[slice, list[Floats], Floats]]:
-        step = max(_TILE_VALUES // len(self.posterior.dual), _LEAST_TILE_ROWS)
-        for start in range(0, len(inputs[NOISE]), step):
-            rows = slice(start, start + step)
-            embedded = self.covariance.embed(take(inputs, rows), self._dtype)
-            yield rows, embedded, self.covariance.between(embedded, self._own)
+
+def cross_kernels(
+    covariance: Covariance, own: list[Floats], inputs: Inputs
+) -> Iterator[tuple[slice, list[Floats], Floats]]:
+    """For a few new rows at a time: their places, their embedding, and their k* with the embedded rows `own`."""
+    step = max(_TILE_VALUES // len(own[0]), _LEAST_TILE_ROWS)
+    for start in range(0, len(inputs[NOISE]), step):
+        rows = slice(start, start + step)
+        embedded = covariance.embed(take(inputs, rows), own[0].dtype.type)
+        yield rows, embedded, covariance.between(embedded, own)

@@ -8,6 +8,7 @@ from frugalfit.arrays import Block, Floats
 from frugalfit.features import FeatureMap
 from frugalfit.losses import Link
 from frugalfit.models.predictor import Prediction, Predictor, PredictorFit
+from frugalfit.models.spread import Spread
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
 from frugalfit.pool.tiles import tiles
@@ -23,23 +24,36 @@ class LinearPredictor(Predictor):
     intercept: float
     link: Link
     features: FeatureMap | None
+    spread: Spread | None = None
+    """None for a model that was fitted with no measure of its errors."""
 
     def mean(self, rows: Block) -> Floats:
         with np.errstate(invalid="ignore", over="ignore"):
-            return self.link(np.concatenate([tile @ self.coef for tile in tiles(rows, self.features)]) + self.intercept)
+            return self.link(
+                np.concatenate([np.empty(0), *(tile @ self.coef for tile in tiles(rows, self.features))])
+                + self.intercept
+            )
 
     def predict(self, rows: Block) -> Prediction:
-        return Prediction(self.mean(rows), np.ones(rows.shape[0]))
+        mean = self.mean(rows)
+        return Prediction(mean, self.spread.at(rows, mean) if self.spread else np.full(len(mean), np.nan))
 
     def to_record(self) -> Record:
-        return {"coef": nullable(self.coef), "intercept": nullable(self.intercept)}
+        spread = self.spread.to_record() if self.spread else None
+        return {"coef": nullable(self.coef), "intercept": nullable(self.intercept), "spread": spread}
 
     @classmethod
     def from_record(cls, record: Record, link: Link, features: FeatureMap | None) -> "LinearPredictor":
-        return cls(np.array(record["coef"], float), float(np.array(record["intercept"], float)), link, features)
+        spread = Spread.from_record(record["spread"]) if record["spread"] else None
+        return cls(np.array(record["coef"], float), float(np.array(record["intercept"], float)), link, features, spread)
 
 
 def linear_fit(training: TrainingSet, trend: Trend) -> PredictorFit:
     coef, intercept = training.survey.basis.to_user_units(trend.solution.x)
-    predictor = LinearPredictor(coef, intercept, training.link, training.survey.features)
-    return PredictorFit(predictor, Prediction(trend.held_out, np.ones(len(trend.held_out))))
+    training.survey.candidates(len(training.sample))  # the reference rows then include the extreme ones
+    spread = Spread.of(training, trend.held_out)
+    predictor = LinearPredictor(coef, intercept, training.link, training.survey.features, spread)
+    held_out = Prediction(trend.held_out, spread.at(training.rows, trend.held_out))
+    # Least squares on m labels has an excess of about rank / m, and a surrogate's help about halves that.
+    excess = len(trend.solution.x) / len(training.labels) / (2 if trend.assisted else 1)
+    return PredictorFit(predictor, held_out, reducible=excess / (1 + excess), rate=1.0)

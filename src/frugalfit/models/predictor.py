@@ -39,3 +39,7 @@ class PredictorFit:
     """For each label of the training set, the prediction made without it."""
     optimism: float = 1.0
     """The factor by which held-out errors fall short of fresh ones, because settings were tuned on the same labels."""
+    reducible: float = 0.5
+    """The share of the squared error that unlimited labels would remove."""
+    rate: float = 0.5
+    """That share falls as labels^-rate."""

@@ -37,7 +37,7 @@ class ViewMap:
     """Makes `Views`, with the scales that a weighted set of points gives."""
 
     def __init__(self, points: Floats, counts: Floats) -> None:
-        self._tables = [_rank_table(column, counts) for column in points.T]
+        self._tables = [rank_table(column, counts) for column in points.T]
         ranks = self._ranks(points)
         self._point_scale, self._rank_scale = typical_distance(points), typical_distance(ranks)
         bumps = _bumps(points, ranks)
@@ -63,7 +63,7 @@ def typical_distance(points: Floats) -> float:
     return float(np.median(apart)) if apart.size else 1.0
 
 
-def _rank_table(column: Floats, counts: Floats) -> tuple[Floats, Floats]:
+def rank_table(column: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """The distinct values, and their standardised mid-ranks."""
     values, groups = np.unique(column, return_inverse=True)
     shares = np.bincount(groups, counts) / counts.sum()

@@ -1,0 +1,77 @@
+"""Intervals for a row's label, from the quantiles of held-out errors (jackknife conformal prediction)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from frugalfit.arrays import Floats
+from frugalfit.models.predictor import Prediction
+from frugalfit.records import Record, finite
+
+_STORED_SCORES = 400
+# With this many labels, half of the skew that they show is believed.
+_SKEW_LABELS = 60
+# Beyond the largest score seen, the tail is taken to be Student's, with these degrees of freedom.
+_TAIL = 4
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The distribution of the score (label - mean) / spread."""
+
+    scores: Floats
+    shares: Floats
+    """Rising scores, and the share of the pool that each stands for. Empty if nothing is known."""
+    limits: tuple[float, float]
+    """The range of the link."""
+    binary: bool
+    """Whether a label is 0 or 1, and a prediction its chance."""
+
+    @classmethod
+    def of(cls, scores: Floats, weights: Floats, limits: tuple[float, float], *, binary: bool) -> "Calibration":
+        if len(scores) > _STORED_SCORES:
+            levels = np.arange(1, _STORED_SCORES + 1) / (_STORED_SCORES + 1)
+            scores, weights = _quantile(scores, weights, levels), np.ones(_STORED_SCORES)
+        order = np.argsort(scores)
+        return cls(scores[order], weights[order] / weights.sum(), limits, binary)
+
+    def interval(self, prediction: Prediction, confidence: float) -> Floats:
+        """Shape (rows, 2)."""
+        mean = prediction.mean
+        if not len(self.scores):
+            return np.tile([limit if abs(limit) < 1e12 else np.inf * limit for limit in self.limits], (len(mean), 1))
+        if self.binary:
+            return np.c_[mean >= confidence, mean > 1 - confidence].astype(float)
+        return (mean[:, None] + np.outer(prediction.spread, self._score_limits(confidence))).clip(*self.limits)
+
+    def _score_limits(self, confidence: float) -> Floats:
+        """Centred where the scores' own interval is, as far as their number bears that out, and wide enough to cover."""
+        count = 1 / np.sum(self.shares**2)
+        tails = _quantile(self.scores, self.shares, np.array([1 - confidence, 1 + confidence]) / 2)
+        centre = tails.mean() * count / (count + _SKEW_LABELS)
+        seen = min(confidence, count / (count + 1))
+        width = _quantile(np.abs(self.scores - centre), self.shares, np.array(seen))
+        width = width * stdtrit(_TAIL, (1 + confidence) / 2) / stdtrit(_TAIL, (1 + seen) / 2)
+        return np.array([min(centre - width, 0), max(centre + width, 0)])
+
+    def to_record(self) -> Record:
+        return {
+            "scores": self.scores.tolist(),
+            "shares": self.shares.tolist(),
+            "limits": list(self.limits),
+            "binary": self.binary,
+        }
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Calibration":
+        low, high = finite(record["limits"]).tolist()
+        return cls(finite(record["scores"]), finite(record["shares"]), (low, high), bool(record["binary"]))
+
+
+def _quantile(values: Floats, weights: Floats, levels: Floats) -> Floats:
+    """With equal weights, the k-th of m values stands at k / (m + 1), the chance that a new one falls below it."""
+    order = np.argsort(values)
+    shares = weights[order] / weights.sum()
+    count = 1 / np.sum(shares**2)
+    return np.interp(levels, ((np.cumsum(shares) - shares / 2) * count + 0.5) / (count + 1), values[order])

@@ -1,0 +1,162 @@
+"""How far any predictor's predictions miss, in the target's units, and what more labels would buy."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from scipy.special import stdtrit
+
+from frugalfit.arrays import Floats
+from frugalfit.inference.conformal import Calibration
+from frugalfit.inference.estimate import Estimate
+from frugalfit.losses.deviance import LogisticLoss
+from frugalfit.models.outliers import wild_labels
+from frugalfit.models.predictor import Prediction, PredictorFit
+from frugalfit.models.reference import unlabelled_reference
+from frugalfit.models.training import TrainingSet
+from frugalfit.records import Record, nullable
+
+_LEAST_LABELS, _LEAST_UNLABELLED = 3, 30
+# Few labels seldom show the tails, so the variance of squared scores is taken to be at least this. Normal ones have 2.
+_LEAST_SQUARE_VARIANCE = 3.0
+# Detail too fine for the labels in hand looks like noise. With this many, half of the apparent noise may be such.
+_RESOLVING_LABELS = 60
+# No forecast reaches beyond this many times the labels in hand.
+_FARTHEST_FORECAST = 1000
+
+
+class Scope(StrEnum):
+    """The rows for which an error holds."""
+
+    UNLABELLED = "unlabelled rows"
+    NEW = "new rows"
+    """More rows like the pool's, when few of its own are left."""
+    LIKE_LABELLED = "rows like the labelled"
+    """Every label was hand-picked, so nothing bounds the error on other rows."""
+
+
+@dataclass(frozen=True)
+class PredictionError:
+    scope: Scope
+    labels: int
+    value: float
+    """The root mean square error, noise included. NaN if there are too few labels to tell."""
+    log_error: float
+    """The standard error of its logarithm."""
+    with_wild: float
+    """What `value` would be if the wild labels are no mistakes. The upper limit allows for that."""
+    spread: float
+    """The target's standard deviation over the pool."""
+    reducible: float
+    rate: float
+    """As in `PredictorFit`."""
+    calibration: Calibration
+
+    def rmse(self, confidence: float) -> Estimate:
+        if np.isnan(self.value):
+            return Estimate(np.nan, 0.0, np.inf)
+        factor = self._factor(confidence, self.labels)
+        high = np.inf if self.scope is Scope.LIKE_LABELLED else self.with_wild * factor
+        return Estimate(self.value, self.value / factor, high)
+
+    def interval(self, prediction: Prediction, confidence: float) -> Floats:
+        """Shape (rows, 2): where each row's label would fall."""
+        return self.calibration.interval(prediction, confidence)
+
+    def forecast(self, labels: int) -> float:
+        """The error to expect with this many labels in all."""
+        return float(self._forecast(np.array(labels)))
+
+    def labels_needed(self, error: float, confidence: float) -> int | None:
+        """About how many labels in all would bring the upper limit down to `error`. None if no number is in sight."""
+        if self.rmse(confidence).high <= error:
+            return self.labels
+        counts = np.ceil(self.labels * np.geomspace(1.001, _FARTHEST_FORECAST, 500))
+        enough = counts[self._forecast(counts) * self._factor(confidence, counts) <= error]
+        return int(enough[0]) if enough.size else None
+
+    def noise_floor(self, confidence: float) -> Estimate:
+        """The error that this kind of model would still make with unlimited labels."""
+        now, share = self.rmse(confidence), float(np.sqrt(1 - self.reducible))
+        return Estimate(
+            now.value * share, now.low * share**2 * self.labels / (self.labels + _RESOLVING_LABELS), now.high
+        )
+
+    def _forecast(self, labels: Floats) -> Floats:
+        return self.value * np.sqrt(1 - self.reducible + self.reducible * (labels / self.labels) ** -self.rate)
+
+    def _factor(self, confidence: float, labels: Floats | int) -> Floats:
+        quantile = stdtrit(max(self.labels - 1, 1), (1 + confidence) / 2)
+        return np.exp(np.minimum(quantile * self.log_error * np.sqrt(self.labels / labels), 50))
+
+    def to_record(self) -> Record:
+        return {
+            "scope": self.scope.value,
+            "labels": self.labels,
+            "value": nullable(self.value),
+            "log_error": self.log_error,
+            "with_wild": nullable(self.with_wild),
+            "spread": self.spread,
+            "reducible": self.reducible,
+            "rate": self.rate,
+            "calibration": self.calibration.to_record(),
+        }
+
+    @classmethod
+    def from_record(cls, record: Record) -> "PredictionError":
+        return cls(
+            scope=Scope(record["scope"]),
+            labels=int(record["labels"]),
+            value=np.nan if record["value"] is None else float(record["value"]),
+            log_error=float(record["log_error"]),
+            with_wild=np.nan if record["with_wild"] is None else float(record["with_wild"]),
+            spread=float(record["spread"]),
+            reducible=float(record["reducible"]),
+            rate=float(record["rate"]),
+            calibration=Calibration.from_record(record["calibration"]),
+        )
+
+
+def assess_predictions(training: TrainingSet, fit: PredictorFit) -> PredictionError:
+    """A ratio estimator: the held-out errors over their spreads, times the spreads of the unlabelled rows."""
+    labels, weights, held_out = training.labels, training.weights, fit.held_out
+    count, scope = len(labels), _scope(training)
+    scores = fit.optimism * (labels - held_out.mean) / np.maximum(held_out.spread, 1e-300)
+    ordinary = np.delete(np.arange(count), wild_labels(labels, held_out))
+    spread = float(np.sqrt(np.cov(labels[ordinary], aweights=weights[ordinary], ddof=0)))
+    binary = isinstance(training.loss, LogisticLoss)
+    if count < _LEAST_LABELS or not np.isfinite(scores).all():
+        unknown = Calibration(np.empty(0), np.empty(0), training.link.range, binary)
+        return PredictionError(scope, count, np.nan, 0.0, np.nan, spread, fit.reducible, fit.rate, unknown)
+
+    if scope is Scope.NEW:
+        variances, counts = held_out.spread**2, weights
+    else:
+        rows, counts = unlabelled_reference(training)
+        variances = fit.predictor.predict(rows).spread ** 2
+    typical = np.average(variances, weights=counts)
+    # Between equal weights, which are best if the spreads have the right shape, and those that are right regardless.
+    shares = np.sqrt(weights) * held_out.spread
+    square = np.average(scores[ordinary] ** 2, weights=shares[ordinary])
+    relative = (scores[ordinary] ** 2 / square - 1 if square else 0) * shares[ordinary] / shares[ordinary].sum()
+    log_variance = max(np.sum(relative**2), _LEAST_SQUARE_VARIANCE * np.sum(shares**2) / shares.sum() ** 2)
+    if scope is not Scope.NEW:
+        # The unlabelled rows' own errors are random too, and a few rows may carry most of them.
+        log_variance += _LEAST_SQUARE_VARIANCE * np.average((variances / typical) ** 2, weights=counts) / counts.sum()
+    return PredictionError(
+        scope=scope,
+        labels=count,
+        value=float(np.sqrt(square * typical)),
+        log_error=float(np.sqrt(log_variance / 4 + (np.log(fit.optimism) / 2) ** 2)),
+        with_wild=float(np.sqrt(np.average(scores**2, weights=shares) * typical)),
+        spread=spread,
+        reducible=fit.reducible,
+        rate=fit.rate,
+        calibration=Calibration.of(scores[ordinary], np.sqrt(weights[ordinary]), training.link.range, binary=binary),
+    )
+
+
+def _scope(training: TrainingSet) -> Scope:
+    if len(training.survey.pool) - len(training.labels) < _LEAST_UNLABELLED:
+        return Scope.NEW
+    return Scope.UNLABELLED if training.drawn.any() else Scope.LIKE_LABELLED

@@ -1,0 +1,158 @@
+"""The views of a row that the flexible model's kernels compare. Saved models depend on these formulas."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats
+from frugalfit.gp.covariance import NOISE, Inputs
+from frugalfit.records import Record, finite
+from frugalfit.scores.views import rank_table, typical_distance
+from frugalfit.scores.whitening import Whitening, extremity
+
+BUMPS, DEGREE = 5, 12
+_RANK_KNOTS = 41
+# The shifts, in standard deviations, that are tried before a column's logarithm is taken. The last leaves it as it is.
+_SHIFTS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 1e4])
+
+
+@dataclass(frozen=True)
+class InputMap:
+    """From the space's points to named views, each centred and scaled over the pool.
+
+    points: the standardised columns.
+    unskewed: each column's shifted logarithm, with the shift that leaves it least skewed.
+    ranks: each column's rank, which spreads out its crowded parts.
+    decorrelated: the unskewed columns, half way to uncorrelated. Near copies then count for less.
+    whitened: wholly uncorrelated columns.
+    bumps: radial basis functions of each column, for a rough additive effect.
+    polynomials: Legendre polynomials of each column, for a very smooth one.
+    """
+
+    whitening: Whitening
+    low: Floats
+    high: Floats
+    shifts: Floats
+    """Negative for a column whose long tail is on the left."""
+    rank_tables: tuple[tuple[Floats, Floats], ...]
+    decorrelation: Floats
+    centres: dict[str, Floats]
+    scales: dict[str, Floats]
+
+    @classmethod
+    def of(cls, rows: Block, counts: Floats) -> "InputMap":
+        """From rows that stand for `counts` rows of the pool each."""
+        whitening = Whitening.of(rows, counts)
+        points, shares = whitening.space.points(rows).astype(float), counts / counts.sum()
+        low, high = points.min(axis=0), points.max(axis=0)
+        tables = tuple(_thinned(*rank_table(column, counts)) for column in points.T)
+        plain = cls(whitening, low, np.maximum(high, low + 1e-6), _shifts(points, shares), tables, np.empty(0), {}, {})
+
+        unskewed = plain._unskewed(points)
+        centred = unskewed - shares @ unskewed
+        deviations = np.maximum(np.sqrt(shares @ centred**2), 1e-6)
+        variances, directions = np.linalg.eigh((centred.T * shares) @ centred / np.outer(deviations, deviations))
+        root = (directions * np.maximum(variances, 1e-4 * variances[-1] + 1e-12) ** -0.25) @ directions.T
+        plain = replace(plain, decorrelation=root / deviations[:, None])
+
+        centres, scales = {}, {}
+        for name in ("points", "unskewed", "ranks", "decorrelated", "whitened", "bumps", "polynomials"):
+            view = plain._raw(name, points)
+            centres[name] = shares @ view
+            scale = 1 / deviations if name == "unskewed" else np.ones(view.shape[1])
+            view = (view - centres[name]) * scale
+            if name == "polynomials":
+                size = np.sqrt(points.shape[1])
+            elif name in ("whitened", "bumps"):
+                size = max(np.sqrt(shares @ np.sum(view**2, axis=1)), 1e-3)
+            else:
+                size = typical_distance(view[_typical_rows(shares)])
+            scales[name] = scale / size
+        return replace(plain, centres=centres, scales=scales)
+
+    def points(self, rows: Block) -> Floats:
+        return self.whitening.space.points(rows).astype(float)
+
+    def views(self, points: Floats, names: Collection[str] | None = None) -> Inputs:
+        inputs = {
+            name: (self._raw(name, points) - self.centres[name]) * self.scales[name] for name in names or self.scales
+        }
+        growth = np.log(extremity(points @ self.whitening.matrix))
+        return inputs | {NOISE: np.c_[np.ones(len(points)), growth]}
+
+    def _raw(self, name: str, points: Floats) -> Floats:
+        match name:
+            case "points":
+                return points
+            case "unskewed":
+                return self._unskewed(points)
+            case "ranks":
+                return self._ranks(points)
+            case "decorrelated":
+                return self._unskewed(points) @ self.decorrelation
+            case "whitened":
+                return points @ self.whitening.matrix
+            case "bumps":
+                distances = (points + self._ranks(points))[..., None] / 2 - np.linspace(-2, 2, BUMPS)
+                return np.exp(-0.75 * np.minimum(distances**2, 50)).reshape(len(points), -1)
+            case "polynomials":
+                unit = np.clip(2 * (points - self.low) / (self.high - self.low) - 1, -1, 1)
+                values = np.polynomial.legendre.legvander(unit, DEGREE)[..., 1:]
+                return (values * np.sqrt(2 * np.arange(1, DEGREE + 1) + 1)).reshape(len(points), -1)
+        raise ValueError(f"unknown view {name!r}")
+
+    def _unskewed(self, points: Floats) -> Floats:
+        depths = np.where(self.shifts > 0, points - self.low, self.high - points) / np.abs(self.shifts)
+        # Past the pool's short end, the logarithm gives way to its tangent.
+        return self.shifts * (np.log1p(np.maximum(depths, 0)) + np.minimum(depths, 0))
+
+    def _ranks(self, points: Floats) -> Floats:
+        return np.stack([np.interp(x, *table) for x, table in zip(points.T, self.rank_tables, strict=True)], axis=1)
+
+    def to_record(self) -> Record:
+        return {
+            "whitening": self.whitening.to_record(),
+            "low": self.low.tolist(),
+            "high": self.high.tolist(),
+            "shifts": self.shifts.tolist(),
+            "rank_tables": [{"values": values.tolist(), "ranks": ranks.tolist()} for values, ranks in self.rank_tables],
+            "decorrelation": self.decorrelation.tolist(),
+            "centres": {name: centre.tolist() for name, centre in self.centres.items()},
+            "scales": {name: scale.tolist() for name, scale in self.scales.items()},
+        }
+
+    @classmethod
+    def from_record(cls, record: Record) -> "InputMap":
+        return cls(
+            whitening=Whitening.from_record(record["whitening"]),
+            low=finite(record["low"]),
+            high=finite(record["high"]),
+            shifts=finite(record["shifts"]),
+            rank_tables=tuple((finite(table["values"]), finite(table["ranks"])) for table in record["rank_tables"]),
+            decorrelation=finite(record["decorrelation"]),
+            centres={name: finite(centre) for name, centre in record["centres"].items()},
+            scales={name: finite(scale) for name, scale in record["scales"].items()},
+        )
+
+
+def _typical_rows(shares: Floats) -> Floats:
+    """200 rows, drawn systematically in proportion to their shares."""
+    return np.searchsorted(np.cumsum(shares), (np.arange(200) + 0.5) / 200)
+
+
+def _thinned(values: Floats, ranks: Floats) -> tuple[Floats, Floats]:
+    kept = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _RANK_KNOTS)).clip(max=len(ranks) - 1))
+    return values[kept], ranks[kept]
+
+
+def _shifts(points: Floats, shares: Floats) -> Floats:
+    def skew(values: Floats) -> Floats:
+        centred = values - shares @ values
+        squares = centred * centred
+        return shares @ (squares * centred) / np.maximum(shares @ squares, 1e-30) ** 1.5
+
+    signs = np.where(skew(points) > 0, 1, -1)
+    depths = signs * points - np.min(signs * points, axis=0)
+    costs = [np.abs(skew(np.log1p(depths / shift))) + 0.03 * np.log(30 / min(shift, 30)) for shift in _SHIFTS]
+    return signs * _SHIFTS[np.argmin(costs, axis=0)]

@@ -1,0 +1,107 @@
+"""Transformations of the labels, under which a Gaussian process may fit them better (Snelson and others, 2003)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import boxcox, expit, inv_boxcox, logit
+
+from frugalfit.arrays import Floats
+from frugalfit.records import Record, finite
+
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
+_WEIGHTS /= _WEIGHTS.sum()
+_POWERS = (-2, -1, -0.5, 0, 0.5, 2)
+# The inverse follows its curve to this factor beyond the labels, and then its tangent, so that it cannot explode.
+_REACH = 1.5
+
+
+@dataclass(frozen=True)
+class Warp:
+    """latent = (f((label - origin) / unit) - centre) / scale"""
+
+    function: str
+    """f: "identity", "box-cox" or "logit"."""
+    origin: float = 0.0
+    unit: float = 1.0
+    power: float = 1.0
+    reach: tuple[float, float] = (0.0, 0.0)
+    """The arguments of Box and Cox's function between which it is followed."""
+    centre: float = 0.0
+    scale: float = 1.0
+
+    def standardising(self, labels: Floats) -> "Warp":
+        """The same function, scaled to give these labels mean 0 and variance 1."""
+        values, arguments = self._function(labels), (labels - self.origin) / self.unit
+        reach = float(arguments.min() / _REACH), float(arguments.max() * _REACH)
+        return replace(self, reach=reach, centre=float(values.mean()), scale=float(values.std()) or 1.0)
+
+    def latent(self, labels: Floats) -> Floats:
+        return (self._function(labels) - self.centre) / self.scale
+
+    def log_jacobian(self, labels: Floats) -> float:
+        """The sum of log |d latent / d label|, which makes likelihoods comparable between warps."""
+        t = (labels - self.origin) / self.unit
+        total = -len(labels) * np.log(abs(self.unit) * self.scale)
+        if self.function == "box-cox":
+            total += (self.power - 1) * np.log(t).sum()
+        elif self.function == "logit":
+            total -= np.log(t * (1 - t)).sum()
+        return float(total)
+
+    def moments(self, mean: Floats, variance: Floats | float) -> tuple[Floats, Floats]:
+        """The mean and variance of a label whose latent value is normal, by Gauss-Hermite quadrature."""
+        if self.function == "identity":
+            return self._label(mean), np.broadcast_to(variance * (self.scale * self.unit) ** 2, mean.shape)
+        labels = self._label(mean[:, None] + np.sqrt(np.reshape(variance, (-1, 1))) * _NODES)
+        expected = labels @ _WEIGHTS
+        return expected, (labels - expected[:, None]) ** 2 @ _WEIGHTS
+
+    def _function(self, labels: Floats) -> Floats:
+        t = (labels - self.origin) / self.unit
+        return boxcox(t, self.power) if self.function == "box-cox" else logit(t) if self.function == "logit" else t
+
+    def _label(self, latent: Floats) -> Floats:
+        t = self.centre + self.scale * latent
+        if self.function == "box-cox":
+            within = np.clip(t, *boxcox(self.reach, self.power))
+            curve = inv_boxcox(within, self.power)
+            t = np.maximum(curve + (t - within) * curve ** (1 - self.power), 0)
+        elif self.function == "logit":
+            t = expit(t)
+        return self.origin + self.unit * t
+
+    def to_record(self) -> Record:
+        return {
+            "function": self.function,
+            "origin": self.origin,
+            "unit": self.unit,
+            "power": self.power,
+            "reach": list(self.reach),
+            "centre": self.centre,
+            "scale": self.scale,
+        }
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Warp":
+        if record["function"] not in ("identity", "box-cox", "logit"):
+            raise ValueError(f"unknown warp {record['function']!r}")
+        low, high = finite(record["reach"]).tolist()
+        origin, unit, power, centre, scale = (
+            float(record[key]) for key in ("origin", "unit", "power", "centre", "scale")
+        )
+        return cls(record["function"], origin, unit, power, (low, high), centre, scale)
+
+
+def candidate_warps(labels: Floats, limits: tuple[float, float]) -> list[Warp]:
+    """The identity, and then those that these labels admit. `limits` is the link's range."""
+    warps, deviation = [Warp("identity")], float(labels.std())
+    least, most = float(labels.min()), float(labels.max())
+    if least > 0 or most < 0:
+        warps += [Warp("box-cox", 0.0, float(np.median(labels)), power) for power in _POWERS]
+    if least <= 0 or least > deviation:
+        # Zero is of no use as an origin, so one is put just below the labels.
+        warps += [Warp("box-cox", least - gap * deviation, deviation, 0) for gap in (0.1, 0.5)]
+    if limits[1] - limits[0] < 1e12:
+        low, high = min(limits[0], least), max(limits[1], most)
+        warps += [Warp("logit", low - gap * (high - low), (1 + 2 * gap) * (high - low)) for gap in (0.01, 0.1)]
+    return [warp.standardising(labels) for warp in warps]

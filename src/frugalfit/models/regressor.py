@@ -1,0 +1,126 @@
+"""A scikit-learn regressor as the predictor, judged by cross-validation."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, dense
+from frugalfit.errors import InputError
+from frugalfit.models.predictor import Prediction, Predictor, PredictorFit
+from frugalfit.models.spread import Spread
+from frugalfit.models.training import TrainingSet
+from frugalfit.pool.tiles import tiles
+from frugalfit.records import Record, finite
+
+_FOLDS, _PROBE_ROWS = 10, 8
+
+
+@dataclass(frozen=True, eq=False)
+class RegressorPredictor(Predictor):
+    """A fitted regressor, with a few rows by which a saved model can recognise it again."""
+
+    kind = "regressor"
+    regressor: Any
+    limits: tuple[float, float]
+    """The link's range."""
+    spread: Spread
+    probes: Floats
+
+    def mean(self, rows: Block) -> Floats:
+        return _predict(self.regressor, rows).clip(*self.limits)
+
+    def predict(self, rows: Block) -> Prediction:
+        mean = self.mean(rows)
+        return Prediction(mean, self.spread.at(rows, mean))
+
+    def to_record(self) -> Record:
+        return {
+            "name": type(self.regressor).__name__,
+            "limits": list(self.limits),
+            "spread": self.spread.to_record(),
+            "probes": self.probes.tolist(),
+            "values": _predict(self.regressor, self.probes).tolist(),
+        }
+
+    @classmethod
+    def from_record(cls, record: Record, regressor: Any) -> "RegressorPredictor":
+        remedy = "Pass the fitted one as model=: it is the `regressor` attribute of what you saved."
+        if regressor is None:
+            raise InputError(f"The file needs its {record['name']}, which JSON cannot hold. {remedy}")
+        probes, expected = finite(record["probes"]), finite(record["values"])
+        try:
+            found = _predict(regressor, probes)
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"model cannot predict for the stored rows ({error}). {remedy}") from error
+        if not np.allclose(found, expected, atol=1e-8 * np.abs(expected).max()):
+            raise InputError(f"model gives other values than the {record['name']} that was saved. {remedy}")
+        low, high = finite(record["limits"]).tolist()
+        return cls(regressor, (low, high), Spread.from_record(record["spread"]), probes)
+
+
+def check_regressor(regressor: Any, rows: Block) -> None:
+    """Try it on made-up labels, with as many rows as its first real fit will have, so that it fails before any is bought."""
+    from sklearn.base import BaseEstimator, is_classifier
+
+    if isinstance(regressor, type) or not all(hasattr(regressor, name) for name in ("fit", "predict", "get_params")):
+        raise InputError(
+            f'model must be "linear", "flexible" or a scikit-learn regressor such as Ridge(), not {regressor!r}.'
+        )
+    if isinstance(regressor, BaseEstimator) and is_classifier(regressor):
+        raise InputError(f"model is a classifier, {type(regressor).__name__}. Use a regressor: it predicts numbers.")
+    with warnings.catch_warnings(action="ignore"):
+        _fit_and_predict(regressor, rows, np.random.default_rng(0).uniform(0.1, 0.9, rows.shape[0]), rows[:2])
+
+
+def fit_regressor(training: TrainingSet, regressor: Any) -> PredictorFit:
+    """`regressor` is cloned. It sees the encoded columns and no weights: a predictor gains nothing from them."""
+    from sklearn.base import clone
+
+    # A seed that the user left open is drawn from the sample's, so that the same labels give the same model.
+    rng, rows, labels = training.rng(), training.rows, training.labels
+    unseeded = [key for key, value in regressor.get_params().items() if key.endswith("random_state") and value is None]
+    regressor = clone(regressor).set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
+    fitted, _ = _fit_and_predict(regressor, rows, labels, rows[:1])
+
+    folds, held_out = rng.permutation(len(labels)) % _FOLDS, np.full(len(labels), np.nan)
+    for fold in np.unique(folds) if len(labels) > 1 else ():
+        inside, outside = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        try:
+            held_out[outside] = _fit_and_predict(regressor, rows[inside], labels[inside], rows[outside])[1]
+        except InputError:
+            # It needs more labels than a fold leaves. The model stands, and its error is unknown.
+            held_out[:] = np.nan
+            break
+    held_out = held_out.clip(*training.link.range)
+    spread = Spread.of(training, held_out)
+    probes = dense(rows[np.linspace(0, len(labels) - 1, min(_PROBE_ROWS, len(labels))).astype(np.intp)])
+    predictor = RegressorPredictor(fitted, training.link.range, spread, probes)
+    return PredictorFit(predictor, Prediction(held_out, spread.at(rows, held_out)))
+
+
+def _fit_and_predict(regressor: Any, rows: Block, labels: Floats, new: Block) -> tuple[Any, Floats]:
+    from sklearn.base import clone
+
+    try:
+        fitted = clone(regressor).fit(_copy(rows), labels.copy())
+        predictions = _predict(fitted, new)
+        if not np.isfinite(predictions).all():
+            raise ValueError("its predictions are not finite")
+    except Exception as error:  # the user's code may raise anything
+        raise InputError(
+            f"model, a {type(regressor).__name__}, cannot fit {len(labels)} labels of {rows.shape[1]} columns "
+            f'({error}). Change its settings, label more rows, or use model="flexible".'
+        ) from error
+    return fitted, predictions
+
+
+def _predict(regressor: Any, rows: Block) -> Floats:
+    parts = (np.reshape(regressor.predict(_copy(tile)), tile.shape[0]) for tile in tiles(rows))
+    return np.concatenate([np.empty(0), *parts])
+
+
+def _copy(rows: Block) -> Floats:
+    """Dense, which every regressor takes, and a copy, since some change their input."""
+    return np.array(dense(rows))

@@ -1,0 +1,96 @@
+"""How a prediction's error grows away from the labels, for predictors that have no variance of their own."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats
+from frugalfit.losses import Deviance
+from frugalfit.models.reference import pool_reference
+from frugalfit.models.training import TrainingSet
+from frugalfit.pool.tiles import tiles
+from frugalfit.records import Record, finite
+from frugalfit.scores.whitening import Whitening, extremity
+
+_GROWTHS = np.linspace(0, 1.2, 13)
+_USUAL_GROWTH, _GROWTH_SPREAD = 0.3, 0.25
+# Keeps the spread positive where a chance or a rate is all but 0.
+_LEAST_VARIANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Spread:
+    """variance = scale^2 V(mean) extremity^growth (1 + leverage among the labelled rows).
+
+    The last factor is that of least squares. The power allows for misfit and noise, which grow on extreme rows.
+    """
+
+    whitening: Whitening
+    """Rotated so that the labelled rows, too, are uncorrelated."""
+    centre: Floats
+    precisions: Floats
+    """The labelled rows' mean, and one over their sum of squares along each coordinate."""
+    growth: float
+    scale: float
+    variance_function: tuple[float, ...]
+    """V, as a polynomial's coefficients from the constant up."""
+
+    @classmethod
+    def of(cls, training: TrainingSet, held_out: Floats) -> "Spread":
+        """Fitted to the errors of each label's prediction made without it."""
+        whitening = Whitening.of(*pool_reference(training))
+        own = whitening.coordinates(training.rows)
+        centre = own.mean(axis=0)
+        squares, rotation = np.linalg.eigh((own - centre).T @ (own - centre))
+        # The ridge is worth two typical rows, which keeps leverage finite with fewer labels than columns.
+        precisions = 1 / (np.maximum(squares, 0) + 2 / own.shape[1])
+        rotated = replace(whitening, matrix=whitening.matrix @ rotation)
+        flat = cls(rotated, centre @ rotation, precisions, 0.0, 1.0, _variance_function(training))
+
+        ratios = np.nan_to_num((training.labels - held_out) / flat.at(training.rows, held_out)) ** 2
+        if not ratios.any():
+            return replace(flat, scale=float(np.spacing(np.abs(training.labels).max() or 1.0)))
+        factors = extremity(own) ** _GROWTHS[:, None]
+        variances = np.mean(ratios / factors, axis=1)
+        # The normal likelihood, at half weight because errors have heavier tails, and a prior.
+        costs = (len(ratios) * np.log(variances) + np.log(factors).sum(axis=1)) / 4
+        best = np.argmin(costs + ((_GROWTHS - _USUAL_GROWTH) / _GROWTH_SPREAD) ** 2 / 2)
+        return replace(flat, growth=float(_GROWTHS[best]), scale=float(np.sqrt(variances[best])))
+
+    def at(self, rows: Block, means: Floats) -> Floats:
+        factors = np.concatenate([np.empty(0), *map(self._factors, tiles(rows))])
+        variances = np.polynomial.polynomial.polyval(means, self.variance_function)
+        return self.scale * np.sqrt(factors * np.maximum(variances, _LEAST_VARIANCE))
+
+    def _factors(self, tile: Block) -> Floats:
+        coordinates = self.whitening.coordinates(tile)
+        return extremity(coordinates) ** self.growth * (1 + (coordinates - self.centre) ** 2 @ self.precisions)
+
+    def to_record(self) -> Record:
+        return {
+            "whitening": self.whitening.to_record(),
+            "centre": self.centre.tolist(),
+            "precisions": self.precisions.tolist(),
+            "growth": self.growth,
+            "scale": self.scale,
+            "variance_function": list(self.variance_function),
+        }
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Spread":
+        return cls(
+            Whitening.from_record(record["whitening"]),
+            finite(record["centre"]),
+            finite(record["precisions"]),
+            float(record["growth"]),
+            float(record["scale"]),
+            tuple(finite(record["variance_function"]).tolist()),
+        )
+
+
+def _variance_function(training: TrainingSet) -> tuple[float, ...]:
+    """The usual families' are all quadratic (Morris, 1982), so three values settle them."""
+    if not isinstance(training.loss, Deviance):
+        return (1.0,)
+    means = np.array([0, 0.5, 1])
+    return tuple(np.linalg.solve(np.vander(means, increasing=True), training.loss.variance(means)).tolist())

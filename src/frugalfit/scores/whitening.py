@@ -1,0 +1,45 @@
+"""How extreme a row is for its pool, from a bounded amount of plain data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, squared_norms
+from frugalfit.records import Record, finite
+from frugalfit.scores.space import Space
+
+# A direction in which the pool does not vary is given this share of a column's variance.
+_LEAST_VARIANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """A space, and the map from its points to uncorrelated coordinates whose squared norm averages 1 over the pool."""
+
+    space: Space
+    matrix: Floats
+
+    @classmethod
+    def of(cls, rows: Block, counts: Floats) -> "Whitening":
+        """From rows that stand for `counts` rows of the pool each."""
+        space = Space.of(rows, counts)
+        points = space.points(rows).astype(float)
+        variances, directions = np.linalg.eigh((points.T * counts) @ points / counts.sum())
+        floored = np.maximum(variances, _LEAST_VARIANCE)
+        return cls(space, directions / np.sqrt(floored * max(np.sum(variances / floored), 1)))
+
+    def coordinates(self, rows: Block) -> Floats:
+        return self.space.points(rows) @ self.matrix
+
+    def to_record(self) -> Record:
+        return {"space": self.space.to_record(), "matrix": self.matrix.tolist()}
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Whitening":
+        return cls(Space.from_record(record["space"]), finite(record["matrix"]))
+
+
+def extremity(coordinates: Floats) -> Floats:
+    """Leverage over the mean leverage, in a model with an intercept."""
+    width = coordinates.shape[1]
+    return (1 + width * squared_norms(coordinates)) / (1 + width)
