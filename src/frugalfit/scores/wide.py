@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SAMPLE_ROWS = 3000
 # Spectra have few strong components, and each correction needs its own.
 _SPECTRA_ROWS = 750
-LABELS_PER_COLUMN = 4
+LABELS_PER_COLUMN = 3
 """Up to this many, ridge regression beats the estimate of the least-squares fit that narrow pools get."""
 
 
@@ -35,6 +35,11 @@ class WideSurvey:
         if not _is_finite(self.rows):
             report_non_finite(pool)
         self._components: dict[Correction, list[Components]] = {}
+
+    def describes(self, pool: Pool) -> bool:
+        """Whether a pool of the same shape holds the sampled rows."""
+        again = pool.take(self.positions)
+        return type(again) is type(self.rows) and not (again != self.rows).sum()
 
     @cached_property
     def blocks(self) -> list[ColumnBlock]:

@@ -67,7 +67,7 @@ def average_kernels(wide: WideSurvey, rows: Block, labels: Floats, *, linear: bo
     # Each label's error is averaged with the weights that the other labels give, so the choice flatters none.
     held_out_weights = softmax(_TEMPERING * np.array([fit.held_out_log_evidence for fit in fits]), axis=0)
     errors = unit * np.sum(held_out_weights * [fit.held_out_errors for fit in fits], axis=0)
-    members = [Member(*candidates[k], shares[k] * fits[k].dual) for k in best]
+    members = [Member(candidates[k][0], candidates[k][1], shares[k] * fits[k].dual) for k in best]
     offset = mean + sum(shares[k] * fits[k].offset for k in best)
     return Expansion(members, float(offset), fits[best[0]].noise, labels - errors, settings)
 
