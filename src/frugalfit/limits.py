@@ -8,6 +8,10 @@ MAX_COLUMNS = 8192
 MAX_CATEGORIES = 2000
 # A campaign refers to a larger Parquet pool where it lies, and copies a smaller one.
 MAX_COPIED_BYTES = 100 * 10**6
+# What a compressed text file may expand to. Reading it takes about ten times as much memory.
+MAX_EXPANDED_BYTES = 250 * 10**6
+# A workbook is compressed XML, which spends more bytes on a cell than text does.
+MAX_WORKBOOK_BYTES = 10**9
 
 
 def check_width(columns: int, what: str, remedy: str) -> None:

@@ -3,39 +3,52 @@
 import sqlite3
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from frugalfit.campaign.embeddings import Embedder, embedding_name, lasting_name
+from frugalfit.campaign.new_rows import in_known_spelling, table_kinds, with_embeddings
 from frugalfit.campaign.planner import survey_for
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
-from frugalfit.tables.columns import has_result, read_labels, require_distinct_ids, with_ids, with_row_numbers
-from frugalfit.tables.dataset import Dataset, Roles, fill_values, read_dataset, read_features
+from frugalfit.pool.column import Column
+from frugalfit.pool.series import as_text
+from frugalfit.tables.columns import require_distinct_ids, with_campaign_ids, with_row_numbers
+from frugalfit.tables.dataset import Dataset, read_dataset, read_rows
 from frugalfit.tables.habits import Missing
+from frugalfit.tables.labels import has_result
+from frugalfit.tables.roles import Roles, free_id_name
 from frugalfit.tables.table import Table
 from frugalfit.wording import counted
 
+_COLUMNS_DESCRIBED = 40
 
-def number_column(table: Table, roles: Roles) -> str:
-    """A name for the row numbers that no other column has."""
-    name = "row"
-    while table.find(name) or name in roles.targets:
-        name += " number"
-    return name
+
+def column_settings(table: Table, roles: Roles) -> dict[str, Any]:
+    """The settings that follow from the roles, as `apply_roles` gave them."""
+    if roles.encoder and not roles.text:
+        raise InputError("--encoder needs text to embed. Name its column in --text.")
+    return {
+        "id_column": roles.id or free_id_name(table, roles),
+        "numbered": not roles.id,
+        "text": list(roles.text),
+        "encoder": lasting_name(roles.encoder) if roles.text else None,
+        "show": list(roles.show),
+        "cost": roles.cost,
+        "group": roles.group,
+    }
 
 
 def found_on_copy(db: sqlite3.Connection, table: Table, roles: Roles, settle: Callable[..., Settings]) -> list[str]:
     """`settle` completes the settings. Returns notes for the user."""
-    data = read_dataset(table if roles.id else with_row_numbers(table, 1), roles)
-    settings = settle(
-        id_column=table.require(roles.id) if roles.id else number_column(table, roles),
-        kinds=data.kinds,
-        size=len(data.table),
-        reference=None,
-    )
+    data = read_dataset(table, roles)
+    named = column_settings(data.table, data.roles)
+    data = with_embeddings(data, Embedder(named["encoder"]))
+    settings = settle(kinds=data.kinds, size=len(data.table), reference=None, **named)
     settings.write(db)
     return [*data.notes, *_append(db, data, settings, 0)]
 
@@ -45,21 +58,58 @@ def describe(settings: Settings, source: Source) -> list[str]:
     encoding, head = source.pool().encoding, next(source.parts())
     assert encoding is not None
     sample = "" if len(head) == settings.size else f" in the first {len(head):,} rows"
-    lines = [
-        f"Read {counted(settings.size, 'row')}.",
-        f"  {settings.id_column}: ID" + ", numbered from 1" * settings.numbered,
+    made = {embedding_name(name): name for name in settings.text}
+    features = [
+        f"{made[column.name]}: text, as {column.size:,} numbers from {settings.encoder}"
+        if column.name in made
+        else f"{column.name}: {_feature(column, head[column.name], settings.kinds[column.name], sample)}"
+        for column in encoding.columns
     ]
-    for column in encoding.columns:
-        if column.kind == "category":
-            shown = ", ".join(column.levels[:6]) + (", ..." if len(column.levels) > 6 else "")
-            lines.append(f"  {column.name}: category with {counted(len(column.levels), 'level')} ({shown})")
-        else:
-            lines.append(f"  {column.name}: {column.kind}, {_extent(head[column.name])}{sample}")
-    return [*lines, *(f"  {target}: target" for target in settings.targets)]
+    if len(features) > _COLUMNS_DESCRIBED:
+        features = _abridged(features, [settings.kinds[column.name] == "number" for column in encoding.columns])
+    lines = [f"{settings.id_column}: ID" + ", numbered from 1" * settings.numbered, *features]
+    lines += [f"{name}: shown in orders" + _use(name, settings) for name in settings.show if name not in settings.text]
+    if settings.cost:
+        lines.append(
+            f"{settings.cost}: price, {_extent(head[settings.cost])}{sample}{_use(settings.cost, settings, '--number')}"
+        )
+    if settings.group:
+        groups = f"{counted(head[settings.group].n_unique(), 'group')}{sample}"
+        opening = f"each costing {settings.group_cost:g} to open"
+        lines.append(f"{settings.group}: {groups}, {opening}{_use(settings.group, settings, '--category')}")
+    lines += [f"{target}: target" for target in settings.targets]
+    return [f"Read {counted(settings.size, 'row')}.", *(f"  {line}" for line in lines)]
+
+
+def _feature(column: Column, values: pl.Series, kind: str, sample: str) -> str:
+    if kind == "category":
+        shown = ", ".join(column.levels[:6]) + (", ..." if len(column.levels) > 6 else "")
+        return f"category with {counted(len(column.levels), 'level')} ({shown})"
+    if kind == "vector":
+        return f"vector of {counted(column.size, 'number')}"
+    return f"{kind}, {_extent(values)}{sample}" + " (its coefficient is for one day)" * (kind == "duration")
+
+
+def _abridged(lines: list[str], is_number: list[bool]) -> list[str]:
+    """A spectrum's hundreds of lines would hide the few that need a look."""
+    numbers = [k for k in range(len(lines)) if is_number[k]]
+    hidden = set(numbers[_COLUMNS_DESCRIBED // 2 : -1])
+    more = {min(hidden): f"... {counted(len(hidden), 'more column')} of numbers"} if hidden else {}
+    return [more.get(k, line) for k, line in enumerate(lines) if k not in hidden or k in more]
+
+
+def _use(name: str, settings: Settings, option: str = "") -> str:
+    if name in settings.kinds:
+        return "; a feature too"
+    return "; no feature" + (f", unless you also name it in {option}" if option else "")
 
 
 def _extent(values: pl.Series) -> str:
-    return " to ".join(f"{end:.7g}" if isinstance(end, float) else str(end) for end in (values.min(), values.max()))
+    ends = values.sort().gather([0, -1])
+    return " to ".join(
+        f"{end:.7g}" if isinstance(end, float) else str(end)
+        for end in (as_text(ends) if ends.dtype == pl.Duration else ends)
+    )
 
 
 def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
@@ -70,23 +120,37 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
         )
     if not len(table):
         raise InputError(f"{table.source} has a header but no rows. Add the data below it.")
-    before = Copy(db, settings).frame
-    if settings.numbered:
-        table = with_row_numbers(table, int(before[settings.id_column][-1]) + 1)
-    else:
-        table = with_ids(table, settings.id_column)
-        require_distinct_ids(table, settings.id_column)
-        column = table.require(settings.id_column)
-        taken = table.text(column).is_in(before[settings.id_column].implode())
-        table.refuse_cell(column, taken, "is already in the pool. Add only new rows.")
-    features, table, notes = read_features(table, settings.kinds, missing, fill_values(before.drop(settings.id_column)))
-    labels = {target: read_labels(table, found) for target in settings.targets if (found := table.find(target))}
-    grown = replace(settings, size=settings.size + len(table))
+    before = Copy(db, settings)
+    encoding = before.pool().encoding
+    assert encoding is not None
+    table = in_known_spelling(_with_new_ids(table, settings, before.frame[settings.id_column]), encoding)
+    roles = Roles(
+        settings.targets,
+        missing=missing,
+        show=settings.show,
+        text=settings.text,
+        cost=settings.cost,
+        group=settings.group,
+        loss=settings.loss,
+    )
+    data = read_rows(table, roles, table_kinds(settings), before.frame)
+    data = with_embeddings(data, Embedder(settings.encoder or "", before.frame))
+    grown = replace(settings, size=settings.size + len(data.table))
     grown.write(db)
-    notes = [f"Added {counted(len(table), 'row')}.", *table.notes, *notes]
-    notes += _append(db, Dataset(table, settings.kinds, features, labels), grown, settings.size)
+    notes = [f"Added {counted(len(data.table), 'row')}.", *data.notes, *_append(db, data, grown, settings.size)]
     survey_for(Copy(db, grown).pool(), grown)  # rows that would make the pool unusable are not kept
     return notes
+
+
+def _with_new_ids(table: Table, settings: Settings, taken: pl.Series) -> Table:
+    if settings.numbered:
+        return with_row_numbers(table, int(taken[-1]) + 1)
+    table = with_campaign_ids(table, settings.id_column, numbered=False)
+    require_distinct_ids(table, settings.id_column)
+    assert table.ids is not None
+    problem = "is already in the pool. Add only new rows, with IDs of their own."
+    table.refuse_cell(table.require(settings.id_column), table.ids.is_in(taken.implode()), problem)
+    return table
 
 
 def enter_old_labels(
@@ -107,6 +171,6 @@ def enter_old_labels(
 
 def _append(db: sqlite3.Connection, data: Dataset, settings: Settings, start: int) -> list[str]:
     assert data.table.ids is not None
-    Copy.append(db, data.table.ids.alias(settings.id_column), data.features)
+    Copy.append(db, data.table.ids.alias(settings.id_column), [*data.features, *data.carried])
     count = enter_old_labels(Ledger(db), lambda: Copy(db, settings), data.labels, start, data.table.source)
     return [f"Took the results of {counted(count, 'row')} in {data.table.source} as old labels."] if count else []

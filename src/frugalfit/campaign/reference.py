@@ -13,7 +13,7 @@ import polars as pl
 
 from frugalfit.arguments import existing_path
 from frugalfit.arrays import Positions
-from frugalfit.campaign.creation import enter_old_labels, number_column
+from frugalfit.campaign.creation import column_settings, enter_old_labels
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Source
@@ -27,10 +27,13 @@ from frugalfit.pool.parquet_folder import parquet_paths
 from frugalfit.pool.pieces import split_rows
 from frugalfit.progress import progress_bar
 from frugalfit.records import Record
-from frugalfit.tables.columns import read_labels, require_distinct_ids, with_ids
-from frugalfit.tables.dataset import Roles, feature_kinds
-from frugalfit.tables.habits import Missing
+from frugalfit.tables.codes import refuse_case_twins, refuse_codes
+from frugalfit.tables.columns import read_groups, read_prices, require_distinct_ids, with_ids
+from frugalfit.tables.dataset import read_results
+from frugalfit.tables.habits import Habits, Missing
 from frugalfit.tables.reading import is_parquet, parquet_tables, typed_table
+from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
+from frugalfit.tables.table import Table
 from frugalfit.threads import ordered_map
 from frugalfit.wording import counted
 
@@ -46,7 +49,7 @@ class Reference(Source):
             )
         self._files = ParquetFiles(path, follow_links=_follows_links(settings.reference))
         self._encoding = Encoding.from_record(settings.reference["columns"])
-        self._columns = ([] if settings.numbered else [settings.id_column]) + list(settings.kinds)
+        self._columns = ([] if settings.numbered else [settings.id_column]) + [*settings.kinds, *settings.carried]
 
     def pool(self) -> Pool:
         return ParquetPool(self._files, list(self._settings.kinds), self._encoding)
@@ -70,10 +73,13 @@ class Reference(Source):
                     update(start)
 
     def _with_ids(self, table: Any, positions: Positions) -> pl.DataFrame:
-        frame, name = pl.DataFrame(table), self._settings.id_column
-        if self._settings.numbered:
-            return frame.insert_column(0, pl.Series(name, positions + 1).cast(pl.String))
-        return frame.with_columns(typed_table("", frame[[name]]).text(name))
+        frame, settings = pl.DataFrame(table), self._settings
+        texts = [name for name in (settings.id_column, *settings.carried) if name in frame and name != settings.cost]
+        cells = typed_table("The pool", frame[texts])
+        frame = frame.with_columns(map(cells.text, texts))
+        if settings.numbered:
+            return frame.insert_column(0, pl.Series(settings.id_column, positions + 1).cast(pl.String))
+        return frame
 
 
 def is_too_large_to_copy(pool: Any) -> bool:
@@ -84,37 +90,61 @@ def is_too_large_to_copy(pool: Any) -> bool:
     return max(sum(file.stat().st_size for file in files.files), 2 * files.starts[-1] * files.width) > MAX_COPIED_BYTES
 
 
-def found_on_reference(db: sqlite3.Connection, path: Path, roles: Roles, settle: Callable[..., Settings]) -> list[str]:
+def found_on_reference(
+    db: sqlite3.Connection, path: Path, roles: Roles, settle: Callable[..., Settings], habits: Habits | None = None
+) -> list[str]:
     """Columns keep their Parquet types, but for those named as categories."""
     if roles.missing != Missing.REFUSE:
         raise InputError(f"{path} is too large to copy, so --missing cannot change it. Fill or drop those rows first.")
-    files, head = ParquetFiles(path), next(parquet_tables(path))
+    if roles.text:
+        raise InputError(f"{path} is too large to copy, so --text cannot add to it. Store the embeddings as a column.")
+    files = ParquetFiles(path)
+    head, roles = apply_roles(next(parquet_tables(path, habits=habits)), roles)
     kinds, notes = feature_kinds(head, roles)
-    for name, kind in kinds.items():
-        if kind != "category" and head.cells[name].dtype == pl.String:
-            raise InputError(
-                f"{path} stores {name!r} as text. Store it as a {kind}, or name it in --category or --drop."
-            )
+    for name, kind in (kinds | ({roles.cost: "number"} if roles.cost else {})).items():
+        _check_as_stored(path, head, name, kind)
     encoding = ParquetPool(files, list(kinds)).find_encoding([name for name in kinds if kinds[name] == "category"])
-    settings = settle(
-        id_column=head.require(roles.id) if roles.id else number_column(head, roles),
-        kinds=kinds,
-        size=int(files.starts[-1]),
-        reference={
-            "path": str(path.resolve()),
-            "follows_links": True,
-            "files": _fingerprints(files.files),
-            "columns": encoding.to_record(),
-        },
-    )
+    _check_prices_and_groups(path, roles)
+    reference = {
+        "path": str(path.resolve()),
+        "follows_links": True,
+        "files": _fingerprints(files.files),
+        "columns": encoding.to_record(),
+    }
+    settings = settle(kinds=kinds, size=int(files.starts[-1]), reference=reference, **column_settings(head, roles))
     settings.write(db)
     source = Reference(path, settings)
     if roles.id:
         _require_distinct_ids(source, files, settings.id_column)
     targets = {target: column for target in settings.targets if (column := head.find(target))}
-    if targets and (count := _enter_old_labels(Ledger(db), source, path, targets)):
+    if targets and (count := _enter_old_labels(Ledger(db), source, path, targets, head.habits)):
         notes.append(f"Took the results of {counted(count, 'row')} as old labels.")
     return [f"{path} is too large to copy, so the campaign refers to it. Keep it where it is, unchanged.", *notes]
+
+
+def _check_as_stored(path: Path, head: Table, name: str, kind: str) -> None:
+    """Doubtful cells are looked for in the first rows only, which costs no pass."""
+    if kind != "category" and head.cells[name].dtype == pl.String:
+        raise InputError(f"{path} stores {name!r} as text. Store it as a {kind}, or name it in --category or --drop.")
+    coded = head.values(name).is_null() & head.cells[name].is_not_null()
+    head.refuse_cell(
+        name, coded, "stands for no value, and the pool is too large to copy. Fill or drop such rows first."
+    )
+    if kind == "number":
+        refuse_codes(head, name, head.cells[name])
+    if kind == "category":
+        refuse_case_twins(head, name, head.text(name))
+
+
+def _check_prices_and_groups(path: Path, roles: Roles) -> None:
+    names, any_price = [name for name in (roles.cost, roles.group) if name], False
+    for table in parquet_tables(path, names) if names else ():
+        if roles.cost:
+            any_price |= (read_prices(table, roles.cost) > 0).any()
+        if roles.group:
+            read_groups(table, roles.group)
+    if roles.cost and not any_price:
+        raise InputError(f"{path}: every price in column {roles.cost!r} is 0. Give real prices, or no --cost.")
 
 
 def relinked(settings: Settings, path: Path) -> Settings:
@@ -178,10 +208,10 @@ def _require_distinct_ids(source: Reference, files: ParquetFiles, name: str) -> 
         require_distinct_ids(with_ids(table, name), name)
 
 
-def _enter_old_labels(ledger: Ledger, source: Reference, path: Path, targets: dict[str, str]) -> int:
+def _enter_old_labels(ledger: Ledger, source: Reference, path: Path, targets: dict[str, str], habits: Habits) -> int:
     start = 0
-    for table in parquet_tables(path, list(targets.values())):
-        labels = {target: read_labels(table, column) for target, column in targets.items()}
+    for table in parquet_tables(path, list(targets.values()), habits):
+        labels = {target: read_results(table, column, ledger.settings.loss) for target, column in targets.items()}
         enter_old_labels(ledger, lambda: source, labels, start, table.source)
         start += len(table)
     return len(ledger.rows)

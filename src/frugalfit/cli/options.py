@@ -17,8 +17,15 @@ Confidence = Annotated[float, Option("--confidence", help="How sure the bound sh
 
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")]
 Drop = Annotated[list[str] | None, Option("--drop", metavar="COL", help="A column that is no feature. Repeatable.")]
-Category = Annotated[list[str] | None, Option("--category", metavar="COL", help="Read as categories. Repeatable.")]
-Number = Annotated[list[str] | None, Option("--number", metavar="COL", help="Read as numbers. Repeatable.")]
+Category = Annotated[
+    list[str] | None, Option("--category", metavar="COL", help="Read as categories, as they are spelt. Repeatable.")
+]
+Number = Annotated[
+    list[str] | None, Option("--number", metavar="COL", help="Read as numbers, all of them real. Repeatable.")
+]
+Na = Annotated[
+    list[str] | None, Option("--na", metavar="CODE", help="A code for an empty cell, as in --na=-999. Repeatable.")
+]
 Gaps = Annotated[Missing, Option("--missing", help="What to do with rows that have empty feature cells.")]
 
 DecimalMark = Annotated[Decimal | None, Option("--decimal", help="The decimal mark, where 1,234 is unclear.")]

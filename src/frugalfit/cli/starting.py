@@ -1,16 +1,13 @@
 """The command that starts a campaign."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from frugalfit.cli import options as opt
 from frugalfit.cli.output import next_step, say
 from frugalfit.tables.habits import Habits, Missing
-
-if TYPE_CHECKING:
-    pass
 
 
 def init(
@@ -20,12 +17,28 @@ def init(
     id_column: opt.Id = None,
     drop: opt.Drop = None,
     seed: Annotated[int | None, Option(help="Makes the orders repeatable.")] = None,
-    p: opt.P = 2,
-    link: opt.LinkName = "identity",
-    degree: opt.Degree = 1,
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What predicts: flexible (the default), or linear (with --p, --link or --degree)."),
+    ] = None,
+    loss: Annotated[str | None, Option(metavar="NAME", help="logistic for yes or no, or poisson for counts.")] = None,
+    p: Annotated[float | None, Option("--p", help=opt.P_HELP)] = None,
+    link: Annotated[str | None, Option(metavar="NAME", help=opt.LINK_HELP)] = None,
+    degree: Annotated[int | None, Option(min=1, help=opt.DEGREE_HELP)] = None,
+    text: Annotated[list[str] | None, Option(metavar="COL", help="Sentences to learn from. Repeatable.")] = None,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME", help="The Hugging Face model, or the folder, that embeds the text.")
+    ] = None,
+    show: Annotated[
+        list[str] | None, Option(metavar="COL", help="No feature, but shown in orders. Repeatable.")
+    ] = None,
+    cost: Annotated[str | None, Option(metavar="COL", help="Each row's price. Budgets are then money.")] = None,
+    group: Annotated[str | None, Option(metavar="COL", help="Each row's group, such as its site.")] = None,
+    group_cost: Annotated[float | None, Option(metavar="C", help="The price of opening a group in an order.")] = None,
     category: opt.Category = None,
     number: opt.Number = None,
     missing: opt.Gaps = Missing.REFUSE,
+    na: opt.Na = None,
     decimal: opt.DecimalMark = None,
     dates: opt.Dates = None,
     encoding: opt.TextEncoding = None,
@@ -33,6 +46,7 @@ def init(
 ) -> None:
     """Start a campaign on a table of candidate rows."""
     from frugalfit.campaign import Campaign
+    from frugalfit.campaign.first_order import first_order_size
 
     made = Campaign.create(
         campaign,
@@ -44,17 +58,23 @@ def init(
         number=number or (),
         missing=missing,
         habits=Habits(decimal, dates, encoding, sheet),
+        na=na or (),
+        text=text or (),
+        encoder=encoder,
+        show=show or (),
+        cost=cost,
+        group=group,
+        group_cost=group_cost,
+        model=model,
+        loss=loss,
         p=p,
         link=link,
         degree=degree,
         seed=seed,
     )
     say(*made.notes)
-    next_step(
-        "ask",
-        campaign,
-        "-n",
-        min(max(4 * len(made.settings.kinds) * degree + 4, 20), made.settings.size),
-        "--out",
-        "order.xlsx",
-    )
+    if rows := first_order_size(campaign):
+        next_step("ask", campaign, "-n", rows, "--out", "order.xlsx")
+    else:
+        say("Every row has its result, so there is nothing to ask for.")
+        next_step("status", campaign)

@@ -46,7 +46,7 @@ class Encoding:
             categories: Columns that are categories whatever their type.
         """
         check_width(len(head.columns), "X", "Keep fewer columns, or reduce them first with PCA.")
-        heads = {str(series.name): series for series in head.iter_columns()}
+        heads = {str(name): head.get_column(name) for name in head.columns}
         counts: LevelCounts = {
             name: Counter() for name, series in heads.items() if name in categories or kind_of(series) == "category"
         }

@@ -30,6 +30,7 @@ class ParquetFiles:
 
     Attributes:
         schema: Of the tables that are read: the files' columns in their plainest types, then the folders'.
+        categories: The columns of text that were stored as categories.
         index: The columns in which pandas stored a frame's index.
         width: How many values a row has, counting each coordinate of a vector.
     """
@@ -46,11 +47,16 @@ class ParquetFiles:
         check_width(footer.num_columns, str(first), "Keep fewer columns, or reduce them first with PCA.")
         schemas = {file: footer.schema.to_arrow_schema() for file, footer in footers.items()}
         stored = _common_schema(schemas)
+        self.categories = [
+            field.name
+            for field in schemas[first]
+            if pa.types.is_dictionary(field.type) and stored.field(field.name).type == pa.large_string()
+        ]
         self.index = [
             name for name in (schemas[first].pandas_metadata or {}).get("index_columns", ()) if isinstance(name, str)
         ]
-        in_names = partition_columns(path, list(footers)) if path.is_dir() else {}
-        in_names = {name: pa.array(values) for name, values in in_names.items() if name not in stored.names}
+        partitions = partition_columns(path, list(footers)) if path.is_dir() else {}
+        in_names = {name: pa.array(values) for name, values in partitions.items() if name not in stored.names}
         self._constants = {file: {name: v[k] for name, v in in_names.items()} for k, file in enumerate(footers)}
         self.schema = pa.schema([*stored, *((name, _plain_type(v.type)) for name, v in in_names.items())])
         self.width = _values_per_row(footer) + len(in_names)

@@ -41,10 +41,10 @@ def _files_under(folder: Path, follow_links: bool, visited: set[Path]) -> Iterat
 
 def partition_columns(folder: Path, files: list[Path]) -> dict[str, list[str | float | None]]:
     """For folders named as `year=2026`, each file's value. They are numbers if all of a column's are."""
-    found = [
-        dict(map(unquote, part.split("=", 1)) for part in file.relative_to(folder).parts[:-1] if "=" in part[1:])
-        for file in files
-    ]
+    found = []
+    for file in files:
+        pairs = (part.partition("=") for part in file.relative_to(folder).parts[:-1])
+        found.append({unquote(name): unquote(value) for name, equals, value in pairs if name and equals})
     columns = {}
     for name in dict.fromkeys(name for values in found for name in values):
         texts = [None if values.get(name, _NO_VALUE) == _NO_VALUE else values[name] for values in found]

@@ -1,30 +1,57 @@
-"""Giving each column its meaning: ID, label, number, date or category."""
+"""Giving each column its meaning: ID, number, date, duration, category or vector."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal, TypeAlias
 
 import polars as pl
 
 from frugalfit.errors import InputError
-from frugalfit.pool.encoding import Kind
 from frugalfit.tables.dates import looks_like_date, read_dates
+from frugalfit.tables.durations import looks_like_duration, read_durations
+from frugalfit.tables.labels import has_result as has_result
+from frugalfit.tables.labels import read_labels as read_labels
 from frugalfit.tables.numbers import is_blank, looks_numeric, read_numbers
 from frugalfit.tables.table import Table
+from frugalfit.tables.vectors import looks_like_vector, read_vectors
 
+ColumnKind: TypeAlias = Literal["number", "date", "duration", "category", "vector"]
+
+ROW = "row"
+"""What the IDs are called where the table has no name for them."""
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def with_ids(table: Table, name: str) -> Table:
-    return replace(table, ids=table.text(table.require(name)))
+    return replace(table, ids=table.verbatim(table.require(name)))
 
 
 def with_row_numbers(table: Table, first: int) -> Table:
     return replace(table, ids=pl.int_range(first, first + len(table), eager=True).cast(pl.String))
 
 
-def has_result(labels: pl.DataFrame) -> pl.Series:
-    """For each row, whether any target's cell is a label or a failure."""
-    return labels.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+def with_row_names_as(table: Table, name: str) -> Table:
+    """The row names become a column, and the IDs."""
+    assert table.row_names is not None
+    cells = pl.DataFrame([table.row_names.alias(name), *table.cells])
+    stored = None if table.stored is None else table.stored.with_columns(pl.lit(False).alias(name))
+    return with_ids(replace(table, cells=cells, stored=stored, row_names=None), name)
+
+
+def row_names_are_ids(table: Table, id_column: str, numbered: bool) -> bool:
+    """Whether a later table's row names stand in for the campaign's ID column, which it lacks.
+
+    R and pandas number the rows of any table, so numbers count only if the pool's own IDs were row names.
+    """
+    if numbered or table.row_names is None or table.find(id_column):
+        return False
+    return id_column.split()[0] == ROW or not table.row_names.str.contains(r"^(0|[1-9]\d*)$").all()
+
+
+def with_campaign_ids(table: Table, id_column: str, numbered: bool) -> Table:
+    if row_names_are_ids(table, id_column, numbered):
+        return with_row_names_as(table, id_column)
+    return with_ids(table, id_column)
 
 
 def require_distinct_ids(table: Table, name: str) -> None:
@@ -38,53 +65,74 @@ def require_distinct_ids(table: Table, name: str) -> None:
         )
 
 
-def read_labels(table: Table, column: str) -> pl.Series:
-    """Numbers, with NaN for a cell that says "failed" and null for a blank one."""
-    failed = (table.text(column).str.to_lowercase() == "failed").fill_null(False)
-    remedy = "Write a plain number, or 'failed', or leave the cell empty."
-    values = read_numbers(table, column, remedy, skip=failed, formatted=False)
-    return values.cast(pl.Float64).set(failed, float("nan"))
-
-
-def guess_kind(table: Table, column: str) -> Kind:
+def guess_kind(table: Table, column: str) -> ColumnKind:
     """What most of the cells are. A typo then fails as that kind, and never turns the column into categories."""
     dtype = table.cells[column].dtype
     if dtype.is_numeric() or dtype == pl.Boolean:
         return "number"
-    if dtype in (pl.Date, pl.Datetime):
-        return "date"
+    if dtype.is_temporal():
+        return "date" if dtype in (pl.Date, pl.Datetime) else "duration"
+    if dtype in (pl.List, pl.Array):
+        return "vector"
     text = table.text(column)
     text = text.filter(~is_blank(text))
     if dtype == pl.String:
         plain = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         if plain.null_count() <= len(text) / 2 or _is_mostly(text, _is_truth):
             return "number"
-        if _is_mostly(text, looks_like_date):
-            return "date"
-        if _is_mostly(text, looks_numeric) or _has_one_unit(text):
+        tests: dict[ColumnKind, Callable[[pl.Series], pl.Series]] = {
+            "date": looks_like_date,
+            "duration": looks_like_duration,
+            "number": looks_numeric,
+            "vector": looks_like_vector,
+        }
+        for kind, test in tests.items():
+            if _is_mostly(text, test):
+                return kind
+        if _has_one_unit(text):
             return "number"
     if len(text) >= 10 and text.n_unique() > 0.9 * len(text):
         raise InputError(
             f"{table.source}: column {column!r} holds text that differs in nearly every row, such as {text[0][:40]!r}, "
-            "so it cannot be a category. Name it in --id if it identifies the rows, or in --drop."
+            "so it cannot be a category. Name it in --id if it identifies the rows, in --text to learn from its words, "
+            "or in --show or --drop."
         )
     return "category"
 
 
-def read_feature(table: Table, column: str, kind: Kind) -> pl.Series:
-    cells = table.cells[column]
-    if kind == "date" and cells.dtype in (pl.Date, pl.Datetime):
-        return cells.dt.timestamp("us").cast(pl.Datetime("us"))
+def read_feature(table: Table, column: str, kind: ColumnKind) -> pl.Series:
+    """With null for an empty cell."""
+    cells = table.values(column)
+    if kind == "vector":
+        return read_vectors(table, column)
     if kind == "category":
         return table.text(column)
-    if kind == "date":
+    if kind == "date" and cells.dtype in (pl.Date, pl.Datetime):
+        return cells.dt.timestamp("us").cast(pl.Datetime("us"))
+    if kind == "duration" and cells.dtype in (pl.Duration, pl.Time):
+        return cells.cast(pl.Duration("ns")) if cells.dtype == pl.Time else cells
+    if kind in ("date", "duration"):
         text = table.text(column)
-        return read_dates(table, column, text.set(is_blank(text), None))
+        return (read_dates if kind == "date" else read_durations)(table, column, text.set(is_blank(text), None))
     if cells.dtype == pl.String and _is_truth(cells).any() and (_is_truth(cells) | is_blank(cells)).all():
         return cells.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.Float64)
     if cells.dtype == pl.String and _is_truth(cells).sum() > len(cells) / 2:
         table.refuse_cell(column, ~(_is_truth(cells) | is_blank(cells)), "is neither TRUE nor FALSE. Correct it.")
-    return read_numbers(table, column, "Correct it, or name the column in --category or --drop.")
+    remedy = "Correct it, name it in --na if it stands for no value, or name the column in --category or --drop."
+    return read_numbers(table, column, remedy)
+
+
+def read_prices(table: Table, column: str) -> pl.Series:
+    prices = read_numbers(table, column, "Write the row's price.").cast(pl.Float64)
+    table.refuse_cell(column, prices.is_null(), "has no price. Give every row one, or remove the row.")
+    table.refuse_cell(column, prices < 0, "is a negative price. Correct it.")
+    return prices
+
+
+def read_groups(table: Table, column: str) -> pl.Series:
+    groups = table.text(column)
+    table.refuse_cell(column, groups.is_null(), "has no group. Give every row one, or remove the row.")
+    return groups
 
 
 def _is_truth(text: pl.Series) -> pl.Series:
@@ -100,5 +148,5 @@ def _is_mostly(text: pl.Series, test: Callable[[pl.Series], pl.Series]) -> bool:
 
 def _has_one_unit(text: pl.Series) -> bool:
     """Whether cells read like "5 mg". As categories they would silently lose their order."""
-    units = text.unique().str.extract(r"^[-+]?[\d.,]+\s*([^\d\s.,].{0,9})$")
+    units = text.unique().str.extract(r"^[-+]?[\d.,]+\s*([^\d\s.,:].{0,9})$")
     return len(units) > 2 and units.null_count() < len(units) / 2 and units.drop_nulls().n_unique() == 1

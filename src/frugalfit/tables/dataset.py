@@ -7,81 +7,95 @@ from typing import Any
 import polars as pl
 
 from frugalfit.errors import InputError
-from frugalfit.pool.encoding import Kind
-from frugalfit.tables.columns import guess_kind, read_feature, read_labels, require_distinct_ids, with_ids
+from frugalfit.tables.codes import refuse_case_twins, refuse_codes
+from frugalfit.tables.columns import ColumnKind, read_feature, read_groups, read_prices
 from frugalfit.tables.habits import Missing
+from frugalfit.tables.labels import read_labels
+from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
 from frugalfit.tables.table import Table
+from frugalfit.tables.vectors import read_vectors
+
+__all__ = ["MISSING_LEVEL", "Dataset", "Roles", "fill_values", "read_dataset", "read_rows"]
 
 MISSING_LEVEL = "(missing)"
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What the user said of the columns. Every column not named here is a feature."""
-
-    targets: Sequence[str]
-    id: str | None = None
-    drop: Sequence[str] = ()
-    category: Sequence[str] = ()
-    number: Sequence[str] = ()
-    missing: Missing = Missing.REFUSE
-
-    @property
-    def names(self) -> list[str]:
-        return [*self.targets, *([self.id] if self.id else []), *self.drop, *self.category, *self.number]
 
 
 @dataclass(frozen=True)
 class Dataset:
     table: Table
     """The rows that were kept, with their IDs."""
-    kinds: dict[str, Kind]
+    roles: Roles
+    """With the names as the first table spelt them."""
+    kinds: dict[str, ColumnKind]
     features: pl.DataFrame
+    carried: list[pl.Series] = field(default_factory=list)
+    """Texts, prices, groups and shown columns that are no features."""
     labels: dict[str, pl.Series] = field(default_factory=dict)
     """For each target that the table has: null where blank, NaN where failed."""
-    notes: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.table.notes
 
 
 def read_dataset(table: Table, roles: Roles) -> Dataset:
-    if not len(table):
-        raise InputError(f"{table.source} has a header but no rows. Add the data below it.")
-    if roles.id:
-        table = with_ids(table, roles.id)
-        require_distinct_ids(table, roles.id)
+    """A first table, whose columns' kinds are still to be found."""
+    table, roles = apply_roles(table, roles)
     kinds, notes = feature_kinds(table, roles)
-    features, table, more_notes = read_features(table, kinds, roles.missing)
-    labels = {name: read_labels(table, column) for name in roles.targets if (column := table.find(name))}
-    return Dataset(table, kinds, features, labels, (*table.notes, *notes, *more_notes))
+    data = read_rows(table.with_notes(*notes), roles, kinds)
+    if roles.cost and not (read_prices(data.table, roles.cost) > 0).any():
+        raise InputError(f"{table.source}: every price in column {roles.cost!r} is 0. Give real prices, or no --cost.")
+    return data
 
 
-def feature_kinds(table: Table, roles: Roles) -> tuple[dict[str, Kind], list[str]]:
-    others = [table.find(name) or name for name in roles.targets]
-    others += [table.require(name) for name in [*roles.drop, *([roles.id] if roles.id else [])]]
-    forced: list[tuple[str, Kind]] = [(table.require(name), "category") for name in roles.category]
-    forced += [(table.require(name), "number") for name in roles.number]
-    named = others + [name for name, _ in forced]
-    if twice := [name for name in named if named.count(name) > 1]:
-        raise InputError(f"Column {twice[0]!r} is named twice among the options. Give it one role.")
-    columns = [name for name in table.cells.columns if name not in others]
-    empty = [name for name in columns if table.cells[name].is_null().all()]
-    kinds = {name: dict(forced).get(name) or guess_kind(table, name) for name in columns if name not in empty}
-    if not kinds:
-        raise InputError(
-            f"{table.source} has no feature columns, only {', '.join(map(repr, table.cells.columns))}. Add some."
-        )
-    return kinds, [f"Left out column {name!r}, which is empty." for name in empty]
+def read_rows(table: Table, roles: Roles, kinds: Mapping[str, ColumnKind], pool: pl.DataFrame | None = None) -> Dataset:
+    """A table with known kinds. If it is a later one, `pool` shows the usual values, and fills empty cells."""
+    columns = [_read_column(table, name, kind, pool) for name, kind in kinds.items()]
+    columns += [table.text(table.require(name)).alias(name) for name in roles.text]
+    filled, table = _without_gaps(table, pl.DataFrame(columns), roles.missing, pool)
+    carried = {name: filled[name] for name in roles.text} | _read_carried(table, roles)
+    labels = {name: read_results(table, column, roles.loss) for name in roles.targets if (column := table.find(name))}
+    kept = [carried[name].alias(name) for name in roles.carried if name not in kinds]
+    return Dataset(table, roles, dict(kinds), filled.drop(roles.text), kept, labels)
 
 
-def read_features(
-    table: Table, kinds: Mapping[str, Kind], missing: Missing, fill: Mapping[str, Any] | None = None
-) -> tuple[pl.DataFrame, Table, list[str]]:
-    """The typed features, the rows of the table that they come from, and notes on empty cells."""
-    features = pl.DataFrame(
-        [read_feature(table, table.require(name), kind).alias(name) for name, kind in kinds.items()]
-    )
+def read_results(table: Table, column: str, loss: str | None) -> pl.Series:
+    labels = read_labels(table, column, yes_no=loss == "logistic")
+    refuse_codes(table, column, labels)
+    if loss == "poisson":
+        table.refuse_cell(column, labels < 0, "is negative, so it is no count. Correct it.")
+    return labels
+
+
+def _read_column(table: Table, name: str, kind: ColumnKind, pool: pl.DataFrame | None) -> pl.Series:
+    column, usual = table.require(name), None if pool is None else pool[name]
+    if kind == "vector":
+        return read_vectors(table, column, None if usual is None else len(usual[0])).alias(name)
+    values = read_feature(table, column, kind).alias(name)
+    if kind == "number":
+        refuse_codes(table, column, values, () if usual is None else usual.cast(pl.Float64).to_numpy())
+    if kind == "category":
+        refuse_case_twins(table, column, values, () if usual is None else usual.cast(pl.String).unique())
+    return values
+
+
+def _read_carried(table: Table, roles: Roles) -> dict[str, pl.Series]:
+    nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
+    shown = (name for name in roles.show if name not in roles.text)
+    carried = {name: table.verbatim(column) if (column := table.find(name)) else nothing for name in shown}
+    if roles.cost:
+        carried[roles.cost] = read_prices(table, table.require(roles.cost))
+    if roles.group:
+        carried[roles.group] = read_groups(table, table.require(roles.group))
+    return carried
+
+
+def _without_gaps(
+    table: Table, features: pl.DataFrame, missing: Missing, pool: pl.DataFrame | None
+) -> tuple[pl.DataFrame, Table]:
     gaps = [values for values in features if values.has_nulls()]
     if not gaps:
-        return features, table, []
+        return features, table
     if missing == Missing.REFUSE:
         advice = "Fill it in, or pass --missing drop to leave such rows out, or --missing fill to use the median."
         table.refuse_cell(table.require(gaps[0].name), gaps[0].is_null(), f"has no value. {advice}")
@@ -89,15 +103,30 @@ def read_features(
         whole = features.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
         if not whole.any():
             raise InputError(f"Every row of {table.source} has an empty cell. Name the emptiest columns in --drop.")
-        return features.filter(whole), table.filter(whole), [f"Left out {(~whole).sum():,} rows that have empty cells."]
-    fill = fill or fill_values(features)
-    if hopeless := [values.name for values in gaps if fill[values.name] is None]:
-        raise InputError(f"{table.source}: column {hopeless[0]!r} has no value to fill from. Name it in --drop.")
+        note = f"Left out {(~whole).sum():,} rows that have empty cells."
+        return features.filter(whole), table.filter(whole).with_notes(note)
+    fill = fill_values([(features if pool is None else pool)[values.name] for values in gaps])
+    for values in gaps:
+        if fill[values.name] is None:
+            problem = "is empty, and the column has no median to fill it with. Fill it in, or pass --missing drop."
+            table.refuse_cell(table.require(values.name), values.is_null(), problem)
     notes = [
         f"Filled {values.null_count():,} empty cells of {values.name!r} with {fill[values.name]}." for values in gaps
     ]
-    return features.with_columns(values.fill_null(fill[values.name]) for values in gaps), table, notes
+    return features.with_columns(values.fill_null(fill[values.name]) for values in gaps), table.with_notes(*notes)
 
 
-def fill_values(features: pl.DataFrame) -> dict[str, Any]:
-    return {values.name: MISSING_LEVEL if values.dtype == pl.String else values.median() for values in features}
+def fill_values(columns: Sequence[pl.Series] | pl.DataFrame) -> dict[str, Any]:
+    def fill(values: pl.Series) -> Any:
+        if values.dtype.is_nested():
+            return None
+        return MISSING_LEVEL if values.dtype in (pl.String, pl.Categorical) else values.median()
+
+    return {values.name: fill(values) for values in columns}
+
+
+def read_features(
+    table: Table, kinds: Mapping[str, ColumnKind], missing: Missing, fill: Mapping[str, Any] | None
+) -> tuple[pl.DataFrame, Table, list[str]]:
+    features = pl.DataFrame([read_feature(table, table.require(n), kind).alias(n) for n, kind in kinds.items()])
+    return *_without_gaps(table, features, missing, pl.DataFrame([fill])), []

@@ -9,11 +9,11 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _SHAPES = [
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d\d?[-/.]\d\d?[-/.](\d\d){1,2}",
-    rf"\d\d?[- ]{_MONTH}[- ,]+\d\d",
-    rf"{_MONTH} \d\d?,? \d\d",
+    rf"\d\d?[-/. ]*{_MONTH}[-/. ,]*\d\d",
+    rf"{_MONTH}[-/. ]+\d\d?[-/, ]+\d\d",
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", " %H:%M%#z", " %H:%M:%S%.f%#z"]
-_UNAMBIGUOUS = ["%Y-%m-%d", "%d-%B-%Y", "%d %B %Y", "%B %d %Y"]
+_UNAMBIGUOUS = ["%Y-%m-%d", "%d-%B-%Y"]
 
 
 def looks_like_date(text: pl.Series) -> pl.Series:
@@ -22,34 +22,38 @@ def looks_like_date(text: pl.Series) -> pl.Series:
 
 def read_dates(table: Table, column: str, text: pl.Series) -> pl.Series:
     """Moments in time. One with a zone is moved to UTC."""
-    written = text
+    by_day, by_month = date_readings(text)
+    moments = by_day
+    if not by_day.equals(by_month):
+        order = table.habits.dates
+        if order is None and by_day.null_count() == by_month.null_count():
+            # No country writes the month first with dots.
+            unclear = (by_day != by_month) & ~text.str.contains(r"^\d+\.")
+            remedy = "Say which with --dates day-first or --dates month-first."
+            table.refuse_cell(column, unclear, f"may be day first or month first. {remedy}")
+        if order == DateOrder.MONTH_FIRST if order else by_month.null_count() < by_day.null_count():
+            moments = by_month
+    remedy = "Write it as 2026-12-31, or name the column in --category or --drop."
+    table.refuse_cell(column, text.is_not_null() & moments.is_null(), f"is not a date like the others. {remedy}")
+    return moments.alias(column)
+
+
+def date_readings(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each cell's moment if the day comes first, and if the month does. Null where it is no date so."""
     text = (
         text.str.replace(r"^(\d+)[/.](\d+)[/.](\d+)", "${1}-${2}-${3}")
-        .str.replace(r"(\d)T(\d)", "${1} ${2}")
+        .str.replace(rf"(?i)^(\d\d?)[-/. ]*{_MONTH}[-/. ,]*(\d+)", "${1}-${2}-${3}")
+        .str.replace(rf"(?i)^{_MONTH}[-/. ]+(\d\d?)[-/, ]+(\d+)", "${2}-${1}-${3}")
+        .str.replace(r"^(\d+-\w+-\d+)[T:, ]+(\d)", "${1} ${2}")
         .str.replace(r"\s*(Z|UTC)$", "+00:00")
-        .str.replace_all(",", "")
         # Two-digit years, as spreadsheets read them: 30 to 99 are last century.
         .str.replace(r"^(\d\d?-\w+-)([0-2]\d)( |$)", "${1}20${2}${3}")
         .str.replace(r"^(\d\d?-\w+-)([3-9]\d)( |$)", "${1}19${2}${3}")
     )
+    text = text.set(~text.str.contains(r"^(\d{4}-|\d\d?-\w+-\d{4})").fill_null(False), None)
     year_last = text.str.contains(r"^\d\d?-\d").fill_null(False)
-    moments = _parse(text.set(year_last, None), _UNAMBIGUOUS)
-    if year_last.any():
-        day_first, month_first = (_parse(text.set(~year_last, None), [form]) for form in ("%d-%m-%Y", "%m-%d-%Y"))
-        order = table.habits.dates
-        if order is None and day_first.null_count() == month_first.null_count():
-            # No country writes the month first with dots.
-            unclear = (day_first != month_first) & ~written.str.contains(r"^\d+\.")
-            table.refuse_cell(
-                column,
-                unclear,
-                "may be day first or month first. Say which with --dates day-first or --dates month-first.",
-            )
-        by_month = order == DateOrder.MONTH_FIRST if order else month_first.null_count() < day_first.null_count()
-        moments = moments.fill_null(month_first if by_month else day_first)
-    remedy = "Write it as 2026-12-31, or name the column in --category or --drop."
-    table.refuse_cell(column, text.is_not_null() & moments.is_null(), f"is not a date like the others. {remedy}")
-    return moments.alias(column)
+    clear, unclear = _parse(text.set(year_last, None), _UNAMBIGUOUS), text.set(~year_last, None)
+    return clear.fill_null(_parse(unclear, ["%d-%m-%Y"])), clear.fill_null(_parse(unclear, ["%m-%d-%Y"]))
 
 
 def _parse(text: pl.Series, days: list[str]) -> pl.Series:

@@ -1,7 +1,8 @@
 """What a user can say about a file where it is ambiguous. Kept free of heavy imports for the command line's sake."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
 
 class Decimal(StrEnum):
@@ -22,9 +23,39 @@ class Missing(StrEnum):
 
 @dataclass(frozen=True)
 class Habits:
-    """How a file was saved. Each is worked out from the file if it is None."""
+    """How a file was saved. What is None is worked out from the file.
+
+    Attributes:
+        na: Codes that stand for an empty cell: "-999" in any column but the ID, or "age=99" in one.
+        number: Columns whose numbers are all real, even one that looks like such a code.
+        category: Columns whose levels are all real, even two that differ only by letter case.
+    """
 
     decimal: Decimal | None = None
     dates: DateOrder | None = None
     encoding: str | None = None
     sheet: str | None = None
+    na: tuple[str, ...] = ()
+    number: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("na", "number", "category"):
+            object.__setattr__(self, name, _texts(getattr(self, name)))
+
+
+def with_codes(habits: Habits | None, *, na: Any = None, number: Any = None, category: Any = None) -> Habits:
+    """`habits` with more of these. Each is None, one value or several."""
+    habits = habits or Habits()
+    return replace(
+        habits,
+        na=habits.na + _texts(na),
+        number=habits.number + _texts(number),
+        category=habits.category + _texts(category),
+    )
+
+
+def _texts(values: Any) -> tuple[str, ...]:
+    if values is None:
+        return ()
+    return (str(values),) if isinstance(values, str) or not hasattr(values, "__iter__") else tuple(map(str, values))

@@ -1,109 +1,148 @@
-"""Finding the table in a sheet: past titles above it, and without empty rows, empty columns or a row of totals."""
+"""Finding the table in a sheet: below its titles and units, above its notes, and without empty rows or columns."""
 
-import itertools
 import re
-import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import polars as pl
 
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
+from frugalfit.tables.cells import Row, StoredNumber, filled, is_value, wanted_in
+from frugalfit.tables.footer import end_of_data, without_summaries
 from frugalfit.tables.formulas import unshielded
-from frugalfit.tables.table import Table, header_key
+from frugalfit.tables.header import Body, has_row_names, header_position, is_comment, is_units, uncommented
+from frugalfit.tables.separators import SPACES
+from frugalfit.tables.table import Table
 
-Row: TypeAlias = Sequence[str]
-
-_HEADER_SEARCH = 100
-_NUMBER = re.compile(r"[-+]?[.,]?\d[-+\d.,eE]*")
-_TOTALS = re.compile(r"(grand |sub)?(totals?|totale|sum|summe|gesamt)\s*:?", re.IGNORECASE)
-
-
-class StoredNumber(str):
-    """The text of a workbook's number cell."""
+_ROWS_JUDGED = 500
+_CELLS_JUDGED = 200_000
+_RULE = re.compile(r"[-=_:+]{3,}")
 
 
-def wanted_in(row: Row, wanted: Sequence[str]) -> int:
-    keys = {header_key(cell.lstrip("'")) for cell in row}
-    return sum(header_key(name.lstrip("'")) in keys for name in wanted)
+def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], separator: str | None) -> Table:
+    """`wanted` names columns that the header may have, which is the surest way to tell it from a title.
 
-
-def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], *, is_workbook: bool = False) -> Table:
-    """`wanted` names columns that the header may have, which is the surest way to tell it from a title."""
-    numbered = ((line, row) for line, row in enumerate(sheet, 1) if any(map(str.strip, row)))
-    top = list(itertools.islice(numbered, _HEADER_SEARCH))
-    if not top:
+    `separator` is what the text was split at, or None for a workbook.
+    """
+    numbered = {line: row for line, row in enumerate(sheet, 1) if any(map(str.strip, row)) and not _is_rule(row)}
+    if not numbered:
         raise InputError(f"{source} is empty. It needs a row of column names, then the data.")
-    start = _header_position([row for _, row in top], wanted)
-    header_line, header = top[start]
-    check_width(_filled(header), source, "Keep fewer columns.")
-    names = clean_text(pl.Series(header, dtype=pl.String)).to_list()
-    if not wanted_in(header, wanted) and all(_NUMBER.fullmatch(name) for name in names if name):
-        raise InputError(f"{source} starts with numbers in row {header_line}. Put a row of column names above them.")
+    lines, rows = list(numbered), list(numbered.values())
+    start, body = _find_header(source, rows, lines, wanted)
+    header = uncommented(rows[start], body, wanted)
+    notes = [f"Took row {lines[start]} of {source} as the header, and left out what is above it."] if start else []
 
-    lines, rows, width = [], [], len(header)
-    for line, row in itertools.chain(top[start + 1 :], numbered):
+    first = start + 1
+    while first < len(rows) - 1 and first <= body.first + 2 and is_units(rows[first], body):
+        notes.append(f"Left out row {lines[first]} of {source}, which holds units or remarks on the columns.")
+        first += 1
+    # Files that were joined repeat their header.
+    kept = [k for k in range(first, len(rows)) if rows[k] != rows[start] and not _is_remark(rows[k], body)]
+    lines, rows = [lines[k] for k in kept], [rows[k] for k in kept]
+    end = end_of_data(rows, lines, body, max(len(header), body.length))
+    if end < len(rows):
+        notes.append(f"Left out the notes from row {lines[end]} of {source} on: {' '.join(filled(rows[end]))[:60]!r}.")
+    lines, rows = lines[:end], rows[:end]
+
+    if (is_short := has_row_names(header, rows, wanted, separator)) is None:
+        raise InputError(
+            f"Each row of {source} has one cell more than the header: its number at the start, or an empty one at the "
+            f"end. If the first column is {header[0]!r}, name it in --id or --drop. If not, add a name for it."
+        )
+    if is_short:
+        header = ["", *header]
+        notes.append(f"The header of {source} is one name short, so its first column holds the rows' names.")
+    _check_lengths(source, header, rows, lines, wanted, separator)
+    table = without_summaries(_columns_of(source, header, rows, lines, is_workbook=separator is None))
+    return replace(table, notes=(*notes, *table.notes), delimiter=separator)
+
+
+def _find_header(source: str, rows: list[Row], lines: list[int], wanted: Sequence[str]) -> tuple[int, Body]:
+    comments = next((k for k, row in enumerate(rows) if not is_comment(row)), 0)
+    skipped = max(comments - _ROWS_JUDGED // 5, 0)
+    longest = max(map(len, rows[skipped : skipped + _ROWS_JUDGED]))
+    top = rows[skipped : skipped + max(min(_ROWS_JUDGED, _CELLS_JUDGED // longest), comments - skipped + 50)]
+    body = Body.of(top)
+    check_width(body.width, source, "Keep fewer columns.")
+    start = 0 if len(top) == 1 else header_position(top, body, wanted)
+    if start is None:
+        raise InputError(
+            f"{source} starts with numbers in row {lines[skipped + body.first]}. Put a row of column names above them."
+        )
+    return skipped + start, replace(body, first=skipped + body.first)
+
+
+def _is_rule(row: Row) -> bool:
+    """A line drawn with dashes."""
+    return row[0][:1] in "-=_:+ " and all(map(_RULE.fullmatch, filled(row)))
+
+
+def _is_remark(row: Row, body: Body) -> bool:
+    """A comment among the data. An ID may start with # too."""
+    if not is_comment(row):
+        return False
+    cells = body.numeric_cells(row)
+    if len(row) > body.length:
+        return True
+    return not (
+        re.fullmatch(r"\s*\W\w\S*\s*", row[0])
+        or (len(row) == body.length and bool(cells) and all(map(is_value, cells)))
+    )
+
+
+def _check_lengths(
+    source: str, header: Row, rows: list[Row], lines: list[int], wanted: Sequence[str], separator: str | None
+) -> None:
+    width = len(header)
+    # Spaces cannot show which cell is empty, unless it is a last column that is still to be filled in.
+    unfilled = len(set(map(len, rows))) == 1 and all(wanted_in([name], wanted) for name in header[len(rows[0]) :])
+    for line, row in zip(lines, rows, strict=True):
+        if len(row) == width:
+            continue
         if any(map(str.strip, row[width:])):
-            raise InputError(
-                f"{source}, row {line}, has {len(row)} cells but the header has {width}: {', '.join(row)[:100]!r}. "
-                "Put quotes round any value that holds the separator, or name the extra column."
-            )
-        lines.append(line)
-        rows.append(row if len(row) == width else [*row, *[""] * width][:width])
+            remedy = "Put quotes round any value that holds the separator, or name the extra column."
+        elif len(row) < width and separator == SPACES and not unfilled:
+            remedy = "Between spaces, write NA for an empty cell, and put quotes round a name of several words."
+        else:
+            continue
+        raise InputError(
+            f"{source}, row {line}, has {len(row)} cells but the header has {width}: {', '.join(row)[:100]!r}. {remedy}"
+        )
 
-    notes = [f"Took row {header_line} of {source} as the header, and left out what is above it."] if start else []
-    columns, stored = {}, {}
-    for place, (name, cells) in enumerate(
-        zip(names, zip(*rows, strict=True) if rows else [()] * width, strict=True), 1
-    ):
+
+def _columns_of(source: str, header: Row, rows: list[Row], lines: list[int], *, is_workbook: bool) -> Table:
+    width = len(header)
+    check_width(len(filled(header)), source, "Keep fewer columns.")
+    names = clean_text(pl.Series(header, dtype=pl.String)).to_list()
+    whole = (row if len(row) == width else [*row, *[""] * width][:width] for row in rows)
+    columns: dict[str, pl.Series] = {}
+    stored, repeated, notes, row_names = {}, set(), [], None
+    for place, (name, cells) in enumerate(zip(names, zip(*whole, strict=True) if rows else [()] * width, strict=True)):
         values = clean_text(pl.Series(name or "", cells, dtype=pl.String))
         if name in columns:
-            raise InputError(f"{source} has two columns named {name!r}. Rename or remove one.")
-        if name:
+            repeated |= set() if values.equals(columns[name]) else {name}
+        elif name:
             columns[name] = values
-            stored[name] = pl.Series(
-                [isinstance(cell, StoredNumber) for cell in cells] if is_workbook else [], dtype=pl.Boolean
-            )
-        elif values.is_not_null().any():
-            notes.append(f"Left out column {place} of {source}, which has no name.")
-    table = Table(source, pl.DataFrame(columns), pl.Series(lines, dtype=pl.Int64), notes=tuple(notes))
-    return _without_totals(replace(table, stored=pl.DataFrame(stored)) if is_workbook else table)
+            if is_workbook:
+                stored[name] = pl.Series([isinstance(cell, StoredNumber) for cell in cells], dtype=pl.Boolean)
+        elif values.is_null().all():
+            continue
+        elif not columns and row_names is None:
+            row_names = values
+        else:
+            notes.append(f"Left out column {place + 1} of {source}, which has no name.")
+    return Table(
+        source,
+        pl.DataFrame(columns),
+        pl.Series(lines, dtype=pl.Int64),
+        notes=tuple(notes),
+        stored=pl.DataFrame(stored) if is_workbook else None,
+        row_names=row_names,
+        repeated=frozenset(repeated),
+    )
 
 
 def clean_text(text: pl.Series) -> pl.Series:
     cleaned = unshielded(text.str.normalize("NFC").str.strip_chars().str.strip_chars("\ufeff\u200b"))
     return cleaned.replace("", None)
-
-
-def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _header_position(rows: list[Row], wanted: Sequence[str]) -> int:
-    usual = statistics.median_low(map(_filled, rows[len(rows) // 2 :]))
-    # A title, or a line such as "Operator, A. N.", is narrower than the data. A header may lack one name.
-    wide = [k for k, row in enumerate(rows) if _filled(row) >= usual - (not row[0].strip() and usual > 2)]
-    named = [k for k, row in enumerate(rows) if wanted_in(row, wanted) and 2 * _filled(row) > usual]
-    named = [k for k in named if k <= wide[0] or not _is_data(rows[k], rows[k + 1 :], wanted)]
-    return max(named, key=lambda k: (wanted_in(rows[k], wanted), _filled(rows[k]), -k)) if named else wide[0]
-
-
-def _is_data(row: Row, below: list[Row], wanted: Sequence[str]) -> bool:
-    """A data cell can spell a wanted name too, such as the y of a yes/no column."""
-    if wanted_in(row, wanted) > 1:
-        return False
-    column = next(j for j, cell in enumerate(row) if wanted_in([cell], wanted))
-    repeats = any(other[column : column + 1] == row[column : column + 1] for other in below)
-    return repeats or not below or any(map(_NUMBER.fullmatch, map(str.strip, row)))
-
-
-def _without_totals(table: Table) -> Table:
-    if len(table) < 3:
-        return table
-    column, label = next(((name, cell) for name, cell in table.cells.row(-1, named=True).items() if cell), ("", ""))
-    if not _TOTALS.fullmatch(label) or (table.cells[column] == label).sum() > 1:
-        return table
-    note = f"Left out row {table.lines[-1]} of {table.source}, which holds totals."
-    return replace(table.filter(table.lines != table.lines[-1]), notes=(*table.notes, note))

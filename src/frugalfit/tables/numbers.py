@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from frugalfit.tables.cells import BLANKS
 from frugalfit.tables.habits import Decimal
 from frugalfit.tables.table import Table
 
-_BLANKS = ["na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "none"]
 _SETTLE = "Say which mark is the decimal one, with --decimal point or --decimal comma."
 
 
 def is_blank(text: pl.Series) -> pl.Series:
-    return text.is_null() | text.str.to_lowercase().is_in(_BLANKS).fill_null(False)
+    return text.is_null() | text.str.to_lowercase().is_in(BLANKS).fill_null(False)
 
 
 @dataclass(frozen=True)
-class _Readings:
+class Readings:
     """What each cell is worth under each decimal mark: null where it is no number so."""
 
     point: pl.Series
@@ -25,13 +25,14 @@ class _Readings:
     text: pl.Series
 
     @classmethod
-    def of(cls, text: pl.Series, formatted: bool) -> "_Readings":
+    def of(cls, text: pl.Series, formatted: bool) -> "Readings":
         if not text.str.contains(r"[^-0-9,]|[0-9]-").any():
             # Only digits and commas, the usual case in a comma locale, which needs none of the tidying below.
             grouped = text.set(~text.str.contains(r"^-?(\d+|[1-9]\d{0,2}(,\d{3})+)$").fill_null(False), None)
             point = grouped.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
             return cls(point, text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False), text)
         text = text.str.normalize("NFKC").str.replace_all("[\u2212\u2013]", "-")
+        text = text.str.replace(r"(\.\d*)[dD]([-+]\d+)$", "${1}e${2}")  # Fortran's exponent
         scale = pl.Series([1.0])
         if formatted:
             scale = 1 + 99 * text.str.ends_with("%").cast(pl.Float64)
@@ -53,7 +54,7 @@ def _parse(text: pl.Series, mark: str, group: str) -> pl.Series:
 
 
 def looks_numeric(text: pl.Series) -> pl.Series:
-    readings = _Readings.of(text, formatted=True)
+    readings = Readings.of(text, formatted=True)
     return readings.point.is_not_null() | readings.comma.is_not_null()
 
 
@@ -61,7 +62,7 @@ def read_numbers(
     table: Table, column: str, remedy: str, *, skip: pl.Series | None = None, formatted: bool = True
 ) -> pl.Series:
     """Finite floats, with null for blank cells and those in `skip`. `formatted` allows 5%, $5 and (5)."""
-    cells = table.cells[column]
+    cells = table.values(column)
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         values = (cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)).fill_nan(None)
     else:
@@ -71,13 +72,24 @@ def read_numbers(
         stored = text.is_null() if table.stored is None else table.stored[column]
         typed = text.set(stored, None)
         if values.null_count() > text.null_count() or table.habits.decimal == Decimal.COMMA or _may_be_thousands(typed):
-            values = values.zip_with(stored, _by_decimal_mark(table, column, _Readings.of(typed, formatted)))
+            values = values.zip_with(stored, _by_decimal_mark(table, column, Readings.of(typed, formatted)))
         table.refuse_cell(column, text.is_not_null() & values.fill_nan(None).is_null(), f"is not a number. {remedy}")
+        _refuse_mixed_percents(table, column, text, values)
     table.refuse_cell(column, values.is_infinite(), f"is infinite. {remedy}")
     return values.alias(column)
 
 
-def _by_decimal_mark(table: Table, column: str, readings: _Readings) -> pl.Series:
+def _refuse_mixed_percents(table: Table, column: str, text: pl.Series, values: pl.Series) -> None:
+    percent = text.str.contains("%", literal=True)
+    if percent.any() and not table.is_among(column, table.habits.number):
+        problem = (
+            f"has no % sign, while {text.filter(percent)[0]!r} has one. Write them all alike, or name the column in "
+            "--number if each is meant as it stands."
+        )
+        table.refuse_cell(column, ~percent & (values != 0), problem)
+
+
+def _by_decimal_mark(table: Table, column: str, readings: Readings) -> pl.Series:
     votes = {mark: readings.only(mark).sum() for mark in Decimal}
     mark = table.habits.decimal or (max(votes, key=lambda mark: votes[mark]) if any(votes.values()) else None)
     either = (readings.point != readings.comma).fill_null(False)
@@ -104,11 +116,11 @@ def _may_be_thousands(text: pl.Series) -> bool:
 
 @functools.lru_cache(maxsize=1)
 def _mark_of_file(table: Table) -> Decimal | None:
-    """The mark that the columns agree on. With no training a point, unless semicolons hint at a comma locale."""
+    """The mark that the columns agree on. With no evidence a point, unless semicolons hint at a comma locale."""
     texts = [values.head(2000) for values in table.cells if values.dtype == pl.String]
     if table.stored is not None:
         texts = [text.set(table.stored[text.name].head(2000), None) for text in texts]
-    readings = _Readings.of(pl.concat([text.drop_nulls().alias("") for text in texts]).unique(), formatted=True)
+    readings = Readings.of(pl.concat([text.drop_nulls().alias("") for text in texts]).unique(), formatted=True)
     found = [mark for mark in Decimal if readings.only(mark).any()]
     if found:
         return found[0] if len(found) == 1 else None

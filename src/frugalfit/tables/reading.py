@@ -1,11 +1,6 @@
-"""Opening CSV, TSV, workbook and Parquet files."""
+"""Opening a table: text, a workbook, Parquet or a data frame."""
 
-import codecs
-import csv
-import io
-import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,17 +11,18 @@ import polars as pl
 from frugalfit.arguments import existing_path
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
+from frugalfit.pool.parquet_folder import SUFFIXES
+from frugalfit.pool.series import as_polars, as_text
 from frugalfit.tables.habits import Habits
-from frugalfit.tables.layout import StoredNumber, clean_text, table_of, wanted_in
+from frugalfit.tables.layout import clean_text, table_of
+from frugalfit.tables.separators import split_text
 from frugalfit.tables.table import Table
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-# What spreadsheets write in western locales. Among all code pages, a few accents are too little to go by.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+from frugalfit.tables.unpacking import content_of, text_of
+from frugalfit.tables.workbooks import is_workbook, sheet_rows
 
 
 def is_parquet(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in (".parquet", ".pq")
+    return path.is_dir() or path.suffix.lower() in SUFFIXES
 
 
 def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = None) -> Table:
@@ -37,10 +33,11 @@ def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = 
     path = existing_path(source)
     if is_parquet(path):
         table = _read_parquet(path)
-    elif path.suffix.lower() in _WORKBOOKS:
-        table = _read_workbook(path, wanted, habits.sheet)
+    elif is_workbook(content := content_of(path)):
+        table = table_of(path.name, sheet_rows(path, content, wanted, habits.sheet), wanted, None)
     else:
-        table = _read_text(path, wanted, habits.encoding)
+        rows, separator = split_text(path.name, text_of(path, content, habits.encoding), wanted)
+        table = table_of(path.name, rows, wanted, separator)
     return replace(table, habits=habits)
 
 
@@ -51,100 +48,49 @@ def typed_table(source: str, frame: pl.DataFrame, first_line: int = 1) -> Table:
 
 
 def _frame_of(data: Any) -> pl.DataFrame:
-    if isinstance(data, dict):
-        return pl.DataFrame(data, strict=False)
-    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    try:
+        native = pl.DataFrame(data, strict=False) if isinstance(data, dict) else data
+        frame = nw.from_native(native, eager_only=True, pass_through=True)
+    except (nw.exceptions.DuplicateError, pl.exceptions.ShapeError) as error:
+        raise InputError(f"The table's columns must have different names and the same length. {error}") from error
     if not isinstance(frame, nw.DataFrame):
         raise InputError(f"Expected a file's path or a data frame, not a {type(data).__name__}.")
-    return frame.to_polars()
+    columns = []
+    for name, dtype in frame.schema.items():
+        values = as_polars(frame.get_column(name))
+        # Numbers that the frame holds as categories stay categories.
+        columns.append(
+            clean_text(as_text(values)).cast(pl.Categorical) if dtype in (nw.Categorical, nw.Enum) else values
+        )
+    return pl.DataFrame(columns)
 
 
-def parquet_tables(path: Path, columns: Sequence[str] | None = None) -> Iterator[Table]:
+def parquet_tables(path: Path, columns: Sequence[str] | None = None, habits: Habits | None = None) -> Iterator[Table]:
     """A Parquet file or folder, a piece at a time."""
     from frugalfit.pool.parquet_files import ParquetFiles
 
     files = ParquetFiles(existing_path(path))
+    names = columns or files.named_columns
+    index = tuple(name for name in files.index if name in names)
+
+    def table(source: str, rows: Any, line: int) -> Table:
+        frame = pl.DataFrame(rows)
+        frame = frame.with_columns(
+            clean_text(frame[name]).cast(pl.Categorical) for name in files.categories if name in names
+        )
+        return replace(typed_table(source, frame, line), index=index, habits=habits or Habits())
+
     if not files.pieces:
-        yield typed_table(path.name, pl.DataFrame(files.schema.empty_table()))
+        yield table(path.name, files.head(names), 1)
     for k, piece in enumerate(files.pieces):
         line = piece.first_row + 1
-        for batch in files.batches(k, columns or files.named_columns):
-            yield typed_table(piece.file.name, pl.DataFrame(batch), line)
+        for batch in files.batches(k, names):
+            yield table(piece.file.name, batch, line)
             line += len(batch)
 
 
 def _read_parquet(path: Path) -> Table:
     parts = list(parquet_tables(path))
-    cells = pl.concat([part.cells.select(parts[0].cells.columns) for part in parts], how="vertical_relaxed")
+    cells, lines = pl.concat([part.cells for part in parts]), pl.concat([part.lines for part in parts])
     files = pl.concat([pl.repeat(part.source, len(part), eager=True) for part in parts]) if path.is_dir() else None
-    return Table(path.name, cells, pl.concat([part.lines for part in parts]), files=files)
-
-
-def _read_text(path: Path, wanted: Sequence[str], encoding: str | None) -> Table:
-    import charset_normalizer
-    import clevercsv
-
-    try:
-        candidates = [codecs.lookup(encoding).name] if encoding else _ENCODINGS
-    except LookupError:
-        raise InputError(f"Unknown --encoding {encoding!r}. Use a name such as utf-8, cp1252 or shift_jis.") from None
-    decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=candidates, threshold=1).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError(
-            f"{path} has bytes that are not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-            "Name its encoding with --encoding, or save it as CSV UTF-8 or .xlsx."
-        )
-    head = "".join(line[:2000].rstrip("\r\n") + "\n" for line in itertools.islice(io.StringIO(text, newline=""), 60))
-    dialect = clevercsv.Sniffer().sniff(head, delimiters=[",", ";", "\t", "|"])
-    delimiter = (dialect and dialect.delimiter) or ","
-    return replace(table_of(path.name, _csv_rows(path, text, delimiter), wanted), delimiter=delimiter)
-
-
-def _csv_rows(path: Path, text: str, delimiter: str) -> Iterator[list[str]]:
-    # The added empty line ends up inside the last cell only if a quote there was never closed.
-    reader = csv.reader(io.StringIO(text + "\n\n\n", newline=""), delimiter=delimiter, skipinitialspace=True)
-    line = 0
-    with suppress(csv.Error):
-        for row in reader:
-            if row and row[-1].endswith("\n\n\n"):
-                break
-            line = reader.line_num
-            yield row
-        else:
-            return
-    raise InputError(f"{path}, line {line + 1}, opens a quote that is never closed. Close or remove it.")
-
-
-def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
-    import python_calamine as calamine
-
-    try:
-        with path.open("rb") as file:
-            book = calamine.CalamineWorkbook.from_filelike(file)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are {', '.join(map(repr, book.sheet_names))}.")
-        sheets = {
-            name: _sheet_text(book.get_sheet_by_name(name, load_merged_cells=False))
-            for name in ([sheet] if sheet else book.sheet_names)
-        }
-    except calamine.CalamineError as error:
-        raise InputError(f"{path} cannot be read as a workbook ({error}). Open it and save it again.") from error
-    # The sheet whose header has the most wanted names, and failing that the one that looks like a table.
-    merits = {
-        name: (max((wanted_in(row, wanted) for row in rows[:100]), default=0), len(rows) > 1 and len(rows[0]) > 1)
-        for name, rows in sheets.items()
-    }
-    best = [name for name, merit in merits.items() if merit == max(merits.values())]
-    if len(best) > 1 and any(merits[best[0]]):
-        raise InputError(f"{path} has tables in sheets {best[0]!r} and {best[1]!r}. Choose one with --sheet.")
-    return table_of(path.name, sheets[best[0]], wanted, is_workbook=True)
-
-
-def _sheet_text(sheet: Any) -> list[list[str]]:
-    return [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-
-
-def _cell_text(value: Any) -> str:
-    if isinstance(value, float):
-        return StoredNumber(int(value) if value.is_integer() and abs(value) < 1e18 else value)
-    return str(value)
+    return Table(path.name, cells, lines, files=files, index=parts[0].index)

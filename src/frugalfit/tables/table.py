@@ -2,12 +2,17 @@
 
 import difflib
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.pool.series import as_text
 from frugalfit.tables.habits import Habits
+
+UNCALCULATED = "#UNCALCULATED!"
+"""Stands in a workbook's cell for a formula that has no value yet."""
 
 
 def header_key(name: str) -> str:
@@ -31,20 +36,35 @@ class Table:
     """For a workbook, which cells it holds as numbers. Those have a decimal point whatever was typed."""
     files: pl.Series | None = None
     """Each row's file, if the source is a folder."""
+    row_names: pl.Series | None = None
+    """A first column without a name, as R and pandas write one."""
+    index: tuple[str, ...] = ()
+    """The columns in which pandas stored a frame's index."""
+    repeated: frozenset[str] = frozenset()
+    """Names that several columns have. Only the first is kept, and it can be dropped but not used."""
 
     def __len__(self) -> int:
         return len(self.lines)
 
+    def matching(self, name: str) -> list[str]:
+        """The headers that `name` may mean."""
+        if name in self.cells.columns:
+            return [name]
+        return [column for column in self.cells.columns if header_key(column) == header_key(name)]
+
     def find(self, name: str) -> str | None:
         """The header that `name` means, if there is one."""
-        if name in self.cells.columns:
-            return name
-        found = [column for column in self.cells.columns if header_key(column) == header_key(name)]
+        found = self.matching(name)
         if len(found) > 1:
             raise InputError(
                 f"{self.source} has both {found[0]!r} and {found[1]!r}, so {name!r} is unclear. Rename one."
             )
+        if found and found[0] in self.repeated:
+            raise InputError(f"{self.source} has two columns named {found[0]!r}. Rename or remove one, or drop both.")
         return found[0] if found else None
+
+    def is_among(self, column: str, names: Iterable[str]) -> bool:
+        return any(column in self.matching(name) for name in names)
 
     def require(self, name: str) -> str:
         if (found := self.find(name)) is not None:
@@ -55,14 +75,36 @@ class Table:
         hint = f"Did you mean {near[0]!r}?" if near else f"Its columns are {listed}."
         raise InputError(f"{self.source} has no column {name!r}. {hint}")
 
+    def values(self, column: str) -> pl.Series:
+        """A column's cells, with null for the user's codes for an empty one."""
+        cells = self.cells[column]
+        if self.stored is not None:
+            remedy = "Open the workbook in a spreadsheet, recalculate it, and save it."
+            self.refuse_cell(column, cells == UNCALCULATED, f"is a formula that was never calculated. {remedy}")
+        codes = self._codes_of(column)
+        if not codes or not (cells.dtype == pl.String or cells.dtype.is_numeric()):
+            return cells
+        text = as_text(cells)
+        is_code = text.str.to_lowercase().is_in([code.lower() for code in codes])
+        is_code |= _plain_numbers(text).is_in(_plain_numbers(pl.Series(codes)).drop_nulls().implode())
+        return cells.set(is_code.fill_null(False), None)
+
+    def _codes_of(self, column: str) -> list[str]:
+        parts = (code.rpartition("=") for code in self.habits.na)
+        return [code.strip() for name, _, code in parts if not name or column in self.matching(name)]
+
     def text(self, column: str) -> pl.Series:
-        """A column as text. A whole number stored as 7.0 reads 7."""
-        values = self.cells[column]
+        """`values` as text. A whole number stored as 7.0 reads 7."""
+        return self._as_text(self.values(column))
+
+    def verbatim(self, column: str) -> pl.Series:
+        """A column as text, codes and all: 9999 is a good ID."""
+        return replace(self, habits=replace(self.habits, na=())).text(column)
+
+    def _as_text(self, values: pl.Series) -> pl.Series:
         if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
-            raise InputError(f"{self.source}: column {column!r} has type {values.dtype}. Name it in --drop.")
-        if values.dtype.is_float():
-            return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return values.cast(pl.String)
+            raise InputError(f"{self.source}: column {values.name!r} has type {values.dtype}. Name it in --drop.")
+        return as_text(values)
 
     def place(self, row: int) -> str:
         named = "" if self.ids is None or self.ids[row] is None else f" (ID {self.ids[row]!r})"
@@ -72,14 +114,23 @@ class Table:
         """Raise for the first cell where `bad` is true, if there is one."""
         if bad.any():
             row = bad.arg_true()[0]
-            text = self.text(column)[row]
+            value = self.cells[column].slice(row, 1)
+            text = None if value.dtype.is_nested() else self._as_text(value)[0]
             more = f" {bad.sum() - 1:,} more in this column." if bad.sum() > 1 else ""
-            cell = "the cell" if text is None else repr(text[:80])
+            cell = "the cell" if text in (None, UNCALCULATED) else repr(str(text)[:80])
             raise InputError(f"{self.place(row)}, column {column!r}: {cell} {problem}{more}")
 
     def filter(self, keep: pl.Series) -> "Table":
-        ids, files = (None if values is None else values.filter(keep) for values in (self.ids, self.files))
-        stored = None if self.stored is None else self.stored.filter(keep)
-        return replace(
-            self, cells=self.cells.filter(keep), lines=self.lines.filter(keep), ids=ids, files=files, stored=stored
+        ids, files, row_names = (
+            None if values is None else values.filter(keep) for values in (self.ids, self.files, self.row_names)
         )
+        stored = None if self.stored is None else self.stored.filter(keep)
+        cells, lines = self.cells.filter(keep), self.lines.filter(keep)
+        return replace(self, cells=cells, lines=lines, ids=ids, files=files, stored=stored, row_names=row_names)
+
+    def with_notes(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
+
+
+def _plain_numbers(text: pl.Series) -> pl.Series:
+    return text.str.replace_many([",", "\u2212"], [".", "-"]).cast(pl.Float64, strict=False).fill_nan(None)

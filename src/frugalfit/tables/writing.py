@@ -1,5 +1,6 @@
 """Writing tables for people: CSV or workbooks, never over an existing file."""
 
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import IO
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.pool.series import as_text
 from frugalfit.tables.formulas import shielded
 
 _WORKBOOK_ROWS = 1_048_575
@@ -31,9 +33,15 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
         raise
 
 
+def as_written(frame: pl.DataFrame) -> pl.DataFrame:
+    """The columns that a person can read: no vectors, and durations and times as 8:30:00."""
+    plain = (values for values in frame if not values.dtype.is_nested())
+    return pl.DataFrame([as_text(values) if values.dtype in (pl.Duration, pl.Time) else values for values in plain])
+
+
 def write_table(parts: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
     if suffix.lower() == ".xlsx":
-        _write_workbook(parts, file)
+        file.write(_workbook(parts))
         return
     # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark, which other programs may trip on.
     for k, part in enumerate(parts):
@@ -47,9 +55,11 @@ def csv_text(frame: pl.DataFrame, *, header: bool = True, separator: str = ",") 
     return safe.write_csv(include_header=header, separator=separator, datetime_format="%Y-%m-%d %H:%M:%S%.f")
 
 
-def _write_workbook(parts: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+def _workbook(parts: Iterable[pl.DataFrame]) -> bytes:
+    """Built in memory, so that a full disk is a plain OSError from one write, with no half-closed archive."""
     import xlsxwriter
 
+    file = io.BytesIO()
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     with xlsxwriter.Workbook(file, options) as book:
         sheet, line = book.add_worksheet(), 0
@@ -67,3 +77,4 @@ def _write_workbook(parts: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
                     if value is not None:
                         write(row, column, value, styles.get(values.dtype.base_type()))
             line += len(part)
+    return file.getvalue()

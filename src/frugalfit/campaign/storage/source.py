@@ -15,7 +15,7 @@ _PART_CELLS = 5_000_000
 
 
 class Source(ABC):
-    """Frames that it returns have the ID column, as text, and then the features."""
+    """Frames that it returns have the ID column, as text, then the features, then the carried columns."""
 
     @abstractmethod
     def pool(self) -> Pool: ...
@@ -30,20 +30,21 @@ class Source(ABC):
 
 class Copy(Source):
     def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
-        self._id_column = settings.id_column
+        self._id_column, self._features = settings.id_column, list(settings.kinds)
         stored = db.execute("SELECT parquet FROM pool ORDER BY part")
         self.frame = pl.concat([pl.read_parquet(io.BytesIO(blob)) for (blob,) in stored], how="vertical_relaxed")
 
     @staticmethod
-    def append(db: sqlite3.Connection, ids: pl.Series, features: pl.DataFrame) -> None:
-        frame = pl.DataFrame([ids, *map(_plainest, features)])
-        for part in frame.iter_slices(max(_PART_CELLS // frame.width, 1)):
+    def append(db: sqlite3.Connection, ids: pl.Series, columns: list[pl.Series]) -> None:
+        frame = pl.DataFrame([ids, *map(_plainest, columns)])
+        width = sum(getattr(dtype, "size", 1) for dtype in frame.dtypes)
+        for part in frame.iter_slices(max(_PART_CELLS // width, 1)):
             buffer = io.BytesIO()
             part.write_parquet(buffer)
             db.execute("INSERT INTO pool (parquet) VALUES (?)", (buffer.getvalue(),))
 
     def pool(self) -> Pool:
-        return as_pool(self.frame.drop(self._id_column))
+        return as_pool(self.frame[self._features])
 
     def rows(self, positions: Positions) -> pl.DataFrame:
         return self.frame[positions]

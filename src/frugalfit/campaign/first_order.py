@@ -1,0 +1,33 @@
+"""How many rows to order first."""
+
+import math
+from pathlib import Path
+
+from frugalfit.campaign.view import snapshot
+from frugalfit.pool.encoding import Encoding
+
+_ROWS_PER_COEFFICIENT = 4
+_LEAST_ROWS = 20
+# A spectrum's columns, or a vector's coordinates, move together: a first fit learns only this many directions.
+_MOST_NUMBERS = 50
+_PER_VECTOR = 25
+
+
+def first_order_size(path: Path) -> int:
+    """0 if no row is left to ask for."""
+    now = snapshot(path)
+    encoding = now.source.pool().encoding
+    assert encoding is not None
+    return min(suggested_rows(encoding, now.ledger.settings.degree, now.ledger.settings.size), now.ledger.rows_left)
+
+
+def suggested_rows(encoding: Encoding, degree: int, pool_size: int) -> int:
+    """Four for each coefficient. Where that is much of the pool, a quarter of it, but enough to visit each category."""
+    numbers = min(sum(column.kind in ("number", "date") for column in encoding.columns), _MOST_NUMBERS)
+    numbers += sum(min(column.size, _PER_VECTOR) for column in encoding.columns if column.kind == "vector")
+    contrasts = sum(len(column.levels) - 1 for column in encoding.columns if column.kind == "category")
+    coefficients = math.comb(numbers + degree, degree) + contrasts * math.comb(numbers + degree - 1, degree - 1)
+    rows = _ROWS_PER_COEFFICIENT * coefficients
+    if rows > pool_size / 2:
+        rows = min(rows, max(pool_size // 4, contrasts + _LEAST_ROWS))
+    return max(rows, _LEAST_ROWS)

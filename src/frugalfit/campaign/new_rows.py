@@ -1,0 +1,78 @@
+"""A later table, read as the campaign's pool was: to add to it, or to predict."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from frugalfit.campaign.embeddings import Embedder, embedding_name
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.campaign.storage.source import Copy, Source
+from frugalfit.errors import InputError
+from frugalfit.pool.column import Column
+from frugalfit.pool.encoding import Encoding
+from frugalfit.tables.columns import ColumnKind, row_names_are_ids, with_campaign_ids, with_row_numbers
+from frugalfit.tables.dataset import Dataset, Roles, read_rows
+from frugalfit.tables.habits import Habits, Missing, with_codes
+from frugalfit.tables.reading import is_parquet, parquet_tables, read_table
+from frugalfit.tables.table import Table
+
+
+def table_kinds(settings: Settings) -> dict[str, ColumnKind]:
+    """The features that a table must bring. Embeddings are made from its text."""
+    made = set(map(embedding_name, settings.text))
+    return {name: kind for name, kind in settings.kinds.items() if name not in made}
+
+
+def with_embeddings(data: Dataset, embedder: Embedder) -> Dataset:
+    made = embedder.columns([values for values in data.carried if values.name in data.roles.text])
+    if taken := [values.name for values in made if values.name in (*data.kinds, *data.roles.names)]:
+        raise InputError(f"{data.table.source} has a column {taken[0]!r}, the name that --text needs. Rename it.")
+    kinds: dict[str, ColumnKind] = {values.name: "vector" for values in made}
+    return replace(data, kinds=data.kinds | kinds, features=pl.DataFrame([*data.features, *made]))
+
+
+def in_known_spelling(table: Table, encoding: Encoding) -> Table:
+    """Categories as the pool spells them, where another library wrote 1.0 for 1, or True for true."""
+    respelt = []
+    for column in encoding.columns:
+        if column.kind == "category":
+            text = table.text(table.require(column.name))
+            codes = {level: column.code_of(level) for level in text.drop_nulls().unique()}
+            respelt.append(text.replace({old: column.levels[k] for old, k in codes.items() if k is not None}))
+    return replace(table, cells=table.cells.with_columns(respelt))
+
+
+def rows_to_predict(
+    data: Any, settings: Settings, source: Source, encoding: Encoding, habits: Habits | None, missing: Missing
+) -> Iterator[pl.DataFrame]:
+    """A user's table as IDs and features, a piece at a time. Rows are numbered if it has no IDs."""
+    pool = source.frame if isinstance(source, Copy) else next(source.parts())
+    kinds, embedder = table_kinds(settings), Embedder(settings.encoder or "", pool)
+    roles = Roles((), missing=missing, text=settings.text)
+    # A level that the pool lacks is refused below, whatever its letter case.
+    habits = with_codes(habits, category=[name for name in kinds if kinds[name] == "category"])
+    if isinstance(data, str | Path) and is_parquet(Path(data)):
+        tables = parquet_tables(Path(data), habits=habits)
+    else:
+        tables = iter([read_table(data, [settings.id_column, *kinds, *settings.text], habits)])
+    count = 0
+    for table in filter(len, tables):
+        has_ids = table.find(settings.id_column) or row_names_are_ids(table, settings.id_column, settings.numbered)
+        table = with_campaign_ids(table, settings.id_column, False) if has_ids else with_row_numbers(table, count + 1)
+        count += len(table)
+        rows = read_rows(in_known_spelling(table, encoding), roles, kinds, pool)
+        for column in encoding.columns:
+            _refuse_unseen(rows, column)
+        assert rows.table.ids is not None
+        yield pl.DataFrame([rows.table.ids.alias(settings.id_column), *with_embeddings(rows, embedder).features])
+    if not count:
+        raise InputError("The table has a header but no rows. Add the rows to predict.")
+
+
+def _refuse_unseen(rows: Dataset, column: Column) -> None:
+    if column.kind == "category":
+        unseen = ~rows.features[column.name].is_in(list(column.levels))
+        rows.table.refuse_cell(rows.table.require(column.name), unseen, column.unseen_category)

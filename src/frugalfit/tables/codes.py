@@ -1,0 +1,71 @@
+"""Numbers that are codes for "no value", such as -999, and levels that differ only by letter case."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from frugalfit.tables.table import Table
+
+_NINES = [10.0**digits - 1 + end for digits in range(2, 11) for end in (0, 0.9, 0.99, 0.999)]
+# Also well logs' code, and the overflow marks of instruments and of gridded data.
+_CODES = np.array(
+    [-9, -999.25, *(sign * code for code in (*_NINES, 1e20, 1e30, 1e36, 9.9e37, 9.91e37) for sign in (1, -1))]
+)
+# Among fewer values than this, a 99 or a -9 may stand out by chance.
+_ENOUGH_VALUES = 8
+
+
+def refuse_codes(table: Table, column: str, values: pl.Series, beside: Any = ()) -> None:
+    """Raise for a usual code that lies far from all other values, those `beside` the column included."""
+    if table.is_among(column, table.habits.number):
+        return
+    own, known = values.cast(pl.Float64).to_numpy(), np.asarray(beside, dtype=float).ravel()
+    numbers = np.unique(np.r_[own, known])
+    numbers = numbers[np.isfinite(numbers)]
+    with np.errstate(over="ignore"):
+        is_code = np.isin(numbers.astype(np.float32), _CODES.astype(np.float32))
+    others = numbers[~is_code]
+    count = np.isin(np.r_[own, known], others).sum() if is_code.any() else 0
+    for code in numbers[is_code]:
+        if code not in known and _is_far(code, others, count):
+            text = f"{code:.10g}" if values.dtype != pl.Float32 else f"{code:.7g}"
+            rest = f"the other values, {others[0]:.6g} to {others[-1]:.6g}" if len(others) else "any usual value"
+            problem = (
+                f"lies far from {rest}, and looks like a code for no value. "
+                f"If it is one, pass --na={text}. If it is real, name the column in --number."
+            )
+            table.refuse_cell(column, pl.Series(own == code), problem)
+
+
+def _is_far(code: float, others: Any, count: int) -> bool:
+    """`others` are sorted and distinct, and fill `count` cells."""
+    if abs(code) < 999 and (count < _ENOUGH_VALUES or len(others) < 2):
+        return False
+    if not len(others):
+        return code < 0
+    low, high = others[0], others[-1]
+    if code <= -99 and low >= 0:
+        return True
+    return max(low - code, code - high) > 2 * (high - low) and (abs(code) > 2 * max(-low, high) or code * high < 0)
+
+
+def refuse_case_twins(table: Table, column: str, levels: pl.Series, known: Iterable[str] = ()) -> None:
+    """Raise for a new level that another spells in other letter case or spacing: a slip, or the genotypes AA and Aa."""
+    if table.is_among(column, table.habits.category):
+        return
+
+    def key(level: str) -> str:
+        return " ".join(level.casefold().split())
+
+    known = set(known)
+    first = {key(level): level for level in sorted(known)}
+    counts = levels.drop_nulls().alias("level").value_counts().sort("count", "level", descending=[True, False])
+    for level in counts["level"]:
+        if level not in known and (twin := first.setdefault(key(level), level)) != level:
+            problem = (
+                f"differs from {twin!r} only in letter case or spacing. Spell them alike, "
+                "or name the column in --category if they are different levels."
+            )
+            table.refuse_cell(column, levels == level, problem)

@@ -1,0 +1,104 @@
+"""Rows that stand among or below the data and are none: notes, totals, means."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import polars as pl
+
+from frugalfit.tables.cells import Row, filled, is_value, is_word, shape_of
+from frugalfit.tables.header import Body, is_comment
+from frugalfit.tables.table import Table
+
+_ROWS_SEARCHED = 200
+_QUALIFIED = r"(?i)^((grand|overall|column) )?({})( ?[(\[].*[)\]]| all| value)?\s*[:.]?$"
+_TOTAL = "(sub-?)?totals?|totale|totaal|sum|summe|suma|somme|gesamt"
+_MEAN = "mean|average|avg|mittelwert|moyenne|media|promedio"
+_DEVIATION = r"(std|st|standard)\.? ?dev(iation)?|standardabweichung"
+_SURE = re.compile(
+    _QUALIFIED.format(rf"{_TOTAL}|{_MEAN}|{_DEVIATION}|median|variance|minimum|maximum|std\.? ?err(or)?")
+)
+# These are also names, states and elements.
+_POSSIBLE = re.compile(_QUALIFIED.format(r"s\.?d|std|s\.?e|sem|%? ?(cv|rsd) ?%?|min|max|n|count|range|var|q[13]|\d\d%"))
+_STATISTICS: dict[str, Callable[[pl.Series], Any]] = {
+    "min": pl.Series.min, "max": pl.Series.max, "n": pl.Series.count, "count": pl.Series.count,
+    "sd": pl.Series.std, "std": pl.Series.std, "var": pl.Series.var, "sum": pl.Series.sum,
+}  # fmt: skip
+
+
+def end_of_data(rows: Sequence[Row], lines: Sequence[int], body: Body, length: int) -> int:
+    """How many rows come before the notes. `lines` shows the empty rows between them, and `length` is the header's."""
+    start = max(len(rows) - _ROWS_SEARCHED, 1)
+    gaps = [k for k in range(start, len(rows)) if lines[k] > lines[k - 1] + 1]
+    lead = next((j for j, cell in enumerate(rows[0]) if cell.strip()), 0) if rows else 0
+    typical = [row for row in rows[:1000] if len(row) == length and len(filled(row)) >= body.width]
+    shapes = {shape_of(row[lead]) for row in typical[: max(len(typical) * 3 // 4, 1)]}
+
+    def is_note(k: int) -> bool:
+        row, cells = rows[k], filled(rows[k])
+        is_sample = lead < len(row) and row[lead].strip() and shape_of(row[lead]) in shapes
+        if (is_sample and (len(row) <= length or not is_word(row[lead]))) or is_value(cells[0]):
+            return False
+        if is_comment(cells) or re.search(r":( |$)", cells[0]) or _is_prose(row, body, length):
+            return True
+        is_short = len(cells) < body.width
+        if any(map(is_value, body.numeric_cells(row))):
+            return is_short and bool(gaps) and k >= gaps[0] and not _SURE.match(cells[0])
+        return is_short or (bool(body.numeric) and bool(gaps) and k >= gaps[-1])
+
+    end = len(rows)
+    while end > start and length > 1 and is_note(end - 1):
+        end -= 1
+    return end
+
+
+def _is_prose(row: Row, body: Body, length: int) -> bool:
+    """A sentence that the separator has cut up."""
+    cells = body.numeric_cells(row)
+    return len(row) != length and 2 * sum(map(is_word, cells)) >= max(len(cells), 1)
+
+
+def without_summaries(table: Table) -> Table:
+    """Leave out rows of totals, means and the like: by their labels at the foot, and by their arithmetic elsewhere."""
+    if len(table) < 3 or not table.cells.width:
+        return table
+    columns = [*([] if table.row_names is None else [table.row_names]), *table.cells[:, :3]]
+    labels = pl.select(pl.coalesce(columns)).to_series().fill_null("")
+    counts = dict(labels.tail(_ROWS_SEARCHED).value_counts().iter_rows())
+    foot = len(table)
+    while foot > 2 and counts.get(label := labels[foot - 1]) == 1 and (_SURE.match(label) or _POSSIBLE.match(label)):
+        foot -= 1
+    while (
+        foot < len(table) and not _SURE.match(labels[foot]) and not _sums_up(table, foot, slice(0, foot), labels[foot])
+    ):
+        foot += 1
+    if foot == len(table) and len(table) > 5 and _sums_up(table, foot - 1, slice(0, foot - 1), "sum"):
+        foot -= 1
+    found, start = [], 0
+    for k in labels.head(foot).str.contains(rf"(?i)\b({_TOTAL})\b").arg_true().head(_ROWS_SEARCHED):
+        if _sums_up(table, k, slice(start, k) if k else slice(1, foot), "sum"):
+            found.append(k)
+            start = k + 1
+    if not (found := [*found, *range(foot, len(table))]):
+        return table
+    lines = table.lines.gather(found)
+    listed = ", ".join(f"{table.lines[k]} ({labels[k][:20]})" for k in found[:6]) + ", ..." * (len(found) > 6)
+    note = f"Left out what sums up other rows in {table.source}: row {listed}."
+    return table.filter(~table.lines.is_in(lines.implode())).with_notes(note)
+
+
+def _sums_up(table: Table, row: int, others: slice, label: str) -> bool:
+    """Whether the statistic that the label names, of the other rows, gives each number in this one, to the digits shown."""
+    statistic, pairs = _STATISTICS.get(re.sub(r"\W", "", label).lower()), []
+    for cells in table.cells[:, :20]:
+        text = cells.slice(row, 1).str.replace(",", ".", literal=True)
+        if (value := text.cast(pl.Float64, strict=False)[0]) is not None:
+            values = cells[others].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).drop_nulls()
+            pairs.append((value, 0.51 * 10.0 ** -len(text[0].partition(".")[2]) + 1e-9 * abs(value), values))
+    if statistic is None or not pairs or any(len(values) < 2 for *_, values in pairs):
+        return False
+    if label == "sum" and not all(
+        abs(value) > values.abs().max() and (values != 0).sum() > 1 for value, _, values in pairs
+    ):
+        return False  # the centre of a design is the sum of its coded levels
+    return all(abs(statistic(values) - value) <= slack for value, slack, values in pairs)

@@ -1,0 +1,215 @@
+"""Telling a sheet's header from the titles above it and the data below it."""
+
+import itertools
+import re
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from frugalfit.tables.cells import (
+    COMMENT,
+    Row,
+    filled,
+    is_number,
+    is_setting,
+    is_unit,
+    is_value,
+    is_word,
+    number_in,
+    wanted_in,
+)
+
+_COLUMNS_JUDGED = 60
+ID_NAME = re.compile(r"(?i)(.*[ _.])?(id|no\.?|nr\.?|name|index|row|run|sample|key|#)|(std|run)order|unnamed: 0")
+
+
+@dataclass(frozen=True)
+class Body:
+    """What a sheet's rows of data are like."""
+
+    first: int
+    """The place of the first typical one."""
+    length: int
+    width: int
+    """How many of its cells are filled."""
+    numeric: tuple[int, ...]
+    """The columns of numbers or dates."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Body":
+        """Rows are alike if they have words in the same columns.
+
+        The data are the last kind of which there are several, unless a wider and commoner kind makes that a footer.
+        """
+        plain = [k for k, row in enumerate(rows) if not is_comment(row) and not is_setting(row)]
+        kinds: dict[tuple[int, tuple[int, ...]], list[int]] = {}
+        for k in plain if len(plain) > 1 else range(len(rows)):
+            kinds.setdefault(_kind(rows[k]), []).append(k)
+
+        def width(alike: list[int]) -> int:
+            return statistics.median_high(len(filled(rows[k])) for k in alike)
+
+        several = min(max(map(len, kinds.values())), 4)
+        common = sorted((alike for alike in kinds.values() if len(alike) >= several), key=lambda alike: alike[-1])
+        rivals = [alike for alike in common if len(alike) >= len(common[-1])]
+        alike = max(reversed(rivals), key=lambda alike: (width(alike), len(alike)))
+        length = len(rows[alike[0]])
+        sample = [row for row in rows[alike[0] : alike[-1] + 1] if len(row) == length]
+        numeric = tuple(j for j in range(min(length, _COLUMNS_JUDGED)) if _is_numeric([row[j] for row in sample]))
+        body = cls(next(k for k in alike if 2 * len(filled(rows[k])) > width(alike)), length, width(alike), numeric)
+        while body.first and body.could_hold(rows[body.first - 1]):
+            body = replace(body, first=body.first - 1)
+        return body
+
+    def could_hold(self, row: Row) -> bool:
+        cells = self.numeric_cells(row)
+        fits = len(row) == self.length and len(filled(row)) >= self.width and not is_comment(row)
+        return fits and bool(cells) and all(map(is_value, cells))
+
+    def numeric_cells(self, row: Row) -> list[str]:
+        """The row's filled cells in the columns of numbers."""
+        return filled([row[j] for j in self.numeric if j < len(row)])
+
+
+def _kind(row: Row) -> tuple[int, tuple[int, ...]]:
+    return len(row), tuple(j for j, cell in enumerate(row[:_COLUMNS_JUDGED]) if is_word(cell))
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    """A few words may be slips. Words for values alone, such as "none" and "yes", may as well be categories."""
+    return 5 * sum(map(is_word, cells)) <= len(cells) and any(
+        is_value(cell) and re.search(r"\d", cell) for cell in cells
+    )
+
+
+def is_comment(row: Row) -> bool:
+    return bool(COMMENT.match(row[0]))
+
+
+def uncommented(row: Row, body: Body, wanted: Sequence[str]) -> Row:
+    """A header without the sign, or the word such as "Columns:", that it stands behind."""
+    if wanted_in(row[:1], wanted) or not (sign := COMMENT.match(row[0]) or row[0].endswith(":")):
+        return row
+    rest = row[0][sign.end() :] if isinstance(sign, re.Match) else row[0]
+    if rest and not rest.endswith(":"):
+        return [rest, *row[1:]]
+    # A lone # or % is a name if the row needs it to be as long as the data.
+    return uncommented(row[1:], body, wanted) if len(row) > body.length else row
+
+
+def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> int | None:
+    """The row with the most wanted names, or else the names nearest above the data. None if the data have none."""
+    headers = [uncommented(row, body, wanted) for row in rows]
+
+    def merit(k: int) -> tuple[int, bool, bool, int]:
+        above = k <= body.first
+        return wanted_in(headers[k], wanted), _spans(headers[k], body), above, k if above else -k
+
+    named = [
+        k
+        for k, row in enumerate(headers)
+        if 2 * len(filled(row)) > body.width
+        and (_spans(row, body) or not is_comment(rows[k]))
+        and wanted_in(row, wanted)
+        and (k < body.first or not _is_data(row, rows[k + 1 :], wanted))
+    ]
+    if named and any(map(_is_convincing, map(merit, named))):
+        return max(named, key=merit)
+    if not body.numeric:
+        return next((k for k, row in enumerate(rows) if _spans(row, body) and not is_comment(row)), body.first)
+    above = [k for k in range(body.first) if _spans(headers[k], body) and _has_names(headers[k], body)]
+    if not above:
+        beneath = rows[body.first : body.first + 30]
+        for k in range(body.first, max(body.first - 3, -1), -1):
+            if _spans(headers[k], body) and _is_numeric_header(headers[k], beneath[k == body.first :], body, wanted):
+                return k
+        loose = (k for k in reversed(range(body.first)) if _has_names(headers[k], body) and not is_comment(rows[k]))
+        return max(named, key=merit) if named else next(loose, None)
+    distinct = [k for k in above if len(set(filled(headers[k]))) == len(filled(headers[k]))]
+    return ([k for k in distinct if not is_units(headers[k], body)] or distinct or above)[-1]
+
+
+def _is_convincing(merit: tuple[int, bool, bool, int]) -> bool:
+    """One name in a short row may be a line such as "Target, strength"."""
+    return merit[0] > 1 or merit[1]
+
+
+def _spans(row: Row, body: Body) -> bool:
+    """Whether it could name the data's columns. The row names may lack a name."""
+    lacks_one = len(row) == body.length - 1 or not row[0].strip()
+    return len(filled(row)) >= body.width - lacks_one and (len(row) <= body.length or not is_comment(row))
+
+
+def _has_names(row: Row, body: Body) -> bool:
+    cells = body.numeric_cells(["", *row] if len(row) == body.length - 1 else row)
+    return 2 * sum(map(is_word, cells)) > len(cells)
+
+
+def _is_data(row: Row, below: Sequence[Row], wanted: Sequence[str]) -> bool:
+    """A data cell can spell a wanted name too, such as the y of a yes/no column."""
+    if wanted_in(row, wanted) > 1:
+        return False
+    column = next(j for j, cell in enumerate(row) if wanted_in([cell], wanted))
+    repeats = any(other[column : column + 1] == row[column : column + 1] for other in below)
+    return repeats or not below or any(map(is_number, row))
+
+
+def _is_numeric_header(row: Row, below: Sequence[Row], body: Body, wanted: Sequence[str]) -> bool:
+    """Wavelengths, years or 0, 1, 2 run one way, in even steps or far from the values beneath them."""
+    if wanted_in(row, wanted) or (not row[0].strip() and all(other[0].strip() for other in below)):
+        return True
+    if any(map(is_word, body.numeric_cells(row))):
+        return True
+    numbers = {j: number for j, cell in enumerate(row) if (number := number_in(cell)) is not None}
+    steps = [b - a for a, b in itertools.pairwise(numbers.values())]
+    if not steps or min(steps) * max(steps) <= 0:
+        return False
+    beneath = [[number_in(other[j]) for j in numbers] for other in below if len(other) == len(row)]
+    whole = [[value for value in values if value is not None] for values in beneath if None not in values]
+    if not whole:
+        return False
+    if len(set(steps)) == 1 and (len(steps) > 2 or list(numbers.values())[:2] == [0, 1]):
+        return any(len({b - a for a, b in itertools.pairwise(values)}) > 1 or len(steps) == 1 for values in whole)
+    low, high = min(map(min, whole)), max(map(max, whole))
+    far = sum(not 2 * low - high <= number <= 2 * high - low for number in numbers.values())
+    return len(steps) > 1 and 2 * far > len(numbers)
+
+
+def is_units(row: Row, body: Body) -> bool:
+    """Whether a row under the header describes the columns. A sample with a word for a number must not pass for one."""
+    cells = body.numeric_cells(row)
+    if not cells or any(is_value(cell) and cell != "1" for cell in cells) or not any(map(is_word, cells)):
+        return False
+    names_a_sample = any(
+        cell.strip() and not is_unit(cell) and not is_comment([cell])
+        for j, cell in enumerate(row[:_COLUMNS_JUDGED])
+        if j not in body.numeric
+    )
+    units = sum(is_unit(cell) and (cell != "-" or not names_a_sample) for cell in cells)
+    return 2 * units >= len(cells) or not names_a_sample
+
+
+def has_row_names(header: Row, rows: Sequence[Row], wanted: Sequence[str], separator: str | None) -> bool | None:
+    """Whether each row starts with a name that the header has no cell for, as R's write.table has it. None if unclear."""
+    if not rows or any(len(row) != len(header) + 1 for row in rows):
+        return False
+    firsts, seconds = ([row[j].strip() for row in rows] for j in (0, 1))
+    if not _could_be_names(firsts):
+        return False
+    counts = firsts in ([str(k + start) for k in range(len(rows))] for start in (0, 1))
+    starts_with_id = wanted_in(header[:1], wanted) or ID_NAME.fullmatch(header[0].strip())
+    if not any(row[-1].strip() for row in rows):
+        # Either the last column is empty, or each row ends in a needless separator.
+        if starts_with_id:
+            return counts and _could_be_names(seconds) and all(map(is_word, seconds))
+        return bool(wanted_in(header[-1:], wanted)) or (None if counts else False)
+    if separator == "," and not (counts and len(header) > 1):
+        # An unquoted decimal comma also gives every row one cell more.
+        digits = [all(row[j].strip().lstrip("-").isdigit() for row in rows) for j in range(len(header) + 1)]
+        return not any(map(all, itertools.pairwise(digits)))
+    return True
+
+
+def _could_be_names(cells: list[str]) -> bool:
+    is_measured = any(is_value(cell) and not cell.isdigit() for cell in cells) and not any(map(is_word, cells))
+    return all(cells) and len(set(cells)) == len(cells) and not is_measured

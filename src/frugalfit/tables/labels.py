@@ -1,0 +1,90 @@
+"""Finding and reading a table's columns of results."""
+
+import difflib
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from frugalfit.errors import InputError
+from frugalfit.tables.cells import is_unit
+from frugalfit.tables.numbers import is_blank, looks_numeric, read_numbers
+from frugalfit.tables.table import Table, header_key
+
+_WORDS = {"yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
+
+
+def label_of_word(text: str) -> float | None:
+    return _WORDS.get(text.strip().lower())
+
+
+def read_labels(table: Table, column: str, *, yes_no: bool = False) -> pl.Series:
+    """Numbers, with NaN for a cell that says "failed" and null for a blank one. With `yes_no`, only 0 and 1."""
+    text = table.text(column).str.to_lowercase()
+    failed = (text == "failed").fill_null(False)
+    answers = text.replace_strict(_WORDS, default=None, return_dtype=pl.Float64)
+    if not yes_no and table.cells[column].dtype != pl.Boolean:
+        problem = (
+            "is not a number. If the results are yes or no, give the campaign --loss logistic (init or configure)."
+        )
+        table.refuse_cell(column, answers.is_not_null(), problem)
+    remedy = f"Write {'yes or no, 1 or 0' if yes_no else 'a plain number'}, or 'failed', or leave the cell empty."
+    values = read_numbers(table, column, remedy, skip=failed | answers.is_not_null(), formatted=False)
+    values = values.cast(pl.Float64).fill_null(answers)
+    if yes_no:
+        table.refuse_cell(column, ~values.is_in([0.0, 1.0]), f"is neither yes nor no. {remedy}")
+    return values.set(failed, float("nan"))
+
+
+def has_result(labels: pl.DataFrame) -> pl.Series:
+    """For each row, whether any target's cell is a label or a failure."""
+    return labels.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+
+
+def target_columns(table: Table, targets: Sequence[str], known: Sequence[str | None] = ()) -> dict[str, str]:
+    """The header of each target that a sheet of results has. `known` names the other columns that it may have.
+
+    A sheet may hold only some of the targets, but not beside a column that could be another of them, renamed.
+    """
+    columns = {target: column for target in targets if (column := table.find(target))}
+    familiar = {column for name in (*filter(None, known), *targets) for column in table.matching(name)}
+    strange = [column for column in table.cells.columns if column not in familiar]
+    for target in targets:
+        if target in columns:
+            continue
+        suspects = [column for column in strange if resembles(column, target)]
+        suspects += [column for column in strange if columns and _holds_numbers(table, column)]
+        if suspects := [column for column in suspects if not table.is_among(column, table.habits.number)]:
+            otherwise = f" If it does not, add an empty column {target!r}, or name {suspects[0]!r} in --number."
+            raise InputError(
+                f"{table.source} has no column {target!r}, but it has {suspects[0]!r}. If that holds the results, "
+                f"in the campaign's units, rename it.{otherwise if columns else ''}"
+            )
+    if not columns:
+        table.require(targets[0])
+    return columns
+
+
+def _holds_numbers(table: Table, column: str) -> bool:
+    cells = table.cells[column]
+    if cells.dtype != pl.String:
+        return cells.dtype.is_numeric() and cells.is_not_null().any()
+    cells = cells.filter(~is_blank(cells))
+    return 2 * (looks_numeric(cells) | cells.str.to_lowercase().is_in([*_WORDS, "failed"])).sum() > len(cells)
+
+
+def resembles(column: str, target: str) -> bool:
+    """Whether a header may mean the target: with a unit or another word beside it, or misspelt."""
+    own, wanted = (re.findall(r"[^\W_]+", header_key(re.sub(r"(?<=.)[(\[].*", "", name))) for name in (column, target))
+    own_text, wanted_text = "".join(own), "".join(wanted)
+    if own_text == wanted_text:
+        return bool(own_text)
+    if len(wanted_text) > 3 and f" {' '.join(wanted)} " in f" {' '.join(own)} ":
+        return True
+    for longer, shorter in ((column, wanted), (target, own)):
+        words = re.findall(r"[^\W_]+", longer)
+        if [word.casefold() for word in words[:-1]] == shorter and len("".join(shorter)) > 1 and is_unit(words[-1]):
+            return True
+    # "height" is no slip for "weight", nor "day 7" for "day 28".
+    is_slip = own_text[:1] == wanted_text[:1] and re.findall(r"\d+", own_text) == re.findall(r"\d+", wanted_text)
+    return is_slip and len(wanted_text) > 3 and difflib.SequenceMatcher(None, own_text, wanted_text).ratio() >= 0.8

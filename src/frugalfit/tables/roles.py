@@ -1,0 +1,166 @@
+"""What the user said of a pool's columns, and from that which are its features."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+
+import polars as pl
+
+from frugalfit.errors import InputError
+from frugalfit.tables.columns import (
+    ROW,
+    ColumnKind,
+    guess_kind,
+    require_distinct_ids,
+    with_ids,
+    with_row_names_as,
+    with_row_numbers,
+)
+from frugalfit.tables.habits import Missing, with_codes
+from frugalfit.tables.header import ID_NAME
+from frugalfit.tables.labels import resembles
+from frugalfit.tables.numbers import is_blank
+from frugalfit.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Every column not named here is a feature. So is one of `show`, `cost` or `group` that is also given a kind."""
+
+    targets: Sequence[str]
+    id: str | None = None
+    drop: Sequence[str] = ()
+    category: Sequence[str] = ()
+    number: Sequence[str] = ()
+    missing: Missing = Missing.REFUSE
+    _: KW_ONLY
+    show: Sequence[str] = ()
+    text: Sequence[str] = ()
+    encoder: str | None = None
+    cost: str | None = None
+    group: str | None = None
+    loss: str | None = None
+    """It decides which labels there can be."""
+
+    @property
+    def carried(self) -> list[str]:
+        """The columns that are kept beside the features."""
+        return list(dict.fromkeys(name for name in (*self.text, *self.show, self.cost, self.group) if name))
+
+    @property
+    def names(self) -> list[str]:
+        named = [*self.targets, self.id, *self.drop, *self.category, *self.number, *self.carried]
+        return list(dict.fromkeys(filter(None, named)))
+
+    def as_spelt_in(self, table: Table) -> "Roles":
+        """With the table's own headers for all but the targets, which it need not have."""
+
+        def one(name: str | None) -> str | None:
+            return name and table.require(name)
+
+        def each(names: Sequence[str]) -> list[str]:
+            return list(dict.fromkeys(map(table.require, names)))
+
+        return replace(
+            self,
+            id=one(self.id),
+            drop=[column for name in self.drop for column in table.matching(name) or [table.require(name)]],
+            category=each(self.category),
+            number=each(self.number),
+            show=each(self.show),
+            text=each(self.text),
+            cost=one(self.cost),
+            group=one(self.group),
+        )
+
+
+def apply_roles(table: Table, roles: Roles) -> tuple[Table, Roles]:
+    """The table with its IDs, and the roles as it spells them. Their `id` stays None only if the rows were numbered."""
+    if not len(table):
+        raise InputError(f"{table.source} has a header but no rows. Add the data below it.")
+    roles = roles.as_spelt_in(table)
+    table = replace(table, habits=with_codes(table.habits, number=roles.number, category=roles.category))
+    names = table.row_names
+    if not roles.id and names is not None and not names.has_nulls() and names.is_unique().all():
+        roles = replace(roles, id=free_id_name(table, roles))
+        note = f"Took the row names in the first column as the IDs, under the name {roles.id!r}."
+        return with_row_names_as(table, str(roles.id)).with_notes(note), roles
+    if names is not None:
+        table = table.with_notes(f"Left out the first column of {table.source}, which has no name.")
+    if not roles.id:
+        return with_row_numbers(table, 1), roles
+    table = with_ids(table, roles.id)
+    require_distinct_ids(table, roles.id)
+    return table, roles
+
+
+def free_id_name(table: Table, roles: Roles) -> str:
+    name = ROW
+    while table.matching(name) or name in roles.targets:
+        name += " number"
+    return name
+
+
+def feature_kinds(table: Table, roles: Roles) -> tuple[dict[str, ColumnKind], list[str]]:
+    """The features among the table's columns, and notes on them. Both arguments come from `apply_roles`."""
+    targets = [table.find(name) or name for name in roles.targets]
+    forced: dict[str, ColumnKind] = dict.fromkeys(roles.category, "category")
+    forced |= dict.fromkeys(roles.number, "number")
+    _refuse_two_roles(roles, targets)
+    aside = {*targets, roles.id, *roles.drop, *(name for name in roles.carried if name not in forced)}
+    index = [name for name in table.index if name not in aside and name not in forced]
+    columns = [name for name in table.cells.columns if name not in aside and name not in index]
+    empty = [name for name in columns if _is_empty(table, table.require(name), name in roles.category)]
+    guessed = [name for name in columns if name not in empty and name not in forced]
+    _refuse_lookalikes(table, guessed, [name for name in roles.targets if not table.find(name)])
+    kinds = {name: forced.get(name) or guess_kind(table, name) for name in columns if name not in empty}
+    if not kinds and not roles.text:
+        raise InputError(
+            f"{table.source} has no feature columns, only {', '.join(map(repr, table.cells.columns))}. Add some."
+        )
+    notes = [f"Left out column {name!r}, which is empty." for name in empty]
+    notes += [f"Left out {name!r}, the frame's index. To use it, name it in --id or --number." for name in index]
+    notes += [
+        f"Column {name!r} seems only to count the rows, yet it is a feature. "
+        "If it is no setting, start again with it in --id or --drop."
+        for name in guessed
+        if kinds[name] == "number" and _counts_rows(table, name)
+    ]
+    return kinds, notes
+
+
+def _refuse_two_roles(roles: Roles, targets: list[str]) -> None:
+    """A target may be in `number`, and a shown column, a price or a group may be given a kind."""
+    sole = [*targets, *filter(None, [roles.id]), *set(roles.drop), *roles.text]
+    shared = {*roles.show, *filter(None, [roles.cost, roles.group])}
+    twice = [name for name in sole if sole.count(name) > 1 or name in roles.category]
+    twice += [name for name in sole if name in roles.number and name not in targets]
+    twice += [name for name in sole if name in shared and not (name in roles.text and name in roles.show)]
+    twice += [name for name in roles.category if name in roles.number]
+    twice += [roles.cost] if roles.cost and roles.cost == roles.group else []
+    if twice:
+        raise InputError(f"Column {twice[0]!r} is named twice among the options. Give it one role.")
+
+
+def _is_empty(table: Table, column: str, is_category: bool) -> bool:
+    cells = table.values(column)
+    return cells.is_null().all() or (cells.dtype == pl.String and not is_category and is_blank(cells).all())
+
+
+def _refuse_lookalikes(table: Table, features: list[str], absent_targets: list[str]) -> None:
+    for target in absent_targets:
+        if column := next((column for column in features if resembles(column, target)), None):
+            raise InputError(
+                f"{table.source} has no column {target!r}, but it has {column!r}. If that is the target, give --target "
+                "its exact name. If it is a feature, name it in --number or --category."
+            )
+
+
+def _counts_rows(table: Table, column: str) -> bool:
+    """Whether it holds 1, 2, 3... in some order, or different whole numbers under a name such as Id."""
+    if table.cells[column].head(100).is_duplicated().any():
+        return False
+    whole = table.text(column).cast(pl.Int64, strict=False)
+    if len(whole) < 4 or whole.has_nulls() or not whole.is_unique().all():
+        return False
+    ordered = whole.sort()
+    return (ordered[0] in (0, 1) and ordered[-1] - ordered[0] == len(whole) - 1) or bool(ID_NAME.fullmatch(column))

@@ -1,0 +1,106 @@
+"""Splitting text into rows of cells, by whichever separator makes the most regular table of it."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TypeAlias
+
+from frugalfit.errors import InputError
+from frugalfit.tables.cells import COMMENT, Row, filled, is_number, is_setting, is_value, wanted_in
+
+Splitter: TypeAlias = Callable[[Iterable[str]], Iterator[list[str]]]
+
+SPACES = " "
+_MARKS = "\t;|,"
+_SAMPLE_LINES = 500
+_SAMPLE_CHARACTERS = 2_000_000
+_CELLS_JUDGED = 30
+_QUOTED = r'"(?:[^"]|"")*"'
+# A unit in brackets belongs to the name before it.
+_BETWEEN_SPACES = re.compile(rf"{_QUOTED}|\S+(?: [(\[][^\d\s)\]][^)\]]*[)\]](?!\S))?")
+_BETWEEN_GAPS = re.compile(rf"{_QUOTED}|\S+(?: \S+)*")
+
+
+def split_text(source: str, text: str, wanted: Sequence[str]) -> tuple[list[Row], str]:
+    """The rows, and their separator. A first line that is one of the `wanted` names heads a single column."""
+    lines = io.StringIO(text.rstrip("\x1a"), newline="").readlines()
+    comments = list(itertools.takewhile(lambda line: COMMENT.match(line) or not line.strip(), lines))
+    sample = _sample(lines[len(comments) :]) or _sample(lines)
+    with _long_cells():
+        splitters: dict[str, Splitter] = {mark: partial(_split_at, mark) for mark in _MARKS}
+        splitters[SPACES] = _space_splitter(sample)
+        merits = {mark: _regularity(split(sample), mark) for mark, split in splitters.items()}
+        mark = max(merits, key=merits.__getitem__)
+        if not merits[mark] or (wanted_in([sample[0].strip().strip('"')], wanted) and merits[mark] < 0.4 * len(sample)):
+            mark = "\t"
+        split = splitters[mark]
+        # Each comment is split by itself, so that a stray quote in one cannot swallow the table.
+        rows: list[Row] = [next(split([line.rstrip("\r\n")]), []) for line in comments]
+        # The added mark ends up inside the last cell only if a quote there was never closed.
+        rows += split([*lines[len(comments) :], "\n", "\n", "\0"])
+    if rows.pop() != ["\0"]:
+        raise InputError(f"{source}, line {len(rows) + 1}, opens a quote that is never closed. Close or remove it.")
+    return rows, mark
+
+
+def _sample(lines: list[str]) -> list[str]:
+    head = list(itertools.islice(filter(str.strip, lines), _SAMPLE_LINES))
+    sizes = itertools.accumulate(map(len, head))
+    return [line for k, (line, size) in enumerate(zip(head, sizes, strict=True)) if k < 5 or size < _SAMPLE_CHARACTERS]
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    before = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def _split_at(mark: str, lines: Iterable[str]) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=mark, skipinitialspace=mark != " ")
+
+
+def _split_by(cell: re.Pattern[str], lines: Iterable[str]) -> Iterator[list[str]]:
+    for line in lines:
+        yield [text[1:-1].replace('""', '"') if text[0] == text[-1] == '"' else text for text in cell.findall(line)]
+
+
+def _split_aligned(width: int, lines: Iterable[str]) -> Iterator[list[str]]:
+    """A name or a cell may hold single spaces, where the wider gaps give the line its `width` cells."""
+    for line in lines:
+        by_gaps, by_spaces = (next(_split_by(cell, [line])) for cell in (_BETWEEN_GAPS, _BETWEEN_SPACES))
+        yield by_gaps if len(by_gaps) == width else by_spaces
+
+
+def _space_splitter(sample: list[str]) -> Splitter:
+    """One space for each cell, as R writes, can show an empty cell. Padding cannot."""
+    padded = sum(bool(re.search(r"^ |  |\t", re.sub(_QUOTED, "x", line))) for line in sample)
+    widths = [len(row) for row in _split_at(" ", sample)]
+    is_regular = len(set(widths[1:])) == 1 and widths[1] - widths[0] in (0, 1)
+    is_regular &= not any(line.startswith(" ") or "\t" in line for line in sample[1:])
+    if is_regular and (2 * padded < len(sample) or "".join(sample[:1]).startswith('"')):
+        return partial(_split_at, " ")
+    counts = [Counter(map(len, _split_by(cell, sample))) for cell in (_BETWEEN_GAPS, _BETWEEN_SPACES)]
+    usual = [(count, width) for found in counts for width, count in found.items() if width > 1]
+    return partial(_split_aligned, max(usual, default=(0, 0))[1])
+
+
+def _regularity(rows: Iterable[Row], mark: str) -> float:
+    """The rows of one width, each counted by how cleanly it splits: into numbers best, and with no other separator."""
+    other_marks = re.compile(f"[{_MARKS.replace(mark, '')}]")
+    merits: defaultdict[int, float] = defaultdict(float)
+    for row in rows:
+        if len(row) > 1 and not (mark == SPACES and is_setting(row)) and (cells := filled(row[:_CELLS_JUDGED])):
+            numbers = sum(map(is_number, cells))
+            clean = sum(not other_marks.search(cell) or is_number(cell) for cell in cells)
+            values = numbers if mark == SPACES else sum(is_value(cell) and " " not in cell for cell in cells)
+            merits[len(row)] += clean / len(cells) * (0.5 + values / len(cells))
+    # Prose has spaces too, so they need clearly the better table.
+    return max(merits.values(), default=0) * (0.9 if mark == SPACES else 1)
