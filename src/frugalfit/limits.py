@@ -12,6 +12,9 @@ MAX_COPIED_BYTES = 100 * 10**6
 MAX_EXPANDED_BYTES = 250 * 10**6
 # A workbook is compressed XML, which spends more bytes on a cell than text does.
 MAX_WORKBOOK_BYTES = 10**9
+# For a pool that is made from ranges.
+MAX_FACTORS = 100
+MAX_CANDIDATES = 10**6
 
 
 def check_width(columns: int, what: str, remedy: str) -> None:

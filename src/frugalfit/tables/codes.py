@@ -1,5 +1,6 @@
 """Numbers that are codes for "no value", such as -999, and levels that differ only by letter case."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -57,7 +58,7 @@ def refuse_case_twins(table: Table, column: str, levels: pl.Series, known: Itera
         return
 
     def key(level: str) -> str:
-        return " ".join(level.casefold().split())
+        return " ".join(unicodedata.normalize("NFKC", level).casefold().split()).removesuffix(".")
 
     known = set(known)
     first = {key(level): level for level in sorted(known)}
@@ -65,7 +66,7 @@ def refuse_case_twins(table: Table, column: str, levels: pl.Series, known: Itera
     for level in counts["level"]:
         if level not in known and (twin := first.setdefault(key(level), level)) != level:
             problem = (
-                f"differs from {twin!r} only in letter case or spacing. Spell them alike, "
+                f"differs from {twin!r} only in letter case, spacing or a full stop. Spell them alike, "
                 "or name the column in --category if they are different levels."
             )
             table.refuse_cell(column, levels == level, problem)

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from frugalfit.tables.cells import Row, filled, is_value, is_word, shape_of
-from frugalfit.tables.header import Body, is_comment
+from frugalfit.tables.cells import Row, filled, is_value, is_word, number_in, shape_of
+from frugalfit.tables.header import Body
 from frugalfit.tables.table import Table
 
 _ROWS_SEARCHED = 200
@@ -39,12 +39,15 @@ def end_of_data(rows: Sequence[Row], lines: Sequence[int], body: Body, length: i
         is_sample = lead < len(row) and row[lead].strip() and shape_of(row[lead]) in shapes
         if (is_sample and (len(row) <= length or not is_word(row[lead]))) or is_value(cells[0]):
             return False
-        if is_comment(cells) or re.search(r":( |$)", cells[0]) or _is_prose(row, body, length):
+        if _is_prose(row, body, length):
             return True
         is_short = len(cells) < body.width
+        is_apart = (bool(gaps) and k >= gaps[0]) or bool(re.search(r":( |$)", cells[0]))
         if any(map(is_value, body.numeric_cells(row))):
-            return is_short and bool(gaps) and k >= gaps[0] and not _SURE.match(cells[0])
-        return is_short or (bool(body.numeric) and bool(gaps) and k >= gaps[-1])
+            return is_short and is_apart and not _SURE.match(cells[0])
+        if is_short:
+            return is_apart or len(cells) == 1
+        return bool(body.numeric) and bool(gaps) and k >= gaps[-1]
 
     end = len(rows)
     while end > start and length > 1 and is_note(end - 1):
@@ -64,9 +67,10 @@ def without_summaries(table: Table) -> Table:
         return table
     columns = [*([] if table.row_names is None else [table.row_names]), *table.cells[:, :3]]
     labels = pl.select(pl.coalesce(columns)).to_series().fill_null("")
-    counts = dict(labels.tail(_ROWS_SEARCHED).value_counts().iter_rows())
     foot = len(table)
-    while foot > 2 and counts.get(label := labels[foot - 1]) == 1 and (_SURE.match(label) or _POSSIBLE.match(label)):
+    while (
+        foot > 2 and (_SURE.match(label := labels[foot - 1]) or _POSSIBLE.match(label)) and (labels == label).sum() == 1
+    ):
         foot -= 1
     while (
         foot < len(table) and not _SURE.match(labels[foot]) and not _sums_up(table, foot, slice(0, foot), labels[foot])
@@ -89,16 +93,16 @@ def without_summaries(table: Table) -> Table:
 
 def _sums_up(table: Table, row: int, others: slice, label: str) -> bool:
     """Whether the statistic that the label names, of the other rows, gives each number in this one, to the digits shown."""
-    statistic, pairs = _STATISTICS.get(re.sub(r"\W", "", label).lower()), []
-    for cells in table.cells[:, :20]:
-        text = cells.slice(row, 1).str.replace(",", ".", literal=True)
-        if (value := text.cast(pl.Float64, strict=False)[0]) is not None:
-            values = cells[others].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).drop_nulls()
-            pairs.append((value, 0.51 * 10.0 ** -len(text[0].partition(".")[2]) + 1e-9 * abs(value), values))
-    if statistic is None or not pairs or any(len(values) < 2 for *_, values in pairs):
+    if (statistic := _STATISTICS.get(re.sub(r"\W", "", label).lower())) is None:
         return False
-    if label == "sum" and not all(
-        abs(value) > values.abs().max() and (values != 0).sum() > 1 for value, _, values in pairs
-    ):
-        return False  # the centre of a design is the sum of its coded levels
-    return all(abs(statistic(values) - value) <= slack for value, slack, values in pairs)
+    matches = 0
+    for cells in table.cells[:, :20]:
+        if (value := number_in(cells[row] or "")) is None:
+            continue
+        values = cells[others].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).drop_nulls()
+        slack = 0.51 * 10.0 ** -len(cells[row].replace(",", ".").partition(".")[2]) + 1e-9 * abs(value)
+        if len(values) < 2 or not abs(statistic(values) - value) <= slack:
+            return False
+        # The centre of a design is the sum of its coded levels, so a total must also exceed its parts.
+        matches += label != "sum" or ((values.abs() < abs(value)).all() and (values != 0).sum() > 1)
+    return matches > 0

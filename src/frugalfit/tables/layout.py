@@ -14,6 +14,7 @@ from frugalfit.tables.formulas import unshielded
 from frugalfit.tables.header import Body, has_row_names, header_position, is_comment, is_units, uncommented
 from frugalfit.tables.separators import SPACES
 from frugalfit.tables.table import Table
+from frugalfit.wording import counted
 
 _ROWS_JUDGED = 500
 _CELLS_JUDGED = 200_000
@@ -39,6 +40,8 @@ def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], separator
         first += 1
     # Files that were joined repeat their header.
     kept = [k for k in range(first, len(rows)) if rows[k] != rows[start] and not _is_remark(rows[k], body)]
+    if skipped := len(rows) - first - len(kept):
+        notes.append(f"Left out {counted(skipped, 'row')} of comments or repeated headers in {source}.")
     lines, rows = [lines[k] for k in kept], [rows[k] for k in kept]
     end = end_of_data(rows, lines, body, max(len(header), body.length))
     if end < len(rows):
@@ -82,13 +85,11 @@ def _is_remark(row: Row, body: Body) -> bool:
     """A comment among the data. An ID may start with # too."""
     if not is_comment(row):
         return False
-    cells = body.numeric_cells(row)
     if len(row) > body.length:
         return True
-    return not (
-        re.fullmatch(r"\s*\W\w\S*\s*", row[0])
-        or (len(row) == body.length and bool(cells) and all(map(is_value, cells)))
-    )
+    cells = body.numeric_cells(row)
+    is_full = len(row) == body.length and len(filled(row)) >= body.width and all(map(is_value, cells))
+    return not (is_full or re.fullmatch(r"\s*\W\w\S*\s*", row[0]))
 
 
 def _check_lengths(

@@ -1,0 +1,38 @@
+"""The command that makes a pool from ranges."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from frugalfit.cli import options as opt
+from frugalfit.cli.output import claim_output, deliver, next_step, say
+from frugalfit.tables.habits import Habits
+from frugalfit.wording import counted
+
+
+def candidates(
+    factors: Annotated[Path, Argument(help="A table with the columns name, low, high, step, levels and scale.")],
+    count: Annotated[int, Option("-n", metavar="N", help="How many rows to make.")],
+    mixture: Annotated[
+        list[str] | None, Option(metavar="SUM", help='Factors with a total: "a+b+c=100". Repeatable.')
+    ] = None,
+    where: Annotated[
+        list[str] | None, Option(metavar="RULE", help='A linear constraint: "a <= 0.6 * b". Repeatable.')
+    ] = None,
+    seed: Annotated[int | None, Option(min=0, help="Makes the rows repeatable.")] = None,
+    out: opt.Out = None,
+    decimal: opt.DecimalMark = None,
+    encoding: opt.TextEncoding = None,
+    sheet: opt.Sheet = None,
+) -> None:
+    """Make a pool of candidate rows from the ranges of factors."""
+    from frugalfit.factors import candidates
+
+    habits = Habits(decimal, None, encoding, sheet)
+    with claim_output(out) as file:
+        pool = candidates(factors, count, mixture=mixture, where=where, rng=seed, habits=habits)
+        deliver([pool], out, file)
+    fewer = " The steps and constraints leave no more." if len(pool) < count else ""
+    say(f"Made {counted(len(pool), 'candidate')}{f', written to {out}' if out else ''}.{fewer}")
+    next_step("init", "CAMPAIGN", "--pool", out or "POOL.csv", "--target", "NAME")

@@ -1,0 +1,144 @@
+"""Linear constraints from text. The text is parsed into a tree and its coefficients are read off; nothing is run."""
+
+import ast
+import difflib
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, NoReturn
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Mask
+from frugalfit.errors import InputError
+from frugalfit.factors.factor import Factor
+
+_MOST_CHARACTERS = 5000
+_SIGNS = {"\u2264": "<=", "\u2265": ">=", "\u2212": "-", "\u00d7": "*", "=<": "<=", "=>": ">="}
+_ROUNDING = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    """weights @ x, in this relation to the bound."""
+
+    text: str
+    weights: Floats
+    relation: Literal["<=", "<", "="]
+    bound: float
+
+    def holds(self, points: Floats) -> Mask:
+        excess = points @ self.weights - self.bound
+        slack = _ROUNDING * (np.abs(points) @ np.abs(self.weights) + abs(self.bound))
+        if self.relation == "=":
+            return np.abs(excess) <= 100 * slack
+        return excess < -slack if self.relation == "<" else excess <= slack
+
+
+class _Ratio(NamedTuple):
+    """Two linear forms: a weight for each factor, then the constant. Most have the denominator 1."""
+
+    top: Floats
+    bottom: Floats
+
+
+def parse(text: str, factors: Sequence[Factor]) -> list[Constraint]:
+    """One constraint for each comparison in text such as `0.3 <= water / cement <= 0.6`."""
+    if not isinstance(text, str) or len(text) > _MOST_CHARACTERS:
+        raise InputError(f"A constraint is text such as 'a <= 0.6 * b', of at most {_MOST_CHARACTERS:,} characters.")
+    return _Parser(text, factors).constraints()
+
+
+class _Parser:
+    def __init__(self, text: str, factors: Sequence[Factor]) -> None:
+        self.text, self.factors = text, factors
+        self.one = np.eye(len(factors) + 1)[-1]
+
+    def constraints(self) -> list[Constraint]:
+        try:
+            tree = ast.parse(self._as_python(), mode="eval").body
+            if not isinstance(tree, ast.Compare):
+                self._refuse("compares nothing")
+            with np.errstate(all="ignore"):
+                sides = itertools.pairwise(map(self._ratio, [tree.left, *tree.comparators]))
+                return [self._constraint(*pair, sign) for pair, sign in zip(sides, tree.ops, strict=True)]
+        except InputError:
+            raise
+        except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
+            self._refuse("cannot be read")
+
+    def _as_python(self) -> str:
+        """A factor's name may have spaces or brackets, so each becomes a plain name first."""
+        places = {factor.name: j for j, factor in enumerate(self.factors)}
+        names = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
+        text = re.sub(
+            rf"(?<![\w.])(?:([\d.]+) *)??({names})(?!\w)",
+            lambda found: f"{found[1] + '*' if found[1] else ''}_f{places[found[2]]}",
+            self.text,
+        )
+        for sign, plain in _SIGNS.items():
+            text = text.replace(sign, plain)
+        return re.sub(r"(?<![<>=!])=(?!=)", "==", text).strip()
+
+    def _ratio(self, node: ast.expr) -> _Ratio:
+        match node:
+            case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
+                return _Ratio(value * self.one, self.one)
+            case ast.Name(id=name):
+                return _Ratio(self._factor(name), self.one)
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
+                top, bottom = self._ratio(operand)
+                return _Ratio(-top if isinstance(sign, ast.USub) else top, bottom)
+            case ast.BinOp(op=ast.Add() | ast.Sub() as sign):
+                a, b = self._ratio(node.left), self._ratio(node.right)
+                return self._sum(a, b, -1 if isinstance(sign, ast.Sub) else 1)
+            case ast.BinOp(op=ast.Mult() | ast.Div() as sign):
+                a, b = self._ratio(node.left), self._ratio(node.right)
+                b = _Ratio(b.bottom, b.top) if isinstance(sign, ast.Div) else b
+                return _Ratio(self._product(a.top, b.top), self._product(a.bottom, b.bottom))
+        self._refuse("is not linear")
+
+    def _factor(self, name: str) -> Floats:
+        if not re.fullmatch(r"_f\d+", name) or name in self.text:
+            names = [factor.name for factor in self.factors]
+            near = difflib.get_close_matches(name, names, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"The factors are {', '.join(names)}."
+            raise InputError(f"The constraint {self.text!r} names {name!r}, which is no factor. {hint}")
+        factor = self.factors[place := int(name[2:])]
+        if factor.labels:
+            raise InputError(f"The constraint {self.text!r} uses {factor.name!r}, whose levels are text. Use numbers.")
+        return np.eye(len(self.one))[place]
+
+    def _sum(self, a: _Ratio, b: _Ratio, sign: int) -> _Ratio:
+        if np.array_equal(a.bottom, b.bottom):
+            return _Ratio(a.top + sign * b.top, a.bottom)
+        top = self._product(a.top, b.bottom) + sign * self._product(b.top, a.bottom)
+        return _Ratio(top, self._product(a.bottom, b.bottom))
+
+    def _product(self, a: Floats, b: Floats) -> Floats:
+        if a[:-1].any() and b[:-1].any():
+            self._refuse("is not linear")
+        return a * b[-1] if a[:-1].any() else b * a[-1]
+
+    def _constraint(self, left: _Ratio, right: _Ratio, sign: ast.cmpop) -> Constraint:
+        relations: dict[type, Literal["<=", "<", "="]] = {
+            ast.LtE: "<=", ast.GtE: "<=", ast.Lt: "<", ast.Gt: "<", ast.Eq: "="
+        }  # fmt: skip
+        if type(sign) not in relations:
+            self._refuse("has a comparison other than <=, >=, <, > and =")
+        top, bottom = self._sum(*((right, left) if isinstance(sign, ast.Gt | ast.GtE) else (left, right)), -1)
+        ends = bottom[:-1] * np.array([[factor.low, factor.high] for factor in self.factors]).T
+        least, most = ends.min(axis=0).sum() + bottom[-1], ends.max(axis=0).sum() + bottom[-1]
+        if least < 0 < most or least == most == 0:
+            self._refuse("divides by what can be 0 or change its sign")
+        form = top if most > 0 else -top
+        if not np.isfinite(form).all() or not form[:-1].any():
+            self._refuse("does not limit any factor")
+        return Constraint(self.text, form[:-1], relations[type(sign)], -float(form[-1]))
+
+    def _refuse(self, problem: str) -> NoReturn:
+        raise InputError(
+            f"The constraint {self.text[:200]!r} {problem}. Write sums of factors times numbers, or one ratio, "
+            "as in 'a + 2 * b <= 10' or 'a / b >= 0.4'."
+        )

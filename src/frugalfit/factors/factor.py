@@ -1,0 +1,113 @@
+"""One factor, and the values that it may take."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.errors import InputError
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A range, or a list of levels. Levels of text are handled as the numbers 0, 1, 2..., and named last."""
+
+    name: str
+    low: float
+    high: float
+    step: float | None = None
+    log: bool = False
+    levels: tuple[float, ...] = ()
+    labels: tuple[str, ...] = ()
+    digits: int = 3
+    """With no step, how many digits of the range's width, or on a log scale of the value, are kept."""
+
+    @classmethod
+    def of_range(cls, name: str, low: Any, high: Any, step: Any = None, scale: str | None = None) -> "Factor":
+        try:
+            low, high, step = float(low), float(high), None if step is None else float(step)
+        except (TypeError, ValueError):
+            raise InputError(f"Factor {name!r} needs numbers for low and high, or else levels. Give them.") from None
+        scale = (scale or "linear").lower()
+        if not (math.isfinite(high - low) and low <= high):
+            raise InputError(f"Factor {name!r} runs from {low:g} to {high:g}. Give a finite low, no higher than high.")
+        if step is not None and not (math.isfinite(step) and step > 0 and (step <= high - low or low == high)):
+            raise InputError(f"Factor {name!r} has a step of {step:g}. Give one above 0, and within its range.")
+        if scale not in ("linear", "log"):
+            raise InputError(f"Factor {name!r} has the scale {scale!r}. Write log, or leave it empty.")
+        if scale == "log" and low <= 0:
+            raise InputError(f"Factor {name!r} has a log scale, so its low must be above 0, not {low:g}. Raise it.")
+        if low == high:
+            return cls(name, low, high, levels=(low,))
+        if step:
+            high = float(tidy(low + step * math.floor((high - low) / step + 1e-9), high - low))
+        return cls(name, low, high, step, scale == "log")
+
+    @classmethod
+    def of_levels(cls, name: str, levels: list[Any]) -> "Factor":
+        if not levels or len(set(levels)) < len(levels):
+            raise InputError(f"Factor {name!r} has the levels {levels}. List at least one, and each only once.")
+        if all(
+            isinstance(level, int | float) and not isinstance(level, bool) and math.isfinite(level) for level in levels
+        ):
+            return cls(name, min(levels), max(levels), levels=tuple(sorted(map(float, levels))))
+        codes = tuple(map(float, range(len(levels))))
+        return cls(name, 0, len(levels) - 1, levels=codes, labels=tuple(map(str, levels)))
+
+    @property
+    def is_discrete(self) -> bool:
+        return bool(self.step or self.levels)
+
+    @property
+    def count(self) -> float:
+        """How many values it has."""
+        return len(self.levels) or (round((self.high - self.low) / self.step) + 1 if self.step else math.inf)
+
+    def grid(self) -> Floats:
+        """Every value of a discrete factor."""
+        return np.array(self.levels) if self.levels else self.snap(np.linspace(self.low, self.high, int(self.count)))
+
+    @property
+    def extremes(self) -> Floats:
+        """What it is at the region's corners."""
+        return np.array(self.levels if self.labels else sorted({self.low, self.high}))
+
+    def finer(self) -> "Factor":
+        return replace(self, digits=self.digits + 1)
+
+    def spacing(self, values: Floats) -> Floats:
+        """The distance between allowed values, near these."""
+        if self.is_discrete:
+            return np.full_like(values, self.step or np.diff(self.levels).max(initial=0))
+        size = np.maximum(values, self.low) if self.log else np.full_like(values, self.high - self.low)
+        return 10.0 ** (np.floor(np.log10(np.minimum(size, self.high - self.low)) + 1e-9) + 1 - self.digits)
+
+    def snap(self, values: Floats) -> Floats:
+        """The nearest allowed values."""
+        if self.levels:
+            levels = np.array(self.levels)
+            return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
+        spacing, origin = self.spacing(values), self.low if self.step else 0
+        snapped = tidy(
+            origin + spacing * np.round((values - origin) / spacing), self.low if self.log else self.high - self.low
+        )
+        # The ends are allowed even where they have more digits than the rest.
+        near = 0.5 * spacing
+        return np.select([values <= self.low + near, values >= self.high - near], [self.low, self.high], snapped)
+
+    def from_unit(self, unit: Floats, low: float | None = None, high: float | None = None) -> Floats:
+        """Spread numbers from [0, 1) evenly over the allowed values, on the factor's scale, from `low` to `high`."""
+        if self.levels:
+            return np.array(self.levels)[(unit * len(self.levels)).astype(np.intp)]
+        low, high = self.low if low is None else max(low, self.low), self.high if high is None else high
+        if self.log:
+            return self.snap(low * (high / low) ** unit)
+        margin = (self.step or 0) / 2  # so that the ends are as likely as the values between
+        return self.snap(low - margin + unit * (high - low + 2 * margin))
+
+
+def tidy(values: Any, size: float) -> Floats:
+    """Without the dust of binary arithmetic: 0.3, not 0.30000000000000004. `size` is the scale of what matters."""
+    return np.round(values, 10 - math.floor(math.log10(size or 1))) + 0.0

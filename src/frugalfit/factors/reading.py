@@ -1,0 +1,92 @@
+"""Factors from a table or a mapping."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from frugalfit.errors import InputError
+from frugalfit.factors.factor import Factor
+from frugalfit.limits import MAX_FACTORS
+from frugalfit.tables.cells import number_in
+from frugalfit.tables.habits import Habits
+from frugalfit.tables.numbers import is_blank, read_numbers
+from frugalfit.tables.reading import read_table
+
+_FIELDS = ("name", "low", "high", "step", "levels", "scale")
+
+
+def read_factors(source: Any, habits: Habits | None = None) -> list[Factor]:
+    if isinstance(source, Mapping) and not ("name" in source and set(source) <= set(_FIELDS) and len(source) > 1):
+        factors = [_from_python(str(name), given) for name, given in source.items()]
+    elif isinstance(source, list | tuple) and all(isinstance(fields, Mapping) for fields in source):
+        factors = [_from_fields(**_known(fields)) for fields in source]
+    else:
+        factors = _from_table(source, habits)
+    names = [factor.name for factor in factors]
+    if not 0 < len(names) <= MAX_FACTORS:
+        raise InputError(f"There are {len(names):,} factors. Give from 1 to {MAX_FACTORS}.")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two factors are named {twice[0]!r}. Rename or remove one.")
+    return factors
+
+
+def _from_python(name: str, given: Any) -> Factor:
+    if isinstance(given, Mapping):
+        return _from_fields(**_known({**given, "name": name}))
+    if isinstance(given, tuple) and len(given) in (2, 3) and not any(isinstance(end, str) for end in given):
+        return Factor.of_range(name, *given)
+    if isinstance(given, str) or not hasattr(given, "__iter__"):
+        raise InputError(
+            f"Factor {name!r} is {given!r}. Give (low, high), (low, high, step), a list of levels or a dict."
+        )
+    return Factor.of_levels(name, given.tolist() if hasattr(given, "tolist") else list(given))
+
+
+def _known(fields: Mapping[str, Any]) -> Mapping[str, Any]:
+    if unknown := [field for field in fields if field not in _FIELDS]:
+        raise InputError(f"A factor has no field {unknown[0]!r}. Its fields are {', '.join(_FIELDS)}.")
+    return fields
+
+
+def _from_fields(
+    name: str | None = None, low: Any = None, high: Any = None, step: Any = None, levels: Any = None, scale: Any = None
+) -> Factor:
+    if not name:
+        raise InputError("A factor has no name. Give each one.")
+    if levels is None:
+        return Factor.of_range(name, low, high, step, scale)
+    if any(field is not None for field in (low, high, step, scale)):
+        raise InputError(f"Factor {name!r} has both levels and a range. Keep one of them.")
+    if isinstance(levels, str):
+        levels = [level.strip() for level in levels.split(";") if level.strip()]
+        numbers = [None if re.match(r"0\d", level) else number_in(level) for level in levels]
+        levels = levels if None in numbers else numbers
+    return Factor.of_levels(name, list(levels))
+
+
+def _from_table(source: Any, habits: Habits | None) -> list[Factor]:
+    table = read_table(source, _FIELDS, habits)
+    table.require("name")
+    for note in table.notes:
+        if note.startswith("Left out"):
+            warnings.warn(note, stacklevel=4)
+    columns: dict[str, pl.Series] = {}
+    for field in _FIELDS:
+        if column := table.find(field):
+            if field in ("low", "high", "step"):
+                columns[field] = read_numbers(table, column, "Write a plain number.", formatted=False)
+            elif table.cells[column].dtype == pl.List:
+                columns[field] = table.cells[column]
+            else:
+                text = table.text(column)
+                columns[field] = text if field == "name" else text.set(is_blank(text), None)
+    factors = []
+    for k, fields in enumerate(pl.DataFrame(columns).iter_rows(named=True)):
+        try:
+            factors.append(_from_fields(**fields))
+        except InputError as error:
+            raise InputError(f"{table.place(k)}: {error}") from None
+    return factors
