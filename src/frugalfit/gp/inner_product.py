@@ -36,9 +36,18 @@ def tanimoto(products: Floats, left: Floats, right: Floats) -> Floats:
     return (products + 1e-12) / (left + right - products + 1e-12)
 
 
+def angular(products: Floats, left: Floats, right: Floats) -> Floats:
+    """exp(cos - 1): the Gaussian kernel between the rows' directions."""
+    products /= np.sqrt(left + 1e-12)
+    products /= np.sqrt(right + 1e-12)
+    products -= 1
+    return np.exp(products, out=products)
+
+
 KERNELS: dict[str, ProductKernel] = {
     "linear": linear,
     "tanimoto": tanimoto,
+    "angular": angular,
     **{f"gaussian {length:g}": partial(gaussian, squared_length=length) for length in (0.25, 1, 4, 32)},
 }
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask, squared_norms
 from frugalfit.pool.tiles import tiles
-from frugalfit.records import Record
+from frugalfit.records import Record, finite
 from frugalfit.scores.metric import Components
 from frugalfit.scores.wide import WideSurvey
 
@@ -36,7 +36,7 @@ class WideExtent:
 
     @classmethod
     def from_record(cls, record: Record) -> "WideExtent":
-        return cls([Components.from_record(block) for block in record["blocks"]], np.array(record["limits"], float))
+        return cls([Components.from_record(block) for block in record["blocks"]], finite(record["limits"]))
 
 
 def _distances(blocks: list[Components], rows: Block) -> Floats:

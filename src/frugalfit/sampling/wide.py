@@ -4,22 +4,22 @@ This is transductive experimental design (Yu, Bi and Tresp, 2006), under a Gauss
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Positions, stack
+from frugalfit.arrays import Block, Floats, Mask, Positions, stack
 from frugalfit.gp.inner_product import kernel_between
 from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.sampler import Draw
 from frugalfit.scores.metric import Metric
 from frugalfit.scores.wide import WideSurvey
+from frugalfit.threads import ordered_map
 
 # The greedy design costs the square of its size, and gains less and less. Later rows are drawn at random.
 _GREEDY_LABELS = 1500
-_SHORTLIST_RATIO, _LEAST_SHORTLIST = 8, 1500
-_NOISE, _SPECTRA_NOISE = 0.5, 0.02
-_POWER = 0.0
-_KERNEL = "gaussian 1"
+_SHORTLIST_RATIO, _LEAST_SHORTLIST = 5, 1500
+_NOISE, _SPECTRA_NOISE = 0.3, 0.02
 
 
 def draw_wide(
@@ -83,18 +83,23 @@ def _greedy_rows(
 def _prior(wide: WideSurvey, rows: Block, choices: int) -> tuple[Floats, float]:
     """The kernel between the first `choices` rows and all, and the labels' noise variance."""
 
-    def kernel(metric: Metric, dtype: type) -> Floats:
+    def kernel(name: str, metric: Metric, dtype: type) -> Floats:
         points = metric.points(rows, dtype).densified()
-        return kernel_between(_KERNEL, points[:choices], points)
+        # In two parts, because NumPy halves the work of the symmetric one, and the other can run beside it.
+        own = points[:choices]
+        return np.hstack(list(ordered_map(partial(kernel_between, name, own), [own, points[choices:]])))
 
     if not wide.has_spectra:
-        return kernel(wide.prior_metric(_POWER), np.float32), _NOISE
+        # The plain Gaussian kernel would favour rows near the mean, which tell little of a slope.
+        return kernel("angular", wide.prior_metric(0), np.float32), _NOISE
     # What a spectrum measures is often a minor component, which single precision would lose, and has little noise.
-    raw, normalised = (kernel(wide.prior_metric(-0.5, c), float) for c in wide.corrections if not c.derivative)
+    raw, normalised = (
+        kernel("gaussian 1", wide.prior_metric(-0.5, c), float) for c in wide.corrections if not c.derivative
+    )
     return (raw + normalised) / 2, _SPECTRA_NOISE
 
 
-def _greedy(kernel: Floats, noise: float, in_pool: np.ndarray, appeal: Floats, fixed: int, count: int) -> Positions:
+def _greedy(kernel: Floats, noise: float, in_pool: Mask, appeal: Floats, fixed: int, count: int) -> Positions:
     """`count` of the kernel's rows, given its first `fixed`. The variance is summed over the columns `in_pool`.
 
     With S the posterior covariance, label j lowers that sum by |S_j|^2 / (S_jj + noise). It also takes f f' from S,

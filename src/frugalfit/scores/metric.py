@@ -9,7 +9,7 @@ from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions, dense, squared_norms, stack
 from frugalfit.pool.tiles import tiles
-from frugalfit.records import Record
+from frugalfit.records import Record, finite
 from frugalfit.scores.blocks import ColumnBlock
 from frugalfit.scores.spectra import Correction
 
@@ -81,7 +81,7 @@ class Metric:
 
     @classmethod
     def from_record(cls, record: Record) -> "Metric":
-        arrays = (np.array(record[name], float) for name in ("centre", "scale", "axes", "gains"))
+        arrays = (finite(record[name]) for name in ("centre", "scale", "axes", "gains"))
         return cls(Correction.from_record(record["correction"]), *arrays)
 
 
@@ -163,7 +163,7 @@ class Components:
     @classmethod
     def from_record(cls, record: Record) -> "Components":
         mean, scale, directions, variances = (
-            np.array(record[name], float) for name in ("mean", "scale", "directions", "variances")
+            finite(record[name]) for name in ("mean", "scale", "directions", "variances")
         )
         return cls(np.array(record["columns"], np.intp), mean, scale, directions, variances, record["mostly_zero"])
 

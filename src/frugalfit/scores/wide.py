@@ -77,8 +77,13 @@ class WideSurvey:
 
     @cached_property
     def shares(self) -> Floats:
-        """Each block's share of the signal, before any label is seen. It grows only slowly with the block's width."""
-        shares = np.array([1 if block.kind == "category" else len(block.columns) for block in self.blocks]) ** 0.25
+        """Each block's share of the signal, before any label is seen. It grows only slowly with the block's width.
+
+        Lone columns count as one block between them, or many that are idle would drown the rest.
+        """
+        widths = np.array([1 if block.kind == "category" else len(block.columns) for block in self.blocks])
+        lone = max(np.sum(widths == 1), 1)
+        shares = np.where(widths == 1, lone**-0.7, widths**0.3)
         return shares / shares.sum()
 
     def components(self, correction: Correction | None = None) -> list[Components]:

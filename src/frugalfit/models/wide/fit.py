@@ -3,13 +3,16 @@
 The fits are unweighted: with so few labels for each column, the variance that weights add outweighs any bias.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats
+from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.losses import Link, Loss, PowerLoss
-from frugalfit.models.predictor import Prediction, PredictorFit
+from frugalfit.models.outliers import wild_labels
+from frugalfit.models.predictor import Prediction, Predictor, PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.wide.predictors import KernelPredictor, RidgePredictor, Spread
 from frugalfit.models.wide.refit import refit
@@ -35,13 +38,22 @@ def fit_wide_trend(training: TrainingSet) -> RidgeTrend:
     found = labelled.expansion(training.loss, link, linear=True, constant=training.survey.intercept)
     coefs, intercepts = zip(*(m.metric.coefficients(labelled.rows, m.dual) for m in found.members), strict=True)
     coef, intercept = np.sum(coefs, axis=0), found.offset + sum(intercepts)
-    spread, held_out = labelled.spread(found, link(found.held_out))
-    fit = PredictorFit(RidgePredictor(coef, intercept, link, spread), held_out, labelled.optimism(found))
+    fit = labelled.assessed(found, link(found.held_out), partial(RidgePredictor, coef, intercept, link))
     return RidgeTrend(coef, intercept, training.rows @ coef + intercept, fit)
 
 
 def fit_wide_flexible(training: TrainingSet) -> PredictorFit:
-    """It predicts the mean label whatever p is. A link is used if it belongs to the loss, or if it predicts better."""
+    """It predicts the mean label whatever p is, and a wild label gives way to what the others predict for it."""
+    fit = _fit_kernels(training)
+    if training.loss.link or not (wild := wild_labels(training.labels, fit.held_out)).size:
+        return fit
+    labels = training.labels.copy()
+    labels[wild] = fit.held_out.mean[wild]
+    return _fit_kernels(replace(training, labels=labels))
+
+
+def _fit_kernels(training: TrainingSet) -> PredictorFit:
+    """A link is used if it belongs to the loss, or if it predicts better. Its range always holds."""
     labelled, link = _Labelled.of(training), training.link
     loss = training.loss if training.loss.link else PowerLoss()
     links = [link] if loss.link or link.is_identity else [_IDENTITY, link]
@@ -50,9 +62,8 @@ def fit_wide_flexible(training: TrainingSet) -> PredictorFit:
     means = [np.clip(each(found.held_out), *limits) for each, found in zip(links, tried, strict=True)]
     best = int(np.argmin([np.sum((labelled.labels - values) ** 2) for values in means]))
     found, used = tried[best], None if links[best].is_identity else link
-    spread, held_out = labelled.spread(found, means[best])
-    predictor = KernelPredictor(labelled.rows, found.members, found.offset, used, limits, spread)
-    return PredictorFit(predictor, held_out, labelled.optimism(found))
+    predictor = partial(KernelPredictor, labelled.rows, found.members, found.offset, used, limits)
+    return labelled.assessed(found, means[best], predictor)
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ class _Labelled:
     training: TrainingSet
     rows: Block
     labels: Floats
-    order: np.ndarray
+    order: Positions
 
     @classmethod
     def of(cls, training: TrainingSet) -> "_Labelled":
@@ -77,14 +88,12 @@ class _Labelled:
             return found
         return refit(found, self.rows, self.labels, loss, link, constant)
 
-    def spread(self, found: Expansion, means: Floats) -> tuple[Spread, Prediction]:
-        """Scaled to the errors of the held-out `means`; and the held-out predictions, in the training set's order."""
+    def assessed(self, found: Expansion, means: Floats, predictor: Callable[[Spread], Predictor]) -> PredictorFit:
+        """The predictor, with a spread that is scaled to the errors of the held-out `means`."""
         best = found.members[0]
         spread = Spread(best.metric, best.kernel, self.rows[:_SPREAD_LABELS], found.noise, 1, self.training.loss.name)
         shape = spread.held_out(self.rows, means)
-        unit = float(np.sqrt(np.mean(((self.labels - means) / shape) ** 2))) or 1.0
-        back = np.argsort(self.order)
-        return replace(spread, unit=unit), Prediction(means[back], unit * shape[back])
-
-    def optimism(self, found: Expansion) -> float:
-        return 1 + min(0.3, 0.5 * found.settings / len(self.labels))
+        unit = float(np.sqrt(np.mean(((self.labels - means) / shape) ** 2))) or 1e-100
+        back, optimism = np.argsort(self.order), 1 + min(0.3, found.settings / (2 * len(means)))
+        held_out = Prediction(means[back], unit * shape[back])
+        return PredictorFit(predictor(replace(spread, unit=unit)), held_out, optimism, *spread.learning_curve())

@@ -13,7 +13,7 @@ from frugalfit.losses import NAMED_LOSSES, Deviance, Link
 from frugalfit.models.predictor import Prediction, Predictor
 from frugalfit.models.wide.search import Member
 from frugalfit.pool.tiles import tiles
-from frugalfit.records import Record, nullable
+from frugalfit.records import Record, finite, nullable
 from frugalfit.scores.metric import Metric, Points
 
 _MEAN_VARIANCE = 100.0
@@ -46,6 +46,15 @@ class Spread:
         spreads = self._scaled(self._posterior.held_out_variances, means[:own])
         return spreads if own == len(means) else np.r_[spreads, self(rows[own:], means[own:])]
 
+    def learning_curve(self) -> tuple[float, float]:
+        """The share of the variance that is not noise, and the power of the number of labels by which it falls."""
+        half = self._points[: -(-self.rows.shape[0] // 2)]
+        now, before = (
+            max(float(np.mean(posterior.held_out_variances)) - self.noise, 1e-300)
+            for posterior in (self._posterior, self._conditioned(half))
+        )
+        return now / (now + self.noise), float(np.clip(np.log2(before / now), 0.15, 2))
+
     def _scaled(self, variances: Floats, means: Floats) -> Floats:
         if isinstance(loss := NAMED_LOSSES.get(self.loss), Deviance):
             variances = variances * np.maximum(loss.variance(means), 1e-3)
@@ -57,7 +66,10 @@ class Spread:
 
     @cached_property
     def _posterior(self) -> Posterior:
-        kernel = kernel_between(self.kernel, self._points, self._points) + _MEAN_VARIANCE
+        return self._conditioned(self._points)
+
+    def _conditioned(self, points: Points) -> Posterior:
+        kernel = kernel_between(self.kernel, points, points) + _MEAN_VARIANCE
         return Posterior(kernel, self.noise, np.zeros(len(kernel)))
 
     def to_record(self) -> Record:
@@ -101,7 +113,7 @@ class RidgePredictor(Predictor):
     def from_record(cls, record: Record, link: Link) -> "RidgePredictor":
         metric, rows = Metric.from_record(record["metric"]), _rows_from_record(record["rows"])
         spread = Spread.from_record(record["spread"], metric, rows)
-        return cls(np.array(record["coef"], float), float(record["intercept"]), link, spread)
+        return cls(finite(record["coef"]), float(record["intercept"]), link, spread)
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +172,7 @@ class KernelPredictor(Predictor):
     @classmethod
     def from_record(cls, record: Record, link: Link) -> "KernelPredictor":
         rows, metrics = _rows_from_record(record["rows"]), [Metric.from_record(item) for item in record["metrics"]]
-        members = [Member(metrics[m["metric"]], m["kernel"], np.array(m["dual"], float)) for m in record["members"]]
+        members = [Member(metrics[m["metric"]], m["kernel"], finite(m["dual"])) for m in record["members"]]
         low, high = record["limits"]
         limits = -np.inf if low is None else low, np.inf if high is None else high
         spread = Spread.from_record(record["spread"], metrics[0], rows)
@@ -180,7 +192,7 @@ def _rows_to_record(rows: Block) -> Record:
 
 
 def _rows_from_record(record: Record) -> Block:
-    values, shape = np.array(record["values"], float), tuple(record["shape"])
+    values, shape = finite(record["values"]), tuple(record["shape"])
     if record["places"] is None:
         return values.reshape(shape)
     return sparse.csr_array((values, np.divmod(np.array(record["places"], np.intp), shape[1])), shape)
