@@ -1,16 +1,22 @@
 """Labelling unattended."""
 
+import logging
 import os
+import random
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing
 from multiprocessing import get_context
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 from helpers import command, run_program
 from lab import POOL, TRUTH, counts, measure, results, stored_labels
@@ -18,6 +24,7 @@ from lab import POOL, TRUTH, counts, measure, results, stored_labels
 import frugalfit as ff
 from frugalfit.campaign import JobsFailing
 from frugalfit.campaign.running.command import Command, JobFailed
+from frugalfit.campaign.storage import ledger
 
 SIMULATOR = """
 import json, os, sys, time
@@ -33,6 +40,20 @@ print(row["a"] + len(row["site"]))
 
 def python(code, *arguments):
     return [sys.executable, "-SI", "-c", code, *map(str, arguments)]
+
+
+def started(arguments, folder):
+    # A test runner in the background may have been told to ignore Ctrl-C, which its children would inherit.
+    heed = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    return subprocess.Popen(command(*arguments), cwd=folder, stderr=subprocess.PIPE, text=True, **heed)
+
+
+def ended(process):
+    """Its error output. A hang fails the test."""
+    try:
+        return process.communicate(timeout=60)[1]
+    finally:
+        process.kill()
 
 
 def wait_until(condition):
@@ -51,9 +72,7 @@ def is_running(pid):
 def test_a_stopped_run_ends_its_jobs_and_pays_again_only_for_them(campaign, tmp_path, ending):
     log, arguments = tmp_path / "started", ["run", campaign.path, "--budget", 8, "--", *python(SIMULATOR, 4)]
     log.touch()
-    # A test runner in the background may have been told to ignore Ctrl-C, which its children would inherit.
-    heed = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with subprocess.Popen(command(*arguments), cwd=tmp_path, stderr=subprocess.PIPE, text=True, **heed) as process:
+    with started(arguments, tmp_path) as process:
         wait_until(lambda: log.read_text().count("\n") == 4)
         os.kill(process.pid, ending)
         assert "Traceback" not in process.communicate()[1]
@@ -63,6 +82,147 @@ def test_a_stopped_run_ends_its_jobs_and_pays_again_only_for_them(campaign, tmp_
     assert log.read_text().count("\n") == 9
     assert all(row["y"] == row["a"] + len(row["site"]) for row in campaign.export().iter_rows(named=True))
     assert not list(tmp_path.glob(".*lock"))
+
+
+def test_signals_and_kills_at_random_moments_cause_no_hang_and_lose_no_label(tmp_path):
+    pool = pl.DataFrame(np.random.default_rng(0).normal(size=(3000, 2)), schema=["a", "b"])
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y", seed=0)
+    campaign.ask(3000)
+    log, chance, jobs = tmp_path / "paid", random.Random(0), 2
+    # Each job logs its row's number, and gives it as the label.
+    job = ["sh", "-c", """IFS='"' read -r _ _ _ id _; echo "$id" >> paid; echo "$id" """]
+    for ending in [signal.SIGINT, signal.SIGTERM, signal.SIGKILL] * 2:
+        log.write_text("")
+        before = set(campaign.export()["row"])
+        with started(["run", "c", "--take-pending", "--budget", 3000, "--jobs", jobs, "--", *job], tmp_path) as process:
+            wait_until(lambda: log.read_text().count("\n") > jobs)
+            time.sleep(chance.uniform(0, 0.1))
+            process.send_signal(ending)
+            assert "Traceback" not in ended(process)
+        assert process.returncode == (-ending if ending == signal.SIGKILL else 130)
+        paid, stored = log.read_text().split(), dict(campaign.export()[["row", "y"]].rows())
+        assert all(label == int(id_) for id_, label in stored.items())
+        assert before < set(stored)
+        assert before.isdisjoint(paid)
+        assert len(set(paid) - set(stored)) <= jobs
+
+
+def test_ctrl_c_at_any_statement_keeps_every_finished_label(campaign, monkeypatch):
+    connect, statements, chance = sqlite3.connect, [], random.Random(0)
+
+    def interrupting(*arguments, **options):
+        db = connect(*arguments, **options)
+        db.set_trace_callback(lambda _: statements and statements.pop() and signal.raise_signal(signal.SIGINT))
+        return db
+
+    def job(row):
+        if not paid:
+            statements.extend([True] + [False] * chance.randrange(40))
+        paid.append(row["mix"])
+        return measure(row)
+
+    campaign.ask(240)
+    monkeypatch.setattr(sqlite3, "connect", interrupting)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        for _ in range(20):
+            paid = []
+            with ThreadPoolExecutor(2) as executor, pytest.raises(KeyboardInterrupt):
+                campaign.run(job, 240, executor=executor, jobs=2, take_pending=True)
+            assert results(paid).items() <= stored_labels(campaign).items()
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def test_a_run_that_waits_for_a_lock_says_so_hears_ctrl_c_and_prints_its_label(campaign, tmp_path):
+    job = ["sh", "-c", "touch started; until [ -e go ]; do sleep 0.02; done; echo 12.5"]
+    with started(["run", campaign.path, "--budget", 3, "--", *job], tmp_path) as process:
+        wait_until((tmp_path / "started").exists)
+        with closing(sqlite3.connect(campaign.path)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            (tmp_path / "go").touch()
+            assert "Waiting for another command" in process.stderr.readline()
+            process.send_signal(signal.SIGINT)
+            assert "gave 12.5, which could not be stored" in ended(process)
+    assert process.returncode == 130
+
+
+def test_a_signal_that_reaches_the_job_first_does_not_fail_its_row(campaign, tmp_path):
+    log = tmp_path / "started"
+    log.touch()
+    job = ["sh", "-c", "echo $$ >> started; exec sleep 60"]
+    with started(["run", campaign.path, "--budget", 8, "--", *job], tmp_path) as process:
+        wait_until(lambda: log.read_text().count("\n") == 1)
+        os.kill(int(log.read_text()), signal.SIGTERM)
+        wait_until(lambda: log.read_text().count("\n") == 2)
+        process.terminate()
+        ended(process)
+    assert counts(campaign) == (0, 8, 0)
+
+
+def test_a_timeout_ends_children_that_left_the_job_s_group_or_session(tmp_path):
+    code = """if True:
+        import subprocess, sys, time
+        children = [subprocess.Popen(["sleep", "60"], **how) for how in ({"process_group": 0}, {"start_new_session": True})]
+        open(sys.argv[1], "w").write(" ".join(str(child.pid) for child in children))
+        time.sleep(60)"""
+    with Command(python(code, tmp_path / "pids"), timeout=2) as program, pytest.raises(JobFailed, match="no answer"):
+        program({})
+    first, second = (tmp_path / "pids").read_text().split()
+    wait_until(lambda: not is_running(first) and not is_running(second))
+
+
+def test_a_forked_worker_does_not_keep_a_dead_run_s_claim(campaign):
+    code = """if True:
+        import os, sys, frugalfit as ff
+        def job(row):
+            if os.fork() == 0:
+                sys.stdin.read()
+            os._exit(0)
+        ff.Campaign(sys.argv[1]).run(job, 1)"""
+    with subprocess.Popen([sys.executable, "-c", code, campaign.path], stdin=subprocess.PIPE) as process:
+        process.wait()
+        assert campaign.run(measure, 1).labelled == 1
+
+
+def test_the_rows_read_grow_with_the_jobs_and_not_with_their_square(campaign, monkeypatch):
+    read, row = [], ledger.Row
+    monkeypatch.setattr(ledger, "Row", lambda *fields: read.append(1) or row(*fields))
+    assert campaign.run(measure, 100).labelled == 100
+    assert 100 <= len(read) <= 8 * 100
+
+
+@pytest.mark.parametrize("level", [logging.WARNING, logging.INFO])
+def test_a_wrong_link_costs_the_same_at_any_log_level(campaign, caplog, level):
+    campaign.configure(link="sigmoid")
+    with caplog.at_level(level, "frugalfit"), pytest.raises(ff.InputError, match="spans 0 to 1"):
+        campaign.run(lambda row: 50 + measure(row), 100)
+    assert counts(campaign) == (30, 70, 0)
+
+
+def test_a_full_disk_stops_a_run_with_one_message_and_the_label(campaign, cli, monkeypatch, caplog):
+    def full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("tempfile.TemporaryFile", full)
+        assert "No space left" in cli("run", campaign.path, "--budget", 3, "--", "echo", 1).err
+    monkeypatch.setattr(ledger.Journal, "record", full)
+    assert cli("run", campaign.path, "--budget", 3, "--", "echo", 4.5).code == 1
+    assert "gave 4.5, which could not be stored" in caplog.text
+    assert counts(campaign) == (0, 3, 0)
+
+
+def test_yes_and_no_need_the_logistic_loss_and_a_7_stops_the_run(campaign, cli):
+    assert "--loss logistic" in cli("run", campaign.path, "--budget", 4, "--", "echo", "Yes").err
+    campaign.configure(loss="logistic")
+    assert cli("run", campaign.path, "--budget", 4, "--", "echo", "Yes").code == 0
+    answers = iter(["FALSE", True, 0, 7])
+    with pytest.raises(JobsFailing, match=r"gave 7\.0, but the logistic loss takes 0 or 1"):
+        campaign.run(lambda _: next(answers), 20)
+    assert list(stored_labels(campaign).values()) == [1, 1, 1, 1, 0, 1, 0]
+    assert campaign.history()["note"].str.contains("gave 7.0").sum() == 1
+    assert counts(campaign) == (7, 13, 0)
 
 
 def test_two_runs_share_the_budget_and_leave_a_lab_s_rows_alone(campaign):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -35,11 +36,11 @@ while True:
 
 def test_a_kill_at_any_moment_loses_nothing_that_was_acknowledged(campaign):
     chance, seen = random.Random(0), {"asked": set(), "told": set()}
-    for _ in range(8):
+    for lines_first in (1, 2, 3, 4, 1, 2):
         with subprocess.Popen(
             [sys.executable, "-c", ROUNDS, campaign.path], stdout=subprocess.PIPE, text=True
         ) as process:
-            first = process.stdout.readline()
+            first = "".join(process.stdout.readline() for _ in range(lines_first))
             time.sleep(chance.uniform(0, 0.06))
             process.kill()
             lines = (first + process.stdout.read()).split("\n")[:-1]
@@ -142,6 +143,81 @@ def test_a_campaign_of_schema_1_opens_whole_and_goes_on(tmp_path):
     assert counts(campaign) == (26, 3, 1)
     assert len(campaign.history()) == 28
     assert set(campaign.ask(5)["mix"]).isdisjoint(stored_labels(campaign))
+
+
+@pytest.fixture
+def old(tmp_path):
+    return Path(shutil.copy(FIXTURES / "campaign-1.frugal", tmp_path))
+
+
+def layout(path):
+    with closing(sqlite3.connect(path)) as db:
+        names = [name for (name,) in db.execute("SELECT name FROM sqlite_master")]
+        columns = {name: db.execute(f"PRAGMA table_info({name})").fetchall() for name in names}
+        return columns, set(db.execute("SELECT name FROM settings")), db.execute("PRAGMA user_version").fetchone()
+
+
+def test_the_first_write_migrates_to_what_a_new_campaign_has(old, campaign):
+    before, opened = old.read_bytes(), ff.Campaign(old)
+    with pytest.raises(ff.InputError):
+        opened.tell({"no such ID": 1})
+    history = opened.history()
+    assert old.read_bytes() == before
+    opened.ask(1)
+    assert layout(old) == layout(campaign.path)
+    assert opened.history().equals(history)
+    assert (opened.settings.model, campaign.settings.model) == ("linear", "flexible")
+
+
+def test_a_read_only_campaign_of_schema_1_can_be_read(old, monkeypatch):
+    connect = sqlite3.connect
+
+    # File permissions would not bind a test run as root.
+    def read_only(path, **options):
+        return connect(path if path == ":memory:" else f"{path.as_uri()}?mode=ro", uri=True, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", read_only)
+    campaign = ff.Campaign(old)
+    assert counts(campaign) == (26, 3, 1)
+    assert len(campaign.predict()) == campaign.settings.size
+    with pytest.raises(OSError, match="readonly"):
+        campaign.ask(1)
+
+
+KILLED_MIGRATION = """
+import os, sqlite3, sys, frugalfit as ff
+campaign, connect = ff.Campaign(sys.argv[1]), sqlite3.connect
+def doomed(*arguments, **options):
+    db = connect(*arguments, **options)
+    db.execute("PRAGMA cache_size = 1")  # so that changed pages reach the file
+    db.set_trace_callback(lambda statement: statement.startswith("PRAGMA user_version =") and os._exit(9))
+    return db
+sqlite3.connect = doomed
+campaign.ask(1)
+"""
+
+
+def test_a_kill_in_the_middle_of_a_migration_loses_nothing(old):
+    before = layout(old)
+    assert subprocess.run([sys.executable, "-c", KILLED_MIGRATION, old]).returncode == 9
+    campaign = ff.Campaign(old)
+    assert layout(old) == before
+    campaign.bar([])
+    assert campaign.export().write_csv() == (FIXTURES / "campaign-1.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("lost", [1, 60, 4096, 5000])
+def test_a_file_that_has_lost_its_end_is_refused(campaign, lost):
+    campaign.tell(results(campaign.ask(200)["mix"]))
+    campaign.path.write_bytes(campaign.path.read_bytes()[:-lost])
+    with pytest.raises(ff.InputError, match="is damaged"):
+        campaign.export()
+
+
+def test_any_character_may_be_in_the_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len(ff.Campaign.create("file:a?b#%20.frugal", POOL, "y", id="mix").ask(3)) == 3
+    assert [path.name for path in tmp_path.iterdir()] == ["file:a?b#%20.frugal"]
 
 
 def test_a_model_and_a_sample_of_format_1_open_whole():

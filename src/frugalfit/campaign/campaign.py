@@ -13,22 +13,22 @@ import polars as pl
 
 from frugalfit import __version__
 from frugalfit.arguments import check_count
-from frugalfit.campaign import creation, predicting, reference, sheets
+from frugalfit.campaign import creation, new_rows, predicting, reference, sheets
 from frugalfit.campaign.planner import model_of
 from frugalfit.campaign.results import intake
-from frugalfit.campaign.running.runner import Job, RunResult, run_jobs
+from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
 from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage.database import check_integrity, new_database, refuse_existing, transaction
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings, check_group_cost, model_options
-from frugalfit.campaign.storage.source import Copy
 from frugalfit.campaign.view import View, snapshot, viewing
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
+from frugalfit.loop.decision import Goal
 from frugalfit.records import PathLike
-from frugalfit.tables.dataset import Roles, fill_values
-from frugalfit.tables.habits import Habits, Missing
+from frugalfit.tables.habits import Habits, Missing, with_codes
 from frugalfit.tables.reading import read_table
+from frugalfit.tables.roles import Roles
 
 
 class Campaign:
@@ -100,14 +100,27 @@ class Campaign:
             seed: Makes the orders repeatable.
         """
         refuse_existing(Path(path))
-        roles = Roles(_listed(target), id, _listed(drop), _listed(category), _listed(number), Missing(missing))
+        roles = Roles(
+            _listed(target),
+            id,
+            _listed(drop),
+            _listed(category),
+            _listed(number),
+            Missing(missing),
+            show=_listed(show),
+            text=_listed(text),
+            encoder=encoder,
+            cost=cost,
+            group=group,
+            loss=loss,
+        )
+        habits = with_codes(habits, na=na)
         if not roles.targets or not all(name.strip() for name in roles.targets):
             raise InputError("The target needs a name, such as 'strength'.")
         if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**53):
             raise InputError(f"seed must be a whole number from 0 to 2^53, not {seed!r}.")
         settle = partial(
             Settings,
-            numbered=id is None,
             targets=list(roles.targets),
             seed=secrets.randbits(32) if seed is None else seed,
             created_by=__version__,
@@ -117,7 +130,7 @@ class Campaign:
         )
         with new_database(Path(path)) as db:
             if reference.is_too_large_to_copy(pool):
-                notes = reference.found_on_reference(db, Path(pool), roles, settle)
+                notes = reference.found_on_reference(db, Path(pool), roles, settle, habits)
             else:
                 notes = creation.found_on_copy(db, read_table(pool, roles.names, habits), roles, settle)
             now = View(Path(path), db)
@@ -144,32 +157,47 @@ class Campaign:
         return sheets.order_sheet(ledger, ledger.having("pending"))
 
     def tell(
-        self, results: Any, *, old: bool = False, correct: bool = False, habits: Habits | None = None
+        self,
+        results: Any,
+        *,
+        old: bool = False,
+        correct: bool = False,
+        as_run: bool = False,
+        repeats: bool = False,
+        na: Any = (),
+        number: Sequence[str] = (),
+        habits: Habits | None = None,
     ) -> intake.Receipt:
         """Record results: all of them, or none if any is in doubt. The same results twice are harmless.
 
         Args:
             results: A table with the ID and target columns, or a mapping from ID to label. A label is a number,
-                "failed", or empty for a row that is still pending.
+                "failed", or empty for a row that is still pending. In a mapping, None is empty and NaN has failed,
+                as in `fit`. In a data frame, NaN is an empty cell.
             old: Accept rows that were never asked for, as old labels.
             correct: Accept changes to labels. The earlier values stay in the history.
+            as_run: Where the table's features differ from the order's, store them and fit on them.
+            repeats: Take every line of an ID, or a list in a mapping, as one of its readings, and fit on their mean.
+            na: More codes that stand for an empty cell.
+            number: Columns whose values are real although they look like such codes.
             habits: How the file was saved, where that is ambiguous.
         """
         settings = self.settings
         if isinstance(results, Mapping):
-            labels = [None if label is None else str(label) for label in results.values()]
-            results = pl.DataFrame({settings.id_column: list(map(str, results)), settings.target_named(None): labels})
-        table = read_table(results, [settings.id_column, *settings.targets], habits)
+            results = intake.as_frame(results, settings)
+        table = read_table(results, [settings.id_column, *settings.targets], _habits(settings, habits, na, number))
         with viewing(self.path, write=True) as now:
-            return intake.tell(now.ledger, lambda: now.source, table, old=old, correct=correct)
+            allowed = intake.Allowances(old=old, correct=correct, as_run=as_run, repeats=repeats)
+            receipt = intake.tell(now.ledger, lambda: now.source, table, allowed)
+            if receipt.as_run:
+                View(self.path, now.db).remember_survey()
+            return receipt
 
     def correct(self, id: str, label: float | str, *, target: str | None = None) -> intake.Receipt:
-        """Change one label on purpose, to a number or to "failed"."""
-        settings = self.settings
-        table = pl.DataFrame({settings.id_column: [str(id)], settings.target_named(target): [str(label)]})
+        """Change one label on purpose, to a number or to "failed". It replaces all of the row's readings."""
+        table = replace(read_table(intake.as_frame({id: label}, self.settings, target)), source="correction")
         with viewing(self.path, write=True) as now:
-            results = replace(read_table(table), source="correction")
-            return intake.tell(now.ledger, lambda: now.source, results, old=False, correct=True)
+            return intake.tell(now.ledger, lambda: now.source, table, intake.Allowances(correct=True, codes=True))
 
     def fail(self, ids: Sequence[str]) -> None:
         """Mark pending rows as failed."""
@@ -196,12 +224,24 @@ class Campaign:
                 now.ledger.bar(positions)
                 now.ledger.set_open((row for row in now.ledger.having("pending") if row.position in positions), False)
 
-    def add(self, rows: Any, *, missing: str = "refuse", habits: Habits | None = None) -> list[str]:
+    def add(
+        self,
+        rows: Any,
+        *,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        category: Sequence[str] = (),
+        habits: Habits | None = None,
+    ) -> list[str]:
         """Add candidate rows to the pool. Returns notes on what was done."""
         settings = self.settings
-        table = read_table(rows, [settings.id_column, *settings.kinds], habits)
+        habits = with_codes(_habits(settings, habits, na, number), category=category)
+        table = read_table(rows, [settings.id_column, *settings.sheet_columns], habits)
         with viewing(self.path, write=True) as now:
-            return creation.add_rows(now.ledger, table, Missing(missing))
+            notes = creation.add_rows(now.ledger, table, Missing(missing))
+            View(self.path, now.db).remember_survey()
+            return notes
 
     def configure(
         self,
@@ -246,8 +286,9 @@ class Campaign:
         if rows is None:
             parts = now.source.parts()
         else:
-            typical = now.source.frame if isinstance(now.source, Copy) else next(now.source.parts())
-            parts = predicting.new_rows(rows, model, settings, habits, Missing(missing), fill_values(typical))
+            assert model.encoding is not None
+            habits = _habits(settings, habits, (), ())
+            parts = new_rows.rows_to_predict(rows, settings, now.source, model.encoding, habits, Missing(missing))
         return (predicting.predictions(model, settings, part) for part in parts)
 
     def export(self) -> pl.DataFrame:
@@ -287,8 +328,9 @@ class Campaign:
         Raises:
             JobsFailing: If several calls in a row fail. Those rows stay pending.
         """
-        job = Job(function, executor, check_count("jobs", jobs), retry_failed, take_pending)
-        return run_jobs(self.path, job, budget, epsilon, confidence)
+        work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending)
+        start = snapshot(self.path)
+        return run_jobs(start, work, Goal.of(start.survey, budget, epsilon=epsilon, confidence=confidence))
 
     def _ledger(self) -> Ledger:
         with viewing(self.path, write=False) as now:
@@ -296,6 +338,10 @@ class Campaign:
 
     def __repr__(self) -> str:
         return f"Campaign({str(self.path)!r})"
+
+
+def _habits(settings: Settings, habits: Habits | None, na: Any, number: Any) -> Habits:
+    return with_codes(habits, na=[*settings.na, *_listed(na)], number=number)
 
 
 def _listed(names: Any) -> list[str]:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from frugalfit.arrays import Positions
-from frugalfit.campaign.storage.ledger import Ledger, Row
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.features.choice import fit_features
 from frugalfit.fitting import Model
@@ -11,7 +12,6 @@ from frugalfit.fitting.fit import fit_sample
 from frugalfit.fitting.specification import Specification
 from frugalfit.inference.gaps import are_represented, unlike_additions
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.losses import PowerLoss
 from frugalfit.pool import Pool
 from frugalfit.sampling import Sample
 from frugalfit.sampling.batches import add_batch, offer_after, resumed
@@ -43,7 +43,7 @@ def model_of(ledger: Ledger, survey: Survey, rows: list[Row] | None = None) -> M
     awaited = np.array(
         [[row.result(name) is None and row.state in ("pending", "cancelled") for name in targets] for row in rows]
     )
-    strata = unlike_additions(survey, {getattr(row, "pool_size", len(survey.pool)) for row in rows if row.drawn})
+    strata = unlike_additions(survey, {row.order.pool_size for row in rows if row.drawn and row.order})
     sample = _sample(ledger, survey, rows, strata)
     labelled = sample.indices[np.isfinite(labels).any(axis=1)]
     withheld = None if are_represented(strata, labelled, len(survey.pool)) else Reason.NEW_ROWS
@@ -56,5 +56,5 @@ def model_of(ledger: Ledger, survey: Survey, rows: list[Row] | None = None) -> M
 def _sample(ledger: Ledger, survey: Survey, rows: list[Row], strata: list[range]) -> Sample:
     positions = np.array([row.position for row in rows], dtype=np.intp)
     drawn = np.array([row.drawn for row in rows], dtype=bool)
-    options = Options(loss=PowerLoss(ledger.settings.p), features=survey.features)
+    options = Options(loss=ledger.settings.loss_function, features=survey.features)
     return resumed(survey, options, positions, drawn, ledger.barred, strata)

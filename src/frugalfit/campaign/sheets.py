@@ -45,7 +45,7 @@ def _sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
     settings = ledger.settings
     columns = [pl.Series(settings.id_column, [row.id for row in rows], dtype=pl.String)]
     for name in settings.sheet_columns:
-        columns.append(pl.Series(name, [row.as_run.get(name, row.cells[name]) for row in rows], strict=False))
+        columns.append(pl.Series(name, [row.present(name) for row in rows], strict=False))
     for target, labels in zip(settings.targets, ledger.labels(rows).T, strict=True):
         columns.append(pl.Series(target, labels).fill_nan(None))
     return pl.DataFrame(columns)

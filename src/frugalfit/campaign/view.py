@@ -8,13 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
+from frugalfit.campaign.as_run import pool_as_run
 from frugalfit.campaign.planner import model_of, next_positions, survey_for
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage import survey_cache
 from frugalfit.campaign.storage.database import transaction
-from frugalfit.campaign.storage.ledger import Ledger, Row
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
@@ -23,8 +25,18 @@ from frugalfit.scores import Survey
 
 
 class View:
-    def __init__(self, path: Path, db: sqlite3.Connection) -> None:
+    def __init__(self, path: Path, db: sqlite3.Connection, earlier: "View | None" = None) -> None:
+        """If the pool is still as `earlier` saw it, it is not read or surveyed again."""
         self.path, self.db, self.ledger = path, db, Ledger(db)
+        self._pool_key = survey_cache.key_of(self.ledger)
+        if earlier and (earlier.ledger.settings, earlier._pool_key) == (self.ledger.settings, self._pool_key):
+            known = vars(earlier)
+            vars(self).update({name: known[name] for name in ("source", "survey", "_stored_survey") if name in known})
+
+    def detached(self) -> "View":
+        """Read all that the pool and the model need, so that the slow work can outlast the transaction."""
+        _ = self.source, self._stored_survey
+        return self
 
     @cached_property
     def source(self) -> Source:
@@ -33,29 +45,29 @@ class View:
 
     @cached_property
     def survey(self) -> Survey:
-        pool, stored = self.source.pool(), self._stored_survey
+        pool, stored = pool_as_run(self.ledger, self.source), self._stored_survey
         return survey_cache.unpack(stored, pool) if stored else survey_for(pool, self.ledger.settings)
 
     @cached_property
     def _stored_survey(self) -> bytes | None:
-        return survey_cache.read(self.db, self.ledger.settings)
+        return survey_cache.read(self.db, self._pool_key)
 
     def remember_survey(self) -> None:
-        """A referenced pool is slow to pass over, so its survey is stored. Surveying also checks every cell."""
+        """Store the survey for later commands. Surveying also checks every cell."""
         survey = self.survey
-        if self.ledger.settings.reference:
+        if "basis" in vars(survey):
             survey.candidates(len(self.ledger.rows) + len(self.ledger.barred))
-            survey_cache.write(self.db, self.ledger.settings, survey)
+        survey_cache.write(self.db, self._pool_key, survey, with_rows=bool(self.ledger.settings.reference))
 
-    def order(self, count: int, source: str) -> list[Row]:
+    def order(self, count: int, source: str, purchase: int | None = None) -> list[Row]:
         if not self.ledger.rows_left:
             raise InputError(
                 "No row is left to ask for: all are labelled, pending, failed or barred. Add some with add."
             )
         kept = self.survey.kept
         positions = next_positions(self.ledger, self.survey, count)
-        rows = self.ledger.place_order(positions, self.source.rows(positions), source)
-        if self.survey.kept is not kept:
+        rows = self.ledger.place_order(positions, self.source.rows(positions), source, purchase)
+        if self.survey.kept is not kept or not self._stored_survey:
             self.remember_survey()
         return rows
 
@@ -107,7 +119,6 @@ def viewing(path: Path, *, write: bool) -> Iterator[View]:
 
 
 def snapshot(path: Path) -> View:
-    """With all that the pool and the model need already read, so that the slow work does not hold the file."""
+    """For slow work that should not hold the file."""
     with viewing(path, write=False) as now:
-        _ = now.source, now._stored_survey
-        return now
+        return now.detached()

@@ -1,7 +1,7 @@
 """The round of a campaign: ask, tell, predict."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -9,10 +9,7 @@ from frugalfit.cli import options as opt
 from frugalfit.cli.output import claim_output, deliver, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
-from frugalfit.wording import counted
-
-if TYPE_CHECKING:
-    pass
+from frugalfit.wording import counted, figure
 
 
 def ask(
@@ -47,20 +44,42 @@ def tell(
     table: Annotated[Path, Argument(help="Results: a number, 'failed', or empty for a row that is still pending.")],
     old: Annotated[bool, Option("--old", help="Also take rows that were never asked for.")] = False,
     correct: Annotated[bool, Option("--correct", help="Also take changes to labels, keeping the history.")] = False,
+    as_run: Annotated[
+        bool, Option("--as-run", help="The sheet's features are what was really run: fit on them.")
+    ] = False,
+    repeats: Annotated[bool, Option("--repeats", help="Each line of an ID is one reading: fit on their mean.")] = False,
+    na: opt.Na = None,
+    number: opt.Number = None,
     decimal: opt.DecimalMark = None,
+    dates: opt.Dates = None,
     encoding: opt.TextEncoding = None,
     sheet: opt.Sheet = None,
 ) -> None:
     """Record a file of results: all of it, or none."""
     opened = opt.open_campaign(campaign)
     try:
-        receipt = opened.tell(table, old=old, correct=correct, habits=Habits(decimal, None, encoding, sheet))
+        receipt = opened.tell(
+            table,
+            old=old,
+            correct=correct,
+            as_run=as_run,
+            repeats=repeats,
+            na=na,
+            number=number or (),
+            habits=Habits(decimal, dates, encoding, sheet),
+        )
     except InputError as error:
         raise InputError(f"{error} Nothing was recorded.") from error
     taken = [counted(receipt.labelled, "new label"), counted(receipt.failed, "failure")]
     taken += [counted(receipt.corrected, "correction")] * bool(receipt.corrected)
+    taken += [f"more readings of {counted(receipt.repeated, 'label')}"] * bool(receipt.repeated)
+    taken += [f"the settings as run of {counted(receipt.as_run, 'row')}"] * bool(receipt.as_run)
     known = f" {receipt.already_known:,} had been told before." if receipt.already_known else ""
     say(*receipt.notes, f"Took {', '.join(taken)}.{known} {counted(receipt.still_pending, 'row')} still pending.")
+    for target, noise in receipt.noise.items():
+        say(
+            f"Readings of one row scatter by about {figure(noise)} in {target}. No model predicts a reading better than that."
+        )
     next_step("status", campaign)
 
 

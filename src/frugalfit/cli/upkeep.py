@@ -63,13 +63,21 @@ def add(
     campaign: opt.CampaignFile,
     table: Annotated[Path, Argument(help="New rows, with the pool's columns in any order.")],
     missing: opt.Gaps = Missing.REFUSE,
+    na: opt.Na = None,
+    number: opt.Number = None,
+    category: opt.Category = None,
     decimal: opt.DecimalMark = None,
     dates: opt.Dates = None,
     encoding: opt.TextEncoding = None,
     sheet: opt.Sheet = None,
 ) -> None:
     """Add candidate rows to the pool."""
-    say(*opt.open_campaign(campaign).add(table, missing=missing, habits=Habits(decimal, dates, encoding, sheet)))
+    habits = Habits(decimal, dates, encoding, sheet)
+    say(
+        *opt.open_campaign(campaign).add(
+            table, missing=missing, na=na, number=number or (), category=category or (), habits=habits
+        )
+    )
     next_step("status", campaign)
 
 

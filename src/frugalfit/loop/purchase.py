@@ -17,7 +17,7 @@ from frugalfit.scores import Survey
 Oracle: TypeAlias = Callable[[Positions], Any]
 
 # With this many labels, a link that misses them is refused before more are bought.
-_LABELS_TO_JUDGE_A_LINK = 30
+LABELS_TO_JUDGE_A_LINK = 30
 
 
 class Purchase:
@@ -40,7 +40,7 @@ class Purchase:
         """Label the last batch of a sample that extends the present one."""
         self.sample = sample
         for start in range(len(sample) - len(sample.new), len(sample), self._batch_size):
-            if not self._link_judged and start >= _LABELS_TO_JUDGE_A_LINK:
+            if not self._link_judged and start >= LABELS_TO_JUDGE_A_LINK:
                 self._link_judged = True
                 for column in self.labels.reshape(start, -1).T:
                     check_in_range(column, self._link)

@@ -1,25 +1,38 @@
 """Taking in a file of results: all of it, or none."""
 
 import math
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from frugalfit.campaign.results.cells import refuse_other_cells, take_as_run
 from frugalfit.campaign.results.identify import positions_of
-from frugalfit.campaign.storage.ledger import Ledger, Row
+from frugalfit.campaign.results.readings import is_same, take_readings
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.rows import Row
+from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
-from frugalfit.tables.columns import has_result, read_labels, with_ids
+from frugalfit.tables.codes import refuse_codes
+from frugalfit.tables.columns import with_campaign_ids
+from frugalfit.tables.labels import has_result, read_labels, target_columns
 from frugalfit.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """What `tell` took. With several targets, each cell counts."""
+    """What `tell` took. With several targets, each cell counts.
+
+    Attributes:
+        repeated: Labels that gained more readings.
+        as_run: Rows whose settings as run were stored.
+        noise: For each target with repeats, the standard deviation of one reading.
+    """
 
     labelled: int
     failed: int
@@ -27,27 +40,110 @@ class Receipt:
     already_known: int
     still_pending: int
     notes: tuple[str, ...] = ()
+    repeated: int = 0
+    as_run: int = 0
+    noise: dict[str, float] = field(default_factory=dict)
 
 
-def tell(ledger: Ledger, source: Callable[[], Source], table: Table, *, old: bool, correct: bool) -> Receipt:
+@dataclass(frozen=True)
+class Allowances:
+    """What the user has said may be taken, beyond new labels for ordered rows."""
+
+    old: bool = False
+    correct: bool = False
+    as_run: bool = False
+    repeats: bool = False
+    codes: bool = False
+    """Values that look like a code for an empty cell, such as -999."""
+
+
+def as_frame(results: Mapping[Any, Any], settings: Settings, target: str | None = None) -> pl.DataFrame:
+    """A mapping from ID to a label or to a list of readings. NaN is a failure, as it is in `fit`."""
+    lines = [
+        (str(id_), _as_text(label))
+        for id_, labels in results.items()
+        for label in np.array(labels, dtype=object).ravel()
+    ]
+    schema = dict.fromkeys([settings.id_column, settings.target_named(target)], pl.String)
+    return pl.DataFrame(lines, schema=schema, orient="row")
+
+
+def _as_text(label: Any) -> str | None:
+    if isinstance(label, float | np.floating) and math.isnan(label):
+        return "failed"
+    return None if label is None else str(label)
+
+
+def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Allowances) -> Receipt:
     settings = ledger.settings
-    table = with_ids(table, settings.id_column)
-    columns = {target: column for target in settings.targets if (column := table.find(target))}
-    if not columns:
-        table.require(settings.targets[0])
-    results = pl.DataFrame({target: read_labels(table, column) for target, column in columns.items()})
+    table = with_campaign_ids(table, settings.id_column, settings.numbered)
+    columns = target_columns(table, settings.targets, known=[settings.id_column, *settings.kinds, *settings.carried])
+    results = pl.DataFrame({t: _read_results(ledger, table, t, column, allowed) for t, column in columns.items()})
     filled = has_result(results)
     table, results = table.filter(filled), results.filter(filled)
-    assert table.ids is not None
-    table.refuse_cell(
-        table.require(settings.id_column), table.ids.is_null(), "is empty, but the row has a result. Fill in its ID."
-    )
 
     def describe(k: int) -> str:
-        return (
-            f"{table.place(k)}, with {' and '.join(repr(text) for c in columns.values() if (text := table.text(c)[k]))}"
-        )
+        shown = " and ".join(repr(text) for column in columns.values() if (text := table.text(column)[k]))
+        return f"{table.place(k)}, with {shown}"
 
+    rows = _rows_of(ledger, source, table, describe, allowed.old)
+    refuse_other_cells(ledger, table, rows, as_run=allowed.as_run)
+    changed = 0
+    if allowed.as_run and rows:
+        encoding = source().pool().encoding
+        assert encoding is not None
+        changed = take_as_run(ledger, table, rows, encoding, correct=allowed.correct)
+
+    tally: Counter[str] = Counter()
+    take = partial(take_readings, ledger, correct=allowed.correct, repeats=allowed.repeats)
+    for target in columns:
+        values, lines = results[target].to_list(), defaultdict(list)
+        for k, row in enumerate(rows):
+            if values[k] is not None:
+                lines[row.position].append(k)
+        for first, *others in lines.values():
+            told = [values[k] for k in (first, *others)]
+            if allowed.repeats:
+                told = [reading for reading in told if not math.isnan(reading)] or [math.nan]
+            elif (rival := next((k for k in others if not is_same(values[k], told[0])), None)) is not None:
+                raise InputError(
+                    f"{describe(rival)}: row {table.lines[first]} gives this ID another value. "
+                    "Keep one of them, or pass --repeats if both are readings."
+                )
+            readings = told if allowed.repeats else told[:1]
+            tally[take(rows[first], target, readings, table.source, partial(describe, first))] += 1
+    return Receipt(
+        labelled=tally["labelled"],
+        failed=tally["failed"],
+        corrected=tally["corrected"],
+        already_known=tally["known"],
+        still_pending=len(ledger.having("pending")),
+        notes=table.notes,
+        repeated=tally["repeated"],
+        as_run=changed,
+        noise={target: noise for target in columns if (noise := ledger.repeat_noise(target)) is not None},
+    )
+
+
+def _read_results(ledger: Ledger, table: Table, target: str, column: str, allowed: Allowances) -> pl.Series:
+    loss = ledger.settings.loss_function
+    values = read_labels(table, column, yes_no=loss.name == "logistic")
+    if ledger.settings.loss:
+        unfit = pl.Series(loss.refuses(values.to_numpy()))
+        table.refuse_cell(column, unfit, f"is no label for the {loss.name} loss, which takes {loss.takes}. Correct it.")
+    if not allowed.codes:
+        so_far = np.array([reading for row in ledger.rows.values() for reading in row.readings(target)])
+        refuse_codes(table, column, values, beside=so_far[np.isfinite(so_far)])
+    return values
+
+
+def _rows_of(
+    ledger: Ledger, source: Callable[[], Source], table: Table, describe: Callable[[int], str], old: bool
+) -> list[Row]:
+    """The ledger's row for each of the table's. With `old`, any that it lacks are entered."""
+    assert table.ids is not None
+    id_column = table.require(ledger.settings.id_column)
+    table.refuse_cell(id_column, table.ids.is_null(), "is empty, but the row has a result. Fill in its ID.")
     positions = positions_of(table.ids.to_list(), ledger, source, describe)
     unasked = {position: k for k, position in reversed(list(enumerate(positions))) if position not in ledger.rows}
     if unasked and not old:
@@ -58,71 +154,4 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, *, old: boo
     if unasked:
         entering = np.array(sorted(unasked))
         ledger.enter_old(entering, source().rows(entering))
-    rows = [ledger.rows[position] for position in positions]
-    _refuse_shuffled_ids(table, rows, [name for name, kind in settings.kinds.items() if kind == "number"])
-
-    tally: Counter[str] = Counter()
-    for target in columns:
-        first_seen: dict[int, int] = {}
-        for k, (row, result) in enumerate(zip(rows, results[target], strict=True)):
-            if result is None:
-                continue
-            first = first_seen.setdefault(row.position, k)
-            if not _same(result, results[target][first]):
-                raise InputError(
-                    f"{describe(k)}: row {table.lines[first]} gives this ID another value. Keep one of them."
-                )
-            if first == k:
-                tally[_take(ledger, row, target, result, table.source, correct, partial(describe, k))] += 1
-    pending = len(ledger.having("pending"))
-    return Receipt(tally["labelled"], tally["failed"], tally["corrected"], tally["known"], pending, table.notes)
-
-
-def _take(
-    ledger: Ledger, row: Row, target: str, result: float, source: str, correct: bool, where: Callable[[], str]
-) -> str:
-    present = row.result(target)
-    if present is not None and _same(result, present):
-        return "known"
-    has_label = present is not None and not math.isnan(present)
-    told_before = any(
-        entry.target == target
-        and entry.outcome != "pending"
-        and _same(result, math.nan if entry.value is None else entry.value)
-        for entry in row.history
-    )
-    # An old sheet, told again, must not undo what came after it.
-    if told_before and not correct and (has_label or not math.isnan(result)):
-        return "known"
-    if has_label and not correct:
-        raise InputError(
-            f"{where()}: it already has the label {present!r}. To change labels on purpose, pass --correct."
-        )
-    ledger.record(row, target, result, source)
-    return "corrected" if has_label else "failed" if math.isnan(result) else "labelled"
-
-
-def _same(a: float, b: float) -> bool:
-    """To the 15 digits that a spreadsheet keeps."""
-    return math.isclose(a, b, rel_tol=1e-14) or (math.isnan(a) and math.isnan(b))
-
-
-def _refuse_shuffled_ids(table: Table, rows: list[Row], numbers: list[str]) -> None:
-    """Sorting a sheet with only some columns selected leaves each ID beside another row's features and result."""
-    written = {}
-    for name in numbers:
-        if column := table.find(name):
-            values = table.text(column).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-            if not values.has_nulls():
-                written[name] = values
-    if len(written) < 2:
-        return
-    own = [tuple(f"{row.cells[name]:.6g}" for name in written) for row in rows]
-    owners = dict(zip(own, rows, strict=True))
-    seen = [tuple(f"{value:.6g}" for value in values) for values in zip(*written.values(), strict=True)]
-    moved = [k for k, cells in enumerate(seen) if cells != own[k] and cells in owners]
-    if len(moved) > 1:
-        raise InputError(
-            f"{table.place(moved[0])} has the features of ID {owners[seen[moved[0]]].id!r}. Was the sheet sorted without "
-            "its ID column? Mend it, or delete the feature columns if the IDs are right."
-        )
+    return [ledger.rows[position] for position in positions]

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -13,32 +12,29 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any, Self
 
+from frugalfit.campaign.running import reaper
 from frugalfit.errors import CannotStart
+from frugalfit.tables.labels import label_of_word
 
 _TAIL_BYTES = 8192
 _POSIX = os.name == "posix"
 
-# Each job has a process group of its own, so that Ctrl-C cannot reach it half way through printing, and a timeout
-# can end its children too. This helper outlives a killed run just long enough to end the groups that were left.
-_REAPER = """
-import os, signal, sys
-groups = set()
-for line in sys.stdin:
-    groups ^= {int(line)}
-for group in groups:
-    try:
-        os.killpg(group, signal.SIGKILL)
-    except OSError:
-        pass
-"""
+_SIGNAL_STATUSES = {
+    status for name in ("SIGTERM", "SIGINT", "SIGHUP") if (n := getattr(signal, name, None)) for status in (-n, 128 + n)
+}
 
 
 class JobFailed(Exception):
-    pass
+    def __init__(self, message: str, was_signalled: bool = False) -> None:
+        super().__init__(message)
+        self.was_signalled = was_signalled
 
 
 class Command:
-    """A context manager. Leaving it ends every job that is still going. No shell is involved."""
+    """A context manager. Leaving it ends every job that is still going. No shell is involved.
+
+    Each job has a session of its own, so that Ctrl-C cannot reach it half way through printing.
+    """
 
     def __init__(self, arguments: Sequence[str], timeout: float | None = None) -> None:
         self._arguments, self._timeout = list(arguments), timeout
@@ -46,9 +42,9 @@ class Command:
         self._lock, self._closed = threading.Lock(), False
 
     def __enter__(self) -> Self:
-        reaper = [sys.executable, "-IS", "-c", _REAPER]
+        script = [sys.executable, "-P", reaper.__file__]
         self._reaper = (
-            subprocess.Popen(reaper, stdin=subprocess.PIPE, bufsize=0, start_new_session=True) if _POSIX else None
+            subprocess.Popen(script, stdin=subprocess.PIPE, bufsize=0, start_new_session=True) if _POSIX else None
         )
         return self
 
@@ -56,7 +52,9 @@ class Command:
         with self._lock:
             self._closed = True
             for process in self._processes:
-                _kill(process)
+                reaper.end_job(process.pid)
+                self._toggle_reaping(process)
+            self._processes.clear()
         if self._reaper:
             self._reaper.communicate()
 
@@ -67,38 +65,40 @@ class Command:
             problem = f"exit status {code}" if (code := process.wait(self._timeout)) else None
         except subprocess.TimeoutExpired:
             problem = f"no answer within {self._timeout:g} s"
-            _kill(process)
+            reaper.end_job(process.pid)
             process.wait()
         finally:
             with self._lock:
-                self._processes.discard(process)
-                self._toggle_reaping(process)
+                if process in self._processes:
+                    self._processes.remove(process)
+                    self._toggle_reaping(process)
         last_line = output.last_line()
         if problem is None and (labels := _parse(last_line)) is not None:
             return labels
         problem = problem or f"its last line, {last_line[-200:]!r}, is no finite number"
-        raise JobFailed(f"{problem}\n{errors.text()[-1500:]}".strip())
+        raise JobFailed(f"{problem}\n{errors.text()[-1500:]}".strip(), process.returncode in _SIGNAL_STATUSES)
 
     def _start(self, row: dict[str, Any]) -> "subprocess.Popen[bytes]":
-        # A file, not a pipe, so that a program which never reads its input cannot block the writer.
-        with tempfile.TemporaryFile() as given, self._lock:
-            given.write(json.dumps(row).encode() + b"\n")
-            given.seek(0)
-            if self._closed:
-                raise CannotStart("The run has ended.")
-            try:
+        try:
+            # A file, not a pipe, so that a program which never reads its input cannot block the writer.
+            with tempfile.TemporaryFile() as given, self._lock:
+                given.write(json.dumps(row).encode() + b"\n")
+                given.seek(0)
+                if self._closed:
+                    raise OSError("the run has ended")
                 process = subprocess.Popen(
                     self._arguments, stdin=given, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True
                 )
-            except OSError as error:
-                raise CannotStart(f"Cannot start {self._arguments[0]!r}: {error.strerror}.") from error
-            self._processes.add(process)
-            self._toggle_reaping(process)
-            return process
+                self._processes.add(process)
+                self._toggle_reaping(process)
+                return process
+        except OSError as error:
+            raise CannotStart(f"Cannot start {self._arguments[0]!r}: {error.strerror or error}.") from error
 
     def _toggle_reaping(self, process: "subprocess.Popen[bytes]") -> None:
-        if self._reaper and self._reaper.stdin and not self._closed:
-            self._reaper.stdin.write(b"%d\n" % process.pid)
+        if self._reaper and self._reaper.stdin:
+            with suppress(BrokenPipeError):  # a signal to every process ends the reaper too
+                self._reaper.stdin.write(b"%d\n" % process.pid)
 
 
 class _Tail:
@@ -125,17 +125,12 @@ class _Tail:
         return lines[-1].strip() if len(lines) > self._is_cut else ""
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(OSError):
-        os.killpg(process.pid, signal.SIGKILL) if _POSIX else process.kill()
-
-
 def _parse(line: str) -> Any:
-    """A number. For several targets: numbers apart by spaces, or a JSON list or object."""
+    """A number, or a word for yes or no. For several targets: those apart by spaces, or a JSON list or object."""
     try:
         if line.startswith(("[", "{")):
             return json.loads(line)
-        labels = [float(word) for word in re.split(r"\s+", line)]
+        labels = [word if word.isalpha() and label_of_word(word) is not None else float(word) for word in line.split()]
     except ValueError:
         return None
-    return labels if any(map(math.isfinite, labels)) else None
+    return labels if any(isinstance(label, str) or math.isfinite(label) for label in labels) else None

@@ -1,49 +1,50 @@
-"""Showing a run's progress, its bound and the time left: a bar on a terminal, and log lines elsewhere."""
+"""Showing a run's progress, its accuracy and the time left: a bar on a terminal, and log lines elsewhere.
+
+Nothing here bears on what the run buys.
+"""
 
 import logging
 import math
 import time
 from collections.abc import Callable
 from datetime import timedelta
-from pathlib import Path
 
-from frugalfit.campaign.view import View, snapshot, viewing
-from frugalfit.inference.uncertainty import Uncertainty
-from frugalfit.loop.stopping import Goal
+from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.progress import is_watched
 
 logger = logging.getLogger("frugalfit")
 
+_LINE_SECONDS = 5
 
-class Outlook:
-    def __init__(self, path: Path, goal: Goal, update: Callable[..., None]) -> None:
-        self._path, self._goal, self._update = path, goal, update
-        self._started = self._next_look = self._next_line = time.monotonic()
-        self._bound, self._expected_total = goal.describe([]), goal.budget
 
-    def look(self, now: View) -> list[Uncertainty]:
-        """Refit, and note the bound and the forecast."""
-        began = time.monotonic()
-        targets = now.model.uncertainties if now.model else []
-        self._bound = self._goal.describe(targets)
-        if self._goal.epsilon is not None and targets:
-            done = len(now.ledger.having("labelled", "failed"))
-            self._expected_total = min(done + self._goal.forecast(targets), self._goal.budget)
-        # Refitting for the display alone takes at most a twentieth of the time.
-        self._next_look = time.monotonic() + max(20 * (time.monotonic() - began), 2)
-        return targets
+class Display:
+    def __init__(self, update: Callable[..., None]) -> None:
+        self._update = update
+        self._started = self._next_line = time.monotonic()
+        self._next_refit = self._started + 2
+        self._standing, self._done, self._total, self._finished_here = "", 0, 0, 0
 
-    def show(self, finished: int, running: int) -> None:
-        """`finished` and `running` count this run's own jobs."""
-        if not is_watched() and not logger.isEnabledFor(logging.INFO):
-            return
-        if time.monotonic() >= self._next_look:
-            self.look(snapshot(self._path))
-        with viewing(self._path, write=False) as now:
-            done = len(now.ledger.having("labelled", "failed"))
-        total = max(self._expected_total, done + running)
-        self._update(done, self._bound, total)
-        if finished and not is_watched() and time.monotonic() >= self._next_line:
-            self._next_line = time.monotonic() + 5
-            left = timedelta(seconds=math.ceil((time.monotonic() - self._started) / finished * (total - done)))
-            logger.info("%d of about %d done, %s, %s left", done, total, self._bound, left)
+    @property
+    def wants_refit(self) -> bool:
+        return (is_watched() or logger.isEnabledFor(logging.INFO)) and time.monotonic() >= self._next_refit
+
+    def refitted(self, standing: str, seconds: float) -> None:
+        """Refitting for the display alone takes at most a twentieth of the time."""
+        self._standing, self._next_refit = standing, time.monotonic() + max(20 * seconds, 2)
+
+    def count(self, ledger: Ledger, total: int) -> None:
+        self._done, self._total = len(ledger.having("labelled", "failed")), total
+
+    def advance(self, is_retry: bool) -> None:
+        self._finished_here += 1
+        self._done += not is_retry
+
+    def show(self, running: int) -> None:
+        done, total, now = self._done, max(self._total, self._done + running), time.monotonic()
+        self._update(done, self._standing, total)
+        if self._finished_here and not is_watched() and now >= self._next_line:
+            self._next_line = now + _LINE_SECONDS
+            left = timedelta(seconds=math.ceil((now - self._started) / self._finished_here * (total - done)))
+            logger.info(
+                "%s", ", ".join(filter(None, [f"{done} of about {total} done", self._standing, f"{left} left"]))
+            )

@@ -2,28 +2,40 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from frugalfit.campaign.running.claims import is_live, live_claim
-from frugalfit.campaign.running.display import Outlook
-from frugalfit.campaign.storage.ledger import Ledger, Row
-from frugalfit.campaign.view import snapshot, viewing
-from frugalfit.errors import CannotStart, InputError
+from frugalfit.campaign.running.attempts import Attempt, failing_streak
+from frugalfit.campaign.running.backlog import Backlog
+from frugalfit.campaign.running.claims import live_claim
+from frugalfit.campaign.running.display import Display
+from frugalfit.campaign.running.interrupts import Interrupts
+from frugalfit.campaign.running.ordering import Ordering
+from frugalfit.campaign.storage.database import Database
+from frugalfit.campaign.storage.ledger import Journal
+from frugalfit.campaign.view import View
+from frugalfit.errors import InputError
 from frugalfit.fitting.stop import Stop
-from frugalfit.loop.stopping import Goal
+from frugalfit.loop.decision import Goal
+from frugalfit.loop.purchase import LABELS_TO_JUDGE_A_LINK
+from frugalfit.losses import as_link
+from frugalfit.models.labels import check_in_range
 from frugalfit.progress import progress_bar
 
 logger = logging.getLogger("frugalfit")
 
-FAILURES_IN_A_ROW = 5
-_NOTE_LENGTH = 2000
+_POLL_SECONDS = 0.1
+# A scheduler or a shutdown signals every process, and may reach the jobs this long before the run.
+_SIGNAL_LAG_SECONDS = 2
+# How long a run that is ending waits for another command's lock, to store its last labels.
+_LAST_WAIT_SECONDS = 3
 
 
 class JobsFailing(RuntimeError):
@@ -44,7 +56,7 @@ class RunResult:
 
 
 @dataclass(frozen=True)
-class Job:
+class Jobs:
     function: Callable[[dict[str, Any]], Any]
     executor: Executor | None
     slots: int
@@ -52,177 +64,177 @@ class Job:
     take_pending: bool
 
 
-@dataclass
-class _Attempt:
-    row: Row
-    is_retry: bool
-    error: str | None = None
-    succeeded: bool = False
-
-
-def run_jobs(path: Path, job: Job, budget: int | None, epsilon: float | None, confidence: float) -> RunResult:
-    goal = Goal.of(budget, epsilon, confidence, snapshot(path).survey.basis.rank)
+def run_jobs(start: View, jobs: Jobs, goal: Goal) -> RunResult:
     if goal.is_capped:
         logger.warning("The campaign will grow to at most %d rows. Give a budget to change that.", goal.budget)
-    executor = job.executor or ThreadPoolExecutor(job.slots)
+    executor = jobs.executor or ThreadPoolExecutor(jobs.slots)
     try:
-        with live_claim(path) as claim, progress_bar("Running", goal.budget) as update:
-            return _Run(path, job, goal, claim, executor, Outlook(path, goal, update)).complete()
+        with (
+            Interrupts() as interrupts,
+            live_claim(start.path) as claim,
+            closing(Database(start.path, on_wait=interrupts.check)) as database,
+            progress_bar("Running", 0) as update,
+        ):
+            backlog, display = (
+                Backlog(database, claim, goal.budget, jobs.retry_failed, jobs.take_pending),
+                Display(update),
+            )
+            ordering = Ordering(database, start, goal, backlog, display)
+            return _Run(start, database, interrupts, jobs, executor, backlog, ordering, display).complete()
     finally:
-        if executor is not job.executor:
+        if executor is not jobs.executor:
             executor.shutdown(wait=False)
 
 
 class _Run:
-    def __init__(self, path: Path, job: Job, goal: Goal, claim: str, executor: Executor, outlook: Outlook) -> None:
-        self.path, self.job, self.goal = path, job, goal
-        self.claim, self.executor, self.outlook = claim, executor, outlook
-        self.running: dict[Future[Any], _Attempt] = {}
-        self.attempts: list[_Attempt] = []
+    def __init__(
+        self,
+        start: View,
+        database: Database,
+        interrupts: Interrupts,
+        jobs: Jobs,
+        executor: Executor,
+        backlog: Backlog,
+        ordering: Ordering,
+        display: Display,
+    ) -> None:
+        self.settings, self.database, self.interrupts = start.ledger.settings, database, interrupts
+        self.jobs, self.executor = jobs, executor
+        self.backlog, self.ordering, self.display = backlog, ordering, display
+        self.running: dict[Future[Any], Attempt] = {}
+        self.first_tries: list[Attempt] = []
         """In the order started."""
+        self.retries: list[Attempt] = []
+        self.labels = start.ledger.labels(start.ledger.having("labelled")).tolist()
+        self.next_link_check = LABELS_TO_JUDGE_A_LINK
         self.stop: Stop | None = None
         self.outage: str | None = None
+        self.misfit: InputError | None = None
+        """Why the model cannot take the labels, so that no more should be bought."""
 
     def complete(self) -> RunResult:
         try:
             while self._fill_slots():
                 self._show_progress()
-                # A short wait lets Ctrl-C through on every system.
-                while not (done := wait(self.running, 1, FIRST_COMPLETED).done):
-                    pass
+                while not (done := wait(self.running, _POLL_SECONDS, FIRST_COMPLETED).done):
+                    self.interrupts.check()
                 for future in done:
+                    self.interrupts.check()
                     self._record(self.running[future], future)
                     del self.running[future]
-        except BaseException:
-            # A call that cannot be cancelled may still finish, and its label is paid for.
-            for future, attempt in self.running.items():
-                if not future.cancel():
-                    future.add_done_callback(partial(self._record, attempt, labels_only=True))
+            return self._conclude()
+        except BaseException as error:
+            self.database.close()
+            self._wind_up(isinstance(error, KeyboardInterrupt))
             raise
-        return self._conclude()
 
     def _fill_slots(self) -> bool:
-        while len(self.running) < self.job.slots and not self.outage and (attempt := self._take() or self._order()):
-            self.attempts.append(attempt)
-            self.running[self.executor.submit(self.job.function, attempt.row.cells)] = attempt
+        while (idle := self.jobs.slots - len(self.running)) and not self.outage and not self.misfit:
+            self.interrupts.check()
+            try:
+                self._check_link()
+                if (row := self.backlog.take()) is None:
+                    with self.interrupts.allowed():
+                        self.stop = self.ordering.restock(len(self.running), idle)
+                    if self.stop:
+                        break
+                    continue
+            except InputError as error:  # the jobs in flight are paid for, so they finish first
+                self.misfit = error
+                break
+            attempt = Attempt(row, is_retry=row.state == "failed")
+            (self.retries if attempt.is_retry else self.first_tries).append(attempt)
+            given = {self.settings.id_column: row.id} | row.cells | row.as_run
+            self.running[self.executor.submit(self.jobs.function, given)] = attempt
         return bool(self.running)
 
-    def _take(self) -> _Attempt | None:
-        """Claim a row that is waiting for a job."""
-        with viewing(self.path, write=True) as now:
-            ledger = now.ledger
-            if (row := self._first_free(ledger)) is None:
-                return None
-            ledger.set_claim(row, self.claim)
-        row.cells = {ledger.settings.id_column: row.id} | row.cells
-        return _Attempt(row, is_retry=row.state == "failed")
-
-    def _first_free(self, ledger: Ledger) -> Row | None:
-        claims = {row.claim for row in ledger.rows.values() if row.claim}
-        live = {claim for claim in claims if claim == self.claim or is_live(self.path, claim)}
-        waiting = [
-            row
-            for row in ledger.having("pending")
-            if (row.order and row.order.source == "run") or self.job.take_pending
-        ]
-        waiting = [row for row in waiting if row.claim not in live]
-        if len(ledger.in_play) - len(waiting) >= self.goal.budget:
-            waiting = []
-        if self.job.retry_failed:
-            tried = {attempt.row.position for attempt in self.attempts} | set(ledger.barred.tolist())
-            waiting += [row for row in ledger.having("failed") if row.claim not in live and row.position not in tried]
-        return next(iter(waiting), None)
-
-    def _order(self) -> _Attempt | None:
-        """Decide whether to go on, and if so order a batch."""
-        before = snapshot(self.path)
-        targets = self.outlook.look(before) if self.goal.epsilon is not None else []
-        self.stop = self.goal.verdict(targets, len(before.ledger.in_play), before.ledger.rows_left)
-        if self.stop:
-            return None
-        with viewing(self.path, write=True) as now:
-            spent = len(now.ledger.in_play)
-            size = max(self.goal.next_batch(targets, spent) - len(self.running), self.job.slots - len(self.running))
-            size = self.goal.budget - spent if self.goal.epsilon is None else min(size, self.goal.budget - spent)
-            if size > 0 and now.ledger.rows_left and self._first_free(now.ledger) is None:
-                now.order(size, "run")
-        return self._take() or self._order()
-
-    def _record(self, attempt: _Attempt, future: Future[Any], *, labels_only: bool = False) -> None:
-        targets, error = attempt.row.targets, future.exception()
-        if isinstance(error, KeyboardInterrupt) and not labels_only:
-            raise error
-        try:
-            labels = np.full(len(targets), np.nan) if error else _labels_of(future.result(), targets)
-        except (TypeError, ValueError, KeyError) as problem:
-            labels, error = np.full(len(targets), np.nan), problem
-        attempt.succeeded = bool(np.isfinite(labels).any())
-        if not attempt.succeeded:
-            attempt.error = (f"{type(error).__name__}: {error}" if error else "The label was not finite.")[
-                -_NOTE_LENGTH:
-            ]
-            if isinstance(error, CannotStart):
-                self.outage = str(error)
-            if labels_only or self.outage:
-                return
-        with viewing(self.path, write=True) as now:
-            row = now.ledger.rows[attempt.row.position]
-            for target, label in zip(targets, labels.tolist(), strict=True):
-                _record_result(now.ledger, row, target, label, attempt.error or "")
-            now.ledger.set_claim(row, None)
-            if not attempt.succeeded and (streak := self._streak(attempt)):
-                self._declare_outage(now.ledger, streak)
-
-    def _streak(self, attempt: _Attempt) -> list[_Attempt]:
-        """The failures started next to this one, if there are enough. By finishing time, quick failures would bunch."""
-        streak: list[_Attempt] = []
-        for other in (other for other in self.attempts if not other.is_retry):
-            if other.error is None and any(member is attempt for member in streak):
-                break
-            streak = [*streak, other] if other.error is not None else []
-        return streak if len(streak) >= FAILURES_IN_A_ROW and any(member is attempt for member in streak) else []
-
-    def _declare_outage(self, ledger: Ledger, streak: list[_Attempt]) -> None:
-        self.outage = f"{len(streak)} jobs in a row failed. The last said:\n{streak[-1].error}"
-        for attempt in streak:
-            row = ledger.rows[attempt.row.position]
-            for target in row.targets:
-                if math.isnan(row.result(target) or 0):
-                    ledger.record(row, target, None, "run", "Several jobs in a row failed.")
-
-    def _conclude(self) -> RunResult:
-        fresh = [attempt for attempt in self.attempts if not attempt.is_retry]
-        if not self.outage and len(fresh) > 1 and not any(attempt.succeeded for attempt in self.attempts):
-            with viewing(self.path, write=True) as now:
-                self._declare_outage(now.ledger, fresh)
-        if self.outage:
-            with viewing(self.path, write=False) as now:
-                rows = [now.ledger.rows[attempt.row.position] for attempt in fresh]
-            raise JobsFailing(self.outage, [row.id for row in rows if row.state == "pending"])
-        assert self.stop is not None
-        succeeded = sum(attempt.succeeded for attempt in self.attempts)
-        return RunResult(succeeded, len(self.attempts) - succeeded, self.stop)
+    def _check_link(self) -> None:
+        """At fixed counts of labels, so that what a wrong link costs does not depend on timing."""
+        if len(self.labels) >= self.next_link_check:
+            self.next_link_check = 2 * len(self.labels)
+            for column in np.transpose(self.labels):
+                check_in_range(column, as_link(self.settings.link))
 
     def _show_progress(self) -> None:
+        if self.display.wants_refit:
+            with self.interrupts.allowed():
+                self.ordering.refit_for_display()
+        self.display.show(len(self.running))
+
+    def _record(self, attempt: Attempt, future: Future[Any]) -> None:
+        if isinstance(future.exception(), KeyboardInterrupt):
+            raise KeyboardInterrupt
+        attempt.settle(future, self.settings)
+        if self.outage and attempt.error and not attempt.stops_run:
+            return
+        with self.database.transaction(write=True) as db:
+            journal = Journal(db, self.settings)
+            attempt.record(journal)
+            if attempt.succeeded:
+                self.labels.append(attempt.labels)
+            elif attempt.stops_run:
+                self.outage = self.outage or attempt.error
+            elif not attempt.is_retry and (streak := failing_streak(self.first_tries, attempt)):
+                self._declare_outage(journal, streak)
+        self.display.advance(attempt.is_retry)
+
+    def _declare_outage(self, journal: Journal, streak: list[Attempt]) -> None:
+        self.outage = f"{len(streak)} jobs in a row failed. The last said:\n{streak[-1].error}"
+        for attempt in streak:
+            attempt.reopen(journal, "Several jobs in a row failed.")
+
+    def _conclude(self) -> RunResult:
+        attempts = self.first_tries + self.retries
+        last_signal = max((attempt.ended_at for attempt in attempts if attempt.was_signalled), default=-math.inf)
+        with self.interrupts.allowed():
+            time.sleep(max(last_signal + _SIGNAL_LAG_SECONDS - time.monotonic(), 0))
+        succeeded = sum(attempt.succeeded for attempt in attempts)
+        if not self.outage and len(self.first_tries) > 1 and not succeeded:
+            with self.database.transaction(write=True) as db:
+                self._declare_outage(Journal(db, self.settings), self.first_tries)
+        if self.outage:
+            with self.database.transaction(write=False) as db:
+                rows = [Journal(db, self.settings).row(each.row.position) for each in self.first_tries if each.error]
+            raise JobsFailing(self.outage, [row.id for row in rows if row.state == "pending"])
+        if self.misfit:
+            raise InputError(f"{self.misfit} The run has stopped, and every label is kept.") from self.misfit
+        assert self.stop is not None
+        return RunResult(succeeded, len(attempts) - succeeded, self.stop)
+
+    def _wind_up(self, is_interrupted: bool) -> None:
+        """A call that cannot be cancelled may still finish, and its label is paid for."""
+        lately = time.monotonic() - _SIGNAL_LAG_SECONDS
+        doubtful = [
+            attempt
+            for attempt in (self.first_tries if is_interrupted else [])
+            if attempt.error and (attempt.was_signalled or attempt.ended_at > lately)
+        ]
+        finished = {future: attempt for future, attempt in self.running.items() if future.done()}
+        for future, attempt in self.running.items():
+            if future not in finished and not future.cancel():
+                future.add_done_callback(partial(self._store_late, attempt))
+        self._store_last(finished, doubtful)
+
+    def _store_late(self, attempt: Attempt, future: Future[Any]) -> None:
+        self._store_last({future: attempt}, [])
+
+    def _store_last(self, finished: dict[Future[Any], Attempt], doubtful: list[Attempt]) -> None:
+        """Labels that cannot be stored are logged, so that they can be told later."""
+        for future, attempt in finished.items():
+            if not future.cancelled():
+                attempt.settle(future, self.settings)
+        paid_for = [attempt for attempt in finished.values() if any(map(math.isfinite, attempt.labels))]
+        if not paid_for and not doubtful:
+            return
         try:
-            self.outlook.show(len(self.attempts) - len(self.running), len(self.running))
-        except InputError as error:  # the labels rule out the link, so buy no more
-            self.outage = str(error)
-
-
-def _labels_of(answer: Any, targets: list[str]) -> Any:
-    values = [answer[target] for target in targets] if isinstance(answer, Mapping) else answer
-    labels = np.array(values, dtype=float).ravel()
-    if len(labels) != len(targets):
-        raise ValueError(f"expected {len(targets)} numbers, and got {answer!r}")
-    return np.where(np.isfinite(labels), labels, np.nan)
-
-
-def _record_result(ledger: Ledger, row: Row, target: str, label: float, note: str) -> None:
-    """A label that someone told in the meantime stands. The job's own goes into the history before it."""
-    present = row.result(target)
-    if present is None or math.isnan(present):
-        ledger.record(row, target, label, "run", note)
-    elif math.isfinite(label) and label != present:
-        ledger.record(row, target, label, "run", "The row already had a label.")
-        ledger.record(row, target, present, "run", "Kept the earlier label.")
+            with (
+                closing(Database(self.database.path, _LAST_WAIT_SECONDS)) as database,
+                database.transaction(write=True) as db,
+            ):
+                for attempt in paid_for:
+                    attempt.record(Journal(db, self.settings))
+                for attempt in doubtful:
+                    attempt.reopen(Journal(db, self.settings), "It failed as the run was being stopped.")
+        except (OSError, InputError, KeyboardInterrupt):
+            for attempt in paid_for:
+                logger.error("The job for %s, which could not be stored. Enter it with tell.", attempt.describe())

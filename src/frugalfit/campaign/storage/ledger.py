@@ -13,8 +13,7 @@ import polars as pl
 from frugalfit.arrays import Floats, Positions
 from frugalfit.campaign.storage.rows import Entry, Order, Outcome, Row
 from frugalfit.campaign.storage.settings import Settings
-
-__all__ = ["Journal", "Ledger", "Row"]
+from frugalfit.tables.writing import as_written
 
 
 class Journal:
@@ -117,6 +116,10 @@ class Ledger(Journal):
         """The price of the rows that were ordered and not cancelled. Without prices, their number."""
         return self.price_of(self.in_play)
 
+    def budget_used(self, rows: list[Row]) -> float:
+        """Money where there are prices, and otherwise rows, old ones included."""
+        return self.price_of(rows) if self.settings.is_priced else len(rows)
+
     def price_of(self, rows: Iterable[Row]) -> float:
         """Each group is paid for once in each purchase. Old labels are free."""
         cost, group = self.settings.cost, self.settings.group
@@ -156,7 +159,7 @@ class Ledger(Journal):
     def _enter(self, positions: Positions, cells: pl.DataFrame, order: Order | None) -> list[Row]:
         """A row that was cancelled earlier moves to the end, and keeps its history."""
         settings, drawn = self.settings, order is not None
-        shown = cells.select(name for name in cells.columns if name in {settings.id_column, *settings.sheet_columns})
+        shown = as_written(cells[[settings.id_column, *settings.sheet_columns]])
         for position, values in zip(positions.tolist(), shown.iter_rows(named=True), strict=True):
             id_, text = values.pop(settings.id_column), _cells_text(values)
             self.db.execute(

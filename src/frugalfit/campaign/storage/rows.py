@@ -47,10 +47,9 @@ class Row:
     as_run: dict[str, Any] = field(default_factory=dict)
     """The features whose values as run differed from `cells`."""
 
-    @property
-    def pool_size(self) -> int | None:
-        """The rows that the pool had when this one was drawn. None for a row that was never ordered."""
-        return self.order.pool_size if self.order else None
+    def present(self, name: str) -> Any:
+        """A cell as it was run."""
+        return self.as_run.get(name, self.cells[name])
 
     def versions(self, target: str) -> list[list[float]]:
         """Each result that the target has had, as its readings: [NaN] for a failure, and [] for no word."""

@@ -10,12 +10,11 @@ from typing import Any
 from frugalfit.arguments import check_count, check_p
 from frugalfit.errors import InputError
 from frugalfit.features import Polynomial
-from frugalfit.losses import as_link
-from frugalfit.pool.encoding import Kind
+from frugalfit.losses import Loss, as_link, as_loss
 from frugalfit.records import Record
+from frugalfit.tables.columns import ColumnKind
 
 _MODELS = ("flexible", "linear")
-_LOSSES = ("logistic", "poisson")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +23,7 @@ class Settings:
     numbered: bool
     """Whether the IDs are row numbers that the campaign made up."""
     targets: list[str]
-    kinds: dict[str, Kind]
+    kinds: dict[str, ColumnKind]
     """The features."""
     size: int
     seed: int
@@ -52,6 +51,10 @@ class Settings:
         return Polynomial(self.degree) if self.degree > 1 else None
 
     @property
+    def loss_function(self) -> Loss:
+        return as_loss(self.loss, None if self.loss else self.p)
+
+    @property
     def carried(self) -> list[str]:
         """Columns that the pool keeps although they are no features."""
         named = dict.fromkeys([*self.text, *self.show, self.cost, self.group])
@@ -60,7 +63,7 @@ class Settings:
     @property
     def sheet_columns(self) -> list[str]:
         """What an order shows between the ID and the targets."""
-        return [*(name for name in self.kinds if str(self.kinds[name]) != "vector"), *self.carried]
+        return [*(name for name in self.kinds if self.kinds[name] != "vector"), *self.carried]
 
     @property
     def is_priced(self) -> bool:
@@ -151,8 +154,7 @@ def model_options(
     if loss == "none":
         changes["loss"] = None
     elif loss is not None:
-        if loss not in _LOSSES:
-            raise InputError(f"loss must be 'logistic' for yes or no, 'poisson' for counts, or 'none', not {loss!r}.")
+        as_loss(loss, None)
         if p is not None or link is not None:
             raise InputError(f"The {loss} loss has its own link, and no p. Pass either --loss, or --p and --link.")
         changes |= {"loss": str(loss), "p": 2.0, "link": "identity"}

@@ -1,4 +1,4 @@
-"""A referenced pool's survey, stored so that later commands need no pass. It can always be made again."""
+"""The pool's survey, stored so that later commands need no pass over the pool. It can always be made again."""
 
 import io
 import json
@@ -9,50 +9,67 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit import __version__
-from frugalfit.campaign.storage.settings import Settings
+from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.features.choice import features_from_record
 from frugalfit.pool import Pool
 from frugalfit.scores import Basis, Candidates, Survey
 
 # SQLite holds at most 1 GB in a value.
 _MAX_BYTES = 900 * 10**6
-_BASIS_ARRAYS = ("shift", "matrix", "offset", "mean", "spread")
 
 
-def read(db: sqlite3.Connection, settings: Settings) -> bytes | None:
-    found = db.execute("SELECT content FROM cache WHERE key = ?", (_key(settings),)).fetchone()
-    return found and found[0]
+def key_of(ledger: Ledger) -> str:
+    """All that the survey depends on and that can change. Rows and settings as run are only ever added."""
+    settings, [(amendments,)] = ledger.settings, ledger.db.execute("SELECT count(*) FROM as_run").fetchall()
+    return f"survey 2 {__version__} degree {settings.degree} rows {settings.size} as run {amendments}"
 
 
-def write(db: sqlite3.Connection, settings: Settings, survey: Survey) -> None:
-    basis, kept = survey.basis, survey.kept
-    assert kept is not None
-    facts = {"features": basis.features and basis.features.to_record(), "condition": basis.condition}
-    arrays: dict[str, Any] = {name: getattr(basis, name) for name in _BASIS_ARRAYS}
-    arrays |= {"positions": kept.positions, "counts": kept.counts}
-    if sparse.issparse(kept.rows):
-        arrays |= {"data": kept.rows.data, "indices": kept.rows.indices, "indptr": kept.rows.indptr}
-    else:
-        arrays["rows"] = kept.rows
+def read(db: sqlite3.Connection, key: str) -> bytes | None:
+    found = db.execute("SELECT content FROM cache WHERE key = ?", (key,)).fetchall()
+    return found[0][0] if found else None
+
+
+def write(db: sqlite3.Connection, key: str, survey: Survey, *, with_rows: bool) -> None:
+    """Whatever the survey has found so far. The candidates' rows are worth their space only if the pool is far away."""
+    facts: dict[str, Any] = {"features": survey.features and survey.features.to_record(), "seed": survey.seed}
+    arrays: dict[str, Any] = {}
+    if basis := vars(survey).get("basis"):
+        facts["condition"] = basis.condition
+        arrays |= {"shift": basis.shift, "matrix": basis.matrix, "offset": basis.offset}
+        arrays |= {"mean": basis.mean, "spread": basis.spread}
+    if kept := survey.kept:
+        facts["size"] = kept.size
+        arrays |= {"positions": kept.positions, "counts": kept.counts}
+        if with_rows and sparse.issparse(kept.rows):
+            arrays |= {"data": kept.rows.data, "indices": kept.rows.indices, "indptr": kept.rows.indptr}
+        elif with_rows:
+            arrays["rows"] = kept.rows
     buffer = io.BytesIO()
-    np.savez(buffer, facts=json.dumps(facts | {"seed": survey.seed, "size": kept.size}), **arrays)
+    np.savez(buffer, facts=json.dumps(facts), **arrays)
     db.execute("DELETE FROM cache")
     if buffer.tell() <= _MAX_BYTES:
-        db.execute("INSERT INTO cache VALUES (?, ?)", (_key(settings), buffer.getbuffer()))
+        db.execute("INSERT INTO cache VALUES (?, ?)", (key, buffer.getbuffer()))
 
 
 def unpack(content: bytes, pool: Pool) -> Survey:
     arrays = dict(np.load(io.BytesIO(content)))
-    facts, positions = json.loads(str(arrays["facts"])), arrays["positions"]
-    features = features_from_record(facts["features"], None)
-    basis = Basis(features, condition=facts["condition"], **{name: arrays[name] for name in _BASIS_ARRAYS})
-    if (rows := arrays.get("rows")) is None:
-        rows = sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), (len(positions), pool.shape[1]))
-    survey = Survey(pool, True, features, facts["seed"])
-    survey.basis = basis
-    survey.kept = Candidates(basis, facts["seed"], facts["size"], positions, rows, arrays["counts"])
+    facts = json.loads(str(arrays["facts"]))
+    survey = Survey(pool, True, features_from_record(facts["features"], None), facts["seed"])
+    if "matrix" in arrays:
+        survey.basis = Basis(
+            features=survey.features,
+            shift=arrays["shift"],
+            matrix=arrays["matrix"],
+            offset=arrays["offset"],
+            condition=facts["condition"],
+            mean=arrays["mean"],
+            spread=arrays["spread"],
+        )
+    if (positions := arrays.get("positions")) is not None:
+        if "data" in arrays:
+            shape = (len(positions), pool.shape[1])
+            rows = sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
+        else:
+            rows = arrays["rows"] if "rows" in arrays else pool.take(positions)
+        survey.kept = Candidates(survey.basis, survey.seed, facts["size"], positions, rows, arrays["counts"])
     return survey
-
-
-def _key(settings: Settings) -> str:
-    return f"survey 2 {__version__} degree {settings.degree}"

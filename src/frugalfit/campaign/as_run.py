@@ -1,0 +1,54 @@
+"""The pool as it was really run: the rows whose settings differed from the plan have those settings."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from frugalfit.arrays import Block, Positions, stack
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.source import Source
+from frugalfit.pool import Pool, as_pool
+from frugalfit.tables.columns import read_feature
+from frugalfit.tables.habits import Decimal, Habits
+from frugalfit.tables.reading import read_table
+
+T = TypeVar("T")
+
+
+def pool_as_run(ledger: Ledger, source: Source) -> Pool:
+    pool, kinds = source.pool(), ledger.settings.kinds
+    rows = sorted((row for row in ledger.rows.values() if row.as_run), key=lambda row: row.position)
+    if not rows:
+        return pool
+    assert pool.encoding is not None
+    positions = np.array([row.position for row in rows], dtype=np.intp)
+    frame = source.rows(positions)[list(kinds)]
+    for name in {name for row in rows for name in row.as_run}:
+        stored = pl.Series(name, [row.as_run.get(name) for row in rows], strict=False)
+        if kinds[name] not in ("number", "category"):
+            cells = read_table(stored.to_frame(), habits=Habits(decimal=Decimal.POINT))
+            stored = read_feature(cells, name, kinds[name])
+        frame = frame.with_columns(pl.coalesce(stored, frame[name]).alias(name))
+    return _AmendedPool(pool, positions, as_pool(frame, pool.encoding).take(np.arange(len(rows))))
+
+
+class _AmendedPool(Pool):
+    """A pool with other rows at some positions, which are sorted."""
+
+    def __init__(self, pool: Pool, positions: Positions, rows: Block) -> None:
+        self._pool, self._positions, self._rows = pool, positions, rows
+        self.shape, self.rounding, self.encoding = pool.shape, pool.rounding, pool.encoding
+
+    def map(self, task: Callable[[Block, int], T]) -> Iterator[T]:
+        return self._pool.map(lambda block, start: task(self._amend(block, start + np.arange(block.shape[0])), start))
+
+    def take(self, rows: Positions) -> Block:
+        return self._amend(self._pool.take(rows), np.asarray(rows))
+
+    def _amend(self, block: Block, positions: Positions) -> Block:
+        if not (amended := np.isin(positions, self._positions)).any():
+            return block
+        replacements = len(positions) + np.searchsorted(self._positions, positions)
+        return stack([block, self._rows])[np.where(amended, replacements, np.arange(len(positions)))]

@@ -1,0 +1,116 @@
+"""Comparing the columns that a sheet of results carries with each row's own, so that no label lands on another row."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from frugalfit.arrays import Mask
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.rows import Row
+from frugalfit.errors import InputError
+from frugalfit.pool.encoding import Encoding
+from frugalfit.tables.columns import read_feature
+from frugalfit.tables.comparing import differs
+from frugalfit.tables.table import Table
+from frugalfit.tables.writing import as_written
+
+_MISPLACED = "Was the sheet sorted without its IDs, or is it another campaign's? Mend it"
+
+
+def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run: bool) -> None:
+    """A cell may show what was planned or what was run. With `as_run`, features may show anything."""
+    settings = ledger.settings
+    for name in settings.sheet_columns:
+        is_feature = name in settings.kinds
+        if not (column := table.find(name)) or (as_run if is_feature else name == settings.cost):
+            continue
+        kind = settings.kinds.get(name, "category")
+        wrong = differs(table, column, kind, [row.cells[name] for row in rows])
+        if any(name in row.as_run for row in rows):
+            wrong &= differs(table, column, kind, [row.present(name) for row in rows])
+        wrong &= pl.Series([row.cells[name] is not None for row in rows], dtype=pl.Boolean)
+        if wrong.any():
+            own = str(rows[wrong.arg_true()[0]].present(name))[:80]
+            remedy = "pass --as-run if the settings really differed" if is_feature else "delete this column"
+            table.refuse_cell(column, wrong, f"is not this row's own {own!r}. {_MISPLACED}, or {remedy}.")
+
+
+def take_as_run(ledger: Ledger, table: Table, rows: list[Row], encoding: Encoding, *, correct: bool) -> int:
+    """Store the features that differ from the plan. An empty cell is as planned. Returns how many rows changed."""
+    settings = ledger.settings
+    names = [name for name in settings.sheet_columns if name in settings.kinds and table.find(name)]
+    if not names:
+        raise InputError(f"{table.source} has none of the features, so --as-run has nothing to store. Add them.")
+    told = {name: _values(ledger, table, rows, name, encoding) for name in names}
+    as_told = [
+        {name: row.cells[name] if told[name][k] is None else told[name][k] for name in names}
+        for k, row in enumerate(rows)
+    ]
+    _refuse_shuffled(ledger, table, rows, as_told)
+
+    first_seen: dict[int, int] = {}
+    changed = 0
+    for k, (row, cells) in enumerate(zip(rows, as_told, strict=True)):
+        first = first_seen.setdefault(row.position, k)
+        if cells != as_told[first]:
+            raise InputError(
+                f"{table.place(k)}: row {table.lines[first]} gives this ID other settings. Repeats share theirs."
+            )
+        new = {name: told[name][k] for name in names if told[name][k] not in (None, row.present(name))}
+        if not correct:
+            # The order sheet, told again, must not undo the settings as run.
+            new = {name: value for name, value in new.items() if value != row.cells[name]}
+            if twice := next((name for name in new if name in row.as_run), None):
+                raise InputError(
+                    f"{table.place(k)}: its {twice!r} as run is already {row.as_run[twice]!r}. "
+                    "To change that on purpose, pass --correct."
+                )
+        if new:
+            departures = {name: value for name, value in (row.as_run | new).items() if value != row.cells[name]}
+            ledger.record_as_run(row, departures, table.source)
+            changed += 1
+    return changed
+
+
+def _values(ledger: Ledger, table: Table, rows: list[Row], name: str, encoding: Encoding) -> list[Any]:
+    """A column as the ledger would store it. A cell that is a known value written another way becomes that value."""
+    column, kind = table.require(name), ledger.settings.kinds[name]
+    typed = read_feature(table, column, kind)
+    values = as_written(typed.to_frame()).to_series().to_list()
+    values = [value.isoformat() if hasattr(value, "isoformat") else value for value in values]
+    is_new = typed.is_not_null().to_numpy()
+    for own in ([row.cells[name] for row in rows], [row.present(name) for row in rows]):
+        same = typed.is_not_null().to_numpy() & _matches(table, column, kind, typed, own)
+        values = [mine if is_same else value for value, mine, is_same in zip(values, own, same, strict=True)]
+        is_new = is_new & ~same
+    if kind == "category":
+        levels = next(each.levels for each in encoding.columns if each.name == name)
+        unknown = pl.Series(is_new) & ~typed.is_in(list(levels)).fill_null(True)
+        table.refuse_cell(column, unknown, "is no category of the pool. Correct it, or add a row that has it.")
+    return values
+
+
+def _matches(table: Table, column: str, kind: Any, typed: pl.Series, own: list[Any]) -> Mask:
+    """A number as run is taken at its word, even where it could be the planned one rounded: 0 is not 0.4."""
+    if kind == "number":
+        return np.isclose(typed.cast(pl.Float64).to_numpy(), np.array(own, dtype=float), rtol=2e-7, atol=0)
+    return ~differs(table, column, kind, own).to_numpy()
+
+
+def _refuse_shuffled(ledger: Ledger, table: Table, rows: list[Row], as_told: list[dict[str, Any]]) -> None:
+    """Sorting a sheet without its IDs leaves most of them beside another ordered row's settings."""
+    names = list(as_told[0]) if as_told else []
+    owners = {tuple(row.cells[name] for name in names): row for row in ledger.rows.values()}
+    moved = [
+        k
+        for k, (row, cells) in enumerate(zip(rows, as_told, strict=True))
+        if tuple(cells.values()) in owners
+        and any(cells[name] not in (row.cells[name], row.present(name)) for name in names)
+    ]
+    # On a coarse grid a slip also lands on another row's settings, but then those that it left go missing.
+    left = {tuple(rows[k].cells[name] for name in names) for k in moved}
+    exchanged = [k for k in moved if tuple(as_told[k].values()) in left]
+    if len(exchanged) > max(len(rows) // 4, 1):
+        other = owners[tuple(as_told[exchanged[0]].values())]
+        raise InputError(f"{table.place(exchanged[0])} has the settings of ID {other.id!r}. {_MISPLACED}.")

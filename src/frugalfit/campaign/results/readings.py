@@ -1,0 +1,59 @@
+"""What a sheet's readings for one row and target change."""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+from frugalfit.campaign.storage.ledger import Journal
+from frugalfit.campaign.storage.rows import Row
+from frugalfit.errors import InputError
+
+Effect = Literal["labelled", "failed", "corrected", "repeated", "known"]
+
+
+def is_same(a: float, b: float) -> bool:
+    """To the 15 digits that a spreadsheet keeps."""
+    return math.isclose(a, b, rel_tol=1e-14) or (math.isnan(a) and math.isnan(b))
+
+
+def take_readings(
+    journal: Journal,
+    row: Row,
+    target: str,
+    told: list[float],
+    source: str,
+    where: Callable[[], str],
+    *,
+    correct: bool,
+    repeats: bool,
+) -> Effect:
+    """`told` is [NaN] for a failure. `where` begins a message about the row."""
+    present, result = row.readings(target), row.result(target)
+    has_label, is_failure = result is not None and not math.isnan(result), math.isnan(told[0])
+    new, dropped = _without(told, present), _without(present, told)
+    # An exported sheet has the mean in place of the readings.
+    if not (new or dropped) or (result is not None and len(told) == 1 and not correct and is_same(told[0], result)):
+        return "known"
+    # An old sheet, told again, must not undo what came after it.
+    told_before = any(not _without(told, version) for version in row.versions(target))
+    if told_before and not correct and (has_label or not is_failure):
+        return "known"
+    if has_label and repeats and not dropped:
+        for reading in new:
+            journal.record(row, target, reading, source, is_repeat=True)
+        return "repeated"
+    if has_label and not correct:
+        has = f"the label {result!r}" if len(present) == 1 else f"the readings {', '.join(map(repr, present))}"
+        more = "" if is_failure else " To add readings, list all of them, a line each, and pass --repeats."
+        raise InputError(f"{where()}: it already has {has}. To change labels on purpose, pass --correct.{more}")
+    journal.record_readings(row, target, told, source)
+    return "corrected" if has_label else "failed" if is_failure else "labelled"
+
+
+def _without(readings: list[float], others: list[float]) -> list[float]:
+    """The difference of two multisets."""
+    left = list(readings)
+    for other in others:
+        if (match := next((k for k, reading in enumerate(left) if is_same(reading, other)), None)) is not None:
+            del left[match]
+    return left

@@ -1,0 +1,111 @@
+"""One job on one row, and what its answer means."""
+
+import math
+import time
+from collections.abc import Mapping
+from concurrent.futures import BrokenExecutor, Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from frugalfit.campaign.running.command import JobFailed
+from frugalfit.campaign.storage.ledger import Journal
+from frugalfit.campaign.storage.rows import Row
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.errors import CannotStart
+from frugalfit.tables.labels import label_of_word
+
+FAILURES_IN_A_ROW = 5
+_NOTE_LENGTH = 2000
+
+
+@dataclass(eq=False)
+class Attempt:
+    row: Row
+    is_retry: bool
+    labels: list[float] = field(default_factory=list)
+    """One for each target, with NaN for a failure. Empty until the job ends."""
+    error: str | None = None
+    stops_run: bool = False
+    """Whether the error is not the row's fault, and would meet other rows too. The row stays pending."""
+    was_signalled: bool = False
+    ended_at: float = math.inf
+
+    @property
+    def succeeded(self) -> bool:
+        return bool(self.labels) and self.error is None
+
+    def settle(self, future: Future[Any], settings: Settings) -> None:
+        """Read a finished job's answer."""
+        self.ended_at, self.labels, error = time.monotonic(), [math.nan] * len(settings.targets), future.exception()
+        if error is None:
+            try:
+                self.labels = _labels_of(future.result(), settings)
+            except (TypeError, ValueError, KeyError, OverflowError) as problem:
+                error = problem
+        if error is not None:
+            self.stops_run = isinstance(error, CannotStart | BrokenExecutor)
+            self.was_signalled = isinstance(error, JobFailed) and error.was_signalled
+            self.error = ("" if isinstance(error, CannotStart) else f"{type(error).__name__}: ") + str(error)
+            self.error = self.error[-_NOTE_LENGTH:]
+        elif not any(map(math.isfinite, self.labels)):
+            self.error = "The label was not finite."
+        elif (loss := settings.loss_function).refuses(np.array(self.labels)).any():
+            self.stops_run = True
+            self.error = (
+                f"The job for {self.describe()}, but the {loss.name} loss takes {loss.takes}. "
+                "Mend the program, or change the loss with configure."
+            )
+
+    def describe(self) -> str:
+        return f"ID {self.row.id!r} gave {' '.join(map(repr, self.labels))}"
+
+    def record(self, journal: Journal) -> None:
+        """A label that someone told in the meantime stands. The job's own goes into the history before it."""
+        row = journal.row(self.row.position)
+        for target, label in zip(row.targets, self.labels, strict=True):
+            present = row.readings(target)
+            if self.stops_run:
+                if not present and math.isfinite(label):
+                    journal.record(row, target, None, "run", self.error or "")
+            elif not present or math.isnan(present[0]):
+                journal.record(row, target, label, "run", self.error or "")
+            elif math.isfinite(label) and [label] != present:
+                journal.record(row, target, label, "run", "The row already had a label.")
+                journal.record_readings(row, target, present, "run", "Kept the earlier label.")
+        journal.set_claim(row, None)
+
+    def reopen(self, journal: Journal, why: str) -> None:
+        """Take back a failure that may not be the row's fault."""
+        row = journal.row(self.row.position)
+        for target in row.targets:
+            if math.isnan(row.result(target) or 0):
+                journal.record(row, target, None, "run", why)
+
+
+def failing_streak(attempts: list[Attempt], member: Attempt) -> list[Attempt]:
+    """The failures next to this one, if there are enough. `attempts` are in the order started: quick failures end first."""
+    start = next(k for k in reversed(range(len(attempts))) if attempts[k] is member)
+    end = start + 1
+    while start and attempts[start - 1].error:
+        start -= 1
+    while end < len(attempts) and attempts[end].error:
+        end += 1
+    return attempts[start:end] if end - start >= FAILURES_IN_A_ROW else []
+
+
+def _labels_of(answer: Any, settings: Settings) -> list[float]:
+    values = [answer[target] for target in settings.targets] if isinstance(answer, Mapping) else answer
+    labels = [_label_of(value, settings) for value in np.array(values, dtype=object).ravel()]
+    if len(labels) != len(settings.targets):
+        raise ValueError(f"expected {len(settings.targets)} numbers, and got {answer!r}")
+    return [label if math.isfinite(label) else math.nan for label in labels]
+
+
+def _label_of(value: Any, settings: Settings) -> float:
+    if isinstance(value, str) and (label := label_of_word(value)) is not None and not value.strip().isdigit():
+        if settings.loss != "logistic":
+            raise ValueError(f"{value!r} is no number. For yes-or-no labels, use configure with --loss logistic.")
+        return label
+    return math.nan if value is None else float(value)

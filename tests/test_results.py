@@ -1,0 +1,135 @@
+"""Results as they really come: with other settings, several readings, or on the wrong rows."""
+
+import math
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from lab import POOL, TRUTH, counts, parse, stored_labels
+
+import frugalfit as ff
+from frugalfit.campaign import reference
+
+
+@pytest.fixture
+def sheet(campaign):
+    return campaign.ask(30).with_columns(y=pl.col("mix").replace_strict(TRUTH))
+
+
+@pytest.mark.parametrize("column", ["a", "site"])
+def test_one_column_is_enough_to_show_a_sheet_sorted_without_its_ids(campaign, sheet, column):
+    with pytest.raises(ff.InputError, match=f"row .*column '{column}'.*sorted without.*--as-run"):
+        campaign.tell(sheet.sort("y").with_columns(sheet["mix"])[["mix", column, "y"]])
+    assert counts(campaign) == (0, 30, 0)
+
+
+def test_edited_settings_and_foreign_numbering_are_refused_but_rounding_is_not(campaign, sheet):
+    edited = sheet.clone()
+    edited[7, "b"] += 0.5
+    with pytest.raises(ff.InputError, match=f"{sheet['mix'][7]}.*column 'b'"):
+        campaign.tell(edited)
+    others = POOL.filter(~pl.col("mix").is_in(sheet["mix"].implode()))
+    with pytest.raises(ff.InputError, match="not this row's own"):
+        campaign.tell(others[:9].with_columns(others["a"][9:18], y=1.0), old=True)
+    assert campaign.tell(sheet.with_columns(pl.col("a", "b").round(1))).labelled == 30
+
+
+def test_nan_in_a_mapping_has_failed_and_in_a_frame_is_empty(campaign):
+    first, second, third = campaign.ask(3)["mix"]
+    campaign.tell({first: math.nan, second: None})
+    campaign.tell(pl.DataFrame({"mix": [third], "y": [math.nan]}))
+    assert stored_labels(campaign) == {first: "failed"}
+    assert counts(campaign) == (0, 2, 1)
+
+
+class TestAsRun:
+    @pytest.mark.parametrize("referenced", [False, True])
+    def test_the_fit_is_on_what_was_run(self, tmp_path, monkeypatch, referenced):
+        monkeypatch.setattr(reference, "MAX_COPIED_BYTES", 0 if referenced else 10**9)
+        POOL.write_parquet(tmp_path / "pool.parquet")
+        campaign = ff.Campaign.create(tmp_path / "c", tmp_path / "pool.parquet", "y", id="mix", seed=1, model="linear")
+        order = campaign.ask(40)
+        run = order.with_columns(a=0.5 * pl.col("a"), site=pl.col("site").reverse())
+        run = run.with_columns(y=3 * pl.col("a") - pl.col("b") + 2 * (pl.col("site") == "south"))
+        assert campaign.tell(run, as_run=True).as_run == 40
+        found = campaign.model().coefficients
+        assert [found["a"], found["b"], found["site=south"] - found["site=north"]] == pytest.approx(
+            [3, -1, 2], abs=0.01
+        )
+        assert campaign.export().equals(run)
+        planned = campaign.predict(order.drop("y"))
+        np.testing.assert_allclose(planned.join(campaign.predict(), "mix")["y_right"].sort(), planned["y"].sort())
+
+    def test_either_sheet_can_be_told_again_and_a_change_needs_correct(self, campaign, sheet):
+        run = sheet.with_columns(a=pl.col("a") + 1)
+        campaign.tell(run, as_run=True)
+        for again in (run, sheet, campaign.export()):
+            assert campaign.tell(again, as_run=True).as_run == campaign.tell(again).as_run == 0
+        other = sheet.with_columns(a=pl.col("a") + 2)
+        with pytest.raises(ff.InputError, match="--correct"):
+            campaign.tell(other, as_run=True)
+        for corrected in (other, sheet):
+            assert campaign.tell(corrected, as_run=True, correct=True).as_run == 30
+            assert campaign.export().equals(corrected)
+
+    def test_it_excuses_no_shuffled_sheet_or_mistyped_category(self, campaign, sheet):
+        with pytest.raises(ff.InputError, match="sorted without"):
+            campaign.tell(sheet.sort("y").with_columns(sheet["mix"]), as_run=True)
+        with pytest.raises(ff.InputError, match="no category of the pool"):
+            campaign.tell(sheet.with_columns(site=pl.lit("nort")), as_run=True)
+
+    def test_dates_durations_and_whole_numbers(self, tmp_path):
+        days = np.random.default_rng(0).integers(1, 28, (3, 40)).tolist()
+        pool = pl.DataFrame(
+            {"day": [date(2026, 1, k) for k in days[0]], "oven": [timedelta(hours=k) for k in days[1]], "n": days[2]}
+        )
+        campaign = ff.Campaign.create(tmp_path / "c", pool, "y", seed=0, model="linear")
+        ids = campaign.ask(20)["row"]
+        late = np.arange(20) % 3
+        run = pool[(ids.cast(int) - 1).to_list()].with_columns(
+            ids, pl.col("day") + pl.duration(days=pl.Series(late)), pl.col("oven") * 2, pl.col("n") + 0.5
+        )
+        run = run.with_columns(y=pl.col("day").dt.day() + pl.col("oven").dt.total_hours() + pl.col("n"))
+        campaign.tell(run, as_run=True)
+        np.testing.assert_allclose(campaign.predict()["y"], np.sum(days, axis=0), atol=0.01)
+
+
+class TestRepeats:
+    def test_every_reading_is_kept_and_the_mean_is_fitted(self, campaign, sheet, cli):
+        pl.concat([sheet.with_columns(pl.col("y") + change) for change in (-1, 1)]).write_csv("twice.csv")
+        assert "--repeats" in cli("tell", campaign.path, "twice.csv").err
+        assert "scatter by about 1.414 in y" in cli("tell", campaign.path, "twice.csv", "--repeats").err
+        assert "30 had been told before" in cli("tell", campaign.path, "twice.csv", "--repeats").err
+        assert len(parse(cli("export", campaign.path, "--history").out)) == 60
+        np.testing.assert_allclose(campaign.export()["y"], sheet["y"], atol=1e-12)
+        np.testing.assert_allclose(campaign.model().labels, sheet["y"], atol=1e-12)
+        assert campaign.tell(campaign.export()).already_known == 30
+
+    def test_a_longer_list_adds_a_shorter_one_changes_nothing_and_another_needs_correct(self, campaign):
+        (id_,) = campaign.ask(1)["mix"]
+        campaign.tell({id_: 2})
+        for readings, mean in [([2, 2, "failed", 5], 3), ([5, 2], 3), ([2, 5, 2, 7], 4)]:
+            campaign.tell({id_: readings}, repeats=True)
+            assert stored_labels(campaign) == {id_: mean}
+        assert campaign.history()["value"].to_list() == [2, 2, 5, 7]
+        with pytest.raises(ff.InputError, match="list all of them"):
+            campaign.tell({id_: [9, 2]}, repeats=True)
+        campaign.tell({id_: [2, 7]}, repeats=True, correct=True)
+        campaign.tell({id_: [2, 5, 2, 7]}, repeats=True)
+        assert stored_labels(campaign) == {id_: 4.5}
+
+
+def test_a_loss_takes_only_its_own_labels(campaign, cli):
+    ids = campaign.ask(4)["mix"]
+    words = dict(zip(ids, ["yes", "NO", "True", "0"], strict=True))
+    with pytest.raises(ff.InputError, match="--loss logistic"):
+        campaign.tell(words)
+    for loss, label in [("poisson", -1), ("logistic", 7)]:
+        campaign.configure(loss=loss)
+        with pytest.raises(ff.InputError, match=f"'{label}'"):
+            campaign.tell({ids[0]: 1, ids[1]: label})
+    campaign.tell(words)
+    assert list(stored_labels(campaign).values()) == [1, 0, 1, 0]
+    assert "--loss none" in cli("configure", campaign.path, "--p", 1).err
+    assert cli("configure", campaign.path, "--loss", "none", "--p", 1).code == 0
