@@ -1,5 +1,6 @@
 """What a bounded sample of rows tells of a pool with many columns, and when the default method relies on it."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -101,7 +102,9 @@ class WideSurvey:
         return self._components[correction or raw]
 
     def prior_metric(self, power: float, correction: Correction | None = None) -> Metric:
-        return metric_of(self.components(correction), self.shares, power, correction or self.corrections[0], self.width)
+        """Centred on the pool's mean."""
+        centred = [replace(block, mostly_zero=False) for block in self.components(correction)]
+        return metric_of(centred, self.shares, power, correction or self.corrections[0], self.width)
 
     def _enough(self, block: ColumnBlock, values: Floats) -> Floats:
         return values[:: -(-len(values) // _SPECTRA_ROWS)] if block.kind == "spectrum" else values

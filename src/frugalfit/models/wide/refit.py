@@ -8,14 +8,16 @@ from frugalfit.arrays import Block, Floats
 from frugalfit.gp.inner_product import kernel_between
 from frugalfit.gp.posterior import Posterior
 from frugalfit.losses import Link, Loss, PowerLoss
-from frugalfit.models.wide.search import Expansion, Member
+from frugalfit.models.wide.search import Expansion
+from frugalfit.pool.base import add_up
 
 _PENALTY_FACTORS = np.logspace(1.5, -2, 8)
+_BLENDED_MEMBERS = 4
 _STEPS, _TOLERANCE = 30, 1e-4
 # More labels are split into parts, whose fits are averaged (Zhang, Duchi and Wainwright, 2015). That bounds memory.
 _PART_LABELS = 5000
-# Relative to the errors. Unsmoothed, the l_1 loss has no curvature from which to tell what leaving a label out does.
-_SMOOTHING = 0.3
+# Relative to the median error. Unsmoothed, the l_1 loss has no curvature from which to tell what leaving a label out does.
+_SMOOTHING = 1.0
 
 
 @dataclass(frozen=True)
@@ -41,14 +43,18 @@ class _Objective:
             means = self.link(index)
             return float(np.nan_to_num(self.loss.value(labels - means, means).sum(), nan=np.inf))
 
-    def linearised(self, labels: Floats, index: Floats) -> tuple[Floats, Floats]:
-        """Each label's gradient and curvature in the index."""
+    @property
+    def is_quadratic(self) -> bool:
+        return self.loss == PowerLoss() and self.link.is_identity
+
+    def derivatives(self, labels: Floats, index: Floats, *, cautious: bool = False) -> tuple[Floats, Floats]:
+        """Each label's gradient and curvature in the index. A `cautious` curvature gives a step that cannot overshoot."""
         means, slopes = self.link(index), self.link.derivative(index) / self.loss.unit
         residuals = labels - means
-        gradients = self.loss.gradient(residuals, means)
-        # Where the loss grows slower than a parabola, the parabola that lies above it gives a safe step.
-        secants = gradients * self.loss.unit / np.where(residuals == 0, 1, residuals)
-        return gradients * slopes, np.maximum(self.loss.curvature(residuals, means), secants) * slopes**2
+        gradients, curvatures = self.loss.gradient(residuals, means), self.loss.curvature(residuals, means)
+        if cautious:
+            curvatures = np.maximum(curvatures, gradients * self.loss.unit / np.where(residuals == 0, 1, residuals))
+        return gradients * slopes, curvatures * slopes**2
 
     def minimise(self, kernel: Floats, labels: Floats, noise: float, dual: Floats | None = None) -> _Solution:
         # The constant's prior counts for a hundredth of a label.
@@ -60,31 +66,39 @@ class _Objective:
             fitted = kernel @ dual
             return self.value(labels, self.start + fitted) + penalty * float(dual @ fitted) / 2
 
-        value = penalised(dual)
-        for _ in range(_STEPS):
+        def newton_step(dual: Floats, *, cautious: bool) -> Posterior:
+            """Ridge regression on the working labels."""
             fitted = kernel @ dual
-            gradients, curvatures = self.linearised(labels, self.start + fitted)
+            gradients, curvatures = self.derivatives(labels, self.start + fitted, cautious=cautious)
             curvatures = np.maximum(curvatures, 1e-4 * self.information)
-            posterior = Posterior(kernel, penalty / curvatures, fitted + gradients / curvatures)
-            steps = (dual + (posterior.dual - dual) / 2**halvings for halvings in range(12))
+            return Posterior(kernel, penalty / curvatures, fitted + gradients / curvatures)
+
+        value = penalised(dual)
+        for _ in range(0 if self.is_quadratic else _STEPS):
+            move = newton_step(dual, cautious=True).dual - dual
+            steps = (dual + move / 2**halvings for halvings in range(12))
             dual = next((step for step in steps if penalised(step) <= value), dual)
             before, value = value, penalised(dual)
-            if before - value <= _TOLERANCE * value or (self.loss == PowerLoss() and self.link.is_identity):
+            if before - value <= _TOLERANCE * value:
                 break
-        held_out = self.start + posterior.labels - posterior.held_out_errors
-        return _Solution(dual, self.start + constant * dual.sum(), held_out)
+        # One Newton step without each label in turn (Rahnama Rad and Maleki, 2020).
+        last = newton_step(dual, cautious=False)
+        dual = last.dual if self.is_quadratic else dual
+        return _Solution(dual, self.start + constant * dual.sum(), self.start + last.labels - last.held_out_errors)
 
 
 def refit(found: Expansion, rows: Block, labels: Floats, loss: Loss, link: Link, constant: bool) -> Expansion:
-    """Fit the leading member's kernel to all the labels. `found` came from the first of them, on the index's scale."""
-    best, searched = found.members[0], len(found.held_out)
-    points = best.metric.points(rows)
+    """Fit the leading members' blend to all the labels. `found` came from the first of them, on the index's scale."""
+    searched, leading = len(found.held_out), found.members[:_BLENDED_MEMBERS]
+    blend = found.blend[: len(leading)]
+    points = {metric: metric.points(rows) for metric in dict.fromkeys(member.metric for member in leading)}
 
     def kernel(a: slice, b: slice) -> Floats:
-        return kernel_between(best.kernel, points[a], points[b].densified())
+        terms = (kernel_between(m.kernel, points[m.metric][a], points[m.metric][b].densified()) for m in leading)
+        return add_up(share * term for share, term in zip(blend, terms, strict=True))
 
     objective, noise = _objective(found, labels[:searched], loss, link, constant), found.noise
-    if not (loss == PowerLoss() and link.is_identity):
+    if not objective.is_quadratic:
         noise = _best_noise(objective, kernel(slice(searched), slice(searched)), labels[:searched], noise)
     count = -(-len(labels) // _PART_LABELS)
     parts = [slice(k, None, count) for k in range(count)]
@@ -95,7 +109,12 @@ def refit(found: Expansion, rows: Block, labels: Floats, loss: Loss, link: Link,
         for part in parts:
             values = solution.held_out if part is own else kernel(part, own) @ solution.dual + solution.offset
             held_out[part] += values / count
-    return Expansion([Member(best.metric, best.kernel, dual)], offset, noise, held_out, found.settings + 2)
+    members = [replace(member, dual=share * dual) for share, member in zip(blend, leading, strict=True)]
+    refitted = Expansion(members, blend, offset, noise, held_out, found.settings + 2)
+    if link.is_identity and searched == len(labels):
+        # Least squares wastes the least of a few labels, so it often wins under another loss too.
+        return min(found, refitted, key=lambda expansion: objective.value(labels, expansion.held_out))
+    return refitted
 
 
 def _objective(found: Expansion, labels: Floats, loss: Loss, link: Link, constant: bool) -> _Objective:
@@ -105,7 +124,7 @@ def _objective(found: Expansion, labels: Floats, loss: Loss, link: Link, constan
         loss = replace(loss, unit=float(unit) or 1.0).smoothed(_SMOOTHING)
     start = float(link.rough_inverse(np.r_[labels, labels.mean()])[-1]) if constant else 0.0
     objective = _Objective(loss, link, start, 1.0, constant)
-    return replace(objective, information=float(objective.linearised(labels, found.held_out)[1].mean()) or 1.0)
+    return replace(objective, information=float(objective.derivatives(labels, found.held_out)[1].mean()) or 1.0)
 
 
 def _best_noise(objective: _Objective, kernel: Floats, labels: Floats, noise: float) -> float:

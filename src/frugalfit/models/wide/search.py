@@ -35,6 +35,8 @@ class Expansion:
     """The function offset + the sum of the members, of which the first weighs most."""
 
     members: list[Member]
+    blend: Floats
+    """The members' kernels, times these, add up to one kernel that stands for them all at this `noise`."""
     offset: float
     noise: float
     """The first member's noise variance, in the units of its kernel."""
@@ -69,7 +71,9 @@ def average_kernels(wide: WideSurvey, rows: Block, labels: Floats, *, linear: bo
     errors = unit * np.sum(held_out_weights * [fit.held_out_errors for fit in fits], axis=0)
     members = [Member(candidates[k][0], candidates[k][1], shares[k] * fits[k].dual) for k in best]
     offset = mean + sum(shares[k] * fits[k].offset for k in best)
-    return Expansion(members, float(offset), fits[best[0]].noise, labels - errors, settings)
+    noises = np.array([fits[k].noise for k in best])
+    blend = weights[best] / weights[best].sum() * noises[0] / noises
+    return Expansion(members, blend, float(offset), float(noises[0]), labels - errors, settings)
 
 
 def _metrics(wide: WideSurvey, rows: Block, labels: Floats, linear: bool) -> Iterator[tuple[Metric, int]]:
