@@ -7,8 +7,10 @@ if TYPE_CHECKING:
     from frugalfit.campaign import Campaign
     from frugalfit.errors import ConvergenceWarning, InputError
     from frugalfit.estimators import ActiveRegressor, SingleIndexRegressor
+    from frugalfit.factors import candidates
     from frugalfit.features import Polynomial
     from frugalfit.fitting import Model, fit
+    from frugalfit.inference.estimate import Estimate
     from frugalfit.loop import learn
     from frugalfit.losses import Link
     from frugalfit.pool import open_pool
@@ -22,12 +24,14 @@ _HOMES = {
     "ActiveRegressor": "estimators",
     "Campaign": "campaign",
     "ConvergenceWarning": "errors",
+    "Estimate": "inference.estimate",
     "InputError": "errors",
     "Link": "losses",
     "Model": "fitting",
     "Polynomial": "features",
     "Sample": "sampling",
     "SingleIndexRegressor": "estimators",
+    "candidates": "factors",
     "fit": "fitting",
     "learn": "loop",
     "leverage_scores": "scores",
@@ -38,8 +42,8 @@ _HOMES = {
 _MODULES = ("campaign", "datasets", "plots", "report", "sampling", "theory")
 
 __all__ = [
-    "ActiveRegressor", "Campaign", "ConvergenceWarning", "InputError", "Link", "Model", "Polynomial", "Sample",
-    "SingleIndexRegressor", "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
+    "ActiveRegressor", "Campaign", "ConvergenceWarning", "Estimate", "InputError", "Link", "Model", "Polynomial", "Sample",
+    "SingleIndexRegressor", "candidates", "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
 ]  # fmt: skip
 
 

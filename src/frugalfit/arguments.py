@@ -56,6 +56,23 @@ def check_positions(name: str, rows: Any, n: int | None = None) -> Positions:
     return values.astype(np.intp)
 
 
+def distinct_groups(groups: Any, size: int) -> tuple[np.ndarray, Positions]:
+    """The distinct values, and each row's place among them."""
+    values = np.asarray(groups)
+    if values.shape != (size,):
+        raise InputError(f"groups has shape {values.shape}, but X has {size} rows. Give a group for each row.")
+    missing = groups.isna() if hasattr(groups, "isna") else (values != values) | np.equal(values, np.array(None))
+    if np.any(missing):
+        raise InputError(f"groups is missing for row {np.flatnonzero(missing)[0]}. Give every row a group.")
+    return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)
+
+
+def check_error(error: Any) -> float:
+    if isinstance(error, bool) or not isinstance(error, Real) or not 0 < float(error) < math.inf:
+        raise InputError(f"error must be a positive number in the target's own units, not {error!r}.")
+    return float(error)
+
+
 def existing_path(source: str | os.PathLike[str]) -> Path:
     if not (path := Path(source)).exists():
         raise InputError(f"There is no file {path}. Check its name and folder.")

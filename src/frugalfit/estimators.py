@@ -98,9 +98,12 @@ class ActiveRegressor(_Regressor):
         budget: int | None = 100,
         *,
         epsilon: float | None = None,
+        error: float | None = None,
         confidence: float = 0.9,
+        model: Any = "linear",
         method: str | Sampler = "auto",
         p: float = 2,
+        loss: str | None = None,
         link: str | Link = "identity",
         penalty: float | str = "auto",
         fit_intercept: bool = True,
@@ -109,7 +112,10 @@ class ActiveRegressor(_Regressor):
     ) -> None:
         self.budget = budget
         self.epsilon = epsilon
+        self.error = error
         self.confidence = confidence
+        self.model = model
+        self.loss = loss
         self.method = method
         self.p = p
         self.link = link
@@ -127,6 +133,8 @@ class ActiveRegressor(_Regressor):
             for name, value in self.get_params(deep=False).items()
             if name not in ("fit_intercept", "random_state")
         }
+        if self.loss is not None and self.p == 2:
+            del options["p"]  # the default, which the user did not choose
         rng = check_random_state(state).randint(2**31 - 1) if isinstance(state, np.random.RandomState) else state
         self.model_ = learn(X, labels.__getitem__, intercept=self.fit_intercept, rng=rng, **options)
         self.indices_ = self.model_.sample.indices

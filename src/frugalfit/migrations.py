@@ -31,7 +31,7 @@ def _sample_2(sample: _Record) -> _Record:
         batches.append({"method": earlier, "size": drawn - last, "budget": sample["spent"] - last})
     if drawn:
         batches.append({"method": method, "size": last, "budget": last if batches else sample["spent"]})
-    changed = {"batches": batches, "options": _options_2(sample["options"])}
+    changed = {"batches": batches, "prices": None, "options": _options_2(sample["options"])}
     if drawn and method in ("volume", "reverse-volume"):
         # Its weights were 1, and now sum to the rows that were on offer.
         scale = (sample["origin"]["shape"][0] - len(sample["excluded"])) / drawn
@@ -49,7 +49,8 @@ def _target_2(target: _Record) -> _Record:
         "numerator_dof": old["directions"],
         "denominator_dof": old["support"],
     }
-    return target | {"uncertainty": uncertainty, "predictions": None}
+    trend = {"kind": "linear", "coef": target["coef"], "intercept": target["intercept"], "spread": None}
+    return target | {"uncertainty": uncertainty, "trend": trend, "predictor": None, "error": None, "wild": []}
 
 
 def _model_2(model: _Record) -> _Record:
@@ -57,6 +58,7 @@ def _model_2(model: _Record) -> _Record:
         "sample": _sample_2(model["sample"]),
         "options": _options_2(model["options"]),
         "targets": [_target_2(target) for target in model["targets"]],
+        "model": "linear",
         "dependent": [],
         "extent": None,
     }

@@ -1,7 +1,6 @@
 """From a sample and its labels to a model."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,16 @@ from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.fitting.model import Model
 from frugalfit.fitting.specification import Specification
-from frugalfit.fitting.target import TargetFit, fit_target
+from frugalfit.fitting.target import TargetFit
+from frugalfit.fitting.trends import ridge_trend, trend_fitter
+from frugalfit.inference.extent import Extent
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.losses import Deviance, Link, Loss
-from frugalfit.models.generalised import fit_generalised
+from frugalfit.inference.wide_outside import WideExtent
+from frugalfit.losses import Link
 from frugalfit.models.labels import as_labels, check_alignment, check_finite, check_in_range, check_outcomes, row_index
+from frugalfit.models.learners import as_learner
 from frugalfit.models.training import TrainingSet
-from frugalfit.models.trend import TrendEstimator, fit_assisted, fit_weighted
-from frugalfit.sampling import Auto, Sample
+from frugalfit.sampling import Sample
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.surveys import anchored, pool_for, survey_for
 from frugalfit.scores import Survey
@@ -31,6 +32,7 @@ def fit(
     sample: Sample,
     y: ArrayLike,
     *,
+    model: Any = "linear",
     link: str | Link = "identity",
     penalty: float | str = "auto",
     p: float | None = None,
@@ -46,6 +48,8 @@ def fit(
         X: The pool that the sample was chosen from.
         sample: The result of `select` or `Sample.given`.
         y: Labels in the order of `sample.indices`: shape (rows,), or (rows, targets). NaN is a label that failed.
+        model: What `predict` uses. "linear" is the trend itself, and "flexible" the most accurate predictor that
+            the labels allow. Or a scikit-learn regressor, of which a copy is fitted.
         link: The f in f(X @ coef + intercept): a name such as "relu" or "sigmoid:0:100", or a `Link`.
         penalty: The eps in Li and Tai's penalty eps L^p ||Ax||_p^p. "auto" chooses it by cross-validation,
             and is 0 for the identity link.
@@ -62,9 +66,10 @@ def fit(
         raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
     pool = pool_for(sample, X)
     options = sample.options.changed(pool, p=p, loss=loss, intercept=intercept, features=features)
-    specification = Specification.of(options, link, penalty)
+    specification = Specification.of(options, link, penalty, model)
     check_outcomes("y", labels, sample.indices, options.loss)
     survey = survey_for(sample, pool, options)
+    specification.check_model(pool, len(sample))
     check_alignment("y", y, sample.indices, row_index(X))
     if sample.origin is None:
         sample = anchored(replace(sample, options=options), survey)
@@ -82,24 +87,28 @@ def fit_sample(
     withheld: Reason | None = None,
 ) -> Model:
     """`awaited`, shaped like `labels`, marks missing ones that may still come. `withheld` is a reason to give no bound."""
-    options, link = specification.options, specification.link
-    estimator = _trend_estimator(sample, options.loss)
+    options, link, learner = specification.options, specification.link, as_learner(specification.model)
     columns = labels.reshape(len(labels), -1).T
+    fitter = trend_fitter(sample, survey, int(np.isfinite(columns).any(axis=0).sum()), specification)
+    waiting = np.broadcast_to(False if awaited is None else awaited.T, columns.shape)
     targets = []
-    for column, waiting in zip(
-        columns, np.broadcast_to(False if awaited is None else awaited.T, columns.shape), strict=True
-    ):
+    for column, still_out in zip(columns, waiting, strict=True):
         check_in_range(column, link)
         if np.isnan(column).all():
             targets.append(TargetFit.without_labels(sample, survey, link))
-        else:
-            training = TrainingSet.of(sample, survey, column, options.loss, link)
-            targets.append(fit_target(training, estimator(training, specification.penalty), waiting, withheld))
-    return Model(sample, labels, link, options, tuple(targets), survey.basis.dependent_features())
+            continue
+        training = TrainingSet.of(sample, survey, column, options.loss, link)
+        trend = fitter(training, still_out)
+        if withheld and not trend.uncertainty.is_lopsided and not training.is_complete:
+            trend = replace(trend, uncertainty=replace(trend.uncertainty, reason=withheld))
+        targets.append(TargetFit.of(training, trend, learner(training, trend.fit)))
+    kind = specification.model if isinstance(specification.model, str) else "regressor"
+    dependent = [] if fitter is ridge_trend else survey.basis.dependent_features()
+    return Model(sample, labels, link, options, kind, tuple(targets), dependent, _extent(survey, len(sample)))
 
 
-def _trend_estimator(sample: Sample, loss: Loss) -> TrendEstimator:
-    """Rows that all come from the papers' methods get the papers' estimator."""
-    methods = {batch.method for batch in sample.batches if batch.size} or {sample.options.method.name}
-    weighted = fit_generalised if isinstance(loss, Deviance) else fit_weighted
-    return partial(fit_assisted, weighted) if Auto.name in methods else weighted
+def _extent(survey: Survey, labels: int) -> Extent | WideExtent:
+    if survey.has_wide_columns:
+        return WideExtent.of(survey.wide)
+    candidates = survey.candidates(labels)
+    return Extent.of(candidates.rows, candidates.counts)

@@ -1,35 +1,48 @@
 """The fitted model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from frugalfit.arguments import check_epsilon, check_probability
-from frugalfit.arrays import Floats, frozen
+from frugalfit.arguments import check_epsilon, check_probability, distinct_groups
+from frugalfit.arrays import Floats, Mask, Positions, frozen
+from frugalfit.errors import InputError
 from frugalfit.fitting.stop import Stop
 from frugalfit.fitting.summary import Summary, as_html, summarise
 from frugalfit.fitting.target import TargetFit
-from frugalfit.inference.uncertainty import Uncertainty
+from frugalfit.fitting.totals import as_part, target_totals
+from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.extent import Extent
+from frugalfit.inference.uncertainty import Reason, Uncertainty
+from frugalfit.inference.wide_outside import WideExtent
 from frugalfit.losses import Link
 from frugalfit.models.applying import map_rows, pool_like
+from frugalfit.models.training import TrainingSet
 from frugalfit.pool import Pool
 from frugalfit.pool.encoding import Encoding
 from frugalfit.records import PathLike, Record, load_record, nullable, save_record
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import Options
+from frugalfit.sampling.surveys import pool_for, survey_for
+from frugalfit.threads import serial_blas
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """link(X @ coef + intercept), fitted to a sample's labels. Make one with `fit` or `learn`.
+    """What a sample's labels say of the pool: predictions, totals and a trend. Make one with `fit` or `learn`.
 
-    With several targets, each result below gains a first axis with one entry for each, and `predict` a last one.
+    `coef`, `intercept`, `intervals` and `excess_bound` describe the trend, link(X @ coef + intercept), whichever
+    `model=` makes the predictions. With several targets, each result gains a first axis with one entry for each.
+    A result for each row of X gains it as its second axis.
 
     Attributes:
         sample: The rows that were asked for.
         labels: Their labels, with NaN for any that failed.
         link: The function f.
+        kind: What `predict` uses: "linear", "flexible" or "regressor".
         stop_reason: Why `learn` stopped. None for a model from `fit`.
     """
 
@@ -37,8 +50,11 @@ class Model:
     labels: Floats
     link: Link
     options: Options
+    kind: str
     targets: tuple[TargetFit, ...]
     dependent: list[list[int]]
+    extent: Extent | WideExtent | None
+    """None in a model saved in format 1, which has no errors either."""
     stop_reason: Stop | None = None
 
     def __post_init__(self) -> None:
@@ -70,7 +86,7 @@ class Model:
 
     @property
     def regularised(self) -> bool:
-        """Whether there were no more labels than coefficients, so that the fit rests on shrinkage chosen from them."""
+        """Whether the labels were few for the coefficients, so that the fit rests on shrinkage chosen from them."""
         return any(target.regularised for target in self.targets)
 
     @property
@@ -124,6 +140,12 @@ class Model:
         return getattr(self.options.features, "transformer", None)
 
     @property
+    def regressor(self) -> Any:
+        """The fitted copy of the regressor that was passed as `model`, or a list for several targets. `load` needs it again."""
+        fitted = [getattr(target.predictor, "regressor", None) for target in self.targets]
+        return fitted if self.labels.ndim == 2 and self.kind == "regressor" else fitted[0]
+
+    @property
     def dependent_features(self) -> list[list[str]]:
         """Groups of features that determine each other in the pool. Their coefficients mean nothing one at a time."""
         return [[self.feature_names[j] for j in group] for group in self.dependent]
@@ -132,6 +154,59 @@ class Model:
         """Predictions for any rows, block by block. A table's columns are matched by name."""
         means = [target.predictor.mean for target in self.targets]
         return self._last(map_rows(self._pool(X), means))
+
+    def predict_interval(self, X: Any, confidence: float = 0.9) -> Floats:
+        """For each row, a low and a high limit on where its label would fall. Shape (rows, 2)."""
+        confidence, _ = check_probability("confidence", confidence), self._required_extent()
+        limits = [partial(target.prediction_intervals, confidence=confidence) for target in self.targets]
+        found = map_rows(self._pool(X), limits)
+        return found.transpose(0, 2, 1) if self.labels.ndim == 2 else found[..., 0]
+
+    def outside(self, X: Any) -> Mask:
+        """For each row, whether it lies well beyond the pool, so that its prediction is an extrapolation."""
+        return map_rows(self._pool(X), [self._required_extent().outside])[:, 0].astype(bool, copy=False)
+
+    def error(self, confidence: float = 0.9) -> Estimate:
+        """The root mean square error of `predict` on the pool's unlabelled rows, noise included.
+
+        If few rows are unlabelled, it is for more rows like the pool's.
+        """
+        confidence, _ = check_probability("confidence", confidence), self._required_extent()
+        found = [(target.rmse(confidence), target.uncertainty.reason or Reason.TOO_FEW) for target in self.targets]
+        return self._estimate([own if np.isfinite(own.high) else replace(own, reason=why) for own, why in found])
+
+    def total(self, X: Any, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
+        """The sum of the labels over the pool X, or over its rows where the Boolean mask `where` is true.
+
+        It is exact once those rows all have labels. If the labels are no fair sample, its limits are infinite.
+        """
+        pool = pool_for(self.sample, X)
+        return self._totals(pool, as_part(where, len(pool)), confidence)[0]
+
+    def mean(self, X: Any, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
+        """`total`, over the number of rows."""
+        pool = pool_for(self.sample, X)
+        return self.total(pool, where, confidence).over(len(pool) if where is None else int(np.count_nonzero(where)))
+
+    def totals_by(self, X: Any, groups: ArrayLike, confidence: float = 0.9) -> dict[Any, Estimate]:
+        """`total` for each distinct value in `groups`, which has one for each row of X, in a single pass."""
+        pool = pool_for(self.sample, X)
+        names, parts = distinct_groups(groups, len(pool))
+        return dict(zip(names.tolist(), self._totals(pool, parts, confidence), strict=True))
+
+    @serial_blas
+    def _totals(self, pool: Pool, parts: Positions | None, confidence: float) -> list[Estimate]:
+        confidence, survey = check_probability("confidence", confidence), survey_for(self.sample, pool, self.options)
+        found = []
+        for target, labels in zip(self.targets, self.labels.reshape(len(self.labels), -1).T, strict=True):
+            if np.isnan(labels).all():
+                found.append(
+                    [Estimate(np.nan, -np.inf, np.inf, Reason.TOO_FEW)] * (1 if parts is None else parts.max() + 1)
+                )
+            else:
+                training = TrainingSet.of(self.sample, survey, labels, self.options.loss, self.link)
+                found.append(target_totals(training, target, self.kind == "flexible", parts, confidence))
+        return [self._estimate(list(part)) for part in zip(*found, strict=True)]
 
     def summaries(self, epsilon: float, confidence: float) -> list[Summary]:
         columns = self.labels.reshape(len(self.labels), -1).T
@@ -145,13 +220,15 @@ class Model:
         save_record(path, "model", self.to_record())
 
     @classmethod
-    def load(cls, path: PathLike, *, link: Link | None = None, features: Any = None) -> "Model":
-        """Read what `save` wrote. Pass your own link, or the model's `transformer`, again: both are checked."""
-        return load_record(path, "model", lambda record: cls.from_record(record, link, features))
+    def load(cls, path: PathLike, *, link: Link | None = None, features: Any = None, model: Any = None) -> "Model":
+        """Read what `save` wrote. Pass your own link, or the model's `transformer` or `regressor`, again: each is checked."""
+        return load_record(path, "model", lambda record: cls.from_record(record, link, features, model))
 
     def to_record(self) -> Record:
         return {
             "targets": [target.to_record() for target in self.targets],
+            "model": self.kind,
+            "extent": self.extent and {"wide": isinstance(self.extent, WideExtent)} | self.extent.to_record(),
             "dependent": self.dependent,
             "stop_reason": self.stop_reason,
             "link": self.link.to_record(),
@@ -161,31 +238,51 @@ class Model:
         }
 
     @classmethod
-    def from_record(cls, record: Record, link: Link | None = None, transformer: Any = None) -> "Model":
+    def from_record(
+        cls, record: Record, link: Link | None = None, transformer: Any = None, regressor: Any = None
+    ) -> "Model":
         chosen_with = record["sample"]["options"]
         if chosen_with["features"] != record["options"]["features"]:
             # The labels were refitted with other features. The model must not need two transformers to load.
             chosen_with = chosen_with | {"features": None}
         options, link = Options.from_record(record["options"], transformer), Link.from_record(record["link"], link)
+        targets, extent = record["targets"], record["extent"]
+        regressors = regressor if isinstance(regressor, list) else [regressor] * len(targets)
         return cls(
             sample=Sample.from_record(record["sample"] | {"options": chosen_with}, transformer),
             labels=np.array(record["labels"], dtype=float),
             link=link,
             options=options,
-            targets=tuple(TargetFit.from_record(target, link, options.features) for target in record["targets"]),
+            kind=record["model"],
+            targets=tuple(
+                TargetFit.from_record(target, link, options.features, own)
+                for target, own in zip(targets, regressors, strict=True)
+            ),
+            extent=extent and (WideExtent if extent["wide"] else Extent).from_record(extent),
             dependent=record["dependent"],
             stop_reason=record["stop_reason"] and Stop(record["stop_reason"]),
         )
 
     def __repr__(self) -> str:
         sizes = f"{len(self.feature_names)} features, {len(self.labels)} labels"
-        return f"Model({sizes}, {self.options.loss_argument}, link={self.link.name!r})"
+        return f"Model({sizes}, {self.options.loss_argument}, link={self.link.name!r}, model={self.kind!r})"
 
     def _repr_html_(self) -> str:
         return as_html(repr(self), self.summaries(epsilon=0.1, confidence=0.9))
 
     def _pool(self, X: Any) -> Pool:
         return pool_like(X, self.encoding, self._width)
+
+    def _required_extent(self) -> Extent | WideExtent:
+        if self.extent is None:
+            raise InputError(
+                "This model was saved by frugalfit 0.1, which kept no errors. "
+                "Fit it again from its own labels: fit(X, model.sample, model.labels, link=model.link)."
+            )
+        return self.extent
+
+    def _estimate(self, parts: list[Estimate]) -> Estimate:
+        return Estimate.stacked(parts) if self.labels.ndim == 2 else parts[0]
 
     def _last(self, values: Floats) -> Floats:
         """From results with the targets on the last axis."""

@@ -5,7 +5,10 @@ from enum import StrEnum
 
 class Stop(StrEnum):
     EPSILON = "epsilon reached"
+    ERROR = "error reached"
     BUDGET = "budget spent"
     CAP = "spending cap reached"
     EXHAUSTED = "no rows left"
     UNREACHABLE = "more labels cannot reach epsilon"
+    NOISE = "the labels' noise is above the error"
+    UNBOUNDED = "more labels cannot bound the error"

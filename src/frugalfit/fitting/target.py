@@ -1,19 +1,22 @@
-"""The fit of one target."""
+"""The fit of one target: its trend, its predictor, and how far each can be trusted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Mask, frozen
+from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, frozen
 from frugalfit.features import FeatureMap
-from frugalfit.inference.reasons import bound_reason
-from frugalfit.inference.sandwich import assess_trend
+from frugalfit.fitting.trends import AssessedTrend
+from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.prediction_error import PredictionError, Scope, assess_predictions
 from frugalfit.inference.uncertainty import Reason, Uncertainty
 from frugalfit.losses import Link
-from frugalfit.models.linear import LinearPredictor, linear_fit
-from frugalfit.models.predictor import Predictor
+from frugalfit.models.learners import predictor_from_record, predictor_to_record, trend_from_record
+from frugalfit.models.linear import LinearPredictor
+from frugalfit.models.outliers import wild_labels
+from frugalfit.models.predictor import Predictor, PredictorFit
 from frugalfit.models.training import TrainingSet
-from frugalfit.models.trend import Trend
 from frugalfit.records import Record, nullable
 from frugalfit.sampling import Sample
 from frugalfit.scores import Survey
@@ -30,22 +33,58 @@ class TargetFit:
     index: Floats
     """X @ coef + intercept for each row of the sample, with NaN where the label failed."""
     held_out: Floats
-    """Each row's prediction had the fit not seen its label."""
+    """The predictor's value for each row, had it not seen that row's label."""
     weights: Floats
     """What each label stands for once failures are allowed for."""
+    trend: Predictor
     predictor: Predictor
+    """What `predict` uses. For the linear model it is the trend."""
+    error: PredictionError | None
+    """None for a target with no labels, and in a model saved in format 1."""
+    wild: Positions
+    """Places in the sample of the labels that the others flatly contradict."""
+
+    @classmethod
+    def of(cls, training: TrainingSet, trend: AssessedTrend, fit: PredictorFit) -> "TargetFit":
+        error = assess_predictions(training, fit)
+        if trend.uncertainty.is_lopsided:
+            error = replace(error, scope=Scope.LIKE_LABELLED)
+        return cls(
+            coef=frozen(trend.coef, float),
+            intercept=trend.intercept,
+            penalty=trend.penalty,
+            converged=trend.converged,
+            regularised=trend.regularised,
+            uncertainty=trend.uncertainty,
+            index=training.by_sample_row(trend.index),
+            held_out=training.by_sample_row(fit.held_out.mean),
+            weights=training.by_sample_row(training.weights),
+            trend=trend.fit.predictor,
+            predictor=fit.predictor,
+            error=error,
+            wild=np.flatnonzero(training.known)[wild_labels(training.labels, fit.held_out)],
+        )
 
     @classmethod
     def without_labels(cls, sample: Sample, survey: Survey, link: Link) -> "TargetFit":
         """For one of several targets whose every label failed. Its coefficients are NaN."""
-        coef, nothing = np.full(len(survey.basis.matrix), np.nan), np.full(len(sample), np.nan)
-        unknown = Uncertainty(Reason.TOO_FEW, survey.basis.rank, 0, 0, np.zeros(len(coef)), np.zeros(len(coef)))
-        predictor = LinearPredictor(coef, np.nan, link, survey.features)
-        return cls(coef, np.nan, 0.0, True, False, unknown, nothing, nothing, nothing, predictor)
+        width = survey.features.width if survey.features else survey.pool.shape[1]
+        coef, nothing = np.full(width, np.nan), np.full(len(sample), np.nan)
+        unknown = Uncertainty(Reason.TOO_FEW, survey.rank, 0, 0, np.zeros(width), np.zeros(width))
+        trend = LinearPredictor(coef, np.nan, link, survey.features)
+        return cls(coef, np.nan, 0.0, True, False, unknown, nothing, nothing, nothing, trend, trend, None, NO_ROWS)
 
     def intervals(self, confidence: float) -> Floats:
         widths = self.uncertainty.half_widths(confidence)
         return np.c_[self.coef - widths, self.coef + widths]
+
+    def rmse(self, confidence: float) -> Estimate:
+        return self.error.rmse(confidence) if self.error else Estimate(np.nan, 0.0, np.inf)
+
+    def prediction_intervals(self, rows: Block, confidence: float) -> Floats:
+        if self.error is None:
+            return np.tile([-np.inf, np.inf], (rows.shape[0], 1))
+        return self.error.interval(self.predictor.predict(rows), confidence)
 
     def to_record(self) -> Record:
         return {
@@ -58,12 +97,19 @@ class TargetFit:
             "index": nullable(self.index),
             "held_out": nullable(self.held_out),
             "weights": nullable(self.weights),
+            "trend": predictor_to_record(self.trend),
+            "predictor": None if self.predictor is self.trend else predictor_to_record(self.predictor),
+            "error": self.error and self.error.to_record(),
+            "wild": self.wild.tolist(),
         }
 
     @classmethod
-    def from_record(cls, record: Record, link: Link, features: FeatureMap | None) -> "TargetFit":
+    def from_record(cls, record: Record, link: Link, features: FeatureMap | None, regressor: Any) -> "TargetFit":
         coef, intercept = frozen(record["coef"], float), np.nan if record["intercept"] is None else record["intercept"]
-        if np.isfinite(intercept) and not np.isfinite(coef).all():
+        trend, own = trend_from_record(record["trend"], link, features), record["predictor"]
+        if np.isfinite(intercept) and not (
+            np.isfinite(coef).all() and np.array_equal(coef, getattr(trend, "coef", coef))
+        ):
             raise ValueError("a coefficient is missing")
         return cls(
             coef=coef,
@@ -75,26 +121,8 @@ class TargetFit:
             index=frozen(record["index"], float),
             held_out=frozen(record["held_out"], float),
             weights=frozen(record["weights"], float),
-            predictor=LinearPredictor(coef, intercept, link, features),
+            trend=trend,
+            predictor=predictor_from_record(own, trend, link, regressor) if own else trend,
+            error=record["error"] and PredictionError.from_record(record["error"]),
+            wild=frozen(record["wild"], np.intp),
         )
-
-
-def fit_target(training: TrainingSet, trend: Trend, awaited: Mask, withheld: Reason | None) -> TargetFit:
-    trend.solution.warn_unless_converged()
-    reason = bound_reason(training, trend, awaited)
-    if withheld and reason in (None, Reason.EXACT):
-        reason = withheld
-    coef, intercept = training.survey.basis.to_user_units(trend.solution.x)
-    fitted = linear_fit(training, trend)
-    return TargetFit(
-        coef=frozen(coef, float),
-        intercept=intercept,
-        penalty=trend.penalty,
-        converged=trend.solution.converged,
-        regularised=trend.regularised,
-        uncertainty=assess_trend(training, trend, reason, int(awaited.sum())),
-        index=training.by_sample_row(training.problem.rows @ trend.solution.x),
-        held_out=training.by_sample_row(fitted.held_out.mean),
-        weights=training.by_sample_row(training.weights),
-        predictor=fitted.predictor,
-    )

@@ -3,9 +3,10 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import bdtrc, gammaln
 
 from frugalfit.arrays import Block, Floats, Mask, Positions
+from frugalfit.gp.inner_product import kernel_between
 from frugalfit.models.training import TrainingSet
 from frugalfit.scores import Candidates, Survey
 from frugalfit.scores.views import distances
@@ -33,9 +34,37 @@ def has_gap(training: TrainingSet) -> bool:
     )
 
 
+def has_wide_gap(training: TrainingSet) -> bool:
+    sample, survey = training.sample, training.survey
+    asked, failed = sample.indices[sample.drawn][:_TESTED_ROWS], ~training.known[sample.drawn][:_TESTED_ROWS]
+    if failed.any() and _lie_together(survey, survey.rows(asked), failed):
+        return True
+    return _is_wide_region(survey, np.setdiff1d(sample.excluded, training.positions))
+
+
+def _is_wide_region(survey: Survey, positions: Positions) -> bool:
+    wide, step = survey.wide, len(survey.wide.positions) // _TESTED_ROWS + 1
+    return _lie_together(survey, wide.rows[::step], np.isin(wide.positions[::step], positions))
+
+
+def _lie_together(survey: Survey, rows: Block, marked: Mask) -> bool:
+    """Whether the marked rows' nearest neighbours are marked too, far more often than chance would have it."""
+    count, share = int(marked.sum()), marked.mean()
+    if share < _LEAST_REGION or count < 3 or share == 1:
+        return bool(share == 1)
+    points = survey.wide.prior_metric(0).points(rows, np.float32).densified()
+    alike = kernel_between("gaussian 1", points, points)[marked]
+    alike[np.arange(count), np.flatnonzero(marked)] = -np.inf
+    hits = int(marked[alike.argmax(axis=1)].sum())
+    # Neighbours come in pairs, so there are only half as many independent trials.
+    return hits / count > (1 + 2 * share) / 3 and bdtrc(hits // 2 - 1, count // 2, share) < _FALSE_ALARM
+
+
 def unlike_additions(survey: Survey, sizes: set[int]) -> list[range]:
     """Of the stretches added to a pool that had these `sizes` when rows were drawn, those that form a region."""
     additions = (range(*ends) for ends in pairwise(sorted(sizes | {len(survey.pool)})))
+    if survey.has_wide_columns:
+        return [rows for rows in additions if _is_wide_region(survey, np.array(rows))]
     return [rows for rows in additions if is_region(survey.candidates(0), np.array(rows))]
 
 

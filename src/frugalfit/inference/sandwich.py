@@ -15,14 +15,18 @@ from frugalfit.solvers import solve
 _TAIL_WIDENING = 3
 
 
-def assess_trend(training: TrainingSet, trend: Trend, reason: Reason | None, awaited: int) -> Uncertainty:
-    """`awaited` counts the sample's rows whose label may still come."""
-    sample, basis, x = training.sample, training.survey.basis, trend.solution.x
-    drawn = int(training.drawn.sum())
+def unassessed(training: TrainingSet, reason: Reason | None, awaited: int, rank: int, effects: Floats) -> Uncertainty:
+    """With no sampling error yet. `awaited` counts the sample's rows whose label may still come."""
+    sample, drawn = training.sample, int(training.drawn.sum())
     untouched = len(training.survey.pool) - len(np.union1d(sample.indices, sample.excluded))
+    return Uncertainty(reason, rank, drawn, drawn + untouched + awaited, np.zeros(len(effects)), effects)
+
+
+def assess_trend(training: TrainingSet, trend: Trend, reason: Reason | None, awaited: int) -> Uncertainty:
+    basis, x = training.survey.basis, trend.solution.x
     # In the pool's basis, the index has the standard deviation |x| once the intercept is left out.
     effects = np.linalg.norm(basis.matrix, axis=1) * math.hypot(*x[basis.matrix.any(axis=0)])
-    found = Uncertainty(reason, basis.rank, drawn, drawn + untouched + awaited, np.zeros(len(effects)), effects)
+    found = unassessed(training, reason, awaited, basis.rank, effects)
     if not found.is_known or reason == Reason.EXACT:
         return found
     if reason is None:
@@ -66,6 +70,7 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
     problem, basis, own, assisted = training.problem, training.survey.basis, trend.weighted, trend.assisted
     held_out = own.held_out_residuals()
     terms = own.error_terms(held_out, training.variances)
+    terms = training.clustered(terms, terms)
     if assisted is None:
         pool, scores = own, own.loss.gradient(held_out, own.means)
         losses = np.sqrt(
@@ -74,7 +79,8 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
     else:
         pool, scores, means = assisted.pool, assisted.scores, problem.means(trend.solution.x)
         losses = pool.loss.value(problem.labels - means, means)
-        helped = assisted.score_terms * (np.sqrt(training.variances) / problem.weights.sum())[:, None]
+        sizes = (np.sqrt(training.variances) / problem.weights.sum())[:, None]
+        helped = training.clustered(assisted.score_terms * sizes, assisted.group_score_terms * sizes)
         terms = np.vstack([helped * np.sqrt(assisted.trust), terms * np.sqrt(1 - assisted.trust)])
     covariance = terms.T @ terms
     errors = np.sqrt(np.maximum(np.sum((basis.matrix @ covariance) * basis.matrix, axis=1), 0))

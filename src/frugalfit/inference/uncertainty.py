@@ -64,6 +64,16 @@ class Uncertainty:
     def is_known(self) -> bool:
         return self.reason in (None, Reason.ALL_LABELS, Reason.EXACT)
 
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether the labels are no fair sample of the pool, so that they bound no error and no total either."""
+        return not self.is_known and self.reason not in (Reason.TOO_FEW, Reason.ALL_EQUAL)
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether more labels would not make them one."""
+        return self.reason in (Reason.GAP, Reason.FAILURES_INFORMATIVE)
+
     def bound(self, confidence: float, labels: int | None = None) -> float:
         """Now, or as forecast for a total of `labels` drawn labels."""
         if not self.is_known:
@@ -94,11 +104,7 @@ class Uncertainty:
         """How many more would bring the bound down to epsilon, or None if no number would."""
         if self.bound(confidence) <= epsilon:
             return 0
-        if (
-            self.reason in (Reason.GAP, Reason.FAILURES_INFORMATIVE)
-            or self.bias >= epsilon
-            or self.drawn >= self.on_offer
-        ):
+        if self.is_hopeless or self.bias >= epsilon or self.drawn >= self.on_offer:
             return None
         if not self.is_known:
             # With nothing to go on: the excess of leverage sampling is about rank / labels.

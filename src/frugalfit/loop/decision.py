@@ -1,61 +1,105 @@
 """The one decision that `learn`, `run` and `status` share: to stop, or how many labels to buy before looking again."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from frugalfit.arguments import check_count, check_epsilon, check_probability
+from frugalfit.arguments import check_epsilon, check_error, check_probability
+from frugalfit.arrays import NO_ROWS
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.stop import Stop
-from frugalfit.inference.uncertainty import least_labels
+from frugalfit.fitting.target import TargetFit
+from frugalfit.inference.uncertainty import Reason, least_labels
+from frugalfit.sampling.prices import Prices, check_budget
 from frugalfit.scores import Survey
-from frugalfit.wording import percent
+from frugalfit.wording import figure, percent
+
+# With fewer labels, an estimate of the error is itself too rough to stop on.
+_LEAST_LABELS_FOR_ERROR, _MOST_BEFORE_A_LOOK = 20, 60
 
 
 @dataclass(frozen=True)
 class Goal:
     budget: float
-    epsilon: float | None
     confidence: float
-    first_look: int
+    epsilon: float | None = None
+    error: float | None = None
+    prices: Prices | None = None
+    """With these, the budget and what was spent are money."""
+    first_look: int = 0
     """How many labels to have before the first fit."""
     is_capped: bool = False
     """Whether the budget is the default cap, and not the user's."""
-    is_automatic: bool = True
+    is_automatic: bool = False
     """Whether labelling ends at the first good look, with no person to judge."""
 
     @classmethod
-    def of(cls, survey: Survey, budget: int | None, *, epsilon: float | None, confidence: float) -> "Goal":
-        """For `learn` and `run`."""
-        confidence = check_probability("confidence", confidence)
-        if epsilon is None:
-            if budget is None:
-                raise InputError(
-                    "Give a budget of labels, or an epsilon to reach (0.1 is within 10% of the best loss), or both."
-                )
-            return cls(check_count("budget", budget), None, confidence, 0)
-        epsilon, rank = check_epsilon(epsilon), survey.basis.rank
-        most = math.ceil(10 * rank / epsilon) if budget is None else check_count("budget", budget)
-        return cls(most, epsilon, confidence, max(3 * rank, least_labels(rank) + 10), budget is None)
+    def to_advise(
+        cls, *, epsilon: float | None, error: float | None = None, confidence: float, prices: Prices | None = None
+    ) -> "Goal":
+        """For `status`, which has no budget."""
+        epsilon, error = (
+            None if epsilon is None else check_epsilon(epsilon),
+            None if error is None else check_error(error),
+        )
+        return cls(math.inf, check_probability("confidence", confidence), epsilon, error, prices)
 
     @classmethod
-    def to_advise(cls, *, epsilon: float | None, confidence: float) -> "Goal":
-        """For `status`, which has no budget."""
-        epsilon = None if epsilon is None else check_epsilon(epsilon)
-        return cls(math.inf, epsilon, check_probability("confidence", confidence), 0, is_automatic=False)
+    def of(
+        cls,
+        survey: Survey,
+        budget: float | None,
+        *,
+        epsilon: float | None,
+        error: float | None = None,
+        confidence: float,
+        prices: Prices | None = None,
+    ) -> "Goal":
+        """For `learn` and `run`."""
+        goal = replace(
+            cls.to_advise(epsilon=epsilon, error=error, confidence=confidence, prices=prices), is_automatic=True
+        )
+        if goal.error is not None:
+            if budget is None:
+                raise InputError(
+                    "error needs a budget too, since noise may put it out of reach. Say the most to spend."
+                )
+            goal = replace(goal, first_look=min(_LEAST_LABELS_FOR_ERROR + survey.rank, _MOST_BEFORE_A_LOOK))
+        if goal.epsilon is not None:
+            goal = replace(goal, first_look=max(3 * survey.rank, least_labels(survey.rank) + 10, goal.first_look))
+        if budget is not None:
+            return replace(goal, budget=check_budget(budget, prices))
+        if goal.epsilon is None:
+            raise InputError(
+                "Give a budget of labels, or an epsilon to reach (0.1 is within 10% of the best loss), or both."
+            )
+        cap = math.ceil(10 * survey.rank / goal.epsilon) * (prices.typical if prices else 1)
+        return replace(goal, budget=cap, is_capped=True)
 
     @property
     def has_accuracy(self) -> bool:
         """Whether anything but the budget can end the labelling, so that each look needs a fit."""
-        return self.epsilon is not None
+        return self.epsilon is not None or self.error is not None
 
     @property
-    def stopping_confidence(self) -> float:
-        """Stopping at the first good look favours lucky looks, so each is held to half the risk."""
+    def first_batch(self) -> int:
+        """About how many labels the first fit will have."""
+        affordable = int(self.budget / (self.prices.typical if self.prices else 1))
+        return min(self.first_look, affordable) if self.has_accuracy else affordable
+
+    @property
+    def bound_confidence(self) -> float:
+        """Stopping at the first good look favours lucky looks, so each is held to half the risk.
+
+        The error's interval has two sides, so its upper limit already is.
+        """
         return 1 - (1 - self.confidence) / 2 if self.is_automatic else self.confidence
 
     def describe(self, model: Model | None) -> str:
         """The worst target's standing, for a progress display."""
+        if model and (self.error is not None or (self.epsilon is None and model.kind != "linear")):
+            return f"error about {figure(max(target.rmse(self.confidence).value for target in model.targets))}"
         worst = max(target.bound(self.confidence) for target in model.uncertainties) if model else math.inf
         return f"within {percent(worst)}" if math.isfinite(worst) else "no bound yet"
 
@@ -63,32 +107,72 @@ class Goal:
 @dataclass(frozen=True)
 class Step:
     stop: Stop | None
-    batch: int
-    """How many labels to buy now. 0 if labelling stops."""
+    batch: float
+    """How much of the budget to spend now. 0 if labelling stops."""
     forecast: int | None
     """How many more the goal should take in all. None without a model and a goal, or if no number would do."""
+    price: float = 1.0
+    """What each of those should cost."""
 
 
-def decide(goal: Goal, model: Model | None, spent: float, rows_left: int) -> Step:
-    """`model` is None before there is one. It is not needed unless the goal `has_accuracy`."""
-    needs: list[int | None] = []
-    if model and goal.epsilon is not None:
-        needs += [target.more_labels(goal.epsilon, goal.stopping_confidence) for target in model.uncertainties]
-    reachable = max((need or 0 for need in needs), default=0)
-    forecast = reachable if needs and None not in needs else None
+def decide(goal: Goal, model: Model | None, spent: float, rows_left: int, cheapest: float = 1) -> Step:
+    """`model` is None before there is one. It is not needed unless the goal `has_accuracy`.
+
+    `cheapest` is the price of the cheapest row that is left.
+    """
+    needs = [need for target in (model.targets if model else ()) for need in _needs(goal, target, rows_left)]
+    obstacles = [need for need in needs if isinstance(need, Stop)]
+    reachable = max((need for need in needs if not isinstance(need, Stop)), default=0)
+    forecast = reachable if needs and not obstacles else None
     if forecast == 0:
-        return Step(Stop.EPSILON, 0, 0)
+        return Step(Stop.EPSILON if goal.error is None else Stop.ERROR, 0, 0)
     if not rows_left:
         return Step(Stop.EXHAUSTED, 0, forecast)
-    if needs and not reachable:
-        return Step(Stop.UNREACHABLE, 0, None)
-    if spent >= goal.budget:
-        return Step(Stop.CAP if goal.is_capped else Stop.BUDGET, 0, forecast)
-    size: float = rows_left
+    if obstacles and not reachable:
+        return Step(obstacles[0], 0, None)
+    price = _price_per_label(goal.prices, model)
+    if spent + cheapest > goal.budget * (1 + 1e-12):
+        return Step(Stop.CAP if goal.is_capped else Stop.BUDGET, 0, forecast, price)
+    batch = goal.budget - spent if math.isfinite(goal.budget) else rows_left * price
     if goal.has_accuracy:
         # Part of the forecast, so as not to overshoot, but at least a tenth more, so that looks stay few.
         have = max(target.drawn for target in model.uncertainties) if model else 0
         size = max(goal.first_look - have, min(reachable // 3, have // 2), have // 10, 4)
-    elif math.isfinite(goal.budget):
-        size = goal.budget
-    return Step(None, int(min(size, goal.budget - spent)), forecast)
+        batch = min(batch, max(size * price, cheapest))
+    return Step(None, batch if goal.prices else int(batch), forecast, price)
+
+
+def _needs(goal: Goal, target: TargetFit, rows_left: int) -> Iterator[int | Stop]:
+    """For each part of the goal, how many more labels it should take, or why no number would do."""
+    if goal.epsilon is not None:
+        more = target.uncertainty.more_labels(goal.epsilon, goal.bound_confidence)
+        yield Stop.UNREACHABLE if more is None else more
+    if goal.error is not None:
+        yield _need_for_error(target, goal.error, goal.confidence, rows_left)
+
+
+def _need_for_error(target: TargetFit, error: float, confidence: float, rows_left: int) -> int | Stop:
+    found, uncertainty = target.error, target.uncertainty
+    if found is None:
+        return Stop.UNBOUNDED
+    if (lacking := _LEAST_LABELS_FOR_ERROR - uncertainty.drawn) > 0 and rows_left:
+        return min(lacking, rows_left)
+    if uncertainty.reason == Reason.ALL_EQUAL:
+        return found.labels
+    if found.rmse(confidence).high <= error:
+        return 0
+    if error < found.noise_floor(confidence).low:
+        return Stop.NOISE
+    # Beside a region that gives no labels, the other rows are still worth predicting well.
+    if uncertainty.is_hopeless and found.value <= error:
+        return Stop.UNBOUNDED
+    # An error that is neither in sight nor clearly below the noise may take every row that is left.
+    total = found.labels_needed(error, confidence)
+    return max(rows_left if total is None else min(total - found.labels, rows_left), 1)
+
+
+def _price_per_label(prices: Prices | None, model: Model | None) -> float:
+    if prices is None:
+        return 1.0
+    drawn = model.sample.indices[model.sample.drawn] if model else NO_ROWS
+    return prices.of_order(drawn) / len(drawn) if len(drawn) else prices.typical

@@ -1,6 +1,7 @@
 """Choose rows, buy their labels and fit, in one call."""
 
 import logging
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.arguments import check_count
-from frugalfit.arrays import Floats, Seed
+from frugalfit.arrays import Floats, Positions, Seed
 from frugalfit.errors import InputError
 from frugalfit.fitting.fit import fit_sample
 from frugalfit.fitting.model import Model
 from frugalfit.fitting.specification import Specification
+from frugalfit.fitting.stop import Stop
 from frugalfit.loop.decision import Goal, decide
 from frugalfit.loop.purchase import Oracle, Purchase, safeguarded
 from frugalfit.losses import Link
@@ -30,10 +32,12 @@ logger = logging.getLogger("frugalfit")
 def learn(
     X: Any,
     oracle: Oracle,
-    budget: int | None = None,
+    budget: float | None = None,
     *,
     epsilon: float | None = None,
+    error: float | None = None,
     confidence: float = 0.9,
+    model: Any = "linear",
     batch_size: int = 32,
     after: Sample | None = None,
     labels: ArrayLike | None = None,
@@ -43,11 +47,14 @@ def learn(
     intercept: bool | None = None,
     features: Any = INHERIT,
     exclude: ArrayLike | None = None,
+    cost: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    group_cost: float | None = None,
     link: str | Link = "identity",
     penalty: float | str = "auto",
     rng: Seed = None,
 ) -> Model:
-    """`select`, ask the oracle, and `fit`, until the budget is spent or the bound is within epsilon.
+    """`select`, ask the oracle, and `fit`, until the budget is spent or a goal is met.
 
     The other options are those of `select` and `fit`. `Model.stop_reason` says why it stopped. Any exception,
     Ctrl-C included, carries the labels paid for as `.sample` and `.labels`.
@@ -56,8 +63,11 @@ def learn(
         X: The pool.
         oracle: Given an array of row positions, returns their labels, with NaN for any that fail.
             It is never asked twice for a row.
-        budget: The most new rows to ask for, failed ones included. Without it, the cap is 10 d / epsilon.
+        budget: The most new rows to ask for, failed ones included; with `cost` or `groups`, the most money.
+            A group is paid for once in the whole call. Without a budget, the cap is 10 d / epsilon labels.
         epsilon: Stop once the loss is within 1 + epsilon of the all-label fit's.
+        error: Stop once the root mean square error of `predict` is below this, in the target's units. It needs a
+            budget. With `epsilon` too, both must be met.
         confidence: How sure to be of that.
         batch_size: The most rows in one call of the oracle.
         after: A sample to go on from: an earlier model's, an exception's, or `Sample.given`.
@@ -70,14 +80,25 @@ def learn(
             raise InputError("oracle must be a function from row positions to labels, such as lambda rows: y[rows].")
         batch_size, generator = check_count("batch_size", batch_size), np.random.default_rng(rng)
         sample, survey = prepare(
-            X, after, exclude, generator, method=method, p=p, loss=loss, intercept=intercept, features=features
+            X,
+            after,
+            exclude,
+            (cost, groups, group_cost),
+            generator,
+            method=method,
+            p=p,
+            loss=loss,
+            intercept=intercept,
+            features=features,
         )
-        specification, index = Specification.of(sample.options, link, penalty), row_index(X)
-        goal = Goal.of(survey, budget, epsilon=epsilon, confidence=confidence)
+        specification, index = Specification.of(sample.options, link, penalty, model), row_index(X)
+        goal = Goal.of(survey, budget, epsilon=epsilon, error=error, confidence=confidence, prices=sample.prices)
+        specification.check_model(survey.pool, len(sample) + max(goal.first_batch, 1))
         if goal.has_accuracy:
             require_batches(sample.options.method, "go on until a goal is reached")
         if goal.is_capped:
-            logger.warning("frugalfit will buy at most %d labels. Pass budget to change that.", goal.budget)
+            cap = f"spend at most {goal.budget:g}" if goal.prices else f"buy at most {goal.budget:.0f} labels"
+            logger.warning("frugalfit will %s. Pass budget to change that.", cap)
         earlier = _earlier_labels(sample, labels, index)
         purchase = Purchase(sample, survey, earlier, oracle, batch_size, specification.link, index)
         return _pursue(goal, purchase, survey, specification, generator)
@@ -98,22 +119,27 @@ def _earlier_labels(sample: Sample, labels: ArrayLike | None, index: Any) -> Flo
 def _pursue(
     goal: Goal, purchase: Purchase, survey: Survey, specification: Specification, rng: np.random.Generator
 ) -> Model:
-    start, spent = len(purchase.sample), 0
-    with progress_bar("Labelling", int(goal.budget)) as update:
+    start = len(purchase.sample)
+
+    def spent_on(rows: Positions) -> float:
+        return goal.prices.of_order(rows) if goal.prices else len(rows)
+
+    with progress_bar("Labelling", math.ceil(goal.budget)) as update:
         while True:
             sample, labels = purchase.sample, purchase.labels
-            offer = offer_after(sample, survey, failed_rows(sample, labels))
-            has_labels = not np.isnan(labels).all()
-            if spent and not has_labels:
+            bought, has_labels = sample.indices[start:], not np.isnan(labels).all()
+            if len(bought) and not has_labels:
                 raise InputError(
                     f"All of the first {len(labels)} labels failed. Check the oracle, then go on from this exception."
                 )
+            offer = offer_after(sample, survey, failed_rows(sample, labels), bought)
             model = fit_sample(sample, survey, labels, specification) if goal.has_accuracy and has_labels else None
-            step = decide(goal, model, spent, offer.count)
-            if step.stop and has_labels:
+            # Without a goal one batch spends the budget, even if a method that repeats draws asks for fewer rows.
+            spent = goal.budget if len(bought) and not goal.has_accuracy else spent_on(bought)
+            step = decide(goal, model, spent, offer.count, offer.cheapest if spent < goal.budget else math.inf)
+            if step.stop and has_labels and (len(bought) or step.stop != Stop.BUDGET):
                 return replace(model or fit_sample(sample, survey, labels, specification), stop_reason=step.stop)
-            grown = add_batch(sample, offer, step.batch, rng)
+            # With nothing to show for it, a stop means that no row can be bought, and `add_batch` says why.
+            grown = add_batch(sample, offer, goal.budget if step.stop else step.batch, rng)
             note = goal.describe(model) if goal.has_accuracy else ""
-            purchase.buy(grown, lambda labelled: update(labelled - start, note))  # noqa: B023  (called before note changes)
-            # A method that repeats draws asks for fewer rows than its budget, which is spent all the same.
-            spent = len(grown) - start if goal.has_accuracy else int(goal.budget)
+            purchase.buy(grown, lambda count: update(spent_on(grown.indices[start:count]), note))  # noqa: B023  (called at once)

@@ -31,6 +31,8 @@ class Assisted:
     """s_i - E s_i: each label's score, less what the surrogate expected without it."""
     score_terms: Floats
     """unit H^-1 J_i (s_i - E s_i)"""
+    group_score_terms: Floats
+    """The same, with the surrogate's expectation made without any label of the row's group."""
     surrogate_held_out: Floats
     """What the surrogate predicted for each label without it."""
     surrogate_unlabelled: Floats
@@ -52,10 +54,11 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
     unlabelled = ~np.isin(candidates.positions[places], training.positions)
     places, counts = places[unlabelled], counts[unlabelled]
     counts = counts * (len(survey.pool) - len(problem.labels)) / counts.sum()
-    rows = stack([candidates.rows[places], survey.rows(training.sample.indices[~training.known])])
+    failed = training.sample.indices[~training.known]
+    rows = stack([candidates.rows[places], survey.rows(failed)])
     z = survey.basis.coordinates(rows)
 
-    surrogate = Surrogate.of(training, candidates, rows, z)
+    surrogate = Surrogate.of(training, candidates, np.r_[candidates.positions[places], failed], rows, z)
     held_out, z = surrogate.held_out, z[: len(places)]
     guess = Guess(surrogate.pool.mean[: len(z)], surrogate.pool.spread[: len(z)])
     noise = _noise_quantiles(training, held_out)
@@ -63,10 +66,14 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
     solution = _solve(guessed.penalised(penalty, pool_rows(training, sketch=True)) if penalty else guessed, weighted.x)
 
     pool, means = Linearisation.at(guessed, solution.x), problem.means(solution.x)
-    expected = (held_out.mean - means)[:, None] + np.outer(held_out.spread, noise)
-    scores = pool.loss.gradient(problem.labels - means, means) - pool.loss.gradient(expected, means[:, None]).mean(
-        axis=1
-    )
+
+    def scores_given(guesses: Floats) -> Floats:
+        expected = (guesses - means)[:, None] + np.outer(held_out.spread, noise)
+        return pool.loss.gradient(problem.labels - means, means) - pool.loss.gradient(expected, means[:, None]).mean(
+            axis=1
+        )
+
+    scores = scores_given(held_out.mean)
     influence, jacobian = pool.influence(problem.rows), pool.jacobian(problem.rows)
     terms = influence * (pool.unit * scores)[:, None]
     x = solution.x + _correction(training, pool, terms, surrogate.trained_share)
@@ -80,6 +87,7 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
         pool=pool,
         scores=scores,
         score_terms=terms,
+        group_score_terms=influence * (pool.unit * scores_given(surrogate.group_held_out))[:, None],
         surrogate_held_out=held_out.mean,
         surrogate_unlabelled=surrogate.pool.mean[len(z) :],
         self_influence=pool.unit * scores * leverage,
@@ -133,7 +141,7 @@ def _correction(training: TrainingSet, pool: Linearisation, score_terms: Floats,
         return np.zeros(len(pool.x))
     terms = score_terms * ((training.weights - 1) / len(training.survey.pool))[:, None]
     step = terms.sum(axis=0)
-    share = max(1 - 0.5 * _noise_over_step(terms, step, pool.hessian), 0.15) * spare_labels
+    share = max(1 - 0.5 * _noise_over_step(training.clustered(terms, terms), step, pool.hessian), 0.15) * spare_labels
     return step * (1 - (1 - share) * trained_share**2)
 
 
@@ -145,6 +153,7 @@ def _guard(training: TrainingSet, weighted: Linearisation, x: Floats, pool: Line
     interpolated = (weighted.leverage > 0.9) | (not training.link.is_identity)
     errors = np.maximum(np.abs(weighted.held_out_residuals()), interpolated * np.abs(training.labels - guesses))
     terms = weighted.error_terms(errors, training.variances)
+    terms = training.clustered(terms, weighted.error_terms(weighted.held_out_residuals(), training.variances))
     return min(1.0, _GUARD * _noise_over_step(terms, x - weighted.x, pool.hessian))
 
 

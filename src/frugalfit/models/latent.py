@@ -14,6 +14,7 @@ from frugalfit.gp.covariance import LINEAR, NOISE, Inputs, take
 from frugalfit.gp.hyperprior import Affine, Hyperprior
 from frugalfit.gp.regression import GaussianProcess
 from frugalfit.losses import Deviance
+from frugalfit.models.price_terms import add_price_terms
 
 _TUNING_LABELS, _TUNING_ROUNDS, _TUNING_STEPS = 400, 3, 6
 _MOST_STEPS = 8
@@ -82,5 +83,6 @@ def _hyperprior(inputs: Inputs, loss: Deviance) -> Hyperprior:
     for view in (view for view in inputs if view.startswith("trend")):
         plain = Affine.constant(np.zeros(inputs[view].shape[1]))
         prior.add_term(LINEAR, view, plain, size + prior.normal(np.log(0.05), 1.5))
+    add_price_terms(prior, inputs)
     prior.set_noise(prior.normal(0.3, 1) if loss.has_dispersion else Affine.constant(0), Affine.constant(1))
     return prior

@@ -10,6 +10,7 @@ from frugalfit.gp.hyperprior import Affine, Hyperprior
 from frugalfit.gp.regression import GaussianProcess
 from frugalfit.losses import Deviance
 from frugalfit.models.latent import LatentProcess
+from frugalfit.models.price_terms import add_price_terms, price_inputs
 from frugalfit.models.training import TrainingSet
 from frugalfit.scores import Candidates
 from frugalfit.solvers.least_squares import weighted_least_squares
@@ -35,15 +36,21 @@ class Surrogate:
     """For the reference rows."""
     held_out: Guess
     """For each labelled row, made without its own label."""
+    group_held_out: Floats
+    """The same mean, made without any label of its group."""
     trained_share: float
     """How many of the labels it learned from."""
 
     @classmethod
-    def of(cls, training: TrainingSet, candidates: Candidates, rows: Block, z: Floats) -> "Surrogate":
-        """Guess for the reference `rows`, whose coordinates are z."""
+    def of(
+        cls, training: TrainingSet, candidates: Candidates, positions: Positions, rows: Block, z: Floats
+    ) -> "Surrogate":
+        """Guess for the reference `rows`, which have these `positions` in the pool and the coordinates z."""
         problem, drawn = training.problem, training.drawn
-        own = _inputs(candidates, training.survey.rows(training.positions), problem.rows)
-        pool = _inputs(candidates, rows, z)
+        own = _inputs(candidates, training.rows, problem.rows) | price_inputs(
+            training.sample.prices, training.positions, problem.rows
+        )
+        pool = _inputs(candidates, rows, z) | price_inputs(training.sample.prices, positions, z)
         learn = cls._learn_latent if isinstance(training.loss, Deviance) else cls._learn
         everything = learn(training, np.ones(len(drawn), bool), own, pool, z)
         if drawn.all() or drawn.sum() < 3:
@@ -58,7 +65,12 @@ class Surrogate:
         weights = np.sqrt(problem.weights[drawn])
         share = float(np.clip((weights * change) @ error / max((weights * change) @ change, 1e-300), 0, 1))
         held_out = fair.held_out.towards(everything.held_out, share)
-        return cls(fair.pool.towards(everything.pool, share), held_out, fair.trained_share)
+        return cls(
+            fair.pool.towards(everything.pool, share),
+            held_out,
+            held_out.mean + fair.group_held_out - fair.held_out.mean,
+            fair.trained_share,
+        )
 
     @classmethod
     def _learn(cls, training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Floats) -> "Surrogate":
@@ -82,7 +94,9 @@ class Surrogate:
         variance[kept] = process.posterior.held_out_variances
         others = np.delete(np.arange(len(labels)), kept)
         mean[others], variance[others] = process.predict(take(own, others))
-        return cls(guess(z, *process.predict(pool)), guess(problem.rows, mean, variance), len(kept) / usable.sum())
+        held_out = guess(problem.rows, mean, variance)
+        by_group = held_out.mean + scale * _group_shift(training, kept, process)
+        return cls(guess(z, *process.predict(pool)), held_out, by_group, len(kept) / usable.sum())
 
     @classmethod
     def _learn_latent(cls, training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Floats) -> "Surrogate":
@@ -96,7 +110,23 @@ class Surrogate:
 
         held_out = latent.mean(own)
         held_out[kept] = latent.held_out
-        return cls(guess(latent.mean(pool)), guess(held_out), len(kept) / usable.sum())
+        return cls(
+            guess(latent.mean(pool)),
+            guess(held_out),
+            loss.link(loss.index_of(held_out) + _group_shift(training, kept, latent.process)),
+            len(kept) / usable.sum(),
+        )
+
+
+def _group_shift(training: TrainingSet, kept: Positions, process: GaussianProcess) -> Floats:
+    """How far each leave-one-out prediction moves when its whole group G is left out, whose errors are (C^-1_GG)^-1 alpha_G."""
+    shift, posterior = np.zeros(len(training.labels)), process.posterior
+    if training.groups is not None:
+        precision, groups = posterior.precision(), training.groups[kept]
+        for members in (np.flatnonzero(groups == group) for group in np.unique(groups)):
+            errors = np.linalg.solve(precision[np.ix_(members, members)], posterior.dual[members])
+            shift[kept[members]] = posterior.held_out_errors[members] - errors
+    return shift
 
 
 def _training_rows(training: TrainingSet, usable: Mask, most: int) -> Positions:
@@ -143,5 +173,6 @@ def _hyperprior(inputs: Inputs, *, free_trend: bool) -> Hyperprior:
     for view in trends:
         size = Affine.constant(np.log(100)) if free_trend else prior.normal(np.log(0.1 / len(trends)), 2)
         prior.add_term(LINEAR, view, Affine.constant(np.zeros(inputs[view].shape[1])), size)
+    add_price_terms(prior, inputs)
     prior.set_noise(prior.normal(np.log(0.1), 1.5), prior.normal(0.3, 0.5))
     return prior

@@ -58,6 +58,38 @@ class TrainingSet:
         """In the coordinates of the pool's basis."""
         return Problem(self.survey.basis.coordinates(self.rows), self.labels, self.weights, self.loss, self.link)
 
+    @cached_property
+    def groups(self) -> Positions | None:
+        """Each label's group, if the rows come in groups."""
+        prices = self.sample.prices
+        return None if prices is None or prices.groups is None else prices.groups[self.positions]
+
+    @cached_property
+    def unvisited_share(self) -> float:
+        """Of the pool's rows, those in groups that have no drawn label. 0 without groups."""
+        if self.groups is None or self.sample.prices is None:
+            return 0.0
+        return float(
+            1 - self.sample.prices.group_sizes[np.unique(self.groups[self.drawn])].sum() / len(self.survey.pool)
+        )
+
+    @property
+    def has_too_few_groups(self) -> bool:
+        """Whether they say nothing of how far the unvisited ones may differ."""
+        return self.groups is not None and self.unvisited_share > 0 and len(set(self.groups[self.drawn])) < 4
+
+    def clustered(self, within: Floats, between: Floats) -> Floats:
+        """From error terms for each label, independent ones whose squares sum to the variance of two-stage sampling.
+
+        With a share f of the pool in visited groups, that is f sum within^2 + (1 - f) sum (a group's sum of between)^2.
+        """
+        if self.groups is None or not self.unvisited_share:
+            return within
+        group = np.unique(self.groups, return_inverse=True)[1]
+        sums = np.zeros((group.max() + 1, *between.shape[1:]))
+        np.add.at(sums, group, between)
+        return np.concatenate([np.sqrt(1 - self.unvisited_share) * within, np.sqrt(self.unvisited_share) * sums])
+
     @property
     def is_complete(self) -> bool:
         """Whether every row of the pool has its label."""

@@ -10,6 +10,7 @@ from frugalfit.errors import InputError
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.options import Options
+from frugalfit.sampling.prices import Prices
 from frugalfit.sampling.sample import Batch, Sample
 from frugalfit.sampling.sampler import Draw, Sampler
 from frugalfit.sampling.surveys import anchored
@@ -17,9 +18,11 @@ from frugalfit.scores import Survey
 from frugalfit.threads import serial_blas
 
 
-def offer_after(sample: Sample, survey: Survey, failed: Positions = NO_ROWS) -> Offer:
+def offer_after(sample: Sample, survey: Survey, failed: Positions = NO_ROWS, paid: Positions = NO_ROWS) -> Offer:
     earlier = sample.indices[sample.drawn] if _is_one_design(sample) else NO_ROWS
-    return Offer(survey, sample.options.p, np.union1d(sample.indices, sample.excluded), earlier, failed)
+    return Offer(
+        survey, sample.options.p, np.union1d(sample.indices, sample.excluded), earlier, failed, sample.prices, paid
+    )
 
 
 def require_batches(sampler: Sampler, wish: str) -> None:
@@ -31,29 +34,43 @@ def require_batches(sampler: Sampler, wish: str) -> None:
 
 
 @serial_blas
-def add_batch(sample: Sample, offer: Offer, budget: int, rng: np.random.Generator) -> Sample:
-    """`offer` is `offer_after(sample, ...)`. Many independent draws may share one, and with it its scores."""
+def add_batch(sample: Sample, offer: Offer, budget: float, rng: np.random.Generator) -> Sample:
+    """`offer` is `offer_after(sample, ...)`, which many independent draws may share. With prices, `budget` is money."""
     sampler = sample.options.method
     if len(sample):
         require_batches(sampler, "add to a sample")
     if offer.count == 0:
         raise InputError("No row is left to choose: every one is in the sample or excluded. Fit the labels you have.")
+    if budget * (1 + 1e-12) < offer.cheapest:
+        raise InputError(
+            f"A budget of {budget:g} buys nothing: the cheapest row left costs {offer.cheapest:g}. Raise it."
+        )
+    if offer.prices:
+        draw = sampler.draw_for_money(offer, budget, rng)
+        return _joined(sample, offer.survey, _merged(sample, draw, len(draw.rows)), len(draw.rows) - len(offer.earlier))
+    budget = int(budget)
     if sampler.takes_everything(offer, budget):
         everything = len(sample) + offer.count
         draw = Draw(rng.permutation(offer.rows), np.ones(everything), np.zeros(everything))
         return _joined(sample, offer.survey, draw, offer.count)
-    if not len(sample):
+    if not len(sample) and not isinstance(sampler, Auto):
         sampler.check_budget(budget, offer.survey.basis.rank)
 
     draw = sampler.draw(offer, budget, rng)
-    draw = draw if sampler.sequential else draw.shuffled(rng)
-    draw = _continued(sample, draw) if _is_one_design(sample) else _pooled(sample, draw, budget)
-    return _joined(sample, offer.survey, draw, budget)
+    return _joined(
+        sample, offer.survey, _merged(sample, draw if sampler.sequential else draw.shuffled(rng), budget), budget
+    )
 
 
 @serial_blas
 def resumed(
-    survey: Survey, options: Options, indices: Positions, drawn: Mask, excluded: Positions, strata: Sequence[range] = ()
+    survey: Survey,
+    options: Options,
+    indices: Positions,
+    drawn: Mask,
+    excluded: Positions,
+    strata: Sequence[range] = (),
+    prices: Prices | None = None,
 ) -> Sample:
     """A sample of the default method, rebuilt from its rows alone.
 
@@ -61,13 +78,13 @@ def resumed(
     """
     weights, variances, count = np.ones(len(indices)), np.zeros(len(indices)), int(drawn.sum())
     if count:
-        draw = Auto().weigh(Offer(survey, options.p, np.union1d(indices, excluded), indices[drawn]))
+        draw = Auto().weigh(Offer(survey, options.p, np.union1d(indices, excluded), indices[drawn], prices=prices))
         weights[drawn], variances[drawn] = draw.weights, draw.variances
     if count and strata:
         weights[drawn] = _post_stratified(indices[drawn], weights[drawn], strata, np.union1d(indices, excluded))
         variances = weights * (weights - 1)
     batches = (Batch(Auto.name, count, count),) if count else ()
-    return anchored(Sample(indices, weights, variances, drawn, batches, excluded, options), survey)
+    return anchored(Sample(indices, weights, variances, drawn, batches, excluded, options, prices=prices), survey)
 
 
 def cut_short(sample: Sample, survey: Survey, count: int) -> Sample:
@@ -101,6 +118,11 @@ def _is_one_design(sample: Sample) -> bool:
     return method.sequential and all(batch.method == method.name for batch in sample.batches if batch.size)
 
 
+def _merged(sample: Sample, draw: Draw, budget: int) -> Draw:
+    """The new rows, with the weights of all."""
+    return _continued(sample, draw) if _is_one_design(sample) else _pooled(sample, draw, budget)
+
+
 def _continued(sample: Sample, draw: Draw) -> Draw:
     """A sequential draw begins with the earlier drawn rows, weighted anew."""
     rows = draw.rows[sample.drawn.sum() :]
@@ -119,7 +141,6 @@ def _pooled(sample: Sample, draw: Draw, budget: int) -> Draw:
 
 
 def _joined(sample: Sample, survey: Survey, draw: Draw, budget: int) -> Sample:
-    """`draw` has the new rows, and the weights of all."""
     grown = replace(
         sample,
         indices=np.r_[sample.indices, draw.rows],

@@ -1,5 +1,6 @@
 """What a sampler may choose from."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.errors import InputError
+from frugalfit.sampling.prices import Prices, Purse
 from frugalfit.scores import Basis, Survey
 from frugalfit.scores.lewis import lewis_basis, score_rows
 
@@ -26,6 +28,23 @@ class Offer:
     """The barred rows that belong to the design being continued. Only a sequential sampler gets any."""
     failed: Positions = field(default_factory=lambda: NO_ROWS)
     """Rows known to have given no label, so that a design can make up for them."""
+    prices: Prices | None = None
+    """With these, a budget is money."""
+    paid: Positions = field(default_factory=lambda: NO_ROWS)
+    """Rows that were bought earlier in the same order, so that their groups are open."""
+
+    @property
+    def usable(self) -> Positions:
+        """The earlier rows that have not failed."""
+        return self.earlier[~np.isin(self.earlier, self.failed)]
+
+    @property
+    def cheapest(self) -> float:
+        """The least budget that buys a row."""
+        return float(Purse(self.prices, 0, self.paid).price(self.rows).min(initial=np.inf)) if self.prices else 1.0
+
+    def expected_labels(self, budget: float) -> int:
+        return min(math.ceil(budget / self.prices.typical), self.count) if self.prices else int(budget)
 
     @property
     def count(self) -> int:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, squared_norms
+from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, squared_norms
 from frugalfit.gp.kernels import kernel_matrix, matern32
+from frugalfit.sampling.prices import Prices
 from frugalfit.scores import Candidates
 from frugalfit.scores.views import typical_distance
 
@@ -18,6 +19,8 @@ _NOISE_VARIANCE = 0.03
 _SMOOTH_GROWTH, _NOISE_GROWTH = 0.15, 0.5
 # Large enough to stand for "nothing is known of the coefficients".
 _TREND_VARIANCE = 100.0
+
+_PRICE_VARIANCE, _GROUP_VARIANCE = 0.1, 0.1
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,24 @@ class Prior:
     """The inner products of these two give the covariances of the trend and of the one-column effects."""
     smooth: tuple[Floats, Floats]
     amplitude: Floats
+    groups: Positions | None
 
     @classmethod
-    def of(cls, candidates: Candidates, rows: Block, z: Floats, *, ridge: bool, rng: np.random.Generator) -> "Prior":
-        """With `ridge`, for few labels to each coefficient, the trend is expected along the pool's strong directions."""
+    def of(
+        cls,
+        candidates: Candidates,
+        rows: Block,
+        z: Floats,
+        *,
+        ridge: bool,
+        rng: np.random.Generator,
+        prices: Prices | None = None,
+        positions: Positions = NO_ROWS,
+    ) -> "Prior":
+        """With `ridge`, for few labels to each coefficient, the trend is expected along the pool's strong directions.
+
+        With `prices`, it may change with the price, and a group may share an effect. The rows' `positions` tell which.
+        """
         places, counts = candidates.reference(_REFERENCE_ROWS, rng)
         pool_rows = candidates.rows[places]
         own, pool = candidates.views(rows), candidates.views(pool_rows)
@@ -47,7 +64,8 @@ class Prior:
 
         # The coefficients are the pool's mean of z * label, so each covariance is a mean over the reference rows.
         shares = counts / counts.sum() * candidates.extremity(pool_rows) ** _SMOOTH_GROWTH
-        moments = candidates.basis.coordinates(pool_rows) * shares[:, None]
+        pool_z = candidates.basis.coordinates(pool_rows)
+        moments = pool_z * shares[:, None]
         bumps = own.bumps.reshape(len(z), -1) * _ONE_COLUMN_VARIANCE**0.5
         coupling = bumps @ (pool.bumps.reshape(len(places), -1).T @ moments) * np.sqrt(_ONE_COLUMN_VARIANCE)
         for start in range(0, len(z), 64):
@@ -64,14 +82,27 @@ class Prior:
         else:
             trend = z * np.sqrt(_TREND_VARIANCE)
             coupling += z * _TREND_VARIANCE
+        groups = None
+        if prices:
+            pool_positions, pool_means = candidates.positions[places], pool_z * (counts / counts.sum())[:, None]
+            by_price = prices.features(positions, z)
+            coupling += _PRICE_VARIANCE * by_price @ (prices.features(pool_positions, pool_z).T @ pool_means)
+            trend = np.c_[trend, np.sqrt(_PRICE_VARIANCE) * by_price]
+            if prices.groups is not None:
+                groups, group_means = prices.groups[positions], np.zeros((len(prices.group_sizes), z.shape[1]))
+                np.add.at(group_means, prices.groups[pool_positions], pool_means)
+                coupling += _GROUP_VARIANCE * group_means[groups]
+                noise = noise + _GROUP_VARIANCE
         variances = squared_norms(trend) + amplitude**2 * (1 + squared_norms(bumps)) + noise
-        return cls(coupling, variances, trend, bumps, smooth, amplitude)
+        return cls(coupling, variances, trend, bumps, smooth, amplitude, groups)
 
     def covariances(self, row: int) -> Floats:
         """Of one row's label with every row's."""
         alike = _smooth_kernel(self.smooth, [view[row, None] for view in self.smooth])[:, 0]
         alike = alike + self.bumps @ self.bumps[row]
         column = self.trend @ self.trend[row] + self.amplitude * self.amplitude[row] * alike
+        if self.groups is not None:
+            column += _GROUP_VARIANCE * (self.groups == self.groups[row])
         column[row] = self.variances[row]
         return column
 

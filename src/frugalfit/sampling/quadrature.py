@@ -3,38 +3,56 @@
 import numpy as np
 from scipy.linalg.blas import dger
 
-from frugalfit.arrays import Floats, Positions, squared_norms
+from frugalfit.arrays import Floats, squared_norms
 from frugalfit.sampling.prior import Prior
 from frugalfit.sampling.spanning import NEW_DIRECTION
 
+# The greedy design costs the cube of its size. Past this many labels, the spatial tree alone spreads the rows.
+GREEDY_LABELS, SHORTLIST_ROWS = 800, 2400
 
-def greedy_design(prior: Prior, z: Floats, fixed: int, size: int, rng: np.random.Generator) -> Positions:
-    """`size` rows of the shortlist z, starting with its first `fixed`. Every prefix is a design of its own.
+
+class GreedyDesign:
+    """Rows of the shortlist z, starting with its first `fixed`. Every prefix is a design of its own.
 
     Seeing label j lowers the coefficients' total variance by |coupling_j|^2 / variance_j, and changes both
     by a rank-one update: one step of a pivoted Cholesky factorisation.
     """
-    coupling, variances = np.asfortranarray(prior.coupling), prior.variances.copy()
-    factor = np.empty((size, len(z)))
-    # The jitter settles ties, which rounding would otherwise settle differently from run to run.
-    appeal = rng.uniform(0.999, 1, len(z))
-    span = _Span(z) if size >= z.shape[1] else None
-    chosen = np.arange(size)
-    for step in range(size):
-        if step >= fixed:
-            gains = (squared_norms(coupling) / np.maximum(variances, 1e-6) + 1e-300) * appeal
-            if span is not None and (widens := span.widened_by() & (appeal > 0)).any():
-                gains *= widens
-            chosen[step] = gains.argmax()
-        row = chosen[step]
-        appeal[row] = 0
-        if span is not None:
-            span.add(row)
-        root = np.sqrt(max(variances[row], 1e-6))
-        factor[step] = (prior.covariances(row) - factor[:step, row] @ factor[:step]) / root
-        coupling = dger(-1 / root, factor[step], coupling[row].copy(), a=coupling, overwrite_a=True)
-        variances -= factor[step] ** 2
-    return chosen
+
+    def __init__(self, prior: Prior, z: Floats, fixed: int, most: int, spans: bool, rng: np.random.Generator) -> None:
+        """With `spans`, a row that adds a direction comes before any that does not."""
+        self._prior, self._coupling, self._variances = prior, np.asfortranarray(prior.coupling), prior.variances.copy()
+        self._factor = np.empty((min(most, len(z)), len(z)))
+        # The jitter settles ties, which rounding would otherwise settle differently from run to run.
+        self._jitter = rng.uniform(0.999, 1, len(z))
+        self._span = _Span(z) if spans else None
+        self.chosen: list[int] = []
+        for row in range(fixed):
+            self._take(row)
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.chosen) < len(self._factor)
+
+    def take_best(self, merit: Floats | float = 1.0) -> int | None:
+        """The row whose gain times its `merit` is greatest. None if every row that is left has a merit of 0."""
+        gains = (squared_norms(self._coupling) / np.maximum(self._variances, 1e-6) + 1e-200) * self._jitter * merit
+        if self._span is not None and (widening := gains * self._span.widened_by()).any():
+            gains = widening
+        if not gains[row := int(gains.argmax())]:
+            return None
+        self._take(row)
+        return row
+
+    def _take(self, row: int) -> None:
+        step, factor = len(self.chosen), self._factor
+        self.chosen.append(row)
+        self._jitter[row] = 0
+        if self._span is not None:
+            self._span.add(row)
+        root = np.sqrt(max(self._variances[row], 1e-6))
+        factor[step] = (self._prior.covariances(row) - factor[:step, row] @ factor[:step]) / root
+        self._coupling = dger(-1 / root, factor[step], self._coupling[row].copy(), a=self._coupling, overwrite_a=True)
+        self._variances -= factor[step] ** 2
 
 
 class _Span:

@@ -12,13 +12,14 @@ from frugalfit.errors import InputError
 from frugalfit.pool.encoding import Encoding
 from frugalfit.records import PathLike, Record, load_record, save_record
 from frugalfit.sampling.options import Options
+from frugalfit.sampling.prices import Prices
 
 
 class Batch(NamedTuple):
     method: str
     size: int
     budget: int
-    """Its share of the weights is in proportion to this."""
+    """In labels. Its share of the weights is in proportion to this."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Sample:
     options: Options = field(default_factory=Options)
     origin: Origin | None = None
     penalty: tuple[Positions, Floats] | None = None
+    prices: Prices | None = None
 
     def __post_init__(self) -> None:
         arrays = {"indices": np.intp, "weights": float, "variances": float, "drawn": bool, "excluded": np.intp}
@@ -117,6 +119,7 @@ class Sample:
             "excluded": self.excluded.tolist(),
             "options": self.options.to_record(),
             "origin": self.origin and self.origin.to_record(),
+            "prices": self.prices and self.prices.to_record(),
             "penalty": self.penalty and [part.tolist() for part in self.penalty],
         }
 
@@ -132,5 +135,6 @@ class Sample:
             excluded=record["excluded"],
             options=Options.from_record(record["options"], transformer),
             origin=record["origin"] and Origin.from_record(record["origin"]),
+            prices=record["prices"] and Prices.from_record(record["prices"]),
             penalty=penalty and (np.array(penalty[0], np.intp), np.array(penalty[1])),
         )

@@ -54,6 +54,12 @@ class Sampler(ABC):
     def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
         """At most `budget` new rows."""
 
+    def draw_for_money(self, offer: Offer, money: float, rng: np.random.Generator) -> Draw:
+        """New rows that cost at most `money` at `offer.prices`."""
+        raise InputError(
+            f"Method {self.name!r} has no theory of prices or groups. Use method='auto', or leave out cost and groups."
+        )
+
     def takes_everything(self, offer: Offer, budget: int) -> bool:
         return budget >= offer.count
 

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frugalfit.arguments import check_count, check_positions
+from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Seed
 from frugalfit.errors import InputError
 from frugalfit.sampling.batches import add_batch, offer_after
 from frugalfit.sampling.options import INHERIT
+from frugalfit.sampling.prices import Prices, check_budget
 from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Sampler
 from frugalfit.sampling.surveys import anchored, pool_for, survey_for
@@ -20,7 +21,7 @@ from frugalfit.threads import serial_blas
 
 def select(
     X: Any,
-    budget: int,
+    budget: float,
     *,
     method: str | Sampler | None = None,
     p: float | None = None,
@@ -28,6 +29,9 @@ def select(
     intercept: bool | None = None,
     features: Any = INHERIT,
     exclude: ArrayLike | None = None,
+    cost: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    group_cost: float | None = None,
     after: Sample | None = None,
     rng: Seed = None,
 ) -> Sample:
@@ -38,28 +42,49 @@ def select(
 
     Args:
         X: The pool: an array, a sparse matrix, a data frame, a Dask collection or the result of `open_pool`.
-        budget: The most rows to choose. If it covers every row on offer, all are chosen.
+        budget: The most rows to choose, or with `cost` or `groups` the most money to spend.
+            If it covers every row on offer, all are chosen.
         method: A name, or an object from `frugalfit.sampling`.
         p: The loss will be the sum of |residual|^p.
         loss: "logistic" or "poisson", in place of `p`.
         intercept: Whether the model will have a constant term.
         features: `Polynomial(degree)`, or a scikit-learn transformer, of which a copy is fitted on X.
         exclude: Positions that cannot be labelled. Later batches remember them. The model is still for all of X.
-        after: A sample to add `budget` more rows to.
+        cost: Each row's price. By default 1. Later batches remember the prices.
+        groups: Each row's group, such as its site. The labels of a group may share an effect.
+        group_cost: The price of touching a group, paid once in each call.
+        after: A sample to add `budget` more to.
         rng: A seed or a NumPy Generator.
     """
-    budget, generator = check_count("budget", budget), np.random.default_rng(rng)
+    generator = np.random.default_rng(rng)
     sample, survey = prepare(
-        X, after, exclude, generator, method=method, p=p, loss=loss, intercept=intercept, features=features
+        X,
+        after,
+        exclude,
+        (cost, groups, group_cost),
+        generator,
+        method=method,
+        p=p,
+        loss=loss,
+        intercept=intercept,
+        features=features,
     )
-    return add_batch(sample, offer_after(sample, survey), budget, generator)
+    return add_batch(sample, offer_after(sample, survey), check_budget(budget, sample.prices), generator)
 
 
 @serial_blas
 def prepare(
-    X: Any, after: Sample | None, exclude: ArrayLike | None, rng: np.random.Generator, **changes: Any
+    X: Any,
+    after: Sample | None,
+    exclude: ArrayLike | None,
+    prices: tuple[Any, Any, Any],
+    rng: np.random.Generator,
+    **changes: Any,
 ) -> tuple[Sample, Survey]:
-    """Check the arguments and survey the pool: the sample so far, with `changes` to its options."""
+    """Check the arguments and survey the pool: the sample so far, with `changes` to its options.
+
+    `prices` are the user's cost, groups and group_cost.
+    """
     if after is not None and not isinstance(after, Sample):
         raise InputError("after must be a Sample. For rows that you labelled beforehand, pass Sample.given(positions).")
     sample = Sample.given([]) if after is None else after
@@ -68,6 +93,7 @@ def prepare(
     excluded = np.union1d(
         sample.excluded, NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool))
     )
+    priced = Prices.of(len(pool), *prices) or sample.prices
     survey = survey_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
-    _ = survey.basis  # refuses a bad cell before any row is ordered
-    return anchored(replace(sample, excluded=excluded, options=options), survey), survey
+    survey.check()
+    return anchored(replace(sample, excluded=excluded, options=options, prices=priced), survey), survey

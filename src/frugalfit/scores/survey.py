@@ -10,9 +10,10 @@ from frugalfit.features import FeatureMap
 from frugalfit.pool import Pool
 from frugalfit.pool.tiles import tiles
 from frugalfit.scores.basis import Basis
+from frugalfit.scores.blocks import LEAST_BLOCK
 from frugalfit.scores.candidates import Candidates
 from frugalfit.scores.gram import find_basis
-from frugalfit.scores.wide import WideSurvey
+from frugalfit.scores.wide import LABELS_PER_COLUMN, WideSurvey
 
 _LEAST_CANDIDATES = 20_000
 
@@ -41,14 +42,35 @@ class Survey:
     def wide(self) -> WideSurvey:
         return WideSurvey(self.pool, self.seed)
 
+    @property
+    def has_wide_columns(self) -> bool:
+        """Whether the pool has so many columns of numbers that a basis is best avoided. If so, every cell was checked."""
+        return self.features is None and self.pool.shape[1] >= LEAST_BLOCK and self.wide.has_many_columns
+
+    def is_wide(self, labels: int) -> bool:
+        """Whether this many labels in all are few for the columns."""
+        if labels >= LABELS_PER_COLUMN * (self.pool.shape[1] + 1):
+            return False
+        return self.has_wide_columns and labels < LABELS_PER_COLUMN * self.wide.rank
+
+    @property
+    def rank(self) -> int:
+        """The number of coefficients that the pool can tell apart. For a wide pool, an estimate."""
+        return self.wide.rank if self.has_wide_columns else self.basis.rank
+
+    def check(self) -> None:
+        """Refuse a cell that is not finite."""
+        _ = self.has_wide_columns or self.basis
+
     def describes(self, pool: Pool) -> bool:
         """Whether `pool` holds the rows that were surveyed."""
         if pool is self.pool or (pool.token is not None and pool.token == self.pool.token):
             return True
-        if self.kept is None or pool.shape != self.pool.shape or pool.encoding != self.pool.encoding:
+        seen = self.kept or vars(self).get("wide")
+        if seen is None or pool.shape != self.pool.shape or pool.encoding != self.pool.encoding:
             return False
-        again = pool.take(self.kept.positions)
-        return type(again) is type(self.kept.rows) and not (again != self.kept.rows).sum()
+        again = pool.take(seen.positions)
+        return type(again) is type(seen.rows) and not (again != seen.rows).sum()
 
     def candidates(self, labels: int) -> Candidates:
         """Enough rows to choose `labels` of them freely. Only a fourfold growth needs a new pass."""

@@ -1,0 +1,145 @@
+"""What labels cost: a price for each row, and an opening price for each group of rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from frugalfit.arguments import check_count, distinct_groups
+from frugalfit.arrays import NO_ROWS, Floats, Positions, frozen
+from frugalfit.errors import InputError
+from frugalfit.records import Record
+
+
+@dataclass(frozen=True, eq=False)
+class Prices:
+    cost: Floats
+    """For each row of the pool."""
+    groups: Positions | None
+    """Each row's group, numbered from 0."""
+    group_cost: float
+
+    @classmethod
+    def of(cls, size: int, cost: Any = None, groups: Any = None, group_cost: Any = None) -> "Prices | None":
+        """From the user's arguments, for a pool of `size` rows. None if there are none."""
+        if cost is None and groups is None and group_cost is None:
+            return None
+        if group_cost is not None and groups is None:
+            raise InputError("group_cost needs groups. Pass each row's group, such as its site, as groups=.")
+        if group_cost is not None and not (isinstance(group_cost, Real) and 0 <= float(group_cost) < np.inf):
+            raise InputError(f"group_cost must be one finite number from 0 up, not {group_cost!r}.")
+        prices = cls(
+            frozen(_row_prices(1.0 if cost is None else cost, size), float),
+            None if groups is None else frozen(distinct_groups(groups, size)[1], np.intp),
+            float(group_cost or 0),
+        )
+        if not prices.cost.any() and not prices.group_cost:
+            raise InputError("Every price is 0, so a budget would limit nothing. Give real prices, or leave out cost.")
+        return prices
+
+    def of_order(self, rows: Positions, paid: Positions = NO_ROWS) -> float:
+        """The price of one order. `paid` has rows whose groups are open already."""
+        opened = 0 if self.groups is None else len(np.setdiff1d(self.groups[rows], self.groups[paid]))
+        return float(self.cost[rows].sum() + self.group_cost * opened)
+
+    @cached_property
+    def group_sizes(self) -> Floats:
+        return np.ones(len(self.cost)) if self.groups is None else np.bincount(self.groups)
+
+    @cached_property
+    def rows_per_group(self) -> float:
+        """About how many are worth labelling in each: sqrt(opening / price * (1 - rho) / rho), for an intraclass
+        correlation rho of 0.1 (Cochran, Sampling Techniques, section 10.6)."""
+        best = 3 * np.sqrt(self.group_cost / max(float(self.cost.mean()), 1e-9 * self.group_cost))
+        return float(np.clip(best, 1, self.group_sizes.mean()))
+
+    @cached_property
+    def typical(self) -> float:
+        """A guess at what a label will cost, with its share of its group's opening."""
+        return float(np.exp(self._log_moments[0])) + self.group_cost / self.rows_per_group
+
+    def log_price(self, rows: Positions | slice) -> Floats:
+        """The floor keeps a free row from seeming infinitely better than a cheap one."""
+        return np.log(self.cost[rows] + self._floor)
+
+    def features(self, rows: Positions, z: Floats) -> Floats:
+        """Of a trend in the coordinates z that changes with the price. It has no columns if all prices are equal."""
+        centre, spread = self._log_moments
+        if spread < 1e-9:
+            return z[:, :0]
+        t = np.clip((self.log_price(rows) - centre) / spread, -3, 3)[:, None]
+        return np.hstack([t * z, (t * t - 1) / 3 * z]) / np.sqrt(z.shape[1])
+
+    @cached_property
+    def _floor(self) -> float:
+        return 0.0 if self.cost.min() > 0 else 0.02 * (float(self.cost.mean()) or self.group_cost)
+
+    @cached_property
+    def _log_moments(self) -> tuple[float, float]:
+        logs = self.log_price(slice(None))
+        return float(logs.mean()), float(logs.std())
+
+    def to_record(self) -> Record:
+        groups = None if self.groups is None else self.groups.tolist()
+        return {"cost": self.cost.tolist(), "groups": groups, "group_cost": self.group_cost}
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Prices":
+        groups = None if record["groups"] is None else frozen(record["groups"], np.intp)
+        return cls(frozen(record["cost"], float), groups, record["group_cost"])
+
+
+class Purse:
+    """The money that is left of one order, and the groups that it has opened."""
+
+    def __init__(self, prices: Prices, money: float, paid: Positions) -> None:
+        # Sums of prices such as 0.1 must not fall foul of their rounding.
+        self.prices, self.money = prices, money * (1 + 1e-12)
+        self._is_closed = np.ones(len(prices.group_sizes), bool)
+        if prices.groups is not None:
+            self._is_closed[prices.groups[paid]] = False
+
+    def opening(self, rows: Any) -> Any:
+        """What each row's group would cost to open now."""
+        groups = self.prices.groups
+        return 0.0 if groups is None else self.prices.group_cost * self._is_closed[groups[rows]]
+
+    def price(self, rows: Any) -> Any:
+        return self.prices.cost[rows] + self.opening(rows)
+
+    def buy(self, row: int) -> None:
+        self.money -= self.price(row)
+        if self.prices.groups is not None:
+            self._is_closed[self.prices.groups[row]] = False
+
+    def buy_in_order(self, rows: Positions) -> Positions:
+        """Each of the rows that it can still afford when its turn comes."""
+        bought = []
+        for row in rows[self.price(rows) <= self.money].tolist():
+            if self.price(row) <= self.money:
+                self.buy(row)
+                bought.append(row)
+        return np.array(bought, np.intp)
+
+
+def check_budget(value: Any, prices: Prices | None) -> float:
+    if prices is None:
+        return check_count("budget", value)
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise InputError(f"budget must be a positive amount of money, in the prices' own unit, not {value!r}.")
+    return float(value)
+
+
+def _row_prices(cost: Any, size: int) -> Floats:
+    try:
+        values = np.asarray(cost, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cost must be numbers ({error}). Give a price for each row of X.") from error
+    if values.shape not in ((), (size,)):
+        raise InputError(f"cost has shape {values.shape}, but X has {size} rows. Give a price for each row.")
+    values = np.broadcast_to(values, size)
+    if (bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))).size:
+        raise InputError(f"cost is {values[bad[0]]:g} for row {bad[0]}. Give every row a finite price from 0 up.")
+    return values
