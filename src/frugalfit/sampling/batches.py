@@ -34,8 +34,11 @@ def require_batches(sampler: Sampler, wish: str) -> None:
 
 
 @serial_blas
-def add_batch(sample: Sample, offer: Offer, budget: float, rng: np.random.Generator) -> Sample:
-    """`offer` is `offer_after(sample, ...)`, which many independent draws may share. With prices, `budget` is money."""
+def add_batch(sample: Sample, offer: Offer, budget: float, rng: np.random.Generator, most: float = np.inf) -> Sample:
+    """`offer` is `offer_after(sample, ...)`, which many independent draws may share.
+
+    With prices, `budget` is money, and it buys at `most` so many rows.
+    """
     sampler = sample.options.method
     if len(sample):
         require_batches(sampler, "add to a sample")
@@ -46,7 +49,7 @@ def add_batch(sample: Sample, offer: Offer, budget: float, rng: np.random.Genera
             f"A budget of {budget:g} buys nothing: the cheapest row left costs {offer.cheapest:g}. Raise it."
         )
     if offer.prices:
-        draw = sampler.draw_for_money(offer, budget, rng)
+        draw = sampler.draw_for_money(replace(offer, most=most), budget, rng)
         return _joined(sample, offer.survey, _merged(sample, draw, len(draw.rows)), len(draw.rows) - len(offer.earlier))
     budget = int(budget)
     if sampler.takes_everything(offer, budget):

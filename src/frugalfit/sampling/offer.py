@@ -32,6 +32,8 @@ class Offer:
     """With these, a budget is money."""
     paid: Positions = field(default_factory=lambda: NO_ROWS)
     """Rows that were bought earlier in the same order, so that their groups are open."""
+    most: float = math.inf
+    """With prices, a limit on the rows as well as on the money."""
 
     @property
     def usable(self) -> Positions:
@@ -44,7 +46,7 @@ class Offer:
         return float(Purse(self.prices, 0, self.paid).price(self.rows).min(initial=np.inf)) if self.prices else 1.0
 
     def expected_labels(self, budget: float) -> int:
-        return min(math.ceil(budget / self.prices.typical), self.count) if self.prices else int(budget)
+        return math.ceil(min(budget / self.prices.typical, self.count, self.most)) if self.prices else int(budget)
 
     @property
     def count(self) -> int:

@@ -23,7 +23,7 @@ def priced_rows(
 ) -> Positions:
     """New rows, until no other can be afforded. `scores` are the candidates' Lewis weights, and 0 for barred ones."""
     assert offer.prices is not None
-    purse, labels = Purse(offer.prices, money, offer.paid), offer.expected_labels(money)
+    purse, labels = Purse(offer.prices, money, offer.paid, offer.most), offer.expected_labels(money)
     if len(offer.earlier) + labels <= GREEDY_LABELS:
         size = min(_ROW_CHOICE * (len(offer.earlier) + labels), SHORTLIST_ROWS)
         shortlist = _shortlist(offer, candidates, scores, size, _GROUP_CHOICE * labels, rng)
@@ -37,7 +37,7 @@ def priced_wide_rows(offer: Offer, money: float, rng: np.random.Generator) -> Po
     """The same for a wide pool. Its design knows nothing of groups, so it chooses only within some drawn at random."""
     prices = offer.prices
     assert prices is not None
-    purse, labels, narrowed = Purse(prices, money, offer.paid), offer.expected_labels(money), offer
+    purse, labels, narrowed = Purse(prices, money, offer.paid, offer.most), offer.expected_labels(money), offer
     if prices.groups is not None and prices.group_cost:
         rows = _rows_of_some_groups(offer, np.zeros(len(prices.group_sizes)), labels, rng)
         narrowed = replace(offer, barred=np.setdiff1d(np.arange(len(prices.cost)), rows))

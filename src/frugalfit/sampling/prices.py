@@ -94,9 +94,11 @@ class Prices:
 class Purse:
     """The money that is left of one order, and the groups that it has opened."""
 
-    def __init__(self, prices: Prices, money: float, paid: Positions) -> None:
+    def __init__(self, prices: Prices, money: float, paid: Positions, most: float = np.inf) -> None:
+        """It is empty once it has bought the `most` rows."""
         # Sums of prices such as 0.1 must not fall foul of their rounding.
         self.prices, self.money = prices, money * (1 + 1e-12)
+        self._rows_left = most
         self._is_closed = np.ones(len(prices.group_sizes), bool)
         if prices.groups is not None:
             self._is_closed[prices.groups[paid]] = False
@@ -110,7 +112,8 @@ class Purse:
         return self.prices.cost[rows] + self.opening(rows)
 
     def buy(self, row: int) -> None:
-        self.money -= self.price(row)
+        self._rows_left -= 1
+        self.money = self.money - self.price(row) if self._rows_left else -1.0
         if self.prices.groups is not None:
             self._is_closed[self.prices.groups[row]] = False
 
