@@ -53,7 +53,7 @@ def linear_fit(training: TrainingSet, trend: Trend) -> PredictorFit:
     training.survey.candidates(len(training.sample))  # the reference rows then include the extreme ones
     spread = Spread.of(training, trend.held_out)
     predictor = LinearPredictor(coef, intercept, training.link, training.survey.features, spread)
-    held_out = Prediction(trend.held_out, spread.at(training.rows, trend.held_out))
+    held_out = Prediction(trend.held_out, spread.held_out(training.rows, trend.held_out))
     # Least squares on m labels has an excess of about rank / m, and a surrogate's help about halves that.
     excess = len(trend.solution.x) / len(training.labels) / (2 if trend.assisted else 1)
     return PredictorFit(predictor, held_out, reducible=excess / (1 + excess), rate=1.0)

@@ -97,7 +97,7 @@ def fit_regressor(training: TrainingSet, regressor: Any) -> PredictorFit:
     spread = Spread.of(training, held_out)
     probes = dense(rows[np.linspace(0, len(labels) - 1, min(_PROBE_ROWS, len(labels))).astype(np.intp)])
     predictor = RegressorPredictor(fitted, training.link.range, spread, probes)
-    return PredictorFit(predictor, Prediction(held_out, spread.at(rows, held_out)))
+    return PredictorFit(predictor, Prediction(held_out, spread.held_out(rows, held_out)))
 
 
 def _fit_and_predict(regressor: Any, rows: Block, labels: Floats, new: Block) -> tuple[Any, Floats]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Block, Floats
-from frugalfit.losses import Deviance
+from frugalfit.losses import Deviance, Loss
 from frugalfit.models.reference import pool_reference
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool.tiles import tiles
@@ -45,9 +45,9 @@ class Spread:
         # The ridge is worth two typical rows, which keeps leverage finite with fewer labels than columns.
         precisions = 1 / (np.maximum(squares, 0) + 2 / own.shape[1])
         rotated = replace(whitening, matrix=whitening.matrix @ rotation)
-        flat = cls(rotated, centre @ rotation, precisions, 0.0, 1.0, _variance_function(training))
+        flat = cls(rotated, centre @ rotation, precisions, 0.0, 1.0, variance_function(training.loss))
 
-        ratios = np.nan_to_num((training.labels - held_out) / flat.at(training.rows, held_out)) ** 2
+        ratios = np.nan_to_num((training.labels - held_out) / flat.held_out(training.rows, held_out)) ** 2
         if not ratios.any():
             return replace(flat, scale=float(np.spacing(np.abs(training.labels).max() or 1.0)))
         factors = extremity(own) ** _GROWTHS[:, None]
@@ -58,13 +58,21 @@ class Spread:
         return replace(flat, growth=float(_GROWTHS[best]), scale=float(np.sqrt(variances[best])))
 
     def at(self, rows: Block, means: Floats) -> Floats:
-        factors = np.concatenate([np.empty(0), *map(self._factors, tiles(rows))])
-        variances = np.polynomial.polynomial.polyval(means, self.variance_function)
-        return self.scale * np.sqrt(factors * np.maximum(variances, _LEAST_VARIANCE))
+        extremities, leverages = np.hstack([np.empty((2, 0)), *map(self._measure, tiles(rows))])
+        return self._spread(extremities, leverages, means)
 
-    def _factors(self, tile: Block) -> Floats:
-        coordinates = self.whitening.coordinates(tile)
-        return extremity(coordinates) ** self.growth * (1 + (coordinates - self.centre) ** 2 @ self.precisions)
+    def held_out(self, labelled: Block, means: Floats) -> Floats:
+        """For the labelled rows, each as if it were new: its leverage h is then h / (1 - h)."""
+        extremities, leverages = self._measure(labelled)
+        return self._spread(extremities, leverages / np.maximum(1 - leverages, 1e-6), means)
+
+    def _measure(self, rows: Block) -> Floats:
+        coordinates = self.whitening.coordinates(rows)
+        return np.array([extremity(coordinates), (coordinates - self.centre) ** 2 @ self.precisions])
+
+    def _spread(self, extremities: Floats, leverages: Floats, means: Floats) -> Floats:
+        variances = np.maximum(np.polynomial.polynomial.polyval(means, self.variance_function), _LEAST_VARIANCE)
+        return self.scale * np.sqrt(variances * extremities**self.growth * (1 + leverages))
 
     def to_record(self) -> Record:
         return {
@@ -88,9 +96,9 @@ class Spread:
         )
 
 
-def _variance_function(training: TrainingSet) -> tuple[float, ...]:
+def variance_function(loss: Loss) -> tuple[float, ...]:
     """The usual families' are all quadratic (Morris, 1982), so three values settle them."""
-    if not isinstance(training.loss, Deviance):
+    if not isinstance(loss, Deviance):
         return (1.0,)
     means = np.array([0, 0.5, 1])
-    return tuple(np.linalg.solve(np.vander(means, increasing=True), training.loss.variance(means)).tolist())
+    return tuple(np.linalg.solve(np.vander(means, increasing=True), loss.variance(means)).tolist())

@@ -1,78 +1,79 @@
-"""Fitting the flexible model: tune a few candidates, drop those that lose, and weigh the rest."""
+"""Fitting the flexible model: weigh its members and the trend, and set wild labels aside."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from frugalfit.arrays import Floats
-from frugalfit.gp.covariance import Inputs, take
+from frugalfit.arrays import NO_ROWS, Positions
+from frugalfit.losses import Deviance
 from frugalfit.models.flexible.inputs import InputMap
-from frugalfit.models.flexible.predictor import FlexiblePredictor, mixture
-from frugalfit.models.flexible.priors import rough_prior, smooth_prior
-from frugalfit.models.flexible.tuning import Candidate, MemberFit
-from frugalfit.models.flexible.warp import candidate_warps
+from frugalfit.models.flexible.members import latent_member, regression_members, residual_member
+from frugalfit.models.flexible.predictor import FlexiblePredictor, combined
+from frugalfit.models.flexible.tuning import Labelled
+from frugalfit.models.flexible.weighing import Entry, stacked_weights
+from frugalfit.models.outliers import standing_out, wild_labels
 from frugalfit.models.predictor import Prediction, PredictorFit
 from frugalfit.models.reference import pool_reference
 from frugalfit.models.training import TrainingSet
 
-_LEAST_LABELS, _MOST_LABELS = 5, 5000
-_FIRST_LABELS = 128
-_LEAST_WEIGHT = 0.03
+_LEAST_LABELS = 5
+# A process costs the cube of its labels, and a latent one is solved many times over. Any more only measure its error.
+_MOST_LABELS, _MOST_LATENT_LABELS = 5000, 2000
+_LEAST_WEIGHT = 0.04
+_TREND_LOG_ODDS = -0.4
+# A label is suspect if its error is this many times the others' root mean square, and this many times the next.
+_SUSPECT_DEVIATIONS, _SUSPECT_GAP = 4.5, 1.5
 
 
 def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
-    """`trend` is the fitted linear or single-index model. It is returned as it is where the labels can teach no more."""
-    labels, limits = training.labels, training.link.range
-    if len(labels) < _LEAST_LABELS or np.ptp(labels) == 0:
+    """`trend` is the fitted linear or single-index model. It is returned as it is where nothing can be added to it."""
+    labels = training.labels
+    if len(labels) < _LEAST_LABELS or np.abs(labels - trend.held_out.mean).max() <= 1e-9 * np.ptp(labels):
         return trend
     input_map = InputMap.of(*pool_reference(training))
+    fit = _fit_without(NO_ROWS, training, trend, input_map)
+
+    # A wild label distorts the very fit that should expose it, so suspects are judged by a fit that never saw them.
+    errors = np.abs(labels - fit.held_out.mean)
+    sizes = errors, errors / np.maximum(fit.held_out.spread, 1e-300)
+    suspects = np.union1d(*(standing_out(size, _SUSPECT_DEVIATIONS, _SUSPECT_GAP) for size in sizes))
+    while suspects.size:
+        refit = _fit_without(suspects, training, trend, input_map)
+        wild = np.intersect1d(suspects, wild_labels(labels, refit.held_out))
+        if len(wild) == len(suspects):
+            return refit
+        suspects = wild
+    return fit
+
+
+def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit, input_map: InputMap) -> PredictorFit:
+    labels, loss, limits = training.labels, training.loss, training.link.range
     order = training.rng().permutation(len(labels))
-    used, unused = order[:_MOST_LABELS], order[_MOST_LABELS:]
-    points = input_map.points(training.rows[used])
-    fits = _members(input_map.views(points), labels[used], training.weights[used], limits)
-    weights = _weights(fits, labels[used], training.weights[used])
-    kept = weights > _LEAST_WEIGHT
-    fits, weights = [fit for fit, keep in zip(fits, kept, strict=True) if keep], weights[kept] / weights[kept].sum()
-    predictor = FlexiblePredictor(
-        input_map, points, tuple(fit.member for fit in fits), weights, trend.predictor, 0.0, limits
-    )
+    used = order[~np.isin(order, left_out)][: _MOST_LATENT_LABELS if isinstance(loss, Deviance) else _MOST_LABELS]
+    if np.ptp(labels[used]) == 0:
+        return trend
+    points, residuals = input_map.points(training.rows[used]), (labels - trend.held_out.mean)[used]
+    data = Labelled(input_map.views(points), labels[used], training.weights[used])
+    fits = [latent_member(data, loss)] if isinstance(loss, Deviance) else regression_members(input_map, data, limits)
+    sees_more = training.survey.features is not None or input_map.whitening.space.components is not None
+    if on_residuals := sees_more and not isinstance(loss, Deviance):
+        fits.append(residual_member(input_map, replace(data, labels=residuals)))
+
+    entries = [*(fit.entry for fit in fits), Entry(residuals, trend.optimism, _TREND_LOG_ODDS)]
+    weights = stacked_weights(entries, data.weights)
+    weights = np.where(weights > _LEAST_WEIGHT, weights, 0) / weights[weights > _LEAST_WEIGHT].sum()
+    if not (kept := np.flatnonzero(weights[:-1])).size:
+        return trend
+    trend_weight = float(weights[-1] + on_residuals * weights[-2])
+    members = tuple(fits[k].member for k in kept)
+    predictor = FlexiblePredictor(input_map, points, members, weights[kept], trend.predictor, trend_weight, limits)
 
     mean, spread = np.empty((2, len(labels)))
-    mean[used], variance = mixture(weights, [(fit.mean, fit.variance) for fit in fits])
+    own, variance = combined(weights[kept], [(fits[k].mean, fits[k].variance) for k in kept])
+    mean[used], spread[used] = (own + trend_weight * trend.held_out.mean[used]).clip(*limits), np.sqrt(variance)
+    unused = np.delete(np.arange(len(labels)), used)
     others = predictor.predict(training.rows[unused])
-    spread[used], mean[unused], spread[unused] = np.sqrt(variance), others.mean, others.spread
-    optimism = 1 + min(0.3, 8 / len(labels))
-    errors = [np.average((m - labels) ** 2, weights=training.weights) for m in (mean, trend.held_out.mean)]
-    odds = 0.3 * (errors[0] * optimism / max(errors[1], 1e-300)) ** 3
-    share = float(odds / (1 + odds)) if odds > _LEAST_WEIGHT else 0.0
-    mean = (mean + share * (trend.held_out.mean - mean)).clip(*limits)
-    reducible = float(weights @ [fit.reducible for fit in fits])
-    return PredictorFit(replace(predictor, trend_share=share), Prediction(mean, spread), optimism, reducible, 0.6)
-
-
-def _members(inputs: Inputs, labels: Floats, weights: Floats, limits: tuple[float, float]) -> list[MemberFit]:
-    warps, columns = candidate_warps(labels, limits), inputs["points"].shape[1]
-    first = take(inputs, slice(_FIRST_LABELS)), labels[:_FIRST_LABELS]
-    candidates = []
-    for prior, steps, handicap in ((rough_prior, 10, 0), (smooth_prior, 40, 1)):
-        candidate = Candidate(prior(columns), steps, handicap, warps[0]).tuned(*first)
-        candidates.append(candidate)
-        for _ in range(3):
-            if (warp := candidate.best_warp(*first, warps)) == candidate.warp:
-                break
-            candidate = replace(candidate, warp=warp).tuned(*first, 0.5)
-        if candidate.warp != warps[0]:
-            candidates.append(candidate)
-    if len(labels) > _FIRST_LABELS:
-        shares = _weights([c.fit(*first) for c in candidates], first[1], weights[:_FIRST_LABELS])
-        more = take(inputs, slice(400)), labels[:400]
-        candidates = [c.tuned(*more, 0.5) for c, share in zip(candidates, shares, strict=True) if share > 0.02]
-    return [candidate.fit(inputs, labels) for candidate in candidates]
-
-
-def _weights(fits: list[MemberFit], labels: Floats, weights: Floats) -> Floats:
-    errors = np.array([np.average((fit.mean - labels) ** 2, weights=weights) for fit in fits])
-    costs = np.array([fit.cost + fit.candidate.handicap * 20 for fit in fits])
-    scores = -10 * costs / len(labels) - 3 * np.log(np.maximum(errors, 1e-300))
-    shares = np.exp(scores - scores.max())
-    return shares / shares.sum()
+    mean[unused], spread[unused] = others.mean, others.spread
+    optimism = float(np.exp(weights @ np.log([entry.optimism for entry in entries])))
+    reducible = float(np.average([fits[k].reducible for k in kept], weights=weights[kept]))
+    return PredictorFit(predictor, Prediction(mean, spread), optimism, reducible, 0.6)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats
+from frugalfit.arrays import Block, Floats, Mask
 from frugalfit.gp.covariance import NOISE, Inputs
 from frugalfit.records import Record, finite
 from frugalfit.scores.views import rank_table, typical_distance
 from frugalfit.scores.whitening import Whitening, extremity
 
 BUMPS, DEGREE = 5, 12
+_VIEWS = ("points", "unskewed", "logs", "ranks", "decorrelated", "whitened", "bumps", "polynomials", "log polynomials")
 _RANK_KNOTS = 41
 # The shifts, in standard deviations, that are tried before a column's logarithm is taken. The last leaves it as it is.
 _SHIFTS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 1e4])
@@ -23,11 +24,12 @@ class InputMap:
 
     points: the standardised columns.
     unskewed: each column's shifted logarithm, with the shift that leaves it least skewed.
+    logs: the logarithm of each positive column, in which a power law is straight.
     ranks: each column's rank, which spreads out its crowded parts.
     decorrelated: the unskewed columns, half way to uncorrelated. Near copies then count for less.
     whitened: wholly uncorrelated columns.
     bumps: radial basis functions of each column, for a rough additive effect.
-    polynomials: Legendre polynomials of each column, for a very smooth one.
+    polynomials: Legendre polynomials of each column, for a very smooth one. Likewise "log polynomials".
     """
 
     whitening: Whitening
@@ -49,7 +51,7 @@ class InputMap:
         tables = tuple(_thinned(*rank_table(column, counts)) for column in points.T)
         plain = cls(whitening, low, np.maximum(high, low + 1e-6), _shifts(points, shares), tables, np.empty(0), {}, {})
 
-        unskewed = plain._unskewed(points)
+        unskewed = plain._logs(points, plain.shifts)
         centred = unskewed - shares @ unskewed
         deviations = np.maximum(np.sqrt(shares @ centred**2), 1e-6)
         variances, directions = np.linalg.eigh((centred.T * shares) @ centred / np.outer(deviations, deviations))
@@ -57,12 +59,14 @@ class InputMap:
         plain = replace(plain, decorrelation=root / deviations[:, None])
 
         centres, scales = {}, {}
-        for name in ("points", "unskewed", "ranks", "decorrelated", "whitened", "bumps", "polynomials"):
+        for name in _VIEWS:
             view = plain._raw(name, points)
             centres[name] = shares @ view
-            scale = 1 / deviations if name == "unskewed" else np.ones(view.shape[1])
-            view = (view - centres[name]) * scale
-            if name == "polynomials":
+            view = view - centres[name]
+            by_column = name in ("unskewed", "logs")
+            scale = 1 / np.maximum(np.sqrt(shares @ view**2), 1e-6) if by_column else np.ones(view.shape[1])
+            view = view * scale
+            if name.endswith("polynomials"):
                 size = np.sqrt(points.shape[1])
             elif name in ("whitened", "bumps"):
                 size = max(np.sqrt(shares @ np.sum(view**2, axis=1)), 1e-3)
@@ -70,6 +74,17 @@ class InputMap:
                 size = typical_distance(view[_typical_rows(shares)])
             scales[name] = scale / size
         return replace(plain, centres=centres, scales=scales)
+
+    @property
+    def is_binary(self) -> Mask:
+        return np.array([len(values) == 2 for values, _ in self.rank_tables])
+
+    @property
+    def log_shifts(self) -> Floats:
+        """How far each column's least value lies above 0, if a logarithm would bend it. Otherwise a huge number."""
+        space, ranges = self.whitening.space, self.high - self.low
+        heights = self.low + space.centre / space.scale if space.components is None else 0 * self.low
+        return np.where((heights > 1e-3 * ranges) & ~self.is_binary, heights, 1e6 * ranges)
 
     def points(self, rows: Block) -> Floats:
         return self.whitening.space.points(rows).astype(float)
@@ -86,26 +101,28 @@ class InputMap:
             case "points":
                 return points
             case "unskewed":
-                return self._unskewed(points)
+                return self._logs(points, self.shifts)
+            case "logs":
+                return self._logs(points, self.log_shifts)
             case "ranks":
                 return self._ranks(points)
             case "decorrelated":
-                return self._unskewed(points) @ self.decorrelation
+                return self._logs(points, self.shifts) @ self.decorrelation
             case "whitened":
                 return points @ self.whitening.matrix
             case "bumps":
                 distances = (points + self._ranks(points))[..., None] / 2 - np.linspace(-2, 2, BUMPS)
                 return np.exp(-0.75 * np.minimum(distances**2, 50)).reshape(len(points), -1)
             case "polynomials":
-                unit = np.clip(2 * (points - self.low) / (self.high - self.low) - 1, -1, 1)
-                values = np.polynomial.legendre.legvander(unit, DEGREE)[..., 1:]
-                return (values * np.sqrt(2 * np.arange(1, DEGREE + 1) + 1)).reshape(len(points), -1)
+                return _polynomials((points - self.low) / (self.high - self.low))
+            case "log polynomials":
+                return _polynomials(self._logs(points, self.log_shifts) / self._logs(self.high, self.log_shifts))
         raise ValueError(f"unknown view {name!r}")
 
-    def _unskewed(self, points: Floats) -> Floats:
-        depths = np.where(self.shifts > 0, points - self.low, self.high - points) / np.abs(self.shifts)
+    def _logs(self, points: Floats, shifts: Floats) -> Floats:
+        depths = np.where(shifts > 0, points - self.low, self.high - points) / np.abs(shifts)
         # Past the pool's short end, the logarithm gives way to its tangent.
-        return self.shifts * (np.log1p(np.maximum(depths, 0)) + np.minimum(depths, 0))
+        return shifts * (np.log1p(np.maximum(depths, 0)) + np.minimum(depths, 0))
 
     def _ranks(self, points: Floats) -> Floats:
         return np.stack([np.interp(x, *table) for x, table in zip(points.T, self.rank_tables, strict=True)], axis=1)
@@ -134,6 +151,12 @@ class InputMap:
             centres={name: finite(centre) for name, centre in record["centres"].items()},
             scales={name: finite(scale) for name, scale in record["scales"].items()},
         )
+
+
+def _polynomials(shares: Floats) -> Floats:
+    """Orthonormal on 0 to 1, and flat beyond."""
+    values = np.polynomial.legendre.legvander(2 * shares.clip(0, 1) - 1, DEGREE)[..., 1:]
+    return (values * np.sqrt(2 * np.arange(1, DEGREE + 1) + 1)).reshape(len(shares), -1)
 
 
 def _typical_rows(shares: Floats) -> Floats:

@@ -15,6 +15,7 @@ from frugalfit.models.flexible.warp import Warp
 from frugalfit.models.predictor import Prediction, Predictor
 from frugalfit.records import Record, finite
 
+VARIANCE_LABELS = 1000
 _TILE_ROWS = 2048
 
 
@@ -31,6 +32,8 @@ class Member:
     """Of the first labels. A row's variance costs the square of their number, so it is conditioned on these alone."""
     typical_variance: float
     """Stands in for a row's own variance when its mean is unwarped, so that means cost no more than k*."""
+    variance_function: tuple[float, ...] = (0.0,)
+    """Any noise that comes after the warp, as for counts: a polynomial in the mean, from the constant up."""
 
     def mean(self, inputs: Inputs) -> Floats:
         crosses = cross_kernels(self.covariance, self._embedded, inputs)
@@ -49,7 +52,9 @@ class Member:
         return mean, variance
 
     def unwarp(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
-        return self.warp.moments(mean, self.typical_variance)[0], self.warp.moments(mean, variance)[1]
+        expected = self.warp.moments(mean, self.typical_variance)[0]
+        noise = np.polynomial.polynomial.polyval(expected, self.variance_function)
+        return expected, self.warp.moments(mean, variance)[1] + np.maximum(noise, 0)
 
     @cached_property
     def posterior(self) -> Posterior:
@@ -68,6 +73,7 @@ class Member:
             "dual": self.dual.tolist(),
             "noise": self.noise.tolist(),
             "typical_variance": self.typical_variance,
+            "variance_function": list(self.variance_function),
         }
 
     @classmethod
@@ -76,7 +82,8 @@ class Member:
         if len(dual) != len(inputs[NOISE]):
             raise ValueError("a labelled row is missing")
         covariance, warp = Covariance.from_record(record["covariance"]), Warp.from_record(record["warp"])
-        return cls(covariance, warp, inputs, dual, finite(record["noise"]), float(record["typical_variance"]))
+        noise, variance_function = finite(record["noise"]), tuple(finite(record["variance_function"]).tolist())
+        return cls(covariance, warp, inputs, dual, noise, float(record["typical_variance"]), variance_function)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +94,10 @@ class FlexiblePredictor(Predictor):
     """Of the labelled rows."""
     members: tuple[Member, ...]
     weights: Floats
-    """Of the members. They sum to 1."""
+    """Of the members."""
     trend: Predictor
-    trend_share: float
+    trend_weight: float
+    """It is more than 1 less the members' weights if one of them was fitted to the trend's residuals."""
     limits: tuple[float, float]
     """The link's range."""
 
@@ -98,13 +106,13 @@ class FlexiblePredictor(Predictor):
         return self._with_trend(np.concatenate([np.empty(0), *mean]), rows)
 
     def predict(self, rows: Block) -> Prediction:
-        parts = (mixture(self.weights, [m.predict(inputs) for m in self.members]) for inputs in self._inputs(rows))
+        parts = (combined(self.weights, [m.predict(inputs) for m in self.members]) for inputs in self._inputs(rows))
         mean, variance = np.hstack([np.empty((2, 0)), *parts])
         return Prediction(self._with_trend(mean, rows), np.sqrt(variance))
 
     def _with_trend(self, mean: Floats, rows: Block) -> Floats:
-        if self.trend_share:
-            mean += self.trend_share * (self.trend.mean(rows) - mean)
+        if self.trend_weight:
+            mean += self.trend_weight * self.trend.mean(rows)
         return mean.clip(*self.limits)
 
     def _inputs(self, rows: Block) -> Iterator[Inputs]:
@@ -119,7 +127,7 @@ class FlexiblePredictor(Predictor):
             "points": self.points.tolist(),
             "members": [member.to_record() for member in self.members],
             "weights": self.weights.tolist(),
-            "trend_share": self.trend_share,
+            "trend_weight": self.trend_weight,
             "limits": list(self.limits),
         }
 
@@ -130,11 +138,10 @@ class FlexiblePredictor(Predictor):
         members = tuple(Member.from_record(member, inputs) for member in record["members"])
         low, high = finite(record["limits"]).tolist()
         weights = finite(record["weights"]).reshape(len(members))
-        return cls(input_map, points, members, weights, trend, float(record["trend_share"]), (low, high))
+        return cls(input_map, points, members, weights, trend, float(record["trend_weight"]), (low, high))
 
 
-def mixture(weights: Floats, moments: list[tuple[Floats, Floats]]) -> Floats:
-    """Shape (2, rows): the mean and the variance of a mixture, from those of its parts."""
+def combined(weights: Floats, moments: list[tuple[Floats, Floats]]) -> Floats:
+    """Shape (2, rows): the weighted sum of the members' means, and the weighted mean of their variances."""
     means, variances = np.swapaxes(moments, 0, 1)
-    mean = weights @ means
-    return np.array([mean, weights @ (variances + (means - mean) ** 2)])
+    return np.array([weights @ means, weights @ variances / weights.sum()])

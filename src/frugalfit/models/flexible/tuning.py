@@ -8,72 +8,80 @@ from frugalfit.arrays import Floats
 from frugalfit.gp.covariance import Inputs, take
 from frugalfit.gp.hyperprior import Hyperprior
 from frugalfit.gp.posterior import Posterior
-from frugalfit.models.flexible.predictor import Member
+from frugalfit.models.flexible.predictor import VARIANCE_LABELS, Member
 from frugalfit.models.flexible.warp import Warp
+from frugalfit.models.flexible.weighing import Entry
 
-_VARIANCE_LABELS = 1000
+# Held-out errors fall short by about exp(this x the hyperparameters' negative log prior / the labels). It is measured.
+_OPTIMISM = 2.0
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """A prior and a warp, tuned on the first labels."""
+class Labelled:
+    """Labelled rows in a random order, so that the first few are a fair sample."""
 
-    prior: Hyperprior
-    steps: int
-    """How many evaluations of the likelihood one round of tuning may use."""
-    handicap: float
-    warp: Warp
-    mode: Floats | None = None
+    inputs: Inputs
+    labels: Floats
+    weights: Floats
 
-    def tuned(self, inputs: Inputs, labels: Floats, effort: float = 1) -> "Candidate":
-        return replace(
-            self, mode=self.prior.mode(inputs, self.warp.latent(labels), round(effort * self.steps), self.mode)
-        )
-
-    def best_warp(self, inputs: Inputs, labels: Floats, warps: list[Warp]) -> Warp:
-        """The likeliest under the present kernel, whose overall size is left free."""
-        precision = self._posterior(inputs, labels).precision()
-
-        def cost(warp: Warp) -> float:
-            latent = warp.latent(labels)
-            return len(labels) / 2 * np.log(max(latent @ precision @ latent, 1e-300)) - warp.log_jacobian(labels)
-
-        return min(warps, key=cost)
-
-    def fit(self, inputs: Inputs, labels: Floats) -> "MemberFit":
-        assert self.mode is not None
-        posterior, covariance = self._posterior(inputs, labels), self.prior.covariance(self.mode)
-        variances = posterior.held_out_variances
-        noise = covariance.noise(inputs)
-        member = Member(
-            covariance, self.warp, inputs, posterior.dual, noise[:_VARIANCE_LABELS], float(np.median(variances))
-        )
-        reducible = float(np.mean(1 - posterior.noise / variances))
-        if len(labels) > _VARIANCE_LABELS:
-            others = take(inputs, slice(_VARIANCE_LABELS, None))
-            variances = np.r_[member.posterior.held_out_variances, member.latent(others)[1]]
-        mean, variance = member.unwarp(posterior.labels - posterior.held_out_errors, variances)
-        surprise = self.prior.penalty(self.mode)
-        cost = posterior.negative_log_likelihood - self.warp.log_jacobian(labels) + surprise
-        return MemberFit(self, member, mean, variance, cost, surprise, reducible)
-
-    def _posterior(self, inputs: Inputs, labels: Floats) -> Posterior:
-        assert self.mode is not None
-        covariance = self.prior.covariance(self.mode)
-        own = covariance.embed(inputs)
-        return Posterior(covariance.between(own, own), covariance.noise(inputs), self.warp.latent(labels))
+    def first(self, count: int) -> "Labelled":
+        return Labelled(take(self.inputs, slice(count)), self.labels[:count], self.weights[:count])
 
 
 @dataclass(frozen=True)
 class MemberFit:
-    candidate: Candidate
     member: Member
     mean: Floats
     variance: Floats
     """Of each label, given the others."""
-    cost: float
-    """The negative log of the labels' density and the hyperparameters' together."""
-    surprise: float
-    """The hyperparameters' part of that."""
+    entry: Entry
     reducible: float
-    """The share of the held-out variance that is not noise."""
+    """The share of that variance that is not noise."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A prior and a warp, with the hyperparameters found so far."""
+
+    prior: Hyperprior
+    steps: int
+    """How many evaluations of the likelihood the first round of tuning may use. Later ones get half."""
+    log_odds: float
+    warp: Warp
+    mode: Floats | None = None
+
+    def tuned(self, data: Labelled) -> "Candidate":
+        steps = self.steps if self.mode is None else self.steps // 2
+        return replace(self, mode=self.prior.mode(data.inputs, self.warp.latent(data.labels), steps, self.mode))
+
+    def rewarped(self, data: Labelled, warps: list[Warp], rounds: int) -> "Candidate":
+        """By turns, take the likeliest warp under the present kernel, whatever its overall size, and tune again."""
+        if not rounds:
+            return self
+        precision = self._posterior(data).precision()
+
+        def cost(warp: Warp) -> float:
+            latent = warp.latent(data.labels)
+            return len(latent) / 2 * np.log(max(latent @ precision @ latent, 1e-300)) - warp.log_jacobian(data.labels)
+
+        best = min(warps, key=cost)
+        return self if best == self.warp else replace(self, warp=best).tuned(data).rewarped(data, warps, rounds - 1)
+
+    def fit(self, data: Labelled) -> MemberFit:
+        assert self.mode is not None
+        posterior, covariance = self._posterior(data), self.prior.covariance(self.mode)
+        variances, noise = posterior.held_out_variances, covariance.noise(data.inputs)[:VARIANCE_LABELS]
+        member = Member(covariance, self.warp, data.inputs, posterior.dual, noise, float(np.median(variances)))
+        reducible = float(np.mean(1 - posterior.noise / variances))
+        if len(variances) > VARIANCE_LABELS:
+            others = take(data.inputs, slice(VARIANCE_LABELS, None))
+            variances = np.r_[member.posterior.held_out_variances, member.latent(others)[1]]
+        mean, variance = member.unwarp(posterior.labels - posterior.held_out_errors, variances)
+        optimism = float(np.exp(_OPTIMISM * self.prior.penalty(self.mode) / len(mean)))
+        return MemberFit(member, mean, variance, Entry(data.labels - mean, optimism, self.log_odds), reducible)
+
+    def _posterior(self, data: Labelled) -> Posterior:
+        assert self.mode is not None
+        covariance = self.prior.covariance(self.mode)
+        own = covariance.embed(data.inputs)
+        return Posterior(covariance.between(own, own), covariance.noise(data.inputs), self.warp.latent(data.labels))

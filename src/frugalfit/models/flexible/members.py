@@ -1,0 +1,79 @@
+"""Which Gaussian processes to try on the labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.gp.covariance import Covariance
+from frugalfit.losses import Deviance
+from frugalfit.models.flexible.inputs import InputMap
+from frugalfit.models.flexible.predictor import VARIANCE_LABELS, Member
+from frugalfit.models.flexible.priors import rough_prior, smooth_prior, sparse_prior
+from frugalfit.models.flexible.tuning import Candidate, Labelled, MemberFit
+from frugalfit.models.flexible.warp import Warp, candidate_warps
+from frugalfit.models.flexible.weighing import Entry, first_weights
+from frugalfit.models.latent import LatentProcess
+from frugalfit.models.spread import variance_function
+
+# Tuning costs the cube of its labels. So all candidates are tried on a few, and the promising ones go on to more.
+_TRIAL_LABELS, _TUNING_LABELS = (100, 300), (400, 1000)
+_PROMISING = 0.01
+
+
+def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float, float]) -> list[MemberFit]:
+    """`limits` is the link's range."""
+    count, warps = len(data.labels), candidate_warps(data.labels, limits)
+    trial = data.first(int(np.clip(count // 4, *_TRIAL_LABELS)))
+    rough = Candidate(rough_prior(input_map), 10, 0, warps[0]).tuned(trial)
+    warped = replace(rough, log_odds=0.7).rewarped(trial, warps, 2)
+    sparse = Candidate(sparse_prior(input_map), 24, -1.5, warps[0]).tuned(trial)
+    smooth = Candidate(smooth_prior(input_map), 40, -1.8, warps[0]).tuned(trial).rewarped(trial, warps, 3)
+    candidates = [rough, *([warped] if warped.warp != rough.warp else []), sparse, smooth]
+    fits = [candidate.fit(trial) for candidate in candidates]
+
+    bends = np.any(input_map.log_shifts < 10 * (input_map.high - input_map.low))
+    if bends and first_weights([fit.entry for fit in fits], trial.weights)[-1] > 0.3:
+        candidates.append(
+            replace(smooth, prior=smooth_prior(input_map, in_logs=True)).tuned(trial).rewarped(trial, warps, 2)
+        )
+        fits.append(candidates[-1].fit(trial))
+    if len(trial.labels) == count:
+        return fits
+
+    # A costly prior's handicap on few labels would fade on all of them.
+    fading = len(trial.labels) / count
+    entries = [replace(fit.entry, optimism=fit.entry.optimism ** np.sqrt(fading)) for fit in fits]
+    more = data.first(int(np.clip(count // 4, *_TUNING_LABELS)))
+    weights = first_weights(entries, trial.weights)
+    return [c.tuned(more).fit(data) for c, weight in zip(candidates, weights, strict=True) if weight > _PROMISING]
+
+
+def residual_member(input_map: InputMap, residuals: Labelled) -> MemberFit:
+    """For what the trend leaves, where that sees features which the views do not."""
+    candidate = Candidate(rough_prior(input_map), 10, 0, Warp("identity").standardising(residuals.labels))
+    return candidate.tuned(residuals.first(_TUNING_LABELS[0])).fit(residuals)
+
+
+def latent_member(data: Labelled, loss: Deviance) -> MemberFit:
+    """A process on the log odds or the log rate."""
+    latent = LatentProcess.of(data.inputs | {"trend": data.inputs["whitened"]}, data.labels, loss)
+    posterior = latent.process.posterior
+    terms = tuple(replace(t, view="whitened") if t.view == "trend" else t for t in latent.process.covariance.terms)
+    variances: Floats = np.maximum(posterior.held_out_variances - posterior.noise, 1e-12)
+    if loss.has_dispersion:
+        warp = Warp("box-cox", power=0, reach=(1e-300, 2 * float(data.labels.max())), centre=latent.centre)
+    else:
+        warp = Warp("logit", centre=latent.centre)
+    member = Member(
+        covariance=Covariance(terms, np.array([-30.0, 0.0])),
+        warp=warp,
+        inputs=data.inputs,
+        dual=posterior.dual,
+        noise=posterior.noise[:VARIANCE_LABELS],
+        typical_variance=float(np.median(variances)),
+        variance_function=tuple(latent.dispersion * c for c in variance_function(loss)),
+    )
+    mean, variance = member.unwarp(posterior.labels - posterior.held_out_errors, variances)
+    reducible = float(np.mean(variances / posterior.held_out_variances))
+    return MemberFit(member, mean, variance, Entry(data.labels - mean, 1 + 2 / len(mean), 1.0), reducible)
