@@ -12,6 +12,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 
 import frugalfit as ff
 from frugalfit.pool import as_pool
@@ -124,6 +127,17 @@ def test_a_folder_has_its_linked_parts_and_partition_columns_but_no_index(tmp_pa
     assert rows_of(pool).tolist() == [[1, 2025, 0, 1], [2, 2025, 0, 1], [1, 2026, 1, 0], [2, 2026, 1, 0]]
     assert rows_of(ff.open_pool(tmp_path / "pool", columns=["key"])).ravel().tolist() == [70, 50, 70, 50]
     assert rows_of(ff.open_pool(tmp_path / "pool", columns=["year"])).ravel().tolist() == [2025, 2025, 2026, 2026]
+
+
+@pytest.mark.parametrize("numbers", [["score"], make_column_selector(dtype_include="number")])
+def test_a_transformer_may_pick_columns_by_name(tmp_path, numbers):
+    frame, labels = pd.DataFrame({"site": SITE, "score": SCORE}), SCORE**2 + 3 * (SITE == "south")
+    by_name = make_column_transformer((PolynomialFeatures(2), numbers), (OneHotEncoder(drop="first"), ["site"]))
+    model = ff.learn(frame, labels.__getitem__, 30, features=make_pipeline(by_name), rng=0)
+    assert model.coefficients["onehotencoder__site_south"] == pytest.approx(3, abs=1e-4)
+    model.save(tmp_path / "model.json")
+    loaded = ff.Model.load(tmp_path / "model.json", features=model.transformer)
+    np.testing.assert_allclose(loaded.predict(pl.from_pandas(frame)), labels, atol=1e-4)
 
 
 def test_a_masked_cell_on_dask_is_empty():

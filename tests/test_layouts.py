@@ -43,6 +43,8 @@ WITH_IDS = {
     "aligned, with a remark inside and prose below": ALIGNED.replace("\nP10", "\n# lamp 2 changed\nP10")
     + "\nAll pots were watered on 3 days of the week.\n",
     "spaces and decimal commas": POTS.to_csv(index=False, sep=" ", decimal=","),
+    "a printout with a named index": POTS.set_index("pot").to_string(),
+    "an index named in a second row": f",water,light\npot,,\n{BODY}",
     "pandas' printout": POTS.to_string(),
     "R's write.table with row numbers": POTS.set_axis(range(1, 7)).to_csv(sep=" ", index_label=False, quoting=2),
     "R's write.csv2": POTS.to_csv(sep=";", decimal=",", quoting=2),
@@ -65,6 +67,8 @@ WITH_IDS = {
     "a sentence below": CSV + "Watered by hand, twice, or three times, each week\n",
     "a count below": CSV + "(6 rows)\n\x1a",
     "statistics below": CSV + "Mean,29.8,279.2\nSD,49.1,224.7\nn,6,6\nTOTAL (all),179,1675\n\nChecked twice,,\n",
+    "statistics with other names": CSV + "Average,29.8,279.2\nSpread in percent,160,80\n",
+    "settings below": CSV + "\n[Method]\nLamp,2,on\nGain,4,5\n",
     "only extremes below": CSV + "Min,7.25,20\nMax,130,610\n",
     "an unlabelled total": CSV + ",179,1675\n",
     "subtotals": CSV.replace("P10", "East total,19.75,750\nP10") + "West total,159.25,925\nGrand Total,179,1675\n",
@@ -142,6 +146,10 @@ def test_columns_that_are_dropped_may_be_odd(read):
 def test_aligned_names_and_cells_may_hold_spaces(read):
     table = "Peak Area   Ret Time   Site\n" + "".join(f"   {k}0.5       {k}.25   New York\n" for k in range(1, 5))
     assert read(table).features.row(0, named=True) == {"Peak Area": 10.5, "Ret Time": 1.25, "Site": "New York"}
+    cars = pd.DataFrame({"mpg": [21.5, 9.25, 33.0], "gears": ["4", "", "5"]}, ["Red Wagon 2", "Van", "Old Coupe"])
+    data = read(cars.to_string(), missing="fill")
+    assert data.table.ids.to_list() == cars.index.tolist()
+    assert data.features.rows() == [(21.5, 4), (9.25, 4.5), (33, 5)]
     assert read("mass (g) size [mm]\n1.5 2\n2.5 4\n3.5 5\n").features.columns == ["mass (g)", "size [mm]"]
 
 
@@ -159,7 +167,7 @@ def test_a_header_may_be_only_wavelengths(read, header):
     [
         ("0.11,0.12,0.14,0.17\n0.31,0.25,0.34,0.4\n0.2,0.21,0.28,0.3\n", "column names"),
         (BODY, "column names"),
-        (ALIGNED.replace(" 9.50", "     "), "row 5, has 2 cells.*NA"),
+        (SPACED.replace(" 9.5", ""), "row 5, has 2 cells.*NA"),
         ("pot,water\nP1,1,5\nP2,2,5\nP3,3,5\n", "row 2, has 3 cells"),
         ("water\n1,5\n2,5\n3,5\n", "row 2, has 2 cells"),
     ],

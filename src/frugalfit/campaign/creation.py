@@ -10,7 +10,6 @@ import polars as pl
 
 from frugalfit.campaign.embeddings import Embedder, embedding_name, lasting_name
 from frugalfit.campaign.new_rows import in_known_spelling, table_kinds, with_embeddings
-from frugalfit.campaign.planner import survey_for
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Copy, Source
@@ -137,9 +136,7 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
     data = with_embeddings(data, Embedder(settings.encoder or "", before.frame))
     grown = replace(settings, size=settings.size + len(data.table))
     grown.write(db)
-    notes = [f"Added {counted(len(data.table), 'row')}.", *data.notes, *_append(db, data, grown, settings.size)]
-    survey_for(Copy(db, grown).pool(), grown)  # rows that would make the pool unusable are not kept
-    return notes
+    return [f"Added {counted(len(data.table), 'row')}.", *data.notes, *_append(db, data, grown, settings.size)]
 
 
 def _with_new_ids(table: Table, settings: Settings, taken: pl.Series) -> Table:

@@ -5,6 +5,7 @@ The encoder is an ONNX graph and a tokenizer's table. Both are data: no code fro
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -91,8 +92,11 @@ class Encoder:
         return (states / np.linalg.norm(states, axis=1, keepdims=True)).astype(np.float32)
 
     def _setting(self, file: str, key: str) -> Any:
-        path = self._file(file)
-        return path and json.loads(path.read_bytes()).get(key)
+        """Many models have no such file, and a mirror of the hub reports that as it does a failure."""
+        with suppress(InputError):
+            if path := self._file(file):
+                return json.loads(path.read_bytes()).get(key)
+        return None
 
     def _file(self, file: str) -> Path | None:
         """None if the model has no such file."""
@@ -114,6 +118,7 @@ class Encoder:
 
     def _unavailable(self, error: Exception) -> InputError:
         return InputError(
-            f"The encoder {self.name!r} could not be downloaded from Hugging Face ({type(error).__name__}). Check its "
-            "name and the connection, or copy its files from another machine and name their folder in --encoder."
+            f"The encoder {self.name!r} could not be downloaded from Hugging Face ({type(error).__name__}). Check the "
+            "connection, and that it is a model with onnx/model.onnx. Or copy its files from another machine, and name "
+            "their folder in --encoder."
         )

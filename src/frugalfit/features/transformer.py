@@ -1,5 +1,7 @@
 """A scikit-learn transformer as the features."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from frugalfit.errors import InputError
 from frugalfit.features.base import FeatureMap
 from frugalfit.limits import check_width
 from frugalfit.pool.base import Pool
+from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.tiles import report_non_finite
 from frugalfit.records import Record
 
@@ -21,12 +24,13 @@ _PROBE_ROWS = 8
 class Transformed(FeatureMap):
     """A fitted transformer, with a few rows of the pool by which a saved model can recognise it again."""
 
-    def __init__(self, transformer: Any, probes: Floats, columns: list[str]) -> None:
-        self.transformer, self.probes, self.columns = transformer, probes, columns
+    def __init__(self, transformer: Any, probes: Floats, columns: list[str], table: Encoding | None) -> None:
+        """With `table`, the transformer takes a frame of that table's columns, and not an array of features."""
+        self.transformer, self.probes, self.columns, self.table = transformer, probes, columns, table
         self.width = self.transform(probes).shape[1]
         check_width(self.width, "The transformer's output", "Ask it for fewer features.")
         try:
-            self.names = [str(name) for name in transformer.get_feature_names_out(columns)]
+            self.names = [str(name) for name in transformer.get_feature_names_out(None if table else columns)]
         except (AttributeError, ValueError):
             self.names = [f"feature{j}" for j in range(self.width)]
 
@@ -37,10 +41,17 @@ class Transformed(FeatureMap):
         rows = _spaced_rows(pool, _FIT_VALUES // pool.shape[1])
         if not np.isfinite(rows.sum()):
             report_non_finite(pool)
-        return cls(clone(transformer).fit(rows), dense(_spaced_rows(pool, _PROBE_ROWS)), pool.column_names())
+        probes = dense(_spaced_rows(pool, _PROBE_ROWS))
+        table = pool.encoding if _picks_by_name(transformer) else None
+        try:
+            fitted = clone(transformer).fit(_as_input(rows, table))
+        except (KeyError, ValueError) as error:
+            remedy = "Check its settings against X's columns; to pick them by name, pass X as a data frame."
+            raise InputError(f"features could not be fitted on X ({error}). {remedy}") from error
+        return cls(fitted, probes, pool.column_names(), table)
 
     def transform(self, block: Block) -> Block:
-        features = self.transformer.transform(block.astype(np.float64))
+        features = self.transformer.transform(_as_input(block.astype(np.float64), self.table))
         return sparse.csr_array(features) if sparse.issparse(features) else np.asarray(features)
 
     def to_record(self) -> Record:
@@ -48,6 +59,7 @@ class Transformed(FeatureMap):
             "kind": "transformer",
             "name": type(self.transformer).__name__,
             "columns": self.columns,
+            "table": self.table and self.table.to_record(),
             "probes": self.probes.tolist(),
             "values": dense(self.transform(self.probes)).tolist(),
         }
@@ -59,13 +71,31 @@ class Transformed(FeatureMap):
             raise InputError(f"The file needs its {record['name']}, which JSON cannot hold. {remedy}")
         probes, expected = np.array(record["probes"]), np.array(record["values"])
         try:
-            features = cls(transformer, probes, record["columns"])
+            table = Encoding.from_record(record["table"]) if record.get("table") else None
+            features = cls(transformer, probes, record["columns"], table)
         except (AttributeError, ValueError) as error:
             raise InputError(f"features cannot transform the stored rows ({error}). {remedy}") from error
         found = dense(features.transform(probes))
         if found.shape != expected.shape or not np.allclose(found, expected, atol=1e-8 * np.abs(expected).max()):
             raise InputError(f"features gives other values than the {record['name']} that was saved. {remedy}")
         return features
+
+
+def _picks_by_name(transformer: Any) -> bool:
+    """Whether it is, or holds, a `ColumnTransformer` that names its columns or finds them by type or pattern."""
+    from sklearn.compose import ColumnTransformer
+
+    parts = [transformer, *getattr(transformer, "get_params", dict)().values()]
+    picks = [pick for part in parts if isinstance(part, ColumnTransformer) for *_, pick in part.transformers]
+    keys = [key for pick in picks for key in ([pick.start, pick.stop] if isinstance(pick, slice) else np.ravel(pick))]
+    return any(isinstance(key, str) or type(key).__name__ == "make_column_selector" for key in keys)
+
+
+def _as_input(block: Block, table: Encoding | None) -> Any:
+    if table is None:
+        return block
+    # make_column_selector needs pandas, which frugalfit itself does not.
+    return import_module("pandas" if find_spec("pandas") else "polars").DataFrame(table.decode(block))
 
 
 def _spaced_rows(pool: Pool, count: int) -> Block:

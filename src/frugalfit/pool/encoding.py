@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from frugalfit.arrays import Block, Floats, Mask, Positions
+from frugalfit.arrays import Block, Floats, Mask, Positions, dense
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
 from frugalfit.pool.column import Column, Kind, check_levels, count_levels, kind_of
@@ -126,6 +126,16 @@ class Encoding:
 
     def encode(self, frame: Frame) -> Block:
         return self.expand(self.compact(frame))
+
+    def decode(self, block: Block) -> dict[str, Any]:
+        """The columns again, with categories as text. Dates stay days, and a vector stays its coordinates."""
+        features, columns = dense(block), {}
+        for column, span in zip(self.columns, self.spans, strict=True):
+            if column.kind == "category":
+                columns[column.name] = np.array(column.levels)[features[:, span].argmax(axis=1)]
+            else:
+                columns |= dict(zip(column.feature_names, features[:, span].T, strict=True))
+        return columns
 
     def to_record(self) -> list[Record]:
         return [column.to_record() for column in self.columns]

@@ -17,9 +17,9 @@ _NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)([eEdD][-+]?\d+)?")
 _VALUE = re.compile(r"[-+\u2212\u2013(<>~$€£¥ ]*[.,]?\d([-+\u2212\d.,:/%$€£)'\u2019\seEdDTZ]*[\d.%$€£)Z])?( [AP]M)?")
 _WORDS_FOR_VALUES = {*BLANKS, "failed", "true", "false", "yes", "no", "inf", "-inf", UNCALCULATED.lower()}
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[°%‰^²³].*|-+|\d+[sdn]|"
-    r"(1|[pnuµμmcdkMGh]?(g|m|s|[lL]|M|mol|Pa|bar|N|J|W|Wh|V|A|Hz|S|K|eV|Ω|ohm)[23]?|deg ?[CFK]?|[CF]|h|hr|min|sec|d|"
-    r"(day|hour|year)s?|ppm|ppb|rpm|psi|lb|ft|in|dB|rad|AU|a\.u\.|wt|counts|units?|USD|EUR)([/*·. ]\S+)?"
+    r"[(\[].*[)\]]|\S{0,5}[°%‰^²³]\S{0,5}( \S{1,3})?|-+|\d+[sdn]|"
+    r"(1|[pnuµμmcdkMGh]?(g|m|s|[lL]|M|mol|Pa|bar|N|J|W|Wh|V|A|Hz|S|K|eV|Ω|ohm)[23]?|[dD]eg ?[CFKT]?|[vV]olts|[CF]|"
+    r"h|hr|yr|min|sec|d|(day|hour|year)s?|ppm|ppb|rpm|psi|lb|ft|in|dB|rad|AU|a\.u\.|wt|counts|units?|USD|EUR)([/*·. ][^\s(\[]+)?"
 )
 
 

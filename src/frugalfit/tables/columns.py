@@ -9,8 +9,6 @@ import polars as pl
 from frugalfit.errors import InputError
 from frugalfit.tables.dates import looks_like_date, read_dates
 from frugalfit.tables.durations import looks_like_duration, read_durations
-from frugalfit.tables.labels import has_result as has_result
-from frugalfit.tables.labels import read_labels as read_labels
 from frugalfit.tables.numbers import is_blank, looks_numeric, read_numbers
 from frugalfit.tables.table import Table
 from frugalfit.tables.vectors import looks_like_vector, read_vectors

@@ -74,7 +74,10 @@ def _last_unit(text: pl.Series) -> pl.Series:
 
 
 def _any_near(readings: list[pl.Series], values: pl.Series, slack: pl.Series) -> pl.Series:
-    return pl.select(pl.any_horizontal((reading - values).abs() < slack for reading in readings)).to_series()
+    """A display cuts off what is below its last unit, or rounds it. No date is rounded up to the next day."""
+    rounded_up = slack.clip(upper_bound=60) / 2
+    near = ((values - reading < slack) & (reading - values <= rounded_up) for reading in readings)
+    return pl.select(pl.any_horizontal(near)).to_series()
 
 
 def _same_levels(text: pl.Series, own: Sequence[Any]) -> pl.Series:

@@ -1,6 +1,6 @@
 """From a table to its IDs, typed features and labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +15,7 @@ from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
 from frugalfit.tables.table import Table
 from frugalfit.tables.vectors import read_vectors
 
-__all__ = ["MISSING_LEVEL", "Dataset", "Roles", "fill_values", "read_dataset", "read_rows"]
+__all__ = ["MISSING_LEVEL", "Dataset", "Roles", "read_dataset", "read_rows"]
 
 MISSING_LEVEL = "(missing)"
 
@@ -105,7 +105,7 @@ def _without_gaps(
             raise InputError(f"Every row of {table.source} has an empty cell. Name the emptiest columns in --drop.")
         note = f"Left out {(~whole).sum():,} rows that have empty cells."
         return features.filter(whole), table.filter(whole).with_notes(note)
-    fill = fill_values([(features if pool is None else pool)[values.name] for values in gaps])
+    fill = {values.name: _typical(values if pool is None else pool[values.name]) for values in gaps}
     for values in gaps:
         if fill[values.name] is None:
             problem = "is empty, and the column has no median to fill it with. Fill it in, or pass --missing drop."
@@ -116,17 +116,7 @@ def _without_gaps(
     return features.with_columns(values.fill_null(fill[values.name]) for values in gaps), table.with_notes(*notes)
 
 
-def fill_values(columns: Sequence[pl.Series] | pl.DataFrame) -> dict[str, Any]:
-    def fill(values: pl.Series) -> Any:
-        if values.dtype.is_nested():
-            return None
-        return MISSING_LEVEL if values.dtype in (pl.String, pl.Categorical) else values.median()
-
-    return {values.name: fill(values) for values in columns}
-
-
-def read_features(
-    table: Table, kinds: Mapping[str, ColumnKind], missing: Missing, fill: Mapping[str, Any] | None
-) -> tuple[pl.DataFrame, Table, list[str]]:
-    features = pl.DataFrame([read_feature(table, table.require(n), kind).alias(n) for n, kind in kinds.items()])
-    return *_without_gaps(table, features, missing, pl.DataFrame([fill])), []
+def _typical(values: pl.Series) -> Any:
+    if values.dtype.is_nested():
+        return None
+    return MISSING_LEVEL if values.dtype in (pl.String, pl.Categorical) else values.median()

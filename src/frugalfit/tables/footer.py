@@ -11,6 +11,7 @@ from frugalfit.tables.header import Body
 from frugalfit.tables.table import Table
 
 _ROWS_SEARCHED = 200
+_MOST_SUMMARIES = 20
 _QUALIFIED = r"(?i)^((grand|overall|column) )?({})( ?[(\[].*[)\]]| all| value)?\s*[:.]?$"
 _TOTAL = "(sub-?)?totals?|totale|totaal|sum|summe|suma|somme|gesamt"
 _MEAN = "mean|average|avg|mittelwert|moyenne|media|promedio"
@@ -30,6 +31,7 @@ def end_of_data(rows: Sequence[Row], lines: Sequence[int], body: Body, length: i
     """How many rows come before the notes. `lines` shows the empty rows between them, and `length` is the header's."""
     start = max(len(rows) - _ROWS_SEARCHED, 1)
     gaps = [k for k in range(start, len(rows)) if lines[k] > lines[k - 1] + 1]
+    titled = next((k for k in gaps if not any(map(is_value, rows[k]))), len(rows))
     lead = next((j for j, cell in enumerate(rows[0]) if cell.strip()), 0) if rows else 0
     typical = [row for row in rows[:1000] if len(row) == length and len(filled(row)) >= body.width]
     shapes = {shape_of(row[lead]) for row in typical[: max(len(typical) * 3 // 4, 1)]}
@@ -39,7 +41,7 @@ def end_of_data(rows: Sequence[Row], lines: Sequence[int], body: Body, length: i
         is_sample = lead < len(row) and row[lead].strip() and shape_of(row[lead]) in shapes
         if (is_sample and (len(row) <= length or not is_word(row[lead]))) or is_value(cells[0]):
             return False
-        if _is_prose(row, body, length):
+        if _is_prose(row, body, length) or (k > titled and body.numeric):
             return True
         is_short = len(cells) < body.width
         is_apart = (bool(gaps) and k >= gaps[0]) or bool(re.search(r":( |$)", cells[0]))
@@ -67,15 +69,7 @@ def without_summaries(table: Table) -> Table:
         return table
     columns = [*([] if table.row_names is None else [table.row_names]), *table.cells[:, :3]]
     labels = pl.select(pl.coalesce(columns)).to_series().fill_null("")
-    foot = len(table)
-    while (
-        foot > 2 and (_SURE.match(label := labels[foot - 1]) or _POSSIBLE.match(label)) and (labels == label).sum() == 1
-    ):
-        foot -= 1
-    while (
-        foot < len(table) and not _SURE.match(labels[foot]) and not _sums_up(table, foot, slice(0, foot), labels[foot])
-    ):
-        foot += 1
+    foot = _start_of_summaries(table, labels)
     if foot == len(table) and len(table) > 5 and _sums_up(table, foot - 1, slice(0, foot - 1), "sum"):
         foot -= 1
     found, start = [], 0
@@ -89,6 +83,20 @@ def without_summaries(table: Table) -> Table:
     listed = ", ".join(f"{table.lines[k]} ({labels[k][:20]})" for k in found[:6]) + ", ..." * (len(found) > 6)
     note = f"Left out what sums up other rows in {table.source}: row {listed}."
     return table.filter(~table.lines.is_in(lines.implode())).with_notes(note)
+
+
+def _start_of_summaries(table: Table, labels: pl.Series) -> int:
+    """The last rows whose labels are unlike the samples', from the first that surely is a statistic."""
+    shapes = set(map(shape_of, labels.head(min(len(table) // 2, _ROWS_SEARCHED))))
+    start = len(table)
+    for k in range(len(table) - 1, max(len(table) - _MOST_SUMMARIES, 1), -1):
+        label = labels[k]
+        is_odd = _SURE.match(label) or _POSSIBLE.match(label) or (is_word(label) and shape_of(label) not in shapes)
+        if not is_odd or (labels == label).sum() > 1:
+            break
+        start = k
+    sure = (k for k in range(start, len(table)) if _SURE.match(labels[k]) or _sums_up(table, k, slice(0, k), labels[k]))
+    return next(sure, len(table))
 
 
 def _sums_up(table: Table, row: int, others: slice, label: str) -> bool:

@@ -97,6 +97,16 @@ def uncommented(row: Row, body: Body, wanted: Sequence[str]) -> Row:
     return uncommented(row[1:], body, wanted) if len(row) > body.length else row
 
 
+def joined(header: Row, other: Row) -> Row | None:
+    """A header with its gaps filled from a neighbouring row that has only those names, as a pandas index is written."""
+    fits = len(other) == len(header) and all(
+        bool(a.strip()) != bool(b.strip()) for a, b in zip(header, other, strict=False)
+    )
+    if fits and all(is_word(cell) and not is_unit(cell) for cell in filled(other)):
+        return [a.strip() or b for a, b in zip(header, other, strict=True)]
+    return None
+
+
 def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> int | None:
     """The row with the most wanted names, or else the names nearest above the data. None if the data have none."""
     headers = [uncommented(row, body, wanted) for row in rows]
@@ -116,7 +126,9 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
     if named and any(map(_is_convincing, map(merit, named))):
         return max(named, key=merit)
     if not body.numeric:
-        return next((k for k, row in enumerate(rows) if _spans(row, body) and not is_comment(row)), body.first)
+        length = body.length - _could_be_names([row[0] for row in rows[body.first :]])
+        whole = (k for k, row in enumerate(rows) if _spans(row, body) and length <= len(row) and not is_comment(row))
+        return next(whole, body.first)
     above = [k for k in range(body.first) if _spans(headers[k], body) and _has_names(headers[k], body)]
     if not above:
         beneath = rows[body.first : body.first + 30]
@@ -125,8 +137,14 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
                 return k
         loose = (k for k in reversed(range(body.first)) if _has_names(headers[k], body) and not is_comment(rows[k]))
         return max(named, key=merit) if named else next(loose, None)
-    distinct = [k for k in above if len(set(filled(headers[k]))) == len(filled(headers[k]))]
-    return ([k for k in distinct if not is_units(headers[k], body)] or distinct or above)[-1]
+
+    def likeness(k: int) -> tuple[bool, bool, bool, int]:
+        names = filled(headers[k])
+        are_names = 3 * sum(map(is_unit, names)) <= len(names)
+        fits = (len(headers[k]) <= body.length or k == body.first - 1) and not is_setting(headers[k])
+        return fits, len(set(names)) == len(names), are_names, k
+
+    return max(above, key=likeness)
 
 
 def _is_convincing(merit: tuple[int, bool, bool, int]) -> bool:

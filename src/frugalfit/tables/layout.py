@@ -11,7 +11,7 @@ from frugalfit.limits import check_width
 from frugalfit.tables.cells import Row, StoredNumber, filled, is_value, wanted_in
 from frugalfit.tables.footer import end_of_data, without_summaries
 from frugalfit.tables.formulas import unshielded
-from frugalfit.tables.header import Body, has_row_names, header_position, is_comment, is_units, uncommented
+from frugalfit.tables.header import Body, has_row_names, header_position, is_comment, is_units, joined, uncommented
 from frugalfit.tables.separators import SPACES
 from frugalfit.tables.table import Table
 from frugalfit.wording import counted
@@ -33,8 +33,13 @@ def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], separator
     start, body = _find_header(source, rows, lines, wanted)
     header = uncommented(rows[start], body, wanted)
     notes = [f"Took row {lines[start]} of {source} as the header, and left out what is above it."] if start else []
-
+    if separator == SPACES:
+        header = [name.removesuffix(",") for name in header]
     first = start + 1
+    if start and (whole := joined(header, rows[start - 1])):
+        header = whole
+    elif first < len(rows) - 1 and (whole := joined(header, rows[first])):
+        header, first = whole, first + 1
     while first < len(rows) - 1 and first <= body.first + 2 and is_units(rows[first], body):
         notes.append(f"Left out row {lines[first]} of {source}, which holds units or remarks on the columns.")
         first += 1

@@ -20,6 +20,7 @@ _MARKS = "\t;|,"
 _SAMPLE_LINES = 500
 _SAMPLE_CHARACTERS = 2_000_000
 _CELLS_JUDGED = 30
+_WIDEST_PRINTOUT = 1000
 _QUOTED = r'"(?:[^"]|"")*"'
 # A unit in brackets belongs to the name before it.
 _BETWEEN_SPACES = re.compile(rf"{_QUOTED}|\S+(?: [(\[][^\d\s)\]][^)\]]*[)\]](?!\S))?")
@@ -79,8 +80,33 @@ def _split_aligned(width: int, lines: Iterable[str]) -> Iterator[list[str]]:
         yield by_gaps if len(by_gaps) == width else by_spaces
 
 
+def _cuts(sample: list[str]) -> list[int]:
+    """Where the columns start, if all lines are aligned and each column but the first has a name. Otherwise nothing."""
+    lines = [line.rstrip() for line in sample]
+    if len(lines) < 4 or any("\t" in line or '"' in line for line in lines) or max(map(len, lines)) > _WIDEST_PRINTOUT:
+        return []
+    inked = "".join("x" if "".join(chars).strip() else " " for chars in itertools.zip_longest(*lines, fillvalue=" "))
+    ends = [found.end() for found in re.finditer("x+", inked)]
+    starts = [found.start() for found in re.finditer("x+", inked)]
+    # All that lies left of the first name is the rows' names, spaces and all.
+    cuts = [0, *(start for start, end in zip(starts[1:], ends[1:], strict=True) if lines[0][:end].strip())]
+    names, *rows = _split_at_cuts(cuts, lines)
+    # A column that is out of line would run into its neighbour, and a name that is would stand over nothing.
+    runs_together = any(re.search(r"  |(^| )[-+]?[\d.,]+ [-+]?[\d.,]+( |$)", cell) for row in rows for cell in row)
+    is_table = len(cuts) > 1 and all(names[1:]) and all(map(any, zip(*rows, strict=True)))
+    return cuts if is_table and not runs_together else []
+
+
+def _split_at_cuts(cuts: list[int], lines: Iterable[str]) -> Iterator[list[str]]:
+    for line in lines:
+        if any(line[cut - 1 : cut].strip() for cut in cuts[1:]) or line == "\0":
+            yield line.split()
+        else:
+            yield [line[start:end].strip() for start, end in zip(cuts, [*cuts[1:], None], strict=True)]
+
+
 def _space_splitter(sample: list[str]) -> Splitter:
-    """One space for each cell, as R writes, can show an empty cell. Padding cannot."""
+    """One space for each cell, as R writes, can show an empty cell. So can columns that are all in line."""
     padded = sum(bool(re.search(r"^ |  |\t", re.sub(_QUOTED, "x", line))) for line in sample)
     widths = [len(row) for row in _split_at(" ", sample)]
     is_regular = len(set(widths[1:])) == 1 and widths[1] - widths[0] in (0, 1)
@@ -88,6 +114,8 @@ def _space_splitter(sample: list[str]) -> Splitter:
     if is_regular and (2 * padded < len(sample) or "".join(sample[:1]).startswith('"')):
         return partial(_split_at, " ")
     counts = [Counter(map(len, _split_by(cell, sample))) for cell in (_BETWEEN_GAPS, _BETWEEN_SPACES)]
+    if max(max(found.values(), default=0) for found in counts) < len(sample) and (cuts := _cuts(sample)):
+        return partial(_split_at_cuts, cuts)
     usual = [(count, width) for found in counts for width, count in found.items() if width > 1]
     return partial(_split_aligned, max(usual, default=(0, 0))[1])
 

@@ -4,10 +4,12 @@ import io
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from pathlib import Path
 
 import polars as pl
 
 from frugalfit.arrays import Positions
+from frugalfit.campaign.storage.database import damaged
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.pool import Pool, as_pool
 
@@ -31,8 +33,12 @@ class Source(ABC):
 class Copy(Source):
     def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
         self._id_column, self._features = settings.id_column, list(settings.kinds)
-        stored = db.execute("SELECT parquet FROM pool ORDER BY part")
-        self.frame = pl.concat([pl.read_parquet(io.BytesIO(blob)) for (blob,) in stored], how="vertical_relaxed")
+        stored = db.execute("SELECT parquet FROM pool ORDER BY part").fetchall()
+        try:
+            self.frame = pl.concat([pl.read_parquet(io.BytesIO(blob)) for (blob,) in stored], how="vertical_relaxed")
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            _, _, file = db.execute("PRAGMA database_list").fetchall()[0]
+            raise damaged(Path(file), f"its copy of the pool cannot be read: {error}") from error
 
     @staticmethod
     def append(db: sqlite3.Connection, ids: pl.Series, columns: list[pl.Series]) -> None:
