@@ -19,7 +19,7 @@ from frugalfit.threads import ordered_map
 # The greedy design costs the square of its size, and gains less and less. Later rows are drawn at random.
 _GREEDY_LABELS = 1500
 _SHORTLIST_RATIO, _LEAST_SHORTLIST = 5, 1500
-_NOISE, _SPECTRA_NOISE = 0.3, 0.02
+_NOISE, _SPECTRA_NOISE = 0.3, 0.05
 
 
 def draw_wide(

@@ -13,7 +13,7 @@ from frugalfit.records import Record, finite
 from frugalfit.scores.blocks import ColumnBlock
 from frugalfit.scores.spectra import Correction
 
-_COMPONENTS = 48
+_COMPONENTS = {"vector": 48, "table": 48, "spectrum": 24, "category": 0}
 # Relative to the largest, a smaller variance than this is rounding.
 _LEAST_VARIANCE = 1e-11
 
@@ -112,7 +112,7 @@ class Components:
         variances = np.einsum("ij,ij->j", centred, centred).astype(float) / len(own)
         totals = len(variances) * variances if block.kind == "table" else np.full(len(variances), variances.sum() or 1)
         centred /= np.sqrt(totals).astype(dtype)
-        count = 0 if block.kind == "category" else min(_COMPONENTS, len(own) // 4, len(mean) // 2)
+        count = min(_COMPONENTS[block.kind], len(own) // 4, len(mean) // 2)
         return cls(block.columns, mean, scale / np.sqrt(totals), *_leading_components(centred, count), mostly_zero)
 
     @property

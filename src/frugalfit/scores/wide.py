@@ -1,8 +1,7 @@
-"""What a bounded sample of rows tells of a pool with many columns, and when the default method relies on it."""
+"""What a bounded sample of rows tells of a pool with many columns."""
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -14,9 +13,6 @@ from frugalfit.scores.blocks import LEAST_BLOCK, ColumnBlock, find_blocks
 from frugalfit.scores.metric import Components, Metric, metric_of
 from frugalfit.scores.space import MAX_DIMENSIONS
 from frugalfit.scores.spectra import Correction
-
-if TYPE_CHECKING:
-    from frugalfit.scores.survey import Survey
 
 _SAMPLE_ROWS = 3000
 # Spectra have few strong components, and each correction needs its own.
@@ -36,11 +32,6 @@ class WideSurvey:
         if not _is_finite(self.rows):
             report_non_finite(pool)
         self._components: dict[Correction, list[Components]] = {}
-
-    def describes(self, pool: Pool) -> bool:
-        """Whether a pool of the same shape holds the sampled rows."""
-        again = pool.take(self.positions)
-        return type(again) is type(self.rows) and not (again != self.rows).sum()
 
     @cached_property
     def blocks(self) -> list[ColumnBlock]:
@@ -112,20 +103,6 @@ class WideSurvey:
     def _values(self) -> Floats:
         rows = self.rows.astype(np.promote_types(self.rows.dtype, np.float32), copy=False)
         return np.ascontiguousarray(rows.toarray() if sparse.issparse(rows) else rows)
-
-
-def has_wide_columns(survey: "Survey") -> bool:
-    """Whether the flexible model is the one for wide pools. Features and categories do not make a pool wide."""
-    return survey.features is None and survey.pool.shape[1] >= LEAST_BLOCK and survey.wide.has_many_columns
-
-
-def is_wide(survey: "Survey", labels: int) -> bool:
-    """Whether the default method's design and its trend are those for wide pools, at this many labels in all."""
-    return (
-        labels < LABELS_PER_COLUMN * (survey.pool.shape[1] + 1)
-        and has_wide_columns(survey)
-        and labels < LABELS_PER_COLUMN * survey.wide.rank
-    )
 
 
 def _is_finite(block: Block, _: int = 0) -> bool:

@@ -13,6 +13,7 @@ from frugalfit.pool.base import add_up
 
 _PENALTY_FACTORS = np.logspace(1.5, -2, 8)
 _BLENDED_MEMBERS = 4
+_FOLDS, _FOLDED_LABELS = 6, 1000
 _STEPS, _TOLERANCE = 30, 1e-4
 # More labels are split into parts, whose fits are averaged (Zhang, Duchi and Wainwright, 2015). That bounds memory.
 _PART_LABELS = 5000
@@ -56,7 +57,18 @@ class _Objective:
             curvatures = np.maximum(curvatures, gradients * self.loss.unit / np.where(residuals == 0, 1, residuals))
         return gradients * slopes, curvatures * slopes**2
 
-    def minimise(self, kernel: Floats, labels: Floats, noise: float, dual: Floats | None = None) -> _Solution:
+    def solve(self, kernel: Floats, labels: Floats, noise: float, dual: Floats | None = None) -> _Solution:
+        """A label can hold a user's link where it is flat, which one Newton step cannot see. So folds are fitted anew."""
+        solution = self._minimise(kernel, labels, noise, dual)
+        if self.link.is_identity or self.loss.link or not _FOLDS <= len(labels) <= _FOLDED_LABELS:
+            return solution
+        held_out = np.empty(len(labels))
+        for fold in np.arange(len(labels)) % _FOLDS == np.arange(_FOLDS)[:, None]:
+            without = self._minimise(kernel[np.ix_(~fold, ~fold)], labels[~fold], noise)
+            held_out[fold] = kernel[np.ix_(fold, ~fold)] @ without.dual + without.offset
+        return replace(solution, held_out=held_out)
+
+    def _minimise(self, kernel: Floats, labels: Floats, noise: float, dual: Floats | None = None) -> _Solution:
         # The constant's prior counts for a hundredth of a label.
         penalty, constant = noise * self.information, 100 * noise * self.constant
         kernel = kernel + constant
@@ -104,7 +116,7 @@ def refit(found: Expansion, rows: Block, labels: Floats, loss: Loss, link: Link,
     parts = [slice(k, None, count) for k in range(count)]
     dual, held_out, offset = np.zeros(len(labels)), np.zeros(len(labels)), 0.0
     for own in parts:
-        solution = objective.minimise(kernel(own, own), labels[own], noise / count)
+        solution = objective.solve(kernel(own, own), labels[own], noise / count)
         dual[own], offset = solution.dual / count, offset + solution.offset / count
         for part in parts:
             values = solution.held_out if part is own else kernel(part, own) @ solution.dual + solution.offset
@@ -131,7 +143,7 @@ def _best_noise(objective: _Objective, kernel: Floats, labels: Floats, noise: fl
     """Near the Gaussian fit's, by the loss of the held-out predictions."""
     losses, dual = [], None
     for factor in _PENALTY_FACTORS:
-        solution = objective.minimise(kernel, labels, factor * noise, dual)
+        solution = objective.solve(kernel, labels, factor * noise, dual)
         losses.append(objective.value(labels, solution.held_out))
         dual = solution.dual
     return float(noise * _PENALTY_FACTORS[np.argmin(losses)])
