@@ -101,12 +101,6 @@ def test_stripped_zeros_match_only_where_one_id_fits(tmp_path):
     assert stored_labels(campaign) == {"0007": 1, "=A1": 2, "8": 3, "08": 4}
 
 
-def test_a_sheet_sorted_without_its_ids_is_refused(campaign):
-    sheet = campaign.ask(10).with_columns(y=1.0)
-    with pytest.raises(ff.InputError, match="sorted without"):
-        campaign.tell(sheet.sort("a").with_columns(sheet["mix"]))
-
-
 def test_a_workbook_order_holds_text_as_text_and_is_never_overwritten(campaign, cli):
     cli("ask", campaign.path, "-n", 12, "--out", "order.xlsx")
     book = openpyxl.load_workbook("order.xlsx")
@@ -150,15 +144,18 @@ def test_cancelling_a_region_gives_no_false_comfort(campaign):
 
 
 @pytest.mark.parametrize(("shift", "keeps_bound"), [(0, True), (10, False)])
-def test_added_rows_keep_the_bound_only_if_they_are_like_the_rest(tmp_path, shift, keeps_bound):
+def test_added_rows_unlike_the_rest_suspend_the_bound_until_some_are_labelled(tmp_path, shift, keeps_bound):
     campaign = ff.Campaign.create(tmp_path / "c", POOL[:160], "y", id="mix", seed=0)
     campaign.tell(results(campaign.ask(40)["mix"]))
     with pytest.raises(ff.InputError, match="already in the pool"):
         campaign.add(POOL[159:])
     campaign.add(POOL[160:].with_columns(pl.col("a") + shift))
     assert np.isfinite(campaign.model().excess_bound()) == keeps_bound
-    assert counts(campaign) == (40, 0, 0)
     assert len(campaign.predict()) == 240
+    campaign.tell(results(campaign.ask(20)["mix"]))
+    model = campaign.model()
+    assert np.isfinite(model.excess_bound())
+    assert model.sample.drawn.sum() == 60
 
 
 def test_options_change_unless_the_labels_rule_them_out(campaign, cli):

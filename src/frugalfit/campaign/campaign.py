@@ -12,20 +12,22 @@ from typing import Any
 import polars as pl
 
 from frugalfit import __version__
-from frugalfit.arguments import check_count
-from frugalfit.campaign import creation, new_rows, predicting, reference, sheets
-from frugalfit.campaign.planner import model_of
+from frugalfit.arguments import check_count, check_probability
+from frugalfit.campaign import creation, new_rows, reference, sheets
+from frugalfit.campaign.predicting import predictions
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
 from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage.database import check_integrity, new_database, refuse_existing, transaction
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings, check_group_cost, model_options
+from frugalfit.campaign.totals import Total
 from frugalfit.campaign.view import View, snapshot, viewing
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.loop.decision import Goal
 from frugalfit.records import PathLike
+from frugalfit.sampling.prices import check_budget
 from frugalfit.tables.habits import Habits, Missing, with_codes
 from frugalfit.tables.reading import read_table
 from frugalfit.tables.roles import Roles
@@ -135,6 +137,7 @@ class Campaign:
                 notes = creation.found_on_copy(db, read_table(pool, roles.names, habits), roles, settle)
             now = View(Path(path), db)
             now.remember_survey()
+            _ = now.prices  # refuses prices that are all 0
             notes = [*creation.describe(now.ledger.settings, now.source), *notes]
         campaign = cls(path)
         campaign.notes = notes
@@ -145,11 +148,22 @@ class Campaign:
         with transaction(self.path, write=False) as db:
             return Settings.read(db)
 
-    def ask(self, count: int) -> pl.DataFrame:
-        """Order `count` more rows: the ID, the features, and an empty column for each target."""
-        count = check_count("The number of rows", count)
+    def ask(self, count: int | None = None, *, spend: float | None = None) -> pl.DataFrame:
+        """Order more rows: the ID, the features but for vectors, any columns to show, and an empty one for each target.
+
+        Args:
+            count: How many.
+            spend: In a campaign with prices, the most that the order may cost.
+        """
+        most = math.inf if count is None and spend is not None else check_count("The number of rows", count)
         with viewing(self.path, write=True) as now:
-            return sheets.order_sheet(now.ledger, now.order(count, "ask"))
+            if now.prices:
+                rows = now.order(math.inf if spend is None else check_budget(spend, now.prices), "ask", most=most)
+            elif spend is None:
+                rows = now.order(most, "ask")
+            else:
+                raise InputError("This campaign has no prices. Order with -n, or start one with --cost or --group.")
+            return sheets.order_sheet(now.ledger, rows)
 
     def pending(self) -> pl.DataFrame:
         """The rows that were ordered and have no result yet."""
@@ -257,7 +271,7 @@ class Campaign:
         with viewing(self.path, write=True) as now:
             now.ledger.settings.reconfigured(changes).write(now.db)
             changed = View(self.path, now.db)
-            model_of(changed.ledger, changed.survey)  # options that cannot be fitted are not kept
+            _ = changed.model  # options that cannot be fitted are not kept
             changed.remember_survey()
 
     def relink(self, pool: PathLike) -> None:
@@ -273,28 +287,65 @@ class Campaign:
         """Counts, the model's bound, and how many more labels `epsilon` would need."""
         return snapshot(self.path).status(epsilon, confidence)
 
-    def predict(self, rows: Any = None, *, missing: str = "refuse", habits: Habits | None = None) -> pl.DataFrame:
-        """The ID and a prediction for each target: for the pool, or for a table with its columns in any order."""
-        return pl.concat(self.predict_in_parts(rows, missing=missing, habits=habits))
+    def predict(
+        self,
+        rows: Any = None,
+        *,
+        interval: bool = False,
+        confidence: float = 0.9,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        habits: Habits | None = None,
+    ) -> pl.DataFrame:
+        """The ID and a prediction for each target: for the pool, or for a table with its columns in any order.
+
+        `interval` adds NAME_low and NAME_high, between which a row's label would fall with this `confidence`, and
+        `outside`, which is true for a row well beyond the pool. Such rows are also counted in a logged warning.
+        """
+        parts = self.predict_in_parts(
+            rows, interval=interval, confidence=confidence, missing=missing, na=na, number=number, habits=habits
+        )
+        return pl.concat(parts)
 
     def predict_in_parts(
-        self, rows: Any = None, *, missing: str = "refuse", habits: Habits | None = None
+        self,
+        rows: Any = None,
+        *,
+        interval: bool = False,
+        confidence: float = 0.9,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        habits: Habits | None = None,
     ) -> Iterator[pl.DataFrame]:
         """`predict` a piece at a time, for pools that do not fit in memory."""
-        now = snapshot(self.path)
+        confidence, now = check_probability("confidence", confidence), snapshot(self.path)
         model, settings = now.required_model(), now.ledger.settings
         if rows is None:
             parts = now.source.parts()
         else:
             assert model.encoding is not None
-            habits = _habits(settings, habits, (), ())
+            habits = _habits(settings, habits, na, number)
             parts = new_rows.rows_to_predict(rows, settings, now.source, model.encoding, habits, Missing(missing))
-        return (predicting.predictions(model, settings, part) for part in parts)
+        return predictions(
+            model, settings, parts, are_new=rows is not None, confidence=confidence if interval else None
+        )
 
-    def export(self) -> pl.DataFrame:
-        """Every row that has a result, with its features. A target's column is text if any of its cells is "failed"."""
-        ledger = self._ledger()
-        return sheets.label_sheet(ledger, sheets.rows_with_results(ledger))
+    def total(self, by: str | None = None, confidence: float = 0.9) -> list[Total]:
+        """Each target's mean and total over the pool, or over the rows that share each value of the column `by`."""
+        return snapshot(self.path).totals(by, check_probability("confidence", confidence))
+
+    def export(self, *, weights: bool = False) -> pl.DataFrame:
+        """Every row that has a result, with its features as run. A target's column is text if any cell is "failed".
+
+        The labels' plain average is not the pool's. `weights` adds how many of the pool's rows each stands for.
+        """
+        now = snapshot(self.path) if weights else None
+        ledger = now.ledger if now else self._ledger()
+        rows = sheets.rows_with_results(ledger)
+        sheet = sheets.label_sheet(ledger, rows)
+        return sheets.with_weights(sheet, ledger.settings, rows, now.required_model()) if now else sheet
 
     def history(self) -> pl.DataFrame:
         """Every result ever recorded, with its time and source."""
@@ -303,22 +354,25 @@ class Campaign:
     def run(
         self,
         function: Callable[[dict[str, Any]], Any],
-        budget: int | None = None,
+        budget: float | None = None,
         *,
         epsilon: float | None = None,
+        error: float | None = None,
         confidence: float = 0.9,
         executor: Executor | None = None,
         jobs: int = 1,
         retry_failed: bool = False,
         take_pending: bool = False,
     ) -> RunResult:
-        """Ask, call `function` on each row, and record each label as it arrives, until the budget or epsilon is reached.
+        """Ask, call `function` on each row, and record each label as it arrives, until the budget or the goal is reached.
 
         Args:
             function: Takes a row as a dict, ID included. Returns its label, or for several targets a sequence or
                 a dict of them. If it raises, or returns anything but a finite number, the row has failed.
-            budget: The campaign's total: labelled, failed and pending. Without it, the cap is 10 d / epsilon.
+            budget: The campaign's total: labelled, failed and pending. With prices it is money. Without it, the cap
+                is 10 d / epsilon rows.
             epsilon: Stop once the loss is within 1 + epsilon of the all-label fit's.
+            error: Stop once predictions err by less than this, in the target's units. It needs a budget.
             confidence: How sure to be of that.
             executor: Any `concurrent.futures` executor, such as a Dask client's `get_executor()`. By default, threads.
             jobs: How many calls to keep going at once.
@@ -330,7 +384,8 @@ class Campaign:
         """
         work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending)
         start = snapshot(self.path)
-        return run_jobs(start, work, Goal.of(start.survey, budget, epsilon=epsilon, confidence=confidence))
+        goal = Goal.of(start.survey, budget, epsilon=epsilon, error=error, confidence=confidence, prices=start.prices)
+        return run_jobs(start, work, goal)
 
     def _ledger(self) -> Ledger:
         with viewing(self.path, write=False) as now:

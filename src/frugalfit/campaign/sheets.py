@@ -6,13 +6,17 @@ import polars as pl
 
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.fitting import Model
 
 
 def order_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
     """Rows of one group stand together, since they are done together."""
-    group = ledger.settings.group
     sheet = _sheet(ledger, rows)
-    return sheet.sort(pl.nth(sheet.columns.index(group)), maintain_order=True) if group else sheet
+    if not ledger.settings.group:
+        return sheet
+    groups = sheet[ledger.settings.group]
+    return sheet.sort(groups.cast(pl.Float64, strict=False).alias("number"), groups.alias("text"), maintain_order=True)
 
 
 def label_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
@@ -22,6 +26,16 @@ def label_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
         failed = pl.Series([math.isnan(row.result(target) or 0) for row in rows], dtype=pl.Boolean)
         if failed.any():
             sheet = sheet.with_columns(sheet[target].cast(pl.String).set(failed, "failed"))
+    return sheet
+
+
+def with_weights(sheet: pl.DataFrame, settings: Settings, rows: list[Row], model: Model) -> pl.DataFrame:
+    """A column "weight", or with several targets "NAME_weight" for each. It is empty where there is no label."""
+    places = {position: k for k, position in enumerate(model.sample.indices.tolist())}
+    for name, target in zip(settings.targets, model.targets, strict=True):
+        header = settings.unused_name("weight" if len(settings.targets) == 1 else f"{name}_weight")
+        weights = target.weights[[places[row.position] for row in rows]]
+        sheet = sheet.with_columns(pl.Series(header, weights).fill_nan(None))
     return sheet
 
 

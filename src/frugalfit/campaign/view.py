@@ -1,5 +1,6 @@
 """A campaign as one transaction sees it: its ledger, and on demand its pool and model."""
 
+import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from frugalfit.campaign.as_run import pool_as_run
 from frugalfit.campaign.planner import model_of, next_positions, survey_for
@@ -18,9 +20,11 @@ from frugalfit.campaign.storage.database import transaction
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Copy, Source
+from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.inference.uncertainty import least_labels
+from frugalfit.sampling.prices import Prices
 from frugalfit.scores import Survey
 
 
@@ -31,7 +35,9 @@ class View:
         self._pool_key = survey_cache.key_of(self.ledger)
         if earlier and (earlier.ledger.settings, earlier._pool_key) == (self.ledger.settings, self._pool_key):
             known = vars(earlier)
-            vars(self).update({name: known[name] for name in ("source", "survey", "_stored_survey") if name in known})
+            vars(self).update(
+                {name: known[name] for name in ("source", "survey", "prices", "_stored_survey") if name in known}
+            )
 
     def detached(self) -> "View":
         """Read all that the pool and the model need, so that the slow work can outlast the transaction."""
@@ -49,6 +55,16 @@ class View:
         return survey_cache.unpack(stored, pool) if stored else survey_for(pool, self.ledger.settings)
 
     @cached_property
+    def prices(self) -> Prices | None:
+        settings = self.ledger.settings
+        cost = self.column(settings.cost).to_numpy() if settings.cost else None
+        groups = self.column(settings.group).rank("dense").to_numpy() if settings.group else None
+        return Prices.of(settings.size, cost, groups, settings.group_cost if settings.group else None)
+
+    def column(self, name: str) -> pl.Series:
+        return pl.concat((part[[name]] for part in self.source.parts()), how="vertical_relaxed").to_series()
+
+    @cached_property
     def _stored_survey(self) -> bytes | None:
         return survey_cache.read(self.db, self._pool_key)
 
@@ -59,13 +75,16 @@ class View:
             survey.candidates(len(self.ledger.rows) + len(self.ledger.barred))
         survey_cache.write(self.db, self._pool_key, survey, with_rows=bool(self.ledger.settings.reference))
 
-    def order(self, count: int, source: str, purchase: int | None = None) -> list[Row]:
+    def order(self, budget: float, source: str, *, most: float = math.inf, purchase: int | None = None) -> list[Row]:
+        """`budget` is money if there are prices, and otherwise rows."""
         if not self.ledger.rows_left:
             raise InputError(
                 "No row is left to ask for: all are labelled, pending, failed or barred. Add some with add."
             )
         kept = self.survey.kept
-        positions = next_positions(self.ledger, self.survey, count)
+        positions = next_positions(self.ledger, self.survey, self.prices, budget, most, purchase)
+        if not len(positions):
+            return []
         rows = self.ledger.place_order(positions, self.source.rows(positions), source, purchase)
         if self.survey.kept is not kept or not self._stored_survey:
             self.remember_survey()
@@ -85,18 +104,26 @@ class View:
 
     @cached_property
     def model(self) -> Model | None:
-        return model_of(self.ledger, self.survey) if any(row.history for row in self.ledger.rows.values()) else None
+        return self.model_from(list(self.ledger.rows.values()))
+
+    def model_from(self, rows: list[Row]) -> Model | None:
+        return model_of(self.ledger, self.survey, self.prices, rows) if any(row.history for row in rows) else None
+
+    def totals(self, by: str | None, confidence: float) -> list[Total]:
+        settings = self.ledger.settings
+        groups = None if by is None else self.column(grouping_column(settings, by))
+        return totals_of(self.required_model(), self.survey.pool, settings.targets, groups, confidence)
 
     def stages(self, count: int = 7) -> list[Model]:
         """Models from growing parts of the rows, in the order asked. The last is the present one."""
         rows, model = list(self.ledger.rows.values()), self.required_model()
         told = [k for k, row in enumerate(rows, 1) if row.drawn and row.state == "labelled"]
-        least = least_labels(self.survey.basis.rank)
+        least = least_labels(self.survey.rank)
         sizes = sorted({round(size) for size in np.linspace(least, len(told), count)[:-1]}) if len(told) > least else []
         earlier = []
         for size in sizes:
             with suppress(InputError):  # a link's range can look wrong on few labels
-                earlier.append(model_of(self.ledger, self.survey, rows[: told[size - 1]]))
+                earlier.append(self.model_from(rows[: told[size - 1]]))
         return [*filter(None, earlier), model]
 
     def required_model(self) -> Model:

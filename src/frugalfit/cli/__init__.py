@@ -9,14 +9,14 @@ from collections.abc import Callable
 import typer
 
 from frugalfit import __version__
-from frugalfit.cli import backtesting, candidates, labelling, reporting, starting, unattended, upkeep
+from frugalfit.cli import answering, backtesting, candidates, labelling, reporting, starting, unattended, upkeep
 from frugalfit.cli.output import say
 from frugalfit.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: tuple[Callable[..., None], ...] = (
     backtesting.demo, backtesting.backtest,
-    candidates.candidates, starting.init, labelling.ask, labelling.tell, reporting.status, labelling.predict,
+    candidates.candidates, starting.init, labelling.ask, labelling.tell, reporting.status, answering.predict, answering.total,
     reporting.report, unattended.run,
     upkeep.correct, upkeep.fail, upkeep.cancel, upkeep.bar, upkeep.add, upkeep.configure, upkeep.export, upkeep.relink,
 )  # fmt: skip

@@ -1,4 +1,4 @@
-"""The round of a campaign: ask, tell, predict."""
+"""The round of a campaign: ask and tell."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,31 +8,37 @@ from typer import Argument, Option
 from frugalfit.cli import options as opt
 from frugalfit.cli.output import claim_output, deliver, next_step, say
 from frugalfit.errors import InputError
-from frugalfit.tables.habits import Habits, Missing
+from frugalfit.tables.habits import Habits
 from frugalfit.wording import counted, figure
 
 
 def ask(
     campaign: opt.CampaignFile,
     count: Annotated[int | None, Option("-n", metavar="N", help="How many rows to order.")] = None,
+    spend: Annotated[float | None, Option(metavar="MONEY", help="The most that the order may cost.")] = None,
     pending: Annotated[bool, Option("--pending", help="Print the open order again.")] = False,
     out: opt.Out = None,
 ) -> None:
     """Order the rows most worth labelling: the ID, the features and an empty target column."""
-    if pending == (count is not None):
-        raise InputError("Give either -n N to order new rows, or --pending to see the open order again.")
+    if pending == (count is not None or spend is not None):
+        raise InputError(
+            "Give either -n N or --spend MONEY to order new rows, or --pending to see the open order again."
+        )
     opened = opt.open_campaign(campaign)
     with claim_output(out) as file:
-        rows = opened.pending() if count is None else opened.ask(count)
+        rows = opened.pending() if pending else opened.ask(count, spend=spend)
         try:
             deliver([rows], out, file)
         except OSError:
             say(f"The order is stored. Print it again with: frugalfit ask {campaign} --pending")
             raise
-    short = " That is all that were left." if count and len(rows) < count else ""
-    say(
-        f"{counted(len(rows), 'row')} {'pending' if pending else 'ordered'}{f', written to {out}' if out else ''}.{short}"
-    )
+    settings = opened.settings
+    short = " That is all that were left." if count and spend is None and len(rows) < count else ""
+    written = f", written to {out}" if out else ""
+    price = ""
+    if settings.is_priced and not pending:
+        price = f" for {settings.price_of_order(rows.to_dicts()):,.10g}"
+    say(f"{counted(len(rows), 'row')} {'pending' if pending else 'ordered'}{price}{written}.{short}")
     if len(rows):
         next_step("tell", campaign, out or "RESULTS.csv")
     else:
@@ -81,24 +87,3 @@ def tell(
             f"Readings of one row scatter by about {figure(noise)} in {target}. No model predicts a reading better than that."
         )
     next_step("status", campaign)
-
-
-def predict(
-    campaign: opt.CampaignFile,
-    table: Annotated[
-        Path | None, Argument(help="New rows, with the pool's columns in any order. By default, the pool.")
-    ] = None,
-    out: opt.Out = None,
-    missing: opt.Gaps = Missing.REFUSE,
-    decimal: opt.DecimalMark = None,
-    dates: opt.Dates = None,
-    encoding: opt.TextEncoding = None,
-    sheet: opt.Sheet = None,
-) -> None:
-    """Print the model's predictions: the ID, then each target."""
-    opened = opt.open_campaign(campaign)
-    with claim_output(out) as file:
-        deliver(
-            opened.predict_in_parts(table, missing=missing, habits=Habits(decimal, dates, encoding, sheet)), out, file
-        )
-    next_step("report", campaign, "--out", "report.html")

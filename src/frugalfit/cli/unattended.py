@@ -19,10 +19,14 @@ def run(
         list[str], Argument(metavar="-- COMMAND...", help="Reads a row as JSON, and prints its label last.")
     ],
     budget: Annotated[
-        int | None, Option(metavar="N", help="The campaign's total: labelled, failed and pending.")
+        float | None,
+        Option(metavar="N", help="The campaign's total: labelled, failed and pending. With prices, money."),
     ] = None,
     epsilon: Annotated[
         float | None, Option(metavar="E", help="Stop within this of the all-label loss: 0.1 is 10%.")
+    ] = None,
+    error: Annotated[
+        float | None, Option(metavar="E", help="Stop once predictions err by less than this, in the target's units.")
     ] = None,
     confidence: opt.Confidence = 0.9,
     jobs: Annotated[int, Option(metavar="J", help="How many to run at once.")] = 1,
@@ -46,15 +50,16 @@ def run(
                 program,
                 budget,
                 epsilon=epsilon,
+                error=error,
                 confidence=confidence,
                 jobs=jobs,
                 retry_failed=retry_failed,
                 take_pending=take_pending,
             )
-    except JobsFailing as error:
-        say(f"Error: {error}", "Those rows stay pending. Mend the cause, and run the same command again.")
-        if error.ids:
-            say(f"If they truly cannot be labelled: frugalfit fail {shlex.join([str(campaign), '--', *error.ids])}")
+    except JobsFailing as failure:
+        say(f"Error: {failure}", "Those rows stay pending. Mend the cause, and run the same command again.")
+        if failure.ids:
+            say(f"If they truly cannot be labelled: frugalfit fail {shlex.join([str(campaign), '--', *failure.ids])}")
         raise Exit(1) from None
     except KeyboardInterrupt:
         say("Stopped. Every finished label is kept, and the rest stay pending. Run the same command to carry on.")

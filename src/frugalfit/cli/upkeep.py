@@ -111,9 +111,18 @@ def export(
     campaign: opt.CampaignFile,
     out: opt.Out = None,
     history: Annotated[bool, Option("--history", help="Every result ever recorded, with its time and source.")] = False,
+    weights: Annotated[bool, Option("--weights", help="Add how many rows of the pool each label stands for.")] = False,
 ) -> None:
     """Print all labels, with their rows' features."""
+    if history and weights:
+        raise InputError("--history lists readings, which have no weights. Pass one of the two.")
     opened = opt.open_campaign(campaign)
     with claim_output(out) as file:
-        deliver([opened.history() if history else opened.export()], out, file)
+        sheet = opened.history() if history else opened.export(weights=weights)
+        deliver([sheet], out, file)
+    if not history and not weights and 0 < len(sheet) < opened.settings.size:
+        say(
+            "The average of these labels is not the pool's, since unusual rows are chosen on purpose. "
+            "For the pool's mean use frugalfit total, or weigh them with --weights."
+        )
     next_step("status", campaign)

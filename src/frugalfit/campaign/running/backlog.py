@@ -28,7 +28,9 @@ class Backlog:
         untaken = {row.position for row in free}
         taken = [row for row in ledger.in_play if row.position not in untaken]
         affordable = bisect_right(
-            range(1, len(free) + 1), self._budget, key=lambda count: ledger.budget_used(taken + free[:count])
+            range(1, len(free) + 1),
+            self._budget * (1 + 1e-12),
+            key=lambda count: ledger.budget_used(taken + free[:count]),
         )
         failed = [row for row in ledger.having("failed") if row.claim not in live] if self._retry_failed else []
         passed_over = self._tried | set(ledger.barred.tolist())

@@ -3,14 +3,20 @@
 import time
 from contextlib import suppress
 
+from frugalfit.campaign.planner import cheapest_left
 from frugalfit.campaign.running.backlog import Backlog
 from frugalfit.campaign.running.display import Display
 from frugalfit.campaign.storage.database import Database
+from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.view import View
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.stop import Stop
 from frugalfit.loop.decision import Goal, decide
+
+
+def _standing(ledger: Ledger) -> tuple[float, int]:
+    return ledger.budget_used(ledger.in_play), ledger.rows_left
 
 
 class Ordering:
@@ -27,21 +33,26 @@ class Ordering:
             self._show(before)
             return None
         model = self._refit(before) if goal.has_accuracy else None
-        step = decide(goal, model, ledger.budget_used(ledger.in_play), ledger.rows_left)
+        cheapest = cheapest_left(ledger, before.survey, goal.prices, self._purchase)
+        step = decide(goal, model, ledger.budget_used(ledger.in_play), ledger.rows_left, cheapest)
+        if step.stop == Stop.BUDGET and not ledger.in_play:
+            raise InputError(
+                f"A budget of {goal.budget:g} buys nothing: the cheapest row costs {cheapest:g}. Raise it."
+            )
         if step.stop:
             return step.stop
         with self._database.transaction(write=True) as db:
             now = self._latest = View(self._database.path, db, before)
-            ledger = now.ledger
-            # Another command may have ordered since the look.
-            if len(ledger.order_sizes) == len(before.ledger.order_sizes) and ledger.rows_left:
+            # If another command has changed what is spent or left since the look, it takes another look.
+            if _standing(now.ledger) == _standing(ledger):
+                # The jobs in flight count towards a batch, but no slot is left idle.
+                size = max(step.batch - running * step.price, idle * step.price, cheapest)
                 left = goal.budget - ledger.budget_used(ledger.in_play)
-                size = min(max(step.batch - running, idle), left) if goal.has_accuracy else left
-                if size > 0:
-                    now.order(int(size), "run", self._purchase)
-                    self._purchase = self._purchase or len(ledger.order_sizes)
-            self._backlog.refill(ledger)
-        self._show(now, max((step.forecast or 0) - len(ledger.having("pending")), 0))
+                if not now.order(min(size, left) if goal.has_accuracy else left, "run", purchase=self._purchase):
+                    return Stop.BUDGET
+                self._purchase = self._purchase or len(now.ledger.order_sizes)
+            self._backlog.refill(now.ledger)
+        self._show(now, max((step.forecast or 0) - len(now.ledger.having("pending")), 0))
         return None
 
     def refit_for_display(self) -> None:

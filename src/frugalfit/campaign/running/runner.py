@@ -66,7 +66,8 @@ class Jobs:
 
 def run_jobs(start: View, jobs: Jobs, goal: Goal) -> RunResult:
     if goal.is_capped:
-        logger.warning("The campaign will grow to at most %d rows. Give a budget to change that.", goal.budget)
+        most = f"a cost of {goal.budget:,.0f}" if goal.prices else f"{goal.budget:,.0f} rows"
+        logger.warning("The campaign will grow to at most %s. Give a budget to change that.", most)
     executor = jobs.executor or ThreadPoolExecutor(jobs.slots)
     try:
         with (
@@ -197,7 +198,9 @@ class _Run:
                 rows = [Journal(db, self.settings).row(each.row.position) for each in self.first_tries if each.error]
             raise JobsFailing(self.outage, [row.id for row in rows if row.state == "pending"])
         if self.misfit:
-            raise InputError(f"{self.misfit} The run has stopped, and every label is kept.") from self.misfit
+            raise InputError(
+                f"{self.misfit}{' The run has stopped, and every label is kept.' * bool(attempts)}"
+            ) from self.misfit
         assert self.stop is not None
         return RunResult(succeeded, len(attempts) - succeeded, self.stop)
 

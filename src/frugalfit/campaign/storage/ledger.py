@@ -122,10 +122,11 @@ class Ledger(Journal):
 
     def price_of(self, rows: Iterable[Row]) -> float:
         """Each group is paid for once in each purchase. Old labels are free."""
-        cost, group = self.settings.cost, self.settings.group
-        ordered = [(row.order.purchase, row.cells) for row in rows if row.order]
-        openings = len({(purchase, cells[group]) for purchase, cells in ordered}) if group else 0
-        return math.fsum(cells[cost] if cost else 1 for _, cells in ordered) + openings * self.settings.group_cost
+        purchases: dict[int, list[Row]] = {}
+        for row in rows:
+            if row.order:
+                purchases.setdefault(row.order.purchase, []).append(row)
+        return math.fsum(self.settings.price_of_order([row.cells for row in each]) for each in purchases.values())
 
     def labels(self, rows: list[Row]) -> Floats:
         """Shape (rows, targets), with NaN where there is no number."""

@@ -70,6 +70,17 @@ class Settings:
         """Whether a budget is money, and not a number of rows."""
         return self.cost is not None or self.group is not None
 
+    def price_of_order(self, rows: list[dict[str, Any]]) -> float:
+        """What rows with these cells cost if they are bought together."""
+        openings = len({row[self.group] for row in rows}) if self.group else 0
+        return math.fsum(row[self.cost] if self.cost else 1 for row in rows) + openings * self.group_cost
+
+    def unused_name(self, name: str) -> str:
+        """For a column that we add beside the user's own."""
+        while name in (self.id_column, *self.targets, *self.sheet_columns):
+            name += "_"
+        return name
+
     def target_named(self, name: str | None) -> str:
         if name in self.targets or (name is None and len(self.targets) == 1):
             return name or self.targets[0]
