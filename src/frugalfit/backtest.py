@@ -11,24 +11,55 @@ from frugalfit.arguments import check_count
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model, fit
+from frugalfit.fitting.specification import Specification
 from frugalfit.losses import Link, norm
-from frugalfit.pool import as_pool
+from frugalfit.models.applying import map_rows
+from frugalfit.models.labels import check_outcomes
+from frugalfit.pool import Pool, as_pool
 from frugalfit.progress import progress_bar
-from frugalfit.sampling import Sample, select
+from frugalfit.records import Record
+from frugalfit.sampling import Sample, Uniform, select
 from frugalfit.sampling.methods import as_sampler
+from frugalfit.sampling.options import Options
+from frugalfit.sampling.sampler import Sampler
+from frugalfit.scores import Survey
+
+_LABELS_PER_COEFFICIENT, _WIDE_BUDGETS = (2, 4, 8, 16), (10, 25, 50, 100, 200)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One method at one budget. Excess is the loss over the whole table, over the all-label fit's, minus 1."""
+    """One method at one budget, with medians and the 10th and 90th percentiles over the trials.
+
+    Excess is the trend's loss over the whole table, over the all-label fit's, minus 1. It is None if the table has too
+    few rows for its columns to have an all-label fit. Error is the root mean square error of the predictions on the
+    rows that were left unlabelled, and None if there were none.
+    """
 
     method: str
     budget: int
-    median_excess: float
-    excess_10: float
-    excess_90: float
+    median_excess: float | None
+    excess_10: float | None
+    excess_90: float | None
     mean_labels: float
     trials: int
+    median_error: float | None
+    error_10: float | None
+    error_90: float | None
+
+    def to_record(self) -> Record:
+        return {
+            "method": self.method,
+            "budget": self.budget,
+            "median_error": self.median_error,
+            "error_10": self.error_10,
+            "error_90": self.error_90,
+            "median_excess": self.median_excess,
+            "excess_10": self.excess_10,
+            "excess_90": self.excess_90,
+            "mean_labels": self.mean_labels,
+            "trials": self.trials,
+        }
 
 
 def backtest(
@@ -38,44 +69,99 @@ def backtest(
     budgets: Sequence[int] = (),
     methods: Sequence[str] = ("auto", "uniform"),
     trials: int = 20,
-    p: float = 2,
+    model: Any = "linear",
+    loss: str | None = None,
+    p: float | None = None,
     link: str | Link = "identity",
     features: Any = None,
     seed: int = 0,
 ) -> list[Outcome]:
-    """Hide the labels and spend each budget `trials` times. By default, 2, 4, 8 and 16 labels for each coefficient."""
+    """Hide the labels and spend each budget `trials` times, with the same `model` for every method.
+
+    The budgets default to 2, 4, 8 and 16 labels for each coefficient, or with many columns to at most 200 labels.
+    """
     pool, trials = as_pool(X), check_count("trials", trials)
     samplers = [as_sampler(method) for method in dict.fromkeys(methods)]
-    best = fit(pool, Sample.given(np.arange(len(pool))), y, p=p, link=link, features=features)
-    rank = best.uncertainties[0].rank
-
-    def error(model: Model) -> float:
-        return norm(model.predict(pool) - y, p)
-
-    if (least := error(best)) <= 1e-9 * norm(y - y.mean(), p) or np.ptp(y) == 0:
-        raise InputError(
-            "The model fits these labels exactly, so there is no loss to compare. Is the target among the features?"
-        )
-    budgets = sorted({check_count("budget", m) for m in budgets}) or [
-        k * rank for k in (2, 4, 8, 16) if k * rank < len(pool)
-    ]
-    if not budgets:
-        raise InputError(f"{len(pool)} rows are too few to choose among for {rank} coefficients. Use a longer table.")
+    options = Options().changed(pool, p=p, loss=loss, intercept=None, features=features)
+    survey = Survey(pool, options.intercept, options.features, seed)
+    check_outcomes("y", y, np.arange(len(pool)), options.loss)
+    budgets = sorted({check_count("budget", m) for m in budgets}) or _usual_budgets(survey)
+    Specification.of(options, link, "auto", model).check_model(pool, budgets[0])
     for sampler in samplers:
-        sampler.check_budget(budgets[0], rank)
+        if not _is_plain_random(sampler, survey, budgets[0]):
+            sampler.check_budget(budgets[0], survey.rank)
+    shared: dict[str, Any] = {"p": p, "loss": loss, "features": options.features}
+    best = _all_label_residuals(survey, y, link, shared)
+
+    def trial(sampler: Sampler, budget: int, number: int) -> tuple[float, float, int]:
+        rng = np.random.default_rng([seed, number])
+        if _is_plain_random(sampler, survey, budget):
+            sample = Sample.given(rng.choice(len(pool), min(budget, len(pool)), replace=False))
+        else:
+            sample = select(pool, budget, method=sampler, rng=rng, **shared)
+        fitted = fit(pool, sample, y[sample.indices], model=model, link=link, **shared)
+        trend = _trend(fitted, pool)
+        misses = np.delete(y - (trend if fitted.kind == "linear" else fitted.predict(pool)), sample.indices)
+        error = norm(misses, 2) / np.sqrt(len(misses)) if len(misses) else np.nan
+        return np.nan if best is None else _excess(fitted, y, y - trend, best), error, len(sample)
 
     outcomes: list[Outcome] = []
     with progress_bar("Backtest", len(budgets) * len(samplers) * trials) as update:
         for budget, sampler in itertools.product(budgets, samplers):
-            excesses, counts = [], []
-            for trial in range(trials):
-                rng = np.random.default_rng([seed, trial])
-                sample = select(pool, budget, method=sampler, p=p, features=best.options.features, rng=rng)
-                with np.errstate(over="ignore"):
-                    ratio = np.float64(error(fit(pool, sample, y[sample.indices], link=link)) / least) ** p
-                excesses.append(min(ratio - 1, 1e300))
-                counts.append(len(sample))
-                update(len(outcomes) * trials + trial + 1, f"{sampler.name}, {budget} labels")
-            median, low, high = np.quantile(excesses, [0.5, 0.1, 0.9]).tolist()
-            outcomes.append(Outcome(sampler.name, budget, median, low, high, float(np.mean(counts)), trials))
+            found = np.empty((trials, 3))
+            for number in range(trials):
+                found[number] = trial(sampler, budget, number)
+                update(len(outcomes) * trials + number + 1, f"{sampler.name}, {budget} labels")
+            excesses, errors, counts = found.T
+            outcomes.append(
+                Outcome(sampler.name, budget, *_quantiles(excesses), float(counts.mean()), trials, *_quantiles(errors))
+            )
     return outcomes
+
+
+def _usual_budgets(survey: Survey) -> list[int]:
+    rows = len(survey.pool)
+    budgets = [k * survey.rank for k in _LABELS_PER_COEFFICIENT if k * survey.rank < rows]
+    if survey.has_wide_columns or not budgets:
+        budgets = [m for m in _WIDE_BUDGETS if m <= 0.7 * rows][-4:]
+    if not budgets:
+        raise InputError(f"{rows} rows are too few to choose among. Use a longer table.")
+    return budgets
+
+
+def _is_plain_random(sampler: Sampler, survey: Survey, budget: int) -> bool:
+    """With few labels for the columns, plain least squares would be no fair peer, so random rows get our shrinkage."""
+    return isinstance(sampler, Uniform) and (survey.is_wide(budget) or len(survey.pool) <= 2 * survey.rank)
+
+
+def _all_label_residuals(survey: Survey, y: Floats, link: str | Link, shared: dict[str, Any]) -> Floats | None:
+    """None if the columns are so many that the fit would pass through every label."""
+    if not np.ptp(y):
+        raise InputError("The labels are all equal, so there is nothing to compare. Is this the right target?")
+    if survey.rank >= len(y):
+        return None
+    residuals = y - _trend(fit(survey.pool, Sample.given(np.arange(len(y))), y, link=link, **shared), survey.pool)
+    if norm(residuals, 2) > 1e-9 * norm(y - y.mean(), 2):
+        return residuals
+    if 2 * survey.rank >= len(y):  # some rows are repeated
+        return None
+    raise InputError(
+        "The model fits these labels exactly, so there is no loss to compare. Is the target among the features?"
+    )
+
+
+def _trend(model: Model, pool: Pool) -> Floats:
+    return map_rows(pool, [model.targets[0].trend.mean])[:, 0]
+
+
+def _excess(model: Model, y: Floats, residuals: Floats, best: Floats) -> float:
+    loss = model.options.loss.scaled_to(best, np.ones(len(y)))
+    with np.errstate(over="ignore"):
+        return float(min(loss.value(residuals, y - residuals).sum() / loss.value(best, y - best).sum() - 1, 1e300))
+
+
+def _quantiles(values: Floats) -> tuple[float | None, float | None, float | None]:
+    if np.isnan(values).all():
+        return None, None, None
+    median, low, high = np.nanquantile(values.clip(max=1e300), [0.5, 0.1, 0.9]).tolist()
+    return median, low, high

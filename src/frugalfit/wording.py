@@ -1,6 +1,7 @@
 """Numbers as people read them."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 
 def percent(share: float) -> str:
@@ -19,3 +20,35 @@ def figure(value: float) -> str:
     if not math.isfinite(value):
         return "-"
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
+
+
+def rough(value: float) -> str:
+    """Three significant digits, for what is only estimated."""
+    return figure(float(f"{value:.3g}"))
+
+
+def money(amount: float) -> str:
+    """With no currency, which is the user's own."""
+    return f"{amount:,.2f}".removesuffix(".00") if amount >= 1 or amount == 0 else f"{amount:.3g}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """As in "a, b and c", or "a, b and 7 more"."""
+    shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def share(part: float) -> str:
+    """A percentage that rounding never turns into all."""
+    return "over 99%" if 0.995 <= part < 1 else percent(part)
+
+
+def to_precision(estimate: Iterable[float], as_percent: bool = False) -> list[str]:
+    """A value and its limits, to the second digit of the interval's width."""
+    value, low, high = numbers = [number * (100 if as_percent else 1) for number in estimate]
+    if 1e-6 < high - low < 1e12:
+        places = 1 - math.floor(math.log10(high - low))
+        texts = [f"{round(number, places) + 0.0:,.{max(places, 0)}f}" for number in numbers]
+    else:
+        texts = [f"{number:,.10g}" if low == high else figure(number) for number in (value, low, high)]
+    return [text + "%" * as_percent for text in texts]

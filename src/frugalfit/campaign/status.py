@@ -5,12 +5,110 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from frugalfit.arrays import Positions
+from frugalfit.campaign.advice import Advice, estimated_cost
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.fitting import Model
+from frugalfit.fitting.comparison import flexible_error
+from frugalfit.fitting.effects import Input, inputs_of
 from frugalfit.fitting.summary import Summary
 from frugalfit.inference.uncertainty import Reason
+from frugalfit.loop.decision import Goal
 from frugalfit.records import Record, nullable
-from frugalfit.wording import counted
+from frugalfit.scores import Survey
+from frugalfit.wording import counted, figure, money, rough
+
+
+@dataclass(frozen=True)
+class TargetStatus:
+    summary: Summary
+    advice: Advice
+    wild: dict[str, tuple[float, float]]
+    """By ID, each label that the others flatly contradict, and what they predict for it."""
+    flexible_error: float | None
+    """The flexible model's, if the campaign is linear and it would be clearly better."""
+    repeat_noise: float | None
+    """The standard deviation of one row's readings."""
+
+    @property
+    def labels(self) -> int:
+        return self.summary.labels
+
+    @property
+    def accuracy(self) -> str:
+        return self.summary.accuracy
+
+    @property
+    def closeness(self) -> str:
+        return self.summary.closeness
+
+    @property
+    def outlook(self) -> str | None:
+        summary, price = self.summary, self.advice.price
+        if not summary.has_error or summary.reason == Reason.ALL_LABELS:
+            return None
+        cost = f", for about {estimated_cost(summary.labels, price)} more," if price else ""
+        if not summary.doubled < 0.98 * summary.error.value:
+            return f"Twice the labels{cost} would hardly lower that."
+        return f"Twice the labels{cost} should bring the miss down to about {rough(summary.doubled)}."
+
+    @property
+    def noise(self) -> str | None:
+        if self.repeat_noise is None:
+            return None
+        if not self.repeat_noise:
+            return "Repeated readings of a row agree exactly."
+        return (
+            f"Repeated readings of a row scatter by about {rough(self.repeat_noise)}. That is the noise of the "
+            "measurement itself: no model can predict a single reading more closely."
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        found = [
+            f"Check ID {id_}: its label is {figure(label)}, where the other labels predict about {rough(predicted)}. "
+            "If that is a slip, mend it with the command correct."
+            for id_, (label, predicted) in self.wild.items()
+        ]
+        if self.flexible_error is not None:
+            found.append(
+                f"This campaign predicts with a linear model. The flexible one would miss by about "
+                f"{rough(self.flexible_error)} with the same labels. Switch with configure --model flexible."
+            )
+        elif self.summary.warning:
+            found.append(self.summary.warning)
+        return found
+
+    def to_record(self) -> Record:
+        summary, price, more = self.summary, self.advice.price, self.advice.more_labels
+        fit, has_error = summary.fit, summary.has_error
+        error = dict(zip(("value", "low", "high"), map(_number, summary.error), strict=True))
+        values = {
+            "error": error if has_error else None,
+            "error_scope": fit.error.scope if fit.error and has_error else None,
+            "error_if_doubled": _number(summary.doubled) if has_error else None,
+            "spread": _number(summary.spread),
+            "flexible_error": self.flexible_error,
+            "repeat_noise": self.repeat_noise,
+            "wild": list(self.wild),
+            "coefficients": dict(zip(summary.names, nullable(fit.coef), strict=True)),
+            "intercept": _number(fit.intercept),
+            "intervals": dict(zip(summary.names, nullable(summary.intervals), strict=True)),
+            "dependent": summary.dependent,
+            "excess_bound": _number(summary.bound),
+            "bound_reason": summary.reason,
+            "more_labels": more,
+            "more_cost": None if more is None or price is None else more * price,
+            "explained": _number(summary.explained),
+        }
+        return {key: values[key] for key in _TARGET_KEYS}
+
+
+_TARGET_KEYS = (
+    *("error", "error_scope", "error_if_doubled", "spread", "flexible_error", "repeat_noise", "wild"),
+    *("coefficients", "intercept", "intervals", "dependent", "excess_bound", "bound_reason"),
+    *("more_labels", "more_cost", "explained"),
+)
 
 
 @dataclass(frozen=True)
@@ -21,19 +119,41 @@ class Status:
     failed: int
     barred: int
     rows_left: int
+    spent: float
+    """The price of the rows that were ordered and not cancelled. Without prices, their number."""
+    is_priced: bool
+    goal: Goal
     failures: dict[str, str]
     """For each failed row's ID, the end of its job's error output, if it had one."""
-    targets: dict[str, Summary]
+    targets: dict[str, TargetStatus]
     """Empty until there is a model."""
+    blocks: list[Input]
+    """Spectra and vectors, whose coefficients are too many to list."""
     no_model: str | None
     """Why there is no model."""
 
     @classmethod
     def of(
-        cls, ledger: Ledger, model: Model | None, no_model: str | None, epsilon: float, confidence: float
+        cls,
+        ledger: Ledger,
+        model: Model | None,
+        no_model: str | None,
+        epsilon: float | None,
+        confidence: float,
+        error: float | None = None,
+        survey: Survey | None = None,
     ) -> "Status":
-        failed = ledger.having("failed")
-        summaries = [] if model is None else model.summaries(epsilon, confidence)
+        prices = model.sample.prices if model else None
+        goal = Goal.to_advise(epsilon=epsilon, error=error, confidence=confidence, prices=prices)
+        failed, names = ledger.having("failed"), ledger.settings.targets
+        if model and not survey:
+            from frugalfit.sampling.surveys import _SURVEYS
+
+            survey = _SURVEYS[model.sample]
+        targets, blocks = {}, []
+        if model and survey:
+            targets = {name: _target_status(ledger, model, survey, goal, k) for k, name in enumerate(names)}
+            blocks = [] if survey.features else [part for part in inputs_of(model, survey) if part.is_block]
         return cls(
             pool=ledger.settings.size,
             labelled=len(ledger.having("labelled")),
@@ -41,8 +161,12 @@ class Status:
             failed=len(failed),
             barred=len(ledger.barred),
             rows_left=ledger.rows_left,
+            spent=ledger.spent,
+            is_priced=ledger.settings.is_priced,
+            goal=goal,
             failures={row.id: row.history[-1].note for row in failed},
-            targets=dict(zip(ledger.settings.targets, summaries, strict=False)),
+            targets=targets,
+            blocks=blocks,
             no_model=None if model else no_model or "it needs at least two labels.",
         )
 
@@ -51,35 +175,45 @@ class Status:
         verb = "is" if self.labelled == 1 else "are"
         barred = f", {self.barred:,} barred" if self.barred else ""
         rest = f"{self.pending:,} pending, {self.failed:,} failed{barred}"
-        return f"{counted(self.labelled, 'label')} {verb} in, from a pool of {counted(self.pool, 'row')} ({rest})."
+        spent = f" The orders so far cost {money(self.spent)}." if self.is_priced else ""
+        return (
+            f"{counted(self.labelled, 'label')} {verb} in, from a pool of {counted(self.pool, 'row')} ({rest}).{spent}"
+        )
 
     @property
     def more_labels(self) -> int | None:
-        """For the target that needs the most. None if there is no model, or no number would do for some target."""
-        more = [summary.more_labels for summary in self.targets.values()]
+        """For the target that needs the most. None if there is no model, or no number would do for some target.
+
+        With no goal, it is how many would bring the trend's bound to 10%.
+        """
+        more = [target.advice.more_labels for target in self.targets.values()]
         return None if not more or None in more else max(count or 0 for count in more)
+
+    def listed_features(self, summary: Summary) -> Positions:
+        """Those that lie in no block."""
+        in_blocks = [j for block in self.blocks for j in block.features]
+        return np.setdiff1d(np.arange(len(summary.names)), np.array(in_blocks, np.intp))
 
     def to_record(self) -> Record:
         """The first target's results stand at the top, and every target's under "targets"."""
-        targets = {name: _target_record(summary) for name, summary in self.targets.items()}
-        nothing = dict.fromkeys(_TARGET_FIELDS) | {
-            "bound_reason": Reason.TOO_FEW if self.labelled < 2 else self.no_model
-        }
-        counts = {name: getattr(self, name) for name in ("labelled", "pending", "failed", "barred", "pool")}
+        targets = {name: target.to_record() for name, target in self.targets.items()}
+        nothing = dict.fromkeys(_TARGET_KEYS) | {"bound_reason": Reason.TOO_FEW if self.labelled < 2 else self.no_model}
+        counts = {name: getattr(self, name) for name in ("labelled", "pending", "failed", "barred", "pool", "spent")}
         return counts | next(iter(targets.values()), nothing) | {"targets": targets, "failures": self.failures}
 
 
-_TARGET_FIELDS = ("coefficients", "intercept", "intervals", "excess_bound", "bound_reason", "more_labels", "explained")
-
-
-def _target_record(summary: Summary) -> Record:
-    values = (
-        dict(zip(summary.names, nullable(summary.coef), strict=True)),
-        nullable(summary.intercept),
-        dict(zip(summary.names, nullable(summary.intervals), strict=True)),
-        summary.bound if math.isfinite(summary.bound) else None,
-        summary.reason,
-        summary.more_labels,
-        nullable(np.float64(summary.explained)),
+def _target_status(ledger: Ledger, model: Model, survey: Survey, goal: Goal, k: int) -> TargetStatus:
+    fit, labels = model.targets[k], model.labels.reshape(len(model.labels), -1)[:, k]
+    summary = Summary(fit, labels, model.feature_names, model.options.loss, goal.confidence, model.dependent_features)
+    is_wide = survey.is_wide(summary.labels) and not fit.uncertainty.is_known
+    return TargetStatus(
+        summary=summary,
+        advice=Advice.of(goal, model, summary, ledger.rows_left, len(ledger.having("pending")), is_wide=is_wide),
+        wild={ledger.rows[model.sample.indices[j]].id: (labels[j], fit.held_out[j]) for j in fit.wild},
+        flexible_error=flexible_error(model, survey, k),
+        repeat_noise=ledger.repeat_noise(ledger.settings.targets[k]),
     )
-    return dict(zip(_TARGET_FIELDS, values, strict=True))
+
+
+def _number(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

@@ -1,6 +1,7 @@
 """Commands that say where a campaign stands: status and report."""
 
 import json
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,58 +9,100 @@ from typer import Option
 
 from frugalfit.cli import options as opt
 from frugalfit.cli.output import next_step, say, show, show_table
-from frugalfit.wording import figure, percent
+from frugalfit.wording import counted, figure, percent
 
 if TYPE_CHECKING:
     from frugalfit.campaign import Status
     from frugalfit.fitting.summary import Summary
 
+ErrorGoal = Annotated[
+    float | None, Option("--error", metavar="E", help="A goal: the miss that you could accept, in the target's units.")
+]
+TrendGoal = Annotated[
+    float | None,
+    Option("--epsilon", metavar="E", help="A goal for the coefficients: 0.1 is a fit within 10% of the best."),
+]
+
+_MOST_COEFFICIENTS = 40
+_USUAL_ORDER = 30
+
 
 def status(
-    campaign: opt.CampaignFile, epsilon: opt.Aim = 0.1, confidence: opt.Confidence = 0.9, as_json: opt.Json = False
+    campaign: opt.CampaignFile,
+    error: ErrorGoal = None,
+    epsilon: TrendGoal = None,
+    confidence: opt.Confidence = 0.9,
+    as_json: opt.Json = False,
 ) -> None:
-    """Say how many labels are in, how good the model is, and whether to go on."""
-    found = opt.open_campaign(campaign).status(epsilon, confidence)
+    """Say how many labels are in, how far predictions miss, and how many more labels a goal would take."""
+    found = opt.open_campaign(campaign).status(epsilon, confidence, error=error)
     if as_json:
         print(json.dumps(found.to_record(), indent=2, allow_nan=False))
     else:
         show(found.headline)
         if found.no_model:
             show(f"There is no model yet: {found.no_model}")
-        for name, summary in found.targets.items():
-            _show_target(name, summary)
+        for name, target in found.targets.items():
+            lines = [target.accuracy, target.outlook, target.noise, target.advice.text, *target.warnings]
+            show("", f"{name}:", *filter(None, lines))
+            if target.labels:
+                _show_trend(found, name, target.summary)
         for id_, note in [(id_, note) for id_, note in found.failures.items() if note][-3:]:
             show(f"The job for ID {id_} failed: {note[-400:]}")
-    advise(campaign, found)
+        if found.targets and not found.goal.has_accuracy:
+            show("", "To learn whether to stop, pass --error with the miss that you could accept.")
+    _advise(campaign, found)
 
 
-def _show_target(name: str, summary: "Summary") -> None:
-    show("", f"{name}:", *filter(None, [summary.warning, summary.closeness, summary.advice]))
-    rows = [["(intercept)", figure(summary.intercept), "", ""]]
-    rows += [[name, *map(figure, [summary.coef[j], *summary.intervals[j]])] for j, name in enumerate(summary.names)]
-    show_table(["feature", "coefficient", f"{percent(summary.confidence)} interval: from", "to"], rows)
+def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
+    features = found.listed_features(summary)
+    shown = features if len(features) <= _MOST_COEFFICIENTS else summary.clearest(features)[:_MOST_COEFFICIENTS]
+    dependent = {feature for group in summary.dependent for feature in group}
+    rows = [["(intercept)", figure(summary.fit.intercept), "", ""]]
+    for j in shown:
+        mark = " *" if summary.names[j] in dependent else ""
+        rows.append([summary.names[j] + mark, *map(figure, [summary.fit.coef[j], *summary.intervals[j]])])
+    header = ["feature", "coefficient", f"{percent(summary.confidence)} interval: from", "to"]
+    width = 4 if math.isfinite(summary.bound) else 2
+    show("", f"The overall trend of {name}:")
+    if len(shown):
+        show_table(header[:width], (row[:width] for row in rows))
+    if len(features) > len(shown):
+        show(f"--json has {counted(len(features) - len(shown), 'more coefficient')}.")
+    for block in found.blocks:
+        show(f"The {block.kind} {block.name} has {len(block.features):,} coefficients. --json lists them.")
+    show(*(f"* {sentence}" for sentence in summary.dependence), summary.closeness)
 
 
-def advise(campaign: Path, found: "Status", *, reported: bool = False) -> None:
-    if found.pending and found.more_labels != 0:
+def _advise(campaign: Path, found: "Status", *, reported: bool = False) -> None:
+    goal, targets = found.goal, found.targets.values()
+    more = max((target.advice.more_labels or 0 for target in targets), default=0) if goal.has_accuracy else 0
+    is_early = not any(target.summary.has_error and math.isfinite(target.summary.error.high) for target in targets)
+    is_early &= not any(target.summary.fit.uncertainty.is_hopeless for target in targets)
+    if found.pending and not (goal.has_accuracy and found.more_labels == 0):
         next_step("tell", campaign, "RESULTS.csv")
-    elif found.rows_left and (found.more_labels or not found.targets):
-        next_step("ask", campaign, "-n", min(found.more_labels or 30, max(found.labelled, 30), found.rows_left))
+    elif found.rows_left and (more or is_early):
+        next_step("ask", campaign, "-n", min(more or _USUAL_ORDER, max(found.labelled, _USUAL_ORDER), found.rows_left))
     elif reported:
         next_step("predict", campaign, "--out", "predictions.csv")
     else:
-        next_step("report", campaign, "--out", "report.html")
+        goals = {"--error": goal.error, "--epsilon": goal.epsilon}
+        given = [word for option, value in goals.items() if value is not None for word in (option, f"{value:g}")]
+        next_step("report", campaign, *given, "--out", "report.html")
 
 
 def report(
     campaign: opt.CampaignFile,
     out: Annotated[Path, Option(metavar="FILE", help="The page to write. Only an earlier report is replaced.")],
-    epsilon: opt.Aim = 0.1,
+    error: ErrorGoal = None,
+    epsilon: TrendGoal = None,
+    by: Annotated[str | None, Option(metavar="COL", help="Also give the mean and total for each value of COL.")] = None,
     confidence: opt.Confidence = 0.9,
 ) -> None:
-    """Write one self-contained web page on the labels, the model and whether to stop."""
+    """Write one self-contained web page: how far predictions miss, what drives the target, and its total."""
     from frugalfit.report import write_report
 
-    status = write_report(opt.open_campaign(campaign), out, epsilon=epsilon, confidence=confidence)
+    opened = opt.open_campaign(campaign)
+    status = write_report(opened, out, error=error, epsilon=epsilon, by=by, confidence=confidence)
     say(f"Wrote {out}. Open it in a browser.")
-    advise(campaign, status, reported=True)
+    _advise(campaign, status, reported=True)

@@ -3,131 +3,196 @@
 import html
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from frugalfit.arguments import check_epsilon, check_probability
-from frugalfit.arrays import Floats
+from frugalfit.arrays import Floats, Positions
 from frugalfit.fitting.target import TargetFit
+from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.prediction_error import Scope
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.wording import counted, figure, percent
+from frugalfit.losses import Deviance, Loss
+from frugalfit.losses.deviance import LogisticLoss
+from frugalfit.losses.power import PowerLoss
+from frugalfit.wording import figure, listed, percent, rough
 
-# A model that explains less than this share of the labels' variation is called poor.
-_POOR = 0.5
+# A model that explains less of the labels' variation than this is called poor. Yes-or-no labels and counts are mostly
+# chance even to the true model.
+_POOR, _POOR_FOR_OUTCOMES = 0.5, 0.03
+_LEAST_LABELS_TO_JUDGE = 20
 
-_EXPLANATIONS = {
-    Reason.ALL_LABELS: "Every row is labelled, so this is the all-label model.",
-    Reason.NEW_ROWS: "There is no bound yet: the rows that were added are unlike the rest, and need labels of their own.",
+CAUSES = {
+    Reason.TOO_FEW: "there are too few labels",
+    Reason.HAND_PICKED: "labels that frugalfit did not choose say little about the other rows. Order some with ask",
+    Reason.ALL_EQUAL: "all the labels are equal, so they show nothing of how the target varies",
+    Reason.NEW_ROWS: "the rows that were added are unlike the rest, and need labels of their own",
+    Reason.GAP: (
+        "the rows that failed, are barred or are still out make up a whole region of the pool, "
+        "and labels from elsewhere cannot speak for it"
+    ),
     Reason.FAILURES_SUSPECT: (
-        "There is no bound yet: the rows that failed or are still out tend to be those expected to be unusually high "
-        "or low. That may be chance, which more labels will show."
+        "the rows that failed or are still out tend to be those expected to be unusually high or low. "
+        "That may be chance, which more labels will show"
     ),
     Reason.FAILURES_INFORMATIVE: (
-        "There is no bound: the rows that failed are those expected to be unusually high or low, so the labels that "
-        "came back are no fair sample. Measure the failed rows another way."
+        "the rows that failed are those expected to be unusually high or low, so the labels that came back are no "
+        "fair sample. Measure the failed rows another way"
     ),
-    Reason.TOO_FEW: "There are too few labels to say how close the model is to the all-label one.",
-    Reason.HAND_PICKED: "There is no bound yet: labels that frugalfit did not choose say little about the other rows.",
-    Reason.ALL_EQUAL: "There is no bound yet: all the labels are equal, so they show nothing of how the target varies.",
-    Reason.GAP: (
-        "There is no bound: the rows that failed, are barred or are still out make up a whole region of the pool, "
-        "and labels from elsewhere cannot speak for it."
-    ),
+}
+"""Why a bound or an interval is missing, to follow a colon."""
+
+_SCOPES = {
+    Scope.UNLABELLED: "on the pool's unlabelled rows",
+    Scope.NEW: "on new rows like the pool's",
+    Scope.LIKE_LABELLED: "on rows like the labelled ones",
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Summary:
+    fit: TargetFit
+    measured: Floats
+    """The label of each row of the sample, or NaN."""
     names: list[str]
-    coef: Floats
-    intercept: float
-    intervals: Floats
-    labels: int
-    bound: float
-    reason: Reason | None
-    epsilon: float
+    loss: Loss
     confidence: float
-    more_labels: int | None
-    """How many more would bring the bound to epsilon. None if no number would."""
-    explained: float
-    """The share of the labels' variation that the model explains, on held-out labels."""
-    regularised: bool
+    dependent: list[list[str]]
+
+    @property
+    def labels(self) -> int:
+        return int(np.isfinite(self.measured).sum())
+
+    @cached_property
+    def error(self) -> Estimate:
+        return self.fit.rmse(self.confidence)
+
+    @property
+    def has_error(self) -> bool:
+        """Whether the labels say anything of how far predictions miss."""
+        return math.isfinite(self.error.value) and bool(np.nanmax(self.measured) > np.nanmin(self.measured))
+
+    @property
+    def spread(self) -> float:
+        return self.fit.error.spread if self.fit.error else math.nan
+
+    @property
+    def doubled(self) -> float:
+        """The error to expect from twice the labels."""
+        return self.fit.error.forecast(2 * self.labels) if self.fit.error else math.nan
+
+    @cached_property
+    def intervals(self) -> Floats:
+        return self.fit.intervals(self.confidence)
+
+    @property
+    def bound(self) -> float:
+        return self.fit.uncertainty.bound(self.confidence)
+
+    @property
+    def reason(self) -> Reason | None:
+        return self.fit.uncertainty.reason
+
+    @cached_property
+    def explained(self) -> float:
+        """R squared on held-out labels, wild ones apart.
+
+        Below p = 2 it is taken from the p-th power loss, so that outliers count no more than in the fit.
+        """
+        known, p = np.setdiff1d(np.flatnonzero(np.isfinite(self.measured)), self.fit.wild), min(self.loss.p, 2)
+        labels, weights = self.measured[known], self.fit.weights[known]
+        if not len(known) or np.ptp(labels) == 0:
+            return math.nan
+        centres = np.average(labels, weights=weights), np.median(labels)
+        baseline = min(weights @ np.abs(labels - centre) ** p for centre in centres)
+        return float(1 - (weights @ np.abs(labels - self.fit.held_out[known]) ** p / baseline) ** (2 / p))
+
+    def clearest(self, features: Positions) -> Positions:
+        """In order of each coefficient's size over its interval's width, if there are intervals."""
+        widths = np.diff(self.intervals[features], axis=1)[:, 0]
+        clarity = np.abs(self.fit.coef[features]) / np.where(widths > 0, widths, np.inf)
+        return features[np.argsort(-clarity, kind="stable")]
+
+    @property
+    def accuracy(self) -> str:
+        if not self.has_error or self.fit.error is None:
+            cause = Reason.ALL_EQUAL if self.reason == Reason.ALL_EQUAL else Reason.TOO_FEW
+            return f"It is too early to say how far predictions miss: {CAUSES[cause]}."
+        value, low, high = self.error
+        what = (
+            "Predicted chances miss the outcome, 0 or 1," if isinstance(self.loss, LogisticLoss) else "Predictions miss"
+        )
+        sure = f" ({percent(self.confidence)} sure: {rough(low)} to {rough(high)})" if math.isfinite(high) else ""
+        text = (
+            f"{what} by about {rough(value)} {_SCOPES[self.fit.error.scope]}{sure}. "
+            f"Guessing the average for every row would miss by {rough(self.spread)}."
+        )
+        if self.fit.error.scope is Scope.LIKE_LABELLED:
+            text += f" On other rows they may miss by more: {CAUSES[self.reason or Reason.HAND_PICKED]}."
+        return text
 
     @property
     def closeness(self) -> str:
-        if self.reason in _EXPLANATIONS:
-            return _EXPLANATIONS[self.reason]
-        exact = "The labels fit the model exactly, though rare exceptions may have been missed. "
+        """Of the trend, and not of the predictions."""
+        if self.reason == Reason.ALL_LABELS:
+            return "Every row is labelled, so these are the final coefficients."
+        if self.reason == Reason.TOO_FEW and self.fit.regularised:
+            return (
+                "The labels are few for so many coefficients, so these are regularised (shrunk towards 0), "
+                "and have no intervals and no bound."
+            )
+        if self.reason in CAUSES:
+            return f"The coefficients have no intervals and no bound: {CAUSES[self.reason]}."
+        exact = "The labels fit the trend exactly, though rare exceptions may have been missed. "
         return exact * (self.reason == Reason.EXACT) + (
-            f"With {percent(self.confidence)} confidence, the model's loss is within {percent(self.bound)} "
-            "of what labelling every row would give."
+            f"With {percent(self.confidence)} confidence, labelling every row would improve the trend's fit by at most "
+            f"{percent(self.bound)}. That says how settled the coefficients are, not how good the predictions are."
         )
 
     @property
-    def advice(self) -> str:
-        goal = percent(self.epsilon)
-        if self.more_labels is None:
-            return f"More labels from the other rows will not reach {goal}."
-        if self.more_labels == 0:
-            return f"That meets a target of {goal}: you can stop."
-        return f"To come within {goal} should take about {counted(self.more_labels, 'more label')}."
+    def dependence(self) -> list[str]:
+        return [
+            f"{listed(group)} determine each other in this pool, as parts of a fixed total do. "
+            "Their coefficients mean nothing one at a time."
+            for group in self.dependent
+        ]
 
     @property
     def warning(self) -> str | None:
-        if self.regularised:
-            return "There are no more labels than coefficients, so the model is regularised."
-        if self.explained < _POOR and self.reason not in (Reason.TOO_FEW, Reason.ALL_EQUAL):
-            return (
-                f"This model is poor: it explains only {percent(max(self.explained, 0))} of the variation in the labels, "
-                "and being close to the best such model is little comfort. Try a higher degree, a link or other columns."
-            )
-        return None
+        least = _POOR_FOR_OUTCOMES if isinstance(self.loss, Deviance) else _POOR
+        if self.labels < _LEAST_LABELS_TO_JUDGE or not self.explained < least:
+            return None
+        share = f"only {percent(self.explained)}" if self.explained > 0.005 else "none"
+        return (
+            f"This model is poor: it explains {share} of the variation in the labels. "
+            "They may be noisy, or depend on something that the columns do not hold."
+        )
 
 
 def summarise(
     target: TargetFit, labels: Floats, names: list[str], p: float, epsilon: float, confidence: float
 ) -> Summary:
-    epsilon, confidence = check_epsilon(epsilon), check_probability("confidence", confidence)
-    return Summary(
-        names=names,
-        coef=target.coef,
-        intercept=target.intercept,
-        intervals=target.intervals(confidence),
-        labels=int(np.isfinite(labels).sum()),
-        bound=target.uncertainty.bound(confidence),
-        reason=target.uncertainty.reason,
-        epsilon=epsilon,
-        confidence=confidence,
-        more_labels=target.uncertainty.more_labels(epsilon, confidence),
-        explained=_explained(target, labels, p),
-        regularised=target.regularised,
-    )
+    return Summary(target, labels, names, PowerLoss(p), confidence, [])
 
 
 def as_html(title: str, summaries: list[Summary], most: int = 12) -> str:
     """A short summary for a notebook."""
+
+    def paragraph(*sentences: str | None) -> str:
+        return f"<p>{html.escape(' '.join(filter(None, sentences)))}</p>"
+
     parts = [f"<b>{html.escape(title)}</b>"]
     for summary in summaries:
-        parts.append(f"<p>{html.escape(' '.join(filter(None, [summary.warning, summary.closeness])))}</p><table>")
         rows = [
             ("feature", "coefficient", f"{percent(summary.confidence)} from", "to"),
-            ("(intercept)", figure(summary.intercept), "", ""),
+            ("(intercept)", figure(summary.fit.intercept), "", ""),
         ]
         rows += [
             (name, figure(c), figure(low), figure(high))
-            for name, c, (low, high) in zip(summary.names[:most], summary.coef, summary.intervals, strict=False)
+            for name, c, (low, high) in zip(summary.names[:most], summary.fit.coef, summary.intervals, strict=False)
         ]
+        parts += [paragraph(summary.accuracy, summary.warning), "<table>"]
         parts += ["<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in rows]
         parts.append("</table>" + (f"<p>and {len(summary.names) - most} more</p>" if summary.names[most:] else ""))
+        parts.append(paragraph(summary.closeness, *summary.dependence))
     return "".join(parts)
-
-
-def _explained(target: TargetFit, labels: Floats, p: float) -> float:
-    """R squared. Below p = 2 it is taken from the p-th power loss, so that outliers count no more than in the fit."""
-    known, p = np.isfinite(labels), min(p, 2)
-    if not known.any() or np.ptp(labels[known]) == 0:
-        return math.nan
-    labels, weights = labels[known], target.weights[known]
-    centres = np.average(labels, weights=weights), np.median(labels)
-    baseline = min(weights @ np.abs(labels - centre) ** p for centre in centres)
-    return float(1 - (weights @ np.abs(labels - target.held_out[known]) ** p / baseline) ** (2 / p))

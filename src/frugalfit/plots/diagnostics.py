@@ -5,49 +5,20 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import PercentFormatter
+from scipy.sparse.linalg import svds
+from scipy.special import betaincinv, ndtri
 
-from frugalfit.arrays import Floats, Positions
+from frugalfit.arrays import Floats, Positions, dense
 from frugalfit.fitting import Model
+from frugalfit.losses.deviance import LogisticLoss
 from frugalfit.plots.style import BLUE, GREY, ORANGE, RED, axes_or_new, plain
 from frugalfit.sampling.surveys import pool_for, survey_for
+from frugalfit.scores import Survey
 from frugalfit.threads import serial_blas
-from frugalfit.wording import percent
 
 _POINTS = {"s": 16, "color": BLUE, "alpha": 0.7, "linewidths": 0}
 _MOST_POINTS = 3000
-
-
-def plot_bound(
-    models: Sequence[Model], ax: Axes | None = None, *, epsilon: float = 0.1, confidence: float = 0.9, target: int = 0
-) -> Axes:
-    """The bound of each model against its labels, and the last one's forecast. The models are stages of one sample."""
-    ax = axes_or_new(ax)
-    counts = [np.isfinite(_labels(model, target)).sum() for model in models]
-    bounds = np.array([model.targets[target].uncertainty.bound(confidence) for model in models])
-    shown = np.isfinite(bounds) & (bounds > 0)
-    ax.plot(np.compress(shown, counts), bounds[shown], "o-", color=BLUE, label="bound")
-    last = models[-1].targets[target].uncertainty
-    if last.reason is None and last.drawn < last.on_offer:
-        reach = max(1.3 * (last.more_labels(epsilon, confidence) or 0), 0.5 * last.drawn)
-        more = np.unique(np.linspace(0, min(reach, 0.95 * (last.on_offer - last.drawn)), 30).astype(int))
-        ax.plot(
-            counts[-1] + more,
-            [last.bound(confidence, last.drawn + k) for k in more],
-            "--",
-            color=BLUE,
-            label="forecast",
-        )
-    ax.axhline(epsilon, color=ORANGE, linewidth=1, label=f"target, {percent(epsilon)}")
-    ax.set(yscale="log", xlabel="labels", ylabel="loss above the all-label fit")
-    ax.set_xlim(left=0)
-    wide = ax.get_ylim()[1] > 300 * ax.get_ylim()[0]
-    ax.yaxis.set_major_locator(LogLocator(subs=[1] if wide else [1, 2, 5]))
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: percent(value)))
-    ax.yaxis.set_minor_formatter(NullFormatter())
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    ax.legend(frameon=False)
-    return ax
 
 
 def plot_coefficients(
@@ -76,6 +47,34 @@ def plot_predictions(model: Model, ax: Axes | None = None, *, target: int = 0) -
     _scatter(ax, labels, model.targets[target].held_out)
     ax.axline((float(np.nanmean(labels)),) * 2, slope=1, color=GREY, linewidth=1)
     ax.set(xlabel="measured", ylabel="predicted without it")
+    return ax
+
+
+def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float = 0.9, target: int = 0) -> Axes:
+    """For groups of labels with like held-out predictions, the mean label against the mean prediction."""
+    ax, fit, labels = axes_or_new(ax), model.targets[target], _labels(model, target)
+    known, is_binary = np.flatnonzero(np.isfinite(labels)), isinstance(model.options.loss, LogisticLoss)
+    tails, points = np.array([1 - confidence, 1 + confidence]) / 2, []
+    for group in np.array_split(
+        known[np.argsort(fit.held_out[known])], np.clip(len(known) // 25, min(2, len(known)), 8)
+    ):
+        shares = fit.weights[group] / fit.weights[group].sum()
+        mean, count = shares @ labels[group], 1 / (shares @ shares)
+        if is_binary:  # Jeffreys' interval, at Kish's effective size
+            limits = betaincinv(count * mean + 0.5, count * (1 - mean) + 0.5, tails)
+        else:
+            limits = mean + ndtri(tails) * np.linalg.norm(shares * (labels[group] - mean))
+        points.append((shares @ fit.held_out[group], mean, *limits.clip(*model.link.range)))
+    predicted, mean, low, high = np.array(points).T
+    ax.axline((float(mean.mean()),) * 2, slope=1, color=GREY, linewidth=1)
+    ax.vlines(predicted, low, high, color=BLUE)
+    ax.plot(predicted, mean, "o", color=BLUE)
+    if is_binary:
+        ax.set(xlabel="predicted chance of yes", ylabel="how often it was yes")
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_formatter(PercentFormatter(1, decimals=0 if high.max() > 0.1 else 1))
+    else:
+        ax.set(xlabel="predicted", ylabel="measured, on average")
     return ax
 
 
@@ -111,16 +110,11 @@ def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
     """Where the sample's rows lie in the pool X, on its first two principal components."""
     ax, sample = axes_or_new(ax), model.sample
     survey = survey_for(sample, pool_for(sample, X), model.options)
-    candidates, rng = survey.candidates(len(sample)), np.random.default_rng(0)
-    shown = rng.choice(len(candidates.counts), _MOST_POINTS, p=candidates.counts / candidates.counts.sum())
-    pool, own = (
-        candidates.space.points(rows) for rows in (candidates.rows[np.unique(shown)], survey.rows(sample.indices))
-    )
-    # Categories would dominate the components, and squeeze the picture into a few dots.
-    if (graded := np.array([len(np.unique(column)) > 2 for column in pool.T])).sum() >= 2:
-        pool, own = pool[:, graded], own[:, graded]
+    rng = np.random.default_rng(0)
+    pool, own = _points(survey, sample.indices, rng)
     if pool.shape[1] > 2:
-        directions = np.linalg.svd(pool - pool.mean(axis=0), full_matrices=False)[2][:2].T
+        centred = pool - pool.mean(axis=0)
+        directions = svds(centred, 2, random_state=0)[2][::-1].T if min(pool.shape) > 2 else np.eye(pool.shape[1], 2)
         pool, own = pool @ directions, own @ directions
     if pool.shape[1] == 1:
         pool, own = (np.c_[points, rng.random(len(points))] for points in (pool, own))
@@ -132,6 +126,21 @@ def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
     ax.set(xticks=[], yticks=[], xlabel="main direction of the features", ylabel="second direction")
     ax.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), handletextpad=0.1, columnspacing=1)
     return ax
+
+
+def _points(survey: Survey, labelled: Positions, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Some of the pool's rows, and the labelled ones, on the scales by which rows are chosen."""
+    if survey.has_wide_columns:
+        scale = survey.wide.prior_metric(1).scale
+        return dense(survey.wide.rows[:: 1 + survey.wide.rows.size // 3_000_000]) * scale, dense(
+            survey.rows(labelled)
+        ) * scale
+    candidates = survey.candidates(len(labelled))
+    shown = rng.choice(len(candidates.counts), _MOST_POINTS, p=candidates.counts / candidates.counts.sum())
+    pool, own = (candidates.space.points(rows) for rows in (candidates.rows[np.unique(shown)], survey.rows(labelled)))
+    # Categories would dominate the components, and squeeze the picture into a few dots.
+    graded = np.array([len(np.unique(column)) > 2 for column in pool.T])
+    return (pool[:, graded], own[:, graded]) if graded.sum() >= 2 else (pool, own)
 
 
 def suspects(model: Model, target: int = 0, count: int = 5) -> Positions:

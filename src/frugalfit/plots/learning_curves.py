@@ -1,28 +1,118 @@
-"""The plot of a backtest."""
+"""Plots of what more labels buy."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from frugalfit.backtest import Outcome
-from frugalfit.plots.style import axes_or_new
+from frugalfit.fitting import Model
+from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new
+from frugalfit.wording import percent
+
+_EXCESS, _ERROR = "trend's loss above the all-label fit", "typical miss"
 
 
-def plot_backtest(outcomes: Sequence[Outcome], ax: Axes | None = None) -> Axes:
-    """Each method's median excess loss against the budget, in a band from the 10th to the 90th percentile."""
+def plot_error(
+    models: Sequence[Model],
+    ax: Axes | None = None,
+    *,
+    error: float | None = None,
+    confidence: float = 0.9,
+    target: int = 0,
+) -> Axes:
+    """The error of each model against its labels, the last one's forecast, and the goal `error`.
+
+    The models are stages of one sample.
+    """
+    ax, counts = axes_or_new(ax), _counts(models, target)
+    value, low, high = np.array([tuple(model.targets[target].rmse(confidence)) for model in models]).T
+    ax.plot(counts, value, "o-", color=BLUE, label="so far")
+    ax.fill_between(counts, low, high, where=np.isfinite(high).tolist(), color=BLUE, alpha=0.15, linewidth=0)
+    levels = [*value, *([error] if error else [])]
+    if (last := models[-1].targets[target].error) and np.isfinite(last.value):
+        needed = (error and last.labels_needed(error, confidence)) or 0
+        ahead = np.linspace(last.labels, np.clip(needed, 2 * last.labels, 5 * last.labels), 30).round().astype(int)
+        ax.plot(ahead, list(map(last.forecast, ahead)), "--", color=BLUE, label="forecast")
+        ax.axhline(last.spread, color=GREY, linewidth=1, label="guessing the average")
+        levels.append(last.spread)
+    if error:
+        ax.axhline(error, color=ORANGE, linewidth=1, label=f"goal, {error:g}")
+    if np.nanmax(levels) > 20 * np.nanmin(levels) > 0:
+        ax.set_yscale("log")
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    elif np.nanmax(levels) > 0:
+        ax.set_ylim(0, 1.15 * np.nanmax(levels))
+    ax.set(xlabel="labels", ylabel=_ERROR)
+    ax.set_xlim(left=0)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return ax
+
+
+def plot_bound(
+    models: Sequence[Model],
+    ax: Axes | None = None,
+    *,
+    epsilon: float | None = 0.1,
+    confidence: float = 0.9,
+    target: int = 0,
+) -> Axes:
+    """The trend's bound in each model against its labels, and the last one's forecast. The models are stages of one sample."""
+    ax = axes_or_new(ax)
+    counts = _counts(models, target)
+    bounds = np.array([model.targets[target].uncertainty.bound(confidence) for model in models])
+    shown = np.isfinite(bounds) & (bounds > 0)
+    ax.plot(np.compress(shown, counts), bounds[shown], "o-", color=BLUE, label="bound")
+    last = models[-1].targets[target].uncertainty
+    if last.reason is None and last.drawn < last.on_offer:
+        reach = max(1.3 * ((epsilon and last.more_labels(epsilon, confidence)) or 0), last.drawn)
+        more = np.unique(np.linspace(0, min(reach, 0.95 * (last.on_offer - last.drawn)), 30).astype(int))
+        ax.plot(
+            counts[-1] + more,
+            [last.bound(confidence, last.drawn + k) for k in more],
+            "--",
+            color=BLUE,
+            label="forecast",
+        )
+    if epsilon:
+        ax.axhline(epsilon, color=ORANGE, linewidth=1, label=f"goal, {percent(epsilon)}")
+    ax.set(yscale="log", xlabel="labels", ylabel=_EXCESS)
+    ax.set_xlim(left=0)
+    wide = ax.get_ylim()[1] > 300 * ax.get_ylim()[0]
+    ax.yaxis.set_major_locator(LogLocator(subs=[1] if wide else [1, 2, 5]))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: percent(value)))
+    ax.yaxis.set_minor_formatter(NullFormatter())
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_backtest(outcomes: Sequence[Outcome], ax: Axes | None = None, *, error: bool = False) -> Axes:
+    """Each method's median excess loss, or its `error`, against the budget, in a band from percentile 10 to 90."""
     ax = axes_or_new(ax)
     for method in dict.fromkeys(outcome.method for outcome in outcomes):
         own = [outcome for outcome in outcomes if outcome.method == method]
         budgets = [outcome.budget for outcome in own]
-        low, median, high = np.maximum([(o.excess_10, o.median_excess, o.excess_90) for o in own], 1e-6).T
+        if error:
+            low, median, high = np.array([(o.error_10, o.median_error, o.error_90) for o in own], float).T
+        else:
+            low, median, high = np.array([(o.excess_10, o.median_excess, o.excess_90) for o in own], float).clip(1e-6).T
         (line,) = ax.plot(budgets, median, marker="o", label=method)
         ax.fill_between(budgets, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    ax.set(xscale="log", yscale="log", xlabel="labels", ylabel="loss above the all-label fit")
+    ax.set(xscale="log", xlabel="labels", ylabel=f"{_ERROR} on unlabelled rows" if error else _EXCESS)
     ticks = sorted({outcome.budget for outcome in outcomes})
     ax.set_xticks(ticks, map(str, ticks))
     ax.set_xticks([], minor=True)
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
+    if error:
+        ax.set_ylim(0, 1.5 * max(outcome.median_error or 0 for outcome in outcomes) or None)
+    else:
+        ax.set_yscale("log")
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
     ax.legend(frameon=False)
     return ax
+
+
+def _counts(models: Sequence[Model], target: int) -> list[int]:
+    return [int(np.isfinite(model.labels.reshape(len(model.labels), -1)[:, target]).sum()) for model in models]

@@ -1,0 +1,136 @@
+"""Which of the user's columns a model's predictions depend on, and how."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Positions, dense
+from frugalfit.fitting.model import Model
+from frugalfit.losses.deviance import LogisticLoss
+from frugalfit.scores import Survey
+from frugalfit.threads import serial_blas
+
+_ROWS, _CURVE_ROWS, _GRID, _MOST_LEVELS = 400, 48, 25, 10
+_MOST_INPUTS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A column as the user knows it, or a run of columns that make one spectrum or vector."""
+
+    name: str
+    kind: Literal["number", "date", "category", "spectrum", "vector"]
+    features: Positions
+    """Its places in the pool's encoded rows."""
+    levels: tuple[str, ...] = ()
+
+    @property
+    def is_block(self) -> bool:
+        return self.kind in ("spectrum", "vector")
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Partial dependence (Friedman, 2001): the mean prediction when every row is given each value of one input."""
+
+    input: Input
+    values: Floats
+    """For a category, the places of its commonest levels."""
+    mean: Floats
+    band: Floats
+    """Shape (values, 2): the mean limits of the prediction interval, or for chances the quantiles over the rows."""
+    labelled: Floats
+    """The values of the rows that have a label."""
+    is_chance: bool
+
+
+def inputs_of(model: Model, survey: Survey) -> list[Input]:
+    width, encoding = survey.pool.shape[1], model.encoding
+    if encoding:
+        pairs = zip(encoding.columns, encoding.spans, strict=True)
+        inputs = [Input(column.name, column.kind, np.r_[span], column.levels) for column, span in pairs]
+    else:
+        inputs = [Input(f"x{j}", "number", np.array([j])) for j in range(width)]
+    for block in survey.wide.blocks if survey.has_wide_columns else ():
+        if block.kind == "spectrum" or block.kind == "vector":
+            members = set(block.columns.tolist())
+            inside = [part for part in inputs if part.features[0] in members]
+            name = inside[0].name if len(inside) == 1 else f"{inside[0].name} to {inside[-1].name}"
+            inputs = [part for part in inputs if part.features[0] not in members]
+            inputs.append(Input(name, block.kind, block.columns))
+    return sorted(inputs, key=lambda part: part.features[0])
+
+
+class Effects:
+    """Of one target, over a random sample of the pool's rows."""
+
+    def __init__(self, model: Model, survey: Survey, target: int = 0) -> None:
+        self.model, self.survey, self.fit = model, survey, model.targets[target]
+        self.inputs, size = inputs_of(model, survey), len(survey.pool)
+        positions = np.random.default_rng(0).choice(size, min(size, _ROWS), replace=False)
+        self.rows: Floats = dense(survey.rows(positions)).astype(float)
+
+    @cached_property
+    def importances(self) -> list[tuple[Input, float]]:
+        """How far predictions move with each input, the largest first. Of very many inputs, the weaker are pooled.
+
+        It is the root of the total effect, E (f(x) - f(x with the input from another row))^2 / 2 (Jansen, 1999).
+        """
+        return sorted(zip(self._judged, self._total_effects(), strict=True), key=lambda pair: -pair[1])
+
+    @serial_blas
+    def _total_effects(self) -> list[float]:
+        before, effects = self.fit.predictor.mean(self.rows), []
+        for part in self._judged:
+            rows = self.rows.copy()
+            rows[:, part.features] = np.roll(rows[:, part.features], 1, axis=0)
+            effects.append(float(np.sqrt(np.mean((self.fit.predictor.mean(rows) - before) ** 2) / 2)))
+        return effects
+
+    @cached_property
+    def _judged(self) -> list[Input]:
+        if len(self.inputs) <= _MOST_INPUTS or self.survey.features:
+            return self.inputs
+        ranked = sorted(self.inputs, key=lambda part: -self.swing(part))
+        rest = np.concatenate([part.features for part in ranked[_MOST_INPUTS - 1 :]])
+        others = Input(f"the other {len(ranked) - _MOST_INPUTS + 1:,} columns", "vector", rest)
+        return [*ranked[: _MOST_INPUTS - 1], others]
+
+    def swing(self, part: Input) -> float:
+        """The standard deviation of the input's term in the trend's index."""
+        return float(np.std(self.rows[:, part.features] @ self.fit.coef[part.features]))
+
+    def round_steps(self) -> Floats:
+        """For each feature, the power of ten just below its spread. Whole numbers and categories step by at least 1."""
+        spreads = self.rows.std(axis=0)
+        steps = 10 ** np.floor(np.log10(np.where(spreads > 0, spreads, 1)))
+        return np.where((self.rows == self.rows.round()).all(axis=0), np.maximum(steps, 1), steps)
+
+    @serial_blas
+    def curve(self, part: Input, confidence: float) -> Curve:
+        """For a number, a date or a category."""
+        labelled = dense(self.survey.rows(self.model.sample.indices[np.isfinite(self.fit.held_out)])[:, part.features])
+        if part.kind == "category":
+            values, own = np.arange(min(len(part.levels), _MOST_LEVELS), dtype=float), labelled.argmax(axis=1)
+            settings = np.eye(len(values), len(part.features))
+        else:
+            own, seen = labelled[:, 0], np.unique(np.r_[labelled[:, 0], self.rows[:, part.features[0]]])
+            # The labels include the pool's extremes, which on a skewed column would squeeze the rest into a corner.
+            low, high = np.quantile(self.rows[:, part.features[0]], [0.005, 0.995])
+            values = seen if len(seen) <= _MOST_LEVELS or low == high else np.linspace(low, high, _GRID)
+            values = values[np.unique(np.linspace(0, len(values) - 1, _GRID).round().astype(int))]
+            settings = values[:, None]
+        mean, band = np.empty(len(values)), np.empty((len(values), 2))
+        is_chance = isinstance(self.model.options.loss, LogisticLoss)
+        for k, setting in enumerate(settings):
+            rows = self.rows[:_CURVE_ROWS].copy()
+            rows[:, part.features] = setting
+            prediction = self.fit.predictor.predict(rows)
+            mean[k] = prediction.mean.mean()
+            if self.fit.error is None or is_chance:
+                band[k] = np.quantile(prediction.mean, [(1 - confidence) / 2, (1 + confidence) / 2])
+            else:
+                band[k] = self.fit.error.interval(prediction, confidence).mean(axis=0)
+        return Curve(part, values, mean, band, own.astype(float), is_chance)

@@ -1,0 +1,96 @@
+"""Plots of what a model's predictions depend on."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from frugalfit.arguments import check_probability
+from frugalfit.errors import InputError
+from frugalfit.fitting import Model
+from frugalfit.fitting.effects import Curve, Effects, Input
+from frugalfit.plots.style import BLUE, GREY, axes_or_new, plain
+from frugalfit.sampling.surveys import pool_for, survey_for
+from frugalfit.wording import listed, rough
+
+
+def plot_importance(model: Model, X: Any, ax: Axes | None = None, *, target: int = 0, most: int = 12) -> Axes:
+    """For the `most` important columns of the pool X, how far predictions move with each, in the target's units."""
+    return draw_importance(_effects(model, X, target), ax, most)
+
+
+def plot_effect(
+    model: Model, X: Any, column: str, ax: Axes | None = None, *, confidence: float = 0.9, target: int = 0
+) -> Axes:
+    """The mean prediction over the pool X as one column is varied, in the band where single labels would fall.
+
+    For the logistic loss, the band holds the predicted chances of the pool's rows instead.
+    """
+    effects = _effects(model, X, target)
+    parts = {part.name: part for part in effects.inputs if not part.is_block}
+    if column not in parts:
+        raise InputError(f"{column!r} is no column of numbers, dates or categories. There are {listed(list(parts))}.")
+    return draw_curve(effects.curve(parts[column], check_probability("confidence", confidence)), ax)
+
+
+def _effects(model: Model, X: Any, target: int) -> Effects:
+    return Effects(model, survey_for(model.sample, pool_for(model.sample, X), model.options), target)
+
+
+def draw_importance(effects: Effects, ax: Axes | None = None, most: int = 12) -> Axes:
+    ax, shown = axes_or_new(ax), effects.importances[:most]
+    bars = ax.barh(-np.arange(len(shown)), [size for _, size in shown], height=0.65, color=BLUE)
+    ax.bar_label(bars, [rough(size) for _, size in shown], padding=3, fontsize="small")
+    ax.set_yticks(-np.arange(len(shown)), [plain(part.name, 26) for part, _ in shown])
+    ax.set_xlabel("how far it moves the prediction")
+    ax.xaxis.set_major_locator(MaxNLocator(4))
+    ax.margins(x=0.18)
+    return ax
+
+
+def draw_curve(
+    curve: Curve, ax: Axes | None = None, limits: tuple[float, float] | None = None, name: str = "prediction"
+) -> Axes:
+    """`limits` let several curves share a vertical scale."""
+    ax, (low, high) = axes_or_new(ax), curve.band.T
+    if curve.input.kind == "category":
+        levels = [plain(level, 12) for level in curve.input.levels[: len(curve.values)]]
+        ax.bar(curve.values, high - low, 0.5, low, color=BLUE, alpha=0.15)
+        ax.plot(curve.values, curve.mean, "o", color=BLUE)
+        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len("".join(levels)) > 20 else {}
+        ax.set_xticks(curve.values, levels, **slant)
+    else:
+        ax.fill_between(curve.values, low, high, color=BLUE, alpha=0.15, linewidth=0)
+        ax.plot(curve.values, curve.mean, "o-" if len(curve.values) <= 10 else "-", color=BLUE, markersize=4)
+        seen = np.unique(curve.labelled[(curve.values[0] <= curve.labelled) & (curve.labelled <= curve.values[-1])])
+        seen = seen[:: 1 + len(seen) // 200]
+        ax.plot(seen, np.full(len(seen), 0.02), "|", color=GREY, alpha=0.6, transform=ax.get_xaxis_transform())
+        if curve.input.kind == "date":
+            ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        else:
+            ax.xaxis.set_major_locator(MaxNLocator(4))
+    commonest = f", the {len(curve.values)} commonest" if len(curve.input.levels) > len(curve.values) else ""
+    ax.set(xlabel=plain(curve.input.name, 32 - len(commonest)) + commonest, ylabel=plain(name, 24))
+    if limits:
+        ax.set_ylim(*limits)
+    if curve.is_chance:
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return ax
+
+
+def draw_spectrum(effects: Effects, block: Input, ax: Axes | None = None) -> Axes:
+    """The trend's coefficients along a spectrum, over the shape of the pool's mean spectrum."""
+    ax, places, names = axes_or_new(ax), np.arange(len(block.features)), effects.model.feature_names
+    ax.plot(places, effects.fit.coef[block.features], color=BLUE, label="coefficient")
+    ax.axhline(0, color=GREY, linewidth=1)
+    shape = effects.rows[:, block.features].mean(axis=0)
+    heights = 0.9 * (shape - shape.min()) / (np.ptp(shape) or 1)
+    shading = {"color": GREY, "alpha": 0.15, "linewidth": 0, "label": "average spectrum"}
+    ax.fill_between(places, heights, transform=ax.get_xaxis_transform(), **shading)  # type: ignore[arg-type]
+    ticks = np.linspace(0, places[-1], 5).round().astype(int)
+    ax.set_xticks(ticks, [plain(names[block.features[k]], 14) for k in ticks])
+    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return ax

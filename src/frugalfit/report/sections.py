@@ -1,0 +1,111 @@
+"""What the page shows of one target."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from frugalfit import plots
+from frugalfit.campaign import Status
+from frugalfit.campaign.view import View
+from frugalfit.fitting import Model
+from frugalfit.fitting.effects import Curve, Effects
+from frugalfit.fitting.summary import Summary
+from frugalfit.losses import Deviance
+from frugalfit.losses.deviance import LogisticLoss
+from frugalfit.plots.diagnostics import suspects
+from frugalfit.plots.effects import draw_curve, draw_importance, draw_spectrum
+from frugalfit.records import Record
+from frugalfit.report.pictures import picture
+
+_MOST_CURVES, _MOST_BARS = 6, 12
+# An input gets a curve if it moves predictions by this share of what the strongest does.
+_LEAST_IMPORTANCE = 0.03
+
+
+def sections_of(now: View, status: Status, stages: list[Model], k: int) -> Record:
+    """`stages` end with the present model."""
+    name, model, goal = now.ledger.settings.targets[k], stages[-1], status.goal
+    summary = status.targets[name].summary
+    found: Record = {"name": name, "status": status.targets[name], "summary": summary}
+    if not summary.has_error:
+        return found | {"drivers": None, "progress": None, "checks": None, "trend": None}
+    effects = Effects(model, now.survey, k)
+    progress = partial(plots.plot_error, stages, error=goal.error, confidence=goal.confidence, target=k)
+    return found | {
+        "progress": picture(progress),
+        "drivers": _drivers(effects, name, goal.confidence),
+        "checks": _checks(model, summary, [now.ledger.rows[row].id for row in model.sample.indices.tolist()], k),
+        "trend": _trend(status, summary, effects, stages, k),
+    }
+
+
+def _drivers(effects: Effects, name: str, confidence: float) -> Record | None:
+    ranked = effects.importances
+    if not ranked[0][1] > 0:
+        return None
+    main = [part for part, size in ranked if size >= _LEAST_IMPORTANCE * ranked[0][1]]
+    curves = [effects.curve(part, confidence) for part in [part for part in main if not part.is_block][:_MOST_CURVES]]
+    draw = partial(draw_curve, limits=_shared_limits(curves), name=name)
+    bars = min(len(ranked), _MOST_BARS)
+    return {
+        "strongest": [part.name for part, size in ranked[:3] if size >= ranked[0][1] / 3],
+        "bars": picture(partial(draw_importance, effects, most=bars), height=0.8 + 0.25 * bars) if bars > 1 else None,
+        "curves": [(curve.input.name, picture(partial(draw, curve), 3.1, 2.5)) for curve in curves],
+    }
+
+
+def _shared_limits(curves: list[Curve]) -> tuple[float, float] | None:
+    """The band may run off the picture where it flares, far from the labels."""
+    if not curves:
+        return None
+    means, bands = np.concatenate([c.mean for c in curves]), np.concatenate([c.band for c in curves])
+    reach = 1.5 * np.median(np.diff(bands))
+    low, high = max(bands.min(), means.min() - reach), min(bands.max(), means.max() + reach)
+    low, high = min(low, means.min()), max(high, means.max())
+    return (low - 0.06 * (high - low), high + 0.04 * (high - low)) if 0 < high - low < math.inf else None
+
+
+def _checks(model: Model, summary: Summary, ids: list[str], k: int) -> Record:
+    drawings: dict[str, Callable[..., Any]] = {}
+    if isinstance(summary.loss, Deviance):
+        drawings["calibration"] = partial(plots.plot_calibration, confidence=summary.confidence)
+    if not isinstance(summary.loss, LogisticLoss):
+        drawings["predictions"] = plots.plot_predictions
+    if not isinstance(summary.loss, Deviance):
+        drawings["residuals"] = partial(plots.plot_residuals, ids=ids)
+        if not model.link.is_identity:
+            drawings["link"] = plots.plot_link
+    return {
+        "plots": {key: picture(partial(draw, model, target=k)) for key, draw in drawings.items()},
+        "suspects": [(ids[j], summary.measured[j], summary.fit.held_out[j]) for j in suspects(model, k)],
+    }
+
+
+def _trend(status: Status, summary: Summary, effects: Effects, stages: list[Model], k: int) -> Record:
+    order, has_intervals = summary.clearest(status.listed_features(summary)), math.isfinite(summary.bound)
+    if not has_intervals and not effects.survey.features:
+        order = order[np.argsort(-np.abs(summary.fit.coef[order]) * effects.rows[:, order].std(axis=0), kind="stable")]
+    values, steps = np.c_[summary.fit.coef, summary.intervals], np.ones(len(summary.names))
+    is_unclear = (values[:, 1] < 0) & (values[:, 2] > 0) & has_intervals
+    if isinstance(summary.loss, Deviance):
+        steps = steps if effects.survey.features else effects.round_steps()
+        with np.errstate(over="ignore"):
+            values = np.exp(values * steps[:, None])
+    dependent = {feature for group in summary.dependent for feature in group}
+    bound = partial(plots.plot_bound, stages, epsilon=status.goal.epsilon, confidence=summary.confidence, target=k)
+    return {
+        "has_intervals": has_intervals,
+        "rows": [(summary.names[j], summary.names[j] in dependent, is_unclear[j], steps[j], *values[j]) for j in order],
+        "bound": picture(bound) if 0 < summary.bound < math.inf else None,
+        "blocks": [
+            {
+                "block": block,
+                "swing": effects.swing(block),
+                "curve": picture(partial(draw_spectrum, effects, block), 6.4) if block.kind == "spectrum" else None,
+            }
+            for block in status.blocks
+        ],
+    }
