@@ -283,9 +283,9 @@ class Campaign:
         """The model that the labels so far give. It predicts from a data frame with the pool's columns."""
         return snapshot(self.path).required_model()
 
-    def status(self, epsilon: float = 0.1, confidence: float = 0.9) -> Status:
-        """Counts, the model's bound, and how many more labels `epsilon` would need."""
-        return snapshot(self.path).status(epsilon, confidence)
+    def status(self, epsilon: float | None = None, confidence: float = 0.9, *, error: float | None = None) -> Status:
+        """Counts, each target's error and trend, and how many more labels the goal `error` or `epsilon` would need."""
+        return snapshot(self.path).status(epsilon, confidence, error)
 
     def predict(
         self,

@@ -137,19 +137,15 @@ class Status:
         cls,
         ledger: Ledger,
         model: Model | None,
+        survey: Survey | None,
         no_model: str | None,
         epsilon: float | None,
         confidence: float,
-        error: float | None = None,
-        survey: Survey | None = None,
+        error: float | None,
     ) -> "Status":
         prices = model.sample.prices if model else None
         goal = Goal.to_advise(epsilon=epsilon, error=error, confidence=confidence, prices=prices)
         failed, names = ledger.having("failed"), ledger.settings.targets
-        if model and not survey:
-            from frugalfit.sampling.surveys import _SURVEYS
-
-            survey = _SURVEYS[model.sample]
         targets, blocks = {}, []
         if model and survey:
             targets = {name: _target_status(ledger, model, survey, goal, k) for k, name in enumerate(names)}

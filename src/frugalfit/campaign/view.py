@@ -3,11 +3,10 @@
 import math
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from frugalfit.campaign.as_run import pool_as_run
@@ -23,7 +22,6 @@ from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
-from frugalfit.inference.uncertainty import least_labels
 from frugalfit.sampling.prices import Prices
 from frugalfit.scores import Survey
 
@@ -114,29 +112,17 @@ class View:
         groups = None if by is None else self.column(grouping_column(settings, by))
         return totals_of(self.required_model(), self.survey.pool, settings.targets, groups, confidence)
 
-    def stages(self, count: int = 7) -> list[Model]:
-        """Models from growing parts of the rows, in the order asked. The last is the present one."""
-        rows, model = list(self.ledger.rows.values()), self.required_model()
-        told = [k for k, row in enumerate(rows, 1) if row.drawn and row.state == "labelled"]
-        least = least_labels(self.survey.rank)
-        sizes = sorted({round(size) for size in np.linspace(least, len(told), count)[:-1]}) if len(told) > least else []
-        earlier = []
-        for size in sizes:
-            with suppress(InputError):  # a link's range can look wrong on few labels
-                earlier.append(self.model_from(rows[: told[size - 1]]))
-        return [*filter(None, earlier), model]
-
     def required_model(self) -> Model:
         if self.model is None:
             raise InputError(f"{self.path} has no model yet: it needs at least two labels. Order some with ask.")
         return self.model
 
-    def status(self, epsilon: float, confidence: float) -> Status:
+    def status(self, epsilon: float | None, confidence: float, error: float | None) -> Status:
         try:
             model, problem = self.model, None
-        except InputError as error:  # such as labels outside the link's range; the counts still stand
-            model, problem = None, str(error)
-        return Status.of(self.ledger, model, problem, epsilon, confidence)
+        except InputError as refusal:  # such as labels outside the link's range; the counts still stand
+            model, problem = None, str(refusal)
+        return Status.of(self.ledger, model, self.survey if model else None, problem, epsilon, confidence, error)
 
 
 @contextmanager

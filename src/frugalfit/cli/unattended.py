@@ -64,7 +64,9 @@ def run(
     except KeyboardInterrupt:
         say("Stopped. Every finished label is kept, and the rest stay pending. Run the same command to carry on.")
         raise Exit(130) from None
-    status = opened.status(epsilon or 0.1, confidence)
+    status = opened.status(confidence=confidence)
     say(f"Stopped: {result.stop_reason}. This run added {counted(result.labelled, 'label')}; {result.failed:,} failed.")
-    say(status.headline, *(summary.closeness for summary in status.targets.values()))
+    say(status.headline)
+    for name, target in status.targets.items():
+        say(f"{name}: {target.accuracy}", *([target.closeness] if epsilon else []))
     next_step("report", campaign, "--out", "report.html")
