@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import get_blas_funcs
 from scipy.linalg.lapack import dlauum, dpotrf, dpotrs, dtrtri
 
-from frugalfit.arrays import Floats, squared_norms
+from frugalfit.arrays import Floats, Positions, squared_norms
 
 # Relative to the diagonal: about the least that keeps C positive definite after rounding.
 _JITTER = 1e-12
@@ -43,6 +43,19 @@ class Posterior:
     def held_out_errors(self) -> Floats:
         """Each label minus what the others predict for it."""
         return self.dual * self.held_out_variances
+
+    def held_out_group_errors(self, groups: Positions) -> Floats:
+        """Each label minus what the other groups predict for it: (C^-1)_GG^-1 alpha_G for its group G."""
+        errors = np.empty(len(groups))
+        for group in np.unique(groups):
+            block = self._inverse_root[:, groups == group]
+            errors[groups == group] = np.linalg.solve(block.T @ block, self.dual[groups == group])
+        return errors
+
+    @property
+    def sequential_variances(self) -> Floats:
+        """Of each label given those before it, noise included: diag(L)^2."""
+        return np.diag(self._root) ** 2
 
     @property
     def negative_log_likelihood(self) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -9,6 +10,7 @@ from scipy.special import stdtrit
 from frugalfit.arrays import Floats
 from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.uncertainty import unseen_share
 from frugalfit.losses.deviance import LogisticLoss
 from frugalfit.models.outliers import wild_labels
 from frugalfit.models.predictor import Prediction, PredictorFit
@@ -19,8 +21,12 @@ from frugalfit.records import Record, nullable
 _LEAST_LABELS, _LEAST_UNLABELLED = 3, 30
 # Few labels seldom show the tails, so the variance of squared scores is taken to be at least this. Normal ones have 2.
 _LEAST_SQUARE_VARIANCE = 3.0
-# Detail too fine for the labels in hand looks like noise. With this many, half of the apparent noise may be such.
-_RESOLVING_LABELS = 60
+# The relative standard error of a predictor's allowance for its own tuning.
+_OPTIMISM_DOUBT = 0.7
+# Detail too fine for the labels in hand looks like noise. With this many, all of the apparent noise may be such.
+_RESOLVING_LABELS = 45
+# An error that falls faster than this power of the labels is a simulator's, which may have no floor at all.
+_FASTEST_NOISY_RATE = 1.5
 # No forecast reaches beyond this many times the labels in hand.
 _FARTHEST_FORECAST = 1000
 
@@ -32,7 +38,7 @@ class Scope(StrEnum):
     NEW = "new rows"
     """More rows like the pool's, when few of its own are left."""
     LIKE_LABELLED = "rows like the labelled"
-    """Every label was hand-picked, so nothing bounds the error on other rows."""
+    """Every label was hand-picked, or they come from very few groups, so nothing bounds the error on other rows."""
 
 
 @dataclass(frozen=True)
@@ -51,17 +57,27 @@ class PredictionError:
     rate: float
     """As in `PredictorFit`."""
     calibration: Calibration
+    exact_share: float = 0.0
+    """The share of the pool that is unlabelled, if most held-out errors vanish. Rows unseen may still break the rule."""
 
     def rmse(self, confidence: float) -> Estimate:
         if np.isnan(self.value):
-            return Estimate(np.nan, 0.0, np.inf)
-        factor = self._factor(confidence, self.labels)
-        high = np.inf if self.scope is Scope.LIKE_LABELLED else self.with_wild * factor
-        return Estimate(self.value, self.value / factor, high)
+            return Estimate(np.nan, 0.0, np.inf, "too few labels")
+        factor = float(self._factor(confidence, self.labels))
+        low = self.value / factor
+        if self.scope is Scope.LIKE_LABELLED:
+            return Estimate(self.value, low, np.inf, "the labels do not stand for the other rows")
+        if self.exact_share and not self.spread:
+            return Estimate(self.value, low, np.inf, "every label is the same")
+        return Estimate(
+            self.value, low, float(np.hypot(self.with_wild * factor, self._unseen(confidence, self.labels)))
+        )
 
     def interval(self, prediction: Prediction, confidence: float) -> Floats:
         """Shape (rows, 2): where each row's label would fall."""
-        return self.calibration.interval(prediction, confidence)
+        unseen = self._unseen(confidence, self.labels)
+        limits = self.calibration.interval(prediction, confidence)
+        return (limits + np.array([-unseen, unseen])).clip(*self.calibration.limits) if unseen else limits
 
     def forecast(self, labels: int) -> float:
         """The error to expect with this many labels in all."""
@@ -72,18 +88,24 @@ class PredictionError:
         if self.rmse(confidence).high <= error:
             return self.labels
         counts = np.ceil(self.labels * np.geomspace(1.001, _FARTHEST_FORECAST, 500))
-        enough = counts[self._forecast(counts) * self._factor(confidence, counts) <= error]
+        highs = np.hypot(self._forecast(counts) * self._factor(confidence, counts), self._unseen(confidence, counts))
+        enough = counts[highs <= error]
         return int(enough[0]) if enough.size else None
 
     def noise_floor(self, confidence: float) -> Estimate:
         """The error that this kind of model would still make with unlimited labels."""
         now, share = self.rmse(confidence), float(np.sqrt(1 - self.reducible))
-        return Estimate(
-            now.value * share, now.low * share**2 * self.labels / (self.labels + _RESOLVING_LABELS), now.high
-        )
+        resolved = max(1 - _RESOLVING_LABELS / self.labels, 0) * (self.rate <= _FASTEST_NOISY_RATE)
+        return Estimate(now.value * share, now.low * share**2 * resolved, now.high, now.reason)
 
     def _forecast(self, labels: Floats) -> Floats:
         return self.value * np.sqrt(1 - self.reducible + self.reducible * (labels / self.labels) ** -self.rate)
+
+    def _unseen(self, confidence: float, labels: Floats | int) -> Any:
+        """The error from departures too rare to have been seen, if each is as large as the target's spread."""
+        return self.spread * np.sqrt(
+            unseen_share(self.labels, np.inf, confidence) * self.exact_share * self.labels / labels
+        )
 
     def _factor(self, confidence: float, labels: Floats | int) -> Floats:
         quantile = stdtrit(max(self.labels - 1, 1), (1 + confidence) / 2)
@@ -100,6 +122,7 @@ class PredictionError:
             "reducible": self.reducible,
             "rate": self.rate,
             "calibration": self.calibration.to_record(),
+            "exact_share": self.exact_share,
         }
 
     @classmethod
@@ -114,6 +137,7 @@ class PredictionError:
             reducible=float(record["reducible"]),
             rate=float(record["rate"]),
             calibration=Calibration.from_record(record["calibration"]),
+            exact_share=float(record["exact_share"]),
         )
 
 
@@ -138,25 +162,32 @@ def assess_predictions(training: TrainingSet, fit: PredictorFit) -> PredictionEr
     # Between equal weights, which are best if the spreads have the right shape, and those that are right regardless.
     shares = np.sqrt(weights) * held_out.spread
     square = np.average(scores[ordinary] ** 2, weights=shares[ordinary])
-    relative = (scores[ordinary] ** 2 / square - 1 if square else 0) * shares[ordinary] / shares[ordinary].sum()
+    relative = np.zeros(count)
+    relative[ordinary] = (
+        (scores[ordinary] ** 2 / square - 1 if square else 0) * shares[ordinary] / shares[ordinary].sum()
+    )
+    relative = training.clustered(relative, relative)
     log_variance = max(np.sum(relative**2), _LEAST_SQUARE_VARIANCE * np.sum(shares**2) / shares.sum() ** 2)
     if scope is not Scope.NEW:
         # The unlabelled rows' own errors are random too, and a few rows may carry most of them.
         log_variance += _LEAST_SQUARE_VARIANCE * np.average((variances / typical) ** 2, weights=counts) / counts.sum()
+    rounding = max(training.survey.pool.rounding.max(), 1e-9) * spread + 1e-13 * np.abs(labels).max()
+    is_exact = not binary and bool(np.median(np.abs(labels - held_out.mean)) <= rounding)
     return PredictionError(
         scope=scope,
         labels=count,
         value=float(np.sqrt(square * typical)),
-        log_error=float(np.sqrt(log_variance / 4 + (np.log(fit.optimism) / 2) ** 2)),
+        log_error=float(np.sqrt(log_variance / 4 + (_OPTIMISM_DOUBT * np.log(fit.optimism)) ** 2)),
         with_wild=float(np.sqrt(np.average(scores**2, weights=shares) * typical)),
         spread=spread,
         reducible=fit.reducible,
         rate=fit.rate,
         calibration=Calibration.of(scores[ordinary], np.sqrt(weights[ordinary]), training.link.range, binary=binary),
+        exact_share=(1 - count / len(training.survey.pool)) * is_exact,
     )
 
 
 def _scope(training: TrainingSet) -> Scope:
     if len(training.survey.pool) - len(training.labels) < _LEAST_UNLABELLED:
         return Scope.NEW
-    return Scope.UNLABELLED if training.drawn.any() else Scope.LIKE_LABELLED
+    return Scope.UNLABELLED if training.drawn.any() and not training.has_too_few_groups else Scope.LIKE_LABELLED

@@ -7,6 +7,7 @@ import numpy as np
 from frugalfit.arrays import Block, Floats
 from frugalfit.features import FeatureMap
 from frugalfit.losses import Link
+from frugalfit.models.grouping import linear_group_optimism
 from frugalfit.models.predictor import Prediction, Predictor, PredictorFit
 from frugalfit.models.spread import Spread
 from frugalfit.models.training import TrainingSet
@@ -56,4 +57,5 @@ def linear_fit(training: TrainingSet, trend: Trend) -> PredictorFit:
     held_out = Prediction(trend.held_out, spread.held_out(training.rows, trend.held_out))
     # Least squares on m labels has an excess of about rank / m, and a surrogate's help about halves that.
     excess = len(trend.solution.x) / len(training.labels) / (2 if trend.assisted else 1)
-    return PredictorFit(predictor, held_out, reducible=excess / (1 + excess), rate=1.0)
+    optimism = linear_group_optimism(training, trend.solution.x)
+    return PredictorFit(predictor, held_out, optimism, reducible=excess / (1 + excess), rate=1.0)

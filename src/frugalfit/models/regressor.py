@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, dense
+from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.errors import InputError
+from frugalfit.models.grouping import group_optimism
 from frugalfit.models.predictor import Prediction, Predictor, PredictorFit
 from frugalfit.models.spread import Spread
 from frugalfit.models.training import TrainingSet
@@ -84,20 +85,28 @@ def fit_regressor(training: TrainingSet, regressor: Any) -> PredictorFit:
     regressor = clone(regressor).set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
     fitted, _ = _fit_and_predict(regressor, rows, labels, rows[:1])
 
-    folds, held_out = rng.permutation(len(labels)) % _FOLDS, np.full(len(labels), np.nan)
-    for fold in np.unique(folds) if len(labels) > 1 else ():
+    held_out, optimism = _cross_validated(regressor, training, rng.permutation(len(labels))), 1.0
+    if training.groups is not None and training.unvisited_share:
+        by_group = _cross_validated(regressor, training, np.unique(training.groups, return_inverse=True)[1])
+        if np.isfinite(by_group + held_out).all():
+            optimism = group_optimism(labels - held_out, labels - by_group, training.unvisited_share)
+    spread = Spread.of(training, held_out)
+    probes = dense(rows[np.linspace(0, len(labels) - 1, min(_PROBE_ROWS, len(labels))).astype(np.intp)])
+    predictor = RegressorPredictor(fitted, training.link.range, spread, probes)
+    return PredictorFit(predictor, Prediction(held_out, spread.held_out(rows, held_out)), optimism)
+
+
+def _cross_validated(regressor: Any, training: TrainingSet, units: Positions) -> Floats:
+    """Labels of one unit are held out together. NaN if the regressor needs more labels than a fold leaves."""
+    rows, labels, folds = training.rows, training.labels, units % _FOLDS
+    held_out = np.empty(len(labels))
+    for fold in np.unique(folds):
         inside, outside = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         try:
             held_out[outside] = _fit_and_predict(regressor, rows[inside], labels[inside], rows[outside])[1]
         except InputError:
-            # It needs more labels than a fold leaves. The model stands, and its error is unknown.
-            held_out[:] = np.nan
-            break
-    held_out = held_out.clip(*training.link.range)
-    spread = Spread.of(training, held_out)
-    probes = dense(rows[np.linspace(0, len(labels) - 1, min(_PROBE_ROWS, len(labels))).astype(np.intp)])
-    predictor = RegressorPredictor(fitted, training.link.range, spread, probes)
-    return PredictorFit(predictor, Prediction(held_out, spread.held_out(rows, held_out)))
+            return np.full(len(labels), np.nan)
+    return held_out.clip(*training.link.range)
 
 
 def _fit_and_predict(regressor: Any, rows: Block, labels: Floats, new: Block) -> tuple[Any, Floats]:

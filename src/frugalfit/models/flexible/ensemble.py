@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Positions
+from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.losses import Deviance
 from frugalfit.models.flexible.inputs import InputMap
 from frugalfit.models.flexible.members import latent_member, regression_members, residual_member
@@ -21,6 +21,8 @@ _LEAST_LABELS = 5
 _MOST_LABELS, _MOST_LATENT_LABELS = 5000, 2000
 _LEAST_WEIGHT = 0.04
 _TREND_LOG_ODDS = -0.4
+# Choosing the weights adds this, over the labels, to the log of the members' optimism, which levels off. Both are measured.
+_CHOICE_OPTIMISM, _MOST_LOG_OPTIMISM = 5.5, 0.55
 # A label is suspect if its error is this many times the others' root mean square, and this many times the next.
 _SUSPECT_DEVIATIONS, _SUSPECT_GAP = 4.5, 1.5
 
@@ -53,13 +55,14 @@ def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit
     if np.ptp(labels[used]) == 0:
         return trend
     points, residuals = input_map.points(training.rows[used]), (labels - trend.held_out.mean)[used]
-    data = Labelled(input_map.views(points), labels[used], training.weights[used])
+    groups = None if training.groups is None else training.groups[used]
+    data = Labelled(input_map.views(points), labels[used], training.weights[used], groups, training.unvisited_share)
     fits = [latent_member(data, loss)] if isinstance(loss, Deviance) else regression_members(input_map, data, limits)
     sees_more = training.survey.features is not None or input_map.whitening.space.components is not None
     if on_residuals := sees_more and not isinstance(loss, Deviance):
         fits.append(residual_member(input_map, replace(data, labels=residuals)))
 
-    entries = [*(fit.entry for fit in fits), Entry(residuals, trend.optimism, _TREND_LOG_ODDS)]
+    entries = [*(fit.entry for fit in fits), Entry(residuals, 1.0, trend.optimism, _TREND_LOG_ODDS)]
     weights = stacked_weights(entries, data.weights)
     weights = np.where(weights > _LEAST_WEIGHT, weights, 0) / weights[weights > _LEAST_WEIGHT].sum()
     if not (kept := np.flatnonzero(weights[:-1])).size:
@@ -74,6 +77,11 @@ def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit
     unused = np.delete(np.arange(len(labels)), used)
     others = predictor.predict(training.rows[unused])
     mean[unused], spread[unused] = others.mean, others.spread
-    optimism = float(np.exp(weights @ np.log([entry.optimism for entry in entries])))
-    reducible = float(np.average([fits[k].reducible for k in kept], weights=weights[kept]))
-    return PredictorFit(predictor, Prediction(mean, spread), optimism, reducible, 0.6)
+    reducible, rate = np.average([(fits[k].reducible, fits[k].rate) for k in kept], axis=0, weights=weights[kept])
+    return PredictorFit(predictor, Prediction(mean, spread), _optimism(entries, weights), float(reducible), float(rate))
+
+
+def _optimism(entries: list[Entry], weights: Floats) -> float:
+    tuning, grouping = weights @ np.log([(entry.optimism, entry.group_optimism) for entry in entries])
+    tuning += _CHOICE_OPTIMISM / len(entries[0].errors)
+    return float(np.exp(_MOST_LOG_OPTIMISM * np.tanh(tuning / _MOST_LOG_OPTIMISM) + grouping))

@@ -10,7 +10,7 @@ from frugalfit.losses import Deviance
 from frugalfit.models.flexible.inputs import InputMap
 from frugalfit.models.flexible.predictor import VARIANCE_LABELS, Member
 from frugalfit.models.flexible.priors import rough_prior, smooth_prior, sparse_prior
-from frugalfit.models.flexible.tuning import Candidate, Labelled, MemberFit
+from frugalfit.models.flexible.tuning import Candidate, Labelled, MemberFit, learning_curve
 from frugalfit.models.flexible.warp import Warp, candidate_warps
 from frugalfit.models.flexible.weighing import Entry, first_weights
 from frugalfit.models.latent import LatentProcess
@@ -75,5 +75,5 @@ def latent_member(data: Labelled, loss: Deviance) -> MemberFit:
         variance_function=tuple(latent.dispersion * c for c in variance_function(loss)),
     )
     mean, variance = member.unwarp(posterior.labels - posterior.held_out_errors, variances)
-    reducible = float(np.mean(variances / posterior.held_out_variances))
-    return MemberFit(member, mean, variance, Entry(data.labels - mean, 1 + 2 / len(mean), 1.0), reducible)
+    entry = Entry(data.labels - mean, 1 + 2 / len(mean), data.group_optimism(posterior), 1.0)
+    return MemberFit(member, mean, variance, entry, *learning_curve(posterior, data.weights / posterior.noise))

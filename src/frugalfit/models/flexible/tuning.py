@@ -4,16 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frugalfit.arrays import Floats
+from frugalfit.arrays import Floats, Positions
 from frugalfit.gp.covariance import Inputs, take
 from frugalfit.gp.hyperprior import Hyperprior
 from frugalfit.gp.posterior import Posterior
 from frugalfit.models.flexible.predictor import VARIANCE_LABELS, Member
 from frugalfit.models.flexible.warp import Warp
 from frugalfit.models.flexible.weighing import Entry
+from frugalfit.models.grouping import group_optimism
 
 # Held-out errors fall short by about exp(this x the hyperparameters' negative log prior / the labels). It is measured.
 _OPTIMISM = 2.0
+_RATES = (0.2, 4.0)
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,19 @@ class Labelled:
     inputs: Inputs
     labels: Floats
     weights: Floats
+    groups: Positions | None = None
+    unvisited_share: float = 0.0
+    """As in `TrainingSet`."""
 
     def first(self, count: int) -> "Labelled":
-        return Labelled(take(self.inputs, slice(count)), self.labels[:count], self.weights[:count])
+        inputs, groups = take(self.inputs, slice(count)), None if self.groups is None else self.groups[:count]
+        return Labelled(inputs, self.labels[:count], self.weights[:count], groups, self.unvisited_share)
+
+    def group_optimism(self, posterior: Posterior) -> float:
+        if self.groups is None or not self.unvisited_share:
+            return 1.0
+        with_group = posterior.held_out_group_errors(self.groups)
+        return group_optimism(posterior.held_out_errors, with_group, self.unvisited_share)
 
 
 @dataclass(frozen=True)
@@ -36,7 +48,17 @@ class MemberFit:
     """Of each label, given the others."""
     entry: Entry
     reducible: float
-    """The share of that variance that is not noise."""
+    rate: float
+    """As in `PredictorFit`."""
+
+
+def learning_curve(posterior: Posterior, weights: Floats) -> tuple[float, float]:
+    """The share of the variance that is not noise, and the power of the labels by which it has been falling."""
+    count, now = len(posterior.dual), np.maximum(posterior.held_out_variances - posterior.noise, 1e-300)
+    earlier = np.arange(count // 5, 3 * count // 5 + 1)
+    then = np.maximum(posterior.sequential_variances - posterior.noise, 1e-300)[earlier]
+    rate = np.mean(np.log(then / now[earlier])) / np.mean(np.log(count / np.maximum(earlier, 1)))
+    return float(weights @ now / (weights @ posterior.held_out_variances)), float(np.clip(rate, *_RATES))
 
 
 @dataclass(frozen=True)
@@ -72,13 +94,13 @@ class Candidate:
         posterior, covariance = self._posterior(data), self.prior.covariance(self.mode)
         variances, noise = posterior.held_out_variances, covariance.noise(data.inputs)[:VARIANCE_LABELS]
         member = Member(covariance, self.warp, data.inputs, posterior.dual, noise, float(np.median(variances)))
-        reducible = float(np.mean(1 - posterior.noise / variances))
         if len(variances) > VARIANCE_LABELS:
             others = take(data.inputs, slice(VARIANCE_LABELS, None))
             variances = np.r_[member.posterior.held_out_variances, member.latent(others)[1]]
         mean, variance = member.unwarp(posterior.labels - posterior.held_out_errors, variances)
         optimism = float(np.exp(_OPTIMISM * self.prior.penalty(self.mode) / len(mean)))
-        return MemberFit(member, mean, variance, Entry(data.labels - mean, optimism, self.log_odds), reducible)
+        entry = Entry(data.labels - mean, optimism, data.group_optimism(posterior), self.log_odds)
+        return MemberFit(member, mean, variance, entry, *learning_curve(posterior, data.weights))
 
     def _posterior(self, data: Labelled) -> Posterior:
         assert self.mode is not None
