@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,8 @@ from frugalfit.factors.reading import read_factors
 from frugalfit.factors.region import Region
 from frugalfit.limits import MAX_CANDIDATES
 from frugalfit.tables.habits import Habits
+
+Columns: TypeAlias = list[int] | slice
 
 _MOST_LISTED_CELLS = 5_000_000
 _MOST_EDGE_POINTS = 2000
@@ -84,10 +86,14 @@ class _Filler:
         grid = self._whole_grid()
         if grid is not None and len(grid) <= n:
             return grid if len(grid) else self._refuse()
-        found = self._spread(n)
+        # Rows that also differ in their numbers cover more of the region than one setting repeated at each level of text.
+        numbers = [j for j, factor in enumerate(self.factors) if not factor.labels] or slice(None)
+        found = self._spread(n, numbers)
         # A narrow region, or a lone factor, needs more digits to hold n different rows.
         while len(found) < n and self._refine():
-            found = self._spread(n)
+            found = self._spread(n, numbers)
+        if len(found) < n and any(factor.labels for factor in self.factors):
+            found = self._spread(n, slice(None))
         if grid is not None:
             found = _distinct(found, self.rng.permutation(grid))
         return self.rng.permutation(found[:n]) if len(found) else self._refuse()
@@ -120,13 +126,13 @@ class _Filler:
         points[:, self.tied], valid = self.region.from_free(points[:, self.free])
         return points[valid]
 
-    def _spread(self, n: int) -> Floats:
-        """Up to n different rows. Corners may take half of them if that covers all, and otherwise a fifth."""
-        corners = self._corners(n // 2 + 1)
+    def _spread(self, n: int, key: Columns) -> Floats:
+        """Up to n rows that differ in the `key` columns. Corners take half of them if that is all, or else a fifth."""
+        corners = _distinct(self.rng.permutation(self._corners(2 * n)), key=key)
         corners = corners if len(corners) <= n // 2 else corners[: n // 5]
-        found = _distinct(corners, self._edges(corners, min(n // 6, _MOST_EDGE_POINTS)))
+        found = _distinct(corners, self._edges(corners, min(n // 6, _MOST_EDGE_POINTS)), key=key)
         for batch in self._inside(n):
-            found, before = _distinct(found, batch), len(found)
+            found, before = _distinct(found, batch, key=key), len(found)
             if len(found) >= n or len(found) - before <= len(batch) // 50:
                 break
         return found[:n]
@@ -142,7 +148,7 @@ class _Filler:
         if math.prod(sizes.tolist()) <= most:
             picks = np.array(list(itertools.product(*map(range, sizes))), dtype=np.intp).reshape(-1, len(sizes))
         else:
-            unit = qmc.Sobol(len(sizes), rng=self.rng).random_base2(math.ceil(math.log2(4 * most)))
+            unit = qmc.Sobol(len(sizes), rng=self.rng).random_base2(math.ceil(math.log2(most)))
             picks = _distinct(np.floor(unit * sizes)).astype(np.intp)[:most]
         points = np.empty((len(picks), len(self.factors)))
         points[:, self.tied + self.loose] = np.hstack([choice[picks[:, k]] for k, choice in enumerate(choices)])
@@ -189,16 +195,7 @@ class _Filler:
         raise InputError(f"Found no candidate on the factors' steps that meets {texts}. Loosen it, or use finer steps.")
 
 
-def _distinct(*parts: Floats) -> Floats:
-    """Each row once, in order of first appearance."""
+def _distinct(*parts: Floats, key: Columns = slice(None)) -> Floats:
+    """The first row for each value of the `key` columns."""
     rows = np.concatenate(parts)
-    return (
-        rows[
-            pl.DataFrame(rows + 0.0, orient="row")
-            .select(pl.struct(pl.all()).is_first_distinct())
-            .to_series()
-            .to_numpy()
-        ]
-        if len(rows)
-        else rows
-    )
+    return rows[np.sort(np.unique(rows[:, key] + 0.0, axis=0, return_index=True)[1])]
