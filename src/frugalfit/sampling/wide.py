@@ -19,6 +19,8 @@ from frugalfit.threads import ordered_map
 # The greedy design costs the square of its size, and gains less and less. Later rows are drawn at random.
 _GREEDY_LABELS = 1500
 _SHORTLIST_RATIO, _LEAST_SHORTLIST = 5, 1500
+# Even a small pool is not offered whole, so that rows which the kernel thinks redundant still have a chance.
+_SHORTLIST_SHARE = 0.75
 _NOISE, _SPECTRA_NOISE = 0.3, 0.05
 
 
@@ -63,8 +65,9 @@ def _greedy_rows(
 ) -> Positions:
     wide, known = offer.survey.wide, offer.earlier[~np.isin(offer.earlier, offer.failed)]
     size = max(_SHORTLIST_RATIO * count, _LEAST_SHORTLIST)
-    shortlist = rng.permutation(np.setdiff1d(wide.positions, offer.barred))[:size]
-    shortlist = np.r_[shortlist, _random_rows(offer, max(2 * count, size // 8) - len(shortlist), shortlist, rng)]
+    shortlist = rng.permutation(np.setdiff1d(wide.positions, offer.barred))
+    shortlist = shortlist[: max(3 * count, min(size, int(_SHORTLIST_SHARE * len(shortlist))))]
+    shortlist = np.r_[shortlist, _random_rows(offer, min(3 * count, size // 2) - len(shortlist), shortlist, rng)]
     # The rows that may be conditioned on come first. The rest of the survey's sample only stands for the pool.
     choices = np.r_[known, shortlist]
     positions = np.r_[choices, np.setdiff1d(wide.positions, choices)]

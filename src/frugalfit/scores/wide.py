@@ -24,11 +24,12 @@ LABELS_PER_COLUMN = 3
 class WideSurvey:
     """A uniform sample of the pool's rows, which is the same for any storage, and the blocks of columns that it shows."""
 
-    def __init__(self, pool: Pool, seed: int) -> None:
+    def __init__(self, pool: Pool, seed: int, rows: Block | None = None) -> None:
+        """Pass the `rows` of an earlier survey with this pool and seed, and the pool is not read for them."""
         self.pool, self.width = pool, pool.shape[1]
         rng = np.random.default_rng([seed, 4])
         self.positions = np.sort(rng.choice(len(pool), min(len(pool), _SAMPLE_ROWS), replace=False))
-        self.rows: Block = pool.take(self.positions)
+        self.rows: Block = pool.take(self.positions) if rows is None else rows
         if not _is_finite(self.rows):
             report_non_finite(pool)
         self._components: dict[Correction, list[Components]] = {}

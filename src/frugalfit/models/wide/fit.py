@@ -19,7 +19,7 @@ from frugalfit.models.wide.refit import refit
 from frugalfit.models.wide.search import Expansion, average_kernels
 
 # Each kernel that is tried costs the cube of the labels, so the search sees only so many. So does the spread.
-_SEARCH_LABELS, _SPREAD_LABELS = 1000, 1500
+_SEARCH_LABELS, _SPREAD_LABELS = 800, 1500
 _IDENTITY = Link.identity()
 
 
