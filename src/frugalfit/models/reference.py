@@ -29,6 +29,10 @@ def unlabelled_reference(training: TrainingSet) -> tuple[Block, Floats]:
 
 
 def pool_reference(training: TrainingSet) -> tuple[Block, Floats]:
-    """The same with the labelled rows in front, so that together they stand for the whole pool."""
-    rows, counts = unlabelled_reference(training)
-    return stack([training.rows, rows]), np.r_[np.ones(len(training.labels)), counts]
+    """The same with the labelled rows, and each column's least and greatest candidate: a stand-in for the whole pool."""
+    (rows, counts), candidates = unlabelled_reference(training), training.survey.kept
+    known = training.rows
+    if candidates is not None and len(counts) < len(candidates.counts) - len(training.labels):
+        ends = np.unique([candidates.rows.argmin(axis=0), candidates.rows.argmax(axis=0)])
+        known = stack([known, candidates.rows[ends]])
+    return stack([known, rows]), np.r_[np.ones(known.shape[0]), counts]

@@ -121,8 +121,8 @@ class InputMap:
 
     def _logs(self, points: Floats, shifts: Floats) -> Floats:
         depths = np.where(shifts > 0, points - self.low, self.high - points) / np.abs(shifts)
-        # Past the pool's short end, the logarithm gives way to its tangent.
-        return shifts * (np.log1p(np.maximum(depths, 0)) + np.minimum(depths, 0))
+        # Half way from the pool's short end to the pole, the logarithm gives way to its tangent.
+        return shifts * (np.log1p(np.maximum(depths, -0.5)) + 2 * np.minimum(depths + 0.5, 0))
 
     def _ranks(self, points: Floats) -> Floats:
         return np.stack([np.interp(x, *table) for x, table in zip(points.T, self.rank_tables, strict=True)], axis=1)
@@ -154,8 +154,8 @@ class InputMap:
 
 
 def _polynomials(shares: Floats) -> Floats:
-    """Orthonormal on 0 to 1, and flat beyond."""
-    values = np.polynomial.legendre.legvander(2 * shares.clip(0, 1) - 1, DEGREE)[..., 1:]
+    """Orthonormal on 0 to 1, and flat from a little way beyond, where they would explode."""
+    values = np.polynomial.legendre.legvander(2 * shares.clip(-0.05, 1.05) - 1, DEGREE)[..., 1:]
     return (values * np.sqrt(2 * np.arange(1, DEGREE + 1) + 1)).reshape(len(shares), -1)
 
 

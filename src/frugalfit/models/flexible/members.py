@@ -18,7 +18,8 @@ from frugalfit.models.spread import variance_function
 
 # Tuning costs the cube of its labels. So all candidates are tried on a few, and the promising ones go on to more.
 _TRIAL_LABELS, _TUNING_LABELS = (100, 300), (400, 1000)
-_PROMISING = 0.01
+# The least weight with which a candidate goes on, if the trial saw all labels. It falls with the share that it saw.
+_PROMISING = 0.24
 
 
 def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float, float]) -> list[MemberFit]:
@@ -42,11 +43,11 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
         return fits
 
     # A costly prior's handicap on few labels would fade on all of them.
-    fading = len(trial.labels) / count
-    entries = [replace(fit.entry, optimism=fit.entry.optimism ** np.sqrt(fading)) for fit in fits]
+    seen = len(trial.labels) / count
+    entries = [replace(fit.entry, optimism=fit.entry.optimism ** np.sqrt(seen)) for fit in fits]
     more = data.first(int(np.clip(count // 4, *_TUNING_LABELS)))
     weights = first_weights(entries, trial.weights)
-    return [c.tuned(more).fit(data) for c, weight in zip(candidates, weights, strict=True) if weight > _PROMISING]
+    return [c.tuned(more).fit(data) for c, weight in zip(candidates, weights, strict=True) if weight > _PROMISING * seen]
 
 
 def residual_member(input_map: InputMap, residuals: Labelled) -> MemberFit:
