@@ -50,5 +50,8 @@ def to_precision(estimate: Iterable[float], as_percent: bool = False) -> list[st
         places = 1 - math.floor(math.log10(high - low))
         texts = [f"{round(number, places) + 0.0:,.{max(places, 0)}f}" for number in numbers]
     else:
-        texts = [f"{number:,.10g}" if low == high else figure(number) for number in (value, low, high)]
+        texts = [
+            f"{number:,.{4 if as_percent else 8}g}" if low == high and abs(value) < 1e8 else figure(number)
+            for number in (value, low, high)
+        ]
     return [text + "%" * as_percent for text in texts]

@@ -50,8 +50,8 @@ class Advice:
             )
             return cls(verdict, _obstacle(goal, own, summary, on_offer), None, price)
         if goal.error is not None and step.forecast >= on_offer and summary.has_error:
-            text = f"Your goal of {aim} is not in sight: it may take more rows than the pool has. {_floor(summary)}"
-            return cls("Not in sight", text, None, price)
+            text = f"To be sure of {aim} may take more rows than the pool has. {_floor(summary)}"
+            return cls("The goal is not in sight", text, None, price)
         cost = f", costing about {estimated_cost(step.forecast, price)}" if price else ""
         out = f" ({pending:,} on order already)" if pending else ""
         text = f"Your goal of {aim} should take about {counted(step.forecast, 'more label')}{cost}{out}."
@@ -77,4 +77,4 @@ def _obstacle(goal: Goal, model: Model, summary: Summary, on_offer: int) -> str:
 
 def _floor(summary: Summary) -> str:
     floor = summary.fit.error.noise_floor(summary.confidence).value if summary.fit.error else math.nan
-    return f"Even with many more labels, expect to miss by about {rough(floor)}."
+    return f"With ever more labels, the error should level off near {rough(floor)}."

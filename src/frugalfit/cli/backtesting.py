@@ -30,7 +30,7 @@ def demo() -> None:
         "'auto' chooses the rows; 'uniform' takes them at random.",
     )
     labels, cubic = simulator.simulate(simulator.X), opt.features_of(3)
-    _show_outcomes(backtest(simulator.X, labels, budgets=[30, 60], trials=5, model="flexible", features=cubic), labels)
+    _show_outcomes(backtest(simulator.X, labels, budgets=[40], trials=5, model="flexible", features=cubic), labels)
     show("", "A smooth simulator is the best case. On real, noisy tables the gains are smaller.")
     show("To try your own fully labelled table:", "  frugalfit backtest TABLE.csv --target COLUMN")
 

@@ -11,7 +11,7 @@ from frugalfit.arguments import check_epsilon, check_probability, distinct_group
 from frugalfit.arrays import Floats, Mask, Positions, frozen
 from frugalfit.errors import InputError
 from frugalfit.fitting.stop import Stop
-from frugalfit.fitting.summary import Summary, as_html, summarise
+from frugalfit.fitting.summary import Summary, as_html
 from frugalfit.fitting.target import TargetFit
 from frugalfit.fitting.totals import as_part, target_totals
 from frugalfit.inference.estimate import Estimate
@@ -208,13 +208,6 @@ class Model:
                 found.append(target_totals(training, target, self.kind == "flexible", parts, confidence))
         return [self._estimate(list(part)) for part in zip(*found, strict=True)]
 
-    def summaries(self, epsilon: float, confidence: float) -> list[Summary]:
-        columns = self.labels.reshape(len(self.labels), -1).T
-        return [
-            summarise(target, labels, self.feature_names, self.p, epsilon, confidence)
-            for target, labels in zip(self.targets, columns, strict=True)
-        ]
-
     def save(self, path: PathLike) -> None:
         """Write JSON, with the sample and its labels. An existing file is replaced only once the new one is complete."""
         save_record(path, "model", self.to_record())
@@ -268,7 +261,11 @@ class Model:
         return f"Model({sizes}, {self.options.loss_argument}, link={self.link.name!r}, model={self.kind!r})"
 
     def _repr_html_(self) -> str:
-        return as_html(repr(self), self.summaries(epsilon=0.1, confidence=0.9))
+        columns, names, loss = self.labels.reshape(len(self.labels), -1).T, self.feature_names, self.options.loss
+        pairs = zip(self.targets, columns, strict=True)
+        return as_html(
+            repr(self), [Summary(fit, labels, names, loss, 0.9, self.dependent_features) for fit, labels in pairs]
+        )
 
     def _pool(self, X: Any) -> Pool:
         return pool_like(X, self.encoding, self._width)

@@ -14,7 +14,6 @@ from frugalfit.inference.prediction_error import Scope
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Deviance, Loss
 from frugalfit.losses.deviance import LogisticLoss
-from frugalfit.losses.power import PowerLoss
 from frugalfit.wording import figure, listed, percent, rough
 
 # A model that explains less of the labels' variation than this is called poor. Yes-or-no labels and counts are mostly
@@ -120,12 +119,14 @@ class Summary:
             return f"It is too early to say how far predictions miss: {CAUSES[cause]}."
         value, low, high = self.error
         what = (
-            "Predicted chances miss the outcome, 0 or 1," if isinstance(self.loss, LogisticLoss) else "Predictions miss"
+            "predicted chances lie from the outcome, 0 or 1,"
+            if isinstance(self.loss, LogisticLoss)
+            else "predictions typically miss"
         )
         sure = f" ({percent(self.confidence)} sure: {rough(low)} to {rough(high)})" if math.isfinite(high) else ""
         text = (
-            f"{what} by about {rough(value)} {_SCOPES[self.fit.error.scope]}{sure}. "
-            f"Guessing the average for every row would miss by {rough(self.spread)}."
+            f"The error is about {rough(value)}{sure}: that is how far {what} {_SCOPES[self.fit.error.scope]}. "
+            f"Guessing the average for every row would miss by {rough(self.spread)}, the target's spread."
         )
         if self.fit.error.scope is Scope.LIKE_LABELLED:
             text += f" On other rows they may miss by more: {CAUSES[self.reason or Reason.HAND_PICKED]}."
@@ -167,12 +168,6 @@ class Summary:
             f"This model is poor: it explains {share} of the variation in the labels. "
             "They may be noisy, or depend on something that the columns do not hold."
         )
-
-
-def summarise(
-    target: TargetFit, labels: Floats, names: list[str], p: float, epsilon: float, confidence: float
-) -> Summary:
-    return Summary(target, labels, names, PowerLoss(p), confidence, [])
 
 
 def as_html(title: str, summaries: list[Summary], most: int = 12) -> str:

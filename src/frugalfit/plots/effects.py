@@ -59,7 +59,9 @@ def draw_curve(
         levels = [plain(level, 12) for level in curve.input.levels[: len(curve.values)]]
         ax.bar(curve.values, high - low, 0.5, low, color=BLUE, alpha=0.15)
         ax.plot(curve.values, curve.mean, "o", color=BLUE)
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len("".join(levels)) > 20 else {}
+        slant: dict[str, Any] = (
+            {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len("".join(levels)) > 20 else {}
+        )
         ax.set_xticks(curve.values, levels, **slant)
     else:
         ax.fill_between(curve.values, low, high, color=BLUE, alpha=0.15, linewidth=0)
@@ -68,8 +70,8 @@ def draw_curve(
         seen = seen[:: 1 + len(seen) // 200]
         ax.plot(seen, np.full(len(seen), 0.02), "|", color=GREY, alpha=0.6, transform=ax.get_xaxis_transform())
         if curve.input.kind == "date":
-            ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
-            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+            ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))  # type: ignore[no-untyped-call]
+            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         else:
             ax.xaxis.set_major_locator(MaxNLocator(4))
     commonest = f", the {len(curve.values)} commonest" if len(curve.input.levels) > len(curve.values) else ""

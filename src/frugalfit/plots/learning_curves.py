@@ -11,7 +11,7 @@ from frugalfit.fitting import Model
 from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new
 from frugalfit.wording import percent
 
-_EXCESS, _ERROR = "trend's loss above the all-label fit", "typical miss"
+_EXCESS, _ERROR = "trend's loss above the all-label fit", "prediction error"
 
 
 def plot_error(
@@ -39,7 +39,7 @@ def plot_error(
         levels.append(last.spread)
     if error:
         ax.axhline(error, color=ORANGE, linewidth=1, label=f"goal, {error:g}")
-    if np.nanmax(levels) > 20 * np.nanmin(levels) > 0:
+    if np.nanmax(levels) > 30 * np.nanmin(levels) > 0:
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     elif np.nanmax(levels) > 0:

@@ -51,7 +51,8 @@ def write_report(
     now = snapshot(campaign.path)
     status = now.status(epsilon, confidence, error)
     is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK
-    totals = now.totals(by, confidence) if status.targets and (by or is_quick) else []
+    totals = now.totals(None, confidence) if status.targets and is_quick else []
+    totals += now.totals(by, confidence) if status.targets and by else []
     stages = _stages(now) if status.targets else []
     page = _template().render(
         name=campaign.path.name,
