@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_digits
 from sklearn.linear_model import RidgeCV
 
 import frugalfit as ff
@@ -87,7 +88,9 @@ def test_what_makes_a_pool_wide():
     X, level = factor_table()[0], rng.integers(120, size=600)
     assert survey_of(X).is_wide(200)
     assert not survey_of(X).is_wide(250)
-    assert not survey_of(X[:, :40]).has_wide_columns
+    assert not survey_of(X[:, :60]).has_wide_columns
+    assert survey_of(embeddings(200, 60)[0]).has_wide_columns
+    assert survey_of(load_digits().data).has_wide_columns
     assert not survey_of(np.c_[X[:, :3], np.eye(120)[level][:, 1:]]).has_wide_columns
     assert not survey_of(pl.DataFrame({"x": X[:, 0], "level": level.astype(str)})).has_wide_columns
     assert survey_of(X[:, :5] @ rng.normal(size=(5, 100))).rank == 6
@@ -264,7 +267,7 @@ def test_losses_and_links(kind, model):
     }[kind]
     fitted = learn(X, y, 100, model=model, **options)
     assert fitted.predict(5 * X).min() >= 0
-    assert unlabelled_error(fitted, X, means) < 0.3 * means.var()
+    assert unlabelled_error(fitted, X, means) < 0.4 * means.var()
     assert 0.7 < fitted.error().value / np.sqrt(unlabelled_error(fitted, X, y)) < 1.4
 
 

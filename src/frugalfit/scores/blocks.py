@@ -13,7 +13,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from frugalfit.arrays import Floats, Mask, Positions
+from frugalfit.arrays import Block, Floats, Mask, Positions, dense
 from frugalfit.pool.encoding import Encoding
 
 BlockKind: TypeAlias = Literal["spectrum", "vector", "table", "category"]
@@ -22,6 +22,7 @@ LEAST_BLOCK = 32
 """Fewer columns than this may be of one size by chance."""
 # Up to this many numbers, and as many categories, get a block each. More are pooled.
 _SEPARATE_COLUMNS = 16
+_LEAST_EMBEDDING = 48
 _WINDOW = 15
 # A column fits in if its size is within this factor of its neighbours' median. A misfit costs as much as four that fit.
 _FITS, _MISFIT_COST = np.log(3), 4
@@ -63,6 +64,16 @@ def find_blocks(values: Floats, encoding: Encoding | None) -> list[ColumnBlock]:
     blocks += _separate_or_pooled("table", list(np.flatnonzero(free & varies)[:, None]))
     blocks += _separate_or_pooled("category", categories)
     return [block for block in blocks if varies[block.columns].any()]
+
+
+def is_short_embedding(block: ColumnBlock, rows: Block) -> bool:
+    """Whether a block is unlike a table that was merely standardised: its spreads differ, or its rows have one length."""
+    if block.kind != "vector" or len(block.columns) < _LEAST_EMBEDDING:
+        return False
+    values = dense(rows[:, block.columns])
+    low, high = np.quantile(np.abs(values - values.mean(axis=0)).mean(axis=0), [0.1, 0.9])
+    lengths = np.linalg.norm(values, axis=1)
+    return bool(high > 2 * low or np.ptp(lengths) < 0.01 * lengths.max())
 
 
 def _separate_or_pooled(kind: BlockKind, groups: list[Positions]) -> list[ColumnBlock]:

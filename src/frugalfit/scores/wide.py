@@ -9,7 +9,7 @@ from scipy import sparse
 from frugalfit.arrays import Block, Floats
 from frugalfit.pool import Pool
 from frugalfit.pool.tiles import report_non_finite
-from frugalfit.scores.blocks import LEAST_BLOCK, ColumnBlock, find_blocks
+from frugalfit.scores.blocks import LEAST_BLOCK, ColumnBlock, find_blocks, is_short_embedding
 from frugalfit.scores.metric import Components, Metric, metric_of
 from frugalfit.scores.space import MAX_DIMENSIONS
 from frugalfit.scores.spectra import Correction
@@ -40,12 +40,13 @@ class WideSurvey:
 
     @cached_property
     def has_many_columns(self) -> bool:
-        """More numbers than a narrow pool's surrogate tells apart, or a long spectrum or column of vectors."""
+        """More numbers than a narrow pool's surrogate tells apart, or a block that is plainly one object."""
         declared = self.pool.encoding.vector_blocks if self.pool.encoding else []
         many = (
             sum(len(block.columns) for block in self.blocks if block.kind != "category") > MAX_DIMENSIONS
             or self.has_spectra
             or any(span.stop - span.start >= LEAST_BLOCK for span in declared)
+            or any(is_short_embedding(block, self.rows) for block in self.blocks)
         )
         # No basis will be found, so nothing else would look at every cell.
         if many and len(self.positions) < len(self.pool) and not all(self.pool.map(_is_finite)):
