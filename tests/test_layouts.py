@@ -202,6 +202,15 @@ def test_no_sample_is_taken_for_units_a_note_or_a_statistic(tmp_path, content):
     assert read_table(tmp_path / "results.csv", ["id", "y"]).cells.shape == (4, content.split()[0].count(",") + 1)
 
 
+@pytest.mark.parametrize("name", ["%fat", "# of rooms", "#"])
+def test_a_name_may_start_like_a_comment(read, name):
+    assert read(f"{name},x\n5,2\n7,1\n6,4\n").features.columns == [name, "x"]
+
+
+def test_a_sample_may_equal_the_sum_of_the_others(read):
+    assert len(read("id,x\na,1\nb,2\nc,3\nd,4\ne,5\nf,15\n", id="id").features) == 6
+
+
 def test_the_centre_of_a_design_is_no_total(read):
     assert len(read("a,b\n-1,-1\n-1,1\n1,-1\n1,1\n2,0\n-2,0\n0,0\n").features) == 7
 

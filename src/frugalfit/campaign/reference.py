@@ -64,10 +64,16 @@ class Reference(Source):
         return pl.concat(ordered_map(read, list(places)), how="vertical_relaxed")[order]
 
     def parts(self, *, ids_only: bool = False) -> Iterator[pl.DataFrame]:
+        return self._parts(self._columns[:1] if ids_only else self._columns)
+
+    def column(self, name: str) -> pl.Series:
+        return pl.concat([part[name] for part in self._parts([name])])
+
+    def _parts(self, columns: list[str]) -> Iterator[pl.DataFrame]:
         start = 0
         with progress_bar("Reading the pool", self._settings.size) as update:
             for piece in range(len(self._files.pieces)):
-                for table in self._files.batches(piece, self._columns[:1] if ids_only else self._columns):
+                for table in self._files.batches(piece, columns):
                     yield self._with_ids(table, np.arange(start, start + len(table)))
                     start += len(table)
                     update(start)

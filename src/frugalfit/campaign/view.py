@@ -60,7 +60,7 @@ class View:
         return Prices.of(settings.size, cost, groups, settings.group_cost if settings.group else None)
 
     def column(self, name: str) -> pl.Series:
-        return pl.concat((part[[name]] for part in self.source.parts()), how="vertical_relaxed").to_series()
+        return self.source.column(name)
 
     @cached_property
     def _stored_survey(self) -> bytes | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from frugalfit.tables.cells import Row, filled, is_value, is_word, number_in, shape_of
+from frugalfit.tables.cells import Row, filled, is_number, is_value, is_word, number_in, shape_of
 from frugalfit.tables.header import Body
 from frugalfit.tables.table import Table
 
@@ -33,7 +33,7 @@ def end_of_data(rows: Sequence[Row], lines: Sequence[int], body: Body, length: i
     gaps = [k for k in range(start, len(rows)) if lines[k] > lines[k - 1] + 1]
     titled = next((k for k in gaps if not any(map(is_value, rows[k]))), len(rows))
     lead = next((j for j, cell in enumerate(rows[0]) if cell.strip()), 0) if rows else 0
-    typical = [row for row in rows[:1000] if len(row) == length and len(filled(row)) >= body.width]
+    typical = [row for row in rows[:1000] if len(row) == length > lead and len(filled(row)) >= body.width]
     shapes = {shape_of(row[lead]) for row in typical[: max(len(typical) * 3 // 4, 1)]}
 
     def is_note(k: int) -> bool:
@@ -48,7 +48,7 @@ def end_of_data(rows: Sequence[Row], lines: Sequence[int], body: Body, length: i
         if any(map(is_value, body.numeric_cells(row))):
             return is_short and is_apart and not _SURE.match(cells[0])
         if is_short:
-            return is_apart or len(cells) == 1
+            return is_apart or (len(cells) == 1 and not any(cells[0] in other for other in typical))
         return bool(body.numeric) and bool(gaps) and k >= gaps[-1]
 
     end = len(rows)
@@ -70,11 +70,18 @@ def without_summaries(table: Table) -> Table:
     columns = [*([] if table.row_names is None else [table.row_names]), *table.cells[:, :3]]
     labels = pl.select(pl.coalesce(columns)).to_series().fill_null("")
     foot = _start_of_summaries(table, labels)
-    if foot == len(table) and len(table) > 5 and _sums_up(table, foot - 1, slice(0, foot - 1), "sum"):
+    if foot == len(table) > 5 and _is_bare_total(table, foot - 1):
         foot -= 1
     found, start = [], 0
-    for k in labels.head(foot).str.contains(rf"(?i)\b({_TOTAL})\b").arg_true().head(_ROWS_SEARCHED):
-        if _sums_up(table, k, slice(start, k) if k else slice(1, foot), "sum"):
+    for k in (
+        labels.head(foot)
+        .str.contains(rf"(?i)^({_TOTAL})\b.{{0,30}}$|^.{{0,30}}\b({_TOTAL}):?$")
+        .arg_true()
+        .head(_ROWS_SEARCHED)
+    ):
+        if len(_other_than_numbers(table, k)) == 1 and _sums_up(
+            table, k, slice(start, k) if k else slice(1, foot), "sum"
+        ):
             found.append(k)
             start = k + 1
     if not (found := [*found, *range(foot, len(table))]):
@@ -85,13 +92,29 @@ def without_summaries(table: Table) -> Table:
     return table.filter(~table.lines.is_in(lines.implode())).with_notes(note)
 
 
+def _other_than_numbers(table: Table, row: int) -> list[str]:
+    cells = [None if table.row_names is None else table.row_names[row], *table.cells.row(row)]
+    return [cell for cell in cells if cell and not is_number(cell)]
+
+
+def _is_bare_total(table: Table, row: int) -> bool:
+    """Sums with no label. In one column alone, that may be chance."""
+    cells = table.cells.row(row)
+    is_telling = len(cells) > 1 and (table.row_names is None or table.row_names[row] is None)
+    return is_telling and not _other_than_numbers(table, row) and _sums_up(table, row, slice(0, row), "sum")
+
+
 def _start_of_summaries(table: Table, labels: pl.Series) -> int:
     """The last rows whose labels are unlike the samples', from the first that surely is a statistic."""
     shapes = set(map(shape_of, labels.head(min(len(table) // 2, _ROWS_SEARCHED))))
-    start = len(table)
+    start, has_pattern = len(table), len(shapes) <= 2
     for k in range(len(table) - 1, max(len(table) - _MOST_SUMMARIES, 1), -1):
         label = labels[k]
-        is_odd = _SURE.match(label) or _POSSIBLE.match(label) or (is_word(label) and shape_of(label) not in shapes)
+        is_odd = (
+            _SURE.match(label)
+            or _POSSIBLE.match(label)
+            or (is_word(label) and has_pattern and shape_of(label) not in shapes)
+        )
         if not is_odd or (labels == label).sum() > 1:
             break
         start = k

@@ -34,9 +34,11 @@ class Body:
     """How many of its cells are filled."""
     numeric: tuple[int, ...]
     """The columns of numbers or dates."""
+    is_commented: bool
+    """Whether the file is of a kind that puts a comment sign before its header."""
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "Body":
+    def of(cls, rows: Sequence[Row], is_spaced: bool) -> "Body":
         """Rows are alike if they have words in the same columns.
 
         The data are the last kind of which there are several, unless a wider and commoner kind makes that a footer.
@@ -56,7 +58,14 @@ class Body:
         length = len(rows[alike[0]])
         sample = [row for row in rows[alike[0] : alike[-1] + 1] if len(row) == length]
         numeric = tuple(j for j in range(min(length, _COLUMNS_JUDGED)) if _is_numeric([row[j] for row in sample]))
-        body = cls(next(k for k in alike if 2 * len(filled(rows[k])) > width(alike)), length, width(alike), numeric)
+        is_commented = is_spaced or sum(map(is_comment, rows[: alike[0]])) > 1
+        body = cls(
+            next(k for k in alike if 2 * len(filled(rows[k])) > width(alike)),
+            length,
+            width(alike),
+            numeric,
+            is_commented,
+        )
         while body.first and body.could_hold(rows[body.first - 1]):
             body = replace(body, first=body.first - 1)
         return body
@@ -91,6 +100,8 @@ def uncommented(row: Row, body: Body, wanted: Sequence[str]) -> Row:
     if wanted_in(row[:1], wanted) or not (sign := COMMENT.match(row[0]) or row[0].endswith(":")):
         return row
     rest = row[0][sign.end() :] if isinstance(sign, re.Match) else row[0]
+    if re.match(r"%\w|# ?of ", row[0]) and not (body.is_commented or wanted_in([rest], wanted)):
+        return row  # names such as %fat and # of rooms
     if rest and not rest.endswith(":"):
         return [rest, *row[1:]]
     # A lone # or % is a name if the row needs it to be as long as the data.
@@ -113,7 +124,7 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
 
     def merit(k: int) -> tuple[int, bool, bool, int]:
         above = k <= body.first
-        return wanted_in(headers[k], wanted), _spans(headers[k], body), above, k if above else -k
+        return wanted_in(headers[k], wanted), _spans(headers[k], body), above, k if above and body.numeric else -k
 
     named = [
         k

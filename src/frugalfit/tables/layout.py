@@ -30,7 +30,7 @@ def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], separator
     if not numbered:
         raise InputError(f"{source} is empty. It needs a row of column names, then the data.")
     lines, rows = list(numbered), list(numbered.values())
-    start, body = _find_header(source, rows, lines, wanted)
+    start, body = _find_header(source, rows, lines, wanted, separator)
     header = uncommented(rows[start], body, wanted)
     notes = [f"Took row {lines[start]} of {source} as the header, and left out what is above it."] if start else []
     if separator == SPACES:
@@ -66,12 +66,14 @@ def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], separator
     return replace(table, notes=(*notes, *table.notes), delimiter=separator)
 
 
-def _find_header(source: str, rows: list[Row], lines: list[int], wanted: Sequence[str]) -> tuple[int, Body]:
+def _find_header(
+    source: str, rows: list[Row], lines: list[int], wanted: Sequence[str], separator: str | None
+) -> tuple[int, Body]:
     comments = next((k for k, row in enumerate(rows) if not is_comment(row)), 0)
     skipped = max(comments - _ROWS_JUDGED // 5, 0)
     longest = max(map(len, rows[skipped : skipped + _ROWS_JUDGED]))
     top = rows[skipped : skipped + max(min(_ROWS_JUDGED, _CELLS_JUDGED // longest), comments - skipped + 50)]
-    body = Body.of(top)
+    body = Body.of(top, separator == SPACES)
     check_width(body.width, source, "Keep fewer columns.")
     start = 0 if len(top) == 1 else header_position(top, body, wanted)
     if start is None:
@@ -93,7 +95,7 @@ def _is_remark(row: Row, body: Body) -> bool:
     if len(row) > body.length:
         return True
     cells = body.numeric_cells(row)
-    is_full = len(row) == body.length and len(filled(row)) >= body.width and all(map(is_value, cells))
+    is_full = len(row) == body.length and len(filled(row)) >= min(body.width, 2) and all(map(is_value, cells))
     return not (is_full or re.fullmatch(r"\s*\W\w\S*\s*", row[0]))
 
 

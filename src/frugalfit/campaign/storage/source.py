@@ -29,6 +29,10 @@ class Source(ABC):
     def parts(self, *, ids_only: bool = False) -> Iterator[pl.DataFrame]:
         """Every row, in order, a piece at a time."""
 
+    @abstractmethod
+    def column(self, name: str) -> pl.Series:
+        """One feature or carried column, for the whole pool."""
+
 
 class Copy(Source):
     def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
@@ -57,6 +61,9 @@ class Copy(Source):
 
     def parts(self, *, ids_only: bool = False) -> Iterator[pl.DataFrame]:
         return (self.frame[[self._id_column]] if ids_only else self.frame).iter_slices(100_000)
+
+    def column(self, name: str) -> pl.Series:
+        return self.frame[name]
 
 
 def _plainest(values: pl.Series) -> pl.Series:
