@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Positions
+from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
 from frugalfit.fitting.target import TargetFit
 from frugalfit.inference.estimate import Estimate
@@ -33,15 +33,11 @@ def target_totals(
     training: TrainingSet, target: TargetFit, is_flexible: bool, parts: Positions | None, confidence: float
 ) -> list[Estimate]:
     """The flexible predictor gives the narrowest intervals, so it is fitted here if the model is another."""
-    predictor, held_out = target.predictor, target.held_out[training.known]
+    held_out, spread = target.held_out[training.known], target.predictor.predict(training.rows).spread
+    spread = np.where(np.isnan(spread), np.std(training.labels - held_out), spread)  # a model of format 1 has none
+    fit = PredictorFit(
+        target.predictor, Prediction(held_out, spread), reducible=target.error.reducible if target.error else 0
+    )
     if not is_flexible and not training.is_complete:
-        fit = learn_flexible(
-            training, PredictorFit(predictor, Prediction(held_out, _spread(training, target, held_out)))
-        )
-        predictor, held_out = fit.predictor, fit.held_out.mean
-    return estimate_totals(training, predictor, held_out, target.uncertainty, parts, confidence)
-
-
-def _spread(training: TrainingSet, target: TargetFit, held_out: Floats) -> Floats:
-    spread = target.predictor.predict(training.rows).spread
-    return np.where(np.isnan(spread), np.std(training.labels - held_out), spread)
+        fit = learn_flexible(training, fit)
+    return estimate_totals(training, fit, target.uncertainty, parts, confidence)

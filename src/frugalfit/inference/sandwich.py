@@ -13,6 +13,7 @@ from frugalfit.models.trend import Trend
 from frugalfit.solvers import solve
 
 _TAIL_WIDENING = 3
+_PRICE_TEMPERING = 0.7
 
 
 def unassessed(training: TrainingSet, reason: Reason | None, awaited: int, rank: int, effects: Floats) -> Uncertainty:
@@ -51,6 +52,22 @@ def _overfit(training: TrainingSet, trend: Trend) -> float:
     return (min(trend.validation.loss / fitted, 1e100 ** (1 / p)) ** p - 1) / 2
 
 
+def _assisted_variances(training: TrainingSet) -> Floats:
+    """With prices, a few dear rows carry most of the weight. The surrogate, which knows the price, leans on them less."""
+    if training.sample.prices is None or not np.ptp(training.sample.prices.cost):
+        return training.variances
+    others = (training.weights - 1).clip(min=0) ** _PRICE_TEMPERING
+    others *= (training.weights - 1).sum() / max(others.sum(), 1e-300)
+    return others * (others + 1)
+
+
+def _shrinkage(fit: Linearisation) -> Floats:
+    """The bias that a ridge penalty P in the problem gives x, H^-1 P'P x, as one more error term."""
+    if (rows := fit.problem.penalty_rows) is None:
+        return np.empty((0, len(fit.x)))
+    return np.linalg.lstsq(fit.hessian * fit.problem.weights.sum(), rows.T @ (rows @ fit.x))[0][None]
+
+
 def tail_inflation(errors: Floats) -> float:
     """Most samples from a heavy tail lack its largest values, and so understate their standard error.
 
@@ -72,6 +89,7 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
     terms = own.error_terms(held_out, training.variances)
     terms = training.clustered(terms, terms)
     if assisted is None:
+        terms = np.vstack([terms, _shrinkage(own)])
         pool, scores = own, own.loss.gradient(held_out, own.means)
         losses = np.sqrt(
             own.loss.value(own.residuals, own.means) * own.loss.value(problem.labels - trend.held_out, trend.held_out)
@@ -79,7 +97,7 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
     else:
         pool, scores, means = assisted.pool, assisted.scores, problem.means(trend.solution.x)
         losses = pool.loss.value(problem.labels - means, means)
-        sizes = (np.sqrt(training.variances) / problem.weights.sum())[:, None]
+        sizes = (np.sqrt(_assisted_variances(training)) / problem.weights.sum())[:, None]
         helped = training.clustered(assisted.score_terms * sizes, assisted.group_score_terms * sizes)
         terms = np.vstack([helped * np.sqrt(assisted.trust), terms * np.sqrt(1 - assisted.trust)])
     covariance = terms.T @ terms

@@ -15,26 +15,26 @@ from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.sandwich import tail_inflation
 from frugalfit.inference.uncertainty import Reason, Uncertainty, unseen_share
 from frugalfit.losses import Deviance
-from frugalfit.models.predictor import Predictor
+from frugalfit.models.predictor import Predictor, PredictorFit
 from frugalfit.models.training import TrainingSet
+from frugalfit.sampling import Auto
 
 _LEAST_LABELS = 5
 # A part's own errors count for as much as the whole sample's once it has this many labels.
-_BORROWED_LABELS = 3
+_BORROWED_LABELS = 2
 _SPREAD_ROWS = 32
 _LEAST_SHARE = 0.3
 
 
 def estimate_totals(
     training: TrainingSet,
-    predictor: Predictor,
-    held_out: Floats,
+    fit: PredictorFit,
     uncertainty: Uncertainty,
     parts: Positions | None,
     confidence: float,
 ) -> list[Estimate]:
     """`parts` numbers each row's part from 0, with -1 for a row in none. None is the whole pool."""
-    pool, labels = training.survey.pool, training.labels
+    pool, labels, predictor = training.survey.pool, training.labels, fit.predictor
     sizes = np.array([len(pool)]) if parts is None else np.bincount(parts + 1)[1:]
     own = np.zeros(len(labels), np.intp) if parts is None else parts[training.positions]
     unlabelled = sizes - _sums(own, np.ones(len(own)), len(sizes))
@@ -44,11 +44,14 @@ def estimate_totals(
     predicted = pool.sum(partial(_predicted_sums, predictor=predictor, parts=parts, count=len(sizes)))
     predicted -= _sums(own, predictor.mean(training.rows), len(sizes))
 
-    errors = np.nan_to_num(labels - held_out)
+    errors = np.nan_to_num(labels - fit.held_out.mean)
     others = (training.weights - 1) * training.drawn
     others *= (len(pool) - len(labels)) / max(others.sum(), 1e-300)
     terms = np.sqrt(training.variances) * errors
     share = _correction_share(training, others @ errors, terms)
+    if {batch.method for batch in training.sample.batches} == {Auto.name} and not training.sample.prices:
+        # The design is balanced, so the part of the errors that is smooth, and not noise, largely cancels in a sum.
+        terms *= np.sqrt(1 - fit.reducible / 2)
     guessed = predicted + share * _sums(own, others * errors, len(sizes))
     reason, (floor, ceiling) = _reason(training, uncertainty), training.link.range
     spreads = _relative_spreads(training, predictor, parts, sizes)

@@ -18,6 +18,8 @@ from frugalfit.scores.inclusion import inclusion_probabilities, inclusion_rate
 
 # The shortlist is random, and only so many times the design, so that no kind of row can be shunned altogether.
 _SHORTLIST_RATIO = 8
+# Nominal chances fall at most as this power of the price. Steeper ones would leave one dear row standing for the pool.
+_MOST_TILT = 1.5
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class _NominalChances:
             chances = np.minimum(self.rate(len(rows), tilt) * self.scores * self._in_design * tilt, 1)
             return float(np.average(logs, weights=chances * self.candidates.counts) - own.mean())
 
-        power = 0 if surplus(0) <= 0 else 2 if surplus(2) >= 0 else brentq(surplus, 0, 2, xtol=0.01)
+        power = 0 if surplus(0) <= 0 else _MOST_TILT if surplus(_MOST_TILT) >= 0 else brentq(surplus, 0, _MOST_TILT, xtol=0.01)
         return np.exp(-power * own), np.exp(-power * logs)
 
 

@@ -16,6 +16,9 @@ from frugalfit.scores.inclusion import inclusion_probabilities
 
 # Shortlisted rows for each label, and groups for each one that is likely to be opened.
 _ROW_CHOICE, _GROUP_CHOICE = 16, 4
+# The prior is smooth in the price, so it would never look at the dearest rows. One is bought above each of these
+# quantiles of the price, if it takes no more than this share of the money.
+_DEAR_QUANTILES, _DEAR_ALLOWANCE = (0.9, 0.97), 0.1
 
 
 def priced_rows(
@@ -120,6 +123,15 @@ def _greedy(
         GreedyDesign(prior, z, len(known), 2 * GREEDY_LABELS, spans, rng),
         np.exp(prices.log_price(positions)),
     )
+    allowance = _DEAR_ALLOWANCE * min(purse.money, labels * prices.typical)
+    for quantile in _DEAR_QUANTILES:
+        dear = prices.cost[positions] > np.quantile(prices.cost, quantile)
+        if (
+            not dear[design.chosen].any()
+            and (row := design.take_best(dear * (purse.price(positions) <= min(allowance, purse.money)) / own_price))
+            is not None
+        ):
+            purse.buy(positions[row])
     while design.has_room:
         # A group's first row bears only part of the opening, since it makes the others cheap.
         cost = own_price + purse.opening(positions) * max(1 / prices.rows_per_group, 1 / 3)

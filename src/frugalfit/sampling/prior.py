@@ -20,7 +20,8 @@ _SMOOTH_GROWTH, _NOISE_GROWTH = 0.15, 0.5
 # Large enough to stand for "nothing is known of the coefficients".
 _TREND_VARIANCE = 100.0
 
-_PRICE_VARIANCE, _GROUP_VARIANCE = 0.1, 0.1
+# Of a trend that changes with the price, and of an effect that a group shares. The smooth part's is 1.
+_PRICE_VARIANCE, _GROUP_VARIANCE = 0.05, 0.05
 
 
 @dataclass(frozen=True)
