@@ -25,8 +25,12 @@ nav:
   - Guides:
       - A lab campaign, with no Python: guides/lab.md
       - A simulator, unattended: guides/simulator.md
+      - Predictions and their errors: guides/predictions.md
+      - Totals, yes-or-no labels and counts: guides/totals.md
+      - Embeddings, fingerprints and spectra: guides/wide.md
+      - Budgets in money: guides/prices.md
       - Batches, old labels and failures: guides/batches.md
-      - Bounds, and when to stop: guides/bounds.md
+      - The trend's bound, and when to stop: guides/bounds.md
       - Losses, links and features: guides/models.md
       - Data frames and scikit-learn: guides/ecosystem.md
       - Large pools: guides/large-pools.md
@@ -38,10 +42,14 @@ nav:
   - Reference:
       - Python: reference/python.md
       - Command line: reference/command-line.md
+      - Candidates from ranges: reference/candidates.md
       - Files and limits: reference/files.md
   - Benchmarks:
       - Method and data: benchmarks/index.md
+      - Predictions: benchmarks/predictions.md
       - Labels needed: benchmarks/labels.md
+      - Wide pools: benchmarks/wide.md
+      - Outcomes and means: benchmarks/outcomes.md
       - Calibration: benchmarks/calibration.md
       - Speed and memory: benchmarks/speed.md
   - Architecture: architecture.md

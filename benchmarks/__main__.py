@@ -1,10 +1,10 @@
-"""python -m benchmarks DATA [labels] [calibration] [speed]"""
+"""python -m benchmarks DATA [NAME]..."""
 
 import argparse
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("labels", "calibration", "speed")
+NAMES = ("predictions", "labels", "wide", "outcomes", "calibration", "speed")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Rewrite the pages under docs/benchmarks.")
 parser.add_argument("data", help="a folder of labelled tables: see docs/benchmarks/index.md")

@@ -14,20 +14,28 @@ LINEAR = [(name, 2, "identity") for name in TWELVE]
 
 
 def _cell(folder, case, method, multiple, runs):
-    """(coverage of the bound, its tightness, coverage of the intervals)"""
+    """(the share of bounds that are infinite; and of the others their coverage, tightness and intervals' coverage)"""
     case = loss_case(folder, *case)
     models = [case.learn(multiple * case.task.d, method=method, rng=seed) for seed in range(runs)]
+    models = [model for model in models if model.excess_bound(0.9) < np.inf]
+    if not models:
+        return 1, np.nan, np.nan, np.nan
     truth, bounds = np.array([(case.excess(model), model.excess_bound(0.9)) for model in models]).T
     limits = np.array([model.intervals(0.9) for model in models])[:, case.best.coef != 0]
     inside = (limits[..., 0] <= case.best.coef[case.best.coef != 0]) & (
         case.best.coef[case.best.coef != 0] <= limits[..., 1]
     )
-    return np.mean(truth <= bounds), np.median(bounds) / np.quantile(truth, 0.9), inside.mean()
+    return 1 - len(models) / runs, np.mean(truth <= bounds), np.median(bounds) / np.quantile(truth, 0.9), inside.mean()
 
 
 def _summary(cells):
-    covers, tightness, intervals = np.array(cells).T
-    return [f"{covers.mean():.0%}", geomean(tightness[np.isfinite(tightness)]), f"{intervals.mean():.0%}"]
+    infinite, covers, tightness, intervals = np.array(cells).T
+    return [
+        f"{infinite.mean():.0%}",
+        f"{np.nanmean(covers):.0%}",
+        geomean(tightness[np.isfinite(tightness)]),
+        f"{np.nanmean(intervals):.0%}",
+    ]
 
 
 def _stopping(folder, name):
@@ -68,19 +76,19 @@ def run(folder):
 # Calibration of the bounds
 
 From `make benchmarks DATA=folder ONLY=calibration`, on {machine()}. Every bound and interval is at 90%.
-Tightness is the median bound over the true 90th percentile of the excess; 1 is ideal. An infinite bound counts as
-covering and is left out of the tightness. {RUNS} runs a set at p = 2, and {FEW_RUNS} elsewhere.
+Tightness is the median bound over the true 90th percentile of the excess; 1 is ideal. Runs with an infinite bound are
+counted under "no bound", and left out of the other columns. {RUNS} runs a set at p = 2, and {FEW_RUNS} elsewhere.
 
 ## By model, method and budget
 
-{table(["model", "method", "labels", "bound covers", "tightness", "intervals cover"], by_model)}
+{table(["model", "method", "labels", "no bound", "bound covers", "tightness", "intervals cover"], by_model)}
 
 ## By set
 
 `auto` at p = 2, over both budgets. The last two columns are for `learn(epsilon=0.1)`: how often it was right to stop,
 and the median labels that it spent.
 
-{table(["set", "bound covers", "tightness", "intervals cover", "right to stop", "labels spent"], by_set)}
+{table(["set", "no bound", "bound covers", "tightness", "intervals cover", "right to stop", "labels spent"], by_set)}
 
 Over all sets it was right to stop in {right.mean():.0%} of runs, on {geomean(spent):.1f}d labels (geometric mean).
 

@@ -44,6 +44,11 @@ def load(folder, name):
     return Task(name, pd.get_dummies(table, drop_first=True).to_numpy(float), y)
 
 
+def thinned(task, rows=3000):
+    kept = np.sort(np.random.default_rng(1).permutation(len(task.y))[:rows])
+    return Task(task.name, task.X[kept], task.y[kept])
+
+
 def student_rows(n, d, seed=0):
     """Multivariate t rows with 3 degrees of freedom, so that leverage is uneven."""
     rng = np.random.default_rng(seed)

@@ -8,6 +8,7 @@ import frugalfit as ff
 from benchmarks.data import OTHER_LOSSES, TWELVE, load, loss_case, student_rows
 from benchmarks.pages import geomean, image, in_parallel, machine, panels, table, write_page
 from benchmarks.peers import ADAPTERS, CANDIDATES, OURS, PEERS
+from benchmarks.prices import prices_section
 
 MULTIPLES = (2, 4, 7, 12, 20)
 RUNS = {"random": 200, "random + RidgeCV": 50, "auto": 20, "leveraged-volume": 50, "pivotal": 20}
@@ -160,5 +161,6 @@ def run(folder):
         f"From `make benchmarks DATA=folder ONLY=labels`, on {machine()}.",
         least_squares_section(folder),
         other_losses_section(folder),
+        prices_section(folder),
         hostile_section(),
     )

@@ -13,6 +13,8 @@ import numpy as np
 import polars as pl
 import scipy.linalg
 from scipy import sparse
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.linear_model import QuantileRegressor
 
 import frugalfit as ff
@@ -101,8 +103,6 @@ def growth_section():
     def cost(n, budget):
         return seconds(lambda: ff.learn(X[:n], y.__getitem__, budget, rng=0), 2)
 
-    wide = np.random.default_rng(0).standard_normal((12_000, 2000), dtype=np.float32)
-    wide_cost = seconds(partial(ff.learn, wide, labels_of(wide).__getitem__, 300, rng=0), 1)
     rows = [
         ["ten times the rows: 200,000 to 2,000,000, 500 labels", cost(2_000_000, 500) / cost(200_000, 500)],
         ["ten times the budget: 2,000 to 20,000, 200,000 rows", cost(200_000, 20_000) / cost(200_000, 2000)],
@@ -110,8 +110,7 @@ def growth_section():
     return f"""
 ## Growth
 
-`learn`, with 20 columns. For scale, 200 labels from 50,000 rows took {cost(50_000, 200):.2f} s. The d x d algebra grows with
-the cube of the columns: 300 labels from 12,000 x 2,000 took {wide_cost:.0f} s.
+`learn`, with 20 columns. For scale, 200 labels from 50,000 rows took {cost(50_000, 200):.2f} s.
 
 {table(["change", "times the time"], rows)}
 """
@@ -146,6 +145,34 @@ def memory_section():
     return f"## Memory\n\nThe most that `learn` allocates.\n\n{table(['pool', 'size, GiB', 'peak, GiB'], rows)}"
 
 
+def flexible_section():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(10_000_000, 10)).astype(np.float32)
+    pool = X[:5000].astype(float)
+    y = (
+        10 * np.sin(np.pi * pool[:, 0] * pool[:, 1])
+        + 20 * (pool[:, 2] - 0.5) ** 2
+        + 10 * pool[:, 3]
+        + rng.normal(size=5000)
+    )
+    sample = ff.select(pool, 300, rng=0)
+    kernel = ConstantKernel() * Matern(np.ones(10), nu=2.5) + WhiteKernel(0.1)
+    peer, labels = GaussianProcessRegressor(kernel, normalize_y=True), y[sample.indices]
+    with warnings.catch_warnings(action="ignore"):
+        theirs = seconds(partial(peer.fit, pool[sample.indices], labels))
+    ratio = seconds(partial(ff.fit, pool, sample, labels, model="flexible")) / theirs
+    model = ff.learn(pool, y.__getitem__, 60, model="flexible", rng=0)
+    rows = [[f"{n:,}", (peak_bytes(partial(model.predict, X[:n])) - 8 * n) / 2**20] for n in (10**6, 10**7)]
+    return f"""
+## The flexible model
+
+A fit to 300 labels of 10 columns, with its trend and its errors, takes {ratio:.2f} times as long as scikit-learn's Gaussian
+process with a length scale for each column. Memory to predict, beside the result, for a model of 60 labels:
+
+{table(["rows", "peak, MiB"], rows)}
+"""
+
+
 def workers_section():
     import dask.array as da
     from distributed import Client, LocalCluster, wait
@@ -162,6 +189,13 @@ def workers_section():
 
 
 def run(_folder):
-    sections = [passes_section(), peers_section(), growth_section(), memory_section(), workers_section()]
+    sections = [
+        passes_section(),
+        peers_section(),
+        flexible_section(),
+        growth_section(),
+        memory_section(),
+        workers_section(),
+    ]
     opening = f"From `make benchmarks DATA=folder ONLY=speed`, on {machine()}. Each time is the best of up to three."
     write_page("benchmarks/speed.md", "# Speed and memory", opening, *sections)
