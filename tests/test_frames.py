@@ -86,6 +86,12 @@ def test_a_polars_array_stays_single_precision():
     np.testing.assert_array_equal(rows, VECTORS)
 
 
+def test_pandas_bins_are_categories_and_arrays_may_differ_in_type():
+    frame = pd.DataFrame({"bin": pd.cut([1, 7, 8], [0, 5, 10]), "emb": [np.ones(2, kind) for kind in "fdi"]})
+    assert as_pool(frame).encoding.names == ["bin=(5, 10]", "bin=(0, 5]", "emb[0]", "emb[1]"]
+    assert rows_of(frame).tolist() == [[0, 1, 1, 1], [1, 0, 1, 1], [1, 0, 1, 1]]
+
+
 def test_vectors_that_dask_made_into_text_are_no_categories():
     with pytest.raises(ff.InputError, match="convert-string"):
         as_pool(dd.from_pandas(pd.DataFrame({"emb": list(VECTORS)}), npartitions=2))

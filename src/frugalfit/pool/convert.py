@@ -54,10 +54,18 @@ def as_pool(X: Any, encoding: Encoding | None = None) -> Pool:
 
 def is_mixed_frame(X: Any) -> bool:
     """Whether X is a data frame with a column that is not plain numbers, such as text, dates or vectors."""
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    frame = _as_frame(X)
     if not isinstance(frame, nw.DataFrame):
         return False
     return not all(dtype.is_numeric() or dtype == nw.Boolean for dtype in frame.schema.dtypes())
+
+
+def _as_frame(X: Any) -> Any:
+    """X as it is, if it is no data frame."""
+    try:
+        return nw.from_native(X, eager_only=True, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"X has two columns of one name. Rename or drop one. {error}") from error
 
 
 def _wrap(X: Any, encoding: Encoding | None) -> Pool:
@@ -70,7 +78,7 @@ def _wrap(X: Any, encoding: Encoding | None) -> Pool:
 
         return DaskPool(X, encoding)
     if not isinstance(X, np.ndarray) and not sparse.issparse(X):
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        frame = _as_frame(X)
         if isinstance(frame, nw.DataFrame):
             return FramePool(frame, encoding)
         if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):

@@ -3,13 +3,13 @@
 All but plain numbers go through polars, so that a cell means the same whichever library held it.
 """
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from frugalfit.arrays import Floats
-from frugalfit.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,22 +23,33 @@ def as_polars(series: Series) -> "pl.Series":
     """Categories become their values. A pandas column that mixes types, such as [1.5, "failed"], becomes text."""
     import polars as pl
 
-    name = str(series.name)
-    if series.implementation.is_polars():
-        values = series.to_native()
-    else:
-        import pyarrow as pa
-
-        try:
-            array = series.to_arrow()
-        except (pa.ArrowException, OverflowError, TypeError):
-            cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
-            return pl.Series(name, [None if empty else str(cell) for cell, empty in cells], dtype=pl.String)
-        try:
-            values = pl.Series(name, array.dictionary_decode() if pa.types.is_dictionary(array.type) else array)
-        except (pa.ArrowException, pl.exceptions.PolarsError) as error:
-            raise InputError(f"Column {name!r} has type {array.type}. Convert it, or drop it.") from error
+    values = series.to_native() if series.implementation.is_polars() else _through_arrow(series)
     return values.cast(pl.String) if values.dtype in (pl.Categorical, pl.Enum) else values
+
+
+def _through_arrow(series: Series) -> "pl.Series":
+    import polars as pl
+    import pyarrow as pa
+
+    name = str(series.name)
+    with suppress(pa.ArrowException, pl.exceptions.PolarsError, OverflowError, TypeError):
+        array = series.to_arrow()
+        array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+        # pandas' intervals and periods are extension types, whose storage means nothing by itself.
+        if not isinstance(array.type, pa.BaseExtensionType):
+            return pl.Series(name, array)
+        if isinstance(array.type, pa.FixedShapeTensorType):
+            return pl.Series(name, array.storage)
+    cells = [None if empty else cell for cell, empty in zip(series.to_list(), series.is_null().to_list(), strict=True)]
+    if all(cell is None or _is_vector(cell) for cell in cells):
+        return pl.Series(
+            name, [None if cell is None else list(map(float, cell)) for cell in cells], pl.List(pl.Float64)
+        )
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+
+
+def _is_vector(cell: Any) -> bool:
+    return isinstance(cell, np.ndarray) and cell.ndim == 1 and cell.dtype.kind in "biuf"
 
 
 def as_text(values: "pl.Series") -> "pl.Series":
@@ -56,14 +67,15 @@ def _clock_text(durations: "pl.Series") -> "pl.Series":
     """Hours, minutes and seconds, as spreadsheets write a duration: 30:05:00."""
     import polars as pl
 
-    microseconds = durations.dt.total_microseconds()
-    seconds, fraction = microseconds.abs() // 10**6, microseconds.abs() % 10**6
+    digits = {"ms": 3, "us": 6, "ns": 9}[getattr(durations.dtype, "time_unit", "us")]
+    ticks = durations.to_physical()
+    seconds, fraction = ticks.abs() // 10**digits, ticks.abs() % 10**digits
     hours, minutes, seconds, fraction = (
         part.cast(pl.String) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60, fraction)
     )
-    decimals = ("." + fraction.str.zfill(6)).str.replace(r"\.?0*$", "")
+    decimals = ("." + fraction.str.zfill(digits)).str.replace(r"\.?0*$", "")
     text = hours + ":" + minutes.str.zfill(2) + ":" + seconds.str.zfill(2) + decimals
-    return ("-" + text).zip_with(microseconds < 0, text).alias(durations.name)
+    return ("-" + text).zip_with(ticks < 0, text).alias(durations.name)
 
 
 def as_numbers(series: Series) -> Floats:
