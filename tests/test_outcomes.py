@@ -1,13 +1,16 @@
 """Yes-or-no labels and counts."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from helpers import fit_all
+from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 import frugalfit as ff
-from frugalfit.losses import NAMED_LOSSES, PowerLoss
+from frugalfit.losses import NAMED_LOSSES, Loss, PowerLoss
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(1500, 3))
@@ -113,3 +116,26 @@ def test_a_loss_that_is_in_doubt_is_refused_before_any_label(options, message):
 def test_the_estimator_takes_a_loss():
     chances = ff.ActiveRegressor(60, loss="logistic", random_state=0).fit(X, LABELS["logistic"]).predict(5 * X)
     assert 0 <= chances.min() < 0.01 < 0.99 < chances.max() <= 1
+
+
+def test_a_new_loss_needs_only_its_three_functions(monkeypatch):
+    @dataclass(frozen=True)
+    class LogCosh(Loss):
+        name = "log-cosh"
+        elicits_mean = False
+
+        def value(self, residuals, means):
+            return np.logaddexp(residuals, -residuals) - np.log(2)
+
+        def gradient(self, residuals, means):
+            return np.tanh(residuals)
+
+        def curvature(self, residuals, means):
+            return 1 - np.tanh(residuals) ** 2
+
+    monkeypatch.setitem(NAMED_LOSSES, "log-cosh", LogCosh())
+    y = INDEX + np.random.default_rng(1).standard_t(2, 1500)
+    best = minimize(lambda x: LogCosh().value(y - x[0] - X @ x[1:], None).sum(), np.zeros(4))
+    np.testing.assert_allclose(fit_all(X, y, loss="log-cosh").coef, best.x[1:], atol=1e-4)
+    model = ff.learn(X, y.__getitem__, 100, loss="log-cosh", rng=0)
+    assert LogCosh().value(y - model.predict(X), None).sum() / best.fun - 1 <= model.excess_bound() < 0.2
