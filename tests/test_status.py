@@ -1,0 +1,117 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import frugalfit as ff
+from frugalfit.fitting.summary import CAUSES
+from frugalfit.inference.uncertainty import Reason
+
+RNG = np.random.default_rng(0)
+POOL = pl.DataFrame(RNG.uniform(-2, 2, (600, 2)).round(3), schema=["a", "b"])
+NOISE = RNG.standard_normal(600)
+STRAIGHT = (30 + 5 * POOL["a"] - 3 * POOL["b"]).to_numpy() + NOISE
+BENT = (30 + 5 * POOL["a"] ** 2 + POOL["b"]).to_numpy() + NOISE
+
+
+def labelled(tmp_path, truth, count=60, pool=POOL, **options):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", pool, "y", seed=1, **options)
+    campaign.tell({row: truth[int(row) - 1] for row in campaign.ask(count)[:, 0]})
+    return campaign
+
+
+def test_leads_with_the_error_and_gives_no_advice_without_a_goal(tmp_path, cli):
+    campaign = labelled(tmp_path, STRAIGHT)
+    done, found = cli("status", campaign.path), json.loads(cli("status", campaign.path, "--json").out)
+    assert found["error"]["low"] < 1 < found["error"]["high"] < 1.5
+    assert found["spread"] == pytest.approx(STRAIGHT.std(), rel=0.1)
+    assert found["error_if_doubled"] < found["error"]["value"]
+    assert (found["error_scope"], found["spent"], found["wild"]) == ("unlabelled rows", 60, [])
+    assert done.out.index(f"The error is about {found['error']['value']:.3g}") < done.out.index("coefficient")
+    assert done.out.index("coefficient") < done.out.index("trend's fit by at most")
+    assert "you can stop" not in done.out
+    assert found["more_labels"] == campaign.status(0.1).more_labels
+
+
+def test_advice_follows_the_goal(tmp_path):
+    campaign = labelled(tmp_path, STRAIGHT)
+    error = campaign.status().targets["y"].summary.error
+    met, near, beyond = (campaign.status(error=goal) for goal in (2, 0.97 * error.high, 0.1))
+    assert (met.more_labels, met.targets["y"].advice.verdict) == (0, "Stop")
+    assert 0 < near.more_labels < 540
+    assert f"about {near.more_labels} more label" in near.targets["y"].advice.text
+    assert beyond.more_labels is None
+    assert "noise is above" in beyond.targets["y"].advice.text
+    assert campaign.status(0.01, error=2).more_labels == campaign.status(0.01).more_labels > 0
+
+
+def test_a_goal_that_is_not_positive_is_refused(campaign, cli):
+    done = cli("status", campaign.path, "--error", 0)
+    assert (done.code, done.out) == (1, "")
+
+
+@pytest.mark.parametrize(("truth", "is_told"), [(BENT, True), (STRAIGHT, False)])
+def test_a_linear_campaign_is_told_only_when_flexible_is_clearly_better(tmp_path, truth, is_told):
+    target = labelled(tmp_path, truth, model="linear").status().targets["y"]
+    assert any("--model flexible" in warning for warning in target.warnings) == is_told
+    assert not is_told or target.flexible_error < 2
+
+
+def test_names_a_slipped_decimal_point(tmp_path, cli):
+    campaign = labelled(tmp_path, STRAIGHT)
+    row, label = campaign.export()[["row", "y"]].row(20)
+    campaign.correct(row, 10 * label)
+    assert f"Check ID {row}:" in cli("status", campaign.path).out
+    assert campaign.status().to_record()["explained"] > 0.9
+
+
+def test_says_which_coefficients_are_dependent(tmp_path, cli):
+    pool = POOL.with_columns(c=100 - pl.col("a") - pl.col("b"), heat=pl.Series(np.roll(NOISE, 1)))
+    campaign = labelled(tmp_path, STRAIGHT, pool=pool)
+    assert campaign.status().to_record()["dependent"] == [["a", "b", "c"]]
+    assert "* a, b and c determine each other" in cli("status", campaign.path).out
+
+
+def test_every_missing_bound_has_its_explanation():
+    assert set(CAUSES) == set(Reason) - {Reason.ALL_LABELS, Reason.EXACT}
+
+
+def test_old_labels_alone_speak_only_for_rows_like_them(tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", POOL, "y", seed=1)
+    campaign.tell({str(k + 1): STRAIGHT[k] for k in range(30)}, old=True)
+    status = campaign.status(error=5)
+    assert status.to_record()["error"]["high"] is None
+    assert "rows like the labelled" in status.targets["y"].accuracy
+    assert status.more_labels != 0
+
+
+def test_forecasts_in_money(tmp_path):
+    pool = POOL.with_columns(price=pl.Series(np.tile([20.0, 30.0], 300)))
+    campaign = labelled(tmp_path, STRAIGHT, 40, pool, cost="price")
+    status, spent = campaign.status(0.05), campaign.export()["price"].sum()
+    found = status.to_record()
+    assert found["spent"] == spent
+    assert f"cost {spent:,.0f}." in status.headline
+    assert found["more_cost"] == pytest.approx(found["more_labels"] * spent / 40)
+    assert "costing about" in status.targets["y"].advice.text
+
+
+def test_gives_the_noise_of_repeats(tmp_path, cli):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", POOL, "y", seed=1)
+    readings = {row: [STRAIGHT[int(row) - 1] + step for step in (-2, 0, 2)] for row in campaign.ask(12)[:, 0]}
+    campaign.tell(readings, repeats=True)
+    assert campaign.status().to_record()["repeat_noise"] == pytest.approx(2)
+    assert "scatter by about 2." in cli("status", campaign.path).out
+
+
+def test_a_wide_pool_is_advised_from_the_error(tmp_path, cli):
+    vectors = np.random.default_rng(1).standard_normal((300, 6)) @ np.random.default_rng(2).standard_normal((6, 80))
+    vectors += 0.1 * np.random.default_rng(3).standard_normal(vectors.shape)
+    campaign = labelled(tmp_path, vectors[:, 0] + 0.1 * NOISE[:300], 40, pl.DataFrame({"embedding": vectors}))
+    assert [campaign.status(epsilon).more_labels for epsilon in (None, 0.1)] == [None, None]
+    assert campaign.status(error=1).more_labels == 0
+    printed = cli("status", campaign.path, "--epsilon", 0.1).out
+    assert "Pass --error" in printed
+    assert "embedding has 80 coefficients" in printed
+    assert "embedding[0]" not in printed
