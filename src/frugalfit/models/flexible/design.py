@@ -1,18 +1,30 @@
 """What the labels so far say of which rows to label next."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats
 from frugalfit.gp.covariance import Covariance
 from frugalfit.models.flexible.predictor import FlexiblePredictor
-from frugalfit.models.reference import unlabelled_reference
-from frugalfit.models.training import TrainingSet
+from frugalfit.models.predictor import Predictor
 
-_TARGET_ROWS = 500
+# With fewer labels, or where the trend still earns this weight, the fitted process is no better a guide than the prior.
+_LEAST_LABELS, _MOST_TREND_WEIGHT = 20, 0.12
 # Relative to the prior variance. With less noise, rounding would decide the choice.
 _LEAST_NOISE = 1e-9
+
+
+def learned_prior(predictor: Predictor) -> Callable[[Block, Block, Floats], "LearnedPrior"] | None:
+    """`LearnedPrior.of` for this predictor, or None if its labels should not steer the next batch."""
+    if not isinstance(predictor, FlexiblePredictor) or any(
+        any(member.variance_function) for member in predictor.members
+    ):
+        return None
+    steers = len(predictor.points) >= _LEAST_LABELS and predictor.trend_weight < _MOST_TREND_WEIGHT
+    return partial(LearnedPrior.of, predictor) if steers else None
 
 
 @dataclass(frozen=True)
@@ -31,11 +43,10 @@ class LearnedPrior:
     """Variances are in units of the typical noise."""
 
     @classmethod
-    def of(cls, training: TrainingSet, predictor: FlexiblePredictor, rows: Block) -> "LearnedPrior":
+    def of(cls, predictor: FlexiblePredictor, rows: Block, reference: Block, counts: Floats) -> "LearnedPrior":
+        """For the shortlist `rows`. The `reference` rows stand for `counts` rows of the pool each."""
         member, input_map = predictor.members[int(np.argmax(predictor.weights))], predictor.input_map
-        reference, counts = unlabelled_reference(training)
-        few = training.rng().permutation(len(counts))[:_TARGET_ROWS]
-        own, targets = (input_map.views(input_map.points(block)) for block in (rows, reference[few]))
+        own, targets = (input_map.views(input_map.points(block)) for block in (rows, reference))
         covariance = member.covariance
         embedded = covariance.embed(own)
         prior = covariance.diagonal(embedded)
@@ -43,9 +54,7 @@ class LearnedPrior:
         unit = float(np.median(noise))
         # An error in a warped label costs in proportion to the slope of the inverse warp there.
         slopes = np.sqrt(member.warp.moments(member.latent(targets)[0], 1e-4)[1])
-        coupling = covariance.between(embedded, covariance.embed(targets)) * (
-            np.sqrt(counts[few]) * slopes / slopes.max()
-        )
+        coupling = covariance.between(embedded, covariance.embed(targets)) * (np.sqrt(counts) * slopes / slopes.max())
         return cls(coupling / unit, (prior + noise) / unit, covariance, embedded, unit)
 
     def covariances(self, row: int) -> Floats:

@@ -1,6 +1,9 @@
 """Fitting the flexible model: weigh its members and the trend, and set wild labels aside."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,6 +19,9 @@ from frugalfit.models.predictor import Prediction, PredictorFit
 from frugalfit.models.reference import pool_reference
 from frugalfit.models.training import TrainingSet
 
+Refit: TypeAlias = Callable[[Positions], PredictorFit]
+"""Fits the model without some labels, whose held-out predictions are then ordinary ones."""
+
 _LEAST_LABELS = 5
 # A process costs the cube of its labels, and a latent one is solved many times over. Any more only measure its error.
 _MOST_LABELS, _MOST_LATENT_LABELS = 5000, 2000
@@ -23,6 +29,8 @@ _LEAST_WEIGHT = 0.04
 _TREND_LOG_ODDS = -0.4
 # Choosing the weights adds this, over the labels, to the log of the members' optimism, which levels off. Both are measured.
 _CHOICE_OPTIMISM, _MOST_LOG_OPTIMISM = 5.5, 0.55
+# With fewer labels than this to a column, tuning can fit nearly anything, and no rule gives the optimism.
+_LABELS_PER_COLUMN, _FOLDS, _MEASURED_SHARE = 4, 5, 0.7
 # A label is suspect if its error is this many times the others' root mean square, and this many times the next.
 _SUSPECT_DEVIATIONS, _SUSPECT_GAP = 4.5, 1.5
 
@@ -33,19 +41,37 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     if len(labels) < _LEAST_LABELS or np.abs(labels - trend.held_out.mean).max() <= 1e-9 * np.ptp(labels):
         return trend
     input_map = InputMap.of(*pool_reference(training))
-    fit = _fit_without(NO_ROWS, training, trend, input_map)
+    fit_without = partial(_fit_without, training=training, trend=trend, input_map=input_map)
+    fit, wild = _fit_without_wild_labels(labels, fit_without)
+    if len(labels) < _LABELS_PER_COLUMN * len(input_map.low) and fit is not trend:
+        return replace(fit, optimism=_cross_validated_optimism(training, fit, wild, fit_without))
+    return fit
 
-    # A wild label distorts the very fit that should expose it, so suspects are judged by a fit that never saw them.
+
+def _fit_without_wild_labels(labels: Floats, fit_without: Refit) -> tuple[PredictorFit, Positions]:
+    """A wild label distorts the very fit that should expose it, so suspects are judged by a fit that never saw them."""
+    fit = fit_without(NO_ROWS)
     errors = np.abs(labels - fit.held_out.mean)
     sizes = errors, errors / np.maximum(fit.held_out.spread, 1e-300)
     suspects = np.union1d(*(standing_out(size, _SUSPECT_DEVIATIONS, _SUSPECT_GAP) for size in sizes))
     while suspects.size:
-        refit = _fit_without(suspects, training, trend, input_map)
+        refit = fit_without(suspects)
         wild = np.intersect1d(suspects, wild_labels(labels, refit.held_out))
         if len(wild) == len(suspects):
-            return refit
+            return refit, wild
         suspects = wild
-    return fit
+    return fit, NO_ROWS
+
+
+def _cross_validated_optimism(training: TrainingSet, fit: PredictorFit, wild: Positions, fit_without: Refit) -> float:
+    """Measured by tuning afresh in folds. That is noisy, so it only moves the usual allowance part of the way up."""
+    labels = training.labels
+    order, fresh = training.rng().permutation(np.delete(np.arange(len(labels)), wild)), np.empty(len(labels))
+    for fold in np.array_split(order, _FOLDS):
+        fresh[fold] = fit_without(np.r_[wild, fold]).held_out.mean[fold]
+    refitted, own = (training.weights[order] @ (labels - means)[order] ** 2 for means in (fresh, fit.held_out.mean))
+    measured = np.sqrt(min(refitted / max(own, 1e-300), 100))
+    return float(fit.optimism * max(measured / fit.optimism, 1) ** _MEASURED_SHARE)
 
 
 def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit, input_map: InputMap) -> PredictorFit:

@@ -47,7 +47,9 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
     entries = [replace(fit.entry, optimism=fit.entry.optimism ** np.sqrt(seen)) for fit in fits]
     more = data.first(int(np.clip(count // 4, *_TUNING_LABELS)))
     weights = first_weights(entries, trial.weights)
-    return [c.tuned(more).fit(data) for c, weight in zip(candidates, weights, strict=True) if weight > _PROMISING * seen]
+    return [
+        c.tuned(more).fit(data) for c, weight in zip(candidates, weights, strict=True) if weight > _PROMISING * seen
+    ]
 
 
 def residual_member(input_map: InputMap, residuals: Labelled) -> MemberFit:

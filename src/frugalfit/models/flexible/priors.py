@@ -11,15 +11,17 @@ _CATEGORY_DISTANCE = 1.4
 
 
 def rough_prior(input_map: InputMap) -> Hyperprior:
-    """Matern terms on two views, and a straight and a curved effect of each column. Most columns matter somewhat."""
+    """Matern terms on three views, and a straight and a curved effect of each column. Most columns matter somewhat."""
     prior = Hyperprior()
     relevance = _relevance(prior, input_map, 0.7)
     for view in ("points", "decorrelated"):
         prior.add_term("matern32", view, relevance + prior.normal(np.log(1.15), 0.7), prior.normal(np.log(0.25), 1.5))
+    alike = Affine.constant(0 * input_map.low)
+    prior.add_term("matern32", "whitened", alike + prior.normal(np.log(1.2), 0.5), prior.normal(np.log(0.1), 1.5))
     for view in ("points", "unskewed"):
         prior.add_term(LINEAR, view, relevance, prior.normal(np.log(0.25), 1.5))
     prior.add_term(LINEAR, "bumps", relevance.outer(np.ones(BUMPS)), prior.normal(np.log(0.2), 1.5))
-    prior.add_term(LINEAR, "whitened", Affine.constant(0 * input_map.low), prior.normal(np.log(0.1), 2))
+    prior.add_term(LINEAR, "whitened", alike, prior.normal(np.log(0.1), 2))
     prior.set_noise(prior.normal(np.log(0.15), 1.2), prior.normal(0.3, 0.5))
     return prior
 

@@ -58,7 +58,10 @@ def learning_curve(posterior: Posterior, weights: Floats) -> tuple[float, float]
     earlier = np.arange(count // 5, 3 * count // 5 + 1)
     then = np.maximum(posterior.sequential_variances - posterior.noise, 1e-300)[earlier]
     rate = np.mean(np.log(then / now[earlier])) / np.mean(np.log(count / np.maximum(earlier, 1)))
-    return float(weights @ now / (weights @ posterior.held_out_variances)), float(np.clip(rate, *_RATES))
+    rate = float(np.clip(rate, *_RATES))
+    noise_share = 1 - weights @ now / (weights @ posterior.held_out_variances)
+    # Where the error falls fast, as on a simulator, most of the apparent noise is detail that more labels will resolve.
+    return float(1 - max(noise_share, 0) ** max(rate, 1) ** 2), rate
 
 
 @dataclass(frozen=True)
