@@ -10,6 +10,7 @@ import pytest
 import xlsxwriter
 
 from frugalfit import InputError
+from frugalfit.campaign import Campaign
 from frugalfit.tables import unpacking
 from frugalfit.tables.dataset import Roles, read_dataset
 from frugalfit.tables.habits import Habits
@@ -245,3 +246,11 @@ def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
     with pytest.raises(InputError, match=r"no column 'y', but it has 'y \(kg\)'"):
         target_columns(read_table(tmp_path / "results.xlsx", ["id", "y"]), ["y"], ["id"])
     assert read_table(tmp_path / "results.xlsx", ["id", "y"], Habits(sheet="Draft")).cells["y"].to_list() == ["-1"]
+
+
+def test_a_last_separator_is_not_taken_for_row_names_and_an_empty_target(tmp_path):
+    (tmp_path / "pool.csv").write_text("rpm,gap,growth\n100,5,1.5,\n250,7,2.5,\n400,6,3.5,\n")
+    with pytest.raises(InputError, match="one cell more"):
+        Campaign.create(tmp_path / "a.frugal", tmp_path / "pool.csv", "growth")
+    found = Campaign.create(tmp_path / "b.frugal", tmp_path / "pool.csv", "growth", number=["rpm"]).export()
+    assert found.drop("row").rows() == [(100, 5, 1.5), (250, 7, 2.5), (400, 6, 3.5)]

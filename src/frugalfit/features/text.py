@@ -34,7 +34,9 @@ class Encoder:
             import onnxruntime
             import tokenizers
         except ImportError as error:
-            raise InputError(f'Text needs the text extra ({error}). Run: pip install "frugalfit[text]"') from error
+            raise InputError(
+                f'Text needs the text extra ({error}). In a clone of frugalfit, run: pip install ".[text]"'
+            ) from error
         self.name = name
         graph = next(filter(None, map(self._file, _GRAPHS)), None)
         table = graph and self._file("tokenizer.json")

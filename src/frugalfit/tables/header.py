@@ -231,7 +231,10 @@ def has_row_names(header: Row, rows: Sequence[Row], wanted: Sequence[str], separ
         # Either the last column is empty, or each row ends in a needless separator.
         if starts_with_id:
             return counts and _could_be_names(seconds) and all(map(is_word, seconds))
-        return bool(wanted_in(header[-1:], wanted)) or (None if counts else False)
+        if wanted_in(header[-1:], wanted):
+            # R writes spaces or tabs. Programs that end each row with a separator write commas or semicolons.
+            return None if separator in (",", ";") else True
+        return None if counts else False
     if separator == "," and not (counts and len(header) > 1):
         # An unquoted decimal comma also gives every row one cell more.
         digits = [all(row[j].strip().lstrip("-").isdigit() for row in rows) for j in range(len(header) + 1)]

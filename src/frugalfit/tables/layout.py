@@ -55,8 +55,8 @@ def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], separator
 
     if (is_short := has_row_names(header, rows, wanted, separator)) is None:
         raise InputError(
-            f"Each row of {source} has one cell more than the header: its number at the start, or an empty one at the "
-            f"end. If the first column is {header[0]!r}, name it in --id or --drop. If not, add a name for it."
+            f"Each row of {source} has one cell more than the header: its name at the start, or an empty one at the "
+            f"end. If the first column is {header[0]!r}, name it in --id, --number or --drop. If not, add a name for it."
         )
     if is_short:
         header = ["", *header]
