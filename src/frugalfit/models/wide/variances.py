@@ -17,7 +17,7 @@ _PRIOR_COUNT = 0.5
 _MEAN_VARIANCE = 3.0
 # The chance that some column stands out by luck alone.
 _FALSE_ALARM = 0.1
-_MOST_STANDOUTS = 16
+_MOST_STANDOUTS, _LEAST_VARYING = 16, 0.25
 
 
 def block_gram(block: Components, rows: Block, power: float) -> Floats:
@@ -58,8 +58,8 @@ def standout_columns(wide: WideSurvey, rows: Block, labels: Floats) -> list[Comp
     values = np.hstack([block.standardised(rows) for block in searched])
     grams = [block_gram(block, rows, 0) for block in blocks]
     found: list[Components] = []
-    # A column that few labelled rows vary in would only be fitted to their noise.
-    is_open = np.count_nonzero(values != np.median(values, axis=0), axis=0) >= 5
+    # A rare bit would take all the credit for the few labelled rows that have it, and misjudge the others that do.
+    is_open = np.mean(values != np.median(values, axis=0), axis=0) >= _LEAST_VARYING
     while len(found) < min(_MOST_STANDOUTS, len(labels) // 8):
         _, posterior = learn_variances(grams, prior_variances(wide, len(found)), labels)
         information = np.sum(posterior.whiten(values.T) ** 2, axis=1)
