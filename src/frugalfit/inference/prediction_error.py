@@ -27,6 +27,8 @@ _OPTIMISM_DOUBT = 0.7
 _RESOLVING_LABELS = 45
 # An error that falls faster than this power of the labels is a simulator's, which may have no floor at all.
 _FASTEST_NOISY_RATE = 1.5
+# A wild label is most likely a mistake, so the upper limit counts it as no more than this many standard deviations.
+_WILDEST = 10
 # No forecast reaches beyond this many times the labels in hand.
 _FARTHEST_FORECAST = 1000
 
@@ -50,7 +52,7 @@ class PredictionError:
     log_error: float
     """The standard error of its logarithm."""
     with_wild: float
-    """What `value` would be if the wild labels are no mistakes. The upper limit allows for that."""
+    """What `value` would be with the wild labels. The upper limit starts from this."""
     spread: float
     """The target's standard deviation over the pool."""
     reducible: float
@@ -144,47 +146,52 @@ class PredictionError:
 def assess_predictions(training: TrainingSet, fit: PredictorFit) -> PredictionError:
     """A ratio estimator: the held-out errors over their spreads, times the spreads of the unlabelled rows."""
     labels, weights, held_out = training.labels, training.weights, fit.held_out
-    count, scope = len(labels), _scope(training)
-    scores = fit.optimism * (labels - held_out.mean) / np.maximum(held_out.spread, 1e-300)
-    ordinary = np.delete(np.arange(count), wild_labels(labels, held_out))
+    count, scope, binary = len(labels), _scope(training), isinstance(training.loss, LogisticLoss)
+    errors = labels - held_out.mean
+    tested = np.isfinite(errors) & np.isfinite(held_out.spread)
+    ordinary = ~np.isin(np.arange(count), wild_labels(labels, held_out))
     spread = float(np.sqrt(np.cov(labels[ordinary], aweights=weights[ordinary], ddof=0)))
-    binary = isinstance(training.loss, LogisticLoss)
-    if count < _LEAST_LABELS or not np.isfinite(scores).all():
+    if tested.sum() < _LEAST_LABELS:
         unknown = Calibration(np.empty(0), np.empty(0), training.link.range, binary)
         return PredictionError(scope, count, np.nan, 0.0, np.nan, spread, fit.reducible, fit.rate, unknown)
 
+    ordinary &= tested
+    spreads = np.where(tested, held_out.spread, 0)
+    scores = np.where(tested, fit.optimism * errors / np.maximum(spreads, 1e-300), 0)
+    # Between equal weights, which are best if the spreads have the right shape, and those that are right regardless.
+    shares = np.sqrt(weights) * np.maximum(spreads, 1e-300) * tested
+    square, log_variance = _mean_square(training, scores * ordinary, shares * ordinary)
     if scope is Scope.NEW:
-        variances, counts = held_out.spread**2, weights
+        typical = np.average(spreads**2, weights=weights * tested)
     else:
         rows, counts = unlabelled_reference(training)
-        variances = fit.predictor.predict(rows).spread ** 2
-    typical = np.average(variances, weights=counts)
-    # Between equal weights, which are best if the spreads have the right shape, and those that are right regardless.
-    shares = np.sqrt(weights) * held_out.spread
-    square = np.average(scores[ordinary] ** 2, weights=shares[ordinary])
-    relative = np.zeros(count)
-    relative[ordinary] = (
-        (scores[ordinary] ** 2 / square - 1 if square else 0) * shares[ordinary] / shares[ordinary].sum()
-    )
-    relative = training.clustered(relative, relative)
-    log_variance = max(np.sum(relative**2), _LEAST_SQUARE_VARIANCE * np.sum(shares**2) / shares.sum() ** 2)
-    if scope is not Scope.NEW:
+        variances = np.maximum(fit.predictor.predict(rows).spread ** 2, 1e-300)
+        typical = np.average(variances, weights=counts)
         # The unlabelled rows' own errors are random too, and a few rows may carry most of them.
         log_variance += _LEAST_SQUARE_VARIANCE * np.average((variances / typical) ** 2, weights=counts) / counts.sum()
+    with_wild = np.average(np.where(ordinary, scores**2, np.minimum(scores**2, _WILDEST**2 * square)), weights=shares)
     rounding = max(training.survey.pool.rounding.max(), 1e-9) * spread + 1e-13 * np.abs(labels).max()
-    is_exact = not binary and bool(np.median(np.abs(labels - held_out.mean)) <= rounding)
+    is_exact = not binary and bool(np.median(np.abs(errors[tested])) <= rounding)
     return PredictionError(
         scope=scope,
         labels=count,
         value=float(np.sqrt(square * typical)),
         log_error=float(np.sqrt(log_variance / 4 + (_OPTIMISM_DOUBT * np.log(fit.optimism)) ** 2)),
-        with_wild=float(np.sqrt(np.average(scores**2, weights=shares) * typical)),
+        with_wild=float(np.sqrt(max(with_wild, square) * typical)),
         spread=spread,
         reducible=fit.reducible,
         rate=fit.rate,
         calibration=Calibration.of(scores[ordinary], np.sqrt(weights[ordinary]), training.link.range, binary=binary),
         exact_share=(1 - count / len(training.survey.pool)) * is_exact,
     )
+
+
+def _mean_square(training: TrainingSet, scores: Floats, shares: Floats) -> tuple[float, float]:
+    """The weighted mean of the squared scores, and the variance of its logarithm by the delta method."""
+    shares = shares / shares.sum()
+    square = float(shares @ scores**2)
+    terms = shares * (scores**2 / square - 1 if square else 0)
+    return square, max(np.sum(training.clustered(terms, terms) ** 2), _LEAST_SQUARE_VARIANCE * np.sum(shares**2))
 
 
 def _scope(training: TrainingSet) -> Scope:

@@ -52,9 +52,11 @@ class LinearPredictor(Predictor):
 def linear_fit(training: TrainingSet, trend: Trend) -> PredictorFit:
     coef, intercept = training.survey.basis.to_user_units(trend.solution.x)
     training.survey.candidates(len(training.sample))  # the reference rows then include the extreme ones
-    spread = Spread.of(training, trend.held_out)
+    # A plain fit passes through a label of leverage 1 whatever it is, so that label tests nothing.
+    untested = (trend.weighted.leverage > 1 - 1e-6) & (trend.assisted is None)
+    spread = Spread.of(training, np.where(untested, np.nan, trend.held_out))
     predictor = LinearPredictor(coef, intercept, training.link, training.survey.features, spread)
-    held_out = Prediction(trend.held_out, spread.held_out(training.rows, trend.held_out))
+    held_out = Prediction(trend.held_out, np.where(untested, np.inf, spread.held_out(training.rows, trend.held_out)))
     # Least squares on m labels has an excess of about rank / m, and a surrogate's help about halves that.
     excess = len(trend.solution.x) / len(training.labels) / (2 if trend.assisted else 1)
     optimism = linear_group_optimism(training, trend.solution.x)

@@ -36,7 +36,7 @@ class Predictor(ABC):
 class PredictorFit:
     predictor: Predictor
     held_out: Prediction
-    """For each label of the training set, the prediction made without it."""
+    """For each label of the training set, the prediction made without it. Where there is none, its spread is infinite."""
     optimism: float = 1.0
     """The factor by which held-out errors fall short of fresh ones, because settings were tuned on the same labels."""
     reducible: float = 0.5

@@ -37,7 +37,7 @@ class Spread:
 
     @classmethod
     def of(cls, training: TrainingSet, held_out: Floats) -> "Spread":
-        """Fitted to the errors of each label's prediction made without it."""
+        """Fitted to the errors of each label's prediction made without it, which is NaN where there is none."""
         whitening = Whitening.of(*pool_reference(training))
         own = whitening.coordinates(training.rows)
         centre = own.mean(axis=0)
@@ -47,7 +47,8 @@ class Spread:
         rotated = replace(whitening, matrix=whitening.matrix @ rotation)
         flat = cls(rotated, centre @ rotation, precisions, 0.0, 1.0, variance_function(training.loss))
 
-        ratios = np.nan_to_num((training.labels - held_out) / flat.held_out(training.rows, held_out)) ** 2
+        ratios = ((training.labels - held_out) / flat.held_out(training.rows, held_out)) ** 2
+        own, ratios = own[~np.isnan(ratios)], ratios[~np.isnan(ratios)]
         if not ratios.any():
             return replace(flat, scale=float(np.spacing(np.abs(training.labels).max() or 1.0)))
         factors = extremity(own) ** _GROWTHS[:, None]

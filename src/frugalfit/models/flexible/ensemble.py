@@ -38,7 +38,9 @@ _SUSPECT_DEVIATIONS, _SUSPECT_GAP = 4.5, 1.5
 def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     """`trend` is the fitted linear or single-index model. It is returned as it is where nothing can be added to it."""
     labels = training.labels
-    if len(labels) < _LEAST_LABELS or np.abs(labels - trend.held_out.mean).max() <= 1e-9 * np.ptp(labels):
+    if len(labels) < _LEAST_LABELS or (
+        _is_tested(trend) and np.abs(labels - trend.held_out.mean).max() <= 1e-9 * np.ptp(labels)
+    ):
         return trend
     input_map = InputMap.of(*pool_reference(training))
     fit_without = partial(_fit_without, training=training, trend=trend, input_map=input_map)
@@ -46,6 +48,10 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     if len(labels) < _LABELS_PER_COLUMN * len(input_map.low) and fit is not trend:
         return replace(fit, optimism=_cross_validated_optimism(training, fit, wild, fit_without))
     return fit
+
+
+def _is_tested(trend: PredictorFit) -> bool:
+    return bool(np.isfinite(trend.held_out.spread).mean() > 0.5)
 
 
 def _fit_without_wild_labels(labels: Floats, fit_without: Refit) -> tuple[PredictorFit, Positions]:
@@ -85,10 +91,13 @@ def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit
     data = Labelled(input_map.views(points), labels[used], training.weights[used], groups, training.unvisited_share)
     fits = [latent_member(data, loss)] if isinstance(loss, Deviance) else regression_members(input_map, data, limits)
     sees_more = training.survey.features is not None or input_map.whitening.space.components is not None
-    if on_residuals := sees_more and not isinstance(loss, Deviance):
+    if on_residuals := sees_more and _is_tested(trend) and not isinstance(loss, Deviance):
         fits.append(residual_member(input_map, replace(data, labels=residuals)))
 
-    entries = [*(fit.entry for fit in fits), Entry(residuals, 1.0, trend.optimism, _TREND_LOG_ODDS)]
+    # Where the trend has no held-out prediction, it is taken to miss by as much as a constant would.
+    errors = np.where(np.isinf(trend.held_out.spread[used]), data.labels - data.labels.mean(), residuals)
+    log_odds = _TREND_LOG_ODDS if _is_tested(trend) else -np.inf
+    entries = [*(fit.entry for fit in fits), Entry(errors, 1.0, trend.optimism, log_odds)]
     weights = stacked_weights(entries, data.weights)
     weights = np.where(weights > _LEAST_WEIGHT, weights, 0) / weights[weights > _LEAST_WEIGHT].sum()
     if not (kept := np.flatnonzero(weights[:-1])).size:
@@ -99,7 +108,7 @@ def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit
 
     mean, spread = np.empty((2, len(labels)))
     own, variance = combined(weights[kept], [(fits[k].mean, fits[k].variance) for k in kept])
-    mean[used], spread[used] = (own + trend_weight * trend.held_out.mean[used]).clip(*limits), np.sqrt(variance)
+    mean[used], spread[used] = (own + trend_weight * (data.labels - errors)).clip(*limits), np.sqrt(variance)
     unused = np.delete(np.arange(len(labels)), used)
     others = predictor.predict(training.rows[unused])
     mean[unused], spread[unused] = others.mean, others.spread
