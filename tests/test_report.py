@@ -71,6 +71,12 @@ def test_yes_or_no_labels_get_odds_ratios_a_calibration_plot_and_a_share(tmp_pat
     assert re.search(rf"the whole pool</td><td>400</td>\s*<td>{100 * model.mean(pool).value:.0f}%", text)
 
 
+def test_a_sample_with_no_yes_still_limits_the_share(tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c", POOL, "y", id="mix", loss="logistic", seed=1)
+    campaign.tell(dict.fromkeys(campaign.ask(30)["mix"], "no"))
+    assert re.search(r"too early.*the whole pool.*?<span>0(\.0)?%</span> <span>to [1-9]", page_of(campaign), re.DOTALL)
+
+
 def test_a_spectrum_is_one_curve_and_no_list(tmp_path):
     rng, grid = np.random.default_rng(0), np.linspace(0, 1, 60)
     amounts = rng.random((80, 3))

@@ -54,7 +54,9 @@ class Advice:
             return cls("The goal is not in sight", text, None, price)
         cost = f", costing about {estimated_cost(step.forecast, price)}" if price else ""
         out = f" ({pending:,} on order already)" if pending else ""
-        text = f"Your goal of {aim} should take about {counted(step.forecast, 'more label')}{cost}{out}."
+        is_likely = goal.epsilon is None and summary.has_error and summary.error.value <= (goal.error or 0)
+        lead = f"Your goal of {aim}" + (" may be met already, but to be sure" if is_likely else "")
+        text = f"{lead} should take about {counted(step.forecast, 'more label')}{cost}{out}."
         return cls("Go on", text, step.forecast, price)
 
 

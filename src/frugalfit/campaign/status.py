@@ -45,9 +45,9 @@ class TargetStatus:
     @property
     def outlook(self) -> str | None:
         summary, price = self.summary, self.advice.price
-        if not summary.has_error or summary.reason == Reason.ALL_LABELS:
+        if not summary.has_error or summary.is_exact or summary.reason == Reason.ALL_LABELS:
             return None
-        cost = f", for about {estimated_cost(summary.labels, price)} more," if price else ""
+        cost = f", costing about {estimated_cost(summary.labels, price)} more," if price else ""
         if not summary.doubled < 0.98 * summary.error.value:
             return f"Twice the labels{cost} would hardly lower the error."
         return f"Twice the labels{cost} should bring the error down to about {rough(summary.doubled)}."

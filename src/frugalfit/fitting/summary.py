@@ -20,6 +20,7 @@ from frugalfit.wording import figure, listed, percent, rough
 # chance even to the true model.
 _POOR, _POOR_FOR_OUTCOMES = 0.5, 0.03
 _LEAST_LABELS_TO_JUDGE = 20
+_ROUNDING = 1e-10
 
 CAUSES = {
     Reason.TOO_FEW: "there are too few labels",
@@ -72,6 +73,10 @@ class Summary:
         return math.isfinite(self.error.value) and bool(np.nanmax(self.measured) > np.nanmin(self.measured))
 
     @property
+    def is_exact(self) -> bool:
+        return self.error.value < _ROUNDING * self.spread
+
+    @property
     def spread(self) -> float:
         return self.fit.error.spread if self.fit.error else math.nan
 
@@ -117,7 +122,7 @@ class Summary:
         if not self.has_error or self.fit.error is None:
             cause = Reason.ALL_EQUAL if self.reason == Reason.ALL_EQUAL else Reason.TOO_FEW
             return f"It is too early to say how far predictions miss: {CAUSES[cause]}."
-        value, low, high = self.error
+        value, low, high = (0 if limit < _ROUNDING * self.spread else limit for limit in self.error)
         what = (
             "predicted chances lie from the outcome, 0 or 1,"
             if isinstance(self.loss, LogisticLoss)

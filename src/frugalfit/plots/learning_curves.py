@@ -11,7 +11,7 @@ from frugalfit.fitting import Model
 from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new
 from frugalfit.wording import percent
 
-_EXCESS, _ERROR = "trend's loss above the all-label fit", "prediction error"
+_EXCESS, _ERROR = "trend's loss above its best", "prediction error"
 
 
 def plot_error(

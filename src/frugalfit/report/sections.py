@@ -31,7 +31,7 @@ def sections_of(now: View, status: Status, stages: list[Model], k: int) -> Recor
     summary = status.targets[name].summary
     found: Record = {"name": name, "status": status.targets[name], "summary": summary}
     if not summary.has_error:
-        return found | {"drivers": None, "progress": None, "checks": None, "trend": None}
+        return found | {"progress": None}
     effects = Effects(model, now.survey, k)
     progress = partial(plots.plot_error, stages, error=goal.error, confidence=goal.confidence, target=k)
     return found | {
