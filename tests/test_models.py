@@ -55,6 +55,17 @@ def test_it_stops_at_an_error_that_only_the_flexible_model_can_reach():
     assert len(linear.sample) < 200
 
 
+def test_rounds_send_a_flexible_model_s_labels_where_the_target_varies():
+    rows = np.random.default_rng(0).uniform(size=(1000, 5))
+    y, errors = np.sin(7 * rows[:, 0]) * np.cos(5 * rows[:, 1]), []
+    for seed in range(3):
+        steered, blind = ff.learn(rows, y.__getitem__, 70, model="flexible", rng=seed), ff.select(rows, 70, rng=seed)
+        models = steered, ff.fit(rows, blind, y[blind.indices], model="flexible")
+        errors.append([np.std(model.predict(rows) - y) for model in models])
+    assert [batch.size for batch in steered.sample.batches] == [28, 21, 21]
+    assert np.mean(errors, axis=0)[0] < 0.8 * np.mean(errors, axis=0)[1]
+
+
 def test_no_error_is_promised_where_a_region_gives_no_labels():
     model = ff.learn(X, Y.__getitem__, 200, error=2, exclude=X[:, 0] > 0.3, rng=0)
     assert (model.stop_reason, model.error().high) == ("more labels cannot bound the error", np.inf)

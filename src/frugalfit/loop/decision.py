@@ -11,12 +11,15 @@ from frugalfit.fitting import Model
 from frugalfit.fitting.stop import Stop
 from frugalfit.fitting.target import TargetFit
 from frugalfit.inference.uncertainty import Reason, least_labels
+from frugalfit.models.flexible import learned_prior
 from frugalfit.sampling.prices import Prices, check_budget
+from frugalfit.sampling.quadrature import GREEDY_LABELS, LearnedPrior
 from frugalfit.scores import Survey
 from frugalfit.wording import figure, percent
 
 # With fewer labels, an estimate of the error is itself too rough to stop on.
 _LEAST_LABELS_FOR_ERROR, _MOST_BEFORE_A_LOOK = 20, 60
+_ROUND_ENDS = (0.4, 0.7, 1)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Goal:
     """Whether the budget is the default cap, and not the user's."""
     is_automatic: bool = False
     """Whether labelling ends at the first good look, with no person to judge."""
+    in_rounds: bool = False
+    """Whether a plain budget is spent in rounds, each steered by the labels before it."""
 
     @classmethod
     def to_advise(
@@ -77,9 +82,23 @@ class Goal:
         cap = math.ceil(10 * survey.rank / goal.epsilon) * (prices.typical if prices else 1)
         return replace(goal, budget=cap, is_capped=True)
 
+    def for_flexible_model(self, survey: Survey) -> "Goal":
+        """The same goal, in rounds where those can help the default method and the flexible model."""
+        steerable = (
+            not self.prices
+            and not survey.has_wide_columns
+            and 2 * _LEAST_LABELS_FOR_ERROR <= self.budget <= GREEDY_LABELS
+        )
+        return replace(self, in_rounds=steerable and not self.has_accuracy)
+
+    @property
+    def needs_model(self) -> bool:
+        """Whether each look needs a fit."""
+        return self.has_accuracy or self.in_rounds
+
     @property
     def has_accuracy(self) -> bool:
-        """Whether anything but the budget can end the labelling, so that each look needs a fit."""
+        """Whether anything but the budget can end the labelling."""
         return self.epsilon is not None or self.error is not None
 
     @property
@@ -116,7 +135,7 @@ class Step:
 
 
 def decide(goal: Goal, model: Model | None, spent: float, rows_left: int, cheapest: float = 1) -> Step:
-    """`model` is None before there is one. It is not needed unless the goal `has_accuracy`.
+    """`model` is None before there is one. It is not needed unless the goal `needs_model`.
 
     `cheapest` is the price of the cheapest row that is left.
     """
@@ -139,7 +158,15 @@ def decide(goal: Goal, model: Model | None, spent: float, rows_left: int, cheape
         have = max(target.drawn for target in model.uncertainties) if model else 0
         size = max(goal.first_look - have, min(reachable // 3, have // 2), have // 10, 4)
         batch = min(batch, max(size * price, cheapest))
+    elif goal.in_rounds:
+        ends = (max(round(share * goal.budget), _LEAST_LABELS_FOR_ERROR) for share in _ROUND_ENDS)
+        batch = next(end for end in ends if end > spent) - spent
     return Step(None, batch if goal.prices else int(batch), forecast, price)
+
+
+def steering_prior(model: Model | None, epsilon: float | None = None) -> LearnedPrior | None:
+    """What a flexible model has learned, to choose the next rows by. Rows that are to meet `epsilon` serve the trend."""
+    return learned_prior(model.targets[0].predictor) if model and len(model.targets) == 1 and epsilon is None else None
 
 
 def _needs(goal: Goal, target: TargetFit, rows_left: int) -> Iterator[int | Stop]:

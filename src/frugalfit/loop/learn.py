@@ -15,12 +15,12 @@ from frugalfit.fitting.fit import fit_sample
 from frugalfit.fitting.model import Model
 from frugalfit.fitting.specification import Specification
 from frugalfit.fitting.stop import Stop
-from frugalfit.loop.decision import Goal, decide
+from frugalfit.loop.decision import Goal, decide, steering_prior
 from frugalfit.loop.purchase import Oracle, Purchase, safeguarded
 from frugalfit.losses import Link
 from frugalfit.models.labels import as_labels, check_alignment, check_finite, check_outcomes, failed_rows, row_index
 from frugalfit.progress import progress_bar
-from frugalfit.sampling import Sample, Sampler
+from frugalfit.sampling import Auto, Sample, Sampler
 from frugalfit.sampling.batches import add_batch, offer_after, require_batches
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.selection import prepare
@@ -96,6 +96,8 @@ def learn(
         specification.check_model(survey.pool, len(sample) + max(goal.first_batch, 1))
         if goal.has_accuracy:
             require_batches(sample.options.method, "go on until a goal is reached")
+        if model == "flexible" and isinstance(sample.options.method, Auto) and not sample.options.loss.link:
+            goal = goal.for_flexible_model(survey)
         if goal.is_capped:
             cap = f"spend at most {goal.budget:g}" if goal.prices else f"buy at most {goal.budget:.0f} labels"
             logger.warning("frugalfit will %s. Pass budget to change that.", cap)
@@ -133,13 +135,14 @@ def _pursue(
                     f"All of the first {len(labels)} labels failed. Check the oracle, then go on from this exception."
                 )
             offer = offer_after(sample, survey, failed_rows(sample, labels), bought)
-            model = fit_sample(sample, survey, labels, specification) if goal.has_accuracy and has_labels else None
+            model = fit_sample(sample, survey, labels, specification) if goal.needs_model and has_labels else None
             # Without a goal one batch spends the budget, even if a method that repeats draws asks for fewer rows.
-            spent = goal.budget if len(bought) and not goal.has_accuracy else spent_on(bought)
+            spent = goal.budget if len(bought) and not goal.needs_model else spent_on(bought)
             step = decide(goal, model, spent, offer.count, offer.cheapest if spent < goal.budget else math.inf)
             if step.stop and has_labels and (len(bought) or step.stop != Stop.BUDGET):
                 return replace(model or fit_sample(sample, survey, labels, specification), stop_reason=step.stop)
+            offer = replace(offer, learned=steering_prior(model, goal.epsilon))
             # With nothing to show for it, a stop means that no row can be bought, and `add_batch` says why.
             grown = add_batch(sample, offer, goal.budget if step.stop else step.batch, rng)
-            note = goal.describe(model) if goal.has_accuracy else ""
+            note = goal.describe(model) if goal.needs_model else ""
             purchase.buy(grown, lambda count: update(spent_on(grown.indices[start:count]), note))  # noqa: B023  (called at once)

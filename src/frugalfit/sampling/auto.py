@@ -18,6 +18,8 @@ from frugalfit.scores.inclusion import inclusion_probabilities, inclusion_rate
 
 # The shortlist is random, and only so many times the design, so that no kind of row can be shunned altogether.
 _SHORTLIST_RATIO = 8
+# A learned prior aims at the predictions for this many rows.
+_PREDICTED_ROWS = 600
 # Nominal chances fall at most as this power of the price. Steeper ones would leave one dear row standing for the pool.
 _MOST_TILT = 1.5
 
@@ -102,7 +104,13 @@ class _NominalChances:
             chances = np.minimum(self.rate(len(rows), tilt) * self.scores * self._in_design * tilt, 1)
             return float(np.average(logs, weights=chances * self.candidates.counts) - own.mean())
 
-        power = 0 if surplus(0) <= 0 else _MOST_TILT if surplus(_MOST_TILT) >= 0 else brentq(surplus, 0, _MOST_TILT, xtol=0.01)
+        power = (
+            0
+            if surplus(0) <= 0
+            else _MOST_TILT
+            if surplus(_MOST_TILT) >= 0
+            else brentq(surplus, 0, _MOST_TILT, xtol=0.01)
+        )
         return np.exp(-power * own), np.exp(-power * logs)
 
 
@@ -122,7 +130,11 @@ def _new_rows(
         places, rows = np.r_[places, extra], stack([rows, candidates.rows[extra]])
         z = basis.coordinates(rows)
     if len(offer.earlier) + budget <= GREEDY_LABELS:
-        prior = Prior.of(candidates, rows, z, ridge=total < 2 * basis.rank, rng=rng)
+        if offer.learned:
+            targets, counts = candidates.reference(_PREDICTED_ROWS, rng)
+            prior = offer.learned(rows, candidates.rows[targets], counts)
+        else:
+            prior = Prior.of(candidates, rows, z, ridge=total < 2 * basis.rank, rng=rng)
         design = GreedyDesign(prior, z, fixed, total, total >= basis.rank, rng)
         chosen = np.array([design.take_best() for _ in range(budget)])
     else:

@@ -9,6 +9,7 @@ import numpy as np
 from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.sampling.prices import Prices, Purse
+from frugalfit.sampling.quadrature import LearnedPrior
 from frugalfit.scores import Basis, Survey
 from frugalfit.scores.lewis import lewis_basis, score_rows
 
@@ -34,6 +35,8 @@ class Offer:
     """Rows that were bought earlier in the same order, so that their groups are open."""
     most: float = math.inf
     """With prices, a limit on the rows as well as on the money."""
+    learned: LearnedPrior | None = None
+    """What the labels so far suggest of the others. A sampler may ignore it."""
 
     @property
     def usable(self) -> Positions:

@@ -1,24 +1,46 @@
-"""Greedy Bayesian quadrature: take the row that most lowers the expected error of the all-label coefficients."""
+"""Greedy Bayesian quadrature: take the row that most lowers the expected error of some targets, such as coefficients."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from scipy.linalg.blas import dger
 
-from frugalfit.arrays import Floats, squared_norms
-from frugalfit.sampling.prior import Prior
+from frugalfit.arrays import Block, Floats, squared_norms
 from frugalfit.sampling.spanning import NEW_DIRECTION
 
 # The greedy design costs the cube of its size. Past this many labels, the spatial tree alone spreads the rows.
 GREEDY_LABELS, SHORTLIST_ROWS = 800, 2400
 
 
+class DesignPrior(Protocol):
+    """A Gaussian process over a shortlist of rows, and the targets whose variance the design is to cut."""
+
+    @property
+    def coupling(self) -> Floats:
+        """Shape (rows, targets): the covariance of each label with each target."""
+
+    @property
+    def variances(self) -> Floats: ...
+
+    def covariances(self, row: int) -> Floats:
+        """Of one row's label with every row's."""
+
+
+LearnedPrior: TypeAlias = Callable[[Block, Block, Floats], DesignPrior]
+"""From a shortlist, some rows of the pool, and how many rows each of those stands for."""
+
+
 class GreedyDesign:
     """Rows of the shortlist z, starting with its first `fixed`. Every prefix is a design of its own.
 
-    Seeing label j lowers the coefficients' total variance by |coupling_j|^2 / variance_j, and changes both
+    Seeing label j lowers the targets' total variance by |coupling_j|^2 / variance_j, and changes both
     by a rank-one update: one step of a pivoted Cholesky factorisation.
     """
 
-    def __init__(self, prior: Prior, z: Floats, fixed: int, most: int, spans: bool, rng: np.random.Generator) -> None:
+    def __init__(
+        self, prior: DesignPrior, z: Floats, fixed: int, most: int, spans: bool, rng: np.random.Generator
+    ) -> None:
         """With `spans`, a row that adds a direction comes before any that does not."""
         self._prior, self._coupling, self._variances = prior, np.asfortranarray(prior.coupling), prior.variances.copy()
         self._factor = np.empty((min(most, len(z)), len(z)))
