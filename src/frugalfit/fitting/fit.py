@@ -18,6 +18,7 @@ from frugalfit.inference.wide_outside import WideExtent
 from frugalfit.losses import Link
 from frugalfit.models.labels import as_labels, check_alignment, check_finite, check_in_range, check_outcomes, row_index
 from frugalfit.models.learners import as_learner
+from frugalfit.models.levels import ManyLevels
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import INHERIT
@@ -111,4 +112,4 @@ def _extent(survey: Survey, labels: int) -> Extent | WideExtent:
     if survey.has_wide_columns:
         return WideExtent.of(survey.wide)
     candidates = survey.candidates(labels)
-    return Extent.of(candidates.rows, candidates.counts)
+    return Extent.of(candidates.rows, candidates.counts, ManyLevels.of(survey))

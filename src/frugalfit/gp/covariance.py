@@ -17,6 +17,8 @@ NOISE = "noise"
 LINEAR = "linear"
 # Labels are scaled to variance 1, so this constant in the kernel leaves their mean free.
 _MEAN_VARIANCE = 3.0
+# A kernel takes several passes over its values, so they are made a cache's worth at a time.
+_TILE_VALUES = 2**16
 
 
 def take(inputs: Inputs, rows: Positions | Mask | slice) -> Inputs:
@@ -56,10 +58,12 @@ class Covariance:
     def between(self, a: list[Floats], b: list[Floats]) -> Floats:
         """The kernel matrix between two sets of embedded rows."""
         matrix = a[0] @ b[0].T
+        step = max(_TILE_VALUES // max(len(b[0]), 1), 1)
         for term, left, right in zip(self._stationary, a[1:], b[1:], strict=True):
-            values = kernel_matrix(STATIONARY[term.kernel], left, right)
-            values *= float(term.variance)
-            matrix += values
+            for start in range(0, len(left), step):
+                values = kernel_matrix(STATIONARY[term.kernel], left[start : start + step], right)
+                values *= float(term.variance)
+                matrix[start : start + step] += values
         return matrix
 
     def diagonal(self, embedded: list[Floats]) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask, dense, squared_norms
+from frugalfit.models.levels import ManyLevels
 from frugalfit.pool.tiles import tiles
 from frugalfit.records import Record, finite
 from frugalfit.scores.whitening import Whitening
@@ -24,10 +25,10 @@ class Extent:
     radius: float
 
     @classmethod
-    def of(cls, rows: Block, counts: Floats) -> "Extent":
+    def of(cls, rows: Block, counts: Floats, levels: ManyLevels) -> "Extent":
         """From rows that stand for `counts` rows of the pool each, and include its extreme ones, as the candidates do."""
         margin = _MARGIN if counts.max() <= 1 else _THINNED_MARGIN
-        whitening = Whitening.of(rows, counts)
+        whitening = Whitening.of(levels.hidden(rows), counts)
         low, high = dense(rows.min(axis=0)).ravel(), dense(rows.max(axis=0)).ravel()
         # The last term lets a constant column pass through float32.
         slack = margin * (high - low) + 1e-6 * np.abs(high)

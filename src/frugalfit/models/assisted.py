@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Floats, stack
+from frugalfit.models.coordinates import Coordinates
+from frugalfit.models.levels import ManyLevels
 from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.penalty import pool_rows
 from frugalfit.models.surrogate import Guess, Surrogate
@@ -50,22 +52,30 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
     problem, survey = training.problem, training.survey
     candidates = survey.candidates(len(training.sample))
     size = max(_REFERENCE_ROWS, 8 * len(problem.labels), 3 * survey.basis.rank)
-    places, counts = candidates.reference(size, training.rng())
+    places, counts = ManyLevels.of(survey).reference(candidates, size, training.rng())
     unlabelled = ~np.isin(candidates.positions[places], training.positions)
     places, counts = places[unlabelled], counts[unlabelled]
     counts = counts * (len(survey.pool) - len(problem.labels)) / counts.sum()
     failed = training.sample.indices[~training.known]
     rows = stack([candidates.rows[places], survey.rows(failed)])
-    z = survey.basis.coordinates(rows)
-
-    surrogate = Surrogate.of(training, candidates, np.r_[candidates.positions[places], failed], rows, z)
-    held_out, z = surrogate.held_out, z[: len(places)]
-    guess = Guess(surrogate.pool.mean[: len(z)], surrogate.pool.spread[: len(z)])
+    z = Coordinates(survey.basis, rows)
+    surrogate = Surrogate.of(training, candidates, np.r_[candidates.positions[places], failed], z)
+    held_out, guess = (
+        surrogate.held_out,
+        Guess(surrogate.pool.mean[: len(places)], surrogate.pool.spread[: len(places)]),
+    )
+    if len(failed):
+        z = Coordinates(survey.basis, rows[: len(places)])
     noise = _noise_quantiles(training, held_out)
-    guessed = _guessed_problem(training, z, counts, guess, noise)
-    solution = _solve(guessed.penalised(penalty, pool_rows(training, sketch=True)) if penalty else guessed, weighted.x)
-
-    pool, means = Linearisation.at(guessed, solution.x), problem.means(solution.x)
+    if z.is_sparse and problem.link.is_identity and problem.loss.elicits_mean and not penalty:
+        solution, pool = _solve_normal_equations(training, z, counts, guess, weighted)
+    else:
+        guessed = _guessed_problem(training, z.dense, counts, guess, noise)
+        solution = _solve(
+            guessed.penalised(penalty, pool_rows(training, sketch=True)) if penalty else guessed, weighted.x
+        )
+        pool = Linearisation.at(guessed, solution.x)
+    means = problem.means(solution.x)
 
     def scores_given(guesses: Floats) -> Floats:
         expected = (guesses - means)[:, None] + np.outer(held_out.spread, noise)
@@ -80,8 +90,8 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
     trust = _guard(training, weighted, x, pool, held_out.mean)
     leverage = np.sum(influence * jacobian, axis=1) * problem.weights / len(survey.pool)
     leverage = np.minimum(leverage, 1 / pool.loss.curvature(scores, means) if pool.loss.elicits_mean else 1)
-    noise_scores = pool.loss.gradient(guess.spread, problem.link(z @ solution.x)) * np.sqrt(counts) / len(survey.pool)
-    noise_terms = pool.influence(z) * (pool.unit * noise_scores)[:, None]
+    index = z.times(solution.x)
+    noise_scores = pool.unit * pool.loss.gradient(guess.spread, problem.link(index)) * problem.link.derivative(index)
     return Assisted(
         solution=replace(solution, x=x + (1 - trust) * (weighted.x - x)),
         pool=pool,
@@ -89,9 +99,9 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
         score_terms=terms,
         group_score_terms=influence * (pool.unit * scores_given(surrogate.group_held_out))[:, None],
         surrogate_held_out=held_out.mean,
-        surrogate_unlabelled=surrogate.pool.mean[len(z) :],
+        surrogate_unlabelled=surrogate.pool.mean[len(places) :],
         self_influence=pool.unit * scores * leverage,
-        unlabelled_covariance=noise_terms.T @ noise_terms,
+        unlabelled_covariance=pool.sandwich(z.gram(counts * (noise_scores / len(survey.pool)) ** 2)),
         trust=trust,
     )
 
@@ -130,6 +140,16 @@ def _solve(problem: Problem, weighted: Floats) -> Solution:
     return solve(problem, min(rough, key=lambda x: objective_norm(problem, x)), tol=1e-7)
 
 
+def _solve_normal_equations(
+    training: TrainingSet, z: Coordinates, counts: Floats, guess: Guess, weighted: Linearisation
+) -> tuple[Solution, Linearisation]:
+    """Least squares on the labels and the guesses, as one Newton step from the weighted fit. Its Hessian is near I."""
+    own, size = Coordinates(z.basis, training.rows), len(training.survey.pool)
+    pool = replace(weighted, pool_hessian=(own.gram(np.ones(len(training.labels))) + z.gram(counts)) / size)
+    gradient = (own.sum(weighted.residuals) + z.sum(counts * (guess.mean - z.times(weighted.x)))) / size
+    return Solution(weighted.x + pool.influence(gradient), True, 0), pool
+
+
 def _correction(training: TrainingSet, pool: Linearisation, score_terms: Floats, trained_share: float) -> Floats:
     """A share of the Newton step sum (w_i - 1) score_terms_i / n. All of it would undo any bias of the surrogate.
 
@@ -142,6 +162,9 @@ def _correction(training: TrainingSet, pool: Linearisation, score_terms: Floats,
     terms = score_terms * ((training.weights - 1) / len(training.survey.pool))[:, None]
     step = terms.sum(axis=0)
     share = max(1 - 0.5 * _noise_over_step(training.clustered(terms, terms), step, pool.hessian), 0.15) * spare_labels
+    if training.sample.prices:
+        # A few dear rows stand for most of the pool, so the step is noisier than their own errors show. Kish's efficiency:
+        share *= training.weights.mean() ** 2 / np.mean(training.weights**2)
     return step * (1 - (1 - share) * trained_share**2)
 
 

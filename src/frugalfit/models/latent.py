@@ -14,6 +14,7 @@ from frugalfit.gp.covariance import LINEAR, NOISE, Inputs, take
 from frugalfit.gp.hyperprior import Affine, Hyperprior
 from frugalfit.gp.regression import GaussianProcess
 from frugalfit.losses import Deviance
+from frugalfit.models.levels import add_level_terms, tuning_rows
 from frugalfit.models.price_terms import add_price_terms
 
 _TUNING_LABELS, _TUNING_ROUNDS, _TUNING_STEPS = 400, 3, 6
@@ -34,7 +35,7 @@ class LatentProcess:
     def of(cls, inputs: Inputs, labels: Floats, loss: Deviance) -> "LatentProcess":
         centre, prior = float(loss.index_of((labels.sum() + 0.5) / (len(labels) + 1))), _hyperprior(inputs, loss)
         index, variance = np.full(len(labels), centre), np.zeros(len(labels))
-        few, mode = np.linspace(0, len(labels) - 1, min(len(labels), _TUNING_LABELS)).astype(np.intp), None
+        few, mode = tuning_rows(inputs, _TUNING_LABELS), None
         for _ in range(_TUNING_ROUNDS):
             own, response = _working(inputs, labels, index, variance, loss)
             mode = prior.mode(take(own, few), response[few] - centre, _TUNING_STEPS, mode)
@@ -84,5 +85,6 @@ def _hyperprior(inputs: Inputs, loss: Deviance) -> Hyperprior:
         plain = Affine.constant(np.zeros(inputs[view].shape[1]))
         prior.add_term(LINEAR, view, plain, size + prior.normal(np.log(0.05), 1.5))
     add_price_terms(prior, inputs)
+    add_level_terms(prior, inputs)
     prior.set_noise(prior.normal(0.3, 1) if loss.has_dispersion else Affine.constant(0), Affine.constant(1))
     return prior

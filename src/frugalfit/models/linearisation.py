@@ -18,6 +18,8 @@ class Linearisation:
     x: Floats
     loss: Loss
     """The problem's, scaled to the residuals at x."""
+    pool_hessian: Floats | None = None
+    """If it is known, it stands in for that of the problem's rows."""
 
     @classmethod
     def at(cls, problem: Problem, x: Floats) -> "Linearisation":
@@ -45,6 +47,8 @@ class Linearisation:
     @cached_property
     def hessian(self) -> Floats:
         """The weighted mean over the rows."""
+        if self.pool_hessian is not None:
+            return self.pool_hessian
         shares = self.problem.weights / self.problem.weights.sum()
         scaled = self.jacobian(self.problem.rows) * np.sqrt(shares * self.curvature)[:, None]
         return scaled.T @ scaled
@@ -60,6 +64,10 @@ class Linearisation:
     def influence(self, rows: Floats) -> Floats:
         """H^-1 J_i for each row, shape (rows, rank)."""
         return self.jacobian(rows) @ self._inverse_hessian
+
+    def sandwich(self, meat: Floats) -> Floats:
+        """H^-1 meat H^-1"""
+        return self._inverse_hessian @ meat @ self._inverse_hessian
 
     @cached_property
     def own_influence(self) -> Floats:

@@ -5,10 +5,8 @@ import numpy as np
 from frugalfit.arrays import Floats, Positions
 from frugalfit.gp.covariance import LINEAR, Inputs
 from frugalfit.gp.hyperprior import Affine, Hyperprior
+from frugalfit.models.levels import far_apart
 from frugalfit.sampling.prices import Prices
-
-# Each digit of a group's number is a coordinate, which float32 holds exactly. Different groups then lie far apart.
-_BASE, _APART = 16, 8.0
 
 
 def price_inputs(prices: Prices | None, positions: Positions, z: Floats) -> Inputs:
@@ -16,8 +14,7 @@ def price_inputs(prices: Prices | None, positions: Positions, z: Floats) -> Inpu
     if prices and (features := prices.features(positions, z)).shape[1]:
         inputs["price"] = features
     if prices and prices.groups is not None:
-        places = _BASE ** np.arange(len(np.base_repr(len(prices.group_sizes), _BASE)))
-        inputs["group"] = _APART * (prices.groups[positions, None] // places % _BASE)
+        inputs["group"] = far_apart(prices.groups[positions], len(prices.group_sizes))
     return inputs
 
 

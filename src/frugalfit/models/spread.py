@@ -6,6 +6,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats
 from frugalfit.losses import Deviance, Loss
+from frugalfit.models.levels import ManyLevels
 from frugalfit.models.reference import pool_reference
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool.tiles import tiles
@@ -38,7 +39,8 @@ class Spread:
     @classmethod
     def of(cls, training: TrainingSet, held_out: Floats) -> "Spread":
         """Fitted to the errors of each label's prediction made without it, which is NaN where there is none."""
-        whitening = Whitening.of(*pool_reference(training))
+        rows, counts = pool_reference(training)
+        whitening = Whitening.of(ManyLevels.of(training.survey).hidden(rows), counts)
         own = whitening.coordinates(training.rows)
         centre = own.mean(axis=0)
         squares, rotation = np.linalg.eigh((own - centre).T @ (own - centre))

@@ -1,18 +1,24 @@
 """Guesses at the labels that were not bought."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Mask, Positions
+from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.gp.covariance import LINEAR, NOISE, Inputs, take
 from frugalfit.gp.hyperprior import Affine, Hyperprior
 from frugalfit.gp.regression import GaussianProcess
 from frugalfit.losses import Deviance
+from frugalfit.models.coordinates import Coordinates
 from frugalfit.models.latent import LatentProcess
+from frugalfit.models.levels import ManyLevels, add_level_terms, tuning_rows
 from frugalfit.models.price_terms import add_price_terms, price_inputs
+from frugalfit.models.reference import pool_reference
 from frugalfit.models.training import TrainingSet
 from frugalfit.scores import Candidates
+from frugalfit.scores.space import Space
+from frugalfit.scores.views import ViewMap
 from frugalfit.solvers.least_squares import weighted_least_squares
 
 # The posterior costs the cube of its labels. Any beyond this many serve to correct it instead.
@@ -42,15 +48,11 @@ class Surrogate:
     """How many of the labels it learned from."""
 
     @classmethod
-    def of(
-        cls, training: TrainingSet, candidates: Candidates, positions: Positions, rows: Block, z: Floats
-    ) -> "Surrogate":
-        """Guess for the reference `rows`, which have these `positions` in the pool and the coordinates z."""
+    def of(cls, training: TrainingSet, candidates: Candidates, positions: Positions, z: Coordinates) -> "Surrogate":
+        """Guess for the reference rows z, which have these `positions` in the pool."""
         problem, drawn = training.problem, training.drawn
-        own = _inputs(candidates, training.rows, problem.rows) | price_inputs(
-            training.sample.prices, training.positions, problem.rows
-        )
-        pool = _inputs(candidates, rows, z) | price_inputs(training.sample.prices, positions, z)
+        inputs = _input_maker(training, candidates)
+        own, pool = inputs(training.positions, Coordinates(z.basis, training.rows)), inputs(positions, z)
         learn = cls._learn_latent if isinstance(training.loss, Deviance) else cls._learn
         everything = learn(training, np.ones(len(drawn), bool), own, pool, z)
         if drawn.all() or drawn.sum() < 3:
@@ -73,33 +75,42 @@ class Surrogate:
         )
 
     @classmethod
-    def _learn(cls, training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Floats) -> "Surrogate":
-        problem, rank = training.problem, z.shape[1]
+    def _learn(cls, training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Coordinates) -> "Surrogate":
+        problem, rank = training.problem, z.basis.rank
         kept = _training_rows(training, usable, max(_PROCESS_LABELS, min(3 * rank, rank + 2000)))
         # When a plane explains nearly everything, the process learns what is left, or rounding would swamp it.
-        plane = weighted_least_squares(problem.rows[kept], problem.labels[kept], np.ones(len(kept)))
+        plane, nearly_flat = np.zeros(rank), False
+        if len(kept) > rank + 3 and "trend" in own:
+            fitted = weighted_least_squares(problem.rows[kept], problem.labels[kept], np.ones(len(kept)))
+            nearly_flat = (problem.labels - problem.rows @ fitted)[kept].var() < 1e-4 * problem.labels[kept].var()
+            plane = fitted if nearly_flat else plane
         rest = problem.labels - problem.rows @ plane
-        nearly_flat = len(kept) > rank + 3 and rest[kept].var() < 1e-4 * problem.labels[kept].var()
-        if not nearly_flat:
-            plane, rest = 0 * plane, problem.labels
         centre, scale = rest[kept].mean(), rest[kept].std() or 1e-300
         labels = (rest - centre) / scale
         process = _tuned_process(take(own, kept), labels[kept], free_trend=nearly_flat)
 
-        def guess(coordinates: Floats, mean: Floats, variance: Floats) -> Guess:
-            return Guess(coordinates @ plane + centre + scale * mean, scale * np.sqrt(variance))
+        def guess(on_plane: Floats, mean: Floats, variance: Floats) -> Guess:
+            return Guess(on_plane + centre + scale * mean, scale * np.sqrt(variance))
 
         mean, variance = np.empty((2, len(labels)))
         mean[kept] = labels[kept] - process.posterior.held_out_errors
         variance[kept] = process.posterior.held_out_variances
         others = np.delete(np.arange(len(labels)), kept)
         mean[others], variance[others] = process.predict(take(own, others))
-        held_out = guess(problem.rows, mean, variance)
+        held_out = guess(problem.rows @ plane, mean, variance)
         by_group = held_out.mean + scale * _group_shift(training, kept, process)
-        return cls(guess(z, *process.predict(pool)), held_out, by_group, len(kept) / usable.sum())
+        if training.loss.elicits_mean and len(kept) > _PROCESS_LABELS:
+            # A row's own variance costs the square of the labels, and least squares needs only its typical size.
+            latent = np.mean(process.posterior.held_out_variances - process.posterior.noise)
+            moments = process.mean(pool), process.covariance.noise(pool) + latent
+        else:
+            moments = process.predict(pool)
+        return cls(guess(z.times(plane), *moments), held_out, by_group, len(kept) / usable.sum())
 
     @classmethod
-    def _learn_latent(cls, training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Floats) -> "Surrogate":
+    def _learn_latent(
+        cls, training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Coordinates
+    ) -> "Surrogate":
         loss, kept = training.loss, _training_rows(training, usable, _PROCESS_LABELS)
         assert isinstance(loss, Deviance)
         labels = training.labels[kept]
@@ -134,25 +145,40 @@ def _training_rows(training: TrainingSet, usable: Mask, most: int) -> Positions:
     return rows if len(rows) <= most else np.sort(training.rng().choice(rows, most, replace=False))
 
 
-def _inputs(candidates: Candidates, rows: Block, z: Floats) -> Inputs:
-    basis, views = candidates.basis, candidates.views(rows)
-    inputs = {
-        "points": views.points,
-        "ranks": views.ranks,
-        "bumps": views.bumps.reshape(len(z), np.prod(views.bumps.shape[1:])),
-        "trend": z / np.sqrt(basis.rank),
-        # The noise variance is a power of the row's leverage.
-        NOISE: np.c_[np.ones(len(z)), np.log(np.maximum(candidates.extremity(rows), 1e-2))],
-    }
-    if basis.features is not None or candidates.space.components is not None:
-        # The views then miss some of the model's features, so ridge regression on those is added.
-        inputs |= {f"trend, ridge {power}": z @ basis.ridge_map(power) for power in (0.5, 1)}
-    return inputs
+def _input_maker(training: TrainingSet, candidates: Candidates) -> Callable[[Positions, Coordinates], Inputs]:
+    """The map from rows, and their positions in the pool, to the views that the kernels compare."""
+    basis, prices = candidates.basis, training.sample.prices
+    if (levels := ManyLevels.of(training.survey)).spans:
+        rows, counts = pool_reference(training)
+        space = Space.of(levels.hidden(rows), counts)
+        view_map = ViewMap(space.points(rows), counts)
+    else:
+        space, view_map = candidates.space, candidates.view_map
+
+    def inputs_of(positions: Positions, z: Coordinates) -> Inputs:
+        views, ones = view_map(space.points(z.rows)), np.ones(len(positions))
+        inputs = {
+            "points": views.points,
+            "ranks": views.ranks,
+            "bumps": views.bumps.reshape(len(ones), np.prod(views.bumps.shape[1:])),
+            # The noise variance is a power of the row's leverage.
+            NOISE: np.c_[ones, np.log(np.maximum(candidates.extremity(z.rows), 1e-2))],
+        }
+        if levels.spans:
+            inputs |= levels.views(levels.codes(z.rows))
+            return inputs | price_inputs(prices, positions, np.c_[ones, space.points(z.rows)])
+        inputs["trend"] = z.dense / np.sqrt(basis.rank)
+        if basis.features is not None or space.components is not None:
+            # The views then miss some of the model's features, so ridge regression on those is added.
+            inputs |= {f"trend, ridge {power}": z.dense @ basis.ridge_map(power) for power in (0.5, 1)}
+        return inputs | price_inputs(prices, positions, z.dense)
+
+    return inputs_of
 
 
 def _tuned_process(inputs: Inputs, labels: Floats, *, free_trend: bool) -> GaussianProcess:
     prior = _hyperprior(inputs, free_trend=free_trend)
-    few = np.linspace(0, len(labels) - 1, min(len(labels), _TUNING_LABELS)).astype(np.intp)
+    few = tuning_rows(inputs, _TUNING_LABELS)
     mode = prior.mode(take(inputs, few), labels[few], _TUNING_STEPS)
     return GaussianProcess(prior.covariance(mode), inputs, labels, rough=True)
 
@@ -174,5 +200,6 @@ def _hyperprior(inputs: Inputs, *, free_trend: bool) -> Hyperprior:
         size = Affine.constant(np.log(100)) if free_trend else prior.normal(np.log(0.1 / len(trends)), 2)
         prior.add_term(LINEAR, view, Affine.constant(np.zeros(inputs[view].shape[1])), size)
     add_price_terms(prior, inputs)
+    add_level_terms(prior, inputs)
     prior.set_noise(prior.normal(np.log(0.1), 1.5), prior.normal(0.3, 0.5))
     return prior

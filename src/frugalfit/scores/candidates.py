@@ -63,7 +63,7 @@ class Candidates:
         return places, self.counts[places] / probabilities[places]
 
     def views(self, rows: Block) -> Views:
-        return self._view_map(self.space.points(rows))
+        return self.view_map(self.space.points(rows))
 
     @cached_property
     def space(self) -> Space:
@@ -74,6 +74,6 @@ class Candidates:
         return Tree.of(self.space.points(self.rows), np.random.default_rng([self.seed, 2]))
 
     @cached_property
-    def _view_map(self) -> ViewMap:
+    def view_map(self) -> ViewMap:
         places, counts = self.reference(_VIEW_ROWS, np.random.default_rng([self.seed, 3]))
         return ViewMap(self.space.points(self.rows[places]), counts)

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Outcome: TypeAlias = Literal["labelled", "failed", "pending"]
@@ -53,17 +53,19 @@ class Row:
 
     def versions(self, target: str) -> list[list[float]]:
         """Each result that the target has had, as its readings: [NaN] for a failure, and [] for no word."""
-        versions: list[list[float]] = [[]]
-        for entry in self.history:
-            if entry.target == target:
-                if not entry.is_repeat:
-                    versions.append([])
-                if entry.outcome != "pending":
-                    versions[-1].append(math.nan if entry.value is None else entry.value)
-        return versions
+        ends = [k for k, entry in enumerate(self.history) if entry.target == target and not entry.is_repeat]
+        return [replace(self, history=self.history[:end]).readings(target) for end in [*ends, len(self.history)]]
 
     def readings(self, target: str) -> list[float]:
-        return self.versions(target)[-1]
+        """The last of the `versions`."""
+        readings: list[float] = []
+        for entry in reversed(self.history):
+            if entry.target == target:
+                if entry.outcome != "pending":
+                    readings.append(math.nan if entry.value is None else entry.value)
+                if not entry.is_repeat:
+                    break
+        return readings[::-1]
 
     def result(self, target: str) -> float | None:
         """The mean of the readings, NaN if it failed, or None if there is no word yet."""

@@ -9,10 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit import __version__
+from frugalfit.arrays import Block
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.features.choice import features_from_record
 from frugalfit.pool import Pool
 from frugalfit.scores import Basis, Candidates, Survey
+from frugalfit.scores.wide import WideSurvey
 
 # SQLite holds at most 1 GB in a value.
 _MAX_BYTES = 900 * 10**6
@@ -21,7 +23,7 @@ _MAX_BYTES = 900 * 10**6
 def key_of(ledger: Ledger) -> str:
     """All that the survey depends on and that can change. Rows and settings as run are only ever added."""
     settings, [(amendments,)] = ledger.settings, ledger.db.execute("SELECT count(*) FROM as_run").fetchall()
-    return f"survey 2 {__version__} degree {settings.degree} rows {settings.size} as run {amendments}"
+    return f"survey {__version__} degree {settings.degree} rows {settings.size} as run {amendments}"
 
 
 def read(db: sqlite3.Connection, key: str) -> bytes | None:
@@ -40,10 +42,10 @@ def write(db: sqlite3.Connection, key: str, survey: Survey, *, with_rows: bool) 
     if kept := survey.kept:
         facts["size"] = kept.size
         arrays |= {"positions": kept.positions, "counts": kept.counts}
-        if with_rows and sparse.issparse(kept.rows):
-            arrays |= {"data": kept.rows.data, "indices": kept.rows.indices, "indptr": kept.rows.indptr}
-        elif with_rows:
-            arrays["rows"] = kept.rows
+        arrays |= _packed("kept", kept.rows) if with_rows else {}
+    if wide := vars(survey).get("wide"):
+        facts["has_many_columns"] = wide.has_many_columns
+        arrays |= _packed("sampled", wide.rows) if with_rows else {}
     buffer = io.BytesIO()
     np.savez(buffer, facts=json.dumps(facts), **arrays)
     db.execute("DELETE FROM cache")
@@ -66,10 +68,24 @@ def unpack(content: bytes, pool: Pool) -> Survey:
             spread=arrays["spread"],
         )
     if (positions := arrays.get("positions")) is not None:
-        if "data" in arrays:
-            shape = (len(positions), pool.shape[1])
-            rows = sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
-        else:
-            rows = arrays["rows"] if "rows" in arrays else pool.take(positions)
+        rows = _unpacked("kept", arrays, pool)
+        rows = pool.take(positions) if rows is None else rows
         survey.kept = Candidates(survey.basis, survey.seed, facts["size"], positions, rows, arrays["counts"])
+    if "has_many_columns" in facts:
+        survey.wide = WideSurvey(pool, survey.seed, _unpacked("sampled", arrays, pool))
+        survey.wide.has_many_columns = facts["has_many_columns"]
     return survey
+
+
+def _packed(name: str, rows: Block) -> dict[str, Any]:
+    if sparse.issparse(rows):
+        return {f"{name} data": rows.data, f"{name} indices": rows.indices, f"{name} indptr": rows.indptr}
+    return {name: rows}
+
+
+def _unpacked(name: str, arrays: dict[str, Any], pool: Pool) -> Block | None:
+    if (indptr := arrays.get(f"{name} indptr")) is None:
+        return arrays.get(name)
+    return sparse.csr_array(
+        (arrays[f"{name} data"], arrays[f"{name} indices"], indptr), (len(indptr) - 1, pool.shape[1])
+    )

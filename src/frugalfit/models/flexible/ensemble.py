@@ -14,6 +14,7 @@ from frugalfit.models.flexible.members import latent_member, regression_members,
 from frugalfit.models.flexible.predictor import FlexiblePredictor, combined
 from frugalfit.models.flexible.tuning import Labelled
 from frugalfit.models.flexible.weighing import Entry, stacked_weights
+from frugalfit.models.levels import ManyLevels, by_level
 from frugalfit.models.outliers import standing_out, wild_labels
 from frugalfit.models.predictor import Prediction, PredictorFit
 from frugalfit.models.reference import pool_reference
@@ -42,7 +43,7 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
         _is_tested(trend) and np.abs(labels - trend.held_out.mean).max() <= 1e-9 * np.ptp(labels)
     ):
         return trend
-    input_map = InputMap.of(*pool_reference(training))
+    input_map = InputMap.of(*pool_reference(training), ManyLevels.of(training.survey))
     fit_without = partial(_fit_without, training=training, trend=trend, input_map=input_map)
     fit, wild = _fit_without_wild_labels(labels, fit_without)
     if len(labels) < _LABELS_PER_COLUMN * len(input_map.low) and fit is not trend:
@@ -83,6 +84,8 @@ def _cross_validated_optimism(training: TrainingSet, fit: PredictorFit, wild: Po
 def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit, input_map: InputMap) -> PredictorFit:
     labels, loss, limits = training.labels, training.loss, training.link.range
     order = training.rng().permutation(len(labels))
+    if input_map.levels.spans:
+        order = by_level(input_map.levels.codes(training.rows)[:, 0], training.rng())
     used = order[~np.isin(order, left_out)][: _MOST_LATENT_LABELS if isinstance(loss, Deviance) else _MOST_LABELS]
     if np.ptp(labels[used]) == 0:
         return trend

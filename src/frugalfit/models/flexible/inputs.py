@@ -7,6 +7,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask
 from frugalfit.gp.covariance import NOISE, Inputs
+from frugalfit.models.levels import ManyLevels
 from frugalfit.records import Record, finite
 from frugalfit.scores.views import rank_table, typical_distance
 from frugalfit.scores.whitening import Whitening, extremity
@@ -41,15 +42,19 @@ class InputMap:
     decorrelation: Floats
     centres: dict[str, Floats]
     scales: dict[str, Floats]
+    levels: ManyLevels
+    """Categories that the space leaves out. Their codes are the last columns of `points`."""
 
     @classmethod
-    def of(cls, rows: Block, counts: Floats) -> "InputMap":
+    def of(cls, rows: Block, counts: Floats, levels: ManyLevels) -> "InputMap":
         """From rows that stand for `counts` rows of the pool each."""
-        whitening = Whitening.of(rows, counts)
+        whitening = Whitening.of(levels.hidden(rows), counts)
         points, shares = whitening.space.points(rows).astype(float), counts / counts.sum()
         low, high = points.min(axis=0), points.max(axis=0)
         tables = tuple(_thinned(*rank_table(column, counts)) for column in points.T)
-        plain = cls(whitening, low, np.maximum(high, low + 1e-6), _shifts(points, shares), tables, np.empty(0), {}, {})
+        plain = cls(
+            whitening, low, np.maximum(high, low + 1e-6), _shifts(points, shares), tables, np.empty(0), {}, {}, levels
+        )
 
         unskewed = plain._logs(points, plain.shifts)
         centred = unskewed - shares @ unskewed
@@ -87,12 +92,13 @@ class InputMap:
         return np.where((heights > 1e-3 * ranges) & ~self.is_binary, heights, 1e6 * ranges)
 
     def points(self, rows: Block) -> Floats:
-        return self.whitening.space.points(rows).astype(float)
+        return np.hstack([self.whitening.space.points(rows), self.levels.codes(rows)])
 
     def views(self, points: Floats, names: Collection[str] | None = None) -> Inputs:
-        inputs = {
-            name: (self._raw(name, points) - self.centres[name]) * self.scales[name] for name in names or self.scales
-        }
+        points, codes = np.split(points, [len(self.low)], axis=1)
+        inputs = self.levels.views(codes)
+        for name in (name for name in names or self.scales if name not in inputs):
+            inputs[name] = (self._raw(name, points) - self.centres[name]) * self.scales[name]
         growth = np.log(extremity(points @ self.whitening.matrix))
         return inputs | {NOISE: np.c_[np.ones(len(points)), growth]}
 
@@ -137,6 +143,7 @@ class InputMap:
             "decorrelation": self.decorrelation.tolist(),
             "centres": {name: centre.tolist() for name, centre in self.centres.items()},
             "scales": {name: scale.tolist() for name, scale in self.scales.items()},
+            "levels": [list(span) for span in self.levels.spans],
         }
 
     @classmethod
@@ -150,6 +157,7 @@ class InputMap:
             decorrelation=finite(record["decorrelation"]),
             centres={name: finite(centre) for name, centre in record["centres"].items()},
             scales={name: finite(scale) for name, scale in record["scales"].items()},
+            levels=ManyLevels(tuple((int(start), int(stop)) for start, stop in record["levels"])),
         )
 
 

@@ -22,6 +22,7 @@ def rough_prior(input_map: InputMap) -> Hyperprior:
         prior.add_term(LINEAR, view, relevance, prior.normal(np.log(0.25), 1.5))
     prior.add_term(LINEAR, "bumps", relevance.outer(np.ones(BUMPS)), prior.normal(np.log(0.2), 1.5))
     prior.add_term(LINEAR, "whitened", alike, prior.normal(np.log(0.1), 2))
+    input_map.levels.add_terms(prior)
     prior.set_noise(prior.normal(np.log(0.15), 1.2), prior.normal(0.3, 0.5))
     return prior
 
@@ -33,6 +34,7 @@ def sparse_prior(input_map: InputMap) -> Hyperprior:
     prior.add_term("matern32", "points", relevance + prior.normal(np.log(1.15), 0.7), prior.normal(0, 1.5))
     prior.add_term(LINEAR, "points", relevance, prior.normal(np.log(0.1), 1.5))
     prior.add_term(LINEAR, "bumps", relevance.outer(np.ones(BUMPS)), prior.normal(np.log(0.1), 1.5))
+    input_map.levels.add_terms(prior)
     prior.set_noise(prior.normal(np.log(0.03), 2), prior.normal(0.3, 0.5))
     return prior
 
@@ -49,6 +51,7 @@ def smooth_prior(input_map: InputMap, *, in_logs: bool = False) -> Hyperprior:
     decays = prior.normal(0, 0.5, columns) + prior.normal(-0.8, 0.3)
     scales = sizes.outer(np.ones(DEGREE)) + decays.outer(np.arange(DEGREE) - 1)
     prior.add_term(LINEAR, polynomials, scales, prior.normal(np.log(0.1), 2))
+    input_map.levels.add_terms(prior)
     prior.set_noise(prior.normal(np.log(1e-3), 3), Affine.constant(0))
     return prior
 

@@ -1,0 +1,106 @@
+"""Categories with so many levels that their 0/1 columns would drown the others in any measure of nearness.
+
+Kernels compare rows by the other columns, and each such category adds a random effect for its level.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.gp.covariance import NOISE, Inputs
+from frugalfit.gp.hyperprior import Affine, Hyperprior
+from frugalfit.scores import Candidates, Survey
+from frugalfit.scores.inclusion import inclusion_probabilities
+from frugalfit.scores.space import MAX_DIMENSIONS
+
+_VIEW = "level"
+_MANY = 32
+_TUNED_PER_LEVEL = 6
+# Each digit of a code is a coordinate, which float32 holds exactly. Different codes then lie far apart.
+_BASE, _APART = 16, 8.0
+
+
+@dataclass(frozen=True)
+class ManyLevels:
+    spans: tuple[tuple[int, int], ...] = ()
+    """Where each such category's 0/1 columns start and stop, largest first. Most pools have none."""
+
+    @classmethod
+    def of(cls, survey: Survey) -> "ManyLevels":
+        """The fewest large categories without which the other columns fit a `Space`, if that can be done."""
+        encoding, width = survey.pool.encoding, survey.pool.shape[1]
+        if encoding is None or survey.features is not None:
+            return cls()
+        pairs = zip(encoding.columns, encoding.spans, strict=True)
+        large = [(span.start, span.stop) for column, span in pairs if len(column.levels) >= _MANY]
+        large.sort(key=lambda span: span[0] - span[1])
+        for count in range(len(large) + 1):
+            if width - sum(stop - start for start, stop in large[:count]) <= MAX_DIMENSIONS:
+                return cls(tuple(large[:count]))
+        return cls()
+
+    def hidden(self, rows: Block) -> Block:
+        """The rows with these categories' columns set to 0, which a `Space` leaves out."""
+        if not self.spans:
+            return rows
+        kept = np.ones(rows.shape[1])
+        for start, stop in self.spans:
+            kept[start:stop] = 0
+        return rows @ sparse.diags_array(kept)
+
+    def codes(self, rows: Block) -> Floats:
+        """Each row's level, shape (rows, categories)."""
+        codes = [rows[:, start:stop] @ np.arange(stop - start, dtype=float) for start, stop in self.spans]
+        return np.reshape(codes, (len(self.spans), rows.shape[0])).T
+
+    def views(self, codes: Floats) -> Inputs:
+        return {
+            f"{_VIEW} {k}": far_apart(codes[:, k].astype(np.intp), stop - start)
+            for k, (start, stop) in enumerate(self.spans)
+        }
+
+    def reference(self, candidates: Candidates, size: int, rng: np.random.Generator) -> tuple[Positions, Floats]:
+        """`candidates.reference`, or with such categories a systematic sample that gives each level its share."""
+        if not self.spans or size >= len(candidates.counts):
+            return candidates.reference(size, rng)
+        chances = inclusion_probabilities(
+            candidates.counts * (candidates.scores(2) / candidates.basis.rank + 0.5), size
+        )
+        order = np.lexsort((rng.random(len(chances)), *self.codes(candidates.rows).T[::-1]))
+        steps = np.floor(np.r_[0, np.cumsum(chances[order])] + rng.random())
+        places = np.sort(order[np.diff(steps) > 0])
+        return places, candidates.counts[places] / chances[places]
+
+    def add_terms(self, prior: Hyperprior) -> None:
+        add_level_terms(prior, self.views(np.empty((0, len(self.spans)))))
+
+
+def far_apart(codes: Positions, count: int) -> Floats:
+    """Points on which a squared-exponential kernel is 1 for equal codes, and otherwise 0."""
+    places = _BASE ** np.arange(len(np.base_repr(count, _BASE)))
+    return _APART * (codes[:, None] // places % _BASE)
+
+
+def add_level_terms(prior: Hyperprior, inputs: Inputs) -> None:
+    for view in (view for view in inputs if view.startswith(_VIEW)):
+        fixed = Affine.constant(np.zeros(inputs[view].shape[1]))
+        prior.add_term("squared_exponential", view, fixed, prior.normal(np.log(0.15), 2))
+
+
+def tuning_rows(inputs: Inputs, count: int) -> Positions:
+    """Evenly spaced rows, or else whole levels: only labels that share a level tell its effect from noise."""
+    total = len(inputs[NOISE])
+    if f"{_VIEW} 0" not in inputs or total <= count:
+        return np.linspace(0, total - 1, min(total, count)).astype(np.intp)
+    return by_level(inputs[f"{_VIEW} 0"], np.random.default_rng(0))[:count]
+
+
+def by_level(levels: Floats, rng: np.random.Generator) -> Positions:
+    """A random order in which a few rows of each level stand together. A common level's other rows come last."""
+    codes = np.unique(levels, axis=0, return_inverse=True)[1].ravel()
+    order = np.lexsort((rng.random(len(codes)), rng.permutation(codes.max() + 1)[codes]))
+    is_late = np.zeros(len(codes), bool)
+    is_late[_TUNED_PER_LEVEL:] = codes[order][_TUNED_PER_LEVEL:] == codes[order][:-_TUNED_PER_LEVEL]
+    return np.r_[order[~is_late], rng.permutation(order[is_late])]
