@@ -21,7 +21,8 @@ from frugalfit.report.sections import sections_of
 from frugalfit.wording import counted, figure, listed, percent, rough, share, to_precision
 
 _SIGNATURE = b'<meta name="generator" content="frugalfit report">'
-_STAGES, _LEAST_STAGE = 6, 10
+# With fewer labels than the least, an estimate of the error is mostly chance.
+_STAGES, _LEAST_STAGE = 6, 20
 # Beyond this many labels or coefficients a fit takes seconds, so earlier stages are few and small.
 _MANY_LABELS, _MANY_COEFFICIENTS = 600, 300
 # A total predicts every row, at a cost of rows x labels. Beyond this it is left to the command total.
