@@ -18,7 +18,7 @@ LINEAR = "linear"
 # Labels are scaled to variance 1, so this constant in the kernel leaves their mean free.
 _MEAN_VARIANCE = 3.0
 # A kernel takes several passes over its values, so they are made a cache's worth at a time.
-_TILE_VALUES = 2**16
+TILE_VALUES = 2**15
 
 
 def take(inputs: Inputs, rows: Positions | Mask | slice) -> Inputs:
@@ -58,13 +58,25 @@ class Covariance:
     def between(self, a: list[Floats], b: list[Floats]) -> Floats:
         """The kernel matrix between two sets of embedded rows."""
         matrix = a[0] @ b[0].T
-        step = max(_TILE_VALUES // max(len(b[0]), 1), 1)
+        step = max(TILE_VALUES // max(len(b[0]), 1), 1)
         for term, left, right in zip(self._stationary, a[1:], b[1:], strict=True):
             for start in range(0, len(left), step):
                 values = kernel_matrix(STATIONARY[term.kernel], left[start : start + step], right)
                 values *= float(term.variance)
                 matrix[start : start + step] += values
         return matrix
+
+    def times(self, a: list[Floats], b: list[Floats], vector: Floats) -> Floats:
+        """between(a, b) @ vector, without ever holding more of the matrix than the processor's cache does."""
+        product, step = a[0] @ (vector @ b[0]), max(TILE_VALUES // len(vector), 1)
+        for term, left, right in zip(self._stationary, a[1:], b[1:], strict=True):
+            # With these two columns more, one matrix product gives |x|^2 + |x'|^2 - 2 x x'.
+            ours = np.c_[left, squared_norms(left), np.ones(len(left))]
+            theirs = np.vstack([-2 * right.T, np.ones(len(right)), squared_norms(right)])
+            for start in range(0, len(ours), step):
+                squares = ours[start : start + step] @ theirs
+                product[start : start + step] += term.variance * (STATIONARY[term.kernel](np.abs(squares, out=squares))[0] @ vector)
+        return product
 
     def diagonal(self, embedded: list[Floats]) -> Floats:
         """k(x, x)."""

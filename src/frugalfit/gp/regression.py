@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from frugalfit.arrays import Floats
-from frugalfit.gp.covariance import NOISE, Covariance, Inputs, take
+from frugalfit.gp.covariance import NOISE, TILE_VALUES, Covariance, Inputs, take
 from frugalfit.gp.posterior import Posterior
 
-# New rows are taken so many at a time that their kernel with the labelled rows stays in the processor's cache.
-_TILE_VALUES, _LEAST_TILE_ROWS = 2**15, 256
+# With fewer rows at a time, the product with L^-1 would be slow.
+_LEAST_TILE_ROWS = 256
 # Rounding in float32 is lost in the noise when that has at least this share of the prior variance.
 _NOISY = 1e-4
 
@@ -45,7 +45,7 @@ def cross_kernels(
     covariance: Covariance, own: list[Floats], inputs: Inputs
 ) -> Iterator[tuple[slice, list[Floats], Floats]]:
     """For a few new rows at a time: their places, their embedding, and their k* with the embedded rows `own`."""
-    step = max(_TILE_VALUES // len(own[0]), _LEAST_TILE_ROWS)
+    step = max(TILE_VALUES // len(own[0]), _LEAST_TILE_ROWS)
     for start in range(0, len(inputs[NOISE]), step):
         rows = slice(start, start + step)
         embedded = covariance.embed(take(inputs, rows), own[0].dtype.type)

@@ -36,8 +36,8 @@ class Member:
     """Any noise that comes after the warp, as for counts: a polynomial in the mean, from the constant up."""
 
     def mean(self, inputs: Inputs) -> Floats:
-        crosses = cross_kernels(self.covariance, self._embedded, inputs)
-        return self.warp.moments(np.concatenate([cross @ self.dual for *_, cross in crosses]), self.typical_variance)[0]
+        latent = self.covariance.times(self.covariance.embed(inputs), self._embedded, self.dual)
+        return self.warp.moments(latent, self.typical_variance)[0]
 
     def predict(self, inputs: Inputs) -> tuple[Floats, Floats]:
         """The mean and the variance of each row's label."""
