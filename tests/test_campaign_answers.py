@@ -9,6 +9,8 @@ import pytest
 from lab import POOL, TRUTH, measure, parse, results
 
 import frugalfit as ff
+from frugalfit.campaign import view
+from frugalfit.campaign.storage import model_cache
 from frugalfit.scores import survey
 
 Y = np.array(list(TRUTH.values()))
@@ -117,6 +119,35 @@ def test_a_copied_pool_is_surveyed_only_when_it_changes(labelled, monkeypatch):
     monkeypatch.setattr(survey, "find_basis", lambda *_, **__: pytest.fail("surveyed the pool again"))
     labelled.ask(5)
     assert len(labelled.predict()) == 245
+
+
+@pytest.mark.parametrize("options", [{}, {"degree": 2}])
+def test_a_slow_fit_is_shared_until_the_campaign_changes(labelled, monkeypatch, options):
+    labelled.configure(**options)
+    monkeypatch.setattr(model_cache, "LEAST_LABELS", 10)
+    fits, fit = [], view.model_of
+    monkeypatch.setattr(view, "model_of", lambda *given: fits.append(1) or fit(*given))
+    first, totals = labelled.predict(interval=True), labelled.total()
+    np.testing.assert_allclose(labelled.predict(interval=True)[:, 1:4], first[:, 1:4], rtol=1e-6)
+    assert len(fits) == 1
+    labelled.correct(labelled.export()["mix"][0], 9)
+    assert labelled.total() != totals
+    assert len(fits) == 2
+
+
+def test_the_labels_steer_a_flexible_campaign_s_orders_and_not_a_linear_one_s(tmp_path):
+    def second_order(model, column):
+        campaign = ff.Campaign.create(tmp_path / f"{model} {column}", POOL, "y", id="mix", seed=1, model=model)
+        campaign.tell(campaign.ask(30).with_columns(y=(2 * pl.col(column)).sin()))
+        return set(campaign.ask(15)["mix"])
+
+    assert second_order("linear", "a") == second_order("linear", "b")
+    assert second_order("flexible", "a") != second_order("flexible", "b")
+
+
+def test_a_flexible_run_spends_a_plain_budget_in_rounds(campaign):
+    assert campaign.run(measure, 60).labelled == 60
+    assert view.snapshot(campaign.path).ledger.order_sizes == [24, 18, 18]
 
 
 def test_a_yes_and_a_no_for_one_row_count_as_a_share(campaign):

@@ -156,11 +156,13 @@ class Campaign:
             spend: In a campaign with prices, the most that the order may cost.
         """
         most = math.inf if count is None and spend is not None else check_count("The number of rows", count)
-        with viewing(self.path, write=True) as now:
+        before = snapshot(self.path)
+        learned = before.steering()
+        with viewing(self.path, write=True, earlier=before) as now:
             if now.prices:
                 rows = now.order(math.inf if spend is None else check_budget(spend, now.prices), "ask", most=most)
             elif spend is None:
-                rows = now.order(most, "ask")
+                rows = now.order(most, "ask", learned=learned)
             else:
                 raise InputError("This campaign has no prices. Order with -n, or start one with --cost or --group.")
             return sheets.order_sheet(now.ledger, rows)
@@ -385,7 +387,7 @@ class Campaign:
         work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending)
         start = snapshot(self.path)
         goal = Goal.of(start.survey, budget, epsilon=epsilon, error=error, confidence=confidence, prices=start.prices)
-        return run_jobs(start, work, goal)
+        return run_jobs(start, work, goal.for_flexible_model(start.survey) if start.ledger.settings.can_steer else goal)
 
     def _ledger(self) -> Ledger:
         with viewing(self.path, write=False) as now:

@@ -1,5 +1,7 @@
 """From a campaign's stored state to its next order and its model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from frugalfit.arrays import Positions
@@ -19,6 +21,7 @@ from frugalfit.sampling.batches import add_batch, offer_after, resumed
 from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.prices import Prices
+from frugalfit.sampling.quadrature import LearnedPrior
 from frugalfit.scores import Survey
 from frugalfit.threads import serial_blas
 
@@ -31,12 +34,18 @@ def survey_for(pool: Pool, settings: Settings) -> Survey:
 
 
 def next_positions(
-    ledger: Ledger, survey: Survey, prices: Prices | None, budget: float, most: float, purchase: int | None
+    ledger: Ledger,
+    survey: Survey,
+    prices: Prices | None,
+    budget: float,
+    most: float,
+    purchase: int | None,
+    learned: LearnedPrior | None,
 ) -> Positions:
     """With prices `budget` is money, which buys at `most` so many rows. Groups that `purchase` has opened are free."""
     sample, offer = _offer(ledger, survey, prices, purchase)
     rng = np.random.default_rng([ledger.settings.seed, 0, len(ledger.order_sizes)])
-    return add_batch(sample, offer, budget, rng, most).new
+    return add_batch(sample, replace(offer, learned=learned), budget, rng, most).new
 
 
 def cheapest_left(ledger: Ledger, survey: Survey, prices: Prices | None, purchase: int | None) -> float:

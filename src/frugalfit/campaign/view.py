@@ -14,16 +14,20 @@ from frugalfit.campaign.planner import model_of, next_positions, survey_for
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.status import Status
-from frugalfit.campaign.storage import survey_cache
-from frugalfit.campaign.storage.database import transaction
+from frugalfit.campaign.storage import model_cache, survey_cache
+from frugalfit.campaign.storage.database import cached, transaction
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
+from frugalfit.loop.decision import steering_prior
 from frugalfit.sampling.prices import Prices
+from frugalfit.sampling.quadrature import GREEDY_LABELS, LearnedPrior
 from frugalfit.scores import Survey
+
+_LEAST_TO_STEER = 20
 
 
 class View:
@@ -31,15 +35,20 @@ class View:
         """If the pool is still as `earlier` saw it, it is not read or surveyed again."""
         self.path, self.db, self.ledger = path, db, Ledger(db)
         self._pool_key = survey_cache.key_of(self.ledger)
+        self._shares_model = False
         if earlier and (earlier.ledger.settings, earlier._pool_key) == (self.ledger.settings, self._pool_key):
             known = vars(earlier)
             vars(self).update(
                 {name: known[name] for name in ("source", "survey", "prices", "_stored_survey") if name in known}
             )
 
-    def detached(self) -> "View":
-        """Read all that the pool and the model need, so that the slow work can outlast the transaction."""
-        _ = self.source, self._stored_survey
+    def detached(self, *, share_model: bool = False) -> "View":
+        """Read all that the pool and the model need, so that the slow work can outlast the transaction.
+
+        With `share_model`, a model that is slow to fit is then stored for later commands.
+        """
+        self._shares_model = share_model
+        _ = self.source, self._stored_survey, self._stored_model
         return self
 
     @cached_property
@@ -64,7 +73,7 @@ class View:
 
     @cached_property
     def _stored_survey(self) -> bytes | None:
-        return survey_cache.read(self.db, self._pool_key)
+        return cached(self.db, self._pool_key)
 
     def remember_survey(self) -> None:
         """Store the survey for later commands. Surveying also checks every cell."""
@@ -73,20 +82,38 @@ class View:
             survey.candidates(len(self.ledger.rows) + len(self.ledger.barred))
         survey_cache.write(self.db, self._pool_key, survey, with_rows=bool(self.ledger.settings.reference))
 
-    def order(self, budget: float, source: str, *, most: float = math.inf, purchase: int | None = None) -> list[Row]:
-        """`budget` is money if there are prices, and otherwise rows."""
+    def order(
+        self,
+        budget: float,
+        source: str,
+        *,
+        most: float = math.inf,
+        purchase: int | None = None,
+        learned: LearnedPrior | None = None,
+    ) -> list[Row]:
+        """`budget` is money if there are prices, and otherwise rows. `learned` steers the choice by the labels so far."""
         if not self.ledger.rows_left:
             raise InputError(
                 "No row is left to ask for: all are labelled, pending, failed or barred. Add some with add."
             )
         kept = self.survey.kept
-        positions = next_positions(self.ledger, self.survey, self.prices, budget, most, purchase)
+        positions = next_positions(self.ledger, self.survey, self.prices, budget, most, purchase, learned)
         if not len(positions):
             return []
         rows = self.ledger.place_order(positions, self.source.rows(positions), source, purchase)
         if self.survey.kept is not kept or not self._stored_survey:
             self.remember_survey()
         return rows
+
+    def steering(self, epsilon: float | None = None) -> LearnedPrior | None:
+        """What the flexible model has learned, where that helps to choose the next rows. It may need a fit."""
+        settings, labels = self.ledger.settings, len(self.ledger.having("labelled"))
+        if not settings.can_steer or not _LEAST_TO_STEER <= labels <= GREEDY_LABELS or self.survey.has_wide_columns:
+            return None
+        try:
+            return steering_prior(self.model, epsilon)
+        except InputError:  # labels that the model cannot take do not stop an order
+            return None
 
     def positions(self, ids: list[str]) -> list[int]:
         return positions_of(ids, self.ledger, lambda: self.source, lambda _: self.path.name)
@@ -102,7 +129,16 @@ class View:
 
     @cached_property
     def model(self) -> Model | None:
-        return self.model_from(list(self.ledger.rows.values()))
+        if self._stored_model:
+            return model_cache.unpack(self._stored_model, self.survey, self.prices)
+        model = self.model_from(list(self.ledger.rows.values()))
+        if model and self._shares_model and len(model.labels) >= model_cache.LEAST_LABELS:
+            model_cache.store(self.path, model_cache.key_of(self.ledger, self._pool_key), model)
+        return model
+
+    @cached_property
+    def _stored_model(self) -> bytes | None:
+        return cached(self.db, model_cache.key_of(self.ledger, self._pool_key))
 
     def model_from(self, rows: list[Row]) -> Model | None:
         return model_of(self.ledger, self.survey, self.prices, rows) if any(row.history for row in rows) else None
@@ -126,12 +162,12 @@ class View:
 
 
 @contextmanager
-def viewing(path: Path, *, write: bool) -> Iterator[View]:
+def viewing(path: Path, *, write: bool, earlier: View | None = None) -> Iterator[View]:
     with transaction(path, write=write) as db:
-        yield View(path, db)
+        yield View(path, db, earlier)
 
 
 def snapshot(path: Path) -> View:
     """For slow work that should not hold the file."""
     with viewing(path, write=False) as now:
-        return now.detached()
+        return now.detached(share_model=True)

@@ -1,5 +1,6 @@
 """A run's looks at the campaign: whether to go on, and the next order."""
 
+import math
 import time
 from contextlib import suppress
 
@@ -32,7 +33,7 @@ class Ordering:
         if self._backlog.refill(ledger):
             self._show(before)
             return None
-        model = self._refit(before) if goal.has_accuracy else None
+        model = self._refit(before) if goal.needs_model else None
         cheapest = cheapest_left(ledger, before.survey, goal.prices, self._purchase)
         step = decide(goal, model, ledger.budget_used(ledger.in_play), ledger.rows_left, cheapest)
         if step.stop == Stop.BUDGET and not ledger.in_play:
@@ -41,18 +42,20 @@ class Ordering:
             )
         if step.stop:
             return step.stop
+        left = goal.budget - ledger.budget_used(ledger.in_play)
+        learned = before.steering(goal.epsilon) if goal.needs_model else None
         with self._database.transaction(write=True) as db:
             now = self._latest = View(self._database.path, db, before)
             # If another command has changed what is spent or left since the look, it takes another look.
             if _standing(now.ledger) == _standing(ledger):
-                # The jobs in flight count towards a batch, but no slot is left idle.
-                size = max(step.batch - running * step.price, idle * step.price, cheapest)
-                left = goal.budget - ledger.budget_used(ledger.in_play)
-                if not now.order(min(size, left) if goal.has_accuracy else left, "run", purchase=self._purchase):
+                # On the way to an accuracy, the jobs in flight count towards a batch. No slot is left idle.
+                size = max(step.batch - goal.has_accuracy * running * step.price, idle * step.price, cheapest)
+                if not now.order(min(size, left), "run", purchase=self._purchase, learned=learned):
                     return Stop.BUDGET
                 self._purchase = self._purchase or len(now.ledger.order_sizes)
             self._backlog.refill(now.ledger)
-        self._show(now, max((step.forecast or 0) - len(now.ledger.having("pending")), 0))
+        to_come = max((step.forecast or 0) - len(now.ledger.having("pending")), 0)
+        self._show(now, to_come, step.price)
         return None
 
     def refit_for_display(self) -> None:
@@ -72,6 +75,9 @@ class Ordering:
             self._display.refitted(standing, time.monotonic() - began)
         return now.model
 
-    def _show(self, now: View, still_to_order: int = 0) -> None:
-        total = len(now.ledger.in_play) + still_to_order
-        self._display.count(now.ledger, total if now.ledger.settings.is_priced else int(min(total, self._goal.budget)))
+    def _show(self, now: View, to_come: float = 0, price: float = 1) -> None:
+        """`to_come` is the forecast of rows that are still to be ordered."""
+        ledger, goal = now.ledger, self._goal
+        affordable = (goal.budget - ledger.budget_used(ledger.in_play)) / price
+        to_come = min(math.inf if goal.in_rounds else to_come, affordable, ledger.rows_left)
+        self._display.count(ledger, len(ledger.in_play) + int(to_come))

@@ -66,6 +66,11 @@ class Database:
                 db.rollback()
                 raise
 
+    def is_current(self) -> bool:
+        """Whether the file needs no migration."""
+        with _explained(self.path):
+            return self._in_turn(self._checked_version) == schema.VERSION
+
     def _checked_version(self) -> int:
         if _pragma(self._db, "application_id") != schema.APPLICATION_ID:
             raise _not_a_campaign(self.path)
@@ -96,6 +101,11 @@ class Database:
 def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
     with closing(Database(path)) as database, database.transaction(write=write) as db:
         yield db
+
+
+def cached(db: sqlite3.Connection, key: str) -> bytes | None:
+    found = db.execute("SELECT content FROM cache WHERE key = ?", (key,)).fetchall()
+    return found[0][0] if found else None
 
 
 def refuse_existing(path: Path) -> None:

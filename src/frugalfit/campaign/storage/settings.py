@@ -70,6 +70,11 @@ class Settings:
         """Whether a budget is money, and not a number of rows."""
         return self.cost is not None or self.group is not None
 
+    @property
+    def can_steer(self) -> bool:
+        """Whether the labels so far may steer the next order."""
+        return self.model == "flexible" and not self.loss and len(self.targets) == 1 and not self.is_priced
+
     def price_of_order(self, rows: list[dict[str, Any]]) -> float:
         """What rows with these cells cost if they are bought together."""
         openings = len({row[self.group] for row in rows}) if self.group else 0

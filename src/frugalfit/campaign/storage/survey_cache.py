@@ -26,11 +26,6 @@ def key_of(ledger: Ledger) -> str:
     return f"survey {__version__} degree {settings.degree} rows {settings.size} as run {amendments}"
 
 
-def read(db: sqlite3.Connection, key: str) -> bytes | None:
-    found = db.execute("SELECT content FROM cache WHERE key = ?", (key,)).fetchall()
-    return found[0][0] if found else None
-
-
 def write(db: sqlite3.Connection, key: str, survey: Survey, *, with_rows: bool) -> None:
     """Whatever the survey has found so far. The candidates' rows are worth their space only if the pool is far away."""
     facts: dict[str, Any] = {"features": survey.features and survey.features.to_record(), "seed": survey.seed}
