@@ -11,39 +11,33 @@ import polars as pl
 import frugalfit as ff
 from frugalfit.report import write_report
 
+FACTORS = {
+    "cement": (150, 500, 5),
+    "water": (130, 240, 2),
+    "days": [3, 7, 28, 56],
+    "additive": ["none", "fly ash", "slag"],
+}
+ERROR = 4
 rng = np.random.default_rng(0)
-
-
-def candidate_mixes(count):
-    return pl.DataFrame(
-        {
-            "mix": [f"M{k:04d}" for k in range(count)],
-            "cement": rng.uniform(150, 500, count).round(),
-            "water": rng.uniform(130, 240, count).round(),
-            "days": rng.choice([3, 7, 14, 28, 56], count),
-            "additive": rng.choice(["none", "fly ash", "slag"], count, p=[0.6, 0.3, 0.1]),
-        }
-    )
 
 
 def simulated_lab(order):
     """Fills in the strengths. One test in twenty fails."""
-    strength = 6 * order["cement"] / order["water"] * np.log1p(order["days"]) + 5 * (order["additive"] == "slag").cast(
-        int
-    )
+    strength = 6 * order["cement"] / order["water"] * np.log1p(order["days"])
+    strength += 5 * (order["additive"] == "slag").cast(int)
     measured = (strength + rng.normal(0, 3, len(order))).round(1).cast(pl.String)
     return order.with_columns(strength=measured.set(pl.Series(rng.random(len(order)) < 0.05), "failed"))
 
 
-pool = candidate_mixes(int(sys.argv[1]) if len(sys.argv) > 1 else 3000)
-campaign = ff.Campaign.create("mixes.frugal", pool, "strength", id="mix", seed=1)
+pool = ff.candidates(FACTORS, int(sys.argv[1]) if len(sys.argv) > 1 else 2000, where="water <= 0.8 * cement", rng=0)
+campaign = ff.Campaign.create("mixes.frugal", pool, "strength", seed=1)
 for week in range(1, 9):
     sheet = f"results-{week}.csv"
     simulated_lab(campaign.ask(25)).write_csv(sheet)
     campaign.tell(sheet)
-    status = campaign.status(epsilon=0.05)
-    print(f"Week {week}: {status.headline} {status.targets['strength'].closeness}")
+    status = campaign.status(error=ERROR)
+    print(f"Week {week}: {status.headline} {status.targets['strength'].accuracy}")
     if status.more_labels == 0:
         break
-write_report(campaign, "report.html", epsilon=0.05)
+write_report(campaign, "report.html", error=ERROR)
 print("Wrote report.html")

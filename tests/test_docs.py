@@ -11,7 +11,6 @@ from pathlib import Path
 import openpyxl
 import pytest
 import typer
-from lab import POOL, TRUTH
 
 from frugalfit.cli import app
 
@@ -45,12 +44,12 @@ def test_commands_parse(page):
 
 
 def test_the_lab_tutorial_works_step_by_step(cli):
-    POOL.write_csv("mixes.csv")
+    Path("factors.csv").write_text(*blocks("docs/guides/lab.md", "csv"))
     for arguments in commands_in("docs/guides/lab.md"):
         if arguments[0] == "tell":
             book = openpyxl.load_workbook("order.xlsx")
             for row in book.active.iter_rows(min_row=2):
-                row[-1].value = TRUTH[row[0].value]
+                row[-1].value = row[1].value / row[2].value
             book.save("order.xlsx")
         assert cli(*arguments).code == 0
     assert "30 labels" in Path("report.html").read_text(encoding="utf-8")
@@ -79,9 +78,9 @@ def test_the_table_from_paper_to_code_names_real_things():
 @pytest.mark.parametrize(
     ("program", "script", "arguments", "expected"),
     [
-        (sys.executable, "lab_campaign.py", ["300"], "loss is within"),
+        (sys.executable, "lab_campaign.py", ["300"], "The error is about"),
         (sys.executable, "frozen_network.py", ["60"], "auto: "),
-        ("sh", "oscillator/surrogate.sh", ["6", "1"], "This run added 6 labels"),
+        ("sh", "oscillator/surrogate.sh", ["6"], "This run added 6 labels"),
     ],
     ids=["lab", "network", "simulator"],
 )

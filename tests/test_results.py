@@ -106,6 +106,18 @@ class TestRepeats:
         np.testing.assert_allclose(campaign.model().labels, sheet["y"], atol=1e-12)
         assert campaign.tell(campaign.export()).already_known == 30
 
+    def test_repeats_share_their_settings_as_run(self, campaign, sheet):
+        run = sheet[:1].with_columns(pl.col("a") + 1)
+        with pytest.raises(ff.InputError, match="another 'a'"):
+            campaign.tell(pl.concat([run, sheet[:1]]), as_run=True, repeats=True)
+        assert (
+            campaign.tell(
+                pl.concat([run, run.with_columns(a=None)], how="vertical_relaxed"), as_run=True, repeats=True
+            ).as_run
+            == 1
+        )
+        assert campaign.export().equals(run)
+
     def test_a_longer_list_adds_a_shorter_one_changes_nothing_and_another_needs_correct(self, campaign):
         (id_,) = campaign.ask(1)["mix"]
         campaign.tell({id_: 2})

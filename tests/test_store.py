@@ -145,6 +145,16 @@ def test_a_campaign_of_schema_1_opens_whole_and_goes_on(tmp_path):
     assert set(campaign.ask(5)["mix"]).isdisjoint(stored_labels(campaign))
 
 
+def test_a_campaign_of_schema_2_opens_whole_and_goes_on(tmp_path):
+    campaign = ff.Campaign(shutil.copy(FIXTURES / "campaign-2.frugal", tmp_path))
+    assert campaign.export().write_csv() == (FIXTURES / "campaign-2.csv").read_text(encoding="utf-8")
+    status, settings = campaign.status().to_record(), campaign.settings
+    assert [status[key] for key in ("labelled", "pending", "failed", "barred", "pool")] == [25, 1, 1, 1, 120]
+    assert (status["spent"], status["repeat_noise"], len(campaign.history())) == (59, pytest.approx(0.5**1.5), 30)
+    assert (settings.model, settings.show, settings.na) == ("flexible", ["note"], ["-999"])
+    assert set(campaign.ask(spend=15)["mix"]).isdisjoint(stored_labels(campaign))
+
+
 @pytest.fixture
 def old(tmp_path):
     return Path(shutil.copy(FIXTURES / "campaign-1.frugal", tmp_path))

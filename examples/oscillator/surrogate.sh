@@ -1,5 +1,5 @@
 #!/bin/sh
-# A polynomial surrogate of a simulator, from start to report: sh surrogate.sh [BUDGET] [DEGREE]
+# A surrogate of a simulator, from start to report: sh surrogate.sh [BUDGET]
 set -e
 
 python -c "
@@ -7,6 +7,6 @@ import polars, frugalfit
 spring = frugalfit.datasets.oscillator(5000)
 polars.DataFrame(spring.X, schema=spring.names).write_csv('settings.csv')"
 
-frugalfit init spring.frugal --pool settings.csv --target peak --degree "${2:-6}" --seed 1
-frugalfit run spring.frugal --budget "${1:-300}" --epsilon 0.1 --jobs 2 -- python "$(dirname "$0")/simulate.py"
-frugalfit report spring.frugal --out report.html
+frugalfit init spring.frugal --pool settings.csv --target peak --seed 1
+frugalfit run spring.frugal --budget "${1:-300}" --error 0.01 --jobs 2 -- python "$(dirname "$0")/simulate.py"
+frugalfit report spring.frugal --error 0.01 --out report.html

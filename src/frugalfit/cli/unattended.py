@@ -69,4 +69,5 @@ def run(
     say(status.headline)
     for name, target in status.targets.items():
         say(f"{name}: {target.accuracy}", *([target.closeness] if epsilon else []))
-    next_step("report", campaign, "--out", "report.html")
+    goals = [word for name, goal in (("--error", error), ("--epsilon", epsilon)) if goal for word in (name, goal)]
+    next_step("report", campaign, *goals, "--out", "report.html")

@@ -49,14 +49,14 @@ def take_as_run(ledger: Ledger, table: Table, rows: list[Row], encoding: Encodin
     ]
     _refuse_shuffled(ledger, table, rows, as_told)
 
-    first_seen: dict[int, int] = {}
-    changed = 0
-    for k, (row, cells) in enumerate(zip(rows, as_told, strict=True)):
-        first = first_seen.setdefault(row.position, k)
-        if cells != as_told[first]:
-            raise InputError(
-                f"{table.place(k)}: row {table.lines[first]} gives this ID other settings. Repeats share theirs."
-            )
+    first_seen: dict[tuple[int, str], int] = {}
+    changed = set()
+    for k, row in enumerate(rows):
+        for name in (name for name in names if told[name][k] is not None):
+            if told[name][k] != told[name][first := first_seen.setdefault((row.position, name), k)]:
+                raise InputError(
+                    f"{table.place(k)}: row {table.lines[first]} gives this ID another {name!r}. Repeats share their settings."
+                )
         new = {name: told[name][k] for name in names if told[name][k] not in (None, row.present(name))}
         if not correct:
             # The order sheet, told again, must not undo the settings as run.
@@ -69,8 +69,8 @@ def take_as_run(ledger: Ledger, table: Table, rows: list[Row], encoding: Encodin
         if new:
             departures = {name: value for name, value in (row.as_run | new).items() if value != row.cells[name]}
             ledger.record_as_run(row, departures, table.source)
-            changed += 1
-    return changed
+            changed.add(row.position)
+    return len(changed)
 
 
 def _values(ledger: Ledger, table: Table, rows: list[Row], name: str, encoding: Encoding) -> list[Any]:
