@@ -112,9 +112,9 @@ def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
     survey = survey_for(sample, pool_for(sample, X), model.options)
     rng = np.random.default_rng(0)
     pool, own = _points(survey, sample.indices, rng)
-    if pool.shape[1] > 2:
+    if min(pool.shape) > 2:
         centred = pool - pool.mean(axis=0)
-        directions = svds(centred, 2, random_state=0)[2][::-1].T if min(pool.shape) > 2 else np.eye(pool.shape[1], 2)
+        directions = svds(centred, 2, random_state=0)[2][::-1].T
         pool, own = pool @ directions, own @ directions
     if pool.shape[1] == 1:
         pool, own = (np.c_[points, rng.random(len(points))] for points in (pool, own))
@@ -137,10 +137,14 @@ def _points(survey: Survey, labelled: Positions, rng: np.random.Generator) -> tu
         ) * scale
     candidates = survey.candidates(len(labelled))
     shown = rng.choice(len(candidates.counts), _MOST_POINTS, p=candidates.counts / candidates.counts.sum())
-    pool, own = (candidates.space.points(rows) for rows in (candidates.rows[np.unique(shown)], survey.rows(labelled)))
+    pool, own = candidates.rows[np.unique(shown)], survey.rows(labelled)
     # Categories would dominate the components, and squeeze the picture into a few dots.
-    graded = np.array([len(np.unique(column)) > 2 for column in pool.T])
-    return (pool[:, graded], own[:, graded]) if graded.sum() >= 2 else (pool, own)
+    numbers = np.flatnonzero(abs(pool * pool - pool).sum(axis=0))
+    graded = [j for j, column in zip(numbers, dense(pool[:, numbers]).T, strict=True) if len(np.unique(column)) > 2]
+    if len(graded) < 2:
+        return candidates.space.points(pool), candidates.space.points(own)
+    scale = dense(pool[:, graded]).std(axis=0)
+    return dense(pool[:, graded]) / scale, dense(own[:, graded]) / scale
 
 
 def suspects(model: Model, target: int = 0, count: int = 5) -> Positions:
