@@ -51,6 +51,11 @@ def kennard_stone(task, budgets, rng):
     return (_predict(task, order[:m]) for m in budgets)
 
 
+def with_plain_fit(chooser):
+    """A chooser yields the rows to label at each budget."""
+    return lambda task, budgets, rng: (_predict(task, rows) for rows in chooser(task, budgets, rng))
+
+
 def bmdal_kmeans(task, budgets, rng):
     import torch
     from bmdal_reg.bmdal.algorithms import select_batch
@@ -65,7 +70,7 @@ def bmdal_kmeans(task, budgets, rng):
         budgets[-1] - 1, [torch.nn.Identity()], data, None, "linear", [], "kmeanspp", sel_with_train=True
     )
     order = rows[np.r_[0, 1 + picks.numpy()]]
-    return (_predict(task, order[:m]) for m in budgets)
+    return (order[:m] for m in budgets)
 
 
 def _query(strategy, *arguments, **options):
@@ -80,7 +85,7 @@ def _query(strategy, *arguments, **options):
 def activeml(strategy_name, regressor=None, **settings):
     """Starts from d random labels, then asks for one batch for each budget, seeing the labels so far."""
 
-    def adapter(task, budgets, rng):
+    def chooser(task, budgets, rng):
         from skactiveml import pool
         from skactiveml.regressor import SklearnRegressor
 
@@ -92,15 +97,13 @@ def activeml(strategy_name, regressor=None, **settings):
             while (lacking := m - np.isfinite(known).sum()) > 0:
                 picks = _query(strategy, task.standardised[rows], known, batch_size=int(lacking), **extra)
                 known[picks] = task.y[rows[picks]]
-            yield _predict(task, rows[np.isfinite(known)])
+            yield rows[np.isfinite(known)]
 
-    return adapter
+    return chooser
 
 
 OURS = {"auto": ours("auto"), "leveraged-volume": ours("leveraged-volume"), "pivotal": ours("pivotal")}
-PEERS = {
-    "random + RidgeCV": random_rows_with_ridge,
-    "Kennard-Stone": kennard_stone,
+CHOOSERS = {
     "bmdal_reg k-means++": bmdal_kmeans,
     "scikit-activeml tree": activeml(
         "RegressionTreeBasedAL", DecisionTreeRegressor(min_samples_leaf=5, random_state=0), method="representativity"
@@ -108,5 +111,10 @@ PEERS = {
     "scikit-activeml greedy X": activeml("GreedySamplingX"),
     "scikit-activeml greedy X, y": activeml("GreedySamplingTarget", LinearRegression()),
     "scikit-activeml model change": activeml("ExpectedModelChangeMaximization", LinearRegression()),
+}
+PEERS = {
+    "random + RidgeCV": random_rows_with_ridge,
+    "Kennard-Stone": kennard_stone,
+    **{name: with_plain_fit(chooser) for name, chooser in CHOOSERS.items()},
 }
 ADAPTERS = {"random": random_rows, **OURS, **PEERS}

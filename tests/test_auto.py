@@ -70,7 +70,7 @@ def test_the_guard_contains_a_surrogate_that_is_badly_wrong(monkeypatch):
 @pytest.mark.parametrize("greedy_labels", [800, 10], ids=["greedy", "pivotal"])
 @pytest.mark.parametrize("budget", [13, 20])
 def test_every_category_is_seen_once_the_budget_reaches_the_rank(monkeypatch, greedy_labels, budget):
-    monkeypatch.setattr(auto, "_GREEDY_LABELS", greedy_labels)
+    monkeypatch.setattr(auto, "GREEDY_LABELS", greedy_labels)
     category = np.r_[np.repeat(np.arange(10), np.arange(1, 11) ** 2), np.full(1115, 10)]
     for seed in range(8):
         sample = ff.select(np.c_[X[:, :2], np.eye(11)[category]], budget, rng=seed)
@@ -96,7 +96,7 @@ def test_the_same_labels_give_the_same_model_in_any_units():
 
 
 def test_keeps_improving_past_the_limits_of_design_and_surrogate(monkeypatch):
-    monkeypatch.setattr(auto, "_GREEDY_LABELS", 40)
+    monkeypatch.setattr(auto, "GREEDY_LABELS", 40)
     monkeypatch.setattr(surrogate, "_PROCESS_LABELS", 40)
     assert median_excess(Y, 400, runs=4) < 5 / 400
 

@@ -75,7 +75,9 @@ class Covariance:
             theirs = np.vstack([-2 * right.T, np.ones(len(right)), squared_norms(right)])
             for start in range(0, len(ours), step):
                 squares = ours[start : start + step] @ theirs
-                product[start : start + step] += term.variance * (STATIONARY[term.kernel](np.abs(squares, out=squares))[0] @ vector)
+                product[start : start + step] += term.variance * (
+                    STATIONARY[term.kernel](np.abs(squares, out=squares))[0] @ vector
+                )
         return product
 
     def diagonal(self, embedded: list[Floats]) -> Floats:

@@ -44,13 +44,14 @@ class Posterior:
         """Each label minus what the others predict for it."""
         return self.dual * self.held_out_variances
 
-    def held_out_group_errors(self, groups: Positions) -> Floats:
-        """Each label minus what the other groups predict for it: (C^-1)_GG^-1 alpha_G for its group G."""
-        errors = np.empty(len(groups))
+    def held_out_by_group(self, groups: Positions) -> tuple[Floats, Floats]:
+        """Errors and variances with a label's whole group G held out: V alpha_G and diag(V), for V = (C^-1)_GG^-1."""
+        errors, variances = np.empty((2, len(groups)))
         for group in np.unique(groups):
-            block = self._inverse_root[:, groups == group]
-            errors[groups == group] = np.linalg.solve(block.T @ block, self.dual[groups == group])
-        return errors
+            block = self._inverse_root[:, (own := groups == group)]
+            covariance = np.linalg.inv(block.T @ block)
+            errors[own], variances[own] = covariance @ self.dual[own], np.diag(covariance)
+        return errors, variances
 
     @property
     def sequential_variances(self) -> Floats:

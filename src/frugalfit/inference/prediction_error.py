@@ -158,8 +158,8 @@ def assess_predictions(training: TrainingSet, fit: PredictorFit) -> PredictionEr
     ordinary &= tested
     spreads = np.where(tested, held_out.spread, 0)
     scores = np.where(tested, fit.optimism * errors / np.maximum(spreads, 1e-300), 0)
-    # Between equal weights, which are best if the spreads have the right shape, and those that are right regardless.
-    shares = np.sqrt(weights) * np.maximum(spreads, 1e-300) * tested
+    # Equal shares are best if the spreads have the right shape, and weight x spread^2 is right regardless. This is between.
+    shares = weights * np.maximum(spreads, 1e-300) * tested
     square, log_variance = _mean_square(training, scores * ordinary, shares * ordinary)
     if scope is Scope.NEW:
         typical = np.average(spreads**2, weights=weights * tested)

@@ -8,7 +8,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.errors import InputError
-from frugalfit.models.grouping import group_optimism
+from frugalfit.models.grouping import as_if_unvisited
 from frugalfit.models.predictor import Prediction, Predictor, PredictorFit
 from frugalfit.models.spread import Spread
 from frugalfit.models.training import TrainingSet
@@ -85,15 +85,14 @@ def fit_regressor(training: TrainingSet, regressor: Any) -> PredictorFit:
     regressor = clone(regressor).set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
     fitted, _ = _fit_and_predict(regressor, rows, labels, rows[:1])
 
-    held_out, optimism = _cross_validated(regressor, training, rng.permutation(len(labels))), 1.0
+    held_out = _cross_validated(regressor, training, rng.permutation(len(labels)))
     if training.groups is not None and training.unvisited_share:
         by_group = _cross_validated(regressor, training, np.unique(training.groups, return_inverse=True)[1])
-        if np.isfinite(by_group + held_out).all():
-            optimism = group_optimism(labels - held_out, labels - by_group, training.unvisited_share)
+        held_out = np.where(as_if_unvisited(training), by_group, held_out)
     spread = Spread.of(training, held_out)
     probes = dense(rows[np.linspace(0, len(labels) - 1, min(_PROBE_ROWS, len(labels))).astype(np.intp)])
     predictor = RegressorPredictor(fitted, training.link.range, spread, probes)
-    return PredictorFit(predictor, Prediction(held_out, spread.held_out(rows, held_out)), optimism)
+    return PredictorFit(predictor, Prediction(held_out, spread.held_out(rows, held_out)))
 
 
 def _cross_validated(regressor: Any, training: TrainingSet, units: Positions) -> Floats:

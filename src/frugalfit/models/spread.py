@@ -13,8 +13,8 @@ from frugalfit.pool.tiles import tiles
 from frugalfit.records import Record, finite
 from frugalfit.scores.whitening import Whitening, extremity
 
-_GROWTHS = np.linspace(0, 1.2, 13)
-_USUAL_GROWTH, _GROWTH_SPREAD = 0.3, 0.25
+_GROWTHS = np.linspace(0, 2, 21)
+_USUAL_GROWTH, _GROWTH_SPREAD = 0.3, 0.4
 # Keeps the spread positive where a chance or a rate is all but 0.
 _LEAST_VARIANCE = 0.01
 

@@ -14,6 +14,7 @@ from frugalfit.models.flexible.members import latent_member, regression_members,
 from frugalfit.models.flexible.predictor import FlexiblePredictor, combined
 from frugalfit.models.flexible.tuning import Labelled
 from frugalfit.models.flexible.weighing import Entry, stacked_weights
+from frugalfit.models.grouping import as_if_unvisited
 from frugalfit.models.levels import ManyLevels, by_level
 from frugalfit.models.outliers import standing_out, wild_labels
 from frugalfit.models.predictor import Prediction, PredictorFit
@@ -30,7 +31,7 @@ _LEAST_WEIGHT = 0.04
 _TREND_LOG_ODDS = -0.4
 # Choosing the weights adds this, over the labels, to the log of the members' optimism, which levels off. Both are measured.
 _CHOICE_OPTIMISM, _MOST_LOG_OPTIMISM = 5.5, 0.55
-# With fewer labels than this to a column, tuning can fit nearly anything, and no rule gives the optimism.
+# With fewer labels or groups than this to a column, tuning can fit nearly anything, and no rule gives the optimism.
 _LABELS_PER_COLUMN, _FOLDS, _MEASURED_SHARE = 4, 5, 0.7
 # A label is suspect if its error is this many times the others' root mean square, and this many times the next.
 _SUSPECT_DEVIATIONS, _SUSPECT_GAP = 4.5, 1.5
@@ -46,8 +47,12 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     input_map = InputMap.of(*pool_reference(training), ManyLevels.of(training.survey))
     fit_without = partial(_fit_without, training=training, trend=trend, input_map=input_map)
     fit, wild = _fit_without_wild_labels(labels, fit_without)
-    if len(labels) < _LABELS_PER_COLUMN * len(input_map.low) and fit is not trend:
-        return replace(fit, optimism=_cross_validated_optimism(training, fit, wild, fit_without))
+    groups = training.groups if training.unvisited_share > 0.5 else None
+    units = np.unique(training.positions if groups is None else groups, return_inverse=True)[1]
+    if 1 < units.max() < _LABELS_PER_COLUMN * len(input_map.low) and fit is not trend:
+        folds = training.rng().permutation(units.max() + 1)[units] % _FOLDS
+        folds[wild] = -1
+        return replace(fit, optimism=_cross_validated_optimism(training, fit, folds, fit_without))
     return fit
 
 
@@ -70,13 +75,15 @@ def _fit_without_wild_labels(labels: Floats, fit_without: Refit) -> tuple[Predic
     return fit, NO_ROWS
 
 
-def _cross_validated_optimism(training: TrainingSet, fit: PredictorFit, wild: Positions, fit_without: Refit) -> float:
-    """Measured by tuning afresh in folds. That is noisy, so it only moves the usual allowance part of the way up."""
-    labels = training.labels
-    order, fresh = training.rng().permutation(np.delete(np.arange(len(labels)), wild)), np.empty(len(labels))
-    for fold in np.array_split(order, _FOLDS):
-        fresh[fold] = fit_without(np.r_[wild, fold]).held_out.mean[fold]
-    refitted, own = (training.weights[order] @ (labels - means)[order] ** 2 for means in (fresh, fit.held_out.mean))
+def _cross_validated_optimism(training: TrainingSet, fit: PredictorFit, folds: Positions, fit_without: Refit) -> float:
+    """Measured by tuning afresh without each fold. Labels of fold -1 are never used.
+
+    The result is noisy, so it only moves the usual allowance part of the way up.
+    """
+    fresh, weights = fit.held_out.mean.copy(), training.weights * (folds >= 0)
+    for fold in np.unique(folds[folds >= 0]):
+        fresh[folds == fold] = fit_without(np.flatnonzero(np.isin(folds, (fold, -1)))).held_out.mean[folds == fold]
+    refitted, own = (weights @ (training.labels - means) ** 2 for means in (fresh, fit.held_out.mean))
     measured = np.sqrt(min(refitted / max(own, 1e-300), 100))
     return float(fit.optimism * max(measured / fit.optimism, 1) ** _MEASURED_SHARE)
 
@@ -91,7 +98,9 @@ def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit
         return trend
     points, residuals = input_map.points(training.rows[used]), (labels - trend.held_out.mean)[used]
     groups = None if training.groups is None else training.groups[used]
-    data = Labelled(input_map.views(points), labels[used], training.weights[used], groups, training.unvisited_share)
+    data = Labelled(
+        input_map.views(points), labels[used], training.weights[used], groups, as_if_unvisited(training)[used]
+    )
     fits = [latent_member(data, loss)] if isinstance(loss, Deviance) else regression_members(input_map, data, limits)
     sees_more = training.survey.features is not None or input_map.whitening.space.components is not None
     if on_residuals := sees_more and _is_tested(trend) and not isinstance(loss, Deviance):
@@ -100,7 +109,7 @@ def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit
     # Where the trend has no held-out prediction, it is taken to miss by as much as a constant would.
     errors = np.where(np.isinf(trend.held_out.spread[used]), data.labels - data.labels.mean(), residuals)
     log_odds = _TREND_LOG_ODDS if _is_tested(trend) else -np.inf
-    entries = [*(fit.entry for fit in fits), Entry(errors, 1.0, trend.optimism, log_odds)]
+    entries = [*(fit.entry for fit in fits), Entry(errors, trend.optimism, log_odds)]
     weights = stacked_weights(entries, data.weights)
     weights = np.where(weights > _LEAST_WEIGHT, weights, 0) / weights[weights > _LEAST_WEIGHT].sum()
     if not (kept := np.flatnonzero(weights[:-1])).size:
@@ -120,6 +129,5 @@ def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit
 
 
 def _optimism(entries: list[Entry], weights: Floats) -> float:
-    tuning, grouping = weights @ np.log([(entry.optimism, entry.group_optimism) for entry in entries])
-    tuning += _CHOICE_OPTIMISM / len(entries[0].errors)
-    return float(np.exp(_MOST_LOG_OPTIMISM * np.tanh(tuning / _MOST_LOG_OPTIMISM) + grouping))
+    tuning = weights @ np.log([entry.optimism for entry in entries]) + _CHOICE_OPTIMISM / len(entries[0].errors)
+    return float(np.exp(_MOST_LOG_OPTIMISM * np.tanh(tuning / _MOST_LOG_OPTIMISM)))

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from frugalfit.arrays import Floats
 from frugalfit.gp.covariance import Covariance
 from frugalfit.losses import Deviance
 from frugalfit.models.flexible.inputs import InputMap
@@ -63,7 +62,8 @@ def latent_member(data: Labelled, loss: Deviance) -> MemberFit:
     latent = LatentProcess.of(data.inputs | {"trend": data.inputs["whitened"]}, data.labels, loss)
     posterior = latent.process.posterior
     terms = tuple(replace(t, view="whitened") if t.view == "trend" else t for t in latent.process.covariance.terms)
-    variances: Floats = np.maximum(posterior.held_out_variances - posterior.noise, 1e-12)
+    means, variances = data.held_out(posterior)
+    variances = np.maximum(variances - posterior.noise, 1e-12)
     if loss.has_dispersion:
         warp = Warp("box-cox", power=0, reach=(1e-300, 2 * float(data.labels.max())), centre=latent.centre)
     else:
@@ -77,6 +77,6 @@ def latent_member(data: Labelled, loss: Deviance) -> MemberFit:
         typical_variance=float(np.median(variances)),
         variance_function=tuple(latent.dispersion * c for c in variance_function(loss)),
     )
-    mean, variance = member.unwarp(posterior.labels - posterior.held_out_errors, variances)
-    entry = Entry(data.labels - mean, 1 + 2 / len(mean), data.group_optimism(posterior), 1.0)
+    mean, variance = member.unwarp(means, variances)
+    entry = Entry(data.labels - mean, 1 + 2 / len(mean), 1.0)
     return MemberFit(member, mean, variance, entry, *learning_curve(posterior, data.weights / posterior.noise))

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Positions
+from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.gp.covariance import Inputs, take
 from frugalfit.gp.hyperprior import Hyperprior
 from frugalfit.gp.posterior import Posterior
 from frugalfit.models.flexible.predictor import VARIANCE_LABELS, Member
 from frugalfit.models.flexible.warp import Warp
 from frugalfit.models.flexible.weighing import Entry
-from frugalfit.models.grouping import group_optimism
 
 # Held-out errors fall short by about exp(this x the hyperparameters' negative log prior / the labels). It is measured.
 _OPTIMISM = 2.0
@@ -25,19 +24,20 @@ class Labelled:
     inputs: Inputs
     labels: Floats
     weights: Floats
-    groups: Positions | None = None
-    unvisited_share: float = 0.0
-    """As in `TrainingSet`."""
+    groups: Positions | None
+    unvisited: Mask
+    """Which labels are held out with their whole group."""
 
     def first(self, count: int) -> "Labelled":
         inputs, groups = take(self.inputs, slice(count)), None if self.groups is None else self.groups[:count]
-        return Labelled(inputs, self.labels[:count], self.weights[:count], groups, self.unvisited_share)
+        return Labelled(inputs, self.labels[:count], self.weights[:count], groups, self.unvisited[:count])
 
-    def group_optimism(self, posterior: Posterior) -> float:
-        if self.groups is None or not self.unvisited_share:
-            return 1.0
-        with_group = posterior.held_out_group_errors(self.groups)
-        return group_optimism(posterior.held_out_errors, with_group, self.unvisited_share)
+    def held_out(self, posterior: Posterior) -> tuple[Floats, Floats]:
+        """Each warped label's mean and variance, given the others."""
+        moments = np.array([posterior.held_out_errors, posterior.held_out_variances])
+        if self.groups is not None and self.unvisited.any():
+            moments = np.where(self.unvisited, posterior.held_out_by_group(self.groups), moments)
+        return posterior.labels - moments[0], moments[1]
 
 
 @dataclass(frozen=True)
@@ -95,14 +95,14 @@ class Candidate:
     def fit(self, data: Labelled) -> MemberFit:
         assert self.mode is not None
         posterior, covariance = self._posterior(data), self.prior.covariance(self.mode)
-        variances, noise = posterior.held_out_variances, covariance.noise(data.inputs)[:VARIANCE_LABELS]
+        (means, variances), noise = data.held_out(posterior), covariance.noise(data.inputs)[:VARIANCE_LABELS]
         member = Member(covariance, self.warp, data.inputs, posterior.dual, noise, float(np.median(variances)))
         if len(variances) > VARIANCE_LABELS:
             others = take(data.inputs, slice(VARIANCE_LABELS, None))
-            variances = np.r_[member.posterior.held_out_variances, member.latent(others)[1]]
-        mean, variance = member.unwarp(posterior.labels - posterior.held_out_errors, variances)
+            variances = np.maximum(variances, np.r_[member.posterior.held_out_variances, member.latent(others)[1]])
+        mean, variance = member.unwarp(means, variances)
         optimism = float(np.exp(_OPTIMISM * self.prior.penalty(self.mode) / len(mean)))
-        entry = Entry(data.labels - mean, optimism, data.group_optimism(posterior), self.log_odds)
+        entry = Entry(data.labels - mean, optimism, self.log_odds)
         return MemberFit(member, mean, variance, entry, *learning_curve(posterior, data.weights))
 
     def _posterior(self, data: Labelled) -> Posterior:

@@ -18,8 +18,7 @@ class Entry:
     errors: Floats
     """Each label minus its prediction from the others."""
     optimism: float
-    group_optimism: float
-    """The factors by which they fall short of fresh errors: through tuning, and through help from a label's own group."""
+    """The factor by which they fall short of fresh errors."""
     log_odds: float
     """How much it is favoured among equals."""
 
@@ -46,7 +45,7 @@ def stacked_weights(entries: list[Entry], row_weights: Floats) -> Floats:
 
 
 def _error_products(entries: list[Entry], row_weights: Floats) -> Floats:
-    errors = np.array([entry.errors * entry.optimism * entry.group_optimism for entry in entries])
+    errors = np.array([entry.errors * entry.optimism for entry in entries])
     errors /= np.abs(errors).max() or 1
     products = (errors * row_weights) @ errors.T / row_weights.sum()
     return products + np.diag(1e-9 * np.diag(products) + 1e-100)

@@ -1,0 +1,207 @@
+"""The flexible model: that it predicts well, on every kind of label, and is plain data."""
+
+import json
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import curved_labels, heavy_rows
+from scipy.special import expit
+from scipy.stats import lognorm
+
+import frugalfit as ff
+from frugalfit.models.flexible import FlexiblePredictor, ensemble, learned_prior, members, tuning
+from frugalfit.models.flexible.warp import Warp, candidate_warps
+from frugalfit.models.flexible.weighing import Entry, stacked_weights
+from frugalfit.models.linear import LinearPredictor
+
+CUBE = np.random.default_rng(0).uniform(size=(1200, 4))
+NOISE = np.random.default_rng(1).standard_normal(1200)
+WAVY = np.sin(5 * CUBE[:, 0]) + 2 * CUBE[:, 1] * CUBE[:, 2]
+SAMPLE = ff.select(CUBE, 60, rng=0)
+
+
+def fitted(y, sample=SAMPLE, X=CUBE, **options):
+    return ff.fit(X, sample, y[sample.indices], **{"model": "flexible"} | options)
+
+
+def miss(model, truth, X=CUBE):
+    return np.sqrt(np.mean((model.predict(X) - truth) ** 2))
+
+
+def test_is_near_exact_on_a_smooth_simulator():
+    assert miss(fitted(WAVY), WAVY) < 1e-3 * WAVY.std()
+
+
+def test_is_near_exact_on_a_power_law():
+    X = 0.1 + CUBE
+    y = X[:, 0] ** 2.5 * X[:, 1] ** -1.5 * np.sqrt(X[:, 2])
+    assert miss(fitted(y, ff.select(X, 40, rng=0), X), y, X) < 1e-3 * y.std()
+
+
+def test_is_exact_at_the_ends_of_a_pool_larger_than_its_reference_rows():
+    X = np.random.default_rng(0).standard_normal((6000, 2))
+    y = X[:, 0] ** 3 + X[:, 1] ** 2
+    assert np.abs(fitted(y, ff.select(X, 50, method="uniform", rng=0), X).predict(X) - y).max() < 0.05
+
+
+def test_is_about_as_good_as_the_linear_model_where_that_is_true():
+    truth, ratios = CUBE @ [1, 2, 3, 4], []
+    for seed in range(4):
+        y = truth + np.random.default_rng(seed).standard_normal(1200)
+        ratios.append(miss(fitted(y), y) / miss(fitted(y, model="linear"), y))
+    assert np.mean(ratios) < 1.02
+
+
+def test_the_mean_of_a_skewed_target_is_not_its_median():
+    truth = np.exp(3 * CUBE[:, 0] + 0.32)
+    model = fitted(np.exp(3 * CUBE[:, 0] + 0.8 * NOISE), ff.select(CUBE, 250, rng=0))
+    assert np.mean(model.predict(CUBE)) == pytest.approx(truth.mean(), rel=0.12)
+    low, high = model.predict_interval(CUBE).T
+    assert np.median((high - model.predict(CUBE)) / (model.predict(CUBE) - low)) > 1.15
+
+
+def test_learns_how_categories_interact():
+    a, b, c = (CUBE[:, :3] * [4, 4, 3]).astype(int).T
+    X, y = np.c_[np.eye(4)[a], np.eye(4)[b], np.eye(3)[c]], np.where(a < 2, b, -b) + 0.1 * NOISE
+    sample = ff.select(X, 50, rng=0)
+    assert miss(fitted(y, sample, X), y, X) < 0.25 * miss(fitted(y, sample, X, model="linear"), y, X)
+
+
+def test_a_bounded_link_keeps_predictions_and_intervals_in_range():
+    y = np.clip(150 * WAVY + 5 * NOISE, 0, 100)
+    model, X = fitted(y, link="clip:0:100"), np.r_[CUBE, 50 * CUBE[:50] - 25]
+    for values in (model.predict(X), model.predict_interval(X)):
+        assert 0 <= values.min() < values.max() <= 100
+    assert miss(model, y) < 0.7 * miss(fitted(y, link="clip:0:100", model="linear"), y)
+
+
+@pytest.mark.parametrize("options", [{"method": "leveraged-volume"}, {"method": "uniform"}, {"p": 1}])
+def test_works_with_other_methods_and_losses(options):
+    assert miss(fitted(WAVY + 0.1 * NOISE, ff.select(CUBE, 60, rng=0, **options)), WAVY) < 0.12
+
+
+def test_old_labels_from_one_corner_do_no_harm():
+    y, old = WAVY + 0.1 * NOISE, ff.Sample.given(np.argsort(CUBE.sum(axis=1))[:60])
+    assert miss(fitted(y, ff.select(CUBE, 40, after=old, rng=0)), WAVY) < 0.12
+
+
+def test_few_labels_that_a_plane_passes_through_are_not_taken_for_exact():
+    y, sample = WAVY + 0.1 * NOISE, ff.select(CUBE, 5, method="uniform", rng=1)
+    assert fitted(y, sample, model="linear").error().high == np.inf
+    assert fitted(y, sample).error().value > 0.2
+
+
+@pytest.mark.parametrize(("places", "factor"), [([7], 10), ([20], 0.1), ([3, 30], 100)])
+def test_slipped_decimal_points_are_named_and_do_no_harm(places, factor):
+    clean = 10 + WAVY + 0.1 * NOISE
+    y = clean.copy()
+    y[SAMPLE.indices[places]] *= factor
+    model = fitted(y)
+    assert sorted(model.targets[0].wild) == places
+    assert miss(model, clean) < 0.15
+    assert model.error().value < 0.2
+
+
+def test_a_long_tail_is_not_called_wild():
+    for seed in range(4):
+        y = np.exp(CUBE[:, 0] + 1.2 * np.random.default_rng(seed).standard_normal(1200))
+        assert not len(fitted(y).targets[0].wild)
+
+
+def test_predictions_do_not_depend_on_units():
+    y = 10 + WAVY + 0.1 * NOISE
+    X = CUBE * [1e-6, 1, 1e3, 1e9]
+    moved = fitted(1e-9 * y, ff.select(X, 60, rng=0), X)
+    np.testing.assert_allclose(1e9 * moved.predict(X), fitted(y).predict(CUBE), atol=0.01)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "poisson"])
+def test_chances_and_rates_follow_a_curve_and_stay_in_range(loss):
+    index, rng = 2.5 - 25 * (CUBE[:, 0] - 0.5) ** 2, np.random.default_rng(2)
+    truth = expit(2 * index) if loss == "logistic" else np.exp(index)
+    y = (rng.random(1200) < truth) * 1.0 if loss == "logistic" else rng.poisson(truth) * 1.0
+    sample = ff.select(CUBE, 120, loss=loss, rng=0)
+    model = fitted(y, sample)
+    assert miss(model, truth) < 0.5 * miss(fitted(y, sample, model="linear"), truth)
+    far = model.predict(np.r_[CUBE, 10 * CUBE - 5])
+    assert 0 < far.min() < far.max() <= (1 if loss == "logistic" else 1e3)
+    low, high = model.predict_interval(CUBE).T
+    assert np.mean((low <= y) & (y <= high)) > 0.85
+
+
+def test_stays_sound_past_its_limits_on_labels(monkeypatch):
+    monkeypatch.setattr(ensemble, "_MOST_LABELS", 90)
+    monkeypatch.setattr(tuning, "VARIANCE_LABELS", 40)
+    monkeypatch.setattr(members, "_TRIAL_LABELS", (50, 50))
+    y = WAVY + 0.1 * NOISE
+    model = fitted(y, ff.select(CUBE, 150, rng=0))
+    assert miss(model, y) < 0.125
+    assert model.error().value == pytest.approx(miss(model, y), rel=0.2)
+
+
+def test_rounds_seek_out_where_a_simulator_is_hard():
+    y = 1 / (0.02 + (CUBE[:, 0] - 0.3) ** 2 + np.abs(CUBE[:, 1] - CUBE[:, 0]) ** 3)
+    in_rounds = [miss(ff.learn(CUBE, y.__getitem__, 60, model="flexible", rng=s), y) for s in range(3)]
+    at_once = [miss(fitted(y, ff.select(CUBE, 60, rng=s)), y) for s in range(3)]
+    assert np.median(in_rounds) < 0.7 * np.median(at_once)
+
+
+def test_noisy_linear_labels_do_not_steer():
+    assert learned_prior(fitted(CUBE @ [1, 2, 3, 4] + NOISE).targets[0].predictor) is None
+    assert learned_prior(fitted(WAVY).targets[0].predictor) is not None
+
+
+def test_a_saved_model_gives_the_same_for_a_row_alone_or_among_others(tmp_path):
+    X = heavy_rows(3000, 3)
+    model = fitted(np.exp(curved_labels(X) / 8), ff.select(X, 50, rng=0), X)
+    model.save(tmp_path / "model.json")
+    loaded = ff.Model.load(tmp_path / "model.json")
+    np.testing.assert_allclose(loaded.predict_interval(X), model.predict_interval(X), rtol=1e-9)
+    np.testing.assert_allclose(loaded.predict(X[2500:2501]), model.predict(X)[2500], rtol=1e-9)
+    predictor = loaded.targets[0].predictor
+    np.testing.assert_allclose(predictor.predict(X).mean, predictor.mean(X), rtol=1e-9)
+
+
+def test_a_stored_predictor_predicts_what_it_did():
+    """The fixture uses every view, kernel and warp. Never regenerate it."""
+    stored = json.loads((Path(__file__).parent / "fixtures" / "flexible-2.json").read_text(encoding="utf-8"))
+    trend = LinearPredictor(np.array(stored["coef"]), 0.0, ff.Link.identity(), None)
+    found = FlexiblePredictor.from_record(stored["predictor"], trend).predict(np.array(stored["rows"]))
+    np.testing.assert_allclose([found.mean, found.spread], [stored["mean"], stored["spread"]], rtol=1e-6)
+
+
+def test_memory_to_predict_does_not_grow_with_the_rows():
+    predictor, peaks = fitted(WAVY).targets[0].predictor, []
+    for copies in (4, 16):
+        rows = np.tile(CUBE, (copies, 1))
+        tracemalloc.start()
+        predictor.predict(rows)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 48 * 12 * len(CUBE)
+
+
+def test_each_warp_inverts_and_has_the_right_jacobian():
+    labels = np.linspace(1, 9, 20)
+    warps = candidate_warps(labels, (0, 10)) + candidate_warps(labels - 5, (-1e200, 1e200))[1:]
+    assert {warp.function for warp in warps} == {"identity", "box-cox", "logit"}
+    for warp in warps:
+        y = labels - 5 * (warp.origin < -2)
+        np.testing.assert_allclose(warp.moments(warp.latent(y), 0.0)[0], y, atol=1e-9)
+        slopes = (warp.latent(y + 1e-6) - warp.latent(y - 1e-6)) / 2e-6
+        assert warp.log_jacobian(y) == pytest.approx(np.log(np.abs(slopes)).sum(), abs=1e-5)
+
+
+def test_unwarping_a_logarithm_gives_the_lognormal_moments():
+    found = Warp("box-cox", power=0, reach=(1e-9, 1e9)).moments(np.ones(1), 0.49)
+    np.testing.assert_allclose(np.ravel(found), lognorm(0.7, scale=np.e).stats(), rtol=1e-4)
+
+
+def test_stacking_finds_members_whose_errors_cancel_once_labels_are_many():
+    a, b = np.random.default_rng(0).standard_normal((2, 3000))
+    entries = [Entry(errors, 1.0, 0.0) for errors in (a + 0.3 * b, -2 * a + 0.3 * b)]
+    assert stacked_weights(entries, np.ones(3000)) == pytest.approx([2 / 3, 1 / 3], abs=0.02)
+    few = [Entry(entry.errors[:10], 1.0, 0.0) for entry in entries]
+    assert stacked_weights(few, np.ones(10))[0] > 0.9
