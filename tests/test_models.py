@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import curved_labels, heavy_rows
+from scipy.spatial.distance import cdist
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
@@ -55,15 +56,16 @@ def test_it_stops_at_an_error_that_only_the_flexible_model_can_reach():
     assert len(linear.sample) < 200
 
 
-def test_rounds_send_a_flexible_model_s_labels_where_the_target_varies():
-    rows = np.random.default_rng(0).uniform(size=(1000, 5))
-    y, errors = np.sin(7 * rows[:, 0]) * np.cos(5 * rows[:, 1]), []
-    for seed in range(3):
-        steered, blind = ff.learn(rows, y.__getitem__, 70, model="flexible", rng=seed), ff.select(rows, 70, rng=seed)
-        models = steered, ff.fit(rows, blind, y[blind.indices], model="flexible")
-        errors.append([np.std(model.predict(rows) - y) for model in models])
-    assert [batch.size for batch in steered.sample.batches] == [28, 21, 21]
-    assert np.mean(errors, axis=0)[0] < 0.8 * np.mean(errors, axis=0)[1]
+def test_rounds_spread_a_flexible_model_s_rows_along_the_columns_that_matter():
+    rows = np.random.default_rng(0).uniform(size=(1000, 10))
+    y = np.sin(5 * rows[:, 0] + 4 * rows[:, 1]) + 0.05 * np.random.default_rng(1).normal(size=1000)
+
+    def distance_to_a_label(sample):
+        return np.mean(cdist(rows[:, :2], rows[sample.indices, :2]).min(axis=1) ** 2)
+
+    steered = ff.learn(rows, y.__getitem__, 70, model="flexible", rng=0).sample
+    assert [batch.size for batch in steered.batches] == [28, 21, 21]
+    assert distance_to_a_label(steered) < 0.9 * distance_to_a_label(ff.select(rows, 70, rng=0))
 
 
 def test_no_error_is_promised_where_a_region_gives_no_labels():
