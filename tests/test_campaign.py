@@ -14,6 +14,7 @@ from lab import POOL, TRUTH, counts, parse, results, stored_labels
 
 import frugalfit as ff
 from frugalfit.campaign import reference
+from frugalfit.pool.parquet import ParquetPool
 from frugalfit.pool.parquet_files import ParquetFiles
 
 
@@ -212,6 +213,17 @@ class TestReferencedPool:
         np.testing.assert_allclose(campaign.predict(tmp_path / "pool")["y"], copied.predict()["y"], atol=1e-5)
         monkeypatch.setattr(ParquetFiles, "batches", lambda *_: pytest.fail("read the pool again"))
         assert campaign.status().targets["y"].labels == 31
+
+    @pytest.mark.parametrize("width", [30, 90])
+    def test_many_columns_and_prices_need_no_pass_for_the_model_either(self, campaign, tmp_path, monkeypatch, width):
+        values = np.random.default_rng(0).normal(size=(400, width))
+        pl.DataFrame(values).with_columns(price=1 + pl.int_range(400) % 3).write_parquet(tmp_path / "wide.parquet")
+        wide = ff.Campaign.create(
+            tmp_path / "wide", tmp_path / "wide.parquet", "y", cost="price", model="linear", seed=1
+        )
+        wide.tell(wide.ask(spend=80).with_columns(y=pl.col("column_0")))
+        monkeypatch.setattr(ParquetPool, "map", lambda *_: pytest.fail("read the pool again"))
+        assert wide.model().coef.argmax() == 0
 
     def test_a_moved_or_changed_pool_is_named_and_the_labels_stay(self, campaign, cli):
         ids = campaign.ask(20)["mix"]

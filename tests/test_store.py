@@ -224,6 +224,15 @@ def test_a_file_that_has_lost_its_end_is_refused(campaign, lost):
         campaign.export()
 
 
+def test_a_broken_cache_is_made_again_and_broken_rows_are_named(campaign):
+    with closing(sqlite3.connect(campaign.path, isolation_level=None)) as db:
+        db.execute("UPDATE cache SET content = substr(content, 1, 500)")
+        assert len(campaign.ask(3)) == 3
+        db.execute("UPDATE rows SET cells = substr(cells, 1, 9)")
+    with pytest.raises(ff.InputError, match="is damaged"):
+        campaign.pending()
+
+
 def test_any_character_may_be_in_the_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert len(ff.Campaign.create("file:a?b#%20.frugal", POOL, "y", id="mix").ask(3)) == 3

@@ -1,11 +1,14 @@
 """A campaign as one transaction sees it: its ledger, and on demand its pool and model."""
 
+import json
 import math
 import sqlite3
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from zipfile import BadZipFile
 
 import polars as pl
 
@@ -15,7 +18,7 @@ from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage import model_cache, survey_cache
-from frugalfit.campaign.storage.database import cached, transaction
+from frugalfit.campaign.storage.database import cached, damaged, transaction
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Copy, Source
@@ -28,12 +31,17 @@ from frugalfit.sampling.quadrature import GREEDY_LABELS, LearnedPrior
 from frugalfit.scores import Survey
 
 _LEAST_TO_STEER = 20
+# Both caches have checksums, and what they hold can be made again.
+_BROKEN_CACHE = (BadZipFile, KeyError, zlib.error)
 
 
 class View:
     def __init__(self, path: Path, db: sqlite3.Connection, earlier: "View | None" = None) -> None:
         """If the pool is still as `earlier` saw it, it is not read or surveyed again."""
-        self.path, self.db, self.ledger = path, db, Ledger(db)
+        try:
+            self.path, self.db, self.ledger = path, db, Ledger(db)
+        except (json.JSONDecodeError, KeyError) as error:
+            raise damaged(path, "its rows or settings cannot be read") from error
         self._pool_key = survey_cache.key_of(self.ledger)
         self._shares_model = False
         if earlier and (earlier.ledger.settings, earlier._pool_key) == (self.ledger.settings, self._pool_key):
@@ -58,8 +66,11 @@ class View:
 
     @cached_property
     def survey(self) -> Survey:
-        pool, stored = pool_as_run(self.ledger, self.source), self._stored_survey
-        return survey_cache.unpack(stored, pool) if stored else survey_for(pool, self.ledger.settings)
+        pool = pool_as_run(self.ledger, self.source)
+        if self._stored_survey:
+            with suppress(*_BROKEN_CACHE):
+                return survey_cache.unpack(self._stored_survey, pool)
+        return survey_for(pool, self.ledger.settings)
 
     @cached_property
     def prices(self) -> Prices | None:
@@ -130,7 +141,8 @@ class View:
     @cached_property
     def model(self) -> Model | None:
         if self._stored_model:
-            return model_cache.unpack(self._stored_model, self.survey, self.prices)
+            with suppress(*_BROKEN_CACHE):
+                return model_cache.unpack(self._stored_model, self.survey, self.prices)
         model = self.model_from(list(self.ledger.rows.values()))
         if model and self._shares_model and len(model.labels) >= model_cache.LEAST_LABELS:
             model_cache.store(self.path, model_cache.key_of(self.ledger, self._pool_key), model)
