@@ -20,6 +20,7 @@ from sklearn.linear_model import QuantileRegressor
 import frugalfit as ff
 from benchmarks.data import student_rows
 from benchmarks.pages import machine, table, write_page
+from benchmarks.wide import speed_section
 
 
 def seconds(call, repeats=3):
@@ -193,6 +194,7 @@ def run(_folder):
         passes_section(),
         peers_section(),
         flexible_section(),
+        speed_section(seconds),
         growth_section(),
         memory_section(),
         workers_section(),

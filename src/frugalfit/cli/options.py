@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 CampaignFile = Annotated[Path, Argument(metavar="CAMPAIGN", help="The file that init made.")]
 Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write a new .csv, .tsv or .xlsx file.")]
-Aim = Annotated[float, Option("--epsilon", metavar="E", help="How close to the all-label loss to aim: 0.1 is 10%.")]
 Confidence = Annotated[float, Option("--confidence", help="How sure the bound should be.")]
 
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")]
