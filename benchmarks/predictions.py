@@ -114,8 +114,9 @@ def accuracy_section(ours, peers):
 
 Each figure is the median squared error on the unlabelled rows, over that of the *baseline*: random rows, or a Sobol
 sequence for a simulator, with whichever of the three regressors did best for that set and budget. It is a geometric mean
-over the sets, and over {BUDGETS[0]} and {BUDGETS[1]} labels. Below 1 is better. frugalfit and the baseline have {RUNS} runs a point, and the
-packaged choosers {PACKAGED_RUNS}. Tables are thinned to 3,000 rows. The regressors are scikit-learn's, on standardised columns; the
+over the sets, and over {BUDGETS[0]} and {BUDGETS[1]} labels. Below 1 is better. frugalfit and the baseline have {RUNS}
+runs a point, and the packaged choosers {PACKAGED_RUNS}. Tables are thinned to 3,000 rows.
+The regressors are scikit-learn's, on standardised columns; the
 Gaussian process has a Matérn kernel with a length scale for each column.
 
 The flexible model's constants were tuned on the twelve tables, the first four simulators, and thirteen other sets. The fresh

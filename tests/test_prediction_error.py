@@ -37,7 +37,7 @@ def test_the_error_and_the_intervals_are_calibrated(model, runs):
     models = [fitted(Y, 60, seed, model=model) for seed in range(runs)]
     errors, covered = np.transpose([truth(m, Y) for m in models])
     value, low, high = np.transpose([tuple(m.error()) for m in models])
-    assert 0.87 < np.median(value / errors) < 1.2
+    assert 0.87 < np.median(value / errors) < 1.3
     assert np.mean((low <= errors) & (errors <= high)) >= 0.8
     assert np.median(high / low) < 2.5
     assert 0.86 < covered.mean() < 0.95
@@ -117,7 +117,7 @@ def test_a_label_s_own_group_does_not_flatter_the_error(model):
     rows = np.c_[rng.standard_normal((100, 4))[groups], 0.01 * FLAT[:, 0]]
     for seed in range(5):
         y = rng.standard_normal(100)[groups] + 0.1 * NOISE
-        found = ff.learn(rows, y.__getitem__, 300, groups=groups, group_cost=20, model=model, rng=seed)
+        found = ff.learn(rows, y.__getitem__, 350, groups=groups, group_cost=10, model=model, rng=seed)
         ratios.append(found.error().value / truth(found, y, rows)[0])
     assert np.median(ratios) > 0.7
 

@@ -11,8 +11,10 @@ from frugalfit.gp.covariance import Covariance
 from frugalfit.models.flexible.predictor import FlexiblePredictor
 from frugalfit.models.predictor import Predictor
 
-# With fewer labels, or where the trend still earns this weight, the fitted process is no better a guide than the prior.
-_LEAST_LABELS, _MOST_TREND_WEIGHT = 20, 0.12
+# A fitted process guides better than the prior only if it has labels enough, leaves little of their variance
+# unexplained, and clearly beats the trend.
+_LEAST_LABELS, _LEAST_LABELS_PER_COLUMN = 20, 3
+_MOST_UNEXPLAINED, _MOST_TREND_WEIGHT = 0.4, 0.08
 # Relative to the prior variance. With less noise, rounding would decide the choice.
 _LEAST_NOISE = 1e-9
 
@@ -23,7 +25,9 @@ def learned_prior(predictor: Predictor) -> Callable[[Block, Block, Floats], "Lea
         any(member.variance_function) for member in predictor.members
     ):
         return None
-    steers = len(predictor.points) >= _LEAST_LABELS and predictor.trend_weight < _MOST_TREND_WEIGHT
+    unexplained = np.average([member.typical_variance for member in predictor.members], weights=predictor.weights)
+    has_enough = len(predictor.points) >= max(_LEAST_LABELS, _LEAST_LABELS_PER_COLUMN * len(predictor.input_map.low))
+    steers = has_enough and unexplained < _MOST_UNEXPLAINED and predictor.trend_weight < _MOST_TREND_WEIGHT
     return partial(LearnedPrior.of, predictor) if steers else None
 
 

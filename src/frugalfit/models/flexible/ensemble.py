@@ -8,11 +8,12 @@ from typing import TypeAlias
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Floats, Positions
+from frugalfit.gp.covariance import Inputs
 from frugalfit.losses import Deviance
 from frugalfit.models.flexible.inputs import InputMap
 from frugalfit.models.flexible.members import latent_member, regression_members, residual_member
 from frugalfit.models.flexible.predictor import FlexiblePredictor, combined
-from frugalfit.models.flexible.tuning import Labelled
+from frugalfit.models.flexible.tuning import GROUP, Labelled
 from frugalfit.models.flexible.weighing import Entry, stacked_weights
 from frugalfit.models.grouping import as_if_unvisited
 from frugalfit.models.levels import ManyLevels, by_level
@@ -27,8 +28,10 @@ Refit: TypeAlias = Callable[[Positions], PredictorFit]
 _LEAST_LABELS = 5
 # A process costs the cube of its labels, and a latent one is solved many times over. Any more only measure its error.
 _MOST_LABELS, _MOST_LATENT_LABELS = 5000, 2000
+# With more of the pool than this in groups that have no label, the task is to predict new groups.
+_MOSTLY = 0.5
 _LEAST_WEIGHT = 0.04
-_TREND_LOG_ODDS = -0.4
+_TREND_LOG_ODDS = -1.3
 # Choosing the weights adds this, over the labels, to the log of the members' optimism, which levels off. Both are measured.
 _CHOICE_OPTIMISM, _MOST_LOG_OPTIMISM = 5.5, 0.55
 # With fewer labels or groups than this to a column, tuning can fit nearly anything, and no rule gives the optimism.
@@ -47,7 +50,7 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     input_map = InputMap.of(*pool_reference(training), ManyLevels.of(training.survey))
     fit_without = partial(_fit_without, training=training, trend=trend, input_map=input_map)
     fit, wild = _fit_without_wild_labels(labels, fit_without)
-    groups = training.groups if training.unvisited_share > 0.5 else None
+    groups = training.groups if training.unvisited_share > _MOSTLY else None
     units = np.unique(training.positions if groups is None else groups, return_inverse=True)[1]
     if 1 < units.max() < _LABELS_PER_COLUMN * len(input_map.low) and fit is not trend:
         folds = training.rng().permutation(units.max() + 1)[units] % _FOLDS
@@ -97,10 +100,7 @@ def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit
     if np.ptp(labels[used]) == 0:
         return trend
     points, residuals = input_map.points(training.rows[used]), (labels - trend.held_out.mean)[used]
-    groups = None if training.groups is None else training.groups[used]
-    data = Labelled(
-        input_map.views(points), labels[used], training.weights[used], groups, as_if_unvisited(training)[used]
-    )
+    data = _labelled(training, used, input_map.views(points))
     fits = [latent_member(data, loss)] if isinstance(loss, Deviance) else regression_members(input_map, data, limits)
     sees_more = training.survey.features is not None or input_map.whitening.space.components is not None
     if on_residuals := sees_more and _is_tested(trend) and not isinstance(loss, Deviance):
@@ -126,6 +126,16 @@ def _fit_without(left_out: Positions, training: TrainingSet, trend: PredictorFit
     mean[unused], spread[unused] = others.mean, others.spread
     reducible, rate = np.average([(fits[k].reducible, fits[k].rate) for k in kept], axis=0, weights=weights[kept])
     return PredictorFit(predictor, Prediction(mean, spread), _optimism(entries, weights), float(reducible), float(rate))
+
+
+def _labelled(training: TrainingSet, used: Positions, inputs: Inputs) -> Labelled:
+    groups, unvisited = None if training.groups is None else training.groups[used], as_if_unvisited(training)[used]
+    if groups is not None and training.unvisited_share > _MOSTLY:
+        inputs, unvisited = (
+            inputs | {GROUP: 10.0 * np.unique(groups, return_inverse=True)[1][:, None]},
+            unvisited | True,
+        )
+    return Labelled(inputs, training.labels[used], training.weights[used], groups, unvisited)
 
 
 def _optimism(entries: list[Entry], weights: Floats) -> float:

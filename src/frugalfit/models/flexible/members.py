@@ -25,18 +25,23 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
     """`limits` is the link's range."""
     count, warps = len(data.labels), candidate_warps(data.labels, limits)
     trial = data.first(int(np.clip(count // 4, *_TRIAL_LABELS)))
-    rough = Candidate(rough_prior(input_map), 10, 0, warps[0]).tuned(trial)
-    warped = replace(rough, log_odds=0.7).rewarped(trial, warps, 2)
-    sparse = Candidate(sparse_prior(input_map), 24, -1.5, warps[0]).tuned(trial)
-    smooth = Candidate(smooth_prior(input_map), 40, -1.8, warps[0]).tuned(trial).rewarped(trial, warps, 3)
+    # Priors that let single columns stand out fit chance patterns when there are few labels to a column.
+    scarcity = 3 * len(input_map.low) / count
+    rough = Candidate(data.with_group_effect(rough_prior(input_map)), 10, 0, warps[0]).tuned(trial)
+    warped = replace(rough, log_odds=0.4).rewarped(trial, warps, 2)
+    sparse = Candidate(data.with_group_effect(sparse_prior(input_map)), 24, -1.4 - scarcity, warps[0]).tuned(trial)
+    smooth = (
+        Candidate(data.with_group_effect(smooth_prior(input_map)), 40, -3.2 - scarcity, warps[0])
+        .tuned(trial)
+        .rewarped(trial, warps, 3)
+    )
     candidates = [rough, *([warped] if warped.warp != rough.warp else []), sparse, smooth]
     fits = [candidate.fit(trial) for candidate in candidates]
 
     bends = np.any(input_map.log_shifts < 10 * (input_map.high - input_map.low))
-    if bends and first_weights([fit.entry for fit in fits], trial.weights)[-1] > 0.3:
-        candidates.append(
-            replace(smooth, prior=smooth_prior(input_map, in_logs=True)).tuned(trial).rewarped(trial, warps, 2)
-        )
+    if bends and first_weights([fit.entry for fit in fits], trial.weights)[-1] > 0.2:
+        in_logs = data.with_group_effect(smooth_prior(input_map, in_logs=True))
+        candidates.append(replace(smooth, prior=in_logs).tuned(trial).rewarped(trial, warps, 2))
         fits.append(candidates[-1].fit(trial))
     if len(trial.labels) == count:
         return fits
@@ -53,7 +58,8 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
 
 def residual_member(input_map: InputMap, residuals: Labelled) -> MemberFit:
     """For what the trend leaves, where that sees features which the views do not."""
-    candidate = Candidate(rough_prior(input_map), 10, 0, Warp("identity").standardising(residuals.labels))
+    prior = residuals.with_group_effect(rough_prior(input_map))
+    candidate = Candidate(prior, 10, 0, Warp("identity").standardising(residuals.labels))
     return candidate.tuned(residuals.first(_TUNING_LABELS[0])).fit(residuals)
 
 
@@ -78,5 +84,5 @@ def latent_member(data: Labelled, loss: Deviance) -> MemberFit:
         variance_function=tuple(latent.dispersion * c for c in variance_function(loss)),
     )
     mean, variance = member.unwarp(means, variances)
-    entry = Entry(data.labels - mean, 1 + 2 / len(mean), 1.0)
+    entry = Entry(data.labels - mean, 1 + 2 / len(mean), -0.3)
     return MemberFit(member, mean, variance, entry, *learning_curve(posterior, data.weights / posterior.noise))

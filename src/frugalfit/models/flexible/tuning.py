@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Floats, Mask, Positions
-from frugalfit.gp.covariance import Inputs, take
-from frugalfit.gp.hyperprior import Hyperprior
+from frugalfit.gp.covariance import Covariance, Inputs, take
+from frugalfit.gp.hyperprior import Affine, Hyperprior
 from frugalfit.gp.posterior import Posterior
 from frugalfit.models.flexible.predictor import VARIANCE_LABELS, Member
 from frugalfit.models.flexible.warp import Warp
@@ -14,6 +14,8 @@ from frugalfit.models.flexible.weighing import Entry
 
 # Held-out errors fall short by about exp(this x the hyperparameters' negative log prior / the labels). It is measured.
 _OPTIMISM = 2.0
+GROUP = "group"
+"""A view in which groups lie too far apart to share anything. Only tuning and conditioning see it."""
 _RATES = (0.2, 4.0)
 
 
@@ -31,6 +33,12 @@ class Labelled:
     def first(self, count: int) -> "Labelled":
         inputs, groups = take(self.inputs, slice(count)), None if self.groups is None else self.groups[:count]
         return Labelled(inputs, self.labels[:count], self.weights[:count], groups, self.unvisited[:count])
+
+    def with_group_effect(self, prior: Hyperprior) -> Hyperprior:
+        """The prior, with an effect that the labels of a group share, if they are to predict other groups."""
+        if GROUP in self.inputs:
+            prior.add_term("squared_exponential", GROUP, Affine.constant(0), prior.normal(np.log(0.2), 1.5))
+        return prior
 
     def held_out(self, posterior: Posterior) -> tuple[Floats, Floats]:
         """Each warped label's mean and variance, given the others."""
@@ -94,7 +102,7 @@ class Candidate:
 
     def fit(self, data: Labelled) -> MemberFit:
         assert self.mode is not None
-        posterior, covariance = self._posterior(data), self.prior.covariance(self.mode)
+        posterior, covariance = self._posterior(data), _for_new_groups(self.prior.covariance(self.mode))
         (means, variances), noise = data.held_out(posterior), covariance.noise(data.inputs)[:VARIANCE_LABELS]
         member = Member(covariance, self.warp, data.inputs, posterior.dual, noise, float(np.median(variances)))
         if len(variances) > VARIANCE_LABELS:
@@ -110,3 +118,11 @@ class Candidate:
         covariance = self.prior.covariance(self.mode)
         own = covariance.embed(data.inputs)
         return Posterior(covariance.between(own, own), covariance.noise(data.inputs), self.warp.latent(data.labels))
+
+
+def _for_new_groups(covariance: Covariance) -> Covariance:
+    """A row to be predicted names no group, so its group's effect is part of its noise."""
+    shared = sum(term.variance for term in covariance.terms if term.view == GROUP)
+    constant, *growth = covariance.noise_coef
+    terms = tuple(term for term in covariance.terms if term.view != GROUP)
+    return Covariance(terms, np.array([np.log(np.exp(constant) + shared), *growth]))

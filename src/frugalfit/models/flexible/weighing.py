@@ -8,7 +8,7 @@ from scipy.special import log_softmax, softmax
 
 from frugalfit.arrays import Floats
 
-_SHARPNESS = 2.5
+_SHARPNESS = 3.0
 # With this many labels, the stacked error and the closeness to the first weights count equally.
 _STACKING_LABELS = 300
 
