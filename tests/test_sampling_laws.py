@@ -44,7 +44,7 @@ def weighted_fit(rows, chosen, weights):
 def volume_law(rows, k):
     """[(probability, rows, weights)]"""
     sets = [list(s) for s in itertools.combinations(range(5), k)]
-    return _normalised([(np.linalg.det(rows[s].T @ rows[s]), s, np.ones(k)) for s in sets])
+    return _normalised([(np.linalg.det(rows[s].T @ rows[s]), s, np.full(k, 5 / k)) for s in sets])
 
 
 def leveraged_law(rows, k):

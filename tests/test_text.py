@@ -54,7 +54,7 @@ def test_only_new_text_needs_the_encoder(rated, monkeypatch):
     monkeypatch.undo()
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     np.testing.assert_allclose(rated.predict(POOL[::-1])["stars"][::-1], rated.predict()["stars"], atol=1e-5)
-    with pytest.raises(ff.InputError, match=r"frugalfit\[text\]"):
+    with pytest.raises(ff.InputError, match=r"pip install .*\[text\]"):
         rated.predict(pl.DataFrame({"review": ["Something new"]}))
 
 

@@ -12,7 +12,7 @@ from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
 from frugalfit.solvers import solve
 
-_TAIL_WIDENING = 3
+_TAIL_WIDENING, _MILD_TAIL = 5, 0.04
 _PRICE_TEMPERING = 0.7
 
 
@@ -76,7 +76,7 @@ def tail_inflation(errors: Floats) -> float:
     if not (peak := np.abs(errors).max(initial=0)):
         return 1.0
     squares = (errors / peak) ** 2
-    return 1 + _TAIL_WIDENING * max(float(squares @ squares / squares.sum() ** 2) - 3 / len(errors), 0)
+    return 1 + _TAIL_WIDENING * max(float(squares @ squares / squares.sum() ** 2) - 3 / len(errors) - _MILD_TAIL, 0)
 
 
 def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend) -> Uncertainty:

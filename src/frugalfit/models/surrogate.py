@@ -87,7 +87,10 @@ class Surrogate:
         rest = problem.labels - problem.rows @ plane
         centre, scale = rest[kept].mean(), rest[kept].std() or 1e-300
         labels = (rest - centre) / scale
-        process = _tuned_process(take(own, kept), labels[kept], free_trend=nearly_flat)
+        # Single precision serves the means, but not the variances, on which the fit under other losses depends.
+        process = _tuned_process(
+            take(own, kept), labels[kept], free_trend=nearly_flat, rough=training.loss.elicits_mean
+        )
 
         def guess(on_plane: Floats, mean: Floats, variance: Floats) -> Guess:
             return Guess(on_plane + centre + scale * mean, scale * np.sqrt(variance))
@@ -176,11 +179,11 @@ def _input_maker(training: TrainingSet, candidates: Candidates) -> Callable[[Pos
     return inputs_of
 
 
-def _tuned_process(inputs: Inputs, labels: Floats, *, free_trend: bool) -> GaussianProcess:
+def _tuned_process(inputs: Inputs, labels: Floats, *, free_trend: bool, rough: bool) -> GaussianProcess:
     prior = _hyperprior(inputs, free_trend=free_trend)
     few = tuning_rows(inputs, _TUNING_LABELS)
     mode = prior.mode(take(inputs, few), labels[few], _TUNING_STEPS)
-    return GaussianProcess(prior.covariance(mode), inputs, labels, rough=True)
+    return GaussianProcess(prior.covariance(mode), inputs, labels, rough=rough)
 
 
 def _hyperprior(inputs: Inputs, *, free_trend: bool) -> Hyperprior:
