@@ -15,7 +15,7 @@ from frugalfit.inference.prediction_error import Scope
 from frugalfit.models.predictor import Prediction
 
 X = heavy_rows(1000, 3)
-Y = curved_labels(X)
+Y = curved_labels(X, noise=1)
 FLAT = np.random.default_rng(0).uniform(-1, 1, (1000, 3))
 NOISE = np.random.default_rng(1).standard_normal(1000)
 
@@ -37,7 +37,7 @@ def test_the_error_and_the_intervals_are_calibrated(model, runs):
     models = [fitted(Y, 60, seed, model=model) for seed in range(runs)]
     errors, covered = np.transpose([truth(m, Y) for m in models])
     value, low, high = np.transpose([tuple(m.error()) for m in models])
-    assert 0.87 < np.median(value / errors) < 1.3
+    assert 0.87 < np.median(value / errors) < 1.25
     assert np.mean((low <= errors) & (errors <= high)) >= 0.8
     assert np.median(high / low) < 2.5
     assert 0.86 < covered.mean() < 0.95

@@ -12,9 +12,9 @@ from frugalfit.models.flexible.predictor import FlexiblePredictor
 from frugalfit.models.predictor import Predictor
 
 # A fitted process guides better than the prior only if it has labels enough, leaves little of their variance
-# unexplained, and clearly beats the trend.
-_LEAST_LABELS, _LEAST_LABELS_PER_COLUMN = 20, 3
-_MOST_UNEXPLAINED, _MOST_TREND_WEIGHT = 0.4, 0.08
+# unexplained, and leaves the trend little say.
+_LEAST_LABELS, _LEAST_LABELS_PER_COLUMN = 20, 1.5
+_MOST_UNEXPLAINED, _MOST_TREND_WEIGHT = 0.45, 0.25
 # Relative to the prior variance. With less noise, rounding would decide the choice.
 _LEAST_NOISE = 1e-9
 

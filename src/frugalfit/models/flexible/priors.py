@@ -27,6 +27,18 @@ def rough_prior(input_map: InputMap) -> Hyperprior:
     return prior
 
 
+def cautious_prior(input_map: InputMap) -> Hyperprior:
+    """For labels that are mostly noise. Like a forest, it sees only ranks, never extrapolates and has little to tune."""
+    prior = Hyperprior()
+    relevance = _relevance(prior, input_map, 0.3)
+    prior.add_term("matern32", "ranks", relevance + prior.normal(np.log(2), 0.3), prior.normal(np.log(0.4), 0.7))
+    prior.add_term(LINEAR, "ranks", relevance, prior.normal(np.log(0.2), 0.7))
+    prior.add_term(LINEAR, "bumps", relevance.outer(np.ones(BUMPS)), prior.normal(np.log(0.1), 0.7))
+    input_map.levels.add_terms(prior)
+    prior.set_noise(prior.normal(np.log(0.35), 0.8), prior.normal(0.45, 0.25))
+    return prior
+
+
 def sparse_prior(input_map: InputMap) -> Hyperprior:
     """A few columns matter far more than the rest, and they interact."""
     prior = Hyperprior()
