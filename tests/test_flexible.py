@@ -148,8 +148,8 @@ def test_rounds_seek_out_where_a_simulator_is_hard():
     assert np.median(in_rounds) < 0.7 * np.median(at_once)
 
 
-def test_noisy_linear_labels_do_not_steer():
-    assert learned_prior(fitted(CUBE @ [1, 2, 3, 4] + NOISE).targets[0].predictor) is None
+def test_labels_that_are_mostly_noise_do_not_steer():
+    assert learned_prior(fitted(WAVY + 2 * NOISE).targets[0].predictor) is None
     assert learned_prior(fitted(WAVY).targets[0].predictor) is not None
 
 

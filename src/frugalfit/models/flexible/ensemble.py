@@ -36,8 +36,9 @@ _TREND_LOG_ODDS = -1.3
 _CHOICE_OPTIMISM, _MOST_LOG_OPTIMISM = 5.5, 0.55
 # With fewer labels or groups than this to a column, tuning can fit nearly anything, and no rule gives the optimism.
 _LABELS_PER_COLUMN, _FOLDS, _MEASURED_SHARE = 4, 5, 0.7
-# A label is suspect if its error is this many times the others' root mean square, and this many times the next.
-_SUSPECT_DEVIATIONS, _SUSPECT_GAP = 4.5, 1.5
+# A label is suspect if its error is this many times the others' root mean square, this many times the next,
+# and this share of the other labels' spread.
+_SUSPECT_DEVIATIONS, _SUSPECT_GAP, _SUSPECT_ERROR = 4.5, 1.5, 0.25
 
 
 def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
@@ -69,6 +70,7 @@ def _fit_without_wild_labels(labels: Floats, fit_without: Refit) -> tuple[Predic
     errors = np.abs(labels - fit.held_out.mean)
     sizes = errors, errors / np.maximum(fit.held_out.spread, 1e-300)
     suspects = np.union1d(*(standing_out(size, _SUSPECT_DEVIATIONS, _SUSPECT_GAP) for size in sizes))
+    suspects = suspects[errors[suspects] > _SUSPECT_ERROR * np.delete(labels, suspects).std()]
     while suspects.size:
         refit = fit_without(suspects)
         wild = np.intersect1d(suspects, wild_labels(labels, refit.held_out))
