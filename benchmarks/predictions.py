@@ -115,9 +115,8 @@ def accuracy_section(ours, peers):
 Each figure is the median squared error on the unlabelled rows, over that of the *baseline*: random rows, or a Sobol
 sequence for a simulator, with whichever of the three regressors did best for that set and budget. It is a geometric mean
 over the sets, and over {BUDGETS[0]} and {BUDGETS[1]} labels. Below 1 is better. frugalfit and the baseline have {RUNS}
-runs a point, and the packaged choosers {PACKAGED_RUNS}. Tables are thinned to 3,000 rows.
-The regressors are scikit-learn's, on standardised columns; the
-Gaussian process has a Matérn kernel with a length scale for each column.
+runs a point, and the packaged choosers {PACKAGED_RUNS}. Tables are thinned to 3,000 rows. The regressors are
+scikit-learn's, on standardised columns; the Gaussian process has a Matérn kernel with a length scale for each column.
 
 The flexible model's constants were tuned on the twelve tables, the first four simulators, and thirteen other sets. The fresh
 sets had no part in that.
@@ -142,7 +141,7 @@ def calibration_section(ours):
 ## What the model says of itself
 
 From the same runs, at 90% confidence: the share of unlabelled rows inside `predict_interval`, `error().value` over the true
-error, and how often the true error lay between the limits of `error()`.
+error, and how often the true error lay between the limits of `error()`. On simulators the stated error errs on the high side.
 
 {table(["sets", "model", "intervals cover", "worst set", "stated over true", "limits held"], rows)}
 """

@@ -27,6 +27,8 @@ _OPTIMISM_DOUBT = 0.7
 _RESOLVING_LABELS = 45
 # An error that falls faster than this power of the labels is a simulator's, which may have no floor at all.
 _FASTEST_NOISY_RATE = 1.5
+# Where the error falls faster than this, each label fills a gap of its own, so holding it out overstates the error.
+_FAST_RATE = 1.2
 # A wild label is most likely a mistake, so the upper limit counts it as no more than this many standard deviations.
 _WILDEST = 10
 # No forecast reaches beyond this many times the labels in hand.
@@ -66,7 +68,7 @@ class PredictionError:
         if np.isnan(self.value):
             return Estimate(np.nan, 0.0, np.inf, "too few labels")
         factor = float(self._factor(confidence, self.labels))
-        low = self.value / factor
+        low = self.value / factor / max(self.rate / _FAST_RATE, 1)
         if self.scope is Scope.LIKE_LABELLED:
             return Estimate(self.value, low, np.inf, "the labels do not stand for the other rows")
         if self.exact_share and not self.spread:
