@@ -24,6 +24,7 @@ _LEAST_LABELS = 5
 _BORROWED_LABELS = 2
 _SPREAD_ROWS = 32
 _LEAST_SHARE = 0.3
+_BALANCE = 0.9
 
 
 def estimate_totals(
@@ -49,9 +50,10 @@ def estimate_totals(
     others *= (len(pool) - len(labels)) / max(others.sum(), 1e-300)
     terms = np.sqrt(training.variances) * errors
     share = _correction_share(training, others @ errors, terms)
+    terms *= np.sqrt(fit.optimism)
     if {batch.method for batch in training.sample.batches} == {Auto.name} and not training.sample.prices:
         # The design is balanced, so the part of the errors that is smooth, and not noise, largely cancels in a sum.
-        terms *= np.sqrt(1 - fit.reducible / 2)
+        terms *= np.sqrt(1 - _BALANCE * fit.reducible * _explained(training, errors))
     guessed = predicted + share * _sums(own, others * errors, len(sizes))
     reason, (floor, ceiling) = _reason(training, uncertainty), training.link.range
     spreads = _relative_spreads(training, predictor, parts, sizes)
@@ -99,6 +101,12 @@ def _correction_share(training: TrainingSet, correction: float, terms: Floats) -
     if training.sample.prices:
         return 1.0  # the predictor knows nothing of prices or groups
     return max(1 - float(terms @ terms) / max(correction**2, 1e-300), _LEAST_SHARE)
+
+
+def _explained(training: TrainingSet, errors: Floats) -> float:
+    """Held-out R^2. Where it is low, what looks like detail still to be learned is mostly noise."""
+    variance = float(np.cov(training.labels, aweights=training.weights, ddof=0))
+    return max(1 - float(np.average(errors**2, weights=training.weights)) / variance, 0) if variance > 0 else 0.0
 
 
 def _departure_size(training: TrainingSet, errors: Floats) -> float:
