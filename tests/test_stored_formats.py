@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from helpers import curved_labels, heavy_rows
 
@@ -70,3 +71,44 @@ def test_a_polynomial_of_format_1_keeps_every_term_in_its_order():
     names = ff.Sample.from_record(MIGRATIONS[0]["sample"](old)).options.features.names
     assert names == sample.options.features.names
     assert (len(names), names[3:5]) == (19, ["P2(x0)", "P1(x0)*P1(x1)"])
+
+
+def format_2_cases():
+    """{name: (pool, labels, options)}. The pools are arithmetic, so that no library's random stream enters."""
+    steps = np.arange(1, 61)[:, None]
+    X = (steps * [0.6180339887, 0.4142135624]) % 1
+    y = 3 * X[:, 0] + np.sin(5 * X[:, 1])
+    table = pl.DataFrame({"load": X[:, 0], "heat": X[:, 1], "wood": ["ash", "elm", "oak"] * 20})
+    spectra = X @ np.exp(-((np.linspace(0, 1, 40) - np.c_[[0.4, 0.6]]) ** 2) / 0.05) + 1e-3 * np.sin(
+        steps * np.arange(40) ** 2
+    )
+    prices = {"cost": X[:, 1].round(1) + 0.3, "groups": np.arange(60) % 6, "group_cost": 1}
+    return {
+        "priced": (table, y, prices | {"features": ff.Polynomial(2)}),
+        "logistic": (X, 1.0 * (y + np.sin(steps[:, 0]) > 1.5), {"loss": "logistic", "model": "flexible"}),
+        "wide": (spectra, y, {"model": "flexible"}),
+    }
+
+
+def answers(model, rows):
+    few = rows[:5]
+    return np.r_[model.predict(few), model.predict_interval(few).ravel(), model.error().value, model.outside(few)]
+
+
+@pytest.mark.parametrize("name", format_2_cases())
+def test_a_model_of_format_2_gives_the_answers_that_it_gave(name):
+    rows, then = format_2_cases()[name][0], json.loads((FIXTURES / "model-2-expected.json").read_text())[name]
+    model = ff.Model.load(FIXTURES / f"{name}-model-2.json")
+    assert model.labels.tolist() == then["labels"]
+    np.testing.assert_allclose(answers(model, rows), then["answers"], rtol=1e-4, atol=1e-5)
+
+
+def test_a_sample_of_format_2_goes_on_at_its_prices():
+    rows, _, options = format_2_cases()["priced"]
+    new = ff.select(rows, 5, after=ff.Sample.load(FIXTURES / "sample-2.json"), rng=0).new
+    assert 3.5 < options["cost"][new].sum() + len(set(options["groups"][new])) <= 5 + 1e-9
+
+
+def test_a_model_of_format_1_says_how_to_get_its_errors():
+    with pytest.raises(ff.InputError, match="Fit it again"):
+        ff.Model.load(FIXTURES / "model-1.json").error()

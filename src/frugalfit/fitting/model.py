@@ -172,8 +172,16 @@ class Model:
         If few rows are unlabelled, it is for more rows like the pool's.
         """
         confidence, _ = check_probability("confidence", confidence), self._required_extent()
-        found = [(target.rmse(confidence), target.uncertainty.reason or Reason.TOO_FEW) for target in self.targets]
-        return self._estimate([own if np.isfinite(own.high) else replace(own, reason=why) for own, why in found])
+        found = [
+            (target.rmse(confidence), target.uncertainty.reason if target.uncertainty.is_lopsided else None)
+            for target in self.targets
+        ]
+        return self._estimate(
+            [
+                own if np.isfinite(own.high) else replace(own, reason=why or own.reason or Reason.TOO_FEW)
+                for own, why in found
+            ]
+        )
 
     def total(self, X: Any, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
         """The sum of the labels over the pool X, or over its rows where the Boolean mask `where` is true.
