@@ -51,6 +51,8 @@ def check_outcomes(name: str, labels: Floats, rows: Any, loss: Loss) -> None:
 
 def row_index(table: Any) -> Any:
     """A pandas table's index, or None."""
+    if isinstance(table, np.ndarray | list):
+        return None  # the usual answer of an oracle, which may be called thousands of times
     wrapped = nw.from_native(table, eager_only=True, allow_series=True, pass_through=True)
     return nw.maybe_get_index(wrapped) if isinstance(wrapped, nw.DataFrame | nw.Series) else None
 

@@ -23,6 +23,8 @@ from frugalfit.solvers.least_squares import weighted_least_squares
 
 # The posterior costs the cube of its labels. Any beyond this many serve to correct it instead.
 _PROCESS_LABELS = 1200
+# A row's own variance costs the square of the labels. Past this many, least squares makes do with its typical size.
+_EXACT_VARIANCE_LABELS = 500
 # Tuning inverts the kernel matrix at every step, so it sees only this many of the labels.
 _TUNING_LABELS, _TUNING_STEPS = 350, 20
 
@@ -95,20 +97,20 @@ class Surrogate:
         def guess(on_plane: Floats, mean: Floats, variance: Floats) -> Guess:
             return Guess(on_plane + centre + scale * mean, scale * np.sqrt(variance))
 
+        def moments(inputs: Inputs) -> tuple[Floats, Floats]:
+            if not training.loss.elicits_mean or len(kept) <= _EXACT_VARIANCE_LABELS:
+                return process.predict(inputs)
+            latent = np.mean(process.posterior.held_out_variances - process.posterior.noise)
+            return process.mean(inputs), process.covariance.noise(inputs) + latent
+
         mean, variance = np.empty((2, len(labels)))
         mean[kept] = labels[kept] - process.posterior.held_out_errors
         variance[kept] = process.posterior.held_out_variances
         others = np.delete(np.arange(len(labels)), kept)
-        mean[others], variance[others] = process.predict(take(own, others))
+        mean[others], variance[others] = moments(take(own, others))
         held_out = guess(problem.rows @ plane, mean, variance)
         by_group = held_out.mean + scale * _group_shift(training, kept, process)
-        if training.loss.elicits_mean and len(kept) > _PROCESS_LABELS:
-            # A row's own variance costs the square of the labels, and least squares needs only its typical size.
-            latent = np.mean(process.posterior.held_out_variances - process.posterior.noise)
-            moments = process.mean(pool), process.covariance.noise(pool) + latent
-        else:
-            moments = process.predict(pool)
-        return cls(guess(z.times(plane), *moments), held_out, by_group, len(kept) / usable.sum())
+        return cls(guess(z.times(plane), *moments(pool)), held_out, by_group, len(kept) / usable.sum())
 
     @classmethod
     def _learn_latent(
