@@ -113,6 +113,12 @@ def test_a_loss_that_is_in_doubt_is_refused_before_any_label(options, message):
         ff.learn(X, pytest.fail, 20, **{"loss": "logistic"} | options)
 
 
+def test_a_handful_of_events_gives_no_bound():
+    sample = ff.select(X, 80, method="uniform", rng=0)
+    few, enough = (ff.fit(X, sample, np.arange(80) < events, loss="logistic") for events in (8, 14))
+    assert (few.bound_reason, enough.bound_reason) == ("too few labels", None)
+
+
 def test_the_estimator_takes_a_loss():
     chances = ff.ActiveRegressor(60, loss="logistic", random_state=0).fit(X, LABELS["logistic"]).predict(5 * X)
     assert 0 <= chances.min() < 0.01 < 0.99 < chances.max() <= 1

@@ -6,6 +6,7 @@ from scipy.special import ndtr
 from frugalfit.arrays import Floats, Mask
 from frugalfit.inference.gaps import has_gap, has_wide_gap
 from frugalfit.inference.uncertainty import Reason, least_labels
+from frugalfit.losses import Deviance
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
@@ -39,6 +40,9 @@ def bound_reason(training: TrainingSet, trend: Trend, awaited: Mask) -> Reason |
         return Reason.TOO_FEW
     # A link with a flat part can pass through a few labels that differ from the rest, and prove nothing.
     if training.has_too_few_groups or (not problem.link.is_identity and unusual < rank + 3):
+        return Reason.TOO_FEW
+    # For a rare outcome, the events are the sample that counts.
+    if isinstance(training.loss, Deviance) and unusual < least_labels(rank):
         return Reason.TOO_FEW
     if training.fits_exactly(trend.solution.x):
         return Reason.EXACT if unusual >= 3 else Reason.TOO_FEW
