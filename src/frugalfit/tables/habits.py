@@ -29,6 +29,7 @@ class Habits:
         na: Codes that stand for an empty cell: "-999" in any column but the ID, or "age=99" in one.
         number: Columns whose numbers are all real, even one that looks like such a code.
         category: Columns whose levels are all real, even two that differ only by letter case.
+        lines: The header and the data, by the file's own line or row numbers, as in "1,4-27".
     """
 
     decimal: Decimal | None = None
@@ -38,6 +39,7 @@ class Habits:
     na: tuple[str, ...] = ()
     number: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
+    lines: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("na", "number", "category"):
