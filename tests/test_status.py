@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import frugalfit as ff
+from frugalfit.fitting.stop import Stop
 from frugalfit.fitting.summary import CAUSES
 from frugalfit.inference.uncertainty import Reason
 
@@ -115,3 +116,37 @@ def test_a_wide_pool_is_advised_from_the_error(tmp_path, cli):
     assert "Pass --error" in printed
     assert "embedding has 80 coefficients" in printed
     assert "embedding[0]" not in printed
+
+
+class TestAGoalForEachTarget:
+    @pytest.fixture
+    def two(self, tmp_path):
+        campaign = ff.Campaign.create(tmp_path / "two.frugal", POOL, ["y", "big y"], seed=1, model="linear")
+        rows = campaign.ask(40)["row"]
+        labels = STRAIGHT[rows.cast(int) - 1]
+        campaign.tell(pl.DataFrame({"row": rows, "y": labels, "big y": 100 * labels}))
+        return campaign
+
+    @pytest.mark.parametrize(
+        ("error", "verdicts", "more"),
+        [
+            (2, ["Stop", "The goal is not in sight"], None),
+            ({"big y": 200, "y": 2}, ["Stop", "Stop"], 0),
+            (np.array([2, 200]), ["Stop", "Stop"], 0),
+            ([0.1, 200], ["The goal is not in sight", "Stop"], None),
+            ({"big y": 200}, [None, "Stop"], 0),
+        ],
+    )
+    def test_each_is_judged_by_its_own(self, two, error, verdicts, more):
+        status = two.status(error=error)
+        assert [target.advice.verdict for target in status.targets.values()] == verdicts
+        assert status.more_labels == more
+
+    @pytest.mark.parametrize("error", [{"z": 1}, [1], [1, 2, 3], [1, -2], "12"])
+    def test_goals_that_fit_no_target_are_refused(self, two, error):
+        with pytest.raises(ff.InputError, match="error"):
+            two.status(error=error)
+
+    def test_a_run_stops_when_all_are_met(self, two):
+        result = two.run(lambda row: 1 / 0, 100, error={"y": 2, "big y": 200})
+        assert (result.stop_reason, result.labelled, result.failed) == (Stop.ERROR, 0, 0)

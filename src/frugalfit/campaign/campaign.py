@@ -14,6 +14,7 @@ import polars as pl
 from frugalfit import __version__
 from frugalfit.arguments import check_count, check_probability
 from frugalfit.campaign import creation, new_rows, reference, sheets
+from frugalfit.campaign.goals import ErrorGoal, in_target_order
 from frugalfit.campaign.predicting import predictions
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
@@ -285,8 +286,11 @@ class Campaign:
         """The model that the labels so far give. It predicts from a data frame with the pool's columns."""
         return snapshot(self.path).required_model()
 
-    def status(self, epsilon: float | None = None, confidence: float = 0.9, *, error: float | None = None) -> Status:
-        """Counts, each target's error and trend, and how many more labels the goal `error` or `epsilon` would need."""
+    def status(self, epsilon: float | None = None, confidence: float = 0.9, *, error: ErrorGoal = None) -> Status:
+        """Counts, each target's error and trend, and how many more labels the goal `error` or `epsilon` would need.
+
+        `error` is a number for every target, a mapping by target name, or a sequence in the targets' order.
+        """
         return snapshot(self.path).status(epsilon, confidence, error)
 
     def predict(
@@ -359,7 +363,7 @@ class Campaign:
         budget: float | None = None,
         *,
         epsilon: float | None = None,
-        error: float | None = None,
+        error: ErrorGoal = None,
         confidence: float = 0.9,
         executor: Executor | None = None,
         jobs: int = 1,
@@ -374,7 +378,8 @@ class Campaign:
             budget: The campaign's total: labelled, failed and pending. With prices it is money. Without it, the cap
                 is 10 d / epsilon rows.
             epsilon: Stop once the loss is within 1 + epsilon of the all-label fit's.
-            error: Stop once predictions err by less than this, in the target's units. It needs a budget.
+            error: Stop once predictions err by less than this, in the target's units. It needs a budget. Like that of
+                `status`, it may be a mapping or a sequence.
             confidence: How sure to be of that.
             executor: Any `concurrent.futures` executor, such as a Dask client's `get_executor()`. By default, threads.
             jobs: How many calls to keep going at once.
@@ -386,6 +391,7 @@ class Campaign:
         """
         work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending)
         start = snapshot(self.path)
+        error = in_target_order(error, start.ledger.settings.targets)
         goal = Goal.of(start.survey, budget, epsilon=epsilon, error=error, confidence=confidence, prices=start.prices)
         return run_jobs(start, work, goal.for_flexible_model(start.survey) if start.ledger.settings.can_steer else goal)
 

@@ -13,7 +13,7 @@ from frugalfit.fitting.comparison import flexible_error
 from frugalfit.fitting.effects import Input, inputs_of
 from frugalfit.fitting.summary import Summary
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.loop.decision import Goal
+from frugalfit.loop.decision import Errors, Goal
 from frugalfit.records import Record, nullable
 from frugalfit.scores import Survey
 from frugalfit.wording import counted, figure, money, rough
@@ -141,7 +141,7 @@ class Status:
         no_model: str | None,
         epsilon: float | None,
         confidence: float,
-        error: float | None,
+        error: Errors,
     ) -> "Status":
         prices = model.sample.prices if model else None
         goal = Goal.to_advise(epsilon=epsilon, error=error, confidence=confidence, prices=prices)
@@ -177,12 +177,18 @@ class Status:
         )
 
     @property
+    def advice(self) -> list[Advice]:
+        """For the targets that have a goal, or for all if none has."""
+        every = [target.advice for target in self.targets.values()]
+        return [advice for advice in every if advice.verdict] or every
+
+    @property
     def more_labels(self) -> int | None:
         """For the target that needs the most. None if there is no model, or no number would do for some target.
 
         With no goal, it is how many would bring the trend's bound to 10%.
         """
-        more = [target.advice.more_labels for target in self.targets.values()]
+        more = [advice.more_labels for advice in self.advice]
         return None if not more or None in more else max(count or 0 for count in more)
 
     def listed_features(self, summary: Summary) -> Positions:
@@ -202,9 +208,10 @@ def _target_status(ledger: Ledger, model: Model, survey: Survey, goal: Goal, k: 
     fit, labels = model.targets[k], model.labels.reshape(len(model.labels), -1)[:, k]
     summary = Summary(fit, labels, model.feature_names, model.options.loss, goal.confidence, model.dependent_features)
     is_wide = survey.is_wide(summary.labels) and not fit.uncertainty.is_known
+    pending = len(ledger.having("pending"))
     return TargetStatus(
         summary=summary,
-        advice=Advice.of(goal, model, summary, ledger.rows_left, len(ledger.having("pending")), is_wide=is_wide),
+        advice=Advice.of(goal.for_target(k), model, summary, ledger.rows_left, pending, is_wide=is_wide),
         wild={ledger.rows[model.sample.indices[j]].id: (labels[j], fit.held_out[j]) for j in fit.wild},
         flexible_error=flexible_error(model, survey, k),
         repeat_noise=ledger.repeat_noise(ledger.settings.targets[k]),

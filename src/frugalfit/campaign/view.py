@@ -13,6 +13,7 @@ from zipfile import BadZipFile
 import polars as pl
 
 from frugalfit.campaign.as_run import pool_as_run
+from frugalfit.campaign.goals import ErrorGoal, in_target_order
 from frugalfit.campaign.planner import model_of, next_positions, survey_for
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
@@ -165,7 +166,8 @@ class View:
             raise InputError(f"{self.path} has no model yet: it needs at least two labels. Order some with ask.")
         return self.model
 
-    def status(self, epsilon: float | None, confidence: float, error: float | None) -> Status:
+    def status(self, epsilon: float | None, confidence: float, error: ErrorGoal) -> Status:
+        error = in_target_order(error, self.ledger.settings.targets)
         try:
             model, problem = self.model, None
         except InputError as refusal:  # such as labels outside the link's range; the counts still stand

@@ -1,8 +1,9 @@
 """The one decision that `learn`, `run` and `status` share: to stop, or how many labels to buy before looking again."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from frugalfit.arguments import check_epsilon, check_error, check_probability
 from frugalfit.arrays import NO_ROWS
@@ -21,6 +22,9 @@ from frugalfit.wording import figure, percent
 _LEAST_LABELS_FOR_ERROR, _MOST_BEFORE_A_LOOK = 20, 60
 _ROUND_ENDS = (0.4, 0.7, 1)
 
+Errors: TypeAlias = float | Sequence[float | None] | None
+"""A goal for every target, or one for each in their order."""
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -38,17 +42,19 @@ class Goal:
     """Whether labelling ends at the first good look, with no person to judge."""
     in_rounds: bool = False
     """Whether a plain budget is spent in rounds, each steered by the labels before it."""
+    errors: tuple[float | None, ...] = ()
+    """In place of `error`, one for each target."""
 
     @classmethod
     def to_advise(
-        cls, *, epsilon: float | None, error: float | None = None, confidence: float, prices: Prices | None = None
+        cls, *, epsilon: float | None, error: Errors = None, confidence: float, prices: Prices | None = None
     ) -> "Goal":
         """For `status`, which has no budget."""
-        epsilon, error = (
-            None if epsilon is None else check_epsilon(epsilon),
-            None if error is None else check_error(error),
-        )
-        return cls(math.inf, check_probability("confidence", confidence), epsilon, error, prices)
+        epsilon = None if epsilon is None else check_epsilon(epsilon)
+        goal = cls(math.inf, check_probability("confidence", confidence), epsilon, None, prices)
+        if isinstance(error, list | tuple):
+            return replace(goal, errors=tuple(None if each is None else check_error(each) for each in error))
+        return goal if error is None else replace(goal, error=check_error(error))
 
     @classmethod
     def of(
@@ -57,7 +63,7 @@ class Goal:
         budget: float | None,
         *,
         epsilon: float | None,
-        error: float | None = None,
+        error: Errors = None,
         confidence: float,
         prices: Prices | None = None,
     ) -> "Goal":
@@ -65,7 +71,7 @@ class Goal:
         goal = replace(
             cls.to_advise(epsilon=epsilon, error=error, confidence=confidence, prices=prices), is_automatic=True
         )
-        if goal.error is not None:
+        if goal.has_error:
             if budget is None:
                 raise InputError(
                     "error needs a budget too, since noise may put it out of reach. Say the most to spend."
@@ -91,6 +97,13 @@ class Goal:
         )
         return replace(self, in_rounds=steerable and not self.has_accuracy)
 
+    def for_target(self, k: int) -> "Goal":
+        return replace(self, error=self.errors[k], errors=()) if self.errors else self
+
+    @property
+    def has_error(self) -> bool:
+        return self.error is not None or any(self.errors)
+
     @property
     def needs_model(self) -> bool:
         """Whether each look needs a fit."""
@@ -99,7 +112,7 @@ class Goal:
     @property
     def has_accuracy(self) -> bool:
         """Whether anything but the budget can end the labelling."""
-        return self.epsilon is not None or self.error is not None
+        return self.epsilon is not None or self.has_error
 
     @property
     def first_batch(self) -> int:
@@ -117,7 +130,7 @@ class Goal:
 
     def describe(self, model: Model | None) -> str:
         """The worst target's standing, for a progress display."""
-        if model and (self.error is not None or (self.epsilon is None and model.kind != "linear")):
+        if model and (self.has_error or (self.epsilon is None and model.kind != "linear")):
             return f"error about {figure(max(target.rmse(self.confidence).value for target in model.targets))}"
         worst = max(target.bound(self.confidence) for target in model.uncertainties) if model else math.inf
         return f"within {percent(worst)}" if math.isfinite(worst) else "no bound yet"
@@ -139,12 +152,15 @@ def decide(goal: Goal, model: Model | None, spent: float, rows_left: int, cheape
 
     `cheapest` is the price of the cheapest row that is left.
     """
-    needs = [need for target in (model.targets if model else ()) for need in _needs(goal, target, rows_left)]
+    targets = model.targets if model else ()
+    if targets and goal.errors and len(goal.errors) != len(targets):
+        raise InputError(f"error needs one value for each target: {len(targets)}, not {len(goal.errors)}.")
+    needs = [need for k, target in enumerate(targets) for need in _needs(goal.for_target(k), target, rows_left)]
     obstacles = [need for need in needs if isinstance(need, Stop)]
     reachable = max((need for need in needs if not isinstance(need, Stop)), default=0)
     forecast = reachable if needs and not obstacles else None
     if forecast == 0:
-        return Step(Stop.EPSILON if goal.error is None else Stop.ERROR, 0, 0)
+        return Step(Stop.ERROR if goal.has_error else Stop.EPSILON, 0, 0)
     if not rows_left:
         return Step(Stop.EXHAUSTED, 0, forecast)
     if obstacles and not reachable:

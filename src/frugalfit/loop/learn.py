@@ -15,7 +15,7 @@ from frugalfit.fitting.fit import fit_sample
 from frugalfit.fitting.model import Model
 from frugalfit.fitting.specification import Specification
 from frugalfit.fitting.stop import Stop
-from frugalfit.loop.decision import Goal, decide, steering_prior
+from frugalfit.loop.decision import Errors, Goal, decide, steering_prior
 from frugalfit.loop.purchase import Oracle, Purchase, safeguarded
 from frugalfit.losses import Link
 from frugalfit.models.labels import as_labels, check_alignment, check_finite, check_outcomes, failed_rows, row_index
@@ -35,7 +35,7 @@ def learn(
     budget: float | None = None,
     *,
     epsilon: float | None = None,
-    error: float | None = None,
+    error: Errors = None,
     confidence: float = 0.9,
     model: Any = "linear",
     batch_size: int = 32,
@@ -67,7 +67,7 @@ def learn(
             A group is paid for once in the whole call. Without a budget, the cap is 10 d / epsilon labels.
         epsilon: Stop once the loss is within 1 + epsilon of the all-label fit's.
         error: Stop once the root mean square error of `predict` is below this, in the target's units. It needs a
-            budget. With `epsilon` too, both must be met.
+            budget. With `epsilon` too, both must be met. A list has one value, or None, for each target.
         confidence: How sure to be of that.
         batch_size: The most rows in one call of the oracle.
         after: A sample to go on from: an earlier model's, an exception's, or `Sample.given`.
