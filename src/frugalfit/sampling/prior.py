@@ -56,7 +56,8 @@ class Prior:
         """
         places, counts = candidates.reference(_REFERENCE_ROWS, rng)
         pool_rows = candidates.rows[places]
-        own, pool = candidates.views(rows), candidates.views(pool_rows)
+        # Late gains are small differences, which single precision would leave to the processor's rounding.
+        own, pool = candidates.views(rows).in_double(), candidates.views(pool_rows).in_double()
         decorrelate = _half_whitening(pool.points, counts)
         smooth = own.points @ decorrelate / _LENGTH_SCALE, own.ranks / _LENGTH_SCALE
         pool_smooth = pool.points @ decorrelate / _LENGTH_SCALE, pool.ranks / _LENGTH_SCALE
@@ -117,4 +118,4 @@ def _half_whitening(points: Floats, counts: Floats) -> Floats:
     """Half way to uncorrelated columns: a group of near copies then counts for less, but for more than one."""
     values, vectors = np.linalg.eigh((points.T * counts) @ points)
     matrix = (vectors * np.maximum(values, 1e-6 * values[-1] + 1e-30) ** -0.25) @ vectors.T
-    return (matrix / typical_distance(points @ matrix)).astype(np.float32)
+    return matrix / typical_distance(points @ matrix)

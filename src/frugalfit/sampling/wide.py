@@ -86,19 +86,18 @@ def _greedy_rows(
 def _prior(wide: WideSurvey, rows: Block, choices: int) -> tuple[Floats, float]:
     """The kernel between the first `choices` rows and all, and the labels' noise variance."""
 
-    def kernel(name: str, metric: Metric, dtype: type) -> Floats:
-        points = metric.points(rows, dtype).densified()
+    def kernel(name: str, metric: Metric) -> Floats:
+        # In single precision, the processor's rounding would decide between rows of nearly equal gain.
+        points = metric.points(rows, float).densified()
         # In two parts, because NumPy halves the work of the symmetric one, and the other can run beside it.
         own = points[:choices]
         return np.hstack(list(ordered_map(partial(kernel_between, name, own), [own, points[choices:]])))
 
     if not wide.has_spectra:
         # The plain Gaussian kernel would favour rows near the mean, which tell little of a slope.
-        return kernel("angular", wide.prior_metric(0), np.float32), _NOISE
-    # What a spectrum measures is often a minor component, which single precision would lose, and has little noise.
-    raw, normalised = (
-        kernel("gaussian 1", wide.prior_metric(-0.5, c), float) for c in wide.corrections if not c.derivative
-    )
+        return kernel("angular", wide.prior_metric(0)), _NOISE
+    # What a spectrum measures is often a minor component, and has little noise.
+    raw, normalised = (kernel("gaussian 1", wide.prior_metric(-0.5, c)) for c in wide.corrections if not c.derivative)
     return (raw + normalised) / 2, _SPECTRA_NOISE
 
 

@@ -7,7 +7,7 @@ from frugalfit.arrays import Floats, Positions
 
 def inclusion_rate(scores: Floats, total: float, counts: Floats | None = None) -> float:
     """The c for which the probabilities min(1, c * score) sum to `total`, with row i counted `counts[i]` times."""
-    order = np.argsort(-scores)[: np.count_nonzero(scores)]
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
     sorted_scores = scores[order]
     copies = np.ones(len(order)) if counts is None else counts[order]
     # rates[j] is the answer if exactly the j highest scores are capped. The first that caps no more is right.

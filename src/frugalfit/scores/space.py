@@ -37,9 +37,11 @@ class Space:
             return cls(columns, centre, scale, None)
         from sklearn.utils.extmath import randomized_svd  # importing scikit-learn takes most of a second
 
-        weighted = (values - centre) / scale * np.sqrt(shares)[:, None]
-        *_, directions = randomized_svd(weighted, MAX_DIMENSIONS, n_oversamples=0, n_iter=2, random_state=0)
-        return cls(columns, centre, scale, directions.T)
+        # Balanced categories have equal singular values, whose directions rounding would settle. The jitter parts them.
+        jitter = np.random.default_rng(0).uniform(0.99, 1, len(columns))
+        weighted = (values - centre) / scale * jitter * np.sqrt(shares)[:, None]
+        _, singular, directions = randomized_svd(weighted, MAX_DIMENSIONS, n_oversamples=0, n_iter=2, random_state=0)
+        return cls(columns, centre, scale, directions[singular > 1e-9 * singular[0]].T)
 
     def points(self, rows: Block) -> Floats:
         """Shape (rows, at most MAX_DIMENSIONS), in float32."""

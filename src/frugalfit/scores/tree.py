@@ -23,12 +23,13 @@ class Tree:
         depth = int(np.log2(max(size / (2 if size < 4096 else 4), 1)))
         # Equal halves need some padding: copies of random points, which are blanked at the end.
         padded = -(-size >> depth) << depth
-        points = np.concatenate([points, points[rng.integers(size, size=padded - size)]], dtype=np.float32)
+        points = np.concatenate([points, points[rng.integers(size, size=padded - size)]], dtype=float)
         nodes = rng.permutation(padded)[None]
         for _ in range(depth):
             members = points.take(nodes, axis=0)
             heights = members @ _principal_directions(members[:, :: max(1, nodes.shape[1] // _DIRECTION_POINTS)], rng)
-            order = np.argpartition(heights[..., 0], nodes.shape[1] // 2, axis=1)
+            # Equal heights stay equal however the processor rounds, and keep their random order.
+            order = np.argsort(heights[..., 0].round(9), axis=1, kind="stable")
             nodes = np.take_along_axis(nodes, order, axis=1).reshape(2 * len(nodes), -1)
         width = 1 << (nodes.shape[1] - 1).bit_length()
         slots = np.pad(nodes, ((0, 0), (0, width - nodes.shape[1])), constant_values=size)
@@ -55,8 +56,8 @@ class Tree:
 def _principal_directions(nodes: Floats, rng: np.random.Generator) -> Floats:
     """By power iteration. From shape (nodes, points, dimensions) to (nodes, dimensions, 1)."""
     nodes = nodes - nodes.mean(axis=1, keepdims=True)
-    direction: Floats = rng.standard_normal((len(nodes), nodes.shape[2], 1), dtype=np.float32)
+    direction: Floats = rng.standard_normal((len(nodes), nodes.shape[2], 1))
     for _ in range(3):
         direction = nodes.transpose(0, 2, 1) @ (nodes @ direction)
-        direction /= np.abs(direction).max(axis=1, keepdims=True) + np.float32(1e-30)
+        direction /= np.abs(direction).max(axis=1, keepdims=True) + 1e-30
     return direction

@@ -32,6 +32,9 @@ class Views:
     bumps: Floats
     """Shape (rows, columns, knots): Gaussian radial basis functions of each column, for its additive effect."""
 
+    def in_double(self) -> "Views":
+        return Views(self.points.astype(float), self.ranks.astype(float), self.bumps.astype(float))
+
 
 class ViewMap:
     """Makes `Views`, with the scales that a weighted set of points gives."""
