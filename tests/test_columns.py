@@ -306,3 +306,32 @@ def test_a_full_disk_under_a_workbook_is_a_plain_os_error():
 
     with pytest.raises(OSError, match="No space"):
         write_table([PLOTS], Full(), ".xlsx")
+
+
+def test_later_tables_have_the_level_of_an_empty_cell_too(create):
+    pool = PLOTS.with_columns(hail=pl.Series(["H", None, None, None, None] * 8))
+    truth = CROP - 9 * pool["hail"].is_not_null().cast(int)
+    campaign = create(pool[:38], model="linear")
+    campaign.add(pool[38:])
+    order = campaign.ask(40)
+    assert order["hail"].to_list().count("(missing)") == 32
+    results = pool.with_columns(truth)
+    with pytest.raises(ff.InputError, match="'H' is not this row's own"):
+        campaign.tell(results.with_columns(hail=pl.lit("H")))
+    campaign.tell(results[:20])
+    campaign.tell(order.drop("crop").join(results[20:]["plot", "crop"], on="plot"))
+    np.testing.assert_allclose(campaign.predict(pool)["crop"], truth, atol=0.01)
+    np.testing.assert_allclose(campaign.predict(pool[1:2])["crop"], truth[1], atol=0.01)
+
+
+@pytest.mark.parametrize("letters", ["ab ", "🌧 "])
+def test_an_order_with_a_text_too_long_for_a_cell_can_be_told(tmp_path, create, letters):
+    campaign = create(PLOTS.with_columns(log=pl.col("plot") + letters * 20_000), show=["log"])
+    with (tmp_path / "order.xlsx").open("wb") as file:
+        write_table([campaign.ask(3).with_columns(crop=5.0)], file, ".xlsx")
+    sheet = read_table(tmp_path / "order.xlsx").cells
+    assert 32_760 < len(sheet["log"][0].encode("utf-16-le")) / 2 <= 32_767
+    with pytest.raises(ff.InputError, match="not this row's own"):
+        campaign.tell(sheet.with_columns(pl.col("log").reverse()))
+    campaign.tell(tmp_path / "order.xlsx")
+    assert campaign.pending().is_empty()

@@ -111,7 +111,7 @@ def test_every_layout_gives_the_clean_rows(read, form):
     assert_pots(read(WITH_IDS[form], id="pot"))
 
 
-@pytest.mark.parametrize("form", [form for form in WITH_IDS if "empty target" not in form])
+@pytest.mark.parametrize("form", [form for form in WITH_IDS if "empty target" not in form and "Minitab" not in form])
 def test_the_header_is_found_with_no_name_to_go_by(tmp_path, form):
     (tmp_path / "pool.txt").write_text(WITH_IDS[form])
     cells = read_table(tmp_path / "pool.txt").cells

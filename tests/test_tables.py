@@ -156,3 +156,81 @@ def test_shielded_text_is_no_formula_and_comes_back_whole(text):
 def test_a_cell_that_spells_the_target_is_not_the_header(tmp_path, content):
     (tmp_path / "pool.csv").write_text(content)
     assert read_table(tmp_path / "pool.csv", ["y"]).cells.shape == (3, 2)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["US$1,234.50", "-US$2.25", "US$0.00"],
+        ["R$ 1.234,50", "-R$ 2,25", "R$ -"],
+        ["CHF 1'234.50", "CHF-2.25", "CHF 0.\u2013"],
+        [" $1,234.50 ", " $(2.25)", " $-   "],
+        ["1 234,50 zł", "-2,25 zł", "- zł"],
+        ["1234.5 EUR", "(2.25 EUR)", "0"],
+        ["₹1,234.50", "₹-2.25", "₹0"],
+    ],
+    ids=lambda cells: cells[0],
+)
+def test_money_is_a_number(read, cells):
+    assert read("Prices\n" + column(*cells)).features["x"].to_list() == [1234.5, -2.25, 0]
+
+
+def test_two_currencies_in_a_column_need_consent(read):
+    with pytest.raises(InputError, match=r"'R\$7' is in another currency than 'US\$5'"):
+        read(column("US$5", "R$7"))
+    assert read(column("US$5", "R$7"), number=["x"]).features["x"].to_list() == [5, 7]
+
+
+@pytest.mark.parametrize("form", ["07Apr2025-oak-{}", "2025-04-07_{}", "2025-04-07 oak {}", "1.2.10.{}", "LOT {}"])
+def test_names_that_start_like_dates_or_money_are_levels(read, form):
+    names = [form.format(k) for k in (1, 2, 1)]
+    assert read(column(*names)).features["x"].to_list() == names
+
+
+@pytest.mark.parametrize("standard", [10**5, 10**6, 10**7, 10**8, 10**10])
+def test_a_round_number_is_no_code(read, standard):
+    assert read(column(120, 340, standard)).features["x"].max() == standard
+    with pytest.raises(InputError, match="code for no value"):
+        read(column(120, 340, standard - 1))
+
+
+@pytest.mark.parametrize("error", ["#REF!", "#DIV/0!", "#NAME?"])
+@pytest.mark.parametrize("name", ["id", "x", "site", "y"])
+def test_a_spreadsheets_error_is_no_empty_cell(read, error, name):
+    rows = [["id", "x", "site", "y"], ["a", 1, "n", 5], ["b", 2, "s", 6], ["c", 4, "n", 7]]
+    rows[3][rows[0].index(name)] = error
+    for content in (workbook(data=rows), "\n".join(",".join(map(str, row)) for row in rows)):
+        with pytest.raises(InputError, match=f"row 4.*column '{name}'.*spreadsheet's error"):
+            read(content, missing="fill")
+
+
+def test_an_error_may_be_named_as_empty_or_stand_in_an_unused_column(read):
+    book = workbook(data=[["id", "x", "z", "y"], ["a", 1, "#REF!", "#DIV/0!"], ["b", 2, 1, "#N/A"], ["c", 4, 2, 7]])
+    assert read(book, Habits(na=["#DIV/0!"]), drop=["z"]).labels["y"].to_list() == [None, None, 7]
+
+
+def test_the_prompt_for_a_sheet_lists_every_visible_one(read):
+    rows = [["id", "x"], ["a", 1]]
+    book = workbook(one=rows, two=rows, three=rows, about=[["Read me"]], old=rows)
+    book["old"].sheet_state = "hidden"
+    with pytest.raises(InputError, match=r"--sheet: 'Sheet', 'one', 'two', 'three', 'about'\.$"):
+        read(book)
+
+
+def test_all_column_problems_are_named_at_once(read):
+    rows = [[f"r{k}", k / 4, k % 3, f"remark {'x' * k}", "clay", k] for k in range(12)]
+    rows[1][0], rows[2][1], rows[3][2], rows[4][4], rows[5][5] = "r0", "O.5", "", "Clay", "lost"
+    with pytest.raises(InputError, match="6 problems") as refusal:
+        read("id,a,b,note,soil,y\n" + "\n".join(",".join(map(str, row)) for row in rows))
+    for cause in ("repeats the ID", "'O.5'", "'b': the cell has no value", "'note' holds text", "'Clay'", "'lost'"):
+        assert cause in str(refusal.value)
+    with pytest.raises(InputError, match=r"(?s)no column 'p'.*no column 'q'"):
+        read(CLEAN, drop=["p"], show=["q"])
+
+
+@pytest.mark.parametrize("flag", ["E", "TRUE"])
+def test_an_empty_cell_among_levels_is_a_level(read, flag):
+    data = read(content := column("", flag, "", ""))
+    assert data.features["x"].to_list() == ["(missing)", flag, "(missing)", "(missing)"]
+    assert data.notes == ("Took 3 empty cells of 'x' as the level (missing).",)
+    assert read(content, missing="drop").table.ids.to_list() == ["r1"]

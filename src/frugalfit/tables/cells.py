@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from frugalfit.tables.table import UNCALCULATED, header_key
+from frugalfit.tables.table import SPREADSHEET_ERROR, header_key
 
 Row: TypeAlias = Sequence[str]
 
@@ -12,10 +12,17 @@ Row: TypeAlias = Sequence[str]
 BLANKS = ["na", "n/a", "#n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "*", ".", "\u2022", "?"]
 COMMENT = re.compile(r"\s*(#|%|//|!)+\s*")
 
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|HKD|SGD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|KRW|RUB|ILS|AED|SAR|THB|IDR"
+# A sign with any letters of its country, as in US$; or a code or abbreviation. Other letters may name a lot: LOT 12.
+CURRENCY = rf"(?:[A-Z]{{0,3}}[$£¤¥฿\u20a0-\u20c0]|{_CODES}|kr\.?|zł|Kč|S?Fr\.|Rs[. ]|Rp[. ])"
+
 _NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)([eEdD][-+]?\d+)?")
 # Numbers however they are dressed, dates and times; and what a lab writes in their place, such as <0.5.
-_VALUE = re.compile(r"[-+\u2212\u2013(<>~$€£¥ ]*[.,]?\d([-+\u2212\d.,:/%$€£)'\u2019\seEdDTZ]*[\d.%$€£)Z])?( [AP]M)?")
-_WORDS_FOR_VALUES = {*BLANKS, "failed", "true", "false", "yes", "no", "inf", "-inf", UNCALCULATED.lower()}
+_VALUE = re.compile(
+    rf"([-+\u2212\u2013(<>~\s]|{CURRENCY})*[.,]?\d([-+\u2212\d.,:/%)'\u2019\seEdDTZ]*[\d.%)Z])?( [AP]M|\s*{CURRENCY}\)?)?"
+    rf"|{CURRENCY}\s*-|-\s*{CURRENCY}|{SPREADSHEET_ERROR}"
+)
+_WORDS_FOR_VALUES = {*BLANKS, "failed", "true", "false", "yes", "no", "inf", "-inf"}
 _UNIT = re.compile(
     r"[(\[].*[)\]]|\S{0,5}[°%‰^²³]\S{0,5}( \S{1,3})?|-+|\d+[sdn]|"
     r"(1|[pnuµμmcdkMGh]?(g|m|s|[lL]|M|mol|Pa|bar|N|J|W|Wh|V|A|Hz|S|K|eV|Ω|ohm)[23]?|[dD]eg ?[CFKT]?|[vV]olts|[CF]|"
@@ -24,7 +31,7 @@ _UNIT = re.compile(
 
 
 class StoredNumber(str):
-    """The text of a workbook's number cell."""
+    """The text of a number that a workbook or JSON holds as one."""
 
 
 def is_number(cell: str) -> bool:

@@ -27,6 +27,8 @@ def refuse_codes(table: Table, column: str, values: pl.Series, beside: Any = ())
     numbers = numbers[np.isfinite(numbers)]
     with np.errstate(over="ignore"):
         is_code = np.isin(numbers.astype(np.float32), _CODES.astype(np.float32))
+    # A code may have passed through float32. But that rounds 9,999,999.9 to 10,000,000, which is none.
+    is_code &= np.isin(numbers, _CODES) | (numbers != np.round(numbers)) | (np.abs(numbers) > 2**53)
     others = numbers[~is_code]
     count = np.isin(np.r_[own, known], others).sum() if is_code.any() else 0
     for code in numbers[is_code]:

@@ -10,7 +10,7 @@ from frugalfit.errors import InputError
 from frugalfit.tables.dates import looks_like_date, read_dates
 from frugalfit.tables.durations import looks_like_duration, read_durations
 from frugalfit.tables.numbers import is_blank, looks_numeric, read_numbers
-from frugalfit.tables.table import Table
+from frugalfit.tables.table import SPREADSHEET_ERROR, Table
 from frugalfit.tables.vectors import looks_like_vector, read_vectors
 
 ColumnKind: TypeAlias = Literal["number", "date", "duration", "category", "vector"]
@@ -21,7 +21,9 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def with_ids(table: Table, name: str) -> Table:
-    return replace(table, ids=table.verbatim(table.require(name)))
+    ids = table.verbatim(column := table.require(name))
+    table.refuse_cell(column, ids.str.contains(SPREADSHEET_ERROR), "is a spreadsheet's error. Mend its formula.")
+    return replace(table, ids=ids)
 
 
 def with_row_numbers(table: Table, first: int) -> Table:
@@ -55,11 +57,12 @@ def with_campaign_ids(table: Table, id_column: str, numbered: bool) -> Table:
 def require_distinct_ids(table: Table, name: str) -> None:
     assert table.ids is not None
     column = table.require(name)
-    table.refuse_cell(column, table.ids.is_null(), "is empty. Give every row an ID.")
+    table.refuse_cell(column, table.ids.is_null(), f"is empty. Give every row an ID.{table.lines_hint}")
     if (repeats := (~table.ids.is_first_distinct()).arg_true()).len():
         first = (table.ids == table.ids[repeats[0]]).arg_true()[0]
         raise InputError(
             f"{table.place(repeats[0])} repeats the ID of row {table.lines[first]}. Give each row its own."
+            + table.lines_hint
         )
 
 
@@ -75,6 +78,8 @@ def guess_kind(table: Table, column: str) -> ColumnKind:
     text = table.text(column)
     text = text.filter(~is_blank(text))
     if dtype == pl.String:
+        if text.n_unique() == 1 and _is_truth(text).all() and table.values(column).has_nulls():
+            return "category"  # a flag: TRUE or nothing
         plain = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         if plain.null_count() <= len(text) / 2 or _is_mostly(text, _is_truth):
             return "number"
@@ -100,6 +105,7 @@ def guess_kind(table: Table, column: str) -> ColumnKind:
 
 def read_feature(table: Table, column: str, kind: ColumnKind) -> pl.Series:
     """With null for an empty cell."""
+    table.refuse_errors(column)
     cells = table.values(column)
     if kind == "vector":
         return read_vectors(table, column)
@@ -128,6 +134,7 @@ def read_prices(table: Table, column: str) -> pl.Series:
 
 
 def read_groups(table: Table, column: str) -> pl.Series:
+    table.refuse_errors(column)
     groups = table.text(column)
     table.refuse_cell(column, groups.is_null(), "has no group. Give every row one, or remove the row.")
     return groups

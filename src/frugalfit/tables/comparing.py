@@ -10,11 +10,11 @@ import polars as pl
 from frugalfit.pool.column import level_key
 from frugalfit.tables.cells import number_in
 from frugalfit.tables.columns import ColumnKind
-from frugalfit.tables.dataset import MISSING_LEVEL
 from frugalfit.tables.dates import date_readings, looks_like_date
 from frugalfit.tables.durations import durations_in
 from frugalfit.tables.numbers import Readings, is_blank
 from frugalfit.tables.table import UNCALCULATED, Table
+from frugalfit.tables.writing import within_cell
 
 _DAY = 86_400
 _SPREADSHEET_1970 = 25_569
@@ -87,13 +87,19 @@ def _same_levels(text: pl.Series, own: Sequence[Any]) -> pl.Series:
     return pl.Series(
         [
             cell == level
-            or level == MISSING_LEVEL
+            or _is_cut_short(level, cell)
             or _same_number(level, cell)
             or (cell not in known and _is_mangled(level, cell))
             for cell, level in zip(cells, levels, strict=True)
         ],
         dtype=pl.Boolean,
     )
+
+
+def _is_cut_short(level: str, cell: str) -> bool:
+    """A spreadsheet keeps only the start of a very long text."""
+    kept = within_cell(level)
+    return kept != level and level.startswith(cell) and 2 * len(cell) > len(kept)
 
 
 def _same_number(level: str, cell: str) -> bool:

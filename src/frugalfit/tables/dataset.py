@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
@@ -11,9 +10,11 @@ from frugalfit.tables.codes import refuse_case_twins, refuse_codes
 from frugalfit.tables.columns import ColumnKind, read_feature, read_groups, read_prices
 from frugalfit.tables.habits import Missing
 from frugalfit.tables.labels import read_labels
+from frugalfit.tables.problems import Problems
 from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
 from frugalfit.tables.table import Table
 from frugalfit.tables.vectors import read_vectors
+from frugalfit.wording import counted
 
 __all__ = ["MISSING_LEVEL", "Dataset", "Roles", "read_dataset", "read_rows"]
 
@@ -40,23 +41,50 @@ class Dataset:
 
 def read_dataset(table: Table, roles: Roles) -> Dataset:
     """A first table, whose columns' kinds are still to be found."""
-    table, roles = apply_roles(table, roles)
-    kinds, notes = feature_kinds(table, roles)
-    data = read_rows(table.with_notes(*notes), roles, kinds)
+    problems = Problems()
+    table, roles = apply_roles(table, roles, problems)
+    kinds, notes = feature_kinds(table, roles, problems)
+    data = read_rows(table.with_notes(*notes), roles, kinds, problems=problems)
     if roles.cost and not (read_prices(data.table, roles.cost) > 0).any():
         raise InputError(f"{table.source}: every price in column {roles.cost!r} is 0. Give real prices, or no --cost.")
     return data
 
 
-def read_rows(table: Table, roles: Roles, kinds: Mapping[str, ColumnKind], pool: pl.DataFrame | None = None) -> Dataset:
-    """A table with known kinds. If it is a later one, `pool` shows the usual values, and fills empty cells."""
-    columns = [_read_column(table, name, kind, pool) for name, kind in kinds.items()]
-    columns += [table.text(table.require(name)).alias(name) for name in roles.text]
-    filled, table = _without_gaps(table, pl.DataFrame(columns), roles.missing, pool)
-    carried = {name: filled[name] for name in roles.text} | _read_carried(table, roles)
-    labels = {name: read_results(table, column, roles.loss) for name in roles.targets if (column := table.find(name))}
-    kept = [carried[name].alias(name) for name in roles.carried if name not in kinds]
-    return Dataset(table, roles, dict(kinds), filled.drop(roles.text), kept, labels)
+def read_rows(
+    table: Table,
+    roles: Roles,
+    kinds: Mapping[str, ColumnKind],
+    pool: pl.DataFrame | None = None,
+    problems: Problems | None = None,
+) -> Dataset:
+    """A table with known kinds. If it is a later one, `pool` shows the usual values, and fills empty cells.
+
+    `problems` are those found so far, which are raised together with the columns' own.
+    """
+    problems, columns, labels = problems or Problems(), {}, {}
+    for name in (*kinds, *roles.text):
+        with problems.noted():
+            columns[name] = _read_column(table, name, kinds.get(name), pool)
+    if roles.missing == Missing.DROP:
+        columns, table = _without_gaps(table, columns)
+    for name in [name for name in columns if columns[name].has_nulls()]:
+        with problems.noted():
+            usual = columns[name] if pool is None else pool[name]
+            columns[name], table = _filled(table, columns[name], kinds.get(name), roles.missing, usual)
+    for name in roles.carried:
+        with problems.noted():
+            if name not in roles.text:
+                columns.setdefault(name, _read_carried(table, name, roles).alias(name))
+    for name in roles.targets:
+        with problems.noted():
+            if column := table.find(name):
+                labels[name] = read_results(table, column, roles.loss)
+    problems.refuse()
+    features, carried = (
+        [columns[name] for name in kinds],
+        [columns[name] for name in roles.carried if name not in kinds],
+    )
+    return Dataset(table, roles, dict(kinds), pl.DataFrame(features), carried, labels)
 
 
 def read_results(table: Table, column: str, loss: str | None) -> pl.Series:
@@ -67,11 +95,12 @@ def read_results(table: Table, column: str, loss: str | None) -> pl.Series:
     return labels
 
 
-def _read_column(table: Table, name: str, kind: ColumnKind, pool: pl.DataFrame | None) -> pl.Series:
+def _read_column(table: Table, name: str, kind: ColumnKind | None, pool: pl.DataFrame | None) -> pl.Series:
+    """Text to embed has no `kind`."""
     column, usual = table.require(name), None if pool is None else pool[name]
     if kind == "vector":
         return read_vectors(table, column, None if usual is None else len(usual[0])).alias(name)
-    values = read_feature(table, column, kind).alias(name)
+    values = read_feature(table, column, kind or "category").alias(name)
     if kind == "number":
         refuse_codes(table, column, values, () if usual is None else usual.cast(pl.Float64).to_numpy())
     if kind == "category":
@@ -79,44 +108,39 @@ def _read_column(table: Table, name: str, kind: ColumnKind, pool: pl.DataFrame |
     return values
 
 
-def _read_carried(table: Table, roles: Roles) -> dict[str, pl.Series]:
-    nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-    shown = (name for name in roles.show if name not in roles.text)
-    carried = {name: table.verbatim(column) if (column := table.find(name)) else nothing for name in shown}
-    if roles.cost:
-        carried[roles.cost] = read_prices(table, table.require(roles.cost))
-    if roles.group:
-        carried[roles.group] = read_groups(table, table.require(roles.group))
-    return carried
+def _read_carried(table: Table, name: str, roles: Roles) -> pl.Series:
+    if name == roles.cost:
+        return read_prices(table, table.require(name))
+    if name == roles.group:
+        return read_groups(table, table.require(name))
+    column = table.find(name)
+    return table.verbatim(column) if column else pl.repeat(None, len(table), dtype=pl.String, eager=True)
 
 
-def _without_gaps(
-    table: Table, features: pl.DataFrame, missing: Missing, pool: pl.DataFrame | None
-) -> tuple[pl.DataFrame, Table]:
-    gaps = [values for values in features if values.has_nulls()]
-    if not gaps:
-        return features, table
+def _without_gaps(table: Table, columns: dict[str, pl.Series]) -> tuple[dict[str, pl.Series], Table]:
+    if not (gaps := [values.is_null() for values in columns.values() if values.has_nulls()]):
+        return columns, table
+    whole = ~pl.select(pl.any_horizontal(gaps)).to_series()
+    if not whole.any():
+        raise InputError(f"Every row of {table.source} has an empty cell. Name the emptiest columns in --drop.")
+    note = f"Left out {(~whole).sum():,} rows that have empty cells."
+    return {name: values.filter(whole) for name, values in columns.items()}, table.filter(whole).with_notes(note)
+
+
+def _filled(
+    table: Table, values: pl.Series, kind: ColumnKind | None, missing: Missing, usual: pl.Series
+) -> tuple[pl.Series, Table]:
+    """Among categories an empty cell says something, such as "not flagged", so it needs no consent."""
+    column, cells = table.require(values.name), f"{counted(values.null_count(), 'empty cell')} of {values.name!r}"
+    if kind == "category":
+        return values.fill_null(MISSING_LEVEL), table.with_notes(f"Took {cells} as the level {MISSING_LEVEL}.")
     if missing == Missing.REFUSE:
         advice = "Fill it in, or pass --missing drop to leave such rows out, or --missing fill to use the median."
-        table.refuse_cell(table.require(gaps[0].name), gaps[0].is_null(), f"has no value. {advice}")
-    if missing == Missing.DROP:
-        whole = features.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-        if not whole.any():
-            raise InputError(f"Every row of {table.source} has an empty cell. Name the emptiest columns in --drop.")
-        note = f"Left out {(~whole).sum():,} rows that have empty cells."
-        return features.filter(whole), table.filter(whole).with_notes(note)
-    fill = {values.name: _typical(values if pool is None else pool[values.name]) for values in gaps}
-    for values in gaps:
-        if fill[values.name] is None:
-            problem = "is empty, and the column has no median to fill it with. Fill it in, or pass --missing drop."
-            table.refuse_cell(table.require(values.name), values.is_null(), problem)
-    notes = [
-        f"Filled {values.null_count():,} empty cells of {values.name!r} with {fill[values.name]}." for values in gaps
-    ]
-    return features.with_columns(values.fill_null(fill[values.name]) for values in gaps), table.with_notes(*notes)
-
-
-def _typical(values: pl.Series) -> Any:
-    if values.dtype.is_nested():
-        return None
-    return MISSING_LEVEL if values.dtype in (pl.String, pl.Categorical) else values.median()
+        if kind == "number" and usual.drop_nulls().n_unique() == 1:
+            advice += " If the column is a flag, name it in --category."
+        table.refuse_cell(column, values.is_null(), f"has no value. {advice}{table.lines_hint}")
+    fill = MISSING_LEVEL if kind is None else None if kind == "vector" else usual.median()
+    if fill is None:
+        problem = "is empty, and the column has no median to fill it with. Fill it in, or pass --missing drop."
+        table.refuse_cell(column, values.is_null(), problem)
+    return values.fill_null(fill), table.with_notes(f"Filled {cells} with {fill!s}.")

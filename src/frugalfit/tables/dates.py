@@ -12,12 +12,14 @@ _SHAPES = [
     rf"\d\d?[-/. ]*{_MONTH}[-/. ,]*\d\d",
     rf"{_MONTH}[-/. ]+\d\d?[-/, ]+\d\d",
 ]
+# Only a time or a zone may follow. With anything else it is a name, such as 07Apr2025-oak-1.
+_END = r"(\d\d)?([T:, ]+(at )?\d\d?([:.h]\d\d.*|\d*Z?| ?[ap]m)| ?(Z|UTC|[-+]\d\d:\d\d))?$"
 _TIMES = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", " %H:%M%#z", " %H:%M:%S%.f%#z"]
 _UNAMBIGUOUS = ["%Y-%m-%d", "%d-%B-%Y"]
 
 
 def looks_like_date(text: pl.Series) -> pl.Series:
-    return text.str.contains(f"(?i)^({'|'.join(_SHAPES)})").fill_null(False)
+    return text.str.contains(f"(?i)^({'|'.join(_SHAPES)}){_END}").fill_null(False)
 
 
 def read_dates(table: Table, column: str, text: pl.Series) -> pl.Series:
@@ -33,7 +35,7 @@ def read_dates(table: Table, column: str, text: pl.Series) -> pl.Series:
             table.refuse_cell(column, unclear, f"may be day first or month first. {remedy}")
         if order == DateOrder.MONTH_FIRST if order else by_month.null_count() < by_day.null_count():
             moments = by_month
-    remedy = "Write it as 2026-12-31, or name the column in --category or --drop."
+    remedy = "Write it as 2026-12-31, or name the column in --category or --drop." + table.lines_hint
     table.refuse_cell(column, text.is_not_null() & moments.is_null(), f"is not a date like the others. {remedy}")
     return moments.alias(column)
 

@@ -34,6 +34,6 @@ def durations_in(text: pl.Series) -> pl.Series:
 
 def read_durations(table: Table, column: str, text: pl.Series) -> pl.Series:
     durations = durations_in(text)
-    remedy = "Write it as 8:30:00, or name the column in --category or --drop."
+    remedy = "Write it as 8:30:00, or name the column in --category or --drop." + table.lines_hint
     table.refuse_cell(column, text.is_not_null() & durations.is_null(), f"is not a time like the others. {remedy}")
     return durations.alias(column)

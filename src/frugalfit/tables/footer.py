@@ -6,8 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from frugalfit.errors import InputError
 from frugalfit.tables.cells import Row, filled, is_number, is_value, is_word, number_in, shape_of
 from frugalfit.tables.header import Body
+from frugalfit.tables.lines import NAME_THE_LINES
 from frugalfit.tables.table import Table
 
 _ROWS_SEARCHED = 200
@@ -27,34 +29,57 @@ _STATISTICS: dict[str, Callable[[pl.Series], Any]] = {
 }  # fmt: skip
 
 
-def end_of_data(rows: Sequence[Row], lines: Sequence[int], body: Body, length: int) -> int:
+def end_of_data(source: str, rows: Sequence[Row], lines: Sequence[int], body: Body, length: int) -> int:
     """How many rows come before the notes. `lines` shows the empty rows between them, and `length` is the header's."""
-    start = max(len(rows) - _ROWS_SEARCHED, 1)
-    gaps = [k for k in range(start, len(rows)) if lines[k] > lines[k - 1] + 1]
-    titled = next((k for k in gaps if not any(map(is_value, rows[k]))), len(rows))
+    gaps = [k for k in range(1, len(rows)) if lines[k] > lines[k - 1] + 1]
     lead = next((j for j, cell in enumerate(rows[0]) if cell.strip()), 0) if rows else 0
     typical = [row for row in rows[:1000] if len(row) == length > lead and len(filled(row)) >= body.width]
     shapes = {shape_of(row[lead]) for row in typical[: max(len(typical) * 3 // 4, 1)]}
 
+    def is_sample(row: Row) -> bool:
+        fits = lead < len(row) and bool(row[lead].strip()) and shape_of(row[lead]) in shapes
+        return fits and (len(row) <= length or not is_word(row[lead]))
+
+    def opens_block(k: int) -> bool:
+        """A title or another header, with rows below it."""
+        row, cells = rows[k], body.numeric_cells(rows[k])
+        if k + 1 == len(rows) or (is_sample(row) and re.search(r"\d", row[lead])):
+            return False
+        if len(filled(row)) == 1 < body.width:
+            return is_word(filled(row)[0]) and (not is_sample(row) or not body.numeric or opens_block(k + 1))
+        has_corner = "" not in shapes and lead < len(row) and not row[lead].strip() and not is_sample(rows[k + 1])
+        is_names = bool(body.numeric) and not any(map(is_value, row)) and (bool(cells) or not is_sample(row))
+        return has_corner or is_names
+
     def is_note(k: int) -> bool:
         row, cells = rows[k], filled(rows[k])
-        is_sample = lead < len(row) and row[lead].strip() and shape_of(row[lead]) in shapes
-        if (is_sample and (len(row) <= length or not is_word(row[lead]))) or is_value(cells[0]):
+        if is_sample(row) or is_value(cells[0]):
             return False
-        if _is_prose(row, body, length) or (k > titled and body.numeric):
+        if _is_prose(row, body, length):
             return True
         is_short = len(cells) < body.width
-        is_apart = (bool(gaps) and k >= gaps[0]) or bool(re.search(r":( |$)", cells[0]))
+        is_apart = any(start <= gap <= k for gap in gaps[-_ROWS_SEARCHED:]) or bool(re.search(r":( |$)", cells[0]))
         if any(map(is_value, body.numeric_cells(row))):
             return is_short and is_apart and not _SURE.match(cells[0])
         if is_short:
             return is_apart or (len(cells) == 1 and not any(cells[0] in other for other in typical))
-        return bool(body.numeric) and bool(gaps) and k >= gaps[-1]
+        return bool(body.numeric) and bool(gaps) and k >= gaps[-1] >= start
 
-    end = len(rows)
+    end = next(filter(opens_block, gaps), len(rows)) if length > 1 else len(rows)
+    shapes = {shape_of(row[lead]) for row in rows[:end][:1000] if lead < len(row)} if end < len(rows) else shapes
+    if any(is_sample(row) and len(filled(row)) > 1 and not _is_statistic(row[lead]) for row in rows[end + 1 :]):
+        raise InputError(
+            f"{source}, row {lines[end]}, starts a second block, {' '.join(filled(rows[end]))[:60]!r}, whose rows may "
+            f"or may not be data. {NAME_THE_LINES}"
+        )
+    start = max(end - _ROWS_SEARCHED, 1)
     while end > start and length > 1 and is_note(end - 1):
         end -= 1
     return end
+
+
+def _is_statistic(label: str) -> bool:
+    return bool(_SURE.match(label) or _POSSIBLE.match(label))
 
 
 def _is_prose(row: Row, body: Body, length: int) -> bool:
@@ -110,11 +135,7 @@ def _start_of_summaries(table: Table, labels: pl.Series) -> int:
     start, has_pattern = len(table), len(shapes) <= 2
     for k in range(len(table) - 1, max(len(table) - _MOST_SUMMARIES, 1), -1):
         label = labels[k]
-        is_odd = (
-            _SURE.match(label)
-            or _POSSIBLE.match(label)
-            or (is_word(label) and has_pattern and shape_of(label) not in shapes)
-        )
+        is_odd = _is_statistic(label) or (is_word(label) and has_pattern and shape_of(label) not in shapes)
         if not is_odd or (labels == label).sum() > 1:
             break
         start = k

@@ -20,6 +20,8 @@ from frugalfit.tables.cells import (
 )
 
 _COLUMNS_JUDGED = 60
+_SEVERAL = 4
+_CAPTION_ROWS = 2
 ID_NAME = re.compile(r"(?i)(.*[ _.])?(id|no\.?|nr\.?|name|index|row|run|sample|key|#)|(std|run)order|unnamed: 0")
 
 
@@ -51,7 +53,7 @@ class Body:
         def width(alike: list[int]) -> int:
             return statistics.median_high(len(filled(rows[k])) for k in alike)
 
-        several = min(max(map(len, kinds.values())), 4)
+        several = min(max(map(len, kinds.values())), _SEVERAL)
         common = sorted((alike for alike in kinds.values() if len(alike) >= several), key=lambda alike: alike[-1])
         rivals = [alike for alike in common if len(alike) >= len(common[-1])]
         alike = max(reversed(rivals), key=lambda alike: (width(alike), len(alike)))
@@ -156,6 +158,36 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
         return fits, len(set(names)) == len(names), are_names, k
 
     return max(above, key=likeness)
+
+
+def rival_header(rows: Sequence[Row], lines: Sequence[int], start: int, wanted: Sequence[str]) -> int | None:
+    """An earlier row with as good a claim as that at `start`, which may then be its captions or head a second table."""
+    header = filled(rows[start])
+    for k, row in enumerate(rows[:start]):
+        names = filled(row)
+        if names == header or wanted_in(row, wanted) < wanted_in(header, wanted) or is_comment(row) or is_setting(row):
+            continue
+        if len(set(names)) == len(names) > 1 and all(map(is_word, names)):
+            is_stacked = lines[start] - lines[k] == start - k <= _CAPTION_ROWS and len(names) == len(header)
+            below = [filled(other) for other in rows[k + 1 : min(k + 1 + _SEVERAL, start)]]
+            # Settings have one value to a row.
+            has_data = sum(len(cells) == len(names) and sum(map(is_value, cells)) > 1 for cells in below) == _SEVERAL
+            if is_stacked or has_data:
+                return k
+    return None
+
+
+def has_captions(rows: Sequence[Row], body: Body) -> bool:
+    """Whether the first row is only words, most of which stand over numbers or are longer than all below them."""
+    below = rows[_CAPTION_ROWS:]
+    if len(below) < _SEVERAL or any(map(is_value, rows[0])) or len(set(cells := filled(rows[0]))) < 2:
+        return False
+    odd = {
+        cell
+        for j, cell in enumerate(rows[0][:_COLUMNS_JUDGED])
+        if is_word(cell) and (j in body.numeric or all(len(cell) > len(row[j]) for row in below if j < len(row)))
+    }
+    return 2 * len(odd) > min(len(cells), _COLUMNS_JUDGED)
 
 
 def _is_convincing(merit: tuple[int, bool, bool, int]) -> bool:

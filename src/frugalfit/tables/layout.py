@@ -11,7 +11,18 @@ from frugalfit.limits import check_width
 from frugalfit.tables.cells import Row, StoredNumber, filled, is_value, wanted_in
 from frugalfit.tables.footer import end_of_data, without_summaries
 from frugalfit.tables.formulas import unshielded
-from frugalfit.tables.header import Body, has_row_names, header_position, is_comment, is_units, joined, uncommented
+from frugalfit.tables.header import (
+    Body,
+    has_captions,
+    has_row_names,
+    header_position,
+    is_comment,
+    is_units,
+    joined,
+    rival_header,
+    uncommented,
+)
+from frugalfit.tables.lines import NAME_THE_LINES
 from frugalfit.tables.separators import SPACES
 from frugalfit.tables.table import Table
 from frugalfit.wording import counted
@@ -21,20 +32,51 @@ _CELLS_JUDGED = 200_000
 _RULE = re.compile(r"[-=_:+]{3,}")
 
 
-def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], separator: str | None) -> Table:
+def table_of(
+    source: str, sheet: Iterable[Row], wanted: Sequence[str], separator: str | None, *, is_bare: bool
+) -> Table:
     """`wanted` names columns that the header may have, which is the surest way to tell it from a title.
 
-    `separator` is what the text was split at, or None for a workbook.
+    `separator` is what the text was split at, or None for a workbook. A bare sheet holds only the header and the data.
     """
     numbered = {line: row for line, row in enumerate(sheet, 1) if any(map(str.strip, row)) and not _is_rule(row)}
     if not numbered:
         raise InputError(f"{source} is empty. It needs a row of column names, then the data.")
     lines, rows = list(numbered), list(numbered.values())
+    if is_bare:
+        body = Body.of(rows[1 : _rows_judged(rows)] or rows, separator == SPACES)
+        header, kept, notes = uncommented(rows[0], body, wanted), list(range(1, len(rows))), list[str]()
+    else:
+        header, kept, notes = _find_table(source, rows, lines, wanted, separator)
+    lines, rows = [lines[k] for k in kept], [rows[k] for k in kept]
+    if header[0].startswith(('{"', '[{"')):
+        raise InputError(
+            f"{source} has JSON for a header. If it is JSON, end its name in .json. If not: {NAME_THE_LINES}"
+        )
+    if separator == SPACES:
+        header = [name.removesuffix(",") for name in header]
+    if (is_short := has_row_names(header, rows, wanted, separator)) is None:
+        raise InputError(
+            f"Each row of {source} has one cell more than the header: its name at the start, or an empty one at the "
+            f"end. If the first column is {header[0]!r}, name it in --id, --number or --drop. If not, add a name for it. "
+            "If that is not the header, use --lines."
+        )
+    if is_short:
+        header = ["", *header]
+        notes.append(f"The header of {source} is one name short, so its first column holds the rows' names.")
+    _check_lengths(source, header, rows, lines, wanted, separator)
+    table = table_of_columns(source, header, rows, lines, has_stored=separator is None)
+    table = table if is_bare else without_summaries(table)
+    return replace(table, notes=(*notes, *table.notes), delimiter=separator, is_sheet=True)
+
+
+def _find_table(
+    source: str, rows: list[Row], lines: list[int], wanted: Sequence[str], separator: str | None
+) -> tuple[Row, list[int], list[str]]:
+    """The header, the places of the data's rows, and notes on the rest."""
     start, body = _find_header(source, rows, lines, wanted, separator)
     header = uncommented(rows[start], body, wanted)
     notes = [f"Took row {lines[start]} of {source} as the header, and left out what is above it."] if start else []
-    if separator == SPACES:
-        header = [name.removesuffix(",") for name in header]
     first = start + 1
     if start and (whole := joined(header, rows[start - 1])):
         header = whole
@@ -48,22 +90,17 @@ def table_of(source: str, sheet: Iterable[Row], wanted: Sequence[str], separator
     if skipped := len(rows) - first - len(kept):
         notes.append(f"Left out {counted(skipped, 'row')} of comments or repeated headers in {source}.")
     lines, rows = [lines[k] for k in kept], [rows[k] for k in kept]
-    end = end_of_data(rows, lines, body, max(len(header), body.length))
+    end = end_of_data(source, rows, lines, body, max(len(header), body.length))
     if end < len(rows):
         notes.append(f"Left out the notes from row {lines[end]} of {source} on: {' '.join(filled(rows[end]))[:60]!r}.")
-    lines, rows = lines[:end], rows[:end]
+    if has_captions(rows[: min(end, _ROWS_JUDGED)], body):
+        shown = ", ".join(filled(rows[0]))[:100]
+        raise InputError(f"{source}, row {lines[0]}, looks like captions, not data: {shown!r}. {NAME_THE_LINES}")
+    return header, kept[:end], notes
 
-    if (is_short := has_row_names(header, rows, wanted, separator)) is None:
-        raise InputError(
-            f"Each row of {source} has one cell more than the header: its name at the start, or an empty one at the "
-            f"end. If the first column is {header[0]!r}, name it in --id, --number or --drop. If not, add a name for it."
-        )
-    if is_short:
-        header = ["", *header]
-        notes.append(f"The header of {source} is one name short, so its first column holds the rows' names.")
-    _check_lengths(source, header, rows, lines, wanted, separator)
-    table = without_summaries(_columns_of(source, header, rows, lines, is_workbook=separator is None))
-    return replace(table, notes=(*notes, *table.notes), delimiter=separator)
+
+def _rows_judged(rows: list[Row]) -> int:
+    return min(_ROWS_JUDGED, _CELLS_JUDGED // max(map(len, rows[:_ROWS_JUDGED])))
 
 
 def _find_header(
@@ -71,14 +108,20 @@ def _find_header(
 ) -> tuple[int, Body]:
     comments = next((k for k, row in enumerate(rows) if not is_comment(row)), 0)
     skipped = max(comments - _ROWS_JUDGED // 5, 0)
-    longest = max(map(len, rows[skipped : skipped + _ROWS_JUDGED]))
-    top = rows[skipped : skipped + max(min(_ROWS_JUDGED, _CELLS_JUDGED // longest), comments - skipped + 50)]
+    top = rows[skipped : skipped + max(_rows_judged(rows[skipped:]), comments - skipped + 50)]
     body = Body.of(top, separator == SPACES)
     check_width(body.width, source, "Keep fewer columns.")
     start = 0 if len(top) == 1 else header_position(top, body, wanted)
     if start is None:
         raise InputError(
-            f"{source} starts with numbers in row {lines[skipped + body.first]}. Put a row of column names above them."
+            f"{source} starts with numbers in row {lines[skipped + body.first]}. Put a row of column names above them, "
+            "or if it has one, name that and the data in --lines."
+        )
+    # Between spaces, any title of the right number of words would be a rival.
+    if separator != SPACES and (rival := rival_header(top, lines[skipped:], start, wanted)) is not None:
+        raise InputError(
+            f"Both row {lines[skipped + rival]} and row {lines[skipped + start]} of {source} could be the header. "
+            + NAME_THE_LINES
         )
     return skipped + start, replace(body, first=skipped + body.first)
 
@@ -115,11 +158,13 @@ def _check_lengths(
         else:
             continue
         raise InputError(
-            f"{source}, row {line}, has {len(row)} cells but the header has {width}: {', '.join(row)[:100]!r}. {remedy}"
+            f"{source}, row {line}, has {len(row)} cells but the header has {width}: {', '.join(row)[:100]!r}. {remedy} "
+            "If either row is no part of the table, leave it out with --lines."
         )
 
 
-def _columns_of(source: str, header: Row, rows: list[Row], lines: list[int], *, is_workbook: bool) -> Table:
+def table_of_columns(source: str, header: Row, rows: Sequence[Row], lines: list[int], *, has_stored: bool) -> Table:
+    """`has_stored` says whether the format tells numbers from text."""
     width = len(header)
     check_width(len(filled(header)), source, "Keep fewer columns.")
     names = clean_text(pl.Series(header, dtype=pl.String)).to_list()
@@ -132,7 +177,7 @@ def _columns_of(source: str, header: Row, rows: list[Row], lines: list[int], *, 
             repeated |= set() if values.equals(columns[name]) else {name}
         elif name:
             columns[name] = values
-            if is_workbook:
+            if has_stored:
                 stored[name] = pl.Series([isinstance(cell, StoredNumber) for cell in cells], dtype=pl.Boolean)
         elif values.is_null().all():
             continue
@@ -145,7 +190,7 @@ def _columns_of(source: str, header: Row, rows: list[Row], lines: list[int], *, 
         pl.DataFrame(columns),
         pl.Series(lines, dtype=pl.Int64),
         notes=tuple(notes),
-        stored=pl.DataFrame(stored) if is_workbook else None,
+        stored=pl.DataFrame(stored) if has_stored else None,
         row_names=row_names,
         repeated=frozenset(repeated),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from frugalfit.tables.cells import BLANKS
+from frugalfit.tables.cells import BLANKS, CURRENCY
 from frugalfit.tables.habits import Decimal
 from frugalfit.tables.table import Table
 
@@ -36,7 +36,10 @@ class Readings:
         scale = pl.Series([1.0])
         if formatted:
             scale = 1 + 99 * text.str.ends_with("%").cast(pl.Float64)
-            text = text.str.replace(r"\s*[$€£¥%]\s*", "").str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
+            # Accountants write a dash for zero, and the Swiss one for no cents.
+            text = text.str.replace(rf"^({CURRENCY}\s*-|-\s*{CURRENCY})$", "0")
+            text = text.str.replace(rf"\s*({CURRENCY}|%)\s*", "").str.replace(r"(\d)[.,]--?$", "${1}")
+            text = text.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
         return cls(_parse(text, ".", ",") / scale, _parse(text, ",", ".") / scale, text)
 
     def only(self, mark: Decimal) -> pl.Series:
@@ -62,6 +65,7 @@ def read_numbers(
     table: Table, column: str, remedy: str, *, skip: pl.Series | None = None, formatted: bool = True
 ) -> pl.Series:
     """Finite floats, with null for blank cells and those in `skip`. `formatted` allows 5%, $5 and (5)."""
+    table.refuse_errors(column)
     cells = table.values(column)
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         values = (cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)).fill_nan(None)
@@ -73,20 +77,23 @@ def read_numbers(
         typed = text.set(stored, None)
         if values.null_count() > text.null_count() or table.habits.decimal == Decimal.COMMA or _may_be_thousands(typed):
             values = values.zip_with(stored, _by_decimal_mark(table, column, Readings.of(typed, formatted)))
-        table.refuse_cell(column, text.is_not_null() & values.fill_nan(None).is_null(), f"is not a number. {remedy}")
-        _refuse_mixed_percents(table, column, text, values)
+        unread = text.is_not_null() & values.fill_nan(None).is_null()
+        table.refuse_cell(column, unread, f"is not a number. {remedy}{table.lines_hint}")
+        if not table.is_among(column, table.habits.number):
+            _refuse_mixed_units(table, column, text, values)
     table.refuse_cell(column, values.is_infinite(), f"is infinite. {remedy}")
     return values.alias(column)
 
 
-def _refuse_mixed_percents(table: Table, column: str, text: pl.Series, values: pl.Series) -> None:
-    percent = text.str.contains("%", literal=True)
-    if percent.any() and not table.is_among(column, table.habits.number):
-        problem = (
-            f"has no % sign, while {text.filter(percent)[0]!r} has one. Write them all alike, or name the column in "
-            "--number if each is meant as it stands."
-        )
+def _refuse_mixed_units(table: Table, column: str, text: pl.Series, values: pl.Series) -> None:
+    remedy = "Write them all alike, or name the column in --number if each is meant as it stands."
+    if (percent := text.str.contains("%", literal=True)).any():
+        problem = f"has no % sign, while {text.filter(percent)[0]!r} has one. {remedy}"
         table.refuse_cell(column, ~percent & (values != 0), problem)
+    if (money := text.str.contains(CURRENCY)).any():
+        first, currencies = money.arg_true()[0], text.str.extract(f"({CURRENCY})").str.strip_chars(". ")
+        problem = f"is in another currency than {text[first]!r}. {remedy}"
+        table.refuse_cell(column, currencies != currencies[first], problem)
 
 
 def _by_decimal_mark(table: Table, column: str, readings: Readings) -> pl.Series:

@@ -1,5 +1,6 @@
-"""Opening a table: text, a workbook, Parquet or a data frame."""
+"""Opening a table: text, a workbook, JSON, Parquet or a data frame."""
 
+import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,8 +14,11 @@ from frugalfit.errors import InputError
 from frugalfit.limits import check_width
 from frugalfit.pool.parquet_folder import SUFFIXES
 from frugalfit.pool.series import as_polars, as_text
+from frugalfit.tables.cells import filled
 from frugalfit.tables.habits import Habits
+from frugalfit.tables.json_records import is_json, json_table
 from frugalfit.tables.layout import clean_text, table_of
+from frugalfit.tables.lines import only_lines
 from frugalfit.tables.separators import split_text
 from frugalfit.tables.table import Table
 from frugalfit.tables.unpacking import content_of, text_of
@@ -29,16 +33,37 @@ def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = 
     """Read a file, or take a data frame as it is. `wanted` names columns that help to find the header and the sheet."""
     habits = habits or Habits()
     if not isinstance(source, str) and not hasattr(source, "__fspath__"):
+        _refuse_lines("a data frame", habits)
         return replace(typed_table("the table", _frame_of(source)), habits=habits)
     path = existing_path(source)
     if is_parquet(path):
-        table = _read_parquet(path)
-    elif is_workbook(content := content_of(path)):
-        table = table_of(path.name, sheet_rows(path, content, wanted, habits.sheet), wanted, None)
+        table = _read_parquet(path, habits)
+    elif is_json(path):
+        _refuse_lines(path.name, habits)
+        table = json_table(path.name, text_of(path, content_of(path), habits.encoding))
     else:
-        rows, separator = split_text(path.name, text_of(path, content, habits.encoding), wanted)
-        table = table_of(path.name, rows, wanted, separator)
+        table = _read_sheet(path, wanted, habits)
     return replace(table, habits=habits)
+
+
+def _read_sheet(path: Path, wanted: Sequence[str], habits: Habits) -> Table:
+    source, content, note, separator = path.name, content_of(path), None, None
+    if is_workbook(content):
+        rows = sheet_rows(path, content, wanted, habits.sheet)
+        if habits.lines is not None:
+            rows, note = only_lines(source, rows, habits.lines, [], filled)
+    else:
+        lines = io.StringIO(text_of(path, content, habits.encoding).rstrip("\x1a"), newline="").readlines()
+        if habits.lines is not None:
+            lines, note = only_lines(source, lines, habits.lines, "\n", str.strip)
+        rows, separator = split_text(source, lines, wanted)
+    table = table_of(source, rows, wanted, separator, is_bare=note is not None)
+    return table.with_notes(note) if note else table
+
+
+def _refuse_lines(source: str, habits: Habits | None) -> None:
+    if habits and habits.lines is not None:
+        raise InputError(f"--lines is for text files and workbooks, but {source} has no header line. Leave it out.")
 
 
 def typed_table(source: str, frame: pl.DataFrame, first_line: int = 1) -> Table:
@@ -69,6 +94,7 @@ def parquet_tables(path: Path, columns: Sequence[str] | None = None, habits: Hab
     """A Parquet file or folder, a piece at a time."""
     from frugalfit.pool.parquet_files import ParquetFiles
 
+    _refuse_lines(path.name, habits)
     files = ParquetFiles(existing_path(path))
     names = columns or files.named_columns
     index = tuple(name for name in files.index if name in names)
@@ -89,8 +115,8 @@ def parquet_tables(path: Path, columns: Sequence[str] | None = None, habits: Hab
             line += len(batch)
 
 
-def _read_parquet(path: Path) -> Table:
-    parts = list(parquet_tables(path))
+def _read_parquet(path: Path, habits: Habits) -> Table:
+    parts = list(parquet_tables(path, habits=habits))
     cells, lines = pl.concat([part.cells for part in parts]), pl.concat([part.lines for part in parts])
     files = pl.concat([pl.repeat(part.source, len(part), eager=True) for part in parts]) if path.is_dir() else None
     return Table(path.name, cells, lines, files=files, index=parts[0].index)

@@ -1,6 +1,7 @@
 """What the user said of a pool's columns, and from that which are its features."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, replace
 
 import polars as pl
@@ -19,6 +20,7 @@ from frugalfit.tables.habits import Missing, with_codes
 from frugalfit.tables.header import ID_NAME
 from frugalfit.tables.labels import resembles
 from frugalfit.tables.numbers import is_blank
+from frugalfit.tables.problems import Problems
 from frugalfit.tables.table import Table
 
 
@@ -53,6 +55,12 @@ class Roles:
 
     def as_spelt_in(self, table: Table) -> "Roles":
         """With the table's own headers for all but the targets, which it need not have."""
+        problems = Problems()
+        for name in filter(None, (self.id, *self.drop, *self.category, *self.number, *self.carried)):
+            with problems.noted():
+                if not (name in self.drop and table.matching(name)):
+                    table.require(name)
+        problems.refuse()
 
         def one(name: str | None) -> str | None:
             return name and table.require(name)
@@ -63,7 +71,7 @@ class Roles:
         return replace(
             self,
             id=one(self.id),
-            drop=[column for name in self.drop for column in table.matching(name) or [table.require(name)]],
+            drop=[column for name in self.drop for column in table.matching(name)],
             category=each(self.category),
             number=each(self.number),
             show=each(self.show),
@@ -73,8 +81,11 @@ class Roles:
         )
 
 
-def apply_roles(table: Table, roles: Roles) -> tuple[Table, Roles]:
-    """The table with its IDs, and the roles as it spells them. Their `id` stays None only if the rows were numbered."""
+def apply_roles(table: Table, roles: Roles, problems: Problems | None = None) -> tuple[Table, Roles]:
+    """The table with its IDs, and the roles as it spells them. Their `id` stays None only if the rows were numbered.
+
+    With `problems`, bad IDs are noted there and not raised.
+    """
     if not len(table):
         raise InputError(f"{table.source} has a header but no rows. Add the data below it.")
     roles = roles.as_spelt_in(table)
@@ -89,7 +100,8 @@ def apply_roles(table: Table, roles: Roles) -> tuple[Table, Roles]:
     if not roles.id:
         return with_row_numbers(table, 1), roles
     table = with_ids(table, roles.id)
-    require_distinct_ids(table, roles.id)
+    with problems.noted() if problems else nullcontext():
+        require_distinct_ids(table, roles.id)
     return table, roles
 
 
@@ -100,8 +112,13 @@ def free_id_name(table: Table, roles: Roles) -> str:
     return name
 
 
-def feature_kinds(table: Table, roles: Roles) -> tuple[dict[str, ColumnKind], list[str]]:
-    """The features among the table's columns, and notes on them. Both arguments come from `apply_roles`."""
+def feature_kinds(
+    table: Table, roles: Roles, problems: Problems | None = None
+) -> tuple[dict[str, ColumnKind], list[str]]:
+    """The features among the table's columns, and notes on them. `table` and `roles` come from `apply_roles`.
+
+    With `problems`, a column that is of no kind is noted there and left out.
+    """
     targets = [table.find(name) or name for name in roles.targets]
     forced: dict[str, ColumnKind] = dict.fromkeys(roles.category, "category")
     forced |= dict.fromkeys(roles.number, "number")
@@ -109,11 +126,20 @@ def feature_kinds(table: Table, roles: Roles) -> tuple[dict[str, ColumnKind], li
     aside = {*targets, roles.id, *roles.drop, *(name for name in roles.carried if name not in forced)}
     index = [name for name in table.index if name not in aside and name not in forced]
     columns = [name for name in table.cells.columns if name not in aside and name not in index]
-    empty = [name for name in columns if _is_empty(table, table.require(name), name in roles.category)]
-    guessed = [name for name in columns if name not in empty and name not in forced]
-    _refuse_lookalikes(table, guessed, [name for name in roles.targets if not table.find(name)])
-    kinds = {name: forced.get(name) or guess_kind(table, name) for name in columns if name not in empty}
-    if not kinds and not roles.text:
+    absent, found = [name for name in roles.targets if not table.find(name)], problems or Problems()
+    kinds, empty = {}, []
+    for name in columns:
+        with found.noted():
+            if _is_empty(table, table.require(name), name in roles.category):
+                empty.append(name)
+            elif name in forced:
+                kinds[name] = forced[name]
+            else:
+                _refuse_lookalike(table, name, absent)
+                kinds[name] = guess_kind(table, name)
+    if problems is None:
+        found.refuse()
+    if columns == empty and not roles.text:
         raise InputError(
             f"{table.source} has no feature columns, only {', '.join(map(repr, table.cells.columns))}. Add some."
         )
@@ -122,8 +148,8 @@ def feature_kinds(table: Table, roles: Roles) -> tuple[dict[str, ColumnKind], li
     notes += [
         f"Column {name!r} seems only to count the rows, yet it is a feature. "
         "If it is no setting, start again with it in --id or --drop."
-        for name in guessed
-        if kinds[name] == "number" and _counts_rows(table, name)
+        for name in kinds
+        if kinds[name] == "number" and name not in forced and _counts_rows(table, name)
     ]
     return kinds, notes
 
@@ -146,9 +172,9 @@ def _is_empty(table: Table, column: str, is_category: bool) -> bool:
     return cells.is_null().all() or (cells.dtype == pl.String and not is_category and is_blank(cells).all())
 
 
-def _refuse_lookalikes(table: Table, features: list[str], absent_targets: list[str]) -> None:
+def _refuse_lookalike(table: Table, column: str, absent_targets: list[str]) -> None:
     for target in absent_targets:
-        if column := next((column for column in features if resembles(column, target)), None):
+        if resembles(column, target):
             raise InputError(
                 f"{table.source} has no column {target!r}, but it has {column!r}. If that is the target, give --target "
                 "its exact name. If it is a feature, name it in --number or --category."

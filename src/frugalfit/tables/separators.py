@@ -1,7 +1,6 @@
 """Splitting text into rows of cells, by whichever separator makes the most regular table of it."""
 
 import csv
-import io
 import itertools
 import re
 from collections import Counter, defaultdict
@@ -27,9 +26,8 @@ _BETWEEN_SPACES = re.compile(rf"{_QUOTED}|\S+(?: [(\[][^\d\s)\]][^)\]]*[)\]](?!\
 _BETWEEN_GAPS = re.compile(rf"{_QUOTED}|\S+(?: \S+)*")
 
 
-def split_text(source: str, text: str, wanted: Sequence[str]) -> tuple[list[Row], str]:
+def split_text(source: str, lines: list[str], wanted: Sequence[str]) -> tuple[list[list[str]], str]:
     """The rows, and their separator. A first line that is one of the `wanted` names heads a single column."""
-    lines = io.StringIO(text.rstrip("\x1a"), newline="").readlines()
     comments = list(itertools.takewhile(lambda line: COMMENT.match(line) or not line.strip(), lines))
     sample = _sample(lines[len(comments) :]) or _sample(lines)
     with _long_cells():
@@ -41,11 +39,12 @@ def split_text(source: str, text: str, wanted: Sequence[str]) -> tuple[list[Row]
             mark = "\t"
         split = splitters[mark]
         # Each comment is split by itself, so that a stray quote in one cannot swallow the table.
-        rows: list[Row] = [next(split([line.rstrip("\r\n")]), []) for line in comments]
+        rows = [next(split([line.rstrip("\r\n")]), []) for line in comments]
         # The added mark ends up inside the last cell only if a quote there was never closed.
         rows += split([*lines[len(comments) :], "\n", "\n", "\0"])
     if rows.pop() != ["\0"]:
-        raise InputError(f"{source}, line {len(rows) + 1}, opens a quote that is never closed. Close or remove it.")
+        remedy = "Close or remove it, or name the table's lines in --lines, with every line of a quoted cell."
+        raise InputError(f"{source}, line {len(rows) + 1}, opens a quote that is never closed. {remedy}")
     return rows, mark
 
 

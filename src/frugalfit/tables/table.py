@@ -13,6 +13,8 @@ from frugalfit.tables.habits import Habits
 
 UNCALCULATED = "#UNCALCULATED!"
 """Stands in a workbook's cell for a formula that has no value yet."""
+SPREADSHEET_ERROR = r"^(#[A-Z][A-Z/0]+[!?]|Err:\d{3})$"
+"""#REF!, #DIV/0! and their translations. #N/A says that there is no value, so it is not among them."""
 
 
 def header_key(name: str) -> str:
@@ -33,7 +35,7 @@ class Table:
     ids: pl.Series | None = None
     """Set once the ID column is known, so that messages can name the row."""
     stored: pl.DataFrame | None = None
-    """For a workbook, which cells it holds as numbers. Those have a decimal point whatever was typed."""
+    """For a workbook or JSON, which cells it holds as numbers. Those have a decimal point whatever was typed."""
     files: pl.Series | None = None
     """Each row's file, if the source is a folder."""
     row_names: pl.Series | None = None
@@ -42,6 +44,8 @@ class Table:
     """The columns in which pandas stored a frame's index."""
     repeated: frozenset[str] = frozenset()
     """Names that several columns have. Only the first is kept, and it can be dropped but not used."""
+    is_sheet: bool = False
+    """Whether it was laid out as text or in a workbook, where other things may stand around it."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -73,12 +77,13 @@ class Table:
         near = difflib.get_close_matches(name, columns, n=1)
         listed = ", ".join(map(repr, columns[:12])) + (", ..." if len(columns) > 12 else "")
         hint = f"Did you mean {near[0]!r}?" if near else f"Its columns are {listed}."
-        raise InputError(f"{self.source} has no column {name!r}. {hint}")
+        elsewhere = " If its header is another row, name that and the data in --lines." * (self.is_sheet and not near)
+        raise InputError(f"{self.source} has no column {name!r}. {hint}{elsewhere}")
 
     def values(self, column: str) -> pl.Series:
         """A column's cells, with null for the user's codes for an empty one."""
         cells = self.cells[column]
-        if self.stored is not None:
+        if self.stored is not None and cells.dtype == pl.String:
             remedy = "Open the workbook in a spreadsheet, recalculate it, and save it."
             self.refuse_cell(column, cells == UNCALCULATED, f"is a formula that was never calculated. {remedy}")
         codes = self._codes_of(column)
@@ -119,6 +124,17 @@ class Table:
             more = f" {bad.sum() - 1:,} more in this column." if bad.sum() > 1 else ""
             cell = "the cell" if text in (None, UNCALCULATED) else repr(str(text)[:80])
             raise InputError(f"{self.place(row)}, column {column!r}: {cell} {problem}{more}")
+
+    def refuse_errors(self, column: str) -> None:
+        """Raise for a spreadsheet's error. Read as an empty cell or a level, it would hide a broken formula."""
+        if (cells := self.values(column)).dtype == pl.String:
+            problem = "is a spreadsheet's error. Mend its formula, or name it in --na if it stands for no value."
+            self.refuse_cell(column, cells.str.contains(SPREADSHEET_ERROR), problem)
+
+    @property
+    def lines_hint(self) -> str:
+        """Ends a refusal whose cause may be a row of captions or notes."""
+        return " If the row is no part of the table, leave it out with --lines." * self.is_sheet
 
     def filter(self, keep: pl.Series) -> "Table":
         ids, files, row_names = (

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import python_calamine as calamine
+
 from frugalfit.errors import InputError
 from frugalfit.limits import MAX_WORKBOOK_BYTES
 from frugalfit.tables.cells import StoredNumber, filled, wanted_in
-from frugalfit.tables.table import UNCALCULATED
+from frugalfit.tables.table import SPREADSHEET_ERROR, UNCALCULATED
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -25,8 +27,6 @@ def is_workbook(content: bytes) -> bool:
 
 def sheet_rows(path: Path, content: bytes, wanted: Sequence[str], sheet: str | None) -> list[list[str]]:
     """The cells of `sheet`, or else of the visible sheet that has the most wanted names."""
-    import python_calamine as calamine
-
     try:
         _check_size(path, content)
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -60,17 +60,21 @@ def _choose(path: Path, sheets: dict[str, list[list[str]]], wanted: Sequence[str
     merits = {name: merit(rows) for name, rows in sheets.items()}
     best = [name for name in merits if merits[name] == max(merits.values())]
     if len(best) > 1 and any(merits[best[0]]):
-        raise InputError(f"{path} has tables in sheets {best[0]!r} and {best[1]!r}. Choose one with --sheet.")
+        listed = ", ".join(map(repr, sheets))
+        raise InputError(f"{path} has tables in several sheets. Choose one with --sheet: {listed}.")
     return best[0]
 
 
 def _sheet_text(sheet: Any) -> list[list[str]]:
-    return [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    return [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
 
 
 def _cell_text(value: Any) -> str:
     if isinstance(value, float):
         return StoredNumber(int(value) if value.is_integer() and abs(value) < 1e18 else value)
+    if isinstance(value, calamine.CellError):
+        # Some errors lack the usual form, such as #GETTING_DATA.
+        return "" if value.value == "#N/A" else value.value if re.match(SPREADSHEET_ERROR, value.value) else "#ERROR!"
     return str(value)
 
 

@@ -13,6 +13,7 @@ from frugalfit.pool.series import as_text
 from frugalfit.tables.formulas import shielded
 
 _WORKBOOK_ROWS = 1_048_575
+_CELL_UNITS = 32_767
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
 
@@ -37,6 +38,11 @@ def as_written(frame: pl.DataFrame) -> pl.DataFrame:
     """The columns that a person can read: no vectors, and durations and times as 8:30:00."""
     plain = (values for values in frame if not values.dtype.is_nested())
     return pl.DataFrame([as_text(values) if values.dtype in (pl.Duration, pl.Time) else values for values in plain])
+
+
+def within_cell(text: str) -> str:
+    """As much as a spreadsheet's cell holds. It counts in UTF-16, where an emoji takes two units."""
+    return text.encode("utf-16-le")[: 2 * _CELL_UNITS].decode("utf-16-le", errors="ignore")
 
 
 def write_table(parts: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
@@ -72,9 +78,11 @@ def _workbook(parts: Iterable[pl.DataFrame]) -> bytes:
             for column, values in enumerate(part):
                 sheet.write_string(0, column, values.name, book.add_format({"bold": True}))
                 sheet.set_column(column, column, min(max(len(values.name) + 2, 12), 40))
-                write = sheet.write_string if values.dtype == pl.String else sheet.write
+                style = styles.get(values.dtype.base_type())
                 for row, value in enumerate(values, line + 1):
-                    if value is not None:
-                        write(row, column, value, styles.get(values.dtype.base_type()))
+                    if isinstance(value, str):
+                        sheet.write_string(row, column, within_cell(value), style)
+                    elif value is not None:
+                        sheet.write(row, column, value, style)
             line += len(part)
     return file.getvalue()
