@@ -35,7 +35,15 @@ FRAME = pd.DataFrame(
 CROP = (2 * FRAME["size"] + 5 * (FRAME["soil"] == "sand") - FRAME["wet"] + 0.5 * DAYS).to_numpy(float)
 
 
-@parametrize_with_checks([ff.SingleIndexRegressor(), ff.SingleIndexRegressor(p=1.5), ff.ActiveRegressor(budget=100)])
+@parametrize_with_checks(
+    [
+        ff.SingleIndexRegressor(),
+        ff.SingleIndexRegressor(p=1.5),
+        ff.SingleIndexRegressor(link="softplus"),
+        ff.ActiveRegressor(budget=100),
+        ff.ActiveRegressor(link="softplus"),
+    ]
+)
 def test_scikit_learn_s_own_checks(estimator, check):
     check(estimator)
 

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from frugalfit.alignment import check_row_order, row_index
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.loop import learn
@@ -20,6 +21,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
     """Input checks and prediction, around a `model_` that `fit` sets."""
 
     model_: Any
+    link: str | Link
 
     @property
     def coef_(self) -> Floats:
@@ -39,6 +41,11 @@ class _Regressor(RegressorMixin, BaseEstimator):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
 
+    def _check_order(self, X: Any, **arguments: Any) -> None:
+        """A pipeline hands on an array beside labels that still have their index, so only a frame can contradict them."""
+        if row_index(X) is not None:
+            check_row_order(X, **arguments)
+
     def _labels(self, X: Any, y: Any, *, all_finite: bool) -> Floats:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
@@ -49,6 +56,8 @@ class _Regressor(RegressorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        # scikit-learn scores regressors on straight-line labels of either sign, which another link need not follow.
+        tags.regressor_tags.poor_score = getattr(self.link, "name", self.link) != "identity"
         return tags
 
 
@@ -80,6 +89,7 @@ class SingleIndexRegressor(_Regressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """X has shape (rows, columns); y and sample_weight have shape (rows,)."""
+        self._check_order(X, y=y, sample_weight=sample_weight)
         X = self._rows(X, reset=True)
         labels = column_or_1d(self._labels(X, y, all_finite=True), warn=True)
         options = {"p": self.p, "link": self.link, "penalty": self.penalty, "features": self.features}
@@ -126,6 +136,7 @@ class ActiveRegressor(_Regressor):
 
     def fit(self, X: Any, y: Any) -> Self:
         """X has shape (rows, columns); y has shape (rows,) or (rows, targets)."""
+        self._check_order(X, y=y)
         X = self._rows(X, reset=True)
         labels, state = self._labels(X, y, all_finite=False), self.random_state
         options = {

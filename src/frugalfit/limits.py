@@ -15,6 +15,8 @@ MAX_WORKBOOK_BYTES = 10**9
 # For a pool that is made from ranges.
 MAX_FACTORS = 100
 MAX_CANDIDATES = 10**6
+# The variance of a squared error is a label's fourth power, which must stay well within a float's 1e308.
+MAX_LABEL = 1e60
 
 
 def check_width(columns: int, what: str, remedy: str) -> None:

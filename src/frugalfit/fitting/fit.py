@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from frugalfit.alignment import check_alignment, row_index
 from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.fitting.model import Model
@@ -16,7 +17,7 @@ from frugalfit.inference.extent import Extent
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.inference.wide_outside import WideExtent
 from frugalfit.losses import Link
-from frugalfit.models.labels import as_labels, check_alignment, check_finite, check_in_range, check_outcomes, row_index
+from frugalfit.models.labels import as_labels, check_finite, check_in_range, check_outcomes, check_size
 from frugalfit.models.learners import as_learner
 from frugalfit.models.levels import ManyLevels
 from frugalfit.models.training import TrainingSet
@@ -62,7 +63,6 @@ def fit(
     if not isinstance(sample, Sample):
         raise InputError("sample must be a Sample, from select. For rows that you chose, pass Sample.given(positions).")
     labels = as_labels("y", y, len(sample))
-    check_finite("y", labels, sample.indices)
     if np.isnan(labels).all():
         raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
     pool = pool_for(sample, X)
@@ -88,12 +88,14 @@ def fit_sample(
     withheld: Reason | None = None,
 ) -> Model:
     """`awaited`, shaped like `labels`, marks missing ones that may still come. `withheld` is a reason to give no bound."""
+    check_finite("The label", labels, sample.indices)
     options, link, learner = specification.options, specification.link, as_learner(specification.model)
     columns = labels.reshape(len(labels), -1).T
     fitter = trend_fitter(sample, survey, int(np.isfinite(columns).any(axis=0).sum()), specification)
     waiting = np.broadcast_to(False if awaited is None else awaited.T, columns.shape)
     targets = []
     for column, still_out in zip(columns, waiting, strict=True):
+        check_size(column)
         check_in_range(column, link)
         if np.isnan(column).all():
             targets.append(TargetFit.without_labels(sample, survey, link))

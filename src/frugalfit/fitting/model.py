@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from frugalfit.alignment import check_row_order
 from frugalfit.arguments import check_epsilon, check_probability, distinct_groups
 from frugalfit.arrays import Floats, Mask, Positions, frozen
 from frugalfit.errors import InputError
@@ -188,16 +189,19 @@ class Model:
 
         It is exact once those rows all have labels. If the labels are no fair sample, its limits are infinite.
         """
+        check_row_order(X, where=where)
         pool = pool_for(self.sample, X)
         return self._totals(pool, as_part(where, len(pool)), confidence)[0]
 
     def mean(self, X: Any, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
         """`total`, over the number of rows."""
+        check_row_order(X, where=where)
         pool = pool_for(self.sample, X)
         return self.total(pool, where, confidence).over(len(pool) if where is None else int(np.count_nonzero(where)))
 
     def totals_by(self, X: Any, groups: ArrayLike, confidence: float = 0.9) -> dict[Any, Estimate]:
         """`total` for each distinct value in `groups`, which has one for each row of X, in a single pass."""
+        check_row_order(X, groups=groups)
         pool = pool_for(self.sample, X)
         names, parts = distinct_groups(groups, len(pool))
         return dict(zip(names.tolist(), self._totals(pool, parts, confidence), strict=True))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from frugalfit.alignment import check_alignment, row_index
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Floats, Positions, Seed
 from frugalfit.errors import InputError
@@ -18,7 +19,7 @@ from frugalfit.fitting.stop import Stop
 from frugalfit.loop.decision import Errors, Goal, decide, steering_prior
 from frugalfit.loop.purchase import Oracle, Purchase, safeguarded
 from frugalfit.losses import Link
-from frugalfit.models.labels import as_labels, check_alignment, check_finite, check_outcomes, failed_rows, row_index
+from frugalfit.models.labels import as_labels, check_finite, check_outcomes, failed_rows
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Auto, Sample, Sampler
 from frugalfit.sampling.batches import add_batch, offer_after, require_batches

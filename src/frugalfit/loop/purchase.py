@@ -6,10 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from frugalfit.alignment import check_alignment
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.losses import Link
-from frugalfit.models.labels import as_labels, check_alignment, check_finite, check_in_range, check_outcomes
+from frugalfit.models.labels import as_labels, check_finite, check_in_range, check_outcomes
 from frugalfit.sampling import Sample
 from frugalfit.sampling.batches import cut_short
 from frugalfit.scores import Survey

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from frugalfit.arguments import check_p
-from frugalfit.arrays import Floats
+from frugalfit.arrays import Floats, Positions, dense
 from frugalfit.errors import InputError
 from frugalfit.features import FeatureMap
 from frugalfit.features.choice import fit_features
 from frugalfit.losses import Link, PowerLoss, as_link
 from frugalfit.models.applying import map_rows, pool_like
-from frugalfit.models.labels import check_in_range
+from frugalfit.models.labels import check_finite, check_in_range
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.penalty import check_penalty
-from frugalfit.pool import as_pool
+from frugalfit.pool import ArrayPool, Pool, as_pool
 from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.tiles import report_non_finite
 from frugalfit.scores import find_basis
 from frugalfit.solvers import Problem, solve
 from frugalfit.threads import serial_blas
@@ -44,10 +45,14 @@ def fit_full_data(
     p, link, penalty, pool = check_p(p), as_link(link), check_penalty(penalty) or 0, as_pool(X)
     weights = np.broadcast_to(1.0 if sample_weight is None else _checked_weights(sample_weight, len(y)), len(y))
     used = np.flatnonzero(weights)
+    check_finite("y", y[used], used)
     check_in_range(y[used], link)
     feature_map = fit_features(features, pool)
+    if not link.is_identity:
+        pool, y, weights = _distinct_rows(pool, y, weights, used)
+        used = np.arange(len(y))
     basis = find_basis(
-        pool, intercept=intercept, features=feature_map, weights=None if sample_weight is None else weights
+        pool, intercept=intercept, features=feature_map, weights=None if np.all(weights == 1) else weights
     )
     z = basis.coordinates(pool.take(used))
     problem = Problem(z, y[used], weights[used], PowerLoss(p), link).penalised(
@@ -56,6 +61,17 @@ def fit_full_data(
     solution = solve(problem)
     solution.warn_unless_converged()
     return FullDataFit(*basis.to_user_units(solution.x), link, feature_map, pool.encoding, pool.shape[1])
+
+
+def _distinct_rows(pool: Pool, y: Floats, weights: Floats, used: Positions) -> tuple[Pool, Floats, Floats]:
+    """Sorted, and with their copies' weights. A local search then takes the same path however the rows were listed."""
+    rows = np.ascontiguousarray(np.c_[dense(pool.take(used)), y[used]])
+    if not np.isfinite(rows).all():
+        report_non_finite(pool)
+    _, first, copy_of = np.unique(rows.view(f"V{rows[0].nbytes}"), return_index=True, return_inverse=True)
+    distinct = ArrayPool(rows[first, :-1])
+    distinct.encoding, distinct.rounding = pool.encoding, pool.rounding
+    return distinct, rows[first, -1], np.bincount(copy_of.ravel(), weights[used])
 
 
 def _checked_weights(values: Any, count: int) -> Floats:

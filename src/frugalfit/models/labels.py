@@ -2,11 +2,11 @@
 
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
+from frugalfit.limits import MAX_LABEL
 from frugalfit.losses import Link, Loss
 from frugalfit.sampling import Sample
 
@@ -39,6 +39,16 @@ def failed_rows(sample: Sample, labels: Floats) -> Positions:
 def check_finite(name: str, labels: Floats, rows: Any) -> None:
     if (infinite := np.argwhere(np.isinf(labels))).size:
         raise InputError(f"{name} is infinite for row {rows[infinite[0, 0]]}. Use NaN for a label that failed.")
+    if (huge := np.argwhere(np.abs(labels) > MAX_LABEL)).size:
+        raise InputError(
+            f"{name} is {labels[tuple(huge[0])]:g} for row {rows[huge[0, 0]]}, and the limit is {MAX_LABEL:g}. "
+            "Use a larger unit or a logarithm, or mark the label as failed."
+        )
+
+
+def check_size(labels: Floats) -> None:
+    if 0 < (largest := np.nanmax(np.abs(labels), initial=0)) < 1 / MAX_LABEL**2:
+        raise InputError(f"The labels are at most {largest:g}, which is too small to square. Use a smaller unit.")
 
 
 def check_outcomes(name: str, labels: Floats, rows: Any, loss: Loss) -> None:
@@ -46,33 +56,6 @@ def check_outcomes(name: str, labels: Floats, rows: Any, loss: Loss) -> None:
         raise InputError(
             f"{name} is {labels[tuple(refused[0])]:g} for row {rows[refused[0, 0]]}, but loss {loss.name!r} takes "
             f"{loss.takes}. Correct it, or use another loss."
-        )
-
-
-def row_index(table: Any) -> Any:
-    """A pandas table's index, or None."""
-    if isinstance(table, np.ndarray | list):
-        return None  # the usual answer of an oracle, which may be called thousands of times
-    wrapped = nw.from_native(table, eager_only=True, allow_series=True, pass_through=True)
-    return nw.maybe_get_index(wrapped) if isinstance(wrapped, nw.DataFrame | nw.Series) else None
-
-
-def check_alignment(name: str, values: Any, rows: Positions, pool_index: Any) -> None:
-    """Refuse pandas labels whose own index shows that they belong to other rows than `rows`, or in another order."""
-    index = row_index(values)
-    if index is None or len(index) != len(rows):
-        return
-    expected, found = list(rows if pool_index is None else pool_index[rows]), list(index)
-    is_fresh = found == list(range(len(rows))) and type(index).__name__ == "RangeIndex"
-    if found == expected or is_fresh:
-        return
-    by_index_label = found == list(rows)
-    if by_index_label or set(found) == set(expected):
-        first = next(k for k in range(len(rows)) if found[k] != expected[k])
-        cause = "It was picked by index label" if by_index_label else "It is in another order than the rows"
-        raise InputError(
-            f"{name} has the index label {found[first]} where the row at position {rows[first]} of X has {expected[first]}. "
-            f"{cause}: pick by position, as in y.iloc[rows]. If the labels do line up with the rows, pass .to_numpy()."
         )
 
 

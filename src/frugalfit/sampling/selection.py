@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from frugalfit.alignment import check_row_order
 from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Seed
 from frugalfit.errors import InputError
@@ -88,6 +89,8 @@ def prepare(
     if after is not None and not isinstance(after, Sample):
         raise InputError("after must be a Sample. For rows that you labelled beforehand, pass Sample.given(positions).")
     sample = Sample.given([]) if after is None else after
+    mask = exclude if np.asarray(exclude).dtype == bool else None
+    check_row_order(X, cost=prices[0], groups=prices[1], exclude=mask)
     pool = pool_for(sample, X)
     options = sample.options.changed(pool, **changes)
     excluded = np.union1d(

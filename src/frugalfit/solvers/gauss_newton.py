@@ -7,6 +7,9 @@ from frugalfit.losses import PowerLoss, norm
 from frugalfit.solvers.problem import Problem
 from frugalfit.solvers.solution import Solution
 
+# About the root of a float's precision, relative to the largest label.
+_NEGLIGIBLE = 1e-7
+
 
 def stacked_residuals(problem: Problem, x: Floats) -> Floats:
     """The vector whose l_p norm, to the power p, is the objective."""
@@ -29,11 +32,11 @@ def descend(problem: Problem, x: Floats, *, tol: float = 1e-10, max_iterations: 
     r = stacked_residuals(problem, x)
     if not np.isfinite(r).all():
         return Solution(x, False, 0)
-    exact = 1e-14 * max(np.abs(problem.labels * problem.weights ** (1 / loss.p)).max(), np.abs(r).max())
+    largest = np.abs(problem.labels * problem.weights ** (1 / loss.p)).max() or np.abs(r).max()
     smoothing = 0.1 * float(np.abs(r).mean())
     for iteration in range(max_iterations):
         scale = np.abs(r).max()
-        if scale <= exact:
+        if scale <= 1e-14 * largest:
             return Solution(x, True, iteration)
         smooth = loss.smoothed(max(smoothing / scale, 1e-15))
         value = _total(smooth, r / scale)
@@ -46,6 +49,9 @@ def descend(problem: Problem, x: Floats, *, tol: float = 1e-10, max_iterations: 
                 x, r, gain, damping = trial, moved, drop / value, max(damping / 8, 1e-13)
                 break
             damping *= 8
+        # A label on the link's asymptote is met only at infinity, so the steps slow down and never end.
+        if scale <= _NEGLIGIBLE * largest and gain < 0.9 and loss.p == 2:
+            return Solution(x, True, iteration + 1)
         smoothing_error = (
             1 - _total(loss, r / scale) / (_total(smooth, r / scale) or np.inf) if loss.has_kink and r.any() else 0
         )
