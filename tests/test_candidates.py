@@ -9,6 +9,8 @@ from scipy import stats
 
 from frugalfit import InputError
 from frugalfit.factors import candidates
+from frugalfit.factors.constraints import parse
+from frugalfit.factors.reading import read_factors
 
 GLAZE = {"silica": (40, 70), "flux": (10, 40), "clay": (5, 30)}
 
@@ -140,3 +142,32 @@ def test_a_bad_factor_is_named(factors, message):
 def test_steps_that_miss_the_region_are_named():
     with pytest.raises(InputError, match=r"steps that meets 'a \+ b = 7'"):
         candidates({"a": (0, 10, 2), "b": (0, 10, 2)}, 10, mixture="a + b = 7")
+
+
+@pytest.mark.parametrize(
+    ("rule", "weights", "bound"),
+    [
+        ("t <= 5E-3", [0, 1], 0.005),
+        ("t <= 5E\u22123", [0, 1], 0.005),
+        ("t <= 5.E-5 * E", [-5e-5, 1], 0),
+        ("2e-2E + t <= 1E+1", [0.02, 1], 10),
+        ("t <= 5E - 3", [-5, 1], -3),
+        ("2E <= 3E2", [2, 0], 300),
+    ],
+)
+def test_an_exponent_is_no_factor(rule, weights, bound):
+    (found,) = parse(rule, read_factors({"E": (60, 210), "t": (0.001, 0.01)}))
+    assert (found.weights.tolist(), found.bound) == (weights, bound)
+
+
+@pytest.mark.parametrize("rule", ["2E+3t <= 300", "t <= 2e1"])
+def test_an_exponent_that_may_as_well_be_a_factor_is_refused(rule):
+    with pytest.raises(InputError, match="two ways"):
+        parse(rule, read_factors({"E": (60, 210), "e1": (0, 1), "t": (0, 1)}))
+
+
+@pytest.mark.parametrize("levels", ["gas, electric", "3,7", "gas|electric", "gas/electric", "3 7 28"])
+def test_levels_without_semicolons_are_not_taken_for_one(levels):
+    with pytest.raises(InputError, match="semicolons"):
+        candidates({"kiln": {"levels": levels}}, 5)
+    assert len(candidates({"kiln": {"levels": f"{levels};"}}, 5)) == 1

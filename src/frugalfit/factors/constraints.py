@@ -17,6 +17,8 @@ from frugalfit.factors.factor import Factor
 _MOST_CHARACTERS = 5000
 _SIGNS = {"\u2264": "<=", "\u2265": ">=", "\u2212": "-", "\u00d7": "*", "=<": "<=", "=>": ">="}
 _ROUNDING = 1e-11
+# Atomic, so that the exponent of 5E-3 is never given back to be read as a factor E.
+_NUMBER = r"(?>[\d.]+(?:[eE][-+\u2212]?\d+)?)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +74,19 @@ class _Parser:
         """A factor's name may have spaces or brackets, so each becomes a plain name first."""
         places = {factor.name: j for j, factor in enumerate(self.factors)}
         names = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
-        text = re.sub(
-            rf"(?<![\w.])(?:([\d.]+) *)??({names})(?!\w)",
-            lambda found: f"{found[1] + '*' if found[1] else ''}_f{places[found[2]]}",
-            self.text,
-        )
+
+        def plain_term(found: re.Match[str]) -> str:
+            number, name = found["coefficient"] or found["number"] or "", found["name"]
+            exponent = number.lstrip("0123456789.")
+            # 2e1 beside a factor e1, or 2E+3F beside E and F.
+            if exponent in places or (name and exponent[:1] in places and not exponent[1:].isdigit()):
+                self._refuse(
+                    f"has {found[0]!r}, which can be read in two ways. Put * before a factor, or write 0.005 for 5E-3"
+                )
+            return f"{number}{'*' * bool(number)}_f{places[name]}" if name else number
+
+        term = rf"(?:(?P<coefficient>{_NUMBER}) *)??(?P<name>{names})(?!\w)|(?P<number>{_NUMBER})"
+        text = re.sub(rf"(?<![\w.])(?:{term})", plain_term, self.text)
         for sign, plain in _SIGNS.items():
             text = text.replace(sign, plain)
         return re.sub(r"(?<![<>=!])=(?!=)", "==", text).strip()

@@ -61,6 +61,11 @@ def _from_fields(
     if any(field is not None for field in (low, high, step, scale)):
         raise InputError(f"Factor {name!r} has both levels and a range. Keep one of them.")
     if isinstance(levels, str):
+        if ";" not in levels and re.search(r"[,|/\s]", levels.strip()):
+            raise InputError(
+                f"Factor {name!r} has the levels {levels!r}, which would be a single level. Put semicolons between "
+                "them, as in gas;electric. If it is one level, end it with a semicolon."
+            )
         levels = [level.strip() for level in levels.split(";") if level.strip()]
         numbers = [None if re.match(r"0\d", level) else number_in(level) for level in levels]
         levels = levels if None in numbers else numbers
