@@ -52,7 +52,7 @@ class TestAsRun:
         order = campaign.ask(40)
         run = order.with_columns(a=0.5 * pl.col("a"), site=pl.col("site").reverse())
         run = run.with_columns(y=3 * pl.col("a") - pl.col("b") + 2 * (pl.col("site") == "south"))
-        assert campaign.tell(run, as_run=True).as_run == 40
+        assert campaign.tell(run, as_run=True, confirm=run["mix"]).as_run == 40
         found = campaign.model().coefficients
         assert [found["a"], found["b"], found["site=south"] - found["site=north"]] == pytest.approx(
             [3, -1, 2], abs=0.01
@@ -91,8 +91,64 @@ class TestAsRun:
             ids, pl.col("day") + pl.duration(days=pl.Series(late)), pl.col("oven") * 2, pl.col("n") + 0.5
         )
         run = run.with_columns(y=pl.col("day").dt.day() + pl.col("oven").dt.total_hours() + pl.col("n"))
-        campaign.tell(run, as_run=True)
+        campaign.tell(run, as_run=True, number=["oven"])
         np.testing.assert_allclose(campaign.predict()["y"], np.sum(days, axis=0), atol=0.01)
+
+
+class TestSlipsAsRun:
+    RNG = np.random.default_rng(0)
+    MIXES = pl.DataFrame(RNG.uniform([100, 120, 700], [540, 250, 1100], (400, 3)).round(), ["cement", "water", "sand"])
+
+    @pytest.fixture
+    def lab(self, tmp_path):
+        return ff.Campaign.create(tmp_path / "lab", self.MIXES, "y", seed=1, model="linear")
+
+    @pytest.fixture
+    def weighed(self, lab):
+        order, rng = lab.ask(30), np.random.default_rng(1)
+        order = order.with_columns(pl.col(name) + rng.normal(0, 1, 30).round(1) for name in self.MIXES.columns)
+        return order.with_columns(y=pl.col("cement") / pl.col("water"))
+
+    @pytest.mark.parametrize("lines", [np.arange(30)[::-1], [1, 0, *range(2, 30)], [*range(1, 30)], [7]])
+    def test_lines_beside_other_ids_are_refused_after_weighing(self, lab, weighed, lines):
+        moved = weighed[lines].with_columns(weighed["row"][: len(lines)])
+        with pytest.raises(
+            ff.InputError, match=f"much nearer those of ID '{weighed['row'][int(lines[0])]}'.*--confirm"
+        ):
+            lab.tell(moved, as_run=True)
+        assert counts(lab) == (0, 30, 0)
+        assert lab.tell(moved, as_run=True, confirm=moved["row"]).labelled == len(lines)
+        assert lab.tell(moved, as_run=True).already_known == len(lines)
+
+    @pytest.mark.parametrize(("column", "factor"), [("water", 10), ("water", 0.1), ("cement", 0.1), ("sand", 2)])
+    def test_a_setting_far_outside_the_pool_is_kept_only_if_confirmed(self, lab, weighed, cli, column, factor):
+        k = weighed[column].arg_max()
+        weighed[k, column] *= factor
+        weighed.write_csv("sheet.csv")
+        assert f"column '{column}'" in cli("tell", lab.path, "sheet.csv", "--as-run").err
+        assert cli("tell", lab.path, "sheet.csv", "--as-run", "--confirm", weighed["row"][k - 1]).code == 1
+        assert cli("tell", lab.path, "sheet.csv", "--as-run", "--confirm", weighed["row"][k]).code == 0
+        assert lab.export()[column][k] == weighed[k, column]
+
+    @pytest.mark.parametrize("width", [1, 2, 3])
+    @pytest.mark.parametrize(("scale", "size"), [(1, 10), (1, 60), (0.8, 60)])
+    def test_weighing_and_a_shared_drift_are_no_slips(self, tmp_path, width, scale, size):
+        lab = ff.Campaign.create(tmp_path / "lab", self.MIXES[:, :width], "y", seed=1, model="linear")
+        errors = np.random.default_rng(2).normal(0, 5, 60)
+        sheet = lab.ask(60).with_columns(cement=scale * pl.col("cement") + errors, y=1.0)
+        assert lab.tell(sheet[:size], as_run=True).as_run == size
+
+    def test_a_real_change_may_land_on_a_row_that_has_its_own_line(self, lab, weighed):
+        sheet = weighed[[1, *range(1, 30)]].with_columns(weighed["row"])
+        assert lab.tell(sheet, as_run=True).labelled == 30
+
+    def test_the_range_is_that_of_the_whole_pool(self, tmp_path):
+        pool = pl.DataFrame({"a": np.r_[np.linspace(1, 2, 100_000), 50]})
+        lab = ff.Campaign.create(tmp_path / "lab", pool, "y", seed=1, model="linear")
+        line = pl.DataFrame({"row": ["1"], "a": [40.0], "y": [1.0]})
+        with pytest.raises(ff.InputError, match="has 1 to 50"):
+            lab.tell(line.with_columns(a=400.0), as_run=True, old=True)
+        assert lab.tell(line, as_run=True, old=True).as_run == 1
 
 
 class TestRepeats:

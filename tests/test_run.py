@@ -326,3 +326,9 @@ def test_a_row_s_text_stays_data_and_a_flood_is_not_kept(tmp_path, monkeypatch):
     assert answer == [19]
     assert peak < 10**6
     assert not list(Path().iterdir())
+
+
+def test_the_program_is_the_one_that_the_path_gives(monkeypatch):
+    monkeypatch.setattr("shutil.which", {"the-environments-python": sys.executable}.get)
+    with Command(["the-environments-python", "-c", "print(7)"]) as program:
+        assert program({}) == [7]

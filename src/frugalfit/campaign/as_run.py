@@ -1,7 +1,7 @@
 """The pool as it was really run: the rows whose settings differed from the plan have those settings."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from frugalfit.arrays import Block, Positions, stack
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.source import Source
 from frugalfit.pool import Pool, as_pool
-from frugalfit.tables.columns import read_feature
+from frugalfit.tables.columns import ColumnKind, read_feature
 from frugalfit.tables.habits import Decimal, Habits
 from frugalfit.tables.reading import read_table
 
@@ -26,12 +26,17 @@ def pool_as_run(ledger: Ledger, source: Source) -> Pool:
     positions = np.array([row.position for row in rows], dtype=np.intp)
     frame = source.rows(positions)[list(kinds)]
     for name in {name for row in rows for name in row.as_run}:
-        stored = pl.Series(name, [row.as_run.get(name) for row in rows], strict=False)
-        if kinds[name] not in ("number", "category"):
-            cells = read_table(stored.to_frame(), habits=Habits(decimal=Decimal.POINT))
-            stored = read_feature(cells, name, kinds[name])
+        stored = typed_cells(name, kinds[name], [row.as_run.get(name) for row in rows])
         frame = frame.with_columns(pl.coalesce(stored, frame[name]).alias(name))
     return _AmendedPool(pool, positions, as_pool(frame, pool.encoding).take(np.arange(len(rows))))
+
+
+def typed_cells(name: str, kind: ColumnKind, cells: list[Any]) -> pl.Series:
+    """Cells from the ledger, which keeps dates and durations as text."""
+    stored = pl.Series(name, cells, strict=False)
+    if kind in ("number", "category"):
+        return stored
+    return read_feature(read_table(stored.to_frame(), habits=Habits(decimal=Decimal.POINT)), name, kind)
 
 
 class _AmendedPool(Pool):

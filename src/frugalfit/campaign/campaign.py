@@ -14,6 +14,7 @@ import polars as pl
 from frugalfit import __version__
 from frugalfit.arguments import check_count, check_probability
 from frugalfit.campaign import creation, new_rows, reference, sheets
+from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, in_target_order
 from frugalfit.campaign.predicting import predictions
 from frugalfit.campaign.results import intake
@@ -82,7 +83,7 @@ class Campaign:
             path: The file to make. It must not exist.
             pool: The table of candidate rows.
             target: The name of what will be measured, or several names.
-            id: The column that names the rows. Without it they are numbered from 1.
+            id: The column that names the rows. By default a pandas frame's named index, or else numbers from 1.
             drop: Columns that are no features.
             category: Columns to read as categories.
             number: Columns to read as numbers.
@@ -135,7 +136,8 @@ class Campaign:
             if reference.is_too_large_to_copy(pool):
                 notes = reference.found_on_reference(db, Path(pool), roles, settle, habits)
             else:
-                notes = creation.found_on_copy(db, read_table(pool, roles.names, habits), roles, settle)
+                table = read_with_index(pool, roles.names, habits)
+                notes = creation.found_on_copy(db, table, with_index_as_id(roles, pool, table), settle)
             now = View(Path(path), db)
             now.remember_survey()
             _ = now.prices  # refuses prices that are all 0
@@ -180,6 +182,7 @@ class Campaign:
         old: bool = False,
         correct: bool = False,
         as_run: bool = False,
+        confirm: Sequence[str] = (),
         repeats: bool = False,
         na: Any = (),
         number: Sequence[str] = (),
@@ -194,17 +197,21 @@ class Campaign:
             old: Accept rows that were never asked for, as old labels.
             correct: Accept changes to labels. The earlier values stay in the history.
             as_run: Where the table's features differ from the order's, store them and fit on them.
+            confirm: IDs whose settings as run are real, although they look like another row's or lie far outside
+                the pool.
             repeats: Take every line of an ID, or a list in a mapping, as one of its readings, and fit on their mean.
             na: More codes that stand for an empty cell.
-            number: Columns whose values are real although they look like such codes.
+            number: Columns whose values are real although they look like such codes, or lie far outside the pool.
             habits: How the file was saved, where that is ambiguous.
         """
         settings = self.settings
         if isinstance(results, Mapping):
             results = intake.as_frame(results, settings)
-        table = read_table(results, [settings.id_column, *settings.targets], _habits(settings, habits, na, number))
+        table = read_with_index(results, [settings.id_column, *settings.targets], _habits(settings, habits, na, number))
         with viewing(self.path, write=True) as now:
-            allowed = intake.Allowances(old=old, correct=correct, as_run=as_run, repeats=repeats)
+            allowed = intake.Allowances(
+                old=old, correct=correct, as_run=as_run, repeats=repeats, confirm=_listed(confirm)
+            )
             receipt = intake.tell(now.ledger, lambda: now.source, table, allowed)
             if receipt.as_run:
                 View(self.path, now.db).remember_survey()
@@ -254,7 +261,7 @@ class Campaign:
         """Add candidate rows to the pool. Returns notes on what was done."""
         settings = self.settings
         habits = with_codes(_habits(settings, habits, na, number), category=category)
-        table = read_table(rows, [settings.id_column, *settings.sheet_columns], habits)
+        table = read_with_index(rows, [settings.id_column, *settings.sheet_columns], habits)
         with viewing(self.path, write=True) as now:
             notes = creation.add_rows(now.ledger, table, Missing(missing))
             View(self.path, now.db).remember_survey()

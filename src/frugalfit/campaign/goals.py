@@ -18,7 +18,7 @@ def in_target_order(error: Any, targets: list[str]) -> Errors:
         if unknown := [name for name in by_name if name not in targets]:
             raise InputError(f"--error names {unknown[0]!r}, which is no target. The campaign has {names}.")
         return [by_name.get(name) for name in targets]
-    if isinstance(error, list | tuple) or getattr(error, "ndim", 0):
+    if isinstance(error, list | tuple) or getattr(error, "ndim", None):
         if len(error) != len(targets):
             raise InputError(f"error has {counted(len(error), 'value')}. Give one for each target: {names}.")
         return list(error)

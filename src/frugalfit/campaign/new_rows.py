@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from frugalfit.campaign.embeddings import Embedder, embedding_name
+from frugalfit.campaign.frames import read_with_index
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
@@ -16,7 +17,7 @@ from frugalfit.pool.encoding import Encoding
 from frugalfit.tables.columns import ColumnKind, row_names_are_ids, with_campaign_ids, with_row_numbers
 from frugalfit.tables.dataset import Dataset, Roles, read_rows
 from frugalfit.tables.habits import Habits, Missing, with_codes
-from frugalfit.tables.reading import is_parquet, parquet_tables, read_table
+from frugalfit.tables.reading import is_parquet, parquet_tables
 from frugalfit.tables.table import Table
 
 
@@ -57,7 +58,7 @@ def rows_to_predict(
     if isinstance(data, str | Path) and is_parquet(Path(data)):
         tables = parquet_tables(Path(data), habits=habits)
     else:
-        tables = iter([read_table(data, [settings.id_column, *kinds, *settings.text], habits)])
+        tables = iter([read_with_index(data, [settings.id_column, *kinds, *settings.text], habits)])
     count = 0
     for table in filter(len, tables):
         has_ids = table.find(settings.id_column) or row_names_are_ids(table, settings.id_column, settings.numbered)

@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 
 from frugalfit.arrays import Mask
+from frugalfit.campaign.results.slips import MISPLACED, refuse_slips
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
+from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
 from frugalfit.pool.encoding import Encoding
 from frugalfit.tables.columns import read_feature
 from frugalfit.tables.comparing import differs
 from frugalfit.tables.table import Table
 from frugalfit.tables.writing import as_written
-
-_MISPLACED = "Was the sheet sorted without its IDs, or is it another campaign's? Mend it"
 
 
 def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run: bool) -> None:
@@ -33,12 +33,15 @@ def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run:
         if wrong.any():
             own = str(rows[wrong.arg_true()[0]].present(name))[:80]
             remedy = "pass --as-run if the settings really differed" if is_feature else "delete this column"
-            table.refuse_cell(column, wrong, f"is not this row's own {own!r}. {_MISPLACED}, or {remedy}.")
+            table.refuse_cell(column, wrong, f"is not this row's own {own!r}. {MISPLACED}, or {remedy}.")
 
 
-def take_as_run(ledger: Ledger, table: Table, rows: list[Row], encoding: Encoding, *, correct: bool) -> int:
+def take_as_run(
+    ledger: Ledger, source: Source, table: Table, rows: list[Row], confirmed: list[int], *, correct: bool
+) -> int:
     """Store the features that differ from the plan. An empty cell is as planned. Returns how many rows changed."""
-    settings = ledger.settings
+    settings, encoding = ledger.settings, source.pool().encoding
+    assert encoding is not None
     names = [name for name in settings.sheet_columns if name in settings.kinds and table.find(name)]
     if not names:
         raise InputError(f"{table.source} has none of the features, so --as-run has nothing to store. Add them.")
@@ -47,7 +50,7 @@ def take_as_run(ledger: Ledger, table: Table, rows: list[Row], encoding: Encodin
         {name: row.cells[name] if told[name][k] is None else told[name][k] for name in names}
         for k, row in enumerate(rows)
     ]
-    _refuse_shuffled(ledger, table, rows, as_told)
+    refuse_slips(ledger, source, table, rows, as_told, confirmed)
 
     first_seen: dict[tuple[int, str], int] = {}
     changed = set()
@@ -96,21 +99,3 @@ def _matches(table: Table, column: str, kind: Any, typed: pl.Series, own: list[A
     if kind == "number":
         return np.isclose(typed.cast(pl.Float64).to_numpy(), np.array(own, dtype=float), rtol=2e-7, atol=0)
     return ~differs(table, column, kind, own).to_numpy()
-
-
-def _refuse_shuffled(ledger: Ledger, table: Table, rows: list[Row], as_told: list[dict[str, Any]]) -> None:
-    """Sorting a sheet without its IDs leaves most of them beside another ordered row's settings."""
-    names = list(as_told[0]) if as_told else []
-    owners = {tuple(row.cells[name] for name in names): row for row in ledger.rows.values()}
-    moved = [
-        k
-        for k, (row, cells) in enumerate(zip(rows, as_told, strict=True))
-        if tuple(cells.values()) in owners
-        and any(cells[name] not in (row.cells[name], row.present(name)) for name in names)
-    ]
-    # On a coarse grid a slip also lands on another row's settings, but then those that it left go missing.
-    left = {tuple(rows[k].cells[name] for name in names) for k in moved}
-    exchanged = [k for k in moved if tuple(as_told[k].values()) in left]
-    if len(exchanged) > max(len(rows) // 4, 1):
-        other = owners[tuple(as_told[exchanged[0]].values())]
-        raise InputError(f"{table.place(exchanged[0])} has the settings of ID {other.id!r}. {_MISPLACED}.")

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -55,6 +55,8 @@ class Allowances:
     repeats: bool = False
     codes: bool = False
     """Values that look like a code for an empty cell, such as -999."""
+    confirm: Sequence[str] = ()
+    """IDs whose settings as run are real, however unlikely."""
 
 
 def as_frame(results: Mapping[Any, Any], settings: Settings, target: str | None = None) -> pl.DataFrame:
@@ -90,9 +92,8 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
     refuse_other_cells(ledger, table, rows, as_run=allowed.as_run)
     changed = 0
     if allowed.as_run and rows:
-        encoding = source().pool().encoding
-        assert encoding is not None
-        changed = take_as_run(ledger, table, rows, encoding, correct=allowed.correct)
+        confirmed = positions_of(list(allowed.confirm), ledger, source, lambda _: "--confirm")
+        changed = take_as_run(ledger, source(), table, rows, confirmed, correct=allowed.correct)
 
     tally: Counter[str] = Counter()
     take = partial(take_readings, ledger, correct=allowed.correct, repeats=allowed.repeats)

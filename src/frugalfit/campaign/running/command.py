@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -37,7 +38,9 @@ class Command:
     """
 
     def __init__(self, arguments: Sequence[str], timeout: float | None = None) -> None:
-        self._arguments, self._timeout = list(arguments), timeout
+        # Left to itself, Windows looks beside the base interpreter before PATH, and so misses the active environment.
+        self._arguments = [shutil.which(arguments[0]) or arguments[0], *arguments[1:]]
+        self._timeout = timeout
         self._processes: set[subprocess.Popen[bytes]] = set()
         self._lock, self._closed = threading.Lock(), False
 
