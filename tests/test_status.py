@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -150,3 +151,19 @@ class TestAGoalForEachTarget:
     def test_a_run_stops_when_all_are_met(self, two):
         result = two.run(lambda row: 1 / 0, 100, error={"y": 2, "big y": 200})
         assert (result.stop_reason, result.labelled, result.failed) == (Stop.ERROR, 0, 0)
+
+    def test_the_command_line_names_them(self, two, cli):
+        goals = ["--error", "big y=200", "--error", "y = 2"]
+        done = cli("status", two.path, *goals)
+        assert done.out.index("below 2 is met") < done.out.index("below 200 is met")
+        assert "--error 'big y=200' --error 'y = 2' --out" in done.err
+        assert "frugalfit report" in cli("status", two.path, *goals[:2]).err
+        assert "added 0 labels" in cli("run", two.path, "--budget", 100, *goals, "--", "absent").err
+        assert cli("report", two.path, *goals, "--out", "page.html").code == 0
+        assert "below 200 is met" in Path("page.html").read_text(encoding="utf-8")
+
+    @pytest.mark.parametrize("goals", [[1, 600], ["y=1", "y=600"], [1, "y=600"], ["y=1", 600], ["y=low"], ["z=1"]])
+    def test_the_command_line_drops_no_goal(self, two, cli, goals):
+        done = cli("status", two.path, *(word for goal in goals for word in ("--error", goal)))
+        assert (done.code, done.out) == (1, "")
+        assert "--error" in done.err

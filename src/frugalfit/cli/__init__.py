@@ -11,6 +11,7 @@ import typer
 from frugalfit import __version__
 from frugalfit.cli import answering, backtesting, candidates, labelling, reporting, starting, unattended, upkeep
 from frugalfit.cli.output import say
+from frugalfit.cli.parsing import StrictCommand
 from frugalfit.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -22,7 +23,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
 )  # fmt: skip
 for command in _COMMANDS:
     # A corrected label may be negative, which would otherwise be read as an option.
-    app.command(context_settings={"ignore_unknown_options": command is upkeep.correct})(command)
+    app.command(cls=StrictCommand, context_settings={"ignore_unknown_options": command is upkeep.correct})(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -33,9 +33,10 @@ def predict(
     dates: opt.Dates = None,
     encoding: opt.TextEncoding = None,
     sheet: opt.Sheet = None,
+    lines: opt.Lines = None,
 ) -> None:
     """Print the model's predictions: the ID, then each target."""
-    opened, habits = opt.open_campaign(campaign), Habits(decimal, dates, encoding, sheet)
+    opened, habits = opt.open_campaign(campaign), Habits(decimal, dates, encoding, sheet, lines=lines)
     with claim_output(out) as file:
         parts = opened.predict_in_parts(
             table, interval=interval, confidence=confidence, missing=missing, na=na, number=number or (), habits=habits

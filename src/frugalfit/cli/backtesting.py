@@ -59,6 +59,7 @@ def backtest(
     dates: opt.Dates = None,
     encoding: opt.TextEncoding = None,
     sheet: opt.Sheet = None,
+    lines: opt.Lines = None,
 ) -> None:
     """Hide a table's labels, and show how well each budget predicts them, and how near it gets to the all-label fit."""
     from frugalfit.backtest import backtest
@@ -70,7 +71,7 @@ def backtest(
             f"Cannot draw to {plot}. Give --plot a name ending in .png, .svg or .pdf, in a folder that exists."
         )
     roles = Roles([target], id_column, drop or (), category or (), number or (), missing, loss=loss)
-    cells = read_table(table, roles.names, with_codes(Habits(decimal, dates, encoding, sheet), na=na))
+    cells = read_table(table, roles.names, with_codes(Habits(decimal, dates, encoding, sheet, lines=lines), na=na))
     column = cells.require(target)
     data = read_dataset(cells, roles)
     say(*data.notes)

@@ -25,11 +25,12 @@ def candidates(
     decimal: opt.DecimalMark = None,
     encoding: opt.TextEncoding = None,
     sheet: opt.Sheet = None,
+    lines: opt.Lines = None,
 ) -> None:
     """Make a pool of candidate rows from the ranges of factors."""
     from frugalfit.factors import candidates
 
-    habits = Habits(decimal, None, encoding, sheet)
+    habits = Habits(decimal, None, encoding, sheet, lines=lines)
     with claim_output(out) as file:
         pool = candidates(factors, count, mixture=mixture, where=where, rng=seed, habits=habits)
         deliver([pool], out, file)

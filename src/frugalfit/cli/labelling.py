@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import claim_output, deliver, next_step, say
+from frugalfit.cli.output import claim_output, command_line, deliver, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits
 from frugalfit.wording import counted, figure
@@ -30,7 +30,7 @@ def ask(
         try:
             deliver([rows], out, file)
         except OSError:
-            say(f"The order is stored. Print it again with: frugalfit ask {campaign} --pending")
+            say(f"The order is stored. Print it again with: {command_line('ask', campaign, '--pending')}")
             raise
     settings = opened.settings
     short = " That is all that were left." if count and spend is None and len(rows) < count else ""
@@ -53,6 +53,10 @@ def tell(
     as_run: Annotated[
         bool, Option("--as-run", help="The sheet's features are what was really run: fit on them.")
     ] = False,
+    confirm: Annotated[
+        list[str] | None,
+        Option(metavar="ID", help="This row's settings as run are real, however unlikely. Repeatable."),
+    ] = None,
     repeats: Annotated[bool, Option("--repeats", help="Each line of an ID is one reading: fit on their mean.")] = False,
     na: opt.Na = None,
     number: opt.Number = None,
@@ -60,6 +64,7 @@ def tell(
     dates: opt.Dates = None,
     encoding: opt.TextEncoding = None,
     sheet: opt.Sheet = None,
+    lines: opt.Lines = None,
 ) -> None:
     """Record a file of results: all of it, or none."""
     opened = opt.open_campaign(campaign)
@@ -69,10 +74,11 @@ def tell(
             old=old,
             correct=correct,
             as_run=as_run,
+            confirm=confirm or (),
             repeats=repeats,
             na=na,
             number=number or (),
-            habits=Habits(decimal, dates, encoding, sheet),
+            habits=Habits(decimal, dates, encoding, sheet, lines=lines),
         )
     except InputError as error:
         raise InputError(f"{error} Nothing was recorded.") from error

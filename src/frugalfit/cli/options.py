@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from frugalfit.errors import InputError
 from frugalfit.tables.habits import DateOrder, Decimal, Missing
 
 if TYPE_CHECKING:
@@ -13,6 +14,14 @@ if TYPE_CHECKING:
 CampaignFile = Annotated[Path, Argument(metavar="CAMPAIGN", help="The file that init made.")]
 Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write a new .csv, .tsv or .xlsx file.")]
 Confidence = Annotated[float, Option("--confidence", help="How sure the bound should be.")]
+ErrorGoals = Annotated[
+    list[str] | None,
+    Option(
+        "--error",
+        metavar="[NAME=]E",
+        help="A goal: the miss that you could accept, in the target's units. With NAME, repeatable.",
+    ),
+]
 
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")]
 Drop = Annotated[list[str] | None, Option("--drop", metavar="COL", help="A column that is no feature. Repeatable.")]
@@ -31,6 +40,9 @@ DecimalMark = Annotated[Decimal | None, Option("--decimal", help="The decimal ma
 Dates = Annotated[DateOrder | None, Option("--dates", help="The order of dates, where 01/02/2026 is unclear.")]
 TextEncoding = Annotated[str | None, Option("--encoding", metavar="NAME", help="The text encoding, such as cp1251.")]
 Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="Which sheet of a workbook to read.")]
+Lines = Annotated[
+    str | None, Option("--lines", metavar="LINES", help="The header and the data, by the file's own numbers: 1,4-27.")
+]
 
 P_HELP = "The loss is the sum of |error|^p: 2 is least squares, 1 resists outliers."
 LINK_HELP = "identity, relu, leaky_relu, softplus, sigmoid, tanh or clip; with a range, sigmoid:0:100."
@@ -39,6 +51,26 @@ P = Annotated[float, Option("--p", help=P_HELP)]
 LinkName = Annotated[str, Option("--link", metavar="NAME", help=LINK_HELP)]
 Degree = Annotated[int, Option("--degree", min=1, help=DEGREE_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def error_goal(given: list[str] | None) -> Any:
+    """One number for every target, or a mapping by target name."""
+    goals: dict[str, float] = {}
+    for text in given or ():
+        name, _, number = map(str.strip, text.rpartition("="))
+        if goals and (not name or name in goals or "" in goals):
+            raise InputError("--error gives a target two goals. Give it once, or once for each target as NAME=E.")
+        try:
+            goals[name] = float(number)
+        except ValueError:
+            raise InputError(f"--error {text!r} has no number. Write it as 0.5, or as NAME=0.5.") from None
+    return goals.get("", goals or None)
+
+
+def goal_words(error: list[str] | None, epsilon: float | None) -> list[str]:
+    """The options that set these goals again."""
+    words = [word for text in error or () for word in ("--error", text)]
+    return words if epsilon is None else [*words, "--epsilon", f"{epsilon:g}"]
 
 
 def features_of(degree: int) -> Any:

@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from frugalfit.campaign import Status
     from frugalfit.fitting.summary import Summary
 
-ErrorGoal = Annotated[
-    float | None, Option("--error", metavar="E", help="A goal: the miss that you could accept, in the target's units.")
-]
 TrendGoal = Annotated[
     float | None,
     Option("--epsilon", metavar="E", help="A goal for the coefficients: 0.1 is a fit within 10% of the best."),
@@ -29,13 +26,13 @@ _USUAL_ORDER = 30
 
 def status(
     campaign: opt.CampaignFile,
-    error: ErrorGoal = None,
+    error: opt.ErrorGoals = None,
     epsilon: TrendGoal = None,
     confidence: opt.Confidence = 0.9,
     as_json: opt.Json = False,
 ) -> None:
     """Say how many labels are in, how far predictions miss, and how many more labels a goal would take."""
-    found = opt.open_campaign(campaign).status(epsilon, confidence, error=error)
+    found = opt.open_campaign(campaign).status(epsilon, confidence, error=opt.error_goal(error))
     if as_json:
         print(json.dumps(found.to_record(), indent=2, allow_nan=False))
     else:
@@ -51,7 +48,7 @@ def status(
             show(f"The job for ID {id_} failed: {note[-400:]}")
         if found.targets and not found.goal.has_accuracy:
             show("", "To learn whether to stop, pass --error with the miss that you could accept.")
-    _advise(campaign, found)
+    _advise(campaign, found, "report", campaign, *opt.goal_words(error, epsilon), "--out", "report.html")
 
 
 def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
@@ -74,27 +71,23 @@ def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
     show(*(f"* {sentence}" for sentence in summary.dependence), summary.closeness)
 
 
-def _advise(campaign: Path, found: "Status", *, reported: bool = False) -> None:
+def _advise(campaign: Path, found: "Status", *when_done: object) -> None:
     goal, targets = found.goal, found.targets.values()
-    more = max((target.advice.more_labels or 0 for target in targets), default=0) if goal.has_accuracy else 0
+    more = max((advice.more_labels or 0 for advice in found.advice), default=0) if goal.has_accuracy else 0
     is_early = not any(target.summary.has_error and math.isfinite(target.summary.error.high) for target in targets)
     is_early &= not any(target.summary.fit.uncertainty.is_hopeless for target in targets)
     if found.pending and not (goal.has_accuracy and found.more_labels == 0):
         next_step("tell", campaign, "RESULTS.csv")
     elif found.rows_left and (more or is_early):
         next_step("ask", campaign, "-n", min(more or _USUAL_ORDER, max(found.labelled, _USUAL_ORDER), found.rows_left))
-    elif reported:
-        next_step("predict", campaign, "--out", "predictions.csv")
     else:
-        goals = {"--error": goal.error, "--epsilon": goal.epsilon}
-        given = [word for option, value in goals.items() if value is not None for word in (option, f"{value:g}")]
-        next_step("report", campaign, *given, "--out", "report.html")
+        next_step(*when_done)
 
 
 def report(
     campaign: opt.CampaignFile,
     out: Annotated[Path, Option(metavar="FILE", help="The page to write. Only an earlier report is replaced.")],
-    error: ErrorGoal = None,
+    error: opt.ErrorGoals = None,
     epsilon: TrendGoal = None,
     by: Annotated[str | None, Option(metavar="COL", help="Also give the mean and total for each value of COL.")] = None,
     confidence: opt.Confidence = 0.9,
@@ -103,6 +96,6 @@ def report(
     from frugalfit.report import write_report
 
     opened = opt.open_campaign(campaign)
-    status = write_report(opened, out, error=error, epsilon=epsilon, by=by, confidence=confidence)
+    status = write_report(opened, out, error=opt.error_goal(error), epsilon=epsilon, by=by, confidence=confidence)
     say(f"Wrote {out}. Open it in a browser.")
-    _advise(campaign, status, reported=True)
+    _advise(campaign, status, "predict", campaign, "--out", "predictions.csv")

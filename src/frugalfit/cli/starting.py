@@ -43,6 +43,7 @@ def init(
     dates: opt.Dates = None,
     encoding: opt.TextEncoding = None,
     sheet: opt.Sheet = None,
+    lines: opt.Lines = None,
 ) -> None:
     """Start a campaign on a table of candidate rows."""
     from frugalfit.campaign import Campaign
@@ -57,7 +58,7 @@ def init(
         category=category or (),
         number=number or (),
         missing=missing,
-        habits=Habits(decimal, dates, encoding, sheet),
+        habits=Habits(decimal, dates, encoding, sheet, lines=lines),
         na=na or (),
         text=text or (),
         encoder=encoder,

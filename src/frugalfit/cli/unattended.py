@@ -1,14 +1,13 @@
 """The command that labels rows by running a program."""
 
 import logging
-import shlex
 import signal
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import next_step, say
+from frugalfit.cli.output import command_line, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.wording import counted
 
@@ -25,9 +24,7 @@ def run(
     epsilon: Annotated[
         float | None, Option(metavar="E", help="Stop within this of the all-label loss: 0.1 is 10%.")
     ] = None,
-    error: Annotated[
-        float | None, Option(metavar="E", help="Stop once predictions err by less than this, in the target's units.")
-    ] = None,
+    error: opt.ErrorGoals = None,
     confidence: opt.Confidence = 0.9,
     jobs: Annotated[int, Option(metavar="J", help="How many to run at once.")] = 1,
     timeout: Annotated[float | None, Option(metavar="SECONDS", help="A job that takes longer has failed.")] = None,
@@ -50,7 +47,7 @@ def run(
                 program,
                 budget,
                 epsilon=epsilon,
-                error=error,
+                error=opt.error_goal(error),
                 confidence=confidence,
                 jobs=jobs,
                 retry_failed=retry_failed,
@@ -59,7 +56,7 @@ def run(
     except JobsFailing as failure:
         say(f"Error: {failure}", "Those rows stay pending. Mend the cause, and run the same command again.")
         if failure.ids:
-            say(f"If they truly cannot be labelled: frugalfit fail {shlex.join([str(campaign), '--', *failure.ids])}")
+            say(f"If they truly cannot be labelled: {command_line('fail', campaign, '--', *failure.ids)}")
         raise Exit(1) from None
     except KeyboardInterrupt:
         say("Stopped. Every finished label is kept, and the rest stay pending. Run the same command to carry on.")
@@ -69,5 +66,4 @@ def run(
     say(status.headline)
     for name, target in status.targets.items():
         say(f"{name}: {target.accuracy}", *([target.closeness] if epsilon else []))
-    goals = [word for name, goal in (("--error", error), ("--epsilon", epsilon)) if goal for word in (name, goal)]
-    next_step("report", campaign, *goals, "--out", "report.html")
+    next_step("report", campaign, *opt.goal_words(error, epsilon), "--out", "report.html")

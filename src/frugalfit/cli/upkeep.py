@@ -70,9 +70,10 @@ def add(
     dates: opt.Dates = None,
     encoding: opt.TextEncoding = None,
     sheet: opt.Sheet = None,
+    lines: opt.Lines = None,
 ) -> None:
     """Add candidate rows to the pool."""
-    habits = Habits(decimal, dates, encoding, sheet)
+    habits = Habits(decimal, dates, encoding, sheet, lines=lines)
     say(
         *opt.open_campaign(campaign).add(
             table, missing=missing, na=na, number=number or (), category=category or (), habits=habits
