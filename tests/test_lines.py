@@ -99,3 +99,19 @@ def test_a_block_that_is_unlike_the_table_is_left_out(read, block):
 def test_a_longer_second_table_is_not_taken_for_the_first(read):
     with pytest.raises(InputError, match=r"row 1 and row 11.*--lines"):
         read(HEADER + BODY + "\nhour,wind,rain,sun\n" + "".join(f"{k},2.5,3,4\n" for k in range(30)))
+
+
+def test_a_setting_is_no_rival_header_and_a_long_first_text_is_no_caption(tmp_path):
+    reviews = "".join(f"{'good ' * k},{'very ' * k}fine\n" for k in range(9, 0, -1))
+    path = tmp_path / "pool.csv"
+    path.write_text("Operator,Ann\nage,score\n" + "".join(f"{age},{score}\n" for _, age, score in ROWS))
+    assert read_table(path).cells.shape == (8, 2)
+    path.write_text("title,body\n" + reviews)
+    assert read_table(path).cells.shape == (9, 2)
+
+
+def test_a_title_is_told_from_the_levels_of_a_first_column(read):
+    text = "soil,age,score\n" + "".join(f"{'clay' if age % 2 else 'sand'},{age},{score}\n" for _, age, score in ROWS)
+    assert len(read(text + "\nNotes\nSource, the log\n").table) == 8
+    with pytest.raises(InputError, match=r"row 11, starts a second block, 'Trays'.*--lines"):
+        read(text + "\nTrays\n" + PLATE, missing="fill")

@@ -34,7 +34,9 @@ def end_of_data(source: str, rows: Sequence[Row], lines: Sequence[int], body: Bo
     gaps = [k for k in range(1, len(rows)) if lines[k] > lines[k - 1] + 1]
     lead = next((j for j, cell in enumerate(rows[0]) if cell.strip()), 0) if rows else 0
     typical = [row for row in rows[:1000] if len(row) == length > lead and len(filled(row)) >= body.width]
-    shapes = {shape_of(row[lead]) for row in typical[: max(len(typical) * 3 // 4, 1)]}
+    firsts = [row[lead] for row in typical[: max(len(typical) * 3 // 4, 1)]]
+    shapes, has_names = set(map(shape_of, firsts)), len(set(firsts)) == len(firsts)
+    leads = [row[lead].strip() if lead < len(row) else "" for row in rows] if gaps else []
 
     def is_sample(row: Row) -> bool:
         fits = lead < len(row) and bool(row[lead].strip()) and shape_of(row[lead]) in shapes
@@ -46,10 +48,15 @@ def end_of_data(source: str, rows: Sequence[Row], lines: Sequence[int], body: Bo
         if k + 1 == len(rows) or (is_sample(row) and re.search(r"\d", row[lead])):
             return False
         if len(filled(row)) == 1 < body.width:
-            return is_word(filled(row)[0]) and (not is_sample(row) or not body.numeric or opens_block(k + 1))
-        has_corner = "" not in shapes and lead < len(row) and not row[lead].strip() and not is_sample(rows[k + 1])
-        is_names = bool(body.numeric) and not any(map(is_value, row)) and (bool(cells) or not is_sample(row))
-        return has_corner or is_names
+            # It may also be a sample with nothing but its name or level.
+            is_own = is_sample(row) and (has_names or leads.index(leads[k]) < k)
+            return is_word(filled(row)[0]) and (not is_own or opens_block(k + 1))
+        has_corner = not leads[k] and bool(leads[k + 1]) and leads.index("") == k
+        return has_corner or (bool(body.numeric) and not any(map(is_value, row)) and bool(cells or not is_sample(row)))
+
+    def may_be_data(row: Row) -> bool:
+        has_values = any(map(is_value, row)) or not body.numeric
+        return is_sample(row) and len(filled(row)) > 1 and has_values and not _is_statistic(row[lead])
 
     def is_note(k: int) -> bool:
         row, cells = rows[k], filled(rows[k])
@@ -66,8 +73,9 @@ def end_of_data(source: str, rows: Sequence[Row], lines: Sequence[int], body: Bo
         return bool(body.numeric) and bool(gaps) and k >= gaps[-1] >= start
 
     end = next(filter(opens_block, gaps), len(rows)) if length > 1 else len(rows)
-    shapes = {shape_of(row[lead]) for row in rows[:end][:1000] if lead < len(row)} if end < len(rows) else shapes
-    if any(is_sample(row) and len(filled(row)) > 1 and not _is_statistic(row[lead]) for row in rows[end + 1 :]):
+    if end < len(rows):
+        shapes = set(map(shape_of, leads[:end][:1000]))
+    if any(map(may_be_data, rows[end + 1 :])):
         raise InputError(
             f"{source}, row {lines[end]}, starts a second block, {' '.join(filled(rows[end]))[:60]!r}, whose rows may "
             f"or may not be data. {NAME_THE_LINES}"

@@ -168,9 +168,9 @@ def rival_header(rows: Sequence[Row], lines: Sequence[int], start: int, wanted: 
         if names == header or wanted_in(row, wanted) < wanted_in(header, wanted) or is_comment(row) or is_setting(row):
             continue
         if len(set(names)) == len(names) > 1 and all(map(is_word, names)):
-            is_stacked = lines[start] - lines[k] == start - k <= _CAPTION_ROWS and len(names) == len(header)
+            # A setting has two cells: its name, and one value.
+            is_stacked = lines[start] - lines[k] == start - k <= _CAPTION_ROWS and len(names) == len(header) > 2
             below = [filled(other) for other in rows[k + 1 : min(k + 1 + _SEVERAL, start)]]
-            # Settings have one value to a row.
             has_data = sum(len(cells) == len(names) and sum(map(is_value, cells)) > 1 for cells in below) == _SEVERAL
             if is_stacked or has_data:
                 return k
@@ -178,16 +178,15 @@ def rival_header(rows: Sequence[Row], lines: Sequence[int], start: int, wanted: 
 
 
 def has_captions(rows: Sequence[Row], body: Body) -> bool:
-    """Whether the first row is only words, most of which stand over numbers or are longer than all below them."""
-    below = rows[_CAPTION_ROWS:]
-    if len(below) < _SEVERAL or any(map(is_value, rows[0])) or len(set(cells := filled(rows[0]))) < 2:
+    """Whether the first row is only words, which stand over numbers, or are longer than any level below them."""
+    if len(below := rows[_CAPTION_ROWS:]) < _SEVERAL or any(map(is_value, rows[0])):
         return False
-    odd = {
-        cell
-        for j, cell in enumerate(rows[0][:_COLUMNS_JUDGED])
-        if is_word(cell) and (j in body.numeric or all(len(cell) > len(row[j]) for row in below if j < len(row)))
-    }
-    return 2 * len(odd) > min(len(cells), _COLUMNS_JUDGED)
+    misfits = {}
+    for j, cell in enumerate(rows[0][:_COLUMNS_JUDGED]):
+        levels = {row[j] for row in below if j < len(row)}
+        if is_word(cell) and (j in body.numeric or 2 * len(levels) <= len(below)):
+            misfits[cell] = j in body.numeric or all(len(cell) > len(level) for level in levels)
+    return sum(misfits.values()) > max(len(misfits) / 2, 1)
 
 
 def _is_convincing(merit: tuple[int, bool, bool, int]) -> bool:
