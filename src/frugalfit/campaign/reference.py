@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from frugalfit.pool import Pool
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.parquet import ParquetPool
 from frugalfit.pool.parquet_files import ParquetFiles
-from frugalfit.pool.parquet_folder import parquet_paths
+from frugalfit.pool.parquet_folder import SUFFIXES, Parts, Paths, folder_files, is_part, parquet_parts
 from frugalfit.pool.pieces import split_rows
 from frugalfit.progress import progress_bar
 from frugalfit.records import Record
@@ -31,7 +31,8 @@ from frugalfit.tables.codes import refuse_case_twins, refuse_codes
 from frugalfit.tables.columns import read_groups, read_prices, require_distinct_ids, with_ids
 from frugalfit.tables.dataset import read_results
 from frugalfit.tables.habits import Habits, Missing
-from frugalfit.tables.reading import is_parquet, parquet_tables, typed_table
+from frugalfit.tables.layout import clean_text
+from frugalfit.tables.reading import typed_table
 from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
 from frugalfit.tables.table import Table
 from frugalfit.threads import ordered_map
@@ -47,7 +48,7 @@ class Reference(Source):
                 f"The pool {path} {change}. Your labels are safe in {campaign}, and export still works. "
                 f"Put the pool back as it was, or point at it with: frugalfit relink {campaign} POOL"
             )
-        self._files = ParquetFiles(path, follow_links=_follows_links(settings.reference))
+        self._files = ParquetFiles(_stored_parts(path, settings.reference))
         self._encoding = Encoding.from_record(settings.reference["columns"])
         self._columns = ([] if settings.numbered else [settings.id_column]) + [*settings.kinds, *settings.carried]
 
@@ -89,85 +90,143 @@ class Reference(Source):
 
 
 def is_too_large_to_copy(pool: Any) -> bool:
-    if not isinstance(pool, str | os.PathLike) or not Path(pool).exists() or not is_parquet(Path(pool)):
+    if not isinstance(pool, str | os.PathLike | list | tuple):
+        return False
+    parts = parquet_parts(pool)
+    if not (parts.is_list or is_part(parts.files[0])):
         return False
     # Compression can hide a huge table in a small file, so cells count too.
-    files = ParquetFiles(Path(pool))
-    return max(sum(file.stat().st_size for file in files.files), 2 * files.starts[-1] * files.width) > MAX_COPIED_BYTES
+    files = ParquetFiles(parts)
+    size = max(sum(file.stat().st_size for file in files.files), 2 * files.starts[-1] * files.width)
+    return bool(files.pieces) and size > MAX_COPIED_BYTES
 
 
 def found_on_reference(
-    db: sqlite3.Connection, path: Path, roles: Roles, settle: Callable[..., Settings], habits: Habits | None = None
+    db: sqlite3.Connection, pool: Paths, roles: Roles, settle: Callable[..., Settings], habits: Habits | None = None
 ) -> list[str]:
     """Columns keep their Parquet types, but for those named as categories."""
+    files, habits = ParquetFiles(pool), habits or Habits()
+    path = files.parts.path
+    if habits.lines is not None:
+        raise InputError(f"--lines is for text files and workbooks, but {path} has no header line. Leave it out.")
     if roles.missing != Missing.REFUSE:
         raise InputError(f"{path} is too large to copy, so --missing cannot change it. Fill or drop those rows first.")
     if roles.text:
         raise InputError(f"{path} is too large to copy, so --text cannot add to it. Store the embeddings as a column.")
-    files = ParquetFiles(path)
-    head, roles = apply_roles(next(parquet_tables(path, habits=habits)), roles)
+    head, roles = apply_roles(next(_tables(files, files.named_columns, habits)), roles)
     kinds, notes = feature_kinds(head, roles)
-    for name, kind in (kinds | ({roles.cost: "number"} if roles.cost else {})).items():
-        _check_as_stored(path, head, name, kind)
+    checked = kinds | ({roles.cost: "number"} if roles.cost else {})
+    for name, kind in checked.items():
+        if kind != "category" and head.cells[name].dtype == pl.String:
+            raise InputError(
+                f"{path} stores {name!r} as text. Store it as a {kind}, or name it in --category or --drop."
+            )
     encoding = ParquetPool(files, list(kinds)).find_encoding([name for name in kinds if kinds[name] == "category"])
-    _check_prices_and_groups(path, roles)
-    reference = {
-        "path": str(path.resolve()),
-        "follows_links": True,
-        "files": _fingerprints(files.files),
-        "columns": encoding.to_record(),
-    }
+    _check_cells(files, head, checked, encoding)
+    _check_prices_and_groups(files, roles)
+    reference = _located(files.parts) | {"follows_links": True, "all_parts": True, "columns": encoding.to_record()}
     settings = settle(kinds=kinds, size=int(files.starts[-1]), reference=reference, **column_settings(head, roles))
     settings.write(db)
     source = Reference(path, settings)
     if roles.id:
         _require_distinct_ids(source, files, settings.id_column)
     targets = {target: column for target in settings.targets if (column := head.find(target))}
-    if targets and (count := _enter_old_labels(Ledger(db), source, path, targets, head.habits)):
+    if targets and (count := _enter_old_labels(Ledger(db), source, files, targets, head.habits)):
         notes.append(f"Took the results of {counted(count, 'row')} as old labels.")
     return [f"{path} is too large to copy, so the campaign refers to it. Keep it where it is, unchanged.", *notes]
 
 
-def _check_as_stored(path: Path, head: Table, name: str, kind: str) -> None:
-    """Doubtful cells are looked for in the first rows only, which costs no pass."""
-    if kind != "category" and head.cells[name].dtype == pl.String:
-        raise InputError(f"{path} stores {name!r} as text. Store it as a {kind}, or name it in --category or --drop.")
-    coded = head.values(name).is_null() & head.cells[name].is_not_null()
-    head.refuse_cell(
+def _tables(files: ParquetFiles, names: Sequence[str], habits: Habits) -> Iterator[Table]:
+    index, categories = tuple(n for n in files.index if n in names), [n for n in files.categories if n in names]
+    for k, piece in enumerate(files.pieces):
+        line = piece.first_row + 1
+        for frame in map(pl.DataFrame, files.batches(k, names)):
+            cells = frame.with_columns(clean_text(frame[name]).cast(pl.Categorical) for name in categories)
+            yield replace(typed_table(piece.file.name, cells, line), index=index, habits=habits)
+            line += len(frame)
+
+
+def _check_cells(files: ParquetFiles, head: Table, kinds: dict[str, str], encoding: Encoding) -> None:
+    """A column is read only if its levels, or the extremes in the footers, leave it in doubt."""
+    known = {column.name: pl.Series(column.levels) for column in encoding.columns if column.kind == "category"}
+    doubtful = [name for name in known if _is_doubtful(known[name].alias(name), "category", head.habits)]
+    codes = pl.Series([code.rpartition("=")[2].strip() for code in head.habits.na], dtype=pl.String)
+    codes = codes.cast(pl.Float64, strict=False)
+    for name in (name for name in kinds if kinds[name] == "number" and head.cells[name].dtype.is_numeric()):
+        ends = known[name] = pl.Series(files.extremes(name), dtype=pl.Float64)
+        possible = codes.filter(codes.is_between(ends.min(), ends.max())) if len(ends) else ends
+        summary = pl.concat([head.cells[name].cast(pl.Float64), ends, possible])
+        if not len(ends) or _is_doubtful(summary, "number", head.habits):
+            doubtful.append(name)
+    for table in _tables(files, doubtful, head.habits) if doubtful else ():
+        for name in doubtful:
+            own = table.text(name) if kinds[name] == "category" else table.cells[name].cast(pl.Float64)
+            _refuse_doubtful(table, name, kinds[name], known[name].filter(~known[name].is_in(own.implode())))
+
+
+def _is_doubtful(values: pl.Series, kind: str, habits: Habits) -> bool:
+    try:
+        _refuse_doubtful(replace(typed_table("", values.to_frame()), habits=habits), values.name, kind)
+    except InputError:
+        return True
+    return False
+
+
+def _refuse_doubtful(table: Table, name: str, kind: str, elsewhere: Any = ()) -> None:
+    """`elsewhere` are values that only other parts of the pool have."""
+    coded = table.values(name).is_null() & table.cells[name].is_not_null()
+    table.refuse_cell(
         name, coded, "stands for no value, and the pool is too large to copy. Fill or drop such rows first."
     )
     if kind == "number":
-        refuse_codes(head, name, head.cells[name])
-    if kind == "category":
-        refuse_case_twins(head, name, head.text(name))
+        refuse_codes(table, name, table.cells[name], elsewhere)
+    else:
+        refuse_case_twins(table, name, table.text(name), elsewhere)
 
 
-def _check_prices_and_groups(path: Path, roles: Roles) -> None:
+def _check_prices_and_groups(files: ParquetFiles, roles: Roles) -> None:
     names, any_price = [name for name in (roles.cost, roles.group) if name], False
-    for table in parquet_tables(path, names) if names else ():
+    for table in _tables(files, names, Habits()) if names else ():
         if roles.cost:
             any_price |= (read_prices(table, roles.cost) > 0).any()
         if roles.group:
             read_groups(table, roles.group)
     if roles.cost and not any_price:
-        raise InputError(f"{path}: every price in column {roles.cost!r} is 0. Give real prices, or no --cost.")
+        raise InputError(
+            f"{files.parts.path}: every price in column {roles.cost!r} is 0. Give real prices, or no --cost."
+        )
 
 
-def relinked(settings: Settings, path: Path) -> Settings:
+def relinked(settings: Settings, pool: Paths) -> Settings:
+    """A pool that was a list of files is found again from a list, or from the folder that now holds them."""
     if settings.reference is None:
         raise InputError("This campaign keeps its own copy of the pool, so it needs no link to the original.")
-    found = _fingerprints(parquet_paths(existing_path(path), follow_links=_follows_links(settings.reference)))
-    if [file["digest"] for file in found] != [file["digest"] for file in settings.reference["files"]]:
+    paths = [pool] if isinstance(pool, str | os.PathLike) else pool
+    parts = _stored_parts(existing_path(paths[0]), settings.reference) if len(paths) == 1 else parquet_parts(paths)
+    path, found = parts.path, _located(parts)
+    if [file["digest"] for file in found["files"]] != [file["digest"] for file in settings.reference["files"]]:
         raise InputError(
             f"{path} differs from the pool that the campaign began with. To go on with it, export the labels, "
             "init a new campaign on it, and tell them with --old."
         )
-    return replace(settings, reference=settings.reference | {"path": str(path.resolve()), "files": found})
+    return replace(settings, reference=settings.reference | found)
 
 
-def _follows_links(reference: Record) -> bool:
-    """A pool that was referenced under schema 1 has no rows from linked subfolders, and must keep its positions."""
-    return reference.get("follows_links", False)
+def _located(parts: Parts) -> Record:
+    listed = [file.relative_to(parts.path).as_posix() for file in parts.files] if parts.is_list else None
+    return {"path": str(parts.path.resolve()), "listed": listed, "files": _fingerprints(parts.files)}
+
+
+def _stored_parts(path: Path, reference: Record) -> Parts:
+    """By the rules under which the campaign began, so that every row keeps its position."""
+    if not path.is_dir():
+        return Parts(path, [path])
+    if listed := reference.get("listed"):
+        return Parts(path, [path / name for name in listed if (path / name).is_file()], is_list=True)
+    files = folder_files(path, follow_links=reference.get("follows_links", False))
+    return Parts(
+        path, [f for f in files if (is_part(f) if reference.get("all_parts") else f.suffix.lower() in SUFFIXES)]
+    )
 
 
 def _fingerprints(files: list[Path]) -> list[Record]:
@@ -191,7 +250,7 @@ def _change(path: Path, reference: Record) -> str | None:
     """A file is read again only if its time stamp has changed."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return "has moved or is gone"
-    files, known = parquet_paths(path, follow_links=_follows_links(reference)), reference["files"]
+    files, known = _stored_parts(path, reference).files, reference["files"]
     if len(files) != len(known):
         return f"has changed: it has {counted(len(files), 'file')}, not {len(known)}"
     for file, was in zip(files, known, strict=True):
@@ -214,9 +273,11 @@ def _require_distinct_ids(source: Reference, files: ParquetFiles, name: str) -> 
         require_distinct_ids(with_ids(table, name), name)
 
 
-def _enter_old_labels(ledger: Ledger, source: Reference, path: Path, targets: dict[str, str], habits: Habits) -> int:
+def _enter_old_labels(
+    ledger: Ledger, source: Reference, files: ParquetFiles, targets: dict[str, str], habits: Habits
+) -> int:
     start = 0
-    for table in parquet_tables(path, list(targets.values()), habits):
+    for table in _tables(files, list(targets.values()), habits):
         labels = {target: read_results(table, column, ledger.settings.loss) for target, column in targets.items()}
         enter_old_labels(ledger, lambda: source, labels, start, table.source)
         start += len(table)

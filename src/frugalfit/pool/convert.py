@@ -8,7 +8,6 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from frugalfit.arguments import existing_path
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
 from frugalfit.pool.base import Pool
@@ -16,29 +15,29 @@ from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.frames import FramePool
 from frugalfit.pool.memory import ArrayPool
 from frugalfit.pool.npy import NpyPool
-from frugalfit.records import PathLike
+from frugalfit.pool.parquet_folder import Paths, parquet_parts
 
 
-def open_pool(path: PathLike, *, columns: Sequence[str] | None = None, drop: Sequence[str] = ()) -> Pool:
-    """A Parquet file, a folder of them or a .npy file, to be read in blocks. Use it wherever X is.
+def open_pool(path: Paths, *, columns: Sequence[str] | None = None, drop: Sequence[str] = ()) -> Pool:
+    """A Parquet file, a folder or list of them, or a .npy file, to be read in blocks. Use it wherever X is.
 
-    A folder's files are taken in order of name, and row positions run on from one file to the next. Subfolders named
-    as `year=2026` give a column.
+    Row positions run on from one file to the next. A folder's files are taken in order of name, and it is refused if
+    their numbers give another order, as `part.10` and `part.2` do. Subfolders named as `year=2026` give a column.
 
     Args:
-        path: The file or folder.
+        path: The file, the folder, or the Parquet files in their order.
         columns: The Parquet columns to use. By default, all but a stored pandas index.
         drop: Parquet columns to leave out, such as an ID.
     """
-    place = existing_path(path)
-    if place.suffix.lower() == ".npy":
+    parts = parquet_parts(path)
+    if parts.path.suffix.lower() == ".npy":
         if columns is not None or drop:
             raise InputError("A .npy file has no column names. Leave out columns and drop.")
-        return as_pool(NpyPool(place))
+        return as_pool(NpyPool(parts.path))
     from frugalfit.pool.parquet import ParquetPool
     from frugalfit.pool.parquet_files import ParquetFiles
 
-    files = ParquetFiles(place)
+    files = ParquetFiles(parts)
     dropped = ParquetPool(files, [drop] if isinstance(drop, str) else drop).columns
     return ParquetPool(files, [name for name in (files.columns if columns is None else columns) if name not in dropped])
 

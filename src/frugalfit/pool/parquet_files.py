@@ -1,7 +1,8 @@
-"""One Parquet file, or a folder of them, as a single table that is read a little at a time."""
+"""One Parquet file, or several, as a single table that is read a little at a time."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +13,10 @@ import pyarrow.parquet as pq
 from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
+from frugalfit.pool.arrow_types import as_plain, plain_type
 from frugalfit.pool.base import rows_per_block
 from frugalfit.pool.encoding import HEAD_ROWS
-from frugalfit.pool.parquet_folder import parquet_paths, partition_columns
+from frugalfit.pool.parquet_folder import Parts, Paths, parquet_parts, partition_columns
 
 
 class _Piece(NamedTuple):
@@ -35,8 +37,9 @@ class ParquetFiles:
         width: How many values a row has, counting each coordinate of a vector.
     """
 
-    def __init__(self, path: Path, *, follow_links: bool = True) -> None:
-        self.files = parquet_paths(path, follow_links=follow_links)
+    def __init__(self, source: Paths | Parts) -> None:
+        self.parts = source if isinstance(source, Parts) else parquet_parts(source)
+        path, self.files, _ = self.parts
         footers = {}
         for file in self.files:
             with _explained(file, None):
@@ -45,20 +48,23 @@ class ParquetFiles:
         footers = {file: footer for file, footer in footers.items() if footer.num_rows} or footers
         first, footer = next(iter(footers.items()))
         check_width(footer.num_columns, str(first), "Keep fewer columns, or reduce them first with PCA.")
-        schemas = {file: footer.schema.to_arrow_schema() for file, footer in footers.items()}
+        schemas = {file: _stored_schema(footer) for file, footer in footers.items()}
+        self._ranges = _range_indexes(schemas, footers)
+        for file, ranges in self._ranges.items():
+            for name in ranges:
+                schemas[file] = schemas[file].append(pa.field(name, pa.int64()))
         stored = _common_schema(schemas)
         self.categories = [
             field.name
             for field in schemas[first]
             if pa.types.is_dictionary(field.type) and stored.field(field.name).type == pa.large_string()
         ]
-        self.index = [
-            name for name in (schemas[first].pandas_metadata or {}).get("index_columns", ()) if isinstance(name, str)
-        ]
+        self.index = [entry for entry in _index_entries(schemas[first]) if isinstance(entry, str)]
+        self.index += self._ranges[first]
         partitions = partition_columns(path, list(footers)) if path.is_dir() else {}
         in_names = {name: pa.array(values) for name, values in partitions.items() if name not in stored.names}
         self._constants = {file: {name: v[k] for name, v in in_names.items()} for k, file in enumerate(footers)}
-        self.schema = pa.schema([*stored, *((name, _plain_type(v.type)) for name, v in in_names.items())])
+        self.schema = pa.schema([*stored, *((name, plain_type(v.type)) for name, v in in_names.items())])
         self.width = _values_per_row(footer) + len(in_names)
         self.block_rows = rows_per_block(max(self.width, 1))
         self.pieces: list[_Piece] = []
@@ -91,13 +97,22 @@ class ParquetFiles:
     def batches(self, piece: int, columns: Sequence[str], rows: int | None = None) -> Iterator[Any]:
         """Arrow tables. Even a huge row group is streamed."""
         file, metadata, groups, row = self.pieces[piece]
-        constants, schema = self._constants[file], pa.schema(map(self.schema.field, columns))
-        stored = [name for name in columns if name not in constants]
+        constants, ranges = self._constants[file], self._ranges[file]
+        schema = pa.schema(map(self.schema.field, columns))
+        stored = [name for name in columns if name not in constants and name not in ranges]
+
+        def column(name: str, batch: Any, first_row: int) -> Any:
+            if name in ranges:
+                own = ranges[name][first_row : first_row + len(batch)]
+                return pa.array(np.arange(own.start, own.stop, own.step))
+            return pa.repeat(constants[name], len(batch)) if name in constants else batch[name]
+
         options = {"buffer_size": 2**16, "pre_buffer": False, "page_checksum_verification": True}
         with _explained(file, row), pq.ParquetFile(file, metadata=metadata, **options) as reader:
             for batch in reader.iter_batches(rows or self.block_rows, groups, stored, use_threads=False):
-                arrays = [pa.repeat(constants[n], len(batch)) if n in constants else batch[n] for n in columns]
+                arrays = [as_plain(column(field.name, batch, row), field.type) for field in schema]
                 yield pa.Table.from_arrays(arrays, schema=schema)
+                row += len(batch)
 
     def take_from(self, piece: int, rows: Positions, columns: Sequence[str]) -> Any:
         """`rows` are sorted places in the piece."""
@@ -109,15 +124,60 @@ class ParquetFiles:
                 break
         return pa.concat_tables(found)
 
+    def extremes(self, name: str) -> list[float]:
+        """A column's least and greatest number in each row group, from the footers. Empty if a footer lacks them."""
+        found = []
+        for file, footer, groups, _ in self.pieces:
+            if name not in self._leaves[file]:
+                return []
+            for group in filter(lambda group: group.num_rows, map(footer.row_group, groups)):
+                statistics = group.column(self._leaves[file][name]).statistics
+                if statistics is None or not statistics.has_min_max:
+                    return []
+                found += [float(statistics.min), float(statistics.max)]
+        return found
+
+    @cached_property
+    def _leaves(self) -> dict[Path, dict[str, int]]:
+        """The place of each stored column in each file."""
+        footers = {piece.file: piece.metadata for piece in self.pieces}
+        return {file: {column.path: j for j, column in enumerate(footers[file].schema)} for file in footers}
+
     def locate(self, position: int) -> tuple[Path, int]:
         """The file that holds a position, and its row there, counted from 0."""
         piece = int(np.searchsorted(self.starts, position, side="right")) - 1
         return self.pieces[piece].file, self.pieces[piece].first_row + position - int(self.starts[piece])
 
 
+def _stored_schema(footer: Any) -> Any:
+    """UUIDs that Arrow did not write are marked only in Parquet's own schema."""
+    schema = footer.schema.to_arrow_schema()
+    uuids = {column.path for column in footer.schema if column.logical_type.type == "UUID"}
+    return pa.schema(
+        [field.with_type(pa.uuid()) if field.name in uuids else field for field in schema], schema.metadata
+    )
+
+
+def _index_entries(schema: Any) -> list[Any]:
+    """pandas notes the name of an index that it stored as a column, and only the bounds of a RangeIndex."""
+    return (schema.pandas_metadata or {}).get("index_columns", [])
+
+
+def _range_indexes(schemas: dict[Path, Any], footers: dict[Path, Any]) -> dict[Path, dict[str, range]]:
+    """Each part's named RangeIndex, if all have that index. Bounds that outlived a filter do not fit, and are ignored."""
+    found: dict[Path, dict[str, range]] = {file: {} for file in schemas}
+    for file, schema in schemas.items():
+        for entry in _index_entries(schema):
+            if isinstance(entry, dict) and isinstance(name := entry["name"], str) and name not in schema.names:
+                values = range(entry["start"], entry["stop"], entry["step"])
+                found[file] |= {name: values} if len(values) == footers[file].num_rows else {}
+    shared = set.intersection(*({*found[file], *schema.names} for file, schema in schemas.items()))
+    return {file: {name: own[name] for name in own if name in shared} for file, own in found.items()}
+
+
 def _common_schema(schemas: dict[Path, Any]) -> Any:
     """A part in which a column has no value has no type for it, and takes that of the other parts."""
-    types = {file: {field.name: _plain_type(field.type) for field in schema} for file, schema in schemas.items()}
+    types = {file: {field.name: plain_type(field.type) for field in schema} for file, schema in schemas.items()}
     first, common = next(iter(types.items()))
     for file, own in types.items():
         for name in common | own:
@@ -130,17 +190,6 @@ def _common_schema(schemas: dict[Path, Any]) -> Any:
                     "Give every file the same columns and types."
                 )
     return pa.schema(common)
-
-
-def _plain_type(dtype: Any) -> Any:
-    """One type for each of the ways in which Arrow can hold the same values."""
-    if pa.types.is_dictionary(dtype):
-        return _plain_type(dtype.value_type)
-    if dtype in (pa.string(), pa.string_view()):
-        return pa.large_string()
-    if pa.types.is_list(dtype) or pa.types.is_large_list(dtype) or pa.types.is_fixed_size_list(dtype):
-        return pa.large_list(dtype.value_type)
-    return dtype
 
 
 def _values_per_row(metadata: Any) -> int:
@@ -166,6 +215,10 @@ def _bundles(metadata: Any, least_rows: int) -> Iterator[tuple[list[int], int]]:
 def _explained(file: Path, row: int | None) -> Iterator[None]:
     try:
         yield
+    except pa.ArrowNotImplementedError as error:
+        raise InputError(
+            f"{file} has a type of column that Arrow cannot read ({error}). Store it as Int64, Float64 or text."
+        ) from error
     except (pa.ArrowException, OSError) as error:
         where = "" if row is None else f" in the rows from {row:,} on"
         raise InputError(f"{file} cannot be read as Parquet{where} ({error}). Copy or write it again.") from error

@@ -1,25 +1,87 @@
-"""The files of a Parquet folder, and the columns that its subfolders' names hold."""
+"""The files of a Parquet pool in their order, and the columns that their folders' names hold."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 from urllib.parse import unquote
 
+from frugalfit.arguments import existing_path
 from frugalfit.errors import InputError
+from frugalfit.records import PathLike
+
+Paths: TypeAlias = PathLike | Sequence[PathLike]
 
 SUFFIXES = (".parquet", ".pq", ".parq")
+_CODECS = (".gzip", ".gz", ".snappy", ".sz", ".zstd", ".zst", ".lz4", ".brotli", ".br")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
-def parquet_paths(path: Path, *, follow_links: bool = True) -> list[Path]:
-    """In order of name, as pandas and polars read a folder. Names that start with . or _ are not data."""
-    if not path.is_dir():
-        return [path]
-    files = sorted(_files_under(path, follow_links, set()), key=Path.as_posix)
-    if not files:
+class Parts(NamedTuple):
+    path: Path
+    """The one file, or the folder below which the names of subfolders give columns."""
+    files: list[Path]
+    is_list: bool = False
+    """Whether the user named each file, so that the folder may hold others."""
+
+
+def parquet_parts(source: Paths) -> Parts:
+    """Of a file, a folder or a list of files. A folder whose parts or their order are in doubt is refused."""
+    if not isinstance(source, str | os.PathLike):
+        return _listed(source)
+    if not (path := existing_path(source)).is_dir():
+        return Parts(path, [path])
+    found = {file: is_part(file) for file in folder_files(path)}
+    if stray := next((file for file in found if not found[file] and _starts_as_parquet(file)), None):
+        raise InputError(f"{stray} holds Parquet, but is not named as a part. Rename it, or move it away.")
+    if not (files := [file for file in found if found[file]]):
         raise InputError(f"The folder {path} has no .parquet files. Name a folder of them, or one file.")
-    return files
+    for by_name, by_number in zip(files, sorted(files, key=_natural_key), strict=True):
+        if by_name != by_number:
+            raise InputError(
+                f"The order of the rows in {path} is unclear: pandas and polars read {by_name.relative_to(path)} "
+                f"before {by_number.relative_to(path)}, and Dask after it. List the files in their order, "
+                "as open_pool([...]) or with --pool for each. Or pad the numbers in the names with zeros."
+            )
+    return Parts(path, files)
+
+
+def _listed(paths: Sequence[PathLike]) -> Parts:
+    if not (isinstance(paths, Sequence) and paths and all(isinstance(path, str | os.PathLike) for path in paths)):
+        raise InputError(f"Expected a path, or a list of Parquet files in their order, not {paths!r:.80}.")
+    if len(paths) == 1:
+        return parquet_parts(paths[0])
+    files: dict[Path, Path] = {}
+    for path in map(existing_path, paths):
+        if path.is_dir() or path.resolve() in files:
+            raise InputError(f"{path} is {'a folder' if path.is_dir() else 'listed twice'}. List each file once.")
+        files[path.resolve()] = Path(os.path.abspath(path))
+    if len({file.anchor for file in files.values()}) > 1:
+        raise InputError("The pool's files are on several drives. Move them to one.")
+    return Parts(Path(os.path.commonpath(list(files.values()))), list(files.values()), is_list=True)
+
+
+def is_part(file: Path) -> bool:
+    """Whether it is named as Parquet, with or without its codec. Hive and Athena give their parts no suffix."""
+    name = Path(file.stem) if file.suffix.lower() in _CODECS else file
+    return name.suffix.lower() in SUFFIXES or (not file.suffix and _starts_as_parquet(file))
+
+
+def _starts_as_parquet(file: Path) -> bool:
+    if not (file.is_file() and os.access(file, os.R_OK)):
+        return False
+    with file.open("rb") as stream:
+        return stream.read(4) == b"PAR1"
+
+
+def _natural_key(file: Path) -> list[str | int]:
+    return [int(run) if k % 2 else run for k, run in enumerate(re.split(r"(\d+)", file.as_posix()))]
+
+
+def folder_files(folder: Path, *, follow_links: bool = True) -> list[Path]:
+    """In order of name. Names that start with . or _ are not data."""
+    return sorted(_files_under(folder, follow_links, set()), key=Path.as_posix)
 
 
 def _files_under(folder: Path, follow_links: bool, visited: set[Path]) -> Iterator[Path]:
@@ -33,9 +95,9 @@ def _files_under(folder: Path, follow_links: bool, visited: set[Path]) -> Iterat
         if entry.is_dir():
             if follow_links or not entry.is_symlink():
                 yield from _files_under(entry, follow_links, visited)
-        elif entry.suffix.lower() in SUFFIXES:
+        elif entry.exists():
             yield entry
-        elif not entry.exists():
+        else:
             raise InputError(f"{entry} is a link to {os.readlink(entry)}, which is not there. Mend or remove it.")
 
 
@@ -53,7 +115,7 @@ def partition_columns(folder: Path, files: list[Path]) -> dict[str, list[str | f
 
 
 def _typed(texts: list[str | None]) -> list[str | float | None]:
-    for kind, pattern in ((int, r"-?\d{1,18}"), (float, r"-?\d+(\.\d+)?")):
+    for kind, pattern in ((int, r"-?\d{1,18}"), (float, r"-?\d+(\.\d+)?([eE][-+]?\d{1,2})?")):
         if all(text is None or re.fullmatch(pattern, text) for text in texts):
             return [None if text is None else kind(text) for text in texts]
     return list(texts)

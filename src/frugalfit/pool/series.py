@@ -31,13 +31,15 @@ def _through_arrow(series: Series) -> "pl.Series":
     import polars as pl
     import pyarrow as pa
 
+    from frugalfit.pool.arrow_types import as_plain, plain_type
+
     name = str(series.name)
     with suppress(pa.ArrowException, pl.exceptions.PolarsError, OverflowError, TypeError):
         array = series.to_arrow()
         array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
         # pandas' intervals and periods are extension types, whose storage means nothing by itself.
         if not isinstance(array.type, pa.BaseExtensionType):
-            return pl.Series(name, array)
+            return pl.Series(name, as_plain(array, plain_type(array.type)))
         if isinstance(array.type, pa.FixedShapeTensorType):
             return pl.Series(name, array.storage)
     cells = [None if empty else cell for cell, empty in zip(series.to_list(), series.is_null().to_list(), strict=True)]
@@ -80,7 +82,7 @@ def _clock_text(durations: "pl.Series") -> "pl.Series":
 
 def as_numbers(series: Series) -> Floats:
     """NaN for an empty cell. Dates are days since 1970, and durations and times of day are days."""
-    if series.dtype.is_float() or series.dtype.is_integer():
+    if series.dtype.is_float() or (series.dtype.is_integer() and series.dtype not in (nw.Int128, nw.UInt128)):
         return series.to_numpy()
     import polars as pl
 
