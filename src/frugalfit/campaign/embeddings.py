@@ -1,14 +1,15 @@
 """A campaign's columns of text, as features. The campaign keeps the vectors, so only new text needs the encoder."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from copy import copy
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from frugalfit.errors import InputError
-from frugalfit.features.text import DEFAULT_ENCODER, Encoder
+from frugalfit.features.text import DEFAULT_ENCODER, MOST_TOKENS, Encoder
 
 # Two runs of one encoder differ by rounding, far less than this.
 _TOLERANCE = 1e-3
@@ -24,13 +25,15 @@ def lasting_name(encoder: str | None) -> str:
 
 
 class Embedder:
-    def __init__(self, encoder: str, pool: pl.DataFrame | None = None) -> None:
-        """`pool` has the texts and the embeddings that are known already."""
-        self._name, self._pool = encoder, pool
+    def __init__(self, encoder: str, pool: pl.DataFrame | None = None, revision: str | None = None) -> None:
+        """`pool` has the texts and the embeddings that are known already, and `revision` is the one that made them."""
+        self._name, self._pool, self._revision = encoder, pool, revision
+        self._encoder: Encoder | None = None
 
-    @cached_property
-    def _encoder(self) -> Encoder:
-        return Encoder(self._name)
+    @property
+    def revision(self) -> str | None:
+        """The model's commit on Hugging Face, known once text was embedded. A folder has none."""
+        return self._encoder.revision if self._encoder else self._revision
 
     def columns(self, texts: Sequence[pl.Series]) -> list[pl.Series]:
         return [self._column(text) for text in texts]
@@ -41,15 +44,23 @@ class Embedder:
         new = text.unique(maintain_order=True)
         new = new.filter(~new.is_in(parts[0][text.name].implode())) if parts else new
         if len(new):
+            encoder = self._encoder = self._encoder or Encoder(self._name, self._revision)
             if parts:
-                self._check_unchanged(*parts[0].row(0))
-            parts.append(pl.DataFrame([new, pl.Series(name, self._encoder.embed(new.to_list()))]))
+                encoder = _as_it_was(encoder, *parts[0].row(parts[0][text.name].str.len_chars().arg_max() or 0))
+            parts.append(pl.DataFrame([new, pl.Series(name, encoder.embed(new.to_list()))]))
         return text.to_frame().join(pl.concat(parts), on=text.name, how="left", maintain_order="left")[name]
 
-    def _check_unchanged(self, text: str, stored: list[float]) -> None:
-        again = self._encoder.embed([text])[0]
-        if again.shape != np.shape(stored) or np.abs(again - stored).max() > _TOLERANCE:
-            raise InputError(
-                f"The encoder {self._name!r} has changed since the campaign began, so new text would not be comparable. "
-                "Put its earlier files back, or start a new campaign and tell it the labels with --old."
-            )
+
+def _as_it_was(encoder: Encoder, text: str, stored: list[float]) -> Encoder:
+    """The encoder, set to give a stored text its stored vector. Campaigns of 0.2.0 may have the plainer settings."""
+    encoder = copy(encoder)
+    limits = (encoder.most_tokens, MOST_TOKENS) if encoder.name == DEFAULT_ENCODER else (encoder.most_tokens,)
+    for settings in product(limits, (encoder.pooling, "mean")):
+        encoder.most_tokens, encoder.pooling = settings
+        again = encoder.embed([text])[0]
+        if again.shape == np.shape(stored) and np.abs(again - stored).max() <= _TOLERANCE:
+            return encoder
+    raise InputError(
+        f"The encoder {encoder.name!r} has changed since the campaign began, so new text would not be comparable. "
+        "Put its earlier files back, or start a new campaign and tell it the labels with --old."
+    )

@@ -3,32 +3,34 @@
 The encoder is an ONNX graph and a tokenizer's table. Both are data: no code from a model's repository is run.
 """
 
-import json
+import os
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
+from frugalfit.features.encoder_files import POOLING, EncoderFiles
 from frugalfit.progress import progress_bar
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 """The ONNX export of sentence-transformers/all-MiniLM-L6-v2."""
 
-_GRAPHS = ("onnx/model.onnx", "model.onnx")
-_MOST_TOKENS = 512
+MOST_TOKENS = 512
+# The export lacks the original's sentence_bert_config.json, which gives this limit.
+_DEFAULT_TOKENS = 256
 # Attention takes memory in proportion to texts x tokens^2, so batches of long texts are small.
 _TOKENS_PER_BATCH = 2048
 _TEXTS_TOKENISED_AT_ONCE = 4096
 
 
 class Encoder:
-    """A model on Hugging Face, downloaded once into its usual cache, or a folder with the same files."""
+    """A model on Hugging Face, at its newest revision unless one is given, or a folder with the same files."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, revision: str | None = None) -> None:
+        # Read as ONNX Runtime starts. Its older versions know only the call below.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         try:
             import huggingface_hub  # noqa: F401
             import onnxruntime
@@ -37,35 +39,25 @@ class Encoder:
             raise InputError(
                 f'Text needs the text extra ({error}). In a clone of frugalfit, run: pip install ".[text]"'
             ) from error
-        self.name = name
-        graph = next(filter(None, map(self._file, _GRAPHS)), None)
-        table = graph and self._file("tokenizer.json")
-        if graph is None or table is None:
-            raise InputError(
-                f"The encoder {name!r} has no onnx/model.onnx with a tokenizer.json, or there is no such model. In "
-                f"--encoder, name a Hugging Face model or a folder that has both, such as {DEFAULT_ENCODER}."
-            )
+        onnxruntime.disable_telemetry_events()
+        files = EncoderFiles(name, revision)
+        self.name, self.revision = name, files.revision
+        self.most_tokens, self.pooling = _length_limit(files), _pooling(files)
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(table)).compile()
-            self._session = onnxruntime.InferenceSession(str(graph), providers=["CPUExecutionProvider"])
+            tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer))
+            self._tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+            self._session = onnxruntime.InferenceSession(str(files.graph), providers=["CPUExecutionProvider"])
         except Exception as error:  # neither library has a narrower type
             raise InputError(
                 f"The encoder {name!r} cannot be loaded ({error}). Fetch it again, or name another."
             ) from error
-        limit = self._setting("sentence_bert_config.json", "max_seq_length")
-        limit = limit or self._setting("tokenizer_config.json", "model_max_length") or _MOST_TOKENS
-        self.most_tokens = int(min(limit, _MOST_TOKENS))
-        self._truncation = tokenizers.Truncation(max_length=self.most_tokens)
-        self._takes_first_token = bool(self._setting("1_Pooling/config.json", "pooling_mode_cls_token"))
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """Shape (texts, size), in float32, each of length 1. A text is read up to `most_tokens`."""
         parts, done = [], 0
         with progress_bar("Embedding the text", len(texts)) as update:
             for start in range(0, len(texts), _TEXTS_TOKENISED_AT_ONCE):
-                some = list(texts[start : start + _TEXTS_TOKENISED_AT_ONCE])
-                encoded = self._tokenizer.encode_batch(some, padding=None, truncation=self._truncation)
-                tokens = [list(each.ids) for each in encoded]
+                tokens = self._tokens(list(texts[start : start + _TEXTS_TOKENISED_AT_ONCE]))
                 # Texts of like length share a batch, which saves padding.
                 order, vectors, first = np.argsort([-len(ids) for ids in tokens], kind="stable"), [], 0
                 while first < len(order):
@@ -76,6 +68,18 @@ class Encoder:
                 parts.append(np.concatenate(vectors)[np.argsort(order)])
                 done += len(order)
         return np.concatenate(parts)
+
+    def _tokens(self, texts: list[str]) -> list[list[int]]:
+        import tokenizers
+
+        if hasattr(self._tokenizer, "enable_truncation"):  # before 1.0, settings were no arguments of the call
+            self._tokenizer.no_padding()
+            self._tokenizer.enable_truncation(self.most_tokens)
+            encoded = self._tokenizer.encode_batch(texts)
+        else:
+            truncation = tokenizers.Truncation(max_length=self.most_tokens)
+            encoded = self._tokenizer.encode_batch(texts, padding=None, truncation=truncation)
+        return [list(each.ids) for each in encoded]
 
     def _run(self, tokens: list[list[int]]) -> Floats:
         mask = np.arange(max(map(len, tokens))) < np.array([len(ids) for ids in tokens])[:, None]
@@ -89,38 +93,38 @@ class Encoder:
             )
         states = self._session.run(None, {name: given[name] for name in names})[0]
         if states.ndim == 3:
+            if self.pooling not in ("mean", "cls"):
+                raise InputError(
+                    f"The encoder {self.name!r} pools its tokens by {self.pooling!r}, and frugalfit only by 'mean' or "
+                    "'cls'. Name another in --encoder, or store its vectors as a column of the pool."
+                )
             # The sum has the direction of the mean over the tokens.
-            states = states[:, 0] if self._takes_first_token else np.einsum("ijk,ij->ik", states, mask)
+            states = states[:, 0] if self.pooling == "cls" else np.einsum("ijk,ij->ik", states, mask)
         return (states / np.linalg.norm(states, axis=1, keepdims=True)).astype(np.float32)
 
-    def _setting(self, file: str, key: str) -> Any:
-        """Many models have no such file, and a mirror of the hub reports that as it does a failure."""
-        with suppress(InputError):
-            if path := self._file(file):
-                return json.loads(path.read_bytes()).get(key)
-        return None
 
-    def _file(self, file: str) -> Path | None:
-        """None if the model has no such file."""
-        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+def _length_limit(files: EncoderFiles) -> int:
+    limits = [
+        files.settings("sentence_bert_config.json").get("max_seq_length")
+        or files.settings("tokenizer_config.json").get("model_max_length"),
+        files.settings("config.json").get("max_position_embeddings"),
+        _DEFAULT_TOKENS if files.name == DEFAULT_ENCODER else MOST_TOKENS,
+    ]
+    return int(min(limit for limit in limits if isinstance(limit, int | float) and limit > 0))
 
-        if Path(self.name).is_dir():
-            return path if (path := Path(self.name) / file).is_file() else None
-        try:
-            # The cache also remembers which files a model lacks, so a model that was used once needs no network.
-            if (cached := try_to_load_from_cache(self.name, file)) is not None:
-                return Path(cached) if isinstance(cached, str) else None
-            return Path(hf_hub_download(self.name, file))
-        except errors.LocalEntryNotFoundError as error:
-            raise self._unavailable(error) from error
-        except (errors.EntryNotFoundError, errors.RepositoryNotFoundError, errors.HFValidationError):
-            return None
-        except OSError as error:
-            raise self._unavailable(error) from error
 
-    def _unavailable(self, error: Exception) -> InputError:
-        return InputError(
-            f"The encoder {self.name!r} could not be downloaded from Hugging Face ({type(error).__name__}). Check the "
-            "connection, and that it is a model with onnx/model.onnx. Or copy its files from another machine, and name "
-            "their folder in --encoder."
+def _pooling(files: EncoderFiles) -> str:
+    """As sentence-transformers writes it: by name, or as a flag for each. Any other model is given the mean."""
+    if not (files.folder / POOLING).is_file() and "Pooling" not in str(files.settings("modules.json", list)):
+        return "mean"
+    settings = files.settings(POOLING)
+    flags = [key.removeprefix("pooling_mode_") for key in settings if key.startswith("pooling_mode_") and settings[key]]
+    modes = settings.get("pooling_mode") or flags
+    if not modes:
+        raise InputError(
+            f"The encoder {files.name!r} does not say how it pools its tokens: {POOLING} is missing or names no mode. "
+            "Fetch that file again, or name another encoder."
         )
+    names = [str(mode) for mode in (modes if isinstance(modes, list) else [modes])]
+    # Dividing by the root of the length leaves the mean's direction.
+    return "+".join(name.removesuffix("_tokens").removesuffix("_token").removesuffix("_sqrt_len") for name in names)
