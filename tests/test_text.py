@@ -164,7 +164,7 @@ def test_weights_outside_the_graph_are_fetched(tmp_path, monkeypatch):
         "onnx/model.onnx": graph
     }
 
-    def download(name, revision, allow_patterns):
+    def download(name, allow_patterns, **_):
         (tmp_path / "onnx").mkdir(exist_ok=True)
         for file in remote.keys() & allow_patterns:
             (tmp_path / file).write_bytes(remote[file])

@@ -47,11 +47,20 @@ class EncoderFiles:
     def _fetch(self, files: list[str]) -> None:
         """Those of the files that the model has. One that it has but that does not arrive is an error."""
         from huggingface_hub import errors, snapshot_download
+        from huggingface_hub.utils.tqdm import tqdm
+
+        class Bar(tqdm):
+            """Drawn only for a real download, and not for a look in the cache."""
+
+            def __init__(self, *args: Any, **options: Any) -> None:
+                super().__init__(*args, **options | {"delay": 1})  # type: ignore[no-untyped-call]
 
         if self._is_local or not files:
             return
         try:
-            self.folder = Path(snapshot_download(self.name, revision=self.revision, allow_patterns=files))
+            self.folder = Path(
+                snapshot_download(self.name, revision=self.revision, allow_patterns=files, tqdm_class=Bar)
+            )
         except errors.GatedRepoError as error:
             raise InputError(
                 f"The encoder {self.name!r} is gated. Accept its terms on its Hugging Face page, and set HF_TOKEN."
