@@ -3,6 +3,7 @@
 import datetime
 import errno
 import io
+import uuid
 
 import numpy as np
 import openpyxl
@@ -335,3 +336,16 @@ def test_an_order_with_a_text_too_long_for_a_cell_can_be_told(tmp_path, create, 
         campaign.tell(sheet.with_columns(pl.col("log").reverse()))
     campaign.tell(tmp_path / "order.xlsx")
     assert campaign.pending().is_empty()
+
+
+def test_parquet_files_are_read_as_listed_with_their_ids_and_moments(tmp_path):
+    moments = pd.date_range("2026-01-01 05:30", periods=4, tz="+05:30")
+    frame = pd.DataFrame({"tag": [uuid.UUID(int=k) for k in range(4)], "made": moments}, pd.RangeIndex(7, 11, name="n"))
+    frame[:2].to_parquet(first := tmp_path / "part.2.parquet.gzip")
+    frame[2:].to_parquet(second := tmp_path / "part.10.parquet")
+    data = read_dataset(read_table([first, second]), Roles(["crop"], "n", show=["tag"]))
+    assert data.table.ids.to_list() == ["7", "8", "9", "10"]
+    assert data.carried[0][3] == "00000000-0000-0000-0000-000000000003"
+    assert data.features["made"][0] == datetime.datetime(2026, 1, 1)
+    assert data.table.place(2).startswith("part.10.parquet, row 1")
+    assert len(read_table(first)) == 2

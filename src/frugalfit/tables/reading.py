@@ -1,6 +1,7 @@
 """Opening a table: text, a workbook, JSON, Parquet or a data frame."""
 
 import io
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ import polars as pl
 from frugalfit.arguments import existing_path
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
-from frugalfit.pool.parquet_folder import SUFFIXES
+from frugalfit.pool.parquet_folder import Paths, is_part
 from frugalfit.pool.series import as_polars, as_text
 from frugalfit.tables.cells import filled
 from frugalfit.tables.habits import Habits
@@ -26,13 +27,15 @@ from frugalfit.tables.workbooks import is_workbook, sheet_rows
 
 
 def is_parquet(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in SUFFIXES
+    return path.is_dir() or (path.is_file() and is_part(path))
 
 
 def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = None) -> Table:
-    """Read a file, or take a data frame as it is. `wanted` names columns that help to find the header and the sheet."""
+    """Read a file or a list of Parquet files, or take a data frame. `wanted` names help to find the header and sheet."""
     habits = habits or Habits()
-    if not isinstance(source, str) and not hasattr(source, "__fspath__"):
+    if isinstance(source, list | tuple) and source and all(isinstance(each, str | os.PathLike) for each in source):
+        return _read_parquet(source, habits)
+    if not isinstance(source, str | os.PathLike):
         _refuse_lines("a data frame", habits)
         return replace(typed_table("the table", _frame_of(source)), habits=habits)
     path = existing_path(source)
@@ -90,12 +93,12 @@ def _frame_of(data: Any) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def parquet_tables(path: Path, columns: Sequence[str] | None = None, habits: Habits | None = None) -> Iterator[Table]:
-    """A Parquet file or folder, a piece at a time."""
+def parquet_tables(paths: Paths, columns: Sequence[str] | None = None, habits: Habits | None = None) -> Iterator[Table]:
+    """A Parquet file, folder or list of files, a piece at a time."""
     from frugalfit.pool.parquet_files import ParquetFiles
 
-    _refuse_lines(path.name, habits)
-    files = ParquetFiles(existing_path(path))
+    _refuse_lines("Parquet", habits)
+    files = ParquetFiles(paths)
     names = columns or files.named_columns
     index = tuple(name for name in files.index if name in names)
 
@@ -107,7 +110,7 @@ def parquet_tables(path: Path, columns: Sequence[str] | None = None, habits: Hab
         return replace(typed_table(source, frame, line), index=index, habits=habits or Habits())
 
     if not files.pieces:
-        yield table(path.name, files.head(names), 1)
+        yield table(files.parts.path.name, files.head(names), 1)
     for k, piece in enumerate(files.pieces):
         line = piece.first_row + 1
         for batch in files.batches(k, names):
@@ -115,8 +118,10 @@ def parquet_tables(path: Path, columns: Sequence[str] | None = None, habits: Hab
             line += len(batch)
 
 
-def _read_parquet(path: Path, habits: Habits) -> Table:
-    parts = list(parquet_tables(path, habits=habits))
+def _read_parquet(paths: Path | Sequence[Any], habits: Habits) -> Table:
+    parts = list(parquet_tables(paths, habits=habits))
     cells, lines = pl.concat([part.cells for part in parts]), pl.concat([part.lines for part in parts])
-    files = pl.concat([pl.repeat(part.source, len(part), eager=True) for part in parts]) if path.is_dir() else None
-    return Table(path.name, cells, lines, files=files, index=parts[0].index)
+    is_one = isinstance(paths, Path) and paths.is_file()
+    files = None if is_one else pl.concat([pl.repeat(part.source, len(part), eager=True) for part in parts])
+    source = paths.name if isinstance(paths, Path) else "the list of files"
+    return Table(source, cells, lines, habits, files=files, index=parts[0].index)
