@@ -1,11 +1,13 @@
 """What all commands share: their options, and their hints."""
 
 import sys
+from pathlib import Path
 
 import pytest
 import typer
-from lab import counts
+from lab import POOL, counts, parse
 
+from frugalfit.campaign import reference
 from frugalfit.cli import app
 from frugalfit.cli.output import command_line
 
@@ -42,3 +44,38 @@ def test_flags_and_the_options_of_a_job_may_repeat(cli, campaign):
 def test_hints_are_quoted_for_cmd_on_windows(monkeypatch, word, quoted):
     monkeypatch.setattr(sys, "platform", "win32")
     assert command_line("status", word) == f"frugalfit status {quoted}"
+
+
+def test_whatever_reads_a_sheet_takes_lines():
+    options = [{flag for option in command.params for flag in option.opts} for command in COMMANDS.values()]
+    assert all("--lines" in flags for flags in options if "--sheet" in flags)
+
+
+def test_only_the_lines_named_are_read_and_an_empty_flag_is_a_level(cli):
+    rows = "".join(f"J{k},{k * k % 7},{'E' * (k == 3)}\n" for k in range(8))
+    Path("jars.csv").write_text(f"jar,sugar,flag\nWhich?,How much?,Odd?\n{rows}Trays,a,b\n")
+    done = cli("init", "c", "--pool", "jars.csv", "--target", "y", "--id", "jar", "--lines", "1,3-10")
+    assert "7 empty cells of 'flag' as the level" in done.err
+    assert sorted(parse(cli("ask", "c", "-n", 99).out)["jar"]) == [f"J{k}" for k in range(8)]
+    Path("told.csv").write_text("jar,y\nJ0,1\nJ1,2\nJ2,3\n")
+    assert "Took 2 new labels" in cli("tell", "c", "told.csv", "--lines", "1,3-4").err
+
+
+@pytest.mark.parametrize("referenced", [False, True])
+def test_parquet_files_are_read_in_the_order_given(cli, monkeypatch, referenced):
+    monkeypatch.setattr(reference, "MAX_COPIED_BYTES", 0 if referenced else 10**9)
+    POOL[:100].write_parquet("part.2.parquet")
+    POOL[100:].write_parquet("part.10.parquet")
+    parts = ["--pool", "part.2.parquet", "--pool", "part.10.parquet"]
+    assert cli("init", "c", *parts, "--target", "y", "--show", "mix").code == 0
+    if referenced:
+        assert cli("relink", "c", *(Path(name).rename(f"new.{name}") for name in parts[1::2])).code == 0
+    order = parse(cli("ask", "c", "-n", 30).out)
+    assert order["row"].cast(int).to_list() == (order["mix"].cast(int) + 1).to_list()
+
+
+def test_only_parquet_may_be_listed(cli):
+    for name in ("a.csv", "b.csv"):
+        POOL.write_csv(name)
+    done = cli("init", "c", "--pool", "a.csv", "--pool", "b.csv", "--target", "y")
+    assert (done.code, "Only Parquet" in done.err, Path("c").exists()) == (1, True, False)

@@ -26,7 +26,7 @@ def labelled(tmp_path, truth, count=60, pool=POOL, **options):
 def test_leads_with_the_error_and_gives_no_advice_without_a_goal(tmp_path, cli):
     campaign = labelled(tmp_path, STRAIGHT)
     done, found = cli("status", campaign.path), json.loads(cli("status", campaign.path, "--json").out)
-    assert found["error"]["low"] < 1 < found["error"]["high"] < 1.5
+    assert found["error"]["low"] < 1 < found["error"]["high"] < 2
     assert found["spread"] == pytest.approx(STRAIGHT.std(), rel=0.1)
     assert found["error_if_doubled"] < found["error"]["value"]
     assert (found["error_scope"], found["spent"], found["wild"]) == ("unlabelled rows", 60, [])

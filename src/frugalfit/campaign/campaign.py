@@ -16,6 +16,7 @@ from frugalfit.arguments import check_count, check_probability
 from frugalfit.campaign import creation, new_rows, reference, sheets
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, in_target_order
+from frugalfit.campaign.parts import one_or_parts, read_parts
 from frugalfit.campaign.predicting import predictions
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
@@ -38,7 +39,7 @@ from frugalfit.tables.roles import Roles
 class Campaign:
     """What the command line does. Each method is one transaction, and several processes may share the file.
 
-    A table is a path (CSV, TSV, xlsx or Parquet) or a data frame. Tables that come back are polars frames.
+    A table is a path (CSV, TSV, xlsx, JSON or Parquet) or a data frame. Tables that come back are polars frames.
 
     Attributes:
         notes: How `create` read each column, and anything that it left out.
@@ -81,7 +82,7 @@ class Campaign:
 
         Args:
             path: The file to make. It must not exist.
-            pool: The table of candidate rows.
+            pool: The table of candidate rows, or a list of Parquet files in their order.
             target: The name of what will be measured, or several names.
             id: The column that names the rows. By default a pandas frame's named index, or else numbers from 1.
             drop: Columns that are no features.
@@ -104,6 +105,7 @@ class Campaign:
             seed: Makes the orders repeatable.
         """
         refuse_existing(Path(path))
+        pool = one_or_parts(pool)
         roles = Roles(
             _listed(target),
             id,
@@ -134,9 +136,10 @@ class Campaign:
         )
         with new_database(Path(path)) as db:
             if reference.is_too_large_to_copy(pool):
-                notes = reference.found_on_reference(db, Path(pool), roles, settle, habits)
+                notes = reference.found_on_reference(db, pool, roles, settle, habits)
             else:
-                table = read_with_index(pool, roles.names, habits)
+                is_list = isinstance(pool, list | tuple)
+                table = read_parts(pool, habits) if is_list else read_with_index(pool, roles.names, habits)
                 notes = creation.found_on_copy(db, table, with_index_as_id(roles, pool, table), settle)
             now = View(Path(path), db)
             now.remember_survey()
@@ -284,10 +287,10 @@ class Campaign:
             _ = changed.model  # options that cannot be fitted are not kept
             changed.remember_survey()
 
-    def relink(self, pool: PathLike) -> None:
+    def relink(self, pool: PathLike | Sequence[PathLike]) -> None:
         """Point at a referenced pool that has moved. Its content must be the same."""
         with viewing(self.path, write=True) as now:
-            reference.relinked(now.ledger.settings, Path(pool)).write(now.db)
+            reference.relinked(now.ledger.settings, pool).write(now.db)
 
     def model(self) -> Model:
         """The model that the labels so far give. It predicts from a data frame with the pool's columns."""

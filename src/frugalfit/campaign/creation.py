@@ -46,7 +46,10 @@ def found_on_copy(db: sqlite3.Connection, table: Table, roles: Roles, settle: Ca
     """`settle` completes the settings. Returns notes for the user."""
     data = read_dataset(table, roles)
     named = column_settings(data.table, data.roles)
-    data = with_embeddings(data, Embedder(named["encoder"]))
+    if roles.text:
+        embedder = Embedder(named["encoder"])
+        data = with_embeddings(data, embedder)
+        named["encoder_revision"] = embedder.revision
     settings = settle(kinds=data.kinds, size=len(data.table), reference=None, **named)
     settings.write(db)
     return [*data.notes, *_append(db, data, settings, 0)]
@@ -133,7 +136,7 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
         loss=settings.loss,
     )
     data = read_rows(table, roles, table_kinds(settings), before.frame)
-    data = with_embeddings(data, Embedder(settings.encoder or "", before.frame))
+    data = with_embeddings(data, Embedder(settings.encoder or "", before.frame, settings.encoder_revision))
     grown = replace(settings, size=settings.size + len(data.table))
     grown.write(db)
     return [f"Added {counted(len(data.table), 'row')}.", *data.notes, *_append(db, data, grown, settings.size)]

@@ -51,7 +51,7 @@ def rows_to_predict(
 ) -> Iterator[pl.DataFrame]:
     """A user's table as IDs and features, a piece at a time. Rows are numbered if it has no IDs."""
     pool = source.frame if isinstance(source, Copy) else next(source.parts())
-    kinds, embedder = table_kinds(settings), Embedder(settings.encoder or "", pool)
+    kinds, embedder = table_kinds(settings), Embedder(settings.encoder or "", pool, settings.encoder_revision)
     roles = Roles((), missing=missing, text=settings.text)
     # A level that the pool lacks is refused below, whatever its letter case.
     habits = with_codes(habits, category=[name for name in kinds if kinds[name] == "category"])

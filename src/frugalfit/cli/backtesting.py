@@ -36,7 +36,7 @@ def demo() -> None:
 
 
 def backtest(
-    table: Annotated[Path, Argument(help="A fully labelled table: CSV, TSV, xlsx or Parquet.")],
+    table: Annotated[Path, Argument(help="A fully labelled table: CSV, TSV, xlsx, JSON or Parquet.")],
     target: Annotated[str, Option(metavar="COL", help="The column of labels.")],
     id_column: opt.Id = None,
     drop: opt.Drop = None,

@@ -12,7 +12,12 @@ from frugalfit.tables.habits import Habits, Missing
 
 def init(
     campaign: Annotated[Path, Argument(help="The campaign file to make.")],
-    pool: Annotated[Path, Option(metavar="TABLE", help="The candidate rows: CSV, TSV, xlsx or Parquet.")],
+    pool: Annotated[
+        list[Path],
+        Option(
+            metavar="TABLE", help="The candidate rows: CSV, TSV, xlsx, JSON or Parquet. Repeat it for Parquet parts."
+        ),
+    ],
     target: Annotated[list[str], Option(metavar="NAME", help="What will be measured. Repeatable.")],
     id_column: opt.Id = None,
     drop: opt.Drop = None,

@@ -9,7 +9,7 @@ from frugalfit.cli import options as opt
 from frugalfit.cli.output import claim_output, deliver, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
-from frugalfit.wording import counted
+from frugalfit.wording import counted, listed
 
 Ids = Annotated[list[str], Argument(metavar="ID...", help="The rows.")]
 
@@ -101,10 +101,13 @@ def configure(
     next_step("status", campaign)
 
 
-def relink(campaign: opt.CampaignFile, pool: Annotated[Path, Argument(help="The pool's new place.")]) -> None:
+def relink(
+    campaign: opt.CampaignFile,
+    pool: Annotated[list[Path], Argument(help="The pool's new place, or its files in their order.")],
+) -> None:
     """Point at a large Parquet pool that has moved."""
     opt.open_campaign(campaign).relink(pool)
-    say(f"The pool is now {pool}.")
+    say(f"The pool is now {listed(list(map(str, pool)))}.")
     next_step("status", campaign)
 
 

@@ -39,6 +39,8 @@ class Settings:
     degree: int = 1
     text: list[str] = field(default_factory=list)
     encoder: str | None = None
+    encoder_revision: str | None = None
+    """The commit of the encoder's files that made the stored embeddings, if it is known."""
     show: list[str] = field(default_factory=list)
     cost: str | None = None
     group: str | None = None
@@ -120,6 +122,8 @@ class Settings:
             "group_cost": self.group_cost,
             "na": self.na,
         }
+        if self.encoder_revision:
+            stored["encoder_revision"] = self.encoder_revision
         db.executemany("REPLACE INTO settings VALUES (?, ?)", [(name, json.dumps(stored[name])) for name in stored])
 
     @classmethod
@@ -141,6 +145,7 @@ class Settings:
             degree=stored["degree"],
             text=stored["text"],
             encoder=stored["encoder"],
+            encoder_revision=stored.get("encoder_revision"),
             show=stored["show"],
             cost=stored["cost"],
             group=stored["group"],
