@@ -16,7 +16,7 @@ from frugalfit.arguments import check_count, check_probability
 from frugalfit.campaign import creation, new_rows, reference, sheets
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, in_target_order
-from frugalfit.campaign.parts import one_or_parts, read_parts
+from frugalfit.campaign.parts import one_or_parts
 from frugalfit.campaign.predicting import predictions
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
@@ -138,8 +138,7 @@ class Campaign:
             if reference.is_too_large_to_copy(pool):
                 notes = reference.found_on_reference(db, pool, roles, settle, habits)
             else:
-                is_list = isinstance(pool, list | tuple)
-                table = read_parts(pool, habits) if is_list else read_with_index(pool, roles.names, habits)
+                table = read_with_index(pool, roles.names, habits)
                 notes = creation.found_on_copy(db, table, with_index_as_id(roles, pool, table), settle)
             now = View(Path(path), db)
             now.remember_survey()

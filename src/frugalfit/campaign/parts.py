@@ -1,16 +1,9 @@
 """A pool that is given as a list of Parquet files."""
 
-from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
-from frugalfit.campaign.reference import _tables
 from frugalfit.errors import InputError
-from frugalfit.pool.parquet_files import ParquetFiles
-from frugalfit.pool.parquet_folder import Paths, is_part, parquet_parts
-from frugalfit.tables.habits import Habits
-from frugalfit.tables.table import Table
+from frugalfit.pool.parquet_folder import is_part, parquet_parts
 
 
 def one_or_parts(pool: Any) -> Any:
@@ -24,19 +17,3 @@ def one_or_parts(pool: Any) -> Any:
             f"Only Parquet files can be listed as one pool, and {other.name} is none. Join the tables first."
         )
     return pool
-
-
-def read_parts(paths: Paths, habits: Habits) -> Table:
-    """As one table, to copy."""
-    if habits.lines is not None:
-        raise InputError("--lines is for text files and workbooks, but Parquet has no header line. Leave it out.")
-    files = ParquetFiles(paths)
-    if not (parts := list(_tables(files, files.named_columns, habits))):
-        raise InputError("The pool's files have no rows. Name files that hold the candidates.")
-    return replace(
-        parts[0],
-        source="the pool",
-        cells=pl.concat([part.cells for part in parts]),
-        lines=pl.concat([part.lines for part in parts]),
-        files=pl.concat([pl.repeat(part.source, len(part), eager=True) for part in parts]),
-    )
