@@ -9,7 +9,7 @@ from lab import POOL, counts, parse
 
 from frugalfit.campaign import reference
 from frugalfit.cli import app
-from frugalfit.cli.output import command_line
+from frugalfit.wording import command_line
 
 COMMANDS = typer.main.get_command(app).commands
 

@@ -85,7 +85,20 @@ class TestFrames:
         with pytest.raises(ff.InputError, match="no column 'wet'"):
             model.predict(convert(rows.drop(columns="wet")))
 
-    @pytest.mark.parametrize("column", FRAME.columns)
+    def test_an_empty_cell_of_text_is_a_level(self, convert):
+        flagged = np.arange(len(FRAME)) % 5 == 0
+        for dtype in (object, "category"):
+            frame = convert(FRAME.assign(hail=pd.Series(np.where(flagged, "H", None), FRAME.index, dtype)))
+            model = ff.learn(frame, (np.asarray(CROP) - 9 * flagged).__getitem__, 40, rng=0)
+            assert model.coefficients["hail=H"] - model.coefficients["hail=(missing)"] == pytest.approx(-9)
+
+    def test_an_empty_cell_is_no_level_if_the_pool_had_none(self, convert):
+        model, spoiled = ff.learn(FRAME, CROP.__getitem__, 30, rng=0), FRAME.copy()
+        spoiled.iloc[400, FRAME.columns.get_loc("soil")] = None
+        with pytest.raises(ff.InputError, match="row 400, column 'soil"):
+            model.predict(convert(spoiled))
+
+    @pytest.mark.parametrize("column", FRAME.select_dtypes(exclude=["object", "string", "category"]).columns)
     def test_a_missing_value_is_located(self, convert, column):
         spoiled = FRAME.copy()
         spoiled.iloc[400, FRAME.columns.get_loc(column)] = None

@@ -115,3 +115,15 @@ def test_a_title_is_told_from_the_levels_of_a_first_column(read):
     assert len(read(text + "\nNotes\nSource, the log\n").table) == 8
     with pytest.raises(InputError, match=r"row 11, starts a second block, 'Trays'.*--lines"):
         read(text + "\nTrays\n" + PLATE, missing="fill")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_messages_count_lines_as_the_option_does_where_a_cell_spans_several(tmp_path, end):
+    text = HEADER + '"R0\nby\nphone",20,1\n' + BODY.replace("R4,", "Odd,one,out,here\nR4,")
+    (path := tmp_path / "survey.csv").write_text(text, newline=end)
+    with pytest.raises(InputError, match="row 8, has 4 cells"):
+        read_table(path)
+    assert read_table(path, habits=Habits(lines="1-7,9-")).lines.to_list() == [2, 5, 6, 7, *range(9, 14)]
+    path.write_text(text + 'R9,"1,2\n', newline=end)
+    with pytest.raises(InputError, match="line 14, opens a quote"):
+        read_table(path)

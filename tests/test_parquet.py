@@ -14,7 +14,7 @@ import pytest
 
 import frugalfit as ff
 from frugalfit.campaign import reference
-from frugalfit.campaign.storage.database import new_database, transaction
+from frugalfit.campaign.storage.database import transaction
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.pool import as_pool
 from frugalfit.pool.parquet_files import ParquetFiles
@@ -76,11 +76,11 @@ def test_no_part_is_skipped(tmp_path):
 def test_a_campaign_keeps_the_order_of_its_list_after_a_move(tmp_path, referenced):
     files = written(tmp_path / "pool", NUMBERED)
     assert reference.is_too_large_to_copy(files)
-    like = ff.Campaign.create(tmp_path / "like", files[0], "y").settings
-    with new_database(tmp_path / "c") as db:
-        reference.found_on_reference(db, files, reference.Roles(["y"]), lambda **found: replace(like, **found))
+    campaign = ff.Campaign.create(tmp_path / "my mixes", files, "y")
     (tmp_path / "pool").rename(tmp_path / "moved")
-    (campaign := ff.Campaign(tmp_path / "c")).relink(tmp_path / "moved")
+    with pytest.raises(ff.InputError, match=r"""frugalfit relink ['"].*my mixes['"] POOL"""):
+        campaign.ask(1)
+    campaign.relink(tmp_path / "moved")
     order = asked(campaign)
     np.testing.assert_array_equal(order[["a", "b"]], TABLE.iloc[order.index.astype(int) - 1])
 
@@ -165,7 +165,45 @@ def test_a_doubtful_cell_is_found_in_any_part(tmp_path, referenced, column, cell
 def test_a_code_among_like_values_of_later_parts_is_real_and_costs_no_pass(tmp_path, referenced, monkeypatch):
     table = TABLE.assign(a=np.r_[TABLE["a"][:59], 999, np.linspace(0, 2000, 60)])
     written(tmp_path / "pool", ["0.parquet", "1.parquet"], table)
-    passes, tables = [], reference._tables
-    monkeypatch.setattr(reference, "_tables", lambda *given: passes.append(given) or tables(*given))
+    passes, tables = [], reference.parquet_tables
+    monkeypatch.setattr(reference, "parquet_tables", lambda *given: passes.append(given) or tables(*given))
     ff.Campaign.create(tmp_path / "c", tmp_path / "pool", "y")
     assert len(passes) == 1  # for the first rows
+
+
+@pytest.mark.parametrize("names", [NUMBERED, ["x.parquet.gzip"]], ids=["list", "codec"])
+def test_a_campaign_starts_on_its_files_in_their_order(tmp_path, either_way, names):
+    order = asked(ff.Campaign.create(tmp_path / "c", written(tmp_path, names), "y"))
+    np.testing.assert_array_equal(order.loc[[str(k + 1) for k in range(120)], ["a", "b"]], TABLE)
+
+
+def test_each_command_offers_its_own_way_out_of_two_orders(tmp_path):
+    written(folder := tmp_path / "pool", NUMBERED)
+    with pytest.raises(ff.InputError, match="--pool for each"):
+        ff.Campaign.create(tmp_path / "c", folder, "y")
+    campaign = ff.Campaign.create(tmp_path / "c", TABLE.assign(y=TABLE["a"]), "y", model="linear")
+    for command in (campaign.predict, campaign.add, campaign.tell):
+        with pytest.raises(ff.InputError, match=r"Pad the numbers in the names with zeros\.$"):
+            command(folder)
+
+
+def test_whole_numbers_too_long_to_keep_are_named(tmp_path):
+    table = pa.table({"c": pa.array([Decimal(1), Decimal(10**45)], pa.decimal256(50, 0))})
+    pq.write_table(table, path := tmp_path / "p.parquet")
+    with pytest.raises(ff.InputError, match=r"over 38 digits.*Store them as Float64"):
+        rows_of(ff.open_pool(path))
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_an_empty_cell_is_a_level_even_if_the_first_part_has_no_other(tmp_path, either_way, dtype):
+    table = TABLE.assign(hail=pd.Series([None] * 80 + ["H", "", " ", None] * 10, dtype=dtype))
+    truth = table["a"] - 9 * (table["hail"] == "H")
+    written(tmp_path / "pool", [f"{k}.parquet" for k in range(3)], table)
+    campaign = ff.Campaign.create(tmp_path / "c", tmp_path / "pool", "y", model="linear", seed=0)
+    assert any("of 'hail' as the level (missing)" in note for note in campaign.notes)
+    order = asked(campaign)
+    assert order["hail"].value_counts().to_dict() == {"(missing)": 110, "H": 10}
+    campaign.tell(order.assign(y=truth[order.index.astype(int) - 1].to_numpy()))
+    for rows in (table, table[:2], table[:2].assign(hail=np.nan)):
+        np.testing.assert_allclose(campaign.model().predict(rows), truth[: len(rows)], atol=1e-6)
+    np.testing.assert_allclose(campaign.predict()["y"], truth, atol=1e-6)

@@ -1,6 +1,9 @@
-"""Numbers as people read them."""
+"""Numbers, lists and commands as messages show them."""
 
 import math
+import re
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
 
 
@@ -55,3 +58,18 @@ def to_precision(estimate: Iterable[float], as_percent: bool = False) -> list[st
             for number in (value, low, high)
         ]
     return [text + "%" * as_percent for text in texts]
+
+
+def command_line(*words: object) -> str:
+    """Quoted for this platform's shell."""
+    quote = _quote_for_cmd if sys.platform == "win32" else shlex.quote
+    return " ".join(["frugalfit", *(quote(str(word)) for word in words)])
+
+
+def _quote_for_cmd(word: str) -> str:
+    """`subprocess.list2cmdline` would leave & and | bare, for cmd.exe to act on."""
+    if re.fullmatch(r"[\w.:/\\=+-]+", word):
+        return word
+    # A quote is doubled, and so are backslashes before one. cmd.exe expands %NAME% even within quotes.
+    parts = (re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", part) for part in word.split("%"))
+    return "^%".join(f'"{part}"' for part in parts)

@@ -14,6 +14,7 @@ from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
 from frugalfit.pool.column import Column
 from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.parquet_files import ParquetFiles
 from frugalfit.tables.columns import ColumnKind, row_names_are_ids, with_campaign_ids, with_row_numbers
 from frugalfit.tables.dataset import Dataset, Roles, read_rows
 from frugalfit.tables.habits import Habits, Missing, with_codes
@@ -56,7 +57,7 @@ def rows_to_predict(
     # A level that the pool lacks is refused below, whatever its letter case.
     habits = with_codes(habits, category=[name for name in kinds if kinds[name] == "category"])
     if isinstance(data, str | Path) and is_parquet(Path(data)):
-        tables = parquet_tables(Path(data), habits=habits)
+        tables = parquet_tables(ParquetFiles(data), habits=habits)
     else:
         tables = iter([read_with_index(data, [settings.id_column, *kinds, *settings.text], habits)])
     count = 0

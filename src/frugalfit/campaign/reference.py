@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
 from frugalfit.limits import MAX_COPIED_BYTES
 from frugalfit.pool import Pool
+from frugalfit.pool.column import MISSING_LEVEL
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.parquet import ParquetPool
 from frugalfit.pool.parquet_files import ParquetFiles
@@ -31,12 +32,12 @@ from frugalfit.tables.codes import refuse_case_twins, refuse_codes
 from frugalfit.tables.columns import read_groups, read_prices, require_distinct_ids, with_ids
 from frugalfit.tables.dataset import read_results
 from frugalfit.tables.habits import Habits, Missing
-from frugalfit.tables.layout import clean_text
-from frugalfit.tables.reading import typed_table
+from frugalfit.tables.problems import Problems
+from frugalfit.tables.reading import parquet_tables, typed_table
 from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
 from frugalfit.tables.table import Table
 from frugalfit.threads import ordered_map
-from frugalfit.wording import counted
+from frugalfit.wording import command_line, counted
 
 
 class Reference(Source):
@@ -46,7 +47,7 @@ class Reference(Source):
         if change := _change(path, settings.reference):
             raise InputError(
                 f"The pool {path} {change}. Your labels are safe in {campaign}, and export still works. "
-                f"Put the pool back as it was, or point at it with: frugalfit relink {campaign} POOL"
+                f"Put the pool back as it was, or point at it with: {command_line('relink', campaign, 'POOL')}"
             )
         self._files = ParquetFiles(_stored_parts(path, settings.reference))
         self._encoding = Encoding.from_record(settings.reference["columns"])
@@ -82,8 +83,10 @@ class Reference(Source):
     def _with_ids(self, table: Any, positions: Positions) -> pl.DataFrame:
         frame, settings = pl.DataFrame(table), self._settings
         texts = [name for name in (settings.id_column, *settings.carried) if name in frame and name != settings.cost]
-        cells = typed_table("The pool", frame[texts])
-        frame = frame.with_columns(map(cells.text, texts))
+        flags = [each.name for each in self._encoding.columns if MISSING_LEVEL in each.levels and each.name in frame]
+        texts = list({*texts, *flags})
+        frame = frame.with_columns(map(typed_table("The pool", frame[texts]).text, texts))
+        frame = frame.with_columns(frame[name].fill_null(MISSING_LEVEL) for name in flags)
         if settings.numbered:
             return frame.insert_column(0, pl.Series(settings.id_column, positions + 1).cast(pl.String))
         return frame
@@ -92,7 +95,7 @@ class Reference(Source):
 def is_too_large_to_copy(pool: Any) -> bool:
     if not isinstance(pool, str | os.PathLike | list | tuple):
         return False
-    parts = parquet_parts(pool)
+    parts = parquet_parts(pool, "with --pool for each, or as a list in Python")
     if not (parts.is_list or is_part(parts.files[0])):
         return False
     # Compression can hide a huge table in a small file, so cells count too.
@@ -105,16 +108,16 @@ def found_on_reference(
     db: sqlite3.Connection, pool: Paths, roles: Roles, settle: Callable[..., Settings], habits: Habits | None = None
 ) -> list[str]:
     """Columns keep their Parquet types, but for those named as categories."""
-    files, habits = ParquetFiles(pool), habits or Habits()
+    files = ParquetFiles(pool)
     path = files.parts.path
-    if habits.lines is not None:
-        raise InputError(f"--lines is for text files and workbooks, but {path} has no header line. Leave it out.")
     if roles.missing != Missing.REFUSE:
         raise InputError(f"{path} is too large to copy, so --missing cannot change it. Fill or drop those rows first.")
     if roles.text:
         raise InputError(f"{path} is too large to copy, so --text cannot add to it. Store the embeddings as a column.")
-    head, roles = apply_roles(next(_tables(files, files.named_columns, habits)), roles)
-    kinds, notes = feature_kinds(head, roles)
+    problems = Problems()
+    head, roles = apply_roles(next(parquet_tables(files, files.named_columns, habits)), roles, problems)
+    kinds, notes = feature_kinds(_with_later_values(files, head, roles), roles, problems)
+    problems.refuse()
     checked = kinds | ({roles.cost: "number"} if roles.cost else {})
     for name, kind in checked.items():
         if kind != "category" and head.cells[name].dtype == pl.String:
@@ -122,6 +125,8 @@ def found_on_reference(
                 f"{path} stores {name!r} as text. Store it as a {kind}, or name it in --category or --drop."
             )
     encoding = ParquetPool(files, list(kinds)).find_encoding([name for name in kinds if kinds[name] == "category"])
+    flags = [column.name for column in encoding.columns if MISSING_LEVEL in column.levels]
+    notes += [f"Took the empty cells of {name!r} as the level {MISSING_LEVEL}." for name in flags]
     _check_cells(files, head, checked, encoding)
     _check_prices_and_groups(files, roles)
     reference = _located(files.parts) | {"follows_links": True, "all_parts": True, "columns": encoding.to_record()}
@@ -136,14 +141,16 @@ def found_on_reference(
     return [f"{path} is too large to copy, so the campaign refers to it. Keep it where it is, unchanged.", *notes]
 
 
-def _tables(files: ParquetFiles, names: Sequence[str], habits: Habits) -> Iterator[Table]:
-    index, categories = tuple(n for n in files.index if n in names), [n for n in files.categories if n in names]
-    for k, piece in enumerate(files.pieces):
-        line = piece.first_row + 1
-        for frame in map(pl.DataFrame, files.batches(k, names)):
-            cells = frame.with_columns(clean_text(frame[name]).cast(pl.Categorical) for name in categories)
-            yield replace(typed_table(piece.file.name, cells, line), index=index, habits=habits)
-            line += len(frame)
+def _with_later_values(files: ParquetFiles, head: Table, roles: Roles) -> Table:
+    """A rare flag may be empty throughout the first rows. Its first values then stand in, to show its kind."""
+    for name in head.cells.columns:
+        if head.cells[name].is_null().all() and not head.is_among(name, [*roles.targets, *roles.drop]):
+            later = (table.cells[name].drop_nulls() for table in parquet_tables(files, [name]))
+            if (values := next(filter(len, later), None)) is not None:
+                head = replace(
+                    head, cells=head.cells.with_columns(values.extend_constant(None, len(head))[: len(head)])
+                )
+    return head
 
 
 def _check_cells(files: ParquetFiles, head: Table, kinds: dict[str, str], encoding: Encoding) -> None:
@@ -158,7 +165,7 @@ def _check_cells(files: ParquetFiles, head: Table, kinds: dict[str, str], encodi
         summary = pl.concat([head.cells[name].cast(pl.Float64), ends, possible])
         if not len(ends) or _is_doubtful(summary, "number", head.habits):
             doubtful.append(name)
-    for table in _tables(files, doubtful, head.habits) if doubtful else ():
+    for table in parquet_tables(files, doubtful, head.habits) if doubtful else ():
         for name in doubtful:
             own = table.text(name) if kinds[name] == "category" else table.cells[name].cast(pl.Float64)
             _refuse_doubtful(table, name, kinds[name], known[name].filter(~known[name].is_in(own.implode())))
@@ -186,7 +193,7 @@ def _refuse_doubtful(table: Table, name: str, kind: str, elsewhere: Any = ()) ->
 
 def _check_prices_and_groups(files: ParquetFiles, roles: Roles) -> None:
     names, any_price = [name for name in (roles.cost, roles.group) if name], False
-    for table in _tables(files, names, Habits()) if names else ():
+    for table in parquet_tables(files, names, Habits()) if names else ():
         if roles.cost:
             any_price |= (read_prices(table, roles.cost) > 0).any()
         if roles.group:
@@ -277,7 +284,7 @@ def _enter_old_labels(
     ledger: Ledger, source: Reference, files: ParquetFiles, targets: dict[str, str], habits: Habits
 ) -> int:
     start = 0
-    for table in _tables(files, list(targets.values()), habits):
+    for table in parquet_tables(files, list(targets.values()), habits):
         labels = {target: read_results(table, column, ledger.settings.loss) for target, column in targets.items()}
         enter_old_labels(ledger, lambda: source, labels, start, table.source)
         start += len(table)

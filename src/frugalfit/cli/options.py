@@ -34,7 +34,10 @@ Number = Annotated[
 Na = Annotated[
     list[str] | None, Option("--na", metavar="CODE", help="A code for an empty cell, as in --na=-999. Repeatable.")
 ]
-Gaps = Annotated[Missing, Option("--missing", help="What to do with rows that have empty feature cells.")]
+Gaps = Annotated[
+    Missing,
+    Option("--missing", help="For empty feature cells. Unless dropped, one among categories is the level (missing)."),
+]
 
 DecimalMark = Annotated[Decimal | None, Option("--decimal", help="The decimal mark, where 1,234 is unclear.")]
 Dates = Annotated[DateOrder | None, Option("--dates", help="The order of dates, where 01/02/2026 is unclear.")]

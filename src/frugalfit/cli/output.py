@@ -1,12 +1,12 @@
 """Data goes to standard output; messages go to standard error."""
 
-import re
-import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
+
+from frugalfit.wording import command_line as command_line
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,21 +30,6 @@ def show(*lines: str) -> None:
 def next_step(*words: object) -> None:
     sys.stdout.flush()
     say(f"Next: {command_line(*words)}")
-
-
-def command_line(*words: object) -> str:
-    """Quoted for this platform's shell."""
-    quote = _quote_for_cmd if sys.platform == "win32" else shlex.quote
-    return " ".join(["frugalfit", *(quote(str(word)) for word in words)])
-
-
-def _quote_for_cmd(word: str) -> str:
-    """`subprocess.list2cmdline` would leave & and | bare, for cmd.exe to act on."""
-    if re.fullmatch(r"[\w.:/\\=+-]+", word):
-        return word
-    # A quote is doubled, and so are backslashes before one. cmd.exe expands %NAME% even within quotes.
-    parts = (re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", part) for part in word.split("%"))
-    return "^%".join(f'"{part}"' for part in parts)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

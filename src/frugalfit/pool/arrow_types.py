@@ -26,4 +26,9 @@ def as_plain(array: Any, dtype: Any) -> Any:
     if array.type in (pa.uuid(), pa.binary(16)) and dtype == pa.large_string():
         cells = array.cast(pa.binary(16)).to_pylist()
         return pa.array([cell and str(UUID(bytes=cell)) for cell in cells], dtype)
-    return array.cast(dtype)
+    try:
+        return array.cast(dtype)
+    except pa.ArrowInvalid as error:
+        if pa.types.is_decimal256(array.type):
+            raise OverflowError(f"whole numbers of over 38 digits in a column of type {array.type}") from error
+        raise

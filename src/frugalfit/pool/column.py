@@ -19,6 +19,9 @@ from frugalfit.records import Record
 
 Kind: TypeAlias = Literal["number", "date", "category", "vector"]
 
+MISSING_LEVEL = "(missing)"
+"""The level of an empty cell among categories."""
+
 
 @dataclass(frozen=True)
 class Column:
@@ -36,7 +39,7 @@ class Column:
         """`head` is the column's first cells. `counts` has the rows of each level, if it is a category."""
         name = str(head.name)
         if counts is not None:
-            if not counts:
+            if set(counts) <= {MISSING_LEVEL}:
                 raise InputError(f"Column {name!r} is empty. Drop it.")
             return cls(name, "category", tuple(sorted(counts, key=lambda level: (-counts[level], level))))
         if (kind := kind_of(head)) != "vector":
@@ -73,7 +76,7 @@ class Column:
         return exact, {key: code for code, key in enumerate(keys) if counts[key] == 1}
 
     def values(self, series: Series) -> Floats:
-        """Shape (rows, size), with NaN for an empty cell. A category gives the code of its level."""
+        """Shape (rows, size), with NaN for an empty cell that is no level. A category gives the code of its level."""
         if self.kind == "category":
             return self._level_codes(series)[:, None]
         if series.dtype == nw.Object and series.is_null().all():
@@ -89,9 +92,8 @@ class Column:
         codes = {level: self.code_of(level) for level in text.drop_nulls().unique()}
         if unseen := sorted(level for level, code in codes.items() if code is None):
             raise InputError(f"Column {self.name!r}: {unseen[0]!r} {self.unseen_category}")
-        if not codes:
-            return np.full(len(text), np.nan)
-        return text.replace_strict(codes, default=None, return_dtype=pl.Float64).to_numpy()
+        codes[MISSING_LEVEL] = self.code_of(MISSING_LEVEL)
+        return text.fill_null(MISSING_LEVEL).replace_strict(codes, return_dtype=pl.Float64).to_numpy()
 
     def to_record(self) -> Record:
         levels = list(self.levels)
@@ -105,7 +107,7 @@ class Column:
 
 def level_key(text: str) -> str:
     """What is left of a level without the ways in which libraries spell one value: padding, True, 1.0, 1e-07."""
-    text = unicodedata.normalize("NFC", text).strip()
+    text = unicodedata.normalize("NFC", text).strip() or MISSING_LEVEL
     if text.lower() in ("true", "false"):
         return text.lower()
     if re.fullmatch(r"-?\d+\.0+|-?\d(\.\d+)?e[-+]?\d+|-?0\.0000\d+", text):
@@ -115,7 +117,8 @@ def level_key(text: str) -> str:
 
 def count_levels(series: Series) -> Counter[str]:
     """Spaces round a level do not make it another."""
-    found = as_text(as_polars(series)).drop_nulls().str.strip_chars().alias("level").value_counts()
+    levels = as_text(as_polars(series)).str.strip_chars().replace("", None).fill_null(MISSING_LEVEL)
+    found = levels.alias("level").value_counts()
     check_levels(str(series.name), len(found))
     return Counter(dict(found.iter_rows()))
 

@@ -29,7 +29,7 @@ def open_pool(path: Paths, *, columns: Sequence[str] | None = None, drop: Sequen
         columns: The Parquet columns to use. By default, all but a stored pandas index.
         drop: Parquet columns to leave out, such as an ID.
     """
-    parts = parquet_parts(path)
+    parts = parquet_parts(path, "as open_pool([...])")
     if parts.path.suffix.lower() == ".npy":
         if columns is not None or drop:
             raise InputError("A .npy file has no column names. Leave out columns and drop.")

@@ -215,6 +215,8 @@ def _bundles(metadata: Any, least_rows: int) -> Iterator[tuple[list[int], int]]:
 def _explained(file: Path, row: int | None) -> Iterator[None]:
     try:
         yield
+    except OverflowError as error:
+        raise InputError(f"{file} has {error}. Store them as Float64, or as text if they are IDs.") from error
     except pa.ArrowNotImplementedError as error:
         raise InputError(
             f"{file} has a type of column that Arrow cannot read ({error}). Store it as Int64, Float64 or text."

@@ -26,10 +26,13 @@ class Parts(NamedTuple):
     """Whether the user named each file, so that the folder may hold others."""
 
 
-def parquet_parts(source: Paths) -> Parts:
-    """Of a file, a folder or a list of files. A folder whose parts or their order are in doubt is refused."""
+def parquet_parts(source: Paths, how_to_list: str = "") -> Parts:
+    """Of a file, a folder or a list of files. A folder whose parts or their order are in doubt is refused.
+
+    `how_to_list` tells the user how to name each file, if the caller takes a list.
+    """
     if not isinstance(source, str | os.PathLike):
-        return _listed(source)
+        return _listed(source, how_to_list)
     if not (path := existing_path(source)).is_dir():
         return Parts(path, [path])
     found = {file: is_part(file) for file in folder_files(path)}
@@ -41,17 +44,18 @@ def parquet_parts(source: Paths) -> Parts:
         if by_name != by_number:
             raise InputError(
                 f"The order of the rows in {path} is unclear: pandas and polars read {by_name.relative_to(path)} "
-                f"before {by_number.relative_to(path)}, and Dask after it. List the files in their order, "
-                "as open_pool([...]) or with --pool for each. Or pad the numbers in the names with zeros."
+                f"before {by_number.relative_to(path)}, and Dask after it. Pad the numbers in the names with zeros."
+                + f" Or list the files in their order, {how_to_list}."
+                * bool(how_to_list)
             )
     return Parts(path, files)
 
 
-def _listed(paths: Sequence[PathLike]) -> Parts:
+def _listed(paths: Sequence[PathLike], how_to_list: str) -> Parts:
     if not (isinstance(paths, Sequence) and paths and all(isinstance(path, str | os.PathLike) for path in paths)):
         raise InputError(f"Expected a path, or a list of Parquet files in their order, not {paths!r:.80}.")
     if len(paths) == 1:
-        return parquet_parts(paths[0])
+        return parquet_parts(paths[0], how_to_list)
     files: dict[Path, Path] = {}
     for path in map(existing_path, paths):
         if path.is_dir() or path.resolve() in files:

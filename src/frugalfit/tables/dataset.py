@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.pool.column import MISSING_LEVEL
 from frugalfit.tables.codes import refuse_case_twins, refuse_codes
 from frugalfit.tables.columns import ColumnKind, read_feature, read_groups, read_prices
 from frugalfit.tables.habits import Missing
@@ -16,9 +17,7 @@ from frugalfit.tables.table import Table
 from frugalfit.tables.vectors import read_vectors
 from frugalfit.wording import counted
 
-__all__ = ["MISSING_LEVEL", "Dataset", "Roles", "read_dataset", "read_rows"]
-
-MISSING_LEVEL = "(missing)"
+__all__ = ["Dataset", "Roles", "read_dataset", "read_rows"]
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,10 @@ _STATISTICS: dict[str, Callable[[pl.Series], Any]] = {
 }  # fmt: skip
 
 
-def end_of_data(source: str, rows: Sequence[Row], lines: Sequence[int], body: Body, length: int) -> int:
-    """How many rows come before the notes. `lines` shows the empty rows between them, and `length` is the header's."""
-    gaps = [k for k in range(1, len(rows)) if lines[k] > lines[k - 1] + 1]
+def end_of_data(
+    source: str, rows: Sequence[Row], lines: Sequence[int], gaps: list[int], body: Body, length: int
+) -> int:
+    """How many rows come before the notes. `gaps` are the rows that follow an empty one, and `length` is the header's."""
     lead = next((j for j, cell in enumerate(rows[0]) if cell.strip()), 0) if rows else 0
     typical = [row for row in rows[:1000] if len(row) == length > lead and len(filled(row)) >= body.width]
     firsts = [row[lead] for row in typical[: max(len(typical) * 3 // 4, 1)]]

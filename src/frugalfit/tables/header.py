@@ -160,7 +160,7 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
     return max(above, key=likeness)
 
 
-def rival_header(rows: Sequence[Row], lines: Sequence[int], start: int, wanted: Sequence[str]) -> int | None:
+def rival_header(rows: Sequence[Row], places: Sequence[int], start: int, wanted: Sequence[str]) -> int | None:
     """An earlier row with as good a claim as that at `start`, which may then be its captions or head a second table."""
     header = filled(rows[start])
     for k, row in enumerate(rows[:start]):
@@ -169,7 +169,7 @@ def rival_header(rows: Sequence[Row], lines: Sequence[int], start: int, wanted: 
             continue
         if len(set(names)) == len(names) > 1 and all(map(is_word, names)):
             # A setting has two cells: its name, and one value.
-            is_stacked = lines[start] - lines[k] == start - k <= _CAPTION_ROWS and len(names) == len(header) > 2
+            is_stacked = places[start] - places[k] == start - k <= _CAPTION_ROWS and len(names) == len(header) > 2
             below = [filled(other) for other in rows[k + 1 : min(k + 1 + _SEVERAL, start)]]
             has_data = sum(len(cells) == len(names) and sum(map(is_value, cells)) > 1 for cells in below) == _SEVERAL
             if is_stacked or has_data:

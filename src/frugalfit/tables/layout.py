@@ -1,7 +1,7 @@
 """Finding the table in a sheet: below its titles and units, above its notes, and without empty rows or columns."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -33,13 +33,14 @@ _RULE = re.compile(r"[-=_:+]{3,}")
 
 
 def table_of(
-    source: str, sheet: Iterable[Row], wanted: Sequence[str], separator: str | None, *, is_bare: bool
+    source: str, sheet: Mapping[int, Row], wanted: Sequence[str], separator: str | None, *, is_bare: bool
 ) -> Table:
     """`wanted` names columns that the header may have, which is the surest way to tell it from a title.
 
-    `separator` is what the text was split at, or None for a workbook. A bare sheet holds only the header and the data.
+    `sheet` has the rows by their line. `separator` is what the text was split at, or None for a workbook.
+    A bare sheet holds only the header and the data.
     """
-    numbered = {line: row for line, row in enumerate(sheet, 1) if any(map(str.strip, row)) and not _is_rule(row)}
+    numbered = {line: row for line, row in sheet.items() if any(map(str.strip, row)) and not _is_rule(row)}
     if not numbered:
         raise InputError(f"{source} is empty. It needs a row of column names, then the data.")
     lines, rows = list(numbered), list(numbered.values())
@@ -47,7 +48,9 @@ def table_of(
         body = Body.of(rows[1 : _rows_judged(rows)] or rows, separator == SPACES)
         header, kept, notes = uncommented(rows[0], body, wanted), list(range(1, len(rows))), list[str]()
     else:
-        header, kept, notes = _find_table(source, rows, lines, wanted, separator)
+        # A line's number does not show an empty row before it, since a quoted cell may span lines.
+        places = {line: place for place, line in enumerate(sheet) if line in numbered}
+        header, kept, notes = _find_table(source, rows, places, wanted, separator)
     lines, rows = [lines[k] for k in kept], [rows[k] for k in kept]
     if header[0].startswith(('{"', '[{"')):
         raise InputError(
@@ -71,10 +74,11 @@ def table_of(
 
 
 def _find_table(
-    source: str, rows: list[Row], lines: list[int], wanted: Sequence[str], separator: str | None
+    source: str, rows: list[Row], places: dict[int, int], wanted: Sequence[str], separator: str | None
 ) -> tuple[Row, list[int], list[str]]:
-    """The header, the places of the data's rows, and notes on the rest."""
-    start, body = _find_header(source, rows, lines, wanted, separator)
+    """The header, which of the rows are data, and notes on the rest. `places` has each line's place in the sheet."""
+    lines = list(places)
+    start, body = _find_header(source, rows, places, wanted, separator)
     header = uncommented(rows[start], body, wanted)
     notes = [f"Took row {lines[start]} of {source} as the header, and left out what is above it."] if start else []
     first = start + 1
@@ -90,7 +94,8 @@ def _find_table(
     if skipped := len(rows) - first - len(kept):
         notes.append(f"Left out {counted(skipped, 'row')} of comments or repeated headers in {source}.")
     lines, rows = [lines[k] for k in kept], [rows[k] for k in kept]
-    end = end_of_data(source, rows, lines, body, max(len(header), body.length))
+    gaps = [k for k in range(1, len(rows)) if places[lines[k]] > places[lines[k - 1]] + 1]
+    end = end_of_data(source, rows, lines, gaps, body, max(len(header), body.length))
     if end < len(rows):
         notes.append(f"Left out the notes from row {lines[end]} of {source} on: {' '.join(filled(rows[end]))[:60]!r}.")
     if has_captions(rows[: min(end, _ROWS_JUDGED)], body):
@@ -104,8 +109,9 @@ def _rows_judged(rows: list[Row]) -> int:
 
 
 def _find_header(
-    source: str, rows: list[Row], lines: list[int], wanted: Sequence[str], separator: str | None
+    source: str, rows: list[Row], places: dict[int, int], wanted: Sequence[str], separator: str | None
 ) -> tuple[int, Body]:
+    lines, order = list(places), list(places.values())
     comments = next((k for k, row in enumerate(rows) if not is_comment(row)), 0)
     skipped = max(comments - _ROWS_JUDGED // 5, 0)
     top = rows[skipped : skipped + max(_rows_judged(rows[skipped:]), comments - skipped + 50)]
@@ -118,7 +124,7 @@ def _find_header(
             "or if it has one, name that and the data in --lines."
         )
     # Between spaces, any title of the right number of words would be a rival.
-    if separator != SPACES and (rival := rival_header(top, lines[skipped:], start, wanted)) is not None:
+    if separator != SPACES and (rival := rival_header(top, order[skipped:], start, wanted)) is not None:
         raise InputError(
             f"Both row {lines[skipped + rival]} and row {lines[skipped + start]} of {source} could be the header. "
             + NAME_THE_LINES

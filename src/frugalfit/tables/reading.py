@@ -13,9 +13,10 @@ import polars as pl
 from frugalfit.arguments import existing_path
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
-from frugalfit.pool.parquet_folder import Paths, is_part
+from frugalfit.pool.parquet_files import ParquetFiles
+from frugalfit.pool.parquet_folder import is_part
 from frugalfit.pool.series import as_polars, as_text
-from frugalfit.tables.cells import filled
+from frugalfit.tables.cells import Row, filled
 from frugalfit.tables.habits import Habits
 from frugalfit.tables.json_records import is_json, json_table
 from frugalfit.tables.layout import clean_text, table_of
@@ -52,9 +53,10 @@ def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = 
 def _read_sheet(path: Path, wanted: Sequence[str], habits: Habits) -> Table:
     source, content, note, separator = path.name, content_of(path), None, None
     if is_workbook(content):
-        rows = sheet_rows(path, content, wanted, habits.sheet)
+        cells = sheet_rows(path, content, wanted, habits.sheet)
         if habits.lines is not None:
-            rows, note = only_lines(source, rows, habits.lines, [], filled)
+            cells, note = only_lines(source, cells, habits.lines, [], filled)
+        rows: dict[int, Row] = dict(enumerate(cells, 1))
     else:
         lines = io.StringIO(text_of(path, content, habits.encoding).rstrip("\x1a"), newline="").readlines()
         if habits.lines is not None:
@@ -93,12 +95,9 @@ def _frame_of(data: Any) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def parquet_tables(paths: Paths, columns: Sequence[str] | None = None, habits: Habits | None = None) -> Iterator[Table]:
-    """A Parquet file, folder or list of files, a piece at a time."""
-    from frugalfit.pool.parquet_files import ParquetFiles
-
+def parquet_tables(files: ParquetFiles, columns: Sequence[str] = (), habits: Habits | None = None) -> Iterator[Table]:
+    """A piece at a time. By default with every named column."""
     _refuse_lines("Parquet", habits)
-    files = ParquetFiles(paths)
     names = columns or files.named_columns
     index = tuple(name for name in files.index if name in names)
 
@@ -119,7 +118,7 @@ def parquet_tables(paths: Paths, columns: Sequence[str] | None = None, habits: H
 
 
 def _read_parquet(paths: Path | Sequence[Any], habits: Habits) -> Table:
-    parts = list(parquet_tables(paths, habits=habits))
+    parts = list(parquet_tables(ParquetFiles(paths), habits=habits))
     cells, lines = pl.concat([part.cells for part in parts]), pl.concat([part.lines for part in parts])
     is_one = isinstance(paths, Path) and paths.is_file()
     files = None if is_one else pl.concat([pl.repeat(part.source, len(part), eager=True) for part in parts])

@@ -1,7 +1,6 @@
 """What the user said of a pool's columns, and from that which are its features."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, replace
 
 import polars as pl
@@ -81,10 +80,10 @@ class Roles:
         )
 
 
-def apply_roles(table: Table, roles: Roles, problems: Problems | None = None) -> tuple[Table, Roles]:
+def apply_roles(table: Table, roles: Roles, problems: Problems) -> tuple[Table, Roles]:
     """The table with its IDs, and the roles as it spells them. Their `id` stays None only if the rows were numbered.
 
-    With `problems`, bad IDs are noted there and not raised.
+    Bad IDs are noted in `problems`.
     """
     if not len(table):
         raise InputError(f"{table.source} has a header but no rows. Add the data below it.")
@@ -100,7 +99,7 @@ def apply_roles(table: Table, roles: Roles, problems: Problems | None = None) ->
     if not roles.id:
         return with_row_numbers(table, 1), roles
     table = with_ids(table, roles.id)
-    with problems.noted() if problems else nullcontext():
+    with problems.noted():
         require_distinct_ids(table, roles.id)
     return table, roles
 
@@ -112,12 +111,10 @@ def free_id_name(table: Table, roles: Roles) -> str:
     return name
 
 
-def feature_kinds(
-    table: Table, roles: Roles, problems: Problems | None = None
-) -> tuple[dict[str, ColumnKind], list[str]]:
+def feature_kinds(table: Table, roles: Roles, problems: Problems) -> tuple[dict[str, ColumnKind], list[str]]:
     """The features among the table's columns, and notes on them. `table` and `roles` come from `apply_roles`.
 
-    With `problems`, a column that is of no kind is noted there and left out.
+    A column that is of no kind is noted in `problems` and left out.
     """
     targets = [table.find(name) or name for name in roles.targets]
     forced: dict[str, ColumnKind] = dict.fromkeys(roles.category, "category")
@@ -126,10 +123,10 @@ def feature_kinds(
     aside = {*targets, roles.id, *roles.drop, *(name for name in roles.carried if name not in forced)}
     index = [name for name in table.index if name not in aside and name not in forced]
     columns = [name for name in table.cells.columns if name not in aside and name not in index]
-    absent, found = [name for name in roles.targets if not table.find(name)], problems or Problems()
+    absent = [name for name in roles.targets if not table.find(name)]
     kinds, empty = {}, []
     for name in columns:
-        with found.noted():
+        with problems.noted():
             if _is_empty(table, table.require(name), name in roles.category):
                 empty.append(name)
             elif name in forced:
@@ -137,8 +134,6 @@ def feature_kinds(
             else:
                 _refuse_lookalike(table, name, absent)
                 kinds[name] = guess_kind(table, name)
-    if problems is None:
-        found.refuse()
     if columns == empty and not roles.text:
         raise InputError(
             f"{table.source} has no feature columns, only {', '.join(map(repr, table.cells.columns))}. Add some."

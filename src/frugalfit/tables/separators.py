@@ -26,8 +26,11 @@ _BETWEEN_SPACES = re.compile(rf"{_QUOTED}|\S+(?: [(\[][^\d\s)\]][^)\]]*[)\]](?!\
 _BETWEEN_GAPS = re.compile(rf"{_QUOTED}|\S+(?: \S+)*")
 
 
-def split_text(source: str, lines: list[str], wanted: Sequence[str]) -> tuple[list[list[str]], str]:
-    """The rows, and their separator. A first line that is one of the `wanted` names heads a single column."""
+def split_text(source: str, lines: list[str], wanted: Sequence[str]) -> tuple[dict[int, Row], str]:
+    """The rows by the line on which each starts, and their separator.
+
+    A first line that is one of the `wanted` names heads a single column.
+    """
     comments = list(itertools.takewhile(lambda line: COMMENT.match(line) or not line.strip(), lines))
     sample = _sample(lines[len(comments) :]) or _sample(lines)
     with _long_cells():
@@ -39,12 +42,16 @@ def split_text(source: str, lines: list[str], wanted: Sequence[str]) -> tuple[li
             mark = "\t"
         split = splitters[mark]
         # Each comment is split by itself, so that a stray quote in one cannot swallow the table.
-        rows = [next(split([line.rstrip("\r\n")]), []) for line in comments]
+        rows: dict[int, Row] = {k: next(split([line.rstrip("\r\n")]), []) for k, line in enumerate(comments, 1)}
         # The added mark ends up inside the last cell only if a quote there was never closed.
-        rows += split([*lines[len(comments) :], "\n", "\n", "\0"])
-    if rows.pop() != ["\0"]:
+        reader, line = split([*lines[len(comments) :], "\n", "\n", "\0"]), len(comments) + 1
+        for row in reader:
+            rows[line] = row
+            line = len(comments) + getattr(reader, "line_num", line - len(comments)) + 1  # a quoted cell may span lines
+    line, last = rows.popitem()
+    if last != ["\0"]:
         remedy = "Close or remove it, or name the table's lines in --lines, with every line of a quoted cell."
-        raise InputError(f"{source}, line {len(rows) + 1}, opens a quote that is never closed. {remedy}")
+        raise InputError(f"{source}, line {line}, opens a quote that is never closed. {remedy}")
     return rows, mark
 
 

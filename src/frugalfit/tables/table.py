@@ -28,7 +28,7 @@ class Table:
     cells: pl.DataFrame
     """Text from a CSV file or workbook, with null for an empty cell. Parquet keeps its types."""
     lines: pl.Series
-    """Each row's number as a spreadsheet shows it."""
+    """Each row's number as --lines counts: its first line in a text file."""
     habits: Habits = field(default_factory=Habits)
     delimiter: str | None = None
     notes: tuple[str, ...] = ()
