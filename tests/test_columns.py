@@ -262,7 +262,7 @@ def test_a_pools_own_rows_are_predicted_however_its_levels_are_spelt(create, sto
 
 @pytest.mark.parametrize(
     ("price", "message"),
-    [(None, "row 8.*no price"), (-1, "row 8.*negative"), (np.inf, "row 8.*infinite"), (0, "every price")],
+    [(None, "row 8.*no price"), (-1, "row 8.*negative"), (np.inf, "row 8.*infinite"), (0, "Every price")],
 )
 def test_a_bad_price_is_refused_with_its_row(create, stored, price, message):
     prices = pl.Series([0.0] * 7 + [price] + [0.0] * 32, dtype=pl.Float64)

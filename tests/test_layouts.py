@@ -44,8 +44,6 @@ WITH_IDS = {
     "aligned, with a remark inside and prose below": ALIGNED.replace("\nP10", "\n# lamp 2 changed\nP10")
     + "\nAll pots were watered on 3 days of the week.\n",
     "spaces and decimal commas": POTS.to_csv(index=False, sep=" ", decimal=","),
-    "a printout with a named index": POTS.set_index("pot").to_string(),
-    "an index named in a second row": f",water,light\npot,,\n{BODY}",
     "pandas' printout": POTS.to_string(),
     "R's write.table with row numbers": POTS.set_axis(range(1, 7)).to_csv(sep=" ", index_label=False, quoting=2),
     "R's write.csv2": POTS.to_csv(sep=";", decimal=",", quoting=2),
@@ -254,3 +252,11 @@ def test_a_last_separator_is_not_taken_for_row_names_and_an_empty_target(tmp_pat
         Campaign.create(tmp_path / "a.frugal", tmp_path / "pool.csv", "growth")
     found = Campaign.create(tmp_path / "b.frugal", tmp_path / "pool.csv", "growth", number=["rpm"]).export()
     assert found.drop("row").rows() == [(100, 5, 1.5), (250, 7, 2.5), (400, 6, 3.5)]
+
+
+@pytest.mark.parametrize("content", [POTS.set_index("pot").to_string(), f",water,light\npot,,\n{BODY}"])
+@pytest.mark.parametrize("roles", [{}, {"id": "pot"}])
+def test_a_header_of_two_rows_needs_its_lines_named(read, content, roles):
+    with pytest.raises(InputError, match="--lines"):
+        read(content, **roles)
+    assert_pots(read(content, habits=Habits(lines="1,3-")))

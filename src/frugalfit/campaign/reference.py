@@ -192,16 +192,10 @@ def _refuse_doubtful(table: Table, name: str, kind: str, elsewhere: Any = ()) ->
 
 
 def _check_prices_and_groups(files: ParquetFiles, roles: Roles) -> None:
-    names, any_price = [name for name in (roles.cost, roles.group) if name], False
-    for table in parquet_tables(files, names, Habits()) if names else ():
-        if roles.cost:
-            any_price |= (read_prices(table, roles.cost) > 0).any()
-        if roles.group:
-            read_groups(table, roles.group)
-    if roles.cost and not any_price:
-        raise InputError(
-            f"{files.parts.path}: every price in column {roles.cost!r} is 0. Give real prices, or no --cost."
-        )
+    for name, read in ((roles.cost, read_prices), (roles.group, read_groups)):
+        if name:
+            for table in parquet_tables(files, [name]):
+                read(table, name)
 
 
 def relinked(settings: Settings, pool: Paths) -> Settings:
@@ -221,7 +215,7 @@ def relinked(settings: Settings, pool: Paths) -> Settings:
 
 def _located(parts: Parts) -> Record:
     listed = [file.relative_to(parts.path).as_posix() for file in parts.files] if parts.is_list else None
-    return {"path": str(parts.path.resolve()), "listed": listed, "files": _fingerprints(parts.files)}
+    return {"path": str(parts.path.resolve()), "listed": listed, "files": list(ordered_map(_fingerprint, parts.files))}
 
 
 def _stored_parts(path: Path, reference: Record) -> Parts:
@@ -236,16 +230,9 @@ def _stored_parts(path: Path, reference: Record) -> Parts:
     )
 
 
-def _fingerprints(files: list[Path]) -> list[Record]:
-    def fingerprint(file: Path) -> Record:
-        return {
-            "name": file.name,
-            "size": file.stat().st_size,
-            "modified": file.stat().st_mtime_ns,
-            "digest": _digest(file),
-        }
-
-    return list(ordered_map(fingerprint, files))
+def _fingerprint(file: Path) -> Record:
+    stat = file.stat()
+    return {"name": file.name, "size": stat.st_size, "modified": stat.st_mtime_ns, "digest": _digest(file)}
 
 
 def _digest(file: Path) -> str:

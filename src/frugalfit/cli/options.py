@@ -50,7 +50,6 @@ Lines = Annotated[
 P_HELP = "The loss is the sum of |error|^p: 2 is least squares, 1 resists outliers."
 LINK_HELP = "identity, relu, leaky_relu, softplus, sigmoid, tanh or clip; with a range, sigmoid:0:100."
 DEGREE_HELP = "Fit a polynomial of this degree in the features."
-P = Annotated[float, Option("--p", help=P_HELP)]
 LinkName = Annotated[str, Option("--link", metavar="NAME", help=LINK_HELP)]
 Degree = Annotated[int, Option("--degree", min=1, help=DEGREE_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -6,7 +6,7 @@ from typing import TypeVar
 from frugalfit.arrays import Block, Positions
 from frugalfit.pool.base import Pool, rows_per_block
 from frugalfit.pool.encoding import Encoding, Frame
-from frugalfit.threads import ordered_map
+from frugalfit.pool.memory import ArrayPool
 
 T = TypeVar("T")
 
@@ -20,14 +20,10 @@ class FramePool(Pool):
         self.encoding = encoding or Encoding.of_frame(frame)
         self.shape = (len(frame), len(self.encoding.names))
         self.rounding = self.encoding.rounding
-        self._cells = self.encoding.compact(frame)
+        self._cells = ArrayPool(self.encoding.compact(frame), rows_per_block(max(self.shape[1], 1)))
 
     def map(self, task: Callable[[Block, int], T]) -> Iterator[T]:
-        step = rows_per_block(self.shape[1])
-        return ordered_map(
-            lambda start: task(self.encoding.expand(self._cells[start : start + step]), start),
-            range(0, len(self), step),
-        )
+        return self._cells.map(lambda block, start: task(self.encoding.expand(block), start))
 
     def take(self, rows: Positions) -> Block:
-        return self.encoding.expand(self._cells[rows])
+        return self.encoding.expand(self._cells.take(rows))

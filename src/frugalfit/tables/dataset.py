@@ -43,10 +43,7 @@ def read_dataset(table: Table, roles: Roles) -> Dataset:
     problems = Problems()
     table, roles = apply_roles(table, roles, problems)
     kinds, notes = feature_kinds(table, roles, problems)
-    data = read_rows(table.with_notes(*notes), roles, kinds, problems=problems)
-    if roles.cost and not (read_prices(data.table, roles.cost) > 0).any():
-        raise InputError(f"{table.source}: every price in column {roles.cost!r} is 0. Give real prices, or no --cost.")
-    return data
+    return read_rows(table.with_notes(*notes), roles, kinds, problems=problems)
 
 
 def read_rows(

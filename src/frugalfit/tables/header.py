@@ -110,16 +110,6 @@ def uncommented(row: Row, body: Body, wanted: Sequence[str]) -> Row:
     return uncommented(row[1:], body, wanted) if len(row) > body.length else row
 
 
-def joined(header: Row, other: Row) -> Row | None:
-    """A header with its gaps filled from a neighbouring row that has only those names, as a pandas index is written."""
-    fits = len(other) == len(header) and all(
-        bool(a.strip()) != bool(b.strip()) for a, b in zip(header, other, strict=False)
-    )
-    if fits and all(is_word(cell) and not is_unit(cell) for cell in filled(other)):
-        return [a.strip() or b for a, b in zip(header, other, strict=True)]
-    return None
-
-
 def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> int | None:
     """The row with the most wanted names, or else the names nearest above the data. None if the data have none."""
     headers = [uncommented(row, body, wanted) for row in rows]

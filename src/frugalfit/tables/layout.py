@@ -18,7 +18,6 @@ from frugalfit.tables.header import (
     header_position,
     is_comment,
     is_units,
-    joined,
     rival_header,
     uncommented,
 )
@@ -82,10 +81,6 @@ def _find_table(
     header = uncommented(rows[start], body, wanted)
     notes = [f"Took row {lines[start]} of {source} as the header, and left out what is above it."] if start else []
     first = start + 1
-    if start and (whole := joined(header, rows[start - 1])):
-        header = whole
-    elif first < len(rows) - 1 and (whole := joined(header, rows[first])):
-        header, first = whole, first + 1
     while first < len(rows) - 1 and first <= body.first + 2 and is_units(rows[first], body):
         notes.append(f"Left out row {lines[first]} of {source}, which holds units or remarks on the columns.")
         first += 1

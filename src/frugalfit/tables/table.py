@@ -100,16 +100,14 @@ class Table:
 
     def text(self, column: str) -> pl.Series:
         """`values` as text. A whole number stored as 7.0 reads 7."""
-        return self._as_text(self.values(column))
+        values = self.values(column)
+        if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+            raise InputError(f"{self.source}: column {values.name!r} has type {values.dtype}. Name it in --drop.")
+        return as_text(values)
 
     def verbatim(self, column: str) -> pl.Series:
         """A column as text, codes and all: 9999 is a good ID."""
         return replace(self, habits=replace(self.habits, na=())).text(column)
-
-    def _as_text(self, values: pl.Series) -> pl.Series:
-        if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
-            raise InputError(f"{self.source}: column {values.name!r} has type {values.dtype}. Name it in --drop.")
-        return as_text(values)
 
     def place(self, row: int) -> str:
         named = "" if self.ids is None or self.ids[row] is None else f" (ID {self.ids[row]!r})"
@@ -120,7 +118,7 @@ class Table:
         if bad.any():
             row = bad.arg_true()[0]
             value = self.cells[column].slice(row, 1)
-            text = None if value.dtype.is_nested() else self._as_text(value)[0]
+            text = None if value.dtype.is_nested() or value.dtype in (pl.Binary, pl.Object) else as_text(value)[0]
             more = f" {bad.sum() - 1:,} more in this column." if bad.sum() > 1 else ""
             cell = "the cell" if text in (None, UNCALCULATED) else repr(str(text)[:80])
             raise InputError(f"{self.place(row)}, column {column!r}: {cell} {problem}{more}")

@@ -2,9 +2,9 @@
 
 import bz2
 import gzip
+import json
 import lzma
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,28 +32,17 @@ def content_of(path: Path) -> bytes:
 
 def text_of(path: Path, content: bytes, encoding: str | None) -> str:
     """With no `encoding`: what a byte-order mark says, else UTF-8, else what western Windows writes."""
-    from bs4.dammit import UnicodeDammit
-
-    text = None
-    if encoding:
+    found = json.detect_encoding(content)
+    usual = [found] if found in ("utf-8-sig", "utf-16", "utf-32") else ["utf-8", "cp1252"]
+    for name in [encoding] if encoding else usual:
         try:
-            with suppress(UnicodeError):
-                text = content.decode(encoding)
+            if "\0" not in (text := content.decode(name)):
+                return text.removeprefix("\ufeff")
+        except UnicodeError:
+            continue
         except LookupError:
-            raise InputError(
-                f"Unknown --encoding {encoding!r}. Use a name such as utf-8, cp1252 or shift_jis."
-            ) from None
-    elif content:
-        decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-        is_guess = decoded.contains_replacement_characters or not str(decoded.original_encoding).startswith(
-            ("utf", "cp1252")
-        )
-        text = None if is_guess else decoded.unicode_markup
-    else:
-        text = ""
-    if text is None or "\0" in text:
-        raise InputError(
-            f"{path} has bytes that are not text in {encoding or 'UTF-8, Windows-1252, or UTF-16 with its mark'}. "
-            "Name its encoding with --encoding, or save it as CSV UTF-8 or .xlsx."
-        )
-    return text.removeprefix("\ufeff")
+            raise InputError(f"Unknown --encoding {name!r}. Use a name such as utf-8, cp1252 or shift_jis.") from None
+    raise InputError(
+        f"{path} has bytes that are not text in {encoding or 'UTF-8, Windows-1252, or UTF-16 with its mark'}. "
+        "Name its encoding with --encoding, or save it as CSV UTF-8 or .xlsx."
+    )
