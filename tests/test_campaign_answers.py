@@ -11,7 +11,7 @@ from lab import POOL, TRUTH, measure, parse, results
 import frugalfit as ff
 from frugalfit.campaign import view
 from frugalfit.campaign.storage import model_cache
-from frugalfit.scores import survey
+from frugalfit.scores import profile
 
 Y = np.array(list(TRUTH.values()))
 
@@ -114,9 +114,9 @@ def test_orders_leave_vectors_out_and_carry_shown_columns(tmp_path):
     assert np.corrcoef(campaign.predict()["y"], vectors[:, 0])[0, 1] > 0.95
 
 
-def test_a_copied_pool_is_surveyed_only_when_it_changes(labelled, monkeypatch):
+def test_a_copied_pool_is_profiled_only_when_it_changes(labelled, monkeypatch):
     labelled.add(POOL[:5].with_columns(pl.col("mix") + "b"))
-    monkeypatch.setattr(survey, "find_basis", lambda *_, **__: pytest.fail("surveyed the pool again"))
+    monkeypatch.setattr(profile, "find_basis", lambda *_, **__: pytest.fail("profiled the pool again"))
     labelled.ask(5)
     assert len(labelled.predict()) == 245
 

@@ -10,7 +10,7 @@ from scipy import sparse
 import frugalfit as ff
 from frugalfit.models.coordinates import Coordinates
 from frugalfit.pool import as_pool
-from frugalfit.scores import Survey
+from frugalfit.scores import PoolProfile
 
 
 def sites(rows, levels):
@@ -39,7 +39,7 @@ def test_yes_or_no_labels_learn_each_level_s_effect():
 
 def test_sparse_coordinates_give_what_dense_ones_do():
     pool, rng = as_pool(sites(600, 100)[0]), np.random.default_rng(1)
-    z = Coordinates(Survey(pool, True, None, 0).basis, sparse.csr_array(pool.take(np.arange(400))))
+    z = Coordinates(PoolProfile(pool, True, None, 0).basis, sparse.csr_array(pool.take(np.arange(400))))
     x, weights = rng.normal(size=z.basis.rank), rng.random(400)
     assert z.is_sparse
     np.testing.assert_allclose(z.times(x), z.dense @ x, atol=1e-9)

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 import frugalfit as ff
 from frugalfit.pool import ArrayPool, as_pool
 from frugalfit.pool.parquet_files import ParquetFiles
-from frugalfit.scores import find_basis, survey, thinning
+from frugalfit.scores import find_basis, profile, thinning
 
 X = (heavy_rows(9000, 4) * (np.random.default_rng(0).random((9000, 4)) < 0.7)).astype(np.float32).astype(float)
 Y = curved_labels(X)
@@ -27,7 +27,7 @@ FRAME = pd.DataFrame(X, columns=list("abcd"))
 
 @pytest.fixture(autouse=True)
 def thin_small_pools(monkeypatch):
-    monkeypatch.setattr(survey, "_LEAST_CANDIDATES", 500)
+    monkeypatch.setattr(profile, "_LEAST_CANDIDATES", 500)
     monkeypatch.setattr("frugalfit.pool.base._BLOCK_VALUES", 1)
 
 

@@ -48,7 +48,7 @@ def test_only_an_index_that_contradicts_the_rows_is_refused(rows, index, is_refu
 
 
 @pytest.mark.parametrize("model", ["linear", "flexible"])
-@pytest.mark.parametrize("unit", [1e-119, 1e59])
+@pytest.mark.parametrize("unit", [1e-59, 1e59])
 def test_labels_in_any_unit_up_to_the_limit_are_fitted(model, unit):
     y = (Y + np.sin(9 * X["b"])).to_numpy()
     plain, scaled = (ff.learn(X, (y * size).__getitem__, 30, model=model, rng=0) for size in (1, unit))

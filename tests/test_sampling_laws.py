@@ -17,7 +17,7 @@ from frugalfit.sampling.bss import barrier_weights
 from frugalfit.sampling.dpp import dpp_of_rows
 from frugalfit.sampling.li_tai import generate_sampling_matrix, row_copies
 from frugalfit.sampling.options import Options
-from frugalfit.scores import Survey
+from frugalfit.scores import PoolProfile
 from frugalfit.scores.inclusion import inclusion_probabilities
 from frugalfit.scores.tree import Tree
 
@@ -27,7 +27,7 @@ Y = np.array([1.0, -2, 4, 0, 3])
 
 
 def draws(sampler, rows, budget, count, p=2):
-    offer = Offer(Survey(ArrayPool(rows), intercept=False, features=None, seed=0), p)
+    offer = Offer(PoolProfile(ArrayPool(rows), intercept=False, features=None, seed=0), p)
     rng = np.random.default_rng(0)
     return [sampler.draw(offer, budget, rng) for _ in range(count)]
 

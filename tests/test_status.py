@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from frugalfit.fitting.stop import Stop
 
 import frugalfit as ff
-from frugalfit.fitting.stop import Stop
 from frugalfit.fitting.summary import CAUSES
 from frugalfit.inference.uncertainty import Reason
 

@@ -16,18 +16,18 @@ from frugalfit.models.wide import refit
 from frugalfit.pool import ArrayPool, as_pool
 from frugalfit.sampling import wide as wide_design
 from frugalfit.sampling.offer import Offer
-from frugalfit.scores import Survey
-from frugalfit.scores import wide as wide_survey
+from frugalfit.scores import PoolProfile
+from frugalfit.scores import wide as wide_profile
 
 MODELS = ("linear", "flexible")
 
 
-def survey_of(X):
-    return Survey(as_pool(X), True, None, 0)
+def profile_of(X):
+    return PoolProfile(as_pool(X), True, None, 0)
 
 
 def blocks_of(X):
-    return [(block.kind, block.columns[0], len(block.columns)) for block in survey_of(X).wide.blocks]
+    return [(block.kind, block.columns[0], len(block.columns)) for block in profile_of(X).wide.blocks]
 
 
 def learn(X, y, budget, **options):
@@ -86,19 +86,19 @@ def test_names_tell_a_score_from_coordinates_of_its_size():
 def test_what_makes_a_pool_wide():
     rng = np.random.default_rng(0)
     X, level = factor_table()[0], rng.integers(120, size=600)
-    assert survey_of(X).is_wide(200)
-    assert not survey_of(X).is_wide(250)
-    assert not survey_of(X[:, :60]).has_wide_columns
-    assert survey_of(embeddings(200, 60)[0]).has_wide_columns
-    assert survey_of(load_digits().data).has_wide_columns
-    assert not survey_of(np.c_[X[:, :3], np.eye(120)[level][:, 1:]]).has_wide_columns
-    assert not survey_of(pl.DataFrame({"x": X[:, 0], "level": level.astype(str)})).has_wide_columns
-    assert survey_of(X[:, :5] @ rng.normal(size=(5, 100))).rank == 6
+    assert profile_of(X).is_wide(200)
+    assert not profile_of(X).is_wide(250)
+    assert not profile_of(X[:, :60]).has_wide_columns
+    assert profile_of(embeddings(200, 60)[0]).has_wide_columns
+    assert profile_of(load_digits().data).has_wide_columns
+    assert not profile_of(np.c_[X[:, :3], np.eye(120)[level][:, 1:]]).has_wide_columns
+    assert not profile_of(pl.DataFrame({"x": X[:, 0], "level": level.astype(str)})).has_wide_columns
+    assert profile_of(X[:, :5] @ rng.normal(size=(5, 100))).rank == 6
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
 def test_a_nan_outside_the_sample_is_refused(storage, monkeypatch):
-    monkeypatch.setattr(wide_survey, "_SAMPLE_ROWS", 50)
+    monkeypatch.setattr(wide_profile, "_SAMPLE_ROWS", 50)
     X = factor_table()[0]
     X[417, 9] = np.nan
     with pytest.raises(ff.InputError, match="row 417, column 9"):
@@ -124,7 +124,7 @@ def test_each_step_lowers_the_summed_variance_the_most():
 
 
 def test_batches_continue_the_design_and_skip_excluded_rows(monkeypatch):
-    monkeypatch.setattr(wide_survey, "_SAMPLE_ROWS", 100)
+    monkeypatch.setattr(wide_profile, "_SAMPLE_ROWS", 100)
     monkeypatch.setattr(wide_design, "_GREEDY_LABELS", 90)
     X, excluded = factor_table()[0], np.arange(0, 600, 2)
     first = ff.select(X, 30, exclude=excluded, rng=0)
@@ -143,12 +143,12 @@ def test_the_design_visits_every_cluster():
 
 def test_of_two_equal_rows_the_cheaper_is_bought():
     X = np.tile(factor_table(150)[0], (2, 1))
-    draw = wide_design.draw_wide(Offer(survey_of(X)), 20, np.random.default_rng(0), lambda rows: 1 + (rows < 150) / 10)
+    draw = wide_design.draw_wide(Offer(profile_of(X)), 20, np.random.default_rng(0), lambda rows: 1 + (rows < 150) / 10)
     assert np.mean(draw.rows >= 150) > 0.85
 
 
 def test_storage_changes_neither_rows_nor_predictions(monkeypatch):
-    monkeypatch.setattr(wide_survey, "_SAMPLE_ROWS", 300)
+    monkeypatch.setattr(wide_profile, "_SAMPLE_ROWS", 300)
     X, y = fingerprints(400, 128, rng=0)
     first, *others = (learn(P, y, 30, model="flexible") for P in (X, sparse.csr_array(X), ArrayPool(X, 37)))
     for model in others:
@@ -158,7 +158,7 @@ def test_storage_changes_neither_rows_nor_predictions(monkeypatch):
 
 
 def test_no_basis_is_found(monkeypatch):
-    monkeypatch.setattr(Survey, "basis", property(lambda _: pytest.fail("the basis was asked for")))
+    monkeypatch.setattr(PoolProfile, "basis", property(lambda _: pytest.fail("the basis was asked for")))
     X, y = factor_table()
     model = learn(X, y, 40, model="flexible")
     assert model.regularised

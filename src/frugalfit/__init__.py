@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from frugalfit.features import Polynomial
     from frugalfit.fitting import Model, fit
     from frugalfit.inference.estimate import Estimate
-    from frugalfit.loop import learn
+    from frugalfit.loop import learn, select
     from frugalfit.losses import Link
     from frugalfit.pool import open_pool
-    from frugalfit.sampling import Sample, select
+    from frugalfit.sampling import Sample
     from frugalfit.scores import leverage_scores, lewis_weights
 
 __version__ = "0.2.0"
@@ -37,7 +37,7 @@ _HOMES = {
     "leverage_scores": "scores",
     "lewis_weights": "scores",
     "open_pool": "pool",
-    "select": "sampling",
+    "select": "loop",
 }
 _MODULES = ("campaign", "datasets", "plots", "report", "sampling", "theory")
 

@@ -67,6 +67,21 @@ def distinct_groups(groups: Any, size: int) -> tuple[np.ndarray, Positions]:
     return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)
 
 
+def as_part(where: Any, size: int) -> Positions | None:
+    """0 for the rows of a Boolean mask, and -1 for the others."""
+    if where is None:
+        return None
+    mask = np.asarray(where)
+    if mask.dtype != bool or mask.shape != (size,):
+        raise InputError(
+            f"where must be True or False for each of the {size} rows of X, but it has {mask.dtype} values of shape "
+            f"{mask.shape}. Pass a mask such as X[:, 0] > 5."
+        )
+    if not mask.any():
+        raise InputError("where is False for every row, so there is nothing to add up. Check its condition.")
+    return mask - np.intp(1)
+
+
 def check_error(error: Any) -> float:
     if isinstance(error, bool) or not isinstance(error, Real) or not 0 < float(error) < math.inf:
         raise InputError(f"error must be a positive number in the target's own units, not {error!r}.")

@@ -1,6 +1,6 @@
 """Names for the kinds of array that pass between the parts of the package."""
 
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +8,12 @@ from scipy import sparse
 
 Floats: TypeAlias = NDArray[Any]
 """float64, or float32 where only nearness matters."""
+WithGaps: TypeAlias = Annotated[Floats, "with gaps"]
+"""Floats among which NaN stands for a missing value. A saved file may have none among other `Floats`."""
+FloatOrNaN: TypeAlias = Annotated[float, "or NaN"]
 Positions: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
-Block: TypeAlias = Any
+Block: TypeAlias = Annotated[Any, "rows"]
 """Consecutive rows of a pool: a 2-D NumPy array of any real type, or a SciPy CSR array."""
 Seed: TypeAlias = int | np.random.Generator | None
 
@@ -34,3 +37,8 @@ def frozen(values: Any, dtype: type) -> Any:
     array: NDArray[Any] = np.array(values, dtype=dtype)
     array.flags.writeable = False
     return array
+
+
+def shared_folds(folds: Positions | None) -> list[Positions]:
+    """The places in each fold that has more than one."""
+    return [] if folds is None else [np.flatnonzero(folds == fold) for fold in np.flatnonzero(np.bincount(folds) > 1)]

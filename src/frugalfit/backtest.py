@@ -12,17 +12,17 @@ from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model, fit
 from frugalfit.fitting.specification import Specification
+from frugalfit.loop import select
 from frugalfit.losses import Link, norm
 from frugalfit.models.applying import map_rows
 from frugalfit.models.labels import check_outcomes
 from frugalfit.pool import Pool, as_pool
 from frugalfit.progress import progress_bar
-from frugalfit.records import Record
-from frugalfit.sampling import Sample, Uniform, select
+from frugalfit.sampling import Sample, Uniform
 from frugalfit.sampling.methods import as_sampler
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.sampler import Sampler
-from frugalfit.scores import Survey
+from frugalfit.scores import PoolProfile
 
 _LABELS_PER_COEFFICIENT, _WIDE_BUDGETS = (2, 4, 8, 16), (10, 25, 50, 100, 200)
 
@@ -47,20 +47,6 @@ class Outcome:
     error_10: float | None
     error_90: float | None
 
-    def to_record(self) -> Record:
-        return {
-            "method": self.method,
-            "budget": self.budget,
-            "median_error": self.median_error,
-            "error_10": self.error_10,
-            "error_90": self.error_90,
-            "median_excess": self.median_excess,
-            "excess_10": self.excess_10,
-            "excess_90": self.excess_90,
-            "mean_labels": self.mean_labels,
-            "trials": self.trials,
-        }
-
 
 def backtest(
     X: Any,
@@ -83,19 +69,19 @@ def backtest(
     pool, trials = as_pool(X), check_count("trials", trials)
     samplers = [as_sampler(method) for method in dict.fromkeys(methods)]
     options = Options().changed(pool, p=p, loss=loss, intercept=None, features=features)
-    survey = Survey(pool, options.intercept, options.features, seed)
+    profile = PoolProfile(pool, options.intercept, options.features, seed)
     check_outcomes("y", y, np.arange(len(pool)), options.loss)
-    budgets = sorted({check_count("budget", m) for m in budgets}) or _usual_budgets(survey)
+    budgets = sorted({check_count("budget", m) for m in budgets}) or _usual_budgets(profile)
     Specification.of(options, link, "auto", model).check_model(pool, budgets[0])
     for sampler in samplers:
-        if not _is_plain_random(sampler, survey, budgets[0]):
-            sampler.check_budget(budgets[0], survey.rank)
+        if not _is_plain_random(sampler, profile, budgets[0]):
+            sampler.check_budget(budgets[0], profile.rank)
     shared: dict[str, Any] = {"p": p, "loss": loss, "features": options.features}
-    best = _all_label_residuals(survey, y, link, shared)
+    best = _all_label_residuals(profile, y, link, shared)
 
     def trial(sampler: Sampler, budget: int, number: int) -> tuple[float, float, int]:
         rng = np.random.default_rng([seed, number])
-        if _is_plain_random(sampler, survey, budget):
+        if _is_plain_random(sampler, profile, budget):
             sample = Sample.given(rng.choice(len(pool), min(budget, len(pool)), replace=False))
         else:
             sample = select(pool, budget, method=sampler, rng=rng, **shared)
@@ -119,31 +105,31 @@ def backtest(
     return outcomes
 
 
-def _usual_budgets(survey: Survey) -> list[int]:
-    rows = len(survey.pool)
-    budgets = [k * survey.rank for k in _LABELS_PER_COEFFICIENT if k * survey.rank < rows]
-    if survey.has_wide_columns or not budgets:
+def _usual_budgets(profile: PoolProfile) -> list[int]:
+    rows = len(profile.pool)
+    budgets = [k * profile.rank for k in _LABELS_PER_COEFFICIENT if k * profile.rank < rows]
+    if profile.has_wide_columns or not budgets:
         budgets = [m for m in _WIDE_BUDGETS if m <= 0.7 * rows][-4:]
     if not budgets:
         raise InputError(f"{rows} rows are too few to choose among. Use a longer table.")
     return budgets
 
 
-def _is_plain_random(sampler: Sampler, survey: Survey, budget: int) -> bool:
+def _is_plain_random(sampler: Sampler, profile: PoolProfile, budget: int) -> bool:
     """With few labels for the columns, plain least squares would be no fair peer, so random rows get our shrinkage."""
-    return isinstance(sampler, Uniform) and (survey.is_wide(budget) or len(survey.pool) <= 2 * survey.rank)
+    return isinstance(sampler, Uniform) and (profile.is_wide(budget) or len(profile.pool) <= 2 * profile.rank)
 
 
-def _all_label_residuals(survey: Survey, y: Floats, link: str | Link, shared: dict[str, Any]) -> Floats | None:
+def _all_label_residuals(profile: PoolProfile, y: Floats, link: str | Link, shared: dict[str, Any]) -> Floats | None:
     """None if the columns are so many that the fit would pass through every label."""
     if not np.ptp(y):
         raise InputError("The labels are all equal, so there is nothing to compare. Is this the right target?")
-    if survey.rank >= len(y):
+    if profile.rank >= len(y):
         return None
-    residuals = y - _trend(fit(survey.pool, Sample.given(np.arange(len(y))), y, link=link, **shared), survey.pool)
+    residuals = y - _trend(fit(profile.pool, Sample.given(np.arange(len(y))), y, link=link, **shared), profile.pool)
     if norm(residuals, 2) > 1e-9 * norm(y - y.mean(), 2):
         return residuals
-    if 2 * survey.rank >= len(y):  # some rows are repeated
+    if 2 * profile.rank >= len(y):  # some rows are repeated
         return None
     raise InputError(
         "The model fits these labels exactly, so there is no loss to compare. Is the target among the features?"

@@ -1,6 +1,7 @@
 """Bringing saved samples and models up to the present format, one version at a time. Only plain records pass here."""
 
 import itertools
+import json
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -64,5 +65,97 @@ def _model_2(model: _Record) -> _Record:
     }
 
 
-MIGRATIONS: list[dict[str, Callable[[_Record], _Record]]] = [{"sample": _sample_2, "model": _model_2}]
+_VARIANCE_FUNCTIONS = {"power": [1], "logistic": [0, 1, -1], "poisson": [0, 1]}
+_NO_LIMIT = 1e200
+
+
+def _options_3(options: _Record) -> _Record:
+    features = options["features"]
+    if features and features["kind"] == "transformer":
+        features = features | {"table": features.get("table") and {"columns": features["table"]}}
+    return options | {"method": {"settings": {}} | options["method"], "features": features}
+
+
+def _sample_3(sample: _Record, *, may_be_steered: bool = False) -> _Record:
+    """Format 2 does not say which rows were steered. Those that may have been now stand only for themselves."""
+    drawn, weights, variances = sample["drawn"], list(sample["weights"]), list(sample["variances"])
+    batches = [{"choice": "given", "size": drawn.count(False)}] if False in drawn else []
+    start = drawn.count(False)
+    for batch in sample["batches"]:
+        choice, end = "balanced" if batch["method"] == "auto" else "drawn", start + batch["size"]
+        if may_be_steered and choice == "balanced" and start >= 20 and any(drawn[:start]):
+            fair = [k for k in range(start) if weights[k] > 1]
+            stretch = 1 + (sum(weights[start:end]) - batch["size"]) / (sum(weights[k] - 1 for k in fair) or 1)
+            for k in fair:
+                weights[k] = 1 + stretch * (weights[k] - 1)
+                variances[k] = weights[k] * (weights[k] - 1)
+            weights[start:end], variances[start:end] = [1] * batch["size"], [0] * batch["size"]
+            batch, choice = batch | {"budget": 0}, "steered"
+        batches.append(batch | {"choice": choice})
+        start = end
+    origin = sample["origin"]
+    return sample | {
+        "design": {"batches": batches, "weights": weights, "variances": variances},
+        "earlier": len(drawn) - batches[-1]["size"] if batches else 0,
+        "options": _options_3(sample["options"]),
+        "origin": origin and origin | {"encoding": origin["columns"] and {"columns": origin["columns"]}},
+    }
+
+
+def _kernel_spread_3(predictor: _Record, metric: _Record) -> _Record:
+    spread = predictor["spread"]
+    added = {"metric": metric, "rows": predictor["rows"], "variance_function": _VARIANCE_FUNCTIONS[spread["loss"]]}
+    return spread | added | {"kind": "kernel"}
+
+
+def _predictor_3(old: _Record, model: _Record, trend: _Record | None) -> _Record:
+    link, features = model["link"], model["options"]["features"]
+    if old["kind"] == "ridge":
+        return old | {"kind": "linear", "link": link, "features": None, "spread": _kernel_spread_3(old, old["metric"])}
+    if old["kind"] == "wide kernels":
+        low, high = old["limits"]
+        return old | {
+            "terms": old["members"],
+            "link": link if old["through_link"] else {"name": "identity", "arguments": []},
+            "limits": [-_NO_LIMIT if low is None else low, _NO_LIMIT if high is None else high],
+            "spread": _kernel_spread_3(old, old["metrics"][0]),
+        }
+    if old["kind"] == "flexible":
+        renamed = json.loads(json.dumps(old).replace('"bumps"', '"radial"'))
+        input_map = renamed["input_map"]
+        input_map["rank_tables"] = [[table["values"], table["ranks"]] for table in input_map["rank_tables"]]
+        input_map["levels"] = {"spans": input_map["levels"]}
+        return renamed | {"members": [member | {"inputs": None} for member in renamed["members"]], "trend": trend}
+    return old | {"link": link, "features": features, "spread": old["spread"] and old["spread"] | {"kind": "leverage"}}
+
+
+def _target_3(target: _Record, model: _Record) -> _Record:
+    if target["coef"] != target["trend"]["coef"]:
+        raise ValueError("a coefficient is missing")
+    trend, error = _predictor_3(target["trend"], model, None), target["error"]
+    return target | {
+        "trend": trend,
+        "learned": target["predictor"] and _predictor_3(target["predictor"], model, trend),
+        "held_out": {"mean": target["held_out"], "spread": [None] * len(target["held_out"])},
+        "error": error and error | {"value": error["with_wild"]},
+        "doubtful": target["wild"],
+    }
+
+
+def _model_3(model: _Record) -> _Record:
+    sample, extent, model = model["sample"], model["extent"], model | {"options": _options_3(model["options"])}
+    is_plain = len(model["targets"]) == 1 and not sample["prices"] and model["options"]["loss"]["name"] == "power"
+    in_rounds = model["stop_reason"] not in (None, "epsilon reached") and model["model"] == "flexible"
+    return model | {
+        "sample": _sample_3(sample, may_be_steered=is_plain and in_rounds and not extent["wide"]),
+        "kind": model["model"],
+        "targets": [_target_3(target, model) for target in model["targets"]],
+        "extent": extent and extent | {"kind": "components" if extent["wide"] else "box and ellipsoid"},
+    }
+
+
+MIGRATIONS: list[dict[str, Callable[[_Record], _Record]]] = [
+    {"sample": _sample_2, "model": _model_2},
+    {"sample": _sample_3, "model": _model_3},
+]
 """Entry k takes each kind of record from format k + 1 to k + 2."""

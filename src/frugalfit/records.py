@@ -1,36 +1,146 @@
-"""Versioned JSON files."""
+"""Dataclasses as JSON records, and versioned files of them.
+
+A record's keys are the fields' names, so a change to a stored class needs a migration.
+"""
 
 import json
+import math
 import os
 import secrets
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
+from scipy import sparse
 
+from frugalfit.arrays import Block, FloatOrNaN, Floats, Mask, Positions, WithGaps
 from frugalfit.errors import InputError
 from frugalfit.migrations import MIGRATIONS
 
+if TYPE_CHECKING:
+    from cattrs import Converter
+
 FORMAT_VERSION = len(MIGRATIONS) + 1
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    AssertionError,
+    ArithmeticError,
+    RecursionError,
+    MemoryError,
+)
 
 Record: TypeAlias = dict[str, Any]
 PathLike: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
+Derived: TypeAlias = Annotated[Any, "derived"]
+"""A field that is not stored, because its owner works it out again."""
+
+
+class Tagged:
+    """A family of stored classes. A field may be declared as the family's base, and its record then names the `kind`."""
+
+    kind: ClassVar[str]
+
+
+def to_record(value: Any, declared: Any = None) -> Any:
+    return _converter().unstructure(value, declared)
+
+
+def from_record(record: Any, declared: Any, **supplied: Any) -> Any:
+    """`supplied` has the user's own objects, which JSON cannot hold. A class asks for them in its own `from_record`."""
+    return (_converter.__wrapped__(**supplied) if supplied else _converter()).structure(record, declared)
+
+
+@cache
+def _converter(**supplied: Any) -> "Converter":
+    from cattrs import Converter
+
+    converter = Converter(detailed_validation=False, unstruct_collection_overrides={tuple: list})
+    leaves: dict[Any, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+        float: (float, _finite_number),
+        int: (int, partial(_of_type, int)),
+        bool: (bool, partial(_of_type, bool)),
+        str: (str, partial(_of_type, str)),
+        FloatOrNaN: (nullable, lambda value: math.nan if value is None else _finite_number(value)),
+        Floats: (np.ndarray.tolist, _finite_array),
+        WithGaps: (nullable, lambda values: np.array(_of_type(list, values), float)),
+        Positions: (np.ndarray.tolist, lambda values: _finite_array(values).astype(np.intp)),
+        Mask: (np.ndarray.tolist, lambda values: _finite_array(values).astype(bool)),
+        Block: (_rows_to_record, _rows_from_record),
+        Derived: (lambda _: None, lambda _: None),
+    }
+    converter.register_unstructure_hook_func(_is_family, lambda v: {"kind": v.kind} | converter.unstructure(v))
+    converter.register_structure_hook_func(_is_family, lambda v, base: converter.structure(v, _kinds(base)[v["kind"]]))
+    converter.register_unstructure_hook_func(_has_own_record, lambda value: value.to_record())
+    converter.register_structure_hook_func(_has_own_record, lambda value, cls: cls.from_record(value, supplied))
+    for leaf, (write, read) in leaves.items():
+        if isinstance(leaf, type):
+            converter.register_structure_hook(leaf, partial(_read, read))
+        converter.register_unstructure_hook_func(partial(_equals, leaf), write)
+        converter.register_structure_hook_func(partial(_equals, leaf), partial(_read, read))
+    return converter
+
+
+def _equals(leaf: Any, declared: Any) -> bool:
+    return bool(declared == leaf)
+
+
+def _read(read: Callable[[Any], Any], value: Any, declared: Any) -> Any:
+    return read(value)
+
+
+def _is_family(declared: Any) -> bool:
+    return Tagged in getattr(declared, "__bases__", ())
+
+
+def _kinds(base: type[Tagged]) -> dict[str, type]:
+    return {kind: cls for child in base.__subclasses__() for kind, cls in ({child.kind: child} | _kinds(child)).items()}
+
+
+def _has_own_record(declared: Any) -> bool:
+    return hasattr(declared, "from_record")
+
+
+def _of_type(expected: Any, value: Any) -> Any:
+    if type(value) is not expected or (expected is int and abs(value) > 2**63):
+        raise TypeError(f"{str(value)[:40]} is no {expected.__name__}")
+    return value
+
+
+def _finite_number(value: Any) -> float:
+    return float(_finite_array([value]).reshape(1)[0]) if isinstance(value, int | float) else _of_type(float, value)
+
+
+def _finite_array(values: Any) -> Floats:
+    if not np.isfinite(array := np.array(_of_type(list, values), float)).all():
+        raise ValueError("a number is missing")
+    return array
+
+
+def _rows_to_record(rows: Block) -> Record:
+    """A fingerprint is mostly zeros, so such rows give the places of their other values."""
+    flat = sparse.coo_array(rows.astype(float).reshape(1, -1))
+    if 2 * flat.nnz > flat.shape[1]:
+        return {"shape": list(rows.shape), "places": None, "values": flat.toarray()[0].tolist()}
+    return {"shape": list(rows.shape), "places": flat.col.tolist(), "values": flat.data.tolist()}
+
+
+def _rows_from_record(record: Record) -> Block:
+    values, shape = _finite_array(record["values"]), tuple(record["shape"])
+    if record["places"] is None:
+        return values.reshape(shape)
+    return sparse.csr_array((values, np.divmod(np.array(record["places"], np.intp), shape[1])), shape)
 
 
 def nullable(values: Any) -> Any:
     """Numbers as JSON can hold them: NaN and infinity become null."""
     array = np.asarray(values, dtype=float)
     return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()
-
-
-def finite(values: Any) -> Any:
-    """Stored numbers as an array. None of them may be missing."""
-    array = np.array(values, dtype=float)
-    if not np.isfinite(array).all():
-        raise ValueError("a number is missing")
-    return array
 
 
 def write_atomically(path: PathLike, text: str) -> None:
@@ -47,9 +157,9 @@ def write_atomically(path: PathLike, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def save_record(path: PathLike, kind: str, record: Record) -> None:
+def save_record(path: PathLike, kind: str, value: Any) -> None:
     header = {"format": f"frugalfit.{kind}", "version": FORMAT_VERSION}
-    write_atomically(path, json.dumps(header | record, allow_nan=False))
+    write_atomically(path, json.dumps(header | to_record(value), allow_nan=False))
 
 
 def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
@@ -59,12 +169,12 @@ def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
             raise InputError(f"{path} holds a {record['format']}, not a {kind}. Load it with its own class.")
         if record["version"] > FORMAT_VERSION:
             raise InputError(f"{path} was saved by a newer frugalfit (format {record['version']}). Upgrade to read it.")
-        for migration in MIGRATIONS[record["version"] - 1 :]:
+        for migration in MIGRATIONS[max(record["version"], 1) - 1 :]:
             record = migration[kind](record)
         return build(record)
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError) as error:
+    except _DAMAGE as error:
         raise InputError(
-            f"{path} is not a saved {kind}, or is damaged ({error!r}). Use the file that save wrote."
+            f"{path} is not a saved {kind}, or is damaged ({repr(error)[:200]}). Use the file that save wrote."
         ) from error

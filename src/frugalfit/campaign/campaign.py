@@ -4,6 +4,7 @@ import math
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ import polars as pl
 from frugalfit import __version__
 from frugalfit.arguments import check_count, check_probability
 from frugalfit.campaign import creation, new_rows, reference, sheets
+from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, in_target_order
 from frugalfit.campaign.parts import one_or_parts
@@ -28,7 +30,7 @@ from frugalfit.campaign.totals import Total
 from frugalfit.campaign.view import View, snapshot, viewing
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
-from frugalfit.loop.decision import Goal
+from frugalfit.loop.plan import goals_of
 from frugalfit.records import PathLike
 from frugalfit.sampling.prices import check_budget
 from frugalfit.tables.habits import Habits, Missing, with_codes
@@ -141,7 +143,7 @@ class Campaign:
                 table = read_with_index(pool, roles.names, habits)
                 notes = creation.found_on_copy(db, table, with_index_as_id(roles, pool, table), settle)
             now = View(Path(path), db)
-            now.remember_survey()
+            now.remember_profile()
             _ = now.prices  # refuses prices that are all 0
             notes = [*creation.describe(now.ledger.settings, now.source), *notes]
         campaign = cls(path)
@@ -162,12 +164,14 @@ class Campaign:
         """
         most = math.inf if count is None and spend is not None else check_count("The number of rows", count)
         before = snapshot(self.path)
-        learned = before.steering()
+        plan = before.plan()
+        model = before.guide(plan)
         with viewing(self.path, write=True, earlier=before) as now:
             if now.prices:
-                rows = now.order(math.inf if spend is None else check_budget(spend, now.prices), "ask", most=most)
+                money = math.inf if spend is None else check_budget(spend, now.prices)
+                rows = now.order(plan, money, model, "ask", most=most)
             elif spend is None:
-                rows = now.order(most, "ask", learned=learned)
+                rows = now.order(plan, most, model, "ask")
             else:
                 raise InputError("This campaign has no prices. Order with -n, or start one with --cost or --group.")
             return sheets.order_sheet(now.ledger, rows)
@@ -216,14 +220,25 @@ class Campaign:
             )
             receipt = intake.tell(now.ledger, lambda: now.source, table, allowed)
             if receipt.as_run:
-                View(self.path, now.db).remember_survey()
+                View(self.path, now.db).remember_profile()
             return receipt
 
     def correct(self, id: str, label: float | str, *, target: str | None = None) -> intake.Receipt:
-        """Change one label on purpose, to a number or to "failed". It replaces all of the row's readings."""
+        """Change one label on purpose, to a number or to "failed". It replaces all of the row's readings.
+
+        The same value again confirms a doubtful label.
+        """
         table = replace(read_table(intake.as_frame({id: label}, self.settings, target)), source="correction")
         with viewing(self.path, write=True) as now:
-            return intake.tell(now.ledger, lambda: now.source, table, intake.Allowances(correct=True, codes=True))
+            return intake.tell(
+                now.ledger, lambda: now.source, table, intake.Allowances(correct=True, codes=True, confirms=True)
+            )
+
+    def doubts(self) -> list[Doubt]:
+        """The labels that the others flatly contradict, and that are not yet corrected, repeated or confirmed."""
+        with suppress(InputError):  # without a model there is nothing to contradict them
+            return snapshot(self.path).doubts()
+        return []
 
     def fail(self, ids: Sequence[str]) -> None:
         """Mark pending rows as failed."""
@@ -266,7 +281,7 @@ class Campaign:
         table = read_with_index(rows, [settings.id_column, *settings.sheet_columns], habits)
         with viewing(self.path, write=True) as now:
             notes = creation.add_rows(now.ledger, table, Missing(missing))
-            View(self.path, now.db).remember_survey()
+            View(self.path, now.db).remember_profile()
             return notes
 
     def configure(
@@ -284,7 +299,7 @@ class Campaign:
             now.ledger.settings.reconfigured(changes).write(now.db)
             changed = View(self.path, now.db)
             _ = changed.model  # options that cannot be fitted are not kept
-            changed.remember_survey()
+            changed.remember_profile()
 
     def relink(self, pool: PathLike | Sequence[PathLike]) -> None:
         """Point at a referenced pool that has moved. Its content must be the same."""
@@ -300,7 +315,7 @@ class Campaign:
 
         `error` is a number for every target, a mapping by target name, or a sequence in the targets' order.
         """
-        return snapshot(self.path).status(epsilon, confidence, error)
+        return Status.of(snapshot(self.path), epsilon, confidence, error)
 
     def predict(
         self,
@@ -336,6 +351,7 @@ class Campaign:
     ) -> Iterator[pl.DataFrame]:
         """`predict` a piece at a time, for pools that do not fit in memory."""
         confidence, now = check_probability("confidence", confidence), snapshot(self.path)
+        now.warn_of_doubts()
         model, settings = now.required_model(), now.ledger.settings
         if rows is None:
             parts = now.source.parts()
@@ -349,7 +365,9 @@ class Campaign:
 
     def total(self, by: str | None = None, confidence: float = 0.9) -> list[Total]:
         """Each target's mean and total over the pool, or over the rows that share each value of the column `by`."""
-        return snapshot(self.path).totals(by, check_probability("confidence", confidence))
+        confidence, now = check_probability("confidence", confidence), snapshot(self.path)
+        now.warn_of_doubts()
+        return now.totals(by, confidence)
 
     def export(self, *, weights: bool = False) -> pl.DataFrame:
         """Every row that has a result, with its features as run. A target's column is text if any cell is "failed".
@@ -400,9 +418,8 @@ class Campaign:
         """
         work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending)
         start = snapshot(self.path)
-        error = in_target_order(error, start.ledger.settings.targets)
-        goal = Goal.of(start.survey, budget, epsilon=epsilon, error=error, confidence=confidence, prices=start.prices)
-        return run_jobs(start, work, goal.for_flexible_model(start.survey) if start.ledger.settings.can_steer else goal)
+        goals = goals_of(epsilon, in_target_order(error, start.ledger.settings.targets), confidence)
+        return run_jobs(start, work, start.plan(goals, confidence).within(budget))
 
     def _ledger(self) -> Ledger:
         with viewing(self.path, write=False) as now:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from frugalfit.errors import InputError
-from frugalfit.loop.decision import Errors
+from frugalfit.loop.plan import Errors
 from frugalfit.wording import counted, listed
 
 ErrorGoal: TypeAlias = Errors | Mapping[str, float | None]

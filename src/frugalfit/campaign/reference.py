@@ -27,7 +27,7 @@ from frugalfit.pool.parquet_files import ParquetFiles
 from frugalfit.pool.parquet_folder import SUFFIXES, Parts, Paths, folder_files, is_part, parquet_parts
 from frugalfit.pool.pieces import split_rows
 from frugalfit.progress import progress_bar
-from frugalfit.records import Record
+from frugalfit.records import Record, from_record, to_record
 from frugalfit.tables.codes import refuse_case_twins, refuse_codes
 from frugalfit.tables.columns import read_groups, read_prices, require_distinct_ids, with_ids
 from frugalfit.tables.dataset import read_results
@@ -50,7 +50,7 @@ class Reference(Source):
                 f"Put the pool back as it was, or point at it with: {command_line('relink', campaign, 'POOL')}"
             )
         self._files = ParquetFiles(_stored_parts(path, settings.reference))
-        self._encoding = Encoding.from_record(settings.reference["columns"])
+        self._encoding = from_record(settings.reference, Encoding)
         self._columns = ([] if settings.numbered else [settings.id_column]) + [*settings.kinds, *settings.carried]
 
     def pool(self) -> Pool:
@@ -129,7 +129,7 @@ def found_on_reference(
     notes += [f"Took the empty cells of {name!r} as the level {MISSING_LEVEL}." for name in flags]
     _check_cells(files, head, checked, encoding)
     _check_prices_and_groups(files, roles)
-    reference = _located(files.parts) | {"follows_links": True, "all_parts": True, "columns": encoding.to_record()}
+    reference = _located(files.parts) | {"follows_links": True, "all_parts": True} | to_record(encoding)
     settings = settle(kinds=kinds, size=int(files.starts[-1]), reference=reference, **column_settings(head, roles))
     settings.write(db)
     source = Reference(path, settings)

@@ -7,24 +7,27 @@ import numpy as np
 
 from frugalfit.arrays import Positions
 from frugalfit.campaign.advice import Advice, estimated_cost
-from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.doubts import Doubt
+from frugalfit.campaign.goals import ErrorGoal, in_target_order
+from frugalfit.campaign.view import View
+from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.comparison import flexible_error
 from frugalfit.fitting.effects import Input, inputs_of
 from frugalfit.fitting.summary import Summary
+from frugalfit.goals import Goal
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.loop.decision import Errors, Goal
+from frugalfit.loop.plan import Plan, goals_of
 from frugalfit.records import Record, nullable
-from frugalfit.scores import Survey
-from frugalfit.wording import counted, figure, money, rough
+from frugalfit.sampling import Offer
+from frugalfit.wording import counted, money, rough
 
 
 @dataclass(frozen=True)
 class TargetStatus:
     summary: Summary
     advice: Advice
-    wild: dict[str, tuple[float, float]]
-    """By ID, each label that the others flatly contradict, and what they predict for it."""
+    doubts: list[Doubt]
     flexible_error: float | None
     """The flexible model's, if the campaign is linear and it would be clearly better."""
     repeat_noise: float | None
@@ -65,11 +68,7 @@ class TargetStatus:
 
     @property
     def warnings(self) -> list[str]:
-        found = [
-            f"Check ID {id_}: its label is {figure(label)}, where the other labels predict about {rough(predicted)}. "
-            "If that is a slip, mend it with the command correct."
-            for id_, (label, predicted) in self.wild.items()
-        ]
+        found = [str(doubt) for doubt in self.doubts]
         if self.flexible_error is not None:
             found.append(
                 f"This campaign predicts with a linear model. The flexible one would miss by about "
@@ -83,14 +82,14 @@ class TargetStatus:
         summary, price, more = self.summary, self.advice.price, self.advice.more_labels
         fit, has_error = summary.fit, summary.has_error
         error = dict(zip(("value", "low", "high"), map(_number, summary.error), strict=True))
-        values = {
+        return {
             "error": error if has_error else None,
             "error_scope": fit.error.scope if fit.error and has_error else None,
             "error_if_doubled": _number(summary.doubled) if has_error else None,
             "spread": _number(summary.spread),
             "flexible_error": self.flexible_error,
             "repeat_noise": self.repeat_noise,
-            "wild": list(self.wild),
+            "wild": [doubt.id for doubt in self.doubts],
             "coefficients": dict(zip(summary.names, nullable(fit.coef), strict=True)),
             "intercept": _number(fit.intercept),
             "intervals": dict(zip(summary.names, nullable(summary.intervals), strict=True)),
@@ -101,7 +100,6 @@ class TargetStatus:
             "more_cost": None if more is None or price is None else more * price,
             "explained": _number(summary.explained),
         }
-        return {key: values[key] for key in _TARGET_KEYS}
 
 
 _TARGET_KEYS = (
@@ -122,7 +120,8 @@ class Status:
     spent: float
     """The price of the rows that were ordered and not cancelled. Without prices, their number."""
     is_priced: bool
-    goal: Goal
+    goals: tuple[Goal, ...]
+    confidence: float
     failures: dict[str, str]
     """For each failed row's ID, the end of its job's error output, if it had one."""
     targets: dict[str, TargetStatus]
@@ -133,23 +132,18 @@ class Status:
     """Why there is no model."""
 
     @classmethod
-    def of(
-        cls,
-        ledger: Ledger,
-        model: Model | None,
-        survey: Survey | None,
-        no_model: str | None,
-        epsilon: float | None,
-        confidence: float,
-        error: Errors,
-    ) -> "Status":
-        prices = model.sample.prices if model else None
-        goal = Goal.to_advise(epsilon=epsilon, error=error, confidence=confidence, prices=prices)
-        failed, names = ledger.having("failed"), ledger.settings.targets
+    def of(cls, now: View, epsilon: float | None, confidence: float, error: ErrorGoal) -> "Status":
+        ledger, names = now.ledger, now.ledger.settings.targets
+        goals, failed = goals_of(epsilon, in_target_order(error, names), confidence), ledger.having("failed")
+        try:
+            model, no_model = now.model, None
+        except InputError as refusal:  # such as labels outside the link's range; the counts still stand
+            model, no_model = None, str(refusal)
         targets, blocks = {}, []
-        if model and survey:
-            targets = {name: _target_status(ledger, model, survey, goal, k) for k, name in enumerate(names)}
-            blocks = [] if survey.features else [part for part in inputs_of(model, survey) if part.is_block]
+        if model:
+            plan = now.plan(goals, confidence)
+            targets = {name: _target_status(now, model, plan, k) for k, name in enumerate(names)}
+            blocks = [] if now.profile.features else [part for part in inputs_of(model, now.profile) if part.is_block]
         return cls(
             pool=ledger.settings.size,
             labelled=len(ledger.having("labelled")),
@@ -159,12 +153,18 @@ class Status:
             rows_left=ledger.rows_left,
             spent=ledger.spent,
             is_priced=ledger.settings.is_priced,
-            goal=goal,
+            goals=goals,
+            confidence=confidence,
             failures={row.id: row.history[-1].note for row in failed},
             targets=targets,
             blocks=blocks,
             no_model=None if model else no_model or "it needs at least two labels.",
         )
+
+    @property
+    def has_goal(self) -> bool:
+        """Whether anything was asked that could end the labelling."""
+        return any(goal.wish(k) for goal in self.goals for k in range(len(self.targets)))
 
     @property
     def headline(self) -> str:
@@ -204,16 +204,16 @@ class Status:
         return counts | next(iter(targets.values()), nothing) | {"targets": targets, "failures": self.failures}
 
 
-def _target_status(ledger: Ledger, model: Model, survey: Survey, goal: Goal, k: int) -> TargetStatus:
-    fit, labels = model.targets[k], model.labels.reshape(len(model.labels), -1)[:, k]
-    summary = Summary(fit, labels, model.feature_names, model.options.loss, goal.confidence, model.dependent_features)
-    is_wide = survey.is_wide(summary.labels) and not fit.uncertainty.is_known
-    pending = len(ledger.having("pending"))
+def _target_status(now: View, model: Model, plan: Plan, k: int) -> TargetStatus:
+    ledger, summary = now.ledger, model.summary(k, plan.confidence)
+    taken = np.array([row.position for row in ledger.having("labelled", "failed")], np.intp)
+    offer = Offer(now.profile, barred=np.union1d(taken, ledger.barred), prices=now.prices)
+    doubts = [doubt for doubt in now.doubts() if doubt.column == k]
     return TargetStatus(
         summary=summary,
-        advice=Advice.of(goal.for_target(k), model, summary, ledger.rows_left, pending, is_wide=is_wide),
-        wild={ledger.rows[model.sample.indices[j]].id: (labels[j], fit.held_out[j]) for j in fit.wild},
-        flexible_error=flexible_error(model, survey, k),
+        advice=Advice.of(plan, model, k, summary, offer, len(ledger.having("pending")), bool(doubts)),
+        doubts=doubts,
+        flexible_error=flexible_error(model, now.profile, k),
         repeat_noise=ledger.repeat_noise(ledger.settings.targets[k]),
     )
 

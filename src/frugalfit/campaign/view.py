@@ -1,24 +1,25 @@
 """A campaign as one transaction sees it: its ledger, and on demand its pool and model."""
 
-import json
+import logging
 import math
 import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from zipfile import BadZipFile
 
+import numpy as np
 import polars as pl
 
 from frugalfit.campaign.as_run import pool_as_run
-from frugalfit.campaign.goals import ErrorGoal, in_target_order
-from frugalfit.campaign.planner import model_of, next_positions, survey_for
+from frugalfit.campaign.doubts import Doubt
+from frugalfit.campaign.planner import model_of, offer_of, profile_for, specification_of
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
-from frugalfit.campaign.status import Status
-from frugalfit.campaign.storage import model_cache, survey_cache
+from frugalfit.campaign.storage import model_cache, profile_cache
 from frugalfit.campaign.storage.database import cached, damaged, transaction
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
@@ -26,29 +27,31 @@ from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
-from frugalfit.loop.decision import steering_prior
+from frugalfit.goals import Goal, Predict
+from frugalfit.loop.plan import Plan
+from frugalfit.sampling import Offer
 from frugalfit.sampling.prices import Prices
-from frugalfit.sampling.quadrature import GREEDY_LABELS, LearnedPrior
-from frugalfit.scores import Survey
+from frugalfit.scores import PoolProfile
 
-_LEAST_TO_STEER = 20
+logger = logging.getLogger("frugalfit")
+
 # Both caches have checksums, and what they hold can be made again.
 _BROKEN_CACHE = (BadZipFile, KeyError, zlib.error)
 
 
 class View:
     def __init__(self, path: Path, db: sqlite3.Connection, earlier: "View | None" = None) -> None:
-        """If the pool is still as `earlier` saw it, it is not read or surveyed again."""
+        """If the pool is still as `earlier` saw it, it is not read or profiled again."""
         try:
             self.path, self.db, self.ledger = path, db, Ledger(db)
-        except (json.JSONDecodeError, KeyError) as error:
+        except (ValueError, KeyError) as error:
             raise damaged(path, "its rows or settings cannot be read") from error
-        self._pool_key = survey_cache.key_of(self.ledger)
+        self._pool_key = profile_cache.key_of(self.ledger)
         self._shares_model = False
         if earlier and (earlier.ledger.settings, earlier._pool_key) == (self.ledger.settings, self._pool_key):
             known = vars(earlier)
             vars(self).update(
-                {name: known[name] for name in ("source", "survey", "prices", "_stored_survey") if name in known}
+                {name: known[name] for name in ("source", "profile", "prices", "_stored_profile") if name in known}
             )
 
     def detached(self, *, share_model: bool = False) -> "View":
@@ -57,7 +60,7 @@ class View:
         With `share_model`, a model that is slow to fit is then stored for later commands.
         """
         self._shares_model = share_model
-        _ = self.source, self._stored_survey, self._stored_model
+        _ = self.source, self._stored_profile, self._stored_model
         return self
 
     @cached_property
@@ -66,12 +69,12 @@ class View:
         return Reference(self.path, settings) if settings.reference else Copy(self.db, settings)
 
     @cached_property
-    def survey(self) -> Survey:
+    def profile(self) -> PoolProfile:
         pool = pool_as_run(self.ledger, self.source)
-        if self._stored_survey:
+        if self._stored_profile:
             with suppress(*_BROKEN_CACHE):
-                return survey_cache.unpack(self._stored_survey, pool)
-        return survey_for(pool, self.ledger.settings)
+                return profile_cache.unpack(self._stored_profile, pool)
+        return profile_for(pool, self.ledger.settings)
 
     @cached_property
     def prices(self) -> Prices | None:
@@ -84,48 +87,65 @@ class View:
         return self.source.column(name)
 
     @cached_property
-    def _stored_survey(self) -> bytes | None:
+    def _stored_profile(self) -> bytes | None:
         return cached(self.db, self._pool_key)
 
-    def remember_survey(self) -> None:
-        """Store the survey for later commands. Surveying also checks every cell."""
-        survey = self.survey
-        if "basis" in vars(survey):
-            survey.candidates(len(self.ledger.rows) + len(self.ledger.barred))
-        survey_cache.write(self.db, self._pool_key, survey, with_rows=bool(self.ledger.settings.reference))
+    def remember_profile(self) -> None:
+        """Store the profile for later commands. Profiling also checks every cell."""
+        profile = self.profile
+        if "basis" in vars(profile):
+            profile.coreset(len(self.ledger.rows) + len(self.ledger.barred))
+        profile_cache.write(self.db, self._pool_key, profile, with_rows=bool(self.ledger.settings.reference))
+
+    def plan(self, goals: tuple[Goal, ...] = (), confidence: float = 0.9) -> Plan:
+        specification = specification_of(self.ledger.settings, self.profile)
+        return Plan(self.profile, specification, self.prices, goals or (Predict(),), confidence)
+
+    def offer(self, purchase: int | None = None) -> Offer:
+        return offer_of(self.ledger, self.profile, self.prices, purchase)[1]
+
+    def guide(self, plan: Plan) -> Model | None:
+        """The model, if it can bear on the plan's next rows. Labels that it cannot take do not stop an order."""
+        with suppress(InputError):
+            return self.model if self.ledger.having("failed") or plan.steers(self.offer()) else None
+        return None
 
     def order(
         self,
+        plan: Plan,
         budget: float,
+        model: Model | None,
         source: str,
         *,
         most: float = math.inf,
         purchase: int | None = None,
-        learned: LearnedPrior | None = None,
     ) -> list[Row]:
-        """`budget` is money if there are prices, and otherwise rows. `learned` steers the choice by the labels so far."""
-        if not self.ledger.rows_left:
+        """With prices `budget` is money, which buys at `most` so many rows. Otherwise it is rows."""
+        ledger, kept = self.ledger, self.profile.kept
+        if not ledger.rows_left:
             raise InputError(
                 "No row is left to ask for: all are labelled, pending, failed or barred. Add some with add."
             )
-        kept = self.survey.kept
-        positions = next_positions(self.ledger, self.survey, self.prices, budget, most, purchase, learned)
-        if not len(positions):
+        sample, offer = offer_of(ledger, self.profile, self.prices, purchase)
+        rng = np.random.default_rng([ledger.settings.seed, 0, len(ledger.order_sizes)])
+        grown = replace(plan, profile=self.profile).order(sample, replace(offer, most=most), budget, model, rng)
+        if not len(grown.new):
             return []
-        rows = self.ledger.place_order(positions, self.source.rows(positions), source, purchase)
-        if self.survey.kept is not kept or not self._stored_survey:
-            self.remember_survey()
+        rows = ledger.place_order(grown, self.source.rows(grown.new), source, purchase)
+        if self.profile.kept is not kept or not self._stored_profile:
+            self.remember_profile()
         return rows
 
-    def steering(self, epsilon: float | None = None) -> LearnedPrior | None:
-        """What the flexible model has learned, where that helps to choose the next rows. It may need a fit."""
-        settings, labels = self.ledger.settings, len(self.ledger.having("labelled"))
-        if not settings.can_steer or not _LEAST_TO_STEER <= labels <= GREEDY_LABELS or self.survey.has_wide_columns:
-            return None
-        try:
-            return steering_prior(self.model, epsilon)
-        except InputError:  # labels that the model cannot take do not stop an order
-            return None
+    def doubts(self, *, settled: bool = False) -> list[Doubt]:
+        """The labels that the others flatly contradict, and that the user has not yet answered for; or those `settled`."""
+        if (model := self.model) is None:
+            return []
+        return [
+            Doubt(row.id, name, k, model.target_labels(k)[j], target.held_out.mean[j])
+            for k, (name, target) in enumerate(zip(self.ledger.settings.targets, model.targets, strict=True))
+            for j in target.doubtful
+            if (row := self.ledger.rows[model.sample.indices[j]]).is_settled(name) == settled
+        ]
 
     def positions(self, ids: list[str]) -> list[int]:
         return positions_of(ids, self.ledger, lambda: self.source, lambda _: self.path.name)
@@ -143,7 +163,7 @@ class View:
     def model(self) -> Model | None:
         if self._stored_model:
             with suppress(*_BROKEN_CACHE):
-                return model_cache.unpack(self._stored_model, self.survey, self.prices)
+                return model_cache.unpack(self._stored_model, self.profile, self.prices)
         model = self.model_from(list(self.ledger.rows.values()))
         if model and self._shares_model and len(model.labels) >= model_cache.LEAST_LABELS:
             model_cache.store(self.path, model_cache.key_of(self.ledger, self._pool_key), model)
@@ -154,25 +174,21 @@ class View:
         return cached(self.db, model_cache.key_of(self.ledger, self._pool_key))
 
     def model_from(self, rows: list[Row]) -> Model | None:
-        return model_of(self.ledger, self.survey, self.prices, rows) if any(row.history for row in rows) else None
+        return model_of(self.ledger, self.profile, self.prices, rows) if any(row.history for row in rows) else None
 
     def totals(self, by: str | None, confidence: float) -> list[Total]:
         settings = self.ledger.settings
         groups = None if by is None else self.column(grouping_column(settings, by))
-        return totals_of(self.required_model(), self.survey.pool, settings.targets, groups, confidence)
+        return totals_of(self.required_model(), self.profile.pool, settings.targets, groups, confidence)
 
     def required_model(self) -> Model:
         if self.model is None:
             raise InputError(f"{self.path} has no model yet: it needs at least two labels. Order some with ask.")
         return self.model
 
-    def status(self, epsilon: float | None, confidence: float, error: ErrorGoal) -> Status:
-        error = in_target_order(error, self.ledger.settings.targets)
-        try:
-            model, problem = self.model, None
-        except InputError as refusal:  # such as labels outside the link's range; the counts still stand
-            model, problem = None, str(refusal)
-        return Status.of(self.ledger, model, self.survey if model else None, problem, epsilon, confidence, error)
+    def warn_of_doubts(self) -> None:
+        for doubt in self.doubts():
+            logger.warning("%s", doubt)
 
 
 @contextmanager

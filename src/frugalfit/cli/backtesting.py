@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -93,7 +94,7 @@ def backtest(
         seed=seed,
     )
     if as_json:
-        print(json.dumps([outcome.to_record() for outcome in outcomes], indent=2))
+        print(json.dumps([asdict(outcome) for outcome in outcomes], indent=2))
     else:
         _show_outcomes(outcomes, known)
     if plot:

@@ -92,4 +92,6 @@ def tell(
         say(
             f"Readings of one row scatter by about {figure(noise)} in {target}. No model predicts a reading better than that."
         )
+    if receipt.labelled or receipt.corrected:
+        say(*map(str, opened.doubts()))
     next_step("status", campaign)

@@ -46,7 +46,7 @@ def status(
                 _show_trend(found, name, target.summary)
         for id_, note in [(id_, note) for id_, note in found.failures.items() if note][-3:]:
             show(f"The job for ID {id_} failed: {note[-400:]}")
-        if found.targets and not found.goal.has_accuracy:
+        if found.targets and not found.has_goal:
             show("", "To learn whether to stop, pass --error with the miss that you could accept.")
     _advise(campaign, found, "report", campaign, *opt.goal_words(error, epsilon), "--out", "report.html")
 
@@ -72,11 +72,11 @@ def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
 
 
 def _advise(campaign: Path, found: "Status", *when_done: object) -> None:
-    goal, targets = found.goal, found.targets.values()
-    more = max((advice.more_labels or 0 for advice in found.advice), default=0) if goal.has_accuracy else 0
+    targets = found.targets.values()
+    more = max((advice.more_labels or 0 for advice in found.advice), default=0) if found.has_goal else 0
     is_early = not any(target.summary.has_error and math.isfinite(target.summary.error.high) for target in targets)
-    is_early &= not any(target.summary.fit.uncertainty.is_hopeless for target in targets)
-    if found.pending and not (goal.has_accuracy and found.more_labels == 0):
+    is_early &= not any(target.summary.fit.uncertainty.stays_biased for target in targets)
+    if found.pending and not (found.has_goal and found.more_labels == 0):
         next_step("tell", campaign, "RESULTS.csv")
     elif found.rows_left and (more or is_early):
         next_step("ask", campaign, "-n", min(more or _USUAL_ORDER, max(found.labelled, _USUAL_ORDER), found.rows_left))

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 
 from frugalfit.arrays import Block
-from frugalfit.records import Record
+from frugalfit.records import Tagged
 
 
-class FeatureMap(ABC):
+class FeatureMap(Tagged, ABC):
     """A fixed map from rows to the features that the model is linear in."""
 
     width: int
@@ -19,6 +19,3 @@ class FeatureMap(ABC):
     def comes_from(self, features: object) -> bool:
         """Whether fitting `features` to the same pool would give this map again."""
         return features is self
-
-    @abstractmethod
-    def to_record(self) -> Record: ...

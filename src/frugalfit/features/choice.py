@@ -4,10 +4,9 @@ from typing import Any
 
 from frugalfit.errors import InputError
 from frugalfit.features.base import FeatureMap
-from frugalfit.features.polynomial import LegendreTerms, Polynomial
+from frugalfit.features.polynomial import Polynomial
 from frugalfit.features.transformer import Transformed
 from frugalfit.pool.base import Pool
-from frugalfit.records import Record
 
 
 def fit_features(features: Any, pool: Pool) -> FeatureMap | None:
@@ -18,11 +17,3 @@ def fit_features(features: Any, pool: Pool) -> FeatureMap | None:
     if hasattr(features, "fit") and hasattr(features, "transform"):
         return Transformed.fit(features, pool)
     raise InputError(f"features must be Polynomial(degree), a scikit-learn transformer or None, not {features!r}.")
-
-
-def features_from_record(record: Record | None, transformer: Any) -> FeatureMap | None:
-    if record is None:
-        return None
-    if record["kind"] == "polynomial":
-        return LegendreTerms.from_record(record)
-    return Transformed.from_record(record, transformer)

@@ -16,7 +16,6 @@ from frugalfit.features.base import FeatureMap
 from frugalfit.limits import MAX_COLUMNS
 from frugalfit.pool.base import Pool
 from frugalfit.pool.tiles import report_non_finite, tiles
-from frugalfit.records import Record
 
 Term: TypeAlias = list[tuple[int, int]]
 """Pairs of a column and its power."""
@@ -85,44 +84,33 @@ def _products(variables: list[Term], degree: int, first: int = 0) -> Iterator[Te
             yield from ([factor, *rest] for rest in _products(variables, degree - factor[1], k + 1))
 
 
+@dataclass(eq=False)
 class LegendreTerms(FeatureMap):
-    def __init__(
-        self, degree: int, terms: list[Term], indicators: list[int], low: Floats, high: Floats, columns: list[str]
-    ) -> None:
-        """The `indicators` are columns that stay 0 or 1."""
-        self.degree, self._terms, self._indicators = degree, terms, indicators
-        self.low, self.high, self.columns = low, high, columns
-        self.width, plain = len(terms), set(indicators)
+    kind = "polynomial"
+    degree: int
+    terms: list[Term]
+    indicators: list[int]
+    """Columns that stay 0 or 1."""
+    low: Floats
+    high: Floats
+    columns: list[str]
+
+    def __post_init__(self) -> None:
+        self.width, plain, columns = len(self.terms), set(self.indicators), self.columns
         self.names = [
-            "*".join(columns[j] if j in plain else f"P{power}({columns[j]})" for j, power in term) for term in terms
+            "*".join(columns[j] if j in plain else f"P{power}({columns[j]})" for j, power in term)
+            for term in self.terms
         ]
 
     def transform(self, block: Block) -> Floats:
         centre, half_range = (self.high + self.low) / 2, np.where(self.high > self.low, (self.high - self.low) / 2, 1.0)
-        centre[self._indicators], half_range[self._indicators] = 0, 1
+        centre[self.indicators], half_range[self.indicators] = 0, 1
         values = legvander(((dense(block) - centre) / half_range).T, self.degree)
         features = np.ones((self.width, block.shape[0]))
-        for feature, term in zip(features, self._terms, strict=True):
+        for feature, term in zip(features, self.terms, strict=True):
             for column, power in term:
                 feature *= values[column, :, power]
         return features.T
 
     def comes_from(self, features: object) -> bool:
         return features is self or features == Polynomial(self.degree)
-
-    def to_record(self) -> Record:
-        return {
-            "kind": "polynomial",
-            "degree": self.degree,
-            "terms": [[list(factor) for factor in term] for term in self._terms],
-            "indicators": self._indicators,
-            "columns": self.columns,
-            "low": self.low.tolist(),
-            "high": self.high.tolist(),
-        }
-
-    @classmethod
-    def from_record(cls, record: Record) -> "LegendreTerms":
-        terms = [[(column, power) for column, power in term] for term in record["terms"]]
-        low, high = np.array(record["low"]), np.array(record["high"])
-        return cls(record["degree"], terms, record["indicators"], low, high, record["columns"])

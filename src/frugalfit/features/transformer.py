@@ -14,7 +14,7 @@ from frugalfit.limits import check_width
 from frugalfit.pool.base import Pool
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.tiles import report_non_finite
-from frugalfit.records import Record
+from frugalfit.records import Record, from_record, to_record
 
 # A transformer needs its rows in memory, so a larger pool is fitted on evenly spaced rows with this many values.
 _FIT_VALUES = 2**24
@@ -23,6 +23,8 @@ _PROBE_ROWS = 8
 
 class Transformed(FeatureMap):
     """A fitted transformer, with a few rows of the pool by which a saved model can recognise it again."""
+
+    kind = "transformer"
 
     def __init__(self, transformer: Any, probes: Floats, columns: list[str], table: Encoding | None) -> None:
         """With `table`, the transformer takes a frame of that table's columns, and not an array of features."""
@@ -56,22 +58,22 @@ class Transformed(FeatureMap):
 
     def to_record(self) -> Record:
         return {
-            "kind": "transformer",
             "name": type(self.transformer).__name__,
             "columns": self.columns,
-            "table": self.table and self.table.to_record(),
+            "table": self.table and to_record(self.table),
             "probes": self.probes.tolist(),
             "values": dense(self.transform(self.probes)).tolist(),
         }
 
     @classmethod
-    def from_record(cls, record: Record, transformer: Any) -> "Transformed":
+    def from_record(cls, record: Record, supplied: Record) -> "Transformed":
+        transformer = supplied.get("features")
         remedy = "Pass the fitted one as features=: it is the `transformer` attribute of what you saved."
         if transformer is None:
             raise InputError(f"The file needs its {record['name']}, which JSON cannot hold. {remedy}")
         probes, expected = np.array(record["probes"]), np.array(record["values"])
         try:
-            table = Encoding.from_record(record["table"]) if record.get("table") else None
+            table = record["table"] and from_record(record["table"], Encoding)
             features = cls(transformer, probes, record["columns"], table)
         except (AttributeError, ValueError) as error:
             raise InputError(f"features cannot transform the stored rows ({error}). {remedy}") from error

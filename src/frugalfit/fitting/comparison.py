@@ -5,9 +5,8 @@ import numpy as np
 from frugalfit.fitting.model import Model
 from frugalfit.inference.prediction_error import assess_predictions
 from frugalfit.models.learners import learn_flexible
-from frugalfit.models.predictor import Prediction, PredictorFit
 from frugalfit.models.training import TrainingSet
-from frugalfit.scores import Survey
+from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 # A clear gain shows within this many labels, and more would make `status` slow.
@@ -16,21 +15,20 @@ _CLEAR_RATIO, _CLEAR_SCORE = 0.87, 1.5
 
 
 @serial_blas
-def flexible_error(model: Model, survey: Survey, target: int) -> float | None:
+def flexible_error(model: Model, profile: PoolProfile, target: int) -> float | None:
     """The flexible model's error, if it is clearly below this one's, and its held-out errors bear that out."""
-    fit, labels = model.targets[target], model.labels.reshape(len(model.labels), -1)[:, target].copy()
+    fit, labels = model.targets[target], model.target_labels(target).copy()
     known = np.flatnonzero(np.isfinite(labels))
     if model.kind != "linear" or fit.error is None or len(known) < _LEAST_LABELS or not np.ptp(labels[known]):
         return None
     if not fit.error.value > 1e-6 * fit.error.spread:
         return None
     labels[np.random.default_rng(0).permutation(known)[_MOST_LABELS:]] = np.nan
-    training = TrainingSet.of(model.sample, survey, labels, model.options.loss, model.link)
-    held_out = Prediction(fit.held_out[training.known], fit.trend.predict(training.rows).spread)
-    linear = PredictorFit(fit.trend, held_out)
-    flexible = learn_flexible(training, linear)
+    training = TrainingSet.of(model.sample, profile, labels, model.options.loss, model.link)
+    linear = fit.predictor_fit(training)
+    flexible = fit.flexible_fit(training) if len(known) <= _MOST_LABELS else learn_flexible(training, linear)
     error = assess_predictions(training, flexible).value
     # Paired differences of absolute errors, whose tails are light enough for a t statistic.
-    gains = np.abs(training.labels - held_out.mean) - np.abs(training.labels - flexible.held_out.mean)
+    gains = np.abs(training.labels - linear.held_out.mean) - np.abs(training.labels - flexible.held_out.mean)
     is_borne_out = gains.mean() * np.sqrt(len(gains)) > _CLEAR_SCORE * gains.std()
     return error if is_borne_out and error < _CLEAR_RATIO * fit.error.value else None

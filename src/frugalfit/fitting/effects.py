@@ -8,8 +8,7 @@ import numpy as np
 
 from frugalfit.arrays import Floats, Positions, dense
 from frugalfit.fitting.model import Model
-from frugalfit.losses.deviance import LogisticLoss
-from frugalfit.scores import Survey
+from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 _ROWS, _CURVE_ROWS, _GRID, _MOST_LEVELS = 400, 48, 25, 10
@@ -46,14 +45,14 @@ class Curve:
     is_chance: bool
 
 
-def inputs_of(model: Model, survey: Survey) -> list[Input]:
-    width, encoding = survey.pool.shape[1], model.encoding
+def inputs_of(model: Model, profile: PoolProfile) -> list[Input]:
+    width, encoding = profile.pool.shape[1], model.encoding
     if encoding:
         pairs = zip(encoding.columns, encoding.spans, strict=True)
         inputs = [Input(column.name, column.kind, np.r_[span], column.levels) for column, span in pairs]
     else:
         inputs = [Input(f"x{j}", "number", np.array([j])) for j in range(width)]
-    for block in survey.wide.blocks if survey.has_wide_columns else ():
+    for block in profile.wide.blocks if profile.has_wide_columns else ():
         if block.kind == "spectrum" or block.kind == "vector":
             members = set(block.columns.tolist())
             inside = [part for part in inputs if part.features[0] in members]
@@ -66,11 +65,11 @@ def inputs_of(model: Model, survey: Survey) -> list[Input]:
 class Effects:
     """Of one target, over a random sample of the pool's rows."""
 
-    def __init__(self, model: Model, survey: Survey, target: int = 0) -> None:
-        self.model, self.survey, self.fit = model, survey, model.targets[target]
-        self.inputs, size = inputs_of(model, survey), len(survey.pool)
+    def __init__(self, model: Model, profile: PoolProfile, target: int = 0) -> None:
+        self.model, self.profile, self.fit = model, profile, model.targets[target]
+        self.inputs, size = inputs_of(model, profile), len(profile.pool)
         positions = np.random.default_rng(0).choice(size, min(size, _ROWS), replace=False)
-        self.rows: Floats = dense(survey.rows(positions)).astype(float)
+        self.rows: Floats = dense(profile.rows(positions)).astype(float)
 
     @cached_property
     def importances(self) -> list[tuple[Input, float]]:
@@ -91,7 +90,7 @@ class Effects:
 
     @cached_property
     def _judged(self) -> list[Input]:
-        if len(self.inputs) <= _MOST_INPUTS or self.survey.features:
+        if len(self.inputs) <= _MOST_INPUTS or self.profile.features:
             return self.inputs
         ranked = sorted(self.inputs, key=lambda part: -self.swing(part))
         rest = np.concatenate([part.features for part in ranked[_MOST_INPUTS - 1 :]])
@@ -111,7 +110,7 @@ class Effects:
     @serial_blas
     def curve(self, part: Input, confidence: float) -> Curve:
         """For a number, a date or a category."""
-        labelled = dense(self.survey.rows(self.model.sample.indices[np.isfinite(self.fit.held_out)])[:, part.features])
+        labelled = dense(self.profile.rows(self.model.sample.indices[np.isfinite(self.fit.weights)])[:, part.features])
         if part.kind == "category":
             values, own = np.arange(min(len(part.levels), _MOST_LEVELS), dtype=float), labelled.argmax(axis=1)
             settings = np.eye(len(values), len(part.features))
@@ -123,7 +122,7 @@ class Effects:
             values = values[np.unique(np.linspace(0, len(values) - 1, _GRID).round().astype(int))]
             settings = values[:, None]
         mean, band = np.empty(len(values)), np.empty((len(values), 2))
-        is_chance = isinstance(self.model.options.loss, LogisticLoss)
+        is_chance = self.model.options.loss.is_binary
         for k, setting in enumerate(settings):
             rows = self.rows[:_CURVE_ROWS].copy()
             rows[:, part.features] = setting

@@ -1,5 +1,6 @@
 """From a sample and its labels to a model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -7,25 +8,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.alignment import check_alignment, row_index
-from frugalfit.arrays import Floats, Mask
+from frugalfit.arrays import Block, Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.fitting.model import Model
 from frugalfit.fitting.specification import Specification
 from frugalfit.fitting.target import TargetFit
-from frugalfit.fitting.trends import ridge_trend, trend_fitter
-from frugalfit.inference.extent import Extent
+from frugalfit.inference.extent import extent_of
+from frugalfit.inference.reasons import gaps_in
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.inference.wide_outside import WideExtent
 from frugalfit.losses import Link
 from frugalfit.models.labels import as_labels, check_finite, check_in_range, check_outcomes, check_size
-from frugalfit.models.learners import as_learner
-from frugalfit.models.levels import ManyLevels
+from frugalfit.models.learners import as_learner, learn_trend
 from frugalfit.models.training import TrainingSet
+from frugalfit.models.validation import cross_validate
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import INHERIT
-from frugalfit.sampling.surveys import anchored, pool_for, survey_for
-from frugalfit.scores import Survey
+from frugalfit.sampling.profiles import anchored, pool_for, profile_for
+from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
+
+_FRESH_FOLDS = 5
 
 
 @serial_blas
@@ -69,18 +71,18 @@ def fit(
     options = sample.options.changed(pool, p=p, loss=loss, intercept=intercept, features=features)
     specification = Specification.of(options, link, penalty, model)
     check_outcomes("y", labels, sample.indices, options.loss)
-    survey = survey_for(sample, pool, options)
+    profile = profile_for(sample, pool, options)
     specification.check_model(pool, len(sample))
     check_alignment("y", y, sample.indices, row_index(X))
     if sample.origin is None:
-        sample = anchored(replace(sample, options=options), survey)
-    return fit_sample(sample, survey, labels, specification)
+        sample = anchored(replace(sample, options=options), profile)
+    return fit_sample(sample, profile, labels, specification)
 
 
 @serial_blas
 def fit_sample(
     sample: Sample,
-    survey: Survey,
+    profile: PoolProfile,
     labels: Floats,
     specification: Specification,
     *,
@@ -89,29 +91,37 @@ def fit_sample(
 ) -> Model:
     """`awaited`, shaped like `labels`, marks missing ones that may still come. `withheld` is a reason to give no bound."""
     check_finite("The label", labels, sample.indices)
-    options, link, learner = specification.options, specification.link, as_learner(specification.model)
-    columns = labels.reshape(len(labels), -1).T
-    fitter = trend_fitter(sample, survey, int(np.isfinite(columns).any(axis=0).sum()), specification)
+    options, link, columns = specification.options, specification.link, labels.reshape(len(labels), -1).T
     waiting = np.broadcast_to(False if awaited is None else awaited.T, columns.shape)
-    targets = []
+    targets, gaps = [], {}
     for column, still_out in zip(columns, waiting, strict=True):
         check_size(column)
         check_in_range(column, link)
         if np.isnan(column).all():
-            targets.append(TargetFit.without_labels(sample, survey, link))
+            targets.append(TargetFit.without_labels(sample, profile, link))
             continue
-        training = TrainingSet.of(sample, survey, column, options.loss, link)
-        trend = fitter(training, still_out)
-        if withheld and not trend.uncertainty.is_lopsided and not training.is_complete:
-            trend = replace(trend, uncertainty=replace(trend.uncertainty, reason=withheld))
-        targets.append(TargetFit.of(training, trend, learner(training, trend.fit)))
+        training = TrainingSet.of(sample, profile, column, options.loss, link)
+        # Targets usually fail together, and then share their gaps.
+        if (pattern := (training.known.tobytes(), still_out.tobytes())) not in gaps:
+            if not profile.has_wide_columns:
+                profile.coreset(len(sample))
+            gaps[pattern] = gaps_in(training, still_out)
+        targets.append(TargetFit.of(training, specification, still_out, gaps[pattern], withheld))
     kind = specification.model if isinstance(specification.model, str) else "regressor"
-    dependent = [] if fitter is ridge_trend else survey.basis.dependent_features()
-    return Model(sample, labels, link, options, kind, tuple(targets), dependent, _extent(survey, len(sample)))
+    dependent = [] if profile.is_wide(len(sample)) else profile.basis.dependent_features()
+    return Model(sample, labels, link, options, kind, tuple(targets), dependent, extent_of(profile))
 
 
-def _extent(survey: Survey, labels: int) -> Extent | WideExtent:
-    if survey.has_wide_columns:
-        return WideExtent.of(survey.wide)
-    candidates = survey.candidates(labels)
-    return Extent.of(candidates.rows, candidates.counts, ManyLevels.of(survey))
+@serial_blas
+def fresh_error(model: Model, profile: PoolProfile, specification: Specification, target: int, enough: int) -> float:
+    """The root mean square error on `enough` labels, each predicted by a model that was made wholly without it."""
+    training = model.training_set(profile, target)
+
+    def refitted(part: TrainingSet) -> Callable[[Block], Floats]:
+        return as_learner(specification.model)(part, learn_trend(part, specification.penalty)[0]).predictor.mean
+
+    errors = training.labels - cross_validate(
+        training, refitted, _FRESH_FOLDS, enough * len(training.labels) / training.fair.sum()
+    )
+    tested = np.isfinite(errors)
+    return float(np.sqrt(np.average(errors[tested] ** 2, weights=training.weights[tested]))) if tested.any() else np.inf

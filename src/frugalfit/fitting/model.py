@@ -2,32 +2,35 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.alignment import check_row_order
-from frugalfit.arguments import check_epsilon, check_probability, distinct_groups
-from frugalfit.arrays import Floats, Mask, Positions, frozen
+from frugalfit.arguments import as_part, check_epsilon, check_probability, distinct_groups
+from frugalfit.arrays import Floats, Mask, Positions, WithGaps, frozen
 from frugalfit.errors import InputError
-from frugalfit.fitting.stop import Stop
+from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.summary import Summary, as_html
 from frugalfit.fitting.target import TargetFit
-from frugalfit.fitting.totals import as_part, target_totals
+from frugalfit.goals.stop import Stop
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.extent import Extent
-from frugalfit.inference.uncertainty import Reason, Uncertainty
-from frugalfit.inference.wide_outside import WideExtent
+from frugalfit.inference.regions import in_any
+from frugalfit.inference.totals import estimate_totals
+from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
 from frugalfit.models.applying import map_rows, pool_like
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool import Pool
 from frugalfit.pool.encoding import Encoding
-from frugalfit.records import PathLike, Record, load_record, nullable, save_record
+from frugalfit.records import PathLike, Record, from_record, load_record, save_record
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import Options
-from frugalfit.sampling.surveys import pool_for, survey_for
+from frugalfit.sampling.profiles import pool_for, profile_for
+from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 
@@ -48,13 +51,13 @@ class Model:
     """
 
     sample: Sample
-    labels: Floats
+    labels: WithGaps
     link: Link
     options: Options
     kind: str
     targets: tuple[TargetFit, ...]
     dependent: list[list[int]]
-    extent: Extent | WideExtent | None
+    extent: Extent | None
     """None in a model saved in format 1, which has no errors either."""
     stop_reason: Stop | None = None
 
@@ -95,10 +98,6 @@ class Model:
         """Why `excess_bound` is 0 or infinite, in a few words, or "exact" if it only allows for rare exceptions."""
         reasons = [target.uncertainty.reason for target in self.targets]
         return reasons if self.labels.ndim == 2 else reasons[0]
-
-    @property
-    def uncertainties(self) -> list[Uncertainty]:
-        return [target.uncertainty for target in self.targets]
 
     def excess_bound(self, confidence: float = 0.9) -> Any:
         """An estimated upper limit on loss / best loss - 1 over the whole pool, from the labels in hand.
@@ -164,8 +163,10 @@ class Model:
         return found.transpose(0, 2, 1) if self.labels.ndim == 2 else found[..., 0]
 
     def outside(self, X: Any) -> Mask:
-        """For each row, whether it lies well beyond the pool, so that its prediction is an extrapolation."""
-        return map_rows(self._pool(X), [self._required_extent().outside])[:, 0].astype(bool, copy=False)
+        """For each row, whether it lies well beyond the pool or where rows give no label, so that no limit holds for it."""
+        regions = tuple({id(region): region for target in self.targets for region in target.regions}.values())
+        beyond, in_gap = map_rows(self._pool(X), [self._required_extent().outside, partial(in_any, regions)]).T
+        return beyond | in_gap
 
     def error(self, confidence: float = 0.9) -> Estimate:
         """The root mean square error of `predict` on the pool's unlabelled rows, noise included.
@@ -174,7 +175,7 @@ class Model:
         """
         confidence, _ = check_probability("confidence", confidence), self._required_extent()
         found = [
-            (target.rmse(confidence), target.uncertainty.reason if target.uncertainty.is_lopsided else None)
+            (target.rmse(confidence), target.uncertainty.reason if target.uncertainty.is_biased else None)
             for target in self.targets
         ]
         return self._estimate(
@@ -208,81 +209,60 @@ class Model:
 
     @serial_blas
     def _totals(self, pool: Pool, parts: Positions | None, confidence: float) -> list[Estimate]:
-        confidence, survey = check_probability("confidence", confidence), survey_for(self.sample, pool, self.options)
+        confidence, profile = check_probability("confidence", confidence), profile_for(self.sample, pool, self.options)
         found = []
-        for target, labels in zip(self.targets, self.labels.reshape(len(self.labels), -1).T, strict=True):
-            if np.isnan(labels).all():
-                found.append(
-                    [Estimate(np.nan, -np.inf, np.inf, Reason.TOO_FEW)] * (1 if parts is None else parts.max() + 1)
-                )
-            else:
-                training = TrainingSet.of(self.sample, survey, labels, self.options.loss, self.link)
-                found.append(target_totals(training, target, self.kind == "flexible", parts, confidence))
+        for k, target in enumerate(self.targets):
+            if np.isnan(target.intercept):
+                count = 1 if parts is None else parts.max() + 1
+                found.append([Estimate(np.nan, -np.inf, np.inf, Reason.TOO_FEW)] * count)
+                continue
+            training = self.training_set(profile, k)
+            # The flexible predictor gives narrower limits than the trend.
+            is_best = self.kind != "linear" or training.is_complete
+            fit = target.predictor_fit(training) if is_best else target.flexible_fit(training)
+            found.append(estimate_totals(training, fit, target.uncertainty, target.regions, parts, confidence))
         return [self._estimate(list(part)) for part in zip(*found, strict=True)]
+
+    def target_labels(self, target: int) -> Floats:
+        return self.labels.reshape(len(self.labels), -1)[:, target]
+
+    def training_set(self, profile: PoolProfile, target: int) -> TrainingSet:
+        return TrainingSet.of(self.sample, profile, self.target_labels(target), self.options.loss, self.link)
 
     def save(self, path: PathLike) -> None:
         """Write JSON, with the sample and its labels. An existing file is replaced only once the new one is complete."""
-        save_record(path, "model", self.to_record())
+        save_record(path, "model", self)
 
     @classmethod
     def load(cls, path: PathLike, *, link: Link | None = None, features: Any = None, model: Any = None) -> "Model":
         """Read what `save` wrote. Pass your own link, or the model's `transformer` or `regressor`, again: each is checked."""
-        return load_record(path, "model", lambda record: cls.from_record(record, link, features, model))
-
-    def to_record(self) -> Record:
-        return {
-            "targets": [target.to_record() for target in self.targets],
-            "model": self.kind,
-            "extent": self.extent and {"wide": isinstance(self.extent, WideExtent)} | self.extent.to_record(),
-            "dependent": self.dependent,
-            "stop_reason": self.stop_reason,
-            "link": self.link.to_record(),
-            "options": self.options.to_record(),
-            "labels": nullable(self.labels),
-            "sample": self.sample.to_record(),
-        }
+        return load_record(path, "model", partial(cls._loaded, link=link, features=features, regressor=model))
 
     @classmethod
-    def from_record(
-        cls, record: Record, link: Link | None = None, transformer: Any = None, regressor: Any = None
-    ) -> "Model":
-        chosen_with = record["sample"]["options"]
-        if chosen_with["features"] != record["options"]["features"]:
+    def _loaded(cls, record: Record, link: Link | None, features: Any, regressor: Any) -> "Model":
+        if record["sample"]["options"]["features"] != record["options"]["features"]:
             # The labels were refitted with other features. The model must not need two transformers to load.
-            chosen_with = chosen_with | {"features": None}
-        options, link = Options.from_record(record["options"], transformer), Link.from_record(record["link"], link)
-        targets, extent = record["targets"], record["extent"]
-        regressors = regressor if isinstance(regressor, list) else [regressor] * len(targets)
-        return cls(
-            sample=Sample.from_record(record["sample"] | {"options": chosen_with}, transformer),
-            labels=np.array(record["labels"], dtype=float),
-            link=link,
-            options=options,
-            kind=record["model"],
-            targets=tuple(
-                TargetFit.from_record(target, link, options.features, own)
-                for target, own in zip(targets, regressors, strict=True)
-            ),
-            extent=extent and (WideExtent if extent["wide"] else Extent).from_record(extent),
-            dependent=record["dependent"],
-            stop_reason=record["stop_reason"] and Stop(record["stop_reason"]),
-        )
+            record["sample"]["options"]["features"] = None
+        regressors = iter(regressor) if isinstance(regressor, list) else repeat(regressor)
+        model = from_record(record, cls, link=link, features=features, regressors=regressors)
+        check_whole(model, with_predictions=features is None and regressor is None)
+        return model
 
     def __repr__(self) -> str:
         sizes = f"{len(self.feature_names)} features, {len(self.labels)} labels"
         return f"Model({sizes}, {self.options.loss_argument}, link={self.link.name!r}, model={self.kind!r})"
 
+    def summary(self, target: int, confidence: float) -> Summary:
+        labels, loss = self.target_labels(target), self.options.loss
+        return Summary(self.targets[target], labels, self.feature_names, loss, confidence, self.dependent_features)
+
     def _repr_html_(self) -> str:
-        columns, names, loss = self.labels.reshape(len(self.labels), -1).T, self.feature_names, self.options.loss
-        pairs = zip(self.targets, columns, strict=True)
-        return as_html(
-            repr(self), [Summary(fit, labels, names, loss, 0.9, self.dependent_features) for fit, labels in pairs]
-        )
+        return as_html(repr(self), [self.summary(k, 0.9) for k in range(len(self.targets))])
 
     def _pool(self, X: Any) -> Pool:
         return pool_like(X, self.encoding, self._width)
 
-    def _required_extent(self) -> Extent | WideExtent:
+    def _required_extent(self) -> Extent:
         if self.extent is None:
             raise InputError(
                 "This model was saved by frugalfit 0.1, which kept no errors. "

@@ -12,8 +12,7 @@ from frugalfit.fitting.target import TargetFit
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.prediction_error import Scope
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.losses import Deviance, Loss
-from frugalfit.losses.deviance import LogisticLoss
+from frugalfit.losses import Loss
 from frugalfit.wording import figure, listed, percent, rough
 
 # A model that explains less of the labels' variation than this is called poor. Yes-or-no labels and counts are mostly
@@ -44,6 +43,7 @@ CAUSES = {
 
 _SCOPES = {
     Scope.UNLABELLED: "on the pool's unlabelled rows",
+    Scope.REST: "on the pool's unlabelled rows, but for the region where rows fail or are barred",
     Scope.NEW: "on new rows like the pool's",
     Scope.LIKE_LABELLED: "on rows like the labelled ones",
 }
@@ -99,17 +99,17 @@ class Summary:
 
     @cached_property
     def explained(self) -> float:
-        """R squared on held-out labels, wild ones apart.
+        """R squared on held-out labels.
 
         Below p = 2 it is taken from the p-th power loss, so that outliers count no more than in the fit.
         """
-        known, p = np.setdiff1d(np.flatnonzero(np.isfinite(self.measured)), self.fit.wild), min(self.loss.p, 2)
+        known, p = np.flatnonzero(np.isfinite(self.fit.held_out.mean)), min(self.loss.p, 2)
         labels, weights = self.measured[known], self.fit.weights[known]
         if not len(known) or np.ptp(labels) == 0:
             return math.nan
         centres = np.average(labels, weights=weights), np.median(labels)
         baseline = min(weights @ np.abs(labels - centre) ** p for centre in centres)
-        return float(1 - (weights @ np.abs(labels - self.fit.held_out[known]) ** p / baseline) ** (2 / p))
+        return float(1 - (weights @ np.abs(labels - self.fit.held_out.mean[known]) ** p / baseline) ** (2 / p))
 
     def clearest(self, features: Positions) -> Positions:
         """In order of each coefficient's size over its interval's width, if there are intervals."""
@@ -124,9 +124,7 @@ class Summary:
             return f"It is too early to say how far predictions miss: {CAUSES[cause]}."
         value, low, high = (0 if limit < _ROUNDING * self.spread else limit for limit in self.error)
         what = (
-            "predicted chances lie from the outcome, 0 or 1,"
-            if isinstance(self.loss, LogisticLoss)
-            else "predictions typically miss"
+            "predicted chances lie from the outcome, 0 or 1," if self.loss.is_binary else "predictions typically miss"
         )
         sure = f" ({percent(self.confidence)} sure: {rough(low)} to {rough(high)})" if math.isfinite(high) else ""
         text = (
@@ -165,7 +163,7 @@ class Summary:
 
     @property
     def warning(self) -> str | None:
-        least = _POOR_FOR_OUTCOMES if isinstance(self.loss, Deviance) else _POOR
+        least = _POOR_FOR_OUTCOMES if self.loss.link else _POOR
         if self.labels < _LEAST_LABELS_TO_JUDGE or not self.explained < least:
             return None
         share = f"only {percent(self.explained)}" if self.explained > 0.005 else "none"

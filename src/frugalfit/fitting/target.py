@@ -1,78 +1,122 @@
 """The fit of one target: its trend, its predictor, and how far each can be trusted."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, frozen
-from frugalfit.features import FeatureMap
-from frugalfit.fitting.trends import AssessedTrend
+from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions, WithGaps
+from frugalfit.fitting.specification import Specification
 from frugalfit.inference.estimate import Estimate
-from frugalfit.inference.prediction_error import PredictionError, Scope, assess_predictions
+from frugalfit.inference.prediction_error import PredictionError, assess_predictions
+from frugalfit.inference.reasons import lack_of_evidence, sampling_bias
+from frugalfit.inference.regions import Region
+from frugalfit.inference.sandwich import assess_trend
 from frugalfit.inference.uncertainty import Reason, Uncertainty
 from frugalfit.losses import Link
-from frugalfit.models.learners import predictor_from_record, predictor_to_record, trend_from_record
+from frugalfit.models.doubts import doubtful_labels
+from frugalfit.models.learners import as_learner, learn_flexible, learn_trend
 from frugalfit.models.linear import LinearPredictor
-from frugalfit.models.outliers import wild_labels
 from frugalfit.models.predictor import Predictor, PredictorFit
 from frugalfit.models.training import TrainingSet
-from frugalfit.records import Record, nullable
+from frugalfit.models.validation import HeldOut
 from frugalfit.sampling import Sample
-from frugalfit.scores import Survey
+from frugalfit.scores import PoolProfile
 
 
 @dataclass(frozen=True, eq=False)
 class TargetFit:
-    coef: Floats
-    intercept: float
-    penalty: float
-    converged: bool
-    regularised: bool
-    uncertainty: Uncertainty
-    index: Floats
-    """X @ coef + intercept for each row of the sample, with NaN where the label failed."""
-    held_out: Floats
-    """The predictor's value for each row, had it not seen that row's label."""
-    weights: Floats
+    """Its arrays have an entry for each row of the sample, with NaN where there is no label."""
+
+    trend: LinearPredictor
+    learned: Predictor | None
+    """What `predict` uses, unless that is the trend."""
+    held_out: HeldOut
+    index: WithGaps
+    """X @ coef + intercept"""
+    weights: WithGaps
     """What each label stands for once failures are allowed for."""
-    trend: Predictor
-    predictor: Predictor
-    """What `predict` uses. For the linear model it is the trend."""
+    uncertainty: Uncertainty
     error: PredictionError | None
     """None for a target with no labels, and in a model saved in format 1."""
-    wild: Positions
+    doubtful: Positions
     """Places in the sample of the labels that the others flatly contradict."""
+    regions: tuple[Region, ...] = ()
+    """Where rows fail or are excluded."""
+    penalty: float = 0.0
+    converged: bool = True
+    regularised: bool = False
 
     @classmethod
-    def of(cls, training: TrainingSet, trend: AssessedTrend, fit: PredictorFit) -> "TargetFit":
-        error = assess_predictions(training, fit)
-        if trend.uncertainty.is_lopsided:
-            error = replace(error, scope=Scope.LIKE_LABELLED)
+    def of(
+        cls,
+        training: TrainingSet,
+        specification: Specification,
+        awaited: Mask,
+        gaps: tuple[tuple[Region, ...], bool],
+        withheld: Reason | None,
+    ) -> "TargetFit":
+        """`gaps` is from `gaps_in`, and `withheld` is a reason from elsewhere to give no limits."""
+        linear, trend = learn_trend(training, specification.penalty)
+        assert isinstance(linear.predictor, LinearPredictor)
+        fit, (regions, has_gap) = as_learner(specification.model)(training, linear), gaps
+        if trend:
+            trend.solution.warn_unless_converged()
+        bias = None if training.is_complete else sampling_bias(training, linear, trend, awaited, regions)
+        bias = bias or (withheld if not training.is_complete else None)
+        reason = Reason.ALL_LABELS if training.is_complete else bias or (Reason.GAP if has_gap else None)
+        reason = reason or lack_of_evidence(training, trend)
+        spread_out, held_out = training.by_sample_row, fit.held_out
         return cls(
-            coef=frozen(trend.coef, float),
-            intercept=trend.intercept,
-            penalty=trend.penalty,
-            converged=trend.converged,
-            regularised=trend.regularised,
-            uncertainty=trend.uncertainty,
-            index=training.by_sample_row(trend.index),
-            held_out=training.by_sample_row(fit.held_out.mean),
-            weights=training.by_sample_row(training.weights),
-            trend=trend.fit.predictor,
-            predictor=fit.predictor,
-            error=error,
-            wild=np.flatnonzero(training.known)[wild_labels(training.labels, fit.held_out)],
+            trend=linear.predictor,
+            learned=None if fit is linear else fit.predictor,
+            held_out=HeldOut(spread_out(held_out.mean), spread_out(held_out.spread), held_out.optimism),
+            index=spread_out(linear.predictor.index(training.rows)),
+            weights=spread_out(training.weights),
+            uncertainty=assess_trend(training, trend, len(linear.predictor.coef), reason, int(awaited.sum())),
+            error=assess_predictions(training, fit, regions, is_biased=bool(bias) or (has_gap and not regions)),
+            doubtful=np.flatnonzero(training.known)[doubtful_labels(training.labels, held_out)],
+            regions=regions,
+            penalty=trend.penalty if trend else 0.0,
+            converged=not trend or trend.solution.converged,
+            regularised=not trend or trend.regularised,
         )
 
     @classmethod
-    def without_labels(cls, sample: Sample, survey: Survey, link: Link) -> "TargetFit":
+    def without_labels(cls, sample: Sample, profile: PoolProfile, link: Link) -> "TargetFit":
         """For one of several targets whose every label failed. Its coefficients are NaN."""
-        width = survey.features.width if survey.features else survey.pool.shape[1]
-        coef, nothing = np.full(width, np.nan), np.full(len(sample), np.nan)
-        unknown = Uncertainty(Reason.TOO_FEW, survey.rank, 0, 0, np.zeros(width), np.zeros(width))
-        trend = LinearPredictor(coef, np.nan, link, survey.features)
-        return cls(coef, np.nan, 0.0, True, False, unknown, nothing, nothing, nothing, trend, trend, None, NO_ROWS)
+        width, nothing = (
+            profile.features.width if profile.features else profile.pool.shape[1],
+            np.full(len(sample), np.nan),
+        )
+        unknown = Uncertainty(Reason.TOO_FEW, profile.rank, 0, 0, np.zeros(width), np.zeros(width))
+        trend = LinearPredictor(np.full(width, np.nan), np.nan, link, profile.features)
+        return cls(trend, None, HeldOut(nothing, nothing), nothing, nothing, unknown, None, NO_ROWS)
+
+    @property
+    def coef(self) -> Floats:
+        return self.trend.coef
+
+    @property
+    def intercept(self) -> float:
+        return self.trend.intercept
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.learned or self.trend
+
+    def predictor_fit(self, training: TrainingSet) -> PredictorFit:
+        return PredictorFit(self.predictor, self.held_out[training.known], self.error.reducible if self.error else 0)
+
+    def flexible_fit(self, training: TrainingSet) -> PredictorFit:
+        """The flexible model on the same labels, for a target that predicts with another. It is fitted only once."""
+        if not self._flexible:
+            self._flexible.append(learn_flexible(training, self.predictor_fit(training)))
+        return self._flexible[0]
+
+    @cached_property
+    def _flexible(self) -> list[PredictorFit]:
+        return []
 
     def intervals(self, confidence: float) -> Floats:
         widths = self.uncertainty.half_widths(confidence)
@@ -81,48 +125,17 @@ class TargetFit:
     def rmse(self, confidence: float) -> Estimate:
         return self.error.rmse(confidence) if self.error else Estimate(np.nan, 0.0, np.inf)
 
+    def least_error(self, confidence: float, rows_left: int) -> float:
+        """A low limit on the error that this kind of model would make if every row that is left were labelled."""
+        if self.error is None:
+            return 0.0
+        low, bound = self.error.rmse(confidence).low, self.uncertainty.bound((1 + confidence) / 2)
+        if self.learned is None and np.isfinite(bound):
+            return low / np.sqrt(1 + bound)  # the all-label fit is no better than the bound allows
+        # What looks like noise may be detail that more labels resolve. So all of it is taken to fall as fast as any has.
+        return low * (1 + rows_left / self.error.labels) ** (-max(self.error.rate, 1) / 2)
+
     def prediction_intervals(self, rows: Block, confidence: float) -> Floats:
         if self.error is None:
             return np.tile([-np.inf, np.inf], (rows.shape[0], 1))
         return self.error.interval(self.predictor.predict(rows), confidence)
-
-    def to_record(self) -> Record:
-        return {
-            "coef": nullable(self.coef),
-            "intercept": nullable(self.intercept),
-            "penalty": self.penalty,
-            "converged": self.converged,
-            "regularised": self.regularised,
-            "uncertainty": self.uncertainty.to_record(),
-            "index": nullable(self.index),
-            "held_out": nullable(self.held_out),
-            "weights": nullable(self.weights),
-            "trend": predictor_to_record(self.trend),
-            "predictor": None if self.predictor is self.trend else predictor_to_record(self.predictor),
-            "error": self.error and self.error.to_record(),
-            "wild": self.wild.tolist(),
-        }
-
-    @classmethod
-    def from_record(cls, record: Record, link: Link, features: FeatureMap | None, regressor: Any) -> "TargetFit":
-        coef, intercept = frozen(record["coef"], float), np.nan if record["intercept"] is None else record["intercept"]
-        trend, own = trend_from_record(record["trend"], link, features), record["predictor"]
-        if np.isfinite(intercept) and not (
-            np.isfinite(coef).all() and np.array_equal(coef, getattr(trend, "coef", coef))
-        ):
-            raise ValueError("a coefficient is missing")
-        return cls(
-            coef=coef,
-            intercept=intercept,
-            penalty=record["penalty"],
-            converged=record["converged"],
-            regularised=record["regularised"],
-            uncertainty=Uncertainty.from_record(record["uncertainty"]),
-            index=frozen(record["index"], float),
-            held_out=frozen(record["held_out"], float),
-            weights=frozen(record["weights"], float),
-            trend=trend,
-            predictor=predictor_from_record(own, trend, link, regressor) if own else trend,
-            error=record["error"] and PredictionError.from_record(record["error"]),
-            wild=frozen(record["wild"], np.intp),
-        )

@@ -9,6 +9,6 @@
     W       C^-1 - alpha alpha'. A change dC changes the negative log marginal likelihood by sum(W * dC) / 2
     r       the distance between two rows, in length scales
 
-`kernels` has the functions of r, and `posterior` conditions on any kernel matrix. `covariance` sums kernels over views
-of the rows, `hyperprior` learns their scales, and `regression` puts these together.
+A `Regression` has three parts: a `Hyperprior` over covariances, which are sums of `kernels` on views of the rows; a
+`Likelihood`; and the rows' `Inputs`. Fitted, it is a `GaussianProcess`. `Posterior` conditions on any kernel matrix.
 """

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from frugalfit.arrays import Floats, Mask, Positions, squared_norms
 from frugalfit.gp.kernels import STATIONARY, kernel_matrix
-from frugalfit.records import Record, finite
-from frugalfit.scores.views import squared_distances
+from frugalfit.scores.distances import squared_distances
+from frugalfit.scores.inputs import NOISE, Inputs
 
-Inputs: TypeAlias = dict[str, Floats]
-"""The same rows in several named views, each of shape (rows, columns). The view NOISE holds the noise's covariates."""
-NOISE = "noise"
+SITE_VARIANCE = "site variance"
+"""An optional view, of one factor on each row's noise variance."""
 LINEAR = "linear"
 # Labels are scaled to variance 1, so this constant in the kernel leaves their mean free.
 _MEAN_VARIANCE = 3.0
@@ -46,7 +44,7 @@ class Covariance:
     """log(noise variance) = inputs[NOISE] @ noise_coef."""
 
     def noise(self, inputs: Inputs) -> Floats:
-        return np.exp(inputs[NOISE] @ self.noise_coef)
+        return np.exp(inputs[NOISE] @ self.noise_coef) * inputs.get(SITE_VARIANCE, 1.0)
 
     def embed(self, inputs: Inputs, dtype: type = np.float64) -> list[Floats]:
         """What `between` and `diagonal` take: the linear terms' features side by side, then each other term's points."""
@@ -71,11 +69,11 @@ class Covariance:
         product, step = a[0] @ (vector @ b[0]), max(TILE_VALUES // len(vector), 1)
         for term, left, right in zip(self._stationary, a[1:], b[1:], strict=True):
             # With these two columns more, one matrix product gives |x|^2 + |x'|^2 - 2 x x'.
-            ours = np.c_[left, squared_norms(left), np.ones(len(left))]
-            theirs = np.vstack([-2 * right.T, np.ones(len(right)), squared_norms(right)])
+            ours = np.c_[left, squared_norms(left), np.ones(len(left), left.dtype)]
+            theirs = np.vstack([-2 * right.T, np.ones(len(right), right.dtype), squared_norms(right)])
             for start in range(0, len(ours), step):
                 squares = ours[start : start + step] @ theirs
-                product[start : start + step] += term.variance * (
+                product[start : start + step] += float(term.variance) * (
                     STATIONARY[term.kernel](np.abs(squares, out=squares))[0] @ vector
                 )
         return product
@@ -116,18 +114,3 @@ class Covariance:
     @property
     def _stationary(self) -> list[Term]:
         return [term for term in self.terms if term.kernel != LINEAR]
-
-    def to_record(self) -> Record:
-        terms = [
-            {"kernel": term.kernel, "view": term.view, "scales": term.scales.tolist(), "variance": term.variance}
-            for term in self.terms
-        ]
-        return {"terms": terms, "noise_coef": self.noise_coef.tolist()}
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Covariance":
-        terms = (
-            Term(term["kernel"], term["view"], finite(term["scales"]), float(term["variance"]))
-            for term in record["terms"]
-        )
-        return cls(tuple(terms), finite(record["noise_coef"]))

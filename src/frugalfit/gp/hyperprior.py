@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
 from frugalfit.arrays import Floats
-from frugalfit.gp.covariance import Covariance, Inputs, Term
+from frugalfit.gp.covariance import Covariance, Term
 from frugalfit.gp.posterior import Posterior
+from frugalfit.scores.inputs import Inputs
 
 # Each standardised hyperparameter has about a Student prior with so many degrees of freedom, which clear evidence can overrule.
 _DEGREES_OF_FREEDOM = 10
@@ -47,13 +48,16 @@ class Affine:
 class Hyperprior:
     """Declare hyperparameters with `normal`, and build terms and the noise from their sums. Then call `mode`."""
 
-    def __init__(self) -> None:
-        self.size = 0
+    def __init__(self, steps: int) -> None:
+        """`steps` is how many evaluations of the likelihood a search for the mode deserves."""
+        self.size, self.steps = 0, steps
         self._terms: list[tuple[str, str, Affine, Affine]] = []
         self._noise: tuple[Affine, ...] = ()
 
     def normal(self, centre: ArrayLike, spread: float, count: int = 1) -> Affine:
-        """`count` new hyperparameters, independent and roughly normal."""
+        """`count` new hyperparameters, independent and roughly normal. With no `spread` they are constants."""
+        if not spread:
+            return Affine.constant(np.full(count, centre, float))
         self.size += count
         return Affine(np.full(count, centre, float), spread * np.eye(count, self.size, self.size - count))
 

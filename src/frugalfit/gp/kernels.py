@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from frugalfit.arrays import Floats
-from frugalfit.scores.views import squared_distances
+from frugalfit.scores.distances import squared_distances
 
 Stationary: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 
@@ -20,16 +20,6 @@ def matern32(squares: Floats) -> tuple[Floats, Floats]:
     return r, decay
 
 
-def matern52(squares: Floats) -> tuple[Floats, Floats]:
-    """(1 + r + r^2 / 3) exp(-r), for functions with two derivatives."""
-    rougher, decay = matern32(squares.copy())
-    squares *= decay
-    squares /= 3
-    squares += rougher
-    rougher /= 3
-    return squares, rougher
-
-
 def squared_exponential(squares: Floats) -> tuple[Floats, Floats]:
     """exp(-r^2 / 2), for analytic functions."""
     squares *= -0.5
@@ -40,7 +30,6 @@ def squared_exponential(squares: Floats) -> tuple[Floats, Floats]:
 
 STATIONARY: dict[str, Stationary] = {
     "matern32": matern32,
-    "matern52": matern52,
     "squared_exponential": squared_exponential,
 }
 

@@ -3,13 +3,15 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import get_blas_funcs
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dlauum, dpotrf, dpotrs, dtrtri
 
-from frugalfit.arrays import Floats, Positions, squared_norms
+from frugalfit.arrays import Floats, Positions, shared_folds, squared_norms
 
 # Relative to the diagonal: about the least that keeps C positive definite after rounding.
 _JITTER = 1e-12
+# From a rough function of many columns to an analytic one of few.
+_RATES = (0.2, 4.0)
 
 
 class Posterior:
@@ -21,18 +23,13 @@ class Posterior:
         self.labels = labels
         self.dual: Floats = dpotrs(self._root, labels, lower=True)[0]
 
-    def mean(self, cross: Floats) -> Floats:
-        """k*' alpha, where `cross` has a row k* for each new row."""
-        return cross @ self.dual.astype(cross.dtype, copy=False)
-
     def variance(self, cross: Floats, prior: Floats | float) -> Floats:
         """k(x, x) - k*' C^-1 k*, where `prior` is k(x, x). The new row's own noise is not included."""
         return np.maximum(prior - squared_norms(self.whiten(cross)), 0)
 
     def whiten(self, cross: Floats) -> Floats:
         """Rows L^-1 k*. Two rows' posterior covariance is their kernel less the inner product of these."""
-        inverse = self._single_inverse_root if cross.dtype == np.float32 else self._inverse_root
-        return get_blas_funcs("trmm", (inverse,))(1, inverse, cross.T, lower=True).T
+        return dtrmm(1, self._inverse_root, cross.T, lower=True).T
 
     @cached_property
     def held_out_variances(self) -> Floats:
@@ -44,19 +41,30 @@ class Posterior:
         """Each label minus what the others predict for it."""
         return self.dual * self.held_out_variances
 
-    def held_out_by_group(self, groups: Positions) -> tuple[Floats, Floats]:
-        """Errors and variances with a label's whole group G held out: V alpha_G and diag(V), for V = (C^-1)_GG^-1."""
-        errors, variances = np.empty((2, len(groups)))
-        for group in np.unique(groups):
-            block = self._inverse_root[:, (own := groups == group)]
+    def held_out(self, folds: Positions | None) -> tuple[Floats, Floats]:
+        """Each label's mean and variance given the other folds. A fold F misses by V alpha_F, for V = (C^-1)_FF^-1."""
+        errors, variances = self.held_out_errors, self.held_out_variances.copy()
+        for fold in shared_folds(folds):
+            block = self._inverse_root[:, fold]
             covariance = np.linalg.inv(block.T @ block)
-            errors[own], variances[own] = covariance @ self.dual[own], np.diag(covariance)
-        return errors, variances
+            errors[fold], variances[fold] = covariance @ self.dual[fold], np.diag(covariance)
+        return self.labels - errors, variances
 
     @property
-    def sequential_variances(self) -> Floats:
-        """Of each label given those before it, noise included: diag(L)^2."""
-        return np.diag(self._root) ** 2
+    def fitted(self) -> tuple[Floats, Floats]:
+        """The mean and the variance of the process on the labelled rows, without the noise."""
+        return self.labels - self.noise * self.dual, self.noise * (1 - self.noise / self.held_out_variances)
+
+    def learning_curve(self, weights: Floats) -> tuple[float, float]:
+        """The share of the variance that is not noise, and the power of the labels by which it has been falling.
+
+        The labels must be in random order. diag(L)^2 is then each one's variance given those before it.
+        """
+        count, now = len(self.dual), np.maximum(self.held_out_variances - self.noise, 1e-300)
+        earlier = np.arange(count // 5, 3 * count // 5 + 1)
+        then = np.maximum(np.diag(self._root) ** 2 - self.noise, 1e-300)[earlier]
+        rate = np.mean(np.log(then / now[earlier])) / max(np.mean(np.log(count / np.maximum(earlier, 1))), 1e-9)
+        return float(weights @ now / (weights @ self.held_out_variances)), float(np.clip(rate, *_RATES))
 
     @property
     def negative_log_likelihood(self) -> float:
@@ -79,10 +87,6 @@ class Posterior:
     @cached_property
     def _inverse_root(self) -> Floats:
         return dtrtri(self._root, lower=True)[0]
-
-    @cached_property
-    def _single_inverse_root(self) -> Floats:
-        return self._inverse_root.astype(np.float32)
 
 
 def _cholesky(kernel: Floats, noise: Floats | float) -> tuple[Floats, Floats]:

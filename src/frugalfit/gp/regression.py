@@ -1,52 +1,119 @@
-"""Gaussian process regression with a given covariance."""
+"""Gaussian process regression: learning the hyperparameters and the warp, and conditioning on the labels."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frugalfit.arrays import Floats
-from frugalfit.gp.covariance import NOISE, TILE_VALUES, Covariance, Inputs, take
+from frugalfit.arrays import Floats, Positions
+from frugalfit.gp.covariance import SITE_VARIANCE, Covariance, take
+from frugalfit.gp.hyperprior import Hyperprior
+from frugalfit.gp.likelihood import Gaussian, Likelihood, condition
 from frugalfit.gp.posterior import Posterior
+from frugalfit.gp.process import GaussianProcess
+from frugalfit.gp.warp import Warp
+from frugalfit.scores.inputs import Inputs
 
-# With fewer rows at a time, the product with L^-1 would be slow.
-_LEAST_TILE_ROWS = 256
-# Rounding in float32 is lost in the noise when that has at least this share of the prior variance.
-_NOISY = 1e-4
-
-
-class GaussianProcess:
-    """The posterior, given labels scaled to about mean 0 and variance 1."""
-
-    def __init__(self, covariance: Covariance, inputs: Inputs, labels: Floats, *, rough: bool = False) -> None:
-        """With `rough`, predictions use float32 where the noise allows. That halves their time."""
-        self.covariance = covariance
-        own = covariance.embed(inputs)
-        kernel = covariance.between(own, own)
-        self.posterior = Posterior(kernel, covariance.noise(inputs), labels)
-        noisy = np.median(self.posterior.noise / np.diag(kernel)) > _NOISY
-        self._own = [part.astype(np.float32) for part in own] if rough and noisy else own
-
-    def mean(self, inputs: Inputs) -> Floats:
-        mean = np.empty(len(inputs[NOISE]))
-        for rows, _, cross in cross_kernels(self.covariance, self._own, inputs):
-            mean[rows] = self.posterior.mean(cross)
-        return mean
-
-    def predict(self, inputs: Inputs) -> tuple[Floats, Floats]:
-        """The mean and the variance of each row's label, noise included."""
-        mean, variance = np.empty(len(inputs[NOISE])), self.covariance.noise(inputs)
-        for rows, embedded, cross in cross_kernels(self.covariance, self._own, inputs):
-            mean[rows] = self.posterior.mean(cross)
-            variance[rows] += self.posterior.variance(cross, self.covariance.diagonal(embedded))
-        return mean, variance
+GROUP = "group"
+"""A view in which groups lie too far apart to share anything."""
+_VARIANCE_LABELS = 1000
+# Sites that are not exact move with the hyperparameters, so the two are found by turns.
+_SITE_ROUNDS = 3
 
 
-def cross_kernels(
-    covariance: Covariance, own: list[Floats], inputs: Inputs
-) -> Iterator[tuple[slice, list[Floats], Floats]]:
-    """For a few new rows at a time: their places, their embedding, and their k* with the embedded rows `own`."""
-    step = max(TILE_VALUES // len(own[0]), _LEAST_TILE_ROWS)
-    for start in range(0, len(inputs[NOISE]), step):
-        rows = slice(start, start + step)
-        embedded = covariance.embed(take(inputs, rows), own[0].dtype.type)
-        yield rows, embedded, covariance.between(embedded, own)
+@dataclass(frozen=True)
+class Labelled:
+    """Labelled rows in a random order, so that the first few are a fair sample."""
+
+    inputs: Inputs
+    labels: Floats
+    weights: Floats
+    folds: Positions | None = None
+
+    def first(self, count: int) -> "Labelled":
+        folds = None if self.folds is None else self.folds[:count]
+        return Labelled(take(self.inputs, slice(count)), self.labels[:count], self.weights[:count], folds)
+
+
+@dataclass(frozen=True)
+class ProcessFit:
+    process: GaussianProcess
+    posterior: Posterior
+    mean: Floats
+    variance: Floats
+    """Of each label, given the other folds."""
+    tuned: float
+    """The effective number of hyperparameters, which saw every label."""
+
+
+@dataclass(frozen=True)
+class Regression:
+    prior: Hyperprior
+    likelihood: Likelihood
+    mode: Floats | None = None
+    """The standardised hyperparameters found so far."""
+
+    @property
+    def covariance(self) -> Covariance:
+        return self.prior.covariance(np.zeros(self.prior.size) if self.mode is None else self.mode)
+
+    def tuned(self, data: Labelled) -> "Regression":
+        """By the marginal likelihood. Going on from an earlier mode takes half of the prior's steps."""
+        found, belief = self, np.zeros((2, len(data.labels)))
+        rounds = 1 if self.likelihood.is_gaussian else _SITE_ROUNDS
+        steps = (self.prior.steps if self.mode is None else self.prior.steps // 2) // rounds
+        for round_ in range(rounds):
+            belief = found._condition(data, belief)[1] if round_ else belief
+            response, factors = self.likelihood.sites(data.labels, *belief)
+            mode = self.prior.mode(data.inputs | {SITE_VARIANCE: factors}, response, steps, found.mode)
+            found = replace(self, mode=mode)
+        return found
+
+    def rewarped(self, data: Labelled, warps: list[Warp], rounds: int) -> "Regression":
+        """By turns, take the likeliest warp under the present kernel, whatever its overall size, and tune again."""
+        if not rounds:
+            return self
+        precision = self._condition(data)[0].precision()
+
+        def cost(warp: Warp) -> float:
+            latent = warp.latent(data.labels)
+            return len(latent) / 2 * np.log(max(latent @ precision @ latent, 1e-300)) - warp.log_jacobian(data.labels)
+
+        if (best := min(warps, key=cost)) == self.likelihood.warp:
+            return self
+        return replace(self, likelihood=Gaussian(best)).tuned(data).rewarped(data, warps, rounds - 1)
+
+    def fit(self, data: Labelled, *, names_groups: bool = False) -> ProcessFit:
+        """Unless the rows to be predicted name their groups, a group's effect is part of their noise."""
+        assert self.mode is not None
+        posterior, (covariance, after_warp) = self._condition(data)[0], self.likelihood.split_noise(self.covariance)
+        means, variances = posterior.held_out(data.folds)
+        noise = posterior.noise
+        if not self.likelihood.is_gaussian:
+            variances = np.maximum(variances - noise, 0) + covariance.noise(data.inputs)
+        if not names_groups and (shared := sum(term.variance for term in covariance.terms if term.view == GROUP)):
+            constant, *growth = covariance.noise_coef
+            terms = tuple(term for term in covariance.terms if term.view != GROUP)
+            covariance = Covariance(terms, np.array([np.log(np.exp(constant) + shared), *growth]))
+            noise = noise + shared
+        typical, warp = float(np.median(variances)), self.likelihood.warp
+        process = GaussianProcess(
+            covariance, warp, posterior.dual, noise[:_VARIANCE_LABELS], typical, after_warp, data.inputs
+        )
+        if len(noise) > _VARIANCE_LABELS and not names_groups:
+            # Held-out errors calibrate the variances that new rows will get, which know only the first labels.
+            first = (
+                process.posterior.held_out_variances
+                - process.noise
+                + covariance.noise(data.inputs)[: len(process.noise)]
+            )
+            others = process.latent(take(data.inputs, slice(_VARIANCE_LABELS, None)))[1]
+            variances = np.maximum(variances, np.r_[first, others])
+        # At the mode, |u|^2 counts the hyperparameters that the labels determine (MacKay, 1992).
+        return ProcessFit(process, posterior, *process.unwarp(means, variances), 2 * self.prior.penalty(self.mode))
+
+    def _condition(self, data: Labelled, belief: Floats | None = None) -> tuple[Posterior, Floats]:
+        covariance = self.covariance
+        own = covariance.embed(data.inputs)
+        return condition(
+            covariance.between(own, own), covariance.noise(data.inputs), data.labels, self.likelihood, belief
+        )

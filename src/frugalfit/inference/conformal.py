@@ -7,7 +7,6 @@ from scipy.special import stdtrit
 
 from frugalfit.arrays import Floats
 from frugalfit.models.predictor import Prediction
-from frugalfit.records import Record, finite
 
 _STORED_SCORES = 400
 # With this many labels, half of the skew that they show is believed.
@@ -54,19 +53,6 @@ class Calibration:
         width = _quantile(np.abs(self.scores - centre), self.shares, np.array(seen))
         width = width * stdtrit(_TAIL, (1 + confidence) / 2) / stdtrit(_TAIL, (1 + seen) / 2)
         return np.array([min(centre - width, 0), max(centre + width, 0)])
-
-    def to_record(self) -> Record:
-        return {
-            "scores": self.scores.tolist(),
-            "shares": self.shares.tolist(),
-            "limits": list(self.limits),
-            "binary": self.binary,
-        }
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Calibration":
-        low, high = finite(record["limits"]).tolist()
-        return cls(finite(record["scores"]), finite(record["shares"]), (low, high), bool(record["binary"]))
 
 
 def _quantile(values: Floats, weights: Floats, levels: Floats) -> Floats:

@@ -1,58 +1,81 @@
 """Where the pool ends, so that an extrapolation can be called one."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask, dense, squared_norms
-from frugalfit.models.levels import ManyLevels
 from frugalfit.pool.tiles import tiles
-from frugalfit.records import Record, finite
+from frugalfit.records import Tagged
+from frugalfit.scores import PoolProfile
+from frugalfit.scores.metric import Components
 from frugalfit.scores.whitening import Whitening
 
-# The margin round the pool, as a share of each column's range and of the largest Mahalanobis distance.
-# It is wider for a pool that was thinned, because rows that were not seen must lie inside too.
-_MARGIN, _THINNED_MARGIN = 0.25, 1.0
+# The margin round the pool, as a share of each column's range and of the largest distance.
+# A wide pool is judged from a sample, so its margin is wider.
+_MARGIN, _WIDE_MARGIN = 0.25, 0.5
+_COMPONENTS = 10
 
 
-@dataclass(frozen=True)
-class Extent:
-    """A box and an ellipsoid round the pool. The ellipsoid catches a row of ordinary values in a mix never seen."""
+class Extent(Tagged, ABC):
+    def outside(self, rows: Block) -> Mask:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.concatenate([np.empty(0, bool), *map(self._outside, tiles(rows))])
 
+    @abstractmethod
+    def _outside(self, tile: Block) -> Mask: ...
+
+
+def extent_of(profile: PoolProfile) -> Extent:
+    if profile.has_wide_columns:
+        pairs = zip(profile.wide.components(), profile.wide.blocks, strict=True)
+        blocks = [own.leading(_COMPONENTS) for own, block in pairs if block.kind != "category"]
+        farthest = np.max([_distances(blocks, tile).max(axis=0) for tile in tiles(profile.wide.rows)], axis=0)
+        return ComponentLimits(blocks, (1 + _WIDE_MARGIN) ** 2 * farthest + 1e-6)
+    coreset, whitening = profile.kept or profile.coreset(0), profile.whitening
+    low, high = coreset.ranges
+    # The last term lets a constant column pass through float32.
+    slack = _MARGIN * (high - low) + 1e-6 * np.abs(high)
+    farthest = max(squared_norms(whitening.coordinates(tile)).max() for tile in tiles(coreset.rows))
+    return BoxAndEllipsoid(low - slack, high + slack, whitening, (1 + _MARGIN) * float(np.sqrt(max(farthest, 1))))
+
+
+@dataclass(frozen=True, eq=False)
+class BoxAndEllipsoid(Extent):
+    """The ellipsoid catches a row of ordinary values in a mix never seen."""
+
+    kind = "box and ellipsoid"
     low: Floats
     high: Floats
     whitening: Whitening
     radius: float
 
-    @classmethod
-    def of(cls, rows: Block, counts: Floats, levels: ManyLevels) -> "Extent":
-        """From rows that stand for `counts` rows of the pool each, and include its extreme ones, as the candidates do."""
-        margin = _MARGIN if counts.max() <= 1 else _THINNED_MARGIN
-        whitening = Whitening.of(levels.hidden(rows), counts)
-        low, high = dense(rows.min(axis=0)).ravel(), dense(rows.max(axis=0)).ravel()
-        # The last term lets a constant column pass through float32.
-        slack = margin * (high - low) + 1e-6 * np.abs(high)
-        farthest = max(squared_norms(whitening.coordinates(tile)).max() for tile in tiles(rows))
-        return cls(low - slack, high + slack, whitening, (1 + margin) * float(np.sqrt(max(farthest, 1))))
-
-    def outside(self, rows: Block) -> Mask:
-        return np.concatenate([np.empty(0, bool), *map(self._outside, tiles(rows))])
-
     def _outside(self, tile: Block) -> Mask:
-        values = dense(tile)
-        with np.errstate(over="ignore", invalid="ignore"):
-            far = squared_norms(self.whitening.coordinates(tile)) > self.radius**2
+        values, far = dense(tile), squared_norms(self.whitening.coordinates(tile)) > self.radius**2
         return far | np.any((values < self.low) | (values > self.high), axis=1)
 
-    def to_record(self) -> Record:
-        return {
-            "low": self.low.tolist(),
-            "high": self.high.tolist(),
-            "whitening": self.whitening.to_record(),
-            "radius": self.radius,
-        }
 
-    @classmethod
-    def from_record(cls, record: Record) -> "Extent":
-        whitening = Whitening.from_record(record["whitening"])
-        return cls(finite(record["low"]), finite(record["high"]), whitening, float(record["radius"]))
+@dataclass(frozen=True, eq=False)
+class ComponentLimits(Extent):
+    """On each block's Hotelling T^2 among its leading components, and on its Q, the squared distance from them.
+
+    These are the two distances that chemometrics uses (Jackson and Mudholkar, 1979).
+    """
+
+    kind = "components"
+    blocks: list[Components]
+    limits: Floats
+
+    def _outside(self, tile: Block) -> Mask:
+        return np.max(_distances(self.blocks, tile) / self.limits, axis=1) > 1
+
+
+def _distances(blocks: list[Components], rows: Block) -> Floats:
+    """Shape (rows, 2 * blocks)."""
+    distances = []
+    for block in blocks:
+        values = block.standardised(rows)
+        squares = (values @ block.directions) ** 2
+        distances += [squares @ (1 / block.variances), squared_norms(values) - squares.sum(axis=1)]
+    return np.transpose(distances)

@@ -4,9 +4,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from frugalfit.arrays import Floats, Mask
-from frugalfit.inference.gaps import has_gap, has_wide_gap
+from frugalfit.inference.regions import Region, loses_a_direction, region_among, region_of
 from frugalfit.inference.uncertainty import Reason, least_labels
-from frugalfit.losses import Deviance
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
@@ -17,73 +16,71 @@ _SUSPECT, _INFORMATIVE = 0.03, 3e-4
 _LEAST_LABELS = 10
 
 
-def bound_reason(training: TrainingSet, trend: Trend, awaited: Mask) -> Reason | None:
-    """`awaited` marks the sample's rows whose label may still come."""
-    problem, rank = training.problem, len(trend.solution.x)
-    if training.is_complete:
-        return Reason.ALL_LABELS
-    if not training.drawn.any():
+def gaps_in(training: TrainingSet, awaited: Mask) -> tuple[tuple[Region, ...], bool]:
+    """The regions where rows fail or are excluded, and whether there is any gap, such as one of rows still `awaited`."""
+    sample, profile, design = training.sample, training.profile, training.sample.design
+    if training.is_complete or not training.fair.any():
+        return (), False
+    excluded, failed = np.setdiff1d(sample.excluded, training.positions), ~training.known & ~awaited
+    found = region_among(profile, sample.indices[~awaited], failed[~awaited]), region_of(profile, excluded)
+    if regions := tuple(filter(None, found)):
+        return regions, True
+    is_out = awaited[design.fair].any() and region_among(
+        profile, sample.indices[design.fair], ~training.known[design.fair]
+    )
+    return (), bool(is_out) or loses_a_direction(profile, np.union1d(excluded, sample.indices[~training.known]))
+
+
+def sampling_bias(
+    training: TrainingSet, fit: PredictorFit, trend: Trend | None, awaited: Mask, regions: tuple[Region, ...]
+) -> Reason | None:
+    """Why the labels are no fair sample even of the rows outside `regions`. `awaited` marks those that may still come."""
+    sample, known = training.sample, training.known
+    if not training.fair.any():
         return Reason.HAND_PICKED
-    if has_gap(training):
-        return Reason.GAP
-    unusual = len(problem.labels) - np.unique(problem.labels, return_counts=True)[1].max()
-    if unusual == 0 and len(problem.labels) > 1:
+    if (known | ~sample.design.fair).all() or training.fair.sum() < _LEAST_LABELS:
+        return None
+    rows, assisted = training.profile.rows(sample.indices), trend and trend.assisted
+    expected = training.by_sample_row(assisted.surrogate_held_out if assisted else fit.held_out.mean)
+    expected[~known] = assisted.surrogate_unlabelled if assisted else fit.predictor.mean(rows[~known])
+    # A region's edge is known only roughly, so its failures are all put down to it.
+    tested = sample.design.fair & ~np.any(
+        [known & False, *(r.chance.mean(rows) > 1 - known.mean() for r in regions)], axis=0
+    )
+    if (p_value := _missing_at_random(expected[tested], ~known[tested], awaited[tested])) >= _SUSPECT:
+        return None
+    return Reason.FAILURES_INFORMATIVE if p_value < _INFORMATIVE and not awaited.any() else Reason.FAILURES_SUSPECT
+
+
+def lack_of_evidence(training: TrainingSet, trend: Trend | None) -> Reason | None:
+    """Why a fair sample still gives no bound from its residuals."""
+    labels = training.labels
+    unusual = len(labels) - np.unique(labels, return_counts=True)[1].max()
+    if unusual == 0 and len(labels) > 1:
         return Reason.ALL_EQUAL
-    expected = training.by_sample_row(trend.assisted.surrogate_held_out if trend.assisted else trend.held_out)
-    if trend.assisted:
-        expected[~training.known] = trend.assisted.surrogate_unlabelled
-    elif len(missing := training.sample.indices[~training.known]):
-        expected[~training.known] = training.link(training.survey.coordinates(missing) @ trend.solution.x)
-    if reason := _failure_reason(training, expected, awaited):
-        return reason
-    if training.drawn.sum() < least_labels(rank) or orthonormalise(problem.rows)[0].shape[1] < rank:
+    if trend is None or training.has_too_few_groups:
         return Reason.TOO_FEW
-    # A link with a flat part can pass through a few labels that differ from the rest, and prove nothing.
-    if training.has_too_few_groups or (not problem.link.is_identity and unusual < rank + 3):
+    rank = len(trend.solution.x)
+    if training.fair.sum() < least_labels(rank) or orthonormalise(training.problem.rows)[0].shape[1] < rank:
         return Reason.TOO_FEW
-    # For a rare outcome, the events are the sample that counts.
-    if isinstance(training.loss, Deviance) and unusual < least_labels(rank):
+    # For a rare outcome, the events are the sample that counts. A link with a flat part can pass through a few
+    # labels that differ from the rest, and prove nothing.
+    if not training.link.is_identity and unusual < (least_labels(rank) if training.loss.link else rank + 3):
         return Reason.TOO_FEW
     if training.fits_exactly(trend.solution.x):
         return Reason.EXACT if unusual >= 3 else Reason.TOO_FEW
     return None
 
 
-def wide_reason(training: TrainingSet, fit: PredictorFit, awaited: Mask) -> Reason:
-    """A wide pool's trend has no bound, but its errors and totals must know if the labels are no fair sample."""
-    sample, survey = training.sample, training.survey
-    if training.is_complete:
-        return Reason.ALL_LABELS
-    if not training.drawn.any():
-        return Reason.HAND_PICKED
-    if has_wide_gap(training):
-        return Reason.GAP
-    expected = training.by_sample_row(fit.held_out.mean)
-    if len(missing := sample.indices[~training.known]):
-        expected[~training.known] = fit.predictor.mean(survey.rows(missing))
-    return _failure_reason(training, expected, awaited) or Reason.TOO_FEW
-
-
-def _failure_reason(training: TrainingSet, expected: Floats, awaited: Mask) -> Reason | None:
-    if (training.known | ~training.sample.drawn).all() or training.drawn.sum() < _LEAST_LABELS:
-        return None
-    if (p_value := _missing_at_random(training, expected, awaited)) >= _SUSPECT:
-        return None
-    return Reason.FAILURES_INFORMATIVE if p_value < _INFORMATIVE and not awaited.any() else Reason.FAILURES_SUSPECT
-
-
-def _missing_at_random(training: TrainingSet, expected: Floats, awaited: Mask) -> float:
-    """The p-value of "drawn rows with no label are expected to be no higher, lower or more extreme than the others"."""
-    sample, known = training.sample, training.known
-    drawn = sample.drawn
-    _, groups, counts = np.unique(expected[drawn], return_inverse=True, return_counts=True)
-    ranks = ((np.cumsum(counts) - counts / 2) / drawn.sum())[groups]
+def _missing_at_random(expected: Floats, missing: Mask, awaited: Mask) -> float:
+    """The p-value of "rows with no label are expected to be no higher, lower or more extreme than the others"."""
+    _, groups, counts = np.unique(expected, return_inverse=True, return_counts=True)
+    ranks = ((np.cumsum(counts) - counts / 2) / max(len(expected), 1))[groups]
     # Savage's scores weigh one tail, where a limit of detection or of range acts. Rows are ordered with the most
     # extreme first, so those still awaited are left out of the test of both tails at once.
-    high, low, settled = -np.log(1 - ranks), -np.log(ranks), ~awaited[drawn]
-    missing = ~known[drawn]
+    high, low = -np.log(1 - ranks), -np.log(ranks)
     p_values = [_permutation_p(high, missing), _permutation_p(low, missing)]
-    return 3 * min(*p_values, _permutation_p((high + low)[settled], missing[settled]))
+    return 3 * min(*p_values, _permutation_p((high + low)[~awaited], missing[~awaited]))
 
 
 def _permutation_p(scores: Floats, chosen: Mask) -> float:

@@ -16,18 +16,18 @@ _TAIL_WIDENING, _MILD_TAIL = 5, 0.04
 _PRICE_TEMPERING = 0.7
 
 
-def unassessed(training: TrainingSet, reason: Reason | None, awaited: int, rank: int, effects: Floats) -> Uncertainty:
-    """With no sampling error yet. `awaited` counts the sample's rows whose label may still come."""
-    sample, drawn = training.sample, int(training.drawn.sum())
-    untouched = len(training.survey.pool) - len(np.union1d(sample.indices, sample.excluded))
-    return Uncertainty(reason, rank, drawn, drawn + untouched + awaited, np.zeros(len(effects)), effects)
-
-
-def assess_trend(training: TrainingSet, trend: Trend, reason: Reason | None, awaited: int) -> Uncertainty:
-    basis, x = training.survey.basis, trend.solution.x
+def assess_trend(
+    training: TrainingSet, trend: Trend | None, width: int, reason: Reason | None, awaited: int
+) -> Uncertainty:
+    """For `width` coefficients. `awaited` counts the sample's rows whose label may still come."""
+    sample, profile, fair = training.sample, training.profile, int(training.fair.sum())
+    on_offer = fair + awaited + len(profile.pool) - len(np.union1d(sample.indices, sample.excluded))
+    if trend is None:
+        return Uncertainty(reason, profile.rank, fair, on_offer, np.zeros(width), np.zeros(width))
     # In the pool's basis, the index has the standard deviation |x| once the intercept is left out.
-    effects = np.linalg.norm(basis.matrix, axis=1) * math.hypot(*x[basis.matrix.any(axis=0)])
-    found = unassessed(training, reason, awaited, basis.rank, effects)
+    matrix = profile.basis.matrix
+    effects = np.linalg.norm(matrix, axis=1) * math.hypot(*trend.solution.x[matrix.any(axis=0)])
+    found = Uncertainty(reason, profile.basis.rank, fair, on_offer, np.zeros(width), effects)
     if not found.is_known or reason == Reason.EXACT:
         return found
     if reason is None:
@@ -39,7 +39,7 @@ def _with_penalty_bias(found: Uncertainty, training: TrainingSet, weighted: Line
     free = Linearisation.at(training.problem, solve(training.problem, weighted.x, tol=1e-6).x)
     with np.errstate(over="ignore"):
         penalised, least = (training.weights @ free.loss.value(fit.residuals, fit.means) for fit in (weighted, free))
-    errors = np.hypot(found.standard_errors, training.survey.basis.matrix @ (free.x - weighted.x))
+    errors = np.hypot(found.standard_errors, training.profile.basis.matrix @ (free.x - weighted.x))
     ratio = min(float(penalised) / max(float(least), 1e-300), 1e300)
     return replace(found, bias=max(ratio - 1, 0), standard_errors=errors)
 
@@ -53,7 +53,7 @@ def _overfit(training: TrainingSet, trend: Trend) -> float:
 
 
 def _assisted_variances(training: TrainingSet) -> Floats:
-    """With prices, a few dear rows carry most of the weight. The surrogate, which knows the price, leans on them less."""
+    """With prices, a few expensive rows carry most of the weight. The surrogate, which knows the price, leans on them less."""
     if training.sample.prices is None or not np.ptp(training.sample.prices.cost):
         return training.variances
     others = (training.weights - 1).clip(min=0) ** _PRICE_TEMPERING
@@ -84,10 +84,9 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
 
     It adds e'He / 2 to the mean loss, with H the pool's Hessian.
     """
-    problem, basis, own, assisted = training.problem, training.survey.basis, trend.weighted, trend.assisted
-    held_out = own.held_out_residuals()
-    terms = own.error_terms(held_out, training.variances)
-    terms = training.clustered(terms, terms)
+    problem, basis, own, assisted = training.problem, training.profile.basis, trend.weighted, trend.assisted
+    held_out = own.held_out_residuals(training.folds)
+    terms = training.clustered(own.error_terms(held_out, training.variances))
     if assisted is None:
         terms = np.vstack([terms, _shrinkage(own)])
         pool, scores = own, own.loss.gradient(held_out, own.means)
@@ -98,7 +97,7 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
         pool, scores, means = assisted.pool, assisted.scores, problem.means(trend.solution.x)
         losses = pool.loss.value(problem.labels - means, means)
         sizes = (np.sqrt(_assisted_variances(training)) / problem.weights.sum())[:, None]
-        helped = training.clustered(assisted.score_terms * sizes, assisted.group_score_terms * sizes)
+        helped = training.clustered(assisted.score_terms * sizes)
         terms = np.vstack([helped * np.sqrt(assisted.trust), terms * np.sqrt(1 - assisted.trust)])
     covariance = terms.T @ terms
     errors = np.sqrt(np.maximum(np.sum((basis.matrix @ covariance) * basis.matrix, axis=1), 0))

@@ -1,5 +1,6 @@
 """How far the trend may be from the all-label fit, in a few numbers that a saved model can keep."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,7 +9,6 @@ import numpy as np
 from scipy.special import fdtri, stdtrit
 
 from frugalfit.arrays import Floats
-from frugalfit.records import Record
 
 
 class Reason(StrEnum):
@@ -33,6 +33,11 @@ def least_labels(rank: int) -> int:
 def unseen_share(labels: float, on_offer: float, confidence: float) -> float:
     """The largest share of the rows that may depart from a rule which every label obeys: the rule of three."""
     return -math.expm1(math.log1p(-confidence) / max(labels, 1)) * max(1 - labels / max(on_offer, 1), 0)
+
+
+def labels_to_see(share: float, on_offer: int, confidence: float) -> int:
+    """The fewest labels for which `unseen_share` is within `share`."""
+    return next(labels for labels in itertools.count(1) if unseen_share(labels, on_offer, confidence) <= share)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +70,12 @@ class Uncertainty:
         return self.reason in (None, Reason.ALL_LABELS, Reason.EXACT)
 
     @property
-    def is_lopsided(self) -> bool:
+    def is_biased(self) -> bool:
         """Whether the labels are no fair sample of the pool, so that they bound no error and no total either."""
         return not self.is_known and self.reason not in (Reason.TOO_FEW, Reason.ALL_EQUAL)
 
     @property
-    def is_hopeless(self) -> bool:
+    def stays_biased(self) -> bool:
         """Whether more labels would not make them one."""
         return self.reason in (Reason.GAP, Reason.FAILURES_INFORMATIVE)
 
@@ -104,7 +109,7 @@ class Uncertainty:
         """How many more would bring the bound down to epsilon, or None if no number would."""
         if self.bound(confidence) <= epsilon:
             return 0
-        if self.is_hopeless or self.bias >= epsilon or self.drawn >= self.on_offer:
+        if self.stays_biased or self.bias >= epsilon or self.drawn >= self.on_offer:
             return None
         if not self.is_known:
             # With nothing to go on: the excess of leverage sampling is about rank / labels.
@@ -115,32 +120,3 @@ class Uncertainty:
             middle = (low + high) // 2
             low, high = (low, middle) if self.bound(confidence, middle) <= epsilon else (middle, high)
         return high - self.drawn
-
-    def to_record(self) -> Record:
-        return {
-            "reason": self.reason,
-            "rank": self.rank,
-            "drawn": self.drawn,
-            "on_offer": self.on_offer,
-            "standard_errors": self.standard_errors.tolist(),
-            "departure_effects": self.departure_effects.tolist(),
-            "mean_excess": self.mean_excess,
-            "numerator_dof": self.numerator_dof,
-            "denominator_dof": self.denominator_dof,
-            "bias": self.bias,
-        }
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Uncertainty":
-        return cls(
-            reason=record["reason"] and Reason(record["reason"]),
-            rank=record["rank"],
-            drawn=record["drawn"],
-            on_offer=record["on_offer"],
-            standard_errors=np.array(record["standard_errors"], float),
-            departure_effects=np.array(record["departure_effects"], float),
-            mean_excess=record["mean_excess"],
-            numerator_dof=record["numerator_dof"],
-            denominator_dof=record["denominator_dof"],
-            bias=record["bias"],
-        )

@@ -15,17 +15,16 @@ from frugalfit.errors import InputError
 from frugalfit.fitting.fit import fit_sample
 from frugalfit.fitting.model import Model
 from frugalfit.fitting.specification import Specification
-from frugalfit.fitting.stop import Stop
-from frugalfit.loop.decision import Errors, Goal, decide, steering_prior
+from frugalfit.goals.stop import Stop
+from frugalfit.loop.plan import Errors, Plan, goals_of
 from frugalfit.loop.purchase import Oracle, Purchase, safeguarded
+from frugalfit.loop.selection import prepare
 from frugalfit.losses import Link
 from frugalfit.models.labels import as_labels, check_finite, check_outcomes, failed_rows
 from frugalfit.progress import progress_bar
-from frugalfit.sampling import Auto, Sample, Sampler
-from frugalfit.sampling.batches import add_batch, offer_after, require_batches
+from frugalfit.sampling import Sample, Sampler
+from frugalfit.sampling.batches import offer_after, require_batches
 from frugalfit.sampling.options import INHERIT
-from frugalfit.sampling.selection import prepare
-from frugalfit.scores import Survey
 
 logger = logging.getLogger("frugalfit")
 
@@ -80,7 +79,7 @@ def learn(
         if not callable(oracle):
             raise InputError("oracle must be a function from row positions to labels, such as lambda rows: y[rows].")
         batch_size, generator = check_count("batch_size", batch_size), np.random.default_rng(rng)
-        sample, survey = prepare(
+        sample, profile = prepare(
             X,
             after,
             exclude,
@@ -93,18 +92,22 @@ def learn(
             features=features,
         )
         specification, index = Specification.of(sample.options, link, penalty, model), row_index(X)
-        goal = Goal.of(survey, budget, epsilon=epsilon, error=error, confidence=confidence, prices=sample.prices)
-        specification.check_model(survey.pool, len(sample) + max(goal.first_batch, 1))
-        if goal.has_accuracy:
+        goals = goals_of(epsilon, error, confidence)
+        plan = Plan(profile, specification, sample.prices, goals, confidence).within(budget)
+        specification.check_model(profile.pool, len(sample) + max(plan.first_batch, 1))
+        if plan.first_look:
             require_batches(sample.options.method, "go on until a goal is reached")
-        if model == "flexible" and isinstance(sample.options.method, Auto) and not sample.options.loss.link:
-            goal = goal.for_flexible_model(survey)
-        if goal.is_capped:
-            cap = f"spend at most {goal.budget:g}" if goal.prices else f"buy at most {goal.budget:.0f} labels"
+        if plan.is_capped:
+            cap = f"spend at most {plan.budget:g}" if plan.prices else f"buy at most {plan.budget:.0f} labels"
             logger.warning("frugalfit will %s. Pass budget to change that.", cap)
         earlier = _earlier_labels(sample, labels, index)
-        purchase = Purchase(sample, survey, earlier, oracle, batch_size, specification.link, index)
-        return _pursue(goal, purchase, survey, specification, generator)
+        purchase = Purchase(sample, profile, earlier, oracle, batch_size, specification.link, index)
+        fitted = _pursue(plan, purchase, generator)
+        if rows := sorted(
+            {row for target in fitted.targets for row in fitted.sample.indices[target.doubtful].tolist()}
+        ):
+            logger.warning("The other labels contradict those of rows %s. They count in full: check them.", rows)
+        return fitted
 
 
 def _earlier_labels(sample: Sample, labels: ArrayLike | None, index: Any) -> Floats:
@@ -119,15 +122,14 @@ def _earlier_labels(sample: Sample, labels: ArrayLike | None, index: Any) -> Flo
     return values
 
 
-def _pursue(
-    goal: Goal, purchase: Purchase, survey: Survey, specification: Specification, rng: np.random.Generator
-) -> Model:
-    start = len(purchase.sample)
+def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
+    start, profile, specification = len(purchase.sample), plan.profile, plan.specification
 
     def spent_on(rows: Positions) -> float:
-        return goal.prices.of_order(rows) if goal.prices else len(rows)
+        return plan.prices.of_order(rows) if plan.prices else len(rows)
 
-    with progress_bar("Labelling", math.ceil(goal.budget)) as update:
+    with progress_bar("Labelling", math.ceil(plan.budget)) as update:
+        is_last = False
         while True:
             sample, labels = purchase.sample, purchase.labels
             bought, has_labels = sample.indices[start:], not np.isnan(labels).all()
@@ -135,15 +137,18 @@ def _pursue(
                 raise InputError(
                     f"All of the first {len(labels)} labels failed. Check the oracle, then go on from this exception."
                 )
-            offer = offer_after(sample, survey, failed_rows(sample, labels), bought)
-            model = fit_sample(sample, survey, labels, specification) if goal.needs_model and has_labels else None
-            # Without a goal one batch spends the budget, even if a method that repeats draws asks for fewer rows.
-            spent = goal.budget if len(bought) and not goal.needs_model else spent_on(bought)
-            step = decide(goal, model, spent, offer.count, offer.cheapest if spent < goal.budget else math.inf)
+            offer = offer_after(sample, profile, failed_rows(sample, labels), bought)
+            is_wanted = len(bought) or plan.first_look or plan.steers(offer) or len(offer.failed)
+            model = fit_sample(sample, profile, labels, specification) if has_labels and is_wanted else None
+            # A last batch spends the budget, even if a method that repeats draws asks for fewer rows.
+            spent = plan.budget if is_last else spent_on(bought)
+            step = plan.decide(model, spent, offer)
             if step.stop and has_labels and (len(bought) or step.stop != Stop.BUDGET):
-                return replace(model or fit_sample(sample, survey, labels, specification), stop_reason=step.stop)
-            offer = replace(offer, learned=steering_prior(model, goal.epsilon))
-            # With nothing to show for it, a stop means that no row can be bought, and `add_batch` says why.
-            grown = add_batch(sample, offer, goal.budget if step.stop else step.batch, rng)
-            note = goal.describe(model) if goal.needs_model else ""
+                return replace(model or fit_sample(sample, profile, labels, specification), stop_reason=step.stop)
+            # With nothing to show for it, a stop means that no row can be bought, and `order` says why.
+            grown = plan.order(sample, offer, plan.budget if step.stop else step.batch, model, rng)
+            is_last, note = (
+                not plan.first_look and spent + step.batch >= plan.budget,
+                plan.describe(model) if model else "",
+            )
             purchase.buy(grown, lambda count: update(spent_on(grown.indices[start:count]), note))  # noqa: B023  (called at once)

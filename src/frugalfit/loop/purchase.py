@@ -13,7 +13,7 @@ from frugalfit.losses import Link
 from frugalfit.models.labels import as_labels, check_finite, check_in_range, check_outcomes
 from frugalfit.sampling import Sample
 from frugalfit.sampling.batches import cut_short
-from frugalfit.scores import Survey
+from frugalfit.scores import PoolProfile
 
 Oracle: TypeAlias = Callable[[Positions], Any]
 
@@ -25,10 +25,17 @@ class Purchase:
     """A sample, and the labels bought so far for its first rows."""
 
     def __init__(
-        self, sample: Sample, survey: Survey, labels: Floats, oracle: Oracle, batch_size: int, link: Link, index: Any
+        self,
+        sample: Sample,
+        profile: PoolProfile,
+        labels: Floats,
+        oracle: Oracle,
+        batch_size: int,
+        link: Link,
+        index: Any,
     ) -> None:
         """`index` is the pool's, if it is a pandas frame."""
-        self.sample, self._survey, self._index = sample, survey, index
+        self.sample, self._profile, self._index = sample, profile, index
         self._oracle, self._batch_size, self._link = oracle, batch_size, link
         self._answers = [labels] if len(labels) else []
         self._link_judged = False
@@ -66,7 +73,7 @@ class Purchase:
     def paid_for(self) -> tuple[Sample, Floats]:
         labels = self.labels
         return self.sample if len(labels) == len(self.sample) else cut_short(
-            self.sample, self._survey, len(labels)
+            self.sample, self._profile, len(labels)
         ), labels
 
 

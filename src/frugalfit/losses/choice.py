@@ -8,7 +8,6 @@ from frugalfit.losses.deviance import LogisticLoss, PoissonLoss
 from frugalfit.losses.links import Link, as_link
 from frugalfit.losses.loss import Loss
 from frugalfit.losses.power import PowerLoss
-from frugalfit.records import Record
 
 NAMED_LOSSES: dict[str, Loss] = {loss.name: loss for loss in (LogisticLoss(), PoissonLoss())}
 
@@ -29,11 +28,3 @@ def link_for(loss: Loss, link: str | Link) -> Link:
     if loss.link and not chosen.is_identity:
         raise InputError(f"loss {loss.name!r} has its own link, so it cannot go with link. Leave one of them out.")
     return loss.link or chosen
-
-
-def loss_to_record(loss: Loss) -> Record:
-    return {"name": loss.name, "p": loss.p}
-
-
-def loss_from_record(record: Record) -> Loss:
-    return PowerLoss(record["p"]) if record["name"] == "power" else NAMED_LOSSES[record["name"]]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.special import kl_div, rel_entr
@@ -18,12 +18,7 @@ class Deviance(Loss):
     """With the variance function V, the gradient is r / V(mean) and the expected curvature 1 / V(mean)."""
 
     link: Link
-    has_dispersion: ClassVar[bool]
-    """Whether labels can scatter more than V(mean) says."""
-
-    @abstractmethod
-    def variance(self, means: Any) -> Floats:
-        """V(mean), which is also the link's slope there."""
+    event_size = 1.0
 
     @abstractmethod
     def index_of(self, means: Any) -> Floats:
@@ -31,6 +26,9 @@ class Deviance(Loss):
 
     def shifted(self, means: Floats, change: Floats) -> Floats:
         return self.link(self.index_of(means) + np.clip(self.gradient(change, means), -30, 30))
+
+    def newton_terms(self, residuals: Floats, means: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+        return residuals, slopes  # the canonical link's slope is V
 
     def gradient(self, residuals: Floats, means: Any) -> Floats:
         return residuals / np.maximum(self.variance(means), _TINY)
@@ -44,10 +42,10 @@ class LogisticLoss(Deviance):
     name = "logistic"
     link = Link.sigmoid()
     takes = "0 or 1"
+    variance_function = (0.0, 1.0, -1.0)
     has_dispersion = False
-
-    def variance(self, means: Any) -> Floats:
-        return means * (1 - means)
+    is_binary = True
+    label_range = (0.0, 1.0)
 
     def index_of(self, means: Any) -> Floats:
         chances = np.clip(means, _TINY, 1 - _TINY)
@@ -66,10 +64,8 @@ class PoissonLoss(Deviance):
     name = "poisson"
     link = Link.exponential()
     takes = "counts from 0 up"
-    has_dispersion = True
-
-    def variance(self, means: Any) -> Floats:
-        return means
+    variance_function = (0.0, 1.0)
+    label_range = (0.0, np.inf)
 
     def index_of(self, means: Any) -> Floats:
         return np.log(np.maximum(means, _TINY))

@@ -174,12 +174,12 @@ class Link:
             return {"name": "custom", "probes": _PROBES.tolist(), "values": nullable(self(_PROBES))}
 
     @classmethod
-    def from_record(cls, record: Record, own: "Link | None" = None) -> "Link":
+    def from_record(cls, record: Record, supplied: Record) -> "Link":
         if record["name"] in (*NAMED_LINKS, "piecewise_linear", "exponential"):
             return getattr(cls, record["name"])(*record["arguments"])
         if record["name"] != "custom":
             raise ValueError(f"unknown link {record['name']!r}")
-        if own is None:
+        if (own := supplied.get("link")) is None:
             raise InputError("The model uses your own link, which JSON cannot hold. Pass it again as link=.")
         with np.errstate(all="ignore"):
             found = np.array(nullable(own(np.array(record["probes"]))), dtype=float)
@@ -189,7 +189,7 @@ class Link:
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         # The built-in links are closures, which pickle cannot store.
-        return (Link.from_record, (self.to_record(),)) if self._recipe else super().__reduce_ex__(protocol)
+        return (Link.from_record, (self.to_record(), {})) if self._recipe else super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         if self._recipe is None:

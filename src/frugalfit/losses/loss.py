@@ -7,6 +7,7 @@ import numpy as np
 
 from frugalfit.arrays import Floats, Mask
 from frugalfit.losses.links import Link
+from frugalfit.records import Record
 
 
 class Loss(ABC):
@@ -23,6 +24,14 @@ class Loss(ABC):
     """The link that comes with the loss, if the user has no choice."""
     takes: ClassVar[str] = "real numbers"
     """Its labels, in words."""
+    variance_function: ClassVar[tuple[float, ...]] = (1.0,)
+    """V, to which a label's variance is proportional: a polynomial in its mean, from the constant up."""
+    has_dispersion: ClassVar[bool] = True
+    """Whether labels can scatter more than V(mean) says."""
+    is_binary: ClassVar[bool] = False
+    label_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    event_size: ClassVar[float] = 0.0
+    """The least amount by which two labels can differ."""
 
     @abstractmethod
     def value(self, residuals: Floats, means: Any) -> Floats:
@@ -38,6 +47,12 @@ class Loss(ABC):
         """The curvature for a fresh label on each row, given the residuals of a fit with `rank` coefficients."""
         return self.curvature(residuals, means)
 
+    def newton_terms(self, residuals: Floats, means: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+        """The gradient and a curvature in an index that moves the mean by `slopes`, with which no step overshoots."""
+        gradients, slopes = self.gradient(residuals, means), slopes / self.unit
+        secants = gradients * self.unit / np.where(residuals == 0, 1, residuals)
+        return gradients * slopes, np.maximum(self.curvature(residuals, means), secants) * slopes**2
+
     def shifted(self, means: Floats, change: Floats) -> Floats:
         """means + change to first order, and still a mean that the loss can take."""
         return means + change
@@ -50,6 +65,18 @@ class Loss(ABC):
     def elicits_mean(self) -> bool:
         """Whether the gradient is linear in the label, so that the best fit depends on each label's mean alone."""
         return True
+
+    def variance(self, means: Any) -> Floats:
+        return np.polynomial.polynomial.polyval(means, self.variance_function)
+
+    def to_record(self) -> Record:
+        return {"name": self.name, "p": self.p}
+
+    @classmethod
+    def from_record(cls, record: Record, supplied: Record) -> "Loss":
+        from frugalfit.losses.choice import as_loss
+
+        return as_loss(None, record["p"]) if record["name"] == "power" else as_loss(record["name"], None)
 
     def refuses(self, labels: Floats) -> Mask:
         """The labels that it cannot take. NaN, a label that failed, is not among them."""

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from frugalfit.arrays import Floats
-from frugalfit.losses import Deviance
 from frugalfit.models.linearisation import Linearisation
-from frugalfit.models.penalty import Validation, solve_penalised
+from frugalfit.models.penalty import PenaltyChoice, solve_penalised
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
 from frugalfit.solvers import Problem, Solution, solve
@@ -22,18 +21,18 @@ def fit_generalised(training: TrainingSet, penalty: float | None) -> Trend:
     problem = training.problem
     if penalty is not None or (training.is_complete and np.ptp(problem.labels)):
         solution = solve_penalised(training, problem, penalty or 0, exact=True)
-        return _trend(problem, solution, penalty or 0.0, None if penalty else Validation(0, math.inf))
+        return _trend(training, problem, solution, penalty or 0.0, None if penalty else PenaltyChoice(0, math.inf))
 
     if np.ptp(problem.labels) == 0:
         problem = replace(problem, labels=jeffreys_mean(training) + 0 * problem.labels)
-    slopes = np.eye(problem.rows.shape[1])[training.survey.basis.matrix.any(axis=0)]
+    slopes = np.eye(problem.rows.shape[1])[training.profile.basis.matrix.any(axis=0)]
     tried, start = [], None
     for spread in _INDEX_SPREADS:
         ridge = problem.weights.mean() * max(len(slopes), 1) / spread**2
         penalised = replace(problem, penalty_rows=np.sqrt(ridge) * slopes)
         solution = solve(penalised, start, tol=1e-8)
-        chosen = ridge / len(training.survey.pool) / problem.link.lipschitz**2
-        tried.append(_trend(penalised, solution, chosen, Validation(chosen, math.inf)))
+        chosen = ridge / len(training.profile.pool) / problem.link.lipschitz**2
+        tried.append(_trend(training, penalised, solution, chosen, PenaltyChoice(chosen, math.inf)))
         start = solution.x
     return min(tried, key=lambda trend: _held_out_loss(problem, trend.held_out))
 
@@ -44,11 +43,12 @@ def jeffreys_mean(training: TrainingSet) -> float:
     return mean if mean not in training.link.range else (mean * count + 0.5) / (count + 1)
 
 
-def _trend(problem: Problem, solution: Solution, penalty: float, validation: Validation | None) -> Trend:
+def _trend(
+    training: TrainingSet, problem: Problem, solution: Solution, penalty: float, validation: PenaltyChoice | None
+) -> Trend:
     near = Linearisation.at(problem, solution.x)
-    return Trend(solution, near, penalty, near.held_out_means(), validation)
+    return Trend(solution, near, penalty, near.held_out_means(training.folds), validation)
 
 
 def _held_out_loss(problem: Problem, held_out: Floats) -> float:
-    assert isinstance(problem.loss, Deviance)
     return float(problem.weights @ problem.loss.value(problem.labels - held_out, held_out))

@@ -47,7 +47,7 @@ def check_finite(name: str, labels: Floats, rows: Any) -> None:
 
 
 def check_size(labels: Floats) -> None:
-    if 0 < (largest := np.nanmax(np.abs(labels), initial=0)) < 1 / MAX_LABEL**2:
+    if 0 < (largest := np.nanmax(np.abs(labels), initial=0)) < 1 / MAX_LABEL:
         raise InputError(f"The labels are at most {largest:g}, which is too small to square. Use a smaller unit.")
 
 

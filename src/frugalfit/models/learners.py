@@ -1,58 +1,52 @@
-"""The kinds of predictor that `model=` names, and how each is read back from a saved model."""
+"""From labels to a trend, and to the kinds of predictor that `model=` names."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
-from frugalfit.features import FeatureMap
-from frugalfit.losses import Link
-from frugalfit.models.flexible import FlexiblePredictor, fit_flexible
-from frugalfit.models.linear import LinearPredictor
-from frugalfit.models.predictor import Predictor, PredictorFit
-from frugalfit.models.regressor import RegressorPredictor, fit_regressor
+from frugalfit.models.doubts import fit_around_lone_labels
+from frugalfit.models.flexible import fit_flexible
+from frugalfit.models.generalised import fit_generalised
+from frugalfit.models.linear import linear_fit
+from frugalfit.models.predictor import PredictorFit
+from frugalfit.models.regressor import fit_regressor
 from frugalfit.models.training import TrainingSet
-from frugalfit.models.wide import KernelPredictor, RidgePredictor, fit_wide_flexible
-from frugalfit.records import Record
+from frugalfit.models.trend import Trend, fit_assisted, fit_weighted
+from frugalfit.models.wide import fit_wide_flexible, fit_wide_trend
+from frugalfit.sampling import Auto
 
 Learner: TypeAlias = Callable[[TrainingSet, PredictorFit], PredictorFit]
 """From the labels and their fitted trend, to what `predict` uses."""
 
 
-def learn_linear(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
-    return trend
+def learn_trend(training: TrainingSet, penalty: float | None) -> tuple[PredictorFit, Trend | None]:
+    """Rows that all come from the papers' methods get the papers' estimator. A wide pool's has no `Trend` to assess."""
+    sample, profile, count = training.sample, training.profile, len(training.labels)
+    is_default = Auto.name in (sample.design.methods or {sample.options.method.name})
+    if is_default and penalty is None and profile.is_wide(count) and not count == len(profile.pool) > profile.rank:
+        return fit_wide_trend(training), None
+    profile.coreset(len(sample))
+    weighted = fit_generalised if training.loss.link else fit_weighted
+    trend = fit_assisted(weighted, training, penalty) if is_default else weighted(training, penalty)
+    return linear_fit(training, trend), trend
 
 
 def learn_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
-    return fit_wide_flexible(training) if training.survey.has_wide_columns else fit_flexible(training, trend)
+    def learn(part: TrainingSet) -> PredictorFit:
+        if training.profile.has_wide_columns:
+            return fit_wide_flexible(part)
+        return fit_flexible(part, trend if part is training else learn_trend(part, None)[0])
+
+    return learn(training) if training.loss.link else fit_around_lone_labels(training, learn)
 
 
 def _learn_regressor(regressor: Any, training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     return fit_regressor(training, regressor)
 
 
-LEARNERS: dict[str, Learner] = {"linear": learn_linear, "flexible": learn_flexible}
+LEARNERS: dict[str, Learner] = {"linear": lambda training, trend: trend, "flexible": learn_flexible}
 
 
 def as_learner(model: Any) -> Learner:
     """`model` is one of LEARNERS, or a regressor that has passed `check_regressor`."""
     return LEARNERS[model] if isinstance(model, str) else partial(_learn_regressor, model)
-
-
-def predictor_to_record(predictor: Predictor) -> Record:
-    return {"kind": predictor.kind} | predictor.to_record()
-
-
-def trend_from_record(record: Record, link: Link, features: FeatureMap | None) -> Predictor:
-    if record["kind"] == RidgePredictor.kind:
-        return RidgePredictor.from_record(record, link)
-    return LinearPredictor.from_record(record, link, features)
-
-
-def predictor_from_record(record: Record, trend: Predictor, link: Link, regressor: Any) -> Predictor:
-    readers: dict[str, Callable[[], Predictor]] = {
-        FlexiblePredictor.kind: lambda: FlexiblePredictor.from_record(record, trend),
-        KernelPredictor.kind: lambda: KernelPredictor.from_record(record, link),
-        RidgePredictor.kind: lambda: RidgePredictor.from_record(record, link),
-        RegressorPredictor.kind: lambda: RegressorPredictor.from_record(record, regressor),
-    }
-    return readers[record["kind"]]()

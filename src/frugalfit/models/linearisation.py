@@ -5,9 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from frugalfit.arrays import Floats
+from frugalfit.arrays import Floats, Positions, shared_folds
 from frugalfit.losses import Loss
 from frugalfit.solvers import Problem
+
+# Keeps a held-out residual finite where the fit passes through the label.
+_MOST_LEVERAGE = 0.99
 
 
 @dataclass(frozen=True)
@@ -78,12 +81,17 @@ class Linearisation:
         shares = self.problem.weights / self.problem.weights.sum()
         return shares * self.curvature * np.sum(self.own_influence * self.jacobian(self.problem.rows), axis=1)
 
-    def held_out_residuals(self) -> Floats:
-        """Leave-one-out: r / (1 - leverage)."""
-        return self.residuals / (1 - np.minimum(self.leverage, 0.99))
+    def held_out_residuals(self, folds: Positions | None) -> Floats:
+        """(I - hat)^-1 r within each fold, which is r / (1 - leverage) for a label held out alone."""
+        found = self.residuals / (1 - np.minimum(self.leverage, _MOST_LEVERAGE))
+        shares = self.problem.weights / self.problem.weights.sum() * self.curvature
+        for fold in shared_folds(folds):
+            hat = self.own_influence[fold] @ self.jacobian(self.problem.rows[fold]).T * shares[fold]
+            found[fold] = np.linalg.solve(np.eye(len(fold)) - _MOST_LEVERAGE * hat, self.residuals[fold])
+        return found
 
-    def held_out_means(self) -> Floats:
-        return self.loss.shifted(self.means, self.residuals - self.held_out_residuals())
+    def held_out_means(self, folds: Positions | None) -> Floats:
+        return self.loss.shifted(self.means, self.residuals - self.held_out_residuals(folds))
 
     def error_terms(self, residuals: Floats, variances: Floats) -> Floats:
         """Rows T, one for each label, for which T'T is the sandwich covariance of x over samples."""

@@ -29,23 +29,23 @@ def check_penalty(penalty: Any) -> float | None:
 
 
 def pool_rows(training: TrainingSet, *, sketch: bool) -> Floats:
-    """Rows B with ||Bx||_p = ||Ax||_p: Algorithm 2's first stage if there was one, else the survey's candidates."""
-    survey, p = training.survey, training.problem.p
+    """Rows B with ||Bx||_p = ||Ax||_p: Algorithm 2's first stage if there was one, else the profile's coreset."""
+    profile, p = training.profile, training.problem.p
     if training.sample.penalty is not None:
         positions, weights = training.sample.penalty
-        rows = survey.coordinates(positions) * weights[:, None] ** (1 / p)
+        rows = profile.coordinates(positions) * weights[:, None] ** (1 / p)
         if p == 2:
             return np.linalg.qr(rows).R
         scores = np.sum(rows**2, axis=1)
     elif p == 2:
-        return np.sqrt(len(survey.pool)) * np.eye(survey.basis.rank)
+        return np.sqrt(len(profile.pool)) * np.eye(profile.basis.rank)
     else:
-        candidates = survey.candidates(len(training.sample))
-        rows = survey.basis.coordinates(candidates.rows) * candidates.counts[:, None] ** (1 / p)
-        scores = candidates.counts * candidates.scores(p)
+        coreset = profile.coreset(len(training.sample))
+        rows = profile.basis.coordinates(coreset.rows) * coreset.counts[:, None] ** (1 / p)
+        scores = coreset.counts * coreset.scores(p)
     if not sketch:
         return rows
-    probabilities = inclusion_probabilities(scores, _SKETCH_ROWS * survey.basis.rank + 100)
+    probabilities = inclusion_probabilities(scores, _SKETCH_ROWS * profile.basis.rank + 100)
     kept = training.rng().random(len(rows)) < probabilities
     return rows[kept] / probabilities[kept, None] ** (1 / p)
 
@@ -60,30 +60,30 @@ def solve_penalised(training: TrainingSet, problem: Problem, penalty: float, *, 
     return solve(problem.penalised(penalty, pool_rows(training, sketch=False)), start)
 
 
-class Validation(NamedTuple):
+class PenaltyChoice(NamedTuple):
     penalty: float
     """The best of those tried."""
     loss: float
     """Its weighted l_p norm of held-out errors."""
 
 
-def cross_validate(training: TrainingSet, *, may_penalise: bool) -> Validation:
+def choose_penalty(training: TrainingSet, *, may_penalise: bool) -> PenaltyChoice:
     """Choose eps by the weighted loss on held-out labels. A linear fit needs none, nor does one to all labels."""
     problem = training.problem
     # A row that was certain to be drawn stands for no other, so it is never held out.
-    held_out = training.rng().permutation(np.flatnonzero((training.variances > 0) | ~training.drawn.any()))
+    held_out = training.rng().permutation(np.flatnonzero((training.variances > 0) | ~training.fair.any()))
     if problem.link.is_identity or training.is_complete or len(held_out) < _FOLDS:
-        return Validation(0.0, math.inf)
+        return PenaltyChoice(0.0, math.inf)
     rows = pool_rows(training, sketch=True) if may_penalise else problem.rows[:0]
     # The penalty shrinks x by about eps^(1/(p-1)), so a higher p needs smaller values.
     grid = [*np.logspace(-1, -5, 9) ** max(1, problem.p - 1), 0.0] if may_penalise else [0.0]
     errors = np.zeros((len(grid), len(problem.labels)))
     for fold in np.array_split(held_out, _FOLDS):
         kept = problem.subset(np.delete(np.arange(len(problem.labels)), fold))
-        share = kept.weights.sum() / len(training.survey.pool)
+        share = kept.weights.sum() / len(training.profile.pool)
         x = linearised_start(kept)
         for k, penalty in enumerate(grid):
             x = solve(kept.penalised(penalty * share, rows), x, tol=1e-4).x
             errors[k, fold] = problem.subset(fold).residuals(x)
     losses = [norm(row * problem.weights ** (1 / problem.p), problem.p) for row in errors]
-    return Validation(float(grid[np.argmin(losses)]), min(losses))
+    return PenaltyChoice(float(grid[np.argmin(losses)]), min(losses))

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
 
 from frugalfit.arrays import Block, Floats
-from frugalfit.records import Record
+from frugalfit.gp.process import Joint
+from frugalfit.models.validation import HeldOut
+from frugalfit.records import Tagged
 
 
 @dataclass(frozen=True)
@@ -15,30 +16,39 @@ class Prediction:
     """The standard deviation of a label about `mean`, noise included. Inference calibrates its overall size."""
 
 
-class Predictor(ABC):
+class Predictor(Tagged, ABC):
     """One target's fitted function of the pool's encoded rows. It holds no pool, and a row's result ignores other rows."""
 
-    kind: ClassVar[str]
-    """Its name in a saved model."""
+    @abstractmethod
+    def mean(self, rows: Block) -> Floats: ...
 
     @abstractmethod
     def predict(self, rows: Block) -> Prediction: ...
 
-    def mean(self, rows: Block) -> Floats:
-        """Override this where the mean alone is cheaper."""
-        return self.predict(rows).mean
+    @abstractmethod
+    def joint(self, rows: Block) -> Joint:
+        """On the scale of the rows' spreads."""
+
+    @property
+    def guides_design(self) -> bool:
+        """Whether `joint` says better than the default method's prior which rows to label."""
+        return False
+
+
+class Spread(Tagged, ABC):
+    """A label's standard deviation, for predictors that have no variance of their own."""
 
     @abstractmethod
-    def to_record(self) -> Record: ...
+    def at(self, rows: Block, means: Floats) -> Floats: ...
+
+    @abstractmethod
+    def joint(self, rows: Block, means: Floats) -> Joint: ...
 
 
 @dataclass(frozen=True)
 class PredictorFit:
     predictor: Predictor
-    held_out: Prediction
-    """For each label of the training set, the prediction made without it. Where there is none, its spread is infinite."""
-    optimism: float = 1.0
-    """The factor by which held-out errors fall short of fresh ones, because settings were tuned on the same labels."""
+    held_out: HeldOut
     reducible: float = 0.5
     """The share of the squared error that unlimited labels would remove."""
     rate: float = 0.5

@@ -1,19 +1,21 @@
 """A scikit-learn regressor as the predictor, judged by cross-validation."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Positions, dense
+from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
-from frugalfit.models.grouping import as_if_unvisited
-from frugalfit.models.predictor import Prediction, Predictor, PredictorFit
-from frugalfit.models.spread import Spread
+from frugalfit.gp.process import Joint
+from frugalfit.models.predictor import Prediction, Predictor, PredictorFit, Spread
+from frugalfit.models.spread import LeverageSpread
 from frugalfit.models.training import TrainingSet
+from frugalfit.models.validation import HeldOut, cross_validate
 from frugalfit.pool.tiles import tiles
-from frugalfit.records import Record, finite
+from frugalfit.records import Record, from_record, to_record
 
 _FOLDS, _PROBE_ROWS = 10, 8
 
@@ -36,29 +38,34 @@ class RegressorPredictor(Predictor):
         mean = self.mean(rows)
         return Prediction(mean, self.spread.at(rows, mean))
 
+    def joint(self, rows: Block) -> Joint:
+        return self.spread.joint(rows, self.mean(rows))
+
     def to_record(self) -> Record:
         return {
             "name": type(self.regressor).__name__,
             "limits": list(self.limits),
-            "spread": self.spread.to_record(),
+            "spread": to_record(self.spread, Spread),
             "probes": self.probes.tolist(),
             "values": _predict(self.regressor, self.probes).tolist(),
         }
 
     @classmethod
-    def from_record(cls, record: Record, regressor: Any) -> "RegressorPredictor":
+    def from_record(cls, record: Record, supplied: Record) -> "RegressorPredictor":
+        """The user's regressors are supplied as an iterator, with one for each target in turn."""
         remedy = "Pass the fitted one as model=: it is the `regressor` attribute of what you saved."
-        if regressor is None:
+        if (regressor := next(supplied["regressors"], None)) is None:
             raise InputError(f"The file needs its {record['name']}, which JSON cannot hold. {remedy}")
-        probes, expected = finite(record["probes"]), finite(record["values"])
+        probes, expected = np.array(record["probes"], float), np.array(record["values"], float)
         try:
             found = _predict(regressor, probes)
         except (AttributeError, TypeError, ValueError) as error:
             raise InputError(f"model cannot predict for the stored rows ({error}). {remedy}") from error
         if not np.allclose(found, expected, atol=1e-8 * np.abs(expected).max()):
             raise InputError(f"model gives other values than the {record['name']} that was saved. {remedy}")
-        low, high = finite(record["limits"]).tolist()
-        return cls(regressor, (low, high), Spread.from_record(record["spread"]), probes)
+        return cls(
+            regressor, from_record(record["limits"], tuple[float, float]), from_record(record["spread"], Spread), probes
+        )
 
 
 def check_regressor(regressor: Any, rows: Block) -> None:
@@ -85,27 +92,17 @@ def fit_regressor(training: TrainingSet, regressor: Any) -> PredictorFit:
     regressor = clone(regressor).set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
     fitted, _ = _fit_and_predict(regressor, rows, labels, rows[:1])
 
-    held_out = _cross_validated(regressor, training, rng.permutation(len(labels)))
-    if training.groups is not None and training.unvisited_share:
-        by_group = _cross_validated(regressor, training, np.unique(training.groups, return_inverse=True)[1])
-        held_out = np.where(as_if_unvisited(training), by_group, held_out)
-    spread = Spread.of(training, held_out)
+    def refitted(part: TrainingSet) -> Callable[[Block], Floats]:
+        return lambda new: _fit_and_predict(regressor, part.rows, part.labels, new)[1]
+
+    try:
+        means = cross_validate(training, refitted, _FOLDS).clip(*training.link.range)
+    except InputError:  # it needs more labels than a fold leaves
+        means = np.full(len(labels), np.nan)
+    spread = LeverageSpread.of(training, means)
     probes = dense(rows[np.linspace(0, len(labels) - 1, min(_PROBE_ROWS, len(labels))).astype(np.intp)])
     predictor = RegressorPredictor(fitted, training.link.range, spread, probes)
-    return PredictorFit(predictor, Prediction(held_out, spread.held_out(rows, held_out)))
-
-
-def _cross_validated(regressor: Any, training: TrainingSet, units: Positions) -> Floats:
-    """Labels of one unit are held out together. NaN if the regressor needs more labels than a fold leaves."""
-    rows, labels, folds = training.rows, training.labels, units % _FOLDS
-    held_out = np.empty(len(labels))
-    for fold in np.unique(folds):
-        inside, outside = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        try:
-            held_out[outside] = _fit_and_predict(regressor, rows[inside], labels[inside], rows[outside])[1]
-        except InputError:
-            return np.full(len(labels), np.nan)
-    return held_out.clip(*training.link.range)
+    return PredictorFit(predictor, HeldOut(means, spread.held_out(rows, means)))
 
 
 def _fit_and_predict(regressor: Any, rows: Block, labels: Floats, new: Block) -> tuple[Any, Floats]:

@@ -1,16 +1,14 @@
-"""How a prediction's error grows away from the labels, for predictors that have no variance of their own."""
+"""How a prediction's error grows away from the labels, as it does for least squares."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats
-from frugalfit.losses import Deviance, Loss
-from frugalfit.models.levels import ManyLevels
-from frugalfit.models.reference import pool_reference
+from frugalfit.arrays import Block, Floats, squared_norms
+from frugalfit.gp.process import Joint
+from frugalfit.models.predictor import Spread
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool.tiles import tiles
-from frugalfit.records import Record, finite
 from frugalfit.scores.whitening import Whitening, extremity
 
 _GROWTHS = np.linspace(0, 2, 21)
@@ -20,12 +18,13 @@ _LEAST_VARIANCE = 0.01
 
 
 @dataclass(frozen=True)
-class Spread:
+class LeverageSpread(Spread):
     """variance = scale^2 V(mean) extremity^growth (1 + leverage among the labelled rows).
 
     The last factor is that of least squares. The power allows for misfit and noise, which grow on extreme rows.
     """
 
+    kind = "leverage"
     whitening: Whitening
     """Rotated so that the labelled rows, too, are uncorrelated."""
     centre: Floats
@@ -37,17 +36,16 @@ class Spread:
     """V, as a polynomial's coefficients from the constant up."""
 
     @classmethod
-    def of(cls, training: TrainingSet, held_out: Floats) -> "Spread":
+    def of(cls, training: TrainingSet, held_out: Floats) -> "LeverageSpread":
         """Fitted to the errors of each label's prediction made without it, which is NaN where there is none."""
-        rows, counts = pool_reference(training)
-        whitening = Whitening.of(ManyLevels.of(training.survey).hidden(rows), counts)
+        whitening = training.profile.whitening
         own = whitening.coordinates(training.rows)
         centre = own.mean(axis=0)
         squares, rotation = np.linalg.eigh((own - centre).T @ (own - centre))
         # The ridge is worth two typical rows, which keeps leverage finite with fewer labels than columns.
         precisions = 1 / (np.maximum(squares, 0) + 2 / own.shape[1])
         rotated = replace(whitening, matrix=whitening.matrix @ rotation)
-        flat = cls(rotated, centre @ rotation, precisions, 0.0, 1.0, variance_function(training.loss))
+        flat = cls(rotated, centre @ rotation, precisions, 0.0, 1.0, training.loss.variance_function)
 
         ratios = ((training.labels - held_out) / flat.held_out(training.rows, held_out)) ** 2
         own, ratios = own[~np.isnan(ratios)], ratios[~np.isnan(ratios)]
@@ -69,6 +67,12 @@ class Spread:
         extremities, leverages = self._measure(labelled)
         return self._spread(extremities, leverages / np.maximum(1 - leverages, 1e-6), means)
 
+    def joint(self, rows: Block, means: Floats) -> Joint:
+        coordinates = self.whitening.coordinates(rows)
+        sizes = self._spread(extremity(coordinates), np.zeros(len(means)), means)
+        factors = (coordinates - self.centre) * np.sqrt(self.precisions) * sizes[:, None]
+        return Joint(lambda places: factors @ factors[places].T, squared_norms(factors), sizes**2)
+
     def _measure(self, rows: Block) -> Floats:
         coordinates = self.whitening.coordinates(rows)
         return np.array([extremity(coordinates), (coordinates - self.centre) ** 2 @ self.precisions])
@@ -76,32 +80,3 @@ class Spread:
     def _spread(self, extremities: Floats, leverages: Floats, means: Floats) -> Floats:
         variances = np.maximum(np.polynomial.polynomial.polyval(means, self.variance_function), _LEAST_VARIANCE)
         return self.scale * np.sqrt(variances * extremities**self.growth * (1 + leverages))
-
-    def to_record(self) -> Record:
-        return {
-            "whitening": self.whitening.to_record(),
-            "centre": self.centre.tolist(),
-            "precisions": self.precisions.tolist(),
-            "growth": self.growth,
-            "scale": self.scale,
-            "variance_function": list(self.variance_function),
-        }
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Spread":
-        return cls(
-            Whitening.from_record(record["whitening"]),
-            finite(record["centre"]),
-            finite(record["precisions"]),
-            float(record["growth"]),
-            float(record["scale"]),
-            tuple(finite(record["variance_function"]).tolist()),
-        )
-
-
-def variance_function(loss: Loss) -> tuple[float, ...]:
-    """The usual families' are all quadratic (Morris, 1982), so three values settle them."""
-    if not isinstance(loss, Deviance):
-        return (1.0,)
-    means = np.array([0, 0.5, 1])
-    return tuple(np.linalg.solve(np.vander(means, increasing=True), loss.variance(means)).tolist())

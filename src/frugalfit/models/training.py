@@ -8,15 +8,15 @@ import numpy as np
 from frugalfit.arrays import Block, Floats, Mask, Positions
 from frugalfit.losses import Link, Loss, norm
 from frugalfit.sampling import Sample
-from frugalfit.sampling.batches import stretched
-from frugalfit.scores import Survey
+from frugalfit.sampling.design import FAIR, Choice
+from frugalfit.scores import PoolProfile
 from frugalfit.solvers import Problem
 
 
 @dataclass(frozen=True)
 class TrainingSet:
     sample: Sample
-    survey: Survey
+    profile: PoolProfile
     known: Mask
     """Which of the sample's rows have a label. Every other array has only those rows."""
     labels: Floats
@@ -26,37 +26,45 @@ class TrainingSet:
     link: Link
 
     @classmethod
-    def of(cls, sample: Sample, survey: Survey, labels: Floats, loss: Loss, link: Link) -> "TrainingSet":
-        known = ~np.isnan(labels)
-        weights, variances = sample.weights.copy(), sample.variances.copy()
-        if (standing := sample.drawn & known).any():
-            # The drawn rows that have a label also stand for those that failed, and for those never on offer.
-            to_cover = len(survey.pool) - np.sum(known & ~sample.drawn)
-            on_offer = len(survey.pool) - np.sum(~sample.drawn) - len(np.setdiff1d(sample.excluded, sample.indices))
-            factor = weights[sample.drawn].sum() / weights[standing].sum() * to_cover / on_offer
-            weights[standing], variances[standing] = stretched(weights[standing], variances[standing], factor)
-        else:
-            # The penalty sums over the pool, so the loss must be on that scale too.
-            weights *= len(survey.pool) / known.sum()
-        return cls(sample, survey, known, labels[known], weights[known], variances[known], loss, link)
+    def of(cls, sample: Sample, profile: PoolProfile, labels: Floats, loss: Loss, link: Link) -> "TrainingSet":
+        known, never_offered = ~np.isnan(labels), len(np.setdiff1d(sample.excluded, sample.indices))
+        weights, variances = sample.design.given_labels(known, len(profile.pool), never_offered)
+        return cls(sample, profile, known, labels[known], weights, variances, loss, link)
+
+    def without(self, places: Positions) -> "TrainingSet":
+        labels = self.labels.copy()
+        labels[places] = np.nan
+        return TrainingSet.of(self.sample, self.profile, self.by_sample_row(labels), self.loss, self.link)
+
+    def chosen(self, *choices: Choice) -> Mask:
+        return self.sample.design.rows(*choices)[self.known]
 
     @cached_property
     def positions(self) -> Positions:
         return self.sample.indices[self.known]
 
     @cached_property
-    def drawn(self) -> Mask:
-        return self.sample.drawn[self.known]
+    def fair(self) -> Mask:
+        return self.chosen(*FAIR)
+
+    @cached_property
+    def test_weights(self) -> Floats:
+        """Each label's say in judging a predictor.
+
+        A steered row stands for no other, but its error over its spread tests the model as any label's does.
+        """
+        typical = np.median(self.weights[self.fair]) if self.fair.any() else self.weights
+        return np.where(self.chosen(Choice.STEERED), typical, self.weights)
 
     @cached_property
     def rows(self) -> Block:
         """As the pool encodes them."""
-        return self.survey.rows(self.positions)
+        return self.profile.rows(self.positions)
 
     @cached_property
     def problem(self) -> Problem:
         """In the coordinates of the pool's basis."""
-        return Problem(self.survey.basis.coordinates(self.rows), self.labels, self.weights, self.loss, self.link)
+        return Problem(self.profile.basis.coordinates(self.rows), self.labels, self.weights, self.loss, self.link)
 
     @cached_property
     def groups(self) -> Positions | None:
@@ -66,38 +74,50 @@ class TrainingSet:
 
     @cached_property
     def unvisited_share(self) -> float:
-        """Of the pool's rows, those in groups that have no drawn label. 0 without groups."""
+        """Of the pool's rows, those in groups that have no label but given ones. 0 without groups."""
         if self.groups is None or self.sample.prices is None:
             return 0.0
-        return float(
-            1 - self.sample.prices.group_sizes[np.unique(self.groups[self.drawn])].sum() / len(self.survey.pool)
-        )
+        visited = np.unique(self.groups[~self.chosen(Choice.GIVEN)])
+        return float(1 - self.sample.prices.group_sizes[visited].sum() / len(self.profile.pool))
+
+    @property
+    def predicts_new_groups(self) -> bool:
+        return self.unvisited_share > 0.5
 
     @property
     def has_too_few_groups(self) -> bool:
         """Whether they say nothing of how far the unvisited ones may differ."""
-        return self.groups is not None and self.unvisited_share > 0 and len(set(self.groups[self.drawn])) < 4
+        return self.groups is not None and self.unvisited_share > 0 and len(set(self.groups[self.fair])) < 4
 
-    def clustered(self, within: Floats, between: Floats) -> Floats:
-        """From error terms for each label, independent ones whose squares sum to the variance of two-stage sampling.
+    @cached_property
+    def folds(self) -> Positions | None:
+        """Labels that are held out together, and whose errors are added up before they are squared. None if none are.
 
-        With a share f of the pool in visited groups, that is f sum within^2 + (1 - f) sum (a group's sum of between)^2.
+        A row of a group that has no label is helped by none, so as large a share of the groups is held out whole.
         """
         if self.groups is None or not self.unvisited_share:
-            return within
-        group = np.unique(self.groups, return_inverse=True)[1]
-        sums = np.zeros((group.max() + 1, *between.shape[1:]))
-        np.add.at(sums, group, between)
-        return np.concatenate([np.sqrt(1 - self.unvisited_share) * within, np.sqrt(self.unvisited_share) * sums])
+            return None
+        groups = np.unique(self.groups, return_inverse=True)[1]
+        count = groups.max() + 1
+        is_whole = self.rng().permutation(count) < (count if self.predicts_new_groups else self.unvisited_share * count)
+        return np.unique(np.where(is_whole[groups], groups, count + np.arange(len(groups))), return_inverse=True)[1]
+
+    def clustered(self, terms: Floats) -> Floats:
+        """From an error term for each label, independent ones: their sums over each fold."""
+        if self.folds is None:
+            return terms
+        sums = np.zeros((self.folds.max() + 1, *terms.shape[1:]))
+        np.add.at(sums, self.folds, terms)
+        return sums
 
     @property
     def is_complete(self) -> bool:
         """Whether every row of the pool has its label."""
-        return len(self.positions) == len(self.survey.pool)
+        return len(self.positions) == len(self.profile.pool)
 
     def fits_exactly(self, x: Floats) -> bool:
         """To within the rounding of the labels and of the pool's stored values."""
-        rounding = max(100 * self.survey.pool.rounding.max(), 1e-9, 1e-15 * self.survey.basis.condition)
+        rounding = max(100 * self.profile.pool.rounding.max(), 1e-9, 1e-15 * self.profile.basis.condition)
         tolerance = rounding * np.ptp(self.labels) + 1e-14 * np.abs(self.labels).max()
         return bool(np.abs(self.problem.residuals(x)).max() <= tolerance)
 
@@ -113,4 +133,4 @@ class TrainingSet:
 
     def rng(self) -> np.random.Generator:
         """A fresh stream from the sample's seed, so that the same labels always give the same model."""
-        return np.random.default_rng([self.survey.seed, 1])
+        return np.random.default_rng([self.profile.seed, 1])

@@ -9,7 +9,7 @@ import numpy as np
 from frugalfit.arrays import Floats
 from frugalfit.models.assisted import Assisted, assist
 from frugalfit.models.linearisation import Linearisation
-from frugalfit.models.penalty import Validation, cross_validate, solve_penalised
+from frugalfit.models.penalty import PenaltyChoice, choose_penalty, solve_penalised
 from frugalfit.models.training import TrainingSet
 from frugalfit.solvers import Solution
 
@@ -23,7 +23,7 @@ class Trend:
     penalty: float
     held_out: Floats
     """Each label's prediction, to first order, had the fit not seen it."""
-    validation: Validation | None
+    validation: PenaltyChoice | None
     """None if the user fixed a penalty."""
     assisted: Assisted | None = None
     regularised: bool = False
@@ -35,11 +35,11 @@ TrendEstimator: TypeAlias = Callable[[TrainingSet, float | None], Trend]
 
 def fit_weighted(training: TrainingSet, penalty: float | None) -> Trend:
     """The papers' estimator."""
-    validation = None if penalty else cross_validate(training, may_penalise=penalty is None)
+    validation = None if penalty else choose_penalty(training, may_penalise=penalty is None)
     chosen = validation.penalty if validation else penalty or 0.0
     solution = solve_penalised(training, training.problem, chosen, exact=penalty is not None)
     near = Linearisation.at(training.problem, solution.x)
-    return Trend(solution, near, chosen, near.held_out_means(), validation)
+    return Trend(solution, near, chosen, near.held_out_means(training.folds), validation)
 
 
 def fit_assisted(weighted: TrendEstimator, training: TrainingSet, penalty: float | None) -> Trend:
@@ -48,7 +48,7 @@ def fit_assisted(weighted: TrendEstimator, training: TrainingSet, penalty: float
     underdetermined = len(training.labels) <= len(plain.solution.x)
     if training.is_complete or np.ptp(training.labels) == 0:
         return plain
-    if penalty is not None if underdetermined else not training.drawn.any() or training.fits_exactly(plain.solution.x):
+    if penalty is not None if underdetermined else not training.fair.any() or training.fits_exactly(plain.solution.x):
         return plain
     assisted = assist(training, plain.weighted, penalty or 0)
     x = assisted.solution.x

@@ -11,10 +11,9 @@ from scipy.special import betaincinv, ndtri
 
 from frugalfit.arrays import Floats, Positions, dense
 from frugalfit.fitting import Model
-from frugalfit.losses.deviance import LogisticLoss
 from frugalfit.plots.style import BLUE, GREY, ORANGE, RED, axes_or_new, plain
-from frugalfit.sampling.surveys import pool_for, survey_for
-from frugalfit.scores import Survey
+from frugalfit.sampling.profiles import pool_for, profile_for
+from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 _POINTS = {"s": 16, "color": BLUE, "alpha": 0.7, "linewidths": 0}
@@ -44,7 +43,7 @@ def plot_coefficients(
 def plot_predictions(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
     """Each label against the prediction that the other labels give for it."""
     ax, labels = axes_or_new(ax), _labels(model, target)
-    _scatter(ax, labels, model.targets[target].held_out)
+    _scatter(ax, labels, model.targets[target].held_out.mean)
     ax.axline((float(np.nanmean(labels)),) * 2, slope=1, color=GREY, linewidth=1)
     ax.set(xlabel="measured", ylabel="predicted without it")
     return ax
@@ -53,10 +52,10 @@ def plot_predictions(model: Model, ax: Axes | None = None, *, target: int = 0) -
 def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float = 0.9, target: int = 0) -> Axes:
     """For groups of labels with like held-out predictions, the mean label against the mean prediction."""
     ax, fit, labels = axes_or_new(ax), model.targets[target], _labels(model, target)
-    known, is_binary = np.flatnonzero(np.isfinite(labels)), isinstance(model.options.loss, LogisticLoss)
+    known, is_binary = np.flatnonzero(np.isfinite(labels)), model.options.loss.is_binary
     tails, points = np.array([1 - confidence, 1 + confidence]) / 2, []
     for group in np.array_split(
-        known[np.argsort(fit.held_out[known])], np.clip(len(known) // 25, min(2, len(known)), 8)
+        known[np.argsort(fit.held_out.mean[known])], np.clip(len(known) // 25, min(2, len(known)), 8)
     ):
         shares = fit.weights[group] / fit.weights[group].sum()
         mean, count = shares @ labels[group], 1 / (shares @ shares)
@@ -64,7 +63,7 @@ def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float 
             limits = betaincinv(count * mean + 0.5, count * (1 - mean) + 0.5, tails)
         else:
             limits = mean + ndtri(tails) * np.linalg.norm(shares * (labels[group] - mean))
-        points.append((shares @ fit.held_out[group], mean, *limits.clip(*model.link.range)))
+        points.append((shares @ fit.held_out.mean[group], mean, *limits.clip(*model.link.range)))
     predicted, mean, low, high = np.array(points).T
     ax.axline((float(mean.mean()),) * 2, slope=1, color=GREY, linewidth=1)
     ax.vlines(predicted, low, high, color=BLUE)
@@ -80,7 +79,7 @@ def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float 
 
 def plot_residuals(model: Model, ax: Axes | None = None, *, ids: Sequence[str] | None = None, target: int = 0) -> Axes:
     """Held-out residuals, with the most suspect labels named. `ids` lines up with the sample, and defaults to positions."""
-    ax, predicted = axes_or_new(ax), model.targets[target].held_out
+    ax, predicted = axes_or_new(ax), model.targets[target].held_out.mean
     residuals = _labels(model, target) - predicted
     _scatter(ax, predicted, residuals)
     middle = (np.nanmin(predicted) + np.nanmax(predicted)) / 2
@@ -109,9 +108,9 @@ def plot_link(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
 def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
     """Where the sample's rows lie in the pool X, on its first two principal components."""
     ax, sample = axes_or_new(ax), model.sample
-    survey = survey_for(sample, pool_for(sample, X), model.options)
+    profile = profile_for(sample, pool_for(sample, X), model.options)
     rng = np.random.default_rng(0)
-    pool, own = _points(survey, sample.indices, rng)
+    pool, own = _points(profile, sample.indices, rng)
     if min(pool.shape) > 2:
         centred = pool - pool.mean(axis=0)
         directions = svds(centred, 2, random_state=0)[2][::-1].T
@@ -128,28 +127,28 @@ def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _points(survey: Survey, labelled: Positions, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _points(profile: PoolProfile, labelled: Positions, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Some of the pool's rows, and the labelled ones, on the scales by which rows are chosen."""
-    if survey.has_wide_columns:
-        scale = survey.wide.prior_metric(1).scale
-        return dense(survey.wide.rows[:: 1 + survey.wide.rows.size // 3_000_000]) * scale, dense(
-            survey.rows(labelled)
+    if profile.has_wide_columns:
+        scale = profile.wide.prior_metric(1).scale
+        return dense(profile.wide.rows[:: 1 + profile.wide.rows.size // 3_000_000]) * scale, dense(
+            profile.rows(labelled)
         ) * scale
-    candidates = survey.candidates(len(labelled))
-    shown = rng.choice(len(candidates.counts), _MOST_POINTS, p=candidates.counts / candidates.counts.sum())
-    pool, own = candidates.rows[np.unique(shown)], survey.rows(labelled)
+    coreset = profile.coreset(len(labelled))
+    shown = rng.choice(len(coreset.counts), _MOST_POINTS, p=coreset.counts / coreset.counts.sum())
+    pool, own = coreset.rows[np.unique(shown)], profile.rows(labelled)
     # Categories would dominate the components, and squeeze the picture into a few dots.
     numbers = np.flatnonzero(abs(pool * pool - pool).sum(axis=0))
     graded = [j for j, column in zip(numbers, dense(pool[:, numbers]).T, strict=True) if len(np.unique(column)) > 2]
     if len(graded) < 2:
-        return candidates.space.points(pool), candidates.space.points(own)
+        return coreset.space.points(pool), coreset.space.points(own)
     scale = dense(pool[:, graded]).std(axis=0)
     return dense(pool[:, graded]) / scale, dense(own[:, graded]) / scale
 
 
 def suspects(model: Model, target: int = 0, count: int = 5) -> Positions:
     """Places in the sample of the labels most worth checking again: those that the others predict worst."""
-    errors = np.nan_to_num(np.abs(_labels(model, target) - model.targets[target].held_out))
+    errors = np.nan_to_num(np.abs(_labels(model, target) - model.targets[target].held_out.mean))
     worst = np.argsort(-errors, kind="stable")[:count]
     return worst[errors[worst] > 1e-9 * np.nanmax(np.abs(_labels(model, target)))]
 

@@ -12,7 +12,7 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Curve, Effects, Input
 from frugalfit.plots.style import BLUE, GREY, axes_or_new, plain
-from frugalfit.sampling.surveys import pool_for, survey_for
+from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.wording import listed, rough
 
 
@@ -36,7 +36,7 @@ def plot_effect(
 
 
 def _effects(model: Model, X: Any, target: int) -> Effects:
-    return Effects(model, survey_for(model.sample, pool_for(model.sample, X), model.options), target)
+    return Effects(model, profile_for(model.sample, pool_for(model.sample, X), model.options), target)
 
 
 def draw_importance(effects: Effects, ax: Axes | None = None, most: int = 12) -> Axes:

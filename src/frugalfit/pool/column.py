@@ -15,7 +15,6 @@ from frugalfit.errors import InputError
 from frugalfit.limits import MAX_CATEGORIES
 from frugalfit.pool.precision import DOUBLE, SINGLE
 from frugalfit.pool.series import Series, as_matrix, as_numbers, as_polars, as_text, vector_lengths
-from frugalfit.records import Record
 
 Kind: TypeAlias = Literal["number", "date", "category", "vector"]
 
@@ -94,15 +93,6 @@ class Column:
             raise InputError(f"Column {self.name!r}: {unseen[0]!r} {self.unseen_category}")
         codes[MISSING_LEVEL] = self.code_of(MISSING_LEVEL)
         return text.fill_null(MISSING_LEVEL).replace_strict(codes, return_dtype=pl.Float64).to_numpy()
-
-    def to_record(self) -> Record:
-        levels = list(self.levels)
-        return {"name": self.name, "kind": self.kind, "levels": levels, "rounding": self.rounding, "size": self.size}
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Column":
-        size = record["size"] if record["kind"] == "vector" else 1
-        return cls(record["name"], record["kind"], tuple(record["levels"]), record["rounding"], size)
 
 
 def level_key(text: str) -> str:

@@ -15,7 +15,6 @@ from frugalfit.errors import InputError
 from frugalfit.limits import check_width
 from frugalfit.pool.column import Column, Kind, check_levels, count_levels, kind_of
 from frugalfit.pool.precision import SINGLE
-from frugalfit.records import Record
 
 __all__ = ["HEAD_ROWS", "Column", "Encoding", "Frame", "Kind", "level_counts"]
 
@@ -136,13 +135,6 @@ class Encoding:
             else:
                 columns |= dict(zip(column.feature_names, features[:, span].T, strict=True))
         return columns
-
-    def to_record(self) -> list[Record]:
-        return [column.to_record() for column in self.columns]
-
-    @classmethod
-    def from_record(cls, record: list[Record]) -> "Encoding":
-        return cls(tuple(map(Column.from_record, record)))
 
 
 def level_counts(frame: Frame, names: list[str]) -> LevelCounts:

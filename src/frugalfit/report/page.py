@@ -11,6 +11,7 @@ import numpy as np
 from frugalfit import __version__, plots
 from frugalfit.arguments import check_folder_of
 from frugalfit.campaign import Campaign, Status
+from frugalfit.campaign.goals import ErrorGoal
 from frugalfit.campaign.view import View, snapshot
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
@@ -33,7 +34,7 @@ def write_report(
     campaign: Campaign,
     path: PathLike,
     *,
-    error: float | None = None,
+    error: ErrorGoal = None,
     epsilon: float | None = None,
     by: str | None = None,
     confidence: float = 0.9,
@@ -50,7 +51,7 @@ def write_report(
     """
     _refuse_other_files(Path(path))
     now = snapshot(campaign.path)
-    status = now.status(epsilon, confidence, error)
+    status = Status.of(now, epsilon, confidence, error)
     is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK
     totals = now.totals(None, confidence) if status.targets and is_quick else []
     totals += now.totals(by, confidence) if status.targets and by else []
@@ -63,7 +64,7 @@ def write_report(
         totals=totals,
         by=by,
         causes=CAUSES,
-        pool_plot=stages and picture(partial(plots.plot_pool, stages[-1], now.survey.pool), width=6),
+        pool_plot=stages and picture(partial(plots.plot_pool, stages[-1], now.profile.pool), width=6),
         pending=[row.id for row in now.ledger.having("pending")],
         orders=now.ledger.order_sizes,
         old=sum(not row.drawn for row in now.ledger.rows.values()),
@@ -100,7 +101,7 @@ def _stages(now: View) -> list[Model]:
     """Models from growing parts of the rows, in the order asked. The last is the present one."""
     rows, model = list(now.ledger.rows.values()), now.required_model()
     told = [k for k, row in enumerate(rows, 1) if row.drawn and row.state == "labelled"]
-    is_slow = len(told) > _MANY_LABELS or (now.survey.rank > _MANY_COEFFICIENTS and not now.survey.has_wide_columns)
+    is_slow = len(told) > _MANY_LABELS or (now.profile.rank > _MANY_COEFFICIENTS and not now.profile.has_wide_columns)
     shares = np.array([1 / 16, 1 / 4]) if is_slow else np.arange(1, _STAGES) / _STAGES
     earlier = []
     for size in np.unique((shares * len(told)).astype(int)):

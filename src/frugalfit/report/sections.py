@@ -13,8 +13,7 @@ from frugalfit.campaign.view import View
 from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Curve, Effects
 from frugalfit.fitting.summary import Summary
-from frugalfit.losses import Deviance
-from frugalfit.losses.deviance import LogisticLoss
+from frugalfit.goals import Epsilon, Error
 from frugalfit.plots.diagnostics import suspects
 from frugalfit.plots.effects import draw_curve, draw_importance, draw_spectrum
 from frugalfit.records import Record
@@ -27,16 +26,17 @@ _LEAST_IMPORTANCE = 0.03
 
 def sections_of(now: View, status: Status, stages: list[Model], k: int) -> Record:
     """`stages` end with the present model."""
-    name, model, goal = now.ledger.settings.targets[k], stages[-1], status.goal
+    name, model = now.ledger.settings.targets[k], stages[-1]
+    error = next((goal.limit(k) for goal in status.goals if isinstance(goal, Error)), None)
     summary = status.targets[name].summary
     found: Record = {"name": name, "status": status.targets[name], "summary": summary}
     if not summary.has_error:
         return found | {"progress": None}
-    effects = Effects(model, now.survey, k)
-    progress = partial(plots.plot_error, stages, error=goal.error, confidence=goal.confidence, target=k)
+    effects = Effects(model, now.profile, k)
+    progress = partial(plots.plot_error, stages, error=error, confidence=status.confidence, target=k)
     return found | {
         "progress": picture(progress),
-        "drivers": _drivers(effects, name, goal.confidence),
+        "drivers": _drivers(effects, name, status.confidence),
         "checks": _checks(model, summary, [now.ledger.rows[row].id for row in model.sample.indices.tolist()], k),
         "trend": _trend(status, summary, effects, stages, k),
     }
@@ -70,32 +70,33 @@ def _shared_limits(curves: list[Curve]) -> tuple[float, float] | None:
 
 def _checks(model: Model, summary: Summary, ids: list[str], k: int) -> Record:
     drawings: dict[str, Callable[..., Any]] = {}
-    if isinstance(summary.loss, Deviance):
+    if summary.loss.link:
         drawings["calibration"] = partial(plots.plot_calibration, confidence=summary.confidence)
-    if not isinstance(summary.loss, LogisticLoss):
+    if not summary.loss.is_binary:
         drawings["predictions"] = plots.plot_predictions
-    if not isinstance(summary.loss, Deviance):
+    if not summary.loss.link:
         drawings["residuals"] = partial(plots.plot_residuals, ids=ids)
         if not model.link.is_identity:
             drawings["link"] = plots.plot_link
     return {
         "plots": {key: picture(partial(draw, model, target=k)) for key, draw in drawings.items()},
-        "suspects": [(ids[j], summary.measured[j], summary.fit.held_out[j]) for j in suspects(model, k)],
+        "suspects": [(ids[j], summary.measured[j], summary.fit.held_out.mean[j]) for j in suspects(model, k)],
     }
 
 
 def _trend(status: Status, summary: Summary, effects: Effects, stages: list[Model], k: int) -> Record:
     order, has_intervals = summary.clearest(status.listed_features(summary)), math.isfinite(summary.bound)
-    if not has_intervals and not effects.survey.features:
+    if not has_intervals and not effects.profile.features:
         order = order[np.argsort(-np.abs(summary.fit.coef[order]) * effects.rows[:, order].std(axis=0), kind="stable")]
     values, steps = np.c_[summary.fit.coef, summary.intervals], np.ones(len(summary.names))
     is_unclear = (values[:, 1] < 0) & (values[:, 2] > 0) & has_intervals
-    if isinstance(summary.loss, Deviance):
-        steps = steps if effects.survey.features else effects.round_steps()
+    if summary.loss.link:
+        steps = steps if effects.profile.features else effects.round_steps()
         with np.errstate(over="ignore"):
             values = np.exp(values * steps[:, None])
     dependent = {feature for group in summary.dependent for feature in group}
-    bound = partial(plots.plot_bound, stages, epsilon=status.goal.epsilon, confidence=summary.confidence, target=k)
+    epsilon = next((goal.epsilon for goal in status.goals if isinstance(goal, Epsilon)), None)
+    bound = partial(plots.plot_bound, stages, epsilon=epsilon, confidence=summary.confidence, target=k)
     return {
         "has_intervals": has_intervals,
         "rows": [(summary.names[j], summary.names[j] in dependent, is_unclear[j], steps[j], *values[j]) for j in order],

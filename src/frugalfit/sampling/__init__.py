@@ -1,4 +1,4 @@
-"""`select`, `Sample`, and one object for each way of choosing rows. Pass an object as `method` to set its options."""
+"""`Sample`, and one object for each way of choosing rows. Pass an object as `method` to set its options."""
 
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.bss import BSS
@@ -11,11 +11,10 @@ from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.pivotal import Pivotal
 from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.sampling.selection import select
 from frugalfit.sampling.uniform import Uniform
 from frugalfit.sampling.volume import ReverseVolume, Volume
 
 __all__ = [
     "BSS", "METHODS", "Auto", "DistinctVolume", "Draw", "LeveragedVolume", "Lewis", "Offer", "OneStage", "Pivotal",
-    "RejectionVolume", "ReverseVolume", "Sample", "Sampler", "TwoStage", "Uniform", "Volume", "select",
+    "RejectionVolume", "ReverseVolume", "Sample", "Sampler", "TwoStage", "Uniform", "Volume",
 ]  # fmt: skip

@@ -8,20 +8,19 @@ import numpy as np
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions
 from frugalfit.errors import InputError
 from frugalfit.sampling.auto import Auto
+from frugalfit.sampling.design import Batch, Choice, Design
 from frugalfit.sampling.offer import Offer
-from frugalfit.sampling.options import Options
-from frugalfit.sampling.prices import Prices
-from frugalfit.sampling.sample import Batch, Sample
+from frugalfit.sampling.profiles import anchored
+from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.sampling.surveys import anchored
-from frugalfit.scores import Survey
+from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 
-def offer_after(sample: Sample, survey: Survey, failed: Positions = NO_ROWS, paid: Positions = NO_ROWS) -> Offer:
-    earlier = sample.indices[sample.drawn] if _is_one_design(sample) else NO_ROWS
+def offer_after(sample: Sample, profile: PoolProfile, failed: Positions = NO_ROWS, paid: Positions = NO_ROWS) -> Offer:
+    earlier = sample.indices[sample.design.fair] if _is_one_design(sample) else NO_ROWS
     return Offer(
-        survey, sample.options.p, np.union1d(sample.indices, sample.excluded), earlier, failed, sample.prices, paid
+        profile, sample.options.p, np.union1d(sample.indices, sample.excluded), earlier, failed, sample.prices, paid
     )
 
 
@@ -33,127 +32,83 @@ def require_batches(sampler: Sampler, wish: str) -> None:
         )
 
 
-@serial_blas
-def add_batch(sample: Sample, offer: Offer, budget: float, rng: np.random.Generator, most: float = np.inf) -> Sample:
-    """`offer` is `offer_after(sample, ...)`, which many independent draws may share.
-
-    With prices, `budget` is money, and it buys at `most` so many rows.
-    """
-    sampler = sample.options.method
-    if len(sample):
-        require_batches(sampler, "add to a sample")
+def check_affordable(offer: Offer, budget: float) -> None:
     if offer.count == 0:
         raise InputError("No row is left to choose: every one is in the sample or excluded. Fit the labels you have.")
     if budget * (1 + 1e-12) < offer.cheapest:
         raise InputError(
             f"A budget of {budget:g} buys nothing: the cheapest row left costs {offer.cheapest:g}. Raise it."
         )
-    if offer.prices:
-        draw = sampler.draw_for_money(replace(offer, most=most), budget, rng)
-        return _joined(sample, offer.survey, _merged(sample, draw, len(draw.rows)), len(draw.rows) - len(offer.earlier))
-    budget = int(budget)
-    if sampler.takes_everything(offer, budget):
-        everything = len(sample) + offer.count
-        draw = Draw(rng.permutation(offer.rows), np.ones(everything), np.zeros(everything))
-        return _joined(sample, offer.survey, draw, offer.count)
-    if not len(sample) and not isinstance(sampler, Auto):
-        sampler.check_budget(budget, offer.survey.basis.rank)
-
-    draw = sampler.draw(offer, budget, rng)
-    return _joined(
-        sample, offer.survey, _merged(sample, draw if sampler.sequential else draw.shuffled(rng), budget), budget
-    )
 
 
 @serial_blas
-def resumed(
-    survey: Survey,
-    options: Options,
-    indices: Positions,
-    drawn: Mask,
-    excluded: Positions,
-    strata: Sequence[range] = (),
-    prices: Prices | None = None,
-) -> Sample:
-    """A sample of the default method, rebuilt from its rows alone.
+def add_batch(sample: Sample, offer: Offer, budget: float, rng: np.random.Generator, goal: str) -> Sample:
+    """A fair batch by the sample's own method. With prices, `budget` is money."""
+    sampler, design = sample.options.method, sample.design
+    if len(sample):
+        require_batches(sampler, "add to a sample")
+    choice = Choice.BALANCED if sampler.sequential else Choice.DRAWN
+    if not offer.prices and sampler.takes_everything(offer, int(budget)):
+        batch, size = Batch(choice, offer.count, sampler.name, goal, offer.count), len(sample) + offer.count
+        whole = Design((*design.batches, batch), np.ones(size), np.zeros(size))
+        return grown(replace(sample, penalty=None), offer.profile, rng.permutation(offer.rows), whole)
+    if offer.prices:
+        draw = sampler.draw_for_money(offer, budget, rng)
+    else:
+        if not len(sample) and not sampler.sequential:
+            sampler.check_budget(int(budget), offer.profile.basis.rank)
+        draw = sampler.draw(offer, int(budget), rng)
+        draw = draw if sampler.sequential else draw.shuffled(rng)
+    rows = draw.rows[len(offer.earlier) :]
+    chances = 1 / draw.weights if draw.is_by_inclusion and choice is Choice.DRAWN else None
+    batch = Batch(choice, len(rows), sampler.name, goal, len(rows) if offer.prices else int(budget), chances)
+    if _is_one_design(sample):
+        design = _balanced((*design.batches, batch), np.r_[design.fair, np.ones(len(rows), bool)], draw)
+    else:
+        design = design.pooled(batch, draw.weights, draw.variances)
+    return grown(replace(sample, penalty=draw.penalty), offer.profile, rows, design)
+
+
+def add_chosen(sample: Sample, profile: PoolProfile, rows: Positions, choice: Choice, goal: str) -> Sample:
+    """A batch that the labels so far have chosen."""
+    design = sample.design.with_certain(Batch(choice, len(rows), Auto.name, goal))
+    return grown(sample, profile, rows, design) if len(rows) else sample
+
+
+def grown(sample: Sample, profile: PoolProfile, rows: Positions, design: Design) -> Sample:
+    return anchored(replace(sample, indices=np.r_[sample.indices, rows], design=design), profile)
+
+
+@serial_blas
+def resumed(sample: Sample, profile: PoolProfile, batches: Sequence[Batch], strata: Sequence[range] = ()) -> Sample:
+    """The sample with the weights that these batches of the default method give its rows.
 
     Each of `strata` is a stretch of the pool that was added later and is unlike the rest. Its rows stand for it alone.
     """
-    weights, variances, count = np.ones(len(indices)), np.zeros(len(indices)), int(drawn.sum())
-    if count:
-        draw = Auto().weigh(Offer(survey, options.p, np.union1d(indices, excluded), indices[drawn], prices=prices))
-        weights[drawn], variances[drawn] = draw.weights, draw.variances
-    if count and strata:
-        weights[drawn] = _post_stratified(indices[drawn], weights[drawn], strata, np.union1d(indices, excluded))
-        variances = weights * (weights - 1)
-    batches = (Batch(Auto.name, count, count),) if count else ()
-    return anchored(Sample(indices, weights, variances, drawn, batches, excluded, options, prices=prices), survey)
+    design = replace(sample.design, batches=tuple(batches))
+    taken, rows = np.union1d(sample.indices, sample.excluded), sample.indices[design.fair]
+    if len(rows):
+        draw = Auto().weigh(Offer(profile, sample.options.p, taken, rows, prices=sample.prices))
+        if strata:
+            draw = Draw.by_inclusion(rows, 1 / _post_stratified(rows, draw.weights, strata, taken))
+        design = _balanced(design.batches, design.fair, draw)
+    return anchored(replace(sample, design=design), profile)
 
 
-def cut_short(sample: Sample, survey: Survey, count: int) -> Sample:
-    """The first `count` rows, for when labelling stopped inside the last batch. They stand in for the rest of it."""
-    *earlier, last = sample.batches
-    lost, earlier_budget = len(sample) - count, sum(batch.budget for batch in earlier)
-    standing = sample.drawn[:count] & (_is_one_design(sample) | (np.arange(count) >= len(sample) - last.size))
-    weights, variances = sample.weights[:count].copy(), sample.variances[:count].copy()
-    if standing.any():
-        factor = 1 + lost / standing.sum()
-        weights[standing], variances[standing] = stretched(weights[standing], variances[standing], factor)
-    elif earlier_budget:
-        # Nothing of the batch is left, so the earlier rows take back the share that they gave it.
-        kept = earlier_budget / (earlier_budget + last.budget)
-        weights, variances = (weights - 1) / kept + 1, variances / kept**2
-    rest = Batch(last.method, last.size - lost, last.budget - lost if lost < last.size else 0)
-    indices, drawn = sample.indices[:count], sample.drawn[:count]
-    return anchored(
-        replace(sample, indices=indices, weights=weights, variances=variances, drawn=drawn, batches=(*earlier, rest)),
-        survey,
-    )
-
-
-def stretched(weights: Floats, variances: Floats, factor: float) -> tuple[Floats, Floats]:
-    """Weights and variances of rows that also stand for others lost at random, `factor` times as many in all."""
-    return factor * weights, factor**2 * variances + factor * max(factor - 1, 0) * weights
+def cut_short(sample: Sample, profile: PoolProfile, count: int) -> Sample:
+    return anchored(replace(sample, indices=sample.indices[:count], design=sample.design.cut_short(count)), profile)
 
 
 def _is_one_design(sample: Sample) -> bool:
-    method = sample.options.method
-    return method.sequential and all(batch.method == method.name for batch in sample.batches if batch.size)
+    method, design = sample.options.method, sample.design
+    return method.sequential and design.methods <= {method.name} and not design.rows(Choice.DRAWN).any()
 
 
-def _merged(sample: Sample, draw: Draw, budget: int) -> Draw:
-    """The new rows, with the weights of all."""
-    return _continued(sample, draw) if _is_one_design(sample) else _pooled(sample, draw, budget)
-
-
-def _continued(sample: Sample, draw: Draw) -> Draw:
-    """A sequential draw begins with the earlier drawn rows, weighted anew."""
-    rows = draw.rows[sample.drawn.sum() :]
-    drawn = np.r_[sample.drawn, np.ones(len(rows), bool)]
-    weights, variances = np.ones(len(drawn)), np.zeros(len(drawn))
-    weights[drawn], variances[drawn] = draw.weights, draw.variances
-    return Draw(rows, weights, variances)
-
-
-def _pooled(sample: Sample, draw: Draw, budget: int) -> Draw:
-    """Average two unbiased estimates of the pool's loss: the earlier one, and the known rows plus this batch."""
-    share = budget / (sum(batch.budget for batch in sample.batches) + budget)
-    weights = np.r_[(1 - share) * (sample.weights - 1) + 1, share * draw.weights]
-    variances = np.r_[(1 - share) ** 2 * sample.variances, share**2 * draw.variances]
-    return replace(draw, weights=weights, variances=variances)
-
-
-def _joined(sample: Sample, survey: Survey, draw: Draw, budget: int) -> Sample:
-    grown = replace(
-        sample,
-        indices=np.r_[sample.indices, draw.rows],
-        weights=draw.weights,
-        variances=draw.variances,
-        drawn=np.r_[sample.drawn, np.ones(len(draw.rows), bool)],
-        batches=(*sample.batches, Batch(sample.options.method.name, len(draw.rows), budget)),
-        penalty=draw.penalty,
-    )
-    return anchored(grown, survey)
+def _balanced(batches: tuple[Batch, ...], fair: Mask, draw: Draw) -> Design:
+    """A sequential draw weighs all the fair rows anew."""
+    weights, variances = np.ones(len(fair)), np.zeros(len(fair))
+    weights[fair], variances[fair] = draw.weights, draw.variances
+    return Design(batches, weights, variances)
 
 
 def _post_stratified(rows: Positions, weights: Floats, strata: Sequence[range], taken: Positions) -> Floats:

@@ -102,7 +102,7 @@ class TwoStage(OneStage):
         copies = row_copies(offer.lewis, offer.count)
         first_rate = self.first_rate or min(1, 30 * budget / copies.sum())
         first = _draw_within(copies, first_rate, offer.count, rng)
-        thinned = offer.survey.coordinates(first.rows) * first.weights[:, None] ** (1 / offer.p)
+        thinned = offer.profile.coordinates(first.rows) * first.weights[:, None] ** (1 / offer.p)
         lewis = lewis_weights(ArrayPool(thinned), offer.p, tol=LEWIS_TOLERANCE)
         second = _draw_within(row_copies(lewis, len(lewis)), self.rate, budget, rng)
         carried = first.weights[second.rows]

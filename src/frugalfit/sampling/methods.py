@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.errors import InputError
-from frugalfit.records import Record
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.bss import BSS
 from frugalfit.sampling.distinct_volume import DistinctVolume
@@ -22,12 +21,11 @@ _SAMPLERS: tuple[type[Sampler], ...] = (
     Auto, Uniform, Lewis, Volume, LeveragedVolume, DistinctVolume, OneStage, TwoStage, Pivotal,
     ReverseVolume, RejectionVolume, BSS,
 )  # fmt: skip
-_STORED_SETTINGS = {"one-stage": ("rate",), "two-stage": ("rate", "first_rate"), "bss": ("gamma",)}
 METHODS = {sampler.name: sampler for sampler in _SAMPLERS}
 
 
 @dataclass(frozen=True)
-class _Unavailable(Sampler):
+class Unavailable(Sampler):
     """Stands in a loaded sample for a user's own sampler. Its labels can still be fitted."""
 
     name = "custom"
@@ -44,14 +42,3 @@ def as_sampler(method: str | Sampler) -> Sampler:
             f"Unknown method {method!r}. Use one of {', '.join(METHODS)}, or an object from frugalfit.sampling."
         )
     return METHODS[method]()
-
-
-def sampler_to_record(sampler: Sampler) -> Record:
-    if type(sampler) not in _SAMPLERS:
-        return {"name": "custom"}
-    settings = {key: getattr(sampler, key) for key in _STORED_SETTINGS.get(sampler.name, ())}
-    return {"name": sampler.name, "settings": settings}
-
-
-def sampler_from_record(record: Record) -> Sampler:
-    return _Unavailable() if record["name"] == "custom" else METHODS[record["name"]](**record["settings"])

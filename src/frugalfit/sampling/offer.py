@@ -1,16 +1,15 @@
 """What a sampler may choose from."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.errors import InputError
-from frugalfit.sampling.prices import Prices, Purse
-from frugalfit.sampling.quadrature import LearnedPrior
-from frugalfit.scores import Basis, Survey
+from frugalfit.sampling.prices import Prices, Spending
+from frugalfit.scores import Basis, PoolProfile
 from frugalfit.scores.lewis import lewis_basis, score_rows
 
 # Sampling needs the Lewis weights only up to a constant factor.
@@ -21,7 +20,7 @@ LEWIS_TOLERANCE = 0.02
 class Offer:
     """The pool's rows less the barred ones. Scores are computed on first use, so many draws can share them."""
 
-    survey: Survey
+    profile: PoolProfile
     p: float = 2
     barred: Positions = field(default_factory=lambda: NO_ROWS)
     """Sorted positions that are excluded or were asked for before."""
@@ -35,8 +34,15 @@ class Offer:
     """Rows that were bought earlier in the same order, so that their groups are open."""
     most: float = math.inf
     """With prices, a limit on the rows as well as on the money."""
-    learned: LearnedPrior | None = None
-    """What the labels so far suggest of the others. A sampler may ignore it."""
+    avoided: Positions = field(default_factory=lambda: NO_ROWS)
+    """Rows that are expected to fail. A sampler may ignore them."""
+
+    def after(self, rows: Positions) -> "Offer":
+        return replace(self, barred=np.union1d(self.barred, rows))
+
+    @property
+    def closed(self) -> Positions:
+        return np.union1d(self.barred, self.avoided)
 
     @property
     def usable(self) -> Positions:
@@ -46,36 +52,36 @@ class Offer:
     @property
     def cheapest(self) -> float:
         """The least budget that buys a row."""
-        return float(Purse(self.prices, 0, self.paid).price(self.rows).min(initial=np.inf)) if self.prices else 1.0
+        return float(Spending(self.prices, 0, self.paid).price(self.rows).min(initial=np.inf)) if self.prices else 1.0
 
     def expected_labels(self, budget: float) -> int:
         return math.ceil(min(budget / self.prices.typical, self.count, self.most)) if self.prices else int(budget)
 
     @property
     def count(self) -> int:
-        return len(self.survey.pool) - len(self.barred)
+        return len(self.profile.pool) - len(self.barred)
 
     @cached_property
     def rows(self) -> Positions:
-        return np.delete(np.arange(len(self.survey.pool)), self.barred)
+        return np.delete(np.arange(len(self.profile.pool)), self.barred)
 
     @cached_property
     def basis(self) -> Basis:
         """Coordinates u with U'U = I over the rows on offer, which may span less than the pool."""
-        whole = self.survey.basis
-        gram = len(self.survey.pool) * np.eye(whole.rank)
+        whole = self.profile.basis
+        gram = len(self.profile.pool) * np.eye(whole.rank)
         if not self.barred.size:
-            return whole.then(np.eye(whole.rank) / np.sqrt(len(self.survey.pool)))
-        for z in whole.tiles(self.survey.rows(self.barred)):
+            return whole.then(np.eye(whole.rank) / np.sqrt(len(self.profile.pool)))
+        for z in whole.tiles(self.profile.rows(self.barred)):
             gram -= z.T @ z
         values, vectors = np.linalg.eigh(gram)
-        kept = values > len(self.survey.pool) * max(1e-7, 1e-14 * whole.condition)
+        kept = values > len(self.profile.pool) * max(1e-7, 1e-14 * whole.condition)
         if not kept.any():
             raise InputError("Every row that exclude leaves is all zeros. Exclude fewer rows.")
         return whole.then(vectors[:, kept] / np.sqrt(values[kept]))
 
     def orthonormal(self, rows: Positions) -> Floats:
-        return self.basis.coordinates(self.survey.rows(rows))
+        return self.basis.coordinates(self.profile.rows(rows))
 
     @cached_property
     def leverage(self) -> Floats:
@@ -87,9 +93,9 @@ class Offer:
         """The l_p Lewis weights, and 0 for the barred rows. Shape (n,)."""
         if self.p == 2:
             return self.leverage
-        return self._scores(lewis_basis(self.survey.pool, self.survey.basis, self.p, tol=LEWIS_TOLERANCE), self.p)
+        return self._scores(lewis_basis(self.profile.pool, self.profile.basis, self.p, tol=LEWIS_TOLERANCE), self.p)
 
     def _scores(self, basis: Basis, p: float) -> Floats:
-        scores = score_rows(self.survey.pool, basis, p)
+        scores = score_rows(self.profile.pool, basis, p)
         scores[self.barred] = 0
         return scores

@@ -8,13 +8,11 @@ import numpy as np
 
 from frugalfit.errors import InputError
 from frugalfit.features import FeatureMap
-from frugalfit.features.choice import features_from_record, fit_features
+from frugalfit.features.choice import fit_features
 from frugalfit.losses import Loss, PowerLoss, as_loss
-from frugalfit.losses.choice import loss_from_record, loss_to_record
 from frugalfit.pool import Pool
-from frugalfit.records import Record
 from frugalfit.sampling.auto import Auto
-from frugalfit.sampling.methods import as_sampler, sampler_from_record, sampler_to_record
+from frugalfit.sampling.methods import as_sampler
 from frugalfit.sampling.sampler import Sampler
 
 
@@ -68,19 +66,3 @@ class Options:
         if features is INHERIT or (self.features is not None and self.features.comes_from(features)):
             return options
         return replace(options, features=fit_features(features, pool))
-
-    def to_record(self) -> Record:
-        features = self.features and self.features.to_record()
-        return {
-            "method": sampler_to_record(self.method),
-            "loss": loss_to_record(self.loss),
-            "intercept": self.intercept,
-            "features": features,
-        }
-
-    @classmethod
-    def from_record(cls, record: Record, transformer: Any) -> "Options":
-        features = features_from_record(record["features"], transformer)
-        return cls(
-            sampler_from_record(record["method"]), loss_from_record(record["loss"]), record["intercept"], features
-        )

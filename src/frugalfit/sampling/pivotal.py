@@ -21,9 +21,9 @@ class Pivotal(Sampler):
     has_batches = True
 
     def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        candidates = offer.survey.candidates(budget + len(offer.barred))
-        scores = candidates.counts * candidates.scores(offer.p)
-        scores = np.where(np.isin(candidates.positions, offer.barred), 0, np.maximum(scores, 1e-12 * scores.max()))
+        coreset = offer.profile.coreset(budget + len(offer.barred))
+        scores = coreset.counts * coreset.scores(offer.p)
+        scores = np.where(np.isin(coreset.positions, offer.barred), 0, np.maximum(scores, 1e-12 * scores.max()))
         probabilities = inclusion_probabilities(scores, budget)
-        chosen = candidates.tree.sample(probabilities, rng)
-        return Draw.by_inclusion(candidates.positions[chosen], probabilities[chosen] / candidates.counts[chosen])
+        chosen = coreset.tree.sample(probabilities, rng)
+        return Draw.by_inclusion(coreset.positions[chosen], probabilities[chosen] / coreset.counts[chosen])

@@ -6,58 +6,56 @@ import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.sampling.offer import Offer
-from frugalfit.sampling.prices import Purse
-from frugalfit.sampling.prior import Prior
+from frugalfit.sampling.prices import Spending
+from frugalfit.sampling.prior import DesignPrior
 from frugalfit.sampling.quadrature import GREEDY_LABELS, SHORTLIST_ROWS, GreedyDesign
 from frugalfit.sampling.spanning import completion
 from frugalfit.sampling.wide import draw_wide
-from frugalfit.scores import Candidates
+from frugalfit.scores import Coreset
 from frugalfit.scores.inclusion import inclusion_probabilities
 
 # Shortlisted rows for each label, and groups for each one that is likely to be opened.
 _ROW_CHOICE, _GROUP_CHOICE = 16, 4
-# The prior is smooth in the price, so it would never look at the dearest rows. One is bought above each of these
+# The prior is smooth in the price, so it would never look at the most expensive rows. One is bought above each of these
 # quantiles of the price, if it takes no more than this share of the money.
-_DEAR_QUANTILES, _DEAR_ALLOWANCE = (0.9, 0.97), 0.1
+_EXPENSIVE_QUANTILES, _EXPENSIVE_ALLOWANCE = (0.9, 0.97), 0.1
 
 
-def priced_rows(
-    offer: Offer, candidates: Candidates, scores: Floats, money: float, rng: np.random.Generator
-) -> Positions:
-    """New rows, until no other can be afforded. `scores` are the candidates' Lewis weights, and 0 for barred ones."""
+def priced_rows(offer: Offer, coreset: Coreset, scores: Floats, money: float, rng: np.random.Generator) -> Positions:
+    """New rows, until no other can be afforded. `scores` are the coreset's Lewis weights, and 0 for barred ones."""
     assert offer.prices is not None
-    purse, labels = Purse(offer.prices, money, offer.paid, offer.most), offer.expected_labels(money)
+    spending, labels = Spending(offer.prices, money, offer.paid, offer.most), offer.expected_labels(money)
     if len(offer.earlier) + labels <= GREEDY_LABELS:
         size = min(_ROW_CHOICE * (len(offer.earlier) + labels), SHORTLIST_ROWS)
-        shortlist = _shortlist(offer, candidates, scores, size, _GROUP_CHOICE * labels, rng)
-        chosen = _greedy(offer, candidates, scores, shortlist, purse, labels, rng)
+        shortlist = _shortlist(offer, coreset, scores, size, _GROUP_CHOICE * labels, rng)
+        chosen = _greedy(offer, coreset, scores, shortlist, spending, labels, rng)
     else:
-        chosen = purse.buy_in_order(_shortlist(offer, candidates, scores, 1.3 * labels, 1.3 * labels, rng))
-    return np.r_[chosen, _spend_the_rest(offer, chosen, purse, rng)]
+        chosen = spending.buy_in_order(_shortlist(offer, coreset, scores, 1.3 * labels, 1.3 * labels, rng))
+    return np.r_[chosen, _spend_the_rest(offer, chosen, spending, rng)]
 
 
 def priced_wide_rows(offer: Offer, money: float, rng: np.random.Generator) -> Positions:
     """The same for a wide pool. Its design knows nothing of groups, so it chooses only within some drawn at random."""
     prices = offer.prices
     assert prices is not None
-    purse, labels, narrowed = Purse(prices, money, offer.paid, offer.most), offer.expected_labels(money), offer
+    spending, labels, narrowed = Spending(prices, money, offer.paid, offer.most), offer.expected_labels(money), offer
     if prices.groups is not None and prices.group_cost:
         rows = _rows_of_some_groups(offer, np.zeros(len(prices.group_sizes)), labels, rng)
         narrowed = replace(offer, barred=np.setdiff1d(np.arange(len(prices.cost)), rows))
     # The root of the price is Neyman's allocation. The price itself would buy nothing but the cheapest rows.
     design = draw_wide(narrowed, min(2 * labels, narrowed.count), rng, lambda rows: np.exp(prices.log_price(rows) / 2))
-    chosen = purse.buy_in_order(design.rows[len(offer.earlier) :])
-    return np.r_[chosen, _spend_the_rest(offer, chosen, purse, rng)]
+    chosen = spending.buy_in_order(design.rows[len(offer.earlier) :])
+    return np.r_[chosen, _spend_the_rest(offer, chosen, spending, rng)]
 
 
-def _spend_the_rest(offer: Offer, chosen: Positions, purse: Purse, rng: np.random.Generator) -> Positions:
+def _spend_the_rest(offer: Offer, chosen: Positions, spending: Spending, rng: np.random.Generator) -> Positions:
     """Random rows for any money that a shortlist left over, in open groups first."""
-    rest = np.setdiff1d(offer.rows[purse.price(offer.rows) <= purse.money], chosen, assume_unique=True)
-    return purse.buy_in_order(_by_group(rng.permutation(rest), purse))
+    rest = np.setdiff1d(offer.rows[spending.price(offer.rows) <= spending.money], chosen, assume_unique=True)
+    return spending.buy_in_order(_by_group(rng.permutation(rest), spending))
 
 
 def _shortlist(
-    offer: Offer, candidates: Candidates, scores: Floats, size: float, group_rows: float, rng: np.random.Generator
+    offer: Offer, coreset: Coreset, scores: Floats, size: float, group_rows: float, rng: np.random.Generator
 ) -> Positions:
     """About `size` rows in random order, by score / sqrt(price), which is Neyman's allocation.
 
@@ -66,15 +64,13 @@ def _shortlist(
     prices = offer.prices
     assert prices is not None
     if prices.groups is None or not prices.group_cost:
-        merit = scores * candidates.counts * np.exp(-prices.log_price(candidates.positions) / 2)
-        return rng.permutation(
-            candidates.positions[candidates.tree.sample(inclusion_probabilities(merit, round(size)), rng)]
-        )
-    mass = np.bincount(prices.groups[candidates.positions], scores * candidates.counts, len(prices.group_sizes))
+        merit = scores * coreset.counts * np.exp(-prices.log_price(coreset.positions) / 2)
+        return rng.permutation(coreset.positions[coreset.tree.sample(inclusion_probabilities(merit, round(size)), rng)])
+    mass = np.bincount(prices.groups[coreset.positions], scores * coreset.counts, len(prices.group_sizes))
     rows = rng.permutation(_rows_of_some_groups(offer, mass, group_rows, rng))[: 8 * round(size)]
-    merit = np.maximum(candidates.scores(offer.p, offer.survey.rows(rows)), 0.05 * scores.mean())
+    merit = np.maximum(coreset.scores(offer.p, offer.profile.rows(rows)), 0.05 * scores.mean())
     chances = inclusion_probabilities(merit * np.exp(-prices.log_price(rows) / 2), round(size))
-    return _by_group(rows[rng.random(len(rows)) < chances], Purse(prices, 0, offer.paid))
+    return _by_group(rows[rng.random(len(rows)) < chances], Spending(prices, 0, offer.paid))
 
 
 def _rows_of_some_groups(offer: Offer, mass: Floats, labels: float, rng: np.random.Generator) -> Positions:
@@ -84,58 +80,62 @@ def _rows_of_some_groups(offer: Offer, mass: Floats, labels: float, rng: np.rand
     assert prices.groups is not None
     groups, count = prices.groups, int(labels / prices.rows_per_group) + 1
     on_offer = np.bincount(groups[offer.rows], minlength=len(mass))
-    # A large pool's candidates may miss a group, so half of the mass goes by size.
+    # A large pool's coreset may miss a group, so half of the mass goes by size.
     mass = mass / max(mass.sum(), 1e-300) + on_offer / on_offer.sum()
     possible = np.flatnonzero(on_offer)
     drawn = possible[np.argsort(rng.exponential(size=len(possible)) / mass[possible])[:count]]
     return offer.rows[np.isin(groups[offer.rows], np.r_[drawn, groups[offer.paid]])]
 
 
-def _by_group(rows: Positions, purse: Purse) -> Positions:
+def _by_group(rows: Positions, spending: Spending) -> Positions:
     """The open groups' rows, and then each other group's in the order in which the groups first appear."""
-    if purse.prices.groups is None or not purse.prices.group_cost:
+    if spending.prices.groups is None or not spending.prices.group_cost:
         return rows
-    _, first, group = np.unique(purse.prices.groups[rows], return_index=True, return_inverse=True)
-    return rows[np.argsort(np.where(purse.opening(rows) > 0, first[group], -1), kind="stable")]
+    _, first, group = np.unique(spending.prices.groups[rows], return_index=True, return_inverse=True)
+    return rows[np.argsort(np.where(spending.opening(rows) > 0, first[group], -1), kind="stable")]
 
 
 def _greedy(
     offer: Offer,
-    candidates: Candidates,
+    coreset: Coreset,
     scores: Floats,
     shortlist: Positions,
-    purse: Purse,
+    spending: Spending,
     labels: int,
     rng: np.random.Generator,
 ) -> Positions:
     """Take the row with the most gain for its price, and repeat."""
-    prices, basis, known = purse.prices, candidates.basis, offer.usable
+    prices, basis, known = spending.prices, coreset.basis, offer.usable
     positions = np.r_[known, shortlist]
     spans = len(known) + labels >= basis.rank
-    extra = completion(offer.survey.coordinates(positions), candidates, scores > 0, rng) if spans else NO_ROWS
-    positions = np.r_[positions, np.setdiff1d(candidates.positions[extra], positions)]
-    rows = offer.survey.rows(positions)
+    extra = completion(offer.profile.coordinates(positions), coreset, scores > 0, rng) if spans else NO_ROWS
+    positions = np.r_[positions, np.setdiff1d(coreset.positions[extra], positions)]
+    rows = offer.profile.rows(positions)
     z = basis.coordinates(rows)
-    prior = Prior.of(
-        candidates, rows, z, ridge=len(known) + labels < 2 * basis.rank, rng=rng, prices=prices, positions=positions
+    prior = DesignPrior.of(
+        offer.profile, rows, z, ridge=len(known) + labels < 2 * basis.rank, rng=rng, prices=prices, positions=positions
     )
     design, own_price = (
-        GreedyDesign(prior, z, len(known), 2 * GREEDY_LABELS, spans, rng),
+        GreedyDesign(prior, len(known), 2 * GREEDY_LABELS, rng, z if spans else None),
         np.exp(prices.log_price(positions)),
     )
-    allowance = _DEAR_ALLOWANCE * min(purse.money, labels * prices.typical)
-    for quantile in _DEAR_QUANTILES:
-        dear = prices.cost[positions] > np.quantile(prices.cost, quantile)
+    allowance = _EXPENSIVE_ALLOWANCE * min(spending.money, labels * prices.typical)
+    for quantile in _EXPENSIVE_QUANTILES:
+        expensive = prices.cost[positions] > np.quantile(prices.cost, quantile)
         if (
-            not dear[design.chosen].any()
-            and (row := design.take_best(dear * (purse.price(positions) <= min(allowance, purse.money)) / own_price))
+            not expensive[design.chosen].any()
+            and (
+                row := design.take_best(
+                    expensive * (spending.price(positions) <= min(allowance, spending.money)) / own_price
+                )
+            )
             is not None
         ):
-            purse.buy(positions[row])
+            spending.buy(positions[row])
     while design.has_room:
         # A group's first row bears only part of the opening, since it makes the others cheap.
-        cost = own_price + purse.opening(positions) * max(1 / prices.rows_per_group, 1 / 3)
-        if (row := design.take_best(1 / cost * (purse.price(positions) <= purse.money))) is None:
+        cost = own_price + spending.opening(positions) * max(1 / prices.rows_per_group, 1 / 3)
+        if (row := design.take_best(1 / cost * (spending.price(positions) <= spending.money))) is None:
             break
-        purse.buy(positions[row])
+        spending.buy(positions[row])
     return positions[design.chosen[len(known) :]]

@@ -10,7 +10,6 @@ import numpy as np
 from frugalfit.arguments import check_count, distinct_groups
 from frugalfit.arrays import NO_ROWS, Floats, Positions, frozen
 from frugalfit.errors import InputError
-from frugalfit.records import Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,17 +80,8 @@ class Prices:
         logs = self.log_price(slice(None))
         return float(logs.mean()), float(logs.std())
 
-    def to_record(self) -> Record:
-        groups = None if self.groups is None else self.groups.tolist()
-        return {"cost": self.cost.tolist(), "groups": groups, "group_cost": self.group_cost}
 
-    @classmethod
-    def from_record(cls, record: Record) -> "Prices":
-        groups = None if record["groups"] is None else frozen(record["groups"], np.intp)
-        return cls(frozen(record["cost"], float), groups, record["group_cost"])
-
-
-class Purse:
+class Spending:
     """The money that is left of one order, and the groups that it has opened."""
 
     def __init__(self, prices: Prices, money: float, paid: Positions, most: float = np.inf) -> None:

@@ -1,19 +1,18 @@
 """Greedy Bayesian quadrature: take the row that most lowers the expected error of some targets, such as coefficients."""
 
-from collections.abc import Callable
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg.blas import dger
 
-from frugalfit.arrays import Block, Floats, squared_norms
+from frugalfit.arrays import Floats, squared_norms
 from frugalfit.sampling.spanning import NEW_DIRECTION
 
 # The greedy design costs the cube of its size. Past this many labels, the spatial tree alone spreads the rows.
 GREEDY_LABELS, SHORTLIST_ROWS = 800, 2400
 
 
-class DesignPrior(Protocol):
+class Belief(Protocol):
     """A Gaussian process over a shortlist of rows, and the targets whose variance the design is to cut."""
 
     @property
@@ -27,26 +26,21 @@ class DesignPrior(Protocol):
         """Of one row's label with every row's."""
 
 
-LearnedPrior: TypeAlias = Callable[[Block, Block, Floats], DesignPrior]
-"""From a shortlist, some rows of the pool, and how many rows each of those stands for."""
-
-
 class GreedyDesign:
-    """Rows of the shortlist z, starting with its first `fixed`. Every prefix is a design of its own.
+    """Rows of the shortlist, starting with its first `fixed`. Every prefix is a design of its own.
 
     Seeing label j lowers the targets' total variance by |coupling_j|^2 / variance_j, and changes both
     by a rank-one update: one step of a pivoted Cholesky factorisation.
     """
 
-    def __init__(
-        self, prior: DesignPrior, z: Floats, fixed: int, most: int, spans: bool, rng: np.random.Generator
-    ) -> None:
-        """With `spans`, a row that adds a direction comes before any that does not."""
+    def __init__(self, prior: Belief, fixed: int, most: int, rng: np.random.Generator, z: Floats | None = None) -> None:
+        """Given the rows' coordinates z, a row that adds a direction comes before any that does not."""
+        count = len(prior.variances)
         self._prior, self._coupling, self._variances = prior, np.asfortranarray(prior.coupling), prior.variances.copy()
-        self._factor = np.empty((min(most, len(z)), len(z)))
+        self._factor = np.empty((min(most, count), count))
         # The jitter settles ties, which rounding would otherwise settle differently from run to run.
-        self._jitter = rng.uniform(0.999, 1, len(z))
-        self._span = _Span(z) if spans else None
+        self._jitter = rng.uniform(0.999, 1, count)
+        self._span = None if z is None else _Span(z)
         self.chosen: list[int] = []
         for row in range(fixed):
             self._take(row)

@@ -1,13 +1,14 @@
 """The interface that every sampling method has."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
+from frugalfit.records import Record
 from frugalfit.sampling.offer import Offer
 
 
@@ -21,11 +22,13 @@ class Draw:
     """With these v, sum v t^2 over the rows estimates the variance of sum s t, for any values t."""
     penalty: tuple[Positions, Floats] | None = None
     """Weighted rows that stand for the pool in the penalty, if the method prescribes some."""
+    is_by_inclusion: bool = False
+    """Whether each weight is one over the row's chance of being drawn."""
 
     @classmethod
     def by_inclusion(cls, rows: Positions, probabilities: Floats) -> "Draw":
         weights = 1 / probabilities
-        return cls(rows, weights, weights * (weights - 1))
+        return cls(rows, weights, weights * (weights - 1), is_by_inclusion=True)
 
     @classmethod
     def with_replacement(cls, draws: Positions, chances: Floats) -> "Draw":
@@ -59,6 +62,18 @@ class Sampler(ABC):
         raise InputError(
             f"Method {self.name!r} has no theory of prices or groups. Use method='auto', or leave out cost and groups."
         )
+
+    def to_record(self) -> Record:
+        from frugalfit.sampling.methods import METHODS
+
+        is_ours = type(self) in METHODS.values()
+        return {"name": self.name, "settings": asdict(self)} if is_ours else {"name": "custom", "settings": {}}
+
+    @classmethod
+    def from_record(cls, record: Record, supplied: Record) -> "Sampler":
+        from frugalfit.sampling.methods import METHODS, Unavailable
+
+        return (METHODS | {Unavailable.name: Unavailable})[record["name"]](**record["settings"])
 
     def takes_everything(self, offer: Offer, budget: int) -> bool:
         return budget >= offer.count

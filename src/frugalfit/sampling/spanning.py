@@ -4,21 +4,21 @@ import numpy as np
 import scipy.linalg
 
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, squared_norms
-from frugalfit.scores import Candidates
+from frugalfit.scores import Coreset
 
 # A row adds a direction if at least this share of its squared length is new.
 NEW_DIRECTION = 1e-10
 
 
-def completion(z: Floats, candidates: Candidates, is_open: Mask, rng: np.random.Generator) -> Positions:
-    """Open candidates that supply the directions which the rows z lack, as far as any can."""
+def completion(z: Floats, coreset: Coreset, is_open: Mask, rng: np.random.Generator) -> Positions:
+    """Open rows of the coreset that supply the directions which the rows z lack, as far as any can."""
     unit = _unit_rows(z)
     values, vectors = np.linalg.eigh(unit.T @ unit)
     lacking = vectors[:, values < NEW_DIRECTION]
     if not lacking.size:
         return NO_ROWS
-    lengths = np.sqrt(np.maximum(candidates.scores(2), 1e-300))
-    parts = candidates.basis.then(lacking).coordinates(candidates.rows) * (is_open / lengths)[:, None]
+    lengths = np.sqrt(np.maximum(coreset.scores(2), 1e-300))
+    parts = coreset.basis.then(lacking).coordinates(coreset.rows) * (is_open / lengths)[:, None]
     return _independent(parts, rng)
 
 

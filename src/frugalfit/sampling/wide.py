@@ -13,7 +13,7 @@ from frugalfit.gp.inner_product import kernel_between
 from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.sampler import Draw
 from frugalfit.scores.metric import Metric
-from frugalfit.scores.wide import WideSurvey
+from frugalfit.scores.wide import WideProfile
 from frugalfit.threads import ordered_map
 
 # The greedy design costs the square of its size, and gains less and less. Later rows are drawn at random.
@@ -53,7 +53,7 @@ def _random_rows(
     if count <= 0:
         return taken[:0]
     closed = np.union1d(offer.barred, taken)
-    available = len(offer.survey.pool) - len(closed)
+    available = len(offer.profile.pool) - len(closed)
     ranks = rng.choice(available, min(count * (_SHORTLIST_RATIO if prices else 1), available), replace=False)
     # The k-th open row lies past every closed row that has at most k open rows before it.
     rows = ranks + np.searchsorted(closed - np.arange(len(closed)), ranks, side="right")
@@ -63,19 +63,19 @@ def _random_rows(
 def _greedy_rows(
     offer: Offer, count: int, rng: np.random.Generator, prices: Callable[[Positions], Floats] | None
 ) -> Positions:
-    wide, known = offer.survey.wide, offer.earlier[~np.isin(offer.earlier, offer.failed)]
+    wide, known = offer.profile.wide, offer.earlier[~np.isin(offer.earlier, offer.failed)]
     size = max(_SHORTLIST_RATIO * count, _LEAST_SHORTLIST)
-    shortlist = rng.permutation(np.setdiff1d(wide.positions, offer.barred))
+    shortlist = rng.permutation(np.setdiff1d(wide.positions, offer.closed))
     shortlist = shortlist[: max(3 * count, min(size, int(_SHORTLIST_SHARE * len(shortlist))))]
     shortlist = np.r_[shortlist, _random_rows(offer, min(3 * count, size // 2) - len(shortlist), shortlist, rng)]
-    # The rows that may be conditioned on come first. The rest of the survey's sample only stands for the pool.
+    # The rows that may be conditioned on come first. The rest of the profile's sample only stands for the pool.
     choices = np.r_[known, shortlist]
     positions = np.r_[choices, np.setdiff1d(wide.positions, choices)]
     sampled = np.isin(positions, wide.positions)
     rows = wide.rows[np.searchsorted(wide.positions, positions).clip(max=len(wide.positions) - 1)]
     if not sampled.all():
         order = np.where(sampled, np.arange(len(positions)), len(positions) + np.cumsum(~sampled) - 1)
-        rows = stack([rows, offer.survey.rows(positions[~sampled])])[order]
+        rows = stack([rows, offer.profile.rows(positions[~sampled])])[order]
 
     kernel, noise = _prior(wide, rows, len(choices))
     # The jitter settles ties, which rounding would otherwise settle differently from run to run.
@@ -83,7 +83,7 @@ def _greedy_rows(
     return choices[_greedy(kernel, noise, sampled, appeal, len(known), count)]
 
 
-def _prior(wide: WideSurvey, rows: Block, choices: int) -> tuple[Floats, float]:
+def _prior(wide: WideProfile, rows: Block, choices: int) -> tuple[Floats, float]:
     """The kernel between the first `choices` rows and all, and the labels' noise variance."""
 
     def kernel(name: str, metric: Metric) -> Floats:

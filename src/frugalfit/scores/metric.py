@@ -9,7 +9,6 @@ from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions, dense, squared_norms, stack
 from frugalfit.pool.tiles import tiles
-from frugalfit.records import Record, finite
 from frugalfit.scores.blocks import ColumnBlock
 from frugalfit.scores.spectra import Correction
 
@@ -33,7 +32,7 @@ class Points:
             products += (self.scores * self.gains) @ other.scores.T
         return products
 
-    def __getitem__(self, rows: slice) -> "Points":
+    def __getitem__(self, rows: slice | Positions) -> "Points":
         return Points(self.values[rows], self.scores[rows], self.gains)
 
     def densified(self) -> "Points":
@@ -69,20 +68,6 @@ class Metric:
         combined = self.correction(rows).T @ dual - dual.sum() * self.centre
         coef = self.scale**2 * combined + self.axes @ (self.gains * (combined @ self.axes))
         return self.correction.raw_coefficients(coef), -float(self.centre @ coef)
-
-    def to_record(self) -> Record:
-        return {
-            "correction": self.correction.to_record(),
-            "centre": self.centre.tolist(),
-            "scale": self.scale.tolist(),
-            "axes": self.axes.tolist(),
-            "gains": self.gains.tolist(),
-        }
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Metric":
-        arrays = (finite(record[name]) for name in ("centre", "scale", "axes", "gains"))
-        return cls(Correction.from_record(record["correction"]), *arrays)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,23 +134,6 @@ class Components:
         """One of the columns as a block of its own, on this block's scale."""
         one = slice(place, place + 1)
         return Components(self.columns[one], self.mean[one], self.scale[one], np.empty((1, 0)), np.empty(0), False)
-
-    def to_record(self) -> Record:
-        return {
-            "columns": self.columns.tolist(),
-            "mean": self.mean.tolist(),
-            "scale": self.scale.tolist(),
-            "directions": self.directions.tolist(),
-            "variances": self.variances.tolist(),
-            "mostly_zero": self.mostly_zero,
-        }
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Components":
-        mean, scale, directions, variances = (
-            finite(record[name]) for name in ("mean", "scale", "directions", "variances")
-        )
-        return cls(np.array(record["columns"], np.intp), mean, scale, directions, variances, record["mostly_zero"])
 
 
 def _leading_components(centred: Floats, count: int) -> tuple[Floats, Floats]:

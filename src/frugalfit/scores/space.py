@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from frugalfit.arrays import Block, Floats, dense
+from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.pool.tiles import tiles
-from frugalfit.records import Record, finite
 
 MAX_DIMENSIONS = 64
 _FIT_VALUES = 2**21
@@ -17,7 +16,7 @@ _FIT_VALUES = 2**21
 class Space:
     """The pool's raw columns, standardised; past MAX_DIMENSIONS, their leading principal components."""
 
-    columns: np.ndarray
+    columns: Positions
     centre: Floats
     scale: Floats
     components: Floats | None
@@ -56,16 +55,3 @@ class Space:
             )
         standard = (dense(tile[:, self.columns]) - self.centre) / self.scale
         return standard if self.components is None else standard @ self.components
-
-    def to_record(self) -> Record:
-        return {
-            "columns": self.columns.tolist(),
-            "centre": self.centre.tolist(),
-            "scale": self.scale.tolist(),
-            "components": None if self.components is None else self.components.tolist(),
-        }
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Space":
-        components = None if record["components"] is None else finite(record["components"])
-        return cls(np.array(record["columns"], np.intp), finite(record["centre"]), finite(record["scale"]), components)

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions, dense
-from frugalfit.records import Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +46,3 @@ class Correction:
         return sparse.diags_array(
             taps, offsets=-np.arange(len(taps)), shape=(channels, channels - 2 * half), format="csr"
         )
-
-    def to_record(self) -> Record:
-        return {
-            "spectra": [columns.tolist() for columns in self.spectra],
-            "derivative": self.derivative,
-            "normalise": self.normalise,
-        }
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Correction":
-        spectra = tuple(np.array(columns, np.intp) for columns in record["spectra"])
-        return cls(spectra, record["derivative"], record["normalise"])

@@ -3,18 +3,35 @@
 import numpy as np
 from scipy import sparse
 
-from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.pool.tiles import tiles
 from frugalfit.scores.basis import Basis
 
 # The cheap bound on leverage pays only if it lets at most this share of the rows through.
 _SCREEN_SHARE = 0.25
 _SCREEN_COLUMNS = 1024
+_LONG_ROW = 256
 
 
 def coarse(values: Floats) -> Floats:
     """Round to about 1%, so that the order in which blocks were summed cannot change a choice of rows."""
     return np.exp((np.round(100 * np.log(np.maximum(values, 1e-300)) + 0.3) - 0.3) / 100)
+
+
+def column_ranges(block: Block) -> Floats:
+    """Shape (2, columns): each one's least and greatest value."""
+    if sparse.issparse(block):
+        return np.array([dense(block.min(axis=0)).ravel(), dense(block.max(axis=0)).ravel()])
+    # NumPy vectorises only along a row, so short rows are joined into long ones.
+    joined = _LONG_ROW // block.shape[1] if block.flags.c_contiguous else 0
+    if joined > 1 and (whole := len(block) // joined * joined) > 4 * joined:
+        ends = [
+            extreme(t, axis=0)
+            for t in tiles(block[:whole].reshape(whole // joined, -1))
+            for extreme in (np.min, np.max)
+        ]
+        block = np.vstack([np.reshape(ends, (-1, block.shape[1])), block[whole:]])
+    return np.array([block.min(axis=0), block.max(axis=0)], float)
 
 
 class Thinning:
@@ -35,8 +52,9 @@ class Thinning:
             if rate * stretch * used.sum() / basis.rank < _SCREEN_SHARE:
                 self._screen = weights, 2 * weights * basis.mean, 1 + float(weights @ basis.mean**2)
 
-    def __call__(self, block: Block, start: int) -> tuple[Positions, Block, Floats]:
-        """The kept rows' positions, the rows, and how many of the pool's each stands for."""
+    def __call__(self, block: Block, start: int) -> tuple[Positions, Block, Floats, Floats]:
+        """The kept rows' positions, the rows, how many of the pool's each stands for, and the block's `column_ranges`."""
+        ranges = column_ranges(block)
         # Row i always gets the i-th number of the stream, however the pool is cut into blocks.
         luck = np.random.Generator(np.random.PCG64(self._seed).advance(start)).random(block.shape[0])
         places = np.arange(len(luck))
@@ -51,7 +69,7 @@ class Thinning:
         near = np.flatnonzero(luck < 1.01 * chances)
         chances = np.minimum(coarse(chances[near]), 1)
         kept = luck[near] < chances
-        return start + places[near[kept]], block[near[kept]], 1 / chances[kept]
+        return start + places[near[kept]], block[near[kept]], 1 / chances[kept], ranges
 
     def _chances(self, squared_norms: Floats) -> Floats:
         return self._rate * (squared_norms / self._basis.rank + 1) / 2

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, squared_norms
-from frugalfit.records import Record, finite
 from frugalfit.scores.space import Space
 
 # A direction in which the pool does not vary is given this share of a column's variance.
@@ -30,13 +29,6 @@ class Whitening:
 
     def coordinates(self, rows: Block) -> Floats:
         return self.space.points(rows) @ self.matrix
-
-    def to_record(self) -> Record:
-        return {"space": self.space.to_record(), "matrix": self.matrix.tolist()}
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Whitening":
-        return cls(Space.from_record(record["space"]), finite(record["matrix"]))
 
 
 def extremity(coordinates: Floats) -> Floats:

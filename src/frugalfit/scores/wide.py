@@ -21,11 +21,11 @@ LABELS_PER_COLUMN = 3
 """Up to this many, ridge regression beats the estimate of the least-squares fit that narrow pools get."""
 
 
-class WideSurvey:
+class WideProfile:
     """A uniform sample of the pool's rows, which is the same for any storage, and the blocks of columns that it shows."""
 
     def __init__(self, pool: Pool, seed: int, rows: Block | None = None) -> None:
-        """Pass the `rows` of an earlier survey with this pool and seed, and the pool is not read for them."""
+        """Pass the `rows` of an earlier profile with this pool and seed, and the pool is not read for them."""
         self.pool, self.width = pool, pool.shape[1]
         rng = np.random.default_rng([seed, 4])
         self.positions = np.sort(rng.choice(len(pool), min(len(pool), _SAMPLE_ROWS), replace=False))

@@ -18,6 +18,7 @@ from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
+from frugalfit.limits import MAX_LABEL
 from frugalfit.tables.codes import refuse_codes
 from frugalfit.tables.columns import with_campaign_ids
 from frugalfit.tables.labels import has_result, read_labels, target_columns
@@ -55,6 +56,8 @@ class Allowances:
     repeats: bool = False
     codes: bool = False
     """Values that look like a code for an empty cell, such as -999."""
+    confirms: bool = False
+    """Whether a label that is told again is put on record as confirmed."""
     confirm: Sequence[str] = ()
     """IDs whose settings as run are real, however unlikely."""
 
@@ -112,7 +115,15 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
                     "Keep one of them, or pass --repeats if both are readings."
                 )
             readings = told if allowed.repeats else told[:1]
-            tally[take(rows[first], target, readings, table.source, partial(describe, first))] += 1
+            effect = take(rows[first], target, readings, table.source, partial(describe, first))
+            if (
+                effect == "known"
+                and allowed.confirms
+                and not rows[first].is_settled(target)
+                and not math.isnan(told[0])
+            ):
+                ledger.record(rows[first], target, told[0], table.source, "Confirmed.")
+            tally[effect] += 1
     return Receipt(
         labelled=tally["labelled"],
         failed=tally["failed"],
@@ -129,6 +140,8 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
 def _read_results(ledger: Ledger, table: Table, target: str, column: str, allowed: Allowances) -> pl.Series:
     loss = ledger.settings.loss_function
     values = read_labels(table, column, yes_no=loss.name == "logistic")
+    too_large = pl.Series(np.abs(values.to_numpy()) > MAX_LABEL)
+    table.refuse_cell(column, too_large, f"is beyond the limit of {MAX_LABEL:g}. Use a larger unit, or write 'failed'.")
     if ledger.settings.loss:
         unfit = pl.Series(loss.refuses(values.to_numpy()))
         table.refuse_cell(column, unfit, f"is no label for the {loss.name} loss, which takes {loss.takes}. Correct it.")

@@ -22,8 +22,8 @@ from frugalfit.campaign.storage.database import Database
 from frugalfit.campaign.storage.ledger import Journal
 from frugalfit.campaign.view import View
 from frugalfit.errors import InputError
-from frugalfit.fitting.stop import Stop
-from frugalfit.loop.decision import Goal
+from frugalfit.goals.stop import Stop
+from frugalfit.loop.plan import Plan
 from frugalfit.loop.purchase import LABELS_TO_JUDGE_A_LINK
 from frugalfit.losses import as_link
 from frugalfit.models.labels import check_in_range
@@ -64,9 +64,9 @@ class Jobs:
     take_pending: bool
 
 
-def run_jobs(start: View, jobs: Jobs, goal: Goal) -> RunResult:
-    if goal.is_capped:
-        most = f"a cost of {goal.budget:,.0f}" if goal.prices else f"{goal.budget:,.0f} rows"
+def run_jobs(start: View, jobs: Jobs, plan: Plan) -> RunResult:
+    if plan.is_capped:
+        most = f"a cost of {plan.budget:,.0f}" if plan.prices else f"{plan.budget:,.0f} rows"
         logger.warning("The campaign will grow to at most %s. Give a budget to change that.", most)
     executor = jobs.executor or ThreadPoolExecutor(jobs.slots)
     try:
@@ -77,10 +77,10 @@ def run_jobs(start: View, jobs: Jobs, goal: Goal) -> RunResult:
             progress_bar("Running", 0) as update,
         ):
             backlog, display = (
-                Backlog(database, claim, goal.budget, jobs.retry_failed, jobs.take_pending),
+                Backlog(database, claim, plan.budget, jobs.retry_failed, jobs.take_pending),
                 Display(update),
             )
-            ordering = Ordering(database, start, goal, backlog, display)
+            ordering = Ordering(database, start, plan, backlog, display)
             return _Run(start, database, interrupts, jobs, executor, backlog, ordering, display).complete()
     finally:
         if executor is not jobs.executor:
@@ -202,6 +202,7 @@ class _Run:
                 f"{self.misfit}{' The run has stopped, and every label is kept.' * bool(attempts)}"
             ) from self.misfit
         assert self.stop is not None
+        self.ordering.name_doubts()
         return RunResult(succeeded, len(attempts) - succeeded, self.stop)
 
     def _wind_up(self, is_interrupted: bool) -> None:

@@ -13,6 +13,8 @@ import polars as pl
 from frugalfit.arrays import Floats, Positions
 from frugalfit.campaign.storage.rows import Entry, Order, Outcome, Row
 from frugalfit.campaign.storage.settings import Settings
+from frugalfit.sampling import Sample
+from frugalfit.sampling.design import Choice
 from frugalfit.tables.writing import as_written
 
 
@@ -31,14 +33,14 @@ class Journal:
             return self.db.execute(f"SELECT {columns} FROM {tables} {where} ORDER BY {order}", values).fetchall()
 
         rows = {}
-        for position, id_, cells, drawn, is_open, claim, source, pool_size, purchase in select(
-            "position, id, cells, drawn, open, claim, source, pool_size, purchase",
+        for position, id_, cells, choice, chance, is_open, claim, *placed in select(
+            "position, id, cells, choice, chance, open, claim, number, goal, source, pool_size, purchase",
             "rows LEFT JOIN orders ON order_number = number",
             "sequence",
         ):
-            order = Order(source, pool_size, purchase) if source else None
+            order, targets = Order(*placed) if placed[0] else None, self.settings.targets
             rows[position] = Row(
-                position, id_, json.loads(cells), bool(drawn), bool(is_open), order, claim, self.settings.targets
+                position, id_, json.loads(cells), Choice(choice), chance, bool(is_open), order, claim, targets
             )
         for position, *entry in select(
             "position, target, outcome, value, time, source, note, is_repeat", "labels", "number"
@@ -141,33 +143,39 @@ class Ledger(Journal):
         squares = sum(len(readings) * np.var(readings) for readings in repeated)
         return math.sqrt(squares / sum(len(readings) - 1 for readings in repeated))
 
-    def place_order(
-        self, positions: Positions, cells: pl.DataFrame, source: str, purchase: int | None = None
-    ) -> list[Row]:
-        """`purchase` continues an earlier order's."""
+    def place_order(self, sample: Sample, cells: pl.DataFrame, source: str, purchase: int | None = None) -> list[Row]:
+        """Of the sample's new rows. `purchase` continues an earlier order's."""
+        positions, batches = sample.new, sample.design.batches
         self.order_sizes.append(len(positions))
         number = len(self.order_sizes)
-        order = Order(source, self.settings.size, purchase or number)
+        order = Order(number, batches[-1].goal or "", source, self.settings.size, purchase or number)
         self.db.execute(
-            "INSERT INTO orders (number, time, source, positions, pool_size, purchase) VALUES (?, ?, ?, ?, ?, ?)",
-            (number, _now(), source, json.dumps(positions.tolist()), order.pool_size, order.purchase),
+            "INSERT INTO orders (number, goal, source, pool_size, purchase, time, positions) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (*order, _now(), json.dumps(positions.tolist())),
         )
-        return self._enter(positions, cells, order)
+        how = [
+            (batch.choice, None if batch.chances is None else float(batch.chances[k]))
+            for batch in batches
+            for k in range(batch.size)
+        ]
+        return self._enter(positions, cells, order, how[-len(positions) :])
 
     def enter_old(self, positions: Positions, cells: pl.DataFrame) -> list[Row]:
-        return self._enter(positions, cells, None)
+        return self._enter(positions, cells, None, [(Choice.GIVEN, None)] * len(positions))
 
-    def _enter(self, positions: Positions, cells: pl.DataFrame, order: Order | None) -> list[Row]:
+    def _enter(
+        self, positions: Positions, cells: pl.DataFrame, order: Order | None, how: list[tuple[Choice, float | None]]
+    ) -> list[Row]:
         """A row that was cancelled earlier moves to the end, and keeps its history."""
-        settings, drawn = self.settings, order is not None
-        shown = as_written(cells[[settings.id_column, *settings.sheet_columns]])
-        for position, values in zip(positions.tolist(), shown.iter_rows(named=True), strict=True):
+        settings, is_open = self.settings, order is not None
+        shown = as_written(cells[[settings.id_column, *settings.sheet_columns]]).iter_rows(named=True)
+        for position, values, (choice, chance) in zip(positions.tolist(), shown, how, strict=True):
             id_, text = values.pop(settings.id_column), _cells_text(values)
             self.db.execute(
-                "REPLACE INTO rows (position, id, cells, drawn, open, order_number) VALUES (?, ?, ?, ?, ?, ?)",
-                (position, id_, text, drawn, drawn, len(self.order_sizes) if drawn else None),
+                "REPLACE INTO rows (position, id, cells, choice, chance, open, order_number) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (position, id_, text, choice.value, chance, is_open, order and order.number),
             )
-            row = Row(position, id_, json.loads(text), drawn, drawn, order, None, settings.targets)
+            row = Row(position, id_, json.loads(text), choice, chance, is_open, order, None, settings.targets)
             if earlier := self.rows.pop(position, None):
                 row.history, row.as_run = earlier.history, earlier.as_run
             self.rows[position] = row

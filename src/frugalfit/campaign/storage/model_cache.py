@@ -11,9 +11,10 @@ from frugalfit.campaign.storage.database import Database
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
+from frugalfit.records import from_record, to_record
 from frugalfit.sampling.prices import Prices
-from frugalfit.sampling.surveys import anchored
-from frugalfit.scores import Survey
+from frugalfit.sampling.profiles import anchored
+from frugalfit.scores import PoolProfile
 
 LEAST_LABELS = 500
 """A fit to fewer takes about a second, which is not worth a change to the file."""
@@ -21,7 +22,7 @@ LEAST_LABELS = 500
 
 def key_of(ledger: Ledger, pool_key: str) -> str:
     """All that the model depends on."""
-    rows = [(row.position, row.drawn, row.is_open, row.order, len(row.history)) for row in ledger.rows.values()]
+    rows = [(row.position, row.choice, row.is_open, row.order, len(row.history)) for row in ledger.rows.values()]
     state = repr((pool_key, ledger.settings, rows, ledger.barred.tolist()))
     return f"model {hashlib.sha256(state.encode()).hexdigest()}"
 
@@ -29,7 +30,7 @@ def key_of(ledger: Ledger, pool_key: str) -> str:
 def store(path: Path, key: str, model: Model) -> None:
     """Only if that can be done at once: a file that is busy, read-only or of an older version is left as it is."""
     # The prices are as long as the pool, which has them anyway.
-    record = replace(model, sample=replace(model.sample, prices=None)).to_record()
+    record = to_record(replace(model, sample=replace(model.sample, prices=None)))
     content = zlib.compress(json.dumps(record).encode(), 1)
     with suppress(OSError, InputError), closing(Database(path, patience=0)) as database:
         if database.is_current():
@@ -38,9 +39,9 @@ def store(path: Path, key: str, model: Model) -> None:
                 db.execute("INSERT INTO cache VALUES (?, ?)", (key, content))
 
 
-def unpack(content: bytes, survey: Survey, prices: Prices | None) -> Model:
-    model = Model.from_record(json.loads(zlib.decompress(content)))
-    options = replace(model.options, features=survey.features)
+def unpack(content: bytes, profile: PoolProfile, prices: Prices | None) -> Model:
+    model = from_record(json.loads(zlib.decompress(content)), Model)
+    options = replace(model.options, features=profile.features)
     return replace(
-        model, options=options, sample=anchored(replace(model.sample, options=options, prices=prices), survey)
+        model, options=options, sample=anchored(replace(model.sample, options=options, prices=prices), profile)
     )

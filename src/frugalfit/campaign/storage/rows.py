@@ -5,6 +5,8 @@ import statistics
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from frugalfit.sampling.design import Choice
+
 Outcome: TypeAlias = Literal["labelled", "failed", "pending"]
 
 
@@ -22,6 +24,8 @@ class Entry(NamedTuple):
 
 
 class Order(NamedTuple):
+    number: int
+    goal: str
     source: str
     """The command that placed it: ask or run."""
     pool_size: int
@@ -36,8 +40,9 @@ class Row:
     id: str
     cells: dict[str, Any]
     """Its columns as ordered, so that the labels keep their meaning even if a referenced pool is lost."""
-    drawn: bool
-    """False for an old label."""
+    choice: Choice
+    chance: float | None
+    """Of being drawn in its order, if that is known."""
     is_open: bool
     """Whether results are still expected: it was ordered, and not cancelled."""
     order: Order | None
@@ -46,6 +51,16 @@ class Row:
     history: list[Entry] = field(default_factory=list)
     as_run: dict[str, Any] = field(default_factory=dict)
     """The features whose values as run differed from `cells`."""
+
+    @property
+    def drawn(self) -> bool:
+        """False for an old label."""
+        return self.choice is not Choice.GIVEN
+
+    def is_settled(self, target: str) -> bool:
+        """Whether its label came from a program, which makes no slips, or was since corrected, repeated or confirmed."""
+        told = [entry for entry in self.history if entry.target == target and entry.outcome == "labelled"]
+        return len(told) > 1 or any(entry.source in ("run", "correction") for entry in told)
 
     def present(self, name: str) -> Any:
         """A cell as it was run."""

@@ -13,17 +13,19 @@ CREATE TABLE orders (
     source TEXT NOT NULL,
     positions TEXT NOT NULL,
     pool_size INTEGER NOT NULL DEFAULT 0,
-    purchase INTEGER NOT NULL DEFAULT 0
+    purchase INTEGER NOT NULL DEFAULT 0,
+    goal TEXT NOT NULL DEFAULT 'predict'
 );
 CREATE TABLE rows (
     sequence INTEGER PRIMARY KEY,
     position INTEGER NOT NULL UNIQUE,
     id TEXT NOT NULL UNIQUE,
     cells TEXT NOT NULL,
-    drawn INTEGER NOT NULL,
     open INTEGER NOT NULL,
     order_number INTEGER REFERENCES orders,
-    claim TEXT
+    claim TEXT,
+    choice TEXT NOT NULL DEFAULT 'given',
+    chance REAL
 );
 CREATE TABLE barred (position INTEGER PRIMARY KEY);
 CREATE TABLE labels (
@@ -68,6 +70,26 @@ _MIGRATIONS = {
         """INSERT INTO settings VALUES
             ('model', '"linear"'), ('loss', 'null'), ('text', '[]'), ('encoder', 'null'), ('show', '[]'),
             ('cost', 'null'), ('group', 'null'), ('group_cost', '0.0'), ('na', '[]')""",
+        "DELETE FROM cache",
+    ),
+    2: (
+        "ALTER TABLE orders ADD COLUMN goal TEXT NOT NULL DEFAULT 'predict'",
+        "ALTER TABLE rows ADD COLUMN choice TEXT NOT NULL DEFAULT 'given'",
+        "ALTER TABLE rows ADD COLUMN chance REAL",
+        "UPDATE rows SET choice = 'balanced' WHERE drawn",
+        "ALTER TABLE rows DROP COLUMN drawn",
+        # Schema 2 does not say which orders were steered. Those that may have been now stand only for themselves.
+        """UPDATE rows SET choice = 'steered'
+            WHERE (SELECT json FROM settings WHERE name = 'model') = '"flexible"'
+            AND (SELECT json_array_length(json) FROM settings WHERE name = 'targets') = 1
+            AND NOT EXISTS (SELECT 1 FROM settings WHERE name IN ('loss', 'cost', 'group', 'encoder') AND json != 'null')
+            AND order_number IN (
+                SELECT number FROM orders WHERE number > 1 AND (
+                    SELECT count(DISTINCT position) FROM labels JOIN rows USING (position)
+                    WHERE outcome = 'labelled' AND labels.time <= orders.time AND coalesce(order_number, 0) < orders.number
+                ) BETWEEN 20 AND 800
+            )""",
+        "INSERT OR IGNORE INTO settings VALUES ('encoder_revision', 'null')",
         "DELETE FROM cache",
     ),
 }

@@ -3,7 +3,7 @@
 import json
 import math
 import sqlite3
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Real
 from typing import Any
 
@@ -72,11 +72,6 @@ class Settings:
         """Whether a budget is money, and not a number of rows."""
         return self.cost is not None or self.group is not None
 
-    @property
-    def can_steer(self) -> bool:
-        """Whether the labels so far may steer the next order."""
-        return self.model == "flexible" and not self.loss and len(self.targets) == 1 and not self.is_priced
-
     def price_of_order(self, rows: list[dict[str, Any]]) -> float:
         """What rows with these cells cost if they are bought together."""
         openings = len({row[self.group] for row in rows}) if self.group else 0
@@ -100,58 +95,13 @@ class Settings:
         return replace(self, **changes)
 
     def write(self, db: sqlite3.Connection) -> None:
-        stored = {
-            "id_column": self.id_column,
-            "numbered": self.numbered,
-            "targets": self.targets,
-            "kinds": self.kinds,
-            "size": self.size,
-            "seed": self.seed,
-            "reference": self.reference,
-            "created_by": self.created_by,
-            "model": self.model,
-            "loss": self.loss,
-            "p": self.p,
-            "link": self.link,
-            "degree": self.degree,
-            "text": self.text,
-            "encoder": self.encoder,
-            "show": self.show,
-            "cost": self.cost,
-            "group": self.group,
-            "group_cost": self.group_cost,
-            "na": self.na,
-        }
-        if self.encoder_revision:
-            stored["encoder_revision"] = self.encoder_revision
-        db.executemany("REPLACE INTO settings VALUES (?, ?)", [(name, json.dumps(stored[name])) for name in stored])
+        stored = [(name, json.dumps(value)) for name, value in asdict(self).items()]
+        db.executemany("REPLACE INTO settings VALUES (?, ?)", stored)
 
     @classmethod
     def read(cls, db: sqlite3.Connection) -> "Settings":
-        stored = {name: json.loads(text) for name, text in db.execute("SELECT name, json FROM settings").fetchall()}
-        return cls(
-            id_column=stored["id_column"],
-            numbered=stored["numbered"],
-            targets=stored["targets"],
-            kinds=stored["kinds"],
-            size=stored["size"],
-            seed=stored["seed"],
-            reference=stored["reference"],
-            created_by=stored["created_by"],
-            model=stored["model"],
-            loss=stored["loss"],
-            p=stored["p"],
-            link=stored["link"],
-            degree=stored["degree"],
-            text=stored["text"],
-            encoder=stored["encoder"],
-            encoder_revision=stored.get("encoder_revision"),
-            show=stored["show"],
-            cost=stored["cost"],
-            group=stored["group"],
-            group_cost=stored["group_cost"],
-            na=stored["na"],
-        )
+        stored = dict(db.execute("SELECT name, json FROM settings").fetchall())
+        return cls(**{each.name: json.loads(stored[each.name]) for each in fields(cls)})
 
 
 def model_options(

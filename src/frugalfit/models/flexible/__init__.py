@@ -1,7 +1,6 @@
 """The flexible predictor: a weighted mean of a few Gaussian processes and the trend."""
 
-from frugalfit.models.flexible.design import learned_prior
 from frugalfit.models.flexible.ensemble import fit_flexible
 from frugalfit.models.flexible.predictor import FlexiblePredictor
 
-__all__ = ["FlexiblePredictor", "fit_flexible", "learned_prior"]
+__all__ = ["FlexiblePredictor", "fit_flexible"]

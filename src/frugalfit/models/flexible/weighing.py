@@ -14,24 +14,24 @@ _STACKING_LABELS = 300
 
 
 @dataclass(frozen=True)
-class Entry:
+class Score:
     errors: Floats
-    """Each label minus its prediction from the others."""
-    optimism: float
-    """The factor by which they fall short of fresh errors."""
+    """Each label minus its held-out prediction."""
+    tuned: float
+    """The effective number of settings that saw every label."""
     log_odds: float
     """How much it is favoured among equals."""
 
 
-def first_weights(entries: list[Entry], row_weights: Floats) -> Floats:
+def first_weights(scores: list[Score], row_weights: Floats) -> Floats:
     """In proportion to a power of the mean squared error. Few labels can tell no more."""
-    squares = np.diag(_error_products(entries, row_weights))
-    return softmax([entry.log_odds for entry in entries] - _SHARPNESS * np.log(squares))
+    squares = np.diag(_error_products(scores, row_weights))
+    return softmax([score.log_odds for score in scores] - _SHARPNESS * np.log(squares))
 
 
-def stacked_weights(entries: list[Entry], row_weights: Floats) -> Floats:
+def stacked_weights(scores: list[Score], row_weights: Floats) -> Floats:
     """Stacking (Breiman, 1996), held near the first weights by their Kullback-Leibler divergence."""
-    products, start = _error_products(entries, row_weights), np.log(first_weights(entries, row_weights) + 1e-300)
+    products, start = _error_products(scores, row_weights), np.log(first_weights(scores, row_weights) + 1e-300)
     evidence = len(row_weights) / _STACKING_LABELS
 
     def cost(logits: Floats) -> tuple[float, Floats]:
@@ -44,8 +44,8 @@ def stacked_weights(entries: list[Entry], row_weights: Floats) -> Floats:
     return softmax(minimize(cost, start, jac=True, method="L-BFGS-B").x)
 
 
-def _error_products(entries: list[Entry], row_weights: Floats) -> Floats:
-    errors = np.array([entry.errors * entry.optimism for entry in entries])
+def _error_products(scores: list[Score], row_weights: Floats) -> Floats:
+    errors = np.array([score.errors * np.exp(score.tuned / len(score.errors)) for score in scores])
     errors /= np.abs(errors).max() or 1
     products = (errors * row_weights) @ errors.T / row_weights.sum()
     return products + np.diag(1e-9 * np.diag(products) + 1e-100)

@@ -11,72 +11,86 @@ from frugalfit.gp.inner_product import kernel_between
 from frugalfit.gp.noise_average import NoiseAverage
 from frugalfit.models.wide.variances import block_gram, learn_variances, prior_variances, standout_columns
 from frugalfit.scores.metric import Metric, metric_of
-from frugalfit.scores.wide import WideSurvey
+from frugalfit.scores.wide import WideProfile
 
 _POWERS, _SPECTRA_POWERS = (1.0, 0.0, -0.5), (0.0, -0.5)
 _KERNELS = ("linear", "tanimoto", "gaussian 0.25", "gaussian 1", "gaussian 4")
 _SPECTRA_KERNELS = ("linear", "gaussian 1", "gaussian 4", "gaussian 32")
 # No candidate is the true model, so the evidence is surer than it should be. It is raised to this power.
 _TEMPERING = 0.5
-_MOST_MEMBERS, _LEAST_WEIGHT = 8, 0.02
+_MOST_TERMS, _LEAST_WEIGHT = 8, 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    """One term of a fitted function: kernel(row, labelled rows) @ dual."""
+class KernelTerm:
+    """One term of a fitted function: kernel(row, labelled rows) @ dual, under the metric at this place in a list."""
 
-    metric: Metric
+    metric: int
     kernel: str
     dual: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """The function offset + the sum of the members, of which the first weighs most."""
+    """The function offset + the sum of the terms, of which the first weighs most."""
 
-    members: list[Member]
+    metrics: list[Metric]
+    terms: list[KernelTerm]
     blend: Floats
-    """The members' kernels, times these, add up to one kernel that stands for them all at this `noise`."""
+    """The terms' kernels, times these, add up to one kernel that stands for them all at this `noise`."""
     offset: float
     noise: float
-    """The first member's noise variance, in the units of its kernel."""
+    group_variance: float
+    """Those of the first term, in the units of its kernel."""
     held_out: Floats
     """The function's value on each labelled row, had it not seen that label."""
     settings: int
     """How many were tuned on all the labels, and so are not held out."""
 
 
-def average_kernels(wide: WideSurvey, rows: Block, labels: Floats, *, linear: bool, constant: bool) -> Expansion:
-    """With `linear`, every member is linear in the pool's columns. Without `constant`, it also passes through 0."""
+def average_kernels(
+    wide: WideProfile, rows: Block, labels: Floats, same_group: Floats | None, *, linear: bool, constant: bool
+) -> Expansion:
+    """With `linear`, every term is linear in the pool's columns. Without `constant`, it also passes through 0.
+
+    `same_group` is the kernel of an effect that the labels of a group share.
+    """
     mean, unit = labels.mean() if constant else 0.0, labels.std() or 1.0
     standardised = (labels - labels.mean()) / unit
     kernels = ("linear",) if linear else _SPECTRA_KERNELS if wide.has_spectra else _KERNELS
-    candidates: list[tuple[Metric, str]] = []
+    tried: list[tuple[Metric, str, float]] = []
     fits, settings = [], 0
     for metric, settings in _metrics(wide, rows, standardised, linear):  # noqa: B007
         metric = metric if constant else replace(metric, centre=np.zeros(wide.width))
         points = metric.points(rows).densified()
         products = points.inner(points)
         for kernel in kernels:
-            candidates.append((metric, kernel))
-            matrix = kernel_between(kernel, points, points, products)
+            matrix, shared = kernel_between(kernel, points, points, products), 0.0
+            if same_group is not None:
+                variances, _ = learn_variances([matrix, same_group], np.full(2, 0.25), standardised)
+                shared = float(variances[1] / variances[0])
+                matrix += shared * same_group
+            tried.append((metric, kernel, shared))
             fits.append(NoiseAverage(matrix, (labels - mean) / unit, constant))
 
     weights = softmax(_TEMPERING * np.array([fit.log_evidence for fit in fits]))
-    best = np.argsort(-weights, kind="stable")[:_MOST_MEMBERS]
+    best = np.argsort(-weights, kind="stable")[:_MOST_TERMS]
     best = best[weights[best] >= _LEAST_WEIGHT * weights.max()]
     shares = unit * weights / weights[best].sum()
     # Each label's error is averaged with the weights that the other labels give, so the choice flatters none.
     held_out_weights = softmax(_TEMPERING * np.array([fit.held_out_log_evidence for fit in fits]), axis=0)
     errors = unit * np.sum(held_out_weights * [fit.held_out_errors for fit in fits], axis=0)
-    members = [Member(candidates[k][0], candidates[k][1], shares[k] * fits[k].dual) for k in best]
+    metrics = list(dict.fromkeys(tried[k][0] for k in best))
+    terms = [KernelTerm(metrics.index(tried[k][0]), tried[k][1], shares[k] * fits[k].dual) for k in best]
     offset = mean + sum(shares[k] * fits[k].offset for k in best)
     noises = np.array([fits[k].noise for k in best])
     blend = weights[best] / weights[best].sum() * noises[0] / noises
-    return Expansion(members, blend, float(offset), float(noises[0]), labels - errors, settings)
+    return Expansion(
+        metrics, terms, blend, float(offset), float(noises[0]), tried[best[0]][2], labels - errors, settings
+    )
 
 
-def _metrics(wide: WideSurvey, rows: Block, labels: Floats, linear: bool) -> Iterator[tuple[Metric, int]]:
+def _metrics(wide: WideProfile, rows: Block, labels: Floats, linear: bool) -> Iterator[tuple[Metric, int]]:
     """Each with the number of its settings that were tuned."""
     standouts = standout_columns(wide, rows, labels)
     priors = prior_variances(wide, len(standouts))

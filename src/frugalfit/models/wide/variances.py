@@ -9,7 +9,7 @@ from scipy.special import chdtri
 from frugalfit.arrays import Block, Floats
 from frugalfit.gp.posterior import Posterior
 from frugalfit.scores.metric import Components
-from frugalfit.scores.wide import WideSurvey
+from frugalfit.scores.wide import WideProfile
 
 _STEPS = 12
 # The prior on each variance counts for this many coefficients.
@@ -41,7 +41,7 @@ def learn_variances(grams: Sequence[Floats], priors: Floats, labels: Floats) -> 
     return variances, posterior
 
 
-def standout_columns(wide: WideSurvey, rows: Block, labels: Floats) -> list[Components]:
+def standout_columns(wide: WideProfile, rows: Block, labels: Floats) -> list[Components]:
     """Columns of a long block that explain far more than their share, such as a cheap score inside a plain array.
 
     They are found one at a time by the score test (x' alpha)^2 / x' C^-1 x, which is chi-squared under the model.
@@ -74,6 +74,6 @@ def standout_columns(wide: WideSurvey, rows: Block, labels: Floats) -> list[Comp
     return found
 
 
-def prior_variances(wide: WideSurvey, standouts: int) -> Floats:
+def prior_variances(wide: WideProfile, standouts: int) -> Floats:
     """Half of the labels' variance is taken to be signal."""
     return np.r_[wide.shares, np.full(standouts, 0.2)] / 2

@@ -10,13 +10,15 @@ from frugalfit.alignment import check_row_order
 from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Seed
 from frugalfit.errors import InputError
-from frugalfit.sampling.batches import add_batch, offer_after
+from frugalfit.fitting.specification import Specification
+from frugalfit.loop.plan import Plan
+from frugalfit.sampling.batches import offer_after
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.prices import Prices, check_budget
+from frugalfit.sampling.profiles import anchored, pool_for, profile_for
 from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Sampler
-from frugalfit.sampling.surveys import anchored, pool_for, survey_for
-from frugalfit.scores import Survey
+from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 
@@ -58,7 +60,7 @@ def select(
         rng: A seed or a NumPy Generator.
     """
     generator = np.random.default_rng(rng)
-    sample, survey = prepare(
+    sample, profile = prepare(
         X,
         after,
         exclude,
@@ -70,7 +72,8 @@ def select(
         intercept=intercept,
         features=features,
     )
-    return add_batch(sample, offer_after(sample, survey), check_budget(budget, sample.prices), generator)
+    plan = Plan(profile, Specification.of(sample.options, "identity", "auto"), sample.prices)
+    return plan.order(sample, offer_after(sample, profile), check_budget(budget, sample.prices), None, generator)
 
 
 @serial_blas
@@ -81,8 +84,8 @@ def prepare(
     prices: tuple[Any, Any, Any],
     rng: np.random.Generator,
     **changes: Any,
-) -> tuple[Sample, Survey]:
-    """Check the arguments and survey the pool: the sample so far, with `changes` to its options.
+) -> tuple[Sample, PoolProfile]:
+    """Check the arguments and profile the pool: the sample so far, with `changes` to its options.
 
     `prices` are the user's cost, groups and group_cost.
     """
@@ -97,6 +100,6 @@ def prepare(
         sample.excluded, NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool))
     )
     priced = Prices.of(len(pool), *prices) or sample.prices
-    survey = survey_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
-    survey.check()
-    return anchored(replace(sample, excluded=excluded, options=options, prices=priced), survey), survey
+    profile = profile_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
+    profile.check()
+    return anchored(replace(sample, excluded=excluded, options=options, prices=priced), profile), profile

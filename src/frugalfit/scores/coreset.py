@@ -10,41 +10,42 @@ from frugalfit.scores.basis import Basis
 from frugalfit.scores.inclusion import inclusion_probabilities
 from frugalfit.scores.lewis import lewis_basis
 from frugalfit.scores.space import Space
-from frugalfit.scores.thinning import Thinning, coarse
+from frugalfit.scores.thinning import Thinning, coarse, column_ranges
 from frugalfit.scores.tree import Tree
-from frugalfit.scores.views import ViewMap, Views
-
-_VIEW_ROWS = 2500
 
 
-class Candidates:
+class Coreset:
     """Rows kept independently, each standing for `counts` rows of the pool. A small pool is kept whole.
 
-    Methods name a candidate by its place in these arrays, not by its position in the pool.
+    Methods name a row by its place in these arrays, not by its position in the pool.
     """
 
-    def __init__(self, basis: Basis, seed: int, size: int, positions: Positions, rows: Block, counts: Floats) -> None:
+    def __init__(
+        self, basis: Basis, seed: int, size: int, positions: Positions, rows: Block, counts: Floats, ranges: Floats
+    ) -> None:
+        """`ranges` has the least and the greatest value of each column over the whole pool."""
         self.basis, self.seed, self.size = basis, seed, size
-        self.positions, self.rows, self.counts = positions, rows, counts
+        self.positions, self.rows, self.counts, self.ranges = positions, rows, counts, ranges
         self._lewis: dict[float, tuple[Basis, Floats]] = {}
 
     @classmethod
-    def of(cls, pool: Pool, basis: Basis, seed: int, size: int) -> "Candidates":
+    def of(cls, pool: Pool, basis: Basis, seed: int, size: int) -> "Coreset":
         """About `size` rows, in one pass."""
         if len(pool) <= 1.5 * size:
-            everything = np.arange(len(pool))
-            return cls(basis, seed, size, everything, pool.take(everything), np.ones(len(pool)))
-        positions, rows, counts = zip(*pool.map(Thinning(basis, size / len(pool), seed)), strict=True)
-        return cls(basis, seed, size, np.concatenate(positions), stack(list(rows)), np.concatenate(counts))
+            rows = pool.take(everything := np.arange(len(pool)))
+            return cls(basis, seed, size, everything, rows, np.ones(len(pool)), column_ranges(rows))
+        positions, blocks, counts, ranges = zip(*pool.map(Thinning(basis, size / len(pool), seed)), strict=True)
+        kept = np.concatenate(positions), stack(list(blocks)), np.concatenate(counts)
+        return cls(basis, seed, size, *kept, column_ranges(np.vstack(ranges)))
 
     def extremity(self, rows: Block) -> Floats:
         """Leverage over the mean leverage."""
         return coarse(self.basis.squared_norms(rows) / self.basis.rank)
 
     def scores(self, p: float, rows: Block | None = None) -> Floats:
-        """Rough Lewis weights, up to a constant factor, of the candidates or of any other rows.
+        """Rough Lewis weights, up to a constant factor, of the coreset or of any other rows.
 
-        They come from the candidates alone, as in Li and Tai's second stage, so no p needs a pass of its own.
+        They come from the coreset alone, as in Li and Tai's second stage, so no p needs a pass of its own.
         """
         if p not in self._lewis:
             basis = self.basis
@@ -62,9 +63,6 @@ class Candidates:
         places = np.sort(self.tree.sample(probabilities, rng))
         return places, self.counts[places] / probabilities[places]
 
-    def views(self, rows: Block) -> Views:
-        return self.view_map(self.space.points(rows))
-
     @cached_property
     def space(self) -> Space:
         return Space.of(self.rows, self.counts)
@@ -72,8 +70,3 @@ class Candidates:
     @cached_property
     def tree(self) -> Tree:
         return Tree.of(self.space.points(self.rows), np.random.default_rng([self.seed, 2]))
-
-    @cached_property
-    def view_map(self) -> ViewMap:
-        places, counts = self.reference(_VIEW_ROWS, np.random.default_rng([self.seed, 3]))
-        return ViewMap(self.space.points(self.rows[places]), counts)

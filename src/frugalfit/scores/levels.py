@@ -9,13 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions
-from frugalfit.gp.covariance import NOISE, Inputs
-from frugalfit.gp.hyperprior import Affine, Hyperprior
-from frugalfit.scores import Candidates, Survey
+from frugalfit.pool import Pool
+from frugalfit.scores.coreset import Coreset
 from frugalfit.scores.inclusion import inclusion_probabilities
 from frugalfit.scores.space import MAX_DIMENSIONS
 
-_VIEW = "level"
 _MANY = 32
 _TUNED_PER_LEVEL = 6
 # Each digit of a code is a coordinate, which float32 holds exactly. Different codes then lie far apart.
@@ -28,10 +26,10 @@ class ManyLevels:
     """Where each such category's 0/1 columns start and stop, largest first. Most pools have none."""
 
     @classmethod
-    def of(cls, survey: Survey) -> "ManyLevels":
+    def of(cls, pool: Pool) -> "ManyLevels":
         """The fewest large categories without which the other columns fit a `Space`, if that can be done."""
-        encoding, width = survey.pool.encoding, survey.pool.shape[1]
-        if encoding is None or survey.features is not None:
+        encoding, width = pool.encoding, pool.shape[1]
+        if encoding is None:
             return cls()
         pairs = zip(encoding.columns, encoding.spans, strict=True)
         large = [(span.start, span.stop) for column, span in pairs if len(column.levels) >= _MANY]
@@ -55,46 +53,27 @@ class ManyLevels:
         codes = [rows[:, start:stop] @ np.arange(stop - start, dtype=float) for start, stop in self.spans]
         return np.reshape(codes, (len(self.spans), rows.shape[0])).T
 
-    def views(self, codes: Floats) -> Inputs:
+    def views(self, codes: Floats) -> dict[str, Floats]:
         return {
-            f"{_VIEW} {k}": far_apart(codes[:, k].astype(np.intp), stop - start)
+            f"level {k}": far_apart(codes[:, k].astype(np.intp), stop - start)
             for k, (start, stop) in enumerate(self.spans)
         }
 
-    def reference(self, candidates: Candidates, size: int, rng: np.random.Generator) -> tuple[Positions, Floats]:
-        """`candidates.reference`, or with such categories a systematic sample that gives each level its share."""
-        if not self.spans or size >= len(candidates.counts):
-            return candidates.reference(size, rng)
-        chances = inclusion_probabilities(
-            candidates.counts * (candidates.scores(2) / candidates.basis.rank + 0.5), size
-        )
-        order = np.lexsort((rng.random(len(chances)), *self.codes(candidates.rows).T[::-1]))
+    def reference(self, coreset: Coreset, size: int, rng: np.random.Generator) -> tuple[Positions, Floats]:
+        """`coreset.reference`, or with such categories a systematic sample that gives each level its share."""
+        if not self.spans or size >= len(coreset.counts):
+            return coreset.reference(size, rng)
+        chances = inclusion_probabilities(coreset.counts * (coreset.scores(2) / coreset.basis.rank + 0.5), size)
+        order = np.lexsort((rng.random(len(chances)), *self.codes(coreset.rows).T[::-1]))
         steps = np.floor(np.r_[0, np.cumsum(chances[order])] + rng.random())
         places = np.sort(order[np.diff(steps) > 0])
-        return places, candidates.counts[places] / chances[places]
-
-    def add_terms(self, prior: Hyperprior) -> None:
-        add_level_terms(prior, self.views(np.empty((0, len(self.spans)))))
+        return places, coreset.counts[places] / chances[places]
 
 
 def far_apart(codes: Positions, count: int) -> Floats:
     """Points on which a squared-exponential kernel is 1 for equal codes, and otherwise 0."""
     places = _BASE ** np.arange(len(np.base_repr(count, _BASE)))
     return _APART * (codes[:, None] // places % _BASE)
-
-
-def add_level_terms(prior: Hyperprior, inputs: Inputs) -> None:
-    for view in (view for view in inputs if view.startswith(_VIEW)):
-        fixed = Affine.constant(np.zeros(inputs[view].shape[1]))
-        prior.add_term("squared_exponential", view, fixed, prior.normal(np.log(0.15), 2))
-
-
-def tuning_rows(inputs: Inputs, count: int) -> Positions:
-    """Evenly spaced rows, or else whole levels: only labels that share a level tell its effect from noise."""
-    total = len(inputs[NOISE])
-    if f"{_VIEW} 0" not in inputs or total <= count:
-        return np.linspace(0, total - 1, min(total, count)).astype(np.intp)
-    return by_level(inputs[f"{_VIEW} 0"], np.random.default_rng(0))[:count]
 
 
 def by_level(levels: Floats, rng: np.random.Generator) -> Positions:

@@ -1,15 +1,15 @@
 """Transformations of the labels, under which a Gaussian process may fit them better (Snelson and others, 2003)."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from scipy.special import boxcox, expit, inv_boxcox, logit
 
 from frugalfit.arrays import Floats
-from frugalfit.records import Record, finite
 
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
-_WEIGHTS /= _WEIGHTS.sum()
+NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
+NODE_WEIGHTS /= NODE_WEIGHTS.sum()
 _POWERS = (-2, -1, -0.5, 0, 0.5, 2)
 # The inverse follows its curve to this factor beyond the labels, and then its tangent, so that it cannot explode.
 _REACH = 1.5
@@ -19,8 +19,7 @@ _REACH = 1.5
 class Warp:
     """latent = (f((label - origin) / unit) - centre) / scale"""
 
-    function: str
-    """f: "identity", "box-cox" or "logit"."""
+    function: Literal["identity", "box-cox", "logit"]
     origin: float = 0.0
     unit: float = 1.0
     power: float = 1.0
@@ -52,9 +51,9 @@ class Warp:
         """The mean and variance of a label whose latent value is normal, by Gauss-Hermite quadrature."""
         if self.function == "identity":
             return self._label(mean), np.broadcast_to(variance * (self.scale * self.unit) ** 2, mean.shape)
-        labels = self._label(mean[:, None] + np.sqrt(np.reshape(variance, (-1, 1))) * _NODES)
-        expected = labels @ _WEIGHTS
-        return expected, (labels - expected[:, None]) ** 2 @ _WEIGHTS
+        labels = self._label(mean[:, None] + np.sqrt(np.reshape(variance, (-1, 1))) * NODES)
+        expected = labels @ NODE_WEIGHTS
+        return expected, (labels - expected[:, None]) ** 2 @ NODE_WEIGHTS
 
     def _function(self, labels: Floats) -> Floats:
         t = (labels - self.origin) / self.unit
@@ -69,27 +68,6 @@ class Warp:
         elif self.function == "logit":
             t = expit(t)
         return self.origin + self.unit * t
-
-    def to_record(self) -> Record:
-        return {
-            "function": self.function,
-            "origin": self.origin,
-            "unit": self.unit,
-            "power": self.power,
-            "reach": list(self.reach),
-            "centre": self.centre,
-            "scale": self.scale,
-        }
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Warp":
-        if record["function"] not in ("identity", "box-cox", "logit"):
-            raise ValueError(f"unknown warp {record['function']!r}")
-        low, high = finite(record["reach"]).tolist()
-        origin, unit, power, centre, scale = (
-            float(record[key]) for key in ("origin", "unit", "power", "centre", "scale")
-        )
-        return cls(record["function"], origin, unit, power, (low, high), centre, scale)
 
 
 def candidate_warps(labels: Floats, limits: tuple[float, float]) -> list[Warp]:

@@ -11,11 +11,14 @@ from frugalfit.pool import Pool
 from frugalfit.pool.tiles import tiles
 from frugalfit.scores.basis import Basis
 from frugalfit.scores.blocks import LEAST_BLOCK
-from frugalfit.scores.candidates import Candidates
+from frugalfit.scores.coreset import Coreset
 from frugalfit.scores.gram import find_basis
-from frugalfit.scores.wide import LABELS_PER_COLUMN, WideSurvey
+from frugalfit.scores.inputs import BASIC_VIEWS, InputMap
+from frugalfit.scores.levels import ManyLevels
+from frugalfit.scores.whitening import Whitening
+from frugalfit.scores.wide import LABELS_PER_COLUMN, WideProfile
 
-_LEAST_CANDIDATES = 20_000
+_LEAST_CORESET, _SCALING_ROWS = 20_000, 1000
 
 
 def fingerprint(rows: Block) -> str:
@@ -26,12 +29,13 @@ def fingerprint(rows: Block) -> str:
     return digest.hexdigest()[:32]
 
 
-class Survey:
+class PoolProfile:
     """A pool seen through one choice of features and intercept. Later batches and fits reuse it with no new pass."""
 
     def __init__(self, pool: Pool, intercept: bool, features: FeatureMap | None, seed: int) -> None:
         self.pool, self.intercept, self.features, self.seed = pool, intercept, features, seed
-        self.kept: Candidates | None = None
+        self.kept: Coreset | None = None
+        self._input_maps: dict[tuple[int, tuple[str, ...]], InputMap] = {}
 
     @cached_property
     def basis(self) -> Basis:
@@ -39,8 +43,8 @@ class Survey:
         return find_basis(self.pool, intercept=self.intercept, features=self.features)
 
     @cached_property
-    def wide(self) -> WideSurvey:
-        return WideSurvey(self.pool, self.seed)
+    def wide(self) -> WideProfile:
+        return WideProfile(self.pool, self.seed)
 
     @property
     def has_wide_columns(self) -> bool:
@@ -63,7 +67,7 @@ class Survey:
         _ = self.has_wide_columns or self.basis
 
     def describes(self, pool: Pool) -> bool:
-        """Whether `pool` holds the rows that were surveyed."""
+        """Whether `pool` holds the rows that were profiled."""
         if pool is self.pool or (pool.token is not None and pool.token == self.pool.token):
             return True
         seen = self.kept or vars(self).get("wide")
@@ -72,17 +76,52 @@ class Survey:
         again = pool.take(seen.positions)
         return type(again) is type(seen.rows) and not (again != seen.rows).sum()
 
-    def candidates(self, labels: int) -> Candidates:
+    def coreset(self, labels: int) -> Coreset:
         """Enough rows to choose `labels` of them freely. Only a fourfold growth needs a new pass."""
-        size = _LEAST_CANDIDATES
+        size = _LEAST_CORESET
         while size < max(4 * labels, 8 * self.basis.rank):
             size *= 4
         if self.kept is None or self.kept.size != size:
-            self.kept = Candidates.of(self.pool, self.basis, self.seed, size)
+            self.kept = Coreset.of(self.pool, self.basis, self.seed, size)
         return self.kept
 
+    @cached_property
+    def levels(self) -> ManyLevels:
+        return ManyLevels() if self.features else ManyLevels.of(self.pool)
+
+    def input_map(self, names: tuple[str, ...] = BASIC_VIEWS) -> InputMap:
+        """Scaled over the pool, for the views with these names. It knows no label, so every fit can share it."""
+        coreset = self.kept or self.coreset(0)
+        if (key := (coreset.size, names)) not in self._input_maps:
+            places, counts = self.levels.reference(coreset, _SCALING_ROWS, np.random.default_rng([self.seed, 3]))
+            rows = coreset.rows
+            ends = np.setdiff1d([rows.argmin(axis=0), rows.argmax(axis=0)], places)
+            weights = np.r_[counts, np.ones(len(ends))]
+            self._input_maps[key] = InputMap.of(rows[np.r_[places, ends]], weights, self.levels, names)
+        return self._input_maps[key]
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        if self.kept is None and self.has_wide_columns:
+            return Whitening.of(self.wide.rows, np.ones(len(self.wide.positions)))
+        return self.input_map().whitening
+
+    def reference(self, size: int, without: Positions, rng: np.random.Generator) -> tuple[Positions, Block, Floats]:
+        """About `size` rows that stand for all but those `without`: their positions, and how many each stands for."""
+        if self.kept is None and self.has_wide_columns:
+            positions, rows = self.wide.positions, self.wide.rows
+            places = np.sort(rng.permutation(len(positions))[:size])
+            counts: Floats = np.ones(len(places))
+        else:
+            coreset = self.kept or self.coreset(0)
+            positions, rows = coreset.positions, coreset.rows
+            places, counts = self.levels.reference(coreset, size, rng)
+        kept = ~np.isin(positions[places], without)
+        places, counts = places[kept], counts[kept]
+        return positions[places], rows[places], counts * (len(self.pool) - len(without)) / max(counts.sum(), 1)
+
     def rows(self, positions: Positions) -> Block:
-        """Rows of the pool, read from it only if they are not among the candidates."""
+        """Rows of the pool, read from it only if they are not in the coreset."""
         if self.kept is None:
             return self.pool.take(positions)
         places = np.searchsorted(self.kept.positions, positions).clip(max=len(self.kept.positions) - 1)

@@ -11,4 +11,5 @@ class Stop(StrEnum):
     EXHAUSTED = "no rows left"
     UNREACHABLE = "more labels cannot reach epsilon"
     NOISE = "the labels' noise is above the error"
+    DOUBTFUL = "a doubtful label must be settled"
     UNBOUNDED = "more labels cannot bound the error"

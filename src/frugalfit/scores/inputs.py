@@ -1,20 +1,26 @@
-"""The views of a row that the flexible model's kernels compare. Saved models depend on these formulas."""
+"""The views of a row that kernels compare, in the design and in every model. Saved models depend on these formulas."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import TypeAlias
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask
-from frugalfit.gp.covariance import NOISE, Inputs
-from frugalfit.models.levels import ManyLevels
-from frugalfit.records import Record, finite
-from frugalfit.scores.views import rank_table, typical_distance
+from frugalfit.scores.distances import typical_distance
+from frugalfit.scores.levels import ManyLevels
 from frugalfit.scores.whitening import Whitening, extremity
 
-BUMPS, DEGREE = 5, 12
-_VIEWS = ("points", "unskewed", "logs", "ranks", "decorrelated", "whitened", "bumps", "polynomials", "log polynomials")
+Inputs: TypeAlias = dict[str, Floats]
+"""The same rows in several named views, each of shape (rows, columns). The view NOISE holds the noise's covariates."""
+NOISE = "noise"
+KNOTS, DEGREE = 5, 12
+BASIC_VIEWS = ("points", "ranks", "decorrelated", "whitened", "radial")
+ALL_VIEWS = (*BASIC_VIEWS, "unskewed", "logs", "polynomials", "log polynomials")
 _RANK_KNOTS = 41
+# On a grid, rounding would otherwise settle exact ties differently on each processor.
+_TIE = 1e-6
 # The shifts, in standard deviations, that are tried before a column's logarithm is taken. The last leaves it as it is.
 _SHIFTS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 1e4])
 
@@ -29,7 +35,7 @@ class InputMap:
     ranks: each column's rank, which spreads out its crowded parts.
     decorrelated: the unskewed columns, half way to uncorrelated. Near copies then count for less.
     whitened: wholly uncorrelated columns.
-    bumps: radial basis functions of each column, for a rough additive effect.
+    radial: radial basis functions of each column, for a rough additive effect.
     polynomials: Legendre polynomials of each column, for a very smooth one. Likewise "log polynomials".
     """
 
@@ -46,12 +52,12 @@ class InputMap:
     """Categories that the space leaves out. Their codes are the last columns of `points`."""
 
     @classmethod
-    def of(cls, rows: Block, counts: Floats, levels: ManyLevels) -> "InputMap":
-        """From rows that stand for `counts` rows of the pool each."""
+    def of(cls, rows: Block, counts: Floats, levels: ManyLevels, names: Collection[str]) -> "InputMap":
+        """From rows that stand for `counts` rows of the pool each. It can make the views with these `names`."""
         whitening = Whitening.of(levels.hidden(rows), counts)
         points, shares = whitening.space.points(rows).astype(float), counts / counts.sum()
         low, high = points.min(axis=0), points.max(axis=0)
-        tables = tuple(_thinned(*rank_table(column, counts)) for column in points.T)
+        tables = tuple(_rank_table(column, counts) for column in points.T)
         plain = cls(
             whitening, low, np.maximum(high, low + 1e-6), _shifts(points, shares), tables, np.empty(0), {}, {}, levels
         )
@@ -63,9 +69,9 @@ class InputMap:
         root = (directions * np.maximum(variances, 1e-4 * variances[-1] + 1e-12) ** -0.25) @ directions.T
         plain = replace(plain, decorrelation=root / deviations[:, None])
 
-        centres, scales = {}, {}
-        for name in _VIEWS:
-            view = plain._raw(name, points)
+        centres, scales, ranks = {}, {}, cache(partial(plain._ranks, points))
+        for name in names:
+            view = plain._raw(name, points, ranks)
             centres[name] = shares @ view
             view = view - centres[name]
             by_column = name in ("unskewed", "logs")
@@ -73,7 +79,7 @@ class InputMap:
             view = view * scale
             if name.endswith("polynomials"):
                 size = np.sqrt(points.shape[1])
-            elif name in ("whitened", "bumps"):
+            elif name in ("whitened", "radial"):
                 size = max(np.sqrt(shares @ np.sum(view**2, axis=1)), 1e-3)
             else:
                 size = typical_distance(view[_typical_rows(shares)])
@@ -97,12 +103,13 @@ class InputMap:
     def views(self, points: Floats, names: Collection[str] | None = None) -> Inputs:
         points, codes = np.split(points, [len(self.low)], axis=1)
         inputs = self.levels.views(codes)
+        ranks = cache(partial(self._ranks, points))
         for name in (name for name in names or self.scales if name not in inputs):
-            inputs[name] = (self._raw(name, points) - self.centres[name]) * self.scales[name]
+            inputs[name] = (self._raw(name, points, ranks) - self.centres[name]) * self.scales[name]
         growth = np.log(extremity(points @ self.whitening.matrix))
         return inputs | {NOISE: np.c_[np.ones(len(points)), growth]}
 
-    def _raw(self, name: str, points: Floats) -> Floats:
+    def _raw(self, name: str, points: Floats, ranks: Callable[[], Floats]) -> Floats:
         match name:
             case "points":
                 return points
@@ -111,13 +118,13 @@ class InputMap:
             case "logs":
                 return self._logs(points, self.log_shifts)
             case "ranks":
-                return self._ranks(points)
+                return ranks()
             case "decorrelated":
                 return self._logs(points, self.shifts) @ self.decorrelation
             case "whitened":
                 return points @ self.whitening.matrix
-            case "bumps":
-                distances = (points + self._ranks(points))[..., None] / 2 - np.linspace(-2, 2, BUMPS)
+            case "radial":
+                distances = (points + ranks())[..., None] / 2 - np.linspace(-2, 2, KNOTS)
                 return np.exp(-0.75 * np.minimum(distances**2, 50)).reshape(len(points), -1)
             case "polynomials":
                 return _polynomials((points - self.low) / (self.high - self.low))
@@ -133,33 +140,6 @@ class InputMap:
     def _ranks(self, points: Floats) -> Floats:
         return np.stack([np.interp(x, *table) for x, table in zip(points.T, self.rank_tables, strict=True)], axis=1)
 
-    def to_record(self) -> Record:
-        return {
-            "whitening": self.whitening.to_record(),
-            "low": self.low.tolist(),
-            "high": self.high.tolist(),
-            "shifts": self.shifts.tolist(),
-            "rank_tables": [{"values": values.tolist(), "ranks": ranks.tolist()} for values, ranks in self.rank_tables],
-            "decorrelation": self.decorrelation.tolist(),
-            "centres": {name: centre.tolist() for name, centre in self.centres.items()},
-            "scales": {name: scale.tolist() for name, scale in self.scales.items()},
-            "levels": [list(span) for span in self.levels.spans],
-        }
-
-    @classmethod
-    def from_record(cls, record: Record) -> "InputMap":
-        return cls(
-            whitening=Whitening.from_record(record["whitening"]),
-            low=finite(record["low"]),
-            high=finite(record["high"]),
-            shifts=finite(record["shifts"]),
-            rank_tables=tuple((finite(table["values"]), finite(table["ranks"])) for table in record["rank_tables"]),
-            decorrelation=finite(record["decorrelation"]),
-            centres={name: finite(centre) for name, centre in record["centres"].items()},
-            scales={name: finite(scale) for name, scale in record["scales"].items()},
-            levels=ManyLevels(tuple((int(start), int(stop)) for start, stop in record["levels"])),
-        )
-
 
 def _polynomials(shares: Floats) -> Floats:
     """Orthonormal on 0 to 1, and flat from a little way beyond, where they would explode."""
@@ -169,11 +149,18 @@ def _polynomials(shares: Floats) -> Floats:
 
 def _typical_rows(shares: Floats) -> Floats:
     """200 rows, drawn systematically in proportion to their shares."""
-    return np.searchsorted(np.cumsum(shares), (np.arange(200) + 0.5) / 200)
+    return np.searchsorted(np.cumsum(shares), (np.arange(200) + 0.5) / 200 - _TIE)
 
 
-def _thinned(values: Floats, ranks: Floats) -> tuple[Floats, Floats]:
-    kept = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _RANK_KNOTS)).clip(max=len(ranks) - 1))
+def _rank_table(column: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Some of the distinct values, and their standardised mid-ranks."""
+    values, groups = np.unique(column, return_inverse=True)
+    shares = np.bincount(groups, counts) / counts.sum()
+    ranks = np.cumsum(shares) - shares / 2 - 0.5
+    ranks /= max(np.sqrt(shares @ ranks**2), 1e-3)
+    kept = np.unique(
+        np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _RANK_KNOTS) - _TIE).clip(max=len(ranks) - 1)
+    )
     return values[kept], ranks[kept]
 
 
@@ -183,7 +170,7 @@ def _shifts(points: Floats, shares: Floats) -> Floats:
         squares = centred * centred
         return shares @ (squares * centred) / np.maximum(shares @ squares, 1e-30) ** 1.5
 
-    signs = np.where(skew(points) > 0, 1, -1)
+    signs = np.where(skew(points) > -_TIE, 1, -1)
     depths = signs * points - np.min(signs * points, axis=0)
     costs = [np.abs(skew(np.log1p(depths / shift))) + 0.03 * np.log(30 / min(shift, 30)) for shift in _SHIFTS]
     return signs * _SHIFTS[np.argmin(costs, axis=0)]

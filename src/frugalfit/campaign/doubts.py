@@ -1,0 +1,35 @@
+"""A label to ask the user about."""
+
+from dataclasses import dataclass
+
+from frugalfit.wording import figure, rough
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A label that the others flatly contradict. It counts in full, whatever comes of it.
+
+    Attributes:
+        id: Its row's ID.
+        target: Its target's name.
+        column: That target's place among the campaign's.
+        label: The label.
+        predicted: What the other labels predict for its row.
+    """
+
+    id: str
+    target: str
+    column: int
+    label: float
+    predicted: float
+
+    @property
+    def finding(self) -> str:
+        label, predicted = figure(self.label), rough(self.predicted)
+        return f"ID {self.id}: its {self.target} is {label}, where the other labels predict about {predicted}."
+
+    def __str__(self) -> str:
+        return (
+            f"Check {self.finding} It counts in full. Mend a slip with the command correct. "
+            "If it is real, give correct the same value, or measure the row again."
+        )

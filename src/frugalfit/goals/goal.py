@@ -1,0 +1,68 @@
+"""The interface that every goal has."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from frugalfit.goals.stop import Stop
+from frugalfit.records import Tagged
+from frugalfit.sampling import Offer, Sample
+from frugalfit.sampling.batches import add_batch
+from frugalfit.scores import PoolProfile
+
+if TYPE_CHECKING:
+    from frugalfit.fitting import Model
+    from frugalfit.fitting.specification import Specification
+    from frugalfit.fitting.target import TargetFit
+
+
+@dataclass(frozen=True)
+class Look:
+    """One target of a fitted model, when it is to be decided whether to go on."""
+
+    model: "Model"
+    target: int
+    rows_left: int
+    confidence: float
+    is_automatic: bool
+    """Whether labelling ends at the first good look, with no person to judge."""
+    fresh_error: Callable[[int], float]
+    """From a number of labels to the error on so many that the model had not seen. It refits, so it is slow."""
+
+    @property
+    def fit(self) -> "TargetFit":
+        return self.model.targets[self.target]
+
+
+class Goal(Tagged):
+    """Unless it says otherwise, it orders a fair batch by the sample's own method, and only the budget ends it."""
+
+    reached: ClassVar[Stop]
+
+    def steers(self, specification: "Specification", offer: Offer) -> bool:
+        """Whether the labels so far can bear on its next rows."""
+        return False
+
+    def next_rows(
+        self, sample: Sample, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator
+    ) -> Sample:
+        """The sample with a further `budget` spent. It gets a `model` only if it `steers`, and there are labels."""
+        return add_batch(sample, offer, budget, rng, self.kind)
+
+    def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
+        """If it `steers` and nothing but the budget ends it, how much to spend before the next look."""
+        return budget - spent
+
+    def first_look(self, profile: PoolProfile, confidence: float) -> int:
+        """The fewest labels with which it could be met. 0 if only the budget ends it."""
+        return 0
+
+    def need(self, look: Look) -> int | Stop | None:
+        """How many more labels it should take, or why no number would do. None if it asks nothing of this target."""
+        return None
+
+    def wish(self, target: int) -> str | None:
+        """What it asks of a target, in words that follow "your goal of"."""
+        return None

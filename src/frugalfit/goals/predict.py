@@ -1,0 +1,67 @@
+"""The default goal: rows for the trend and for predictions."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from frugalfit.goals.goal import Goal
+from frugalfit.goals.steering import least_variance_rows, rows_around
+from frugalfit.sampling import Auto, Offer, Sample
+from frugalfit.sampling.batches import add_batch, add_chosen
+from frugalfit.sampling.design import Choice
+from frugalfit.sampling.quadrature import GREEDY_LABELS
+from frugalfit.scores import PoolProfile
+
+if TYPE_CHECKING:
+    from frugalfit.fitting import Model
+    from frugalfit.fitting.specification import Specification
+
+# Bounds and totals rest on the fair rows alone, so at least this share of the rows stays fair.
+FAIR_SHARE = 0.4
+LEAST_TO_STEER = 20
+
+
+@dataclass(frozen=True)
+class Predict(Goal):
+    """Balanced rows first. Once a flexible model has earned it, some go where that model is least sure."""
+
+    kind = "predict"
+
+    def steers(self, specification: "Specification", offer: Offer) -> bool:
+        options = specification.options
+        can_guide = specification.model == "flexible" and not options.loss.link and not offer.profile.has_wide_columns
+        return can_guide and isinstance(options.method, Auto) and not offer.prices and len(offer.barred) < GREEDY_LABELS
+
+    def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
+        if not 2 * LEAST_TO_STEER <= budget <= GREEDY_LABELS:
+            return budget - spent
+        ends = (max(round(share * budget), LEAST_TO_STEER) for share in (FAIR_SHARE, (1 + FAIR_SHARE) / 2, 1))
+        return next(end for end in ends if end > spent) - spent
+
+    def next_rows(
+        self, sample: Sample, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator
+    ) -> Sample:
+        if model is None or offer.prices or budget >= offer.count:
+            return add_batch(sample, offer, budget, rng, self.kind)
+        size = int(budget)
+        doubted = np.unique(np.concatenate([model.sample.indices[target.doubtful] for target in model.targets]))
+        near = rows_around(doubted, offer)[: size // 2]
+        sample, offer = add_chosen(sample, offer.profile, near, Choice.TARGETED, self.kind), offer.after(near)
+        size, predictor = size - len(near), model.targets[0].predictor
+        lacking = self.least_fair(int(sample.drawn.sum()) + size, offer) - int(sample.design.fair.sum())
+        can_steer = len(model.targets) == 1 and predictor.guides_design and len(model.labels) >= LEAST_TO_STEER
+        if (fair := min(max(lacking, 0), size) if can_steer else size) > 0:
+            sample = add_batch(sample, offer, fair, rng, self.kind)
+            offer = offer.after(sample.indices[-fair:])
+        if size == fair:
+            return sample
+        awaited = np.setdiff1d(
+            sample.indices, np.r_[model.sample.indices[np.isfinite(model.target_labels(0))], offer.failed]
+        )
+        rows = least_variance_rows(predictor, offer, awaited, size - fair, rng)
+        return add_chosen(sample, offer.profile, rows, Choice.STEERED, self.kind)
+
+    def least_fair(self, total: int, offer: Offer) -> int:
+        return math.floor(FAIR_SHARE * total)

@@ -1,0 +1,138 @@
+"""What each process expects before it sees a label. Every tuned prior stands in the table PRIORS.
+
+A pair is the median of a positive quantity and the standard deviation of its logarithm. Labels have variance 1, and
+typical rows lie 1 apart. The values are those that predicted best on public tables and simulators.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from frugalfit.gp.covariance import LINEAR
+from frugalfit.gp.hyperprior import Affine, Hyperprior
+from frugalfit.scores.inputs import DEGREE, KNOTS, InputMap, Inputs
+
+LogNormal: TypeAlias = tuple[float, float]
+MATERN, GAUSSIAN = "matern32", "squared_exponential"
+
+
+class TermPrior(NamedTuple):
+    kernel: str
+    view: str
+    variance: LogNormal
+    scale: LogNormal | None = None
+    """One over the length scale."""
+    by_column: bool = True
+    """Whether each column's relevance scales it."""
+
+
+class Prior(NamedTuple):
+    terms: tuple[TermPrior, ...]
+    relevance: float
+    """The standard deviation of the logarithm of each column's relevance, which the terms share."""
+    noise: LogNormal
+    growth: tuple[float, float]
+    """The mean and the standard deviation of the power of a row's leverage by which its noise grows."""
+    steps: int
+    """Evaluations of the likelihood in tuning. Stopping early regularises."""
+    log_odds: float = 0.0
+    """How much the flexible model favours it among equals."""
+    sparsity: float = 0.0
+    """What that loses for each column per label: a prior that lets single columns stand out fits chance patterns."""
+    size: float = 0.0
+    """The standard deviation of the logarithm of a factor on all the terms."""
+
+
+def _smooth(points: str, polynomials: str) -> Prior:
+    terms = (
+        TermPrior(GAUSSIAN, points, (1, 2), (1, 0.7)),
+        TermPrior(LINEAR, points, (0.3, 1.5), by_column=False),
+        TermPrior(LINEAR, polynomials, (0.1, 2)),
+    )
+    return Prior(terms, 1.5, (1e-3, 3), (0, 0), steps=40, log_odds=-3.2, sparsity=3)
+
+
+# fmt: off
+PRIORS = {
+    # Most tables: many columns matter somewhat.
+    "rough": Prior((
+        TermPrior(MATERN, "points", (0.25, 1.5), (1.15, 0.7)),
+        TermPrior(MATERN, "decorrelated", (0.25, 1.5), (1.15, 0.7)),
+        TermPrior(MATERN, "whitened", (0.1, 1.5), (1.2, 0.5), by_column=False),
+        TermPrior(LINEAR, "points", (0.25, 1.5)),
+        TermPrior(LINEAR, "unskewed", (0.25, 1.5)),
+        TermPrior(LINEAR, "radial", (0.2, 1.5)),
+        TermPrior(LINEAR, "whitened", (0.1, 2), by_column=False),
+    ), relevance=0.7, noise=(0.15, 1.2), growth=(0.3, 0.5), steps=10),
+    # Labels that are mostly noise. Like a forest it sees ranks, never extrapolates and has little to tune.
+    "cautious": Prior((
+        TermPrior(MATERN, "ranks", (0.4, 0.7), (2, 0.3)),
+        TermPrior(LINEAR, "ranks", (0.2, 0.7)),
+        TermPrior(LINEAR, "radial", (0.1, 0.7)),
+    ), relevance=0.3, noise=(0.35, 0.8), growth=(0.45, 0.25), steps=6, log_odds=0.3),
+    # A few columns matter far more than the rest, and they interact.
+    "sparse": Prior((
+        TermPrior(MATERN, "points", (1, 1.5), (1.15, 0.7)),
+        TermPrior(LINEAR, "points", (0.1, 1.5)),
+        TermPrior(LINEAR, "radial", (0.1, 1.5)),
+    ), relevance=1.5, noise=(0.03, 2), growth=(0.3, 0.5), steps=24, log_odds=-1.4, sparsity=3),
+    # Simulators: an analytic function with next to no noise, of the columns or of their logarithms.
+    "smooth": _smooth("points", "polynomials"),
+    "smooth in logs": _smooth("logs", "log polynomials"),
+    # The trend's surrogate.
+    "surrogate": Prior((
+        TermPrior(MATERN, "points", (0.25, 1.5), (1.15, 0.7)),
+        TermPrior(MATERN, "ranks", (0.25, 1.5), (1.15, 0.7)),
+        TermPrior(LINEAR, "points", (0.5, 1.5)),
+        TermPrior(LINEAR, "radial", (0.1, 1.5)),
+    ), relevance=0.9, noise=(0.1, 1.5), growth=(0.3, 0.5), steps=20),
+    # Yes or no, and counts. Such labels say little each, so it leans towards effects of one column at a time.
+    "outcomes": Prior((
+        TermPrior(MATERN, "ranks", (0.1, 1)),
+        TermPrior(LINEAR, "radial", (0.1, 1)),
+        TermPrior(LINEAR, "points", (0.5, 1)),
+        TermPrior(LINEAR, "ranks", (0.5, 1)),
+        TermPrior(LINEAR, "whitened", (0.05, 1.5), by_column=False),
+    ), relevance=0.7, noise=(1.35, 1), growth=(0, 0), steps=18, log_odds=-0.3, size=1.5),
+}
+# Terms that every prior gains if the inputs have a view whose name starts so.
+_OPTIONAL = (
+    TermPrior(GAUSSIAN, "level", (0.15, 2)),
+    TermPrior(GAUSSIAN, "group", (0.15, 2)),
+    TermPrior(LINEAR, "price", (0.01, 2)),
+    TermPrior(LINEAR, "trend", (0.1, 2)),
+    TermPrior(LINEAR, "tangent", (100, 0)),
+)
+# fmt: on
+TREND_LOG_ODDS, WARP_LOG_ODDS = -1.3, 0.4
+# Two levels of a category lie this many standard deviations apart, however rare one of them is.
+_CATEGORY_DISTANCE = 1.4
+
+
+def hyperprior(name: str, input_map: InputMap, inputs: Inputs, *, has_dispersion: bool = True) -> Hyperprior:
+    """Without `has_dispersion` the likelihood alone sets the noise."""
+    table, columns = PRIORS[name], len(input_map.low)
+    prior = Hyperprior(table.steps)
+
+    def log_normal(median: float, spread: float) -> Affine:
+        return prior.normal(np.log(median), spread)
+
+    centres = np.where(input_map.is_binary, np.log(_CATEGORY_DISTANCE / (input_map.high - input_map.low)), 0)
+    relevance, size = prior.normal(centres, table.relevance, columns), log_normal(1, table.size)
+    optional = [
+        term._replace(view=view, by_column=False) for term in _OPTIONAL for view in inputs if view.startswith(term.view)
+    ]
+    for term in (*table.terms, *optional):
+        if not term.by_column:
+            scales = Affine.constant(np.zeros(inputs[term.view].shape[1]))
+        elif term.view.endswith("polynomials"):
+            # An analytic function's Legendre coefficients fall geometrically. Each column has its own size and ratio.
+            sizes = relevance.outer(0.5) + prior.normal(0, 1, columns)
+            decays = prior.normal(0, 0.5, columns) + prior.normal(-0.8, 0.3)
+            scales = sizes.outer(np.ones(DEGREE)) + decays.outer(np.arange(DEGREE) - 1)
+        else:
+            scales = relevance.outer(np.ones(KNOTS)) if term.view == "radial" else relevance
+        scales = scales + log_normal(*term.scale) if term.scale else scales
+        prior.add_term(term.kernel, term.view, scales, size + log_normal(*term.variance))
+    prior.set_noise(log_normal(*table.noise) if has_dispersion else Affine.constant(0), prior.normal(*table.growth))
+    return prior

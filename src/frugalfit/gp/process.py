@@ -1,0 +1,119 @@
+"""A Gaussian process that has seen its labels, as plain data."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Positions, squared_norms
+from frugalfit.gp.covariance import TILE_VALUES, Covariance, take
+from frugalfit.gp.posterior import Posterior
+from frugalfit.gp.warp import Warp
+from frugalfit.records import Derived
+from frugalfit.scores.inputs import NOISE, Inputs
+
+# With fewer rows at a time, the product with L^-1 would be slow.
+_LEAST_TILE_ROWS = 256
+# Rounding in float32 is lost in the noise when that has at least this share of the prior variance.
+_NOISY = 1e-4
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The posterior covariance among some rows' expected labels, and each label's noise."""
+
+    columns: Callable[[Positions], Floats]
+    """From a few of the rows' places to the covariance of every row with each of those."""
+    variances: Floats
+    noise: Floats
+
+    @classmethod
+    def of(
+        cls, prior: Callable[[Positions], Floats], diagonal: Floats, whitened: Floats, noise: Floats, sizes: Floats
+    ) -> "Joint":
+        """k - k*' C^-1 k*, from the rows L^-1 k*, with each row's part scaled by its size."""
+
+        def columns(places: Positions) -> Floats:
+            return (prior(places) - whitened @ whitened[places].T) * np.outer(sizes, sizes[places])
+
+        # A floor at the rounding of that difference keeps the labels' covariance positive definite.
+        return cls(
+            columns, np.maximum(diagonal - squared_norms(whitened), 0) * sizes**2, (noise + 1e-9 * diagonal) * sizes**2
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianProcess:
+    covariance: Covariance
+    warp: Warp
+    dual: Floats
+    noise: Floats
+    """Of the first labels. A row's variance costs the square of their number, so it is conditioned on these alone."""
+    typical_variance: float
+    """Stands in for a row's own variance when its mean is unwarped, so that means cost no more than k*."""
+    variance_function: tuple[float, ...]
+    """Any noise that comes after the warp, as for counts: a polynomial in the mean, from the constant up."""
+    inputs: Derived
+    """Of the labelled rows."""
+
+    def mean(self, inputs: Inputs, *, rough: bool = False) -> Floats:
+        """Each row's expected label. With `rough`, in float32 where the noise allows, which halves the time."""
+        is_single = rough and np.median(self.noise / self.covariance.diagonal(self._first)) > _NOISY
+        dtype = np.float32 if is_single else np.float64
+        own, dual = [part.astype(dtype, copy=False) for part in self._own], self.dual.astype(dtype)
+        latent = self.covariance.times(self.covariance.embed(inputs, dtype), own, dual)
+        return self.warp.moments(latent.astype(float), self.typical_variance)[0]
+
+    def predict(self, inputs: Inputs) -> tuple[Floats, Floats]:
+        """The mean and the variance of each row's label."""
+        return self.unwarp(*self.latent(inputs))
+
+    def latent(self, inputs: Inputs) -> tuple[Floats, Floats]:
+        """The same before the warp."""
+        mean, variance = np.empty(len(inputs[NOISE])), self.covariance.noise(inputs)
+        for rows, embedded, cross in self._cross_kernels(inputs):
+            mean[rows] = cross @ self.dual
+            variance[rows] += self.posterior.variance(cross[:, : len(self.noise)], self.covariance.diagonal(embedded))
+        return mean, variance
+
+    def unwarp(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        expected = self.warp.moments(mean, self.typical_variance)[0]
+        noise = np.polynomial.polynomial.polyval(expected, self.variance_function)
+        return expected, self.warp.moments(mean, variance)[1] + np.maximum(noise, 0)
+
+    def joint(self, inputs: Inputs) -> Joint:
+        """In the labels' units, through the warp's slope at each row."""
+        covariance, embedded = self.covariance, self.covariance.embed(inputs)
+        cross = covariance.between(embedded, self._own)
+        means, variances = self.warp.moments(cross @ self.dual, 1e-4)
+        slopes = np.sqrt(variances / 1e-4) + 1e-6 * abs(self.warp.scale * self.warp.unit)
+        after_warp = np.maximum(np.polynomial.polynomial.polyval(means, self.variance_function), 0)
+        return Joint.of(
+            lambda places: covariance.between(embedded, [part[places] for part in embedded]),
+            covariance.diagonal(embedded),
+            self.posterior.whiten(cross[:, : len(self.noise)]),
+            covariance.noise(inputs) + after_warp / slopes**2,
+            slopes,
+        )
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """For variances only, which do not depend on the labels."""
+        return Posterior(self.covariance.between(self._first, self._first), self.noise, np.zeros(len(self.noise)))
+
+    @cached_property
+    def _own(self) -> list[Floats]:
+        return self.covariance.embed(self.inputs)
+
+    @property
+    def _first(self) -> list[Floats]:
+        return [part[: len(self.noise)] for part in self._own]
+
+    def _cross_kernels(self, inputs: Inputs) -> Iterator[tuple[slice, list[Floats], Floats]]:
+        """For a few new rows at a time: their places, their embedding, and their k*."""
+        step = max(TILE_VALUES // len(self.dual), _LEAST_TILE_ROWS)
+        for start in range(0, len(inputs[NOISE]), step):
+            rows = slice(start, start + step)
+            embedded = self.covariance.embed(take(inputs, rows))
+            yield rows, embedded, self.covariance.between(embedded, self._own)

@@ -1,0 +1,163 @@
+"""What `learn`, `select`, `ask`, `run` and `status` share: the goals and the budget, when to stop, and what to buy next."""
+
+import math
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from frugalfit.arguments import check_probability
+from frugalfit.arrays import NO_ROWS
+from frugalfit.errors import InputError
+from frugalfit.fitting import Model
+from frugalfit.fitting.fit import fresh_error
+from frugalfit.fitting.specification import Specification
+from frugalfit.goals import Epsilon, Error, Goal, Look, Predict, Stop
+from frugalfit.inference.regions import in_any
+from frugalfit.sampling import Offer, Sample
+from frugalfit.sampling.batches import check_affordable
+from frugalfit.sampling.prices import Prices, check_budget
+from frugalfit.sampling.profiles import anchored
+from frugalfit.scores import PoolProfile
+from frugalfit.threads import serial_blas
+from frugalfit.wording import figure, percent
+
+G = TypeVar("G", bound=Goal)
+Errors: TypeAlias = float | Sequence[float | None] | None
+"""A goal for every target, or one for each in their order."""
+
+
+def goals_of(epsilon: float | None, error: Errors, confidence: float) -> tuple[Goal, ...]:
+    """From the user's arguments. The one that chooses the rows comes first."""
+    check_probability("confidence", confidence)
+    goals: list[Goal] = [] if epsilon is None else [Epsilon(epsilon)]
+    goals += [] if error is None else [Error.of(error, confidence)]
+    return tuple(goals) or (Predict(),)
+
+
+@dataclass(frozen=True)
+class Step:
+    stop: Stop | None
+    batch: float
+    """How much of the budget to spend now. 0 if labelling stops."""
+    forecast: int | None
+    """How many more the goals should take in all. None without a model and a goal, or if no number would do."""
+    price: float = 1.0
+    """What each of those should cost."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    profile: PoolProfile
+    specification: Specification
+    prices: Prices | None
+    """With these, the budget and what was spent are money."""
+    goals: tuple[Goal, ...] = (Predict(),)
+    """The first chooses the rows. Labelling stops once none needs more."""
+    confidence: float = 0.9
+    budget: float = math.inf
+    is_capped: bool = False
+    """Whether the budget is the default cap, and not the user's."""
+    is_automatic: bool = False
+
+    def within(self, budget: float | None) -> "Plan":
+        """For `learn` and `run`."""
+        if budget is not None:
+            return replace(self, budget=check_budget(budget, self.prices), is_automatic=True)
+        if self.find(Error):
+            raise InputError("error needs a budget too, since noise may put it out of reach. Say the most to spend.")
+        if not (goal := self.find(Epsilon)):
+            raise InputError(
+                "Give a budget of labels, or an epsilon to reach (0.1 is within 10% of the best loss), or both."
+            )
+        cap = math.ceil(10 * self.profile.rank / goal.epsilon) * self._typical_price
+        return replace(self, budget=cap, is_capped=True, is_automatic=True)
+
+    def find(self, kind: type[G]) -> G | None:
+        return next((goal for goal in self.goals if isinstance(goal, kind)), None)
+
+    @property
+    def first_look(self) -> int:
+        """How many labels to have before the first fit. 0 if only the budget ends the labelling."""
+        return max(goal.first_look(self.profile, self.confidence) for goal in self.goals)
+
+    @property
+    def first_batch(self) -> int:
+        """About how many labels the first fit will have."""
+        return int(min(self.first_look or math.inf, self.budget / self._typical_price))
+
+    def steers(self, offer: Offer) -> bool:
+        return self.goals[0].steers(self.specification, offer)
+
+    def decide(
+        self,
+        model: Model | None,
+        spent: float,
+        offer: Offer,
+        unsettled: Container[int] = (),
+        targets: Sequence[int] = (),
+    ) -> Step:
+        """`model` is None before there is one. `unsettled` has the targets with a doubtful label that the user must judge.
+
+        With `targets`, only those are looked at.
+        """
+        needs: list[int | Stop] = []
+        rows_left = offer.count
+        for k in targets or range(len(model.targets) if model else 0):
+            assert model is not None
+            confirm = partial(fresh_error, model, self.profile, self.specification, k)
+            look = Look(model, k, rows_left, self.confidence, self.is_automatic, confirm)
+            own = [need for goal in self.goals if (need := goal.need(look)) is not None]
+            needs += [Stop.DOUBTFUL] if own and k in unsettled else own
+        obstacles = [need for need in needs if isinstance(need, Stop)]
+        reachable = max((need for need in needs if not isinstance(need, Stop)), default=0)
+        forecast, price = reachable if needs and not obstacles else None, self.price_per_label(model)
+        if forecast == 0:
+            return Step(self.goals[-1].reached, 0, 0, price)
+        if not rows_left:
+            return Step(Stop.EXHAUSTED, 0, forecast, price)
+        if obstacles and not reachable:
+            return Step(obstacles[0], 0, None, price)
+        if spent >= self.budget or spent + (cheapest := offer.cheapest) > self.budget * (1 + 1e-12):
+            return Step(Stop.CAP if self.is_capped else Stop.BUDGET, 0, forecast, price)
+        batch = self.budget - spent if math.isfinite(self.budget) else rows_left * price
+        if self.first_look:
+            # Part of the forecast, so as not to overshoot, but at least a tenth more, so that looks stay few.
+            have = int(np.sum(model.sample.drawn & np.isfinite(model.target_labels(0)))) if model else 0
+            size = max(self.first_look - have, min(reachable // 3, have // 2), have // 10, 4)
+            batch = min(batch, max(size * price, cheapest))
+        elif self.steers(offer):
+            batch = min(batch, self.goals[0].round_size(self.profile, spent, self.budget))
+        return Step(None, batch if self.prices else int(batch), forecast, price)
+
+    @serial_blas
+    def order(
+        self, sample: Sample, offer: Offer, budget: float, model: Model | None, rng: np.random.Generator
+    ) -> Sample:
+        """The sample with `budget` more spent, away from any region where the `model` has seen rows fail."""
+        check_affordable(offer, budget)
+        if model and (regions := tuple(region for target in model.targets for region in target.regions)):
+            positions, rows, _ = self.profile.reference(len(self.profile.pool), NO_ROWS, rng)
+            avoiding = replace(offer, avoided=positions[in_any(regions, rows)])
+            offer = (
+                avoiding if len(np.setdiff1d(positions, avoiding.closed)) >= offer.expected_labels(budget) else offer
+            )
+        grown = self.goals[0].next_rows(sample, offer, budget, model if self.steers(offer) else None, rng)
+        return anchored(replace(grown, earlier=len(sample)), self.profile)
+
+    def price_per_label(self, model: Model | None) -> float:
+        drawn = model.sample.indices[model.sample.drawn] if model else NO_ROWS
+        return self.prices.of_order(drawn) / len(drawn) if self.prices and len(drawn) else self._typical_price
+
+    def describe(self, model: Model | None) -> str:
+        """The worst target's standing, for a progress display."""
+        if model and (self.find(Error) or (not self.find(Epsilon) and model.kind != "linear")):
+            return f"error about {figure(max(target.rmse(self.confidence).value for target in model.targets))}"
+        worst = max(target.uncertainty.bound(self.confidence) for target in model.targets) if model else math.inf
+        return f"within {percent(worst)}" if math.isfinite(worst) else "no bound yet"
+
+    @property
+    def _typical_price(self) -> float:
+        return self.prices.typical if self.prices else 1

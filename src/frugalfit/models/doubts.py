@@ -1,0 +1,88 @@
+"""Labels that the others flatly contradict. Each may be a slip, or the very thing that the user paid to find.
+
+Every error, interval and total counts them in full. Only a lone one does not bend the flexible model, as if its
+noise had a heavy tail.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from frugalfit.arrays import NO_ROWS, Floats, Positions
+from frugalfit.models.predictor import PredictorFit
+from frugalfit.models.training import TrainingSet
+from frugalfit.models.validation import HeldOut
+
+_LEAST_LABELS = 10
+# A doubtful label lies this many standard deviations from its prediction, and this many times as far as any other.
+_DEVIATIONS, _GAP = 7.0, 2.0
+# It distorts the very fit that should expose it, so a label is tried without on this share of that evidence.
+_SUSPICION = 0.7
+# Skewed labels have long tails of their own, so it must also stand out by its ratio to the prediction.
+_LOG_DEVIATIONS = 4.0
+# A near-exact model's errors have heavy tails, so the error must also be this share of the other labels' spread.
+_LEAST_ERROR = 0.5
+
+
+def doubtful_labels(labels: Floats, held_out: HeldOut) -> Positions:
+    """Their places, the worst first."""
+    errors = np.abs(labels - held_out.mean)
+    known = np.flatnonzero(~np.isnan(errors))
+    places = known[_standing_out(errors[known] / np.maximum(held_out.spread[known], 1e-300))]
+    rest = np.setdiff1d(known, places)
+    # Where most labels are one value, as in an audit, the departures are the very thing to learn.
+    if not places.size or np.mean(labels[rest] == np.median(labels[rest])) >= 0.5:
+        return NO_ROWS
+    is_doubtful = errors[places] > _LEAST_ERROR * labels[rest].std()
+    if labels[known].min() >= 0:
+        floor = np.median(labels[rest]) / 10
+        ratios = np.abs(np.log((labels + floor) / (np.maximum(held_out.mean, labels[rest].min()) + floor)))
+        is_doubtful &= ratios[places] > _LOG_DEVIATIONS * _root_mean_square(ratios[rest])
+    return places[is_doubtful]
+
+
+def fit_around_lone_labels(training: TrainingSet, learn: Callable[[TrainingSet], PredictorFit]) -> PredictorFit:
+    labels, fit = training.labels, learn(training)
+    errors = np.nan_to_num(labels - fit.held_out.mean)
+    sizes = np.abs(errors), np.nan_to_num(np.abs(errors) / np.maximum(fit.held_out.spread, 1e-300))
+    suspects = np.union1d(*(_standing_out(size, _SUSPICION) for size in sizes))
+    suspects = suspects[np.abs(errors[suspects]) > _SUSPICION * _LEAST_ERROR * np.delete(labels, suspects).std()]
+    suspects = np.array([k for k in suspects if not _is_seconded(training, k)], np.intp)
+    while suspects.size:
+        refit, theirs = learn(training.without(suspects)), training.rows[suspects]
+        predicted, order = (
+            refit.predictor.predict(theirs),
+            np.argsort(np.r_[np.delete(np.arange(len(labels)), suspects), suspects]),
+        )
+        own = refit.held_out
+        held_out = replace(own, mean=np.r_[own.mean, predicted.mean], spread=np.r_[own.spread, predicted.spread])[order]
+        if len(lone := np.intersect1d(suspects, doubtful_labels(labels, held_out))) == len(suspects):
+            return replace(refit, held_out=held_out)
+        suspects = lone
+    return fit
+
+
+def _is_seconded(training: TrainingSet, place: int) -> bool:
+    """Whether a label in the nearer half of the rows is nearer to this one than to the usual."""
+    labels, points = training.labels, training.profile.whitening.space.points(training.rows)
+    distances = np.square(points - points[place]).sum(axis=1)
+    departure, others = labels[place] - np.median(labels), labels - np.median(labels)
+    is_alike = (np.abs(others - departure) < np.abs(others)) & (
+        np.abs(others) > _DEVIATIONS * np.median(np.abs(others))
+    )
+    return bool(np.sum(is_alike & (distances <= np.median(distances))) > 1)
+
+
+def _standing_out(sizes: Floats, strictness: float = 1) -> Positions:
+    """The few largest, if they exceed _DEVIATIONS times the others' root mean square and _GAP times the next."""
+    order = np.argsort(-sizes, kind="stable")
+    for count in range(min(1 + len(sizes) // 40, 10) if len(sizes) >= _LEAST_LABELS else 0, 0, -1):
+        rest = sizes[order[count:]]
+        if sizes[order[count - 1]] > strictness * max(_DEVIATIONS * _root_mean_square(rest), _GAP * rest[0]):
+            return order[:count]
+    return NO_ROWS
+
+
+def _root_mean_square(values: Floats) -> float:
+    return float(np.sqrt(np.mean(values**2)))

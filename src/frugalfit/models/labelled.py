@@ -1,0 +1,28 @@
+"""A training set as a Gaussian process takes it."""
+
+from frugalfit.arrays import Mask, Positions
+from frugalfit.gp.regression import GROUP, Labelled
+from frugalfit.models.training import TrainingSet
+from frugalfit.scores.inputs import Inputs
+from frugalfit.scores.levels import by_level, far_apart
+
+
+def shuffled(training: TrainingSet, most: int, usable: Mask | None = None) -> Positions:
+    """The places of at most so many labels, in an order whose first few serve for tuning."""
+    levels, rng = training.profile.levels, training.rng()
+    order = by_level(levels.codes(training.rows)[:, 0], rng) if levels.spans else rng.permutation(len(training.labels))
+    return (order if usable is None else order[usable[order]])[:most]
+
+
+def labelled(training: TrainingSet, used: Positions, inputs: Inputs) -> Labelled:
+    """`inputs` are those of the labels `used`."""
+    folds = None if training.folds is None else training.folds[used]
+    return Labelled(inputs, training.labels[used], training.test_weights[used], folds)
+
+
+def group_view(training: TrainingSet, positions: Positions) -> Inputs:
+    """For these rows of the pool, if it has groups."""
+    prices = training.sample.prices
+    if prices is None or prices.groups is None:
+        return {}
+    return {GROUP: far_apart(prices.groups[positions], len(prices.group_sizes))}

@@ -1,0 +1,56 @@
+"""The one way in which any predictor is judged: by each label's prediction from the training set's other folds.
+
+A process or a least-squares fit has these in closed form. `cross_validate` refits any learner.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, Mask, Positions, WithGaps
+from frugalfit.models.training import TrainingSet
+
+# However much was tuned, fresh errors were measured to be at most about exp(this) times the held-out ones.
+_MOST_LOG_OPTIMISM = 0.55
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    mean: WithGaps
+    """NaN for a label that tests nothing, because the fit would pass through it whatever it was."""
+    spread: WithGaps
+    optimism: float = 1.0
+    """The factor by which the errors fall short of fresh ones, because settings were tuned on the same labels."""
+
+    @classmethod
+    def after_tuning(cls, mean: Floats, spread: Floats, settings: float) -> "HeldOut":
+        """Tuning k settings on m labels lowers the squared error by (m - k) / (m + k), about exp(-2 k / m) (Akaike)."""
+        return cls(mean, spread, math.exp(_MOST_LOG_OPTIMISM * math.tanh(settings / len(mean) / _MOST_LOG_OPTIMISM)))
+
+    @property
+    def is_tested(self) -> bool:
+        return bool(np.isfinite(self.mean).mean() > 0.5)
+
+    def __getitem__(self, places: Mask | Positions) -> "HeldOut":
+        return replace(self, mean=self.mean[places], spread=self.spread[places])
+
+
+def cross_validate(
+    training: TrainingSet,
+    learn: Callable[[TrainingSet], Callable[[Block], Floats]],
+    count: int,
+    enough: float = math.inf,
+) -> WithGaps:
+    """Each label's prediction by what `learn` makes of the rest, in `count` parts that keep each fold whole.
+
+    It stops once `enough` labels have one.
+    """
+    folds = np.arange(len(training.labels)) if training.folds is None else training.folds
+    parts, means = training.rng().permutation(folds.max() + 1)[folds] % count, np.full(len(folds), np.nan)
+    for part in np.unique(parts) if parts.any() else ():
+        if np.isfinite(means).sum() < enough:
+            held = np.flatnonzero(parts == part)
+            means[held] = learn(training.without(held))(training.rows[held])
+    return means

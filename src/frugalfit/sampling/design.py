@@ -1,0 +1,125 @@
+"""How a sample's rows were chosen, and so what each may stand for. Every estimator asks here."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Mask, frozen
+
+
+class Choice(StrEnum):
+    """The first two kinds of row are a fair sample. Any other row stands for itself alone."""
+
+    DRAWN = "drawn"
+    """At random, with known chances."""
+    BALANCED = "balanced"
+    """Spread over the pool without a look at any label. Its chances are only nominal."""
+    STEERED = "steered"
+    """By the labels before it, wherever in the pool the model was least sure."""
+    TARGETED = "targeted"
+    """By the labels before it, in one part of the pool."""
+    GIVEN = "given"
+    """By the user."""
+
+
+FAIR = (Choice.DRAWN, Choice.BALANCED)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    choice: Choice
+    size: int
+    method: str | None = None
+    goal: str | None = None
+    budget: int = 0
+    """In labels, if it is fair. Its share of the weights is in proportion to this."""
+    chances: Floats | None = None
+    """Each row's chance of being drawn, given the earlier batches."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    batches: tuple[Batch, ...]
+    weights: Floats
+    """Of each row's loss."""
+    variances: Floats
+    """With these v, sum v t^2 over the rows estimates the variance of sum weights * t, for any values t."""
+
+    def __post_init__(self) -> None:
+        for name in ("weights", "variances"):
+            object.__setattr__(self, name, frozen(getattr(self, name), float))
+            if getattr(self, name).shape != (sum(batch.size for batch in self.batches),):
+                raise ValueError("a sample needs one weight for each row")
+
+    @classmethod
+    def given(cls, size: int) -> "Design":
+        return cls((Batch(Choice.GIVEN, size),) if size else (), np.ones(size), np.zeros(size))
+
+    def rows(self, *choices: Choice) -> Mask:
+        return np.repeat([batch.choice in choices for batch in self.batches], [b.size for b in self.batches]).astype(
+            bool
+        )
+
+    @cached_property
+    def fair(self) -> Mask:
+        return self.rows(*FAIR)
+
+    @property
+    def methods(self) -> set[str]:
+        return {batch.method for batch in self.batches if batch.size and batch.method}
+
+    def with_certain(self, batch: Batch) -> "Design":
+        """After a batch that is not fair. The fair rows no longer stand for its rows."""
+        others = self.weights - 1
+        kept = max(1 - batch.size / others.sum(), 0) if others.sum() > 0 else 1
+        weights = np.r_[1 + kept * others, np.ones(batch.size)]
+        return Design((*self.batches, batch), weights, np.r_[kept**2 * self.variances, np.zeros(batch.size)])
+
+    def pooled(self, batch: Batch, weights: Floats, variances: Floats) -> "Design":
+        """Average two unbiased estimates of the pool's loss: the earlier one, and the known rows plus this batch."""
+        share = batch.budget / (sum(each.budget for each in self.batches) + batch.budget)
+        return Design(
+            (*self.batches, batch),
+            np.r_[(1 - share) * (self.weights - 1) + 1, share * weights],
+            np.r_[(1 - share) ** 2 * self.variances, share**2 * variances],
+        )
+
+    def cut_short(self, count: int) -> "Design":
+        """The first `count` rows, for when labelling stopped inside a batch. They stand in for the rest of it."""
+        *earlier, last = self.batches
+        lost, earlier_budget = min(len(self.weights) - count, last.size), sum(batch.budget for batch in earlier)
+        if not lost:
+            return self
+        end, start = len(self.weights) - lost, len(self.weights) - last.size
+        is_one_design = not self.rows(Choice.DRAWN).any() or last.choice not in FAIR
+        standing = self.fair[:end] & (is_one_design | (np.arange(end) >= start))
+        weights, variances = self.weights[:end].copy(), self.variances[:end].copy()
+        if standing.any():
+            factor = 1 + lost / (standing.sum() if last.choice in FAIR else weights[standing].sum())
+            weights[standing], variances[standing] = _stretched(weights[standing], variances[standing], factor)
+        elif earlier_budget:
+            # Nothing of the batch is left, so the earlier rows take back the share that they gave it.
+            kept = earlier_budget / (earlier_budget + last.budget)
+            weights, variances = (weights - 1) / kept + 1, variances / kept**2
+        if lost == last.size:
+            return Design(tuple(earlier), weights, variances).cut_short(count) if earlier else Design.given(0)
+        chances = None if last.chances is None else last.chances[:-lost] * (1 - lost / last.size)
+        rest = replace(last, size=last.size - lost, budget=max(last.budget - lost, 0), chances=chances)
+        return Design((*earlier, rest), weights, variances)
+
+    def given_labels(self, known: Mask, pool_size: int, never_offered: int) -> tuple[Floats, Floats]:
+        """The weights and variances of the rows that have a label. The fair ones also stand for all that gave none."""
+        weights, variances, fair = self.weights[known], self.variances[known], self.fair[known]
+        if not fair.any():
+            return weights * pool_size / known.sum(), variances  # the penalty sums over the pool, so the loss must too
+        to_cover, on_offer = pool_size - np.sum(~fair), pool_size - np.sum(~self.fair) - never_offered
+        factor = self.weights[self.fair].sum() / weights[fair].sum() * to_cover / on_offer
+        weights[fair], variances[fair] = _stretched(weights[fair], variances[fair], factor)
+        return weights, variances
+
+
+def _stretched(weights: Floats, variances: Floats, factor: float) -> tuple[Floats, Floats]:
+    """Weights and variances of rows that also stand for others lost at random, `factor` times as many in all."""
+    return factor * weights, factor**2 * variances + factor * max(factor - 1, 0) * weights

@@ -1,0 +1,44 @@
+"""From a sample back to its pool. Profiles are cached beside their samples, to spare later batches and fits their passes."""
+
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from frugalfit.arguments import check_positions
+from frugalfit.errors import InputError
+from frugalfit.pool import Pool, as_pool
+from frugalfit.sampling.options import Options
+from frugalfit.sampling.sample import Origin, Sample
+from frugalfit.scores import PoolProfile
+from frugalfit.scores.profile import fingerprint
+
+_PROFILES: WeakKeyDictionary[Sample, PoolProfile] = WeakKeyDictionary()
+
+
+def pool_for(sample: Sample, X: Any) -> Pool:
+    return as_pool(X, sample.origin.encoding if sample.origin else None)
+
+
+def profile_for(sample: Sample, pool: Pool, options: Options, seed: int = 0) -> PoolProfile:
+    """Raises unless the pool is the one that the rows came from. `seed` serves a sample that has none yet."""
+    origin, remedy = sample.origin, "Pass the same rows and columns, in the same order, as when the sample was chosen."
+    if origin and pool.shape != origin.shape:
+        raise InputError(f"X has shape {pool.shape}, but the sample came from shape {origin.shape}. {remedy}")
+    check_positions("The sample", sample.indices, len(pool))
+    profile = _PROFILES.get(sample)
+    same_model = profile and (profile.intercept, profile.features) == (options.intercept, options.features)
+    if not (profile and same_model and profile.describes(pool)):
+        profile = PoolProfile(pool, options.intercept, options.features, origin.seed if origin else seed)
+    if origin and fingerprint(profile.rows(sample.indices)) != origin.fingerprint:
+        raise InputError(f"X is not the table that the sample came from: it was re-sorted or edited. {remedy}")
+    return profile
+
+
+def anchored(sample: Sample, profile: PoolProfile) -> Sample:
+    """The sample with its origin in this pool, and the profile cached beside it."""
+    pool = profile.pool
+    sample = replace(
+        sample, origin=Origin(pool.shape, fingerprint(profile.rows(sample.indices)), pool.encoding, profile.seed)
+    )
+    _PROFILES[sample] = profile
+    return sample
