@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import claim_output, command_line, deliver, next_step, say
+from frugalfit.cli.output import claim_output, deliver, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits
-from frugalfit.wording import counted, figure
+from frugalfit.wording import command_line, counted, figure
 
 
 def ask(

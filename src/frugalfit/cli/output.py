@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from frugalfit.wording import command_line as command_line
+from frugalfit.wording import command_line
 
 if TYPE_CHECKING:
     import polars as pl

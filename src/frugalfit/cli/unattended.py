@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import command_line, next_step, say
+from frugalfit.cli.output import next_step, say
 from frugalfit.errors import InputError
-from frugalfit.wording import counted
+from frugalfit.wording import command_line, counted
 
 
 def run(

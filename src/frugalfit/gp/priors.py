@@ -70,12 +70,13 @@ PRIORS = {
         TermPrior(LINEAR, "ranks", (0.2, 0.7)),
         TermPrior(LINEAR, "radial", (0.1, 0.7)),
     ), relevance=0.3, noise=(0.35, 0.8), growth=(0.45, 0.25), steps=6, log_odds=0.3),
-    # A few columns matter far more than the rest, and they interact.
+    # A few columns matter far more than the rest, and they interact. What extreme rows show is signal, not noise.
     "sparse": Prior((
         TermPrior(MATERN, "points", (1, 1.5), (1.15, 0.7)),
+        TermPrior(MATERN, "points", (0.2, 2), (8, 0.7)),
         TermPrior(LINEAR, "points", (0.1, 1.5)),
         TermPrior(LINEAR, "radial", (0.1, 1.5)),
-    ), relevance=1.5, noise=(0.03, 2), growth=(0.3, 0.5), steps=24, log_odds=-1.4, sparsity=3),
+    ), relevance=1.5, noise=(0.03, 2), growth=(0, 0), steps=24, log_odds=-1.4, sparsity=3),
     # Simulators: an analytic function with next to no noise, of the columns or of their logarithms.
     "smooth": _smooth("points", "polynomials"),
     "smooth in logs": _smooth("logs", "log polynomials"),

@@ -3,6 +3,7 @@
 from frugalfit.arrays import Mask, Positions
 from frugalfit.gp.regression import GROUP, Labelled
 from frugalfit.models.training import TrainingSet
+from frugalfit.sampling.design import Choice
 from frugalfit.scores.inputs import Inputs
 from frugalfit.scores.levels import by_level, far_apart
 
@@ -17,7 +18,7 @@ def shuffled(training: TrainingSet, most: int, usable: Mask | None = None) -> Po
 def labelled(training: TrainingSet, used: Positions, inputs: Inputs) -> Labelled:
     """`inputs` are those of the labels `used`."""
     folds = None if training.folds is None else training.folds[used]
-    return Labelled(inputs, training.labels[used], training.test_weights[used], folds)
+    return Labelled(inputs, training.labels[used], training.weights_with(Choice.STEERED, Choice.TARGETED)[used], folds)
 
 
 def group_view(training: TrainingSet, positions: Positions) -> Inputs:

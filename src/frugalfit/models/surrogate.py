@@ -45,7 +45,7 @@ class Surrogate:
     def stacked(self, other: "Surrogate", training: TrainingSet, judges: Mask) -> "Surrogate":
         """Moved towards the other as far as lowers the held-out error on the `judges`."""
         change, error = other.held_out.mean - self.held_out.mean, training.labels - self.held_out.mean
-        weighted = judges * np.sqrt(training.test_weights) * change
+        weighted = judges * np.sqrt(training.weights_with(Choice.STEERED)) * change
         share = float(np.clip(weighted @ error / max(weighted @ change, 1e-300), 0, 1))
 
         def between(a: Prediction, b: Prediction) -> Prediction:

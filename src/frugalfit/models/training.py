@@ -47,14 +47,10 @@ class TrainingSet:
     def fair(self) -> Mask:
         return self.chosen(*FAIR)
 
-    @cached_property
-    def test_weights(self) -> Floats:
-        """Each label's say in judging a predictor.
-
-        A steered row stands for no other, but its error over its spread tests the model as any label's does.
-        """
+    def weights_with(self, *choices: Choice) -> Floats:
+        """With rows that were chosen so counted as typical fair ones. They stand for no other row, but test a model."""
         typical = np.median(self.weights[self.fair]) if self.fair.any() else self.weights
-        return np.where(self.chosen(Choice.STEERED), typical, self.weights)
+        return np.where(self.chosen(*choices), typical, self.weights)
 
     @cached_property
     def rows(self) -> Block:
