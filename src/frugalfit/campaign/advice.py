@@ -88,11 +88,10 @@ def estimated_cost(labels: int, price: float) -> str:
 def _unseen(summary: Summary) -> str:
     found = summary.fit.uncertainty
     share = unseen_share(found.drawn, found.on_offer, summary.confidence)
-    return f" Up to {percent(share)} of the pool could still differ in a way that no label has shown." * (share > 0)
+    return f" Up to {percent(share)} of the pool could still differ in a way that no label has shown." * bool(share > 0)
 
 
 def _floor(summary: Summary, offer: Offer) -> str:
-    least = summary.fit.least_error(summary.confidence, offer.count)
-    return f"Even with every row labelled, the error should not fall below {rough(least)}." * (
-        least > 0.1 * summary.error.value
-    )
+    if not (least := summary.fit.least_error(summary.confidence, offer.count)) > summary.error.value / 10:
+        return ""
+    return f"Even with every row labelled, the error should not fall below {rough(least)}."

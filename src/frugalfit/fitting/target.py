@@ -7,6 +7,7 @@ import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions, WithGaps
 from frugalfit.fitting.specification import Specification
+from frugalfit.gp.posterior import RATES
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.prediction_error import PredictionError, assess_predictions
 from frugalfit.inference.reasons import lack_of_evidence, sampling_bias
@@ -132,8 +133,8 @@ class TargetFit:
         low, bound = self.error.rmse(confidence).low, self.uncertainty.bound((1 + confidence) / 2)
         if self.learned is None and np.isfinite(bound):
             return low / np.sqrt(1 + bound)  # the all-label fit is no better than the bound allows
-        # What looks like noise may be detail that more labels resolve. So all of it is taken to fall as fast as any has.
-        return low * (1 + rows_left / self.error.labels) ** (-max(self.error.rate, 1) / 2)
+        # What looks like noise may be detail that more labels resolve. So all of it is taken to fall as fast as any does.
+        return low * (1 + rows_left / self.error.labels) ** (-RATES[1] / 2)
 
     def prediction_intervals(self, rows: Block, confidence: float) -> Floats:
         if self.error is None:

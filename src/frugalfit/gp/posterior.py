@@ -11,7 +11,7 @@ from frugalfit.arrays import Floats, Positions, shared_folds, squared_norms
 # Relative to the diagonal: about the least that keeps C positive definite after rounding.
 _JITTER = 1e-12
 # From a rough function of many columns to an analytic one of few.
-_RATES = (0.2, 4.0)
+RATES = (0.2, 4.0)
 
 
 class Posterior:
@@ -64,7 +64,7 @@ class Posterior:
         earlier = np.arange(count // 5, 3 * count // 5 + 1)
         then = np.maximum(np.diag(self._root) ** 2 - self.noise, 1e-300)[earlier]
         rate = np.mean(np.log(then / now[earlier])) / max(np.mean(np.log(count / np.maximum(earlier, 1))), 1e-9)
-        return float(weights @ now / (weights @ self.held_out_variances)), float(np.clip(rate, *_RATES))
+        return float(weights @ now / (weights @ self.held_out_variances)), float(np.clip(rate, *RATES))
 
     @property
     def negative_log_likelihood(self) -> float:

@@ -37,10 +37,6 @@ class Prior(NamedTuple):
     """Evaluations of the likelihood in tuning. Stopping early regularises."""
     log_odds: float = 0.0
     """How much the flexible model favours it among equals."""
-    sparsity: float = 0.0
-    """What that loses for each column per label: a prior that lets single columns stand out fits chance patterns."""
-    size: float = 0.0
-    """The standard deviation of the logarithm of a factor on all the terms."""
 
 
 def _smooth(points: str, polynomials: str) -> Prior:
@@ -49,7 +45,7 @@ def _smooth(points: str, polynomials: str) -> Prior:
         TermPrior(LINEAR, points, (0.3, 1.5), by_column=False),
         TermPrior(LINEAR, polynomials, (0.1, 2)),
     )
-    return Prior(terms, 1.5, (1e-3, 3), (0, 0), steps=40, log_odds=-3.2, sparsity=3)
+    return Prior(terms, 1.5, (1e-3, 3), (0, 0), steps=40, log_odds=-3.2)
 
 
 # fmt: off
@@ -58,25 +54,17 @@ PRIORS = {
     "rough": Prior((
         TermPrior(MATERN, "points", (0.25, 1.5), (1.15, 0.7)),
         TermPrior(MATERN, "decorrelated", (0.25, 1.5), (1.15, 0.7)),
-        TermPrior(MATERN, "whitened", (0.1, 1.5), (1.2, 0.5), by_column=False),
         TermPrior(LINEAR, "points", (0.25, 1.5)),
-        TermPrior(LINEAR, "unskewed", (0.25, 1.5)),
         TermPrior(LINEAR, "radial", (0.2, 1.5)),
         TermPrior(LINEAR, "whitened", (0.1, 2), by_column=False),
     ), relevance=0.7, noise=(0.15, 1.2), growth=(0.3, 0.5), steps=10),
-    # Labels that are mostly noise. Like a forest it sees ranks, never extrapolates and has little to tune.
-    "cautious": Prior((
-        TermPrior(MATERN, "ranks", (0.4, 0.7), (2, 0.3)),
-        TermPrior(LINEAR, "ranks", (0.2, 0.7)),
-        TermPrior(LINEAR, "radial", (0.1, 0.7)),
-    ), relevance=0.3, noise=(0.35, 0.8), growth=(0.45, 0.25), steps=6, log_odds=0.3),
     # A few columns matter far more than the rest, and they interact. What extreme rows show is signal, not noise.
     "sparse": Prior((
         TermPrior(MATERN, "points", (1, 1.5), (1.15, 0.7)),
         TermPrior(MATERN, "points", (0.2, 2), (8, 0.7)),
         TermPrior(LINEAR, "points", (0.1, 1.5)),
         TermPrior(LINEAR, "radial", (0.1, 1.5)),
-    ), relevance=1.5, noise=(0.03, 2), growth=(0, 0), steps=24, log_odds=-1.4, sparsity=3),
+    ), relevance=1.5, noise=(0.03, 2), growth=(0, 0), steps=24, log_odds=-1.4),
     # Simulators: an analytic function with next to no noise, of the columns or of their logarithms.
     "smooth": _smooth("points", "polynomials"),
     "smooth in logs": _smooth("logs", "log polynomials"),
@@ -94,7 +82,7 @@ PRIORS = {
         TermPrior(LINEAR, "points", (0.5, 1)),
         TermPrior(LINEAR, "ranks", (0.5, 1)),
         TermPrior(LINEAR, "whitened", (0.05, 1.5), by_column=False),
-    ), relevance=0.7, noise=(1.35, 1), growth=(0, 0), steps=18, log_odds=-0.3, size=1.5),
+    ), relevance=0.7, noise=(1.35, 1), growth=(0, 0), steps=18),
 }
 # Terms that every prior gains if the inputs have a view whose name starts so.
 _OPTIONAL = (
@@ -105,9 +93,6 @@ _OPTIONAL = (
     TermPrior(LINEAR, "tangent", (100, 0)),
 )
 # fmt: on
-TREND_LOG_ODDS, WARP_LOG_ODDS = -1.3, 0.4
-# Two levels of a category lie this many standard deviations apart, however rare one of them is.
-_CATEGORY_DISTANCE = 1.4
 
 
 def hyperprior(name: str, input_map: InputMap, inputs: Inputs, *, has_dispersion: bool = True) -> Hyperprior:
@@ -118,8 +103,7 @@ def hyperprior(name: str, input_map: InputMap, inputs: Inputs, *, has_dispersion
     def log_normal(median: float, spread: float) -> Affine:
         return prior.normal(np.log(median), spread)
 
-    centres = np.where(input_map.is_binary, np.log(_CATEGORY_DISTANCE / (input_map.high - input_map.low)), 0)
-    relevance, size = prior.normal(centres, table.relevance, columns), log_normal(1, table.size)
+    relevance = prior.normal(0, table.relevance, columns)
     optional = [
         term._replace(view=view, by_column=False) for term in _OPTIONAL for view in inputs if view.startswith(term.view)
     ]
@@ -134,6 +118,6 @@ def hyperprior(name: str, input_map: InputMap, inputs: Inputs, *, has_dispersion
         else:
             scales = relevance.outer(np.ones(KNOTS)) if term.view == "radial" else relevance
         scales = scales + log_normal(*term.scale) if term.scale else scales
-        prior.add_term(term.kernel, term.view, scales, size + log_normal(*term.variance))
+        prior.add_term(term.kernel, term.view, scales, log_normal(*term.variance))
     prior.set_noise(log_normal(*table.noise) if has_dispersion else Affine.constant(0), prior.normal(*table.growth))
     return prior

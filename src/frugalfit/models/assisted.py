@@ -146,12 +146,11 @@ def _correction(training: TrainingSet, pool: Linearisation, score_terms: Floats,
     The step is mostly noise when the surrogate is good, so the share is James and Stein's: it grows with the
     step's size over the size that noise alone would give it.
     """
-    spare_labels = 1 - len(pool.x) / max(training.fair.sum(), 1)
-    if spare_labels <= 0:
+    if training.fair.sum() <= len(pool.x):
         return np.zeros(len(pool.x))
     terms = score_terms * ((training.weights - 1) / len(training.profile.pool))[:, None]
     step = terms.sum(axis=0)
-    share = max(1 - 0.5 * _noise_over_step(training.clustered(terms), step, pool.hessian), 0.15) * spare_labels
+    share = max(1 - 0.5 * _noise_over_step(training.clustered(terms), step, pool.hessian), 0)
     if training.sample.prices:
         # A few expensive rows stand for most of the pool, so the step is noisier than their own errors show. Kish's efficiency:
         share *= training.weights.mean() ** 2 / np.mean(training.weights**2)

@@ -23,6 +23,8 @@ _SUSPICION = 0.7
 _LOG_DEVIATIONS = 4.0
 # A near-exact model's errors have heavy tails, so the error must also be this share of the other labels' spread.
 _LEAST_ERROR = 0.5
+# Labels agree with each other if one, held out, is predicted this share of the way from the usual by the rest.
+_SECONDED = 0.15
 
 
 def doubtful_labels(labels: Floats, held_out: HeldOut) -> Positions:
@@ -48,7 +50,6 @@ def fit_around_lone_labels(training: TrainingSet, learn: Callable[[TrainingSet],
     sizes = np.abs(errors), np.nan_to_num(np.abs(errors) / np.maximum(fit.held_out.spread, 1e-300))
     suspects = np.union1d(*(_standing_out(size, _SUSPICION) for size in sizes))
     suspects = suspects[np.abs(errors[suspects]) > _SUSPICION * _LEAST_ERROR * np.delete(labels, suspects).std()]
-    suspects = np.array([k for k in suspects if not _is_seconded(training, k)], np.intp)
     while suspects.size:
         refit, theirs = learn(training.without(suspects)), training.rows[suspects]
         predicted, order = (
@@ -57,21 +58,11 @@ def fit_around_lone_labels(training: TrainingSet, learn: Callable[[TrainingSet],
         )
         own = refit.held_out
         held_out = replace(own, mean=np.r_[own.mean, predicted.mean], spread=np.r_[own.spread, predicted.spread])[order]
-        if len(lone := np.intersect1d(suspects, doubtful_labels(labels, held_out))) == len(suspects):
+        is_alone = np.abs(errors[suspects]) > (1 - _SECONDED) * np.abs(labels[suspects] - predicted.mean)
+        if len(lone := np.intersect1d(suspects[is_alone], doubtful_labels(labels, held_out))) == len(suspects):
             return replace(refit, held_out=held_out)
         suspects = lone
     return fit
-
-
-def _is_seconded(training: TrainingSet, place: int) -> bool:
-    """Whether a label in the nearer half of the rows is nearer to this one than to the usual."""
-    labels, points = training.labels, training.profile.whitening.space.points(training.rows)
-    distances = np.square(points - points[place]).sum(axis=1)
-    departure, others = labels[place] - np.median(labels), labels - np.median(labels)
-    is_alike = (np.abs(others - departure) < np.abs(others)) & (
-        np.abs(others) > _DEVIATIONS * np.median(np.abs(others))
-    )
-    return bool(np.sum(is_alike & (distances <= np.median(distances))) > 1)
 
 
 def _standing_out(sizes: Floats, strictness: float = 1) -> Positions:

@@ -17,7 +17,7 @@ Inputs: TypeAlias = dict[str, Floats]
 NOISE = "noise"
 KNOTS, DEGREE = 5, 12
 BASIC_VIEWS = ("points", "ranks", "decorrelated", "whitened", "radial")
-ALL_VIEWS = (*BASIC_VIEWS, "unskewed", "logs", "polynomials", "log polynomials")
+ALL_VIEWS = (*BASIC_VIEWS, "logs", "polynomials", "log polynomials")
 _RANK_KNOTS = 41
 # On a grid, rounding would otherwise settle exact ties differently on each processor.
 _TIE = 1e-6

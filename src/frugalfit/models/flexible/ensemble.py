@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from frugalfit.gp.priors import TREND_LOG_ODDS
 from frugalfit.losses import PowerLoss
 from frugalfit.models.flexible.members import regression_members, single_member
 from frugalfit.models.flexible.predictor import FlexiblePredictor, bounded_spread, combined, limited
-from frugalfit.models.flexible.weighing import Score, stacked_weights
+from frugalfit.models.flexible.weighing import Score, member_weights
 from frugalfit.models.labelled import group_view, labelled, shuffled
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import PredictorFit
@@ -22,7 +21,8 @@ _MOST_LABELS, _MOST_LATENT_LABELS = 5000, 2000
 _LEAST_WEIGHT = 0.04
 # Choosing the members, their warps and their weights was measured to count as so many settings.
 _CHOICES = 4
-# A process rings beside a step, and a warp magnifies that. So predictions stay within this share of the labels' range of it.
+# A process rings beside a step, and a warp magnifies that. So where a held-out error is as large as the labels' range,
+# predictions stay within this share of that range of it. A model that errs less may go as much further.
 _OVERSHOOT = 0.25
 
 
@@ -49,14 +49,17 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     if on_residuals := sees_more and is_tested and not loss.link:
         members.append(single_member("rough", input_map, replace(data, labels=residuals), PowerLoss()))
 
-    scores = [*(member.score for member in members), Score(residuals, 0, TREND_LOG_ODDS if is_tested else -np.inf)]
-    weights = stacked_weights(scores, data.weights)
+    scores = [*(member.score for member in members), Score(residuals, 0, 0 if is_tested else -np.inf)]
+    weights = member_weights(scores, data.weights)
     weights = np.where(weights > _LEAST_WEIGHT, weights, 0) / weights[weights > _LEAST_WEIGHT].sum()
     if not (kept := np.flatnonzero(weights[:-1])).size:
         return trend
     fits, trend_weight = [members[k].fit for k in kept], float(weights[-1] + on_residuals * weights[-2])
-    reach = np.array([labels.min(), labels.max()]) + _OVERSHOOT * np.ptp(labels) * np.array([-1, 1])
-    low, high = reach.clip(*training.link.range).tolist()
+    own, variance = combined(weights[kept], [(fit.mean, fit.variance) for fit in fits])
+    by_trend = data.labels - residuals
+    blend, span = own + trend_weight * by_trend, np.ptp(labels)
+    margin = _OVERSHOOT * span / np.clip(np.abs(data.labels - blend).max() / span, 1e-9, 1)
+    low, high = np.clip([labels.min() - margin, labels.max() + margin], *training.link.range).tolist()
     processes = tuple(fit.process for fit in fits)
     assert isinstance(trend.predictor, LinearPredictor)
     predictor = FlexiblePredictor(
@@ -64,12 +67,7 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     )
 
     mean, spread = np.empty((2, len(labels)))
-    own, variance = combined(weights[kept], [(fit.mean, fit.variance) for fit in fits])
-    by_trend = data.labels - residuals
-    mean[used], spread[used] = (
-        limited(own + trend_weight * by_trend, by_trend, (low, high)),
-        bounded_spread(variance, (low, high)),
-    )
+    mean[used], spread[used] = limited(blend, by_trend, (low, high)), bounded_spread(variance, (low, high))
     unused = np.delete(np.arange(len(labels)), used)
     others = predictor.predict(training.rows[unused])
     mean[unused], spread[unused] = others.mean, others.spread

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.gp.likelihood import Gaussian, gaussian_or_outcomes
-from frugalfit.gp.priors import PRIORS, WARP_LOG_ODDS, hyperprior
+from frugalfit.gp.priors import PRIORS, hyperprior
 from frugalfit.gp.regression import Labelled, ProcessFit, Regression
 from frugalfit.gp.warp import candidate_warps
 from frugalfit.losses import Loss
-from frugalfit.models.flexible.weighing import Score, first_weights
+from frugalfit.models.flexible.weighing import Score, member_weights
 from frugalfit.scores.inputs import InputMap
 
 # Tuning costs the cube of its labels. So all priors are tried on a few, and the promising ones go on to more.
 _TRIAL_LABELS, _TUNING_LABELS = (100, 300), (400, 1000)
 # The least weight with which a member goes on, if the trial saw all labels. It falls with the share that it saw.
 _PROMISING = 0.24
-# The cautious prior is tried if this share of the variance is unexplained, and logarithms if the smooth one has this weight.
-_NOISY, _CONTENDING = 0.35, 0.2
+# Logarithms are tried if the smooth prior has this weight.
+_CONTENDING = 0.2
 
 
 @dataclass(frozen=True)
@@ -40,22 +40,17 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
     def start(name: str) -> Regression:
         return Regression(hyperprior(name, input_map, data.inputs), Gaussian(warps[0]))
 
-    def enter(name: str, regression: Regression, bonus: float = 0) -> Regression:
-        prior = PRIORS[name]
-        members.append(
-            Member.of(regression, trial, prior.log_odds + bonus - prior.sparsity * len(input_map.low) / count)
-        )
+    def enter(name: str, regression: Regression) -> Regression:
+        members.append(Member.of(regression, trial, PRIORS[name].log_odds))
         return regression
 
     rough = enter("rough", start("rough").tuned(trial))
     if (warped := rough.rewarped(trial, warps, 2)).likelihood != rough.likelihood:
-        enter("rough", warped, WARP_LOG_ODDS)
-    if members[-1].fit.process.typical_variance > _NOISY:
-        enter("cautious", start("cautious").tuned(trial))
+        enter("rough", warped)
     enter("sparse", start("sparse").tuned(trial))
     smooth = enter("smooth", start("smooth").tuned(trial).rewarped(trial, warps, 3))
     logs_differ = np.any(input_map.log_shifts < 10 * (input_map.high - input_map.low))
-    if logs_differ and first_weights([member.score for member in members], trial.weights)[-1] > _CONTENDING:
+    if logs_differ and member_weights([member.score for member in members], trial.weights)[-1] > _CONTENDING:
         in_logs = replace(smooth, prior=start("smooth in logs").prior)
         enter("smooth in logs", in_logs.tuned(trial).rewarped(trial, warps, 2))
     if len(trial.labels) == count:
@@ -64,7 +59,7 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
     # A costly prior's handicap on few labels would fade on all of them.
     seen, more = len(trial.labels) / count, data.first(int(np.clip(count // 4, *_TUNING_LABELS)))
     scores = [replace(member.score, tuned=member.score.tuned * np.sqrt(seen)) for member in members]
-    promising = first_weights(scores, trial.weights) > _PROMISING * seen
+    promising = member_weights(scores, trial.weights) > _PROMISING * seen
     return [
         Member.of(member.regression.tuned(more), data, member.score.log_odds)
         for member, goes_on in zip(members, promising, strict=True)
