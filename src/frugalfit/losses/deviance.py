@@ -21,6 +21,10 @@ class Deviance(Loss):
     event_size = 1.0
 
     @abstractmethod
+    def cumulant(self, index: Floats) -> Floats:
+        """b, whose derivative is the link. The loss is b(index) - label * index, plus a term in the label alone."""
+
+    @abstractmethod
     def index_of(self, means: Any) -> Floats:
         """The inverse of the link."""
 
@@ -47,6 +51,9 @@ class LogisticLoss(Deviance):
     is_binary = True
     label_range = (0.0, 1.0)
 
+    def cumulant(self, index: Floats) -> Floats:
+        return np.logaddexp(0, index)
+
     def index_of(self, means: Any) -> Floats:
         chances = np.clip(means, _TINY, 1 - _TINY)
         return np.log(chances / (1 - chances))
@@ -66,6 +73,9 @@ class PoissonLoss(Deviance):
     takes = "counts from 0 up"
     variance_function = (0.0, 1.0)
     label_range = (0.0, np.inf)
+
+    def cumulant(self, index: Floats) -> Floats:
+        return self.link(index)
 
     def index_of(self, means: Any) -> Floats:
         return np.log(np.maximum(means, _TINY))

@@ -172,5 +172,5 @@ def _shifts(points: Floats, shares: Floats) -> Floats:
 
     signs = np.where(skew(points) > -_TIE, 1, -1)
     depths = signs * points - np.min(signs * points, axis=0)
-    costs = [np.abs(skew(np.log1p(depths / shift))) + 0.03 * np.log(30 / min(shift, 30)) for shift in _SHIFTS]
+    costs = [np.abs(skew(np.log1p(depths / shift))) - _TIE * np.log(shift) for shift in _SHIFTS]
     return signs * _SHIFTS[np.argmin(costs, axis=0)]
