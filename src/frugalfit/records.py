@@ -163,6 +163,8 @@ def save_record(path: PathLike, kind: str, value: Any) -> None:
 
 
 def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
+    from cattrs.errors import CattrsError
+
     try:
         record = json.loads(Path(path).read_bytes())
         if record["format"] != f"frugalfit.{kind}":
@@ -174,7 +176,7 @@ def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
         return build(record)
     except InputError:
         raise
-    except _DAMAGE as error:
+    except (*_DAMAGE, CattrsError) as error:
         raise InputError(
             f"{path} is not a saved {kind}, or is damaged ({repr(error)[:200]}). Use the file that save wrote."
         ) from error

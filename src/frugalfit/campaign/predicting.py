@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Iterator
 
-import numpy as np
 import polars as pl
 
 from frugalfit.campaign.storage.settings import Settings
@@ -13,17 +12,22 @@ from frugalfit.wording import counted
 
 logger = logging.getLogger("frugalfit")
 
+_BEYOND = "well outside the pool. There, a prediction is an extrapolation and may be far off."
+_IN_GAP = "where rows fail or are barred. No label speaks for that region, so a prediction there may be far off."
+
 
 def predictions(
     model: Model, settings: Settings, parts: Iterable[pl.DataFrame], *, are_new: bool, confidence: float | None
 ) -> Iterator[pl.DataFrame]:
     """Each part has the ID column first. With a `confidence`, each target gains its interval, and each row `outside`."""
-    count, first = 0, None
+    found = dict.fromkeys((_BEYOND, _IN_GAP), (0, None))
     for part in parts:
         ids, rows = part.to_series(), as_pool(part[list(settings.kinds)], model.encoding)
-        outside = model.outside(rows) if are_new else np.zeros(len(ids), bool)
-        if outside.any():
-            count, first = count + int(outside.sum()), first or ids[int(outside.argmax())]
+        in_gap = model.in_gap(rows)
+        outside = model.outside(rows) if are_new else in_gap
+        for where, marked in zip(found, (outside & ~in_gap, in_gap), strict=True):
+            if marked.any():
+                found[where] = found[where][0] + int(marked.sum()), found[where][1] or ids[int(marked.argmax())]
         values = model.predict(rows).reshape(len(ids), -1)
         limits = None if confidence is None else model.predict_interval(rows, confidence).reshape(len(ids), -1, 2)
         columns = [ids]
@@ -35,11 +39,9 @@ def predictions(
         if limits is not None:
             columns.append(pl.Series(settings.unused_name("outside"), outside))
         yield pl.DataFrame(columns)
-    if count:
-        logger.warning(
-            "%s, such as ID %r, %s well outside the pool. There, a prediction is an extrapolation and may be far off.%s",
-            counted(count, "row"),
-            first,
-            "lies" if count == 1 else "lie",
-            " --interval marks such rows." if confidence is None else "",
-        )
+    hint = " --interval marks such rows." if confidence is None else ""
+    for where, (count, first) in found.items():
+        if count:
+            logger.warning(
+                "%s, such as ID %r, %s %s%s", counted(count, "row"), first, "lie" + "s" * (count == 1), where, hint
+            )

@@ -24,7 +24,7 @@ def flexible_error(model: Model, profile: PoolProfile, target: int) -> float | N
     if not fit.error.value > 1e-6 * fit.error.spread:
         return None
     labels[np.random.default_rng(0).permutation(known)[_MOST_LABELS:]] = np.nan
-    training = TrainingSet.of(model.sample, profile, labels, model.options.loss, model.link)
+    training = TrainingSet.of(model.sample, profile, labels, model.options.loss, fit.trend.link)
     linear = fit.predictor_fit(training)
     flexible = fit.flexible_fit(training) if len(known) <= _MOST_LABELS else learn_flexible(training, linear)
     error = assess_predictions(training, flexible).value

@@ -55,6 +55,7 @@ def fit(
         model: What `predict` uses. "linear" is the trend itself, and "flexible" the most accurate predictor that
             the labels allow. Or a scikit-learn regressor, of which a copy is fitted.
         link: The f in f(X @ coef + intercept): a name such as "relu" or "sigmoid:0:100", or a `Link`.
+            "auto" learns an increasing one, and scales the index to mean 0 and variance 1 over X.
         penalty: The eps in Li and Tai's penalty eps L^p ||Ax||_p^p. "auto" chooses it by cross-validation,
             and is 0 for the identity link.
         p: The loss is the sum of |residual|^p.
@@ -109,7 +110,7 @@ def fit_sample(
         targets.append(TargetFit.of(training, specification, still_out, gaps[pattern], withheld))
     kind = specification.model if isinstance(specification.model, str) else "regressor"
     dependent = [] if profile.is_wide(len(sample)) else profile.basis.dependent_features()
-    return Model(sample, labels, link, options, kind, tuple(targets), dependent, extent_of(profile))
+    return Model(sample, labels, options, kind, tuple(targets), dependent, extent_of(profile))
 
 
 @serial_blas

@@ -18,7 +18,7 @@ from frugalfit.fitting.target import TargetFit
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.extent import Extent
-from frugalfit.inference.regions import in_any
+from frugalfit.inference.regions import Region, in_any
 from frugalfit.inference.totals import estimate_totals
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
@@ -45,14 +45,12 @@ class Model:
     Attributes:
         sample: The rows that were asked for.
         labels: Their labels, with NaN for any that failed.
-        link: The function f.
         kind: What `predict` uses: "linear", "flexible" or "regressor".
         stop_reason: Why `learn` stopped. None for a model from `fit`.
     """
 
     sample: Sample
     labels: WithGaps
-    link: Link
     options: Options
     kind: str
     targets: tuple[TargetFit, ...]
@@ -73,6 +71,12 @@ class Model:
     def intercept(self) -> Any:
         """The constant term, which is 0 if the model has none."""
         return self._each([target.intercept for target in self.targets])
+
+    @property
+    def link(self) -> Any:
+        """The function f. Several targets with `link="auto"` have a list of them."""
+        links = [target.trend.link for target in self.targets]
+        return links if len({repr(link) for link in links}) > 1 else links[0]
 
     @property
     def p(self) -> float:
@@ -164,9 +168,16 @@ class Model:
 
     def outside(self, X: Any) -> Mask:
         """For each row, whether it lies well beyond the pool or where rows give no label, so that no limit holds for it."""
-        regions = tuple({id(region): region for target in self.targets for region in target.regions}.values())
-        beyond, in_gap = map_rows(self._pool(X), [self._required_extent().outside, partial(in_any, regions)]).T
-        return beyond | in_gap
+        return map_rows(self._pool(X), [self._required_extent().outside])[:, 0] | self.in_gap(X)
+
+    def in_gap(self, X: Any) -> Mask:
+        """For each row, whether it lies in a region where rows fail or are excluded."""
+        pool = self._pool(X)
+        return map_rows(pool, [partial(in_any, self.regions)])[:, 0] if self.regions else np.zeros(len(pool), bool)
+
+    @property
+    def regions(self) -> tuple[Region, ...]:
+        return tuple({id(region): region for target in self.targets for region in target.regions}.values())
 
     def error(self, confidence: float = 0.9) -> Estimate:
         """The root mean square error of `predict` on the pool's unlabelled rows, noise included.
@@ -227,7 +238,9 @@ class Model:
         return self.labels.reshape(len(self.labels), -1)[:, target]
 
     def training_set(self, profile: PoolProfile, target: int) -> TrainingSet:
-        return TrainingSet.of(self.sample, profile, self.target_labels(target), self.options.loss, self.link)
+        return TrainingSet.of(
+            self.sample, profile, self.target_labels(target), self.options.loss, self.targets[target].trend.link
+        )
 
     def save(self, path: PathLike) -> None:
         """Write JSON, with the sample and its labels. An existing file is replaced only once the new one is complete."""
@@ -250,7 +263,7 @@ class Model:
 
     def __repr__(self) -> str:
         sizes = f"{len(self.feature_names)} features, {len(self.labels)} labels"
-        return f"Model({sizes}, {self.options.loss_argument}, link={self.link.name!r}, model={self.kind!r})"
+        return f"Model({sizes}, {self.options.loss_argument}, link={self.targets[0].trend.link.name!r}, model={self.kind!r})"
 
     def summary(self, target: int, confidence: float) -> Summary:
         labels, loss = self.target_labels(target), self.options.loss

@@ -1,6 +1,6 @@
 """The fit of one target: its trend, its predictor, and how far each can be trusted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +47,8 @@ class TargetFit:
     penalty: float = 0.0
     converged: bool = True
     regularised: bool = False
+    misfit: float = 1.0
+    """The posterior chance that the trend leaves more than noise. 1 if that was not tried."""
 
     @classmethod
     def of(
@@ -60,6 +62,8 @@ class TargetFit:
         """`gaps` is from `gaps_in`, and `withheld` is a reason from elsewhere to give no limits."""
         linear, trend = learn_trend(training, specification.penalty)
         assert isinstance(linear.predictor, LinearPredictor)
+        if training.link.name == "auto":
+            training = replace(training, link=trend.weighted.problem.link if trend else linear.predictor.link)
         fit, (regions, has_gap) = as_learner(specification.model)(training, linear), gaps
         if trend:
             trend.solution.warn_unless_converged()
@@ -81,6 +85,7 @@ class TargetFit:
             penalty=trend.penalty if trend else 0.0,
             converged=not trend or trend.solution.converged,
             regularised=not trend or trend.regularised,
+            misfit=trend.assisted.surrogate.misfit if trend and trend.assisted else 1.0,
         )
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from frugalfit.arguments import check_error
 from frugalfit.errors import InputError
@@ -9,8 +10,11 @@ from frugalfit.goals.goal import Look
 from frugalfit.goals.predict import Predict
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.uncertainty import Reason, labels_to_see
-from frugalfit.sampling import Offer
+from frugalfit.sampling import Auto, Offer
 from frugalfit.scores import PoolProfile
+
+if TYPE_CHECKING:
+    from frugalfit.fitting.specification import Specification
 
 UNSEEN_SHARE = 0.05
 """A stop needs fair labels enough to have met any part of the pool that is this large."""
@@ -37,6 +41,12 @@ class Error(Predict):
     def first_look(self, profile: PoolProfile, confidence: float) -> int:
         return self._enough(len(profile.pool))
 
+    def steers(self, specification: "Specification", offer: Offer) -> bool:
+        """Under any model, it looks around a doubtful label."""
+        return (
+            isinstance(specification.options.method, Auto) and not offer.prices and not offer.profile.has_wide_columns
+        )
+
     def least_fair(self, total: int, offer: Offer) -> int:
         return max(super().least_fair(total, offer), self._enough(len(offer.profile.pool)))
 
@@ -58,7 +68,8 @@ class Error(Predict):
             return 0 if is_confirmed else math.ceil(found.labels / 5)
         if uncertainty.reason == Reason.ALL_EQUAL or math.isnan(now.value):
             return max(found.labels, lacking)
-        if lacking <= 0 and error < look.fit.least_error(look.confidence, rows_left):
+        # A doubtful label may be the edge of a region, and no noise.
+        if lacking <= 0 and not look.fit.doubtful.size and error < look.fit.least_error(look.confidence, rows_left):
             return Stop.NOISE
         if lacking <= 0 and math.isinf(now.high) and uncertainty.stays_biased and now.value <= error:
             return Stop.UNBOUNDED

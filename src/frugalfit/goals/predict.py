@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from frugalfit.goals.goal import Goal
-from frugalfit.goals.steering import least_variance_rows, rows_around
+from frugalfit.goals.steering import guiding_joint, least_variance_rows, rows_around
 from frugalfit.sampling import Auto, Offer, Sample
 from frugalfit.sampling.batches import add_batch, add_chosen
 from frugalfit.sampling.design import Choice
@@ -25,14 +25,15 @@ LEAST_TO_STEER = 20
 
 @dataclass(frozen=True)
 class Predict(Goal):
-    """Balanced rows first. Once a flexible model has earned it, some go where that model is least sure."""
+    """Balanced rows first. Once a flexible model or a link has earned it, some go where they say the most."""
 
     kind = "predict"
 
     def steers(self, specification: "Specification", offer: Offer) -> bool:
-        options = specification.options
-        can_guide = specification.model == "flexible" and not options.loss.link and not offer.profile.has_wide_columns
-        return can_guide and isinstance(options.method, Auto) and not offer.prices and len(offer.barred) < GREEDY_LABELS
+        options, profile = specification.options, offer.profile
+        can_guide = not specification.link.is_identity or specification.model == "flexible"
+        is_plain = isinstance(options.method, Auto) and not offer.prices and not profile.has_wide_columns
+        return can_guide and is_plain and len(offer.barred) < GREEDY_LABELS
 
     def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
         if not 2 * LEAST_TO_STEER <= budget <= GREEDY_LABELS:
@@ -49,18 +50,22 @@ class Predict(Goal):
         doubted = np.unique(np.concatenate([model.sample.indices[target.doubtful] for target in model.targets]))
         near = rows_around(doubted, offer)[: size // 2]
         sample, offer = add_chosen(sample, offer.profile, near, Choice.TARGETED, self.kind), offer.after(near)
-        size, predictor = size - len(near), model.targets[0].predictor
+        size, joint = (
+            size - len(near),
+            guiding_joint(model, offer.profile)
+            if LEAST_TO_STEER <= len(model.labels) <= GREEDY_LABELS - size
+            else None,
+        )
         lacking = self.least_fair(int(sample.drawn.sum()) + size, offer) - int(sample.design.fair.sum())
-        can_steer = len(model.targets) == 1 and predictor.guides_design and len(model.labels) >= LEAST_TO_STEER
-        if (fair := min(max(lacking, 0), size) if can_steer else size) > 0:
+        if (fair := min(max(lacking, 0), size) if joint else size) > 0:
             sample = add_batch(sample, offer, fair, rng, self.kind)
             offer = offer.after(sample.indices[-fair:])
-        if size == fair:
+        if joint is None or size == fair:
             return sample
         awaited = np.setdiff1d(
             sample.indices, np.r_[model.sample.indices[np.isfinite(model.target_labels(0))], offer.failed]
         )
-        rows = least_variance_rows(predictor, offer, awaited, size - fair, rng)
+        rows = least_variance_rows(joint, offer, awaited, size - fair, rng)
         return add_chosen(sample, offer.profile, rows, Choice.STEERED, self.kind)
 
     def least_fair(self, total: int, offer: Offer) -> int:

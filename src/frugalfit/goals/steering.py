@@ -2,16 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Floats, Positions, stack
-from frugalfit.models.predictor import Predictor
+from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, squared_norms, stack
+from frugalfit.gp.process import Joint
+from frugalfit.gp.warp import NODE_WEIGHTS, NODES
+from frugalfit.models.linear import LinearPredictor
+from frugalfit.models.training import TrainingSet
 from frugalfit.sampling import Offer
 from frugalfit.sampling.auto import shortlist
 from frugalfit.sampling.quadrature import GreedyDesign
+from frugalfit.scores import PoolProfile
+
+if TYPE_CHECKING:
+    from frugalfit.fitting import Model
 
 _PREDICTED_ROWS, _NEIGHBOURS = 600, 4
+# A link guides the design only while it is more likely right than not.
+_MOST_MISFIT = 0.5
 
 
 @dataclass(frozen=True)
@@ -26,14 +36,51 @@ class _Belief:
         return column
 
 
+def guiding_joint(model: "Model", profile: PoolProfile) -> Callable[[Block], Joint] | None:
+    """The posterior to choose rows by, if the labels have shown that it beats the default method's prior."""
+    if len(model.targets) > 1:
+        return None
+    target = model.targets[0]
+    if model.kind == "flexible" and target.predictor.guides_design and not model.options.loss.link:
+        return target.predictor.joint
+    return _index_joint(model.training_set(profile, 0), target.trend) if target.misfit < _MOST_MISFIT else None
+
+
+def _index_joint(training: TrainingSet, trend: LinearPredictor) -> Callable[[Block], Joint]:
+    """That of the single-index model, linearised. A saturated row has no slope, and so says little."""
+    link, basis, loss = trend.link, training.profile.basis, training.loss
+
+    def linearised(rows: Block, deviations: Floats) -> tuple[Floats, Floats]:
+        """The slope is averaged over what the index may be, so that a wrong first fit hides no region."""
+        index = trend.index(rows)[:, None] + np.outer(deviations, NODES)
+        slopes, noise = np.sqrt(link.derivative(index) ** 2 @ NODE_WEIGHTS), loss.variance(link(index)) @ NODE_WEIGHTS
+        return basis.coordinates(rows) * slopes[:, None], np.maximum(noise, 1e-9)
+
+    own, noise = linearised(training.rows, np.zeros(len(training.labels)))
+    squares = np.sum((training.labels - trend.mean(training.rows)) ** 2 / noise)
+    dispersion = (
+        max(squares / max(len(own) - basis.rank, 1), 1e-12 * training.labels.var()) if loss.has_dispersion else 1.0
+    )
+    # Before any label, the index is taken to be unknown to within its own spread.
+    prior = basis.rank * np.eye(basis.rank) / max(trend.index(training.rows).var(), 1e-12)
+    root = np.linalg.inv(np.linalg.cholesky((own.T / noise) @ own / dispersion + prior)).T
+
+    def joint(rows: Block) -> Joint:
+        jacobian, noise = linearised(rows, np.linalg.norm(basis.coordinates(rows) @ root, axis=1))
+        factors = jacobian @ root
+        return Joint(lambda places: factors @ factors[places].T, squared_norms(factors), dispersion * noise)
+
+    return joint
+
+
 def least_variance_rows(
-    predictor: Predictor, offer: Offer, awaited: Positions, size: int, rng: np.random.Generator
+    joint_of: Callable[[Block], Joint], offer: Offer, awaited: Positions, size: int, rng: np.random.Generator
 ) -> Positions:
     """The rows that most lower the mean posterior variance over the pool (Cohn, 1996), given the `awaited` ones too."""
     positions = np.r_[awaited, shortlist(offer, size, rng)]
     _, targets, counts = offer.profile.reference(_PREDICTED_ROWS, NO_ROWS, rng)
     rows, count = offer.profile.rows(positions), len(positions)
-    joint = predictor.joint(stack([rows, targets]))
+    joint = joint_of(stack([rows, targets]))
     variances, unit = (joint.variances + joint.noise)[:count], float(np.median(joint.noise))
     coupling = joint.columns(count + np.arange(len(counts)))[:count] * np.sqrt(counts / counts.mean()) / unit
     belief = _Belief(coupling, variances / unit, lambda row: joint.columns(np.array([row]))[:count, 0] / unit)

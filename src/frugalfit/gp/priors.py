@@ -75,6 +75,8 @@ PRIORS = {
         TermPrior(LINEAR, "points", (0.5, 1.5)),
         TermPrior(LINEAR, "radial", (0.1, 1.5)),
     ), relevance=0.9, noise=(0.1, 1.5), growth=(0.3, 0.5), steps=20),
+    # What a model that is right leaves, scaled by its residuals, which are smaller than the noise.
+    "noise": Prior((), relevance=0, noise=(1.5, 0.7), growth=(0, 0.3), steps=8),
     # Yes or no, and counts. Such labels say little each, so it leans towards effects of one column at a time.
     "outcomes": Prior((
         TermPrior(MATERN, "ranks", (0.1, 1)),

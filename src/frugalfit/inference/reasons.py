@@ -41,8 +41,8 @@ def sampling_bias(
     if (known | ~sample.design.fair).all() or training.fair.sum() < _LEAST_LABELS:
         return None
     rows, assisted = training.profile.rows(sample.indices), trend and trend.assisted
-    expected = training.by_sample_row(assisted.surrogate_held_out if assisted else fit.held_out.mean)
-    expected[~known] = assisted.surrogate_unlabelled if assisted else fit.predictor.mean(rows[~known])
+    expected = training.by_sample_row(assisted.surrogate.held_out.mean if assisted else fit.held_out.mean)
+    expected[~known] = assisted.surrogate.failed if assisted else fit.predictor.mean(rows[~known])
     # A region's edge is known only roughly, so its failures are all put down to it.
     tested = sample.design.fair & ~np.any(
         [known & False, *(r.chance.mean(rows) > 1 - known.mean() for r in regions)], axis=0

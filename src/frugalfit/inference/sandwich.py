@@ -64,7 +64,7 @@ def _assisted_variances(training: TrainingSet) -> Floats:
 def _shrinkage(fit: Linearisation) -> Floats:
     """The bias that a ridge penalty P in the problem gives x, H^-1 P'P x, as one more error term."""
     if (rows := fit.problem.penalty_rows) is None:
-        return np.empty((0, len(fit.x)))
+        return np.empty((0, len(fit.hessian)))
     return np.linalg.lstsq(fit.hessian * fit.problem.weights.sum(), rows.T @ (rows @ fit.x))[0][None]
 
 
@@ -100,7 +100,9 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
         helped = training.clustered(assisted.score_terms * sizes)
         terms = np.vstack([helped * np.sqrt(assisted.trust), terms * np.sqrt(1 - assisted.trust)])
     covariance = terms.T @ terms
-    errors = np.sqrt(np.maximum(np.sum((basis.matrix @ covariance) * basis.matrix, axis=1), 0))
+    errors = np.sqrt(
+        np.maximum(np.sum((basis.matrix @ covariance[: basis.rank, : basis.rank]) * basis.matrix, axis=1), 0)
+    )
     errors *= tail_inflation((scores * problem.link.derivative(problem.rows @ pool.x))[training.variances > 0])
     if assisted is not None:
         # Of a held-out error, about rank / labels is the very excess being estimated, so it is not counted twice.
@@ -123,5 +125,5 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
         mean_excess=max(float(total / 2 / pool.unit**2 / least_loss), _overfit(training, trend)),
         numerator_dof=float(np.clip((1 - own_squares) / max(squares, 1e-12), 1, basis.rank)),
         denominator_dof=float(np.clip(2 / own_squares, 3, found.drawn)),
-        standard_errors=errors,
+        standard_errors=errors / trend.standardising[1],
     )

@@ -138,9 +138,9 @@ class Plan:
     ) -> Sample:
         """The sample with `budget` more spent, away from any region where the `model` has seen rows fail."""
         check_affordable(offer, budget)
-        if model and (regions := tuple(region for target in model.targets for region in target.regions)):
+        if model and model.regions:
             positions, rows, _ = self.profile.reference(len(self.profile.pool), NO_ROWS, rng)
-            avoiding = replace(offer, avoided=positions[in_any(regions, rows)])
+            avoiding = replace(offer, avoided=positions[in_any(model.regions, rows)])
             offer = (
                 avoiding if len(np.setdiff1d(positions, avoiding.closed)) >= offer.expected_labels(budget) else offer
             )

@@ -123,6 +123,27 @@ class Link:
         return cls._built("piecewise_linear", arguments, f, lambda t: slopes[piece(t)], np.abs(slopes).max())
 
     @classmethod
+    def spline(cls, knots: ArrayLike, slopes: ArrayLike, start: float) -> "Link":
+        """The curve from (the first knot, `start`) whose slope runs straight between these, and stays so at the ends."""
+        x, s = np.asarray(knots, dtype=float), np.asarray(slopes, dtype=float)
+        if x.ndim != 1 or x.shape != s.shape or len(x) < 2 or not np.isfinite(x + s).all() or np.any(np.diff(x) <= 0):
+            raise InputError("knots must be two or more rising numbers, with one of slopes for each.")
+        values = start + np.r_[0, np.cumsum(np.diff(x) * (s[1:] + s[:-1]) / 2)]
+
+        def f(t: Floats) -> Floats:
+            k = np.searchsorted(x[1:], t, side="right")
+            return values[k] + (t - x[k]) * (s[k] + np.interp(t, x, s)) / 2
+
+        return cls._built(
+            "spline", [x.tolist(), s.tolist(), float(start)], f, lambda t: np.interp(t, x, s), np.abs(s).max()
+        )
+
+    @classmethod
+    def auto(cls) -> "Link":
+        """Asks for an increasing link to be learned with the index. The model's own `link` is then a `spline`."""
+        return cls._built("auto", [], lambda t: t, np.ones_like, 1)
+
+    @classmethod
     def _built(cls, name: str, arguments: list[Any], f: Curve, derivative: Curve, lipschitz: float) -> "Link":
         link = cls(f, derivative=derivative, lipschitz=lipschitz)
         link._recipe = (name, arguments)
@@ -131,6 +152,14 @@ class Link:
     @property
     def name(self) -> str:
         return self._recipe[0] if self._recipe else "custom"
+
+    @property
+    def arguments(self) -> list[Any]:
+        return self._recipe[1] if self._recipe else []
+
+    def tangents(self, t: Floats) -> Floats:
+        """Shape (len(t), k): the change in f(t) for each of the k ways in which the link itself was fitted."""
+        return np.empty((len(t), 0))
 
     @property
     def is_identity(self) -> bool:
@@ -169,13 +198,13 @@ class Link:
 
     def to_record(self) -> Record:
         if self._recipe:
-            return {"name": self.name, "arguments": self._recipe[1]}
+            return {"name": self.name, "arguments": self.arguments}
         with np.errstate(all="ignore"):
             return {"name": "custom", "probes": _PROBES.tolist(), "values": nullable(self(_PROBES))}
 
     @classmethod
     def from_record(cls, record: Record, supplied: Record) -> "Link":
-        if record["name"] in (*NAMED_LINKS, "piecewise_linear", "exponential"):
+        if record["name"] in (*NAMED_LINKS, "piecewise_linear", "spline", "exponential"):
             return getattr(cls, record["name"])(*record["arguments"])
         if record["name"] != "custom":
             raise ValueError(f"unknown link {record['name']!r}")
@@ -197,7 +226,7 @@ class Link:
         return f"Link.{self.name}({', '.join(map(repr, self._recipe[1]))})"
 
 
-NAMED_LINKS = ("identity", "relu", "leaky_relu", "softplus", "sigmoid", "tanh", "clip")
+NAMED_LINKS = ("identity", "relu", "leaky_relu", "softplus", "sigmoid", "tanh", "clip", "auto")
 
 
 def as_link(link: "str | Link") -> Link:

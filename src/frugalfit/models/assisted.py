@@ -4,19 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frugalfit.arrays import Floats, shared_folds, stack
+from frugalfit.arrays import Floats, shared_folds
 from frugalfit.models.coordinates import Coordinates
 from frugalfit.models.linearisation import Linearisation
+from frugalfit.models.own_model import solve_near
 from frugalfit.models.penalty import pool_rows
 from frugalfit.models.predictor import Prediction
 from frugalfit.models.surrogate import Surrogate
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
-from frugalfit.solvers import Problem, Solution, solve
-from frugalfit.solvers.gauss_newton import objective_norm
-from frugalfit.solvers.single_index import linearised_start
+from frugalfit.solvers import Problem, Solution
 
-_REFERENCE_ROWS = 4000
 # The assisted fit may lie this many times as far from the weighted one as that is expected to lie from the truth.
 _GUARD = 1.5
 # Each label is paired with every quantile, so their number must not grow with the labels.
@@ -34,10 +32,7 @@ class Assisted:
     """s_i - E s_i: each label's score, less what the surrogate expected without it."""
     score_terms: Floats
     """unit H^-1 J_i (s_i - E s_i)"""
-    surrogate_held_out: Floats
-    """What the surrogate predicted for each label without it."""
-    surrogate_unlabelled: Floats
-    """What it predicts for the sample's rows that have no label."""
+    surrogate: Surrogate
     self_influence: Floats
     """To first order, how far each label's fold moved the model's prediction for its row."""
     unlabelled_covariance: Floats
@@ -46,25 +41,16 @@ class Assisted:
     """How far the guard let the fit move from the weighted one: 1 is all the way."""
 
 
-def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> Assisted:
+def assist(training: TrainingSet, surrogate: Surrogate, weighted: Linearisation, penalty: float) -> Assisted:
     """`weighted` is at the plain weighted fit, and `penalty` is one that the user asked for."""
-    problem, profile = training.problem, training.profile
-    size = max(_REFERENCE_ROWS, 8 * len(problem.labels), 3 * profile.basis.rank)
-    positions, rows, counts = profile.reference(size, training.positions, training.rng())
-    failed = training.sample.indices[~training.known]
-    z = Coordinates(profile.basis, stack([rows, profile.rows(failed)]))
-    surrogate = Surrogate.of(training, np.r_[positions, failed], z)
-    held_out, count = surrogate.held_out, len(positions)
-    guess = Prediction(surrogate.pool.mean[:count], surrogate.pool.spread[:count])
-    z = Coordinates(profile.basis, rows) if len(failed) else z
-    noise = _noise_quantiles(training, held_out)
+    problem, profile, z, counts = training.problem, training.profile, surrogate.z, surrogate.counts
+    held_out, guess, noise = surrogate.held_out, surrogate.pool, _noise_quantiles(training, surrogate.held_out)
     if z.is_sparse and problem.link.is_identity and problem.loss.elicits_mean and not penalty:
         solution, pool = _solve_normal_equations(training, z, counts, guess, weighted)
     else:
-        guessed = _guessed_problem(training, z.dense, counts, guess, noise)
-        solution = _solve(
-            guessed.penalised(penalty, pool_rows(training, sketch=True)) if penalty else guessed, weighted.x
-        )
+        guessed = guessed_problem(training, surrogate)
+        penalised = guessed.penalised(penalty, pool_rows(training, sketch=True)) if penalty else guessed
+        solution = solve_near(penalised, weighted.x)
         pool = Linearisation.at(guessed, solution.x)
     means = problem.means(solution.x)
     expected = (held_out.mean - means)[:, None] + np.outer(held_out.spread, noise)
@@ -73,8 +59,9 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
     )
     influence, jacobian = pool.influence(problem.rows), pool.jacobian(problem.rows)
     terms = influence * (pool.unit * scores)[:, None]
-    x = solution.x + _correction(training, pool, terms, surrogate.trained_share)
-    trust = _guard(training, weighted, x, pool, held_out.mean)
+    # A model that is right needs neither the correction nor the guard, whose weights would only add noise.
+    x = solution.x + surrogate.misfit * _correction(training, pool, terms, surrogate.trained_share)
+    trust = 1 - surrogate.misfit * (1 - _guard(training, weighted, x, pool, held_out.mean))
     shares = problem.weights / len(profile.pool)
     leverage = np.sum(influence * jacobian, axis=1) * shares
     leverage = np.minimum(leverage, 1 / pool.loss.curvature(scores, means) if pool.loss.elicits_mean else 1)
@@ -88,8 +75,7 @@ def assist(training: TrainingSet, weighted: Linearisation, penalty: float) -> As
         pool=pool,
         scores=scores,
         score_terms=terms,
-        surrogate_held_out=held_out.mean,
-        surrogate_unlabelled=surrogate.pool.mean[count:],
+        surrogate=surrogate,
         self_influence=moved,
         unlabelled_covariance=pool.sandwich(z.gram(counts * (noise_scores / len(profile.pool)) ** 2)),
         trust=trust,
@@ -108,9 +94,11 @@ def _noise_quantiles(training: TrainingSet, held_out: Prediction) -> Floats:
     return 0.75 * errors - 0.25 * errors[::-1]
 
 
-def _guessed_problem(training: TrainingSet, z: Floats, counts: Floats, guess: Prediction, noise: Floats) -> Problem:
+def guessed_problem(training: TrainingSet, surrogate: Surrogate) -> Problem:
     """The expected loss over the pool: true labels where known, elsewhere guesses with evenly spaced noise."""
-    problem, copies = training.problem, 1 if len(noise) == 1 else 4 if z.size < 2**18 else 2
+    z, counts, guess = surrogate.z.dense, surrogate.counts, surrogate.pool
+    problem, noise = training.problem, _noise_quantiles(training, surrogate.held_out)
+    copies = 1 if len(noise) == 1 else 4 if z.size < 2**18 else 2
     offsets = training.rng().random(len(z))
     levels = (np.arange(copies)[:, None] + np.array([offsets, 1 - offsets] * 2)[:copies]) / copies
     labels = guess.mean + guess.spread * noise[np.minimum((levels * len(noise)).astype(int), len(noise) - 1)]
@@ -120,14 +108,6 @@ def _guessed_problem(training: TrainingSet, z: Floats, counts: Floats, guess: Pr
         labels=np.r_[problem.labels, labels.ravel()],
         weights=np.r_[np.ones(len(problem.labels)), np.tile(counts / copies, copies)],
     )
-
-
-def _solve(problem: Problem, weighted: Floats) -> Solution:
-    if problem.link.is_identity:
-        return solve(problem, tol=1e-7)
-    # The weighted fit has already searched among many starts.
-    rough = (solve(problem, start, tol=1e-4).x for start in (weighted, linearised_start(problem)))
-    return solve(problem, min(rough, key=lambda x: objective_norm(problem, x)), tol=1e-7)
 
 
 def _solve_normal_equations(
@@ -154,19 +134,21 @@ def _correction(training: TrainingSet, pool: Linearisation, score_terms: Floats,
     if training.sample.prices:
         # A few expensive rows stand for most of the pool, so the step is noisier than their own errors show. Kish's efficiency:
         share *= training.weights.mean() ** 2 / np.mean(training.weights**2)
-    return step * (1 - (1 - share) * trained_share**2)
+    return step[: len(pool.x)] * (1 - (1 - share) * trained_share**2)
 
 
 def _guard(training: TrainingSet, weighted: Linearisation, x: Floats, pool: Linearisation, guesses: Floats) -> float:
     """One wild label on an extreme row can mislead a surrogate everywhere, while the weighted fit stays sound."""
     if training.fair.sum() <= len(x) + 3:
         return 1.0
-    # Where the fit passes through a label, by leverage or through a flexible link, its residual says nothing.
-    interpolated = (weighted.leverage > 0.9) | (not training.link.is_identity)
+    # A link lets the fit pass through a label, whose residual then says nothing.
+    interpolated = not training.link.is_identity
     errors = weighted.held_out_residuals(training.folds)
     errors = np.copysign(np.maximum(np.abs(errors), interpolated * np.abs(training.labels - guesses)), errors)
     terms = training.clustered(weighted.error_terms(errors, training.variances))
-    return min(1.0, _GUARD * _noise_over_step(terms, x - weighted.x, pool.hessian))
+    return min(
+        1.0, _GUARD * _noise_over_step(terms, np.pad(x - weighted.x, (0, terms.shape[1] - len(x))), pool.hessian)
+    )
 
 
 def _noise_over_step(terms: Floats, step: Floats, hessian: Floats) -> float:

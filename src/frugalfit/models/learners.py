@@ -6,12 +6,11 @@ from typing import Any, TypeAlias
 
 from frugalfit.models.doubts import fit_around_lone_labels
 from frugalfit.models.flexible import fit_flexible
-from frugalfit.models.generalised import fit_generalised
 from frugalfit.models.linear import linear_fit
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.regressor import fit_regressor
 from frugalfit.models.training import TrainingSet
-from frugalfit.models.trend import Trend, fit_assisted, fit_weighted
+from frugalfit.models.trend import Trend, fit_assisted, fit_weighted, with_learned_link
 from frugalfit.models.wide import fit_wide_flexible, fit_wide_trend
 from frugalfit.sampling import Auto
 
@@ -26,8 +25,10 @@ def learn_trend(training: TrainingSet, penalty: float | None) -> tuple[Predictor
     if is_default and penalty is None and profile.is_wide(count) and not count == len(profile.pool) > profile.rank:
         return fit_wide_trend(training), None
     profile.coreset(len(sample))
-    weighted = fit_generalised if training.loss.link else fit_weighted
-    trend = fit_assisted(weighted, training, penalty) if is_default else weighted(training, penalty)
+    surrogate = None
+    if training.link.name == "auto":
+        training, surrogate = with_learned_link(training, is_assisted=is_default)
+    trend = fit_assisted(training, penalty, surrogate) if is_default else fit_weighted(training, penalty)
     return linear_fit(training, trend), trend
 
 

@@ -8,6 +8,7 @@ from frugalfit.arrays import Block, FloatOrNaN, Floats, WithGaps
 from frugalfit.features import FeatureMap
 from frugalfit.gp.process import Joint
 from frugalfit.losses import Link
+from frugalfit.losses.splines import LearnedLink
 from frugalfit.models.predictor import Prediction, Predictor, PredictorFit, Spread
 from frugalfit.models.spread import LeverageSpread
 from frugalfit.models.training import TrainingSet
@@ -50,11 +51,14 @@ class LinearPredictor(Predictor):
 
 
 def linear_fit(training: TrainingSet, trend: Trend) -> PredictorFit:
-    coef, intercept = training.profile.basis.to_user_units(trend.solution.x)
+    (coef, intercept), link = training.profile.basis.to_user_units(trend.solution.x), training.link
+    if isinstance(link, LearnedLink):
+        centre, scale = trend.standardising
+        coef, intercept, link = coef / scale, (intercept - centre) / scale, link.of_standardised(centre, scale)
     # A plain fit passes through a label of leverage 1 whatever it is, so that label tests nothing.
     means = np.where((trend.weighted.leverage > 1 - 1e-6) & (trend.assisted is None), np.nan, trend.held_out)
     spread = LeverageSpread.of(training, means)
-    predictor = LinearPredictor(coef, intercept, training.link, training.profile.features, spread)
+    predictor = LinearPredictor(coef, intercept, link, training.profile.features, spread)
     # Least squares on m labels has an excess of about rank / m, and a surrogate's help about halves that.
     excess = len(trend.solution.x) / len(training.labels) / (2 if trend.assisted else 1)
     return PredictorFit(predictor, HeldOut(means, spread.held_out(training.rows, means)), excess / (1 + excess), 1.0)

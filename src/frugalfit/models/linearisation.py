@@ -41,7 +41,9 @@ class Linearisation:
         return self.problem.labels - self.means
 
     def jacobian(self, rows: Floats) -> Floats:
-        return rows if self.problem.link.is_identity else rows * self.problem.link.derivative(rows @ self.x)[:, None]
+        """In x, and then in any parameters of the link that were fitted too."""
+        link, index = self.problem.link, rows @ self.x
+        return rows if link.is_identity else np.c_[rows * link.derivative(index)[:, None], link.tangents(index)]
 
     @cached_property
     def curvature(self) -> Floats:
@@ -58,10 +60,10 @@ class Linearisation:
 
     @cached_property
     def _inverse_hessian(self) -> Floats:
-        ridge = (1e-9 if self.problem.link.is_identity else 1e-6) * np.trace(self.hessian) / len(self.x) + 1e-100
-        matrix = self.hessian + ridge * np.eye(len(self.x))
+        ridge = (1e-9 if self.problem.link.is_identity else 1e-6) * np.diag(self.hessian).mean() + 1e-100
+        matrix = self.hessian + ridge * np.eye(len(self.hessian))
         if (rows := self.problem.penalty_rows) is not None and self.problem.p == 2:
-            matrix += rows.T @ rows / self.problem.weights.sum()
+            matrix[: len(self.x), : len(self.x)] += rows.T @ rows / self.problem.weights.sum()
         return np.linalg.inv(matrix)
 
     def influence(self, rows: Floats) -> Floats:
@@ -69,8 +71,8 @@ class Linearisation:
         return self.jacobian(rows) @ self._inverse_hessian
 
     def sandwich(self, meat: Floats) -> Floats:
-        """H^-1 meat H^-1"""
-        return self._inverse_hessian @ meat @ self._inverse_hessian
+        """H^-1 meat H^-1, for a meat in x alone."""
+        return self._inverse_hessian[:, : len(meat)] @ meat @ self._inverse_hessian[: len(meat)]
 
     @cached_property
     def own_influence(self) -> Floats:

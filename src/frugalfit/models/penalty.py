@@ -72,7 +72,7 @@ def choose_penalty(training: TrainingSet, *, may_penalise: bool) -> PenaltyChoic
     problem = training.problem
     # A row that was certain to be drawn stands for no other, so it is never held out.
     held_out = training.rng().permutation(np.flatnonzero((training.variances > 0) | ~training.fair.any()))
-    if problem.link.is_identity or training.is_complete or len(held_out) < _FOLDS:
+    if problem.link.is_identity or problem.loss.link or training.is_complete or len(held_out) < _FOLDS:
         return PenaltyChoice(0.0, math.inf)
     rows = pool_rows(training, sketch=True) if may_penalise else problem.rows[:0]
     # The penalty shrinks x by about eps^(1/(p-1)), so a higher p needs smaller values.

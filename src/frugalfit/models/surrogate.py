@@ -1,91 +1,168 @@
-"""Guesses at the labels that were not bought: one Gaussian process, which also sees the trend's features and the prices."""
+"""Guesses at the labels that were not bought.
+
+One Gaussian process learns the labels as they are. Under a link, another starts from the user's own model and learns
+only what that leaves. As far as the evidence says that it leaves only noise, the guesses are that model's own.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
-from frugalfit.arrays import Floats, Mask, Positions
+from frugalfit.arrays import Floats, Mask, Positions, stack
 from frugalfit.gp.covariance import take
 from frugalfit.gp.likelihood import gaussian_or_outcomes
 from frugalfit.gp.priors import hyperprior
-from frugalfit.gp.regression import Regression
+from frugalfit.gp.regression import GROUP, Regression
 from frugalfit.models.coordinates import Coordinates
 from frugalfit.models.labelled import group_view, labelled, shuffled
+from frugalfit.models.linearisation import Linearisation
+from frugalfit.models.own_model import own_model
 from frugalfit.models.predictor import Prediction
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
-from frugalfit.scores.inputs import Inputs
-from frugalfit.solvers.least_squares import weighted_least_squares
+from frugalfit.scores.inputs import NOISE, Inputs
 
 _VIEWS = ("points", "ranks", "radial", "whitened")
+_REFERENCE_ROWS = 4000
 # The posterior costs the cube of its labels, and tuning that much at every step. Any more serve to correct it.
 _PROCESS_LABELS, _TUNING_LABELS = 1200, 350
 
 
 @dataclass(frozen=True)
-class Surrogate:
+class Guesses:
     pool: Prediction
-    """For the reference rows. Where the loss needs only their means, the spread is its noise and a typical rest."""
+    """Where the loss needs only the means, the spread is a row's noise and a typical rest."""
     held_out: Prediction
     trained_share: float
-    """How many of the labels it learned from."""
+    """How many of the labels they were learned from."""
+    log_evidence: float
 
-    @classmethod
-    def of(cls, training: TrainingSet, positions: Positions, z: Coordinates) -> "Surrogate":
-        """Guess for the reference rows z, which have these `positions` in the pool."""
-        own = _inputs(training, training.positions, Coordinates(z.basis, training.rows))
-        pool, chosen = _inputs(training, positions, z), ~training.chosen(Choice.GIVEN)
-        everything = cls._learn(training, np.ones(len(chosen), bool), own, pool, z)
-        if chosen.all() or chosen.sum() < 3:
-            return everything
-        # Given rows may have been picked for their labels, which would mislead the surrogate. So they get only
-        # as much say as improves its guesses for the other rows.
-        return cls._learn(training, chosen, own, pool, z).stacked(everything, training, chosen)
-
-    def stacked(self, other: "Surrogate", training: TrainingSet, judges: Mask) -> "Surrogate":
-        """Moved towards the other as far as lowers the held-out error on the `judges`."""
-        change, error = other.held_out.mean - self.held_out.mean, training.labels - self.held_out.mean
-        weighted = judges * np.sqrt(training.weights_with(Choice.STEERED)) * change
-        share = float(np.clip(weighted @ error / max(weighted @ change, 1e-300), 0, 1))
-
+    def towards(self, other: "Guesses", share: float) -> "Guesses":
         def between(a: Prediction, b: Prediction) -> Prediction:
             return Prediction(a.mean + share * (b.mean - a.mean), a.spread + share * (b.spread - a.spread))
 
-        return replace(self, pool=between(self.pool, other.pool), held_out=between(self.held_out, other.held_out))
+        pool, held_out = between(self.pool, other.pool), between(self.held_out, other.held_out)
+        return Guesses(pool, held_out, self.trained_share, max(self.log_evidence, other.log_evidence))
+
+    def stacked(self, other: "Guesses", labels: Floats, weights: Floats) -> "Guesses":
+        """Moved towards the other as far as lowers the weighted held-out error."""
+        change, error = other.held_out.mean - self.held_out.mean, labels - self.held_out.mean
+        return self.towards(
+            other, float(np.clip(weights * change @ error / max(weights * change @ change, 1e-300), 0, 1))
+        )
+
+
+@dataclass(frozen=True)
+class Surrogate:
+    z: Coordinates
+    counts: Floats
+    """Unlabelled reference rows, and how many of the pool's each stands for."""
+    pool: Prediction
+    """For those."""
+    failed: Floats
+    """The means for the sample's rows that have no label."""
+    held_out: Prediction
+    trained_share: float
+    misfit: float
+    """The posterior chance that the own model leaves more than noise. 1 if that was not tried."""
 
     @classmethod
-    def _learn(cls, training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Coordinates) -> "Surrogate":
-        problem, rank, loss = training.problem, z.basis.rank, training.loss
-        used = shuffled(training, max(_PROCESS_LABELS, min(3 * rank, rank + 2000)), usable)
-        # When a plane explains nearly everything, the process learns what is left, or rounding would swamp it.
-        plane = np.zeros(rank)
-        if len(used) > rank + 3 and "trend" in own and not loss.link:
-            fitted = weighted_least_squares(problem.rows[used], problem.labels[used], np.ones(len(used)))
-            if (problem.labels - problem.rows @ fitted)[used].var() < 1e-4 * problem.labels[used].var():
-                plane, own, pool = fitted, own | {"tangent": own["trend"]}, pool | {"tangent": pool["trend"]}
-        rest = problem.labels - problem.rows @ plane
-        data = replace(labelled(training, used, take(own, used)), labels=rest[used])
-        name, input_map = "outcomes" if loss.link else "surrogate", training.profile.input_map()
-        prior = hyperprior(name, input_map, own, has_dispersion=loss.has_dispersion)
-        regression = Regression(prior, gaussian_or_outcomes(loss, data.labels))
-        fit = regression.tuned(data.first(_TUNING_LABELS)).fit(data, names_groups=True)
+    def of(cls, training: TrainingSet, start: Floats) -> "Surrogate":
+        """`start` is near the fit of the user's own model."""
+        profile, labels, failed = training.profile, training.labels, training.sample.indices[~training.known]
+        size = max(_REFERENCE_ROWS, 8 * len(labels), 3 * profile.basis.rank)
+        positions, rows, counts = profile.reference(size, training.positions, training.rng())
+        z, count = Coordinates(profile.basis, stack([rows, profile.rows(failed)])), len(positions)
+        own = _inputs(training, training.positions, Coordinates(z.basis, training.rows))
+        pool, chosen = _inputs(training, np.r_[positions, failed], z), ~training.chosen(Choice.GIVEN)
+        weights = np.sqrt(training.weights_with(Choice.STEERED, Choice.TARGETED))
+        found, misfit = _guesses(training, np.ones(len(labels), bool), own, pool, z, start, weights)
+        if not chosen.all() and chosen.sum() >= 3:
+            # Given rows may have been picked for their labels, which would mislead the surrogate. So they get only
+            # as much say as improves its guesses for the other rows.
+            found = _guesses(training, chosen, own, pool, z, start, weights)[0].stacked(found, labels, chosen * weights)
+        guess = Prediction(found.pool.mean[:count], found.pool.spread[:count])
+        z = Coordinates(z.basis, rows) if len(failed) else z
+        return cls(z, counts, guess, found.pool.mean[count:], found.held_out, found.trained_share, misfit)
 
-        def moments(inputs: Inputs) -> tuple[Floats, Floats]:
-            process = fit.process
-            if not loss.elicits_mean:
-                return process.predict(inputs)
-            mean, noise = process.mean(inputs, rough=True), process.covariance.noise(inputs)
-            latent = max(process.typical_variance - np.median(process.covariance.noise(data.inputs)), 0)
-            after_warp = np.polynomial.polynomial.polyval(mean, process.variance_function)
-            return mean, after_warp if loss.link else (noise + latent) * process.warp.scale**2
 
-        mean, variance = np.empty((2, len(rest)))
-        mean[used], variance[used] = fit.mean, fit.variance
-        others = np.delete(np.arange(len(rest)), used)
-        mean[others], variance[others] = moments(take(own, others))
-        guesses, variances = moments(pool)
-        held_out = Prediction(problem.rows @ plane + mean, np.sqrt(variance))
-        return cls(Prediction(z.times(plane) + guesses, np.sqrt(variances)), held_out, len(used) / usable.sum())
+def _guesses(
+    training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Coordinates, start: Floats, weights: Floats
+) -> tuple[Guesses, float]:
+    """From the `usable` labels, with their misfit."""
+    labels, rank = training.labels, z.basis.rank
+    if usable.sum() <= rank + 3 or "trend" not in own:
+        return _process(training, usable, own, pool), 1.0
+    fit = own_model(training, usable, start)
+    if training.link.is_identity:
+        # The process has the plane among its terms. But where that explains nearly all, rounding would swamp the rest.
+        is_flat = fit.residuals.var() < 1e-4 * labels[usable].var()
+        return _process(training, usable, own, pool, (fit, z) if is_flat else None), 1.0
+    plain = _process(training, usable, own, pool)
+    if training.loss.link:
+        held_out = training.problem.means(fit.x)
+        held_out[usable] = fit.held_out_means(None if training.folds is None else training.folds[usable])
+        # The held-out likelihoods stand in for the marginal ones.
+        losses = [training.loss.value(labels - means, means)[usable].sum() for means in (plain.held_out.mean, held_out)]
+        dispersion = np.mean(plain.held_out.spread**2 / np.maximum(training.loss.variance(plain.held_out.mean), 1e-9))
+        gain = (losses[0] - losses[1]) / (dispersion if training.loss.has_dispersion else 1)
+        means = replace(plain.pool, mean=training.link(z.times(fit.x))), replace(plain.held_out, mean=held_out)
+        alone = Guesses(*means, 1.0, plain.log_evidence + gain)
+    else:
+        plain = plain.stacked(_process(training, usable, own, pool, (fit, z)), labels, weights * usable)
+        bare = ({name: views[name] for name in (NOISE, GROUP) if name in views} for views in (own, pool))
+        alone = _process(training, usable, next(bare), next(bare), (fit, z), "noise")
+    is_right = float(expit(alone.log_evidence - plain.log_evidence))
+    return plain.towards(alone, is_right), 1 - is_right
+
+
+def _process(
+    training: TrainingSet,
+    usable: Mask,
+    own: Inputs,
+    pool: Inputs,
+    base: tuple[Linearisation, Coordinates] | None = None,
+    name: str = "surrogate",
+) -> Guesses:
+    """Under the prior of this name. With a `base`, it learns what that fit leaves, and may move it along its tangents."""
+    labels, loss, rank = training.labels, training.loss, training.profile.basis.rank
+    used = shuffled(training, max(_PROCESS_LABELS, min(3 * rank, rank + 2000)), usable)
+    own_base: Floats | float = 0.0
+    pool_base = own_base
+    if base:
+        fit, rows = base[0], (training.problem.rows, base[1].dense)
+        own_base, pool_base = (training.link(z @ fit.x) for z in rows)
+        size = np.sqrt(np.trace(fit.hessian) / fit.curvature.mean()) or 1.0
+        own, pool = (views | {"tangent": fit.jacobian(z) / size} for views, z in zip((own, pool), rows, strict=True))
+    data = replace(labelled(training, used, take(own, used)), labels=(labels - own_base)[used])
+    prior = hyperprior(
+        "outcomes" if loss.link else name, training.profile.input_map(), own, has_dispersion=loss.has_dispersion
+    )
+    regression = Regression(prior, gaussian_or_outcomes(loss, data.labels))
+    found = regression.tuned(data.first(_TUNING_LABELS)).fit(data, names_groups=True)
+
+    def moments(inputs: Inputs) -> tuple[Floats, Floats]:
+        process = found.process
+        if not loss.elicits_mean:
+            return process.predict(inputs)
+        mean, noise = process.mean(inputs, rough=True), process.covariance.noise(inputs)
+        latent = max(process.typical_variance - np.median(process.covariance.noise(data.inputs)), 0)
+        after_warp = np.polynomial.polynomial.polyval(mean, process.variance_function).clip(min=0)
+        return mean, after_warp if loss.link else (noise + latent) * process.warp.scale**2
+
+    mean, variance = np.empty((2, len(labels)))
+    mean[used], variance[used] = found.mean, found.variance
+    others = np.delete(np.arange(len(labels)), used)
+    mean[others], variance[others] = moments(take(own, others))
+    guesses, variances = moments(pool)
+    log_evidence = (
+        -found.posterior.negative_log_likelihood - len(used) * np.log(found.process.warp.scale) - found.tuned / 2
+    )
+    held_out = Prediction(own_base + mean, np.sqrt(variance))
+    return Guesses(
+        Prediction(pool_base + guesses, np.sqrt(variances)), held_out, len(used) / usable.sum(), log_evidence
+    )
 
 
 def _inputs(training: TrainingSet, positions: Positions, z: Coordinates) -> Inputs:

@@ -1,17 +1,19 @@
 """The trend: the linear or single-index model, estimated by its weighted fit or with a surrogate's help."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from frugalfit.arrays import Floats
-from frugalfit.models.assisted import Assisted, assist
+from frugalfit.losses.splines import LearnedLink
+from frugalfit.models.assisted import Assisted, assist, guessed_problem
+from frugalfit.models.generalised import best_ridge_fit
 from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.penalty import PenaltyChoice, choose_penalty, solve_penalised
+from frugalfit.models.surrogate import Surrogate
 from frugalfit.models.training import TrainingSet
 from frugalfit.solvers import Solution
+from frugalfit.solvers.link_learning import learn_link
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,20 @@ class Trend:
     assisted: Assisted | None = None
     regularised: bool = False
 
-
-TrendEstimator: TypeAlias = Callable[[TrainingSet, float | None], Trend]
-"""Takes the user's penalty, or None for "auto"."""
+    @property
+    def standardising(self) -> tuple[float, float]:
+        """The centre and the scale that the index is reported without. Under a learned link they are arbitrary."""
+        problem, x = self.weighted.problem, self.solution.x
+        if not isinstance(problem.link, LearnedLink):
+            return 0.0, 1.0
+        return float(x[0] * problem.has_intercept), float(np.linalg.norm(x[problem.has_intercept :])) or 1.0
 
 
 def fit_weighted(training: TrainingSet, penalty: float | None) -> Trend:
-    """The papers' estimator."""
+    """The papers' estimator. `penalty` is None for "auto"."""
+    if training.loss.link and penalty is None and not (training.is_complete and np.ptp(training.labels)):
+        solution, near, chosen = best_ridge_fit(training, training.problem, training.folds)
+        return Trend(solution, near, chosen, near.held_out_means(training.folds), PenaltyChoice(chosen, np.inf))
     validation = None if penalty else choose_penalty(training, may_penalise=penalty is None)
     chosen = validation.penalty if validation else penalty or 0.0
     solution = solve_penalised(training, training.problem, chosen, exact=penalty is not None)
@@ -42,23 +51,33 @@ def fit_weighted(training: TrainingSet, penalty: float | None) -> Trend:
     return Trend(solution, near, chosen, near.held_out_means(training.folds), validation)
 
 
-def fit_assisted(weighted: TrendEstimator, training: TrainingSet, penalty: float | None) -> Trend:
-    """The model-assisted estimator, wherever a surrogate has something to add to the `weighted` one."""
-    plain = weighted(training, penalty)
+def fit_assisted(training: TrainingSet, penalty: float | None, surrogate: Surrogate | None = None) -> Trend:
+    """The model-assisted estimator, wherever a surrogate has something to add to the weighted one."""
+    plain = fit_weighted(training, penalty)
     underdetermined = len(training.labels) <= len(plain.solution.x)
     if training.is_complete or np.ptp(training.labels) == 0:
         return plain
     if penalty is not None if underdetermined else not training.fair.any() or training.fits_exactly(plain.solution.x):
         return plain
-    assisted = assist(training, plain.weighted, penalty or 0)
+    surrogate = surrogate or Surrogate.of(training, plain.solution.x)
+    assisted = assist(training, surrogate, plain.weighted, penalty or 0)
     x = assisted.solution.x
     # The guard reads distances from the loss's curvature, and so is blind where a link has gone flat. This is not.
-    if plain.validation and training.error_on_uncertain_rows(x) > plain.validation.loss:
+    if surrogate.misfit > 0.5 and plain.validation and training.error_on_uncertain_rows(x) > plain.validation.loss:
         return plain
-    held_out = (
-        assisted.surrogate_held_out
-        if underdetermined
-        else training.loss.shifted(training.problem.means(x), -assisted.self_influence)
-    )
+    by_fit = training.loss.shifted(training.problem.means(x), -assisted.self_influence)
+    held_out = surrogate.held_out.mean if underdetermined else by_fit
     chosen = (penalty or 0.0) if assisted.trust == 1 else plain.penalty
     return Trend(assisted.solution, plain.weighted, chosen, held_out, plain.validation, assisted, underdetermined)
+
+
+def with_learned_link(training: TrainingSet, *, is_assisted: bool) -> tuple[TrainingSet, Surrogate | None]:
+    """The link is learned from the labels, and then again from a surrogate's guesses, which are not bent by noise."""
+    problem = training.problem
+    is_assisted &= bool(training.fair.any() and not training.is_complete and np.ptp(problem.labels))
+    link, x = learn_link(replace(problem, weights=np.ones(len(problem.labels))) if is_assisted else problem)
+    training = replace(training, link=link)
+    if not is_assisted or not link.freedom:
+        return training, None
+    surrogate = Surrogate.of(training, x)
+    return replace(training, link=learn_link(guessed_problem(training, surrogate), x, link.freedom)[0]), surrogate

@@ -63,7 +63,7 @@ def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float 
             limits = betaincinv(count * mean + 0.5, count * (1 - mean) + 0.5, tails)
         else:
             limits = mean + ndtri(tails) * np.linalg.norm(shares * (labels[group] - mean))
-        points.append((shares @ fit.held_out.mean[group], mean, *limits.clip(*model.link.range)))
+        points.append((shares @ fit.held_out.mean[group], mean, *limits.clip(*model.targets[target].trend.link.range)))
     predicted, mean, low, high = np.array(points).T
     ax.axline((float(mean.mean()),) * 2, slope=1, color=GREY, linewidth=1)
     ax.vlines(predicted, low, high, color=BLUE)
@@ -98,7 +98,12 @@ def plot_link(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
     ax, index = axes_or_new(ax), model.targets[target].index
     _scatter(ax, index, _labels(model, target))
     grid = np.linspace(np.nanmin(index), np.nanmax(index), 200)
-    ax.plot(grid, model.link(grid), color=ORANGE, label=f"{model.link.name} link")
+    ax.plot(
+        grid,
+        model.targets[target].trend.link(grid),
+        color=ORANGE,
+        label=f"{model.targets[target].trend.link.name} link",
+    )
     ax.set(xlabel="index: the weighted sum of the features", ylabel="measured")
     ax.legend(frameon=False)
     return ax

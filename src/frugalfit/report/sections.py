@@ -76,7 +76,7 @@ def _checks(model: Model, summary: Summary, ids: list[str], k: int) -> Record:
         drawings["predictions"] = plots.plot_predictions
     if not summary.loss.link:
         drawings["residuals"] = partial(plots.plot_residuals, ids=ids)
-        if not model.link.is_identity:
+        if not summary.fit.trend.link.is_identity:
             drawings["link"] = plots.plot_link
     return {
         "plots": {key: picture(partial(draw, model, target=k)) for key, draw in drawings.items()},

@@ -1,9 +1,9 @@
 """A generalised linear model by Fisher scoring, which under the canonical link is Newton's method."""
 
-from frugalfit.losses import Deviance
 import numpy as np
 
 from frugalfit.arrays import Floats
+from frugalfit.losses import Deviance
 from frugalfit.solvers.least_squares import normal_matrix
 from frugalfit.solvers.problem import Problem
 from frugalfit.solvers.solution import Solution

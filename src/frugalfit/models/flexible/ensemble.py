@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from frugalfit.arrays import Floats, Positions
 from frugalfit.losses import PowerLoss
-from frugalfit.models.flexible.members import regression_members, single_member
+from frugalfit.models.flexible.members import index_member, regression_members, single_member
 from frugalfit.models.flexible.predictor import FlexiblePredictor, bounded_spread, combined, limited
 from frugalfit.models.flexible.weighing import Score, member_weights
 from frugalfit.models.labelled import group_view, labelled, shuffled
@@ -21,6 +22,8 @@ _MOST_LABELS, _MOST_LATENT_LABELS = 5000, 2000
 _LEAST_WEIGHT = 0.04
 # Choosing the members, their warps and their weights was measured to count as so many settings.
 _CHOICES = 4
+# A learned link's held-out errors are linearised, and its knots and smoothness saw every label.
+_INDEX_SETTINGS = 4
 # A process rings beside a step, and a warp magnifies that. So where a held-out error is as large as the labels' range,
 # predictions stay within this share of that range of it. A model that errs less may go as much further.
 _OVERSHOOT = 0.25
@@ -29,49 +32,60 @@ _OVERSHOOT = 0.25
 def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     """`trend` is the fitted linear or single-index model. It is returned as it is where nothing can be added to it."""
     labels, loss, profile = training.labels, training.loss, training.profile
-    residuals, is_tested = labels - trend.held_out.mean, trend.held_out.is_tested
     used = shuffled(training, _MOST_LATENT_LABELS if loss.link else _MOST_LABELS)
-    is_exact = is_tested and np.nanmax(np.abs(residuals)) <= 1e-9 * np.ptp(labels)
+    is_exact = trend.held_out.is_tested and np.nanmax(np.abs(labels - trend.held_out.mean)) <= 1e-9 * np.ptp(labels)
     if len(labels) < _LEAST_LABELS or is_exact or not np.ptp(labels[used]):
         return trend
-    # Where the trend has no held-out prediction, it is taken to miss by as much as a constant would.
-    residuals = np.where(np.isnan(residuals), labels - labels.mean(), residuals)[used]
     input_map = profile.input_map(ALL_VIEWS)
     points = input_map.points(training.rows[used])
     groups = group_view(training, training.positions[used]) if training.predicts_new_groups else {}
     data = labelled(training, used, input_map.views(points) | groups)
+    index = None if loss.link or input_map.levels.spans else index_member(training)
+    plain = [_score(trend, labels, used, 0), _score(index, labels, used, _INDEX_SETTINGS)]
     if loss.link:
         members = [single_member("outcomes", input_map, data, loss)]
     else:
         members = regression_members(input_map, data, training.link.range)
     # The trend may see features that the views do not, so a process is also fitted to what it leaves.
     sees_more = profile.features is not None or input_map.whitening.space.components is not None
-    if on_residuals := sees_more and is_tested and not loss.link:
-        members.append(single_member("rough", input_map, replace(data, labels=residuals), PowerLoss()))
+    if on_residuals := sees_more and trend.held_out.is_tested and not loss.link:
+        members.append(single_member("rough", input_map, replace(data, labels=plain[0].errors), PowerLoss()))
 
-    scores = [*(member.score for member in members), Score(residuals, 0, 0 if is_tested else -np.inf)]
+    scores = [*(member.score for member in members), *plain]
     weights = member_weights(scores, data.weights)
     weights = np.where(weights > _LEAST_WEIGHT, weights, 0) / weights[weights > _LEAST_WEIGHT].sum()
-    if not (kept := np.flatnonzero(weights[:-1])).size:
-        return trend
-    fits, trend_weight = [members[k].fit for k in kept], float(weights[-1] + on_residuals * weights[-2])
+    if not (kept := np.flatnonzero(weights[:-2])).size:
+        return index if index and weights[-1] > weights[-2] else trend
+    fits, trend_weight = [members[k].fit for k in kept], float(weights[-2] + on_residuals * weights[-3])
     own, variance = combined(weights[kept], [(fit.mean, fit.variance) for fit in fits])
-    by_trend = data.labels - residuals
-    blend, span = own + trend_weight * by_trend, np.ptp(labels)
-    margin = _OVERSHOOT * span / np.clip(np.abs(data.labels - blend).max() / span, 1e-9, 1)
-    low, high = np.clip([labels.min() - margin, labels.max() + margin], *training.link.range).tolist()
-    processes = tuple(fit.process for fit in fits)
+    by_trend, by_index = (data.labels - score.errors for score in plain)
+    blend = own + trend_weight * by_trend + weights[-1] * by_index
+    limits = _limits(training, np.abs(data.labels - blend).max())
     assert isinstance(trend.predictor, LinearPredictor)
+    by_direction = index.predictor if index and weights[-1] and isinstance(index.predictor, LinearPredictor) else None
+    processes = tuple(fit.process for fit in fits)
     predictor = FlexiblePredictor(
-        input_map, points, processes, weights[kept], trend.predictor, trend_weight, (low, high)
+        input_map, points, processes, weights[kept], trend.predictor, trend_weight, limits, by_direction, weights[-1]
     )
 
     mean, spread = np.empty((2, len(labels)))
-    mean[used], spread[used] = limited(blend, by_trend, (low, high)), bounded_spread(variance, (low, high))
+    mean[used], spread[used] = limited(blend, by_trend, limits), bounded_spread(variance, limits)
     unused = np.delete(np.arange(len(labels)), used)
     others = predictor.predict(training.rows[unused])
     mean[unused], spread[unused] = others.mean, others.spread
     curves = [fit.posterior.learning_curve(data.weights / fit.posterior.noise ** bool(loss.link)) for fit in fits]
-    settings = weights @ [score.tuned for score in scores] + _CHOICES
-    held_out = HeldOut.after_tuning(mean, spread, settings)
+    held_out = HeldOut.after_tuning(mean, spread, weights @ [score.tuned for score in scores] + _CHOICES)
     return PredictorFit(predictor, held_out, *np.average(curves, axis=0, weights=weights[kept]).tolist())
+
+
+def _score(fit: PredictorFit | None, labels: Floats, used: Positions, tuned: float) -> Score:
+    """Where a fit has no held-out prediction, it is taken to miss by as much as a constant would."""
+    means = np.nan_to_num(fit.held_out.mean, nan=labels.mean()) if fit else labels.mean()
+    return Score((labels - means)[used], tuned, 0 if fit and fit.held_out.is_tested else -np.inf)
+
+
+def _limits(training: TrainingSet, largest_error: float) -> tuple[float, float]:
+    labels, span = training.labels, np.ptp(training.labels)
+    margin = _OVERSHOOT * span / np.clip(largest_error / span, 1e-9, 1)
+    low, high = np.clip([labels.min() - margin, labels.max() + margin], *training.link.range).tolist()
+    return low, high

@@ -8,9 +8,16 @@ from frugalfit.gp.likelihood import Gaussian, gaussian_or_outcomes
 from frugalfit.gp.priors import PRIORS, hyperprior
 from frugalfit.gp.regression import Labelled, ProcessFit, Regression
 from frugalfit.gp.warp import candidate_warps
-from frugalfit.losses import Loss
+from frugalfit.losses import Loss, PowerLoss
 from frugalfit.models.flexible.weighing import Score, member_weights
+from frugalfit.models.linear import linear_fit
+from frugalfit.models.linearisation import Linearisation
+from frugalfit.models.predictor import PredictorFit
+from frugalfit.models.training import TrainingSet
+from frugalfit.models.trend import Trend
 from frugalfit.scores.inputs import InputMap
+from frugalfit.solvers import Solution
+from frugalfit.solvers.link_learning import KNOTS, learn_link
 
 # Tuning costs the cube of its labels. So all priors are tried on a few, and the promising ones go on to more.
 _TRIAL_LABELS, _TUNING_LABELS = (100, 300), (400, 1000)
@@ -65,6 +72,19 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
         for member, goes_on in zip(members, promising, strict=True)
         if goes_on
     ]
+
+
+def index_member(training: TrainingSet) -> PredictorFit | None:
+    """A single index with a learned link, unless that is a straight line."""
+    if len(training.labels) < 1.5 * training.profile.basis.rank + KNOTS:
+        return None
+    problem = replace(training.problem, weights=np.ones(len(training.labels)), loss=PowerLoss())
+    link, x = learn_link(problem)
+    if not link.freedom:
+        return None
+    fit = Linearisation.at(replace(problem, link=link), x)
+    trend = Trend(Solution(x, True, 0), fit, 0.0, fit.held_out_means(training.folds), None)
+    return linear_fit(replace(training, link=link), trend)
 
 
 def single_member(name: str, input_map: InputMap, data: Labelled, loss: Loss) -> Member:

@@ -31,6 +31,9 @@ class FlexiblePredictor(Predictor):
     """It is more than 1 less the members' weights if one of them was fitted to the trend's residuals."""
     limits: tuple[float, float]
     """A prediction passes these only as far as the trend does."""
+    index: LinearPredictor | None = None
+    """A function of one learned direction."""
+    index_weight: float = 0.0
 
     def __post_init__(self) -> None:
         if self.members[0].inputs is None:
@@ -54,11 +57,16 @@ class FlexiblePredictor(Predictor):
     def guides_design(self) -> bool:
         unexplained = np.average([member.typical_variance for member in self.members], weights=self.weights)
         has_enough = len(self.points) >= _LEAST_LABELS_PER_COLUMN * len(self.input_map.low)
-        return bool(has_enough and unexplained < _MOST_UNEXPLAINED and self.trend_weight < _MOST_TREND_WEIGHT)
+        return bool(
+            has_enough
+            and unexplained < _MOST_UNEXPLAINED
+            and self.trend_weight + self.index_weight < _MOST_TREND_WEIGHT
+        )
 
     def _with_trend(self, mean: Floats, rows: Block) -> Floats:
         if self.trend is None:
             return mean.clip(*self.limits)
+        mean = mean + self.index_weight * self.index.mean(rows) if self.index else mean
         return limited(mean + self.trend_weight * (trend := self.trend.mean(rows)), trend, self.limits)
 
     def _inputs(self, rows: Block) -> Iterator[Inputs]:

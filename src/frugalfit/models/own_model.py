@@ -1,0 +1,29 @@
+"""The user's model as if it were exactly right. Every label then counts alike, however its row was chosen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Mask
+from frugalfit.models.generalised import best_ridge_fit
+from frugalfit.models.linearisation import Linearisation
+from frugalfit.models.training import TrainingSet
+from frugalfit.solvers import Problem, Solution, solve
+from frugalfit.solvers.gauss_newton import objective_norm
+from frugalfit.solvers.single_index import linearised_start
+
+
+def own_model(training: TrainingSet, usable: Mask, start: Floats) -> Linearisation:
+    """At the unweighted fit to the `usable` labels."""
+    problem = replace(training.problem.subset(usable), weights=np.ones(usable.sum()))
+    if training.loss.link:
+        return best_ridge_fit(training, problem, None)[1]
+    return Linearisation.at(problem, solve_near(problem, start).x)
+
+
+def solve_near(problem: Problem, start: Floats) -> Solution:
+    """`start` comes from a search among many starts, so only one other is tried."""
+    if problem.link.is_identity or problem.loss.link:
+        return solve(problem, start, tol=1e-9 if problem.loss.link else 1e-7)
+    rough = (solve(problem, x, tol=1e-4).x for x in (start, linearised_start(problem)))
+    return solve(problem, min(rough, key=lambda x: objective_norm(problem, x)), tol=1e-7)

@@ -1,0 +1,145 @@
+"""An increasing link and its index, learned together (projection pursuit with one term).
+
+The link's slope is piecewise linear between knots and constant beyond them, so the link is a quadratic spline with
+straight ends, and it increases if the slopes at the knots are positive. Changes of slope have a normal prior, whose
+size is set by the marginal likelihood. It is 0, a straight line, unless the labels ask for more.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import nnls
+
+from frugalfit.arrays import Floats
+from frugalfit.losses import Link, PowerLoss
+from frugalfit.losses.splines import LearnedLink, integrated_hats
+from frugalfit.solvers.least_squares import weighted_least_squares
+from frugalfit.solvers.problem import Problem
+
+KNOTS = 14
+_STEPS, _TOLERANCE = 12, 2e-3
+# The prior variance of a change of slope, over the noise's variance in the mean of all the labels.
+_BENDS = np.logspace(-1, 7, 25)
+# A curve must raise the log marginal likelihood by this much, which chance does about one time in twenty.
+_LEAST_EVIDENCE = 1.5
+# No slope is less than this share of the steepest, so that the link has an inverse and reaches every label.
+_LEAST_SLOPE = 1e-6
+
+
+@dataclass(frozen=True)
+class _Spline:
+    knots: Floats
+    slopes: Floats
+    start: float
+    penalty_rows: Floats
+    freedom: float
+    """The effective number of its parameters beyond a straight line's."""
+
+    @property
+    def link(self) -> Link:
+        return Link.spline(self.knots, self.slopes, self.start)
+
+
+def learn_link(
+    problem: Problem, start: Floats | None = None, freedom: float | None = None
+) -> tuple[LearnedLink, Floats]:
+    """The link, and an x whose index has mean 0 and variance 1 over the pool. The problem's own link is ignored.
+
+    Guesses are smooth already, so the link follows them closely. Pass the `freedom` that their labels gave it.
+    """
+    rows, labels, free = problem.rows, problem.labels, slice(int(problem.has_intercept), None)
+    x = weighted_least_squares(rows, labels, problem.weights) if start is None else start.copy()
+    x[: free.start], x[-1] = 0, x[-1] if x[free].any() else 1
+    x, shares = x / np.linalg.norm(x), problem.weights / problem.weights.sum()
+    knots, flexibility, weights = _knots(rows @ x, shares), np.ones(KNOTS - 1), shares
+    count = 1 / np.sum(shares**2) if freedom is None else np.inf
+    for step in range(_STEPS):
+        index = rows @ x
+        knots = _knots(index, shares) if step < _STEPS // 2 else knots
+        spline = _fit_spline(index, labels, weights, knots, flexibility, count - rows.shape[1], is_final=False)
+        link, changes = spline.link, np.diff(spline.slopes) ** 2
+        # A link may turn sharply in one place, as at a threshold, so the prior follows the changes found.
+        flexibility = (1 + 3 * changes / max(changes.mean(), 1e-300)) / 4
+        residuals = labels - link(index)
+        if not problem.loss.elicits_mean:
+            loss = PowerLoss(problem.p).scaled_to(residuals, shares).smoothed(0.1)
+            weights = np.sqrt(weights * shares * loss.newton_terms(residuals, residuals, np.ones(len(labels)))[1])
+            weights /= weights.sum()
+        moved = _turned(x, free, rows, labels, weights, spline)
+        x, distance = moved, np.linalg.norm(moved - x)
+        if distance < _TOLERANCE and step > 1:
+            break
+    spline = _fit_spline(rows @ x, labels, weights, knots, flexibility, count - rows.shape[1], is_final=True)
+    if not spline.freedom:
+        x = weighted_least_squares(rows, labels, weights)
+        x[: free.start], x[-1] = 0, x[-1] if x[free].any() else 1
+        x /= np.linalg.norm(x)
+        spline = _fit_spline(rows @ x, labels, weights, knots, flexibility, 0, is_final=True)
+    return LearnedLink.of(spline.link, rows @ x, shares, spline.freedom if freedom is None else freedom), x
+
+
+def _knots(index: Floats, shares: Floats) -> Floats:
+    """Half way between the index's quantiles and an even spacing."""
+    order, levels = np.argsort(index, kind="stable"), np.linspace(0, 1, KNOTS)
+    quantiles = np.interp(levels, np.cumsum(shares[order]) - shares[order] / 2, index[order])
+    return (3 * quantiles + np.interp(levels, [0, 1], np.quantile(index, [0.02, 0.98]))) / 4 + 1e-3 * levels
+
+
+def _fit_spline(
+    index: Floats, labels: Floats, weights: Floats, knots: Floats, flexibility: Floats, spare: float, *, is_final: bool
+) -> _Spline:
+    """`spare` is the number of labels beyond the index's coefficients. The weights sum to 1."""
+    hats, root = integrated_hats(knots, index), np.sqrt(weights)[:, None]
+    columns = np.c_[hats, labels]
+    centre = weights @ columns
+    factor = np.linalg.qr(np.vstack([(columns - centre) * root, np.zeros((KNOTS + 1, KNOTS + 1))])).R
+    design, target = factor[:, :-1], factor[:, -1]
+    # Slopes are the first one plus the sums of their changes. The changes are judged on what a line leaves.
+    length = float(np.linalg.norm(design.sum(axis=1))) or 1.0
+    line = design.sum(axis=1) / length
+    bends = design @ np.tri(KNOTS, KNOTS - 1, -1) * np.sqrt(flexibility)
+    left, singular, _ = np.linalg.svd(bends - np.outer(line, line @ bends), full_matrices=False)
+    rest = target - line * (line @ target)
+    gains = _BENDS[:, None] * singular**2
+    squares = np.maximum(rest @ rest - (gains / (1 + gains)) @ (left.T @ rest) ** 2, 1e-14 * (target @ target) + 1e-300)
+    evidence = min(spare, 1e6) / 2 * np.log(max(rest @ rest, squares.min()) / squares) - np.log1p(gains).sum(axis=1) / 2
+    best = int(evidence.argmax())
+    if spare < KNOTS or (is_final and evidence[best] < _LEAST_EVIDENCE):
+        slope = max(float(line @ target), 0) / length
+        slopes, penalty_rows, freedom = np.full(KNOTS, slope), 1e6 * np.diff(np.eye(KNOTS), axis=0), 0.0
+    else:
+        penalty_rows = np.diff(np.eye(KNOTS), axis=0) / np.sqrt(_BENDS[best] * flexibility)[:, None]
+        unit = np.linalg.norm(target) or 1.0
+        slopes = (
+            unit * nnls(np.vstack([design, penalty_rows]), np.r_[target / unit, np.zeros(KNOTS - 1)], maxiter=500)[0]
+        )
+        freedom = float(np.sum(gains[best] / (1 + gains[best])))
+    slopes = np.maximum(slopes, _LEAST_SLOPE * (slopes.max() or np.abs(labels).max() or 1))
+    return _Spline(knots, slopes, float(centre[-1] - centre[:-1] @ slopes), penalty_rows, freedom)
+
+
+def _turned(x: Floats, free: slice, rows: Floats, labels: Floats, weights: Floats, spline: _Spline) -> Floats:
+    """One Gauss-Newton step in the direction and the link together, halved until it helps."""
+    index, link, root = rows @ x, spline.link, np.sqrt(weights)
+    across = rows[:, free] - np.outer(index, x[free])
+    jacobian = np.c_[
+        across * link.derivative(index)[:, None], np.ones(len(index)), integrated_hats(spline.knots, index)
+    ]
+    width, scaled = across.shape[1], jacobian * root[:, None]
+    normal, gradient = scaled.T @ scaled, scaled.T @ (root * (labels - link(index)))
+    penalty = spline.penalty_rows.T @ spline.penalty_rows
+    normal[-KNOTS:, -KNOTS:] += penalty
+    gradient[-KNOTS:] -= penalty @ spline.slopes
+    damping = np.r_[np.full(width, 1e-4 * np.trace(normal[:width, :width]) / width), np.full(KNOTS + 1, 1e-9)] + 1e-300
+    step = np.linalg.solve(normal + np.diag(damping), gradient)
+
+    def tried(share: float) -> tuple[float, Floats]:
+        moved = x.copy()
+        moved[free] += share * step[:width]
+        moved /= np.linalg.norm(moved)
+        trial = replace(spline, slopes=spline.slopes + share * step[-KNOTS:], start=spline.start + share * step[width])
+        means = trial.start + integrated_hats(trial.knots, rows @ moved) @ trial.slopes
+        return float(weights @ (labels - means) ** 2 + trial.slopes @ penalty @ trial.slopes), moved
+
+    now = tried(0)[0]
+    return next((moved for value, moved in map(tried, (1, 0.5, 0.25, 0.1)) if value < now), x)
