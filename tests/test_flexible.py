@@ -11,10 +11,12 @@ from scipy.special import expit
 from scipy.stats import lognorm
 
 import frugalfit as ff
-from frugalfit.models.flexible import FlexiblePredictor, ensemble, learned_prior, members, tuning
-from frugalfit.models.flexible.warp import Warp, candidate_warps
-from frugalfit.models.flexible.weighing import Entry, stacked_weights
-from frugalfit.models.linear import LinearPredictor
+from frugalfit.gp import regression
+from frugalfit.gp.warp import Warp, candidate_warps
+from frugalfit.migrations import _predictor_3
+from frugalfit.models.flexible import FlexiblePredictor, ensemble, members
+from frugalfit.models.flexible.weighing import Score, stacked_weights
+from frugalfit.records import from_record
 
 CUBE = np.random.default_rng(0).uniform(size=(1200, 4))
 NOISE = np.random.default_rng(1).standard_normal(1200)
@@ -94,20 +96,20 @@ def test_few_labels_that_a_plane_passes_through_are_not_taken_for_exact():
 
 
 @pytest.mark.parametrize(("places", "factor"), [([7], 10), ([20], 0.1), ([3, 30], 100)])
-def test_slipped_decimal_points_are_named_and_do_no_harm(places, factor):
+def test_slipped_decimal_points_are_named_and_counted_but_bend_no_prediction(places, factor):
     clean = 10 + WAVY + 0.1 * NOISE
     y = clean.copy()
     y[SAMPLE.indices[places]] *= factor
     model = fitted(y)
-    assert sorted(model.targets[0].wild) == places
+    assert sorted(model.targets[0].doubtful) == places
     assert miss(model, clean) < 0.15
-    assert model.error().value < 0.2
+    assert model.error().value > 0.5 * np.sqrt(np.mean((y - clean)[SAMPLE.indices] ** 2))
 
 
-def test_a_long_tail_is_not_called_wild():
+def test_a_long_tail_is_not_called_doubtful():
     for seed in range(4):
         y = np.exp(CUBE[:, 0] + 1.2 * np.random.default_rng(seed).standard_normal(1200))
-        assert not len(fitted(y).targets[0].wild)
+        assert not len(fitted(y).targets[0].doubtful)
 
 
 def test_predictions_do_not_depend_on_units():
@@ -133,7 +135,7 @@ def test_chances_and_rates_follow_a_curve_and_stay_in_range(loss):
 
 def test_stays_sound_past_its_limits_on_labels(monkeypatch):
     monkeypatch.setattr(ensemble, "_MOST_LABELS", 90)
-    monkeypatch.setattr(tuning, "VARIANCE_LABELS", 40)
+    monkeypatch.setattr(regression, "_VARIANCE_LABELS", 40)
     monkeypatch.setattr(members, "_TRIAL_LABELS", (50, 50))
     y = WAVY + 0.1 * NOISE
     model = fitted(y, ff.select(CUBE, 150, rng=0))
@@ -149,8 +151,8 @@ def test_rounds_seek_out_where_a_simulator_is_hard():
 
 
 def test_labels_that_are_mostly_noise_do_not_steer():
-    assert learned_prior(fitted(WAVY + 2 * NOISE).targets[0].predictor) is None
-    assert learned_prior(fitted(WAVY).targets[0].predictor) is not None
+    assert not fitted(WAVY + 2 * NOISE).targets[0].predictor.guides_design
+    assert fitted(WAVY).targets[0].predictor.guides_design
 
 
 def test_a_saved_model_gives_the_same_for_a_row_alone_or_among_others(tmp_path):
@@ -167,8 +169,11 @@ def test_a_saved_model_gives_the_same_for_a_row_alone_or_among_others(tmp_path):
 def test_a_stored_predictor_predicts_what_it_did():
     """The fixture uses every view, kernel and warp. Never regenerate it."""
     stored = json.loads((Path(__file__).parent / "fixtures" / "flexible-2.json").read_text(encoding="utf-8"))
-    trend = LinearPredictor(np.array(stored["coef"]), 0.0, ff.Link.identity(), None)
-    found = FlexiblePredictor.from_record(stored["predictor"], trend).predict(np.array(stored["rows"]))
+    link = {"name": "identity", "arguments": []}
+    trend = {"coef": stored["coef"], "intercept": 0.0, "link": link, "features": None}
+    old = stored["predictor"] | {"kind": "flexible"}
+    record = _predictor_3(old, {"link": link, "options": {"features": None}}, trend)
+    found = from_record(record, FlexiblePredictor).predict(np.array(stored["rows"]))
     np.testing.assert_allclose([found.mean, found.spread], [stored["mean"], stored["spread"]], rtol=1e-6)
 
 
@@ -201,7 +206,7 @@ def test_unwarping_a_logarithm_gives_the_lognormal_moments():
 
 def test_stacking_finds_members_whose_errors_cancel_once_labels_are_many():
     a, b = np.random.default_rng(0).standard_normal((2, 3000))
-    entries = [Entry(errors, 1.0, 0.0) for errors in (a + 0.3 * b, -2 * a + 0.3 * b)]
+    entries = [Score(errors, 1.0, 0.0) for errors in (a + 0.3 * b, -2 * a + 0.3 * b)]
     assert stacked_weights(entries, np.ones(3000)) == pytest.approx([2 / 3, 1 / 3], abs=0.02)
-    few = [Entry(entry.errors[:10], 1.0, 0.0) for entry in entries]
+    few = [Score(entry.errors[:10], 1.0, 0.0) for entry in entries]
     assert stacked_weights(few, np.ones(10))[0] > 0.9

@@ -64,7 +64,7 @@ def test_rounds_spread_a_flexible_model_s_rows_along_the_columns_that_matter():
         return np.mean(cdist(rows[:, :2], rows[sample.indices, :2]).min(axis=1) ** 2)
 
     steered = ff.learn(rows, y.__getitem__, 70, model="flexible", rng=0).sample
-    assert [batch.size for batch in steered.batches] == [28, 21, 21]
+    assert [batch.size for batch in steered.design.batches] == [28, 21, 21]
     assert distance_to_a_label(steered) < 0.9 * distance_to_a_label(ff.select(rows, 70, rng=0))
 
 

@@ -46,7 +46,7 @@ def test_the_error_and_the_intervals_are_calibrated(model, runs):
 def test_the_error_is_carried_over_from_extreme_labelled_rows_to_ordinary_ones():
     y = X[:, 0] + NOISE * np.linalg.norm(X, axis=1)
     models = [fitted(y, 60, seed) for seed in range(8)]
-    assert np.median([np.nanstd(y[m.sample.indices] - m.targets[0].held_out) / truth(m, y)[0] for m in models]) > 1.6
+    assert np.median([np.nanstd(y[m.sample.indices] - m.targets[0].held_out.mean) / truth(m, y)[0] for m in models]) > 1.6
     assert np.median([m.error().value / truth(m, y)[0] for m in models]) == pytest.approx(1, abs=0.25)
 
 
@@ -96,19 +96,20 @@ def test_with_every_row_labelled_the_error_is_for_new_rows():
     assert model.error().low < 2 < model.error().high < 2.2
 
 
-def test_the_forecast_and_the_noise_floor():
+def test_the_forecast_holds_and_the_least_error_is_no_false_floor():
     y = np.sin(3 * FLAT[:, 0]) * FLAT[:, 1] + 0.1 * NOISE
     early, late = (fitted(y, budget, rows=FLAT, model="flexible") for budget in (80, 240))
     error = early.targets[0].error
     assert error.forecast(240) == pytest.approx(truth(late, y, FLAT)[0], rel=0.25)
-    assert 0.01 < error.noise_floor(0.9).low < 0.1 < error.noise_floor(0.9).high
+    assert 0.01 < early.targets[0].least_error(0.9, 920) < 0.1
     assert error.labels_needed(0.03, 0.9) is None
     assert 80 == error.labels_needed(1, 0.9) < error.labels_needed(error.value, 0.9) < 1000
 
 
 def test_a_simulator_not_yet_resolved_is_not_called_noisy():
     y = np.sin(7 * FLAT[:, 0] * FLAT[:, 1]) + FLAT[:, 2]
-    assert fitted(y, 40, rows=FLAT, model="flexible").targets[0].error.noise_floor(0.9).low == 0
+    early, late = (fitted(y, budget, rows=FLAT, model="flexible") for budget in (40, 120))
+    assert early.targets[0].least_error(0.9, 80) < truth(late, y, FLAT)[0]
 
 
 @pytest.mark.parametrize("model", ["linear", "flexible", KNeighborsRegressor(2)], ids=str)

@@ -62,7 +62,7 @@ def test_a_shared_effect_widens_the_bound_and_the_total():
 
 def test_a_group_is_paid_once_in_a_whole_learn_and_again_in_the_next_order(tmp_path):
     model = ff.learn(X, Y.__getitem__, 150, epsilon=0.001, groups=SITES, group_cost=10, rng=0)
-    assert len(model.sample.batches) > 2
+    assert len(model.sample.design.batches) > 2
     assert (model.stop_reason, price_of(model.sample.indices, group_cost=10)) == ("budget spent", 150)
     model.sample.save(tmp_path / "s.json")
     later = ff.select(X, 40, after=ff.Sample.load(tmp_path / "s.json"), rng=0)

@@ -7,6 +7,7 @@ import pytest
 from helpers import curved_labels, heavy_rows
 
 import frugalfit as ff
+from frugalfit.records import to_record
 
 X = heavy_rows(400, 3)
 Y = curved_labels(X)
@@ -36,7 +37,7 @@ def test_a_loaded_model_is_whole(path):
     loaded = ff.Model.load(path)
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
     np.testing.assert_array_equal(loaded.labels, model.labels)
-    assert loaded.to_record() == model.to_record()
+    assert to_record(loaded) == to_record(model)
 
 
 def test_a_user_s_own_link_is_asked_for_and_checked(path):
@@ -89,7 +90,7 @@ def test_a_pickled_model_leaves_the_pool_behind():
 def test_a_model_with_a_lost_coefficient_is_refused(path):
     ff.learn(X, Y.__getitem__, 20, rng=0).save(path)
     record = json.loads(path.read_text())
-    record["targets"][0]["coef"][1] = None
+    record["targets"][0]["trend"]["coef"][1] = None
     path.write_text(json.dumps(record))
     with pytest.raises(ff.InputError, match="damaged"):
         ff.Model.load(path)

@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from frugalfit.fitting.stop import Stop
 
 import frugalfit as ff
 from frugalfit.fitting.summary import CAUSES
+from frugalfit.goals import Stop
 from frugalfit.inference.uncertainty import Reason
 
 RNG = np.random.default_rng(0)
@@ -65,7 +65,7 @@ def test_names_a_slipped_decimal_point(tmp_path, cli):
     row, label = campaign.export()[["row", "y"]].row(20)
     campaign.correct(row, 10 * label)
     assert f"Check ID {row}:" in cli("status", campaign.path).out
-    assert campaign.status().to_record()["explained"] > 0.9
+    assert campaign.status().to_record()["error"]["value"] > 10, "the label counts in full"
 
 
 def test_says_which_coefficients_are_dependent(tmp_path, cli):
@@ -110,7 +110,7 @@ def test_gives_the_noise_of_repeats(tmp_path, cli):
 def test_a_wide_pool_is_advised_from_the_error(tmp_path, cli):
     vectors = np.random.default_rng(1).standard_normal((300, 6)) @ np.random.default_rng(2).standard_normal((6, 80))
     vectors += 0.1 * np.random.default_rng(3).standard_normal(vectors.shape)
-    campaign = labelled(tmp_path, vectors[:, 0] + 0.1 * NOISE[:300], 40, pl.DataFrame({"embedding": vectors}))
+    campaign = labelled(tmp_path, vectors[:, 0] + 0.1 * NOISE[:300], 60, pl.DataFrame({"embedding": vectors}))
     assert [campaign.status(epsilon).more_labels for epsilon in (None, 0.1)] == [None, None]
     assert campaign.status(error=1).more_labels == 0
     printed = cli("status", campaign.path, "--epsilon", 0.1).out
@@ -123,7 +123,7 @@ class TestAGoalForEachTarget:
     @pytest.fixture
     def two(self, tmp_path):
         campaign = ff.Campaign.create(tmp_path / "two.frugal", POOL, ["y", "big y"], seed=1, model="linear")
-        rows = campaign.ask(40)["row"]
+        rows = campaign.ask(60)["row"]
         labels = STRAIGHT[rows.cast(int) - 1]
         campaign.tell(pl.DataFrame({"row": rows, "y": labels, "big y": 100 * labels}))
         return campaign

@@ -9,7 +9,7 @@ import pytest
 from helpers import curved_labels, heavy_rows
 
 import frugalfit as ff
-from frugalfit.migrations import MIGRATIONS
+from frugalfit.records import to_record
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ROWS_OF_THE_FIRST_RELEASE = {
@@ -34,25 +34,30 @@ def test_a_named_method_picks_the_same_rows_in_every_release(method):
 
 def as_format_1(sample, **changes):
     """The keys that format 1 had in place of today's."""
-    record = sample.to_record()
+    record = to_record(sample)
+    design, origin = record.pop("design"), record["origin"]
+    origin["columns"] = origin.pop("encoding")
+    del record["earlier"], record["prices"]
     options = {key: value for key, value in record["options"].items() if key != "loss"} | {"p": 2.0}
     old = {
+        "weights": design["weights"],
+        "variances": design["variances"],
+        "drawn": sample.drawn.tolist(),
         "last_batch": len(sample.new),
         "spent": len(sample),
         "sequential": False,
-        "seed": record["origin"].pop("seed"),
+        "seed": origin.pop("seed"),
     }
-    del record["batches"]
     return {"format": "frugalfit.sample", "version": 1} | record | old | {"options": options} | changes
 
 
 def test_a_volume_sample_of_format_1_gets_weights_on_the_pool_s_scale(tmp_path):
     X = heavy_rows(300, 2)
     sample = ff.select(X, 20, method="volume", rng=0)
-    old = as_format_1(sample, weights=[1.0] * 20, variances=(sample.variances / 15**2).tolist())
+    old = as_format_1(sample, weights=[1.0] * 20, variances=(sample.design.variances / 15**2).tolist())
     (tmp_path / "s.json").write_text(json.dumps(old))
     loaded = ff.Sample.load(tmp_path / "s.json")
-    np.testing.assert_allclose(np.c_[loaded.weights, loaded.variances], np.c_[sample.weights, sample.variances])
+    np.testing.assert_allclose(np.c_[loaded.weights, loaded.design.variances], np.c_[sample.weights, sample.design.variances])
 
 
 def test_a_sample_of_format_1_goes_on_as_it_would_have(tmp_path):
@@ -64,11 +69,12 @@ def test_a_sample_of_format_1_goes_on_as_it_would_have(tmp_path):
     np.testing.assert_array_equal(*(ff.fit(X, s, curved_labels(X)[s.indices]).coef for s in (now, then)))
 
 
-def test_a_polynomial_of_format_1_keeps_every_term_in_its_order():
+def test_a_polynomial_of_format_1_keeps_every_term_in_its_order(tmp_path):
     sample = ff.select(heavy_rows(50, 3), 12, features=ff.Polynomial(3), rng=0)
     old = as_format_1(sample)
     del old["options"]["features"]["terms"], old["options"]["features"]["indicators"]
-    names = ff.Sample.from_record(MIGRATIONS[0]["sample"](old)).options.features.names
+    (tmp_path / "s.json").write_text(json.dumps(old))
+    names = ff.Sample.load(tmp_path / "s.json").options.features.names
     assert names == sample.options.features.names
     assert (len(names), names[3:5]) == (19, ["P2(x0)", "P1(x0)*P1(x1)"])
 
