@@ -21,13 +21,8 @@ def median_excess(y, budget, runs=6, rows=X, **options):
 
 
 def distort_the_surrogate(monkeypatch, change):
-    predict = GaussianProcess.predict
-
-    def distorted(self, inputs):
-        mean, variance = predict(self, inputs)
-        return change(mean), variance
-
-    monkeypatch.setattr(GaussianProcess, "predict", distorted)
+    mean = GaussianProcess.mean
+    monkeypatch.setattr(GaussianProcess, "mean", lambda *args, **options: change(mean(*args, **options)))
 
 
 def test_needs_fewer_labels_than_leveraged_volume_sampling():
@@ -61,7 +56,7 @@ def test_hostile_labels_cost_no_more_than_leveraged_volume_sampling(kind):
 
 
 def test_the_guard_contains_a_surrogate_that_is_badly_wrong(monkeypatch):
-    distort_the_surrogate(monkeypatch, lambda mean: mean + 5)
+    distort_the_surrogate(monkeypatch, lambda mean: mean + 5 * Y.std())
     assert median_excess(Y, 60, runs=3) < 0.2
     monkeypatch.setattr(assisted, "_GUARD", np.inf)
     assert median_excess(Y, 60, runs=3) > 10

@@ -1,7 +1,7 @@
 """A campaign keeps to the revision of the encoder that it began with."""
 
-import sqlite3
-from contextlib import closing
+import shutil
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,7 @@ def test_later_text_is_embedded_at_the_stored_revision(tmp_path, monkeypatch):
     campaign.predict(pl.DataFrame({"note": ["bab"]}))
     assert asked == [None, "abc", "abc"]
 
-    with closing(sqlite3.connect(campaign.path)) as db, db:
-        db.execute("DELETE FROM settings WHERE name = 'encoder_revision'")
-    assert campaign.settings.encoder_revision is None
+
+def test_a_campaign_from_before_revisions_were_stored_has_none(tmp_path):
+    old = shutil.copy(Path(__file__).parent / "fixtures" / "campaign-2.frugal", tmp_path)
+    assert ff.Campaign(old).settings.encoder_revision is None

@@ -19,6 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 import frugalfit as ff
 from frugalfit.pool import as_pool
 from frugalfit.pool.encoding import Column, Encoding
+from frugalfit.records import from_record, to_record
 
 RNG = np.random.default_rng(0)
 VECTORS, SCORE = RNG.normal(size=(300, 5)).astype(np.float32), RNG.normal(size=300)
@@ -58,7 +59,7 @@ class TestEveryHolder:
         pool = as_pool(HOLDERS[holder]({"site": SITE, "emb": list(VECTORS), "score": SCORE}, tmp_path))
         assert pool.encoding.vector_blocks == [slice(2, 7)]
         assert pool.encoding.names[2] == "emb[0]"
-        assert Encoding.from_record(pool.encoding.to_record()) == pool.encoding
+        assert from_record(to_record(pool.encoding), Encoding) == pool.encoding
         np.testing.assert_array_equal(rows_of(pool), np.c_[SITE == "north", SITE == "south", VECTORS, SCORE])
 
     @pytest.mark.parametrize("spoiled", [np.ones(4, np.float32), np.float32([1, 2, np.nan, 4, 5]), None])

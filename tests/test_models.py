@@ -68,10 +68,11 @@ def test_rounds_spread_a_flexible_model_s_rows_along_the_columns_that_matter():
     assert distance_to_a_label(steered) < 0.9 * distance_to_a_label(ff.select(rows, 70, rng=0))
 
 
-def test_no_error_is_promised_where_a_region_gives_no_labels():
+def test_a_region_that_gives_no_labels_is_marked_and_the_error_is_for_the_rest():
     model = ff.learn(X, Y.__getitem__, 200, error=2, exclude=X[:, 0] > 0.3, rng=0)
-    assert (model.stop_reason, model.error().high) == ("more labels cannot bound the error", np.inf)
-    assert "region" in model.error().reason
+    assert (model.stop_reason, model.targets[0].error.scope) == ("error reached", "unlabelled rows outside the gap")
+    assert np.sqrt(np.mean((model.predict(X) - Y)[X[:, 0] <= 0.3] ** 2)) < model.error().high <= 2
+    assert np.mean(model.outside(X) == (X[:, 0] > 0.3)) > 0.95
 
 
 def test_the_estimator_takes_a_model():

@@ -27,7 +27,7 @@ FRAME = pd.DataFrame(X, columns=list("abcd"))
 
 @pytest.fixture(autouse=True)
 def thin_small_pools(monkeypatch):
-    monkeypatch.setattr(profile, "_LEAST_CANDIDATES", 500)
+    monkeypatch.setattr(profile, "_LEAST_CORESET", 500)
     monkeypatch.setattr("frugalfit.pool.base._BLOCK_VALUES", 1)
 
 

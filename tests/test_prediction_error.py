@@ -46,14 +46,16 @@ def test_the_error_and_the_intervals_are_calibrated(model, runs):
 def test_the_error_is_carried_over_from_extreme_labelled_rows_to_ordinary_ones():
     y = X[:, 0] + NOISE * np.linalg.norm(X, axis=1)
     models = [fitted(y, 60, seed) for seed in range(8)]
-    assert np.median([np.nanstd(y[m.sample.indices] - m.targets[0].held_out.mean) / truth(m, y)[0] for m in models]) > 1.6
+    assert (
+        np.median([np.nanstd(y[m.sample.indices] - m.targets[0].held_out.mean) / truth(m, y)[0] for m in models]) > 1.6
+    )
     assert np.median([m.error().value / truth(m, y)[0] for m in models]) == pytest.approx(1, abs=0.25)
 
 
 def test_tuning_many_columns_on_few_labels_is_not_taken_for_skill():
     rows = np.random.default_rng(0).standard_normal((400, 20))
-    models = [fitted(NOISE[:400], 30, seed, rows, model="flexible") for seed in range(3)]
-    assert np.median([m.error().value / truth(m, NOISE[:400], rows)[0] for m in models]) > 0.85
+    models = [fitted(NOISE[:400], 30, seed, rows, model="flexible") for seed in range(9)]
+    assert np.median([m.error().value / truth(m, NOISE[:400], rows)[0] for m in models]) > 0.9
 
 
 @pytest.mark.parametrize("confidence", [0.5, 0.9, 0.99])

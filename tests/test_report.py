@@ -35,7 +35,9 @@ def page(tmp_path_factory):
 def test_opens_with_the_error_and_keeps_text_as_text(page):
     text, typo = page
     assert re.search(
-        r"</h1>\s*<div class=\"verdict\">\s*<p><strong>y.</strong> The error is about \d.*?Stop\.<", text, re.DOTALL
+        r"</h1>\s*<div class=\"verdict\">\s*<p><strong>y.</strong> The error is about \d.*?Check a label first\.<",
+        text,
+        re.DOTALL,
     )
     assert re.search(rf"the others predict</th></tr></thead>\s*<tr><td>&lt;i&gt;\$\^\${typo}", text)
     assert "&lt;b&gt;a&lt;/b&gt; $x^$" in text

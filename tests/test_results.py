@@ -163,7 +163,7 @@ class TestRepeats:
         assert campaign.tell(campaign.export()).already_known == 30
 
     def test_repeats_share_their_settings_as_run(self, campaign, sheet):
-        run = sheet[:1].with_columns(pl.col("a") + 1)
+        run = sheet[:1].with_columns(pl.col("a") + 0.1)
         with pytest.raises(ff.InputError, match="another 'a'"):
             campaign.tell(pl.concat([run, sheet[:1]]), as_run=True, repeats=True)
         assert (

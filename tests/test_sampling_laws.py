@@ -14,6 +14,7 @@ from frugalfit import sampling
 from frugalfit.pool import ArrayPool
 from frugalfit.sampling import Draw, Offer
 from frugalfit.sampling.bss import barrier_weights
+from frugalfit.sampling.design import Batch, Choice, Design
 from frugalfit.sampling.dpp import dpp_of_rows
 from frugalfit.sampling.li_tai import generate_sampling_matrix, row_copies
 from frugalfit.sampling.options import Options
@@ -37,7 +38,8 @@ def weighted_fit(rows, chosen, weights):
     totals = np.bincount(chosen, weights)
     kept = np.flatnonzero(totals)
     options = Options(sampling.Volume(), intercept=False)
-    sample = sampling.Sample(kept, totals[kept], np.ones(len(kept)), np.ones(len(kept), bool), options=options)
+    design = Design((Batch(Choice.DRAWN, len(kept), "volume"),), totals[kept], np.ones(len(kept)))
+    sample = sampling.Sample(kept, design, options=options)
     return ff.fit(rows, sample, Y[kept]).coef
 
 

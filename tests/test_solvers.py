@@ -7,6 +7,7 @@ from scipy.optimize import linprog, minimize
 
 import frugalfit as ff
 from frugalfit.losses import NAMED_LINKS, Link, PowerLoss, as_link, norm
+from frugalfit.records import from_record, to_record
 from frugalfit.solvers import Problem, linear, solve
 
 X = heavy_rows(300, 4)
@@ -68,7 +69,7 @@ class TestEveryLink:
 
     def test_survives_json_and_pickle(self, name):
         link = as_link(name)
-        for copy in (Link.from_record(link.to_record()), pickle.loads(pickle.dumps(link))):
+        for copy in (from_record(to_record(link), Link), pickle.loads(pickle.dumps(link))):
             np.testing.assert_array_equal(copy(X), link(X))
 
 

@@ -26,7 +26,8 @@ def labelled(tmp_path, truth, count=60, pool=POOL, **options):
 def test_leads_with_the_error_and_gives_no_advice_without_a_goal(tmp_path, cli):
     campaign = labelled(tmp_path, STRAIGHT)
     done, found = cli("status", campaign.path), json.loads(cli("status", campaign.path, "--json").out)
-    assert found["error"]["low"] < 1 < found["error"]["high"] < 2
+    assert tuple(found["error"].values()) == pytest.approx(tuple(campaign.model().error()))
+    assert found["error"]["low"] < NOISE[campaign.model().sample.indices].std() < found["error"]["high"] < 2
     assert found["spread"] == pytest.approx(STRAIGHT.std(), rel=0.1)
     assert found["error_if_doubled"] < found["error"]["value"]
     assert (found["error_scope"], found["spent"], found["wild"]) == ("unlabelled rows", 60, [])
@@ -62,8 +63,8 @@ def test_a_linear_campaign_is_told_only_when_flexible_is_clearly_better(tmp_path
 
 def test_names_a_slipped_decimal_point(tmp_path, cli):
     campaign = labelled(tmp_path, STRAIGHT)
-    row, label = campaign.export()[["row", "y"]].row(20)
-    campaign.correct(row, 10 * label)
+    row = campaign.ask(1)["row"][0]
+    campaign.tell({row: 10 * STRAIGHT[int(row) - 1]})
     assert f"Check ID {row}:" in cli("status", campaign.path).out
     assert campaign.status().to_record()["error"]["value"] > 10, "the label counts in full"
 

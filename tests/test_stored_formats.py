@@ -57,7 +57,9 @@ def test_a_volume_sample_of_format_1_gets_weights_on_the_pool_s_scale(tmp_path):
     old = as_format_1(sample, weights=[1.0] * 20, variances=(sample.design.variances / 15**2).tolist())
     (tmp_path / "s.json").write_text(json.dumps(old))
     loaded = ff.Sample.load(tmp_path / "s.json")
-    np.testing.assert_allclose(np.c_[loaded.weights, loaded.design.variances], np.c_[sample.weights, sample.design.variances])
+    np.testing.assert_allclose(
+        np.c_[loaded.weights, loaded.design.variances], np.c_[sample.weights, sample.design.variances]
+    )
 
 
 def test_a_sample_of_format_1_goes_on_as_it_would_have(tmp_path):
