@@ -50,6 +50,13 @@ def test_it_buys_enough_dear_rows_to_see_that_they_differ():
     assert np.median([excess(model, X, y) for model in models]) < 0.1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_one_of_the_most_expensive_rows_is_bought_if_it_takes_little_of_the_money(seed):
+    cost = np.where(np.arange(1200) % 50, 1.0, 7.0)
+    much, little = (cost[ff.select(X, money, cost=cost, rng=seed).indices] for money in (80, 20))
+    assert (much.max(), little.max()) == (7, 1)
+
+
 def test_a_shared_effect_widens_the_bound_and_the_total():
     y = Y + 3 * np.random.default_rng(1).normal(size=40)[SITES]
     models = [ff.learn(X, y.__getitem__, 160, groups=SITES, group_cost=10, rng=seed) for seed in range(12)]
