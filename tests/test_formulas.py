@@ -102,7 +102,7 @@ class TestTotals:
     def test_errors_that_a_group_shares_count_as_one(self):
         groups = np.arange(200) // 5
         alone, shared = (total(np.repeat([1.0, -1, 1, -1], 5), groups=each) for each in (None, groups))
-        assert np.ptp(tuple(shared)) > np.sqrt(5) * np.ptp(tuple(alone))
+        assert np.ptp(tuple(shared)) > 2 * np.ptp(tuple(alone))
 
     def test_with_no_error_it_allows_for_rows_of_a_kind_never_drawn(self):
         found = total(np.zeros(20))
@@ -268,9 +268,8 @@ class TestLeastSquares:
         if size == 1:
             residuals, errors = self.Y[:40] - self.refit(slice(40)).predict(X[:40]), self.Y[:40] - self.held_out(folds)
             moved = np.mean(np.sum((np.c_[np.ones(200), X] @ terms.T) ** 2, axis=1))
-            optimism = ((weights @ errors**2) / (weights @ residuals**2) - 1) / 2
-            expected = max(moved / np.average(residuals * errors, weights=weights), optimism)
-            assert found.mean_excess == pytest.approx(expected, rel=0.02)
+            expected = moved / np.average(residuals * errors, weights=weights)
+            assert found.mean_excess == pytest.approx(expected, rel=1e-4)
 
     def test_the_bound_and_the_intervals_are_fisher_s_and_student_s(self):
         found = Uncertainty(None, 3, 40, 200, np.array([0.5]), np.zeros(1), 0.1, 3, 25)

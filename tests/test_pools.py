@@ -99,8 +99,9 @@ def test_thinning_keeps_rare_rows_and_the_screen_changes_nothing(monkeypatch):
     basis = find_basis(ArrayPool(rows), intercept=True)
     screened = thinning.Thinning(basis, 0.05, 0)
     monkeypatch.setattr(thinning, "_SCREEN_SHARE", 0)
-    (positions, _, counts), (expected, _, _) = screened(rows, 0), thinning.Thinning(basis, 0.05, 0)(rows, 0)
+    (positions, _, counts, ranges), (expected, *_) = screened(rows, 0), thinning.Thinning(basis, 0.05, 0)(rows, 0)
     assert screened._screen is not None
+    np.testing.assert_array_equal(ranges, [rows.min(axis=0), rows.max(axis=0)])
     np.testing.assert_array_equal(positions, expected)
     assert counts[positions == 4321] == 1
     assert counts.sum() == pytest.approx(9000, rel=0.15)
