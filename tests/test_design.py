@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import least_squares
+from scipy.spatial.distance import pdist
 
 import frugalfit as ff
 from frugalfit.sampling.design import Batch, Choice, Design
@@ -108,6 +109,12 @@ class TestSteeredRows:
             campaign.tell({row: self.Y[int(row) - 1] for row in campaign.ask(count)["row"]})
         self.check(ff.Campaign(campaign.path).model().sample)
         assert (campaign.export(weights=True)["weight"] == 1).sum() == 36
+
+    def test_keep_away_from_those_that_are_still_out(self, tmp_path):
+        campaign = ff.Campaign.create(tmp_path / "c", pl.DataFrame(self.X), "y", seed=0)
+        campaign.tell({row: self.Y[int(row) - 1] for row in campaign.ask(25)["row"]})
+        rows = [int(campaign.ask(1)["row"][0]) - 1 for _ in range(4)]
+        assert pdist(self.X[rows]).min() > 0.1
 
 
 def test_the_readme_s_first_example_agrees_with_all_labels():

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from helpers import hat_diagonal
 from scipy import stats
 from scipy.integrate import quad
 from sklearn.linear_model import LinearRegression
@@ -96,6 +97,15 @@ class TestTotals:
         value, low, high = total(3 * SIGNS, confidence)
         assert (value - low, high - value) == pytest.approx((expected, expected))
 
+    def test_one_large_error_leaves_few_degrees_of_freedom_and_widens_it_further(self):
+        errors = np.r_[6, SIGNS[1:]]
+        squares = 90 * errors**2 * 20 / 22
+        variance = squares.sum() + 180**2 * np.mean(errors**2) / 21 * 2 / 22
+        plain = stats.t.ppf(0.95, 3 * variance**2 / np.sum(squares**2)) * np.sqrt(variance)
+        found = total(errors)
+        assert found.high - found.value == pytest.approx(plain * np.sqrt(tail_inflation(errors)))
+        assert found.high - found.value > 1.3 * plain
+
     def test_tuning_widens_it(self):
         assert np.ptp(tuple(total(SIGNS, optimism=1.5))) > 1.2 * np.ptp(tuple(total(SIGNS)))
 
@@ -169,6 +179,13 @@ class TestPredictionError:
         weights = np.linspace(2, 18, 20)
         found = assess_predictions(*missing_by(NOISE[:20], optimism=1.2, weights=weights))
         assert found.value == pytest.approx(1.2 * np.sqrt(np.average(NOISE[:20] ** 2, weights=weights)))
+
+    def test_a_steered_row_tests_the_model_as_a_typical_fair_one_does(self):
+        training, fit = missing_by(SIGNS * np.repeat([1, 3], 10))
+        design = sample_of(FIRST[:10]).design.with_certain(Batch(Choice.STEERED, 10))
+        sample = replace(training.sample, design=design)
+        steered = TrainingSet.of(sample, PROFILE, training.labels, training.loss, training.link)
+        assert assess_predictions(steered, fit).value == pytest.approx(np.sqrt((1 + 9) / 2))
 
     def test_is_carried_over_by_the_unlabelled_rows_spreads(self):
         spreads = 1 + 3 * X[:, 1] ** 2
@@ -270,6 +287,21 @@ class TestLeastSquares:
             moved = np.mean(np.sum((np.c_[np.ones(200), X] @ terms.T) ** 2, axis=1))
             expected = moved / np.average(residuals * errors, weights=weights)
             assert found.mean_excess == pytest.approx(expected, rel=1e-4)
+
+    def test_one_large_residual_widens_the_standard_errors_beyond_the_sandwich(self):
+        labels, rows = self.Y[:40] + 30 * (np.arange(40) == 7), np.c_[np.ones(40), X[:40]]
+        target = ff.fit(X, sample_of(np.arange(40)), labels).targets[0]
+        errors = labels - target.held_out.mean
+        plain = np.linalg.norm(np.linalg.pinv(rows) * errors, axis=1)[1:] * np.sqrt(1 - 40 / 200)
+        np.testing.assert_allclose(target.uncertainty.standard_errors, plain * tail_inflation(errors), rtol=1e-6)
+        assert tail_inflation(errors) > 2
+
+    def test_a_held_out_spread_is_that_of_a_row_which_the_fit_had_not_seen(self):
+        target = self.model().targets[0]
+        joint = target.predictor.joint(X[:40])
+        leverage = joint.variances / joint.noise
+        np.testing.assert_allclose(leverage, hat_diagonal(X[:40] - X[:40].mean(axis=0)), rtol=0.15)
+        np.testing.assert_allclose(target.held_out.spread**2, joint.noise / (1 - leverage), rtol=1e-6)
 
     def test_the_bound_and_the_intervals_are_fisher_s_and_student_s(self):
         found = Uncertainty(None, 3, 40, 200, np.array([0.5]), np.zeros(1), 0.1, 3, 25)

@@ -32,6 +32,13 @@ def test_it_holds_when_the_predictor_has_nothing_to_learn():
     assert np.mean([model.labels.mean() for model in models]) > 1.5 * y.mean()
 
 
+def test_on_pure_noise_the_interval_is_about_as_wide_as_a_plain_average_s():
+    y = np.random.default_rng(0).uniform(size=800)
+    found = [ff.learn(X, y.__getitem__, 60, method="uniform", rng=seed).mean(X) for seed in range(3)]
+    plain = 2 * 1.645 * y.std() * np.sqrt(1 / 60 - 1 / 800)
+    assert 0.9 < np.median([e.high - e.low for e in found]) / plain < 1.4
+
+
 def test_an_audit_with_no_error_found_allows_for_some():
     books = np.exp(X[:, :1] / 3 + 5)
     audited = np.where(np.random.default_rng(0).random(800) < 0.02, 0.5, 1) * books[:, 0]
