@@ -15,7 +15,7 @@ from frugalfit.gp import regression
 from frugalfit.gp.warp import Warp, candidate_warps
 from frugalfit.migrations import _predictor_3
 from frugalfit.models.flexible import FlexiblePredictor, ensemble, members
-from frugalfit.models.flexible.weighing import Score, stacked_weights
+from frugalfit.models.flexible.weighing import Score, member_weights
 from frugalfit.records import from_record
 
 CUBE = np.random.default_rng(0).uniform(size=(1200, 4))
@@ -204,9 +204,13 @@ def test_unwarping_a_logarithm_gives_the_lognormal_moments():
     np.testing.assert_allclose(np.ravel(found), lognorm(0.7, scale=np.e).stats(), rtol=1e-4)
 
 
-def test_stacking_finds_members_whose_errors_cancel_once_labels_are_many():
-    a, b = np.random.default_rng(0).standard_normal((2, 3000))
-    entries = [Score(errors, 1.0, 0.0) for errors in (a + 0.3 * b, -2 * a + 0.3 * b)]
-    assert stacked_weights(entries, np.ones(3000)) == pytest.approx([2 / 3, 1 / 3], abs=0.02)
-    few = [Score(entry.errors[:10], 1.0, 0.0) for entry in entries]
-    assert stacked_weights(few, np.ones(10))[0] > 0.9
+def test_a_member_s_weight_follows_its_weighted_error_its_tuning_and_its_odds():
+    errors, weights = np.array([1.0, -2, 2, 1]), np.array([1.0, 0, 2, 1])
+    same = [
+        Score(errors, 0, 0),
+        Score(errors * [1, 9, -1, 1], 0, 0),
+        Score(errors / 2, 4 * np.log(2), 0),
+        Score(errors, 0, np.log(2)),
+    ]
+    assert member_weights(same, weights) == pytest.approx([0.2, 0.2, 0.2, 0.4])
+    assert member_weights([same[0], Score(2 * errors, 0, 0)], weights)[0] > 0.9

@@ -80,6 +80,21 @@ def test_an_order_of_schema_2_that_may_have_been_steered_is_taken_to_be(model, l
     assert earlier.count("balanced") >= 15
 
 
+@pytest.mark.parametrize("size", [0, 1000])
+def test_a_number_column_of_another_size_is_refused(size, tmp_path):
+    old = stored("priced")
+    old["sample"]["origin"]["columns"][0]["size"] = size
+    with pytest.raises(ff.InputError, match="damaged"):
+        loaded(old, tmp_path / "m.json")
+
+
+def test_a_process_with_no_noise_is_refused(tmp_path):
+    old = stored("logistic")
+    old["targets"][0]["predictor"]["members"][0]["noise"] = []
+    with pytest.raises(ff.InputError, match="damaged"):
+        loaded(old, tmp_path / "m.json")
+
+
 def places(record):
     """Each container and key, but only for the first two entries of a list."""
     for key in list(record) if isinstance(record, dict) else range(min(len(record), 2)):
@@ -103,7 +118,7 @@ def damage(record, rng):
 def use(model, rows):
     assert model.predict(rows).shape == model.outside(rows).shape == (len(rows),)
     assert model.predict_interval(rows).shape == (len(rows), 2)
-    assert model.intervals().shape == (len(model.coefficients), 2)
+    assert model.intervals().shape == (len(model.feature_names), 2)
     _ = model.error(), model.excess_bound(), model.labels_needed(0.1), model._repr_html_(), repr(model.sample)
 
 
@@ -123,7 +138,7 @@ def test_a_damaged_model_works_or_is_refused_on_loading(name, is_migrated, tmp_p
             try:
                 use(model := loaded(record, path), CASES[name][0][:4])
             except ff.InputError:
-                # A column that was renamed is a whole file for another table, and no extent is that of format 1.
+                # With a column renamed it is a whole model of another table, and with no extent one of format 1.
                 refused += model is None
             except Exception as error:
                 escaped.append((change, "in use" if model else "on loading", repr(error)[:100]))
