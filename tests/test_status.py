@@ -45,7 +45,7 @@ def test_advice_follows_the_goal(tmp_path):
     assert 0 < near.more_labels < 540
     assert f"about {near.more_labels} more label" in near.targets["y"].advice.text
     assert beyond.more_labels is None
-    assert "noise is above" in beyond.targets["y"].advice.text
+    assert beyond.targets["y"].advice.verdict == "The goal is not in sight"
     assert campaign.status(0.01, error=2).more_labels == campaign.status(0.01).more_labels > 0
 
 
@@ -132,10 +132,10 @@ class TestAGoalForEachTarget:
     @pytest.mark.parametrize(
         ("error", "verdicts", "more"),
         [
-            (2, ["Stop", "The goal is not in sight"], None),
+            (2, ["Stop", "More labels will not help"], None),
             ({"big y": 200, "y": 2}, ["Stop", "Stop"], 0),
             (np.array([2, 200]), ["Stop", "Stop"], 0),
-            ([0.1, 200], ["The goal is not in sight", "Stop"], None),
+            ([0.1, 200], ["More labels will not help", "Stop"], None),
             ({"big y": 200}, [None, "Stop"], 0),
         ],
     )
