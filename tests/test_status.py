@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from frugalfit.fitting.stop import Stop
 
 import frugalfit as ff
 from frugalfit.fitting.summary import CAUSES
+from frugalfit.goals import Stop
 from frugalfit.inference.uncertainty import Reason
 
 RNG = np.random.default_rng(0)
@@ -26,7 +26,8 @@ def labelled(tmp_path, truth, count=60, pool=POOL, **options):
 def test_leads_with_the_error_and_gives_no_advice_without_a_goal(tmp_path, cli):
     campaign = labelled(tmp_path, STRAIGHT)
     done, found = cli("status", campaign.path), json.loads(cli("status", campaign.path, "--json").out)
-    assert found["error"]["low"] < 1 < found["error"]["high"] < 2
+    assert tuple(found["error"].values()) == pytest.approx(tuple(campaign.model().error()))
+    assert found["error"]["low"] < NOISE[campaign.model().sample.indices].std() < found["error"]["high"] < 2
     assert found["spread"] == pytest.approx(STRAIGHT.std(), rel=0.1)
     assert found["error_if_doubled"] < found["error"]["value"]
     assert (found["error_scope"], found["spent"], found["wild"]) == ("unlabelled rows", 60, [])
@@ -44,7 +45,7 @@ def test_advice_follows_the_goal(tmp_path):
     assert 0 < near.more_labels < 540
     assert f"about {near.more_labels} more label" in near.targets["y"].advice.text
     assert beyond.more_labels is None
-    assert "noise is above" in beyond.targets["y"].advice.text
+    assert beyond.targets["y"].advice.verdict == "The goal is not in sight"
     assert campaign.status(0.01, error=2).more_labels == campaign.status(0.01).more_labels > 0
 
 
@@ -62,10 +63,10 @@ def test_a_linear_campaign_is_told_only_when_flexible_is_clearly_better(tmp_path
 
 def test_names_a_slipped_decimal_point(tmp_path, cli):
     campaign = labelled(tmp_path, STRAIGHT)
-    row, label = campaign.export()[["row", "y"]].row(20)
-    campaign.correct(row, 10 * label)
+    row = campaign.ask(1)["row"][0]
+    campaign.tell({row: 10 * STRAIGHT[int(row) - 1]})
     assert f"Check ID {row}:" in cli("status", campaign.path).out
-    assert campaign.status().to_record()["explained"] > 0.9
+    assert campaign.status().to_record()["error"]["value"] > 10, "the label counts in full"
 
 
 def test_says_which_coefficients_are_dependent(tmp_path, cli):
@@ -110,7 +111,7 @@ def test_gives_the_noise_of_repeats(tmp_path, cli):
 def test_a_wide_pool_is_advised_from_the_error(tmp_path, cli):
     vectors = np.random.default_rng(1).standard_normal((300, 6)) @ np.random.default_rng(2).standard_normal((6, 80))
     vectors += 0.1 * np.random.default_rng(3).standard_normal(vectors.shape)
-    campaign = labelled(tmp_path, vectors[:, 0] + 0.1 * NOISE[:300], 40, pl.DataFrame({"embedding": vectors}))
+    campaign = labelled(tmp_path, vectors[:, 0] + 0.1 * NOISE[:300], 60, pl.DataFrame({"embedding": vectors}))
     assert [campaign.status(epsilon).more_labels for epsilon in (None, 0.1)] == [None, None]
     assert campaign.status(error=1).more_labels == 0
     printed = cli("status", campaign.path, "--epsilon", 0.1).out
@@ -123,7 +124,7 @@ class TestAGoalForEachTarget:
     @pytest.fixture
     def two(self, tmp_path):
         campaign = ff.Campaign.create(tmp_path / "two.frugal", POOL, ["y", "big y"], seed=1, model="linear")
-        rows = campaign.ask(40)["row"]
+        rows = campaign.ask(60)["row"]
         labels = STRAIGHT[rows.cast(int) - 1]
         campaign.tell(pl.DataFrame({"row": rows, "y": labels, "big y": 100 * labels}))
         return campaign
@@ -131,10 +132,10 @@ class TestAGoalForEachTarget:
     @pytest.mark.parametrize(
         ("error", "verdicts", "more"),
         [
-            (2, ["Stop", "The goal is not in sight"], None),
+            (2, ["Stop", "More labels will not help"], None),
             ({"big y": 200, "y": 2}, ["Stop", "Stop"], 0),
             (np.array([2, 200]), ["Stop", "Stop"], 0),
-            ([0.1, 200], ["The goal is not in sight", "Stop"], None),
+            ([0.1, 200], ["More labels will not help", "Stop"], None),
             ({"big y": 200}, [None, "Stop"], 0),
         ],
     )
