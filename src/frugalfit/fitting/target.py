@@ -47,8 +47,8 @@ class TargetFit:
     penalty: float = 0.0
     converged: bool = True
     regularised: bool = False
-    misfit: float = 1.0
-    """The posterior chance that the trend leaves more than noise. 1 if that was not tried."""
+    link_may_be_right: bool = False
+    """Whether the trend has a link, and may leave nothing but noise."""
 
     @classmethod
     def of(
@@ -85,7 +85,7 @@ class TargetFit:
             penalty=trend.penalty if trend else 0.0,
             converged=not trend or trend.solution.converged,
             regularised=not trend or trend.regularised,
-            misfit=trend.assisted.surrogate.misfit if trend and trend.assisted else 1.0,
+            link_may_be_right=bool(trend and trend.assisted and trend.assisted.surrogate.is_plausible),
         )
 
     @classmethod

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from frugalfit.fitting import Model
 
 _PREDICTED_ROWS, _NEIGHBOURS = 600, 4
-# A link guides the design only while it is more likely right than not.
-_MOST_MISFIT = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def guiding_joint(model: "Model", profile: PoolProfile) -> Callable[[Block], Joi
     target = model.targets[0]
     if model.kind == "flexible" and target.predictor.guides_design and not model.options.loss.link:
         return target.predictor.joint
-    return _index_joint(model.training_set(profile, 0), target.trend) if target.misfit < _MOST_MISFIT else None
+    return _index_joint(model.training_set(profile, 0), target.trend) if target.link_may_be_right else None
 
 
 def _index_joint(training: TrainingSet, trend: LinearPredictor) -> Callable[[Block], Joint]:

@@ -13,12 +13,26 @@ from frugalfit.solvers.gauss_newton import objective_norm
 from frugalfit.solvers.single_index import linearised_start
 
 
-def own_model(training: TrainingSet, usable: Mask, start: Floats) -> Linearisation:
-    """At the unweighted fit to the `usable` labels."""
+
+def own_model(training: TrainingSet, usable: Mask, start: Floats, noise: float = 0.0) -> Linearisation:
+    """At the unweighted fit to the `usable` labels. `noise` is a typical error that does not rest on this model."""
     problem = replace(training.problem.subset(usable), weights=np.ones(usable.sum()))
     if training.loss.link:
         return best_ridge_fit(training, problem, None)[1]
-    return Linearisation.at(problem, solve_near(problem, start).x)
+    return Linearisation.at(problem, solve_near(_with_prior(problem, noise), start).x)
+
+
+
+
+def _with_prior(problem: Problem, noise: float) -> Problem:
+    """A link that saturates would let a steep enough index pass through every label. So the index has a normal prior,
+    whose standard deviation is half the range of the labels when taken back through the link.
+    """
+    if not noise:
+        return problem
+    slopes = np.eye(problem.rows.shape[1])[problem.has_intercept :]
+    width = np.ptp(problem.link.rough_inverse(problem.labels)) / 2 or 1.0
+    return replace(problem, penalty_rows=slopes * noise * np.sqrt(len(slopes)) / width)
 
 
 def solve_near(problem: Problem, start: Floats) -> Solution:

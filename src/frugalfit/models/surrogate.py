@@ -27,6 +27,8 @@ _VIEWS = ("points", "ranks", "radial", "whitened")
 _REFERENCE_ROWS = 4000
 # The posterior costs the cube of its labels, and tuning that much at every step. Any more serve to correct it.
 _PROCESS_LABELS, _TUNING_LABELS = 1200, 350
+# The least posterior chance at which a model guides the design. The fair rows keep a wrong guide safe.
+_PLAUSIBLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ class Surrogate:
     trained_share: float
     misfit: float
     """The posterior chance that the own model leaves more than noise. 1 if that was not tried."""
+    is_plausible: bool
+    """Whether that model may be right, so that it is worth choosing rows for."""
 
     @classmethod
     def of(cls, training: TrainingSet, start: Floats) -> "Surrogate":
@@ -77,29 +81,31 @@ class Surrogate:
         own = _inputs(training, training.positions, Coordinates(z.basis, training.rows))
         pool, chosen = _inputs(training, np.r_[positions, failed], z), ~training.chosen(Choice.GIVEN)
         weights = np.sqrt(training.weights_with(Choice.STEERED, Choice.TARGETED))
-        found, misfit = _guesses(training, np.ones(len(labels), bool), own, pool, z, start, weights)
+        found, *verdict = _guesses(training, np.ones(len(labels), bool), own, pool, z, start, weights)
         if not chosen.all() and chosen.sum() >= 3:
             # Given rows may have been picked for their labels, which would mislead the surrogate. So they get only
             # as much say as improves its guesses for the other rows.
             found = _guesses(training, chosen, own, pool, z, start, weights)[0].stacked(found, labels, chosen * weights)
         guess = Prediction(found.pool.mean[:count], found.pool.spread[:count])
         z = Coordinates(z.basis, rows) if len(failed) else z
-        return cls(z, counts, guess, found.pool.mean[count:], found.held_out, found.trained_share, misfit)
+        return cls(z, counts, guess, found.pool.mean[count:], found.held_out, found.trained_share, *verdict)
 
 
 def _guesses(
     training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Coordinates, start: Floats, weights: Floats
-) -> tuple[Guesses, float]:
-    """From the `usable` labels, with their misfit."""
+) -> tuple[Guesses, float, bool]:
+    """From the `usable` labels, with the surrogate's `misfit` and `is_plausible`."""
     labels, rank = training.labels, z.basis.rank
     if usable.sum() <= rank + 3 or "trend" not in own:
-        return _process(training, usable, own, pool), 1.0
-    fit = own_model(training, usable, start)
+        return _process(training, usable, own, pool), 1.0, False
     if training.link.is_identity:
+        fit = own_model(training, usable, start)
         # The process has the plane among its terms. But where that explains nearly all, rounding would swamp the rest.
         is_flat = fit.residuals.var() < 1e-4 * labels[usable].var()
-        return _process(training, usable, own, pool, (fit, z) if is_flat else None), 1.0
+        return _process(training, usable, own, pool, (fit, z) if is_flat else None), 1.0, False
     plain = _process(training, usable, own, pool)
+    noise = float(np.std((labels - plain.held_out.mean)[usable]))
+    fit = own_model(training, usable, start, noise)
     if training.loss.link:
         held_out = training.problem.means(fit.x)
         held_out[usable] = fit.held_out_means(None if training.folds is None else training.folds[usable])
@@ -110,11 +116,14 @@ def _guesses(
         means = replace(plain.pool, mean=training.link(z.times(fit.x))), replace(plain.held_out, mean=held_out)
         alone = Guesses(*means, 1.0, plain.log_evidence + gain)
     else:
-        plain = plain.stacked(_process(training, usable, own, pool, (fit, z)), labels, weights * usable)
         bare = ({name: views[name] for name in (NOISE, GROUP) if name in views} for views in (own, pool))
         alone = _process(training, usable, next(bare), next(bare), (fit, z), "noise")
-    is_right = float(expit(alone.log_evidence - plain.log_evidence))
-    return plain.towards(alone, is_right), 1 - is_right
+        # The marginal likelihood flatters a fit that has saturated, so its held-out errors must bear it out.
+        gain = usable.sum() * np.log(noise / (np.std((labels - alone.held_out.mean)[usable]) or 1e-300) + 1e-300)
+        plain = plain.stacked(_process(training, usable, own, pool, (fit, z)), labels, weights * usable)
+    odds = alone.log_evidence - plain.log_evidence
+    is_right = float(expit(min(odds, gain)))
+    return plain.towards(alone, is_right), 1 - is_right, bool(expit(odds) > _PLAUSIBLE)
 
 
 def _process(
