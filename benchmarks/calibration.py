@@ -1,10 +1,11 @@
-"""How often the bounds hold, and how tight they are."""
+"""How often the bounds, limits and stops hold, and how tight the bounds are."""
 
 import itertools
 
 import numpy as np
 
 import frugalfit as ff
+from benchmarks.awkward import hand_picked_section, limits_section, stops_section
 from benchmarks.data import OTHER_LOSSES, TWELVE, loss_case
 from benchmarks.pages import geomean, in_parallel, machine, table, write_page
 
@@ -73,7 +74,7 @@ def run(folder):
     write_page(
         "benchmarks/calibration.md",
         f"""
-# Calibration of the bounds
+# Calibration
 
 From `make benchmarks DATA=folder ONLY=calibration`, on {machine()}. Every bound and interval is at 90%.
 Tightness is the median bound over the true 90th percentile of the excess; 1 is ideal. Runs with an infinite bound are
@@ -96,4 +97,7 @@ Over all sets it was right to stop in {right.mean():.0%} of runs, on {geomean(sp
 
 Four batches of 3d labels had {geomean(batches.values()):.2f} times the excess of one batch of 12d.
 """,
+        stops_section(),
+        limits_section(folder),
+        hand_picked_section(folder),
     )
