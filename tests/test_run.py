@@ -197,7 +197,7 @@ def test_a_wrong_link_costs_the_same_at_any_log_level(campaign, caplog, level):
     campaign.configure(link="sigmoid")
     with caplog.at_level(level, "frugalfit"), pytest.raises(ff.InputError, match="spans 0 to 1"):
         campaign.run(lambda row: 50 + measure(row), 100)
-    assert counts(campaign) == (30, 70, 0)
+    assert counts(campaign) == (30, 10, 0)
 
 
 def test_a_full_disk_stops_a_run_with_one_message_and_the_label(campaign, cli, monkeypatch, caplog):

@@ -53,7 +53,7 @@ def test_a_column_that_the_sample_missed_does_not_blow_up():
     assert np.abs(model.predict(rows)[:2] - 1e6 - Y[:2]).max() < 20
 
 
-@pytest.mark.parametrize("name", [*NAMED_LINKS, "sigmoid:0:100", "clip:-2:5"])
+@pytest.mark.parametrize("name", [*sorted(set(NAMED_LINKS) - {"auto"}), "sigmoid:0:100", "clip:-2:5"])
 class TestEveryLink:
     def test_derivative_and_lipschitz_constant(self, name):
         link, t = as_link(name), np.linspace(-8, 8, 4000)

@@ -31,6 +31,10 @@ class _Regressor(RegressorMixin, BaseEstimator):
     def intercept_(self) -> Any:
         return self.model_.intercept
 
+    @property
+    def link_(self) -> Any:
+        return self.model_.link
+
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
         return self.model_.predict(self._rows(X, reset=False))
@@ -66,7 +70,7 @@ class SingleIndexRegressor(_Regressor):
 
     Args:
         p: The power of the loss, at least 1.
-        link: A built-in link's name, or a `Link`.
+        link: A built-in link's name, or a `Link`. "auto" learns one, which is then `link_`.
         penalty: The eps in Li and Tai's penalty eps L^p ||Ax||_p^p.
         fit_intercept: Whether the model has a constant term.
         features: `Polynomial(degree)`, or a transformer.

@@ -23,16 +23,6 @@ if TYPE_CHECKING:
     from cattrs import Converter
 
 FORMAT_VERSION = len(MIGRATIONS) + 1
-_DAMAGE = (
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    AssertionError,
-    ArithmeticError,
-    RecursionError,
-    MemoryError,
-)
 
 Record: TypeAlias = dict[str, Any]
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -163,7 +153,6 @@ def save_record(path: PathLike, kind: str, value: Any) -> None:
 
 
 def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
-    from cattrs.errors import CattrsError
 
     try:
         record = json.loads(Path(path).read_bytes())
@@ -176,7 +165,9 @@ def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
         return build(record)
     except InputError:
         raise
-    except (*_DAMAGE, CattrsError) as error:
+    except OSError:
+        raise
+    except Exception as error:  # a damaged number can fail anywhere, down to LAPACK
         raise InputError(
             f"{path} is not a saved {kind}, or is damaged ({repr(error)[:200]}). Use the file that save wrote."
         ) from error

@@ -20,6 +20,12 @@ def matern32(squares: Floats) -> tuple[Floats, Floats]:
     return r, decay
 
 
+def matern52(squares: Floats) -> tuple[Floats, Floats]:
+    """(1 + r + r^2 / 3) exp(-r), for functions with two derivatives."""
+    rougher, decay = matern32(squares.copy())
+    return rougher + squares * decay / 3, rougher / 3
+
+
 def squared_exponential(squares: Floats) -> tuple[Floats, Floats]:
     """exp(-r^2 / 2), for analytic functions."""
     squares *= -0.5
@@ -30,6 +36,7 @@ def squared_exponential(squares: Floats) -> tuple[Floats, Floats]:
 
 STATIONARY: dict[str, Stationary] = {
     "matern32": matern32,
+    "matern52": matern52,
     "squared_exponential": squared_exponential,
 }
 

@@ -95,6 +95,8 @@ _OPTIONAL = (
     TermPrior(LINEAR, "tangent", (100, 0)),
 )
 # fmt: on
+# The trend's held-out errors are linearised, and look a little better than they are.
+TREND_LOG_ODDS = -1.3
 
 
 def hyperprior(name: str, input_map: InputMap, inputs: Inputs, *, has_dispersion: bool = True) -> Hyperprior:

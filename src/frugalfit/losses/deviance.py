@@ -28,6 +28,11 @@ class Deviance(Loss):
     def index_of(self, means: Any) -> Floats:
         """The inverse of the link."""
 
+    def in_index(self, labels: Floats, index: Floats, link: Link) -> tuple[Floats, Floats, Floats]:
+        # A chance that has rounded to 0 or 1 no longer says how wrong it is, but its index does.
+        means = link(index)
+        return self.cumulant(index) - labels * index, labels - means, np.maximum(self.variance(means), 0)
+
     def shifted(self, means: Floats, change: Floats) -> Floats:
         return self.link(self.index_of(means) + np.clip(self.gradient(change, means), -30, 30))
 

@@ -53,6 +53,14 @@ class Loss(ABC):
         secants = gradients * self.unit / np.where(residuals == 0, 1, residuals)
         return gradients * slopes, np.maximum(self.curvature(residuals, means), secants) * slopes**2
 
+    def in_index(self, labels: Floats, index: Floats, link: Link) -> tuple[Floats, Floats, Floats]:
+        """The value, less any term in the label alone, and minus its gradient and its curvature in the index."""
+        means, slopes = link(index), link.derivative(index)
+        residuals = labels - means
+        return (
+            self.value(residuals, means), slopes * self.gradient(residuals, means), slopes**2 * self.curvature(residuals, means)
+        )
+
     def shifted(self, means: Floats, change: Floats) -> Floats:
         """means + change to first order, and still a mean that the loss can take."""
         return means + change

@@ -42,8 +42,3 @@ class LearnedLink(Link):
     def tangents(self, t: Floats) -> Floats:
         ranks, slopes = np.interp(t, self._knots, np.linspace(-1, 1, len(self._knots))), self.derivative(t)
         return np.c_[slopes, t * slopes, np.polynomial.legendre.legvander(ranks, len(self._mixing) - 3)] @ self._mixing
-
-    def of_standardised(self, centre: float, scale: float) -> Link:
-        """The same function of (t - centre) / scale."""
-        knots, slopes, start = self.arguments
-        return Link.spline((np.array(knots) - centre) / scale, np.array(slopes) * scale, start)

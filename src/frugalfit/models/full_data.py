@@ -20,6 +20,7 @@ from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.tiles import report_non_finite
 from frugalfit.scores import find_basis
 from frugalfit.solvers import Problem, solve
+from frugalfit.solvers.link_learning import learn_link
 from frugalfit.threads import serial_blas
 
 
@@ -55,10 +56,15 @@ def fit_full_data(
         pool, intercept=intercept, features=feature_map, weights=None if np.all(weights == 1) else weights
     )
     z = basis.coordinates(pool.take(used))
-    problem = Problem(z, y[used], weights[used], PowerLoss(p), link).penalised(
-        penalty, z * weights[used, None] ** (1 / p)
-    )
-    solution = solve(problem)
+    problem = Problem(z, y[used], weights[used], PowerLoss(p), link)
+    if link.name == "auto" and not penalty:
+        learned, x = learn_link(problem, count=float(weights.sum()))
+        return FullDataFit(*basis.to_user_units(x), learned, feature_map, pool.encoding, pool.shape[1])
+    if link.name == "auto":
+        raise InputError(
+            "penalty cannot go with link='auto' here, whose index has a fixed size. Leave one of them out."
+        )
+    solution = solve(problem.penalised(penalty, z * weights[used, None] ** (1 / p)))
     solution.warn_unless_converged()
     return FullDataFit(*basis.to_user_units(solution.x), link, feature_map, pool.encoding, pool.shape[1])
 

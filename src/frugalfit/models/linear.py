@@ -1,6 +1,6 @@
 """The trend as a predictor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,12 @@ class LinearPredictor(Predictor):
             np.concatenate([np.empty(0), *(tile @ self.coef for tile in tiles(rows, self.features))]) + self.intercept
         )
 
+    def standardised(self, centre: float, scale: float) -> "LinearPredictor":
+        """The same predictions, from (index - centre) / scale. The link must be a spline or the identity."""
+        knots, slopes, start = self.link.arguments or ([0, 1], [1, 1], 0)
+        link = Link.spline((np.array(knots) - centre) / scale, np.array(slopes) * scale, start)
+        return replace(self, coef=self.coef / scale, intercept=(self.intercept - centre) / scale, link=link)
+
     def mean(self, rows: Block) -> Floats:
         with np.errstate(invalid="ignore", over="ignore"):
             return self.link(self.index(rows))
@@ -52,13 +58,11 @@ class LinearPredictor(Predictor):
 
 def linear_fit(training: TrainingSet, trend: Trend) -> PredictorFit:
     (coef, intercept), link = training.profile.basis.to_user_units(trend.solution.x), training.link
-    if isinstance(link, LearnedLink):
-        centre, scale = trend.standardising
-        coef, intercept, link = coef / scale, (intercept - centre) / scale, link.of_standardised(centre, scale)
     # A plain fit passes through a label of leverage 1 whatever it is, so that label tests nothing.
     means = np.where((trend.weighted.leverage > 1 - 1e-6) & (trend.assisted is None), np.nan, trend.held_out)
     spread = LeverageSpread.of(training, means)
     predictor = LinearPredictor(coef, intercept, link, training.profile.features, spread)
+    predictor = predictor.standardised(*trend.standardising) if isinstance(link, LearnedLink) else predictor
     # Least squares on m labels has an excess of about rank / m, and a surrogate's help about halves that.
     excess = len(trend.solution.x) / len(training.labels) / (2 if trend.assisted else 1)
     return PredictorFit(predictor, HeldOut(means, spread.held_out(training.rows, means)), excess / (1 + excess), 1.0)

@@ -13,15 +13,12 @@ from frugalfit.solvers.gauss_newton import objective_norm
 from frugalfit.solvers.single_index import linearised_start
 
 
-
 def own_model(training: TrainingSet, usable: Mask, start: Floats, noise: float = 0.0) -> Linearisation:
     """At the unweighted fit to the `usable` labels. `noise` is a typical error that does not rest on this model."""
     problem = replace(training.problem.subset(usable), weights=np.ones(usable.sum()))
     if training.loss.link:
         return best_ridge_fit(training, problem, None)[1]
     return Linearisation.at(problem, solve_near(_with_prior(problem, noise), start).x)
-
-
 
 
 def _with_prior(problem: Problem, noise: float) -> Problem:

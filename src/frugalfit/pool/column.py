@@ -33,6 +33,10 @@ class Column:
     size: int = 1
     """How many numbers a cell holds: more than one only in a vector."""
 
+    def __post_init__(self) -> None:
+        if self.size < 1 or (self.size > 1 and self.kind != "vector"):
+            raise ValueError(f"a {self.kind} column cannot have size {self.size}")
+
     @classmethod
     def of(cls, head: Series, counts: Counter[str] | None) -> "Column":
         """`head` is the column's first cells. `counts` has the rows of each level, if it is a category."""

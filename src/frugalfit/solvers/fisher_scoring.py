@@ -1,9 +1,8 @@
-"""A generalised linear model by Fisher scoring, which under the canonical link is Newton's method."""
+"""Any smooth loss that is convex in x, by Fisher scoring: Newton's method with the expected curvature."""
 
 import numpy as np
 
 from frugalfit.arrays import Floats
-from frugalfit.losses import Deviance
 from frugalfit.solvers.least_squares import normal_matrix
 from frugalfit.solvers.problem import Problem
 from frugalfit.solvers.solution import Solution
@@ -12,22 +11,19 @@ from frugalfit.solvers.solution import Solution
 def fisher_scoring(problem: Problem, x: Floats, *, tol: float = 1e-10, max_iterations: int = 200) -> Solution:
     """From x, until a step promises less than `tol` for each label. The penalty must be quadratic."""
     loss, rows, labels, weights = problem.loss, problem.rows, problem.labels, problem.weights
-    assert isinstance(loss, Deviance)
     penalty = np.empty((0, len(x))) if problem.penalty_rows is None else problem.penalty_rows
-    ridge, size = penalty.T @ penalty, weights @ (1 + labels)
+    ridge, size = penalty.T @ penalty, weights @ (1 + np.abs(labels))
 
     def objective(at: Floats) -> float:
-        # In the index, since a chance that has rounded to 0 or 1 no longer says how wrong it is.
-        index = rows @ at
-        return float(weights @ (loss.cumulant(index) - labels * index) + at @ ridge @ at / 2)
+        return float(weights @ loss.in_index(labels, rows @ at, problem.link)[0] + at @ ridge @ at / 2)
 
     # A start that suits most rows can be wild on the extreme ones.
     x = min(x, np.zeros(len(x)), key=objective)
     value = objective(x)
     for iteration in range(max_iterations):
-        means = problem.means(x)
-        descent = rows.T @ (weights * (labels - means)) - ridge @ x
-        hessian = normal_matrix(rows, weights * np.maximum(loss.variance(means), 0)) + ridge
+        _, scores, curvatures = loss.in_index(labels, rows @ x, problem.link)
+        descent = rows.T @ (weights * scores) - ridge @ x
+        hessian = normal_matrix(rows, weights * curvatures) + ridge
         step = np.linalg.solve(hessian + 1e-300 * np.eye(len(x)), descent)
         if (decrement := descent @ step) <= tol * size:
             return Solution(x + step if objective(x + step) <= value + 1e-12 * abs(value) else x, True, iteration)

@@ -41,19 +41,20 @@ class _Spline:
 
 
 def learn_link(
-    problem: Problem, start: Floats | None = None, freedom: float | None = None
+    problem: Problem, start: Floats | None = None, freedom: float | None = None, count: float | None = None
 ) -> tuple[LearnedLink, Floats]:
     """The link, and an x whose index has mean 0 and variance 1 over the pool. The problem's own link is ignored.
 
     Guesses are smooth already, so the link follows them closely. Pass the `freedom` that their labels gave it.
+    `count` is the number of labels, if weights stand for copies. Otherwise it is Kish's effective number.
     """
     rows, labels, free = problem.rows, problem.labels, slice(int(problem.has_intercept), None)
     x = weighted_least_squares(rows, labels, problem.weights) if start is None else start.copy()
     x[: free.start], x[-1] = 0, x[-1] if x[free].any() else 1
     x, shares = x / np.linalg.norm(x), problem.weights / problem.weights.sum()
     knots, flexibility, weights = _knots(rows @ x, shares), np.ones(KNOTS - 1), shares
-    count = 1 / np.sum(shares**2) if freedom is None else np.inf
-    for step in range(_STEPS):
+    count = (count or 1 / np.sum(shares**2)) if freedom is None else np.inf
+    for step in range(_STEPS if count - rows.shape[1] >= KNOTS else 0):
         index = rows @ x
         knots = _knots(index, shares) if step < _STEPS // 2 else knots
         spline = _fit_spline(index, labels, weights, knots, flexibility, count - rows.shape[1], is_final=False)
@@ -131,7 +132,7 @@ def _turned(x: Floats, free: slice, rows: Floats, labels: Floats, weights: Float
     normal[-KNOTS:, -KNOTS:] += penalty
     gradient[-KNOTS:] -= penalty @ spline.slopes
     damping = np.r_[np.full(width, 1e-4 * np.trace(normal[:width, :width]) / width), np.full(KNOTS + 1, 1e-9)] + 1e-300
-    step = np.linalg.solve(normal + np.diag(damping), gradient)
+    step = np.linalg.lstsq(normal + np.diag(damping), gradient)[0]
 
     def tried(share: float) -> tuple[float, Floats]:
         moved = x.copy()

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions
+from frugalfit.gp.priors import TREND_LOG_ODDS
 from frugalfit.losses import PowerLoss
 from frugalfit.models.flexible.members import index_member, regression_members, single_member
 from frugalfit.models.flexible.predictor import FlexiblePredictor, bounded_spread, combined, limited
@@ -41,7 +42,7 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     groups = group_view(training, training.positions[used]) if training.predicts_new_groups else {}
     data = labelled(training, used, input_map.views(points) | groups)
     index = None if loss.link or input_map.levels.spans else index_member(training)
-    plain = [_score(trend, labels, used, 0), _score(index, labels, used, _INDEX_SETTINGS)]
+    plain = [_score(trend, labels, used, 0, TREND_LOG_ODDS), _score(index, labels, used, _INDEX_SETTINGS, 0)]
     if loss.link:
         members = [single_member("outcomes", input_map, data, loss)]
     else:
@@ -78,10 +79,10 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     return PredictorFit(predictor, held_out, *np.average(curves, axis=0, weights=weights[kept]).tolist())
 
 
-def _score(fit: PredictorFit | None, labels: Floats, used: Positions, tuned: float) -> Score:
+def _score(fit: PredictorFit | None, labels: Floats, used: Positions, tuned: float, log_odds: float) -> Score:
     """Where a fit has no held-out prediction, it is taken to miss by as much as a constant would."""
     means = np.nan_to_num(fit.held_out.mean, nan=labels.mean()) if fit else labels.mean()
-    return Score((labels - means)[used], tuned, 0 if fit and fit.held_out.is_tested else -np.inf)
+    return Score((labels - means)[used], tuned, log_odds if fit and fit.held_out.is_tested else -np.inf)
 
 
 def _limits(training: TrainingSet, largest_error: float) -> tuple[float, float]:

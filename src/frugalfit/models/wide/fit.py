@@ -11,7 +11,8 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.gp.regression import Labelled
-from frugalfit.losses import Link, Loss, PowerLoss
+from frugalfit.losses import Link, Loss, PowerLoss, norm
+from frugalfit.models.applying import map_rows
 from frugalfit.models.labelled import group_view, labelled
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import Predictor, PredictorFit
@@ -20,6 +21,8 @@ from frugalfit.models.validation import HeldOut
 from frugalfit.models.wide.predictors import KernelPredictor, KernelSpread
 from frugalfit.models.wide.refit import refit, same_group
 from frugalfit.models.wide.search import Expansion, average_kernels
+from frugalfit.solvers import Problem
+from frugalfit.solvers.link_learning import learn_link
 
 # Each kernel that is tried costs the cube of the labels, so the search sees only so many. So does the spread.
 _SEARCH_LABELS, _SPREAD_LABELS = 800, 1500
@@ -28,10 +31,31 @@ _SEARCH_LABELS, _SPREAD_LABELS = 800, 1500
 def fit_wide_trend(training: TrainingSet) -> PredictorFit:
     """Ridge regression under the training set's loss and link, with coefficients in the columns' own units."""
     own, link = _Shuffled.of(training), training.link
+    if link.name == "auto":
+        return _with_learned_link(training)
     found = own.expansion(training.loss, link, linear=True, constant=training.profile.intercept)
     coefs, intercepts = zip(*(found.metrics[t.metric].coefficients(own.rows, t.dual) for t in found.terms), strict=True)
     trend = partial(LinearPredictor, np.sum(coefs, axis=0), found.offset + sum(intercepts), link, None)
     return own.assessed(found, link(found.held_out), trend, own.rows[:_SPREAD_LABELS])
+
+
+def _with_learned_link(training: TrainingSet) -> PredictorFit:
+    """The link is learned on a straight fit's held-out index, and kept if a fit under it then predicts better."""
+    labels, fit = training.labels, fit_wide_trend(replace(training, link=Link.identity()))
+    index = (fit.held_out.mean - fit.held_out.mean.mean()) / (fit.held_out.mean.std() or 1)
+    link, _ = learn_link(
+        Problem(np.c_[np.ones(len(index)), index], labels, np.ones(len(index)), training.loss, training.link)
+    )
+    if link.freedom:
+        bent = fit_wide_trend(replace(training, link=link))
+        optimism = bent.held_out.optimism * np.exp(link.freedom / len(labels))
+        bent = replace(bent, held_out=replace(bent.held_out, optimism=optimism))
+        fit = min(
+            fit, bent, key=lambda each: each.held_out.optimism * norm(labels - each.held_out.mean, training.loss.p)
+        )
+    assert isinstance(fit.predictor, LinearPredictor)
+    index = map_rows(training.profile.pool, [fit.predictor.index])
+    return replace(fit, predictor=fit.predictor.standardised(float(index.mean()), float(index.std()) or 1.0))
 
 
 def fit_wide_flexible(training: TrainingSet) -> PredictorFit:
