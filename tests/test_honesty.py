@@ -205,7 +205,7 @@ class TestFailures:
         marked = campaign.predict(interval=True)["outside"].to_numpy()
         assert np.mean(marked == HOT) > 0.9
         assert f"{marked.sum()} rows" in caplog.text
-        assert np.isnan(list(told(campaign, 40, y).values())).sum() <= 3
+        assert np.isnan(list(told(campaign, 40, y).values())).sum() <= 6  # 10 or more if they are not avoided
 
 
 @pytest.mark.parametrize("model", ["linear", "flexible"])

@@ -58,7 +58,9 @@ class Loss(ABC):
         means, slopes = link(index), link.derivative(index)
         residuals = labels - means
         return (
-            self.value(residuals, means), slopes * self.gradient(residuals, means), slopes**2 * self.curvature(residuals, means)
+            self.value(residuals, means),
+            slopes * self.gradient(residuals, means),
+            slopes**2 * self.curvature(residuals, means),
         )
 
     def shifted(self, means: Floats, change: Floats) -> Floats:
