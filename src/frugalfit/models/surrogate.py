@@ -81,14 +81,14 @@ class Surrogate:
         own = _inputs(training, training.positions, Coordinates(z.basis, training.rows))
         pool, chosen = _inputs(training, np.r_[positions, failed], z), ~training.chosen(Choice.GIVEN)
         weights = np.sqrt(training.weights_with(Choice.STEERED, Choice.TARGETED))
-        found, *verdict = _guesses(training, np.ones(len(labels), bool), own, pool, z, start, weights)
+        found, misfit, is_plausible = _guesses(training, np.ones(len(labels), bool), own, pool, z, start, weights)
         if not chosen.all() and chosen.sum() >= 3:
             # Given rows may have been picked for their labels, which would mislead the surrogate. So they get only
             # as much say as improves its guesses for the other rows.
             found = _guesses(training, chosen, own, pool, z, start, weights)[0].stacked(found, labels, chosen * weights)
         guess = Prediction(found.pool.mean[:count], found.pool.spread[:count])
         z = Coordinates(z.basis, rows) if len(failed) else z
-        return cls(z, counts, guess, found.pool.mean[count:], found.held_out, found.trained_share, *verdict)
+        return cls(z, counts, guess, found.pool.mean[count:], found.held_out, found.trained_share, misfit, is_plausible)
 
 
 def _guesses(

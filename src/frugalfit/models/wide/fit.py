@@ -11,7 +11,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.gp.regression import Labelled
-from frugalfit.losses import Link, Loss, PowerLoss, norm
+from frugalfit.losses import Link, Loss, PowerLoss
 from frugalfit.models.applying import map_rows
 from frugalfit.models.labelled import group_view, labelled
 from frugalfit.models.linear import LinearPredictor
@@ -31,31 +31,23 @@ _SEARCH_LABELS, _SPREAD_LABELS = 800, 1500
 def fit_wide_trend(training: TrainingSet) -> PredictorFit:
     """Ridge regression under the training set's loss and link, with coefficients in the columns' own units."""
     own, link = _Shuffled.of(training), training.link
-    if link.name == "auto":
-        return _with_learned_link(training)
+    is_learned = link.name == "auto"
+    link = Link.identity() if is_learned else link
     found = own.expansion(training.loss, link, linear=True, constant=training.profile.intercept)
     coefs, intercepts = zip(*(found.metrics[t.metric].coefficients(own.rows, t.dual) for t in found.terms), strict=True)
-    trend = partial(LinearPredictor, np.sum(coefs, axis=0), found.offset + sum(intercepts), link, None)
-    return own.assessed(found, link(found.held_out), trend, own.rows[:_SPREAD_LABELS])
-
-
-def _with_learned_link(training: TrainingSet) -> PredictorFit:
-    """The link is learned on a straight fit's held-out index, and kept if a fit under it then predicts better."""
-    labels, fit = training.labels, fit_wide_trend(replace(training, link=Link.identity()))
-    index = (fit.held_out.mean - fit.held_out.mean.mean()) / (fit.held_out.mean.std() or 1)
-    link, _ = learn_link(
-        Problem(np.c_[np.ones(len(index)), index], labels, np.ones(len(index)), training.loss, training.link)
-    )
-    if link.freedom:
-        bent = fit_wide_trend(replace(training, link=link))
-        optimism = bent.held_out.optimism * np.exp(link.freedom / len(labels))
-        bent = replace(bent, held_out=replace(bent.held_out, optimism=optimism))
-        fit = min(
-            fit, bent, key=lambda each: each.held_out.optimism * norm(labels - each.held_out.mean, training.loss.p)
-        )
-    assert isinstance(fit.predictor, LinearPredictor)
-    index = map_rows(training.profile.pool, [fit.predictor.index])
-    return replace(fit, predictor=fit.predictor.standardised(float(index.mean()), float(index.std()) or 1.0))
+    trend = LinearPredictor(np.sum(coefs, axis=0), found.offset + sum(intercepts), link, None)
+    if is_learned:
+        # The direction stays that of the straight fit. The link is learned on its held-out index, which no label has bent.
+        pool_index = map_rows(training.profile.pool, [trend.index])
+        centre, scale = float(pool_index.mean()), float(pool_index.std()) or 1.0
+        index, ones = (found.held_out - centre) / scale, np.ones(len(own.order))
+        learned, (_, sign) = learn_link(Problem(np.c_[ones, index], own.data.labels, ones, training.loss, link))
+        trend = trend.standardised(centre, scale)
+        if learned.freedom and sign > 0:
+            trend = replace(trend, link=Link.spline(*learned.arguments))
+        found = replace(found, held_out=index, settings=found.settings + 2 * learned.freedom)
+    means = trend.link(found.held_out)
+    return own.assessed(found, means, lambda spread: replace(trend, spread=spread), own.rows[:_SPREAD_LABELS])
 
 
 def fit_wide_flexible(training: TrainingSet) -> PredictorFit:
