@@ -23,8 +23,6 @@ _MOST_LABELS, _MOST_LATENT_LABELS = 5000, 2000
 _LEAST_WEIGHT = 0.04
 # Choosing the members, their warps and their weights was measured to count as so many settings.
 _CHOICES = 4
-# A learned link's held-out errors are linearised, and its knots and smoothness saw every label.
-_INDEX_SETTINGS = 4
 # A process rings beside a step, and a warp magnifies that. So where a held-out error is as large as the labels' range,
 # predictions stay within this share of that range of it. A model that errs less may go as much further.
 _OVERSHOOT = 0.25
@@ -41,12 +39,13 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     points = input_map.points(training.rows[used])
     groups = group_view(training, training.positions[used]) if training.predicts_new_groups else {}
     data = labelled(training, used, input_map.views(points) | groups)
-    index = None if loss.link or input_map.levels.spans else index_member(training)
-    plain = [_score(trend, labels, used, 0, TREND_LOG_ODDS), _score(index, labels, used, _INDEX_SETTINGS, 0)]
     if loss.link:
         members = [single_member("outcomes", input_map, data, loss)]
     else:
         members = regression_members(input_map, data, training.link.range)
+    to_beat = min(member.score.errors.std() * np.exp(member.score.tuned / len(used)) for member in members)
+    index = None if loss.link or input_map.levels.spans else index_member(training, to_beat)
+    plain = [_score(trend, labels, used, TREND_LOG_ODDS), _score(index, labels, used, 0)]
     # The trend may see features that the views do not, so a process is also fitted to what it leaves.
     sees_more = profile.features is not None or input_map.whitening.space.components is not None
     if on_residuals := sees_more and trend.held_out.is_tested and not loss.link:
@@ -54,9 +53,12 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
 
     scores = [*(member.score for member in members), *plain]
     weights = member_weights(scores, data.weights)
-    weights = np.where(weights > _LEAST_WEIGHT, weights, 0) / weights[weights > _LEAST_WEIGHT].sum()
+    counts = weights > _LEAST_WEIGHT
+    # An index knows nothing of its own doubt in other directions, so a process stays beside it.
+    counts[weights[:-2].argmax()] |= counts[-1]
+    weights = np.where(counts, weights + 1e-9, 0) / (weights + 1e-9)[counts].sum()
     if not (kept := np.flatnonzero(weights[:-2])).size:
-        return index if index and weights[-1] > weights[-2] else trend
+        return trend
     fits, trend_weight = [members[k].fit for k in kept], float(weights[-2] + on_residuals * weights[-3])
     own, variance = combined(weights[kept], [(fit.mean, fit.variance) for fit in fits])
     by_trend, by_index = (data.labels - score.errors for score in plain)
@@ -79,10 +81,10 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     return PredictorFit(predictor, held_out, *np.average(curves, axis=0, weights=weights[kept]).tolist())
 
 
-def _score(fit: PredictorFit | None, labels: Floats, used: Positions, tuned: float, log_odds: float) -> Score:
+def _score(fit: PredictorFit | None, labels: Floats, used: Positions, log_odds: float) -> Score:
     """Where a fit has no held-out prediction, it is taken to miss by as much as a constant would."""
     means = np.nan_to_num(fit.held_out.mean, nan=labels.mean()) if fit else labels.mean()
-    return Score((labels - means)[used], tuned, log_odds if fit and fit.held_out.is_tested else -np.inf)
+    return Score((labels - means)[used], 0, log_odds if fit and fit.held_out.is_tested else -np.inf)
 
 
 def _limits(training: TrainingSet, largest_error: float) -> tuple[float, float]:

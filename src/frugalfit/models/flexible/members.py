@@ -1,9 +1,11 @@
 """Which Gaussian processes to try on the labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from frugalfit.arrays import Block, Floats
 from frugalfit.gp.likelihood import Gaussian, gaussian_or_outcomes
 from frugalfit.gp.priors import PRIORS, hyperprior
 from frugalfit.gp.regression import Labelled, ProcessFit, Regression
@@ -15,6 +17,7 @@ from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
+from frugalfit.models.validation import cross_validate
 from frugalfit.scores.inputs import InputMap
 from frugalfit.solvers import Solution
 from frugalfit.solvers.link_learning import KNOTS, learn_link
@@ -25,6 +28,7 @@ _TRIAL_LABELS, _TUNING_LABELS = (100, 300), (400, 1000)
 _PROMISING = 0.24
 # Logarithms are tried if the smooth prior has this weight.
 _CONTENDING = 0.2
+_INDEX_FOLDS = 8
 
 
 @dataclass(frozen=True)
@@ -74,17 +78,26 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
     ]
 
 
-def index_member(training: TrainingSet) -> PredictorFit | None:
-    """A single index with a learned link, unless that is a straight line."""
+def index_member(training: TrainingSet, to_beat: float) -> PredictorFit | None:
+    """A single index with a learned link, unless that is a straight line or its root mean square error exceeds `to_beat`."""
     if len(training.labels) < 1.5 * training.profile.basis.rank + KNOTS:
         return None
-    problem = replace(training.problem, weights=np.ones(len(training.labels)), loss=PowerLoss())
-    link, x = learn_link(problem)
-    if not link.freedom:
+
+    def linearised(part: TrainingSet) -> Linearisation:
+        problem = replace(part.problem, weights=np.ones(len(part.labels)), loss=PowerLoss())
+        link, x = learn_link(problem)
+        return Linearisation.at(replace(problem, link=link), x)
+
+    def refitted(part: TrainingSet) -> Callable[[Block], Floats]:
+        own = linearised(part)
+        return lambda rows: own.problem.link(training.profile.basis.coordinates(rows) @ own.x)
+
+    fit = linearised(training)
+    if not fit.problem.link.tangents(fit.x).size or fit.held_out_residuals(training.folds).std() > to_beat:
         return None
-    fit = Linearisation.at(replace(problem, link=link), x)
-    trend = Trend(Solution(x, True, 0), fit, 0.0, fit.held_out_means(training.folds), None)
-    return linear_fit(replace(training, link=link), trend)
+    # A link can bend to a single label, which no linearisation shows. So a fit that may count is validated afresh.
+    trend = Trend(Solution(fit.x, True, 0), fit, 0.0, cross_validate(training, refitted, _INDEX_FOLDS), None)
+    return linear_fit(replace(training, link=fit.problem.link), trend)
 
 
 def single_member(name: str, input_map: InputMap, data: Labelled, loss: Loss) -> Member:
