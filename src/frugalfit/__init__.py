@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from frugalfit.factors import candidates
     from frugalfit.features import Polynomial
     from frugalfit.fitting import Model, fit
+    from frugalfit.goals import Maximize, Minimize, Spec
     from frugalfit.inference.estimate import Estimate
     from frugalfit.loop import learn, select
     from frugalfit.losses import Link
@@ -27,10 +28,13 @@ _HOMES = {
     "Estimate": "inference.estimate",
     "InputError": "errors",
     "Link": "losses",
+    "Maximize": "goals",
+    "Minimize": "goals",
     "Model": "fitting",
     "Polynomial": "features",
     "Sample": "sampling",
     "SingleIndexRegressor": "estimators",
+    "Spec": "goals",
     "candidates": "factors",
     "fit": "fitting",
     "learn": "loop",
@@ -42,8 +46,9 @@ _HOMES = {
 _MODULES = ("campaign", "datasets", "plots", "report", "sampling", "theory")
 
 __all__ = [
-    "ActiveRegressor", "Campaign", "ConvergenceWarning", "Estimate", "InputError", "Link", "Model", "Polynomial", "Sample",
-    "SingleIndexRegressor", "candidates", "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
+    "ActiveRegressor", "Campaign", "ConvergenceWarning", "Estimate", "InputError", "Link", "Maximize", "Minimize",
+    "Model", "Polynomial", "Sample", "SingleIndexRegressor", "Spec", "candidates", "fit", "learn", "leverage_scores",
+    "lewis_weights", "open_pool", "select",
 ]  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Positions
+from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.errors import InputError
 
 
@@ -97,3 +97,16 @@ def existing_path(source: str | os.PathLike[str]) -> Path:
 def check_folder_of(path: Path) -> None:
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} to hold {path.name}. Make it first.")
+
+
+def check_row_values(name: str, values: Any) -> Floats:
+    """A finite number for each row."""
+    try:
+        found = np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be numbers ({error}). Give one for each row of X.") from error
+    if found.ndim != 1:
+        raise InputError(f"{name} have shape {found.shape}. Give one number for each row of X.")
+    if (missing := np.flatnonzero(~np.isfinite(found))).size:
+        raise InputError(f"{name} have no number for row {missing[0]}. Fill it in, or leave the row out of X.")
+    return found

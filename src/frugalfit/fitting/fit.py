@@ -17,7 +17,7 @@ from frugalfit.inference.extent import extent_of
 from frugalfit.inference.reasons import gaps_in
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
-from frugalfit.models.labels import as_labels, check_finite, check_in_range, check_outcomes, check_size
+from frugalfit.models.labels import as_labels, check_finite, check_in_range, check_outcomes, check_size, label_names
 from frugalfit.models.learners import as_learner, learn_trend
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import cross_validate
@@ -36,7 +36,7 @@ def fit(
     sample: Sample,
     y: ArrayLike,
     *,
-    model: Any = "linear",
+    model: Any = None,
     link: str | Link = "identity",
     penalty: float | str = "auto",
     p: float | None = None,
@@ -54,6 +54,7 @@ def fit(
         y: Labels in the order of `sample.indices`: shape (rows,), or (rows, targets). NaN is a label that failed.
         model: What `predict` uses. "linear" is the trend itself, and "flexible" the most accurate predictor that
             the labels allow. Or a scikit-learn regressor, of which a copy is fitted.
+            By default "flexible" if the sample has a goal, and otherwise "linear".
         link: The f in f(X @ coef + intercept): a name such as "relu" or "sigmoid:0:100", or a `Link`.
             "auto" learns an increasing one, and scales the index to mean 0 and variance 1 over X.
         penalty: The eps in Li and Tai's penalty eps L^p ||Ax||_p^p. "auto" chooses it by cross-validation,
@@ -70,14 +71,14 @@ def fit(
         raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
     pool = pool_for(sample, X)
     options = sample.options.changed(pool, p=p, loss=loss, intercept=intercept, features=features)
-    specification = Specification.of(options, link, penalty, model)
+    specification = Specification.of(options, link, penalty, model, sample.goal)
     check_outcomes("y", labels, sample.indices, options.loss)
     profile = profile_for(sample, pool, options)
     specification.check_model(pool, len(sample))
     check_alignment("y", y, sample.indices, row_index(X))
     if sample.origin is None:
         sample = anchored(replace(sample, options=options), profile)
-    return fit_sample(sample, profile, labels, specification)
+    return replace(fit_sample(sample, profile, labels, specification), target_names=label_names(y))
 
 
 @serial_blas

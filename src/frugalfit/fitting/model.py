@@ -1,5 +1,7 @@
 """The fitted model."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
@@ -9,13 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.alignment import check_row_order
-from frugalfit.arguments import as_part, check_epsilon, check_probability, distinct_groups
+from frugalfit.arguments import as_part, check_count, check_epsilon, check_probability, distinct_groups
 from frugalfit.arrays import Floats, Mask, Positions, WithGaps, frozen
 from frugalfit.errors import InputError
 from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.summary import Summary, as_html
 from frugalfit.fitting.target import TargetFit
-from frugalfit.goals.stop import Stop
+from frugalfit.goals import Boundary, Search, Spec, Stop, as_goal
+from frugalfit.goals.ranking import Ranking
+from frugalfit.goals.spec import SURE, as_specs, chance_of_all, resolved_specs
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.extent import Extent
 from frugalfit.inference.regions import Region, in_any
@@ -29,9 +33,11 @@ from frugalfit.pool.encoding import Encoding
 from frugalfit.records import PathLike, Record, from_record, load_record, save_record
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import Options
-from frugalfit.sampling.profiles import pool_for, profile_for
+from frugalfit.sampling.profiles import is_pool_of, pool_for, profile_for
 from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
+
+logger = logging.getLogger("frugalfit")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +64,8 @@ class Model:
     extent: Extent | None
     """None in a model saved in format 1, which has no errors either."""
     stop_reason: Stop | None = None
+    target_names: tuple[str, ...] = ()
+    """Empty if the labels came with none."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "labels", frozen(self.labels, float))
@@ -166,6 +174,31 @@ class Model:
         found = map_rows(self._pool(X), limits)
         return found.transpose(0, 2, 1) if self.labels.ndim == 2 else found[..., 0]
 
+    @serial_blas
+    def chance(self, X: Any, spec: Spec | Sequence[Spec]) -> Floats:
+        """For each row, the chance that its label meets the spec, or all of several."""
+        specs, _ = resolved_specs(as_specs(spec), self.target_names), self._required_extent()
+        return map_rows(self._pool(X), [partial(chance_of_all, specs, self)])[:, 0]
+
+    def best(self, X: Any, n: int = 10, goal: Any = None) -> Positions:
+        """The positions of X's best rows, best first, for `goal` or else the sample's own.
+
+        A measured row is weighed by its label and the noise, so that a lucky reading does not win by itself. With a spec,
+        rows whose chance is at least 0.9 come first, and the others follow by their chance.
+        """
+        ranking = self.ranking(X, n, goal)
+        if ranking.chances[0] < SURE:
+            logger.warning("No row is sure to meet the spec: the best chance is %.2g.", ranking.chances[0])
+        return ranking.positions
+
+    @serial_blas
+    def ranking(self, X: Any, n: int = 10, goal: Any = None) -> Ranking:
+        pool, wanted, _ = self._pool(X), as_goal(goal) or self.sample.goal, self._required_extent()
+        if not isinstance(wanted, Search | Boundary):
+            raise InputError("best needs to know what is best. Pass goal=Maximize(), Minimize() or a Spec.")
+        resolved = wanted.resolved(pool, self.target_names)
+        return Ranking.of(self, pool, resolved, check_count("n", n), is_pool_of(self.sample, pool))
+
     def outside(self, X: Any) -> Mask:
         """For each row, whether it lies well beyond the pool or where rows give no label, so that no limit holds for it."""
         return map_rows(self._pool(X), [self._required_extent().outside])[:, 0] | self.in_gap(X)
@@ -234,7 +267,13 @@ class Model:
             found.append(estimate_totals(training, fit, target.uncertainty, target.regions, parts, confidence))
         return [self._estimate(list(part)) for part in zip(*found, strict=True)]
 
+    def target(self, position: int) -> TargetFit:
+        if position >= len(self.targets):
+            raise InputError(f"There is no target {position}: the labels have {len(self.targets)}, counted from 0.")
+        return self.targets[position]
+
     def target_labels(self, target: int) -> Floats:
+        self.target(target)
         return self.labels.reshape(len(self.labels), -1)[:, target]
 
     def training_set(self, profile: PoolProfile, target: int) -> TrainingSet:

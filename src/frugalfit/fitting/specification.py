@@ -25,7 +25,8 @@ class Specification:
     """A name in LEARNERS, or a scikit-learn regressor."""
 
     @classmethod
-    def of(cls, options: Options, link: str | Link, penalty: Any, model: Any = "linear") -> "Specification":
+    def of(cls, options: Options, link: str | Link, penalty: Any, model: Any = None, goal: Any = None) -> "Specification":
+        model = model if model is not None else "linear" if goal is None else "flexible"
         return cls(options, link_for(options.loss, link), check_penalty(penalty), model)
 
     def check_model(self, pool: Pool, labels: int) -> None:

@@ -1,15 +1,16 @@
 """The interface that every goal has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from frugalfit.goals.stop import Stop
-from frugalfit.records import Tagged
+from frugalfit.pool import Pool
 from frugalfit.sampling import Offer, Sample
 from frugalfit.sampling.batches import add_batch
+from frugalfit.sampling.sample import Purpose
 from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
@@ -36,10 +37,15 @@ class Look:
         return self.model.targets[self.target]
 
 
-class Goal(Tagged):
+class Goal(Purpose):
     """Unless it says otherwise, it orders a fair batch by the sample's own method, and only the budget ends it."""
 
+    kind = "goal"
     reached: ClassVar[Stop]
+
+    def resolved(self, pool: Pool, names: Sequence[str]) -> Self:
+        """Checked against the pool, with positions in place of the targets' `names`."""
+        return self
 
     def steers(self, specification: "Specification", offer: Offer) -> bool:
         """Whether the labels so far can bear on its next rows."""

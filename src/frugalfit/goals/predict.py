@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from frugalfit.goals.goal import Goal
+from frugalfit.goals.rounds import awaited_rows
 from frugalfit.goals.steering import guiding_joint, least_variance_rows, rows_around
 from frugalfit.sampling import Auto, Offer, Sample
 from frugalfit.sampling.batches import add_batch, add_chosen
@@ -62,10 +63,7 @@ class Predict(Goal):
             offer = offer.after(sample.indices[-fair:])
         if joint is None or size == fair:
             return sample
-        awaited = np.setdiff1d(
-            sample.indices, np.r_[model.sample.indices[np.isfinite(model.target_labels(0))], offer.failed]
-        )
-        rows = least_variance_rows(joint, offer, awaited, size - fair, rng)
+        rows = least_variance_rows(joint, offer, awaited_rows(sample, model, offer), size - fair, rng)
         return add_chosen(sample, offer.profile, rows, Choice.STEERED, self.kind)
 
     def least_fair(self, total: int, offer: Offer) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from frugalfit.arrays import Floats
 from frugalfit.models.predictor import Prediction
@@ -43,6 +43,18 @@ class Calibration:
         if self.binary:
             return np.c_[mean >= confidence, mean > 1 - confidence].astype(float)
         return (mean[:, None] + np.outer(prediction.spread, self._score_limits(confidence))).clip(*self.limits)
+
+    def chance(self, prediction: Prediction, low: float, high: float) -> Floats:
+        """That each row's label lies from `low` to `high`. The scores are taken to be Student's, at their own scale."""
+        mean = prediction.mean
+        if self.binary:
+            return mean * (low <= 1 <= high) + (1 - mean) * (low <= 0 <= high)
+        # One normal score stands beside those seen, so that a few lucky ones cannot make every row certain.
+        typical = (np.abs(self.scores).sum() + np.sqrt(2 / np.pi)) / (len(self.scores) + 1)
+        scale = np.maximum(prediction.spread * typical, 1e-300)  # with 4 degrees of freedom, E|t| is 1
+        below = 0.0 if low <= self.limits[0] else 1.0 if low > self.limits[1] else stdtr(_TAIL, (low - mean) / scale)
+        within = 1.0 if high >= self.limits[1] else 0.0 if high < self.limits[0] else stdtr(_TAIL, (high - mean) / scale)
+        return np.zeros(len(mean)) + within - below
 
     def _score_limits(self, confidence: float) -> Floats:
         """Centred where the scores' own interval is, as far as their number bears that out, and wide enough to cover."""

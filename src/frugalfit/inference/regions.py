@@ -45,6 +45,12 @@ def region_among(profile: PoolProfile, positions: Positions, marked: Mask) -> Re
     return Region(found[0]) if found and np.sum(found[1][marked[tested]] > 0.5) > 1 else None
 
 
+def failure_chance(profile: PoolProfile, positions: Positions, failed: Mask) -> Predictor | None:
+    """If it foretells which of these rows failed better than a constant does. That is no proof of a region."""
+    found = _classifier(profile, positions[-_TESTED_ROWS:], failed[-_TESTED_ROWS:], 1.0)
+    return found[0] if found else None
+
+
 def region_of(profile: PoolProfile, positions: Positions) -> Region | None:
     """That of these rows among the pool's."""
     if not len(positions):

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frugalfit.alignment import check_alignment, row_index
+from frugalfit.alignment import row_index
 from frugalfit.arguments import check_count
-from frugalfit.arrays import Floats, Positions, Seed
+from frugalfit.arrays import Positions, Seed
 from frugalfit.errors import InputError
 from frugalfit.fitting.fit import fit_sample
 from frugalfit.fitting.model import Model
 from frugalfit.fitting.specification import Specification
-from frugalfit.goals.stop import Stop
+from frugalfit.goals import Stop, as_goal
 from frugalfit.loop.plan import Errors, Plan, goals_of
 from frugalfit.loop.purchase import Oracle, Purchase, safeguarded
 from frugalfit.loop.selection import prepare
 from frugalfit.losses import Link
-from frugalfit.models.labels import as_labels, check_finite, check_outcomes, failed_rows
+from frugalfit.models.labels import earlier_labels, failed_rows, label_names
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Sample, Sampler
 from frugalfit.sampling.batches import offer_after, require_batches
@@ -34,10 +34,12 @@ def learn(
     oracle: Oracle,
     budget: float | None = None,
     *,
+    goal: Any = None,
+    round_size: int | None = None,
     epsilon: float | None = None,
     error: Errors = None,
     confidence: float = 0.9,
-    model: Any = "linear",
+    model: Any = None,
     batch_size: int = 32,
     after: Sample | None = None,
     labels: ArrayLike | None = None,
@@ -65,6 +67,9 @@ def learn(
             It is never asked twice for a row.
         budget: The most new rows to ask for, failed ones included; with `cost` or `groups`, the most money.
             A group is paid for once in the whole call. Without a budget, the cap is 10 d / epsilon labels.
+        goal: What the labels are for: `Maximize`, `Minimize`, a `Spec` or a list of them, `Mean` or `Audit`.
+            By default that of `after`, or else the trend and predictions.
+        round_size: How many labels to buy between two looks at the model.
         epsilon: Stop once the loss is within 1 + epsilon of the all-label fit's.
         error: Stop once the root mean square error of `predict` is below this, in the target's units. It needs a
             budget. With `epsilon` too, both must be met. A list has one value, or None, for each target.
@@ -85,24 +90,27 @@ def learn(
             exclude,
             (cost, groups, group_cost),
             generator,
+            (goal, label_names(labels)),
             method=method,
             p=p,
             loss=loss,
             intercept=intercept,
             features=features,
         )
-        specification, index = Specification.of(sample.options, link, penalty, model), row_index(X)
-        goals = goals_of(epsilon, error, confidence)
-        plan = Plan(profile, specification, sample.prices, goals, confidence).within(budget)
+        specification, index = Specification.of(sample.options, link, penalty, model, sample.goal), row_index(X)
+        goals = goals_of(epsilon, error, confidence, as_goal(sample.goal))
+        size = None if round_size is None else check_count("round_size", round_size)
+        plan = Plan(profile, specification, sample.prices, goals, confidence, round_size=size).within(budget)
         specification.check_model(profile.pool, len(sample) + max(plan.first_batch, 1))
         if plan.first_look:
             require_batches(sample.options.method, "go on until a goal is reached")
         if plan.is_capped:
             cap = f"spend at most {plan.budget:g}" if plan.prices else f"buy at most {plan.budget:.0f} labels"
             logger.warning("frugalfit will %s. Pass budget to change that.", cap)
-        earlier = _earlier_labels(sample, labels, index)
+        earlier = earlier_labels(sample, labels, index)
         purchase = Purchase(sample, profile, earlier, oracle, batch_size, specification.link, index)
         fitted = _pursue(plan, purchase, generator)
+        fitted = replace(fitted, target_names=purchase.names or label_names(labels))
         if rows := sorted(
             {row for target in fitted.targets for row in fitted.sample.indices[target.doubtful].tolist()}
         ):
@@ -110,16 +118,6 @@ def learn(
         return fitted
 
 
-def _earlier_labels(sample: Sample, labels: ArrayLike | None, index: Any) -> Floats:
-    if labels is None and len(sample):
-        raise InputError("after needs its labels. Pass them as labels=, in the order of after.indices.")
-    if labels is not None and not len(sample) and np.size(labels):
-        raise InputError("labels needs its rows. Pass them as after=Sample.given(positions).")
-    values = as_labels("labels", [] if labels is None else labels, len(sample))
-    check_finite("labels", values, sample.indices)
-    check_outcomes("labels", values, sample.indices, sample.options.loss)
-    check_alignment("labels", labels, sample.indices, index)
-    return values
 
 
 def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:

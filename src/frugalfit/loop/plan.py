@@ -15,6 +15,7 @@ from frugalfit.fitting import Model
 from frugalfit.fitting.fit import fresh_error
 from frugalfit.fitting.specification import Specification
 from frugalfit.goals import Epsilon, Error, Goal, Look, Predict, Stop
+from frugalfit.goals.rounds import Aimed
 from frugalfit.inference.regions import in_any
 from frugalfit.sampling import Offer, Sample
 from frugalfit.sampling.batches import check_affordable
@@ -29,10 +30,11 @@ Errors: TypeAlias = float | Sequence[float | None] | None
 """A goal for every target, or one for each in their order."""
 
 
-def goals_of(epsilon: float | None, error: Errors, confidence: float) -> tuple[Goal, ...]:
+def goals_of(epsilon: float | None, error: Errors, confidence: float, goal: Goal | None = None) -> tuple[Goal, ...]:
     """From the user's arguments. The one that chooses the rows comes first."""
     check_probability("confidence", confidence)
-    goals: list[Goal] = [] if epsilon is None else [Epsilon(epsilon)]
+    goals: list[Goal] = [] if goal is None else [goal]
+    goals += [] if epsilon is None else [Epsilon(epsilon)]
     goals += [] if error is None else [Error.of(error, confidence)]
     return tuple(goals) or (Predict(),)
 
@@ -61,11 +63,15 @@ class Plan:
     is_capped: bool = False
     """Whether the budget is the default cap, and not the user's."""
     is_automatic: bool = False
+    round_size: int | None = None
+    """The user's number of labels between two looks."""
 
     def within(self, budget: float | None) -> "Plan":
         """For `learn` and `run`."""
         if budget is not None:
             return replace(self, budget=check_budget(budget, self.prices), is_automatic=True)
+        if isinstance(self.goals[0], Aimed):
+            raise InputError("This goal needs a budget, since no label can show that it is done. Say the most to spend.")
         if self.find(Error):
             raise InputError("error needs a budget too, since noise may put it out of reach. Say the most to spend.")
         if not (goal := self.find(Epsilon)):
@@ -123,13 +129,15 @@ class Plan:
         if spent >= self.budget or spent + (cheapest := offer.cheapest) > self.budget * (1 + 1e-12):
             return Step(Stop.CAP if self.is_capped else Stop.BUDGET, 0, forecast, price)
         batch = self.budget - spent if math.isfinite(self.budget) else rows_left * price
-        if self.first_look:
+        if self.round_size and (self.first_look or self.steers(offer)):
+            batch = min(batch, max(self.round_size * price, cheapest))
+        elif self.first_look:
             # Part of the forecast, so as not to overshoot, but at least a tenth more, so that looks stay few.
             have = int(np.sum(model.sample.drawn & np.isfinite(model.target_labels(0)))) if model else 0
             size = max(self.first_look - have, min(reachable // 3, have // 2), have // 10, 4)
             batch = min(batch, max(size * price, cheapest))
         elif self.steers(offer):
-            batch = min(batch, self.goals[0].round_size(self.profile, spent, self.budget))
+            batch = min(batch, max(price * self.goals[0].round_size(self.profile, spent / price, self.budget / price), cheapest))
         return Step(None, batch if self.prices else int(batch), forecast, price)
 
     @serial_blas

@@ -10,7 +10,7 @@ from frugalfit.alignment import check_alignment
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.losses import Link
-from frugalfit.models.labels import as_labels, check_finite, check_in_range, check_outcomes
+from frugalfit.models.labels import as_labels, check_finite, check_in_range, check_outcomes, label_names
 from frugalfit.sampling import Sample
 from frugalfit.sampling.batches import cut_short
 from frugalfit.scores import PoolProfile
@@ -39,6 +39,7 @@ class Purchase:
         self._oracle, self._batch_size, self._link = oracle, batch_size, link
         self._answers = [labels] if len(labels) else []
         self._link_judged = False
+        self.names: tuple[str, ...] = ()
 
     @property
     def labels(self) -> Floats:
@@ -63,6 +64,7 @@ class Purchase:
             if self._answers and labels.shape[1:] != self._answers[0].shape[1:]:
                 raise InputError(f"The oracle's answer has shape {labels.shape}. Return the same targets every time.")
             self._answers.append(np.where(np.isinf(labels), np.nan, labels))
+            self.names = label_names(answer)
             check_finite("The oracle's answer", labels, rows)
             check_outcomes("The oracle's answer", labels, rows, self.sample.options.loss)
         except InputError as error:

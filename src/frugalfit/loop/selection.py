@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frugalfit.alignment import check_row_order
+from frugalfit.alignment import check_row_order, row_index
 from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Seed
 from frugalfit.errors import InputError
+from frugalfit.fitting.fit import fit_sample
 from frugalfit.fitting.specification import Specification
+from frugalfit.goals import Predict, as_goal
+from frugalfit.goals.rounds import Aimed
 from frugalfit.loop.plan import Plan
+from frugalfit.models.labels import earlier_labels, failed_rows, label_names
 from frugalfit.sampling.batches import offer_after
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.prices import Prices, check_budget
@@ -35,10 +39,12 @@ def select(
     cost: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     group_cost: float | None = None,
+    goal: Any = None,
     after: Sample | None = None,
+    labels: ArrayLike | None = None,
     rng: Seed = None,
 ) -> Sample:
-    """Choose which rows to label. No label is seen.
+    """Choose which rows to label.
 
     `method`, `p`, `loss`, `intercept` and `features` default to those of `after`, else to "auto", least squares,
     True and none.
@@ -56,7 +62,9 @@ def select(
         cost: Each row's price. By default 1. Later batches remember the prices.
         groups: Each row's group, such as its site. The labels of a group may share an effect.
         group_cost: The price of touching a group, paid once in each call.
+        goal: What the labels are for, as in `learn`. The sample keeps it.
         after: A sample to add `budget` more to.
+        labels: The labels of `after`, by which the new rows are then chosen. NaN is a label that failed.
         rng: A seed or a NumPy Generator.
     """
     generator = np.random.default_rng(rng)
@@ -66,14 +74,21 @@ def select(
         exclude,
         (cost, groups, group_cost),
         generator,
+        (goal, label_names(labels)),
         method=method,
         p=p,
         loss=loss,
         intercept=intercept,
         features=features,
     )
-    plan = Plan(profile, Specification.of(sample.options, "identity", "auto"), sample.prices)
-    return plan.order(sample, offer_after(sample, profile), check_budget(budget, sample.prices), None, generator)
+    specification = Specification.of(sample.options, "identity", "auto", goal=sample.goal)
+    plan = Plan(profile, specification, sample.prices, (as_goal(sample.goal) or Predict(),))
+    budget, model, failed = check_budget(budget, sample.prices), None, NO_ROWS
+    if labels is not None or (len(sample) and isinstance(sample.goal, Aimed)):
+        values = earlier_labels(sample, labels, row_index(X))
+        model = None if np.isnan(values).all() else fit_sample(sample, profile, values, specification)
+        failed = failed_rows(sample, values)
+    return plan.order(sample, offer_after(sample, profile, failed), budget, model, generator)
 
 
 @serial_blas
@@ -83,11 +98,12 @@ def prepare(
     exclude: ArrayLike | None,
     prices: tuple[Any, Any, Any],
     rng: np.random.Generator,
+    purpose: tuple[Any, tuple[str, ...]] = (None, ()),
     **changes: Any,
 ) -> tuple[Sample, PoolProfile]:
     """Check the arguments and profile the pool: the sample so far, with `changes` to its options.
 
-    `prices` are the user's cost, groups and group_cost.
+    `prices` are the user's cost, groups and group_cost. `purpose` is the user's goal, and the targets' names.
     """
     if after is not None and not isinstance(after, Sample):
         raise InputError("after must be a Sample. For rows that you labelled beforehand, pass Sample.given(positions).")
@@ -100,6 +116,8 @@ def prepare(
         sample.excluded, NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool))
     )
     priced = Prices.of(len(pool), *prices) or sample.prices
+    goal = as_goal(purpose[0] if purpose[0] is not None else sample.goal)
+    sample = replace(sample, goal=goal and goal.resolved(pool, purpose[1]))
     profile = profile_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
     profile.check()
     return anchored(replace(sample, excluded=excluded, options=options, prices=priced), profile), profile

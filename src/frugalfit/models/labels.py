@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from frugalfit.alignment import check_alignment
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.limits import MAX_LABEL
@@ -78,3 +79,21 @@ def check_in_range(labels: Floats, link: Link) -> None:
             f"(they run from {known.min():g} to {known.max():g}). Set its range, as in Link.sigmoid(0, 100) "
             "or 'sigmoid:0:100', or use another link."
         )
+
+
+def label_names(values: Any) -> tuple[str, ...]:
+    """The targets' names, if the labels are a frame or a named series."""
+    names = values.columns if hasattr(values, "columns") else [getattr(values, "name", None)]
+    return tuple(names) if all(isinstance(name, str) and name for name in names) else ()
+
+
+def earlier_labels(sample: Sample, labels: Any, index: Any) -> Floats:
+    if labels is None and len(sample):
+        raise InputError("after needs its labels. Pass them as labels=, in the order of after.indices.")
+    if labels is not None and not len(sample) and np.size(labels):
+        raise InputError("labels needs its rows. Pass them as after=Sample.given(positions).")
+    values = as_labels("labels", [] if labels is None else labels, len(sample))
+    check_finite("labels", values, sample.indices)
+    check_outcomes("labels", values, sample.indices, sample.options.loss)
+    check_alignment("labels", labels, sample.indices, index)
+    return values

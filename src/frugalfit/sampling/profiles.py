@@ -42,3 +42,11 @@ def anchored(sample: Sample, profile: PoolProfile) -> Sample:
     )
     _PROFILES[sample] = profile
     return sample
+
+
+def is_pool_of(sample: Sample, pool: Pool) -> bool:
+    try:
+        profile_for(sample, pool, sample.options)
+    except InputError:
+        return False
+    return True

@@ -1,6 +1,7 @@
 """The rows chosen for labelling."""
 
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, frozen
 from frugalfit.errors import InputError
 from frugalfit.pool.encoding import Encoding
-from frugalfit.records import PathLike, from_record, load_record, save_record
+from frugalfit.records import PathLike, Tagged, from_record, load_record, save_record
 from frugalfit.sampling.design import Choice, Design
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.prices import Prices
@@ -26,6 +27,10 @@ class Origin:
     encoding: Encoding | None
     seed: int
     """Fixes the profile's coreset, and every other random choice that a fit makes."""
+
+
+class Purpose(Tagged):
+    """What the labels are for. A sample only keeps it: its kinds are the classes of `frugalfit.goals`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,7 @@ class Sample:
     prices: Prices | None = None
     earlier: int = 0
     """How many rows it had before the last call."""
+    goal: Purpose | None = None
 
     def __post_init__(self) -> None:
         for name in ("indices", "excluded"):
@@ -99,4 +105,5 @@ class Sample:
     @classmethod
     def load(cls, path: PathLike, *, features: Any = None) -> "Sample":
         """Read what `save` wrote. If the sample used a transformer, pass its `transformer` as `features`."""
+        import_module("frugalfit.goals")  # defines the kinds of Purpose
         return load_record(path, "sample", lambda record: from_record(record, cls, features=features))

@@ -1,0 +1,59 @@
+"""Learning which rows meet a specification."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.goals.rounds import Aimed, Belief, Merit
+from frugalfit.goals.spec import Spec, chance_of_all, resolved_specs
+from frugalfit.models.applying import map_rows
+from frugalfit.pool import Pool
+from frugalfit.scores import PoolProfile
+
+if TYPE_CHECKING:
+    from frugalfit.fitting import Model
+
+
+@dataclass(frozen=True)
+class Boundary(Aimed):
+    """The rows whose labels remove the most variance from the rows in doubt (Picheny and others, 2010)."""
+
+    kind = "spec"
+    specs: tuple[Spec, ...]
+
+    def resolved(self, pool: Pool, names: Sequence[str]) -> "Boundary":
+        return Boundary(resolved_specs(self.specs, names))
+
+    @property
+    def targets(self) -> set[int]:
+        return {spec.target for spec in self.specs}
+
+    def promise(self, model: "Model", profile: PoolProfile) -> Floats:
+        chances = map_rows(profile.pool, [partial(chance_of_all, self.specs, model)])[:, 0]
+        return chances * (1 - chances)
+
+    def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit:
+        beliefs = [Belief(model.target(spec.target).predictor, rows) for spec in self.specs]
+        covariances = [belief.joint.columns(np.arange(len(positions))) for belief in beliefs]
+
+        def merit(taken: int | None) -> Floats:
+            for belief, covariance in zip(beliefs, covariances, strict=True) if taken is not None else ():
+                column = belief.take(taken or 0)
+                covariance -= np.outer(column, column)
+            chances = [spec.chance(model, belief.prediction) for spec, belief in zip(self.specs, beliefs, strict=True)]
+            worth = np.zeros(len(positions))
+            for k, (belief, covariance) in enumerate(zip(beliefs, covariances, strict=True)):
+                # A target's doubt matters only as far as the others pass. Each row's variance is measured in its own.
+                doubt = chances[k] * (1 - chances[k]) * math.prod(chances[:k] + chances[k + 1 :])
+                total = belief.variances + belief.joint.noise
+                import os
+                R=os.environ.get("B","")
+                worth += doubt * belief.prediction.spread if R=="s" else np.square(covariance) @ (doubt / total) / total * (doubt**.5 if R=="d" else 1)
+            return worth
+
+        return merit

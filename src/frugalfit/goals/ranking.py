@@ -1,0 +1,65 @@
+"""The answer to a search: the pool's rows, best first."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from frugalfit.arrays import NO_ROWS, Floats, Positions
+from frugalfit.goals.boundary import Boundary
+from frugalfit.goals.search import Search
+from frugalfit.goals.spec import SURE, chance_of_all
+from frugalfit.models.applying import map_rows
+from frugalfit.models.predictor import Prediction
+from frugalfit.pool import Pool
+
+if TYPE_CHECKING:
+    from frugalfit.fitting import Model
+
+# One reading cannot tell noise from detail that is its row's own. So what the model leaves is taken to be half of each.
+_OWN_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Ranking:
+    positions: Positions
+    chances: Floats
+    """Of meeting the specs, for each of those."""
+
+    @classmethod
+    def of(cls, model: "Model", pool: Pool, goal: Search | Boundary, count: int, is_own_pool: bool) -> "Ranking":
+        """Only in the pool that the model was fitted on are some rows measured."""
+        specs = goal.spec if isinstance(goal, Search) else goal.specs
+        measured = model.sample.indices if is_own_pool else NO_ROWS
+        chances = map_rows(pool, [partial(chance_of_all, specs, model)])[:, 0] if specs else np.ones(len(pool))
+        beliefs = {k: _given_label(model, k, pool) for k in goal.targets} if is_own_pool else {}
+        if specs and is_own_pool:
+            chances[measured] = np.prod([spec.chance(model, beliefs[spec.target]) for spec in specs], axis=0)
+        if not isinstance(goal, Search):
+            values = chances
+        elif goal.known is not None:
+            values = goal.sign * goal.known
+        else:
+            values = goal.sign * map_rows(pool, [model.target(goal.target).predictor.mean])[:, 0]
+            if is_own_pool:
+                values[measured] = goal.sign * beliefs[goal.target].mean
+        # Nothing is known of a row that gave no label, or that lies where rows give none.
+        is_void = model.in_gap(pool)
+        if is_own_pool:
+            is_void[measured] = np.any([np.isnan(model.target_labels(k)) for k in goal.targets], axis=0)
+        order = np.lexsort((-values, np.where(chances >= SURE, -1, -chances), is_void))[:count]
+        return cls(order, chances[order])
+
+
+def _given_label(model: "Model", target: int, pool: Pool) -> Prediction:
+    """The true value of each row of the sample, given its own label too."""
+    labels, rows = model.target_labels(target), pool.take(model.sample.indices)
+    found = model.target(target).predictor.predict(rows)
+    if model.options.loss.is_binary:
+        return found
+    is_known = np.isfinite(labels)
+    return Prediction(
+        np.where(is_known, found.mean + _OWN_SHARE * (labels - found.mean), found.mean),
+        found.spread * np.where(is_known, np.sqrt(_OWN_SHARE * (1 - _OWN_SHARE)), 1),
+    )

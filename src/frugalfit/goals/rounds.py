@@ -1,0 +1,128 @@
+"""What the goals that aim at one part of the pool share: a round is chosen as a whole, from a shortlist."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.goals.goal import Goal
+from frugalfit.inference.regions import failure_chance
+from frugalfit.models.applying import map_rows
+from frugalfit.models.predictor import Prediction, Predictor
+from frugalfit.sampling import Offer, Sample
+from frugalfit.sampling.batches import add_batch, add_chosen, require_batches
+from frugalfit.sampling.design import Choice
+from frugalfit.sampling.prices import Spending
+from frugalfit.scores import PoolProfile
+
+if TYPE_CHECKING:
+    from frugalfit.fitting import Model
+    from frugalfit.fitting.specification import Specification
+
+# Labels must be this many, and differ, before they say where to look.
+LEAST_TO_AIM = 8
+_ROUNDS, _SHORTLIST_ROWS = 8, 1000
+
+
+class Belief:
+    """One target's predictions for a shortlist, whose spreads shrink as rows are taken (the kriging believer)."""
+
+    def __init__(self, predictor: Predictor, rows: Block) -> None:
+        self._before, self.joint = predictor.predict(rows), predictor.joint(rows)
+        self._factor, self.variances = np.empty((0, rows.shape[0])), self.joint.variances.copy()
+
+    @property
+    def prediction(self) -> Prediction:
+        left = (self.variances + self.joint.noise) / (self.joint.variances + self.joint.noise)
+        return Prediction(self._before.mean, self._before.spread * np.sqrt(left))
+
+    def take(self, place: int) -> Floats:
+        """One step of a pivoted Cholesky factorisation. Returns its column."""
+        column = self.joint.columns(np.array([place]))[:, 0] - self._factor[:, place] @ self._factor
+        column /= np.sqrt(self.variances[place] + self.joint.noise[place])
+        self._factor, self.variances = np.vstack([self._factor, column]), np.maximum(self.variances - column**2, 0)
+        return column
+
+
+Merit: TypeAlias = Callable[[int | None], Floats]
+"""From the place of the row that was just taken, or None at first, to what each row of the shortlist is now worth."""
+
+
+class Aimed(Goal):
+    """A fair first round, and then the rows that are worth most for their price and their chance of giving a label."""
+
+    kind = "aimed"
+
+    @abstractmethod
+    def promise(self, model: "Model", profile: PoolProfile) -> Floats:
+        """What each row of the pool is worth by itself, from 0 up."""
+
+    @abstractmethod
+    def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit: ...
+
+    def shortlist(self, worth: Floats, count: int, rng: np.random.Generator) -> Positions:
+        return np.argpartition(-worth, count - 1)[:count]
+
+    def steers(self, specification: "Specification", offer: Offer) -> bool:
+        require_batches(specification.options.method, "go on in rounds for this goal")
+        return True
+
+    def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
+        size = max(budget // _ROUNDS, 1)
+        return size if spent else max(size, min(LEAST_TO_AIM + 2, budget))
+
+    def next_rows(
+        self, sample: Sample, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator
+    ) -> Sample:
+        if model is None or not self._can_aim(model) or (not offer.prices and budget >= offer.count):
+            return add_batch(sample, offer, budget, rng, self.kind)
+        profile, prices, awaited = offer.profile, offer.prices, awaited_rows(sample, model, offer)
+        spending = Spending(prices, budget, offer.paid, offer.most) if prices else None
+        # The jitter settles ties at random, and leaves every open row some worth.
+        luck = rng.uniform(0.999, 1, len(profile.pool)) * _success(model, offer)
+        luck[offer.barred] = 0
+
+        def for_money(worth: Floats, positions: Positions | slice) -> Floats:
+            worth = (np.nan_to_num(worth) + 1e-200) * luck[positions]
+            if spending is None:
+                return worth
+            price = spending.price(positions)
+            return worth * (price <= spending.money) / (price + 1e-2 * spending.prices.typical)
+
+        count = min(max(_SHORTLIST_ROWS, 2 * offer.expected_labels(budget)), offer.count)
+        listed = self.shortlist(for_money(self.promise(model, profile), slice(None)), count, rng)
+        positions = np.r_[awaited, np.sort(listed)]
+        merit = self.merit(model, positions, profile.rows(positions))
+        worth, chosen = merit(None), []
+        for place in range(len(awaited)):
+            worth = merit(place)
+        while (spending or len(chosen) < budget) and (worth := for_money(worth, positions)).any():
+            chosen.append(positions[place := int(worth.argmax())])
+            luck[chosen[-1]], worth = 0, merit(place)
+            if spending:
+                spending.buy(chosen[-1])
+        return add_chosen(sample, profile, np.array(chosen, np.intp), Choice.TARGETED, self.kind)
+
+    @property
+    @abstractmethod
+    def targets(self) -> set[int]:
+        """Those whose labels it goes by."""
+
+    def _can_aim(self, model: "Model") -> bool:
+        labels = [model.target_labels(k) for k in self.targets]
+        return all(np.isfinite(own).sum() >= LEAST_TO_AIM and np.nanmin(own) < np.nanmax(own) for own in labels)
+
+
+def awaited_rows(sample: Sample, model: "Model", offer: Offer) -> Positions:
+    labelled = np.isfinite(model.labels.reshape(len(model.labels), -1)).any(axis=1)
+    return np.setdiff1d(sample.indices, np.r_[model.sample.indices[labelled], offer.failed])
+
+
+def _success(model: "Model", offer: Offer) -> Floats | float:
+    """Each row's chance of giving a label."""
+    indices, labelled = model.sample.indices, np.isfinite(model.labels.reshape(len(model.labels), -1)).any(axis=1)
+    settled = labelled | np.isin(indices, offer.failed)
+    chance = failure_chance(offer.profile, indices[settled], ~labelled[settled])
+    return 1.0 if chance is None else np.maximum(1 - map_rows(offer.profile.pool, [chance.mean])[:, 0], 1e-9)

@@ -1,0 +1,127 @@
+"""Finding the best rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import ndtr
+
+from frugalfit.arguments import check_row_values
+from frugalfit.arrays import Block, Floats, Positions, dense
+from frugalfit.errors import InputError
+from frugalfit.goals.rounds import Aimed, Belief, Merit
+from frugalfit.goals.spec import Spec, as_specs, chance_of_all, check_target, position_of, resolved_specs
+from frugalfit.models.applying import map_rows
+from frugalfit.models.predictor import Prediction
+from frugalfit.pool import Pool
+from frugalfit.scores import PoolProfile
+
+if TYPE_CHECKING:
+    from frugalfit.fitting import Model
+
+import os
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Search(Aimed):
+    """Each row is worth its expected improvement (Jones and others, 1998) times its chance of meeting the specs."""
+
+    kind = "search"
+    sign: ClassVar[int]
+    target: Any
+    spec: tuple[Spec, ...]
+    known: Floats | None
+
+    def __init__(self, target: Any = 0, *, spec: Spec | Sequence[Spec] | None = None, known: Any = None) -> None:
+        if np.ndim(target):
+            target, known = 0, target
+        values = None if known is None else check_row_values("The values to optimise", known)
+        vars(self).update(target=check_target(target), spec=as_specs(spec), known=values)
+        if known is not None and not self.spec:
+            raise InputError("Those values are known, so no label is needed to find the best. Add a spec for it to meet.")
+
+    def resolved(self, pool: Pool, names: Sequence[str]) -> Self:
+        specs, columns = resolved_specs(self.spec, names), pool.encoding.names if pool.encoding else []
+        if self.known is not None:
+            if len(self.known) != len(pool):
+                raise InputError(
+                    f"There are {len(self.known)} values to optimise, but X has {len(pool)} rows. Give one for each row."
+                )
+            return type(self)(self.known, spec=specs)
+        if self.target in columns and self.target not in names:
+            column = columns.index(self.target)
+            return type(self)(map_rows(pool, [lambda rows: dense(rows[:, [column]])[:, 0]])[:, 0], spec=specs)
+        return type(self)(position_of(self.target, names), spec=specs)
+
+    @property
+    def targets(self) -> set[int]:
+        return {spec.target for spec in self.spec} | ({self.target} if self.known is None else set())
+
+    def promise(self, model: "Model", profile: PoolProfile) -> Floats:
+        bar = self._bar(model)
+
+        def worth(rows: Block) -> Floats:
+            chances = chance_of_all(self.spec, model, rows)
+            if self.known is not None or bar is None:
+                return chances
+            return chances * self._improvement(model.target(self.target).predictor.predict(rows), bar)
+
+        return map_rows(profile.pool, [worth])[:, 0] * self._saving(slice(None), bar)
+
+    def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit:
+        beliefs, bar = {k: Belief(model.target(k).predictor, rows) for k in self.targets}, self._bar(model)
+        R=os.environ.get("R","ei"); rng=np.random.default_rng(len(model.labels))
+        if R=="ts":
+            b=beliefs[0]; C=b.joint.columns(np.arange(len(positions))); w,V=np.linalg.eigh(C); L=V*np.sqrt(w.clip(0))
+
+        def merit(taken: int | None) -> Floats:
+            for belief in beliefs.values() if taken is not None else ():
+                belief.take(taken or 0)
+            if R=="ts": v=b._before.mean+L@rng.normal(size=len(L)); return v-v.min()
+            if R[:3]=="ucb": p=beliefs[0].prediction; v=p.mean+float(R[3:])*p.spread; return v-v.min()
+            worth = math.prod((spec.chance(model, beliefs[spec.target].prediction) for spec in self.spec), start=1.0)
+            if self.known is None and bar is not None:
+                worth = worth * self._improvement(beliefs[self.target].prediction, bar)
+            return worth * self._saving(positions, bar)
+
+        return merit
+
+    def _bar(self, model: "Model") -> float | None:
+        """What is to be improved on, times the sign. None while no row has met the specs."""
+        values = model.target_labels(self.target) if self.known is None else self.known[model.sample.indices]
+        passes = np.all([np.isfinite(values), *(spec.is_met(model.target_labels(spec.target)) for spec in self.spec)], axis=0)
+        if not passes.any():
+            return None
+        return float(np.quantile(self.sign * values[passes], float(os.environ.get("Q",1)) if self.known is None else float(os.environ.get("QK",1))))
+
+    def _improvement(self, prediction: Prediction, bar: float) -> Floats:
+        spread = np.maximum(prediction.spread, 1e-300)*float(os.environ.get("S",1))
+        z = np.clip((self.sign * prediction.mean - bar) / spread, -25, 1e100)
+        if os.environ.get("R")=="pi": return ndtr(z)
+        return spread * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+
+    def _saving(self, positions: Positions | slice, bar: float | None) -> Floats | float:
+        if self.known is None or bar is None:
+            return 1.0
+        # Once nothing can be saved, the rows that come closest are next.
+        gain = self.sign * self.known[positions] - bar
+        return np.where(gain > 0, gain, 1e-30 / (1e-9 * np.ptp(self.known) + 1e-30 - gain.clip(max=0)))
+
+
+class Maximize(Search):
+    """Find the rows with the highest labels.
+
+    Args:
+        target: A target's position or name. Or a known value for each row, such as its price, or that column's name.
+        spec: A `Spec`, or a list of them, that the rows must meet.
+    """
+
+    kind, sign = "maximize", 1
+
+
+class Minimize(Search):
+    """Find the rows with the lowest labels. The arguments are those of `Maximize`."""
+
+    kind, sign = "minimize", -1

@@ -1,0 +1,98 @@
+"""Limits that a label should meet."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, Mask
+from frugalfit.errors import InputError
+from frugalfit.models.predictor import Prediction
+
+if TYPE_CHECKING:
+    from frugalfit.fitting import Model
+
+SURE = 0.9
+"""The chance from which a row is taken to pass."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A label meets it if it lies from `low` to `high`, ends included. As a goal: learn which rows meet it.
+
+    Args:
+        low: The least label that passes, or None.
+        high: The greatest, or None.
+        target: The target's position or name, if there are several.
+    """
+
+    low: float | None = None
+    high: float | None = None
+    target: Any = 0
+
+    def __post_init__(self) -> None:
+        for name in ("low", "high"):
+            if (limit := getattr(self, name)) is not None:
+                if not isinstance(limit, Real) or math.isnan(limit):
+                    raise InputError(f"A spec's {name} must be a number or None, not {limit!r}.")
+                is_open = limit == (-math.inf if name == "low" else math.inf)
+                object.__setattr__(self, name, None if is_open else float(limit))
+        object.__setattr__(self, "target", check_target(self.target))
+        low, high = self.limits
+        if self.low is None and self.high is None:
+            raise InputError("A spec needs a limit. Give low, high or both.")
+        if low > high or math.isinf(low) and low == high:
+            raise InputError(f"No label can be at least {low:g} and at most {high:g}. Correct the spec's limits.")
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
+
+    def is_met(self, labels: Floats) -> Mask:
+        return (self.limits[0] <= labels) & (labels <= self.limits[1])
+
+    def chance(self, model: "Model", prediction: Prediction) -> Floats:
+        error = model.targets[self.target].error
+        return error.calibration.chance(prediction, *self.limits) if error else np.full(len(prediction.mean), np.nan)
+
+
+def as_specs(spec: Any) -> tuple[Spec, ...]:
+    """One for each target, from a `Spec`, several or None."""
+    given = () if spec is None else spec if isinstance(spec, list | tuple) else (spec,)
+    joined: dict[Any, Spec] = {}
+    for each in given:
+        if not isinstance(each, Spec):
+            raise InputError(f"spec must be a Spec or a list of them, such as Spec(low=40), not {each!r}.")
+        (low, high), (other_low, other_high) = each.limits, joined.get(each.target, each).limits
+        joined[each.target] = Spec(max(low, other_low), min(high, other_high), each.target)
+    return tuple(joined.values())
+
+
+def resolved_specs(specs: tuple[Spec, ...], names: Sequence[str]) -> tuple[Spec, ...]:
+    return as_specs([replace(spec, target=position_of(spec.target, names)) for spec in specs])
+
+
+def chance_of_all(specs: tuple[Spec, ...], model: "Model", rows: Block) -> Floats:
+    """The targets' errors are taken to be independent."""
+    chances = (spec.chance(model, model.target(spec.target).predictor.predict(rows)) for spec in specs)
+    return math.prod(chances, start=np.ones(rows.shape[0]))
+
+
+def check_target(target: Any) -> int | str:
+    if isinstance(target, str):
+        return target
+    if isinstance(target, bool) or not isinstance(target, Integral) or int(target) < 0:
+        raise InputError(f"target must be a target's name, or its position from 0, not {target!r}.")
+    return int(target)
+
+
+def position_of(target: int | str, names: Sequence[str]) -> int:
+    if isinstance(target, int):
+        return target
+    if target not in names:
+        known = f"The targets are {', '.join(names)}." if names else "The labels have no names yet: give its position."
+        raise InputError(f"No target is called {target!r}. {known}")
+    return names.index(target)
