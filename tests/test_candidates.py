@@ -11,6 +11,7 @@ from frugalfit import InputError
 from frugalfit.factors import candidates
 from frugalfit.factors.constraints import parse
 from frugalfit.factors.reading import read_factors
+from frugalfit.factors.region import Region
 
 GLAZE = {"silica": (40, 70), "flux": (10, 40), "clay": (5, 30)}
 
@@ -171,3 +172,22 @@ def test_levels_without_semicolons_are_not_taken_for_one(levels):
     with pytest.raises(InputError, match="semicolons"):
         candidates({"kiln": {"levels": levels}}, 5)
     assert len(candidates({"kiln": {"levels": f"{levels};"}}, 5)) == 1
+
+
+def _region(factors, *rules):
+    known = read_factors(factors)
+    return Region(known, [each for rule in rules for each in parse(rule, known)], np.random.default_rng(0))
+
+
+def test_a_walk_in_sixty_parts_follows_the_flat_dirichlet_law():
+    names = [f"p{j}" for j in range(60)]
+    region = _region(dict.fromkeys(names, (0, 1)), "+".join(names) + "=1")
+    assert len(region.corners) == 60
+    assert max(stats.kstest(part, stats.beta(1, 59).cdf).statistic for part in region.inside(2000).T) < 0.05
+
+
+def test_a_walk_along_a_thin_slab_keeps_to_a_log_scale():
+    factors = {"a": {"low": 1, "high": 100, "scale": "log"}, "b": (0, 200), "c": (0, 1)}
+    a, _, c = _region(factors, "0 <= b - a - c <= 0.00001").inside(2000).T
+    assert stats.kstest(a, stats.loguniform(1, 100).cdf).statistic < 0.04
+    assert stats.kstest(c, stats.uniform.cdf).statistic < 0.04

@@ -185,7 +185,7 @@ class _Filler:
                 is_thin = len(hits) < _LEAST_HITS * size
             if is_thin and self.region:
                 hits = points[: max(n, 256)]
-                hits[:, self.tied], found = self.region.rounded(self.region.walk(len(hits)))
+                hits[:, self.tied], found = self.region.rounded(self.region.inside(len(hits)))
                 hits = hits[found]
             yield hits
 

@@ -5,16 +5,18 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import optimize, sparse
 
 from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.factors.constraints import Constraint
 from frugalfit.factors.factor import Factor, tidy
+from frugalfit.factors.walking import chords, walk
 
 _TOLERANCE = 1e-9
 _MOST_BASES = 50_000
 _RANDOM_CORNERS = 200
+_PROGRAMS_AT_ONCE = 32
 _ROUNDINGS_TRIED = 40
 
 
@@ -111,49 +113,34 @@ class Region:
             excess = (found @ self._A.T - self._b).max(axis=1)
             found = found[excess <= max(excess.min(), 0) + _TOLERANCE]
         else:
-            directions = [*np.eye(size), *-np.eye(size), *self._rng.normal(size=(_RANDOM_CORNERS, size))]
-            answers = (optimize.linprog(each, self._A, self._b, bounds=(None, None)) for each in directions)
-            found = np.array([answer.x for answer in answers if answer.success])
+            directions = np.vstack([np.eye(size), -np.eye(size), self._rng.normal(size=(_RANDOM_CORNERS, size))])
+            cuts = range(_PROGRAMS_AT_ONCE, len(directions), _PROGRAMS_AT_ONCE)
+            found = np.vstack([self._lowest_along(part) for part in np.split(directions, cuts)])
         return found[np.unique(found.round(9) + 0.0, axis=0, return_index=True)[1]]
+
+    def _lowest_along(self, directions: Floats) -> Floats:
+        """A vertex for each direction. The programs are solved as one, since starting the solver is most of the cost."""
+        cuts_box = np.maximum(self._A, 0).sum(axis=1) > self._b
+        rows = sparse.kron(sparse.eye_array(len(directions)), self._A[cuts_box], "csc")
+        limits = optimize.LinearConstraint(rows, ub=np.tile(self._b[cuts_box], len(directions)))
+        answer = optimize.milp(directions.ravel(), constraints=limits, bounds=(0, 1), options={"presolve": False})
+        return answer.x.reshape(directions.shape) if answer.success else directions[:0]
 
     def on_edges(self, count: int) -> Floats:
         """Each point leaves a vertex along the line on which all but one of its limits stay active."""
         points, size = self._vertices[self._rng.integers(len(self._vertices), size=count)], len(self.free)
         for point in points if size else ():
             active = self._rng.permutation(np.flatnonzero(self._b - self._A @ point < 100 * _TOLERANCE))
-            line = linalg.null_space(self._A[active[: size - 1]])[:, :1].T if size > 1 else np.ones((1, 1))
-            point += line[0] * self._rng.uniform(*self._chords(point[None], line))[0]
+            line = np.linalg.qr(self._A[active[: size - 1]].T, "complete").Q[:, -1]
+            point += line * self._rng.uniform(*chords((self._b - self._A @ point)[:, None], self._A @ line))[0]
         return self._points(points)
 
-    def _chords(self, z: Floats, directions: Floats) -> tuple[Floats, Floats]:
-        """The least and the greatest t for which each z + t * direction is in the region."""
-        room, rates = np.maximum(self._b - z @ self._A.T, 0), directions @ self._A.T
-        moves = np.abs(rates) > _TOLERANCE * np.abs(rates).max(axis=1, keepdims=True)
-        reach = np.divide(room, rates, out=np.zeros_like(room), where=moves)
-        least = np.where(moves & (rates < 0), reach, -np.inf).max(axis=1)
-        most = np.where(moves & (rates > 0), reach, np.inf).min(axis=1)
-        return np.nan_to_num(least, neginf=0), np.nan_to_num(most, posinf=0)
-
-    def walk(self, count: int) -> Floats:
-        """Points spread over a region too thin to hit by chance, by hit-and-run (Smith, 1984) in many chains.
-
-        A direction is the difference of two chains, so steps fit the region's shape however thin it is.
-        """
-        chains, size, logs = min(max(count, 256), 4096), len(self.free), [factor.log for factor in self.factors]
-        z = (
-            self._rng.dirichlet(np.full(len(self._vertices), min((size + 1) / len(self._vertices), 1)), chains)
-            @ self._vertices
+    def inside(self, count: int) -> Floats:
+        """Points spread evenly, on each factor's scale, over a region that is too thin to hit by chance."""
+        logs = [factor.log for factor in self.factors]
+        return self._points(
+            walk(self._A, self._b, self._vertices, (self._basis[:, logs].T, self._origin[logs]), count, self._rng)
         )
-        burn_in, found = 30 * size, []
-        for step in range(1, burn_in + 3 * size * math.ceil(count / chains) + 1):
-            directions = z[self._rng.permutation(chains)] - z[self._rng.permutation(chains)]
-            moved = z + directions * self._rng.uniform(*self._chords(z, directions))[:, None]
-            # A log scale asks for a density of 1 / x, which Metropolis' rule gives.
-            odds = (self._points(z)[:, logs] / self._points(moved)[:, logs]).prod(axis=1)
-            z = np.where((self._rng.random(chains) < odds)[:, None], moved, z)
-            if step > burn_in and step % (3 * size) == 0:
-                found.append(z)
-        return self._points(np.concatenate(found or [z])[:count])
 
     def from_free(self, free: Floats) -> tuple[Floats, Mask]:
         """Whole points from allowed values of the free factors, and which of them meet every constraint and step."""
@@ -171,7 +158,8 @@ class Region:
         """Allowed points near these, and for which of them one was found. Rounding to the nearest may leave the region."""
         result, done = points.copy(), np.zeros(len(points), bool)
         for attempt in range(_ROUNDINGS_TRIED):
-            left = np.flatnonzero(~done)
+            if not (left := np.flatnonzero(~done)).size:
+                break
             free = points[left][:, self.free]
             for k, j in enumerate(self.free):
                 shift = self._rng.uniform(-1, 1, len(left)) * min(attempt, 0.5 + attempt / 15)
