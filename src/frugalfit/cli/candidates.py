@@ -12,7 +12,9 @@ from frugalfit.wording import counted
 
 
 def candidates(
-    factors: Annotated[Path, Argument(help="A table with the columns name, low, high, step, levels and scale.")],
+    factors: Annotated[
+        Path, Argument(help="A table with the columns name, low, high, step, levels, scale, distribution, mean and sd.")
+    ],
     count: Annotated[int, Option("-n", metavar="N", help="How many rows to make.")],
     mixture: Annotated[
         list[str] | None, Option(metavar="SUM", help='Factors with a total: "a+b+c=100". Repeatable.')
@@ -27,13 +29,19 @@ def candidates(
     sheet: opt.Sheet = None,
     lines: opt.Lines = None,
 ) -> None:
-    """Make a pool of candidate rows from the ranges of factors."""
-    from frugalfit.factors import candidates
+    """Make a pool of candidate rows from the ranges or distributions of factors."""
+    from frugalfit.factors import candidates, is_fair, read_factors
 
     habits = Habits(decimal, None, encoding, sheet, lines=lines)
     with claim_output(out) as file:
-        pool = candidates(factors, count, mixture=mixture, where=where, rng=seed, habits=habits)
+        known = read_factors(factors, habits)
+        pool = candidates(known, count, mixture=mixture, where=where, rng=seed)
         deliver([pool], out, file)
     fewer = " The steps and constraints leave no more." if len(pool) < count else ""
     say(f"Made {counted(len(pool), 'candidate')}{f', written to {out}' if out else ''}.{fewer}")
+    say(
+        "They are a fair draw from the factors' distributions, so their means and shares are those of the inputs."
+        if is_fair(known)
+        else "They span the ranges, corners included. For a mean or a share, give a factor a distribution."
+    )
     next_step("init", "CAMPAIGN", "--pool", out or "POOL.csv", "--target", "NAME")

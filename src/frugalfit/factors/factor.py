@@ -9,6 +9,10 @@ import numpy as np
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 
+# A distribution with no end is cut where this share lies beyond, which no pool is large enough to reach.
+_TAIL = 1e-10
+_LEAST_MASS = 1e-6
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -23,6 +27,9 @@ class Factor:
     labels: tuple[str, ...] = ()
     digits: int = 3
     """With no step, how many digits of the range's width, or on a log scale of the value, are kept."""
+    has_distribution: bool = False
+    law: Any = None
+    """SciPy's distribution, which `low` and `high` cut off. With none, values are even on the factor's scale."""
 
     @classmethod
     def of_range(cls, name: str, low: Any, high: Any, step: Any = None, scale: str | None = None) -> "Factor":
@@ -46,6 +53,31 @@ class Factor:
         return cls(name, low, high, step, scale == "log")
 
     @classmethod
+    def of_law(cls, name: str, law: Any, low: Any, high: Any, step: Any, scale: str | None) -> "Factor":
+        least, most = float(law.ppf(_TAIL)), float(law.isf(_TAIL))
+        is_lognormal = law.dist.name == "lognorm"
+        if not (math.isfinite(most - least) and least < most):
+            raise InputError(f"Factor {name!r} has an sd too small or too large beside its mean. Check both.")
+        if scale and scale.lower() != "linear" and not is_lognormal:
+            raise InputError(f"Factor {name!r} has a mean, an sd and a scale. Drop the scale, or make it lognormal.")
+        try:
+            ends = [default if end is None else float(end) for end, default in ((low, -math.inf), (high, math.inf))]
+            step = None if step is None else float(step)
+        except (TypeError, ValueError):
+            raise InputError(f"Factor {name!r} needs numbers for low, high and step, or none. Mend them.") from None
+        if not law.cdf(ends[1]) - law.cdf(ends[0]) >= _LEAST_MASS:
+            raise InputError(
+                f"Factor {name!r} has mean {law.mean():g} and sd {law.std():g}, so it almost never lies from "
+                f"{ends[0]:g} to {ends[1]:g}. Check low and high, and that all four are in one unit."
+            )
+        if step and 0 < step < math.inf:
+            origin = ends[0] if math.isfinite(ends[0]) else 0
+            least, most = (float(tidy(origin + step * round((end - origin) / step), step)) for end in (least, most))
+        low, high = max(ends[0], least), min(ends[1], most)
+        factor = cls.of_range(name, low, high, step, "log" if is_lognormal and not step else None)
+        return replace(factor, law=law)
+
+    @classmethod
     def of_levels(cls, name: str, levels: list[Any]) -> "Factor":
         if not levels or len(set(levels)) < len(levels):
             raise InputError(f"Factor {name!r} has the levels {levels}. List at least one, and each only once.")
@@ -59,6 +91,11 @@ class Factor:
     @property
     def is_discrete(self) -> bool:
         return bool(self.step or self.levels)
+
+    @property
+    def is_even(self) -> bool:
+        """Whether all its values are equally likely."""
+        return not (self.law or self.log)
 
     @property
     def count(self) -> float:
@@ -98,13 +135,16 @@ class Factor:
         return np.select([values <= self.low + near, values >= self.high - near], [self.low, self.high], snapped)
 
     def from_unit(self, unit: Floats, low: float | None = None, high: float | None = None) -> Floats:
-        """Spread numbers from [0, 1) evenly over the allowed values, on the factor's scale, from `low` to `high`."""
+        """Numbers from [0, 1) as allowed values, by the factor's law or evenly on its scale, from `low` to `high`."""
         if self.levels:
             return np.array(self.levels)[(unit * len(self.levels)).astype(np.intp)]
         low, high = self.low if low is None else max(low, self.low), self.high if high is None else high
+        margin = (self.step or 0) / 2  # so that the ends get a whole step's chance, like the values between
+        if self.law:
+            below, within = self.law.cdf([low - margin, high + margin])
+            return self.snap(self.law.ppf(below + unit * (within - below)).clip(low, high))
         if self.log:
             return self.snap(low * (high / low) ** unit)
-        margin = (self.step or 0) / 2  # so that the ends are as likely as the values between
         return self.snap(low - margin + unit * (high - low + 2 * margin))
 
 

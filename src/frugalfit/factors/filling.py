@@ -2,23 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any, TypeAlias
+from collections.abc import Iterator
+from typing import TypeAlias
 
 import numpy as np
-import polars as pl
 from scipy.stats import qmc
 
-from frugalfit.arguments import check_count
-from frugalfit.arrays import Floats, Seed
+from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
-from frugalfit.factors.constraints import Constraint, parse
-from frugalfit.factors.factor import Factor
-from frugalfit.factors.reading import read_factors
-from frugalfit.factors.region import Region
-from frugalfit.limits import MAX_CANDIDATES
-from frugalfit.tables.habits import Habits
+from frugalfit.factors.layout import Layout
 
 Columns: TypeAlias = list[int] | slice
 
@@ -29,58 +21,8 @@ _LEAST_HITS = 0.01
 _MOST_DIGITS = 9
 
 
-def candidates(
-    factors: Any,
-    n: int,
-    *,
-    mixture: str | Sequence[str] | None = None,
-    where: str | Sequence[str] | None = None,
-    rng: Seed = None,
-    habits: Habits | None = None,
-) -> pl.DataFrame:
-    """A pool of `n` different rows that spans the factors' ranges. If no more than `n` are possible, all of them.
-
-    Args:
-        factors: A mapping from each name to `(low, high)`, `(low, high, step)`, a list of levels, or a dict with the
-            fields low, high, step, levels and scale. Or a table (a path or a frame) with those columns and name.
-        n: How many rows to make.
-        mixture: Factors that sum to a total, as in "a + b + c = 100", or several such.
-        where: A linear constraint such as "a <= 0.6 * b", or several. They are parsed, and never run as code.
-        rng: A seed or a generator.
-        habits: How the table was saved, where that is ambiguous.
-    """
-    if (n := check_count("n", n)) > MAX_CANDIDATES:
-        raise InputError(f"n is {n:,}, and the limit is {MAX_CANDIDATES:,}. A few thousand rows are usually enough.")
-    known = read_factors(factors, habits)
-    constraints = [constraint for text in _listed(mixture) for constraint in parse(text, known)]
-    if unequal := [constraint.text for constraint in constraints if constraint.relation != "="]:
-        raise InputError(f"The mixture {unequal[0]!r} has no total. Write it as 'a + b = 100', or pass it to where.")
-    constraints += [constraint for text in _listed(where) for constraint in parse(text, known)]
-    points = _Filler(known, constraints, np.random.default_rng(rng)).fill(n)
-    return pl.DataFrame([_column(factor, values) for factor, values in zip(known, points.T, strict=True)])
-
-
-def _listed(texts: str | Sequence[str] | None) -> Sequence[str]:
-    return texts if isinstance(texts, list | tuple) else [] if texts is None else [texts]  # type: ignore[list-item]
-
-
-def _column(factor: Factor, values: Floats) -> pl.Series:
-    if factor.labels:
-        return pl.Series(factor.name, factor.labels).gather(values.astype(np.intp))
-    is_whole = factor.is_discrete and (values == values.round()).all() and np.abs(values).max() < 2**53
-    return pl.Series(factor.name, values.astype(np.int64) if is_whole else values)
-
-
-class _Filler:
-    """The factors that constraints tie together make a region. Each of the loose ones varies by itself."""
-
-    def __init__(self, factors: list[Factor], constraints: list[Constraint], rng: np.random.Generator) -> None:
-        self.factors, self.rng = factors, rng
-        self.tied = [j for j in range(len(factors)) if any(constraint.weights[j] for constraint in constraints)]
-        self.loose = [j for j in range(len(factors)) if j not in self.tied]
-        own = [replace(constraint, weights=constraint.weights[self.tied]) for constraint in constraints]
-        self.region = Region([factors[j] for j in self.tied], own, rng) if own else None
-        self.free = [self.tied[k] for k in self.region.free] if self.region else []
+class Filler(Layout):
+    """Makes a pool that spans the ranges, for finding out how the labels depend on them."""
 
     def fill(self, n: int) -> Floats:
         grid = self._whole_grid()
@@ -99,7 +41,7 @@ class _Filler:
         return self.rng.permutation(found[:n]) if len(found) else self._refuse()
 
     def _refine(self) -> bool:
-        varying = [self.factors[j] for j in self.free + self.loose]
+        varying = [self.factors[j] for j in self.varying]
         if all(factor.is_discrete or factor.digits >= _MOST_DIGITS for factor in varying):
             return False
         self.factors = [factor.finer() for factor in self.factors]
@@ -109,7 +51,7 @@ class _Filler:
 
     def _whole_grid(self) -> Floats | None:
         """Every possible row, if they can be listed."""
-        varying = sorted(self.free + self.loose)
+        varying = sorted(self.varying)
         if math.prod(self.factors[j].count for j in varying) * len(self.factors) > _MOST_LISTED_CELLS:
             return None
         points = np.zeros((1, len(self.factors)))
@@ -117,14 +59,7 @@ class _Filler:
             values = self.factors[j].grid()
             points = np.repeat(points, len(values), axis=0)
             points[:, j] = np.resize(values, len(points))
-        return self._valid(points)
-
-    def _valid(self, points: Floats) -> Floats:
-        """Those that are in the region, once the equalities have given the factors that are not free."""
-        if self.region is None:
-            return points
-        points[:, self.tied], valid = self.region.from_free(points[:, self.free])
-        return points[valid]
+        return self.valid(points)
 
     def _spread(self, n: int, key: Columns) -> Floats:
         """Up to n rows that differ in the `key` columns. Corners take half of them if that is all, or else a fifth."""
@@ -170,18 +105,16 @@ class _Filler:
 
     def _inside(self, n: int) -> Iterator[Floats]:
         """Batches of a scrambled Sobol' sequence over the box around the region, without the points that miss it."""
-        varying, size = self.free + self.loose, 2 ** math.ceil(math.log2(min(max(2 * n, 2**14), 2**17)))
-        sobol, limits = qmc.Sobol(max(len(varying), 1), rng=self.rng), {}
+        size = 2 ** math.ceil(math.log2(min(max(2 * n, 2**14), 2**17)))
+        sobol, limits = qmc.Sobol(max(len(self.varying), 1), rng=self.rng), {}
         if self.region:
             ends = zip(self.region.corners.min(axis=0), self.region.corners.max(axis=0), strict=True)
             limits = dict(zip(self.tied, ends, strict=True))
         is_thin = False
         while True:
-            points = np.empty((size, len(self.factors)))
-            for j, unit in zip(varying, sobol.random(size).T, strict=False):
-                points[:, j] = self.factors[j].from_unit(unit, *limits.get(j, ()))
+            points = self.from_unit(sobol.random(size), limits)
             if not is_thin:
-                hits = self._valid(points)
+                hits = self.valid(points)
                 is_thin = len(hits) < _LEAST_HITS * size
             if is_thin and self.region:
                 hits = points[: max(n, 256)]
@@ -191,8 +124,9 @@ class _Filler:
 
     def _refuse(self) -> Floats:
         assert self.region is not None
-        texts = " together with ".join(dict.fromkeys(repr(each.text) for each in self.region.constraints))
-        raise InputError(f"Found no candidate on the factors' steps that meets {texts}. Loosen it, or use finer steps.")
+        raise InputError(
+            f"Found no candidate on the factors' steps that meets {self.region.rules}. Loosen it, or use finer steps."
+        )
 
 
 def _distinct(*parts: Floats, key: Columns = slice(None)) -> Floats:

@@ -3,11 +3,13 @@
 import re
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.factors.distributions import distribution_of
 from frugalfit.factors.factor import Factor
 from frugalfit.limits import MAX_FACTORS
 from frugalfit.tables.cells import number_in
@@ -15,7 +17,7 @@ from frugalfit.tables.habits import Habits
 from frugalfit.tables.numbers import is_blank, read_numbers
 from frugalfit.tables.reading import read_table
 
-_FIELDS = ("name", "low", "high", "step", "levels", "scale")
+_FIELDS = ("name", "low", "high", "step", "levels", "scale", "distribution", "mean", "sd")
 
 
 def read_factors(source: Any, habits: Habits | None = None) -> list[Factor]:
@@ -23,6 +25,8 @@ def read_factors(source: Any, habits: Habits | None = None) -> list[Factor]:
         factors = [_from_python(str(name), given) for name, given in source.items()]
     elif isinstance(source, list | tuple) and all(isinstance(fields, Mapping) for fields in source):
         factors = [_from_fields(**_known(fields)) for fields in source]
+    elif isinstance(source, list) and all(isinstance(factor, Factor) for factor in source):
+        factors = source
     else:
         factors = _from_table(source, habits)
     names = [factor.name for factor in factors]
@@ -52,10 +56,22 @@ def _known(fields: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _from_fields(
-    name: str | None = None, low: Any = None, high: Any = None, step: Any = None, levels: Any = None, scale: Any = None
+    name: str | None = None, distribution: Any = None, mean: Any = None, sd: Any = None, **extent: Any
 ) -> Factor:
     if not name:
         raise InputError("A factor has no name. Give each one.")
+    if distribution is None and mean is None and sd is None:
+        return _from_extent(name, None, **extent)
+    if extent.get("levels") is not None and (mean, sd, str(distribution).strip().lower()) != (None, None, "uniform"):
+        raise InputError(f"Factor {name!r} has levels, which are equally likely. Remove its distribution, mean and sd.")
+    return replace(_from_extent(name, distribution_of(name, distribution, mean, sd), **extent), has_distribution=True)
+
+
+def _from_extent(
+    name: str, law: Any, low: Any = None, high: Any = None, step: Any = None, levels: Any = None, scale: Any = None
+) -> Factor:
+    if law:
+        return Factor.of_law(name, law, low, high, step, scale)
     if levels is None:
         return Factor.of_range(name, low, high, step, scale)
     if any(field is not None for field in (low, high, step, scale)):
@@ -81,7 +97,7 @@ def _from_table(source: Any, habits: Habits | None) -> list[Factor]:
     columns: dict[str, pl.Series] = {}
     for field in _FIELDS:
         if column := table.find(field):
-            if field in ("low", "high", "step"):
+            if field in ("low", "high", "step", "mean", "sd"):
                 columns[field] = read_numbers(table, column, "Write a plain number.", formatted=False)
             elif table.cells[column].dtype == pl.List:
                 columns[field] = table.cells[column]

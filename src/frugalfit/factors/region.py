@@ -42,6 +42,10 @@ class Region:
         self._vertices = self._find_vertices()
         self.corners = self._points(self._vertices)
 
+    @property
+    def rules(self) -> str:
+        return _quoted(self.constraints)
+
     def _points(self, z: Floats) -> Floats:
         return self._origin + z @ self._basis
 
@@ -53,10 +57,9 @@ class Region:
         for constraint in self.constraints:
             if not self._is_feasible(others := [each for each in needed if each is not constraint]):
                 needed = others
-        texts = " together with ".join(dict.fromkeys(repr(each.text) for each in needed))
         used = [factor for j, factor in enumerate(self.factors) if any(each.weights[j] for each in needed)]
         ranges = ", ".join(f"{factor.name} from {factor.low:g} to {factor.high:g}" for factor in used[:8])
-        raise InputError(f"No candidate can meet {texts}, with {ranges}. Loosen it, or widen a range.")
+        raise InputError(f"No candidate can meet {_quoted(needed)}, with {ranges}. Loosen it, or widen a range.")
 
     def _is_feasible(self, constraints: Sequence[Constraint]) -> bool:
         rows = []
@@ -166,3 +169,7 @@ class Region:
                 free[:, k] = self.factors[j].snap(free[:, k] + shift * self.factors[j].spacing(free[:, k]))
             result[left], done[left] = self.from_free(free)
         return result, done
+
+
+def _quoted(constraints: Sequence[Constraint]) -> str:
+    return " together with ".join(dict.fromkeys(repr(each.text) for each in constraints))
