@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, squared_norms
-from frugalfit.gp.kernels import kernel_matrix, matern32
+from frugalfit.gp.kernels import matern32
 from frugalfit.sampling.prices import Prices
 from frugalfit.scores import PoolProfile
+from frugalfit.threads import ordered_map
 
 _REFERENCE_ROWS = 1500
 _LENGTH_SCALE = 0.26
@@ -30,9 +31,8 @@ class DesignPrior:
     coupling: Floats
     """Shape (rows, rank): the covariance of each label with the all-label least-squares coefficients."""
     variances: Floats
-    trend: Floats
-    radial: Floats
-    """The inner products of these two give the covariances of the trend and of the one-column effects."""
+    linear: Floats
+    """Its rows' inner products are the covariances of the trend and of the one-column effects."""
     smooth: tuple[Floats, Floats]
     amplitude: Floats
     groups: Positions | None
@@ -60,9 +60,7 @@ class DesignPrior:
         own, pool = (
             input_map.views(input_map.points(block), ("decorrelated", "ranks", "radial")) for block in (rows, pool_rows)
         )
-        smooth, pool_smooth = (
-            (views["decorrelated"] / _LENGTH_SCALE, views["ranks"] / _LENGTH_SCALE) for views in (own, pool)
-        )
+        smooth, pool_smooth = ((_lifted(views["decorrelated"]), _lifted(views["ranks"])) for views in (own, pool))
         extremity = np.maximum(coreset.extremity(rows), 1e-3)
         amplitude, noise = extremity**_SMOOTH_GROWTH, _NOISE_VARIANCE * extremity**_NOISE_GROWTH
 
@@ -72,9 +70,11 @@ class DesignPrior:
         moments = pool_z * shares[:, None]
         radial = own["radial"] * _ONE_COLUMN_VARIANCE**0.5
         coupling = radial @ (pool["radial"].T @ moments) * np.sqrt(_ONE_COLUMN_VARIANCE)
-        for start in range(0, len(z), 64):
-            part = slice(start, start + 64)
-            coupling[part] += _smooth_kernel([view[part] for view in smooth], pool_smooth) @ moments
+
+        def smooth_coupling(start: int) -> Floats:
+            return _smooth_kernel([view[start : start + 64] for view in smooth], pool_smooth) @ moments
+
+        coupling += np.vstack(list(ordered_map(smooth_coupling, range(0, len(z), 64))))
         coupling = coupling * amplitude[:, None] + z * (noise / counts.sum())[:, None]
 
         if ridge:
@@ -95,20 +95,30 @@ class DesignPrior:
                 np.add.at(group_means, prices.groups[pool_positions], pool_means)
                 coupling += _GROUP_VARIANCE * group_means[groups]
                 noise = noise + _GROUP_VARIANCE
-        variances = squared_norms(trend) + amplitude**2 * (1 + squared_norms(radial)) + noise
-        return cls(coupling, variances, trend, radial, smooth, amplitude, groups)
+        linear = np.c_[trend, amplitude[:, None] * radial]
+        return cls(coupling, squared_norms(linear) + amplitude**2 + noise, linear, smooth, amplitude, groups)
 
-    def covariances(self, row: int) -> Floats:
-        """Of one row's label with every row's."""
-        alike = _smooth_kernel(self.smooth, [view[row, None] for view in self.smooth])[:, 0]
-        alike = alike + self.radial @ self.radial[row]
-        column = self.trend @ self.trend[row] + self.amplitude * self.amplitude[row] * alike
+    def covariances(self, rows: Positions) -> Floats:
+        """Shape (len(rows), shortlist): of these rows' labels with every row's."""
+        columns = _smooth_kernel([view[rows] for view in self.smooth], self.smooth)
+        columns *= np.outer(self.amplitude[rows], self.amplitude)
+        columns += self.linear[rows] @ self.linear.T
         if self.groups is not None:
-            column += _GROUP_VARIANCE * (self.groups == self.groups[row])
-        column[row] = self.variances[row]
-        return column
+            columns += _GROUP_VARIANCE * (self.groups == self.groups[rows, None])
+        columns[np.arange(len(rows)), rows] = self.variances[rows]
+        return columns
 
 
-def _smooth_kernel(a: Sequence[Floats], b: Sequence[Floats]) -> Floats:
-    """The mean of two Matern kernels: on the decorrelated columns, and on their ranks."""
-    return (kernel_matrix(matern32, a[0], b[0]) + kernel_matrix(matern32, a[1], b[1])) / 2
+def _lifted(view: Floats) -> Floats:
+    """Each row as (x, |x|^2, 1), in length scales. Its product with (-2 y, 1, |y|^2) is then |x - y|^2."""
+    scaled = view / _LENGTH_SCALE
+    return np.c_[scaled, squared_norms(scaled), np.ones(len(view))]
+
+
+def _smooth_kernel(few: Sequence[Floats], many: Sequence[Floats]) -> Floats:
+    """The mean of two Matern kernels on lifted views: the decorrelated columns, and their ranks."""
+    squares = (np.c_[-2 * a[:, :-2], a[:, -1], a[:, -2]] @ b.T for a, b in zip(few, many, strict=True))
+    first, second = (matern32(np.abs(each, out=each))[0] for each in squares)
+    first += second
+    first /= 2
+    return first

@@ -5,11 +5,14 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg.blas import dger
 
-from frugalfit.arrays import Floats, squared_norms
+from frugalfit.arrays import Floats, Positions, squared_norms
+from frugalfit.sampling.prior import DesignPrior
 from frugalfit.sampling.spanning import NEW_DIRECTION
 
 # The greedy design costs the cube of its size. Past this many labels, the spatial tree alone spreads the rows.
 GREEDY_LABELS, SHORTLIST_ROWS = 800, 2400
+# A product with this many rows costs far less than as many products, and most of the runners-up are taken soon after.
+_LOOK_AHEAD = 16
 
 
 class Belief(Protocol):
@@ -33,7 +36,9 @@ class GreedyDesign:
     by a rank-one update: one step of a pivoted Cholesky factorisation.
     """
 
-    def __init__(self, prior: Belief, fixed: int, most: int, rng: np.random.Generator, z: Floats | None = None) -> None:
+    def __init__(
+        self, prior: Belief | DesignPrior, fixed: int, most: int, rng: np.random.Generator, z: Floats | None = None
+    ) -> None:
         """Given the rows' coordinates z, a row that adds a direction comes before any that does not."""
         count = len(prior.variances)
         self._prior, self._coupling, self._variances = prior, np.asfortranarray(prior.coupling), prior.variances.copy()
@@ -42,8 +47,9 @@ class GreedyDesign:
         self._jitter = rng.uniform(0.999, 1, count)
         self._span = None if z is None else _Span(z)
         self.chosen: list[int] = []
+        self._ready: dict[int, tuple[int, Floats]] = {}
         for row in range(fixed):
-            self._take(row)
+            self._take(row, -np.arange(count, dtype=float))
 
     @property
     def has_room(self) -> bool:
@@ -56,19 +62,34 @@ class GreedyDesign:
             gains = widening
         if not gains[row := int(gains.argmax())]:
             return None
-        self._take(row)
+        self._take(row, gains)
         return row
 
-    def _take(self, row: int) -> None:
+    def _covariances(self, row: int, promise: Floats) -> Floats:
+        """Of a row's label with every row's, given the chosen ones. The rows of most `promise` are prepared with it."""
         step, factor = len(self.chosen), self._factor
+        if row not in self._ready:
+            rows: Positions = np.array([row])
+            if isinstance(self._prior, DesignPrior):
+                others = np.delete(np.arange(len(promise)), [row, *self.chosen, *self._ready])
+                rows = np.r_[rows, others[np.argsort(-promise[others])[: _LOOK_AHEAD - 1]]]
+                columns = self._prior.covariances(rows)
+            else:
+                columns = self._prior.covariances(row)[None]
+            columns -= factor[:step, rows].T @ factor[:step]
+            self._ready |= {int(each): (step, column.copy()) for each, column in zip(rows, columns, strict=True)}
+        since, column = self._ready.pop(row)
+        return column - factor[since:step, row] @ factor[since:step]
+
+    def _take(self, row: int, promise: Floats) -> None:
+        column = self._covariances(row, promise) / (root := np.sqrt(max(self._variances[row], 1e-6)))
+        self._factor[len(self.chosen)] = column
         self.chosen.append(row)
         self._jitter[row] = 0
         if self._span is not None:
             self._span.add(row)
-        root = np.sqrt(max(self._variances[row], 1e-6))
-        factor[step] = (self._prior.covariances(row) - factor[:step, row] @ factor[:step]) / root
-        self._coupling = dger(-1 / root, factor[step], self._coupling[row].copy(), a=self._coupling, overwrite_a=True)
-        self._variances -= factor[step] ** 2
+        self._coupling = dger(-1 / root, column, self._coupling[row].copy(), a=self._coupling, overwrite_a=True)
+        self._variances -= column**2
 
 
 class _Span:
