@@ -10,7 +10,7 @@ from frugalfit.scores.basis import Basis
 # The cheap bound on leverage pays only if it lets at most this share of the rows through.
 _SCREEN_SHARE = 0.25
 _SCREEN_COLUMNS = 1024
-_LONG_ROW = 256
+_LONG_ROW = 1024
 
 
 def coarse(values: Floats) -> Floats:
@@ -22,16 +22,17 @@ def column_ranges(block: Block) -> Floats:
     """Shape (2, columns): each one's least and greatest value."""
     if sparse.issparse(block):
         return np.array([dense(block.min(axis=0)).ravel(), dense(block.max(axis=0)).ravel()])
-    # NumPy vectorises only along a row, so short rows are joined into long ones.
-    joined = _LONG_ROW // block.shape[1] if block.flags.c_contiguous else 0
-    if joined > 1 and (whole := len(block) // joined * joined) > 4 * joined:
-        ends = [
-            extreme(t, axis=0)
-            for t in tiles(block[:whole].reshape(whole // joined, -1))
-            for extreme in (np.min, np.max)
-        ]
-        block = np.vstack([np.reshape(ends, (-1, block.shape[1])), block[whole:]])
-    return np.array([block.min(axis=0), block.max(axis=0)], float)
+    ends = _fewer_rows(block)
+    return np.array([ends.min(axis=0), ends.max(axis=0)], float)
+
+
+def _fewer_rows(block: Floats) -> Floats:
+    """Rows with the same ranges. NumPy vectorises only along a row, so short rows are joined into long ones."""
+    joined = max(_LONG_ROW // block.shape[1], 1) if block.flags.c_contiguous else 1
+    if not (whole := len(block) // joined * joined):
+        return block
+    long = block[:whole].reshape(whole // joined, -1)
+    return np.concatenate([long.min(axis=0), long.max(axis=0), block[whole:]], axis=None).reshape(-1, block.shape[1])
 
 
 class Thinning:
@@ -54,22 +55,31 @@ class Thinning:
 
     def __call__(self, block: Block, start: int) -> tuple[Positions, Block, Floats, Floats]:
         """The kept rows' positions, the rows, how many of the pool's each stands for, and the block's `column_ranges`."""
-        ranges = column_ranges(block)
         # Row i always gets the i-th number of the stream, however the pool is cut into blocks.
         luck = np.random.Generator(np.random.PCG64(self._seed).advance(start)).random(block.shape[0])
         places = np.arange(len(luck))
         if self._screen and not sparse.issparse(block):
-            weights, linear, constant = self._screen
-            bounds = np.concatenate(
-                [np.square(t) @ weights - t @ linear for t in tiles(block, None, self._basis.shift)]
-            )
-            places = np.flatnonzero(luck < 1.02 * self._chances(bounds + constant))
+            bounds, ranges = self._bounds_and_ranges(block, *self._screen)
+            places = np.flatnonzero(luck < 1.02 * self._chances(bounds))
             block, luck = block[places], luck[places]
+        else:
+            ranges = column_ranges(block)
         chances = self._chances(self._basis.squared_norms(block))
         near = np.flatnonzero(luck < 1.01 * chances)
         chances = np.minimum(coarse(chances[near]), 1)
         kept = luck[near] < chances
         return start + places[near[kept]], block[near[kept]], 1 / chances[kept], ranges
+
+    def _bounds_and_ranges(
+        self, block: Block, weights: Floats, linear: Floats, constant: float
+    ) -> tuple[Floats, Floats]:
+        """Both at once, since fetching a tile from memory costs as much as either."""
+        bounds, ends, shift = [], [], self._basis.shift
+        for tile in tiles(block):
+            shifted = tile - shift if shift.any() else tile
+            bounds.append(constant - shifted @ linear + np.square(shifted) @ weights)
+            ends.append(_fewer_rows(tile))
+        return np.concatenate(bounds), column_ranges(np.vstack(ends))
 
     def _chances(self, squared_norms: Floats) -> Floats:
         return self._rate * (squared_norms / self._basis.rank + 1) / 2
