@@ -1,5 +1,6 @@
 """The round of a campaign: ask and tell."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +48,9 @@ def ask(
 
 def tell(
     campaign: opt.CampaignFile,
-    table: Annotated[Path, Argument(help="Results: a number, 'failed', or empty for a row that is still pending.")],
+    table: Annotated[
+        str, Argument(help="Results: a number, 'failed', or empty for a row still pending. Give - for standard input.")
+    ],
     old: Annotated[bool, Option("--old", help="Also take rows that were never asked for.")] = False,
     correct: Annotated[bool, Option("--correct", help="Also take changes to labels, keeping the history.")] = False,
     as_run: Annotated[
@@ -70,7 +73,7 @@ def tell(
     opened = opt.open_campaign(campaign)
     try:
         receipt = opened.tell(
-            table,
+            sys.stdin.buffer if table == "-" else table,
             old=old,
             correct=correct,
             as_run=as_run,

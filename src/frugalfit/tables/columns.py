@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.tables.beyond import are_numbers_and_limits, read_numbers_or_limits
 from frugalfit.tables.dates import looks_like_date, read_dates
 from frugalfit.tables.durations import looks_like_duration, read_durations
 from frugalfit.tables.numbers import is_blank, looks_numeric, read_numbers
@@ -92,13 +93,13 @@ def guess_kind(table: Table, column: str) -> ColumnKind:
         for kind, test in tests.items():
             if _is_mostly(text, test):
                 return kind
-        if _has_one_unit(text):
+        if _has_one_unit(text) or are_numbers_and_limits(text):
             return "number"
     if len(text) >= 10 and text.n_unique() > 0.9 * len(text):
         raise InputError(
             f"{table.source}: column {column!r} holds text that differs in nearly every row, such as {text[0][:40]!r}, "
             "so it cannot be a category. Name it in --id if it identifies the rows, in --text to learn from its words, "
-            "or in --show or --drop."
+            "in --smiles if it holds molecules, or in --show or --drop."
         )
     return "category"
 
@@ -123,7 +124,7 @@ def read_feature(table: Table, column: str, kind: ColumnKind) -> pl.Series:
     if cells.dtype == pl.String and _is_truth(cells).sum() > len(cells) / 2:
         table.refuse_cell(column, ~(_is_truth(cells) | is_blank(cells)), "is neither TRUE nor FALSE. Correct it.")
     remedy = "Correct it, name it in --na if it stands for no value, or name the column in --category or --drop."
-    return read_numbers(table, column, remedy)
+    return read_numbers_or_limits(table, column, remedy)
 
 
 def read_prices(table: Table, column: str) -> pl.Series:

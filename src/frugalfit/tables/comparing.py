@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from frugalfit.pool.column import level_key
+from frugalfit.tables.beyond import is_limit, stand_ins, without_signs
 from frugalfit.tables.cells import number_in
 from frugalfit.tables.columns import ColumnKind
 from frugalfit.tables.dates import date_readings, looks_like_date
@@ -26,6 +27,8 @@ def differs(table: Table, column: str, kind: ColumnKind, own: Sequence[Any]) -> 
     if kind == "vector" or not len(table):
         return pl.repeat(False, len(table), eager=True)
     text = table.text(column)
+    if kind == "number" and text.cast(pl.Float64, strict=False).to_list() == list(own):
+        return pl.repeat(False, len(table), eager=True)  # the usual case, and a spectrum has a thousand such columns
     # A column that is too narrow is saved as ####.
     says_nothing = is_blank(text) | text.str.contains(f"^(#+|{UNCALCULATED})$")
     compare = {"number": _same_numbers, "date": _same_dates, "duration": _same_durations, "category": _same_levels}
@@ -35,7 +38,7 @@ def differs(table: Table, column: str, kind: ColumnKind, own: Sequence[Any]) -> 
 def _same_numbers(text: pl.Series, own: Sequence[Any]) -> pl.Series:
     values = pl.Series([None if value is None else float(value) for value in own], dtype=pl.Float64)
     text = text.str.to_lowercase().replace({"true": "1", "false": "0"})
-    readings = Readings.of(text, formatted=True)
+    readings = Readings.of(without_signs(text).zip_with(is_limit(text), text), formatted=True)
     exponent = readings.text.str.extract(r"\de([-+]?\d{1,3})").cast(pl.Float64).fill_null(0)
     exponent -= 2 * text.str.contains("%", literal=True).cast(pl.Float64)
     same = pl.repeat(False, len(text), eager=True)
@@ -43,7 +46,7 @@ def _same_numbers(text: pl.Series, own: Sequence[Any]) -> pl.Series:
         decimals = readings.text.str.extract(rf"{mark}(\d*)").str.len_chars().fill_null(0).cast(pl.Float64)
         # Half of the last digit shown, and the rounding of float32.
         slack = 0.5 * 10.0 ** (exponent - decimals) + 2e-7 * values.abs()
-        same |= ((reading - values).abs() <= slack).fill_null(False)
+        same |= ((stand_ins(text, reading) - values).abs() <= slack).fill_null(False)
     return same
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from frugalfit.errors import InputError
 from frugalfit.pool.column import MISSING_LEVEL
+from frugalfit.tables.beyond import limit_notes
 from frugalfit.tables.codes import refuse_case_twins, refuse_codes
 from frugalfit.tables.columns import ColumnKind, read_feature, read_groups, read_prices
 from frugalfit.tables.habits import Missing
@@ -61,6 +62,8 @@ def read_rows(
     for name in (*kinds, *roles.text):
         with problems.noted():
             columns[name] = _read_column(table, name, kinds.get(name), pool)
+            if kinds.get(name) == "number":
+                table = table.with_notes(*limit_notes(table, table.require(name)))
     if roles.missing == Missing.DROP:
         columns, table = _without_gaps(table, columns)
     for name in [name for name in columns if columns[name].has_nulls()]:

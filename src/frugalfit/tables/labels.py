@@ -11,7 +11,8 @@ from frugalfit.tables.cells import is_unit
 from frugalfit.tables.numbers import is_blank, looks_numeric, read_numbers
 from frugalfit.tables.table import Table, header_key
 
-_WORDS = {"yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
+_VERDICTS = {"pass": 1.0, "fail": 0.0}
+_WORDS = {"yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0} | _VERDICTS
 
 
 def label_of_word(text: str) -> float | None:
@@ -25,9 +26,16 @@ def read_labels(table: Table, column: str, *, yes_no: bool = False) -> pl.Series
     answers = text.replace_strict(_WORDS, default=None, return_dtype=pl.Float64)
     if not yes_no and table.cells[column].dtype != pl.Boolean:
         problem = (
-            "is not a number. If the results are yes or no, give the campaign --loss logistic (init or configure)."
+            "is not a number. If the results are yes or no, give the campaign --loss logistic (init or configure). "
+            "For a row that gave no result, write 'failed'."
         )
         table.refuse_cell(column, answers.is_not_null(), problem)
+    if text.is_in(list(_VERDICTS)).any():
+        problem = (
+            "is ambiguous beside pass and fail. If the row did not pass, write 'fail'. "
+            "If it gave no result, leave the cell empty, and mark the row with the command fail."
+        )
+        table.refuse_cell(column, failed, problem)
     remedy = f"Write {'yes or no, 1 or 0' if yes_no else 'a plain number'}, or 'failed', or leave the cell empty."
     values = read_numbers(table, column, remedy, skip=failed | answers.is_not_null(), formatted=False)
     values = values.cast(pl.Float64).fill_null(answers)

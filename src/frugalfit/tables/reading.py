@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,14 +27,22 @@ from frugalfit.tables.table import Table
 from frugalfit.tables.unpacking import content_of, text_of
 from frugalfit.tables.workbooks import is_workbook, sheet_rows
 
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
+
 
 def is_parquet(path: Path) -> bool:
     return path.is_dir() or (path.is_file() and is_part(path))
 
 
 def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = None) -> Table:
-    """Read a file or a list of Parquet files, or take a data frame. `wanted` names help to find the header and sheet."""
+    """Read a file or a list of Parquet files, or take a data frame or a stream of bytes.
+
+    `wanted` names help to find the header and sheet.
+    """
     habits = habits or Habits()
+    if isinstance(source, io.BufferedIOBase):
+        content = source.read()
+        return _read_content(Path("the input"), content, bool(_JSON_START.match(content)), wanted, habits)
     if isinstance(source, list | tuple) and source and all(isinstance(each, str | os.PathLike) for each in source):
         return _read_parquet(source, habits)
     if not isinstance(source, str | os.PathLike):
@@ -41,17 +50,19 @@ def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = 
         return replace(typed_table("the table", _frame_of(source)), habits=habits)
     path = existing_path(source)
     if is_parquet(path):
-        table = _read_parquet(path, habits)
-    elif is_json(path):
+        return _read_parquet(path, habits)
+    return _read_content(path, content_of(path), is_json(path), wanted, habits)
+
+
+def _read_content(path: Path, content: bytes, as_json: bool, wanted: Sequence[str], habits: Habits) -> Table:
+    if as_json:
         _refuse_lines(path.name, habits)
-        table = json_table(path.name, text_of(path, content_of(path), habits.encoding))
-    else:
-        table = _read_sheet(path, wanted, habits)
-    return replace(table, habits=habits)
+        return replace(json_table(path.name, text_of(path, content, habits.encoding)), habits=habits)
+    return replace(_read_sheet(path, content, wanted, habits), habits=habits)
 
 
-def _read_sheet(path: Path, wanted: Sequence[str], habits: Habits) -> Table:
-    source, content, note, separator = path.name, content_of(path), None, None
+def _read_sheet(path: Path, content: bytes, wanted: Sequence[str], habits: Habits) -> Table:
+    source, note, separator = path.name, None, None
     if is_workbook(content):
         cells = sheet_rows(path, content, wanted, habits.sheet)
         if habits.lines is not None:

@@ -14,6 +14,7 @@ from frugalfit.tables.formulas import shielded
 
 _WORKBOOK_ROWS = 1_048_575
 _CELL_UNITS = 32_767
+_NARROWEST, _WIDEST_HEADER, _WIDEST_TEXT = 12, 40, 70
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
 
@@ -34,6 +35,11 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
         raise
 
 
+def check_rows(rows: int, suffix: str) -> None:
+    if suffix.lower() == ".xlsx" and rows > _WORKBOOK_ROWS:
+        raise InputError(f"A workbook holds at most {_WORKBOOK_ROWS:,} rows. Write a .csv file instead.")
+
+
 def as_written(frame: pl.DataFrame) -> pl.DataFrame:
     """The columns that a person can read: no vectors, and durations and times as 8:30:00."""
     plain = (values for values in frame if not values.dtype.is_nested())
@@ -47,7 +53,11 @@ def within_cell(text: str) -> str:
 
 def write_table(parts: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
     if suffix.lower() == ".xlsx":
-        file.write(_workbook(parts))
+        kept: list[pl.DataFrame] = []
+        for part in parts:  # counted before any cell is written, which is the slow part
+            kept.append(part)
+            check_rows(sum(map(len, kept)), suffix)
+        file.write(_workbook(pl.concat(kept, how="vertical_relaxed")))
         return
     # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark, which other programs may trip on.
     for k, part in enumerate(parts):
@@ -61,28 +71,34 @@ def csv_text(frame: pl.DataFrame, *, header: bool = True, separator: str = ",") 
     return safe.write_csv(include_header=header, separator=separator, datetime_format="%Y-%m-%d %H:%M:%S%.f")
 
 
-def _workbook(parts: Iterable[pl.DataFrame]) -> bytes:
+def _workbook(frame: pl.DataFrame) -> bytes:
     """Built in memory, so that a full disk is a plain OSError from one write, with no half-closed archive."""
     import xlsxwriter
 
     file = io.BytesIO()
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     with xlsxwriter.Workbook(file, options) as book:
-        sheet, line = book.add_worksheet(), 0
+        book.formats[0].set_align("top")  # level with the first line of a wrapped text
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         formats = {pl.String: "@", pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
-        styles = {dtype: book.add_format({"num_format": form}) for dtype, form in formats.items()}
+        styles = {
+            dtype: book.add_format({"num_format": form, "valign": "top", "text_wrap": dtype == pl.String})
+            for dtype, form in formats.items()
+        }
         sheet.freeze_panes(1, 1)
-        for part in parts:
-            if line + len(part) > _WORKBOOK_ROWS:
-                raise InputError(f"A workbook holds at most {_WORKBOOK_ROWS:,} rows. Write a .csv file instead.")
-            for column, values in enumerate(part):
-                sheet.write_string(0, column, values.name, book.add_format({"bold": True}))
-                sheet.set_column(column, column, min(max(len(values.name) + 2, 12), 40))
-                style = styles.get(values.dtype.base_type())
-                for row, value in enumerate(values, line + 1):
-                    if isinstance(value, str):
-                        sheet.write_string(row, column, within_cell(value), style)
-                    elif value is not None:
-                        sheet.write(row, column, value, style)
-            line += len(part)
+        for column, values in enumerate(frame):
+            sheet.write_string(0, column, values.name, bold)
+            sheet.set_column(column, column, _width(values))
+            style = styles.get(values.dtype.base_type())
+            for row, value in enumerate(values, 1):
+                if isinstance(value, str):
+                    sheet.write_string(row, column, within_cell(value), style)
+                elif value is not None:
+                    sheet.write(row, column, value, style)
     return file.getvalue()
+
+
+def _width(values: pl.Series) -> int:
+    """In characters. Longer text wraps."""
+    longest = max(values.drop_nulls().str.len_chars(), default=0) if values.dtype == pl.String else 0
+    return max(_NARROWEST, min(len(values.name) + 2, _WIDEST_HEADER), min(longest + 2, _WIDEST_TEXT))

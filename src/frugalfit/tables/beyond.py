@@ -1,0 +1,52 @@
+"""Cells of a feature that give a limit in place of a number, such as <0.2 and >8."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from frugalfit.tables.numbers import looks_numeric, read_numbers
+from frugalfit.tables.table import Table
+from frugalfit.wording import counted
+
+_SIGN = r"^[<>≤≥]=?\s*"
+
+
+def is_limit(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return pl.repeat(False, len(cells), eager=True)
+    is_signed = cells.str.contains(_SIGN).fill_null(False)
+    return is_signed & looks_numeric(without_signs(cells)) if is_signed.any() else is_signed
+
+
+def without_signs(text: pl.Series) -> pl.Series:
+    return text.str.replace(_SIGN, "")
+
+
+def are_numbers_and_limits(text: pl.Series) -> bool:
+    """Bands such as <18, 18-65 and >65 are not, and nor are limits alone."""
+    limits = is_limit(text)
+    return limits.any() and not limits.all() and looks_numeric(text.filter(~limits)).all()
+
+
+def stand_ins(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """`numbers` were read without the signs. Half of a negative limit would lie above it, so that one stays."""
+    is_below = (text.str.contains("^[<≤]") & (numbers > 0)).fill_null(False)
+    return (numbers / 2).zip_with(is_below, numbers)
+
+
+def read_numbers_or_limits(table: Table, column: str, remedy: str) -> pl.Series:
+    if not (limits := is_limit(table.values(column))).any():
+        return read_numbers(table, column, remedy)
+    text = table.cells[column]
+    bare = replace(table, cells=table.cells.with_columns(without_signs(text).zip_with(limits, text)))
+    return stand_ins(text, read_numbers(bare, column, remedy))
+
+
+def limit_notes(table: Table, column: str) -> list[str]:
+    cells = table.values(column)
+    if not len(limits := cells.filter(is_limit(cells))):
+        return []
+    return [
+        f"Column {column!r} gives a limit, such as {limits[0]!r}, in {counted(len(limits), 'cell')}. Took < as half "
+        "the limit (or the limit, if that is negative), and > as the limit."
+    ]
