@@ -7,6 +7,7 @@ from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -394,6 +395,7 @@ class Campaign:
         confidence: float = 0.9,
         executor: Executor | None = None,
         jobs: int = 1,
+        retries: int = 0,
         retry_failed: bool = False,
         take_pending: bool = False,
     ) -> RunResult:
@@ -410,13 +412,16 @@ class Campaign:
             confidence: How sure to be of that.
             executor: Any `concurrent.futures` executor, such as a Dask client's `get_executor()`. By default, threads.
             jobs: How many calls to keep going at once.
+            retries: How many more times to make a call that fails, before its row has failed.
             retry_failed: Try the failed rows again.
             take_pending: Also run the rows that `ask` ordered, which may be out at a lab.
 
         Raises:
             JobsFailing: If several calls in a row fail. Those rows stay pending.
         """
-        work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending)
+        if not isinstance(retries, Integral) or retries < 0:
+            raise InputError(f"retries must be a whole number of 0 or more, not {retries!r}.")
+        work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending, retries)
         start = snapshot(self.path)
         goals = goals_of(epsilon, in_target_order(error, start.ledger.settings.targets), confidence)
         return run_jobs(start, work, start.plan(goals, confidence).within(budget))

@@ -28,6 +28,7 @@ def run(
     confidence: opt.Confidence = 0.9,
     jobs: Annotated[int, Option(metavar="J", help="How many to run at once.")] = 1,
     timeout: Annotated[float | None, Option(metavar="SECONDS", help="A job that takes longer has failed.")] = None,
+    retries: Annotated[int, Option(metavar="N", help="Try a job up to N more times before its row has failed.")] = 0,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try the failed rows again.")] = False,
     take_pending: Annotated[bool, Option("--take-pending", help="Also run the rows that ask ordered.")] = False,
 ) -> None:
@@ -50,6 +51,7 @@ def run(
                 error=opt.error_goal(error),
                 confidence=confidence,
                 jobs=jobs,
+                retries=retries,
                 retry_failed=retry_failed,
                 take_pending=take_pending,
             )

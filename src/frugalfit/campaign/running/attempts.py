@@ -31,10 +31,16 @@ class Attempt:
     """Whether the error is not the row's fault, and would meet other rows too. The row stays pending."""
     was_signalled: bool = False
     ended_at: float = math.inf
+    starts: int = 0
 
     @property
     def succeeded(self) -> bool:
         return bool(self.labels) and self.error is None
+
+    def begin(self) -> None:
+        """Forget an earlier start's failure."""
+        self.labels, self.error, self.was_signalled, self.ended_at = [], None, False, math.inf
+        self.starts += 1
 
     def settle(self, future: Future[Any], settings: Settings) -> None:
         """Read a finished job's answer."""

@@ -14,6 +14,7 @@ class Backlog:
         self._database, self._claim, self._budget = database, claim, budget
         self._retry_failed, self._take_pending = retry_failed, take_pending
         self._waiting: deque[Row] = deque()
+        self._reserved: deque[Row] = deque()
         self._tried: set[int] = set()
 
     def refill(self, ledger: Ledger) -> bool:
@@ -39,21 +40,20 @@ class Backlog:
         return bool(self._waiting)
 
     def take(self) -> Row | None:
-        """Claim the next listed row that is still as it was."""
-        if not self._waiting:
-            return None
-        with self._database.transaction(write=True) as db:
-            journal = Journal(db, self._settings)
-            while self._waiting:
-                listed = self._waiting.popleft()
-                row = journal.row(listed.position)
-                unchanged = (row.state, row.claim, len(row.history)) == (
-                    listed.state,
-                    listed.claim,
-                    len(listed.history),
-                )
-                if unchanged and not journal.is_barred(row.position):
-                    journal.set_claim(row, self._claim)
-                    self._tried.add(row.position)
-                    return row
-        return None
+        """A row that this run has claimed, for a job to start on."""
+        if self._waiting and not self._reserved:
+            with self._database.transaction(write=True) as db:
+                self.reserve(Journal(db, self._settings))
+        return self._reserved.popleft() if self._reserved else None
+
+    def reserve(self, journal: Journal) -> None:
+        """Claim the next listed row that is still as it was, in the caller's transaction."""
+        while self._waiting:
+            listed = self._waiting.popleft()
+            row = journal.row(listed.position)
+            unchanged = (row.state, row.claim, len(row.history)) == (listed.state, listed.claim, len(listed.history))
+            if unchanged and not journal.is_barred(row.position):
+                journal.set_claim(row, self._claim)
+                self._tried.add(row.position)
+                self._reserved.append(row)
+                return

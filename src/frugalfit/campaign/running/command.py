@@ -18,6 +18,8 @@ from frugalfit.errors import CannotStart
 from frugalfit.tables.labels import label_of_word
 
 _TAIL_BYTES = 8192
+# How long a finished job's children, such as tee, get to pass on its output: if that ends in a label so far, and if not.
+_BRIEF_SECONDS, _PATIENT_SECONDS = 1, 5
 _POSIX = os.name == "posix"
 
 _SIGNAL_STATUSES = {
@@ -66,11 +68,13 @@ class Command:
         output, errors = _Tail(process.stdout), _Tail(process.stderr)
         try:
             problem = f"exit status {code}" if (code := process.wait(self._timeout)) else None
+            if _parse(output.last_line(_BRIEF_SECONDS)) is None and not problem:
+                output.text()
         except subprocess.TimeoutExpired:
             problem = f"no answer within {self._timeout:g} s"
+        finally:
             reaper.end_job(process.pid)
             process.wait()
-        finally:
             with self._lock:
                 if process in self._processes:
                     self._processes.remove(process)
@@ -118,12 +122,12 @@ class _Tail:
                 self._is_cut |= len(self._kept) + len(chunk) > _TAIL_BYTES
                 self._kept = (self._kept + chunk)[-_TAIL_BYTES:]
 
-    def text(self) -> str:
-        self._thread.join(5)  # a daemon that the job left behind may hold the pipe open for ever
+    def text(self, patience: float = _PATIENT_SECONDS) -> str:
+        self._thread.join(patience)  # a daemon that the job left behind may hold the pipe open for ever
         return self._kept.decode(errors="replace")
 
-    def last_line(self) -> str:
-        lines = self.text().strip().splitlines()
+    def last_line(self, patience: float = _PATIENT_SECONDS) -> str:
+        lines = self.text(patience).strip().splitlines()
         # The end of a line that was cut may look like a number and not be one.
         return lines[-1].strip() if len(lines) > self._is_cut else ""
 

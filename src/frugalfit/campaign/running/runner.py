@@ -62,6 +62,7 @@ class Jobs:
     slots: int
     retry_failed: bool
     take_pending: bool
+    retries: int
 
 
 def run_jobs(start: View, jobs: Jobs, plan: Plan) -> RunResult:
@@ -145,9 +146,13 @@ class _Run:
                 break
             attempt = Attempt(row, is_retry=row.state == "failed")
             (self.retries if attempt.is_retry else self.first_tries).append(attempt)
-            given = {self.settings.id_column: row.id} | row.cells | row.as_run
-            self.running[self.executor.submit(self.jobs.function, given)] = attempt
+            self._start(attempt)
         return bool(self.running)
+
+    def _start(self, attempt: Attempt) -> None:
+        attempt.begin()
+        given = {self.settings.id_column: attempt.row.id} | attempt.row.cells | attempt.row.as_run
+        self.running[self.executor.submit(self.jobs.function, given)] = attempt
 
     def _check_link(self) -> None:
         """At fixed counts of labels, so that what a wrong link costs does not depend on timing."""
@@ -168,6 +173,10 @@ class _Run:
         attempt.settle(future, self.settings)
         if self.outage and attempt.error and not attempt.stops_run:
             return
+        if attempt.error and not attempt.stops_run and attempt.starts <= self.jobs.retries:
+            logger.info("The job for ID %r failed, and is tried again: %r", attempt.row.id, attempt.error[-200:])
+            self._start(attempt)
+            return
         with self.database.transaction(write=True) as db:
             journal = Journal(db, self.settings)
             attempt.record(journal)
@@ -177,6 +186,8 @@ class _Run:
                 self.outage = self.outage or attempt.error
             elif not attempt.is_retry and (streak := failing_streak(self.first_tries, attempt)):
                 self._declare_outage(journal, streak)
+            if not self.outage and not self.misfit:
+                self.backlog.reserve(journal)  # the next job's claim shares this commit, which is most of the wait
         self.display.advance(attempt.is_retry)
 
     def _declare_outage(self, journal: Journal, streak: list[Attempt]) -> None:
