@@ -16,6 +16,7 @@ plugins:
             show_root_full_path: false
             show_source: false
             heading_level: 3
+            inherited_members: true
             members_order: source
 validation:
   omitted_files: warn

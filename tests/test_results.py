@@ -155,7 +155,7 @@ class TestRepeats:
     def test_every_reading_is_kept_and_the_mean_is_fitted(self, campaign, sheet, cli):
         pl.concat([sheet.with_columns(pl.col("y") + change) for change in (-1, 1)]).write_csv("twice.csv")
         assert "--repeats" in cli("tell", campaign.path, "twice.csv").err
-        assert "scatter by about 1.414 in y" in cli("tell", campaign.path, "twice.csv", "--repeats").err
+        assert "scatter by about 1.41 in y" in cli("tell", campaign.path, "twice.csv", "--repeats").err
         assert "30 had been told before" in cli("tell", campaign.path, "twice.csv", "--repeats").err
         assert len(parse(cli("export", campaign.path, "--history").out)) == 60
         np.testing.assert_allclose(campaign.export()["y"], sheet["y"], atol=1e-12)

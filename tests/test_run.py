@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 from helpers import command, run_program
 from lab import POOL, TRUTH, counts, measure, results, stored_labels
@@ -24,7 +25,7 @@ from lab import POOL, TRUTH, counts, measure, results, stored_labels
 import frugalfit as ff
 from frugalfit.campaign import JobsFailing
 from frugalfit.campaign.running.command import Command, JobFailed
-from frugalfit.campaign.storage import ledger
+from frugalfit.campaign.storage import database, ledger
 
 SIMULATOR = """
 import json, os, sys, time
@@ -331,4 +332,47 @@ def test_a_row_s_text_stays_data_and_a_flood_is_not_kept(tmp_path, monkeypatch):
 def test_the_program_is_the_one_that_the_path_gives(monkeypatch):
     monkeypatch.setattr("shutil.which", {"the-environments-python": sys.executable}.get)
     with Command(["the-environments-python", "-c", "print(7)"]) as program:
+        assert program({}) == [7]
+
+
+def test_a_job_is_tried_again_before_it_fails(campaign):
+    calls = []
+
+    def flaky(row):
+        calls.append(row["mix"])
+        if row["mix"] == calls[0]:
+            return float("nan")
+        if calls.count(row["mix"]) < 3:
+            raise OSError("busy")
+        return measure(row)
+
+    result = campaign.run(flaky, 8, retries=2, jobs=2)
+    assert (result.labelled, result.failed, len(calls)) == (7, 1, 24)
+    assert (counts(campaign), len(campaign.history())) == ((7, 0, 1), 8)
+    with pytest.raises(ff.InputError, match="retries"):
+        campaign.run(flaky, 9, retries=-1)
+
+
+def test_each_label_takes_one_commit_and_is_stored_before_the_next_job(campaign, monkeypatch):
+    campaign.ask(30)
+    writes, stored, transaction = [], [], database.Database.transaction
+    monkeypatch.setattr(
+        database.Database, "transaction", lambda self, write: writes.append(write) or transaction(self, write=write)
+    )
+    campaign.run(lambda row: stored.append(len(campaign.export())) or measure(row), 30, take_pending=True)
+    assert stored == list(range(30))
+    assert sum(writes) == 31
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs sh")
+@pytest.mark.parametrize("redirect", ["", ">/dev/null 2>&1"])
+def test_a_finished_jobs_children_end_with_it(redirect):
+    with Command(["sh", "-c", f"sleep 60 {redirect} & echo $!"]) as program:
+        child = int(program({})[0])
+        wait_until(lambda: not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs sh")
+def test_a_label_that_a_child_is_still_passing_on_is_kept():
+    with Command(["sh", "-c", "(sleep 1.5; echo 7) & echo working"]) as program:
         assert program({}) == [7]

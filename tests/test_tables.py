@@ -115,7 +115,7 @@ def test_cells_get_the_right_value(read, content, habits, expected):
         ("id\tx\tz\na\t1.234\t2,5\nb\t5\t3,5\n", "'1.234' is ambiguous"),
         (column("1.5", "2.5", "3,5"), "row 4.*decimal comma"),
         (column("1", "18O.5", "3"), r"row 3 \(ID 'r1'\), column 'x': '18O.5' is not a number"),
-        (column("<0.5", "<0.5", "<0.5", "1", "2"), "'<0.5' is not a number"),
+        (column("~0.5", "~0.5", "~0.5", "1", "2"), "'~0.5' is not a number"),
         (column("5 mg", "6 mg", "7 mg"), "'5 mg' is not a number.*--category"),
         (column("1", "inf"), "infinite"),
         (column("1", "", "3"), "row 3.*--missing drop"),

@@ -1,11 +1,35 @@
 """Stored state: a labelling campaign in one SQLite file."""
 
-from frugalfit.campaign.campaign import Campaign
-from frugalfit.campaign.doubts import Doubt
-from frugalfit.campaign.results.intake import Receipt
-from frugalfit.campaign.running.runner import JobsFailing, RunResult
-from frugalfit.campaign.status import Status
-from frugalfit.campaign.totals import Total
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from frugalfit.tables.habits import Habits
 
-__all__ = ["Campaign", "Doubt", "Habits", "JobsFailing", "Receipt", "RunResult", "Status", "Total"]
+if TYPE_CHECKING:
+    from frugalfit.campaign.campaign import Campaign
+    from frugalfit.campaign.doubts import Doubt
+    from frugalfit.campaign.results.intake import Receipt
+    from frugalfit.campaign.running.runner import JobsFailing, RunResult
+    from frugalfit.campaign.status import Status
+    from frugalfit.campaign.totals import Total
+    from frugalfit.campaign.validation import Validation
+
+# Names load on first use, so that reading a campaign's records does not wait for the models.
+_HOMES = {
+    "Campaign": "campaign",
+    "Doubt": "doubts",
+    "JobsFailing": "running.runner",
+    "Receipt": "results.intake",
+    "RunResult": "running.runner",
+    "Status": "status",
+    "Total": "totals",
+    "Validation": "validation",
+}
+
+__all__ = ["Campaign", "Doubt", "Habits", "JobsFailing", "Receipt", "RunResult", "Status", "Total", "Validation"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"frugalfit.campaign.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'frugalfit.campaign' has no attribute {name!r}")

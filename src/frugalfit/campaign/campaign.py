@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
@@ -14,23 +14,21 @@ from typing import Any
 import polars as pl
 
 from frugalfit import __version__
-from frugalfit.arguments import check_count, check_probability
-from frugalfit.campaign import creation, new_rows, reference, sheets
+from frugalfit.arguments import check_count
+from frugalfit.campaign import creation, reference, sheets
+from frugalfit.campaign.answers import Answers
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, in_target_order
 from frugalfit.campaign.parts import one_or_parts
-from frugalfit.campaign.predicting import predictions
+from frugalfit.campaign.records import as_names, habits_of
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
-from frugalfit.campaign.status import Status
-from frugalfit.campaign.storage.database import check_integrity, new_database, refuse_existing, transaction
-from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.database import new_database, refuse_existing
 from frugalfit.campaign.storage.settings import Settings, check_group_cost, model_options
-from frugalfit.campaign.totals import Total
+from frugalfit.campaign.upkeep import Upkeep
 from frugalfit.campaign.view import View, snapshot, viewing
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.loop.plan import goals_of
 from frugalfit.records import PathLike
 from frugalfit.sampling.prices import check_budget
@@ -39,7 +37,7 @@ from frugalfit.tables.reading import read_table
 from frugalfit.tables.roles import Roles
 
 
-class Campaign:
+class Campaign(Answers, Upkeep):
     """What the command line does. Each method is one transaction, and several processes may share the file.
 
     A table is a path (CSV, TSV, xlsx, JSON or Parquet) or a data frame. Tables that come back are polars frames.
@@ -47,12 +45,6 @@ class Campaign:
     Attributes:
         notes: How `create` read each column, and anything that it left out.
     """
-
-    def __init__(self, path: PathLike) -> None:
-        """Open an existing campaign."""
-        self.path = Path(path)
-        self.notes: list[str] = []
-        check_integrity(self.path)
 
     @classmethod
     def create(
@@ -70,7 +62,9 @@ class Campaign:
         na: Any = (),
         text: Sequence[str] = (),
         encoder: str | None = None,
+        smiles: Sequence[str] = (),
         show: Sequence[str] = (),
+        hide: Sequence[str] = (),
         cost: str | None = None,
         group: str | None = None,
         group_cost: float | None = None,
@@ -96,7 +90,9 @@ class Campaign:
             na: Codes that stand for an empty cell, such as -999, here and in every later table.
             text: Columns of free text. Their embeddings become features.
             encoder: The name of the model that embeds them.
+            smiles: Columns of molecules. They need the extra `chem`.
             show: Columns that are no features, but that orders should show.
+            hide: Features that orders should not show, such as a score that would sway a rater.
             cost: The column of each row's price. With it, or with `group`, budgets are money.
             group: The column of each row's group, such as its site.
             group_cost: The price of opening a group, paid once in each order.
@@ -110,15 +106,17 @@ class Campaign:
         refuse_existing(Path(path))
         pool = one_or_parts(pool)
         roles = Roles(
-            _listed(target),
+            as_names(target),
             id,
-            _listed(drop),
-            _listed(category),
-            _listed(number),
+            as_names(drop),
+            as_names(category),
+            as_names(number),
             Missing(missing),
-            show=_listed(show),
-            text=_listed(text),
+            show=as_names(show),
+            text=as_names(text),
             encoder=encoder,
+            smiles=as_names(smiles),
+            hide=as_names(hide),
             cost=cost,
             group=group,
             loss=loss,
@@ -134,7 +132,7 @@ class Campaign:
             seed=secrets.randbits(32) if seed is None else seed,
             created_by=__version__,
             group_cost=check_group_cost(group, group_cost),
-            na=_listed(na),
+            na=as_names(na),
             **model_options(model, loss, p, link, degree),
         )
         with new_database(Path(path)) as db:
@@ -150,11 +148,6 @@ class Campaign:
         campaign = cls(path)
         campaign.notes = notes
         return campaign
-
-    @property
-    def settings(self) -> Settings:
-        with transaction(self.path, write=False) as db:
-            return Settings.read(db)
 
     def ask(self, count: int | None = None, *, spend: float | None = None) -> pl.DataFrame:
         """Order more rows: the ID, the features but for vectors, any columns to show, and an empty one for each target.
@@ -176,11 +169,6 @@ class Campaign:
             else:
                 raise InputError("This campaign has no prices. Order with -n, or start one with --cost or --group.")
             return sheets.order_sheet(now.ledger, rows)
-
-    def pending(self) -> pl.DataFrame:
-        """The rows that were ordered and have no result yet."""
-        ledger = self._ledger()
-        return sheets.order_sheet(ledger, ledger.having("pending"))
 
     def tell(
         self,
@@ -214,10 +202,12 @@ class Campaign:
         settings = self.settings
         if isinstance(results, Mapping):
             results = intake.as_frame(results, settings)
-        table = read_with_index(results, [settings.id_column, *settings.targets], _habits(settings, habits, na, number))
+        table = read_with_index(
+            results, [settings.id_column, *settings.targets], habits_of(settings, habits, na, number)
+        )
         with viewing(self.path, write=True) as now:
             allowed = intake.Allowances(
-                old=old, correct=correct, as_run=as_run, repeats=repeats, confirm=_listed(confirm)
+                old=old, correct=correct, as_run=as_run, repeats=repeats, confirm=as_names(confirm)
             )
             receipt = intake.tell(now.ledger, lambda: now.source, table, allowed)
             if receipt.as_run:
@@ -240,150 +230,6 @@ class Campaign:
         with suppress(InputError):  # without a model there is nothing to contradict them
             return snapshot(self.path).doubts()
         return []
-
-    def fail(self, ids: Sequence[str]) -> None:
-        """Mark pending rows as failed."""
-        with viewing(self.path, write=True) as now:
-            for row in now.pending_rows(_listed(ids)):
-                for target in row.targets:
-                    if row.result(target) is None:
-                        now.ledger.record(row, target, math.nan, "fail")
-
-    def cancel(self, ids: Sequence[str] | None = None) -> int:
-        """Withdraw pending rows, by default all. They may be asked for again, and a late result is still taken."""
-        with viewing(self.path, write=True) as now:
-            rows = now.ledger.having("pending") if ids is None else now.pending_rows(_listed(ids))
-            now.ledger.set_open(rows, False)
-            return len(rows)
-
-    def bar(self, ids: Sequence[str], *, undo: bool = False) -> None:
-        """Never ask for these rows, and cancel any that are pending. The model is still for the whole pool."""
-        with viewing(self.path, write=True) as now:
-            positions = now.positions(_listed(ids))
-            if undo:
-                now.ledger.unbar(positions)
-            else:
-                now.ledger.bar(positions)
-                now.ledger.set_open((row for row in now.ledger.having("pending") if row.position in positions), False)
-
-    def add(
-        self,
-        rows: Any,
-        *,
-        missing: str = "refuse",
-        na: Any = (),
-        number: Sequence[str] = (),
-        category: Sequence[str] = (),
-        habits: Habits | None = None,
-    ) -> list[str]:
-        """Add candidate rows to the pool. Returns notes on what was done."""
-        settings = self.settings
-        habits = with_codes(_habits(settings, habits, na, number), category=category)
-        table = read_with_index(rows, [settings.id_column, *settings.sheet_columns], habits)
-        with viewing(self.path, write=True) as now:
-            notes = creation.add_rows(now.ledger, table, Missing(missing))
-            View(self.path, now.db).remember_profile()
-            return notes
-
-    def configure(
-        self,
-        *,
-        model: str | None = None,
-        loss: str | None = None,
-        p: float | None = None,
-        link: str | None = None,
-        degree: int | None = None,
-    ) -> None:
-        """Change the model's options, as in `create`; `loss="none"` goes back to `p` and `link`. Every label is kept."""
-        changes = model_options(model, loss, p, link, degree)
-        with viewing(self.path, write=True) as now:
-            now.ledger.settings.reconfigured(changes).write(now.db)
-            changed = View(self.path, now.db)
-            _ = changed.model  # options that cannot be fitted are not kept
-            changed.remember_profile()
-
-    def relink(self, pool: PathLike | Sequence[PathLike]) -> None:
-        """Point at a referenced pool that has moved. Its content must be the same."""
-        with viewing(self.path, write=True) as now:
-            reference.relinked(now.ledger.settings, pool).write(now.db)
-
-    def model(self) -> Model:
-        """The model that the labels so far give. It predicts from a data frame with the pool's columns."""
-        return snapshot(self.path).required_model()
-
-    def status(self, epsilon: float | None = None, confidence: float = 0.9, *, error: ErrorGoal = None) -> Status:
-        """Counts, each target's error and trend, and how many more labels the goal `error` or `epsilon` would need.
-
-        `error` is a number for every target, a mapping by target name, or a sequence in the targets' order.
-        """
-        return Status.of(snapshot(self.path), epsilon, confidence, error)
-
-    def predict(
-        self,
-        rows: Any = None,
-        *,
-        interval: bool = False,
-        confidence: float = 0.9,
-        missing: str = "refuse",
-        na: Any = (),
-        number: Sequence[str] = (),
-        habits: Habits | None = None,
-    ) -> pl.DataFrame:
-        """The ID and a prediction for each target: for the pool, or for a table with its columns in any order.
-
-        `interval` adds NAME_low and NAME_high, between which a row's label would fall with this `confidence`, and
-        `outside`, which is true for a row well beyond the pool. Such rows are also counted in a logged warning.
-        """
-        parts = self.predict_in_parts(
-            rows, interval=interval, confidence=confidence, missing=missing, na=na, number=number, habits=habits
-        )
-        return pl.concat(parts)
-
-    def predict_in_parts(
-        self,
-        rows: Any = None,
-        *,
-        interval: bool = False,
-        confidence: float = 0.9,
-        missing: str = "refuse",
-        na: Any = (),
-        number: Sequence[str] = (),
-        habits: Habits | None = None,
-    ) -> Iterator[pl.DataFrame]:
-        """`predict` a piece at a time, for pools that do not fit in memory."""
-        confidence, now = check_probability("confidence", confidence), snapshot(self.path)
-        now.warn_of_doubts()
-        model, settings = now.required_model(), now.ledger.settings
-        if rows is None:
-            parts = now.source.parts()
-        else:
-            assert model.encoding is not None
-            habits = _habits(settings, habits, na, number)
-            parts = new_rows.rows_to_predict(rows, settings, now.source, model.encoding, habits, Missing(missing))
-        return predictions(
-            model, settings, parts, are_new=rows is not None, confidence=confidence if interval else None
-        )
-
-    def total(self, by: str | None = None, confidence: float = 0.9) -> list[Total]:
-        """Each target's mean and total over the pool, or over the rows that share each value of the column `by`."""
-        confidence, now = check_probability("confidence", confidence), snapshot(self.path)
-        now.warn_of_doubts()
-        return now.totals(by, confidence)
-
-    def export(self, *, weights: bool = False) -> pl.DataFrame:
-        """Every row that has a result, with its features as run. A target's column is text if any cell is "failed".
-
-        The labels' plain average is not the pool's. `weights` adds how many of the pool's rows each stands for.
-        """
-        now = snapshot(self.path) if weights else None
-        ledger = now.ledger if now else self._ledger()
-        rows = sheets.rows_with_results(ledger)
-        sheet = sheets.label_sheet(ledger, rows)
-        return sheets.with_weights(sheet, ledger.settings, rows, now.required_model()) if now else sheet
-
-    def history(self) -> pl.DataFrame:
-        """Every result ever recorded, with its time and source."""
-        return sheets.history_sheet(self._ledger())
 
     def run(
         self,
@@ -425,20 +271,3 @@ class Campaign:
         start = snapshot(self.path)
         goals = goals_of(epsilon, in_target_order(error, start.ledger.settings.targets), confidence)
         return run_jobs(start, work, start.plan(goals, confidence).within(budget))
-
-    def _ledger(self) -> Ledger:
-        with viewing(self.path, write=False) as now:
-            return now.ledger
-
-    def __repr__(self) -> str:
-        return f"Campaign({str(self.path)!r})"
-
-
-def _habits(settings: Settings, habits: Habits | None, na: Any, number: Any) -> Habits:
-    return with_codes(habits, na=[*settings.na, *_listed(na)], number=number)
-
-
-def _listed(names: Any) -> list[str]:
-    if names is None:
-        return []
-    return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]

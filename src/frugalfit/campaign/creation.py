@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from frugalfit.campaign.embeddings import Embedder, embedding_name, lasting_name
+from frugalfit.campaign.molecules import with_molecules, with_reagents_as_categories
 from frugalfit.campaign.new_rows import in_known_spelling, table_kinds, with_embeddings
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
@@ -36,6 +37,7 @@ def column_settings(table: Table, roles: Roles) -> dict[str, Any]:
         "numbered": not roles.id,
         "text": list(roles.text),
         "encoder": lasting_name(roles.encoder) if roles.text else None,
+        "smiles": list(roles.smiles),
         "show": list(roles.show),
         "cost": roles.cost,
         "group": roles.group,
@@ -44,13 +46,16 @@ def column_settings(table: Table, roles: Roles) -> dict[str, Any]:
 
 def found_on_copy(db: sqlite3.Connection, table: Table, roles: Roles, settle: Callable[..., Settings]) -> list[str]:
     """`settle` completes the settings. Returns notes for the user."""
-    data = read_dataset(table, roles)
-    named = column_settings(data.table, data.roles)
+    read = read_dataset(table, with_reagents_as_categories(table, roles))
+    data = with_molecules(read)
+    named: dict[str, Any] = column_settings(data.table, data.roles) | {
+        "derived": [name for name in data.kinds if name not in read.kinds]
+    }
     if roles.text:
         embedder = Embedder(named["encoder"])
         data = with_embeddings(data, embedder)
         named["encoder_revision"] = embedder.revision
-    settings = settle(kinds=data.kinds, size=len(data.table), reference=None, **named)
+    settings = settle(kinds=data.kinds, size=len(data.table), reference=None, **named).hiding(list(data.roles.hide))
     settings.write(db)
     return [*data.notes, *_append(db, data, settings, 0)]
 
@@ -61,15 +66,21 @@ def describe(settings: Settings, source: Source) -> list[str]:
     assert encoding is not None
     sample = "" if len(head) == settings.size else f" in the first {len(head):,} rows"
     made = {embedding_name(name): name for name in settings.text}
+    columns = [column for column in encoding.columns if column.name not in settings.derived]
     features = [
         f"{made[column.name]}: text, as {column.size:,} numbers from {settings.encoder}"
         if column.name in made
         else f"{column.name}: {_feature(column, head[column.name], settings.kinds[column.name], sample)}"
-        for column in encoding.columns
+        for column in columns
     ]
     if len(features) > _COLUMNS_DESCRIBED:
-        features = _abridged(features, [settings.kinds[column.name] == "number" for column in encoding.columns])
+        features = _abridged(features, [settings.kinds[column.name] == "number" for column in columns])
     lines = [f"{settings.id_column}: ID" + ", numbered from 1" * settings.numbered, *features]
+    lines += [
+        f"{name}: molecules, as descriptors and a fingerprint" for name in settings.smiles if name not in settings.kinds
+    ]
+    lines += [f"{name}: few molecules, so each is a level" for name in settings.smiles if name in settings.kinds]
+    lines += [f"{name}: kept off orders" for name in settings.hide]
     lines += [f"{name}: shown in orders" + _use(name, settings) for name in settings.show if name not in settings.text]
     if settings.cost:
         lines.append(
@@ -131,11 +142,12 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
         missing=missing,
         show=settings.show,
         text=settings.text,
+        smiles=settings.smiles,
         cost=settings.cost,
         group=settings.group,
         loss=settings.loss,
     )
-    data = read_rows(table, roles, table_kinds(settings), before.frame)
+    data = with_molecules(read_rows(table, roles, table_kinds(settings), before.frame), before.frame)
     data = with_embeddings(data, Embedder(settings.encoder or "", before.frame, settings.encoder_revision))
     grown = replace(settings, size=settings.size + len(data.table))
     grown.write(db)

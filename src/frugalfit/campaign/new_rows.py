@@ -9,22 +9,23 @@ import polars as pl
 
 from frugalfit.campaign.embeddings import Embedder, embedding_name
 from frugalfit.campaign.frames import read_with_index
+from frugalfit.campaign.molecules import with_molecules
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
 from frugalfit.pool.column import Column
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.parquet_files import ParquetFiles
-from frugalfit.tables.columns import ColumnKind, row_names_are_ids, with_campaign_ids, with_row_numbers
+from frugalfit.tables.columns import row_names_are_ids, with_campaign_ids, with_row_numbers
 from frugalfit.tables.dataset import Dataset, Roles, read_rows
 from frugalfit.tables.habits import Habits, Missing, with_codes
+from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.reading import is_parquet, parquet_tables
 from frugalfit.tables.table import Table
 
 
 def table_kinds(settings: Settings) -> dict[str, ColumnKind]:
-    """The features that a table must bring. Embeddings are made from its text."""
-    made = set(map(embedding_name, settings.text))
+    """The features that a table must bring. The rest are made from its text and molecules."""
+    made = {*map(embedding_name, settings.text), *settings.derived}
     return {name: kind for name, kind in settings.kinds.items() if name not in made}
 
 
@@ -48,28 +49,41 @@ def in_known_spelling(table: Table, encoding: Encoding) -> Table:
 
 
 def rows_to_predict(
-    data: Any, settings: Settings, source: Source, encoding: Encoding, habits: Habits | None, missing: Missing
+    data: Any,
+    settings: Settings,
+    pool: pl.DataFrame | None,
+    encoding: Encoding,
+    habits: Habits | None,
+    missing: Missing,
+    *,
+    full: bool,
 ) -> Iterator[pl.DataFrame]:
-    """A user's table as IDs and features, a piece at a time. Rows are numbered if it has no IDs."""
-    pool = source.frame if isinstance(source, Copy) else next(source.parts())
+    """A user's table as IDs and features, a piece at a time. Rows are numbered if it has no IDs.
+
+    `full` adds the other columns that the campaign keeps, and any targets that the table has.
+    """
     kinds, embedder = table_kinds(settings), Embedder(settings.encoder or "", pool, settings.encoder_revision)
-    roles = Roles((), missing=missing, text=settings.text)
+    roles = Roles((), missing=missing, text=settings.text, smiles=settings.smiles)
+    if full:
+        roles = replace(roles, targets=settings.targets, show=settings.carried, loss=settings.loss)
     # A level that the pool lacks is refused below, whatever its letter case.
     habits = with_codes(habits, category=[name for name in kinds if kinds[name] == "category"])
     if isinstance(data, str | Path) and is_parquet(Path(data)):
         tables = parquet_tables(ParquetFiles(data), habits=habits)
     else:
-        tables = iter([read_with_index(data, [settings.id_column, *kinds, *settings.text], habits)])
+        tables = iter([read_with_index(data, [settings.id_column, *kinds, *settings.text, *settings.smiles], habits)])
     count = 0
     for table in filter(len, tables):
         has_ids = table.find(settings.id_column) or row_names_are_ids(table, settings.id_column, settings.numbered)
         table = with_campaign_ids(table, settings.id_column, False) if has_ids else with_row_numbers(table, count + 1)
         count += len(table)
-        rows = read_rows(in_known_spelling(table, encoding), roles, kinds, pool)
+        rows = with_molecules(read_rows(in_known_spelling(table, encoding), roles, kinds, pool), pool)
         for column in encoding.columns:
             _refuse_unseen(rows, column)
         assert rows.table.ids is not None
-        yield pl.DataFrame([rows.table.ids.alias(settings.id_column), *with_embeddings(rows, embedder).features])
+        labels = [values.alias(target) for target, values in rows.labels.items()]
+        features = with_embeddings(rows, embedder).features
+        yield pl.DataFrame([rows.table.ids.alias(settings.id_column), *features, *rows.carried, *labels])
     if not count:
         raise InputError("The table has a header but no rows. Add the rows to predict.")
 

@@ -18,7 +18,7 @@ from frugalfit.inference.uncertainty import Reason
 from frugalfit.pool import Pool
 from frugalfit.sampling import Auto, Sample
 from frugalfit.sampling.batches import offer_after, resumed
-from frugalfit.sampling.design import FAIR, Batch, Design
+from frugalfit.sampling.design import FAIR, Batch, Choice, Design
 from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.prices import Prices
@@ -85,7 +85,7 @@ def _sample(
     ledger: Ledger, profile: PoolProfile, prices: Prices | None, rows: list[Row], strata: list[range]
 ) -> Sample:
     batches = []
-    for (order, choice), together in groupby(rows, lambda row: (row.order, row.choice)):
+    for (order, choice), together in groupby(rows, lambda row: (row.order, Choice(row.choice))):
         chances = [row.chance for row in together]
         method, size = Auto.name if order else None, len(chances)
         known = None if None in chances else np.array(chances)

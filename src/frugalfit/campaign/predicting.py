@@ -1,13 +1,22 @@
 """Predictions as a table, a piece at a time."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
+from frugalfit.arguments import check_probability
+from frugalfit.arrays import Mask
+from frugalfit.campaign.new_rows import rows_to_predict
+from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.fitting import Model
 from frugalfit.pool import as_pool
+from frugalfit.tables.habits import Habits, Missing
+from frugalfit.tables.writing import as_written
 from frugalfit.wording import counted
 
 logger = logging.getLogger("frugalfit")
@@ -16,32 +25,92 @@ _BEYOND = "well outside the pool. There, a prediction is an extrapolation and ma
 _IN_GAP = "where rows fail or are barred. No label speaks for that region, so a prediction there may be far off."
 
 
-def predictions(
-    model: Model, settings: Settings, parts: Iterable[pl.DataFrame], *, are_new: bool, confidence: float | None
-) -> Iterator[pl.DataFrame]:
-    """Each part has the ID column first. With a `confidence`, each target gains its interval, and each row `outside`."""
-    found = dict.fromkeys((_BEYOND, _IN_GAP), (0, None))
-    for part in parts:
-        ids, rows = part.to_series(), as_pool(part[list(settings.kinds)], model.encoding)
-        in_gap = model.in_gap(rows)
-        outside = model.outside(rows) if are_new else in_gap
-        for where, marked in zip(found, (outside & ~in_gap, in_gap), strict=True):
-            if marked.any():
-                found[where] = found[where][0] + int(marked.sum()), found[where][1] or ids[int(marked.argmax())]
-        values = model.predict(rows).reshape(len(ids), -1)
-        limits = None if confidence is None else model.predict_interval(rows, confidence).reshape(len(ids), -1, 2)
-        columns = [ids]
+@dataclass(frozen=True)
+class Layout:
+    """What a table of predictions shows, beyond the ID and each target."""
+
+    confidence: float | None = None
+    """With it, each target gains its interval, and each row `outside`."""
+    full: bool = False
+    """The row's own columns, and what was measured."""
+    rounded: bool = False
+    """Only the digits that mean something, for a person to read."""
+
+    @classmethod
+    def of(cls, interval: bool, full: bool, confidence: float, rounded: bool) -> "Layout":
+        confidence = check_probability("confidence", confidence)
+        return cls(confidence if interval or full else None, full, rounded)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """A model, with what it takes to read a user's table and to name the answers.
+
+    A part is a frame with the ID first, then the pool's columns. Under a target's name it may have measured values.
+    """
+
+    model: Model
+    settings: Settings
+    usual: pl.DataFrame | None
+    """Values like the pool's, which show codes for no value, and fill empty cells."""
+
+    def read(self, rows: Any, habits: Habits | None, missing: Missing, *, full: bool) -> Iterator[pl.DataFrame]:
+        assert self.model.encoding is not None
+        return rows_to_predict(rows, self.settings, self.usual, self.model.encoding, habits, missing, full=full)
+
+    def tables(self, parts: Iterable[pl.DataFrame], layout: Layout, *, are_new: bool) -> Iterator[pl.DataFrame]:
+        """A `table` for each part, and then a warning if any rows are not to be trusted."""
+        found = dict.fromkeys((_BEYOND, _IN_GAP), (0, None))
+        for part in parts:
+            ids, rows = part.to_series(), as_pool(part[list(self.settings.kinds)], self.model.encoding)
+            in_gap = self.model.in_gap(rows)
+            outside = self.model.outside(rows) if are_new else in_gap
+            for where, marked in zip(found, (outside & ~in_gap, in_gap), strict=True):
+                if marked.any():
+                    found[where] = found[where][0] + int(marked.sum()), found[where][1] or ids[int(marked.argmax())]
+            yield self.table(part, layout, None if layout.confidence is None else outside)
+        hint = " --interval marks such rows." if layout.confidence is None else ""
+        for where, (count, first) in found.items():
+            if count:
+                lie = "lie" + "s" * (count == 1)
+                logger.warning("%s, such as ID %r, %s %s%s", counted(count, "row"), first, lie, where, hint)
+
+    def table(self, part: pl.DataFrame, layout: Layout, outside: Mask | None = None) -> pl.DataFrame:
+        """The ID and any of the row's own columns; then NAME, NAME_low, NAME_high and NAME_measured for each target."""
+        model, settings = self.model, self.settings
+        rows = as_pool(part[list(settings.kinds)], model.encoding)
+        values = model.predict(rows).reshape(len(part), -1)
+        limits = None if layout.confidence is None else model.predict_interval(rows, layout.confidence)
+        columns = [part.to_series(), *(as_written(part[settings.sheet_columns]) if layout.full else ())]
         for k, target in enumerate(settings.targets):
-            columns.append(pl.Series(target, values[:, k]).fill_nan(None))
+            found = {target: values[:, k]}
             if limits is not None:
-                columns.append(pl.Series(settings.unused_name(f"{target}_low"), limits[:, k, 0]).fill_nan(None))
-                columns.append(pl.Series(settings.unused_name(f"{target}_high"), limits[:, k, 1]).fill_nan(None))
-        if limits is not None:
+                low, high = limits.reshape(len(part), -1, 2)[:, k].T
+                found |= {self.name_of(target, "low"): low, self.name_of(target, "high"): high}
+            own = [pl.Series(name, numbers).fill_nan(None) for name, numbers in found.items()]
+            columns += [self._rounded(each, k) for each in own] if layout.rounded else own
+            if layout.full:
+                measured = part.get_column(target, default=pl.repeat(None, len(part), dtype=pl.Float64, eager=True))
+                columns.append(measured.fill_nan(None).alias(self.name_of(target, "measured")))
+        if outside is not None:
             columns.append(pl.Series(settings.unused_name("outside"), outside))
-        yield pl.DataFrame(columns)
-    hint = " --interval marks such rows." if confidence is None else ""
-    for where, (count, first) in found.items():
-        if count:
-            logger.warning(
-                "%s, such as ID %r, %s %s%s", counted(count, "row"), first, "lie" + "s" * (count == 1), where, hint
-            )
+        return pl.DataFrame(columns)
+
+    def name_of(self, target: str, what: str) -> str:
+        return self.settings.unused_name(f"{target}_{what}")
+
+    def _rounded(self, values: pl.Series, k: int) -> pl.Series:
+        """To the second digit of the typical miss."""
+        summary = self.model.summary(k, 0.9)
+        if not summary.has_error or summary.is_exact:
+            return values.round_sig_figs(6)
+        places = 1 - math.floor(math.log10(summary.error.value))
+        return pl.Series(values.name, [value and round(value, places) for value in values], pl.Float64)
+
+
+def with_measured(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator[pl.DataFrame]:
+    """Parts of the pool, with the campaign's labels."""
+    rows, settings = list(ledger.rows.values()), ledger.settings
+    labels = pl.DataFrame(ledger.labels(rows), schema=settings.targets, orient="row")
+    labels = labels.with_columns(pl.Series(settings.id_column, [row.id for row in rows], pl.String))
+    return (part.join(labels, on=settings.id_column, how="left", maintain_order="left") for part in parts)

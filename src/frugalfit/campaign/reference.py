@@ -114,6 +114,8 @@ def found_on_reference(
         raise InputError(f"{path} is too large to copy, so --missing cannot change it. Fill or drop those rows first.")
     if roles.text:
         raise InputError(f"{path} is too large to copy, so --text cannot add to it. Store the embeddings as a column.")
+    if roles.smiles:
+        raise InputError(f"{path} is too large to copy, so --smiles cannot add to it. Store descriptors as columns.")
     problems = Problems()
     head, roles = apply_roles(next(parquet_tables(files, files.named_columns, habits)), roles, problems)
     kinds, notes = feature_kinds(_with_later_values(files, head, roles), roles, problems)
@@ -131,6 +133,7 @@ def found_on_reference(
     _check_prices_and_groups(files, roles)
     reference = _located(files.parts) | {"follows_links": True, "all_parts": True} | to_record(encoding)
     settings = settle(kinds=kinds, size=int(files.starts[-1]), reference=reference, **column_settings(head, roles))
+    settings = settings.hiding(list(roles.hide))
     settings.write(db)
     source = Reference(path, settings)
     if roles.id:

@@ -1,18 +1,21 @@
 """The ledger as tables for people: orders, labels and their history."""
 
 import math
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.fitting import Model
+
+if TYPE_CHECKING:
+    from frugalfit.fitting import Model
 
 
 def order_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
     """Rows of one group stand together, since they are done together."""
-    sheet = _sheet(ledger, rows)
+    sheet = pl.DataFrame([values for values in _sheet(ledger, rows) if values.name not in ledger.settings.hide])
     if not ledger.settings.group:
         return sheet
     groups = sheet[ledger.settings.group]
@@ -29,7 +32,7 @@ def label_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
     return sheet
 
 
-def with_weights(sheet: pl.DataFrame, settings: Settings, rows: list[Row], model: Model) -> pl.DataFrame:
+def with_weights(sheet: pl.DataFrame, settings: Settings, rows: list[Row], model: "Model") -> pl.DataFrame:
     """A column "weight", or with several targets "NAME_weight" for each. It is empty where there is no label."""
     places = {position: k for k, position in enumerate(model.sample.indices.tolist())}
     for name, target in zip(settings.targets, model.targets, strict=True):

@@ -14,12 +14,14 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.comparison import flexible_error
 from frugalfit.fitting.effects import Input, inputs_of
+from frugalfit.fitting.specification import Specification
 from frugalfit.fitting.summary import Summary
 from frugalfit.goals import Goal
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.loop.plan import Plan, goals_of
 from frugalfit.records import Record, nullable
 from frugalfit.sampling import Offer
+from frugalfit.scores import PoolProfile
 from frugalfit.wording import counted, money, rough
 
 
@@ -143,7 +145,7 @@ class Status:
         if model:
             plan = now.plan(goals, confidence)
             targets = {name: _target_status(now, model, plan, k) for k, name in enumerate(names)}
-            blocks = [] if now.profile.features else [part for part in inputs_of(model, now.profile) if part.is_block]
+            blocks = _blocks(model, now.profile)
         return cls(
             pool=ledger.settings.size,
             labelled=len(ledger.having("labelled")),
@@ -159,6 +161,51 @@ class Status:
             targets=targets,
             blocks=blocks,
             no_model=None if model else no_model or "it needs at least two labels.",
+        )
+
+    @classmethod
+    def of_model(
+        cls,
+        model: Model,
+        profile: PoolProfile,
+        names: list[str],
+        ids: list[str],
+        epsilon: float | None,
+        confidence: float,
+        error: ErrorGoal,
+    ) -> "Status":
+        """Outside any campaign. `names` are the targets', and `ids` those of the sample's rows."""
+        sample, goals = model.sample, goals_of(epsilon, in_target_order(error, names), confidence)
+        specification = Specification(
+            model.options,
+            model.targets[0].trend.link,
+            None,
+            model.regressor if model.kind == "regressor" else model.kind,
+        )
+        plan = Plan(profile, specification, sample.prices, goals, confidence)
+        offer = Offer(profile, barred=np.union1d(sample.indices, sample.excluded), prices=sample.prices)
+        targets = {}
+        for k, name in enumerate(names):
+            summary, fit = model.summary(k, confidence), model.targets[k]
+            doubts = [Doubt(ids[j], name, k, summary.measured[j], fit.held_out.mean[j]) for j in fit.doubtful]
+            advice = Advice.of(plan, model, k, summary, offer, 0, False)
+            targets[name] = TargetStatus(summary, advice, doubts, flexible_error(model, profile, k), None)
+        has_failed = np.isnan(model.labels.reshape(len(ids), -1)).all(axis=1)
+        return cls(
+            pool=len(profile.pool),
+            labelled=int((~has_failed).sum()),
+            pending=0,
+            failed=int(has_failed.sum()),
+            barred=len(sample.excluded),
+            rows_left=len(profile.pool) - len(offer.barred),
+            spent=len(sample),
+            is_priced=False,
+            goals=goals,
+            confidence=confidence,
+            failures={ids[j]: "" for j in np.flatnonzero(has_failed)},
+            targets=targets,
+            blocks=_blocks(model, profile),
+            no_model=None,
         )
 
     @property
@@ -216,6 +263,10 @@ def _target_status(now: View, model: Model, plan: Plan, k: int) -> TargetStatus:
         flexible_error=flexible_error(model, now.profile, k),
         repeat_noise=ledger.repeat_noise(ledger.settings.targets[k]),
     )
+
+
+def _blocks(model: Model, profile: PoolProfile) -> list[Input]:
+    return [] if profile.features else [part for part in inputs_of(model, profile) if part.is_block]
 
 
 def _number(value: float) -> float | None:

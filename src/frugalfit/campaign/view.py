@@ -20,8 +20,8 @@ from frugalfit.campaign.planner import model_of, offer_of, profile_for, specific
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.storage import model_cache, profile_cache
-from frugalfit.campaign.storage.database import cached, damaged, transaction
-from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.database import cached, transaction
+from frugalfit.campaign.storage.ledger import read_ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
@@ -42,10 +42,7 @@ _BROKEN_CACHE = (BadZipFile, KeyError, zlib.error)
 class View:
     def __init__(self, path: Path, db: sqlite3.Connection, earlier: "View | None" = None) -> None:
         """If the pool is still as `earlier` saw it, it is not read or profiled again."""
-        try:
-            self.path, self.db, self.ledger = path, db, Ledger(db)
-        except (ValueError, KeyError) as error:
-            raise damaged(path, "its rows or settings cannot be read") from error
+        self.path, self.db, self.ledger = path, db, read_ledger(path, db)
         self._pool_key = profile_cache.key_of(self.ledger)
         self._shares_model = False
         if earlier and (earlier.ledger.settings, earlier._pool_key) == (self.ledger.settings, self._pool_key):

@@ -18,7 +18,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 _COMMANDS: tuple[Callable[..., None], ...] = (
     backtesting.demo, backtesting.backtest,
     candidates.candidates, starting.init, labelling.ask, labelling.tell, reporting.status, answering.predict, answering.total,
-    reporting.report, unattended.run,
+    answering.validate, reporting.report, unattended.run,
     upkeep.correct, upkeep.fail, upkeep.cancel, upkeep.bar, upkeep.add, upkeep.configure, upkeep.export, upkeep.relink,
 )  # fmt: skip
 for command in _COMMANDS:

@@ -1,7 +1,8 @@
-"""Commands that use the model: predict and total."""
+"""Commands that use the model: predict, total and validate."""
 
 import json
 import math
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,21 +10,27 @@ from typer import Argument, Option
 
 from frugalfit.cli import options as opt
 from frugalfit.cli.output import claim_output, deliver, next_step, show, show_table
+from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
-from frugalfit.wording import figure, percent
+from frugalfit.wording import command_line, percent, rough, share, to_precision
 
 if TYPE_CHECKING:
     from frugalfit.inference.estimate import Estimate
 
 
 def predict(
-    campaign: opt.CampaignFile,
+    campaign: Annotated[
+        Path, Argument(metavar="CAMPAIGN", help="The file that init made, or the model that export --model wrote.")
+    ],
     table: Annotated[
         Path | None, Argument(help="New rows, with the pool's columns in any order. By default, the pool.")
     ] = None,
     out: opt.Out = None,
     interval: Annotated[
         bool, Option("--interval", help="Add where each label would fall, and whether the row is outside the pool.")
+    ] = False,
+    full: Annotated[
+        bool, Option("--full", help="Add the intervals, each row's own columns, and what was measured.")
     ] = False,
     confidence: opt.Confidence = 0.9,
     missing: opt.Gaps = Missing.REFUSE,
@@ -36,12 +43,89 @@ def predict(
     lines: opt.Lines = None,
 ) -> None:
     """Print the model's predictions: the ID, then each target."""
-    opened, habits = opt.open_campaign(campaign), Habits(decimal, dates, encoding, sheet, lines=lines)
-    with claim_output(out) as file:
+    from frugalfit.campaign.model_file import read_model
+    from frugalfit.campaign.predicting import Layout
+    from frugalfit.campaign.records import habits_of
+
+    habits, rounded = Habits(decimal, dates, encoding, sheet, lines=lines), not out and sys.stdout.isatty()
+    if out and table and missing != Missing.DROP:
+        _check_length(table, out)
+    if _is_model_file(campaign):
+        if table is None:
+            raise InputError(
+                f"A model has no pool. Name the rows to predict: {command_line('predict', campaign, 'TABLE')}"
+            )
+        saved, layout = read_model(campaign), Layout.of(interval, full, confidence, rounded)
+        with claim_output(out) as file:
+            parts = saved.read(table, habits_of(saved.settings, habits, na, number), missing, full=full)
+            deliver(saved.tables(parts, layout, are_new=True), out, file)
+        return
+    opened = opt.open_campaign(campaign)
+    with claim_output(out, rows=0 if table else opened.settings.size) as file:
         parts = opened.predict_in_parts(
-            table, interval=interval, confidence=confidence, missing=missing, na=na, number=number or (), habits=habits
+            table,
+            interval=interval,
+            full=full,
+            confidence=confidence,
+            missing=missing,
+            na=na,
+            number=number or (),
+            habits=habits,
+            rounded=rounded,
         )
         deliver(parts, out, file)
+    next_step("report", campaign, "--out", "report.html")
+
+
+def _is_model_file(path: Path) -> bool:
+    """A campaign may have any name."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+
+
+def _check_length(table: Path, out: Path) -> None:
+    """Parquet says how long it is, so too many rows for the output are refused before any is predicted."""
+    from frugalfit.pool.parquet_files import ParquetFiles
+    from frugalfit.tables.reading import is_parquet
+    from frugalfit.tables.writing import check_rows
+
+    if is_parquet(table):
+        check_rows(int(ParquetFiles(table).starts[-1]), out.suffix)
+
+
+def validate(
+    campaign: opt.CampaignFile,
+    table: Annotated[Path, Argument(help="New rows, with the pool's columns and their measured values.")],
+    confidence: opt.Confidence = 0.9,
+    as_json: opt.Json = False,
+    missing: opt.Gaps = Missing.REFUSE,
+    na: opt.Na = None,
+    number: opt.Number = None,
+    decimal: opt.DecimalMark = None,
+    dates: opt.Dates = None,
+    encoding: opt.TextEncoding = None,
+    sheet: opt.Sheet = None,
+    lines: opt.Lines = None,
+) -> None:
+    """Score the model on new reference values, without recording them."""
+    habits = Habits(decimal, dates, encoding, sheet, lines=lines)
+    scores = opt.open_campaign(campaign).validate(
+        table, confidence=confidence, missing=missing, na=na, number=number or (), habits=habits
+    )
+    if as_json:
+        print(json.dumps([each.to_record() for each in scores], indent=2, allow_nan=False))
+    else:
+        rows = []
+        for each in scores:
+            covered = f"{round(each.coverage * each.rows):,} ({share(each.coverage)})" if each.coverage >= 0 else "-"
+            figures = map(rough, (each.rmse, each.bias, each.rpd))
+            rows.append([each.target, f"{each.rows:,}", *figures, covered, f"{each.outside:,}"])
+        show_table(
+            ["target", "rows", "error", "bias", "RPD", f"in {percent(confidence)} interval", "outside the pool"], rows
+        )
+        show("The bias is predicted less measured. RPD is the references' spread over the error. Nothing was recorded.")
     next_step("report", campaign, "--out", "report.html")
 
 
@@ -72,5 +156,5 @@ def total(
 def _cells(estimate: "Estimate") -> list[str]:
     if estimate.low == estimate.high:
         return [f"{estimate.value:,.12g}", "exact"]
-    is_bounded = math.isfinite(estimate.high - estimate.low)
-    return [figure(estimate.value), f"{figure(estimate.low)} to {figure(estimate.high)}" if is_bounded else "none"]
+    value, low, high = to_precision(estimate)
+    return [value, f"{low} to {high}" if math.isfinite(estimate.high - estimate.low) else "none"]

@@ -1,7 +1,6 @@
 """The round of a campaign: ask and tell."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -10,7 +9,7 @@ from frugalfit.cli import options as opt
 from frugalfit.cli.output import claim_output, deliver, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits
-from frugalfit.wording import command_line, counted, figure
+from frugalfit.wording import command_line, counted, rough
 
 
 def ask(
@@ -93,7 +92,7 @@ def tell(
     say(*receipt.notes, f"Took {', '.join(taken)}.{known} {counted(receipt.still_pending, 'row')} still pending.")
     for target, noise in receipt.noise.items():
         say(
-            f"Readings of one row scatter by about {figure(noise)} in {target}. No model predicts a reading better than that."
+            f"Readings of one row scatter by about {rough(noise)} in {target}. No model predicts a reading better than that."
         )
     if receipt.labelled or receipt.corrected:
         say(*map(str, opened.doubts()))

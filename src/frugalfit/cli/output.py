@@ -45,9 +45,11 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     Console(width=None if sys.stdout.isatty() else 200).print(table)
 
 
-def claim_output(out: Path | None) -> AbstractContextManager[IO[bytes] | None]:
-    from frugalfit.tables.writing import new_file
+def claim_output(out: Path | None, rows: int = 0) -> AbstractContextManager[IO[bytes] | None]:
+    """`rows` is how many will be written, if that is known before the work."""
+    from frugalfit.tables.writing import check_rows, new_file
 
+    check_rows(rows, out.suffix if out else "")
     return new_file(out) if out else nullcontext()
 
 

@@ -9,7 +9,7 @@ from typer import Option
 
 from frugalfit.cli import options as opt
 from frugalfit.cli.output import next_step, say, show, show_table
-from frugalfit.wording import counted, figure, percent
+from frugalfit.wording import counted, percent, rough, to_precision
 
 if TYPE_CHECKING:
     from frugalfit.campaign import Status
@@ -55,10 +55,10 @@ def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
     features = found.listed_features(summary)
     shown = features if len(features) <= _MOST_COEFFICIENTS else summary.clearest(features)[:_MOST_COEFFICIENTS]
     dependent = {feature for group in summary.dependent for feature in group}
-    rows = [["(intercept)", figure(summary.fit.intercept), "", ""]]
+    rows = [["(intercept)", rough(summary.fit.intercept), "", ""]]
     for j in shown:
         mark = " *" if summary.names[j] in dependent else ""
-        rows.append([summary.names[j] + mark, *map(figure, [summary.fit.coef[j], *summary.intervals[j]])])
+        rows.append([summary.names[j] + mark, *to_precision([summary.fit.coef[j], *summary.intervals[j]])])
     header = ["feature", "coefficient", f"{percent(summary.confidence)} interval: from", "to"]
     width = 4 if math.isfinite(summary.bound) else 2
     show("", f"The overall trend of {name}:")

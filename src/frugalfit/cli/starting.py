@@ -34,6 +34,10 @@ def init(
     encoder: Annotated[
         str | None, Option(metavar="NAME", help="The Hugging Face model, or the folder, that embeds the text.")
     ] = None,
+    smiles: Annotated[list[str] | None, Option(metavar="COL", help="Molecules, as SMILES. Repeatable.")] = None,
+    hide: Annotated[
+        list[str] | None, Option(metavar="COL", help="A feature that orders leave out. Repeatable.")
+    ] = None,
     show: Annotated[
         list[str] | None, Option(metavar="COL", help="No feature, but shown in orders. Repeatable.")
     ] = None,
@@ -67,6 +71,8 @@ def init(
         na=na or (),
         text=text or (),
         encoder=encoder,
+        smiles=smiles or (),
+        hide=hide or (),
         show=show or (),
         cost=cost,
         group=group,

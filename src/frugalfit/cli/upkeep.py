@@ -91,13 +91,19 @@ def configure(
     p: Annotated[float | None, Option("--p", help=opt.P_HELP)] = None,
     link: Annotated[str | None, Option(metavar="NAME", help=opt.LINK_HELP)] = None,
     degree: Annotated[int | None, Option(help=opt.DEGREE_HELP)] = None,
+    hide: Annotated[
+        list[str] | None, Option(metavar="COL", help="The features that orders leave out, or none. Repeatable.")
+    ] = None,
 ) -> None:
     """Change the model's options, and refit the labels in hand."""
     opened = opt.open_campaign(campaign)
-    opened.configure(model=model, loss=loss, p=p, link=link, degree=degree)
+    hidden = [] if hide == ["none"] else hide or None
+    opened.configure(model=model, loss=loss, p=p, link=link, degree=degree, hide=hidden)
     settings = opened.settings
     trend = f"the {settings.loss} loss" if settings.loss else f"p = {settings.p:g}, link {settings.link}"
     say(f"Predictions come from the {settings.model} model. The trend has {trend} and degree {settings.degree}.")
+    if hide:
+        say(f"Orders leave out {listed(settings.hide) or 'nothing'}.")
     next_step("status", campaign)
 
 
@@ -116,11 +122,23 @@ def export(
     out: opt.Out = None,
     history: Annotated[bool, Option("--history", help="Every result ever recorded, with its time and source.")] = False,
     weights: Annotated[bool, Option("--weights", help="Add how many rows of the pool each label stands for.")] = False,
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the model instead, as a new .json file that predict takes.")
+    ] = None,
 ) -> None:
     """Print all labels, with their rows' features."""
+    from frugalfit.campaign.records import Records
+
+    if model:
+        if out or history or weights:
+            raise InputError("--model writes only the model. Export the labels with a command of their own.")
+        opt.open_campaign(campaign).export_model(model)
+        say(f"Wrote {model}. It needs no campaign, and it holds the labels and the labelled rows.")
+        next_step("predict", model, "NEW_ROWS.csv")
+        return
     if history and weights:
         raise InputError("--history lists readings, which have no weights. Pass one of the two.")
-    opened = opt.open_campaign(campaign)
+    opened = Records(campaign)
     with claim_output(out) as file:
         sheet = opened.history() if history else opened.export(weights=weights)
         deliver([sheet], out, file)

@@ -1,5 +1,6 @@
 """The fitted model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
@@ -12,6 +13,7 @@ from frugalfit.alignment import check_row_order
 from frugalfit.arguments import as_part, check_epsilon, check_probability, distinct_groups
 from frugalfit.arrays import Floats, Mask, Positions, WithGaps, frozen
 from frugalfit.errors import InputError
+from frugalfit.fitting.frames import coefficient_frame, prediction_frame
 from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.summary import Summary, as_html
 from frugalfit.fitting.target import TargetFit
@@ -165,6 +167,14 @@ class Model:
         limits = [partial(target.prediction_intervals, confidence=confidence) for target in self.targets]
         found = map_rows(self._pool(X), limits)
         return found.transpose(0, 2, 1) if self.labels.ndim == 2 else found[..., 0]
+
+    def predict_frame(self, X: Any, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
+        """NAME, NAME_low and NAME_high for each target, and `outside`: a frame like X, with its index, or else polars."""
+        return prediction_frame(self, X, confidence, names)
+
+    def coef_frame(self, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
+        """`coef` and its `intervals` as a polars frame, with a row for each target and feature."""
+        return coefficient_frame(self, confidence, names)
 
     def outside(self, X: Any) -> Mask:
         """For each row, whether it lies well beyond the pool or where rows give no label, so that no limit holds for it."""

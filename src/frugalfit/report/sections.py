@@ -9,7 +9,6 @@ import numpy as np
 
 from frugalfit import plots
 from frugalfit.campaign import Status
-from frugalfit.campaign.view import View
 from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Curve, Effects
 from frugalfit.fitting.summary import Summary
@@ -18,26 +17,27 @@ from frugalfit.plots.diagnostics import suspects
 from frugalfit.plots.effects import draw_curve, draw_importance, draw_spectrum
 from frugalfit.records import Record
 from frugalfit.report.pictures import picture
+from frugalfit.report.subject import Subject
 
 _MOST_CURVES, _MOST_BARS = 6, 12
 # An input gets a curve if it moves predictions by this share of what the strongest does.
 _LEAST_IMPORTANCE = 0.03
 
 
-def sections_of(now: View, status: Status, stages: list[Model], k: int) -> Record:
-    """`stages` end with the present model."""
-    name, model = now.ledger.settings.targets[k], stages[-1]
+def sections_of(subject: Subject, k: int) -> Record:
+    status, stages = subject.status, subject.stages
+    name, model = subject.settings.targets[k], stages[-1]
     error = next((goal.limit(k) for goal in status.goals if isinstance(goal, Error)), None)
     summary = status.targets[name].summary
     found: Record = {"name": name, "status": status.targets[name], "summary": summary}
     if not summary.has_error:
         return found | {"progress": None}
-    effects = Effects(model, now.profile, k)
+    effects = Effects(model, subject.profile, k)
     progress = partial(plots.plot_error, stages, error=error, confidence=status.confidence, target=k)
     return found | {
         "progress": picture(progress),
         "drivers": _drivers(effects, name, status.confidence),
-        "checks": _checks(model, summary, [now.ledger.rows[row].id for row in model.sample.indices.tolist()], k),
+        "checks": _checks(model, summary, subject.ids, k),
         "trend": _trend(status, summary, effects, stages, k),
     }
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal, TypeAlias
 
 import polars as pl
 
@@ -10,11 +9,10 @@ from frugalfit.errors import InputError
 from frugalfit.tables.beyond import are_numbers_and_limits, read_numbers_or_limits
 from frugalfit.tables.dates import looks_like_date, read_dates
 from frugalfit.tables.durations import looks_like_duration, read_durations
+from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.numbers import is_blank, looks_numeric, read_numbers
 from frugalfit.tables.table import SPREADSHEET_ERROR, Table
 from frugalfit.tables.vectors import looks_like_vector, read_vectors
-
-ColumnKind: TypeAlias = Literal["number", "date", "duration", "category", "vector"]
 
 ROW = "row"
 """What the IDs are called where the table has no name for them."""

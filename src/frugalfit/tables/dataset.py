@@ -9,8 +9,9 @@ from frugalfit.errors import InputError
 from frugalfit.pool.column import MISSING_LEVEL
 from frugalfit.tables.beyond import limit_notes
 from frugalfit.tables.codes import refuse_case_twins, refuse_codes
-from frugalfit.tables.columns import ColumnKind, read_feature, read_groups, read_prices
+from frugalfit.tables.columns import read_feature, read_groups, read_prices
 from frugalfit.tables.habits import Missing
+from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.labels import read_labels
 from frugalfit.tables.problems import Problems
 from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
@@ -59,9 +60,10 @@ def read_rows(
     `problems` are those found so far, which are raised together with the columns' own.
     """
     problems, columns, labels = problems or Problems(), {}, {}
-    for name in (*kinds, *roles.text):
+    for name in dict.fromkeys((*kinds, *roles.text, *roles.smiles)):
         with problems.noted():
-            columns[name] = _read_column(table, name, kinds.get(name), pool)
+            # In SMILES, letter case tells benzene from cyclohexane.
+            columns[name] = _read_column(table, name, None if name in roles.smiles else kinds.get(name), pool)
             if kinds.get(name) == "number":
                 table = table.with_notes(*limit_notes(table, table.require(name)))
     if roles.missing == Missing.DROP:
@@ -72,7 +74,7 @@ def read_rows(
             columns[name], table = _filled(table, columns[name], kinds.get(name), roles.missing, usual)
     for name in roles.carried:
         with problems.noted():
-            if name not in roles.text:
+            if name not in (*roles.text, *roles.smiles):
                 columns.setdefault(name, _read_carried(table, name, roles).alias(name))
     for name in roles.targets:
         with problems.noted():
@@ -95,7 +97,7 @@ def read_results(table: Table, column: str, loss: str | None) -> pl.Series:
 
 
 def _read_column(table: Table, name: str, kind: ColumnKind | None, pool: pl.DataFrame | None) -> pl.Series:
-    """Text to embed has no `kind`."""
+    """Text to embed, or a molecule, has no `kind`."""
     column, usual = table.require(name), None if pool is None else pool[name]
     if kind == "vector":
         return read_vectors(table, column, None if usual is None else len(usual[0])).alias(name)

@@ -8,7 +8,6 @@ import polars as pl
 from frugalfit.errors import InputError
 from frugalfit.tables.columns import (
     ROW,
-    ColumnKind,
     guess_kind,
     require_distinct_ids,
     with_ids,
@@ -17,6 +16,7 @@ from frugalfit.tables.columns import (
 )
 from frugalfit.tables.habits import Missing, with_codes
 from frugalfit.tables.header import ID_NAME
+from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.labels import resembles
 from frugalfit.tables.numbers import is_blank
 from frugalfit.tables.problems import Problems
@@ -36,6 +36,9 @@ class Roles:
     _: KW_ONLY
     show: Sequence[str] = ()
     text: Sequence[str] = ()
+    smiles: Sequence[str] = ()
+    """Molecules. One that is also in `category` is read as that."""
+    hide: Sequence[str] = ()
     encoder: str | None = None
     cost: str | None = None
     group: str | None = None
@@ -45,7 +48,9 @@ class Roles:
     @property
     def carried(self) -> list[str]:
         """The columns that are kept beside the features."""
-        return list(dict.fromkeys(name for name in (*self.text, *self.show, self.cost, self.group) if name))
+        return list(
+            dict.fromkeys(name for name in (*self.text, *self.smiles, *self.show, self.cost, self.group) if name)
+        )
 
     @property
     def names(self) -> list[str]:
@@ -75,6 +80,8 @@ class Roles:
             number=each(self.number),
             show=each(self.show),
             text=each(self.text),
+            smiles=each(self.smiles),
+            hide=each(self.hide),
             cost=one(self.cost),
             group=one(self.group),
         )
@@ -134,7 +141,7 @@ def feature_kinds(table: Table, roles: Roles, problems: Problems) -> tuple[dict[
             else:
                 _refuse_lookalike(table, name, absent)
                 kinds[name] = guess_kind(table, name)
-    if columns == empty and not roles.text:
+    if columns == empty and not roles.text and not roles.smiles:
         raise InputError(
             f"{table.source} has no feature columns, only {', '.join(map(repr, table.cells.columns))}. Add some."
         )
@@ -157,6 +164,7 @@ def _refuse_two_roles(roles: Roles, targets: list[str]) -> None:
     twice += [name for name in sole if name in roles.number and name not in targets]
     twice += [name for name in sole if name in shared and not (name in roles.text and name in roles.show)]
     twice += [name for name in roles.category if name in roles.number]
+    twice += [name for name in roles.smiles if name in (*sole, *roles.number, roles.cost)]
     twice += [roles.cost] if roles.cost and roles.cost == roles.group else []
     if twice:
         raise InputError(f"Column {twice[0]!r} is named twice among the options. Give it one role.")

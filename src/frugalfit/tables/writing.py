@@ -9,7 +9,6 @@ from typing import IO
 import polars as pl
 
 from frugalfit.errors import InputError
-from frugalfit.pool.series import as_text
 from frugalfit.tables.formulas import shielded
 
 _WORKBOOK_ROWS = 1_048_575
@@ -42,6 +41,8 @@ def check_rows(rows: int, suffix: str) -> None:
 
 def as_written(frame: pl.DataFrame) -> pl.DataFrame:
     """The columns that a person can read: no vectors, and durations and times as 8:30:00."""
+    from frugalfit.pool.series import as_text  # it loads SciPy, which writing a table can do without
+
     plain = (values for values in frame if not values.dtype.is_nested())
     return pl.DataFrame([as_text(values) if values.dtype in (pl.Duration, pl.Time) else values for values in plain])
 

@@ -11,7 +11,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from frugalfit.arguments import check_folder_of
 from frugalfit.campaign.storage import schema
 from frugalfit.errors import InputError
 
@@ -109,6 +108,8 @@ def cached(db: sqlite3.Connection, key: str) -> bytes | None:
 
 
 def refuse_existing(path: Path) -> None:
+    from frugalfit.arguments import check_folder_of  # it loads SciPy, which reading a campaign can do without
+
     if os.path.lexists(path):
         raise InputError(f"{path} already exists, and init never overwrites. Choose another name.")
     check_folder_of(path)

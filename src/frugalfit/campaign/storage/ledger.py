@@ -1,21 +1,26 @@
 """The rows that were ordered or labelled, and every change to them. Labels are only ever appended."""
 
+from __future__ import annotations
+
 import json
 import math
 import sqlite3
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from frugalfit.arrays import Floats, Positions
-from frugalfit.campaign.storage.rows import Entry, Order, Outcome, Row
+from frugalfit.campaign.storage.database import damaged
+from frugalfit.campaign.storage.rows import GIVEN, Entry, Order, Outcome, Row
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.sampling import Sample
-from frugalfit.sampling.design import Choice
 from frugalfit.tables.writing import as_written
+
+if TYPE_CHECKING:
+    from frugalfit.arrays import Floats, Positions
+    from frugalfit.sampling import Sample
 
 
 class Journal:
@@ -39,9 +44,7 @@ class Journal:
             "sequence",
         ):
             order, targets = Order(*placed) if placed[0] else None, self.settings.targets
-            rows[position] = Row(
-                position, id_, json.loads(cells), Choice(choice), chance, bool(is_open), order, claim, targets
-            )
+            rows[position] = Row(position, id_, json.loads(cells), choice, chance, bool(is_open), order, claim, targets)
         for position, *entry in select(
             "position, target, outcome, value, time, source, note, is_repeat", "labels", "number"
         ):
@@ -154,17 +157,17 @@ class Ledger(Journal):
             (*order, _now(), json.dumps(positions.tolist())),
         )
         how = [
-            (batch.choice, None if batch.chances is None else float(batch.chances[k]))
+            (batch.choice.value, None if batch.chances is None else float(batch.chances[k]))
             for batch in batches
             for k in range(batch.size)
         ]
         return self._enter(positions, cells, order, how[-len(positions) :])
 
     def enter_old(self, positions: Positions, cells: pl.DataFrame) -> list[Row]:
-        return self._enter(positions, cells, None, [(Choice.GIVEN, None)] * len(positions))
+        return self._enter(positions, cells, None, [(GIVEN, None)] * len(positions))
 
     def _enter(
-        self, positions: Positions, cells: pl.DataFrame, order: Order | None, how: list[tuple[Choice, float | None]]
+        self, positions: Positions, cells: pl.DataFrame, order: Order | None, how: list[tuple[str, float | None]]
     ) -> list[Row]:
         """A row that was cancelled earlier moves to the end, and keeps its history."""
         settings, is_open = self.settings, order is not None
@@ -173,7 +176,7 @@ class Ledger(Journal):
             id_, text = values.pop(settings.id_column), _cells_text(values)
             self.db.execute(
                 "REPLACE INTO rows (position, id, cells, choice, chance, open, order_number) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (position, id_, text, choice.value, chance, is_open, order and order.number),
+                (position, id_, text, choice, chance, is_open, order and order.number),
             )
             row = Row(position, id_, json.loads(text), choice, chance, is_open, order, None, settings.targets)
             if earlier := self.rows.pop(position, None):
@@ -186,6 +189,13 @@ class Ledger(Journal):
 
     def unbar(self, positions: list[int]) -> None:
         self.db.executemany("DELETE FROM barred WHERE position = ?", ((position,) for position in positions))
+
+
+def read_ledger(path: Path, db: sqlite3.Connection) -> Ledger:
+    try:
+        return Ledger(db)
+    except (ValueError, KeyError) as error:
+        raise damaged(path, "its rows or settings cannot be read") from error
 
 
 def _cells_text(cells: dict[str, Any]) -> str:

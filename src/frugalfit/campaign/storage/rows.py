@@ -5,9 +5,9 @@ import statistics
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from frugalfit.sampling.design import Choice
-
 Outcome: TypeAlias = Literal["labelled", "failed", "pending"]
+
+GIVEN = "given"
 
 
 class Entry(NamedTuple):
@@ -40,7 +40,8 @@ class Row:
     id: str
     cells: dict[str, Any]
     """Its columns as ordered, so that the labels keep their meaning even if a referenced pool is lost."""
-    choice: Choice
+    choice: str
+    """How it was chosen: the value of a `Choice`."""
     chance: float | None
     """Of being drawn in its order, if that is known."""
     is_open: bool
@@ -55,7 +56,7 @@ class Row:
     @property
     def drawn(self) -> bool:
         """False for an old label."""
-        return self.choice is not Choice.GIVEN
+        return self.choice != GIVEN
 
     def is_settled(self, target: str) -> bool:
         """Whether its label came from a program, which makes no slips, or was since corrected, repeated or confirmed."""

@@ -90,6 +90,7 @@ _MIGRATIONS = {
                 ) BETWEEN 20 AND 800
             )""",
         "INSERT OR IGNORE INTO settings VALUES ('encoder_revision', 'null')",
+        "INSERT OR IGNORE INTO settings VALUES ('smiles', '[]'), ('derived', '[]'), ('hide', '[]')",
         "DELETE FROM cache",
     ),
 }

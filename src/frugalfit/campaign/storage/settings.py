@@ -1,18 +1,18 @@
-"""A campaign's options and random state."""
+"""A campaign's options and random state. What needs SciPy loads on use, so that reading the records is quick."""
 
 import json
 import math
 import sqlite3
 from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from frugalfit.arguments import check_count, check_p
 from frugalfit.errors import InputError
-from frugalfit.features import Polynomial
-from frugalfit.losses import Loss, as_link, as_loss
-from frugalfit.records import Record
-from frugalfit.tables.columns import ColumnKind
+from frugalfit.tables.kinds import ColumnKind
+from frugalfit.wording import listed
+
+if TYPE_CHECKING:
+    from frugalfit.losses import Loss
 
 _MODELS = ("flexible", "linear")
 
@@ -28,7 +28,7 @@ class Settings:
     size: int
     seed: int
     """With an order's number, this is the whole random state of that order."""
-    reference: Record | None
+    reference: dict[str, Any] | None
     """Where a pool too large to copy lives, and its fingerprint."""
     created_by: str
     model: str = "flexible"
@@ -41,6 +41,11 @@ class Settings:
     encoder: str | None = None
     encoder_revision: str | None = None
     """The commit of the encoder's files that made the stored embeddings, if it is known."""
+    smiles: list[str] = field(default_factory=list)
+    derived: list[str] = field(default_factory=list)
+    """Features that were worked out from the molecules. No table brings them, and no sheet shows them."""
+    hide: list[str] = field(default_factory=list)
+    """Columns that orders leave out."""
     show: list[str] = field(default_factory=list)
     cost: str | None = None
     group: str | None = None
@@ -50,22 +55,27 @@ class Settings:
 
     @property
     def features(self) -> Any:
+        from frugalfit.features import Polynomial
+
         return Polynomial(self.degree) if self.degree > 1 else None
 
     @property
-    def loss_function(self) -> Loss:
+    def loss_function(self) -> "Loss":
+        from frugalfit.losses import as_loss
+
         return as_loss(self.loss, None if self.loss else self.p)
 
     @property
     def carried(self) -> list[str]:
         """Columns that the pool keeps although they are no features."""
-        named = dict.fromkeys([*self.text, *self.show, self.cost, self.group])
+        named = dict.fromkeys([*self.text, *self.smiles, *self.show, self.cost, self.group])
         return [name for name in named if name is not None and name not in self.kinds]
 
     @property
     def sheet_columns(self) -> list[str]:
-        """What an order shows between the ID and the targets."""
-        return [*(name for name in self.kinds if self.kinds[name] != "vector"), *self.carried]
+        """What a sheet shows between the ID and the targets."""
+        plain = (name for name, kind in self.kinds.items() if kind != "vector" and name not in self.derived)
+        return [*plain, *self.carried]
 
     @property
     def is_priced(self) -> bool:
@@ -94,6 +104,14 @@ class Settings:
             raise InputError(f"The {self.loss} loss has no p or link. To give it up, also pass --loss none.")
         return replace(self, **changes)
 
+    def hiding(self, names: list[str]) -> "Settings":
+        for name in names:
+            if name in (self.cost, self.group):
+                raise InputError(f"An order is bought by its {name!r}, so it must show it. Leave it out of --hide.")
+            if name not in self.sheet_columns:
+                raise InputError(f"Orders have no feature {name!r} to hide. Name one of {listed(self.sheet_columns)}.")
+        return replace(self, hide=list(dict.fromkeys(names)))
+
     def write(self, db: sqlite3.Connection) -> None:
         stored = [(name, json.dumps(value)) for name, value in asdict(self).items()]
         db.executemany("REPLACE INTO settings VALUES (?, ?)", stored)
@@ -108,6 +126,9 @@ def model_options(
     model: str | None, loss: str | None, p: float | None, link: str | None, degree: int | None
 ) -> dict[str, Any]:
     """The settings that these options change. Whoever shapes the trend, and names no model, means to predict with it."""
+    from frugalfit.arguments import check_count, check_p
+    from frugalfit.losses import as_link, as_loss
+
     changes: dict[str, Any] = {}
     if p is not None:
         changes["p"] = check_p(p)

@@ -1,0 +1,123 @@
+"""What a campaign's model says."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from frugalfit.arguments import check_probability
+from frugalfit.campaign.goals import ErrorGoal
+from frugalfit.campaign.model_file import write_model
+from frugalfit.campaign.predicting import Layout, Predictions, with_measured
+from frugalfit.campaign.records import Records, habits_of
+from frugalfit.campaign.status import Status
+from frugalfit.campaign.storage.source import Copy
+from frugalfit.campaign.totals import Total
+from frugalfit.campaign.validation import Validation, validations
+from frugalfit.campaign.view import View, snapshot
+from frugalfit.fitting import Model
+from frugalfit.records import PathLike
+from frugalfit.tables.habits import Habits, Missing
+
+
+class Answers(Records):
+    def model(self) -> Model:
+        """The model that the labels so far give. It predicts from a data frame with the pool's columns."""
+        return snapshot(self.path).required_model()
+
+    def status(self, epsilon: float | None = None, confidence: float = 0.9, *, error: ErrorGoal = None) -> Status:
+        """Counts, each target's error and trend, and how many more labels the goal `error` or `epsilon` would need.
+
+        `error` is a number for every target, a mapping by target name, or a sequence in the targets' order.
+        """
+        return Status.of(snapshot(self.path), epsilon, confidence, error)
+
+    def predict(
+        self,
+        rows: Any = None,
+        *,
+        interval: bool = False,
+        full: bool = False,
+        confidence: float = 0.9,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        habits: Habits | None = None,
+    ) -> pl.DataFrame:
+        """The ID and a prediction for each target: for the pool, or for a table with its columns in any order.
+
+        `interval` adds NAME_low and NAME_high, between which a row's label would fall with this `confidence`, and
+        `outside`, which is true for a row well beyond the pool. Such rows are also counted in a logged warning.
+        `full` adds those, the row's own columns, and NAME_measured: the campaign's label, or a table's own.
+        """
+        parts = self.predict_in_parts(
+            rows,
+            interval=interval,
+            full=full,
+            confidence=confidence,
+            missing=missing,
+            na=na,
+            number=number,
+            habits=habits,
+        )
+        return pl.concat(parts, how="vertical_relaxed")
+
+    def predict_in_parts(
+        self,
+        rows: Any = None,
+        *,
+        interval: bool = False,
+        full: bool = False,
+        confidence: float = 0.9,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        habits: Habits | None = None,
+        rounded: bool = False,
+    ) -> Iterator[pl.DataFrame]:
+        """`predict` a piece at a time, for pools that do not fit in memory. `rounded` keeps only the digits that mean something."""
+        layout = Layout.of(interval, full, confidence, rounded)
+        now, predictions = self._predictions()
+        if rows is None:
+            parts = with_measured(now.source.parts(), now.ledger) if full else now.source.parts()
+        else:
+            parts = predictions.read(
+                rows, habits_of(now.ledger.settings, habits, na, number), Missing(missing), full=full
+            )
+        return predictions.tables(parts, layout, are_new=rows is not None)
+
+    def validate(
+        self,
+        references: Any,
+        *,
+        confidence: float = 0.9,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        habits: Habits | None = None,
+    ) -> list[Validation]:
+        """Score the model on a table of new rows with their measured values. Nothing is recorded.
+
+        Labels that the campaign already has are left out, with a logged warning.
+        """
+        confidence, (now, predictions) = check_probability("confidence", confidence), self._predictions()
+        habits = habits_of(now.ledger.settings, habits, na, number)
+        parts = predictions.read(references, habits, Missing(missing), full=True)
+        return validations(predictions, now.ledger, parts, confidence)
+
+    def export_model(self, path: PathLike) -> None:
+        """Write a new JSON file, which the command predict takes in place of the campaign. It holds the labels too."""
+        write_model(Path(path), self._predictions()[1])
+
+    def total(self, by: str | None = None, confidence: float = 0.9) -> list[Total]:
+        """Each target's mean and total over the pool, or over the rows that share each value of the column `by`."""
+        confidence, now = check_probability("confidence", confidence), snapshot(self.path)
+        now.warn_of_doubts()
+        return now.totals(by, confidence)
+
+    def _predictions(self) -> tuple[View, Predictions]:
+        now = snapshot(self.path)
+        now.warn_of_doubts()
+        usual = now.source.frame if isinstance(now.source, Copy) else next(now.source.parts())
+        return now, Predictions(now.required_model(), now.ledger.settings, usual)

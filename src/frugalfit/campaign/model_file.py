@@ -1,0 +1,98 @@
+"""A model as one file, which predicts for a table without its campaign. `Model.load` reads it too."""
+
+import base64
+import io
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from frugalfit import __version__
+from frugalfit.arguments import check_folder_of
+from frugalfit.campaign.embeddings import embedding_name
+from frugalfit.campaign.predicting import Predictions
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.errors import InputError
+from frugalfit.fitting import Model
+from frugalfit.fitting.frames import target_names
+from frugalfit.records import Record, from_record, load_record, save_record, to_record
+from frugalfit.tables.columns import ROW
+from frugalfit.tables.kinds import ColumnKind
+
+# An odd number, so that the median is among them.
+_QUANTILES = np.linspace(0, 1, 101)
+
+
+def write_model(path: Path, predictions: Predictions) -> None:
+    if path.suffix.lower() != ".json":
+        raise InputError(f"A model is written as JSON. End the name of {path} in .json.")
+    if os.path.lexists(path):
+        raise InputError(f"{path} already exists, and may be in use. Choose another name.")
+    check_folder_of(path)
+    assert predictions.usual is not None
+    settings, usual = replace(predictions.settings, reference=None), io.BytesIO()
+    _digest(predictions.usual, settings).write_parquet(usual)
+    table = {"settings": to_record(settings), "usual": base64.b64encode(usual.getvalue()).decode()}
+    save_record(path, "model", to_record(predictions.model) | {"table": table})
+
+
+def read_model(path: Path) -> Predictions:
+    """Also what `Model.save` wrote, if it was fitted on a data frame."""
+    model = Model.load(path)
+
+    def build(record: Record) -> Predictions:
+        if "table" not in record:
+            if model.encoding is None:
+                raise InputError(
+                    f"{path} was fitted on an array, so its columns have no names. Fit it on a data frame."
+                )
+            return Predictions(model, settings_of(model, target_names(model, None)), None)
+        settings = from_record(record["table"]["settings"], Settings)
+        try:
+            usual = pl.read_parquet(io.BytesIO(base64.b64decode(record["table"]["usual"])))
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise ValueError(error) from error
+        return Predictions(model, settings, usual)
+
+    return load_record(path, "model", build)
+
+
+def settings_of(model: Model, targets: list[str]) -> Settings:
+    """As if the model had come from a campaign."""
+    assert model.sample.origin is not None
+    kinds: dict[str, ColumnKind] = (
+        {column.name: column.kind for column in model.encoding.columns} if model.encoding else {}
+    )
+    loss = model.options.loss
+    settings = Settings(
+        id_column="",
+        numbered=True,
+        targets=targets,
+        kinds=kinds,
+        size=model.sample.origin.shape[0],
+        seed=model.sample.origin.seed,
+        reference=None,
+        created_by=__version__,
+        model="linear" if model.kind == "linear" else "flexible",
+        loss=loss.name if loss.link else None,
+        link=model.targets[0].trend.link.name,
+    )
+    return replace(settings, id_column=settings.unused_name(ROW))
+
+
+def _digest(pool: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """As much of the pool as reading a new table takes: quantiles, levels, and a text with its embedding."""
+    columns = {}
+    for name, kind in settings.kinds.items():
+        if kind == "number" and pool[name].dtype.is_numeric():
+            columns[name] = pl.Series(np.quantile(pool[name].to_numpy(), _QUANTILES))
+        else:
+            values = pool[name].head(1) if kind == "vector" else pool[name].sort()
+            values = values.unique(maintain_order=True) if kind == "category" else values
+            columns[name] = values.gather(np.round(_QUANTILES * (len(values) - 1)).astype(int))
+    for name in (*settings.text, *(name for name in settings.smiles if name not in columns)):
+        longest = [pool[name].str.len_chars().arg_max() or 0] * len(_QUANTILES)
+        columns |= {each: pool[each].gather(longest) for each in (name, embedding_name(name)) if each in pool}
+    return pl.DataFrame(columns)

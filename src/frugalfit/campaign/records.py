@@ -1,0 +1,70 @@
+"""Reading what a campaign has recorded. It loads nothing that fits a model, so it starts at once."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from frugalfit.campaign import sheets
+from frugalfit.campaign.storage.database import check_integrity, transaction
+from frugalfit.campaign.storage.ledger import Ledger, read_ledger
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.tables.habits import Habits, with_codes
+
+if TYPE_CHECKING:
+    from frugalfit.records import PathLike
+
+
+class Records:
+    def __init__(self, path: "PathLike") -> None:
+        """Open an existing campaign."""
+        self.path = Path(path)
+        self.notes: list[str] = []
+        check_integrity(self.path)
+
+    @property
+    def settings(self) -> Settings:
+        with transaction(self.path, write=False) as db:
+            return Settings.read(db)
+
+    def pending(self) -> pl.DataFrame:
+        """The rows that were ordered and have no result yet."""
+        ledger = self._ledger()
+        return sheets.order_sheet(ledger, ledger.having("pending"))
+
+    def export(self, *, weights: bool = False) -> pl.DataFrame:
+        """Every row that has a result, with its features as run. A target's column is text if any cell is "failed".
+
+        The labels' plain average is not the pool's. `weights` adds how many of the pool's rows each stands for.
+        """
+        if not weights:
+            ledger = self._ledger()
+            return sheets.label_sheet(ledger, sheets.rows_with_results(ledger))
+        from frugalfit.campaign.view import snapshot
+
+        now = snapshot(self.path)
+        rows = sheets.rows_with_results(now.ledger)
+        return sheets.with_weights(
+            sheets.label_sheet(now.ledger, rows), now.ledger.settings, rows, now.required_model()
+        )
+
+    def history(self) -> pl.DataFrame:
+        """Every result ever recorded, with its time and source."""
+        return sheets.history_sheet(self._ledger())
+
+    def _ledger(self) -> Ledger:
+        with transaction(self.path, write=False) as db:
+            return read_ledger(self.path, db)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self.path)!r})"
+
+
+def habits_of(settings: Settings, habits: Habits | None, na: Any, number: Any) -> Habits:
+    return with_codes(habits, na=[*settings.na, *as_names(na)], number=number)
+
+
+def as_names(names: Any) -> list[str]:
+    if names is None:
+        return []
+    return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]

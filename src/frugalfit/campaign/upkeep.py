@@ -1,0 +1,86 @@
+"""Changing what a campaign holds, other than by orders and results."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from frugalfit.campaign import creation, reference
+from frugalfit.campaign.frames import read_with_index
+from frugalfit.campaign.records import Records, as_names, habits_of
+from frugalfit.campaign.storage.settings import model_options
+from frugalfit.campaign.view import View, viewing
+from frugalfit.records import PathLike
+from frugalfit.tables.habits import Habits, Missing, with_codes
+
+
+class Upkeep(Records):
+    def fail(self, ids: Sequence[str]) -> None:
+        """Mark pending rows as failed."""
+        with viewing(self.path, write=True) as now:
+            for row in now.pending_rows(as_names(ids)):
+                for target in row.targets:
+                    if row.result(target) is None:
+                        now.ledger.record(row, target, math.nan, "fail")
+
+    def cancel(self, ids: Sequence[str] | None = None) -> int:
+        """Withdraw pending rows, by default all. They may be asked for again, and a late result is still taken."""
+        with viewing(self.path, write=True) as now:
+            rows = now.ledger.having("pending") if ids is None else now.pending_rows(as_names(ids))
+            now.ledger.set_open(rows, False)
+            return len(rows)
+
+    def bar(self, ids: Sequence[str], *, undo: bool = False) -> None:
+        """Never ask for these rows, and cancel any that are pending. The model is still for the whole pool."""
+        with viewing(self.path, write=True) as now:
+            positions = now.positions(as_names(ids))
+            if undo:
+                now.ledger.unbar(positions)
+            else:
+                now.ledger.bar(positions)
+                now.ledger.set_open((row for row in now.ledger.having("pending") if row.position in positions), False)
+
+    def add(
+        self,
+        rows: Any,
+        *,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        category: Sequence[str] = (),
+        habits: Habits | None = None,
+    ) -> list[str]:
+        """Add candidate rows to the pool. Returns notes on what was done."""
+        settings = self.settings
+        habits = with_codes(habits_of(settings, habits, na, number), category=category)
+        table = read_with_index(rows, [settings.id_column, *settings.sheet_columns], habits)
+        with viewing(self.path, write=True) as now:
+            notes = creation.add_rows(now.ledger, table, Missing(missing))
+            View(self.path, now.db).remember_profile()
+            return notes
+
+    def configure(
+        self,
+        *,
+        model: str | None = None,
+        loss: str | None = None,
+        p: float | None = None,
+        link: str | None = None,
+        degree: int | None = None,
+        hide: Sequence[str] | None = None,
+    ) -> None:
+        """Change the model's options, as in `create`; `loss="none"` goes back to `p` and `link`. Every label is kept.
+
+        `hide` replaces the list of features that orders leave out.
+        """
+        changes = model_options(model, loss, p, link, degree)
+        with viewing(self.path, write=True) as now:
+            settings = now.ledger.settings.reconfigured(changes)
+            (settings if hide is None else settings.hiding(as_names(hide))).write(now.db)
+            changed = View(self.path, now.db)
+            _ = changed.model  # options that cannot be fitted are not kept
+            changed.remember_profile()
+
+    def relink(self, pool: PathLike | Sequence[PathLike]) -> None:
+        """Point at a referenced pool that has moved. Its content must be the same."""
+        with viewing(self.path, write=True) as now:
+            reference.relinked(now.ledger.settings, pool).write(now.db)

@@ -1,0 +1,90 @@
+"""Scoring a campaign's model on reference values that it was not fitted to."""
+
+import logging
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import polars as pl
+
+from frugalfit.campaign.predicting import Layout, Predictions
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.errors import InputError
+from frugalfit.records import Record
+from frugalfit.wording import counted, listed
+
+logger = logging.getLogger("frugalfit")
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How one target's predictions compare with new reference values.
+
+    Attributes:
+        target: Its name.
+        rows: How many references there are.
+        rmse: The root mean square of predicted less measured.
+        bias: The mean of predicted less measured.
+        rpd: The references' standard deviation over `rmse`. NaN for a single one.
+        coverage: The share of them that fell in their intervals.
+        outside: How many lie well outside the pool. They count in the figures above.
+    """
+
+    target: str
+    rows: int
+    rmse: float
+    bias: float
+    rpd: float
+    coverage: float
+    outside: int
+
+    def to_record(self) -> Record:
+        return {key: None if isinstance(v, float) and not math.isfinite(v) else v for key, v in asdict(self).items()}
+
+
+def validations(
+    predictions: Predictions, ledger: Ledger, parts: Iterable[pl.DataFrame], confidence: float
+) -> list[Validation]:
+    """One for each target that the parts have new values of."""
+    settings, found = predictions.settings, []
+    tables = predictions.tables(_without_own_labels(parts, ledger), Layout(confidence, full=True), are_new=True)
+    table = pl.concat(tables, how="vertical_relaxed")
+    for target in settings.targets:
+        names = [predictions.name_of(target, what) for what in ("measured", "low", "high")]
+        if not len(rows := table.drop_nulls([target, names[0]])):
+            continue
+        measured, low, high = (rows[name].to_numpy() for name in names)
+        misses = rows[target].to_numpy() - measured
+        rmse = math.sqrt(np.mean(misses**2))
+        rpd = float(measured.std(ddof=1)) / rmse if len(rows) > 1 and rmse else math.nan
+        coverage = float(np.mean((low <= measured) & (measured <= high)) if np.isfinite(low).all() else math.nan)
+        outside = int(rows[settings.unused_name("outside")].sum())
+        found.append(Validation(target, len(rows), rmse, float(misses.mean()), rpd, coverage, outside))
+    if not found:
+        names = list(map(repr, settings.targets))
+        raise InputError(f"The table has no new value of {listed(names)} to compare with. Add them under that name.")
+    return found
+
+
+def _without_own_labels(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator[pl.DataFrame]:
+    """The model has seen those, so they would flatter it."""
+    settings, count = ledger.settings, 0
+    compared = [name for name in settings.sheet_columns if settings.kinds.get(name) in ("number", "category")]
+    compared += [*settings.text, *settings.smiles]
+
+    own = {
+        target: {(row.id, row.result(target), *map(row.present, compared)) for row in ledger.having("labelled")}
+        for target in settings.targets
+    }
+    for part in parts:
+        for target in own.keys() & part.columns:
+            # The ID alone would not do: a table that has none is numbered from 1.
+            lines = zip(*(part[name] for name in (settings.id_column, target, *compared)), strict=True)
+            is_own = pl.Series([line in own[target] for line in lines]) & part[target].is_not_null()
+            part, count = part.with_columns(part[target].set(is_own, None)), count + int(is_own.sum())
+        yield part
+    if count:
+        logger.warning(
+            "Left out %s that the campaign already has, since the model was fitted to those.", counted(count, "value")
+        )

@@ -1,0 +1,96 @@
+"""What a report is about: a campaign, or a model with its pool."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from frugalfit.campaign import Status, Total
+from frugalfit.campaign.goals import ErrorGoal
+from frugalfit.campaign.model_file import settings_of
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.campaign.totals import totals_of
+from frugalfit.campaign.view import View
+from frugalfit.errors import InputError
+from frugalfit.fitting import Model
+from frugalfit.fitting.frames import target_names
+from frugalfit.sampling.profiles import pool_for, profile_for
+from frugalfit.scores import PoolProfile
+from frugalfit.tables.reading import read_table
+
+# With fewer labels than the least, an estimate of the error is mostly chance.
+_STAGES, _LEAST_STAGE = 6, 20
+# Beyond this many labels or coefficients a fit takes seconds, so earlier stages are few and small.
+_MANY_LABELS, _MANY_COEFFICIENTS = 600, 300
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    status: Status
+    settings: Settings
+    profile: PoolProfile
+    stages: list[Model]
+    """The last is the present model. Empty if there is none."""
+    ids: list[str]
+    """Of that model's sample."""
+    totals: Callable[[str | None, float], list[Total]]
+    ledger: Ledger | None
+
+    @classmethod
+    def of_campaign(cls, now: View, epsilon: float | None, confidence: float, error: ErrorGoal) -> "Subject":
+        status, ledger = Status.of(now, epsilon, confidence, error), now.ledger
+        stages = _stages(now) if status.targets else []
+        ids = [ledger.rows[row].id for row in stages[-1].sample.indices.tolist()] if stages else []
+        return cls(now.path.name, status, ledger.settings, now.profile, stages, ids, now.totals, ledger)
+
+    @classmethod
+    def of_model(
+        cls,
+        model: Model,
+        X: Any,
+        names: str | Sequence[str] | None,
+        epsilon: float | None,
+        confidence: float,
+        error: ErrorGoal,
+    ) -> "Subject":
+        """Rows go by a pandas frame's index, or else by their positions."""
+        if X is None:
+            raise InputError("A model does not hold its pool. Pass the pool that its rows came from as X.")
+        profile = profile_for(model.sample, pool_for(model.sample, X), model.options)
+        settings = settings_of(model, target_names(model, names))
+        rows = model.sample.indices
+        ids = list(map(str, X.index[rows] if hasattr(X, "iloc") else rows))
+        status = Status.of_model(model, profile, settings.targets, ids, epsilon, confidence, error)
+        totals = partial(_totals, model, X, profile, settings.targets)
+        return cls(", ".join(settings.targets), status, settings, profile, [model], ids, totals, None)
+
+
+def _totals(
+    model: Model, X: Any, profile: PoolProfile, targets: list[str], by: str | None, confidence: float
+) -> list[Total]:
+    groups: pl.Series | None = None
+    if by is not None:
+        table = read_table(X)
+        groups = table.cells[table.require(by)]
+        groups = groups.cast(pl.String) if groups.dtype == pl.Categorical else groups
+    return totals_of(model, profile.pool, targets, groups, confidence)
+
+
+def _stages(now: View) -> list[Model]:
+    """Models from growing parts of the rows, in the order asked. The last is the present one."""
+    rows, model = list(now.ledger.rows.values()), now.required_model()
+    told = [k for k, row in enumerate(rows, 1) if row.drawn and row.state == "labelled"]
+    is_slow = len(told) > _MANY_LABELS or (now.profile.rank > _MANY_COEFFICIENTS and not now.profile.has_wide_columns)
+    shares = np.array([1 / 16, 1 / 4]) if is_slow else np.arange(1, _STAGES) / _STAGES
+    earlier = []
+    for size in np.unique((shares * len(told)).astype(int)):
+        if size >= _LEAST_STAGE:
+            with suppress(InputError):  # a link's range can look wrong on few labels
+                earlier.append(now.model_from(rows[: told[size - 1]]))
+    return [*filter(None, earlier), model]
