@@ -8,9 +8,9 @@ import polars as pl
 
 from frugalfit.arguments import check_probability
 from frugalfit.campaign.goals import ErrorGoal
+from frugalfit.campaign.logbook import Logbook, habits_of
 from frugalfit.campaign.model_file import write_model
 from frugalfit.campaign.predicting import Layout, Predictions, with_measured
-from frugalfit.campaign.records import Records, habits_of
 from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage.source import Copy
 from frugalfit.campaign.totals import Total
@@ -21,7 +21,7 @@ from frugalfit.records import PathLike
 from frugalfit.tables.habits import Habits, Missing
 
 
-class Answers(Records):
+class Answers(Logbook):
     def model(self) -> Model:
         """The model that the labels so far give. It predicts from a data frame with the pool's columns."""
         return snapshot(self.path).required_model()

@@ -20,8 +20,8 @@ from frugalfit.campaign.answers import Answers
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, in_target_order
+from frugalfit.campaign.logbook import as_names, habits_of
 from frugalfit.campaign.parts import one_or_parts
-from frugalfit.campaign.records import as_names, habits_of
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
 from frugalfit.campaign.storage.database import new_database, refuse_existing

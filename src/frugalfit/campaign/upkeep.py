@@ -6,14 +6,14 @@ from typing import Any
 
 from frugalfit.campaign import creation, reference
 from frugalfit.campaign.frames import read_with_index
-from frugalfit.campaign.records import Records, as_names, habits_of
+from frugalfit.campaign.logbook import Logbook, as_names, habits_of
 from frugalfit.campaign.storage.settings import model_options
 from frugalfit.campaign.view import View, viewing
 from frugalfit.records import PathLike
 from frugalfit.tables.habits import Habits, Missing, with_codes
 
 
-class Upkeep(Records):
+class Upkeep(Logbook):
     def fail(self, ids: Sequence[str]) -> None:
         """Mark pending rows as failed."""
         with viewing(self.path, write=True) as now:

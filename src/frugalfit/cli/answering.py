@@ -43,9 +43,9 @@ def predict(
     lines: opt.Lines = None,
 ) -> None:
     """Print the model's predictions: the ID, then each target."""
+    from frugalfit.campaign.logbook import habits_of
     from frugalfit.campaign.model_file import read_model
     from frugalfit.campaign.predicting import Layout
-    from frugalfit.campaign.records import habits_of
 
     habits, rounded = Habits(decimal, dates, encoding, sheet, lines=lines), not out and sys.stdout.isatty()
     if out and table and missing != Missing.DROP:

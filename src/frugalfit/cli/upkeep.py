@@ -127,7 +127,7 @@ def export(
     ] = None,
 ) -> None:
     """Print all labels, with their rows' features."""
-    from frugalfit.campaign.records import Records
+    from frugalfit.campaign.logbook import Logbook
 
     if model:
         if out or history or weights:
@@ -138,7 +138,7 @@ def export(
         return
     if history and weights:
         raise InputError("--history lists readings, which have no weights. Pass one of the two.")
-    opened = Records(campaign)
+    opened = Logbook(campaign)
     with claim_output(out) as file:
         sheet = opened.history() if history else opened.export(weights=weights)
         deliver([sheet], out, file)

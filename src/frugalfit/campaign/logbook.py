@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from frugalfit.records import PathLike
 
 
-class Records:
+class Logbook:
     def __init__(self, path: "PathLike") -> None:
         """Open an existing campaign."""
         self.path = Path(path)
