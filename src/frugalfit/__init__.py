@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from frugalfit.factors import candidates
     from frugalfit.features import Polynomial
     from frugalfit.fitting import Model, fit
-    from frugalfit.goals import Maximize, Minimize, Spec
+    from frugalfit.goals import Audit, Maximize, Mean, Minimize, Spec
     from frugalfit.inference.estimate import Estimate
     from frugalfit.loop import learn, select
     from frugalfit.losses import Link
@@ -23,12 +23,14 @@ __version__ = "0.2.0"
 # Names load on first use, so that `frugalfit --help` does not wait for NumPy, nor `select` for scikit-learn.
 _HOMES = {
     "ActiveRegressor": "estimators",
+    "Audit": "goals",
     "Campaign": "campaign",
     "ConvergenceWarning": "errors",
     "Estimate": "inference.estimate",
     "InputError": "errors",
     "Link": "losses",
     "Maximize": "goals",
+    "Mean": "goals",
     "Minimize": "goals",
     "Model": "fitting",
     "Polynomial": "features",
@@ -46,9 +48,9 @@ _HOMES = {
 _MODULES = ("campaign", "datasets", "plots", "report", "sampling", "theory")
 
 __all__ = [
-    "ActiveRegressor", "Campaign", "ConvergenceWarning", "Estimate", "InputError", "Link", "Maximize", "Minimize",
-    "Model", "Polynomial", "Sample", "SingleIndexRegressor", "Spec", "candidates", "fit", "learn", "leverage_scores",
-    "lewis_weights", "open_pool", "select",
+    "ActiveRegressor", "Audit", "Campaign", "ConvergenceWarning", "Estimate", "InputError", "Link", "Maximize", "Mean",
+    "Minimize", "Model", "Polynomial", "Sample", "SingleIndexRegressor", "Spec", "candidates", "fit", "learn",
+    "leverage_scores", "lewis_weights", "open_pool", "select",
 ]  # fmt: skip
 
 

@@ -82,9 +82,9 @@ def as_part(where: Any, size: int) -> Positions | None:
     return mask - np.intp(1)
 
 
-def check_error(error: Any) -> float:
+def check_error(error: Any, name: str = "error") -> float:
     if isinstance(error, bool) or not isinstance(error, Real) or not 0 < float(error) < math.inf:
-        raise InputError(f"error must be a positive number in the target's own units, not {error!r}.")
+        raise InputError(f"{name} must be a positive number in the target's own units, not {error!r}.")
     return float(error)
 
 

@@ -1,6 +1,6 @@
 """The round of a campaign: ask and tell."""
 
-from pathlib import Path
+import sys
 from typing import Annotated
 
 from typer import Argument, Option
@@ -9,7 +9,7 @@ from frugalfit.cli import options as opt
 from frugalfit.cli.output import claim_output, deliver, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits
-from frugalfit.wording import command_line, counted, figure
+from frugalfit.wording import command_line, counted, rough
 
 
 def ask(
@@ -47,7 +47,9 @@ def ask(
 
 def tell(
     campaign: opt.CampaignFile,
-    table: Annotated[Path, Argument(help="Results: a number, 'failed', or empty for a row that is still pending.")],
+    table: Annotated[
+        str, Argument(help="Results: a number, 'failed', or empty for a row still pending. Give - for standard input.")
+    ],
     old: Annotated[bool, Option("--old", help="Also take rows that were never asked for.")] = False,
     correct: Annotated[bool, Option("--correct", help="Also take changes to labels, keeping the history.")] = False,
     as_run: Annotated[
@@ -70,7 +72,7 @@ def tell(
     opened = opt.open_campaign(campaign)
     try:
         receipt = opened.tell(
-            table,
+            sys.stdin.buffer if table == "-" else table,
             old=old,
             correct=correct,
             as_run=as_run,
@@ -90,7 +92,7 @@ def tell(
     say(*receipt.notes, f"Took {', '.join(taken)}.{known} {counted(receipt.still_pending, 'row')} still pending.")
     for target, noise in receipt.noise.items():
         say(
-            f"Readings of one row scatter by about {figure(noise)} in {target}. No model predicts a reading better than that."
+            f"Readings of one row scatter by about {rough(noise)} in {target}. No model predicts a reading better than that."
         )
     if receipt.labelled or receipt.corrected:
         say(*map(str, opened.doubts()))

@@ -11,9 +11,11 @@ from frugalfit.goals.predict import Predict
 from frugalfit.goals.search import Maximize, Minimize, Search
 from frugalfit.goals.spec import Spec, as_specs
 from frugalfit.goals.stop import Stop
+from frugalfit.goals.total import Audit, Mean, Total
 
 __all__ = [
-    "Boundary", "Epsilon", "Error", "Goal", "Look", "Maximize", "Minimize", "Predict", "Search", "Spec", "Stop", "as_goal",
+    "Audit", "Boundary", "Epsilon", "Error", "Goal", "Look", "Maximize", "Mean", "Minimize", "Predict", "Search", "Spec",
+    "Stop", "Total", "as_goal",
 ]  # fmt: skip
 
 

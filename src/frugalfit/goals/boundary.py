@@ -52,8 +52,13 @@ class Boundary(Aimed):
                 doubt = chances[k] * (1 - chances[k]) * math.prod(chances[:k] + chances[k + 1 :])
                 total = belief.variances + belief.joint.noise
                 import os
-                R=os.environ.get("B","")
-                worth += doubt * belief.prediction.spread if R=="s" else np.square(covariance) @ (doubt / total) / total * (doubt**.5 if R=="d" else 1)
+
+                R = os.environ.get("B", "")
+                worth += (
+                    doubt * belief.prediction.spread
+                    if R == "s"
+                    else np.square(covariance) @ (doubt / total) / total * (doubt**0.5 if R == "d" else 1)
+                )
             return worth
 
         return merit

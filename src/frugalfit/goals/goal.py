@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from frugalfit.goals.stop import Stop
+from frugalfit.inference.estimate import Estimate
 from frugalfit.pool import Pool
 from frugalfit.sampling import Offer, Sample
 from frugalfit.sampling.batches import add_batch
@@ -24,6 +25,7 @@ class Look:
     """One target of a fitted model, when it is to be decided whether to go on."""
 
     model: "Model"
+    profile: PoolProfile
     target: int
     rows_left: int
     confidence: float
@@ -36,12 +38,17 @@ class Look:
     def fit(self) -> "TargetFit":
         return self.model.targets[self.target]
 
+    def total(self) -> Estimate:
+        return self.model.target_totals(self.profile, self.target, None, self.confidence)[0]
+
 
 class Goal(Purpose):
     """Unless it says otherwise, it orders a fair batch by the sample's own method, and only the budget ends it."""
 
     kind = "goal"
     reached: ClassVar[Stop]
+    index: Any = None
+    """That of its value for each row, if those came from pandas."""
 
     def resolved(self, pool: Pool, names: Sequence[str]) -> Self:
         """Checked against the pool, with positions in place of the targets' `names`."""

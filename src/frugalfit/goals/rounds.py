@@ -1,6 +1,6 @@
 """What the goals that aim at one part of the pool share: a round is chosen as a whole, from a shortlist."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -50,7 +50,7 @@ Merit: TypeAlias = Callable[[int | None], Floats]
 """From the place of the row that was just taken, or None at first, to what each row of the shortlist is now worth."""
 
 
-class Aimed(Goal):
+class Aimed(Goal, ABC):
     """A fair first round, and then the rows that are worth most for their price and their chance of giving a label."""
 
     kind = "aimed"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from scipy.special import ndtr
 
+from frugalfit.alignment import row_index
 from frugalfit.arguments import check_row_values
 from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.errors import InputError
@@ -38,9 +39,11 @@ class Search(Aimed):
         if np.ndim(target):
             target, known = 0, target
         values = None if known is None else check_row_values("The values to optimise", known)
-        vars(self).update(target=check_target(target), spec=as_specs(spec), known=values)
+        vars(self).update(target=check_target(target), spec=as_specs(spec), known=values, index=row_index(known))
         if known is not None and not self.spec:
-            raise InputError("Those values are known, so no label is needed to find the best. Add a spec for it to meet.")
+            raise InputError(
+                "Those values are known, so no label is needed to find the best. Add a spec for it to meet."
+            )
 
     def resolved(self, pool: Pool, names: Sequence[str]) -> Self:
         specs, columns = resolved_specs(self.spec, names), pool.encoding.names if pool.encoding else []
@@ -72,15 +75,24 @@ class Search(Aimed):
 
     def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit:
         beliefs, bar = {k: Belief(model.target(k).predictor, rows) for k in self.targets}, self._bar(model)
-        R=os.environ.get("R","ei"); rng=np.random.default_rng(len(model.labels))
-        if R=="ts":
-            b=beliefs[0]; C=b.joint.columns(np.arange(len(positions))); w,V=np.linalg.eigh(C); L=V*np.sqrt(w.clip(0))
+        R = os.environ.get("R", "ei")
+        rng = np.random.default_rng(len(model.labels))
+        if R == "ts":
+            b = beliefs[0]
+            C = b.joint.columns(np.arange(len(positions)))
+            w, V = np.linalg.eigh(C)
+            L = V * np.sqrt(w.clip(0))
 
         def merit(taken: int | None) -> Floats:
             for belief in beliefs.values() if taken is not None else ():
                 belief.take(taken or 0)
-            if R=="ts": v=b._before.mean+L@rng.normal(size=len(L)); return v-v.min()
-            if R[:3]=="ucb": p=beliefs[0].prediction; v=p.mean+float(R[3:])*p.spread; return v-v.min()
+            if R == "ts":
+                v = b._before.mean + L @ rng.normal(size=len(L))
+                return v - v.min()
+            if R[:3] == "ucb":
+                p = beliefs[0].prediction
+                v = p.mean + float(R[3:]) * p.spread
+                return v - v.min()
             worth = math.prod((spec.chance(model, beliefs[spec.target].prediction) for spec in self.spec), start=1.0)
             if self.known is None and bar is not None:
                 worth = worth * self._improvement(beliefs[self.target].prediction, bar)
@@ -91,15 +103,23 @@ class Search(Aimed):
     def _bar(self, model: "Model") -> float | None:
         """What is to be improved on, times the sign. None while no row has met the specs."""
         values = model.target_labels(self.target) if self.known is None else self.known[model.sample.indices]
-        passes = np.all([np.isfinite(values), *(spec.is_met(model.target_labels(spec.target)) for spec in self.spec)], axis=0)
+        passes = np.all(
+            [np.isfinite(values), *(spec.is_met(model.target_labels(spec.target)) for spec in self.spec)], axis=0
+        )
         if not passes.any():
             return None
-        return float(np.quantile(self.sign * values[passes], float(os.environ.get("Q",1)) if self.known is None else float(os.environ.get("QK",1))))
+        return float(
+            np.quantile(
+                self.sign * values[passes],
+                float(os.environ.get("Q", 1)) if self.known is None else float(os.environ.get("QK", 1)),
+            )
+        )
 
     def _improvement(self, prediction: Prediction, bar: float) -> Floats:
-        spread = np.maximum(prediction.spread, 1e-300)*float(os.environ.get("S",1))
+        spread = np.maximum(prediction.spread, 1e-300) * float(os.environ.get("S", 1))
         z = np.clip((self.sign * prediction.mean - bar) / spread, -25, 1e100)
-        if os.environ.get("R")=="pi": return ndtr(z)
+        if os.environ.get("R") == "pi":
+            return ndtr(z)
         return spread * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
 
     def _saving(self, positions: Positions | slice, bar: float | None) -> Floats | float:

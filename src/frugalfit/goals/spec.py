@@ -44,7 +44,7 @@ class Spec:
         low, high = self.limits
         if self.low is None and self.high is None:
             raise InputError("A spec needs a limit. Give low, high or both.")
-        if low > high or math.isinf(low) and low == high:
+        if low > high or (math.isinf(low) and low == high):
             raise InputError(f"No label can be at least {low:g} and at most {high:g}. Correct the spec's limits.")
 
     @property

@@ -6,6 +6,7 @@ from enum import StrEnum
 class Stop(StrEnum):
     EPSILON = "epsilon reached"
     ERROR = "error reached"
+    MARGIN = "margin reached"
     BUDGET = "budget spent"
     CAP = "spending cap reached"
     EXHAUSTED = "no rows left"

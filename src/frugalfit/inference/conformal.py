@@ -53,7 +53,9 @@ class Calibration:
         typical = (np.abs(self.scores).sum() + np.sqrt(2 / np.pi)) / (len(self.scores) + 1)
         scale = np.maximum(prediction.spread * typical, 1e-300)  # with 4 degrees of freedom, E|t| is 1
         below = 0.0 if low <= self.limits[0] else 1.0 if low > self.limits[1] else stdtr(_TAIL, (low - mean) / scale)
-        within = 1.0 if high >= self.limits[1] else 0.0 if high < self.limits[0] else stdtr(_TAIL, (high - mean) / scale)
+        within = (
+            1.0 if high >= self.limits[1] else 0.0 if high < self.limits[0] else stdtr(_TAIL, (high - mean) / scale)
+        )
         return np.zeros(len(mean)) + within - below
 
     def _score_limits(self, confidence: float) -> Floats:

@@ -6,9 +6,11 @@ The e_i are the held-out errors. At a share of 1 the predictor's bias cancels, h
 """
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
+from scipy import sparse
 from scipy.special import stdtrit
 
 from frugalfit.arrays import Block, Floats, Mask, Positions
@@ -30,65 +32,140 @@ _BALANCE = 0.9
 _EDGE_SHARE = 0.1
 
 
-def estimate_totals(
-    training: TrainingSet,
-    fit: PredictorFit,
-    uncertainty: Uncertainty,
-    regions: tuple[Region, ...],
-    parts: Positions | None,
-    confidence: float,
-) -> list[Estimate]:
-    """`parts` numbers each row's part from 0, with -1 for a row in none. None is the whole pool."""
-    pool, labels, predictor = training.profile.pool, training.labels, fit.predictor
-    sizes = np.array([len(pool)]) if parts is None else np.bincount(parts + 1)[1:]
-    own = np.zeros(len(labels), np.intp) if parts is None else parts[training.positions]
-    unlabelled = sizes - _sums(own, np.ones(len(own)), len(sizes))
-    known = _sums(own, labels, len(sizes))
-    if not unlabelled.any():
-        return [Estimate(value, value, value) for value in known.tolist()]
-    functions: list[Callable[[Block], Floats]] = [predictor.mean, partial(in_any, regions)]
-    predicted, marked = pool.sum(partial(_sums_over_parts, functions=functions, parts=parts, count=len(sizes)))
-    predicted -= _sums(own, predictor.mean(training.rows), len(sizes))
-    in_gap = _in_gap(training, regions, parts, marked / sizes)
+@dataclass(frozen=True)
+class Quantity:
+    """What is added up: the labels themselves, or whether each meets a limit."""
 
-    errors = np.nan_to_num(labels - fit.held_out.mean)
-    others = (training.weights - 1) * training.fair
-    others *= (len(pool) - len(labels)) * (1 - _share_in(regions, training)) / max(others.sum(), 1e-300)
-    terms = np.sqrt(training.variances) * errors
-    share = _correction_share(training, others @ errors, terms)
-    terms *= np.sqrt(fit.held_out.optimism)
-    if not training.chosen(Choice.DRAWN).any() and not training.sample.prices:
-        # The design is balanced, so the part of the errors that is smooth, and not noise, largely cancels in a sum.
-        terms *= np.sqrt(1 - _BALANCE * fit.reducible * _explained(training, errors))
-    guessed = predicted + share * _sums(own, others * errors, len(sizes))
-    floor, ceiling = training.loss.label_range
-    spreads = _relative_spreads(training, predictor, parts, sizes)
-    typical_error = np.sqrt(others @ errors**2 / max(others.sum(), 1e-300))
-    unseen = _departure_size(training, errors) * unseen_share(training.fair.sum(), len(pool), confidence)
+    values: Floats
+    held_out: Floats
+    """For each label, its value and a guess that was made without it."""
+    guess: Callable[[Block], Floats]
+    limits: tuple[float, float]
+    """Of one row's value."""
+    event_size: float
+    """The least amount by which two values can differ."""
 
-    found = []
-    for k, count in enumerate(unlabelled.tolist()):
-        inside = own == k
-        width = _half_width(training, terms, errors, inside, count * spreads[k] * typical_error, confidence)
-        width = max(width, unseen * count * np.sqrt(len(pool) / sizes[k]))
-        limits, reason = (max(count, 1) * floor, max(count, 1) * ceiling), _reason(training, uncertainty, in_gap[k])
-        value, low, high = (known[k] + np.clip(guessed[k] + np.array([0, -width, width]), *limits)).tolist()
-        if not count:
-            value = low = high = float(known[k])
-        found.append(Estimate(value, -np.inf, np.inf, reason) if reason and count else Estimate(value, low, high))
-    return found
+
+@dataclass(frozen=True)
+class Estimator:
+    training: TrainingSet
+    fit: PredictorFit
+    uncertainty: Uncertainty
+    regions: tuple[Region, ...]
+    parts: Positions | None
+    """Each row's part, numbered from 0, with -1 for a row in none. None is the whole pool."""
+    confidence: float
+
+    @cached_property
+    def sizes(self) -> Positions:
+        return np.array([len(self.training.profile.pool)]) if self.parts is None else np.bincount(self.parts + 1)[1:]
+
+    @cached_property
+    def own(self) -> Positions:
+        """Each label's part."""
+        return (
+            np.zeros(len(self.training.labels), np.intp) if self.parts is None else self.parts[self.training.positions]
+        )
+
+    @cached_property
+    def unlabelled(self) -> Floats:
+        return self.sizes - self.by_part(np.ones(len(self.own)))
+
+    @cached_property
+    def others(self) -> Floats:
+        """How many unlabelled rows each label stands for."""
+        training = self.training
+        others, unlabelled = (training.weights - 1) * training.fair, len(training.profile.pool) - len(training.labels)
+        return others * unlabelled * (1 - _share_in(self.regions, training)) / max(others.sum(), 1e-300)
+
+    def by_part(self, values: Floats) -> Floats:
+        return _sums(self.own, values, len(self.sizes))
+
+    def over_unlabelled(self, function: Callable[[Block], Floats]) -> Floats:
+        """Each part's sum of a function of the rows, in one pass."""
+        summed = partial(_sums_over_parts, function=function, parts=self.parts, count=len(self.sizes))
+        return self.training.profile.pool.sum(summed) - self.by_part(function(self.training.rows))
+
+    def totals(self, quantity: Quantity | None = None) -> list[Estimate]:
+        """Of the labels, unless another quantity is given."""
+        training, fit = self.training, self.fit
+        quantity = quantity or Quantity(
+            training.labels, fit.held_out.mean, fit.predictor.mean, training.loss.label_range, training.loss.event_size
+        )
+        known = self.by_part(quantity.values)
+        if not self.unlabelled.any():
+            return [Estimate(value, value, value) for value in known.tolist()]
+        correction, widths = self.correction_and_widths(quantity)
+        guessed = self.over_unlabelled(quantity.guess) + correction
+        limits = guessed[:, None] + np.outer(widths, [0, -1, 1])
+        limits = np.clip(limits, *np.outer(quantity.limits, np.maximum(self.unlabelled, 1))[..., None])
+        is_flat = not np.ptp(quantity.values) and not quantity.event_size
+        return self.unless_withheld(known[:, None] + limits * (self.unlabelled > 0)[:, None], is_flat)
+
+    def correction_and_widths(self, quantity: Quantity) -> tuple[Floats, Floats]:
+        """For each part, what the errors add to the guesses, and the half-width of the limits."""
+        training, fit, others, size = self.training, self.fit, self.others, len(self.training.profile.pool)
+        errors, is_drawn = np.nan_to_num(quantity.values - quantity.held_out), training.sample.design.has_chances
+        terms = np.sqrt(training.variances) * errors
+        # The predictor knows nothing of prices or groups, and a probability sample is to rest on its design alone.
+        share = 1.0 if is_drawn or training.sample.prices else _correction_share(others @ errors, terms)
+        terms *= np.sqrt(fit.held_out.optimism)
+        if not training.chosen(Choice.DRAWN).any() and not training.sample.prices:
+            # The design is balanced, so the part of the errors that is smooth, and not noise, largely cancels in a sum.
+            terms *= np.sqrt(1 - _BALANCE * fit.reducible * _explained(training, quantity.values, errors))
+        spreads = _relative_spreads(training, fit.predictor, self.parts, self.sizes)
+        all_off = self.unlabelled * spreads * np.sqrt(others @ errors**2 / max(others.sum(), 1e-300))
+        widths = [
+            _half_width(training, terms, errors, self.own == k, off, self.confidence) for k, off in enumerate(all_off)
+        ]
+        # Rows of a kind that no label has shown: anywhere in the pool, or in a part that is unlike the rest.
+        spread, largest = _spread(training, quantity.values), max(np.abs(errors).max(), quantity.event_size)
+        anywhere = (
+            max(spread, largest) * unseen_share(training.fair.sum(), size, self.confidence) * np.sqrt(size / self.sizes)
+        )
+        counts = zip(self.by_part(training.fair), self.sizes, strict=True)
+        within = largest * np.array([unseen_share(count, rows, self.confidence) for count, rows in counts])
+        return share * self.by_part(others * errors), np.maximum(widths, np.maximum(anywhere, within) * self.unlabelled)
+
+    def unless_withheld(self, found: Floats, is_flat: bool = False) -> list[Estimate]:
+        """From each part's value and limits. `is_flat` says that the labels give no scale for a departure."""
+        training, uncertainty, estimates = self.training, self.uncertainty, []
+        for (value, low, high), count, in_gap in zip(found.tolist(), self.unlabelled, self._in_gap(), strict=True):
+            reason = Reason.ALL_EQUAL if is_flat else None
+            if training.fair.sum() < _LEAST_LABELS or training.has_too_few_groups:
+                reason = Reason.TOO_FEW
+            if uncertainty.is_biased and (in_gap or uncertainty.reason != Reason.GAP):
+                reason = uncertainty.reason
+            estimates.append(
+                Estimate(value, -np.inf, np.inf, reason) if reason and count else Estimate(value, low, high)
+            )
+        return estimates
+
+    def _in_gap(self) -> Mask:
+        """Whether each part has a row that is known to be missing in a region, or many that are expected to be."""
+        training, marked = self.training, partial(in_any, self.regions)
+        if self.parts is None or not self.regions:
+            return np.ones(len(self.sizes), bool)
+        missing = np.setdiff1d(np.r_[training.sample.excluded, training.sample.indices], training.positions)
+        missing = missing[:: len(missing) // 5000 + 1]
+        inside = _sums(self.parts[missing], marked(training.profile.rows(missing)), len(self.sizes))
+        return (inside > 0) | (self.over_unlabelled(marked) > _EDGE_SHARE * self.sizes)
 
 
 def _sums(parts: Positions, values: Floats, count: int) -> Floats:
-    return np.bincount(parts + 1, values, count + 1)[1:].astype(float)
+    """Each row may have several values."""
+    return (
+        sparse.csr_array((np.ones(len(parts)), (parts + 1, np.arange(len(parts)))), (count + 1, len(parts)))[1:]
+        @ values
+    )
 
 
 def _sums_over_parts(
-    block: Block, start: int, *, functions: list[Callable[[Block], Floats]], parts: Positions | None, count: int
+    block: Block, start: int, *, function: Callable[[Block], Floats], parts: Positions | None, count: int
 ) -> Floats:
     own = np.zeros(block.shape[0], np.intp) if parts is None else parts[start : start + block.shape[0]]
     rows = block if (own >= 0).all() else block[np.flatnonzero(own >= 0)]
-    return np.array([_sums(own[own >= 0], function(rows), count) for function in functions])
+    return _sums(own[own >= 0], function(rows), count)
 
 
 def _share_in(regions: tuple[Region, ...], training: TrainingSet) -> float:
@@ -99,46 +176,19 @@ def _share_in(regions: tuple[Region, ...], training: TrainingSet) -> float:
     return float(np.average(in_any(regions, rows), weights=counts))
 
 
-def _in_gap(training: TrainingSet, regions: tuple[Region, ...], parts: Positions | None, marked: Floats) -> Mask:
-    """Whether each part has a row that is known to be missing in a region, or many that are expected to be."""
-    if parts is None or not regions:
-        return np.ones(len(marked), bool)
-    missing = np.setdiff1d(np.r_[training.sample.excluded, training.sample.indices], training.positions)
-    missing = missing[:: len(missing) // 5000 + 1]
-    inside = _sums(parts[missing], in_any(regions, training.profile.rows(missing)), len(marked))
-    return (inside > 0) | (marked > _EDGE_SHARE)
-
-
-def _reason(training: TrainingSet, uncertainty: Uncertainty, in_gap: bool) -> Reason | None:
-    """Why there can be no interval."""
-    if uncertainty.is_biased and (in_gap or uncertainty.reason != Reason.GAP):
-        return uncertainty.reason
-    if training.fair.sum() < _LEAST_LABELS or training.has_too_few_groups:
-        return Reason.TOO_FEW
-    # Equal labels give no scale for a departure, unless the loss does.
-    return Reason.ALL_EQUAL if not np.ptp(training.labels) and not training.loss.event_size else None
-
-
-def _correction_share(training: TrainingSet, correction: float, terms: Floats) -> float:
+def _correction_share(correction: float, terms: Floats) -> float:
     """James and Stein's: it grows with the correction's size over the size that noise alone would give it."""
-    if training.sample.prices:
-        return 1.0  # the predictor knows nothing of prices or groups
     return max(1 - float(terms @ terms) / max(correction**2, 1e-300), _LEAST_SHARE)
 
 
-def _explained(training: TrainingSet, errors: Floats) -> float:
+def _spread(training: TrainingSet, values: Floats) -> float:
+    return float(np.sqrt(np.cov(values, aweights=training.weights, ddof=0)))
+
+
+def _explained(training: TrainingSet, values: Floats, errors: Floats) -> float:
     """Held-out R^2. Where it is low, what looks like detail still to be learned is mostly noise."""
-    variance = float(np.cov(training.labels, aweights=training.weights, ddof=0))
+    variance = _spread(training, values) ** 2
     return max(1 - float(np.average(errors**2, weights=training.weights)) / variance, 0) if variance > 0 else 0.0
-
-
-def _departure_size(training: TrainingSet, errors: Floats) -> float:
-    """How far off a row of a kind that no label has shown is assumed to be."""
-    return max(
-        float(np.sqrt(np.cov(training.labels, aweights=training.weights, ddof=0))),
-        np.abs(errors).max(),
-        training.loss.event_size,
-    )
 
 
 def _relative_spreads(training: TrainingSet, predictor: Predictor, parts: Positions | None, sizes: Floats) -> Floats:

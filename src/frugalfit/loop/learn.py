@@ -118,8 +118,6 @@ def learn(
         return fitted
 
 
-
-
 def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
     start, profile, specification = len(purchase.sample), plan.profile, plan.specification
 

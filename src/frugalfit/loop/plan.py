@@ -14,7 +14,7 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.fit import fresh_error
 from frugalfit.fitting.specification import Specification
-from frugalfit.goals import Epsilon, Error, Goal, Look, Predict, Stop
+from frugalfit.goals import Epsilon, Error, Goal, Look, Predict, Stop, Total
 from frugalfit.goals.rounds import Aimed
 from frugalfit.inference.regions import in_any
 from frugalfit.sampling import Offer, Sample
@@ -71,7 +71,13 @@ class Plan:
         if budget is not None:
             return replace(self, budget=check_budget(budget, self.prices), is_automatic=True)
         if isinstance(self.goals[0], Aimed):
-            raise InputError("This goal needs a budget, since no label can show that it is done. Say the most to spend.")
+            raise InputError(
+                "This goal needs a budget, since no label can show that it is done. Say the most to spend."
+            )
+        if (total := self.find(Total)) and total.margin is not None:
+            raise InputError(
+                "margin needs a budget too, since a narrow one may take most of the pool. Say the most to spend."
+            )
         if self.find(Error):
             raise InputError("error needs a budget too, since noise may put it out of reach. Say the most to spend.")
         if not (goal := self.find(Epsilon)):
@@ -114,14 +120,19 @@ class Plan:
         for k in targets or range(len(model.targets) if model else 0):
             assert model is not None
             confirm = partial(fresh_error, model, self.profile, self.specification, k)
-            look = Look(model, k, rows_left, self.confidence, self.is_automatic, confirm)
+            look = Look(model, self.profile, k, rows_left, self.confidence, self.is_automatic, confirm)
             own = [need for goal in self.goals if (need := goal.need(look)) is not None]
             needs += [Stop.DOUBTFUL] if own and k in unsettled else own
         obstacles = [need for need in needs if isinstance(need, Stop)]
         reachable = max((need for need in needs if not isinstance(need, Stop)), default=0)
         forecast, price = reachable if needs and not obstacles else None, self.price_per_label(model)
         if forecast == 0:
-            return Step(self.goals[-1].reached, 0, 0, price)
+            return Step(
+                next(goal.reached for goal in reversed(self.goals) if goal.first_look(self.profile, self.confidence)),
+                0,
+                0,
+                price,
+            )
         if not rows_left:
             return Step(Stop.EXHAUSTED, 0, forecast, price)
         if obstacles and not reachable:
@@ -137,7 +148,9 @@ class Plan:
             size = max(self.first_look - have, min(reachable // 3, have // 2), have // 10, 4)
             batch = min(batch, max(size * price, cheapest))
         elif self.steers(offer):
-            batch = min(batch, max(price * self.goals[0].round_size(self.profile, spent / price, self.budget / price), cheapest))
+            batch = min(
+                batch, max(price * self.goals[0].round_size(self.profile, spent / price, self.budget / price), cheapest)
+            )
         return Step(None, batch if self.prices else int(batch), forecast, price)
 
     @serial_blas

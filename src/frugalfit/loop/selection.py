@@ -117,6 +117,8 @@ def prepare(
     )
     priced = Prices.of(len(pool), *prices) or sample.prices
     goal = as_goal(purpose[0] if purpose[0] is not None else sample.goal)
+    if goal and goal.index is not None:
+        check_row_order(X, goal=goal.index.to_series())
     sample = replace(sample, goal=goal and goal.resolved(pool, purpose[1]))
     profile = profile_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
     profile.check()

@@ -69,6 +69,12 @@ def add_batch(sample: Sample, offer: Offer, budget: float, rng: np.random.Genera
     return grown(replace(sample, penalty=draw.penalty), offer.profile, rows, design)
 
 
+def add_drawn(sample: Sample, profile: PoolProfile, draw: Draw, goal: str) -> Sample:
+    """A batch that a goal has drawn with known chances."""
+    batch = Batch(Choice.DRAWN, len(draw.rows), Auto.name, goal, len(draw.rows), 1 / draw.weights)
+    return grown(sample, profile, draw.rows, sample.design.pooled(batch, draw.weights, draw.variances))
+
+
 def add_chosen(sample: Sample, profile: PoolProfile, rows: Positions, choice: Choice, goal: str) -> Sample:
     """A batch that the labels so far have chosen."""
     design = sample.design.with_certain(Batch(choice, len(rows), Auto.name, goal))

@@ -67,6 +67,12 @@ class Design:
         return self.rows(*FAIR)
 
     @property
+    def has_chances(self) -> bool:
+        """Whether its fair rows are a probability sample that the default method drew for a total."""
+        fair = [batch for batch in self.batches if batch.size and batch.choice in FAIR]
+        return bool(fair) and all(batch.chances is not None and batch.method == "auto" for batch in fair)
+
+    @property
     def methods(self) -> set[str]:
         return {batch.method for batch in self.batches if batch.size and batch.method}
 

@@ -52,7 +52,11 @@ class Offer:
     @property
     def cheapest(self) -> float:
         """The least budget that buys a row."""
-        return float(Spending(self.prices, 0, self.paid).price(self.rows).min(initial=np.inf)) if self.prices else 1.0
+        return float(self.row_prices.min(initial=np.inf)) if self.prices else 1.0
+
+    @property
+    def row_prices(self) -> Floats:
+        return Spending(self.prices, 0, self.paid).price(self.rows) if self.prices else np.ones(self.count)
 
     def expected_labels(self, budget: float) -> int:
         return math.ceil(min(budget / self.prices.typical, self.count, self.most)) if self.prices else int(budget)

@@ -1,0 +1,65 @@
+"""The total of an audit, with limits that hold when errors are rare or none is seen.
+
+A row's taint is its error as a share of its book value. The mean taint of the unexamined money has a Bayesian bootstrap
+distribution (Rubin, 1981), with one more cell for an item of a kind that was not seen (Tsui and others, 1985).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Positions
+from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.totals import Estimator
+from frugalfit.losses import Link, PowerLoss
+from frugalfit.models.applying import map_rows
+from frugalfit.models.learners import learn_flexible, learn_trend
+from frugalfit.models.training import TrainingSet
+
+_DRAWS = 4000
+# With fewer errors than this, no column can be seen to foretell them.
+_LEAST_ERRORS = 8
+
+
+def exposures(book: Floats) -> Floats:
+    """How far each item may be wrong: by its book value, or by a typical one if that is 0."""
+    return np.where(book == 0, np.median(np.abs(book[book != 0])), np.abs(book))
+
+
+def audited_totals(estimator: Estimator, book: Floats) -> list[Estimate]:
+    training, sizes = estimator.training, exposures(book)
+    seen, count = training.positions, len(estimator.sizes)
+    taints = (book[seen] - training.labels) / sizes[seen]
+    parts: Positions = np.ones(len(book), np.intp) if estimator.parts is None else estimator.parts + 1
+    parts[seen] = 0
+    expected, errors = _foretold(training, taints)
+    unexamined, corrected = (np.bincount(parts, values, count + 1)[1:] for values in (sizes, book - sizes * expected))
+    largest = np.zeros(count + 1)
+    np.maximum.at(largest, parts, sizes)
+    # The money that each label stands for, beyond its own item.
+    stands_for, rng = (training.weights - 1) * training.fair * sizes[seen], training.rng()
+    # An unseen item may be wrong by its whole book value, either way, or by the worst share seen.
+    worst, tail = np.array([max(errors.max(), 1), min(errors.min(), -1)]), (1 - estimator.confidence) / 2
+    found = []
+    for k in range(count):
+        own = (estimator.own == k) & (stands_for > 0)
+        cells = np.r_[stands_for[own], max(stands_for.max(), largest[k + 1], 1e-300)]
+        draws = rng.standard_exponential((_DRAWS, len(cells)), np.float32)
+        means = (draws[:, :-1] @ (cells[:-1] * errors[own]))[:, None] + np.outer(draws[:, -1], cells[-1] * worst)
+        means /= (draws @ cells)[:, None] + 1e-300
+        mean = np.average(errors[own], weights=cells[:-1]) if own.any() else 0.0
+        limits = max(np.quantile(means[:, 0], 1 - tail), mean), min(np.quantile(means[:, 1], tail), mean)
+        found.append(corrected[k] - unexamined[k] * np.array([mean, *limits]))
+    return estimator.unless_withheld(np.array(found) + estimator.by_part(training.labels)[:, None])
+
+
+def _foretold(training: TrainingSet, taints: Floats) -> tuple[Floats | float, Floats]:
+    """Each row's expected taint, and what that leaves of those seen. It is 0 unless the columns foretell them."""
+    if np.sum(np.abs(taints) > 1e-9) < _LEAST_ERRORS:
+        return 0.0, taints
+    own = replace(training, labels=taints, loss=PowerLoss(), link=Link.identity())
+    fit = learn_flexible(own, learn_trend(own, None)[0])
+    errors = taints - fit.held_out.mean
+    if not fit.held_out.optimism * errors.std() < taints.std():
+        return 0.0, taints
+    return map_rows(training.profile.pool, [fit.predictor.mean])[:, 0], errors

@@ -1,0 +1,71 @@
+"""Shares and quantiles. A share is the mean of a yes or no, and a quantile the limit at which that share is reached."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from frugalfit.arrays import Block, Floats
+from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.totals import Estimator, Quantity
+from frugalfit.models.predictor import Prediction
+
+_GRID_POINTS = 101
+
+
+def share_within(estimator: Estimator, low: float, high: float) -> Estimate:
+    """Of the first part's rows, those whose label lies from `low` to `high`."""
+    return estimator.totals(_indicator(estimator, low, high))[0].over(int(estimator.sizes[0]))
+
+
+def quantile(estimator: Estimator, level: float) -> Estimate:
+    """The first part's distribution function, inverted at the level and at that +- its own half-width (Woodruff, 1952)."""
+    training, size = estimator.training, estimator.sizes[0]
+    labels, inside = training.labels, estimator.own == 0
+    if not estimator.unlabelled[0]:
+        return Estimate(*[float(np.quantile(labels[inside], level))] * 3)
+    grid = np.unique(np.quantile(labels, np.linspace(0, 1, _GRID_POINTS), method="inverted_cdf"))
+    is_below = 1.0 * (labels[:, None] <= grid)
+    errors = np.nan_to_num(is_below - _below(estimator, _held_out(estimator), grid))
+    guessed = estimator.over_unlabelled(lambda rows: _below(estimator, estimator.fit.predictor.predict(rows), grid))
+    shares = np.sort((estimator.by_part(is_below + estimator.others[:, None] * errors) + guessed)[0] / size)
+    # Between labels that many rows share, as on a rating scale, no row has a value.
+    is_discrete = len(np.unique(labels)) <= len(labels) / 2
+
+    def inverse(share: float) -> float:
+        place = min(int(np.searchsorted(shares, share)), len(grid) - 1)
+        return float(grid[place] if is_discrete else np.interp(share, shares, grid))
+
+    value = inverse(level)
+    width = estimator.correction_and_widths(_indicator(estimator, -np.inf, value))[1][0] / size
+    floor, ceiling = training.loss.label_range
+    # Nothing is known of the distribution beyond the labels.
+    low = inverse(level - width) if level - width > shares[0] * (not is_discrete) else floor
+    high = inverse(level + width) if level + width < min(shares[-1], 1) else ceiling
+    found = estimator.unless_withheld(np.array([[value, low, high]]))[0]
+    return replace(found, reason=found.reason or ("too few labels so far out" if np.isinf(high - low) else None))
+
+
+def _indicator(estimator: Estimator, low: float, high: float) -> Quantity:
+    limits, labels = np.array([np.nextafter(low, -np.inf), high]), estimator.training.labels
+
+    def chance(prediction: Prediction) -> Floats:
+        return np.diff(_below(estimator, prediction, limits))[:, 0]
+
+    def guess(rows: Block) -> Floats:
+        return chance(estimator.fit.predictor.predict(rows))
+
+    return Quantity(1.0 * ((low <= labels) & (labels <= high)), chance(_held_out(estimator)), guess, (0, 1), 1)
+
+
+def _held_out(estimator: Estimator) -> Prediction:
+    return Prediction(estimator.fit.held_out.mean, estimator.fit.held_out.spread)
+
+
+def _below(estimator: Estimator, prediction: Prediction, limits: Floats) -> Floats:
+    """Shape (rows, limits): a guess that the label is at most the limit. The estimator corrects any error in it."""
+    mean = prediction.mean[:, None]
+    if estimator.training.loss.is_binary:
+        return (1 - mean) * (limits >= 0) + mean * (limits >= 1)
+    with np.errstate(over="ignore"):
+        return ndtr((limits - mean) / np.maximum(prediction.spread[:, None], 1e-300))

@@ -1,0 +1,88 @@
+"""A probability sample for a total: known chances, and rows that are well spread (Grafström and others, 2012)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.prices import Prices, Spending
+from frugalfit.sampling.sampler import Draw
+from frugalfit.scores.inclusion import inclusion_probabilities
+from frugalfit.scores.tree import Tree
+
+# A large pool is first cut to a simple random sample of this many rows, or this many for each label.
+_FRAME_ROWS, _FRAME_ROWS_PER_LABEL = 4000, 10
+_PROJECTIONS = 16
+
+Guide = Callable[[Block], tuple[Floats, Floats]]
+"""From rows to their predictions, and to sizes in proportion to which they should be drawn."""
+
+
+def draw_spread(offer: Offer, budget: float, guide: Guide | None, rng: np.random.Generator) -> Draw:
+    """Spread over the columns, and over the predictions too if there is a `guide`."""
+    count = min(max(_FRAME_ROWS, _FRAME_ROWS_PER_LABEL * offer.expected_labels(budget)), offer.count)
+    places = np.sort(rng.choice(offer.count, count, replace=False))
+    frame = places + np.searchsorted(offer.barred - np.arange(len(offer.barred)), places, side="right")
+    rows, sizes = offer.profile.rows(frame), np.ones(count)
+    if offer.profile.has_wide_columns:
+        points = rows @ rng.standard_normal((rows.shape[1], _PROJECTIONS))
+    else:
+        points = offer.profile.whitening.space.points(rows)
+    if guide:
+        means, sizes = guide(rows)
+        # The prediction counts for as much as all the columns together.
+        points = np.c_[points, means / (means.std() or 1) * np.sqrt(points.var(axis=0).sum())]
+    return draw_among(offer, frame, points, sizes, budget, rng)
+
+
+def draw_among(
+    offer: Offer, frame: Positions, points: Floats, sizes: Floats, budget: float, rng: np.random.Generator
+) -> Draw:
+    """From a simple random `frame` of the open rows, or all of them. Points with one coordinate are drawn in its order."""
+    prices, kept = offer.prices, np.arange(len(frame))
+    chances = np.full(len(frame), len(frame) / offer.count)
+    if prices and prices.group_cost:
+        kept, of_group = _in_some_groups(prices, frame, points, sizes, budget, rng)
+        chances, sizes = chances[kept] * of_group, sizes[kept] / of_group
+    if prices:
+        money = budget - prices.of_order(frame[kept], offer.paid) + prices.cost[frame[kept]].sum()
+        own = _for_money(sizes / np.exp(prices.log_price(frame[kept]) / 2), prices.cost[frame[kept]], money, offer.most)
+    else:
+        own = inclusion_probabilities(sizes, budget)
+    chosen = rng.permutation(_tree(points[kept], rng).sample(own, rng))
+    rows, chances = frame[kept][chosen], (chances * own)[chosen]
+    if prices:
+        # The draw costs the budget only on average. Those of its rows that the money reaches stand in for the rest.
+        is_bought = np.isin(rows, Spending(prices, budget, offer.paid, offer.most).buy_in_order(rows))
+        rows, chances = rows[is_bought], chances[is_bought] * is_bought.sum() / max(len(rows), 1)
+    return Draw.by_inclusion(rows, chances)
+
+
+def _tree(points: Floats, rng: np.random.Generator) -> Tree:
+    if points.shape[1] > 1:
+        return Tree.of(points, rng)
+    size, order = len(points), np.lexsort((rng.random(len(points)), points[:, 0]))
+    return Tree(np.r_[order, np.full((1 << (size - 1).bit_length()) - size, size)], size)
+
+
+def _for_money(scores: Floats, costs: Floats, money: float, most: float) -> Floats:
+    """Chances in proportion to the scores, with as many whole rows as the money buys on average."""
+    low, high = 1, int(min(len(scores), most))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if inclusion_probabilities(scores, middle) @ costs <= money else (low, middle - 1)
+    return inclusion_probabilities(scores, low)
+
+
+def _in_some_groups(
+    prices: Prices, frame: Positions, points: Floats, sizes: Floats, money: float, rng: np.random.Generator
+) -> tuple[Positions, Floats]:
+    """A first stage, in proportion to the groups' sizes: the places of their rows, and each one's group's chance."""
+    assert prices.groups is not None
+    groups = np.unique(prices.groups[frame], return_inverse=True)[1]
+    centres = np.array([np.bincount(groups, column) / np.bincount(groups) for column in points.T]).T
+    affordable = money // (prices.group_cost + prices.rows_per_group * prices.cost[frame].mean())
+    chances = inclusion_probabilities(np.bincount(groups, sizes), int(np.clip(affordable, 1, len(centres))))
+    kept = np.flatnonzero(np.isin(groups, _tree(centres, rng).sample(chances, rng)))
+    return kept, chances[groups[kept]]
