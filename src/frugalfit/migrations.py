@@ -149,6 +149,7 @@ def _model_3(model: _Record) -> _Record:
     return model | {
         "sample": _sample_3(sample, may_be_steered=is_plain and in_rounds and not extent["wide"]),
         "kind": model["model"],
+        "values": model["labels"],
         "targets": [_target_3(target, model) for target in model["targets"]],
         "extent": extent and extent | {"kind": "components" if extent["wide"] else "box and ellipsoid"},
     }

@@ -162,7 +162,7 @@ class View:
             with suppress(*_BROKEN_CACHE):
                 return model_cache.unpack(self._stored_model, self.profile, self.prices)
         model = self.model_from(list(self.ledger.rows.values()))
-        if model and self._shares_model and len(model.labels) >= model_cache.LEAST_LABELS:
+        if model and self._shares_model and len(model.values) >= model_cache.LEAST_LABELS:
             model_cache.store(self.path, model_cache.key_of(self.ledger, self._pool_key), model)
         return model
 

@@ -17,7 +17,16 @@ from frugalfit.inference.extent import extent_of
 from frugalfit.inference.reasons import gaps_in
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
-from frugalfit.models.labels import as_labels, check_finite, check_in_range, check_outcomes, check_size, label_names
+from frugalfit.models.labels import (
+    Told,
+    as_labels,
+    check_finite,
+    check_in_range,
+    check_size,
+    label_names,
+    numbers_of,
+    split_labels,
+)
 from frugalfit.models.learners import as_learner, learn_trend
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import cross_validate
@@ -39,6 +48,7 @@ def fit(
     model: Any = None,
     link: str | Link = "identity",
     penalty: float | str = "auto",
+    label_range: tuple[float | None, float | None] | None = None,
     p: float | None = None,
     loss: str | None = None,
     intercept: bool | None = None,
@@ -52,6 +62,7 @@ def fit(
         X: The pool that the sample was chosen from.
         sample: The result of `select` or `Sample.given`.
         y: Labels in the order of `sample.indices`: shape (rows,), or (rows, targets). NaN is a label that failed.
+            Text such as "<0.5" or ">200" is one that lies beyond that limit.
         model: What `predict` uses. "linear" is the trend itself, and "flexible" the most accurate predictor that
             the labels allow. Or a scikit-learn regressor, of which a copy is fitted.
             By default "flexible" if the sample has a goal, and otherwise "linear".
@@ -59,6 +70,7 @@ def fit(
             "auto" learns an increasing one, and scales the index to mean 0 and variance 1 over X.
         penalty: The eps in Li and Tai's penalty eps L^p ||Ax||_p^p. "auto" chooses it by cross-validation,
             and is 0 for the identity link.
+        label_range: No label can lie outside (low, high), so no prediction or limit does. Either end may be None.
         p: The loss is the sum of |residual|^p.
         loss: "logistic" for labels of 0 and 1, or "poisson" for counts, in place of `p` and `link`.
         intercept: Whether the model has a constant term.
@@ -67,12 +79,12 @@ def fit(
     if not isinstance(sample, Sample):
         raise InputError("sample must be a Sample, from select. For rows that you chose, pass Sample.given(positions).")
     labels = as_labels("y", y, len(sample))
-    if np.isnan(labels).all():
+    if np.isnan(numbers_of(labels)).all():
         raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
     pool = pool_for(sample, X)
     options = sample.options.changed(pool, p=p, loss=loss, intercept=intercept, features=features)
-    specification = Specification.of(options, link, penalty, model, sample.goal)
-    check_outcomes("y", labels, sample.indices, options.loss)
+    specification = Specification.of(options, link, penalty, model, sample.goal, label_range)
+    specification.check_labels("y", labels, sample.indices)
     profile = profile_for(sample, pool, options)
     specification.check_model(pool, len(sample))
     check_alignment("y", y, sample.indices, row_index(X))
@@ -85,24 +97,26 @@ def fit(
 def fit_sample(
     sample: Sample,
     profile: PoolProfile,
-    labels: Floats,
+    told: Told,
     specification: Specification,
     *,
     awaited: Mask | None = None,
     withheld: Reason | None = None,
 ) -> Model:
-    """`awaited`, shaped like `labels`, marks missing ones that may still come. `withheld` is a reason to give no bound."""
-    check_finite("The label", labels, sample.indices)
+    """`awaited`, shaped like the labels, marks missing ones that may still come. `withheld` is a reason to give no bound."""
+    check_finite("The label", told, sample.indices)
+    labels, sides = split_labels(told)
+    beyond = np.broadcast_to(0.0 if sides is None else sides, labels.shape).reshape(len(labels), -1).T
     options, link, columns = specification.options, specification.link, labels.reshape(len(labels), -1).T
     waiting = np.broadcast_to(False if awaited is None else awaited.T, columns.shape)
     targets, gaps = [], {}
-    for column, still_out in zip(columns, waiting, strict=True):
+    for column, still_out, side in zip(columns, waiting, beyond, strict=True):
         check_size(column)
         check_in_range(column, link)
         if np.isnan(column).all():
             targets.append(TargetFit.without_labels(sample, profile, link))
             continue
-        training = TrainingSet.of(sample, profile, column, options.loss, link)
+        training = TrainingSet.of(sample, profile, column, options.loss, link, specification.label_range, side)
         # Targets usually fail together, and then share their gaps.
         if (pattern := (training.known.tobytes(), still_out.tobytes())) not in gaps:
             if not profile.has_wide_columns:
@@ -111,7 +125,7 @@ def fit_sample(
         targets.append(TargetFit.of(training, specification, still_out, gaps[pattern], withheld))
     kind = specification.model if isinstance(specification.model, str) else "regressor"
     dependent = [] if profile.is_wide(len(sample)) else profile.basis.dependent_features()
-    return Model(sample, labels, options, kind, tuple(targets), dependent, extent_of(profile))
+    return Model(sample, labels, options, kind, tuple(targets), dependent, extent_of(profile), sides=sides)
 
 
 @serial_blas

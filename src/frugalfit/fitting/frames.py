@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def target_names(model: "Model", names: str | Sequence[str] | None) -> list[str]:
     count = len(model.targets)
     if names is None:
-        return ["y"] if count == 1 else [f"y{k}" for k in range(count)]
+        return list(model.target_names) or (["y"] if count == 1 else [f"y{k}" for k in range(count)])
     given = [names] if isinstance(names, str) else list(map(str, names))
     if len(given) != count or len(set(given)) != count:
         raise InputError(f"The model has {counted(count, 'target')}. Give each a name of its own, not {given!r}.")

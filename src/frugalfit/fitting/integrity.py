@@ -15,7 +15,7 @@ def check_whole(model: "Model", *, with_predictions: bool) -> None:
     sample, names = model.sample, model.feature_names
     assert sample.origin is not None
     row = np.zeros((1, sample.origin.shape[1]))
-    if model.labels.reshape(len(sample), -1).shape[1] != len(model.targets) or len(model.labels) != len(sample):
+    if model.values.reshape(len(sample), -1).shape[1] != len(model.targets) or len(model.values) != len(sample):
         raise ValueError("a label is missing")
     if model.encoding and len(model.encoding.names) != row.size:
         raise ValueError("a column is missing")

@@ -30,6 +30,7 @@ from frugalfit.inference.totals import Estimator
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
 from frugalfit.models.applying import map_rows, pool_like
+from frugalfit.models.labels import as_told
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool import Pool
 from frugalfit.pool.encoding import Encoding
@@ -54,13 +55,13 @@ class Model:
 
     Attributes:
         sample: The rows that were asked for.
-        labels: Their labels, with NaN for any that failed.
+        values: Their labels as numbers: NaN for any that failed, and the limit for any that lay beyond one.
         kind: What `predict` uses: "linear", "flexible" or "regressor".
         stop_reason: Why `learn` stopped. None for a model from `fit`.
     """
 
     sample: Sample
-    labels: WithGaps
+    values: WithGaps
     options: Options
     kind: str
     targets: tuple[TargetFit, ...]
@@ -70,9 +71,21 @@ class Model:
     stop_reason: Stop | None = None
     target_names: tuple[str, ...] = ()
     """Empty if the labels came with none."""
+    sides: WithGaps | None = None
+    """Beside `values`: -1 for a label below its limit, 1 for one above, and else 0. None if all are exact."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "labels", frozen(self.labels, float))
+        object.__setattr__(self, "values", frozen(self.values, float))
+
+    @property
+    def labels(self) -> Any:
+        """The labels as they were told. If any lay beyond a limit, it is text such as "<0.5" among the numbers."""
+        return as_told(self.values, self.sides)
+
+    @property
+    def has_label(self) -> Mask:
+        """For each row of the sample, whether any target has one."""
+        return np.isfinite(self.values.reshape(len(self.values), -1)).sum(axis=1) > 0
 
     @property
     def coef(self) -> Floats:
@@ -113,7 +126,7 @@ class Model:
     def bound_reason(self) -> Any:
         """Why `excess_bound` is 0 or infinite, in a few words, or "exact" if it only allows for rare exceptions."""
         reasons = [target.uncertainty.reason for target in self.targets]
-        return reasons if self.labels.ndim == 2 else reasons[0]
+        return reasons if self.values.ndim == 2 else reasons[0]
 
     def excess_bound(self, confidence: float = 0.9) -> Any:
         """An estimated upper limit on loss / best loss - 1 over the whole pool, from the labels in hand.
@@ -158,8 +171,8 @@ class Model:
     @property
     def regressor(self) -> Any:
         """The fitted copy of the regressor that was passed as `model`, or a list for several targets. `load` needs it again."""
-        fitted = [getattr(target.predictor, "regressor", None) for target in self.targets]
-        return fitted if self.labels.ndim == 2 and self.kind == "regressor" else fitted[0]
+        fitted = [getattr(target.learned, "regressor", None) for target in self.targets]
+        return fitted if self.values.ndim == 2 and self.kind == "regressor" else fitted[0]
 
     @property
     def dependent_features(self) -> list[list[str]]:
@@ -176,7 +189,7 @@ class Model:
         confidence, _ = check_probability("confidence", confidence), self._required_extent()
         limits = [partial(target.prediction_intervals, confidence=confidence) for target in self.targets]
         found = map_rows(self._pool(X), limits)
-        return found.transpose(0, 2, 1) if self.labels.ndim == 2 else found[..., 0]
+        return found.transpose(0, 2, 1) if self.values.ndim == 2 else found[..., 0]
 
     @serial_blas
     def chance(self, X: Any, spec: Spec | Sequence[Spec]) -> Floats:
@@ -316,13 +329,15 @@ class Model:
         return self.targets[position]
 
     def target_labels(self, target: int) -> Floats:
-        self.target(target)
-        return self.labels.reshape(len(self.labels), -1)[:, target]
+        """With what is expected of a label in place of the limit that it lay beyond."""
+        completed = self.target(target).completed
+        return self.values.reshape(len(self.values), -1)[:, target] if completed is None else completed
 
     def training_set(self, profile: PoolProfile, target: int) -> TrainingSet:
-        return TrainingSet.of(
-            self.sample, profile, self.target_labels(target), self.options.loss, self.targets[target].trend.link
-        )
+        fit, told = self.target(target), self.values.reshape(len(self.values), -1)[:, target]
+        sides = None if self.sides is None else self.sides.reshape(len(told), -1)[:, target]
+        training = TrainingSet.of(self.sample, profile, told, self.options.loss, fit.trend.link, fit.label_range, sides)
+        return replace(training, labels=self.target_labels(target)[training.known], is_completed=True)
 
     def save(self, path: PathLike) -> None:
         """Write JSON, with the sample and its labels. An existing file is replaced only once the new one is complete."""
@@ -344,7 +359,7 @@ class Model:
         return model
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.feature_names)} features, {len(self.labels)} labels"
+        sizes = f"{len(self.feature_names)} features, {len(self.values)} labels"
         return f"Model({sizes}, {self.options.loss_argument}, link={self.targets[0].trend.link.name!r}, model={self.kind!r})"
 
     def summary(self, target: int, confidence: float) -> Summary:
@@ -366,14 +381,14 @@ class Model:
         return self.extent
 
     def _estimate(self, parts: list[Estimate]) -> Estimate:
-        return Estimate.stacked(parts) if self.labels.ndim == 2 else parts[0]
+        return Estimate.stacked(parts) if self.values.ndim == 2 else parts[0]
 
     def _last(self, values: Floats) -> Floats:
         """From results with the targets on the last axis."""
-        return values if self.labels.ndim == 2 else values[..., 0]
+        return values if self.values.ndim == 2 else values[..., 0]
 
     def _each(self, values: list[Any]) -> Any:
-        return np.array(values) if self.labels.ndim == 2 else values[0]
+        return np.array(values) if self.values.ndim == 2 else values[0]
 
     @property
     def encoding(self) -> Encoding | None:

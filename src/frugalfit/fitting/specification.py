@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from frugalfit.losses import Link, link_for
+from frugalfit.errors import InputError
+from frugalfit.losses import Link, PowerLoss, link_for
+from frugalfit.models.labels import Told, check_label_range, check_outcomes, check_within
 from frugalfit.models.learners import LEARNERS
 from frugalfit.models.penalty import check_penalty
 from frugalfit.models.regressor import check_regressor
@@ -23,13 +25,31 @@ class Specification:
     """None for "auto"."""
     model: Any
     """A name in LEARNERS, or a scikit-learn regressor."""
+    label_range: tuple[float, float] = (-np.inf, np.inf)
 
     @classmethod
     def of(
-        cls, options: Options, link: str | Link, penalty: Any, model: Any = None, goal: Any = None
+        cls,
+        options: Options,
+        link: str | Link,
+        penalty: Any,
+        model: Any = None,
+        goal: Any = None,
+        label_range: Any = None,
     ) -> "Specification":
         model = model if model is not None else "linear" if goal is None else "flexible"
-        return cls(options, link_for(options.loss, link), check_penalty(penalty), model)
+        return cls(options, link_for(options.loss, link), check_penalty(penalty), model, check_label_range(label_range))
+
+    def check_labels(self, name: str, told: Told, rows: Any) -> None:
+        """Refuse labels that this model cannot take."""
+        check_outcomes(name, told, rows, self.options.loss)
+        check_within(name, told, rows, self.label_range)
+        if told.dtype == object and (self.options.loss != PowerLoss() or not isinstance(self.model, str)):
+            obstacle = self.options.loss_argument if isinstance(self.model, str) else "a scikit-learn regressor"
+            raise InputError(
+                f"Some labels lie beyond a limit, which {obstacle} cannot allow for. "
+                "Use least squares, with the linear or the flexible model."
+            )
 
     def check_model(self, pool: Pool, labels: int) -> None:
         """Refuse a model that is unknown, or that could not fit this many labels of the pool."""

@@ -26,6 +26,7 @@ CAUSES = {
     Reason.HAND_PICKED: "labels that frugalfit did not choose say little about the other rows. Order some with ask",
     Reason.ALL_EQUAL: "all the labels are equal, so they show nothing of how the target varies",
     Reason.NEW_ROWS: "the rows that were added are unlike the rest, and need labels of their own",
+    Reason.CENSORED: "some labels are only known to lie beyond a limit",
     Reason.GAP: (
         "the rows that failed, are barred or are still out make up a whole region of the pool, "
         "and labels from elsewhere cannot speak for it"

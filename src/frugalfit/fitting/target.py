@@ -15,10 +15,11 @@ from frugalfit.inference.regions import Region
 from frugalfit.inference.sandwich import assess_trend
 from frugalfit.inference.uncertainty import Reason, Uncertainty
 from frugalfit.losses import Link
+from frugalfit.models.censored import fit_censored, with_drawn_labels
 from frugalfit.models.doubts import doubtful_labels
 from frugalfit.models.learners import as_learner, learn_flexible, learn_trend
 from frugalfit.models.linear import LinearPredictor
-from frugalfit.models.predictor import Predictor, PredictorFit
+from frugalfit.models.predictor import Predictor, PredictorFit, bounded
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
 from frugalfit.sampling import Sample
@@ -49,6 +50,10 @@ class TargetFit:
     regularised: bool = False
     link_may_be_right: bool = False
     """Whether the trend has a link, and may leave nothing but noise."""
+    stated_range: WithGaps | None = None
+    """Of any label, by the user's word, with NaN for an open end."""
+    completed: WithGaps | None = None
+    """If any label lay beyond a limit: the labels, with what is expected of those."""
 
     @classmethod
     def of(
@@ -60,32 +65,46 @@ class TargetFit:
         withheld: Reason | None,
     ) -> "TargetFit":
         """`gaps` is from `gaps_in`, and `withheld` is a reason from elsewhere to give no limits."""
+        training, censored = fit_censored(training) if training.has_limits else (training, None)
         linear, trend = learn_trend(training, specification.penalty)
         assert isinstance(linear.predictor, LinearPredictor)
         if training.link.name == "auto":
             training = replace(training, link=trend.weighted.problem.link if trend else linear.predictor.link)
-        fit, (regions, has_gap) = as_learner(specification.model)(training, linear), gaps
+        learned = (
+            censored
+            if censored and specification.model == "flexible"
+            else as_learner(specification.model)(training, linear)
+        )
+        fit, (regions, has_gap) = learned.within(training.stated_range), gaps
         if trend:
             trend.solution.warn_unless_converged()
         bias = None if training.is_complete else sampling_bias(training, linear, trend, awaited, regions)
         bias = bias or (withheld if not training.is_complete else None)
         reason = Reason.ALL_LABELS if training.is_complete else bias or (Reason.GAP if has_gap else None)
+        reason = Reason.CENSORED if censored and reason in (None, Reason.ALL_LABELS) else reason
         reason = reason or lack_of_evidence(training, trend)
         spread_out, held_out = training.by_sample_row, fit.held_out
         return cls(
             trend=linear.predictor,
-            learned=None if fit is linear else fit.predictor,
+            learned=None if learned is linear else learned.predictor,
             held_out=HeldOut(spread_out(held_out.mean), spread_out(held_out.spread), held_out.optimism),
             index=spread_out(linear.predictor.index(training.rows)),
             weights=spread_out(training.weights),
             uncertainty=assess_trend(training, trend, len(linear.predictor.coef), reason, int(awaited.sum())),
-            error=assess_predictions(training, fit, regions, is_biased=bool(bias) or (has_gap and not regions)),
+            error=assess_predictions(
+                with_drawn_labels(training, (censored or fit).held_out),
+                fit,
+                regions,
+                is_biased=bool(bias) or (has_gap and not regions),
+            ),
             doubtful=np.flatnonzero(training.known)[doubtful_labels(training.labels, held_out)],
             regions=regions,
             penalty=trend.penalty if trend else 0.0,
             converged=not trend or trend.solution.converged,
             regularised=not trend or trend.regularised,
             link_may_be_right=bool(trend and trend.assisted and trend.assisted.surrogate.is_plausible),
+            stated_range=np.where(np.isinf(training.stated_range), np.nan, training.stated_range),
+            completed=spread_out(training.labels) if censored else None,
         )
 
     @classmethod
@@ -109,7 +128,12 @@ class TargetFit:
 
     @property
     def predictor(self) -> Predictor:
-        return self.learned or self.trend
+        return bounded(self.learned or self.trend, self.label_range)
+
+    @property
+    def label_range(self) -> tuple[float, float]:
+        low, high = (np.nan, np.nan) if self.stated_range is None else self.stated_range.tolist()
+        return -np.inf if np.isnan(low) else low, np.inf if np.isnan(high) else high
 
     def predictor_fit(self, training: TrainingSet) -> PredictorFit:
         return PredictorFit(self.predictor, self.held_out[training.known], self.error.reducible if self.error else 0)
@@ -117,7 +141,11 @@ class TargetFit:
     def flexible_fit(self, training: TrainingSet) -> PredictorFit:
         """The flexible model on the same labels, for a target that predicts with another. It is fitted only once."""
         if not self._flexible:
-            self._flexible.append(learn_flexible(training, self.predictor_fit(training)))
+            self._flexible.append(
+                learn_flexible(training, replace(self.predictor_fit(training), predictor=self.trend)).within(
+                    self.label_range
+                )
+            )
         return self._flexible[0]
 
     @cached_property

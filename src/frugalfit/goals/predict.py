@@ -54,7 +54,7 @@ class Predict(Goal):
         size, joint = (
             size - len(near),
             guiding_joint(model, offer.profile)
-            if LEAST_TO_STEER <= len(model.labels) <= GREEDY_LABELS - size
+            if LEAST_TO_STEER <= len(model.values) <= GREEDY_LABELS - size
             else None,
         )
         lacking = self.least_fair(int(sample.drawn.sum()) + size, offer) - int(sample.design.fair.sum())

@@ -95,7 +95,8 @@ class Aimed(Goal, ABC):
         listed = self.shortlist(for_money(self.promise(model, profile), slice(None)), count, rng)
         positions = np.r_[awaited, np.sort(listed)]
         merit = self.merit(model, positions, profile.rows(positions))
-        worth, chosen = merit(None), []
+        chosen: list[int] = []
+        worth = merit(None)
         for place in range(len(awaited)):
             worth = merit(place)
         while (spending or len(chosen) < budget) and (worth := for_money(worth, positions)).any():
@@ -116,13 +117,12 @@ class Aimed(Goal, ABC):
 
 
 def awaited_rows(sample: Sample, model: "Model", offer: Offer) -> Positions:
-    labelled = np.isfinite(model.labels.reshape(len(model.labels), -1)).any(axis=1)
-    return np.setdiff1d(sample.indices, np.r_[model.sample.indices[labelled], offer.failed])
+    return np.setdiff1d(sample.indices, np.r_[model.sample.indices[model.has_label], offer.failed])
 
 
 def _success(model: "Model", offer: Offer) -> Floats | float:
     """Each row's chance of giving a label."""
-    indices, labelled = model.sample.indices, np.isfinite(model.labels.reshape(len(model.labels), -1)).any(axis=1)
+    indices, labelled = model.sample.indices, model.has_label
     settled = labelled | np.isin(indices, offer.failed)
     chance = failure_chance(offer.profile, indices[settled], ~labelled[settled])
     return 1.0 if chance is None else np.maximum(1 - map_rows(offer.profile.pool, [chance.mean])[:, 0], 1e-9)

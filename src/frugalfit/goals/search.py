@@ -76,7 +76,7 @@ class Search(Aimed):
     def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit:
         beliefs, bar = {k: Belief(model.target(k).predictor, rows) for k in self.targets}, self._bar(model)
         R = os.environ.get("R", "ei")
-        rng = np.random.default_rng(len(model.labels))
+        rng = np.random.default_rng(len(model.values))
         if R == "ts":
             b = beliefs[0]
             C = b.joint.columns(np.arange(len(positions)))

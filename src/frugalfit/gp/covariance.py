@@ -12,6 +12,8 @@ from frugalfit.scores.inputs import NOISE, Inputs
 
 SITE_VARIANCE = "site variance"
 """An optional view, of one factor on each row's noise variance."""
+FURTHER_VARIANCE = "further variance"
+"""An optional view, of a fixed variance that each label has beside its noise."""
 LINEAR = "linear"
 # Labels are scaled to variance 1, so this constant in the kernel leaves their mean free.
 _MEAN_VARIANCE = 3.0
@@ -93,6 +95,8 @@ class Covariance:
             values, slopes = STATIONARY[term.kernel](squared_distances(x, x))
             matrix += term.variance * values
             evaluated.append((x, values, slopes))
+
+        matrix[np.diag_indices(len(matrix))] += inputs.get(FURTHER_VARIANCE, 0.0)
 
         def gradient(W: Floats) -> Floats:
             by_feature = np.einsum("ij,ij->j", W @ features, features)[1:]

@@ -68,6 +68,8 @@ PRIORS = {
     # Simulators: an analytic function with next to no noise, of the columns or of their logarithms.
     "smooth": _smooth("points", "polynomials"),
     "smooth in logs": _smooth("logs", "log polynomials"),
+    # Labels beyond a limit are far from the others, and a plane that is right foretells them best.
+    "plane": Prior((TermPrior(LINEAR, "points", (4, 1), by_column=False),), 0, (0.15, 2), (0, 0), steps=6),
     # The trend's surrogate.
     "surrogate": Prior((
         TermPrior(MATERN, "points", (0.25, 1.5), (1.15, 0.7)),

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions
-from frugalfit.gp.covariance import SITE_VARIANCE, Covariance, take
+from frugalfit.gp.censoring import beyond_limit, condition_censored
+from frugalfit.gp.covariance import FURTHER_VARIANCE, SITE_VARIANCE, Covariance, take
 from frugalfit.gp.hyperprior import Hyperprior
 from frugalfit.gp.likelihood import Gaussian, Likelihood, condition
 from frugalfit.gp.posterior import Posterior
@@ -28,10 +29,13 @@ class Labelled:
     labels: Floats
     weights: Floats
     folds: Positions | None = None
+    sides: Floats | None = None
+    """-1 or 1 where the label is a limit that the true one lies below or above, and else 0."""
 
     def first(self, count: int) -> "Labelled":
         folds = None if self.folds is None else self.folds[:count]
-        return Labelled(take(self.inputs, slice(count)), self.labels[:count], self.weights[:count], folds)
+        sides = None if self.sides is None else self.sides[:count]
+        return Labelled(take(self.inputs, slice(count)), self.labels[:count], self.weights[:count], folds, sides)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class ProcessFit:
     """Of each label, given the other folds."""
     tuned: float
     """The effective number of hyperparameters, which saw every label."""
+    completed: Floats
+    """The labels, with what is expected of one in place of the limit that it lies beyond."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +65,19 @@ class Regression:
     def tuned(self, data: Labelled) -> "Regression":
         """By the marginal likelihood. Going on from an earlier mode takes half of the prior's steps."""
         found, belief = self, np.zeros((2, len(data.labels)))
-        rounds = 1 if self.likelihood.is_gaussian else _SITE_ROUNDS
-        steps = (self.prior.steps if self.mode is None else self.prior.steps // 2) // rounds
+        rounds = 1 if self.likelihood.is_gaussian and data.sides is None else _SITE_ROUNDS
+        steps = (self.prior.steps if self.mode is None else self.prior.steps // 2) // (
+            1 if self.likelihood.is_gaussian else rounds
+        )
         for round_ in range(rounds):
-            belief = found._condition(data, belief)[1] if round_ else belief
-            response, factors = self.likelihood.sites(data.labels, *belief)
-            mode = self.prior.mode(data.inputs | {SITE_VARIANCE: factors}, response, steps, found.mode)
+            if data.sides is None:
+                belief = found._condition(data, belief)[1] if round_ else belief
+                response, factors = self.likelihood.sites(data.labels, *belief)
+                views = {SITE_VARIANCE: factors}
+            else:
+                posterior, further = found._condition(data)
+                response, views = posterior.labels, {FURTHER_VARIANCE: further}
+            mode = self.prior.mode(data.inputs | views, response, steps, found.mode)
             found = replace(self, mode=mode)
         return found
 
@@ -88,7 +101,7 @@ class Regression:
         posterior, (covariance, after_warp) = self._condition(data)[0], self.likelihood.split_noise(self.covariance)
         means, variances = posterior.held_out(data.folds)
         noise = posterior.noise
-        if not self.likelihood.is_gaussian:
+        if not self.likelihood.is_gaussian or data.sides is not None:
             variances = np.maximum(variances - noise, 0) + covariance.noise(data.inputs)
         if not names_groups and (shared := sum(term.variance for term in covariance.terms if term.view == GROUP)):
             constant, *growth = covariance.noise_coef
@@ -108,12 +121,21 @@ class Regression:
             )
             others = process.latent(take(data.inputs, slice(_VARIANCE_LABELS, None)))[1]
             variances = np.maximum(variances, np.r_[first, others])
+        completed = data.labels
+        if data.sides is not None:
+            expected = warp.moments(*beyond_limit(means, variances, warp.latent(data.labels), data.sides))[0]
+            completed = np.where(data.sides, expected, data.labels)
         # At the mode, |u|^2 counts the hyperparameters that the labels determine (MacKay, 1992).
-        return ProcessFit(process, posterior, *process.unwarp(means, variances), 2 * self.prior.penalty(self.mode))
+        return ProcessFit(
+            process, posterior, *process.unwarp(means, variances), 2 * self.prior.penalty(self.mode), completed
+        )
 
     def _condition(self, data: Labelled, belief: Floats | None = None) -> tuple[Posterior, Floats]:
         covariance = self.covariance
         own = covariance.embed(data.inputs)
+        if data.sides is not None:
+            latent = self.likelihood.warp.latent(data.labels)
+            return condition_censored(covariance.between(own, own), covariance.noise(data.inputs), latent, data.sides)
         return condition(
             covariance.between(own, own), covariance.noise(data.inputs), data.labels, self.likelihood, belief
         )

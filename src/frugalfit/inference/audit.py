@@ -50,7 +50,8 @@ def audited_totals(estimator: Estimator, book: Floats) -> list[Estimate]:
         mean = np.average(errors[own], weights=cells[:-1]) if own.any() else 0.0
         limits = max(np.quantile(means[:, 0], 1 - tail), mean), min(np.quantile(means[:, 1], tail), mean)
         found.append(corrected[k] - unexamined[k] * np.array([mean, *limits]))
-    return estimator.unless_withheld(np.array(found) + estimator.by_part(training.labels)[:, None])
+    doubt = np.c_[np.zeros(count), estimator.by_part(training.unknown * training.weights[:, None]) * [-1, 1]]
+    return estimator.unless_withheld(np.array(found) + doubt + estimator.by_part(training.labels)[:, None])
 
 
 def _foretold(training: TrainingSet, taints: Floats) -> tuple[Floats | float, Floats]:

@@ -13,7 +13,7 @@ from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.regions import Region, in_any, resembles_pool
 from frugalfit.inference.tails import unseen_excess
-from frugalfit.inference.uncertainty import unseen_share
+from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.models.predictor import Prediction, PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
@@ -61,6 +61,8 @@ class PredictionError:
     """A further standard error of the logarithm, upwards only, for larger errors than any seen."""
     folds: int | None = None
     """How many independent errors there are, if not one for each label."""
+    unknown: FloatOrNaN = 0.0
+    """How much labels beyond a limit could add to the error. NaN if no range bounds them."""
 
     def rmse(self, confidence: float) -> Estimate:
         if np.isnan(self.value):
@@ -68,6 +70,8 @@ class PredictionError:
         low = self.value / float(self._factor(confidence, self.labels, self.log_error)) / max(self.rate / _FAST_RATE, 1)
         if self.scope is Scope.LIKE_LABELLED:
             return Estimate(self.value, low, np.inf, "the labels do not stand for the other rows")
+        if np.isnan(self.unknown):
+            return Estimate(self.value, low, np.inf, Reason.CENSORED)
         if not self.spread:
             return Estimate(self.value, low, np.inf, "every label is the same")
         return Estimate(self.value, low, float(self._high(confidence, np.array(self.labels))))
@@ -101,7 +105,7 @@ class PredictionError:
 
     def _high(self, confidence: float, labels: Floats) -> Floats:
         factor = self._factor(confidence, labels, np.hypot(self.log_error, self.tail_error))
-        return np.hypot(self._forecast(labels) * factor, self._unseen(confidence, labels))
+        return np.hypot(self._forecast(labels) * factor, self._unseen(confidence, labels)) + self.unknown
 
     def _factor(self, confidence: float, labels: Floats | int, log_error: float) -> Floats:
         quantile = stdtrit(max((self.folds or self.labels) - 1, 1), (1 + confidence) / 2)
@@ -120,7 +124,7 @@ def assess_predictions(
     )
     count, scope, errors = len(labels), _scope(training, regions, is_biased), labels - held_out.mean
     spread = float(np.sqrt(np.cov(labels, aweights=training.weights, ddof=0))) if np.ptp(labels) else 0.0
-    unknown = Calibration(np.empty(0), np.empty(0), training.link.range, loss.is_binary)
+    unknown = Calibration(np.empty(0), np.empty(0), training.prediction_range, loss.is_binary)
     if (tested := np.isfinite(errors)).sum() < _LEAST_LABELS:
         return PredictionError(scope, count, np.nan, 0.0, spread, fit.reducible, fit.rate, unknown)
 
@@ -151,7 +155,8 @@ def assess_predictions(
     # A quantile is less sensitive to the weights than a mean square, so theirs are evened out by a square root.
     is_evened = ~training.chosen(Choice.GIVEN, Choice.TARGETED)
     evened = np.where(is_evened, np.sqrt(weights * np.median(weights[is_evened] if is_evened.any() else 1)), weights)
-    calibration = Calibration.of(scores[tested], evened[tested], training.link.range, binary=loss.is_binary)
+    calibration = Calibration.of(scores[tested], evened[tested], training.prediction_range, binary=loss.is_binary)
+    unknown_size = float(np.sqrt(np.average(training.unknown.max(axis=1) ** 2, weights=weights)))
     return PredictionError(
         scope=scope,
         labels=count,
@@ -163,6 +168,7 @@ def assess_predictions(
         calibration=calibration if is_calibrated else unknown,
         exact_share=(1 - count / len(training.profile.pool)) * is_exact,
         tail_error=math.log1p(unseen_excess(training, errors[tested], weights[tested])) / 2,
+        unknown=unknown_size if np.isfinite(unknown_size) else np.nan,
         folds=None if training.folds is None else int(training.folds.max()) + 1,
     )
 

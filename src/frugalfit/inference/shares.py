@@ -22,7 +22,7 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
     """The first part's distribution function, inverted at the level and at that +- its own half-width (Woodruff, 1952)."""
     training, size = estimator.training, estimator.sizes[0]
     labels, inside = training.labels, estimator.own == 0
-    if not estimator.unlabelled[0]:
+    if not estimator.unlabelled[0] and training.beyond is None:
         return Estimate(*[float(np.quantile(labels[inside], level))] * 3)
     grid = np.unique(np.quantile(labels, np.linspace(0, 1, _GRID_POINTS), method="inverted_cdf"))
     is_below = 1.0 * (labels[:, None] <= grid)
@@ -38,10 +38,14 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
 
     value = inverse(level)
     width = estimator.correction_and_widths(_indicator(estimator, -np.inf, value))[1][0] / size
-    floor, ceiling = training.loss.label_range
+    floor, ceiling = training.label_range
     # Nothing is known of the distribution beyond the labels.
     low = inverse(level - width) if level - width > shares[0] * (not is_discrete) else floor
     high = inverse(level + width) if level + width < min(shares[-1], 1) else ceiling
+    for least, most in (
+        np.unique(training.beyond[training.sides != 0], axis=0).tolist() if training.beyond is not None else ()
+    ):
+        low, high = least if least < low < most else low, most if least < high < most else high
     found = estimator.unless_withheld(np.array([[value, low, high]]))[0]
     return replace(found, reason=found.reason or ("too few labels so far out" if np.isinf(high - low) else None))
 
@@ -55,7 +59,13 @@ def _indicator(estimator: Estimator, low: float, high: float) -> Quantity:
     def guess(rows: Block) -> Floats:
         return chance(estimator.fit.predictor.predict(rows))
 
-    return Quantity(1.0 * ((low <= labels) & (labels <= high)), chance(_held_out(estimator)), guess, (0, 1), 1)
+    # A label beyond a limit is taken to lie strictly beyond it.
+    beyond, values = estimator.training.beyond, 1.0 * ((low <= labels) & (labels <= high))
+    least, most = (labels, labels) if beyond is None else beyond.T
+    is_open = (least < most) & (((least < low) & (low < most)) | ((least < high) & (high < most)))
+    return Quantity(
+        values, chance(_held_out(estimator)), guess, (0, 1), 1, np.c_[values, 1 - values] * is_open[:, None]
+    )
 
 
 def _held_out(estimator: Estimator) -> Prediction:

@@ -44,6 +44,8 @@ class Quantity:
     """Of one row's value."""
     event_size: float
     """The least amount by which two values can differ."""
+    unknown: Floats
+    """Shape (labels, 2): how far each value may lie below and above, if its label lay beyond a limit."""
 
 
 @dataclass(frozen=True)
@@ -90,17 +92,27 @@ class Estimator:
         """Of the labels, unless another quantity is given."""
         training, fit = self.training, self.fit
         quantity = quantity or Quantity(
-            training.labels, fit.held_out.mean, fit.predictor.mean, training.loss.label_range, training.loss.event_size
+            training.labels,
+            fit.held_out.mean,
+            fit.predictor.mean,
+            training.label_range,
+            training.loss.event_size,
+            training.unknown,
         )
         known = self.by_part(quantity.values)
+        # Each label beyond a limit may lie anywhere there, and so may those of the rows that it stands for (Manski, 1989).
+        own_doubt, doubt = (
+            np.c_[np.zeros(len(known)), self.by_part(quantity.unknown * weights[:, None]) * [-1, 1]]
+            for weights in (np.ones(len(self.own)), self.others + 1e-300)
+        )
         if not self.unlabelled.any():
-            return [Estimate(value, value, value) for value in known.tolist()]
+            return self.unless_withheld(known[:, None] + own_doubt)
         correction, widths = self.correction_and_widths(quantity)
         guessed = self.over_unlabelled(quantity.guess) + correction
-        limits = guessed[:, None] + np.outer(widths, [0, -1, 1])
+        limits = guessed[:, None] + np.outer(widths, [0, -1, 1]) + doubt
         limits = np.clip(limits, *np.outer(quantity.limits, np.maximum(self.unlabelled, 1))[..., None])
         is_flat = not np.ptp(quantity.values) and not quantity.event_size
-        return self.unless_withheld(known[:, None] + limits * (self.unlabelled > 0)[:, None], is_flat)
+        return self.unless_withheld(known[:, None] + own_doubt + np.where(self.unlabelled[:, None], limits, 0), is_flat)
 
     def correction_and_widths(self, quantity: Quantity) -> tuple[Floats, Floats]:
         """For each part, what the errors add to the guesses, and the half-width of the limits."""
@@ -137,7 +149,11 @@ class Estimator:
             if uncertainty.is_biased and (in_gap or uncertainty.reason != Reason.GAP):
                 reason = uncertainty.reason
             estimates.append(
-                Estimate(value, -np.inf, np.inf, reason) if reason and count else Estimate(value, low, high)
+                Estimate(value, -np.inf, np.inf, reason)
+                if reason and count
+                else Estimate(
+                    value, low, high, Reason.CENSORED if training.beyond is not None and np.isinf(high - low) else None
+                )
             )
         return estimates
 

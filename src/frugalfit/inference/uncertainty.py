@@ -21,6 +21,7 @@ class Reason(StrEnum):
     ALL_EQUAL = "labels all equal"
     NEW_ROWS = "added rows have too few labels"
     GAP = "a region of the pool failed or is excluded"
+    CENSORED = "some labels lie beyond a limit"
     FAILURES_SUSPECT = "failures may follow the label"
     FAILURES_INFORMATIVE = "failures follow the label"
 
@@ -72,12 +73,12 @@ class Uncertainty:
     @property
     def is_biased(self) -> bool:
         """Whether the labels are no fair sample of the pool, so that they bound no error and no total either."""
-        return not self.is_known and self.reason not in (Reason.TOO_FEW, Reason.ALL_EQUAL)
+        return not self.is_known and self.reason not in (Reason.TOO_FEW, Reason.ALL_EQUAL, Reason.CENSORED)
 
     @property
     def stays_biased(self) -> bool:
-        """Whether more labels would not make them one."""
-        return self.reason in (Reason.GAP, Reason.FAILURES_INFORMATIVE)
+        """Whether more labels would not bring a bound."""
+        return self.reason in (Reason.GAP, Reason.CENSORED, Reason.FAILURES_INFORMATIVE)
 
     def bound(self, confidence: float, labels: int | None = None) -> float:
         """Now, or as forecast for a total of `labels` drawn labels."""

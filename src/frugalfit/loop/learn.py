@@ -20,7 +20,7 @@ from frugalfit.loop.plan import Errors, Plan, goals_of
 from frugalfit.loop.purchase import Oracle, Purchase, safeguarded
 from frugalfit.loop.selection import prepare
 from frugalfit.losses import Link
-from frugalfit.models.labels import earlier_labels, failed_rows, label_names
+from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Sample, Sampler
 from frugalfit.sampling.batches import offer_after, require_batches
@@ -54,6 +54,7 @@ def learn(
     group_cost: float | None = None,
     link: str | Link = "identity",
     penalty: float | str = "auto",
+    label_range: tuple[float | None, float | None] | None = None,
     rng: Seed = None,
 ) -> Model:
     """`select`, ask the oracle, and `fit`, until the budget is spent or a goal is met.
@@ -97,7 +98,10 @@ def learn(
             intercept=intercept,
             features=features,
         )
-        specification, index = Specification.of(sample.options, link, penalty, model, sample.goal), row_index(X)
+        specification, index = (
+            Specification.of(sample.options, link, penalty, model, sample.goal, label_range),
+            row_index(X),
+        )
         goals = goals_of(epsilon, error, confidence, as_goal(sample.goal))
         size = None if round_size is None else check_count("round_size", round_size)
         plan = Plan(profile, specification, sample.prices, goals, confidence, round_size=size).within(budget)
@@ -108,7 +112,8 @@ def learn(
             cap = f"spend at most {plan.budget:g}" if plan.prices else f"buy at most {plan.budget:.0f} labels"
             logger.warning("frugalfit will %s. Pass budget to change that.", cap)
         earlier = earlier_labels(sample, labels, index)
-        purchase = Purchase(sample, profile, earlier, oracle, batch_size, specification.link, index)
+        specification.check_labels("labels", earlier, sample.indices)
+        purchase = Purchase(sample, profile, earlier, oracle, batch_size, specification, index)
         fitted = _pursue(plan, purchase, generator)
         fitted = replace(fitted, target_names=purchase.names or label_names(labels))
         if rows := sorted(
@@ -128,7 +133,7 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
         is_last = False
         while True:
             sample, labels = purchase.sample, purchase.labels
-            bought, has_labels = sample.indices[start:], not np.isnan(labels).all()
+            bought, has_labels = sample.indices[start:], not np.isnan(numbers_of(labels)).all()
             if len(bought) and not has_labels:
                 raise InputError(
                     f"All of the first {len(labels)} labels failed. Check the oracle, then go on from this exception."

@@ -74,7 +74,7 @@ class Plan:
             raise InputError(
                 "This goal needs a budget, since no label can show that it is done. Say the most to spend."
             )
-        if (total := self.find(Total)) and total.margin is not None:
+        if isinstance(self.goals[0], Total) and self.goals[0].margin is not None:
             raise InputError(
                 "margin needs a budget too, since a narrow one may take most of the pool. Say the most to spend."
             )

@@ -7,10 +7,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from frugalfit.alignment import check_alignment
-from frugalfit.arrays import Floats, Positions
+from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
-from frugalfit.losses import Link
-from frugalfit.models.labels import as_labels, check_finite, check_in_range, check_outcomes, label_names
+from frugalfit.fitting.specification import Specification
+from frugalfit.models.labels import (
+    Told,
+    as_labels,
+    check_finite,
+    check_in_range,
+    label_names,
+    numbers_of,
+)
 from frugalfit.sampling import Sample
 from frugalfit.sampling.batches import cut_short
 from frugalfit.scores import PoolProfile
@@ -28,21 +35,21 @@ class Purchase:
         self,
         sample: Sample,
         profile: PoolProfile,
-        labels: Floats,
+        labels: Told,
         oracle: Oracle,
         batch_size: int,
-        link: Link,
+        specification: Specification,
         index: Any,
     ) -> None:
         """`index` is the pool's, if it is a pandas frame."""
         self.sample, self._profile, self._index = sample, profile, index
-        self._oracle, self._batch_size, self._link = oracle, batch_size, link
+        self._oracle, self._batch_size, self._specification = oracle, batch_size, specification
         self._answers = [labels] if len(labels) else []
         self._link_judged = False
         self.names: tuple[str, ...] = ()
 
     @property
-    def labels(self) -> Floats:
+    def labels(self) -> Told:
         return np.concatenate(self._answers) if self._answers else np.empty(0)
 
     def buy(self, sample: Sample, on_answer: Callable[[int], None]) -> None:
@@ -51,8 +58,8 @@ class Purchase:
         for start in range(len(sample) - len(sample.new), len(sample), self._batch_size):
             if not self._link_judged and start >= LABELS_TO_JUDGE_A_LINK:
                 self._link_judged = True
-                for column in self.labels.reshape(start, -1).T:
-                    check_in_range(column, self._link)
+                for column in numbers_of(self.labels).reshape(start, -1).T:
+                    check_in_range(column, self._specification.link)
             rows = sample.indices[start : start + self._batch_size]
             self._keep(self._oracle(rows.copy()), rows)
             on_answer(start + len(rows))
@@ -63,16 +70,16 @@ class Purchase:
             check_alignment("The oracle's answer", answer, rows, self._index)
             if self._answers and labels.shape[1:] != self._answers[0].shape[1:]:
                 raise InputError(f"The oracle's answer has shape {labels.shape}. Return the same targets every time.")
-            self._answers.append(np.where(np.isinf(labels), np.nan, labels))
+            self._answers.append(np.where(np.isinf(numbers_of(labels)), np.nan, labels))
             self.names = label_names(answer)
             check_finite("The oracle's answer", labels, rows)
-            check_outcomes("The oracle's answer", labels, rows, self.sample.options.loss)
+            self._specification.check_labels("The oracle's answer", labels, rows)
         except InputError as error:
             vars(error).update(rows=rows, answer=answer)
             error.add_note("The oracle's last call is on this exception, as .rows and .answer.")
             raise
 
-    def paid_for(self) -> tuple[Sample, Floats]:
+    def paid_for(self) -> tuple[Sample, Told]:
         labels = self.labels
         return self.sample if len(labels) == len(self.sample) else cut_short(
             self.sample, self._profile, len(labels)

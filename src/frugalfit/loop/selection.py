@@ -15,7 +15,7 @@ from frugalfit.fitting.specification import Specification
 from frugalfit.goals import Predict, as_goal
 from frugalfit.goals.rounds import Aimed
 from frugalfit.loop.plan import Plan
-from frugalfit.models.labels import earlier_labels, failed_rows, label_names
+from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
 from frugalfit.sampling.batches import offer_after
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.prices import Prices, check_budget
@@ -86,7 +86,7 @@ def select(
     budget, model, failed = check_budget(budget, sample.prices), None, NO_ROWS
     if labels is not None or (len(sample) and isinstance(sample.goal, Aimed)):
         values = earlier_labels(sample, labels, row_index(X))
-        model = None if np.isnan(values).all() else fit_sample(sample, profile, values, specification)
+        model = None if np.isnan(numbers_of(values)).all() else fit_sample(sample, profile, values, specification)
         failed = failed_rows(sample, values)
     return plan.order(sample, offer_after(sample, profile, failed), budget, model, generator)
 

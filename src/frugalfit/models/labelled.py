@@ -18,7 +18,10 @@ def shuffled(training: TrainingSet, most: int, usable: Mask | None = None) -> Po
 def labelled(training: TrainingSet, used: Positions, inputs: Inputs) -> Labelled:
     """`inputs` are those of the labels `used`."""
     folds = None if training.folds is None else training.folds[used]
-    return Labelled(inputs, training.labels[used], training.weights_with(Choice.STEERED, Choice.TARGETED)[used], folds)
+    sides = training.sides[used] if training.has_limits else None
+    return Labelled(
+        inputs, training.labels[used], training.weights_with(Choice.STEERED, Choice.TARGETED)[used], folds, sides
+    )
 
 
 def group_view(training: TrainingSet, positions: Positions) -> Inputs:

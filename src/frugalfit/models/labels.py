@@ -1,6 +1,6 @@
 """Checks of labels."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,19 +11,27 @@ from frugalfit.limits import MAX_LABEL
 from frugalfit.losses import Link, Loss
 from frugalfit.sampling import Sample
 
+Told: TypeAlias = Any
+"""An array of floats. If any label lay beyond a limit it is of objects, with text such as "<0.5" for those."""
 
-def as_labels(name: str, values: Any, count: int) -> Floats:
+_SIGNS = {"<": -1, "≤": -1, ">": 1, "≥": 1}
+
+
+def as_labels(name: str, values: Any, count: int) -> Told:
     """Shape (count,) or (count, targets). NaN, or any library's missing value, is a label that failed."""
     try:
         if np.ma.isMaskedArray(values):
             values = np.ma.filled(values.astype(float), np.nan)
         elif hasattr(values, "isna"):
-            values = values.to_numpy(dtype=float, na_value=np.nan)
+            values = np.where(values.isna(), np.nan, values.to_numpy(dtype=object))
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
-        labels = np.array(values, dtype=float, ndmin=1)
+        labels = as_told(*split_labels(np.array(values, ndmin=1)))
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be real numbers ({error}). Use NaN for a label that failed.") from error
+        raise InputError(
+            f"{name} must be real numbers ({error}). Use NaN for a label that failed, "
+            "and text such as '<0.5' or '>200' for one that lies beyond a limit."
+        ) from error
     if labels.ndim > 2 or len(labels) != count or 0 in labels.shape[1:]:
         raise InputError(
             f"{name} has shape {labels.shape}, but there are {count} rows to label. "
@@ -32,12 +40,65 @@ def as_labels(name: str, values: Any, count: int) -> Floats:
     return labels
 
 
-def failed_rows(sample: Sample, labels: Floats) -> Positions:
+def split_labels(told: Told) -> tuple[Floats, Floats | None]:
+    """The numbers, and on which side of its number each label lies: -1, 0 or 1. None if all are exact."""
+    if told.dtype.kind not in "OU":
+        return told.astype(float), None
+    cells = told.ravel().tolist()
+    sides = np.array([_SIGNS.get(cell.strip()[:1], 0) if isinstance(cell, str) else 0 for cell in cells], float)
+    numbers = np.array(
+        [cell.strip()[1:].removeprefix("=") if side else cell for cell, side in zip(cells, sides, strict=True)], float
+    )
+    if not np.isfinite(numbers[sides != 0]).all():
+        raise ValueError("a limit is not finite")
+    return numbers.reshape(told.shape), sides.reshape(told.shape) if sides.any() else None
+
+
+def as_told(values: Floats, sides: Floats | None) -> Told:
+    if sides is None:
+        return values
+    told = values.astype(object)
+    told[sides != 0] = [
+        f"{'<' if side < 0 else '>'}{value!r}"
+        for side, value in zip(sides[sides != 0], values[sides != 0].tolist(), strict=True)
+    ]
+    return told
+
+
+def numbers_of(told: Told) -> Floats:
+    return split_labels(told)[0]
+
+
+def check_label_range(value: Any) -> tuple[float, float]:
+    try:
+        low, high = (None, None) if value is None else value
+        low, high = -np.inf if low is None else float(low), np.inf if high is None else float(high)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"label_range must be (low, high), with None for an open end, not {value!r}.") from error
+    if not low < high:
+        raise InputError(f"label_range from {low:g} to {high:g} is empty. Give the lower end first.")
+    return low, high
+
+
+def check_within(name: str, told: Told, rows: Any, label_range: tuple[float, float]) -> None:
+    (labels, sides), (low, high) = split_labels(told), label_range
+    is_outside = (labels < low) | (labels > high)
+    if sides is not None:
+        is_outside = np.where(sides < 0, labels <= low, np.where(sides > 0, labels >= high, is_outside))
+    if (outside := np.argwhere(is_outside)).size:
+        raise InputError(
+            f"{name} is {told[tuple(outside[0])]} for row {rows[outside[0, 0]]}, but labels lie from {low:g} to {high:g}. "
+            "Correct it, or widen the range."
+        )
+
+
+def failed_rows(sample: Sample, labels: Told) -> Positions:
     """Positions that were asked for and gave no label for any target."""
-    return sample.indices[np.isnan(labels).all(axis=tuple(range(1, labels.ndim)))]
+    return sample.indices[np.isnan(numbers_of(labels)).all(axis=tuple(range(1, labels.ndim)))]
 
 
-def check_finite(name: str, labels: Floats, rows: Any) -> None:
+def check_finite(name: str, told: Told, rows: Any) -> None:
+    labels = numbers_of(told)
     if (infinite := np.argwhere(np.isinf(labels))).size:
         raise InputError(f"{name} is infinite for row {rows[infinite[0, 0]]}. Use NaN for a label that failed.")
     if (huge := np.argwhere(np.abs(labels) > MAX_LABEL)).size:
@@ -52,7 +113,8 @@ def check_size(labels: Floats) -> None:
         raise InputError(f"The labels are at most {largest:g}, which is too small to square. Use a smaller unit.")
 
 
-def check_outcomes(name: str, labels: Floats, rows: Any, loss: Loss) -> None:
+def check_outcomes(name: str, told: Told, rows: Any, loss: Loss) -> None:
+    labels = numbers_of(told)
     if (refused := np.argwhere(loss.refuses(labels))).size:
         raise InputError(
             f"{name} is {labels[tuple(refused[0])]:g} for row {rows[refused[0, 0]]}, but loss {loss.name!r} takes "
@@ -83,11 +145,11 @@ def check_in_range(labels: Floats, link: Link) -> None:
 
 def label_names(values: Any) -> tuple[str, ...]:
     """The targets' names, if the labels are a frame or a named series."""
-    names = values.columns if hasattr(values, "columns") else [getattr(values, "name", None)]
+    names: Any = values.columns if hasattr(values, "columns") else [getattr(values, "name", None)]
     return tuple(names) if all(isinstance(name, str) and name for name in names) else ()
 
 
-def earlier_labels(sample: Sample, labels: Any, index: Any) -> Floats:
+def earlier_labels(sample: Sample, labels: Any, index: Any) -> Told:
     if labels is None and len(sample):
         raise InputError("after needs its labels. Pass them as labels=, in the order of after.indices.")
     if labels is not None and not len(sample) and np.size(labels):

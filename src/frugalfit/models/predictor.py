@@ -1,7 +1,9 @@
 """What every kind of model gives to `predict`, and to the inference about its errors."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from frugalfit.arrays import Block, Floats
 from frugalfit.gp.process import Joint
@@ -35,6 +37,33 @@ class Predictor(Tagged, ABC):
         return False
 
 
+@dataclass(frozen=True, eq=False)
+class Bounded(Predictor):
+    """Another predictor, kept within the range that the user has stated."""
+
+    kind = "bounded"
+    inner: Predictor
+    limits: tuple[float, float]
+
+    def mean(self, rows: Block) -> Floats:
+        return self.inner.mean(rows).clip(*self.limits)
+
+    def predict(self, rows: Block) -> Prediction:
+        found = self.inner.predict(rows)
+        return Prediction(found.mean.clip(*self.limits), found.spread)
+
+    def joint(self, rows: Block) -> Joint:
+        return self.inner.joint(rows)
+
+    @property
+    def guides_design(self) -> bool:
+        return self.inner.guides_design
+
+
+def bounded(predictor: Predictor, limits: tuple[float, float]) -> Predictor:
+    return predictor if np.isinf(limits).all() else Bounded(predictor, limits)
+
+
 class Spread(Tagged, ABC):
     """A label's standard deviation, for predictors that have no variance of their own."""
 
@@ -53,3 +82,7 @@ class PredictorFit:
     """The share of the squared error that unlimited labels would remove."""
     rate: float = 0.5
     """That share falls as labels^-rate."""
+
+    def within(self, limits: tuple[float, float]) -> "PredictorFit":
+        held_out = replace(self.held_out, mean=self.held_out.mean.clip(*limits))
+        return replace(self, predictor=bounded(self.predictor, limits), held_out=held_out)

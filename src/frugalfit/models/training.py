@@ -24,17 +24,67 @@ class TrainingSet:
     variances: Floats
     loss: Loss
     link: Link
+    stated_range: tuple[float, float] = (-np.inf, np.inf)
+    """Of any label, by the user's word."""
+    beyond: Floats | None = None
+    """Shape (labels, 2): between what each label lies, if that is more than a point for any."""
+    is_completed: bool = False
+    """Whether those labels have their expected values, and not their limits."""
 
     @classmethod
-    def of(cls, sample: Sample, profile: PoolProfile, labels: Floats, loss: Loss, link: Link) -> "TrainingSet":
+    def of(
+        cls,
+        sample: Sample,
+        profile: PoolProfile,
+        labels: Floats,
+        loss: Loss,
+        link: Link,
+        stated_range: tuple[float, float] = (-np.inf, np.inf),
+        sides: Floats | None = None,
+    ) -> "TrainingSet":
         known, never_offered = ~np.isnan(labels), len(np.setdiff1d(sample.excluded, sample.indices))
         weights, variances = sample.design.given_labels(known, len(profile.pool), never_offered)
-        return cls(sample, profile, known, labels[known], weights, variances, loss, link)
+        beyond = None
+        if sides is not None and sides.any():
+            beyond = np.c_[np.where(sides < 0, stated_range[0], labels), np.where(sides > 0, stated_range[1], labels)][
+                known
+            ]
+        return cls(sample, profile, known, labels[known], weights, variances, loss, link, stated_range, beyond)
+
+    @property
+    def label_range(self) -> tuple[float, float]:
+        """What no label can pass."""
+        return _common(self.stated_range, self.loss.label_range)
+
+    @property
+    def prediction_range(self) -> tuple[float, float]:
+        """A side with no limit has a huge number."""
+        return _common(self.stated_range, self.link.range)
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether some labels are still the limits that the true ones lie beyond."""
+        return self.beyond is not None and not self.is_completed
+
+    @cached_property
+    def sides(self) -> Floats:
+        """-1 for a label below a limit, 1 for one above, and else 0."""
+        if self.beyond is None:
+            return np.zeros(len(self.labels))
+        low, high = self.beyond.T
+        return np.where(low == high, 0.0, np.where(low == self.stated_range[0], -1.0, 1.0))
+
+    @property
+    def unknown(self) -> Floats:
+        """Shape (labels, 2): how far each label may lie below and above its value here."""
+        return np.zeros((len(self.labels), 2)) if self.beyond is None else np.abs(self.beyond - self.labels[:, None])
 
     def without(self, places: Positions) -> "TrainingSet":
         labels = self.labels.copy()
         labels[places] = np.nan
-        return TrainingSet.of(self.sample, self.profile, self.by_sample_row(labels), self.loss, self.link)
+        return TrainingSet.of(
+            self.sample, self.profile, self.by_sample_row(labels), self.loss, self.link, self.stated_range
+        )
 
     def chosen(self, *choices: Choice) -> Mask:
         return self.sample.design.rows(*choices)[self.known]
@@ -130,3 +180,7 @@ class TrainingSet:
     def rng(self) -> np.random.Generator:
         """A fresh stream from the sample's seed, so that the same labels always give the same model."""
         return np.random.default_rng([self.profile.seed, 1])
+
+
+def _common(a: tuple[float, float], b: tuple[float, float]) -> tuple[float, float]:
+    return max(a[0], b[0]), min(a[1], b[1])

@@ -122,7 +122,7 @@ def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
         pool, own = pool @ directions, own @ directions
     if pool.shape[1] == 1:
         pool, own = (np.c_[points, rng.random(len(points))] for points in (pool, own))
-    known = np.isfinite(model.labels.reshape(len(sample), -1)).any(axis=1)
+    known = np.isfinite(model.values.reshape(len(sample), -1)).any(axis=1)
     ax.scatter(pool[:, 0], pool[:, 1], s=6, color=GREY, alpha=0.35, linewidths=0, label="pool", rasterized=True)
     _scatter(ax, own[known, 0], own[known, 1], label="labelled")
     if not known.all():
@@ -159,7 +159,7 @@ def suspects(model: Model, target: int = 0, count: int = 5) -> Positions:
 
 
 def _labels(model: Model, target: int) -> Floats:
-    return model.labels.reshape(len(model.labels), -1)[:, target]
+    return model.values.reshape(len(model.values), -1)[:, target]
 
 
 def _scatter(ax: Axes, x: Floats, y: Floats, label: str | None = None) -> None:

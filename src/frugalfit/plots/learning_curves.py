@@ -115,4 +115,4 @@ def plot_backtest(outcomes: Sequence[Outcome], ax: Axes | None = None, *, error:
 
 
 def _counts(models: Sequence[Model], target: int) -> list[int]:
-    return [int(np.isfinite(model.labels.reshape(len(model.labels), -1)[:, target]).sum()) for model in models]
+    return [int(np.isfinite(model.values.reshape(len(model.values), -1)[:, target]).sum()) for model in models]

@@ -42,7 +42,7 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     if loss.link:
         members = [single_member("outcomes", input_map, data, loss)]
     else:
-        members = regression_members(input_map, data, training.link.range)
+        members = regression_members(input_map, data, training.prediction_range)
     to_beat = min(member.score.errors.std() * np.exp(member.score.tuned / len(used)) for member in members)
     index = None if loss.link or input_map.levels.spans else index_member(training, to_beat)
     plain = [_score(trend, labels, used, TREND_LOG_ODDS), _score(index, labels, used, 0)]
@@ -90,5 +90,5 @@ def _score(fit: PredictorFit | None, labels: Floats, used: Positions, log_odds: 
 def _limits(training: TrainingSet, largest_error: float) -> tuple[float, float]:
     labels, span = training.labels, np.ptp(training.labels)
     margin = _OVERSHOOT * span / np.clip(largest_error / span, 1e-9, 1)
-    low, high = np.clip([labels.min() - margin, labels.max() + margin], *training.link.range).tolist()
+    low, high = np.clip([labels.min() - margin, labels.max() + margin], *training.prediction_range).tolist()
     return low, high

@@ -85,7 +85,13 @@ class _Shuffled:
         found = average_kernels(
             wide, self.rows[first], index, same_group(self.data, first), linear=linear, constant=constant
         )
-        if loss == PowerLoss() and link.is_identity and len(labels) == len(self.order) and self.data.folds is None:
+        if (
+            loss == PowerLoss()
+            and link.is_identity
+            and len(labels) == len(self.order)
+            and self.data.folds is None
+            and self.data.sides is None
+        ):
             return found
         return refit(found, self.rows, self.data, loss, link, constant)
 
@@ -97,7 +103,8 @@ class _Shuffled:
         variance_function = self.training.loss.variance_function
         spread = KernelSpread(found.metrics[best.metric], best.kernel, kept, count, noise, 1, variance_function)
         shape, back = spread.held_out(self.rows, means, self.data.folds), np.argsort(self.order)
-        unit = float(np.sqrt(np.mean(((self.data.labels - means) / shape) ** 2))) or 1e-100
+        is_exact = self.data.sides == 0 if self.data.sides is not None and not self.data.sides.all() else slice(None)
+        unit = float(np.sqrt(np.mean(((self.data.labels - means) / shape)[is_exact] ** 2))) or 1e-100
         held_out = HeldOut.after_tuning(means[back], unit * shape[back], found.settings / 2)
         return PredictorFit(
             predictor(replace(spread, unit=unit)), held_out, *spread.posterior.learning_curve(np.ones(count))

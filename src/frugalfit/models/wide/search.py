@@ -44,7 +44,7 @@ class Expansion:
     """Those of the first term, in the units of its kernel."""
     held_out: Floats
     """The function's value on each labelled row, had it not seen that label."""
-    settings: int
+    settings: float
     """How many were tuned on all the labels, and so are not held out."""
 
 

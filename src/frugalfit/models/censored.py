@@ -1,0 +1,86 @@
+"""A target with labels beyond a limit. Processes with the Tobit likelihood predict it, and say what to expect of those."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri_exp, softmax, stdtr
+
+from frugalfit.arrays import Floats
+from frugalfit.gp.censoring import beyond_limit
+from frugalfit.gp.likelihood import Gaussian
+from frugalfit.gp.priors import hyperprior
+from frugalfit.gp.regression import Labelled, ProcessFit, Regression
+from frugalfit.gp.warp import Warp
+from frugalfit.losses import Link
+from frugalfit.models.flexible.predictor import FlexiblePredictor, combined
+from frugalfit.models.labelled import group_view, labelled, shuffled
+from frugalfit.models.predictor import PredictorFit
+from frugalfit.models.training import TrainingSet
+from frugalfit.models.validation import HeldOut
+from frugalfit.models.wide import fit_wide_flexible
+from frugalfit.scores.inputs import ALL_VIEWS
+
+# Each label beyond a limit is settled by turns, and each turn costs the cube of the labels.
+_TUNING_LABELS, _MOST_LABELS = 300, 2000
+_LEAST_WEIGHT = 0.04
+
+
+def fit_censored(training: TrainingSet) -> tuple[TrainingSet, PredictorFit]:
+    """The training set with the expected labels in place of the limits, and the flexible model."""
+    if training.profile.has_wide_columns:
+        fit = fit_wide_flexible(replace(training, link=Link.identity()))
+        expected = beyond_limit(fit.held_out.mean, fit.held_out.spread**2, training.labels, training.sides)[0]
+    else:
+        fit, expected = _fit_processes(training)
+    assert training.beyond is not None
+    return replace(training, labels=expected.clip(*training.beyond.T), is_completed=True), fit
+
+
+def with_drawn_labels(training: TrainingSet, held_out: HeldOut) -> TrainingSet:
+    """Expected labels scatter less than real ones. So errors are judged on draws from what is known of each."""
+    if training.beyond is None:
+        return training
+    (low, high), mean, spread = training.beyond.T, held_out.mean, np.maximum(held_out.spread, 1e-300)
+    limits = np.where(training.sides > 0, low, high)
+    log_tails = log_ndtr(training.sides * (mean - limits) / spread) + np.log1p(-training.rng().random(len(mean)))
+    return replace(
+        training, labels=np.nan_to_num(mean - training.sides * spread * ndtri_exp(log_tails)).clip(low, high)
+    )
+
+
+def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
+    input_map, used = training.profile.input_map(ALL_VIEWS), shuffled(training, _MOST_LABELS)
+    points = input_map.points(training.rows[used])
+    groups = group_view(training, training.positions[used]) if training.predicts_new_groups else {}
+    data = labelled(training, used, input_map.views(points) | groups)
+    # A likelihood cannot choose a warp from limits alone, so each is a member.
+    warps = [Warp("identity"), *[Warp("box-cox", 0.0, float(np.median(data.labels)), 0)] * bool(data.labels.min() > 0)]
+    regressions = (
+        Regression(hyperprior(name, input_map, data.inputs), Gaussian(warp.standardising(data.labels)))
+        for name in ("rough", "sparse", "smooth", "plane")
+        for warp in warps
+    )
+    fits = [regression.tuned(data.first(_TUNING_LABELS)).fit(data) for regression in regressions]
+    # By the held-out likelihood, since a label beyond a limit has no error to square.
+    weights = softmax([_log_likelihood(fit, data) - fit.tuned for fit in fits])
+    fits = [fit for fit, weight in zip(fits, weights, strict=True) if weight > _LEAST_WEIGHT]
+    weights = weights[weights > _LEAST_WEIGHT] / weights[weights > _LEAST_WEIGHT].sum()
+    processes = tuple(fit.process for fit in fits)
+    predictor = FlexiblePredictor(input_map, points, processes, weights, None, 0, (-1e200, 1e200))
+    others = predictor.predict(training.rows) if len(used) < len(training.labels) else None
+    mean, variance = (others.mean, others.spread**2) if others else np.ones((2, len(used)))
+    mean[used], variance[used] = combined(weights, [(fit.mean, fit.variance) for fit in fits])
+    expected = beyond_limit(mean, variance, training.labels, training.sides)[0]
+    expected[used] = weights @ [fit.completed for fit in fits]
+    held_out = HeldOut.after_tuning(mean, np.sqrt(variance), float(weights @ [fit.tuned for fit in fits]))
+    return PredictorFit(predictor, held_out), expected
+
+
+def _log_likelihood(fit: ProcessFit, data: Labelled) -> float:
+    """Student's with 4 degrees of freedom, so that one wild label does not decide."""
+    assert data.sides is not None
+    scale = np.sqrt(np.maximum(fit.variance, 1e-300) / 2)
+    z = (fit.mean - data.labels) / scale
+    return float(
+        np.where(data.sides, np.log(stdtr(4, data.sides * z) + 1e-300), -np.log(scale) - 2.5 * np.log1p(z**2 / 4)).sum()
+    )
