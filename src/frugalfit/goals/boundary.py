@@ -51,14 +51,7 @@ class Boundary(Aimed):
                 # A target's doubt matters only as far as the others pass. Each row's variance is measured in its own.
                 doubt = chances[k] * (1 - chances[k]) * math.prod(chances[:k] + chances[k + 1 :])
                 total = belief.variances + belief.joint.noise
-                import os
-
-                R = os.environ.get("B", "")
-                worth += (
-                    doubt * belief.prediction.spread
-                    if R == "s"
-                    else np.square(covariance) @ (doubt / total) / total * (doubt**0.5 if R == "d" else 1)
-                )
+                worth += np.square(covariance) @ (doubt / total) / total
             return worth
 
         return merit

@@ -85,7 +85,8 @@ class Aimed(Goal, ABC):
         luck[offer.barred] = 0
 
         def for_money(worth: Floats, positions: Positions | slice) -> Floats:
-            worth = (np.nan_to_num(worth) + 1e-200) * luck[positions]
+            # Nothing checks a prediction where rows fail, so it may promise any amount. Such rows come last.
+            worth = (np.nan_to_num(worth) * (luck[positions] > 0.5) + 1e-200) * luck[positions]
             if spending is None:
                 return worth
             price = spending.price(positions)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import stdtr
 
 from frugalfit.alignment import row_index
 from frugalfit.arguments import check_row_values
@@ -22,7 +22,8 @@ from frugalfit.scores import PoolProfile
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
 
-import os
+# Improvement is counted from this quantile of the labels. Their very best may be luck, and users want several good rows.
+_BAR = 0.9
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -75,25 +76,14 @@ class Search(Aimed):
 
     def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit:
         beliefs, bar = {k: Belief(model.target(k).predictor, rows) for k in self.targets}, self._bar(model)
-        R = os.environ.get("R", "ei")
-        rng = np.random.default_rng(len(model.values))
-        if R == "ts":
-            b = beliefs[0]
-            C = b.joint.columns(np.arange(len(positions)))
-            w, V = np.linalg.eigh(C)
-            L = V * np.sqrt(w.clip(0))
 
         def merit(taken: int | None) -> Floats:
             for belief in beliefs.values() if taken is not None else ():
                 belief.take(taken or 0)
-            if R == "ts":
-                v = b._before.mean + L @ rng.normal(size=len(L))
-                return v - v.min()
-            if R[:3] == "ucb":
-                p = beliefs[0].prediction
-                v = p.mean + float(R[3:]) * p.spread
-                return v - v.min()
-            worth = math.prod((spec.chance(model, beliefs[spec.target].prediction) for spec in self.spec), start=1.0)
+            worth = math.prod(
+                (spec.chance(model, beliefs[spec.target].prediction) for spec in self.spec),
+                start=np.ones(len(positions)),
+            )
             if self.known is None and bar is not None:
                 worth = worth * self._improvement(beliefs[self.target].prediction, bar)
             return worth * self._saving(positions, bar)
@@ -108,19 +98,13 @@ class Search(Aimed):
         )
         if not passes.any():
             return None
-        return float(
-            np.quantile(
-                self.sign * values[passes],
-                float(os.environ.get("Q", 1)) if self.known is None else float(os.environ.get("QK", 1)),
-            )
-        )
+        return float(np.quantile(self.sign * values[passes], _BAR if self.known is None else 1))
 
     def _improvement(self, prediction: Prediction, bar: float) -> Floats:
-        spread = np.maximum(prediction.spread, 1e-300) * float(os.environ.get("S", 1))
-        z = np.clip((self.sign * prediction.mean - bar) / spread, -25, 1e100)
-        if os.environ.get("R") == "pi":
-            return ndtr(z)
-        return spread * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+        """E max(label - bar, 0), for Student's t with 4 degrees of freedom. Its tail still ranks rows far below the bar."""
+        scale = np.maximum(prediction.spread, 1e-200) / np.sqrt(2)
+        z = np.clip((self.sign * prediction.mean - bar) / scale, -1e30, 1e30)
+        return scale * (z * stdtr(4, z) + (1 + z**2 / 4) ** -1.5 / 2)
 
     def _saving(self, positions: Positions | slice, bar: float | None) -> Floats | float:
         if self.known is None or bar is None:

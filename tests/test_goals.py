@@ -1,0 +1,142 @@
+"""Searches and specifications."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.ensemble import ExtraTreesRegressor
+
+import frugalfit as ff
+from frugalfit.models.predictor import Prediction
+from frugalfit.sampling.design import Choice
+
+RNG = np.random.default_rng(0)
+X, NOISE = RNG.uniform(size=(800, 3)), RNG.standard_normal(800)
+PEAK = -np.sum((X - [0.3, 0.6, 0.5]) ** 2, axis=1)
+Y = PEAK + 0.003 * NOISE
+TOP = np.argsort(-PEAK)[:16]
+
+
+def searched(y=Y, goal=None, budget=40, rows=X, **options):
+    return ff.learn(rows, y.__getitem__, budget, goal=goal or ff.Maximize(), **{"round_size": 10, "rng": 0} | options)
+
+
+@pytest.mark.parametrize(("goal", "sign"), [(ff.Maximize(), 1), (ff.Minimize(), -1)])
+def test_a_search_labels_the_best_rows_and_ranks_them(goal, sign):
+    model = searched(sign * Y, goal)
+    assert np.isin(TOP, model.sample.indices).sum() >= 12
+    assert model.best(X, 1)[0] in TOP[:3]
+    assert model.sample.design.rows(Choice.TARGETED).sum() == 30
+    assert model.mean(X).low <= sign * Y.mean() <= model.mean(X).high
+
+
+def test_improvement_is_its_integral():
+    mean, spread = np.array([-9.0, 0.2, 3.0]), np.array([1.0, 2.0, 0.5])
+    expected = [stats.t(4, m, s / np.sqrt(2)).expect(lambda y: y - 1, lb=1) for m, s in zip(mean, spread, strict=True)]
+    np.testing.assert_allclose(ff.Maximize()._improvement(Prediction(mean, spread), 1), expected, rtol=1e-5)
+
+
+def test_a_round_allows_for_rows_that_are_still_out():
+    copies, y = np.repeat(X[:100], 8, axis=0), np.repeat(np.sin(9 * X[:100, 0]) + np.sin(7 * X[:100, 1]), 8)
+    first = ff.select(copies, 16, goal=ff.Spec(low=0.5), rng=0)
+    second = ff.select(copies, 10, after=first, labels=y[first.indices], rng=0)
+    assert len(set(second.new // 8)) >= 8
+
+
+def test_a_sample_and_its_model_keep_the_goal(tmp_path):
+    goal = ff.Minimize(X[:, 0], spec=ff.Spec(low=-0.05))
+    ff.select(X, 20, goal=goal, rng=0).save(tmp_path / "sample.json")
+    sample = ff.Sample.load(tmp_path / "sample.json")
+    with pytest.raises(ff.InputError, match="needs its labels"):
+        ff.select(X, 10, after=sample)
+    for turn in range(3):
+        sample = ff.select(X, 10, after=sample, labels=Y[sample.indices], rng=turn)
+    ff.fit(X, sample, Y[sample.indices]).save(tmp_path / "model.json")
+    first = ff.Model.load(tmp_path / "model.json").best(X, 1)[0]
+    assert Y[first] >= -0.05
+    assert X[first, 0] <= np.quantile(X[Y >= -0.05, 0], 0.1)
+
+
+def test_a_lucky_reading_does_not_win_by_itself():
+    sample = ff.select(X, 120, rng=0)
+    y = (X[:, 0] + 0.2 * NOISE)[sample.indices]
+    lucky = np.abs(X[sample.indices, 0] - 0.6).argmin()
+    y[lucky] = y.max() + 0.01
+    assert sample.indices[lucky] not in ff.fit(X, sample, y, model="flexible").best(X, 3, ff.Maximize())
+
+
+def test_names_are_those_of_the_targets_or_of_the_pool():
+    frame, labels = pd.DataFrame(X, columns=["price", "b", "c"]), pd.DataFrame({"other": NOISE, "yield": Y})
+    model = ff.learn(frame, labels.iloc.__getitem__, 40, goal=ff.Maximize(1), rng=0)
+    assert model.best(frame, 1, ff.Maximize("yield"))[0] in TOP
+    cheap = model.best(frame, 1, ff.Minimize("price", spec=ff.Spec(low=-0.05, target="yield")))[0]
+    assert Y[cheap] >= -0.05
+    assert X[cheap, 0] < 0.2
+    with pytest.raises(ff.InputError, match="other, yield"):
+        model.best(frame, goal=ff.Maximize("yeild"))
+
+
+def test_a_spec_is_learned_near_its_boundary_with_chances_that_hold():
+    y, spec = np.sin(5 * X[:, 0]) + X[:, 1] + 0.1 * NOISE, ff.Spec(low=1.2)
+    model = searched(y, spec, 60)
+    assert np.median(np.abs(y[model.sample.indices[20:]] - 1.2)) < 0.2
+    chance = model.chance(X, spec)
+    assert (y >= 1.2)[chance > 0.9].mean() > 0.9
+    assert (y >= 1.2)[chance < 0.1].mean() < 0.05
+    np.testing.assert_allclose(chance + model.chance(X, ff.Spec(high=1.2)), 1)
+
+
+def test_specs_on_two_targets_must_both_be_met():
+    y, specs = X[:, :2] + 0.01 * NOISE[:, None], [ff.Spec(low=0.6), ff.Spec(high=0.3, target=1)]
+    assert np.mean((searched(y, specs).chance(X, specs) > 0.5) == (y[:, 0] >= 0.6) & (y[:, 1] <= 0.3)) > 0.97
+
+
+def test_best_says_when_nothing_is_likely_to_pass(caplog):
+    searched(goal=ff.Maximize(spec=ff.Spec(low=1)), budget=20).best(X)
+    assert "No row is sure" in caplog.text
+
+
+def test_a_search_keeps_clear_of_rows_that_fail():
+    y = np.where(X[:, 0] + X[:, 1] > 1.4, np.nan, X.sum(axis=1))
+    model = searched(y, budget=50, round_size=5)
+    assert np.isnan(model.labels).mean() < 0.5
+    assert y[model.best(X, 1)[0]] >= np.nanquantile(y, 0.99)
+
+
+def test_a_search_spends_money_within_its_budget():
+    cost, groups = 1 + 3 * X[:, 2], np.arange(800) // 20
+    model = searched(budget=200, cost=cost, groups=groups, group_cost=2)
+    rows = model.sample.indices
+    assert 195 < cost[rows].sum() + 2 * len(set(groups[rows])) <= 200
+    assert np.isin(TOP, rows).sum() >= 6
+
+
+def test_a_search_for_a_yes():
+    y = 1.0 * (X[:, 0] + 0.1 * NOISE > 0.8)
+    assert searched(y, loss="logistic", budget=50).labels[20:].mean() > 0.7
+
+
+def test_a_search_with_a_regressor_or_old_labels():
+    old = ff.Sample.given(np.arange(30))
+    for options in ({"model": ExtraTreesRegressor(10, random_state=0)}, {}):
+        assert Y[searched(after=old, labels=Y[:30], budget=20, **options).sample.new].mean() > np.quantile(Y, 0.75)
+
+
+@pytest.mark.parametrize(
+    ("goal", "message"),
+    [
+        (lambda: ff.Maximize("strenght"), "strenght"),
+        (lambda: ff.Minimize(np.ones(7), spec=ff.Spec(0)), "7 values"),
+        (lambda: ff.Minimize(X[:, 0]), "Add a spec"),
+        (lambda: [ff.Spec(low=55), ff.Spec(high=40)], "at least 55 and at most 40"),
+        (ff.Spec, "needs a limit"),
+        (lambda: "maximize", "goal must be"),
+        (lambda: ff.Mean(0), "margin must be"),
+        (lambda: ff.Audit(np.r_[np.nan, np.ones(799)]), "row 0"),
+        (lambda: ff.Audit(np.ones(5)), "5 book values"),
+        (lambda: ff.Audit(pd.Series(X[:, 0])[::-1]), "another order"),
+    ],
+)
+def test_a_goal_that_makes_no_sense_is_refused_before_any_label(goal, message):
+    with pytest.raises(ff.InputError, match=message):
+        ff.learn(pd.DataFrame(X), pytest.fail, 20, goal=goal())

@@ -1,0 +1,100 @@
+"""Labels that are bought for a total."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import frugalfit as ff
+
+RNG = np.random.default_rng(0)
+X, NOISE = RNG.uniform(size=(600, 2)), RNG.standard_normal(600)
+Y = 10 * X[:, 0] ** 2 + (0.1 + X[:, 1]) * NOISE
+BOOK = RNG.lognormal(5, 1.5, 600)
+GROUPS = np.arange(600) // 10
+
+
+def holds(estimate, truth):
+    return estimate.low <= truth <= estimate.high
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"cost": 1 + 4 * X[:, 0]}, {"groups": GROUPS, "group_cost": 3}, {"exclude": np.arange(0, 600, 3)}]
+)
+def test_the_chances_are_true(options):
+    samples = [ff.select(X, 90, goal=ff.Mean(), rng=seed, **options) for seed in range(150)]
+    totals = [sample.weights @ Y[sample.indices] for sample in samples]
+    truth = np.delete(Y, options.get("exclude", [])).sum()
+    assert abs(np.mean(totals) - truth) < 3 * stats.sem(totals) < 0.04 * truth
+    if "cost" in options:
+        assert max(options["cost"][sample.indices].sum() for sample in samples) <= 90
+
+
+def test_later_rounds_go_where_labels_scatter_and_stay_unbiased():
+    y = 1.0 * (X[:, 0] + 0.1 * NOISE > 0.5)
+    first = ff.select(X, 60, goal=ff.Mean(), loss="logistic", rng=0)
+    samples = [ff.select(X, 60, after=first, labels=y[first.indices], rng=seed) for seed in range(12)]
+    assert np.mean([np.mean(np.abs(X[sample.new, 0] - 0.5) < 0.25) for sample in samples]) > 0.55
+    totals = [np.sum(y[sample.new] / sample.design.batches[-1].chances) for sample in samples]
+    assert np.mean(totals) == pytest.approx(np.delete(y, first.indices).sum(), rel=0.05)
+
+
+def test_a_mean_a_quantile_and_a_share_hold_and_beat_an_average():
+    models = [ff.learn(X, Y.__getitem__, 60, goal=ff.Mean(), rng=seed) for seed in range(10)]
+    for answer, truth, plain in (
+        (lambda m: m.mean(X), Y.mean(), Y.std()),
+        (lambda m: m.share(X, ff.Spec(2, 5)), np.mean((Y >= 2) & (Y <= 5)), 0.45),
+        (lambda m: m.quantile(X, 0.7), np.quantile(Y, 0.7), 6.5),
+    ):
+        found = [answer(model) for model in models]
+        assert sum(holds(each, truth) for each in found) >= 8
+        assert np.median([each.high - each.low for each in found]) < 0.8 * 2 * 1.645 * plain / np.sqrt(60)
+
+
+def test_a_quantile_beyond_the_labels_has_an_open_limit_and_all_labels_give_the_exact_one():
+    assert ff.learn(X, Y.__getitem__, 30, goal=ff.Mean(), rng=0).quantile(X, 0.995).high == np.inf
+    whole = ff.fit(X, ff.Sample.given(np.arange(600)), Y)
+    assert tuple(whole.quantile(X, 0.3)) == (np.quantile(Y, 0.3),) * 3
+    assert tuple(whole.share(X, ff.Spec(high=1))) == pytest.approx((np.mean(Y <= 1),) * 3)
+
+
+def test_a_part_with_no_label_may_be_anything():
+    model = ff.learn(X, (1.0 * (NOISE > 2)).__getitem__, 60, loss="logistic", rng=0)
+    part = np.isin(np.arange(600), np.setdiff1d(np.arange(20), model.sample.indices))
+    assert 0 <= model.mean(X, where=part).low < 0.9 <= model.mean(X, where=part).high <= 1
+
+
+def test_a_margin_stops_it():
+    model = ff.learn(X, Y.__getitem__, 500, goal=ff.Mean(margin=0.12), rng=0)
+    found = model.mean(X)
+    assert model.stop_reason == "margin reached"
+    assert 0.08 < found.high - found.value <= 0.12
+
+
+def test_an_audit_with_no_error_gives_the_textbook_limit():
+    """One monetary unit in each of n equal intervals: 1 - 0.05^(1/n) of the book may be wrong."""
+    book = np.full(6000, 7.0)
+    found = ff.learn(book[:, None], book.__getitem__, 100, goal=ff.Audit(book), rng=0).total(book[:, None])
+    limit = 7 * 5900 * (1 - 0.05 ** (1 / 100))
+    assert (found.value, found.value - found.low, found.high - found.value) == pytest.approx(
+        (42000, limit, limit), rel=0.06
+    )
+
+
+def test_an_audit_takes_large_items_whole_and_any_sign_of_book_value(tmp_path):
+    book = BOOK * np.resize([1, 1, 1, -1, 0], 600)
+    true = np.where(NOISE > 1.3, 0.5 * book + 5, book)
+    ff.learn(X, true.__getitem__, 100, goal=ff.Audit(book), rng=0).save(tmp_path / "model.json")
+    model = ff.Model.load(tmp_path / "model.json")
+    assert np.isin(np.argsort(-np.abs(book))[:10], model.sample.indices).all()
+    assert holds(model.total(X), true.sum())
+    small = (book > 0) & (book < 30)
+    assert np.ptp(tuple(model.total(X, where=small))) <= 2.01 * book[small].sum()
+
+
+def test_an_audit_uses_a_column_that_foretells_errors():
+    true, widths = BOOK * (1 - 0.9 * (X[:, 0] > 0.6)), []
+    for rows in (X, X[:, 1:]):
+        found = ff.learn(rows, true.__getitem__, 150, goal=ff.Audit(BOOK), rng=0).total(rows)
+        assert holds(found, true.sum())
+        widths.append(found.high - found.low)
+    assert widths[0] < 0.7 * widths[1]
