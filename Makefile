@@ -3,8 +3,10 @@ BIN := .venv/bin
 # A folder of labelled tables, and which benchmarks to run; see docs/benchmarks/index.md.
 DATA ?=
 ONLY ?=
+# The CPU time that `make baybe` may spend.
+MINUTES ?= 10
 
-.PHONY: demo test docs wheel lowest reproduce benchmarks clean
+.PHONY: demo test docs wheel lowest reproduce baybe benchmarks clean
 
 demo: .venv/installed
 	$(BIN)/frugalfit demo
@@ -34,6 +36,12 @@ lowest: .venv/installed-dev
 
 reproduce: .venv/installed-dev
 	$(BIN)/python -m reproduce $(DATA)
+
+# Adds to BayBE's cached runs, which the search page reads. It is slow and brings PyTorch, so it has its own environment.
+baybe:
+	$(PYTHON) -m venv build/baybe
+	build/baybe/bin/python -m pip install --quiet -e '.[baybe]'
+	build/baybe/bin/python -m benchmarks.baybe_runs $(DATA) --minutes $(MINUTES)
 
 benchmarks: .venv/installed-dev
 	$(BIN)/python -m pip install --quiet -e '.[peers]'
