@@ -49,8 +49,11 @@ nav:
       - Method and data: benchmarks/index.md
       - Predictions: benchmarks/predictions.md
       - Labels needed: benchmarks/labels.md
+      - When the model is right: benchmarks/links.md
+      - Searches and specifications: benchmarks/search.md
+      - Totals, quantiles and audits: benchmarks/totals.md
       - Wide pools: benchmarks/wide.md
-      - Outcomes and means: benchmarks/outcomes.md
+      - Yes-or-no labels and counts: benchmarks/outcomes.md
       - Calibration: benchmarks/calibration.md
       - Speed and memory: benchmarks/speed.md
   - Architecture: architecture.md
