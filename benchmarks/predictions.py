@@ -13,6 +13,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.linear_model import RidgeCV
 
 import frugalfit as ff
+from benchmarks.censoring import censoring_section
 from benchmarks.data import TWELVE, Task, load, thinned
 from benchmarks.pages import geomean, in_parallel, machine, table, write_page
 from benchmarks.peers import CHOOSERS
@@ -161,4 +162,5 @@ def run(folder):
         f"From `make benchmarks DATA=folder ONLY=predictions`, on {machine()}.",
         accuracy_section(ours, peers),
         calibration_section(ours),
+        censoring_section(folder),
     )
