@@ -237,25 +237,6 @@ linear model are those of a narrow pool.
 """
 
 
-def speed_section(seconds):
-    """For the speed page, whose timer is `seconds`."""
-    rows = []
-    for n, d in ((50_000, 1536), (20_000, 4096)):
-        rng = np.random.default_rng(0)
-        X = rng.standard_normal((n, d), dtype=np.float32) * np.geomspace(1, 0.03, d, dtype=np.float32)
-        y = X @ rng.standard_normal(d) + 5 * rng.standard_normal(n)
-        unit = seconds(partial(np.matmul, X.T, X))
-        times = [seconds(partial(ff.learn, X, y.__getitem__, 300, model=m, rng=0), 2) for m in ("linear", "flexible")]
-        rows.append([f"{n:,} x {d:,}", *(time / unit for time in times)])
-    return f"""
-## Wide pools
-
-`learn` with 300 labels, over the time of one `X.T @ X`, in float32.
-
-{table(["pool", "linear", "flexible"], rows)}
-"""
-
-
 def run(folder):
     write_page(
         "benchmarks/wide.md",
