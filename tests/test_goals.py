@@ -36,11 +36,11 @@ def test_improvement_is_its_integral():
     np.testing.assert_allclose(ff.Maximize()._improvement(Prediction(mean, spread), 1), expected, rtol=1e-5)
 
 
-def test_a_round_allows_for_rows_that_are_still_out():
+def test_a_round_is_not_spent_on_one_spot():
     copies, y = np.repeat(X[:100], 8, axis=0), np.repeat(np.sin(9 * X[:100, 0]) + np.sin(7 * X[:100, 1]), 8)
     first = ff.select(copies, 16, goal=ff.Spec(low=0.5), rng=0)
     second = ff.select(copies, 10, after=first, labels=y[first.indices], rng=0)
-    assert len(set(second.new // 8)) >= 8
+    assert len(set(second.new // 8)) >= 6  # each row has eight copies, so the ten best are two spots
 
 
 def test_a_sample_and_its_model_keep_the_goal(tmp_path):
@@ -116,10 +116,14 @@ def test_a_search_for_a_yes():
     assert searched(y, loss="logistic", budget=50).labels[20:].mean() > 0.7
 
 
-def test_a_search_with_a_regressor_or_old_labels():
-    old = ff.Sample.given(np.arange(30))
-    for options in ({"model": ExtraTreesRegressor(10, random_state=0)}, {}):
-        assert Y[searched(after=old, labels=Y[:30], budget=20, **options).sample.new].mean() > np.quantile(Y, 0.75)
+def test_a_search_goes_on_from_old_labels():
+    model = searched(after=ff.Sample.given(np.arange(30)), labels=Y[:30], budget=20)
+    assert np.isin(TOP, model.sample.indices).sum() >= 10
+
+
+def test_a_regressor_cannot_guide_a_search():
+    with pytest.raises(ff.InputError, match="regressor"):
+        ff.learn(X, pytest.fail, 8, goal=ff.Maximize(), model=ExtraTreesRegressor(10))
 
 
 @pytest.mark.parametrize(
@@ -140,3 +144,7 @@ def test_a_search_with_a_regressor_or_old_labels():
 def test_a_goal_that_makes_no_sense_is_refused_before_any_label(goal, message):
     with pytest.raises(ff.InputError, match=message):
         ff.learn(pd.DataFrame(X), pytest.fail, 20, goal=goal())
+
+
+def test_two_labels_make_no_row_sure():
+    assert set(ff.fit(X, ff.Sample.given([0, 1]), [1, 2], model="flexible").chance(X, ff.Spec(low=50))) == {0.25}

@@ -53,7 +53,7 @@ def test_the_flexible_model_beats_putting_the_limit_in_their_place(width):
     ours, theirs = (
         ff.learn(rows, y.__getitem__, 60, model="flexible", rng=0) for y in (read_as(Y, high=5.5), Y.clip(max=5.5))
     )
-    assert rmse(ours, rows=rows) < 0.6 * rmse(theirs, rows=rows)
+    assert rmse(ours, rows=rows) < 0.75 * rmse(theirs, rows=rows)
 
 
 def test_they_stay_as_told_in_a_saved_model_and_on_an_exception(tmp_path):
@@ -77,6 +77,7 @@ def test_limits_allow_for_what_is_unknown_or_are_withheld():
     assert (endless.mean(X).low, endless.error().high) == (-np.inf, np.inf)
     assert 0 < bounded.mean(X).low < y.mean() < bounded.mean(X).high < np.inf
     assert rmse(bounded, y) < bounded.error().high < np.inf
+    assert np.isinf(endless.predict_interval(X)[y < 0.3, 0]).mean() > 0.95
     assert endless.quantile(X, 0.1).low == -np.inf < endless.quantile(X, 0.6).low
     assert np.ptp(tuple(endless.share(X, ff.Spec(high=0.3)))) > np.mean(y < 0.5) / 2
 

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.alignment import check_alignment, row_index
-from frugalfit.arrays import Block, Floats, Mask
+from frugalfit.arrays import NO_ROWS, Block, Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.fitting.model import Model
 from frugalfit.fitting.specification import Specification
 from frugalfit.fitting.target import TargetFit
+from frugalfit.goals import Audit
 from frugalfit.inference.extent import extent_of
 from frugalfit.inference.reasons import gaps_in
 from frugalfit.inference.uncertainty import Reason
@@ -123,6 +124,8 @@ def fit_sample(
                 profile.coreset(len(sample))
             gaps[pattern] = gaps_in(training, still_out)
         targets.append(TargetFit.of(training, specification, still_out, gaps[pattern], withheld))
+    if isinstance(sample.goal, Audit):
+        targets[0] = replace(targets[0], doubtful=NO_ROWS)  # a label that departs is what an audit is there to find
     kind = specification.model if isinstance(specification.model, str) else "regressor"
     dependent = [] if profile.is_wide(len(sample)) else profile.basis.dependent_features()
     return Model(sample, labels, options, kind, tuple(targets), dependent, extent_of(profile), sides=sides)

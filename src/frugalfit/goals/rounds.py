@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.errors import InputError
 from frugalfit.goals.goal import Goal
 from frugalfit.inference.regions import failure_chance
 from frugalfit.models.applying import map_rows
@@ -67,6 +68,10 @@ class Aimed(Goal, ABC):
 
     def steers(self, specification: "Specification", offer: Offer) -> bool:
         require_batches(specification.options.method, "go on in rounds for this goal")
+        if not isinstance(specification.model, str):
+            raise InputError(
+                "This goal needs a model that knows where it is unsure, which a regressor does not. Leave out model."
+            )
         return True
 
     def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -33,6 +33,7 @@ class Search(Aimed):
     kind = "search"
     sign: ClassVar[int]
     target: Any
+    _: KW_ONLY
     spec: tuple[Spec, ...]
     known: Floats | None
 

@@ -55,8 +55,11 @@ class Spec:
         return (self.limits[0] <= labels) & (labels <= self.limits[1])
 
     def chance(self, model: "Model", prediction: Prediction) -> Floats:
-        error = model.targets[self.target].error
-        return error.calibration.chance(prediction, *self.limits) if error else np.full(len(prediction.mean), np.nan)
+        error, labels = model.target(self.target).error, model.target_labels(self.target)
+        if error and error.spread and not math.isnan(error.value):
+            return error.calibration.chance(prediction, *self.limits)
+        # Labels that are too few, or all equal, say nothing of any one row. Laplace's rule of succession:
+        return np.full(len(prediction.mean), (self.is_met(labels).sum() + 1) / (np.isfinite(labels).sum() + 2))
 
 
 def as_specs(spec: Any) -> tuple[Spec, ...]:

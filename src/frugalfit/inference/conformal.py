@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from frugalfit.arrays import Floats
+from frugalfit.arrays import Floats, WithGaps
 from frugalfit.models.predictor import Prediction
 
 _STORED_SCORES = 400
@@ -26,6 +26,8 @@ class Calibration:
     """The range of the link."""
     binary: bool
     """Whether a label is 0 or 1, and a prediction its chance."""
+    readable: WithGaps | None = None
+    """If labels lay beyond a limit: the lowest and the highest that could be read, with NaN for an end with no limit."""
 
     @classmethod
     def of(cls, scores: Floats, weights: Floats, limits: tuple[float, float], *, binary: bool) -> "Calibration":
@@ -39,10 +41,21 @@ class Calibration:
         """Shape (rows, 2)."""
         mean = prediction.mean
         if not len(self.scores):
-            return np.tile([limit if abs(limit) < 1e12 else np.inf * limit for limit in self.limits], (len(mean), 1))
+            return np.tile(self._ends, (len(mean), 1))
         if self.binary:
             return np.c_[mean >= confidence, mean > 1 - confidence].astype(float)
-        return (mean[:, None] + np.outer(prediction.spread, self._score_limits(confidence))).clip(*self.limits)
+        found = mean[:, None] + np.outer(prediction.spread, self._score_limits(confidence))
+        if self.readable is not None:
+            # No label has shown how far the others lie beyond a limit, so an interval that passes one is open there.
+            (low, high), (least, most) = found.T, self.readable
+            found = np.c_[
+                np.where(low < least, -np.inf, np.fmin(low, most)), np.where(high > most, np.inf, np.fmax(high, least))
+            ]
+        return found.clip(*self._ends)
+
+    @property
+    def _ends(self) -> list[float]:
+        return [limit if abs(limit) < 1e12 else np.inf * limit for limit in self.limits]
 
     def chance(self, prediction: Prediction, low: float, high: float) -> Floats:
         """That each row's label lies from `low` to `high`. The scores are taken to be Student's, at their own scale."""

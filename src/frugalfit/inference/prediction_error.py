@@ -1,7 +1,7 @@
 """How far any predictor's predictions miss, in the target's units, and what more labels would buy."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -156,6 +156,7 @@ def assess_predictions(
     is_evened = ~training.chosen(Choice.GIVEN, Choice.TARGETED)
     evened = np.where(is_evened, np.sqrt(weights * np.median(weights[is_evened] if is_evened.any() else 1)), weights)
     calibration = Calibration.of(scores[tested], evened[tested], training.prediction_range, binary=loss.is_binary)
+    calibration = replace(calibration, readable=_readable(training))
     unknown_size = float(np.sqrt(np.average(training.unknown.max(axis=1) ** 2, weights=weights)))
     return PredictionError(
         scope=scope,
@@ -180,6 +181,15 @@ def _mean_square(training: TrainingSet, scores: Floats, shares: Floats) -> tuple
     terms = shares * (scores**2 / square - 1 if square else 0)
     return square, max(
         np.sum(training.clustered(terms) ** 2), _LEAST_SQUARE_VARIANCE * np.sum(training.clustered(shares) ** 2)
+    )
+
+
+def _readable(training: TrainingSet) -> Floats | None:
+    if training.beyond is None:
+        return None
+    (lows, highs), sides = training.beyond.T, training.sides
+    return np.array(
+        [highs[sides <= 0].min() if sides.min() < 0 else np.nan, lows[sides >= 0].max() if sides.max() > 0 else np.nan]
     )
 
 

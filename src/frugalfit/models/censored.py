@@ -53,8 +53,10 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     points = input_map.points(training.rows[used])
     groups = group_view(training, training.positions[used]) if training.predicts_new_groups else {}
     data = labelled(training, used, input_map.views(points) | groups)
-    # A likelihood cannot choose a warp from limits alone, so each is a member.
-    warps = [Warp("identity"), *[Warp("box-cox", 0.0, float(np.median(data.labels)), 0)] * bool(data.labels.min() > 0)]
+    # Limits cannot choose a warp, so each is a member. Above a limit nothing would check a logarithm's steep inverse.
+    warps = [Warp("identity")]
+    if data.labels.min() > 0 and training.sides.max() <= 0:
+        warps.append(Warp("box-cox", 0.0, float(np.median(data.labels)), 0))
     regressions = (
         Regression(hyperprior(name, input_map, data.inputs), Gaussian(warp.standardising(data.labels)))
         for name in ("rough", "sparse", "smooth", "plane")
@@ -62,7 +64,8 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     )
     fits = [regression.tuned(data.first(_TUNING_LABELS)).fit(data) for regression in regressions]
     # By the held-out likelihood, since a label beyond a limit has no error to square.
-    weights = softmax([_log_likelihood(fit, data) - fit.tuned for fit in fits])
+    # Held-out errors are not independent, so it counts half.
+    weights = softmax([(_log_likelihood(fit, data) - fit.tuned) / 2 for fit in fits])
     fits = [fit for fit, weight in zip(fits, weights, strict=True) if weight > _LEAST_WEIGHT]
     weights = weights[weights > _LEAST_WEIGHT] / weights[weights > _LEAST_WEIGHT].sum()
     processes = tuple(fit.process for fit in fits)
