@@ -31,8 +31,8 @@ def test_a_search_labels_the_best_rows_and_ranks_them(goal, sign):
 
 
 def test_improvement_is_its_integral():
-    mean, spread = np.array([-9.0, 0.2, 3.0]), np.array([1.0, 2.0, 0.5])
-    expected = [stats.t(4, m, s / np.sqrt(2)).expect(lambda y: y - 1, lb=1) for m, s in zip(mean, spread, strict=True)]
+    mean, spread = np.array([-2.0, 0.2, 3.0]), np.array([1.0, 2.0, 0.5])
+    expected = [stats.norm(m, s).expect(lambda y: y - 1, lb=1) for m, s in zip(mean, spread, strict=True)]
     np.testing.assert_allclose(ff.Maximize()._improvement(Prediction(mean, spread), 1), expected, rtol=1e-5)
 
 

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import ndtr
 
 from frugalfit.alignment import row_index
 from frugalfit.arguments import check_row_values
@@ -102,10 +102,10 @@ class Search(Aimed):
         return float(np.quantile(self.sign * values[passes], _BAR if self.known is None else 1))
 
     def _improvement(self, prediction: Prediction, bar: float) -> Floats:
-        """E max(label - bar, 0), for Student's t with 4 degrees of freedom. Its tail still ranks rows far below the bar."""
-        scale = np.maximum(prediction.spread, 1e-200) / np.sqrt(2)
-        z = np.clip((self.sign * prediction.mean - bar) / scale, -1e30, 1e30)
-        return scale * (z * stdtr(4, z) + (1 + z**2 / 4) ** -1.5 / 2)
+        """E max(label - bar, 0) for a normal label. Where that vanishes, the rows that come closest are next."""
+        spread = np.maximum(prediction.spread, 1e-100)
+        z = np.clip((self.sign * prediction.mean - bar) / spread, -1e30, 1e30)
+        return spread * np.maximum(z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), 1e-12 / (1 + z**2))
 
     def _saving(self, positions: Positions | slice, bar: float | None) -> Floats | float:
         if self.known is None or bar is None:
