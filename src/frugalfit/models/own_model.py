@@ -18,18 +18,14 @@ def own_model(training: TrainingSet, usable: Mask, start: Floats, noise: float =
     problem = replace(training.problem.subset(usable), weights=np.ones(usable.sum()))
     if training.loss.link:
         return best_ridge_fit(training, problem, None)[1]
-    return Linearisation.at(problem, solve_near(_with_prior(problem, noise), start).x)
-
-
-def _with_prior(problem: Problem, noise: float) -> Problem:
-    """A link that saturates would let a steep enough index pass through every label. So the index has a normal prior,
-    whose standard deviation is half the range of the labels when taken back through the link.
-    """
     if not noise:
-        return problem
+        return Linearisation.at(problem, solve_near(problem, start).x)
+    # A link that saturates would let a steep enough index pass through every label. So the index has a normal prior.
+    # It is wide beside the labels, taken back through the link, and beside `start`, which was cross-validated.
     slopes = np.eye(problem.rows.shape[1])[problem.has_intercept :]
-    width = np.ptp(problem.link.rough_inverse(problem.labels)) / 2 or 1.0
-    return replace(problem, penalty_rows=slopes * noise * np.sqrt(len(slopes)) / width)
+    width = max(np.ptp(problem.link.rough_inverse(problem.labels)) / 2, 4 * np.linalg.norm(slopes @ start)) or 1.0
+    ridge = replace(problem, penalty_rows=slopes * noise * np.sqrt(len(slopes)) / width)
+    return Linearisation.at(problem, solve_near(ridge, start).x)
 
 
 def solve_near(problem: Problem, start: Floats) -> Solution:
