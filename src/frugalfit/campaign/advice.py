@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 from frugalfit.fitting import Model
 from frugalfit.fitting.summary import Summary
-from frugalfit.goals import Epsilon, Error, Stop
+from frugalfit.goals import Epsilon, Error, Goal, Mean, Stop
 from frugalfit.inference.uncertainty import unseen_share
 from frugalfit.loop.plan import Plan
 from frugalfit.sampling import Offer
-from frugalfit.wording import counted, money, percent, rough
+from frugalfit.wording import counted, figure, money, percent, rough
 
 _USUAL_EPSILON = 0.1
 
@@ -30,7 +30,9 @@ class Advice:
         """For target k. The `offer` includes the `pending` rows."""
         price, error = plan.price_per_label(model) if plan.prices else None, plan.find(Error)
         is_wide = plan.profile.is_wide(summary.labels) and not summary.fit.uncertainty.is_known
-        if not (aim := " and ".join(filter(None, (goal.wish(k) for goal in plan.goals[::-1])))):
+        if not (
+            aim := " and ".join(filter(None, (_wish(goal, k, len(plan.profile.pool)) for goal in plan.goals[::-1])))
+        ):
             usual = replace(plan, goals=(Epsilon(_USUAL_EPSILON),)).decide(model, 0, offer, targets=[k]).forecast
             return cls(None, "", None if is_wide else usual, price)
         if is_wide and plan.find(Epsilon):
@@ -79,6 +81,12 @@ class Advice:
             step.forecast,
             price,
         )
+
+
+def _wish(goal: Goal, k: int, size: int) -> str | None:
+    if isinstance(goal, Mean) and goal.margin:
+        return f"a total within {figure(goal.margin * size)} (a mean within {figure(goal.margin)})"
+    return goal.wish(k)
 
 
 def estimated_cost(labels: int, price: float) -> str:

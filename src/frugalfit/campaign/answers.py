@@ -1,13 +1,16 @@
 """What a campaign's model says."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from frugalfit.arguments import check_probability
-from frugalfit.campaign.goals import ErrorGoal
+from frugalfit.campaign.findings import best_rows, doubt_of_passing
+from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.logbook import Logbook, habits_of
 from frugalfit.campaign.model_file import write_model
 from frugalfit.campaign.predicting import Layout, Predictions, with_measured
@@ -20,18 +23,35 @@ from frugalfit.fitting import Model
 from frugalfit.records import PathLike
 from frugalfit.tables.habits import Habits, Missing
 
+logger = logging.getLogger("frugalfit")
+
 
 class Answers(Logbook):
     def model(self) -> Model:
         """The model that the labels so far give. It predicts from a data frame with the pool's columns."""
         return snapshot(self.path).required_model()
 
-    def status(self, epsilon: float | None = None, confidence: float = 0.9, *, error: ErrorGoal = None) -> Status:
+    def status(
+        self, epsilon: float | None = None, confidence: float = 0.9, *, error: ErrorGoal = None, margin: Margin = None
+    ) -> Status:
         """Counts, each target's error and trend, and how many more labels the goal `error` or `epsilon` would need.
 
         `error` is a number for every target, a mapping by target name, or a sequence in the targets' order.
+        `margin` is a goal for the limits of the total, or of the mean if it is written "mean:0.05".
         """
-        return Status.of(snapshot(self.path), epsilon, confidence, error)
+        return Status.of(snapshot(self.path), epsilon, confidence, error, margin)
+
+    def best(self, n: int = 10, *, confidence: float = 0.9, rounded: bool = False) -> pl.DataFrame:
+        """The pool's best rows for the campaign's goal, best first, with the columns of `predict(full=True)`.
+
+        If no row is sure to meet the spec, a logged warning says so.
+        """
+        now = snapshot(self.path)
+        rows, settings = best_rows(now, n, Layout.of(True, True, confidence, rounded)), now.ledger.settings
+        now.warn_of_doubts()
+        if settings.specs and (doubt := doubt_of_passing(rows[settings.unused_name("chance")][0])):
+            logger.warning("%s", doubt)
+        return rows
 
     def predict(
         self,
@@ -50,6 +70,7 @@ class Answers(Logbook):
         `interval` adds NAME_low and NAME_high, between which a row's label would fall with this `confidence`, and
         `outside`, which is true for a row well beyond the pool. Such rows are also counted in a logged warning.
         `full` adds those, the row's own columns, and NAME_measured: the campaign's label, or a table's own.
+        With a spec, `chance` is that of the row's meeting it.
         """
         parts = self.predict_in_parts(
             rows,
@@ -110,11 +131,17 @@ class Answers(Logbook):
         """Write a new JSON file, which the command predict takes in place of the campaign. It holds the labels too."""
         write_model(Path(path), self._predictions()[1])
 
-    def total(self, by: str | None = None, confidence: float = 0.9) -> list[Total]:
-        """Each target's mean and total over the pool, or over the rows that share each value of the column `by`."""
+    def total(
+        self, by: str | None = None, confidence: float = 0.9, *, quantile: float | Sequence[float] = ()
+    ) -> list[Total]:
+        """Each target's mean and total over the pool, or over the rows that share each value of the column `by`.
+
+        `quantile` adds those levels, such as 0.5 for the median.
+        """
+        levels = [check_probability("quantile", level) for level in np.ravel(quantile).tolist()]
         confidence, now = check_probability("confidence", confidence), snapshot(self.path)
         now.warn_of_doubts()
-        return now.totals(by, confidence)
+        return now.totals(by, confidence, levels)
 
     def _predictions(self) -> tuple[View, Predictions]:
         now = snapshot(self.path)

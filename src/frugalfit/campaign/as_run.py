@@ -19,17 +19,23 @@ T = TypeVar("T")
 
 
 def pool_as_run(ledger: Ledger, source: Source) -> Pool:
-    pool, kinds = source.pool(), ledger.settings.kinds
+    pool = source.pool()
     rows = sorted((row for row in ledger.rows.values() if row.as_run), key=lambda row: row.position)
     if not rows:
         return pool
     assert pool.encoding is not None
     positions = np.array([row.position for row in rows], dtype=np.intp)
-    frame = source.rows(positions)[list(kinds)]
-    for name in {name for row in rows for name in row.as_run}:
-        stored = typed_cells(name, kinds[name], [row.as_run.get(name) for row in rows])
-        frame = frame.with_columns(pl.coalesce(stored, frame[name]).alias(name))
+    frame = rows_as_run(ledger, source, positions)[list(ledger.settings.kinds)]
     return _AmendedPool(pool, positions, as_pool(frame, pool.encoding).take(np.arange(len(rows))))
+
+
+def rows_as_run(ledger: Ledger, source: Source, positions: Positions) -> pl.DataFrame:
+    frame = source.rows(positions)
+    changes = [row.as_run if (row := ledger.rows.get(position)) else {} for position in positions.tolist()]
+    for name in {name for cells in changes for name in cells}:
+        stored = typed_cells(name, ledger.settings.kinds[name], [cells.get(name) for cells in changes])
+        frame = frame.with_columns(pl.coalesce(stored, frame[name]).alias(name))
+    return frame
 
 
 def typed_cells(name: str, kind: ColumnKind, cells: list[Any]) -> pl.Series:

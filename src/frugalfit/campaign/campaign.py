@@ -19,7 +19,7 @@ from frugalfit.campaign import creation, reference, sheets
 from frugalfit.campaign.answers import Answers
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
-from frugalfit.campaign.goals import ErrorGoal, in_target_order
+from frugalfit.campaign.goals import ErrorGoal, Margin, goal_options, keeping_column, known_values
 from frugalfit.campaign.logbook import as_names, habits_of
 from frugalfit.campaign.parts import one_or_parts
 from frugalfit.campaign.results import intake
@@ -29,9 +29,9 @@ from frugalfit.campaign.storage.settings import Settings, check_group_cost, mode
 from frugalfit.campaign.upkeep import Upkeep
 from frugalfit.campaign.view import View, snapshot, viewing
 from frugalfit.errors import InputError
-from frugalfit.loop.plan import goals_of
 from frugalfit.records import PathLike
 from frugalfit.sampling.prices import check_budget
+from frugalfit.tables.goal_text import goal_words, parse_ranges
 from frugalfit.tables.habits import Habits, Missing, with_codes
 from frugalfit.tables.reading import read_table
 from frugalfit.tables.roles import Roles
@@ -53,6 +53,10 @@ class Campaign(Answers, Upkeep):
         pool: Any,
         target: str | Sequence[str],
         *,
+        goal: str | None = None,
+        spec: str | Sequence[str] = (),
+        book: str | None = None,
+        range: str | Sequence[str] = (),
         id: str | None = None,
         drop: Sequence[str] = (),
         category: Sequence[str] = (),
@@ -81,6 +85,11 @@ class Campaign(Answers, Upkeep):
             path: The file to make. It must not exist.
             pool: The table of candidate rows, or a list of Parquet files in their order.
             target: The name of what will be measured, or several names.
+            goal: What the labels are for: "predict", "total", "spec", "maximize NAME" or "minimize NAME".
+                NAME is a target or a numeric column, and may be left out if there is one target.
+            spec: Limits that a row should meet, such as "strength >= 40". Alone, they mean the goal "spec".
+            book: For an audit, the column of recorded values. It means the goal "total".
+            range: What no label can pass, as "0:100" or "NAME=0:100". Either end may be left out.
             id: The column that names the rows. By default a pandas frame's named index, or else numbers from 1.
             drop: Columns that are no features.
             category: Columns to read as categories.
@@ -96,7 +105,8 @@ class Campaign(Answers, Upkeep):
             cost: The column of each row's price. With it, or with `group`, budgets are money.
             group: The column of each row's group, such as its site.
             group_cost: The price of opening a group, paid once in each order.
-            model: What predicts: "flexible" or "linear". By default flexible, unless `p`, `link` or `degree` is given.
+            model: What predicts: "flexible" or "linear". By default flexible, unless there is no goal and `p`, `link`
+                or `degree` is given.
             loss: "logistic" for yes or no, or "poisson" for counts. It excludes `p` and `link`.
             p: The loss is the sum of |residual|^p. By default 2.
             link: A built-in link's name. By default "identity".
@@ -120,7 +130,11 @@ class Campaign(Answers, Upkeep):
             cost=cost,
             group=group,
             loss=loss,
+            takes_limits=True,
         )
+        aim = goal_options(goal, as_names(spec), book)
+        roles = keeping_column(roles, book or goal_words(goal)[1])
+        model = model or (None if aim["goal"] == "predict" else "flexible")
         habits = with_codes(habits, na=na)
         if not roles.targets or not all(name.strip() for name in roles.targets):
             raise InputError("The target needs a name, such as 'strength'.")
@@ -133,6 +147,8 @@ class Campaign(Answers, Upkeep):
             created_by=__version__,
             group_cost=check_group_cost(group, group_cost),
             na=as_names(na),
+            ranges=parse_ranges(as_names(range), roles.targets),
+            **aim,
             **model_options(model, loss, p, link, degree),
         )
         with new_database(Path(path)) as db:
@@ -140,10 +156,12 @@ class Campaign(Answers, Upkeep):
                 notes = reference.found_on_reference(db, pool, roles, settle, habits)
             else:
                 table = read_with_index(pool, roles.names, habits)
+                if book and roles.missing == Missing.FILL:
+                    known_values(table, table.require(book))  # a median is no book value
                 notes = creation.found_on_copy(db, table, with_index_as_id(roles, pool, table), settle)
             now = View(Path(path), db)
             now.remember_profile()
-            _ = now.prices  # refuses prices that are all 0
+            _ = now.prices, now.goal  # refuses prices that are all 0, and a goal that cannot be
             notes = [*creation.describe(now.ledger.settings, now.source), *notes]
         campaign = cls(path)
         campaign.notes = notes
@@ -187,8 +205,8 @@ class Campaign(Answers, Upkeep):
 
         Args:
             results: A table with the ID and target columns, or a mapping from ID to label. A label is a number,
-                "failed", or empty for a row that is still pending. In a mapping, None is empty and NaN has failed,
-                as in `fit`. In a data frame, NaN is an empty cell.
+                a limit such as "<0.5", "failed", or empty for a row that is still pending. In a mapping, None is empty
+                and NaN has failed, as in `fit`. In a data frame, NaN is an empty cell.
             old: Accept rows that were never asked for, as old labels.
             correct: Accept changes to labels. The earlier values stay in the history.
             as_run: Where the table's features differ from the order's, store them and fit on them.
@@ -238,6 +256,8 @@ class Campaign(Answers, Upkeep):
         *,
         epsilon: float | None = None,
         error: ErrorGoal = None,
+        margin: Margin = None,
+        round_size: int | None = None,
         confidence: float = 0.9,
         executor: Executor | None = None,
         jobs: int = 1,
@@ -255,6 +275,8 @@ class Campaign(Answers, Upkeep):
             epsilon: Stop once the loss is within 1 + epsilon of the all-label fit's.
             error: Stop once predictions err by less than this, in the target's units. It needs a budget. Like that of
                 `status`, it may be a mapping or a sequence.
+            margin: Stop once the total's limits lie within this of it, or the mean's if it is written "mean:0.05".
+            round_size: The labels to buy between two looks at the model. By default, a sensible number.
             confidence: How sure to be of that.
             executor: Any `concurrent.futures` executor, such as a Dask client's `get_executor()`. By default, threads.
             jobs: How many calls to keep going at once.
@@ -269,5 +291,6 @@ class Campaign(Answers, Upkeep):
             raise InputError(f"retries must be a whole number of 0 or more, not {retries!r}.")
         work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending, retries)
         start = snapshot(self.path)
-        goals = goals_of(epsilon, in_target_order(error, start.ledger.settings.targets), confidence)
-        return run_jobs(start, work, start.plan(goals, confidence).within(budget))
+        plan = start.plan(start.goals(epsilon, error, margin, confidence), confidence).within(budget)
+        size = None if round_size is None else check_count("round_size", round_size)
+        return run_jobs(start, work, replace(plan, round_size=size))

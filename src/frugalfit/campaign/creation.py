@@ -21,9 +21,10 @@ from frugalfit.tables.columns import require_distinct_ids, with_campaign_ids, wi
 from frugalfit.tables.dataset import Dataset, read_dataset, read_rows
 from frugalfit.tables.habits import Missing
 from frugalfit.tables.labels import has_result
+from frugalfit.tables.readings import readings_in
 from frugalfit.tables.roles import Roles, free_id_name
 from frugalfit.tables.table import Table
-from frugalfit.wording import counted
+from frugalfit.wording import counted, listed
 
 _COLUMNS_DESCRIBED = 40
 
@@ -90,8 +91,22 @@ def describe(settings: Settings, source: Source) -> list[str]:
         groups = f"{counted(head[settings.group].n_unique(), 'group')}{sample}"
         opening = f"each costing {settings.group_cost:g} to open"
         lines.append(f"{settings.group}: {groups}, {opening}{_use(settings.group, settings, '--category')}")
-    lines += [f"{target}: target" for target in settings.targets]
-    return [f"Read {counted(settings.size, 'row')}.", *(f"  {line}" for line in lines)]
+    lines += [
+        f"{target}: target" + f", {settings.range_words(target)}" * (target in settings.ranges)
+        for target in settings.targets
+    ]
+    return [
+        f"Read {counted(settings.size, 'row')}.",
+        *(f"  {line}" for line in lines),
+        *[goal_sentence(settings)] * (settings.goal != "predict"),
+    ]
+
+
+def goal_sentence(settings: Settings) -> str:
+    specs = f", for rows that meet {listed(settings.specs)}" * bool(settings.specs)
+    return (
+        f"The goal is: {settings.goal}{specs}{f', against the book values in {settings.book}' * bool(settings.book)}."
+    )
 
 
 def _feature(column: Column, values: pl.Series, kind: str, sample: str) -> str:
@@ -146,6 +161,7 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
         cost=settings.cost,
         group=settings.group,
         loss=settings.loss,
+        takes_limits=True,
     )
     data = with_molecules(read_rows(table, roles, table_kinds(settings), before.frame), before.frame)
     data = with_embeddings(data, Embedder(settings.encoder or "", before.frame, settings.encoder_revision))
@@ -172,12 +188,13 @@ def enter_old_labels(
     if not labels or not (known := has_result(pl.DataFrame(labels))).any():
         return 0
     places = known.arg_true().to_numpy().astype(np.intp)
-    for place, row in zip(
-        places.tolist(), ledger.enter_old(start + places, source().rows(start + places)), strict=True
-    ):
-        for target, values in labels.items():
-            if values[place] is not None:
-                ledger.record(row, target, values[place], file)
+    rows = ledger.enter_old(start + places, source().rows(start + places))
+    for target, values in labels.items():
+        for row, label in zip(rows, readings_in(values.gather(places)), strict=True):
+            if label is not None:
+                if problem := ledger.settings.objection(target, label):
+                    raise InputError(f"{file}, ID {row.id!r}: {label!r} {problem}")
+                ledger.record(row, target, label, file)
     return len(places)
 
 

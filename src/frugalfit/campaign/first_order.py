@@ -11,11 +11,15 @@ _LEAST_ROWS = 20
 # A spectrum's columns, or a vector's coordinates, move together: a first fit learns only this many directions.
 _MOST_NUMBERS = 50
 _PER_VECTOR = 25
+# Under these goals the labels choose the later rows, so the first order need only be enough to aim by, or to give limits.
+_FOR_GOALS = {"maximize": 10, "minimize": 10, "spec": 20, "mean": 30, "audit": 60}
 
 
 def first_order_size(path: Path) -> int:
     """0 if no row is left to ask for."""
     now = snapshot(path)
+    if now.goal:
+        return min(_FOR_GOALS[now.goal.kind], now.ledger.rows_left)
     encoding = now.source.pool().encoding
     assert encoding is not None
     return min(suggested_rows(encoding, now.ledger.settings.degree, now.ledger.settings.size), now.ledger.rows_left)

@@ -65,7 +65,7 @@ def rows_to_predict(
     kinds, embedder = table_kinds(settings), Embedder(settings.encoder or "", pool, settings.encoder_revision)
     roles = Roles((), missing=missing, text=settings.text, smiles=settings.smiles)
     if full:
-        roles = replace(roles, targets=settings.targets, show=settings.carried, loss=settings.loss)
+        roles = replace(roles, targets=settings.targets, show=settings.carried, loss=settings.loss, takes_limits=True)
     # A level that the pool lacks is refused below, whatever its letter case.
     habits = with_codes(habits, category=[name for name in kinds if kinds[name] == "category"])
     if isinstance(data, str | Path) and is_parquet(Path(data)):

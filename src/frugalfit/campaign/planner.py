@@ -1,10 +1,12 @@
 """From a campaign's stored state to its next order and its model."""
 
-from itertools import groupby
+from dataclasses import replace
+from functools import reduce
+from itertools import groupby, product
 
 import numpy as np
 
-from frugalfit.arrays import Positions
+from frugalfit.arrays import NO_ROWS, Positions
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.settings import Settings
@@ -15,14 +17,17 @@ from frugalfit.fitting.fit import fit_sample
 from frugalfit.fitting.specification import Specification
 from frugalfit.inference.regions import are_represented, unlike_additions
 from frugalfit.inference.uncertainty import Reason
+from frugalfit.models.labels import as_told
 from frugalfit.pool import Pool
 from frugalfit.sampling import Auto, Sample
-from frugalfit.sampling.batches import offer_after, resumed
+from frugalfit.sampling.batches import offer_after
 from frugalfit.sampling.design import FAIR, Batch, Choice, Design
 from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.prices import Prices
+from frugalfit.sampling.replay import Frame, resumed
 from frugalfit.scores import PoolProfile
+from frugalfit.tables.readings import side_of
 from frugalfit.threads import serial_blas
 
 
@@ -34,41 +39,61 @@ def profile_for(pool: Pool, settings: Settings) -> PoolProfile:
 
 
 def specification_of(settings: Settings, profile: PoolProfile) -> Specification:
-    return Specification.of(
-        Options(loss=settings.loss_function, features=profile.features), settings.link, "auto", settings.model
-    )
+    options = Options(loss=settings.loss_function, features=profile.features)
+    ranges = tuple(map(settings.range_of, settings.targets))
+    return replace(Specification.of(options, settings.link, "auto", settings.model), own_ranges=ranges)
 
 
 def offer_of(
     ledger: Ledger, profile: PoolProfile, prices: Prices | None, purchase: int | None = None
 ) -> tuple[Sample, Offer]:
     """The rows so far, and those that are left. Groups that `purchase` has opened are free."""
-    sample = _sample(ledger, profile, prices, ledger.in_play, [])
+    sample = _sample(ledger, profile, prices, ledger.in_play, [], ledger.barred)
     paid = [row for row in ledger.in_play if row.order and row.order.purchase == purchase]
     return sample, offer_after(sample, profile, _positions(ledger.having("failed")), _positions(paid))
 
 
 def model_of(ledger: Ledger, profile: PoolProfile, prices: Prices | None, rows: list[Row]) -> Model | None:
     """None until there are two labels. Pending and cancelled rows count as missing, so a one-sided return shows."""
+    _check_labels(ledger.settings, rows)
+    rows = _telling(rows)
     labels, targets = ledger.labels(rows), ledger.settings.targets
     if np.isfinite(labels).sum(axis=0).max(initial=0) < 2:
         return None
-    _check_labels(ledger.settings, rows)
+    sides = np.array([[side_of(row.result(name)) for name in targets] for row in rows], float)
     awaited = np.array(
         [[row.result(name) is None and row.state in ("pending", "cancelled") for name in targets] for row in rows]
     )
     strata = unlike_additions(profile, {row.order.pool_size for row in rows if row.drawn and row.order})
-    sample = _sample(ledger, profile, prices, rows, strata)
+    # Rows that were freed since the last order are as unseen as those that are still barred.
+    bars = [ledger.barred_in(order) for order in {row.order for row in rows if row.choice in FAIR} if order]
+    unseen = np.union1d(ledger.barred, reduce(np.intersect1d, bars) if bars else NO_ROWS)
+    sample = _sample(ledger, profile, prices, rows, strata, unseen)
     labelled = sample.indices[np.isfinite(labels).any(axis=1)]
     withheld = None if are_represented(strata, labelled, len(profile.pool)) else Reason.NEW_ROWS
+    told = as_told(labels, sides if sides.any() else None)
     if len(targets) == 1:
-        labels, awaited = labels[:, 0], awaited[:, 0]
+        told, awaited = told[:, 0], awaited[:, 0]
     specification = specification_of(ledger.settings, profile)
-    return fit_sample(sample, profile, labels, specification, awaited=awaited, withheld=withheld)
+    return fit_sample(sample, profile, told, specification, awaited=awaited, withheld=withheld)
+
+
+def _telling(rows: list[Row]) -> list[Row]:
+    """Less those whose absence says nothing of the pool: an order that was cancelled whole, and aimed rows still out."""
+    standing = {row.order for row in rows if row.state != "cancelled"}
+    return [
+        row
+        for row in rows
+        if row.order in standing and (row.choice != Choice.TARGETED or any(map(row.readings, row.targets)))
+    ]
 
 
 def _check_labels(settings: Settings, rows: list[Row]) -> None:
     """Each reading, since the mean of a yes and a no is a share, which is fine."""
+    for row, target in product(rows, settings.targets):
+        for reading in row.readings(target):
+            if problem := settings.objection(target, reading):
+                raise InputError(f"ID {row.id!r} has the label {reading!r}, which {problem}")
     if not settings.loss:
         return
     loss = settings.loss_function
@@ -82,21 +107,28 @@ def _check_labels(settings: Settings, rows: list[Row]) -> None:
 
 
 def _sample(
-    ledger: Ledger, profile: PoolProfile, prices: Prices | None, rows: list[Row], strata: list[range]
+    ledger: Ledger,
+    profile: PoolProfile,
+    prices: Prices | None,
+    rows: list[Row],
+    strata: list[range],
+    excluded: Positions,
 ) -> Sample:
-    batches = []
+    batches, frames = [], []
     for (order, choice), together in groupby(rows, lambda row: (row.order, Choice(row.choice))):
-        chances = [row.chance for row in together]
-        method, size = Auto.name if order else None, len(chances)
-        known = None if None in chances else np.array(chances)
-        batches.append(Batch(choice, size, method, order.goal if order else None, size * (choice in FAIR), known))
+        own = list(together)
+        budget = len(own) * (choice in FAIR)
+        chances = None
+        if order and choice is Choice.DRAWN:
+            # A row that was cancelled may have moved to a later order. Those that stayed stand in for it.
+            chances = np.array([row.chance for row in own]) * len(own) / ledger.order_sizes[order.number - 1]
+        batches.append(
+            Batch(choice, len(own), Auto.name if order else None, order.goal if order else None, budget, chances)
+        )
+        frames.append(Frame(order.pool_size, ledger.barred_in(order)) if order else Frame(0, NO_ROWS))
     options = specification_of(ledger.settings, profile).options
-    return resumed(
-        Sample(_positions(rows), Design.given(len(rows)), ledger.barred, options, prices=prices),
-        profile,
-        batches,
-        strata,
-    )
+    sample = Sample(_positions(rows), Design.given(len(rows)), excluded, options, prices=prices)
+    return resumed(sample, profile, batches, frames, strata)
 
 
 def _positions(rows: list[Row]) -> Positions:

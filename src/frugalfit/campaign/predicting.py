@@ -9,13 +9,15 @@ from typing import Any
 import polars as pl
 
 from frugalfit.arguments import check_probability
-from frugalfit.arrays import Mask
+from frugalfit.arrays import Floats, Mask
 from frugalfit.campaign.new_rows import rows_to_predict
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.fitting import Model
 from frugalfit.pool import as_pool
+from frugalfit.tables.goal_text import parse_specs
 from frugalfit.tables.habits import Habits, Missing
+from frugalfit.tables.readings import as_column, readings_in
 from frugalfit.tables.writing import as_written
 from frugalfit.wording import counted
 
@@ -75,8 +77,13 @@ class Predictions:
                 lie = "lie" + "s" * (count == 1)
                 logger.warning("%s, such as ID %r, %s %s%s", counted(count, "row"), first, lie, where, hint)
 
-    def table(self, part: pl.DataFrame, layout: Layout, outside: Mask | None = None) -> pl.DataFrame:
-        """The ID and any of the row's own columns; then NAME, NAME_low, NAME_high and NAME_measured for each target."""
+    def table(
+        self, part: pl.DataFrame, layout: Layout, outside: Mask | None = None, chances: Floats | None = None
+    ) -> pl.DataFrame:
+        """The ID and any of the row's own columns; then NAME, NAME_low, NAME_high and NAME_measured for each target.
+
+        With a spec there follows the chance of meeting it, which is the model's unless `chances` are given.
+        """
         model, settings = self.model, self.settings
         rows = as_pool(part[list(settings.kinds)], model.encoding)
         values = model.predict(rows).reshape(len(part), -1)
@@ -91,7 +98,14 @@ class Predictions:
             columns += [self._rounded(each, k) for each in own] if layout.rounded else own
             if layout.full:
                 measured = part.get_column(target, default=pl.repeat(None, len(part), dtype=pl.Float64, eager=True))
-                columns.append(measured.fill_nan(None).alias(self.name_of(target, "measured")))
+                told = (
+                    as_column(target, readings_in(measured)) if measured.dtype == pl.String else measured.fill_nan(None)
+                )
+                columns.append(told.alias(self.name_of(target, "measured")))
+        if settings.specs:
+            chances = model.chance(rows, parse_specs(settings.specs, settings.targets)) if chances is None else chances
+            chance = pl.Series(settings.unused_name("chance"), chances).fill_nan(None)
+            columns.append(chance.round(3) if layout.rounded else chance)
         if outside is not None:
             columns.append(pl.Series(settings.unused_name("outside"), outside))
         return pl.DataFrame(columns)
@@ -111,6 +125,6 @@ class Predictions:
 def with_measured(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator[pl.DataFrame]:
     """Parts of the pool, with the campaign's labels."""
     rows, settings = list(ledger.rows.values()), ledger.settings
-    labels = pl.DataFrame(ledger.labels(rows), schema=settings.targets, orient="row")
+    labels = pl.DataFrame(ledger.label_columns(rows))
     labels = labels.with_columns(pl.Series(settings.id_column, [row.id for row in rows], pl.String))
     return (part.join(labels, on=settings.id_column, how="left", maintain_order="left") for part in parts)

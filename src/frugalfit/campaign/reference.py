@@ -275,7 +275,9 @@ def _enter_old_labels(
 ) -> int:
     start = 0
     for table in parquet_tables(files, list(targets.values()), habits):
-        labels = {target: read_results(table, column, ledger.settings.loss) for target, column in targets.items()}
+        labels = {
+            target: read_results(table, column, ledger.settings.loss, limits=True) for target, column in targets.items()
+        }
         enter_old_labels(ledger, lambda: source, labels, start, table.source)
         start += len(table)
     return len(ledger.rows)

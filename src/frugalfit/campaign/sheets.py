@@ -8,6 +8,7 @@ import polars as pl
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.settings import Settings
+from frugalfit.tables.readings import as_column
 
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
@@ -23,7 +24,7 @@ def order_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
 
 
 def label_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
-    """A target's column is text if any of its cells is "failed"."""
+    """A target's column is text if any of its cells is "failed", or lies beyond a limit."""
     sheet = _sheet(ledger, rows)
     for target in ledger.settings.targets:
         failed = pl.Series([math.isnan(row.result(target) or 0) for row in rows], dtype=pl.Boolean)
@@ -48,13 +49,14 @@ def rows_with_results(ledger: Ledger) -> list[Row]:
 
 def history_sheet(ledger: Ledger) -> pl.DataFrame:
     lines = [
-        (row.id, e.target, e.outcome, e.value, e.time, e.source, e.note or ("Another reading." if e.is_repeat else ""))
+        (row.id, e.target, e.outcome, None, e.time, e.source, e.note or ("Another reading." if e.is_repeat else ""))
         for row in ledger.rows.values()
         for e in row.history
     ]
     names = ("id", "target", "outcome", "value", "time", "source", "note")
-    schema = {name: pl.Float64 if name == "value" else pl.String for name in names}
-    return pl.DataFrame(lines, schema=schema, orient="row").sort("time", maintain_order=True)
+    sheet = pl.DataFrame(lines, schema=dict.fromkeys(names, pl.String), orient="row")
+    values = as_column("value", [entry.value for row in ledger.rows.values() for entry in row.history])
+    return sheet.with_columns(values).sort("time", maintain_order=True)
 
 
 def _sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
@@ -63,6 +65,4 @@ def _sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
     columns = [pl.Series(settings.id_column, [row.id for row in rows], dtype=pl.String)]
     for name in settings.sheet_columns:
         columns.append(pl.Series(name, [row.present(name) for row in rows], strict=False))
-    for target, labels in zip(settings.targets, ledger.labels(rows).T, strict=True):
-        columns.append(pl.Series(target, labels).fill_nan(None))
-    return pl.DataFrame(columns)
+    return pl.DataFrame([*columns, *ledger.label_columns(rows)])

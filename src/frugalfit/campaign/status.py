@@ -1,14 +1,15 @@
 """Where a campaign stands, as numbers and in plain words."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from frugalfit.arrays import Positions
 from frugalfit.campaign.advice import Advice, estimated_cost
 from frugalfit.campaign.doubts import Doubt
-from frugalfit.campaign.goals import ErrorGoal, in_target_order
+from frugalfit.campaign.findings import Finding
+from frugalfit.campaign.goals import ErrorGoal, Margin, in_target_order, with_margin
 from frugalfit.campaign.view import View
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
@@ -27,7 +28,7 @@ from frugalfit.wording import counted, money, rough
 
 @dataclass(frozen=True)
 class TargetStatus:
-    summary: Summary
+    summary: Summary = field(repr=False)
     advice: Advice
     doubts: list[Doubt]
     flexible_error: float | None
@@ -111,7 +112,7 @@ _TARGET_KEYS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Status:
     pool: int
     labelled: int
@@ -132,11 +133,15 @@ class Status:
     """Spectra and vectors, whose coefficients are too many to list."""
     no_model: str | None
     """Why there is no model."""
+    finding: Finding = field(default_factory=lambda: Finding([], {}))
+    """The answer to the campaign's goal."""
 
     @classmethod
-    def of(cls, now: View, epsilon: float | None, confidence: float, error: ErrorGoal) -> "Status":
+    def of(
+        cls, now: View, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin = None
+    ) -> "Status":
         ledger, names = now.ledger, now.ledger.settings.targets
-        goals, failed = goals_of(epsilon, in_target_order(error, names), confidence), ledger.having("failed")
+        goals, failed = now.goals(epsilon, error, margin, confidence), ledger.having("failed")
         try:
             model, no_model = now.model, None
         except InputError as refusal:  # such as labels outside the link's range; the counts still stand
@@ -161,6 +166,7 @@ class Status:
             targets=targets,
             blocks=blocks,
             no_model=None if model else no_model or "it needs at least two labels.",
+            finding=Finding.of(now, goals[0], confidence) if model else Finding([], {}),
         )
 
     @classmethod
@@ -173,9 +179,11 @@ class Status:
         epsilon: float | None,
         confidence: float,
         error: ErrorGoal,
+        margin: Margin = None,
     ) -> "Status":
         """Outside any campaign. `names` are the targets', and `ids` those of the sample's rows."""
-        sample, goals = model.sample, goals_of(epsilon, in_target_order(error, names), confidence)
+        sample, goal = model.sample, with_margin(model.sample.goal, margin, len(profile.pool))
+        goals = goals_of(epsilon, in_target_order(error, names), confidence, goal)
         specification = Specification(
             model.options,
             model.targets[0].trend.link,
@@ -238,6 +246,9 @@ class Status:
         more = [advice.more_labels for advice in self.advice]
         return None if not more or None in more else max(count or 0 for count in more)
 
+    def __repr__(self) -> str:
+        return f"<Status: {' '.join([*self.finding.lines[:1], self.headline])}>"
+
     def listed_features(self, summary: Summary) -> Positions:
         """Those that lie in no block."""
         in_blocks = [j for block in self.blocks for j in block.features]
@@ -248,6 +259,7 @@ class Status:
         targets = {name: target.to_record() for name, target in self.targets.items()}
         nothing = dict.fromkeys(_TARGET_KEYS) | {"bound_reason": Reason.TOO_FEW if self.labelled < 2 else self.no_model}
         counts = {name: getattr(self, name) for name in ("labelled", "pending", "failed", "barred", "pool", "spent")}
+        counts |= self.finding.record
         return counts | next(iter(targets.values()), nothing) | {"targets": targets, "failures": self.failures}
 
 

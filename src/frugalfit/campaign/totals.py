@@ -1,6 +1,7 @@
 """Each target's mean and total over a campaign's pool, or over the rows that share a value of one column."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -8,12 +9,14 @@ import polars as pl
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
+from frugalfit.goals import Audit
 from frugalfit.inference.estimate import Estimate
 from frugalfit.limits import MAX_CATEGORIES
 from frugalfit.pool import Pool
 from frugalfit.records import Record, nullable
-from frugalfit.tables.table import header_key
 from frugalfit.tables.writing import as_written
+
+UNSEEN_ERRORS = "The limits allow for an unseen item being wrong by its whole book value, or by the worst share seen."
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Total:
         rows: How many rows that is.
         mean: Their mean label.
         total: The sum of their labels.
+        misstatement: In an audit, their book value less `total`.
+        quantiles: By level, those that were asked for.
     """
 
     target: str
@@ -33,21 +38,30 @@ class Total:
     rows: int
     mean: Estimate
     total: Estimate
+    misstatement: Estimate | None = None
+    quantiles: dict[float, Estimate] = field(default_factory=dict)
 
     def to_record(self) -> Record:
-        mean, total = (
-            dict(zip(("value", "low", "high"), nullable(tuple(each)), strict=True)) for each in (self.mean, self.total)
-        )
-        found = {"target": self.target, "group": self.group, "rows": self.rows, "mean": mean, "total": total}
-        return found | {"reason": self.total.reason}
+        return {
+            "target": self.target,
+            "group": self.group,
+            "rows": self.rows,
+            "mean": _record(self.mean),
+            "total": _record(self.total),
+            "reason": self.total.reason,
+            "misstatement": self.misstatement and _record(self.misstatement),
+            "quantiles": {repr(level): _record(each) for level, each in self.quantiles.items()},
+        }
+
+
+def _record(estimate: Estimate) -> Record:
+    return dict(zip(("value", "low", "high"), nullable(tuple(estimate)), strict=True))
 
 
 def grouping_column(settings: Settings, name: str) -> str:
+    if found := settings.column_named(name):
+        return found
     known = settings.sheet_columns
-    if name in known:
-        return name
-    if len(found := [column for column in known if header_key(column) == header_key(name)]) == 1:
-        return found[0]
     listed = ", ".join(map(repr, known[:12])) + (", ..." if len(known) > 12 else "")
     raise InputError(
         f"The campaign has no column {name!r} to group by. It has {listed}. "
@@ -55,10 +69,12 @@ def grouping_column(settings: Settings, name: str) -> str:
     )
 
 
-def totals_of(model: Model, pool: Pool, targets: list[str], by: pl.Series | None, confidence: float) -> list[Total]:
+def totals_of(
+    model: Model, pool: Pool, targets: list[str], by: pl.Series | None, confidence: float, levels: Sequence[float] = ()
+) -> list[Total]:
     """Groups come in the order of their values. Empty cells form the group ""."""
     if by is None:
-        parts = [(None, len(pool), model.total(pool, confidence=confidence))]
+        codes, parts = None, [(None, len(pool), model.total(pool, confidence=confidence))]
     else:
         values = by.unique().sort()
         if len(values) > MAX_CATEGORIES:
@@ -72,13 +88,28 @@ def totals_of(model: Model, pool: Pool, targets: list[str], by: pl.Series | None
         parts = [
             (name, int(rows), found[k]) for k, (name, rows) in enumerate(zip(names, np.bincount(codes), strict=True))
         ]
-    totals = []
+    goal, totals = model.sample.goal, []
+    books = (
+        None if not isinstance(goal, Audit) else [goal.book.sum()] if codes is None else np.bincount(codes, goal.book)
+    )
+    quantiles = [
+        {float(q): model.quantile(pool, q, None if codes is None else codes == j, confidence) for q in levels}
+        for j in range(len(parts))
+    ]
     for k, target in enumerate(targets):
-        for group, rows, estimate in parts:
-            own = _of_target(estimate, k) if len(targets) > 1 else estimate
-            totals.append(Total(target, group, rows, own.over(rows), own))
+        for j, (group, rows, estimate) in enumerate(parts):
+            own = _of_target(estimate, k)
+            misstatement = None if books is None or k else _less(float(books[j]), own)
+            own_quantiles = {level: _of_target(each, k) for level, each in quantiles[j].items()}
+            totals.append(Total(target, group, rows, own.over(rows), own, misstatement, own_quantiles))
     return totals
 
 
-def _of_target(stacked: Estimate, k: int) -> Estimate:
-    return Estimate(float(stacked.value[k]), float(stacked.low[k]), float(stacked.high[k]), stacked.reason[k])
+def _less(book: float, total: Estimate) -> Estimate:
+    return Estimate(book - total.value, book - total.high, book - total.low, total.reason)
+
+
+def _of_target(found: Estimate, k: int) -> Estimate:
+    if not np.ndim(found.value):
+        return found
+    return Estimate(float(found.value[k]), float(found.low[k]), float(found.high[k]), found.reason[k])

@@ -6,10 +6,12 @@ from typing import Any
 
 from frugalfit.campaign import creation, reference
 from frugalfit.campaign.frames import read_with_index
+from frugalfit.campaign.goals import goal_options
 from frugalfit.campaign.logbook import Logbook, as_names, habits_of
 from frugalfit.campaign.storage.settings import model_options
 from frugalfit.campaign.view import View, viewing
 from frugalfit.records import PathLike
+from frugalfit.tables.goal_text import parse_ranges
 from frugalfit.tables.habits import Habits, Missing, with_codes
 
 
@@ -55,12 +57,18 @@ class Upkeep(Logbook):
         table = read_with_index(rows, [settings.id_column, *settings.sheet_columns], habits)
         with viewing(self.path, write=True) as now:
             notes = creation.add_rows(now.ledger, table, Missing(missing))
-            View(self.path, now.db).remember_profile()
+            grown = View(self.path, now.db)
+            _ = grown.goal  # the new rows must have the values that it goes by
+            grown.remember_profile()
             return notes
 
     def configure(
         self,
         *,
+        goal: str | None = None,
+        spec: str | Sequence[str] | None = None,
+        book: str | None = None,
+        range: str | Sequence[str] | None = None,
         model: str | None = None,
         loss: str | None = None,
         p: float | None = None,
@@ -68,16 +76,22 @@ class Upkeep(Logbook):
         degree: int | None = None,
         hide: Sequence[str] | None = None,
     ) -> None:
-        """Change the model's options, as in `create`; `loss="none"` goes back to `p` and `link`. Every label is kept.
+        """Change the goal or the model's options, as in `create`; `loss="none"` goes back to `p` and `link`. Every label is kept.
 
-        `hide` replaces the list of features that orders leave out.
+        `hide`, `spec` and `range` each replace the earlier list. A new goal keeps the spec if it can use one.
         """
         changes = model_options(model, loss, p, link, degree)
         with viewing(self.path, write=True) as now:
-            settings = now.ledger.settings.reconfigured(changes)
+            before = now.ledger.settings
+            changes |= goal_options(goal, None if spec is None else as_names(spec), book, before)
+            if changes["goal"] != "predict" and model is None:
+                changes.pop("model", None)  # under a goal, shaping the trend does not change what predicts
+            if range is not None:
+                changes["ranges"] = parse_ranges(as_names(range), before.targets)
+            settings = before.reconfigured(changes)
             (settings if hide is None else settings.hiding(as_names(hide))).write(now.db)
             changed = View(self.path, now.db)
-            _ = changed.model  # options that cannot be fitted are not kept
+            _ = changed.goal, changed.model  # options that cannot be fitted are not kept
             changed.remember_profile()
 
     def relink(self, pool: PathLike | Sequence[PathLike]) -> None:

@@ -12,6 +12,7 @@ from frugalfit.campaign.predicting import Layout, Predictions
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.errors import InputError
 from frugalfit.records import Record
+from frugalfit.tables.readings import readings_in
 from frugalfit.wording import counted, listed
 
 logger = logging.getLogger("frugalfit")
@@ -48,7 +49,7 @@ def validations(
 ) -> list[Validation]:
     """One for each target that the parts have new values of."""
     settings, found = predictions.settings, []
-    tables = predictions.tables(_without_own_labels(parts, ledger), Layout(confidence, full=True), are_new=True)
+    tables = predictions.tables(_new_exact_values(parts, ledger), Layout(confidence, full=True), are_new=True)
     table = pl.concat(tables, how="vertical_relaxed")
     for target in settings.targets:
         names = [predictions.name_of(target, what) for what in ("measured", "low", "high")]
@@ -67,9 +68,9 @@ def validations(
     return found
 
 
-def _without_own_labels(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator[pl.DataFrame]:
-    """The model has seen those, so they would flatter it."""
-    settings, count = ledger.settings, 0
+def _new_exact_values(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator[pl.DataFrame]:
+    """The model has seen the campaign's own labels, so they would flatter it."""
+    settings, count, limits = ledger.settings, 0, 0
     compared = [name for name in settings.sheet_columns if settings.kinds.get(name) in ("number", "category")]
     compared += [*settings.text, *settings.smiles]
 
@@ -80,10 +81,14 @@ def _without_own_labels(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterat
     for part in parts:
         for target in own.keys() & part.columns:
             # The ID alone would not do: a table that has none is numbered from 1.
-            lines = zip(*(part[name] for name in (settings.id_column, target, *compared)), strict=True)
+            lines = zip(part[settings.id_column], readings_in(part[target]), *part[compared], strict=True)
             is_own = pl.Series([line in own[target] for line in lines]) & part[target].is_not_null()
             part, count = part.with_columns(part[target].set(is_own, None)), count + int(is_own.sum())
+            exact = part[target].cast(pl.Float64, strict=False)
+            part, limits = part.with_columns(exact), limits + exact.null_count() - part[target].null_count()
         yield part
+    if limits:
+        logger.warning("Left out %s beyond a limit, since a miss needs the value itself.", counted(limits, "reference"))
     if count:
         logger.warning(
             "Left out %s that the campaign already has, since the model was fitted to those.", counted(count, "value")

@@ -4,7 +4,7 @@ import logging
 import math
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -16,6 +16,7 @@ import polars as pl
 
 from frugalfit.campaign.as_run import pool_as_run
 from frugalfit.campaign.doubts import Doubt
+from frugalfit.campaign.goals import ErrorGoal, Margin, goal_of, in_target_order, with_margin
 from frugalfit.campaign.planner import model_of, offer_of, profile_for, specification_of
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
@@ -27,8 +28,8 @@ from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
-from frugalfit.goals import Goal, Predict
-from frugalfit.loop.plan import Plan
+from frugalfit.goals import Audit, Goal
+from frugalfit.loop.plan import Plan, goals_of
 from frugalfit.sampling import Offer
 from frugalfit.sampling.prices import Prices
 from frugalfit.scores import PoolProfile
@@ -48,7 +49,11 @@ class View:
         if earlier and (earlier.ledger.settings, earlier._pool_key) == (self.ledger.settings, self._pool_key):
             known = vars(earlier)
             vars(self).update(
-                {name: known[name] for name in ("source", "profile", "prices", "_stored_profile") if name in known}
+                {
+                    name: known[name]
+                    for name in ("source", "profile", "prices", "goal", "_stored_profile")
+                    if name in known
+                }
             )
 
     def detached(self, *, share_model: bool = False) -> "View":
@@ -80,6 +85,16 @@ class View:
         groups = self.column(settings.group).rank("dense").to_numpy() if settings.group else None
         return Prices.of(settings.size, cost, groups, settings.group_cost if settings.group else None)
 
+    @cached_property
+    def goal(self) -> Goal | None:
+        return goal_of(self.ledger.settings, self.source)
+
+    def goals(self, epsilon: float | None, error: ErrorGoal, margin: Margin, confidence: float) -> tuple[Goal, ...]:
+        """The campaign's own, and those of one command."""
+        settings = self.ledger.settings
+        goal = with_margin(self.goal, margin, settings.size)
+        return goals_of(epsilon, in_target_order(error, settings.targets), confidence, goal)
+
     def column(self, name: str) -> pl.Series:
         return self.source.column(name)
 
@@ -96,7 +111,8 @@ class View:
 
     def plan(self, goals: tuple[Goal, ...] = (), confidence: float = 0.9) -> Plan:
         specification = specification_of(self.ledger.settings, self.profile)
-        return Plan(self.profile, specification, self.prices, goals or (Predict(),), confidence)
+        goals = goals or self.goals(None, None, None, confidence)
+        return Plan(self.profile, specification, self.prices, goals, confidence)
 
     def offer(self, purchase: int | None = None) -> Offer:
         return offer_of(self.ledger, self.profile, self.prices, purchase)[1]
@@ -142,7 +158,15 @@ class View:
             for k, (name, target) in enumerate(zip(self.ledger.settings.targets, model.targets, strict=True))
             for j in target.doubtful
             if (row := self.ledger.rows[model.sample.indices[j]]).is_settled(name) == settled
+            and not self._is_audit_finding(row, k)
         ]
+
+    def _is_audit_finding(self, row: Row, k: int) -> bool:
+        """An audit expects a few labels far from the rest. Only one that is off by over its book value looks like a slip."""
+        if k or not isinstance(self.goal, Audit):
+            return False
+        book = self.goal.book[row.position]
+        return abs(row.result(row.targets[0]) - book) <= abs(book)
 
     def positions(self, ids: list[str]) -> list[int]:
         return positions_of(ids, self.ledger, lambda: self.source, lambda _: self.path.name)
@@ -160,7 +184,7 @@ class View:
     def model(self) -> Model | None:
         if self._stored_model:
             with suppress(*_BROKEN_CACHE):
-                return model_cache.unpack(self._stored_model, self.profile, self.prices)
+                return self._with_goal(model_cache.unpack(self._stored_model, self.profile, self.prices))
         model = self.model_from(list(self.ledger.rows.values()))
         if model and self._shares_model and len(model.values) >= model_cache.LEAST_LABELS:
             model_cache.store(self.path, model_cache.key_of(self.ledger, self._pool_key), model)
@@ -171,12 +195,16 @@ class View:
         return cached(self.db, model_cache.key_of(self.ledger, self._pool_key))
 
     def model_from(self, rows: list[Row]) -> Model | None:
-        return model_of(self.ledger, self.profile, self.prices, rows) if any(row.history for row in rows) else None
+        model = model_of(self.ledger, self.profile, self.prices, rows) if any(row.history for row in rows) else None
+        return model and self._with_goal(model)
 
-    def totals(self, by: str | None, confidence: float) -> list[Total]:
+    def _with_goal(self, model: Model) -> Model:
+        return replace(model, sample=replace(model.sample, goal=self.goal))
+
+    def totals(self, by: str | None, confidence: float, levels: Sequence[float] = ()) -> list[Total]:
         settings = self.ledger.settings
         groups = None if by is None else self.column(grouping_column(settings, by))
-        return totals_of(self.required_model(), self.profile.pool, settings.targets, groups, confidence)
+        return totals_of(self.required_model(), self.profile.pool, settings.targets, groups, confidence, levels)
 
     def required_model(self) -> Model:
         if self.model is None:

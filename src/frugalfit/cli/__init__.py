@@ -17,8 +17,8 @@ from frugalfit.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: tuple[Callable[..., None], ...] = (
     backtesting.demo, backtesting.backtest,
-    candidates.candidates, starting.init, labelling.ask, labelling.tell, reporting.status, answering.predict, answering.total,
-    answering.validate, reporting.report, unattended.run,
+    candidates.candidates, starting.init, labelling.ask, labelling.tell, reporting.status, answering.best, answering.predict,
+    answering.total, answering.validate, reporting.report, unattended.run,
     upkeep.correct, upkeep.fail, upkeep.cancel, upkeep.bar, upkeep.add, upkeep.configure, upkeep.export, upkeep.relink,
 )  # fmt: skip
 for command in _COMMANDS:

@@ -1,10 +1,11 @@
-"""Commands that use the model: predict, total and validate."""
+"""Commands that use the model: best, predict, total and validate."""
 
 import json
 import math
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -15,7 +16,21 @@ from frugalfit.tables.habits import Habits, Missing
 from frugalfit.wording import command_line, percent, rough, share, to_precision
 
 if TYPE_CHECKING:
+    from frugalfit.campaign import Total
     from frugalfit.inference.estimate import Estimate
+
+
+def best(
+    campaign: opt.CampaignFile,
+    count: Annotated[int, Option("-n", metavar="N", help="How many rows to list.")] = 10,
+    out: opt.Out = None,
+    confidence: opt.Confidence = 0.9,
+) -> None:
+    """List the best rows for the goal, with their settings, predictions and measured values."""
+    opened = opt.open_campaign(campaign)
+    with claim_output(out) as file:
+        deliver([opened.best(count, confidence=confidence, rounded=not out and sys.stdout.isatty())], out, file)
+    next_step("report", campaign, "--out", "report.html")
 
 
 def predict(
@@ -132,25 +147,41 @@ def validate(
 def total(
     campaign: opt.CampaignFile,
     by: Annotated[str | None, Option(metavar="COL", help="One line for each value of this column.")] = None,
+    quantile: Annotated[
+        list[float] | None, Option(metavar="Q", help="Also give this quantile: 0.5 is the median. Repeatable.")
+    ] = None,
     confidence: opt.Confidence = 0.9,
     as_json: opt.Json = False,
 ) -> None:
     """Estimate each target's mean and total over the whole pool, labelled or not."""
-    totals = opt.open_campaign(campaign).total(by=by, confidence=confidence)
+    from frugalfit.campaign.totals import UNSEEN_ERRORS
+
+    totals = opt.open_campaign(campaign).total(by=by, confidence=confidence, quantile=quantile or ())
     if as_json:
         print(json.dumps([each.to_record() for each in totals], indent=2, allow_nan=False))
     else:
-        within = f"{percent(confidence)} interval"
-        show_table(
-            ["target", *filter(None, [by]), "rows", "mean", within, "total", within],
-            (
-                [each.target, *[each.group or ""] * bool(by), f"{each.rows:,}", *_cells(each.mean), *_cells(each.total)]
-                for each in totals
-            ),
-        )
+        _show_estimates(totals, by, confidence, lambda each: {"mean": each.mean, "total": each.total})
+        if audited := [each for each in totals if each.misstatement]:
+            _show_estimates(audited, by, confidence, lambda each: {"misstatement": each.misstatement})
+            show(f"The misstatement is book less total. {UNSEEN_ERRORS}")
+        if quantile:
+            _show_estimates(
+                totals, by, confidence, lambda each: {f"quantile {q:g}": v for q, v in each.quantiles.items()}
+            )
         for target, reason in dict.fromkeys((each.target, each.total.reason) for each in totals if each.total.reason):
             show(f"{target} has no interval, so its estimate may be far off: {reason}.")
     next_step("report", campaign, "--out", "report.html")
+
+
+def _show_estimates(
+    totals: "list[Total]", by: str | None, confidence: float, named: "Callable[[Total], dict[str, Any]]"
+) -> None:
+    header = [cell for name in named(totals[0]) for cell in (name, f"{percent(confidence)} interval")]
+    rows = []
+    for each in totals:
+        cells = [cell for estimate in named(each).values() for cell in _cells(estimate)]
+        rows.append([each.target, *[each.group or ""] * bool(by), f"{each.rows:,}", *cells])
+    show_table(["target", *filter(None, [by]), "rows", *header], rows)
 
 
 def _cells(estimate: "Estimate") -> list[str]:

@@ -48,7 +48,10 @@ def ask(
 def tell(
     campaign: opt.CampaignFile,
     table: Annotated[
-        str, Argument(help="Results: a number, 'failed', or empty for a row still pending. Give - for standard input.")
+        str,
+        Argument(
+            help="Results: a number, <0.5, 'failed', or empty for a row still pending. Give - for standard input."
+        ),
     ],
     old: Annotated[bool, Option("--old", help="Also take rows that were never asked for.")] = False,
     correct: Annotated[bool, Option("--correct", help="Also take changes to labels, keeping the history.")] = False,

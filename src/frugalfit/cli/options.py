@@ -22,6 +22,25 @@ ErrorGoals = Annotated[
         help="A goal: the miss that you could accept, in the target's units. With NAME, repeatable.",
     ),
 ]
+Margin = Annotated[
+    str | None, Option("--margin", metavar="M", help="A goal for the total's limits, or for the mean's: mean:0.05.")
+]
+Goal = Annotated[
+    str | None,
+    Option(
+        "--goal",
+        metavar="GOAL",
+        help='What the labels are for: predict, total, spec, "maximize NAME" or "minimize NAME".',
+    ),
+]
+Specs = Annotated[
+    list[str] | None, Option("--spec", metavar="LIMIT", help='What a row should meet: "strength >= 40". Repeatable.')
+]
+Book = Annotated[str | None, Option("--book", metavar="COL", help="For an audit, the column of recorded values.")]
+Ranges = Annotated[
+    list[str] | None,
+    Option("--range", metavar="[NAME=]LOW:HIGH", help="What no label can pass. With NAME, repeatable."),
+]
 
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")]
 Drop = Annotated[list[str] | None, Option("--drop", metavar="COL", help="A column that is no feature. Repeatable.")]
@@ -48,7 +67,9 @@ Lines = Annotated[
 ]
 
 P_HELP = "The loss is the sum of |error|^p: 2 is least squares, 1 resists outliers."
-LINK_HELP = "identity, relu, leaky_relu, softplus, sigmoid, tanh or clip; with a range, sigmoid:0:100."
+LINK_HELP = (
+    "auto to learn it, or identity, relu, leaky_relu, softplus, sigmoid, tanh or clip; with a range, sigmoid:0:100."
+)
 DEGREE_HELP = "Fit a polynomial of this degree in the features."
 LinkName = Annotated[str, Option("--link", metavar="NAME", help=LINK_HELP)]
 Degree = Annotated[int, Option("--degree", min=1, help=DEGREE_HELP)]
@@ -69,9 +90,9 @@ def error_goal(given: list[str] | None) -> Any:
     return goals.get("", goals or None)
 
 
-def goal_words(error: list[str] | None, epsilon: float | None) -> list[str]:
+def goal_words(error: list[str] | None, epsilon: float | None, margin: str | None = None) -> list[str]:
     """The options that set these goals again."""
-    words = [word for text in error or () for word in ("--error", text)]
+    words = [word for text in error or () for word in ("--error", text)] + (["--margin", margin] if margin else [])
     return words if epsilon is None else [*words, "--epsilon", f"{epsilon:g}"]
 
 

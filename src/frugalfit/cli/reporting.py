@@ -9,7 +9,7 @@ from typer import Option
 
 from frugalfit.cli import options as opt
 from frugalfit.cli.output import next_step, say, show, show_table
-from frugalfit.wording import counted, percent, rough, to_precision
+from frugalfit.wording import command_line, counted, percent, rough, to_precision
 
 if TYPE_CHECKING:
     from frugalfit.campaign import Status
@@ -21,34 +21,50 @@ TrendGoal = Annotated[
 ]
 
 _MOST_COEFFICIENTS = 40
-_USUAL_ORDER = 30
+_USUAL_ORDER, _USUAL_ROUND = 30, 10
 
 
 def status(
     campaign: opt.CampaignFile,
     error: opt.ErrorGoals = None,
     epsilon: TrendGoal = None,
+    margin: opt.Margin = None,
+    trend: Annotated[bool, Option("--trend", help="Also list the coefficients.")] = False,
     confidence: opt.Confidence = 0.9,
     as_json: opt.Json = False,
 ) -> None:
-    """Say how many labels are in, how far predictions miss, and how many more labels a goal would take."""
-    found = opt.open_campaign(campaign).status(epsilon, confidence, error=opt.error_goal(error))
+    """Give the goal's answer so far, how far predictions miss, and how many more labels a goal would take."""
+    opened = opt.open_campaign(campaign)
+    found = opened.status(epsilon, confidence, error=opt.error_goal(error), margin=margin)
     if as_json:
         print(json.dumps(found.to_record(), indent=2, allow_nan=False))
     else:
-        show(found.headline)
-        if found.no_model:
-            show(f"There is no model yet: {found.no_model}")
-        for name, target in found.targets.items():
-            lines = [target.accuracy, target.outlook, target.noise, target.advice.text, *target.warnings]
+        _show_status(found, trend or epsilon is not None or opened.settings.model == "linear", bool(error))
+    _advise(campaign, found, "report", campaign, *opt.goal_words(error, epsilon, margin), "--out", "report.html")
+
+
+def _show_status(found: "Status", with_trend: bool, has_error_goal: bool) -> None:
+    from frugalfit.goals import Total
+
+    answer = found.finding.lines
+    show(*answer, found.headline)
+    if found.no_model:
+        show(f"There is no model yet: {found.no_model}")
+    for name, target in found.targets.items():
+        lines = [target.accuracy, target.outlook, target.noise, target.advice.text, *target.warnings]
+        if answer and not has_error_goal:  # how well single rows are predicted is then beside the point
+            lines = [target.noise, target.advice.text, *map(str, target.doubts)]
+        if any(lines):
             show("", f"{name}:", *filter(None, lines))
-            if target.labels:
-                _show_trend(found, name, target.summary)
-        for id_, note in [(id_, note) for id_, note in found.failures.items() if note][-3:]:
-            show(f"The job for ID {id_} failed: {note[-400:]}")
-        if found.targets and not found.has_goal:
+        if target.labels and with_trend:
+            _show_trend(found, name, target.summary)
+    for id_, note in [(id_, note) for id_, note in found.failures.items() if note][-3:]:
+        show(f"The job for ID {id_} failed: {note[-400:]}")
+    if found.targets and not found.has_goal:
+        if isinstance(found.goals[0], Total):
+            show("", "To learn whether to stop, pass --margin with how far off the total may be.")
+        elif not answer:
             show("", "To learn whether to stop, pass --error with the miss that you could accept.")
-    _advise(campaign, found, "report", campaign, *opt.goal_words(error, epsilon), "--out", "report.html")
 
 
 def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
@@ -72,12 +88,18 @@ def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
 
 
 def _advise(campaign: Path, found: "Status", *when_done: object) -> None:
+    from frugalfit.goals.rounds import Aimed
+
     targets = found.targets.values()
     more = max((advice.more_labels or 0 for advice in found.advice), default=0) if found.has_goal else 0
     is_early = not any(target.summary.has_error and math.isfinite(target.summary.error.high) for target in targets)
     is_early &= not any(target.summary.fit.uncertainty.stays_biased for target in targets)
     if found.pending and not (found.has_goal and found.more_labels == 0):
         next_step("tell", campaign, "RESULTS.csv")
+    elif found.rows_left and isinstance(found.goals[0], Aimed) and not found.has_goal:
+        if found.targets:
+            say(f"For the best rows so far: {command_line('best', campaign)}")
+        next_step("ask", campaign, "-n", min(_USUAL_ROUND, found.rows_left))
     elif found.rows_left and (more or is_early):
         next_step("ask", campaign, "-n", min(more or _USUAL_ORDER, max(found.labelled, _USUAL_ORDER), found.rows_left))
     else:

@@ -25,6 +25,8 @@ def run(
         float | None, Option(metavar="E", help="Stop within this of the all-label loss: 0.1 is 10%.")
     ] = None,
     error: opt.ErrorGoals = None,
+    margin: opt.Margin = None,
+    round_size: Annotated[int | None, Option(metavar="N", help="The labels between two looks at the model.")] = None,
     confidence: opt.Confidence = 0.9,
     jobs: Annotated[int, Option(metavar="J", help="How many to run at once.")] = 1,
     timeout: Annotated[float | None, Option(metavar="SECONDS", help="A job that takes longer has failed.")] = None,
@@ -49,6 +51,8 @@ def run(
                 budget,
                 epsilon=epsilon,
                 error=opt.error_goal(error),
+                margin=margin,
+                round_size=round_size,
                 confidence=confidence,
                 jobs=jobs,
                 retries=retries,
@@ -63,9 +67,9 @@ def run(
     except KeyboardInterrupt:
         say("Stopped. Every finished label is kept, and the rest stay pending. Run the same command to carry on.")
         raise Exit(130) from None
-    status = opened.status(confidence=confidence)
+    status = opened.status(confidence=confidence, margin=margin)
     say(f"Stopped: {result.stop_reason}. This run added {counted(result.labelled, 'label')}; {result.failed:,} failed.")
-    say(status.headline)
+    say(*status.finding.lines, status.headline)
     for name, target in status.targets.items():
         say(f"{name}: {target.accuracy}", *([target.closeness] if epsilon else []))
-    next_step("report", campaign, *opt.goal_words(error, epsilon), "--out", "report.html")
+    next_step("report", campaign, *opt.goal_words(error, epsilon, margin), "--out", "report.html")

@@ -17,7 +17,7 @@ Ids = Annotated[list[str], Argument(metavar="ID...", help="The rows.")]
 def correct(
     campaign: opt.CampaignFile,
     row: Annotated[str, Argument(metavar="ID", help="The row.")],
-    label: Annotated[str, Argument(help="A number, or 'failed'.")],
+    label: Annotated[str, Argument(help="A number, a limit such as '<0.5', or 'failed'.")],
     target: Annotated[str | None, Option(metavar="NAME", help="Which target, if there are several.")] = None,
 ) -> None:
     """Change a label on purpose. The old value stays in the history."""
@@ -84,6 +84,10 @@ def add(
 
 def configure(
     campaign: opt.CampaignFile,
+    goal: opt.Goal = None,
+    spec: opt.Specs = None,
+    book: opt.Book = None,
+    ranges: opt.Ranges = None,
     model: Annotated[str | None, Option(metavar="NAME", help="What predicts: flexible or linear.")] = None,
     loss: Annotated[
         str | None, Option(metavar="NAME", help="logistic for yes or no, poisson for counts, or none.")
@@ -95,13 +99,22 @@ def configure(
         list[str] | None, Option(metavar="COL", help="The features that orders leave out, or none. Repeatable.")
     ] = None,
 ) -> None:
-    """Change the model's options, and refit the labels in hand."""
+    """Change the goal or the model's options, and refit the labels in hand. Give none to clear a spec, book or range."""
+    from frugalfit.campaign.creation import goal_sentence
+
     opened = opt.open_campaign(campaign)
-    hidden = [] if hide == ["none"] else hide or None
-    opened.configure(model=model, loss=loss, p=p, link=link, degree=degree, hide=hidden)
+    hidden, specs, ends = ([] if given == ["none"] else given or None for given in (hide, spec, ranges))
+    opened.configure(
+        goal=goal, spec=specs, book=book, range=ends, model=model, loss=loss, p=p, link=link, degree=degree, hide=hidden
+    )
     settings = opened.settings
     trend = f"the {settings.loss} loss" if settings.loss else f"p = {settings.p:g}, link {settings.link}"
     say(f"Predictions come from the {settings.model} model. The trend has {trend} and degree {settings.degree}.")
+    if goal or spec or book:
+        say(goal_sentence(settings))
+    if ranges:
+        ranged = [f"{name}, {settings.range_words(name)}" for name in settings.ranges]
+        say(f"The ranges are: {'; '.join(ranged) or 'none'}.")
     if hide:
         say(f"Orders leave out {listed(settings.hide) or 'nothing'}.")
     next_step("status", campaign)

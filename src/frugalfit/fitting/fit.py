@@ -110,13 +110,13 @@ def fit_sample(
     options, link, columns = specification.options, specification.link, labels.reshape(len(labels), -1).T
     waiting = np.broadcast_to(False if awaited is None else awaited.T, columns.shape)
     targets, gaps = [], {}
-    for column, still_out, side in zip(columns, waiting, beyond, strict=True):
+    for k, (column, still_out, side) in enumerate(zip(columns, waiting, beyond, strict=True)):
         check_size(column)
         check_in_range(column, link)
         if np.isnan(column).all():
             targets.append(TargetFit.without_labels(sample, profile, link))
             continue
-        training = TrainingSet.of(sample, profile, column, options.loss, link, specification.label_range, side)
+        training = TrainingSet.of(sample, profile, column, options.loss, link, specification.range_of(k), side)
         # Targets usually fail together, and then share their gaps.
         if (pattern := (training.known.tobytes(), still_out.tobytes())) not in gaps:
             if not profile.has_wide_columns:

@@ -26,6 +26,11 @@ class Specification:
     model: Any
     """A name in LEARNERS, or a scikit-learn regressor."""
     label_range: tuple[float, float] = (-np.inf, np.inf)
+    own_ranges: tuple[tuple[float, float], ...] = ()
+    """One for each target, in place of that."""
+
+    def range_of(self, target: int) -> tuple[float, float]:
+        return self.own_ranges[target] if self.own_ranges else self.label_range
 
     @classmethod
     def of(

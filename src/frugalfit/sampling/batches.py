@@ -1,11 +1,10 @@
 """Joining a batch to the rows before it, so that the weights still stand for the pool."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions
+from frugalfit.arrays import NO_ROWS, Mask, Positions
 from frugalfit.errors import InputError
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.design import Batch, Choice, Design
@@ -63,7 +62,7 @@ def add_batch(sample: Sample, offer: Offer, budget: float, rng: np.random.Genera
     chances = 1 / draw.weights if draw.is_by_inclusion and choice is Choice.DRAWN else None
     batch = Batch(choice, len(rows), sampler.name, goal, len(rows) if offer.prices else int(budget), chances)
     if _is_one_design(sample):
-        design = _balanced((*design.batches, batch), np.r_[design.fair, np.ones(len(rows), bool)], draw)
+        design = balanced((*design.batches, batch), np.r_[design.fair, np.ones(len(rows), bool)], draw)
     else:
         design = design.pooled(batch, draw.weights, draw.variances)
     return grown(replace(sample, penalty=draw.penalty), offer.profile, rows, design)
@@ -85,22 +84,6 @@ def grown(sample: Sample, profile: PoolProfile, rows: Positions, design: Design)
     return anchored(replace(sample, indices=np.r_[sample.indices, rows], design=design), profile)
 
 
-@serial_blas
-def resumed(sample: Sample, profile: PoolProfile, batches: Sequence[Batch], strata: Sequence[range] = ()) -> Sample:
-    """The sample with the weights that these batches of the default method give its rows.
-
-    Each of `strata` is a stretch of the pool that was added later and is unlike the rest. Its rows stand for it alone.
-    """
-    design = replace(sample.design, batches=tuple(batches))
-    taken, rows = np.union1d(sample.indices, sample.excluded), sample.indices[design.fair]
-    if len(rows):
-        draw = Auto().weigh(Offer(profile, sample.options.p, taken, rows, prices=sample.prices))
-        if strata:
-            draw = Draw.by_inclusion(rows, 1 / _post_stratified(rows, draw.weights, strata, taken))
-        design = _balanced(design.batches, design.fair, draw)
-    return anchored(replace(sample, design=design), profile)
-
-
 def cut_short(sample: Sample, profile: PoolProfile, count: int) -> Sample:
     return anchored(replace(sample, indices=sample.indices[:count], design=sample.design.cut_short(count)), profile)
 
@@ -110,21 +93,8 @@ def _is_one_design(sample: Sample) -> bool:
     return method.sequential and design.methods <= {method.name} and not design.rows(Choice.DRAWN).any()
 
 
-def _balanced(batches: tuple[Batch, ...], fair: Mask, draw: Draw) -> Design:
+def balanced(batches: tuple[Batch, ...], fair: Mask, draw: Draw) -> Design:
     """A sequential draw weighs all the fair rows anew."""
     weights, variances = np.ones(len(fair)), np.zeros(len(fair))
     weights[fair], variances[fair] = draw.weights, draw.variances
     return Design(batches, weights, variances)
-
-
-def _post_stratified(rows: Positions, weights: Floats, strata: Sequence[range], taken: Positions) -> Floats:
-    """Each row stands for itself, and for a share of its own stratum's other rows. The rest form one more stratum."""
-    others, rest = weights - 1, np.ones(len(rows), bool)
-    remaining = others.sum()
-    for stratum in strata:
-        if (inside := (stratum.start <= rows) & (rows < stratum.stop)).any():
-            untaken = len(stratum) - np.sum((stratum.start <= taken) & (taken < stratum.stop))
-            others[inside] *= untaken / max(others[inside].sum(), 1e-300)
-            rest, remaining = rest & ~inside, remaining - untaken
-    others[rest] *= max(remaining, 0) / max(others[rest].sum(), 1e-300)
-    return 1 + others

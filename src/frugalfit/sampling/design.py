@@ -83,13 +83,19 @@ class Design:
         weights = np.r_[1 + kept * others, np.ones(batch.size)]
         return Design((*self.batches, batch), weights, np.r_[kept**2 * self.variances, np.zeros(batch.size)])
 
-    def pooled(self, batch: Batch, weights: Floats, variances: Floats) -> "Design":
-        """Average two unbiased estimates of the pool's loss: the earlier one, and the known rows plus this batch."""
-        share = batch.budget / (sum(each.budget for each in self.batches) + batch.budget)
+    def pooled(self, batch: Batch, weights: Floats, variances: Floats, shares: Floats | None = None) -> "Design":
+        """Average two unbiased estimates of the pool's loss: the earlier one, and the known rows plus this batch.
+
+        `shares` are the second one's, for each row so far, if the batches did not all have the same rows on offer.
+        """
+        if shares is None:
+            share = batch.budget / (sum(each.budget for each in self.batches) + batch.budget)
+            shares = np.full(len(self.weights) + batch.size, share)
+        lost, own = np.split(shares, [len(self.weights)])
         return Design(
             (*self.batches, batch),
-            np.r_[(1 - share) * (self.weights - 1) + 1, share * weights],
-            np.r_[(1 - share) ** 2 * self.variances, share**2 * variances],
+            np.r_[(1 - lost) * (self.weights - 1) + 1, own * weights],
+            np.r_[(1 - lost) ** 2 * self.variances, own**2 * variances],
         )
 
     def cut_short(self, count: int) -> "Design":

@@ -35,11 +35,16 @@ def stand_ins(text: pl.Series, numbers: pl.Series) -> pl.Series:
 
 
 def read_numbers_or_limits(table: Table, column: str, remedy: str) -> pl.Series:
+    numbers = read_numbers(bare := with_bare_limits(table, column), column, remedy)
+    return numbers if bare is table else stand_ins(table.cells[column], numbers)
+
+
+def with_bare_limits(table: Table, column: str) -> Table:
+    """The same table if the column has no limit."""
     if not (limits := is_limit(table.values(column))).any():
-        return read_numbers(table, column, remedy)
+        return table
     text = table.cells[column]
-    bare = replace(table, cells=table.cells.with_columns(without_signs(text).zip_with(limits, text)))
-    return stand_ins(text, read_numbers(bare, column, remedy))
+    return replace(table, cells=table.cells.with_columns(without_signs(text).zip_with(limits, text)))
 
 
 def limit_notes(table: Table, column: str) -> list[str]:

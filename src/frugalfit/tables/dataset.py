@@ -14,6 +14,7 @@ from frugalfit.tables.habits import Missing
 from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.labels import read_labels
 from frugalfit.tables.problems import Problems
+from frugalfit.tables.readings import numbers_in
 from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
 from frugalfit.tables.table import Table
 from frugalfit.tables.vectors import read_vectors
@@ -79,7 +80,7 @@ def read_rows(
     for name in roles.targets:
         with problems.noted():
             if column := table.find(name):
-                labels[name] = read_results(table, column, roles.loss)
+                labels[name] = read_results(table, column, roles.loss, limits=roles.takes_limits)
     problems.refuse()
     features, carried = (
         [columns[name] for name in kinds],
@@ -88,11 +89,11 @@ def read_rows(
     return Dataset(table, roles, dict(kinds), pl.DataFrame(features), carried, labels)
 
 
-def read_results(table: Table, column: str, loss: str | None) -> pl.Series:
-    labels = read_labels(table, column, yes_no=loss == "logistic")
-    refuse_codes(table, column, labels)
+def read_results(table: Table, column: str, loss: str | None, *, limits: bool) -> pl.Series:
+    labels = read_labels(table, column, yes_no=loss == "logistic", limits=limits)
+    refuse_codes(table, column, numbers := numbers_in(labels))
     if loss == "poisson":
-        table.refuse_cell(column, labels < 0, "is negative, so it is no count. Correct it.")
+        table.refuse_cell(column, numbers < 0, "is negative, so it is no count. Correct it.")
     return labels
 
 

@@ -11,7 +11,7 @@ from frugalfit.goals.spec import as_specs
 from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 
-_SEARCHES = {"maximize": Maximize, "maximise": Maximize, "minimize": Minimize, "minimise": Minimize}
+_SEARCHES = {"maximize": Maximize, "minimize": Minimize}
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _SPEC = re.compile(rf"(?:({_NUMBER})\s*(?:<=?|≤)(?=.*[<≤]))?(.*?)([<>]=?|[≤≥])\s*({_NUMBER})")
 
@@ -24,8 +24,7 @@ def parse_goal(
     book: str | None = None,
 ) -> Goal | None:
     """With positions in place of names. None is the default goal. `column` raises InputError for an unknown name."""
-    word, _, name = (goal or ("total" if book else "spec" if specs else "predict")).strip().partition(" ")
-    word, name, limits = word.lower(), name.strip(), parse_specs(specs, targets)
+    (word, name), limits = goal_words(goal, specs, book), parse_specs(specs, targets)
     if word not in _SEARCHES and (name or word not in ("predict", "total", "spec")):
         raise InputError(f'--goal is predict, total, spec, "maximize NAME" or "minimize NAME", not {goal!r}.')
     if book and word != "total":
@@ -46,6 +45,12 @@ def parse_goal(
     return None if word == "predict" else Audit(column(book)) if book else Mean()
 
 
+def goal_words(goal: str | None, specs: Sequence[str] = (), book: str | None = None) -> tuple[str, str]:
+    """The kind of goal, and the name after it."""
+    word, _, name = (goal or ("total" if book else "spec" if specs else "predict")).strip().partition(" ")
+    return word.lower().replace("mise", "mize"), name.strip()
+
+
 def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...]:
     """One for each target that has limits."""
     specs = []
@@ -55,8 +60,8 @@ def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...
                 f'--spec {text!r} is no limit. Write it in quotes, as "{targets[0]} >= 40" or "10 <= {targets[0]} <= 20".'
             )
         low, name, sign, limit = match.groups()
-        ends = (float(limit), None) if sign[0] in ">≥" else (low and float(low), float(limit))
-        specs.append(Spec(*ends, target_position(name.strip(), targets, f"--spec {text!r}")))
+        ends = (float(limit), None) if sign[0] in ">≥" else (float(low) if low else None, float(limit))
+        specs.append(Spec(*ends, target=target_position(name.strip(), targets, f"--spec {text!r}")))
     return as_specs(specs)
 
 

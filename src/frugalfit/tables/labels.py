@@ -7,20 +7,25 @@ from collections.abc import Sequence
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.tables.beyond import is_limit, with_bare_limits
 from frugalfit.tables.cells import is_unit
 from frugalfit.tables.numbers import is_blank, looks_numeric, read_numbers
 from frugalfit.tables.table import Table, header_key
 
 _VERDICTS = {"pass": 1.0, "fail": 0.0}
 _WORDS = {"yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0} | _VERDICTS
+_UNDETECTED = r"^(n\.?\s?d\.?|not detected|bdl|bql|[<>]?\s*(lod|[lu]?loq|m?dl))$"
 
 
 def label_of_word(text: str) -> float | None:
     return _WORDS.get(text.strip().lower())
 
 
-def read_labels(table: Table, column: str, *, yes_no: bool = False) -> pl.Series:
-    """Numbers, with NaN for a cell that says "failed" and null for a blank one. With `yes_no`, only 0 and 1."""
+def read_labels(table: Table, column: str, *, yes_no: bool = False, limits: bool = False) -> pl.Series:
+    """Numbers, with NaN for a cell that says "failed" and null for a blank one. With `yes_no`, only 0 and 1.
+
+    With `limits` a cell may be "<0.5" or ">200". If one is, the column is text, for `readings_in`.
+    """
     text = table.text(column).str.to_lowercase()
     failed = (text == "failed").fill_null(False)
     answers = text.replace_strict(_WORDS, default=None, return_dtype=pl.Float64)
@@ -37,11 +42,23 @@ def read_labels(table: Table, column: str, *, yes_no: bool = False) -> pl.Series
         )
         table.refuse_cell(column, failed, problem)
     remedy = f"Write {'yes or no, 1 or 0' if yes_no else 'a plain number'}, or 'failed', or leave the cell empty."
-    values = read_numbers(table, column, remedy, skip=failed | answers.is_not_null(), formatted=False)
+    is_beyond = is_limit(table.values(column))
+    if yes_no or not limits:
+        table.refuse_cell(column, is_beyond, f"gives only a limit, where the value itself is needed. {remedy}")
+    else:
+        problem = (
+            "does not say its limit. Write that, as in <0.5 or >200. For a row that gave no result, write 'failed'."
+        )
+        table.refuse_cell(column, table.values(column).is_not_null() & text.str.contains(_UNDETECTED), problem)
+    bare = with_bare_limits(table, column)
+    values = read_numbers(bare, column, remedy, skip=failed | answers.is_not_null(), formatted=False)
     values = values.cast(pl.Float64).fill_null(answers)
     if yes_no:
         table.refuse_cell(column, ~values.is_in([0.0, 1.0]), f"is neither yes nor no. {remedy}")
-    return values.set(failed, float("nan"))
+    values = values.set(failed, float("nan"))
+    if not is_beyond.any():
+        return values
+    return (text.str.head(1) + values.cast(pl.String)).zip_with(is_beyond, values.cast(pl.String))
 
 
 def has_result(labels: pl.DataFrame) -> pl.Series:

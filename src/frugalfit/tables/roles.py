@@ -44,6 +44,8 @@ class Roles:
     group: str | None = None
     loss: str | None = None
     """It decides which labels there can be."""
+    takes_limits: bool = False
+    """Whether a label may be "<0.5"."""
 
     @property
     def carried(self) -> list[str]:

@@ -22,6 +22,7 @@ from frugalfit.limits import MAX_LABEL
 from frugalfit.tables.codes import refuse_codes
 from frugalfit.tables.columns import with_campaign_ids
 from frugalfit.tables.labels import has_result, read_labels, target_columns
+from frugalfit.tables.readings import numbers_in, readings_in
 from frugalfit.tables.table import Table
 
 
@@ -101,7 +102,7 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
     tally: Counter[str] = Counter()
     take = partial(take_readings, ledger, correct=allowed.correct, repeats=allowed.repeats)
     for target in columns:
-        values, lines = results[target].to_list(), defaultdict(list)
+        values, lines = readings_in(results[target]), defaultdict(list)
         for k, row in enumerate(rows):
             if values[k] is not None:
                 lines[row.position].append(k)
@@ -139,7 +140,8 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
 
 def _read_results(ledger: Ledger, table: Table, target: str, column: str, allowed: Allowances) -> pl.Series:
     loss = ledger.settings.loss_function
-    values = read_labels(table, column, yes_no=loss.name == "logistic")
+    labels = read_labels(table, column, yes_no=loss.name == "logistic", limits=True)
+    values = numbers_in(labels)
     too_large = pl.Series(np.abs(values.to_numpy()) > MAX_LABEL)
     table.refuse_cell(column, too_large, f"is beyond the limit of {MAX_LABEL:g}. Use a larger unit, or write 'failed'.")
     if ledger.settings.loss:
@@ -148,7 +150,10 @@ def _read_results(ledger: Ledger, table: Table, target: str, column: str, allowe
     if not allowed.codes:
         so_far = np.array([reading for row in ledger.rows.values() for reading in row.readings(target)])
         refuse_codes(table, column, values, beside=so_far[np.isfinite(so_far)])
-    return values
+    problems = [None if label is None else ledger.settings.objection(target, label) for label in readings_in(labels)]
+    if problem := next(filter(None, problems), None):
+        table.refuse_cell(column, pl.Series([bool(each) for each in problems]), problem)
+    return labels
 
 
 def _rows_of(

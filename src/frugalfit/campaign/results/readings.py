@@ -7,13 +7,14 @@ from typing import Literal
 from frugalfit.campaign.storage.ledger import Journal
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.errors import InputError
+from frugalfit.tables.readings import side_of
 
 Effect = Literal["labelled", "failed", "corrected", "repeated", "known"]
 
 
 def is_same(a: float, b: float) -> bool:
     """To the 15 digits that a spreadsheet keeps."""
-    return math.isclose(a, b, rel_tol=1e-14) or (math.isnan(a) and math.isnan(b))
+    return (math.isclose(a, b, rel_tol=1e-14) and side_of(a) == side_of(b)) or (math.isnan(a) and math.isnan(b))
 
 
 def take_readings(
@@ -28,6 +29,8 @@ def take_readings(
     repeats: bool,
 ) -> Effect:
     """`told` is [NaN] for a failure. `where` begins a message about the row."""
+    if {-1, 1} <= set(map(side_of, told)):
+        raise InputError(f"{where()}: its readings lie below one limit and above another. Keep those of one kind.")
     present, result = row.readings(target), row.result(target)
     has_label, is_failure = result is not None and not math.isnan(result), math.isnan(told[0])
     new, dropped = _without(told, present), _without(present, told)

@@ -15,6 +15,7 @@ from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import CannotStart
 from frugalfit.tables.labels import label_of_word
+from frugalfit.tables.readings import Beyond, parse_reading
 
 FAILURES_IN_A_ROW = 5
 _NOTE_LENGTH = 2000
@@ -63,6 +64,8 @@ class Attempt:
                 f"The job for {self.describe()}, but the {loss.name} loss takes {loss.takes}. "
                 "Mend the program, or change the loss with configure."
             )
+        elif objection := next(filter(None, map(settings.objection, settings.targets, self.labels)), None):
+            self.stops_run, self.error = True, f"The job for {self.describe()}, which {objection}"
 
     def describe(self) -> str:
         return f"ID {self.row.id!r} gave {' '.join(map(repr, self.labels))}"
@@ -77,7 +80,7 @@ class Attempt:
                     journal.record(row, target, None, "run", self.error or "")
             elif not present or math.isnan(present[0]):
                 journal.record(row, target, label, "run", self.error or "")
-            elif math.isfinite(label) and [label] != present:
+            elif math.isfinite(label) and repr([label]) != repr(present):
                 journal.record(row, target, label, "run", "The row already had a label.")
                 journal.record_readings(row, target, present, "run", "Kept the earlier label.")
         journal.set_claim(row, None)
@@ -114,4 +117,6 @@ def _label_of(value: Any, settings: Settings) -> float:
         if settings.loss != "logistic":
             raise ValueError(f"{value!r} is no number. For yes-or-no labels, use configure with --loss logistic.")
         return label
+    if isinstance(value, str | Beyond):
+        return parse_reading(str(value))
     return math.nan if value is None else float(value)

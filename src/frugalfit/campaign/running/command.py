@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from typing import IO, Any, Self
 from frugalfit.campaign.running import reaper
 from frugalfit.errors import CannotStart
 from frugalfit.tables.labels import label_of_word
+from frugalfit.tables.readings import parse_reading
 
 _TAIL_BYTES = 8192
 # How long a finished job's children, such as tee, get to pass on its output: if that ends in a label so far, and if not.
@@ -133,11 +135,12 @@ class _Tail:
 
 
 def _parse(line: str) -> Any:
-    """A number, or a word for yes or no. For several targets: those apart by spaces, or a JSON list or object."""
+    """A number, a limit such as <0.5, or a word for yes or no. Several are apart by spaces, or a JSON list or object."""
     try:
         if line.startswith(("[", "{")):
             return json.loads(line)
-        labels = [word if word.isalpha() and label_of_word(word) is not None else float(word) for word in line.split()]
+        words = re.sub(r"([<>≤≥]=?)\s+", r"\1", line).split()
+        labels = [word if word.isalpha() and label_of_word(word) is not None else parse_reading(word) for word in words]
     except ValueError:
         return None
     return labels if any(isinstance(label, str) or math.isfinite(label) for label in labels) else None

@@ -16,11 +16,14 @@ import polars as pl
 from frugalfit.campaign.storage.database import damaged
 from frugalfit.campaign.storage.rows import GIVEN, Entry, Order, Outcome, Row
 from frugalfit.campaign.storage.settings import Settings
+from frugalfit.tables.readings import as_column, on_side, side_of
 from frugalfit.tables.writing import as_written
 
 if TYPE_CHECKING:
     from frugalfit.arrays import Floats, Positions
     from frugalfit.sampling import Sample
+
+_NEVER = 2**31 - 1
 
 
 class Journal:
@@ -45,10 +48,10 @@ class Journal:
         ):
             order, targets = Order(*placed) if placed[0] else None, self.settings.targets
             rows[position] = Row(position, id_, json.loads(cells), choice, chance, bool(is_open), order, claim, targets)
-        for position, *entry in select(
-            "position, target, outcome, value, time, source, note, is_repeat", "labels", "number"
+        for position, target, outcome, value, side, *rest in select(
+            "position, target, outcome, value, side, time, source, note, is_repeat", "labels", "number"
         ):
-            rows[position].history.append(Entry(*entry))
+            rows[position].history.append(Entry(target, outcome, on_side(value, side), *rest))
         for position, cells in select("position, cells", "as_run", "number"):
             rows[position].as_run = json.loads(cells)
         return rows
@@ -60,9 +63,9 @@ class Journal:
         outcome: Outcome = "pending" if result is None else "failed" if math.isnan(result) else "labelled"
         value, time = result if outcome == "labelled" else None, _now()
         self.db.execute(
-            """INSERT INTO labels (position, target, outcome, value, time, source, note, is_repeat)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-            (row.position, target, outcome, value, time, source, note, is_repeat),
+            """INSERT INTO labels (position, target, outcome, value, time, source, note, is_repeat, side)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            (row.position, target, outcome, value, time, source, note, is_repeat, side_of(value)),
         )
         row.history.append(Entry(target, outcome, value, time, source, note, is_repeat))
 
@@ -100,6 +103,8 @@ class Ledger(Journal):
         self.rows = self._read()
         self.barred: Positions = np.array(self._column("SELECT position FROM barred"), dtype=np.intp)
         self.order_sizes: list[int] = self._column("SELECT json_array_length(positions) FROM orders ORDER BY number")
+        query = f"SELECT position, first_order, {_NEVER} FROM barred UNION ALL SELECT * FROM freed"
+        self._bars = np.array(db.execute(query).fetchall(), dtype=np.intp).reshape(-1, 3)
 
     def _column(self, query: str) -> list[Any]:
         return [value for (value,) in self.db.execute(query).fetchall()]
@@ -138,9 +143,14 @@ class Ledger(Journal):
         targets = self.settings.targets
         return np.array([[row.result(t) for t in targets] for row in rows], dtype=float).reshape(-1, len(targets))
 
+    def label_columns(self, rows: list[Row]) -> list[pl.Series]:
+        """For a table. Empty where there is no label."""
+        return [as_column(target, [row.result(target) for row in rows]) for target in self.settings.targets]
+
     def repeat_noise(self, target: str) -> float | None:
         """The pooled standard deviation of one row's readings. None until some row has two."""
-        repeated = [readings for row in self.rows.values() if len(readings := row.readings(target)) > 1]
+        exact = (row.readings(target) for row in self.rows.values() if not side_of(row.result(target)))
+        repeated = [readings for readings in exact if len(readings) > 1]
         if not repeated:
             return None
         squares = sum(len(readings) * np.var(readings) for readings in repeated)
@@ -184,10 +194,20 @@ class Ledger(Journal):
             self.rows[position] = row
         return [self.rows[position] for position in positions.tolist()]
 
+    def barred_in(self, order: Order) -> Positions:
+        positions, first, last = self._bars.T
+        return positions[(first <= order.number) & (order.number <= last)]
+
     def bar(self, positions: list[int]) -> None:
-        self.db.executemany("REPLACE INTO barred VALUES (?)", ((position,) for position in positions))
+        first = len(self.order_sizes) + 1
+        self.db.executemany("INSERT OR IGNORE INTO barred VALUES (?, ?)", ((position, first) for position in positions))
 
     def unbar(self, positions: list[int]) -> None:
+        """The orders that they missed stay on record, since the weights depend on them."""
+        self.db.executemany(
+            "INSERT INTO freed SELECT position, first_order, ? FROM barred WHERE position = ?",
+            ((len(self.order_sizes), position) for position in positions),
+        )
         self.db.executemany("DELETE FROM barred WHERE position = ?", ((position,) for position in positions))
 
 

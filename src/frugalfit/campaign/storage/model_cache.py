@@ -29,8 +29,8 @@ def key_of(ledger: Ledger, pool_key: str) -> str:
 
 def store(path: Path, key: str, model: Model) -> None:
     """Only if that can be done at once: a file that is busy, read-only or of an older version is left as it is."""
-    # The prices are as long as the pool, which has them anyway.
-    record = to_record(replace(model, sample=replace(model.sample, prices=None)))
+    # The prices, and a goal's values, are as long as the pool, which has them anyway.
+    record = to_record(replace(model, sample=replace(model.sample, prices=None, goal=None)))
     content = zlib.compress(json.dumps(record).encode(), 1)
     with suppress(OSError, InputError), closing(Database(path, patience=0)) as database:
         if database.is_current():

@@ -1,9 +1,10 @@
 """One row of a campaign that was ordered or labelled, with its history."""
 
 import math
-import statistics
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
+
+from frugalfit.tables.readings import mean_of
 
 Outcome: TypeAlias = Literal["labelled", "failed", "pending"]
 
@@ -86,7 +87,7 @@ class Row:
     def result(self, target: str) -> float | None:
         """The mean of the readings, NaN if it failed, or None if there is no word yet."""
         readings = self.readings(target)
-        return None if not readings else readings[0] if len(readings) == 1 else statistics.fmean(readings)
+        return mean_of(readings) if readings else None
 
     @property
     def state(self) -> Outcome | Literal["cancelled"]:

@@ -27,7 +27,8 @@ CREATE TABLE rows (
     choice TEXT NOT NULL DEFAULT 'given',
     chance REAL
 );
-CREATE TABLE barred (position INTEGER PRIMARY KEY);
+CREATE TABLE barred (position INTEGER PRIMARY KEY, first_order INTEGER NOT NULL DEFAULT 1);
+CREATE TABLE freed (position INTEGER NOT NULL, first_order INTEGER NOT NULL, last_order INTEGER NOT NULL);
 CREATE TABLE labels (
     number INTEGER PRIMARY KEY,
     position INTEGER NOT NULL REFERENCES rows (position),
@@ -37,7 +38,8 @@ CREATE TABLE labels (
     time TEXT NOT NULL,
     source TEXT NOT NULL,
     note TEXT NOT NULL,
-    is_repeat INTEGER NOT NULL DEFAULT 0
+    is_repeat INTEGER NOT NULL DEFAULT 0,
+    side INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX labels_of_row ON labels (position);
 CREATE TABLE as_run (
@@ -91,6 +93,10 @@ _MIGRATIONS = {
             )""",
         "INSERT OR IGNORE INTO settings VALUES ('encoder_revision', 'null')",
         "INSERT OR IGNORE INTO settings VALUES ('smiles', '[]'), ('derived', '[]'), ('hide', '[]')",
+        """INSERT INTO settings VALUES ('goal', '"predict"'), ('specs', '[]'), ('book', 'null'), ('ranges', '{}')""",
+        "ALTER TABLE labels ADD COLUMN side INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE barred ADD COLUMN first_order INTEGER NOT NULL DEFAULT 1",
+        "CREATE TABLE freed (position INTEGER NOT NULL, first_order INTEGER NOT NULL, last_order INTEGER NOT NULL)",
         "DELETE FROM cache",
     ),
 }

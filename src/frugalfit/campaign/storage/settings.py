@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from frugalfit.errors import InputError
 from frugalfit.tables.kinds import ColumnKind
+from frugalfit.tables.readings import side_of
+from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 
 if TYPE_CHECKING:
@@ -52,6 +54,12 @@ class Settings:
     group_cost: float = 0.0
     na: list[str] = field(default_factory=list)
     """Codes that stand for an empty cell."""
+    goal: str = "predict"
+    specs: list[str] = field(default_factory=list)
+    """In the user's words, as the goal is."""
+    book: str | None = None
+    ranges: dict[str, list[float | None]] = field(default_factory=dict)
+    """By target, the ends that no label can pass."""
 
     @property
     def features(self) -> Any:
@@ -92,6 +100,31 @@ class Settings:
         while name in (self.id_column, *self.targets, *self.sheet_columns):
             name += "_"
         return name
+
+    def column_named(self, name: str) -> str | None:
+        """One of the `sheet_columns`, perhaps in other letter case."""
+        found = [column for column in self.sheet_columns if header_key(column) == header_key(name)]
+        return name if name in found else found[0] if len(found) == 1 else None
+
+    def range_of(self, target: str) -> tuple[float, float]:
+        low, high = self.ranges.get(target, (None, None))
+        return -math.inf if low is None else low, math.inf if high is None else high
+
+    def range_words(self, target: str) -> str:
+        low, high = self.range_of(target)
+        return (
+            f"up to {high:g}" if math.isinf(low) else f"{low:g} and up" if math.isinf(high) else f"{low:g} to {high:g}"
+        )
+
+    def objection(self, target: str, label: float) -> str | None:
+        """Why the campaign cannot take this label, in words that follow it."""
+        (low, high), side = self.range_of(target), side_of(label)
+        if side and (self.loss or self.p != 2):
+            obstacle = f"the {self.loss} loss" if self.loss else f"p = {self.p:g}"
+            return f"lies beyond a limit, which {obstacle} cannot allow for. That takes --loss none and --p 2."
+        if label <= low if side < 0 else label >= high if side > 0 else label < low or label > high:
+            return f"is outside the range of {target}, {self.range_words(target)}. Correct it, or give a wider --range."
+        return None
 
     def target_named(self, name: str | None) -> str:
         if name in self.targets or (name is None and len(self.targets) == 1):

@@ -1,0 +1,137 @@
+"""The answer to a campaign's goal: its best rows, how many rows pass, or its total."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from frugalfit.campaign.as_run import rows_as_run
+from frugalfit.campaign.predicting import Layout, Predictions, with_measured
+from frugalfit.campaign.totals import UNSEEN_ERRORS, Total
+from frugalfit.campaign.view import View
+from frugalfit.errors import InputError
+from frugalfit.fitting import Model
+from frugalfit.fitting.summary import CAUSES
+from frugalfit.goals import Audit, Boundary, Goal, Mean, Search
+from frugalfit.goals.spec import SURE
+from frugalfit.inference.estimate import Estimate
+from frugalfit.records import Record, nullable
+from frugalfit.tables.goal_text import goal_words
+from frugalfit.wording import command_line, figure, listed, percent, rough, share, to_precision
+
+_ROUNDS_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Finding:
+    lines: list[str]
+    record: Record
+    """The keys that it adds to the status."""
+
+    @classmethod
+    def of(cls, now: View, goal: Goal, confidence: float) -> "Finding":
+        if isinstance(goal, Search):
+            return _best_row(now, goal, confidence)
+        if isinstance(goal, Boundary):
+            return _passing_rows(now)
+        if not isinstance(goal, Mean | Audit):
+            return cls([], {})
+        totals = now.totals(None, confidence)
+        record = {
+            key: value for key, value in totals[0].to_record().items() if key in ("total", "mean", "misstatement")
+        }
+        return cls([line for total in totals for line in _total_lines(total, confidence)], record)
+
+
+def best_rows(now: View, count: int, layout: Layout) -> pl.DataFrame:
+    if not isinstance(now.goal, Search | Boundary):
+        remedy = command_line("configure", now.path, "--goal", f"maximize {now.ledger.settings.targets[0]}")
+        raise InputError(f"The campaign has no goal that says which rows are best. Give it one, as in: {remedy}")
+    model = now.required_model()
+    ranking = model.ranking(now.profile.pool, count)
+    (part,) = with_measured([rows_as_run(now.ledger, now.source, ranking.positions)], now.ledger)
+    return Predictions(model, now.ledger.settings, None).table(part, layout, chances=ranking.chances)
+
+
+def doubt_of_passing(chance: float | None) -> str | None:
+    """From the chance of the best row, which is None until the labels can give one."""
+    if chance is None:
+        return "The labels are too few to say which rows meet the spec."
+    if chance < SURE:
+        return f"No row is {'likely' if chance < 0.5 else 'sure'} to meet the spec: the best chance is {share(chance)}."
+    return None
+
+
+def _best_row(now: View, goal: Search, confidence: float) -> Finding:
+    """Where a known column is optimised, the figures are those of the first target with a spec."""
+    settings, row = now.ledger.settings, best_rows(now, 1, Layout(confidence, full=True)).row(0, named=True)
+    name = settings.targets[goal.target if goal.known is None else goal.spec[0].target]
+    low, high, measured = (row[settings.unused_name(f"{name}_{what}")] for what in ("low", "high", "measured"))
+    value, low, high = numbers = np.array([row[name], low, high], float).tolist()
+    record = {"id": row[settings.id_column], "measured": measured}
+    record |= dict(zip(("value", "low", "high"), nullable(numbers), strict=True))
+    aim = name if goal.known is None else settings.column_named(goal_words(settings.goal)[1]) or ""
+    known = "" if goal.known is None else f" its {aim} is {row[aim]}, and"
+    seen = "not yet measured" if measured is None else f"measured as {_label(measured)}"
+    sure = f" ({percent(confidence)} sure: {rough(low)} to {rough(high)})" * math.isfinite(high - low)
+    lines = [
+        f"The best row so far is ID {record['id']}:{known} its {name} is predicted as {rough(value)}{sure}, {seen}."
+    ]
+    if goal.spec:
+        chance = record["chance"] = row[settings.unused_name("chance")]
+        lines.append(doubt_of_passing(chance) or f"Its chance of meeting {listed(settings.specs)} is {share(chance)}.")
+    if len(steps := _progress(now.required_model(), goal)) > 1:
+        shown = steps if len(steps) <= _ROUNDS_SHOWN else [steps[0], "...", *steps[2 - _ROUNDS_SHOWN :]]
+        lines.append(
+            f"The best {aim} {'among rows that passed' if goal.spec else 'measured'}, order by order: {', '.join(shown)}."
+        )
+    if len(now.ledger.having("labelled", "failed")) < settings.size:
+        lines.append("A better row may still lie among those not yet tried.")
+    return Finding(lines, {"best": record})
+
+
+def _label(measured: float | str) -> str:
+    return measured if isinstance(measured, str) else figure(measured)
+
+
+def _progress(model: Model, goal: Search) -> list[str]:
+    """The best value among the rows that passed, after each batch that has a label."""
+    labels, batches = model.values.reshape(len(model.values), -1), model.sample.design.batches
+    values = labels[:, goal.target] if goal.known is None else goal.known[model.sample.indices]
+    passes = np.all(
+        [np.isfinite(values), *(each.is_met(model.target_labels(each.target)) for each in goal.spec)], axis=0
+    )
+    best, ends = (
+        np.maximum.accumulate(np.where(passes, goal.sign * values, -np.inf)),
+        np.cumsum([b.size for b in batches]),
+    )
+    told = [end for end, batch in zip(ends, batches, strict=True) if model.has_label[end - batch.size : end].any()]
+    return [figure(goal.sign * best[end - 1]) if np.isfinite(best[end - 1]) else "none" for end in told]
+
+
+def _passing_rows(now: View) -> Finding:
+    model, pool = now.required_model(), now.profile.pool
+    chances = model.ranking(pool, len(pool)).chances
+    passing, failing = int(np.sum(chances >= SURE)), int(np.sum(chances <= 1 - SURE))
+    counts = {"pass": passing, "fail": failing, "doubt": len(pool) - passing - failing}
+    line = (
+        f"{passing:,} rows surely meet {listed(now.ledger.settings.specs)}, {failing:,} surely do not, and "
+        f"{counts['doubt']:,} are in doubt. Surely means a chance of at least {percent(SURE)}."
+    )
+    return Finding([line], {"spec": counts})
+
+
+def _total_lines(total: Total, confidence: float) -> list[str]:
+    def told(estimate: Estimate) -> str:
+        value, low, high = to_precision(estimate)
+        if estimate.low == estimate.high:
+            return f"exactly {estimate.value:,.12g}"
+        return f"about {value}" + f" ({percent(confidence)} sure: {low} to {high})" * (not estimate.reason)
+
+    lines = [f"The total of {total.target} is {told(total.total)}, and its mean {told(total.mean)}."]
+    if reason := total.total.reason:
+        lines.append(f"It has no interval, so it may be far off: {CAUSES.get(reason, reason)}.")
+    if total.misstatement:
+        lines.append(f"The misstatement, which is book less total, is {told(total.misstatement)}. {UNSEEN_ERRORS}")
+    return lines

@@ -1,0 +1,133 @@
+"""The weights of batches that the default method drew earlier, while the rows on offer may have changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Mask, Positions
+from frugalfit.sampling.auto import Auto
+from frugalfit.sampling.batches import balanced
+from frugalfit.sampling.design import FAIR, Batch, Choice, Design
+from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.profiles import anchored
+from frugalfit.sampling.sample import Sample
+from frugalfit.sampling.sampler import Draw
+from frugalfit.scores import PoolProfile
+from frugalfit.threads import serial_blas
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What a batch was drawn from: the pool's first `size` rows, less the barred ones."""
+
+    size: int
+    barred: Positions
+
+    def holds(self, rows: Positions) -> Mask:
+        return (rows < self.size) & ~np.isin(rows, self.barred)
+
+
+@serial_blas
+def resumed(
+    sample: Sample, profile: PoolProfile, batches: Sequence[Batch], frames: Sequence[Frame], added: Sequence[range] = ()
+) -> Sample:
+    """The sample with the weights that these batches, each from its frame, give its rows.
+
+    Each of `added` is a stretch of the pool that came later and is unlike the rest.
+    """
+    # Up to the first drawn batch, the balanced ones are one design.
+    first = next((k for k, batch in enumerate(batches) if batch.choice is Choice.DRAWN), len(batches))
+    early, size = _fair_frames(batches[:first], frames[:first]), len(profile.pool)
+    closed = sample.excluded if first == len(batches) else _outside(early, size)
+    design = _one_design(sample, profile, tuple(batches[:first]), closed, _strata(early, added))
+    if first < len(batches):
+        design = _pooled(sample, profile, design, batches, frames)
+        # They stand for what was ever on offer, and a sample's weights are for what is on offer now.
+        ever, now = (
+            size - int(np.sum(~design.fair)) - len(np.setdiff1d(rows, sample.indices))
+            for rows in (_outside(_fair_frames(batches, frames), size), sample.excluded)
+        )
+        factors = np.where(design.fair, now / max(ever, 1), 1)
+        design = Design(design.batches, factors * design.weights, factors**2 * design.variances)
+    return anchored(replace(sample, design=design), profile)
+
+
+def _one_design(
+    sample: Sample, profile: PoolProfile, batches: tuple[Batch, ...], closed: Positions, strata: list[Positions]
+) -> Design:
+    count = sum(batch.size for batch in batches)
+    design, rows = replace(Design.given(count), batches=batches), sample.indices[:count]
+    if not design.fair.any():
+        return design
+    taken, rows = np.union1d(rows, closed), rows[design.fair]
+    draw = _weighed(sample, profile, rows, taken)
+    if strata:
+        draw = Draw.by_inclusion(rows, 1 / _post_stratified(rows, draw.weights, strata, taken))
+    return balanced(batches, design.fair, draw)
+
+
+def _pooled(
+    sample: Sample, profile: PoolProfile, design: Design, batches: Sequence[Batch], frames: Sequence[Frame]
+) -> Design:
+    """`design` has the first of the batches. A row's weight is shared among those that had it on offer (Hartley, 1962)."""
+    budgets, size = np.zeros(len(sample)), len(profile.pool)
+    for k, (batch, frame) in enumerate(zip(batches, frames, strict=True)):
+        own = batch.budget * frame.holds(sample.indices)
+        budgets += own
+        if k < len(design.batches):
+            continue
+        if batch.choice not in FAIR:
+            design = design.with_certain(batch)
+            continue
+        end = len(design.weights) + batch.size
+        rows = sample.indices[end - batch.size : end]
+        if batch.chances is not None:
+            draw = Draw.by_inclusion(rows, batch.chances)
+        elif len(taken := np.union1d(sample.indices[:end], _outside([frame], size))) < size:
+            draw = _weighed(sample, profile, rows, taken)
+        else:
+            design = Design((*design.batches, batch), np.ones(end), np.zeros(end))
+            continue
+        design = design.pooled(batch, draw.weights, draw.variances, (own / np.maximum(budgets, 1))[:end])
+    return design
+
+
+def _weighed(sample: Sample, profile: PoolProfile, rows: Positions, taken: Positions) -> Draw:
+    return Auto().weigh(Offer(profile, sample.options.p, taken, rows, prices=sample.prices))
+
+
+def _fair_frames(batches: Sequence[Batch], frames: Sequence[Frame]) -> list[Frame]:
+    pairs = zip(batches, frames, strict=True)
+    return list({(frame.size, frame.barred.tobytes()): frame for batch, frame in pairs if batch.budget}.values())
+
+
+def _outside(frames: list[Frame], size: int) -> Positions:
+    """The rows that none of them holds."""
+    if not frames:
+        return np.empty(0, np.intp)
+    rows = np.union1d(frames[-1].barred, np.arange(frames[-1].size, size))
+    return rows[~np.any([frame.holds(rows) for frame in frames], axis=0)]
+
+
+def _strata(frames: list[Frame], added: Sequence[range]) -> list[Positions]:
+    """Rows go together if they were barred from the same batches, and added together."""
+    sets = [*(frame.barred for frame in frames if len(frames) > 1), *(np.array(rows) for rows in added)]
+    if not sum(map(len, sets)):
+        return []
+    rows = np.unique(np.concatenate(sets))
+    kinds = np.unique([np.isin(rows, each) for each in sets], axis=1, return_inverse=True)[1].ravel()
+    return [rows[kinds == kind] for kind in range(kinds.max() + 1)]
+
+
+def _post_stratified(rows: Positions, weights: Floats, strata: list[Positions], taken: Positions) -> Floats:
+    """Each row stands for itself, and for a share of its own stratum's other rows. The rest form one more stratum."""
+    others, rest = weights - 1, np.ones(len(rows), bool)
+    remaining = others.sum()
+    for stratum in strata:
+        if (inside := np.isin(rows, stratum)).any():
+            untaken = np.sum(~np.isin(stratum, taken))
+            others[inside] *= untaken / max(others[inside].sum(), 1e-300)
+            rest, remaining = rest & ~inside, remaining - untaken
+    others[rest] *= max(remaining, 0) / max(others[rest].sum(), 1e-300)
+    return 1 + others

@@ -1,0 +1,166 @@
+"""Campaigns whose labels are for a search, a spec or a total."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from lab import POOL, TRUTH, measure, parse, results
+
+import frugalfit as ff
+
+Y = np.array(list(TRUTH.values()))
+PRICED = POOL.with_columns(price=pl.Series(np.arange(240.0) % 17 + 1))
+LIMIT = round(float(np.quantile(Y, 0.7)), 2)
+
+
+def start(tmp_path, pool=POOL, **options):
+    return ff.Campaign.create(tmp_path / "c.frugal", pool, "y", id="mix", seed=0, **options)
+
+
+def label(campaign, *orders):
+    for size in orders:
+        campaign.tell(results(campaign.ask(size)["mix"]))
+    return campaign
+
+
+def test_a_search_finds_the_best_row_and_leads_with_it(tmp_path, cli):
+    campaign = start(tmp_path, goal="minimize")
+    campaign.run(measure, 40)
+    best = campaign.best(5)
+    assert best.columns == ["mix", "a", "b", "site", "y", "y_low", "y_high", "y_measured"]
+    assert TRUTH[best["mix"][0]] <= np.sort(Y)[2]
+    assert cli("status", campaign.path).out.startswith(f"The best row so far is ID {best['mix'][0]}")
+    assert campaign.status().to_record()["best"]["value"] == pytest.approx(best["y"][0])
+    assert len(repr(campaign.status())) < 400
+
+
+def test_rows_on_order_are_not_ordered_again_and_keep_their_rank(tmp_path):
+    campaign = label(start(tmp_path, goal="maximize"), 12)
+    before = campaign.best(30)["mix"]
+    assert not set(campaign.ask(5)["mix"]) & set(campaign.ask(5)["mix"])
+    assert campaign.best(30)["mix"].equals(before)
+
+
+def test_the_cheapest_row_that_passes_may_go_by_a_column_that_is_no_feature(tmp_path, cli):
+    campaign = label(start(tmp_path, PRICED, goal="minimize Price", spec=f"y >= {LIMIT}", drop=["price"]), 15, 10, 10)
+    best = campaign.best(1).row(0, named=True)
+    assert "price" not in campaign.settings.kinds
+    assert float(best["price"]) <= 2
+    assert best["chance"] >= 0.9
+    assert TRUTH[best["mix"]] >= LIMIT
+    campaign.export_model("model.json")
+    POOL.write_csv("new.csv")
+    chances = parse(cli("predict", "model.json", "new.csv").out)["chance"].cast(float).to_numpy()
+    np.testing.assert_allclose(chances, campaign.predict()["chance"], atol=1e-9)
+    assert np.mean((chances > 0.5) == (Y >= LIMIT)) > 0.85
+    with pytest.raises(ff.InputError, match="price"):
+        campaign.add(POOL[:1].with_columns(mix=pl.lit("new")))
+
+
+def test_the_goal_can_change_and_keeps_every_label(tmp_path, caplog):
+    campaign = label(start(tmp_path), 30)
+    with pytest.raises(ff.InputError, match="--goal 'maximize y'"):
+        campaign.best()
+    campaign.configure(spec="y >= 1e6")
+    assert campaign.status().to_record()["spec"] == {"pass": 0, "fail": 240, "doubt": 0}
+    campaign.configure(goal="maximize")
+    campaign.best()
+    assert "No row is likely to meet the spec" in caplog.text
+    campaign.configure(spec=[])
+    assert (campaign.settings.goal, campaign.settings.specs) == ("maximize", [])
+    label(campaign, 10).configure(goal="total")
+    found = label(campaign, 30).status().to_record()
+    assert found["labelled"] == 70
+    assert found["total"]["low"] < Y.sum() < found["total"]["high"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"goal": "maximize z"}, "no target or column 'z'"),
+        ({"goal": "best"}, "--goal is predict"),
+        ({"goal": "spec"}, "needs limits"),
+        ({"goal": "maximize a"}, "Add a --spec"),
+        ({"goal": "minimize site", "spec": "y > 0"}, "is not a number"),
+        ({"goal": "total", "spec": "y > 0"}, "--spec is for"),
+        ({"goal": "maximize", "book": "a"}, "--book is for"),
+        ({"spec": ["y >= 5", "y <= 4"]}, "at least 5 and at most 4"),
+        ({"spec": "y"}, "is no limit"),
+        ({"spec": "a < 3"}, "no target"),
+        ({"range": "5:1"}, "is empty"),
+    ],
+)
+def test_a_goal_that_cannot_be_makes_no_campaign(tmp_path, options, message):
+    with pytest.raises(ff.InputError, match=message):
+        start(tmp_path, **options)
+    assert not (tmp_path / "c.frugal").exists()
+
+
+def test_a_run_stops_at_its_margin(tmp_path):
+    campaign = start(tmp_path, goal="total")
+    margin = float(Y.std()) / 10
+    assert campaign.run(measure, 230, margin=f"mean:{margin}").stop_reason == "margin reached"
+    (found,) = campaign.total(quantile=0.5)
+    assert found.mean.high - found.mean.value <= margin
+    assert found.quantiles[0.5].low <= np.median(Y) <= found.quantiles[0.5].high
+    assert campaign.status(margin=240 * margin).more_labels == 0 < campaign.status(margin=24 * margin).more_labels
+
+
+def test_an_audit_gives_the_misstatement_of_each_part(tmp_path, cli):
+    campaign = start(tmp_path, PRICED, book="price")
+    true = dict(zip(POOL["mix"], PRICED["price"] * pl.Series(np.where(POOL["site"] == "north", 0.5, 1)), strict=True))
+    campaign.tell({id_: true[id_] for id_ in campaign.ask(80)["mix"]})
+    parts = {each["group"]: each for each in json.loads(cli("total", campaign.path, "--by", "site", "--json").out)}
+    lost = PRICED.filter(site="north")["price"].sum() / 2
+    assert 0 < parts["north"]["misstatement"]["low"] < lost < parts["north"]["misstatement"]["high"]
+    assert parts["south"]["misstatement"]["low"] < 0 < parts["south"]["misstatement"]["high"]
+
+
+def test_an_audits_findings_are_no_slips(tmp_path):
+    campaign = start(tmp_path, PRICED, book="price")
+    order = campaign.ask(60).with_columns(y=pl.col("price") * pl.Series([0.1, *[1.0] * 59]))
+    campaign.tell(order)
+    assert not campaign.doubts()
+    assert campaign.status(margin=1e9).more_labels == 0
+
+
+def test_drawn_orders_get_the_weights_that_python_gives(tmp_path):
+    campaign = label(start(tmp_path, goal="total"), 20, 30)
+    for goal in ("maximize", "total"):
+        campaign.configure(goal=goal)
+        label(campaign, 10)
+    design = campaign.model().sample.design
+    expected = ff.Sample.given([]).design
+    for batch in design.batches:
+        if batch.chances is None:
+            expected = expected.with_certain(batch)
+        else:
+            expected = expected.pooled(batch, 1 / batch.chances, (1 - batch.chances) / batch.chances**2)
+    assert [batch.choice for batch in design.batches] == ["drawn", "drawn", "targeted", "drawn"]
+    np.testing.assert_allclose(design.batches[0].chances, 20 / 240)
+    np.testing.assert_allclose([design.weights, design.variances], [expected.weights, expected.variances])
+
+
+def test_a_cancelled_order_takes_no_share_of_the_weights(tmp_path):
+    campaign = start(tmp_path, goal="total", model="linear")
+    campaign.ask(60)
+    campaign.cancel()
+    weights = label(campaign, 40).export(weights=True)["weight"]
+    np.testing.assert_allclose(weights, 6)
+
+
+@pytest.mark.parametrize(("goal", "change"), [("total", "free"), ("predict", "free"), ("total", "add")])
+def test_rows_that_only_some_orders_could_take_get_unbiased_weights(tmp_path, goal, change):
+    late, sums = POOL["mix"][160:], []
+    for seed in range(8):
+        pool = POOL[:160] if change == "add" else POOL
+        campaign = ff.Campaign.create(tmp_path / str(seed), pool, "y", id="mix", seed=seed, goal=goal, model="linear")
+        if change == "free":
+            campaign.bar(late)
+        label(campaign, 40)
+        campaign.bar(late, undo=True) if change == "free" else campaign.add(POOL[160:])
+        sheet = label(campaign, 30).export(weights=True)
+        sums.append(sheet.filter(pl.col("mix").is_in(late.implode()))["weight"].sum())
+    # With the same share for every row, it would be about 35.
+    assert np.mean(sums) == pytest.approx(80, rel=0.15)
