@@ -25,7 +25,7 @@ def labelled(tmp_path, truth, count=60, pool=POOL, **options):
 
 def test_leads_with_the_error_and_gives_no_advice_without_a_goal(tmp_path, cli):
     campaign = labelled(tmp_path, STRAIGHT)
-    done, found = cli("status", campaign.path), json.loads(cli("status", campaign.path, "--json").out)
+    done, found = cli("status", campaign.path, "--trend"), json.loads(cli("status", campaign.path, "--json").out)
     assert tuple(found["error"].values()) == pytest.approx(tuple(campaign.model().error()))
     assert found["error"]["low"] < NOISE[campaign.model().sample.indices].std() < found["error"]["high"] < 2
     assert found["spread"] == pytest.approx(STRAIGHT.std(), rel=0.1)
@@ -34,6 +34,7 @@ def test_leads_with_the_error_and_gives_no_advice_without_a_goal(tmp_path, cli):
     assert done.out.index(f"The error is about {found['error']['value']:.3g}") < done.out.index("coefficient")
     assert done.out.index("coefficient") < done.out.index("trend's fit by at most")
     assert "you can stop" not in done.out
+    assert "coefficient" not in cli("status", campaign.path).out
     assert found["more_labels"] == campaign.status(0.1).more_labels
 
 
@@ -73,7 +74,7 @@ def test_says_which_coefficients_are_dependent(tmp_path, cli):
     pool = POOL.with_columns(c=100 - pl.col("a") - pl.col("b"), heat=pl.Series(np.roll(NOISE, 1)))
     campaign = labelled(tmp_path, STRAIGHT, pool=pool)
     assert campaign.status().to_record()["dependent"] == [["a", "b", "c"]]
-    assert "* a, b and c determine each other" in cli("status", campaign.path).out
+    assert "* a, b and c determine each other" in cli("status", campaign.path, "--trend").out
 
 
 def test_every_missing_bound_has_its_explanation():

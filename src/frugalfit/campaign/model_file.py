@@ -35,7 +35,9 @@ def write_model(path: Path, predictions: Predictions) -> None:
     settings, usual = replace(predictions.settings, reference=None), io.BytesIO()
     _digest(predictions.usual, settings).write_parquet(usual)
     table = {"settings": to_record(settings), "usual": base64.b64encode(usual.getvalue()).decode()}
-    save_record(path, "model", to_record(predictions.model) | {"table": table})
+    # The settings have the goal in words. Its values for each row, such as the book's, are not for handing on.
+    model = replace(predictions.model, sample=replace(predictions.model.sample, goal=None))
+    save_record(path, "model", to_record(model) | {"table": table})
 
 
 def read_model(path: Path) -> Predictions:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from frugalfit.errors import InputError
 from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.readings import side_of
-from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 
 if TYPE_CHECKING:
@@ -103,6 +102,8 @@ class Settings:
 
     def column_named(self, name: str) -> str | None:
         """One of the `sheet_columns`, perhaps in other letter case."""
+        from frugalfit.tables.table import header_key
+
         found = [column for column in self.sheet_columns if header_key(column) == header_key(name)]
         return name if name in found else found[0] if len(found) == 1 else None
 
