@@ -60,8 +60,8 @@ def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...
                 f'--spec {text!r} is no limit. Write it in quotes, as "{targets[0]} >= 40" or "10 <= {targets[0]} <= 20".'
             )
         low, name, sign, limit = match.groups()
-        ends = (float(limit), None) if sign[0] in ">≥" else (float(low) if low else None, float(limit))
-        specs.append(Spec(*ends, target=target_position(name.strip(), targets, f"--spec {text!r}")))
+        least, most = (float(limit), None) if sign[0] in ">≥" else (float(low) if low else None, float(limit))
+        specs.append(Spec(least, most, target_position(name.strip(), targets, f"--spec {text!r}")))
     return as_specs(specs)
 
 
