@@ -47,8 +47,8 @@ def test_the_excess_of_a_logistic_fit_is_of_the_deviance():
     X = rng.standard_normal((400, 2))
     y = 1.0 * (rng.random(400) < 1 / (1 + np.exp(-X[:, 0])))
     (outcome,) = backtest(X, y, budgets=[60], methods=["auto"], trials=1, loss="logistic")
-    sample = ff.select(X, 60, loss="logistic", rng=np.random.default_rng([0, 0]))
-    ours, best = ff.fit(X, sample, y[sample.indices]).predict(X), LogisticRegression(C=1e9).fit(X, y).predict_proba(X)
+    ours = ff.learn(X, y.__getitem__, 60, loss="logistic", rng=np.random.default_rng([0, 0])).predict(X)
+    best = LogisticRegression(C=1e9).fit(X, y).predict_proba(X)
     assert outcome.median_excess == pytest.approx(log_loss(y, ours) / log_loss(y, best) - 1, abs=1e-4)
 
 
@@ -100,3 +100,64 @@ def test_demo_says_that_it_is_a_simulation_and_what_to_try_next(tmp_path):
     assert done.returncode == 0
     assert done.stdout.startswith("A simulation")
     assert "frugalfit backtest" in done.stdout.splitlines()[-1]
+
+
+@pytest.fixture(scope="module")
+def hill():
+    X = np.random.default_rng(0).uniform(-1, 1, (400, 2))
+    return X, -((X - 0.3) ** 2).sum(axis=1)
+
+
+@pytest.mark.parametrize(("goal", "sign"), [(ff.Maximize(), 1), (ff.Minimize(), -1)])
+def test_a_search_finds_more_than_random_rows(hill, goal, sign):
+    X, y = hill
+    ours, random = backtest(X, sign * y, goal=goal, budgets=[30], trials=1)
+    assert ours.median_best == sign * y.max()
+    rows = ff.learn(X, (sign * y).__getitem__, 30, goal=goal, rng=np.random.default_rng([0, 0])).sample.indices
+    assert random.median_hits < ours.median_hits == np.isin(rows, np.argsort(y)[-8:]).sum()
+
+
+def test_a_spec_counts_the_rows_on_the_wrong_side(hill):
+    X, y = hill
+    options = {"goal": ff.Spec(low=-0.3), "budgets": [30], "trials": 1}
+    assert backtest(X, y, methods=["auto"], **options)[0].median_wrong <= 4
+    assert backtest(X, y, methods=["uniform"], model="linear", **options)[0].median_wrong > 20
+    with pytest.raises(ff.InputError, match="only one"):
+        backtest(X, y, goal=ff.Spec(low=0, target=1))
+
+
+def test_a_total_is_set_beside_a_plain_average(hill):
+    X, y = hill
+    ours, plain, *whole = backtest(X, y, goal=ff.Mean(), budgets=[30, 400], trials=1, model="linear")
+    drawn = y[np.random.default_rng([0, 0]).choice(400, 30, replace=False)]
+    assert plain.median_width == pytest.approx(2 * 1.6991 * 400 * drawn.std(ddof=1) * (1 / 30 - 1 / 400) ** 0.5, 1e-4)
+    assert ours.median_width < plain.median_width
+    assert [(each.median_width, each.coverage) for each in whole] == [(0, 1)] * 2
+
+
+def test_a_learned_link_runs_in_rounds_and_is_set_beside_a_straight_line(hill):
+    X, _ = hill
+    y = np.tanh(3 * X.sum(axis=1)) + np.random.default_rng(1).normal(0, 0.02, 400)
+    (outcome,) = backtest(X, y, link="auto", budgets=[50], methods=["auto"], trials=1)
+    model = ff.learn(X, y.__getitem__, 50, link="auto", rng=np.random.default_rng([0, 0]))
+    assert outcome.median_error == pytest.approx(
+        np.mean(np.delete(y - model.predict(X), model.sample.indices) ** 2) ** 0.5
+    )
+    assert outcome.median_error < outcome.median_straight_error / 3
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--goal", "minimize a", "--spec", "crop >= 3"], "best row that meets the spec"),
+        (["--goal", "maximize", "--spec", "crop >= 1e9"], "nothing to find"),
+        (["--spec", "crop >= 3"], "rows wrong"),
+        (["--goal", "total"], "median width"),
+        (["--link", "auto"], "Does the learned link help?"),
+        (["--goal", "minimize soil", "--spec", "crop >= 3"], "feature of numbers"),
+    ],
+)
+def test_each_goal_gets_its_own_table(cli, table, options, words):
+    quick = ["--budget", 15, "--trials", 1, "--plot", "c.svg"]
+    done = cli("backtest", table, "--target", "crop", "--id", "name", *quick, *options)
+    assert words in done.out + done.err

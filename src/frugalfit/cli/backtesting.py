@@ -12,11 +12,17 @@ from frugalfit.cli import options as opt
 from frugalfit.cli.output import next_step, say, show, show_table
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing, with_codes
-from frugalfit.wording import percent, rough
+from frugalfit.wording import figure, percent, rough
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from frugalfit.arrays import Floats
     from frugalfit.backtest import Outcome
+    from frugalfit.goals import Goal
+
+_GOAL_HELP = 'What the labels are for: predict, total, spec, "maximize [NAME]" or "minimize [NAME]".'
+_MODEL_HELP = "What predicts: linear, or flexible, which is the default under a goal."
 
 
 def demo() -> None:
@@ -41,13 +47,16 @@ def backtest(
     target: Annotated[str, Option(metavar="COL", help="The column of labels.")],
     id_column: opt.Id = None,
     drop: opt.Drop = None,
+    goal: Annotated[str | None, Option("--goal", metavar="GOAL", help=_GOAL_HELP)] = None,
+    spec: Annotated[list[str] | None, Option(metavar="LIMIT", help='Such as "strength >= 40". Repeatable.')] = None,
+    book: Annotated[str | None, Option(metavar="COL", help="For an audit, the column of recorded values.")] = None,
     budget: Annotated[list[int] | None, Option(metavar="N", help="Labels to spend. Repeatable.")] = None,
     method: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable. By default auto and uniform.")] = None,
     trials: Annotated[int, Option(help="Runs for each method and budget.")] = 20,
     seed: Annotated[int, Option(min=0, help="Seeds the runs.")] = 0,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the curves to a .png, .svg or .pdf.")] = None,
     as_json: opt.Json = False,
-    model: Annotated[str, Option(metavar="NAME", help="What predicts: linear or flexible.")] = "linear",
+    model: Annotated[str | None, Option(metavar="NAME", help=_MODEL_HELP)] = None,
     loss: Annotated[str | None, Option(metavar="NAME", help="logistic for yes or no, or poisson for counts.")] = None,
     p: Annotated[float | None, Option("--p", help=opt.P_HELP)] = None,
     link: opt.LinkName = "identity",
@@ -62,9 +71,10 @@ def backtest(
     sheet: opt.Sheet = None,
     lines: opt.Lines = None,
 ) -> None:
-    """Hide a table's labels, and show how well each budget predicts them, and how near it gets to the all-label fit."""
+    """Hide a table's labels, and show what each budget would have bought, beside random rows."""
     from frugalfit.backtest import backtest
     from frugalfit.tables.dataset import Roles, read_dataset
+    from frugalfit.tables.goal_text import parse_goal
     from frugalfit.tables.reading import read_table
 
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
@@ -79,13 +89,15 @@ def backtest(
     labels = data.labels[target].fill_nan(None)
     if missing != Missing.DROP:
         data.table.refuse_cell(column, labels.is_null(), "is no label. A backtest needs them all: pass --missing drop.")
-    known = labels.drop_nulls().to_numpy()
+    known, features = labels.drop_nulls().to_numpy(), data.features.filter(labels.is_not_null())
+    aim = parse_goal(goal, spec or (), [column], lambda name: _numbers(features, cells.require(name)), book)
     outcomes = backtest(
-        data.features.filter(labels.is_not_null()),
+        features,
         known,
         budgets=budget or (),
         methods=method or ("auto", "uniform"),
         trials=trials,
+        goal=aim,
         model=model,
         loss=loss,
         p=p,
@@ -95,11 +107,65 @@ def backtest(
     )
     if as_json:
         print(json.dumps([asdict(outcome) for outcome in outcomes], indent=2))
+    elif aim:
+        _show_achieved(outcomes, known, aim)
     else:
         _show_outcomes(outcomes, known)
     if plot:
         _draw(outcomes, plot)
-    next_step("init", "CAMPAIGN", "--pool", "UNLABELLED.csv", "--target", target, *(["--loss", loss] if loss else []))
+    kept = [("--loss", loss), ("--goal", goal), ("--book", book), *(("--spec", limit) for limit in spec or ())]
+    words = [word for option in kept if option[1] for word in option]
+    next_step("init", "CAMPAIGN", "--pool", "UNLABELLED.csv", "--target", target, *words)
+
+
+def _numbers(features: "pl.DataFrame", name: str) -> "Floats":
+    if name not in features.columns or not features[name].dtype.is_numeric():
+        raise InputError(f"The goal needs {name!r} as a feature of numbers. Name another column, or do not drop it.")
+    return features[name].to_numpy().astype(float)
+
+
+def _show_achieved(outcomes: "list[Outcome]", labels: "Floats", goal: "Goal") -> None:
+    import numpy as np
+
+    from frugalfit.backtest import CONFIDENCE, TOP_SHARE
+    from frugalfit.goals import Boundary, Search
+    from frugalfit.goals.attained import attained
+
+    columns: dict[str, tuple[str, Callable[[float], str]]]
+    if isinstance(goal, Search):
+        best = goal.sign * attained(goal, labels[:, None], np.arange(len(labels))).max()
+        among = " that meets the spec" if goal.spec else ""
+        show(
+            f"What is found? The table's best row{among} has {figure(best)}."
+            if np.isfinite(best)
+            else "No row of the table meets the spec, so there is nothing to find.",
+            f"Hits are labelled rows among its best {percent(TOP_SHARE)}.",
+        )
+        columns = {"median best found": ("median_best", figure), "median hits": ("median_hits", figure)}
+    elif isinstance(goal, Boundary):
+        passing = goal.specs[0].is_met(labels).sum()
+        show(f"Of {len(labels):,} rows, {passing:,} meet the spec. How many are put on the wrong side of it?")
+        columns = {"median rows wrong": ("median_wrong", figure)}
+    else:
+        show(
+            f"The total is {figure(labels.sum())}. How wide is its {percent(CONFIDENCE)} interval, and how often does "
+            "that hold it? 'uniform' is a plain average of random rows."
+        )
+        columns = {"median width": ("median_width", rough), "runs that held it": ("coverage", percent)}
+    _tabulate(outcomes, columns)
+
+
+def _tabulate(outcomes: "list[Outcome]", columns: dict[str, tuple[str, Callable[[float], str]]]) -> None:
+    """Each heading has a field of the outcomes, and the way to write it."""
+    rows = [
+        [
+            o.method,
+            str(o.budget),
+            *("-" if (x := getattr(o, key)) is None else text(x) for key, text in columns.values()),
+        ]
+        for o in outcomes
+    ]
+    show_table(["method", "labels", *columns], rows)
 
 
 def _show_outcomes(outcomes: "list[Outcome]", labels: "Floats") -> None:
@@ -110,6 +176,9 @@ def _show_outcomes(outcomes: "list[Outcome]", labels: "Floats") -> None:
             f"Guessing the average for every row would miss by {rough(labels.std())}.",
         )
         _compare("error", errors, rough)
+    if linked := [o for o in outcomes if o.median_straight_error is not None]:
+        show("Does the learned link help? It does where the median error is lower with it.")
+        _tabulate(linked, {"with the link": ("median_error", rough), "without": ("median_straight_error", rough)})
     if excess := {
         (o.method, o.budget): (o.median_excess, o.excess_90) for o in outcomes if o.median_excess is not None
     }:
@@ -136,13 +205,12 @@ def _draw(outcomes: "list[Outcome]", path: Path) -> None:
     from matplotlib.figure import Figure
 
     from frugalfit.plots import plot_backtest
+    from frugalfit.plots.learning_curves import MEASURES
 
-    has_error, has_excess = (
-        any(getattr(o, key) is not None for o in outcomes) for key in ("median_error", "median_excess")
-    )
-    panels = [True] * has_error + [False] * (has_excess or not has_error)
-    figure = Figure(figsize=(5.5 * len(panels), 4), layout="constrained")
-    for ax, error in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
-        plot_backtest(outcomes, ax, error=error)
-    figure.savefig(path, dpi=150)
+    panels = [key for key in MEASURES if any(getattr(o, key) is not None for o in outcomes)]
+    panels = [key for key in panels if key != "median_error" or panels[0] == key] or ["median_error"]
+    canvas = Figure(figsize=(5.5 * len(panels), 4), layout="constrained")
+    for ax, measure in zip(canvas.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        plot_backtest(outcomes, ax, measure=measure)
+    canvas.savefig(path, dpi=150)
     say(f"Drew {path}.")

@@ -7,11 +7,21 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from frugalfit.backtest import Outcome
+from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new
-from frugalfit.wording import percent
+from frugalfit.wording import listed, percent
 
 _EXCESS, _ERROR = "trend's loss above its best", "prediction error"
+MEASURES = {
+    "median_best": "best value found",
+    "median_hits": "labelled rows among the best",
+    "median_wrong": "rows on the wrong side",
+    "median_width": "width of the total's interval",
+    "coverage": "share of intervals that held",
+    "median_error": f"{_ERROR} on unlabelled rows",
+    "median_excess": _EXCESS,
+}
 
 
 def plot_error(
@@ -89,25 +99,31 @@ def plot_bound(
     return ax
 
 
-def plot_backtest(outcomes: Sequence[Outcome], ax: Axes | None = None, *, error: bool = False) -> Axes:
-    """Each method's median excess loss, or its `error`, against the budget, in a band from percentile 10 to 90."""
-    ax = axes_or_new(ax)
+def plot_backtest(
+    outcomes: Sequence[Outcome], ax: Axes | None = None, *, error: bool = False, measure: str | None = None
+) -> Axes:
+    """Each method's median excess loss, or its `error`, against the budget, in a band from percentile 10 to 90.
+
+    `measure` names another field to draw, such as "median_best".
+    """
+    measure = measure or ("median_error" if error else "median_excess")
+    if measure not in MEASURES:
+        raise InputError(f"There is no measure {measure!r}. There are {listed(list(MEASURES))}.")
+    ax, name = axes_or_new(ax), measure.removeprefix("median_")
     for method in dict.fromkeys(outcome.method for outcome in outcomes):
         own = [outcome for outcome in outcomes if outcome.method == method]
         budgets = [outcome.budget for outcome in own]
-        if error:
-            low, median, high = np.array([(o.error_10, o.median_error, o.error_90) for o in own], float).T
-        else:
-            low, median, high = np.array([(o.excess_10, o.median_excess, o.excess_90) for o in own], float).clip(1e-6).T
+        found = np.array([[getattr(o, key, None) for o in own] for key in (f"{name}_10", measure, f"{name}_90")], float)
+        low, median, high = found.clip(1e-6) if name == "excess" else found
         (line,) = ax.plot(budgets, median, marker="o", label=method)
         ax.fill_between(budgets, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    ax.set(xscale="log", xlabel="labels", ylabel=f"{_ERROR} on unlabelled rows" if error else _EXCESS)
+    ax.set(xscale="log", xlabel="labels", ylabel=MEASURES[measure])
     ticks = sorted({outcome.budget for outcome in outcomes})
     ax.set_xticks(ticks, map(str, ticks))
     ax.set_xticks([], minor=True)
-    if error:
+    if name == "error":
         ax.set_ylim(0, 1.5 * max(outcome.median_error or 0 for outcome in outcomes) or None)
-    else:
+    elif name == "excess":
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
     ax.legend(frameon=False)
