@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Positions, dense
+from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.fitting.model import Model
+from frugalfit.goals.spec import Spec, chance_of_all
 from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
@@ -29,6 +30,14 @@ class Input:
     def is_block(self) -> bool:
         return self.kind in ("spectrum", "vector")
 
+    def read(self, rows: Block) -> Floats:
+        """Its value in each encoded row. For a category, that is the place of the level."""
+        own = dense(rows[:, self.features])
+        return own.argmax(axis=1).astype(float) if self.kind == "category" else own[:, 0].astype(float)
+
+    def encode(self, values: Floats) -> Floats:
+        return values[:, None] == np.arange(len(self.features)) if self.kind == "category" else values[:, None]
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -43,6 +52,20 @@ class Curve:
     labelled: Floats
     """The values of the rows that have a label."""
     is_chance: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """Predictions as two inputs vary, while the others stay as they are in one row."""
+
+    inputs: list[Input]
+    values: list[Floats]
+    mean: Floats
+    """Shape (values of the second, values of the first)."""
+    chance: Floats | None
+    """Of meeting the specs, if there are any."""
+    labelled: list[Floats]
+    centre: list[float]
 
 
 def inputs_of(model: Model, profile: PoolProfile) -> list[Input]:
@@ -110,20 +133,10 @@ class Effects:
     @serial_blas
     def curve(self, part: Input, confidence: float) -> Curve:
         """For a number, a date or a category."""
-        labelled = dense(self.profile.rows(self.model.sample.indices[np.isfinite(self.fit.weights)])[:, part.features])
-        if part.kind == "category":
-            values, own = np.arange(min(len(part.levels), _MOST_LEVELS), dtype=float), labelled.argmax(axis=1)
-            settings = np.eye(len(values), len(part.features))
-        else:
-            own, seen = labelled[:, 0], np.unique(np.r_[labelled[:, 0], self.rows[:, part.features[0]]])
-            # The labels include the pool's extremes, which on a skewed column would squeeze the rest into a corner.
-            low, high = np.quantile(self.rows[:, part.features[0]], [0.005, 0.995])
-            values = seen if len(seen) <= _MOST_LEVELS or low == high else np.linspace(low, high, _GRID)
-            values = values[np.unique(np.linspace(0, len(values) - 1, _GRID).round().astype(int))]
-            settings = values[:, None]
+        values = self._grid(part)
         mean, band = np.empty(len(values)), np.empty((len(values), 2))
         is_chance = self.model.options.loss.is_binary
-        for k, setting in enumerate(settings):
+        for k, setting in enumerate(part.encode(values)):
             rows = self.rows[:_CURVE_ROWS].copy()
             rows[:, part.features] = setting
             prediction = self.fit.predictor.predict(rows)
@@ -132,4 +145,33 @@ class Effects:
                 band[k] = np.quantile(prediction.mean, [(1 - confidence) / 2, (1 + confidence) / 2])
             else:
                 band[k] = self.fit.error.interval(prediction, confidence).mean(axis=0)
-        return Curve(part, values, mean, band, own.astype(float), is_chance)
+        return Curve(part, values, mean, band, part.read(self._labelled), is_chance)
+
+    @serial_blas
+    def slice_through(self, position: int, specs: tuple[Spec, ...]) -> Slice | None:
+        """Along the two inputs that matter most. None if fewer than two matter."""
+        parts = [part for part, size in self.importances if size > 0 and not part.is_block][:2]
+        if len(parts) < 2:
+            return None
+        row = dense(self.profile.rows(np.array([position]))).astype(float)
+        values = [np.union1d(self._grid(part), part.read(row)) for part in parts]
+        mesh = np.meshgrid(*values)
+        rows, shape = row.repeat(mesh[0].size, axis=0), mesh[0].shape
+        for part, settings in zip(parts, mesh, strict=True):
+            rows[:, part.features] = part.encode(settings.ravel())
+        chance = chance_of_all(specs, self.model, rows).reshape(shape) if specs else None
+        labelled, centre = [part.read(self._labelled) for part in parts], [part.read(row)[0] for part in parts]
+        return Slice(parts, values, self.fit.predictor.mean(rows).reshape(shape), chance, labelled, centre)
+
+    @cached_property
+    def _labelled(self) -> Block:
+        return self.profile.rows(self.model.sample.indices[np.isfinite(self.fit.weights)])
+
+    def _grid(self, part: Input) -> Floats:
+        if part.kind == "category":
+            return np.arange(min(len(part.levels), _MOST_LEVELS), dtype=float)
+        seen = np.union1d(part.read(self._labelled), part.read(self.rows))
+        # The labels include the pool's extremes, which on a skewed column would squeeze the rest into a corner.
+        low, high = np.quantile(part.read(self.rows), [0.005, 0.995])
+        values = seen if len(seen) <= _MOST_LEVELS or low == high else np.linspace(low, high, _GRID)
+        return values[np.unique(np.linspace(0, len(values) - 1, _GRID).round().astype(int))]

@@ -10,6 +10,7 @@ from frugalfit.plots.diagnostics import (
 )
 from frugalfit.plots.effects import plot_effect, plot_importance
 from frugalfit.plots.learning_curves import plot_backtest, plot_bound, plot_error
+from frugalfit.plots.search import plot_search
 
 __all__ = [
     "plot_backtest",
@@ -23,4 +24,5 @@ __all__ = [
     "plot_pool",
     "plot_predictions",
     "plot_residuals",
+    "plot_search",
 ]

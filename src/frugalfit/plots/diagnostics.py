@@ -43,7 +43,7 @@ def plot_coefficients(
 def plot_predictions(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
     """Each label against the prediction that the other labels give for it."""
     ax, labels = axes_or_new(ax), _labels(model, target)
-    _scatter(ax, labels, model.targets[target].held_out.mean)
+    scatter_labels(ax, labels, model.targets[target].held_out.mean, sides_of(model, target), "<>")
     ax.axline((float(np.nanmean(labels)),) * 2, slope=1, color=GREY, linewidth=1)
     ax.set(xlabel="measured", ylabel="predicted without it")
     return ax
@@ -81,7 +81,7 @@ def plot_residuals(model: Model, ax: Axes | None = None, *, ids: Sequence[str] |
     """Held-out residuals, with the most suspect labels named. `ids` lines up with the sample, and defaults to positions."""
     ax, predicted = axes_or_new(ax), model.targets[target].held_out.mean
     residuals = _labels(model, target) - predicted
-    _scatter(ax, predicted, residuals)
+    scatter_labels(ax, predicted, residuals, sides_of(model, target))
     middle = (np.nanmin(predicted) + np.nanmax(predicted)) / 2
     for k in suspects(model, target, 3):
         name, side = plain(ids[k] if ids else str(model.sample.indices[k]), 16), -1 if predicted[k] > middle else 1
@@ -95,15 +95,10 @@ def plot_residuals(model: Model, ax: Axes | None = None, *, ids: Sequence[str] |
 
 def plot_link(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
     """The labels against the model's index, X @ coef + intercept, with the link drawn through them."""
-    ax, index = axes_or_new(ax), model.targets[target].index
-    _scatter(ax, index, _labels(model, target))
+    ax, index, link = axes_or_new(ax), model.targets[target].index, model.targets[target].trend.link
+    scatter_labels(ax, index, _labels(model, target), sides_of(model, target))
     grid = np.linspace(np.nanmin(index), np.nanmax(index), 200)
-    ax.plot(
-        grid,
-        model.targets[target].trend.link(grid),
-        color=ORANGE,
-        label=f"{model.targets[target].trend.link.name} link",
-    )
+    ax.plot(grid, link(grid), color=ORANGE, label=f"{'learned' if link.name in ('spline', 'auto') else link.name} link")
     ax.set(xlabel="index: the weighted sum of the features", ylabel="measured")
     ax.legend(frameon=False)
     return ax
@@ -153,9 +148,25 @@ def _points(profile: PoolProfile, labelled: Positions, rng: np.random.Generator)
 
 def suspects(model: Model, target: int = 0, count: int = 5) -> Positions:
     """Places in the sample of the labels most worth checking again: those that the others predict worst."""
-    errors = np.nan_to_num(np.abs(_labels(model, target) - model.targets[target].held_out.mean))
+    misses = np.nan_to_num(_labels(model, target) - model.targets[target].held_out.mean)
+    # A prediction beyond the same limit as its label agrees with it.
+    errors = np.abs(misses) * (misses * sides_of(model, target) >= 0)
     worst = np.argsort(-errors, kind="stable")[:count]
     return worst[errors[worst] > 1e-9 * np.nanmax(np.abs(_labels(model, target)))]
+
+
+def sides_of(model: Model, target: int) -> Floats:
+    count = len(model.values)
+    return np.zeros(count) if model.sides is None else np.nan_to_num(model.sides.reshape(count, -1)[:, target])
+
+
+def scatter_labels(ax: Axes, x: Floats, y: Floats, sides: Floats, arrows: str = "v^") -> None:
+    """A label that lies beyond a limit is drawn at the limit, as an arrowhead that points its way."""
+    _scatter(ax, x[sides == 0], y[sides == 0])
+    for side, arrow, words in zip((-1, 1), arrows, ("below its limit", "above its limit"), strict=True):
+        if (own := sides == side).any():
+            ax.scatter(x[own], y[own], s=22, marker=arrow, facecolors="none", edgecolors=BLUE, label=words)
+            ax.legend(fontsize="small")
 
 
 def _labels(model: Model, target: int) -> Floats:

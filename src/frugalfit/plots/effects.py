@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from frugalfit.arguments import check_probability
+from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Curve, Effects, Input
@@ -56,24 +58,15 @@ def draw_curve(
     """`limits` let several curves share a vertical scale."""
     ax, (low, high) = axes_or_new(ax), curve.band.T
     if curve.input.kind == "category":
-        levels = [plain(level, 12) for level in curve.input.levels[: len(curve.values)]]
         ax.bar(curve.values, high - low, 0.5, low, color=BLUE, alpha=0.15)
         ax.plot(curve.values, curve.mean, "o", color=BLUE)
-        slant: dict[str, Any] = (
-            {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len("".join(levels)) > 20 else {}
-        )
-        ax.set_xticks(curve.values, levels, **slant)
     else:
         ax.fill_between(curve.values, low, high, color=BLUE, alpha=0.15, linewidth=0)
         ax.plot(curve.values, curve.mean, "o-" if len(curve.values) <= 10 else "-", color=BLUE, markersize=4)
         seen = np.unique(curve.labelled[(curve.values[0] <= curve.labelled) & (curve.labelled <= curve.values[-1])])
         seen = seen[:: 1 + len(seen) // 200]
         ax.plot(seen, np.full(len(seen), 0.02), "|", color=GREY, alpha=0.6, transform=ax.get_xaxis_transform())
-        if curve.input.kind == "date":
-            ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))  # type: ignore[no-untyped-call]
-            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-        else:
-            ax.xaxis.set_major_locator(MaxNLocator(4))
+    mark_axis(ax.xaxis, curve.input, curve.values, curve.values)
     commonest = f", the {len(curve.values)} commonest" if len(curve.input.levels) > len(curve.values) else ""
     ax.set(xlabel=plain(curve.input.name, 32 - len(commonest)) + commonest, ylabel=plain(name, 24))
     if limits:
@@ -81,6 +74,20 @@ def draw_curve(
     if curve.is_chance:
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return ax
+
+
+def mark_axis(axis: Axis, part: Input, values: Floats, places: Floats) -> None:
+    """Ticks in the input's own terms. A category's `values` are drawn at `places`."""
+    if part.kind == "category":
+        levels = [plain(part.levels[int(value)], 12) for value in values]
+        is_crowded = isinstance(axis, XAxis) and len("".join(levels)) > 20
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+        axis.set_ticks(places, levels, **slant)
+    elif part.kind == "date":
+        axis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))  # type: ignore[no-untyped-call]
+        axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    else:
+        axis.set_major_locator(MaxNLocator(4))
 
 
 def draw_spectrum(effects: Effects, block: Input, ax: Axes | None = None) -> Axes:

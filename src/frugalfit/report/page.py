@@ -16,15 +16,20 @@ from frugalfit.campaign.view import snapshot
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.summary import CAUSES
+from frugalfit.goals import Boundary, Search, Total
+from frugalfit.goals.rounds import Aimed
 from frugalfit.records import PathLike, write_atomically
+from frugalfit.report.answer import answer_of
 from frugalfit.report.pictures import picture
 from frugalfit.report.sections import sections_of
 from frugalfit.report.subject import Subject
+from frugalfit.tables.goal_text import target_position
 from frugalfit.wording import counted, figure, listed, percent, rough, share, to_precision
 
 _SIGNATURE = b'<meta name="generator" content="frugalfit report">'
 # A total predicts every row, at a cost of rows x labels. Beyond this it is left to the command total.
 _MOST_TOTAL_WORK = 1e9
+_MOST_IN_DETAIL = 3
 
 
 def write_report(
@@ -36,6 +41,7 @@ def write_report(
     error: ErrorGoal = None,
     epsilon: float | None = None,
     by: str | None = None,
+    detail: Sequence[str] = (),
     confidence: float = 0.9,
 ) -> Status:
     """Write the report, replacing only an earlier one. Returns the status that it shows.
@@ -48,6 +54,7 @@ def write_report(
         error: A goal for the predictions, in the target's units. With no goal, the page gives no advice to stop.
         epsilon: A goal for the trend's bound.
         by: A column for each of whose values to give the mean and the total.
+        detail: The targets that get every picture. By default all, or of more than three, the goal's or the first.
         confidence: How sure intervals and bounds are.
     """
     _refuse_other_files(Path(path))
@@ -58,14 +65,21 @@ def write_report(
     else:
         raise InputError("A campaign has its own pool and names. Leave out X and names.")
     status, stages, ledger = subject.status, subject.stages, subject.ledger
-    is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK
-    totals = subject.totals(None, confidence) if status.targets and is_quick else []
+    detailed, goal = _detailed(subject, detail), subject.goal
+    # Rows that were aimed at the best, or at a limit, are no sample for a total.
+    has_totals = bool(by) or not isinstance(goal, Aimed)
+    is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK or isinstance(goal, Total)
+    totals = subject.totals(None, confidence) if status.targets and has_totals and is_quick else []
+    answer = answer_of(subject, totals)
     totals += subject.totals(by, confidence) if status.targets and by else []
     page = _template().render(
         name=subject.name,
         status=status,
         settings=subject.settings,
-        targets=[sections_of(subject, k) for k in range(len(status.targets))],
+        targets=[sections_of(subject, k, is_brief=k not in detailed) for k in range(len(status.targets))],
+        answer=answer,
+        detailed=[subject.settings.targets[k] for k in sorted(detailed)],
+        has_totals=has_totals,
         totals=totals,
         by=by,
         causes=CAUSES,
@@ -79,6 +93,15 @@ def write_report(
     )
     write_atomically(path, page)
     return status
+
+
+def _detailed(subject: Subject, names: Sequence[str]) -> set[int]:
+    targets, goal = subject.settings.targets, subject.goal
+    if names:
+        return {target_position(name, targets, "detail") for name in ([names] if isinstance(names, str) else names)}
+    if len(targets) <= _MOST_IN_DETAIL:
+        return set(range(len(targets)))
+    return set(sorted(goal.targets)[:_MOST_IN_DETAIL]) if isinstance(goal, Search | Boundary) else {0}
 
 
 def _template() -> jinja2.Template:

@@ -13,41 +13,52 @@ from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Curve, Effects
 from frugalfit.fitting.summary import Summary
 from frugalfit.goals import Epsilon, Error
-from frugalfit.plots.diagnostics import suspects
+from frugalfit.plots.diagnostics import sides_of, suspects
 from frugalfit.plots.effects import draw_curve, draw_importance, draw_spectrum
 from frugalfit.records import Record
 from frugalfit.report.pictures import picture
 from frugalfit.report.subject import Subject
+from frugalfit.wording import figure
 
-_MOST_CURVES, _MOST_BARS = 6, 12
+_MOST_CURVES, _BRIEF_CURVES, _MOST_BARS = 6, 1, 12
 # An input gets a curve if it moves predictions by this share of what the strongest does.
 _LEAST_IMPORTANCE = 0.03
 
 
-def sections_of(subject: Subject, k: int) -> Record:
+def sections_of(subject: Subject, k: int, *, is_brief: bool) -> Record:
+    """A brief one has every table and sentence, but few pictures."""
     status, stages = subject.status, subject.stages
     name, model = subject.settings.targets[k], stages[-1]
     error = next((goal.limit(k) for goal in status.goals if isinstance(goal, Error)), None)
     summary = status.targets[name].summary
     found: Record = {"name": name, "status": status.targets[name], "summary": summary}
     if not summary.has_error:
-        return found | {"progress": None}
-    effects = Effects(model, subject.profile, k)
+        return found
+    effects = subject.effects(k)
     progress = partial(plots.plot_error, stages, error=error, confidence=status.confidence, target=k)
+    has_link = subject.settings.link != "identity"
     return found | {
-        "progress": picture(progress),
-        "drivers": _drivers(effects, name, status.confidence),
-        "checks": _checks(model, summary, subject.ids, k),
-        "trend": _trend(status, summary, effects, stages, k),
+        "progress": None if is_brief else picture(progress),
+        "drivers": _drivers(effects, name, status.confidence, _BRIEF_CURVES if is_brief else _MOST_CURVES),
+        "checks": _checks(model, summary, subject.ids, k, has_link, is_brief),
+        "trend": _trend(status, summary, effects, stages, k, is_brief),
     }
 
 
-def _drivers(effects: Effects, name: str, confidence: float) -> Record | None:
+def as_measured(model: Model, target: int, place: int) -> str:
+    """The label of a row of the sample as it was told, and not what is expected of one beyond a limit."""
+    value = model.values.reshape(len(model.values), -1)[place, target]
+    if model.options.loss.is_binary and value in (0, 1):
+        return "yes" if value else "no"
+    return ("", ">", "<")[int(sides_of(model, target)[place])] + figure(value)
+
+
+def _drivers(effects: Effects, name: str, confidence: float, most_curves: int) -> Record | None:
     ranked = effects.importances
     if not ranked[0][1] > 0:
         return None
     main = [part for part, size in ranked if size >= _LEAST_IMPORTANCE * ranked[0][1]]
-    curves = [effects.curve(part, confidence) for part in [part for part in main if not part.is_block][:_MOST_CURVES]]
+    curves = [effects.curve(part, confidence) for part in [part for part in main if not part.is_block][:most_curves]]
     draw = partial(draw_curve, limits=_shared_limits(curves), name=name)
     bars = min(len(ranked), _MOST_BARS)
     return {
@@ -68,23 +79,24 @@ def _shared_limits(curves: list[Curve]) -> tuple[float, float] | None:
     return (low - 0.06 * (high - low), high + 0.04 * (high - low)) if 0 < high - low < math.inf else None
 
 
-def _checks(model: Model, summary: Summary, ids: list[str], k: int) -> Record:
+def _checks(model: Model, summary: Summary, ids: list[str], k: int, has_link: bool, is_brief: bool) -> Record:
     drawings: dict[str, Callable[..., Any]] = {}
     if summary.loss.link:
         drawings["calibration"] = partial(plots.plot_calibration, confidence=summary.confidence)
     if not summary.loss.is_binary:
         drawings["predictions"] = plots.plot_predictions
-    if not summary.loss.link:
+    if not summary.loss.link and not is_brief:
         drawings["residuals"] = partial(plots.plot_residuals, ids=ids)
-        if not summary.fit.trend.link.is_identity:
-            drawings["link"] = plots.plot_link
+    if not summary.loss.link and has_link:
+        drawings["link"] = plots.plot_link
     return {
         "plots": {key: picture(partial(draw, model, target=k)) for key, draw in drawings.items()},
-        "suspects": [(ids[j], summary.measured[j], summary.fit.held_out.mean[j]) for j in suspects(model, k)],
+        "beyond": np.count_nonzero(sides_of(model, k)),
+        "suspects": [(ids[j], as_measured(model, k, j), summary.fit.held_out.mean[j]) for j in suspects(model, k)],
     }
 
 
-def _trend(status: Status, summary: Summary, effects: Effects, stages: list[Model], k: int) -> Record:
+def _trend(status: Status, summary: Summary, effects: Effects, stages: list[Model], k: int, is_brief: bool) -> Record:
     order, has_intervals = summary.clearest(status.listed_features(summary)), math.isfinite(summary.bound)
     if not has_intervals and not effects.profile.features:
         order = order[np.argsort(-np.abs(summary.fit.coef[order]) * effects.rows[:, order].std(axis=0), kind="stable")]
@@ -100,7 +112,7 @@ def _trend(status: Status, summary: Summary, effects: Effects, stages: list[Mode
     return {
         "has_intervals": has_intervals,
         "rows": [(summary.names[j], summary.names[j] in dependent, is_unclear[j], steps[j], *values[j]) for j in order],
-        "bound": picture(bound) if 0 < summary.bound < math.inf else None,
+        "bound": picture(bound) if 0 < summary.bound < math.inf and not is_brief else None,
         "blocks": [
             {
                 "block": block,

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from frugalfit.arrays import Positions
 from frugalfit.campaign import Status, Total
 from frugalfit.campaign.goals import ErrorGoal
 from frugalfit.campaign.model_file import settings_of
@@ -18,14 +19,16 @@ from frugalfit.campaign.totals import totals_of
 from frugalfit.campaign.view import View
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
+from frugalfit.fitting.effects import Effects
 from frugalfit.fitting.frames import target_names
+from frugalfit.goals import Goal
 from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.scores import PoolProfile
 from frugalfit.tables.reading import read_table
 
 # With fewer labels than the least, an estimate of the error is mostly chance.
 _STAGES, _LEAST_STAGE = 6, 20
-# Beyond this many labels or coefficients a fit takes seconds, so earlier stages are few and small.
+# Beyond this many labels of all targets, or coefficients, a fit takes seconds, so earlier stages are few and small.
 _MANY_LABELS, _MANY_COEFFICIENTS = 600, 300
 
 
@@ -39,15 +42,21 @@ class Subject:
     """The last is the present model. Empty if there is none."""
     ids: list[str]
     """Of that model's sample."""
+    ids_of: Callable[[Positions], list[str]]
     totals: Callable[[str | None, float], list[Total]]
     ledger: Ledger | None
+    _effects: dict[int, Effects] = field(default_factory=dict)
 
     @classmethod
     def of_campaign(cls, now: View, epsilon: float | None, confidence: float, error: ErrorGoal) -> "Subject":
         status, ledger = Status.of(now, epsilon, confidence, error), now.ledger
         stages = _stages(now) if status.targets else []
         ids = [ledger.rows[row].id for row in stages[-1].sample.indices.tolist()] if stages else []
-        return cls(now.path.name, status, ledger.settings, now.profile, stages, ids, now.totals, ledger)
+
+        def ids_of(positions: Positions) -> list[str]:
+            return now.source.rows(positions)[ledger.settings.id_column].cast(pl.String).to_list()
+
+        return cls(now.path.name, status, ledger.settings, now.profile, stages, ids, ids_of, now.totals, ledger)
 
     @classmethod
     def of_model(
@@ -64,11 +73,23 @@ class Subject:
             raise InputError("A model does not hold its pool. Pass the pool that its rows came from as X.")
         profile = profile_for(model.sample, pool_for(model.sample, X), model.options)
         settings = settings_of(model, target_names(model, names))
-        rows = model.sample.indices
-        ids = list(map(str, X.index[rows] if hasattr(X, "iloc") else rows))
+
+        def ids_of(positions: Positions) -> list[str]:
+            return list(map(str, X.index[positions] if hasattr(X, "iloc") else positions))
+
+        ids = ids_of(model.sample.indices)
         status = Status.of_model(model, profile, settings.targets, ids, epsilon, confidence, error)
         totals = partial(_totals, model, X, profile, settings.targets)
-        return cls(", ".join(settings.targets), status, settings, profile, [model], ids, totals, None)
+        return cls(", ".join(settings.targets), status, settings, profile, [model], ids, ids_of, totals, None)
+
+    @property
+    def goal(self) -> Goal | None:
+        return self.stages[-1].sample.goal if self.stages else None
+
+    def effects(self, target: int) -> Effects:
+        if target not in self._effects:
+            self._effects[target] = Effects(self.stages[-1], self.profile, target)
+        return self._effects[target]
 
 
 def _totals(
@@ -86,7 +107,8 @@ def _stages(now: View) -> list[Model]:
     """Models from growing parts of the rows, in the order asked. The last is the present one."""
     rows, model = list(now.ledger.rows.values()), now.required_model()
     told = [k for k, row in enumerate(rows, 1) if row.drawn and row.state == "labelled"]
-    is_slow = len(told) > _MANY_LABELS or (now.profile.rank > _MANY_COEFFICIENTS and not now.profile.has_wide_columns)
+    is_slow = len(told) * len(model.targets) > _MANY_LABELS
+    is_slow |= now.profile.rank > _MANY_COEFFICIENTS and not now.profile.has_wide_columns
     shares = np.array([1 / 16, 1 / 4]) if is_slow else np.arange(1, _STAGES) / _STAGES
     earlier = []
     for size in np.unique((shares * len(told)).astype(int)):

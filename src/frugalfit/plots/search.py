@@ -1,0 +1,73 @@
+"""Plots of a search, and of the rows that meet a spec."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from frugalfit.arrays import Floats
+from frugalfit.errors import InputError
+from frugalfit.fitting import Model
+from frugalfit.fitting.effects import Slice
+from frugalfit.goals import Search
+from frugalfit.goals.attained import attained
+from frugalfit.goals.spec import SURE
+from frugalfit.plots.diagnostics import scatter_labels, sides_of
+from frugalfit.plots.effects import mark_axis
+from frugalfit.plots.style import GREY, ORANGE, axes_or_new, plain
+
+_LEGEND = {"frameon": False, "ncols": 3, "loc": "lower center", "bbox_to_anchor": (0.5, 1), "fontsize": "small"}
+
+
+def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") -> Axes:
+    """Each labelled row's value in the order asked, and the best so far of those that meet the spec."""
+    if not isinstance(goal := model.sample.goal, Search):
+        raise InputError("This model is from no search. Pass goal=Maximize() or Minimize() to learn or select.")
+    ax, kept = axes_or_new(ax), model.has_label
+    rows, told = model.sample.indices[kept], model.values.reshape(len(kept), -1)[kept]
+    expected = np.column_stack([model.target_labels(k) for k in range(len(model.targets))])[kept]
+    passes, counts = np.isfinite(attained(goal, expected, rows)), np.arange(1.0, len(rows) + 1)
+    values = told[:, goal.target] if goal.known is None else goal.known[rows]
+    sides = sides_of(model, goal.target)[kept] * (goal.known is None)
+    scatter_labels(ax, counts[passes], values[passes], sides[passes])
+    if goal.spec and not passes.all():
+        ax.plot(counts[~passes], values[~passes], "x", color=GREY, markersize=4, label="misses the spec")
+    best = goal.sign * np.fmax.accumulate(np.where(passes, goal.sign * values, np.nan))
+    ax.step(counts, best, where="post", color=ORANGE, label="best so far")
+    ax.set(xlabel="labels", ylabel=plain(name, 24))
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    ax.legend(**_LEGEND | {"ncols": 2})
+    return ax
+
+
+def draw_map(found: Slice, ax: Axes | None = None, name: str = "prediction") -> Axes:
+    ax, cells, grid, dots, star = axes_or_new(ax), [], [], [], []
+    for axis, part, values, labelled, centre in zip(
+        (ax.xaxis, ax.yaxis), found.inputs, found.values, found.labelled, found.centre, strict=True
+    ):
+        places = np.arange(len(values), dtype=float)
+        is_category = part.kind == "category"
+        # A level is a flat band, so that nothing is drawn between two of them.
+        cells.append(places.astype(int).repeat(1 + is_category))
+        grid.append((places[:, None] + [-0.499, 0.499]).ravel() if is_category else values)
+        dots.append(_places(labelled, values) if is_category else labelled)
+        star.append(np.searchsorted(values, centre) if is_category else centre)
+        mark_axis(axis, part, values, places)
+        axis.set_label_text(plain(part.name, 28))
+    shown = np.ix_(cells[1], cells[0])
+    shading = ax.contourf(*grid, found.mean[shown], levels=8, cmap="Blues", alpha=0.75)
+    ax.figure.colorbar(shading, ax=ax, label=f"predicted {plain(name, 20)}")
+    handles: list[Patch] = []
+    if found.chance is not None and (found.chance > SURE).any():
+        region = ax.contourf(*grid, found.chance[shown], levels=[SURE, 2], colors="none", hatches=["//"])
+        region.set(edgecolor=ORANGE, linewidth=1)
+        handles.append(Patch(facecolor="none", edgecolor=ORANGE, hatch="///", label="passes"))
+    ax.set(xlim=grid[0][[0, -1]], ylim=grid[1][[0, -1]])
+    marks = ax.plot(*dots, "o", color="black", markeredgecolor="white", markeredgewidth=0.5, ms=4, label="labelled")
+    marks += ax.plot(*star, "*", color=ORANGE, markeredgecolor="black", ms=14, clip_on=False, label="first row")
+    ax.legend(handles=[*handles, *marks], **_LEGEND, handletextpad=0.3, columnspacing=1)
+    return ax
+
+
+def _places(levels: Floats, shown: Floats) -> Floats:
+    return np.where(np.isin(levels, shown), np.searchsorted(shown, levels), np.nan)

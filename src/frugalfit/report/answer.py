@@ -1,0 +1,109 @@
+"""What the page leads with: the answer to the goal."""
+
+from functools import partial
+
+import numpy as np
+
+from frugalfit import campaign
+from frugalfit.arrays import Block, Positions
+from frugalfit.fitting.effects import Effects, Input
+from frugalfit.goals import Audit, Boundary, Search, Spec, Total
+from frugalfit.goals.spec import SURE
+from frugalfit.inference.estimate import Estimate
+from frugalfit.plots.search import draw_map, plot_search
+from frugalfit.records import Record
+from frugalfit.report.pictures import picture
+from frugalfit.report.sections import as_measured
+from frugalfit.report.subject import Subject
+from frugalfit.wording import figure, listed, share, to_precision
+
+_ROWS, _MOST_SETTINGS = 10, 8
+
+
+def answer_of(subject: Subject, totals: list[campaign.Total]) -> Record | None:
+    """None with no goal, or before the labels say anything of it. `totals` are those of the whole pool."""
+    goal, names = subject.goal, subject.settings.targets
+    if isinstance(goal, Total):
+        return _total(goal, totals)
+    if isinstance(goal, Search | Boundary) and all(subject.status.targets[names[k]].labels for k in goal.targets):
+        return _best_rows(subject, goal)
+    return None
+
+
+def _total(goal: Total, totals: list[campaign.Total]) -> Record:
+    found: Record = {"template": "total.html", "totals": totals, "book": None}
+    if isinstance(goal, Audit):
+        book, total = goal.book.sum(), totals[0].total
+        found |= {"book": book, "misstatement": Estimate(book - total.value, book - total.high, book - total.low)}
+    return found
+
+
+def _best_rows(subject: Subject, goal: Search | Boundary) -> Record:
+    model, names, pool = subject.stages[-1], subject.settings.targets, subject.profile.pool
+    search, specs = (goal, goal.spec) if isinstance(goal, Search) else (None, goal.specs)
+    main = search.target if search and search.known is None else specs[0].target
+    ranking, effects = model.ranking(pool, len(pool)), subject.effects(main)
+    best, chances = ranking.positions[:_ROWS], ranking.chances
+    rows, known = subject.profile.rows(best), None if search is None else search.known
+    objective = names[main] if search is None or known is None else _known_name(effects, search)
+    columns = [] if known is None else [(objective, [figure(value) for value in known[best]])]
+    columns += [("chance to pass", [share(chance) for chance in chances[:_ROWS]])] if specs else []
+    for k in sorted(goal.targets, key=lambda k: (k != main, k)):
+        columns += _target_columns(subject, k, best, rows)
+    parts = [part for part, _ in effects.importances if not part.is_block and part.name != objective]
+    settings = [(part.name, _written(part, rows)) for part in parts[:_MOST_SETTINGS]]
+    through = effects.slice_through(best[0], specs)
+    return {
+        "template": "best.html",
+        "superlative": search and ("highest" if search.sign > 0 else "lowest"),
+        "objective": objective,
+        "is_known": known is not None,
+        "spec": listed([_in_words(spec, names[spec.target]) for spec in specs]),
+        "is_sure": chances[0] >= SURE,
+        "chance": chances[0],
+        "sure": SURE,
+        "passing": int(np.sum(chances >= SURE)),
+        "failing": int(np.sum(chances <= 1 - SURE)),
+        "ids": subject.ids_of(best),
+        "columns": columns,
+        "settings": settings,
+        "has_more_settings": len(parts) > len(settings),
+        "progress": search and picture(partial(plot_search, model, name=objective)),
+        "map": through and picture(partial(draw_map, through, name=names[main])),
+    }
+
+
+def _target_columns(subject: Subject, k: int, best: Positions, rows: Block) -> list[tuple[str, list[str]]]:
+    model, name, confidence = subject.stages[-1], subject.settings.targets[k], subject.status.confidence
+    fit, is_chance = model.targets[k], model.options.loss.is_binary
+    places = {row: place for place, row in enumerate(model.sample.indices.tolist())}
+    measured = ("measured", [as_measured(model, k, places[row]) if row in places else "-" for row in best.tolist()])
+    if is_chance:
+        return [(f"chance of {name}", [share(mean) for mean in fit.predictor.mean(rows)]), measured]
+    found = [to_precision(each) for each in np.c_[fit.predictor.mean(rows), fit.prediction_intervals(rows, confidence)]]
+    limits = ["-" if "-" in (low, high) else f"{low} to {high}" for _, low, high in found]
+    return [(f"predicted {name}", [each[0] for each in found]), (f"{share(confidence)} sure", limits), measured]
+
+
+def _known_name(effects: Effects, goal: Search) -> str:
+    """A goal keeps the values to optimise, and not the name of the column that they may have come from."""
+    assert goal.known is not None
+    positions = effects.model.sample.indices
+    rows, numbers = effects.profile.rows(positions), [part for part in effects.inputs if part.kind == "number"]
+    return next((part.name for part in numbers if np.allclose(part.read(rows), goal.known[positions], atol=0)), "value")
+
+
+def _written(part: Input, rows: Block) -> list[str]:
+    values = part.read(rows)
+    if part.kind == "category":
+        return [part.levels[int(value)] for value in values]
+    if part.kind == "date":
+        return [str(np.datetime64(int(value // 1), "D")) for value in values]
+    return [f"{value:.6g}" for value in values]
+
+
+def _in_words(spec: Spec, name: str) -> str:
+    low, high = spec.limits
+    if spec.low is None or spec.high is None:
+        return f"{name} at most {high:g}" if spec.low is None else f"{name} at least {low:g}"
+    return f"{name} from {low:g} to {high:g}"

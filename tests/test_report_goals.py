@@ -1,0 +1,91 @@
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from matplotlib.figure import Figure
+
+import frugalfit as ff
+from frugalfit.fitting.effects import Effects
+from frugalfit.plots.diagnostics import suspects
+from frugalfit.report import write_report
+from frugalfit.sampling.profiles import pool_for, profile_for
+from frugalfit.wording import to_precision
+
+RNG = np.random.default_rng(0)
+X = pl.DataFrame({"heat": RNG.random(300), "idle": RNG.random(300), "<i>$^$": RNG.choice(["<b>$^$", "tin"], 300)})
+Y = 10 * X["heat"].to_numpy() + 4 * (X["<i>$^$"] == "tin").to_numpy() + RNG.normal(0, 0.1, 300)
+
+
+@pytest.fixture
+def page_of(tmp_path):
+    def page(model, **options):
+        write_report(model, tmp_path / "r.html", X=X, **options)
+        return (tmp_path / "r.html").read_text(encoding="utf-8")
+
+    return page
+
+
+def lead(page):
+    return " ".join(re.sub("<.*?>", "", page[page.index("</h1>") : page.index("<h2>")]).split())
+
+
+def test_a_search_leads_with_its_best_row_and_has_no_sum(page_of):
+    model = ff.learn(X, Y.__getitem__, 25, goal=ff.Maximize(), rng=0)
+    page = page_of(model, names="y")
+    assert lead(page).startswith(f"Row {model.best(X, 1)[0]} looks best so far for the highest y.")
+    assert page.index("The best as labels") < page.index("matter most, with") < page.index("The error is about")
+    assert "The mean and the total" not in page
+    assert not re.search("<b>|<i>", page)
+    steps = ff.plots.plot_search(model, Figure().subplots()).lines[0].get_ydata()
+    np.testing.assert_array_equal(steps, np.maximum.accumulate(model.values))
+
+
+@pytest.mark.parametrize(("low", "words"), [(9, "lowest heat with y at least 9"), (99, "No row is sure to have y")])
+def test_a_search_with_a_spec_names_the_known_column_or_says_that_nothing_passes(page_of, low, words):
+    model = ff.learn(X, Y.__getitem__, 20, goal=ff.Minimize("heat", spec=ff.Spec(low=low)), rng=0)
+    assert words in lead(page_of(model, names="y"))
+
+
+def test_a_spec_leads_with_counts_and_maps_the_region_that_passes(page_of):
+    model = ff.learn(X, Y.__getitem__, 25, goal=(spec := ff.Spec(low=9)), rng=0)
+    passing, failing, unsure = map(int, re.findall(r"\d+", lead(page_of(model)))[:3])
+    assert passing <= np.sum(Y >= 9) <= passing + unsure < passing + 25
+    assert passing + failing + unsure == 300
+    found = Effects(model, profile_for(model.sample, pool_for(model.sample, X), model.options)).slice_through(
+        0, (spec,)
+    )
+    assert [part.name for part in found.inputs] == ["heat", "<i>$^$"]
+    tin = found.chance[found.inputs[1].levels.index("tin")]
+    assert found.values[0][np.argmax(tin > 0.9)] == pytest.approx(0.53, abs=0.05)
+
+
+def test_an_audit_leads_with_the_total_and_the_misstatement(page_of):
+    book = (Y + 1) * np.where(np.arange(300) % 5, 1, 2)
+    model = ff.learn(X, (Y + 1).__getitem__, 30, goal=ff.Audit(book), rng=0)
+    text, (value, low, high) = lead(page_of(model, names="y")), model.total(X)
+    assert text.startswith("The total of y is {} (90% sure: {} to {}).".format(*to_precision((value, low, high))))
+    assert "is {} (90% sure: {} to {}). Above".format(*to_precision(book.sum() - np.array([value, high, low]))) in text
+
+
+def test_labels_beyond_a_limit_are_shown_as_told(page_of):
+    model = ff.learn(X, lambda rows: [">11" if y > 11 else y for y in Y[rows]], 25, goal=ff.Maximize(), rng=0)
+    page, beyond = page_of(model), np.flatnonzero(model.sides)
+    assert "<td>&gt;11</td>" in page
+    assert f"Of 25 labels, {len(beyond)} are only known" in page
+    assert len(ff.plots.plot_predictions(model, Figure().subplots()).collections[1].get_offsets()) == len(beyond)
+    assert not np.any(model.targets[0].held_out.mean[np.intersect1d(suspects(model), beyond)] > 11)
+
+
+def test_a_learned_link_is_drawn(page_of):
+    assert "The link, learned from" in page_of(ff.learn(X, np.tanh(Y / 4 - 2).__getitem__, 30, link="auto", rng=0))
+
+
+def test_of_many_targets_only_those_asked_for_get_every_picture(page_of):
+    model = ff.learn(X, np.c_[Y, -Y, 2 * Y, Y + 1].__getitem__, 20, rng=0)
+    page = page_of(model, names=list("abcd"), detail=["c"])
+    assert page.count("<h2>The overall trend of") == 4
+    assert page.count('alt="The error as labels came in') == 1
+    assert page.index("labels of c bought") < page.index("The error as labels") < page.index("labels of d bought")
+    with pytest.raises(ff.InputError, match="no target"):
+        page_of(model, names=list("abcd"), detail=["e"])
