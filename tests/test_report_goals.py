@@ -34,7 +34,7 @@ def test_a_search_leads_with_its_best_row_and_has_no_sum(page_of):
     model = ff.learn(X, Y.__getitem__, 25, goal=ff.Maximize(), rng=0)
     page = page_of(model, names="y")
     assert lead(page).startswith(f"Row {model.best(X, 1)[0]} looks best so far for the highest y.")
-    assert page.index("The best as labels") < page.index("matter most, with") < page.index("The error is about")
+    assert page.index("The best measured") < page.index("matter most, with") < page.index("The error is about")
     assert "The mean and the total" not in page
     assert not re.search("<b>|<i>", page)
     steps = ff.plots.plot_search(model, Figure().subplots()).lines[0].get_ydata()
@@ -64,8 +64,11 @@ def test_an_audit_leads_with_the_total_and_the_misstatement(page_of):
     book = (Y + 1) * np.where(np.arange(300) % 5, 1, 2)
     model = ff.learn(X, (Y + 1).__getitem__, 30, goal=ff.Audit(book), rng=0)
     text, (value, low, high) = lead(page_of(model, names="y")), model.total(X)
-    assert text.startswith("The total of y is {} (90% sure: {} to {}).".format(*to_precision((value, low, high))))
-    assert "is {} (90% sure: {} to {}). Above".format(*to_precision(book.sum() - np.array([value, high, low]))) in text
+    assert text.startswith("The total of y is about {} (90% sure: {} to {}).".format(*to_precision((value, low, high))))
+    assert (
+        "is about {} (90% sure: {} to {}). Above".format(*to_precision(book.sum() - np.array([value, high, low])))
+        in text
+    )
 
 
 def test_labels_beyond_a_limit_are_shown_as_told(page_of):

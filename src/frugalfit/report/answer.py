@@ -48,8 +48,8 @@ def _best_rows(subject: Subject, goal: Search | Boundary) -> Record:
     objective = names[main] if search is None or known is None else _known_name(effects, search)
     columns = [] if known is None else [(objective, [figure(value) for value in known[best]])]
     columns += [("chance to pass", [share(chance) for chance in chances[:_ROWS]])] if specs else []
-    for k in sorted(goal.targets, key=lambda k: (k != main, k)):
-        columns += _target_columns(subject, k, best, rows)
+    own = {k: _target_columns(subject, k, best, rows) for k in sorted(goal.targets, key=lambda k: (k != main, k))}
+    columns += [column for each in own.values() for column in each if set(column[1]) != {"-"}]
     parts = [part for part, _ in effects.importances if not part.is_block and part.name != objective]
     settings = [(part.name, _written(part, rows)) for part in parts[:_MOST_SETTINGS]]
     through = effects.slice_through(best[0], specs)
@@ -65,6 +65,7 @@ def _best_rows(subject: Subject, goal: Search | Boundary) -> Record:
         "passing": int(np.sum(chances >= SURE)),
         "failing": int(np.sum(chances <= 1 - SURE)),
         "ids": subject.ids_of(best),
+        "main": {"name": names[main], "cells": [cells[0] for _, cells in own[main]]},
         "columns": columns,
         "settings": settings,
         "has_more_settings": len(parts) > len(settings),
@@ -79,7 +80,11 @@ def _target_columns(subject: Subject, k: int, best: Positions, rows: Block) -> l
     places = {row: place for place, row in enumerate(model.sample.indices.tolist())}
     measured = ("measured", [as_measured(model, k, places[row]) if row in places else "-" for row in best.tolist()])
     if is_chance:
-        return [(f"chance of {name}", [share(mean) for mean in fit.predictor.mean(rows)]), measured]
+        return [
+            (f"chance of {name}", [share(mean) for mean in fit.predictor.mean(rows)]),
+            ("", ["-"] * len(best)),
+            measured,
+        ]
     found = [to_precision(each) for each in np.c_[fit.predictor.mean(rows), fit.prediction_intervals(rows, confidence)]]
     limits = ["-" if "-" in (low, high) else f"{low} to {high}" for _, low, high in found]
     return [(f"predicted {name}", [each[0] for each in found]), (f"{share(confidence)} sure", limits), measured]
