@@ -1,5 +1,7 @@
 """Plots of a search, and of the rows that meet a spec."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
@@ -16,7 +18,13 @@ from frugalfit.plots.diagnostics import scatter_labels, sides_of
 from frugalfit.plots.effects import mark_axis
 from frugalfit.plots.style import GREY, ORANGE, axes_or_new, plain
 
-_LEGEND = {"frameon": False, "ncols": 3, "loc": "lower center", "bbox_to_anchor": (0.5, 1), "fontsize": "small"}
+_LEGEND: dict[str, Any] = {
+    "frameon": False,
+    "ncols": 3,
+    "loc": "lower center",
+    "bbox_to_anchor": (0.5, 1),
+    "fontsize": "small",
+}
 
 
 def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") -> Axes:

@@ -21,7 +21,7 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Effects
 from frugalfit.fitting.frames import target_names
-from frugalfit.goals import Goal
+from frugalfit.goals import Goal, as_goal
 from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.scores import PoolProfile
 from frugalfit.tables.reading import read_table
@@ -84,7 +84,7 @@ class Subject:
 
     @property
     def goal(self) -> Goal | None:
-        return self.stages[-1].sample.goal if self.stages else None
+        return as_goal(self.stages[-1].sample.goal) if self.stages else None
 
     def effects(self, target: int) -> Effects:
         if target not in self._effects:
