@@ -92,3 +92,28 @@ def test_of_many_targets_only_those_asked_for_get_every_picture(page_of):
     assert page.index("labels of c bought") < page.index("The error as labels") < page.index("labels of d bought")
     with pytest.raises(ff.InputError, match="no target"):
         page_of(model, names=list("abcd"), detail=["e"])
+
+
+@pytest.mark.parametrize("labels", [2, 20])
+@pytest.mark.parametrize(
+    ("goal", "options", "words"),
+    [
+        ({"goal": "minimize heat", "spec": "y >= 9"}, {}, "y at least 9"),
+        ({"goal": "maximize", "range": "-1:"}, {}, "for the highest y"),
+        ({"goal": "total"}, {"margin": 1}, "a total within 1 "),
+    ],
+)
+def test_a_campaign_leads_with_its_goal(tmp_path, labels, goal, options, words):
+    campaign = ff.Campaign.create(tmp_path / "c", X, "y", seed=1, **goal)
+    campaign.tell({row: Y[int(row) - 1] for row in campaign.ask(labels)[:, 0]})
+    write_report(campaign, tmp_path / "r.html", **options)
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert f'--goal "{goal["goal"]}"' in page
+    assert not re.search(r"\bnan\b", lead(page))
+    assert labels == 2 or words in lead(page)
+
+
+def test_labels_that_are_all_equal_name_no_best_row(page_of):
+    page = page_of(ff.learn(X, lambda rows: np.full(len(rows), 3.0), 10, goal=ff.Maximize(), rng=0))
+    assert "too early" in lead(page)
+    assert "looks best" not in page

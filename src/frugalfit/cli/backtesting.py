@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from frugalfit.backtest import Outcome
     from frugalfit.goals import Goal
 
-_GOAL_HELP = 'What the labels are for: predict, total, spec, "maximize [NAME]" or "minimize [NAME]".'
 _MODEL_HELP = "What predicts: linear, or flexible, which is the default under a goal."
 
 
@@ -47,9 +46,9 @@ def backtest(
     target: Annotated[str, Option(metavar="COL", help="The column of labels.")],
     id_column: opt.Id = None,
     drop: opt.Drop = None,
-    goal: Annotated[str | None, Option("--goal", metavar="GOAL", help=_GOAL_HELP)] = None,
-    spec: Annotated[list[str] | None, Option(metavar="LIMIT", help='Such as "strength >= 40". Repeatable.')] = None,
-    book: Annotated[str | None, Option(metavar="COL", help="For an audit, the column of recorded values.")] = None,
+    goal: opt.Goal = None,
+    spec: opt.Specs = None,
+    book: opt.Book = None,
     budget: Annotated[list[int] | None, Option(metavar="N", help="Labels to spend. Repeatable.")] = None,
     method: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable. By default auto and uniform.")] = None,
     trials: Annotated[int, Option(help="Runs for each method and budget.")] = 20,

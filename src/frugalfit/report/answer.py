@@ -6,15 +6,16 @@ import numpy as np
 
 from frugalfit import campaign
 from frugalfit.arrays import Block, Positions
+from frugalfit.campaign.totals import UNSEEN_ERRORS
 from frugalfit.fitting.effects import Effects, Input
 from frugalfit.goals import Audit, Boundary, Search, Spec, Total
 from frugalfit.goals.spec import SURE
-from frugalfit.inference.estimate import Estimate
 from frugalfit.plots.search import draw_map, plot_search
 from frugalfit.records import Record
 from frugalfit.report.pictures import picture
 from frugalfit.report.sections import as_measured
 from frugalfit.report.subject import Subject
+from frugalfit.tables.goal_text import goal_words
 from frugalfit.wording import figure, listed, share, to_precision
 
 _ROWS, _MOST_SETTINGS = 10, 8
@@ -24,18 +25,12 @@ def answer_of(subject: Subject, totals: list[campaign.Total]) -> Record | None:
     """None with no goal, or before the labels say anything of it. `totals` are those of the whole pool."""
     goal, names = subject.goal, subject.settings.targets
     if isinstance(goal, Total):
-        return _total(goal, totals)
-    if isinstance(goal, Search | Boundary) and all(subject.status.targets[names[k]].labels for k in goal.targets):
-        return _best_rows(subject, goal)
+        book = goal.book.sum() if isinstance(goal, Audit) else None
+        return {"template": "total.html", "totals": totals, "book": book, "unseen": UNSEEN_ERRORS}
+    if isinstance(goal, Search | Boundary):
+        is_ready = all(subject.status.targets[names[k]].summary.has_error for k in goal.targets)
+        return _best_rows(subject, goal) if is_ready else None
     return None
-
-
-def _total(goal: Total, totals: list[campaign.Total]) -> Record:
-    found: Record = {"template": "total.html", "totals": totals, "book": None}
-    if isinstance(goal, Audit):
-        book, total = goal.book.sum(), totals[0].total
-        found |= {"book": book, "misstatement": Estimate(book - total.value, book - total.high, book - total.low)}
-    return found
 
 
 def _best_rows(subject: Subject, goal: Search | Boundary) -> Record:
@@ -45,7 +40,7 @@ def _best_rows(subject: Subject, goal: Search | Boundary) -> Record:
     ranking, effects = model.ranking(pool, len(pool)), subject.effects(main)
     best, chances = ranking.positions[:_ROWS], ranking.chances
     rows, known = subject.profile.rows(best), None if search is None else search.known
-    objective = names[main] if search is None or known is None else _known_name(effects, search)
+    objective = names[main] if search is None or known is None else _known_name(subject, effects, search)
     columns = [] if known is None else [(objective, [figure(value) for value in known[best]])]
     columns += [("chance to pass", [share(chance) for chance in chances[:_ROWS]])] if specs else []
     own = {k: _target_columns(subject, k, best, rows) for k in sorted(goal.targets, key=lambda k: (k != main, k))}
@@ -90,8 +85,10 @@ def _target_columns(subject: Subject, k: int, best: Positions, rows: Block) -> l
     return [(f"predicted {name}", [each[0] for each in found]), (f"{share(confidence)} sure", limits), measured]
 
 
-def _known_name(effects: Effects, goal: Search) -> str:
-    """A goal keeps the values to optimise, and not the name of the column that they may have come from."""
+def _known_name(subject: Subject, effects: Effects, goal: Search) -> str:
+    """Outside a campaign a goal keeps the values to optimise, and not the name of any column that they came from."""
+    if stated := subject.settings.column_named(goal_words(subject.settings.goal)[1]):
+        return stated
     assert goal.known is not None
     positions = effects.model.sample.indices
     rows, numbers = effects.profile.rows(positions), [part for part in effects.inputs if part.kind == "number"]

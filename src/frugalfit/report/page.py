@@ -11,7 +11,7 @@ import jinja2
 from frugalfit import __version__, plots
 from frugalfit.arguments import check_folder_of
 from frugalfit.campaign import Campaign, Status
-from frugalfit.campaign.goals import ErrorGoal
+from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.view import snapshot
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
@@ -40,6 +40,7 @@ def write_report(
     names: str | Sequence[str] | None = None,
     error: ErrorGoal = None,
     epsilon: float | None = None,
+    margin: Margin = None,
     by: str | None = None,
     detail: Sequence[str] = (),
     confidence: float = 0.9,
@@ -53,15 +54,16 @@ def write_report(
         names: With a model, what to call its targets.
         error: A goal for the predictions, in the target's units. With no goal, the page gives no advice to stop.
         epsilon: A goal for the trend's bound.
+        margin: A goal for the total's limits, or for the mean's if it is written "mean:0.05".
         by: A column for each of whose values to give the mean and the total.
         detail: The targets that get every picture. By default all, or of more than three, the goal's or the first.
         confidence: How sure intervals and bounds are.
     """
     _refuse_other_files(Path(path))
     if isinstance(campaign, Model):
-        subject = Subject.of_model(campaign, X, names, epsilon, confidence, error)
+        subject = Subject.of_model(campaign, X, names, epsilon, confidence, error, margin)
     elif X is None and names is None:
-        subject = Subject.of_campaign(snapshot(campaign.path), epsilon, confidence, error)
+        subject = Subject.of_campaign(snapshot(campaign.path), epsilon, confidence, error, margin)
     else:
         raise InputError("A campaign has its own pool and names. Leave out X and names.")
     status, stages, ledger = subject.status, subject.stages, subject.ledger

@@ -11,7 +11,7 @@ import polars as pl
 
 from frugalfit.arrays import Positions
 from frugalfit.campaign import Status, Total
-from frugalfit.campaign.goals import ErrorGoal
+from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.model_file import settings_of
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
@@ -21,7 +21,7 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Effects
 from frugalfit.fitting.frames import target_names
-from frugalfit.goals import Goal, as_goal
+from frugalfit.goals import Goal
 from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.scores import PoolProfile
 from frugalfit.tables.reading import read_table
@@ -48,8 +48,10 @@ class Subject:
     _effects: dict[int, Effects] = field(default_factory=dict)
 
     @classmethod
-    def of_campaign(cls, now: View, epsilon: float | None, confidence: float, error: ErrorGoal) -> "Subject":
-        status, ledger = Status.of(now, epsilon, confidence, error), now.ledger
+    def of_campaign(
+        cls, now: View, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin
+    ) -> "Subject":
+        status, ledger = Status.of(now, epsilon, confidence, error, margin), now.ledger
         stages = _stages(now) if status.targets else []
         ids = [ledger.rows[row].id for row in stages[-1].sample.indices.tolist()] if stages else []
 
@@ -67,6 +69,7 @@ class Subject:
         epsilon: float | None,
         confidence: float,
         error: ErrorGoal,
+        margin: Margin,
     ) -> "Subject":
         """Rows go by a pandas frame's index, or else by their positions."""
         if X is None:
@@ -78,13 +81,13 @@ class Subject:
             return list(map(str, X.index[positions] if hasattr(X, "iloc") else positions))
 
         ids = ids_of(model.sample.indices)
-        status = Status.of_model(model, profile, settings.targets, ids, epsilon, confidence, error)
+        status = Status.of_model(model, profile, settings.targets, ids, epsilon, confidence, error, margin)
         totals = partial(_totals, model, X, profile, settings.targets)
         return cls(", ".join(settings.targets), status, settings, profile, [model], ids, ids_of, totals, None)
 
     @property
     def goal(self) -> Goal | None:
-        return as_goal(self.stages[-1].sample.goal) if self.stages else None
+        return self.status.goals[0] if self.stages else None
 
     def effects(self, target: int) -> Effects:
         if target not in self._effects:
