@@ -17,7 +17,6 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Model, fit
 from frugalfit.fitting.specification import Specification
 from frugalfit.goals import Boundary, Goal, Search, Total, as_goal
-from frugalfit.goals.attained import attained
 from frugalfit.loop import learn, select
 from frugalfit.losses import Link, norm
 from frugalfit.models.applying import map_rows
@@ -175,7 +174,7 @@ def _without_advice() -> Iterator[None]:
 def _achieved(goal: Goal, model: Model, pool: Pool, y: Floats, *, is_random: bool) -> dict[str, float]:
     rows = model.sample.indices
     if isinstance(goal, Search):
-        worth = attained(goal, y[:, None], np.arange(len(y)))
+        worth = goal.attained(y[:, None], np.arange(len(y)))
         is_top = np.isfinite(worth) & (worth >= np.quantile(worth, 1 - TOP_SHARE, method="higher"))
         return {"best": goal.sign * worth[rows].max(), "hits": is_top[rows].sum()}
     if isinstance(goal, Boundary):

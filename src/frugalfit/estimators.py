@@ -111,10 +111,13 @@ class ActiveRegressor(_Regressor):
         self,
         budget: int | None = 100,
         *,
+        goal: Any = None,
+        round_size: int | None = None,
+        label_range: tuple[float | None, float | None] | None = None,
         epsilon: float | None = None,
         error: float | None = None,
         confidence: float = 0.9,
-        model: Any = "linear",
+        model: Any = None,
         method: str | Sampler = "auto",
         p: float = 2,
         loss: str | None = None,
@@ -125,6 +128,9 @@ class ActiveRegressor(_Regressor):
         random_state: Any = None,
     ) -> None:
         self.budget = budget
+        self.goal = goal
+        self.round_size = round_size
+        self.label_range = label_range
         self.epsilon = epsilon
         self.error = error
         self.confidence = confidence

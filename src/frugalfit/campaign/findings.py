@@ -98,12 +98,8 @@ def _label(measured: float | str) -> str:
 def _progress(model: Model, goal: Search) -> list[str]:
     """The best value among the rows that passed, after each batch that has a label."""
     labels, batches = model.values.reshape(len(model.values), -1), model.sample.design.batches
-    values = labels[:, goal.target] if goal.known is None else goal.known[model.sample.indices]
-    passes = np.all(
-        [np.isfinite(values), *(each.is_met(model.target_labels(each.target)) for each in goal.spec)], axis=0
-    )
     best, ends = (
-        np.maximum.accumulate(np.where(passes, goal.sign * values, -np.inf)),
+        np.maximum.accumulate(goal.attained(labels, model.sample.indices)),
         np.cumsum([b.size for b in batches]),
     )
     told = [end for end, batch in zip(ends, batches, strict=True) if model.has_label[end - batch.size : end].any()]
@@ -112,8 +108,7 @@ def _progress(model: Model, goal: Search) -> list[str]:
 
 def _passing_rows(now: View) -> Finding:
     model, pool = now.required_model(), now.profile.pool
-    chances = model.ranking(pool, len(pool)).chances
-    passing, failing = int(np.sum(chances >= SURE)), int(np.sum(chances <= 1 - SURE))
+    passing, failing = model.ranking(pool, len(pool)).sure_counts
     counts = {"pass": passing, "fail": failing, "doubt": len(pool) - passing - failing}
     line = (
         f"{passing:,} rows surely meet {listed(now.ledger.settings.specs)}, {failing:,} surely do not, and "

@@ -128,11 +128,10 @@ def _show_achieved(outcomes: "list[Outcome]", labels: "Floats", goal: "Goal") ->
 
     from frugalfit.backtest import CONFIDENCE, TOP_SHARE
     from frugalfit.goals import Boundary, Search
-    from frugalfit.goals.attained import attained
 
     columns: dict[str, tuple[str, Callable[[float], str]]]
     if isinstance(goal, Search):
-        best = goal.sign * attained(goal, labels[:, None], np.arange(len(labels))).max()
+        best = goal.sign * goal.attained(labels[:, None], np.arange(len(labels))).max()
         among = " that meets the spec" if goal.spec else ""
         show(
             f"What is found? The table's best row{among} has {figure(best)}."

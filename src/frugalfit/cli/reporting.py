@@ -111,6 +111,7 @@ def report(
     out: Annotated[Path, Option(metavar="FILE", help="The page to write. Only an earlier report is replaced.")],
     error: opt.ErrorGoals = None,
     epsilon: TrendGoal = None,
+    margin: opt.Margin = None,
     by: Annotated[str | None, Option(metavar="COL", help="Also give the mean and total for each value of COL.")] = None,
     confidence: opt.Confidence = 0.9,
 ) -> None:
@@ -118,6 +119,8 @@ def report(
     from frugalfit.report import write_report
 
     opened = opt.open_campaign(campaign)
-    status = write_report(opened, out, error=opt.error_goal(error), epsilon=epsilon, by=by, confidence=confidence)
+    status = write_report(
+        opened, out, error=opt.error_goal(error), epsilon=epsilon, margin=margin, by=by, confidence=confidence
+    )
     say(f"Wrote {out}. Open it in a browser.")
     _advise(campaign, status, "predict", campaign, "--out", "predictions.csv")

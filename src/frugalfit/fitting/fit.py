@@ -128,7 +128,17 @@ def fit_sample(
         targets[0] = replace(targets[0], doubtful=NO_ROWS)  # a label that departs is what an audit is there to find
     kind = specification.model if isinstance(specification.model, str) else "regressor"
     dependent = [] if profile.is_wide(len(sample)) else profile.basis.dependent_features()
-    return Model(sample, labels, options, kind, tuple(targets), dependent, extent_of(profile), sides=sides)
+    return Model(
+        sample,
+        labels,
+        options,
+        kind,
+        tuple(targets),
+        dependent,
+        extent_of(profile),
+        sides=sides,
+        awaited=np.flatnonzero(waiting.any(axis=0)),
+    )
 
 
 @serial_blas

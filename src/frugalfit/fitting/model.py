@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import repeat
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from frugalfit.alignment import check_row_order
 from frugalfit.arguments import as_part, check_count, check_epsilon, check_probability, distinct_groups
-from frugalfit.arrays import Floats, Mask, Positions, WithGaps, frozen
+from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, WithGaps, frozen
 from frugalfit.errors import InputError
 from frugalfit.fitting.frames import coefficient_frame, prediction_frame
 from frugalfit.fitting.integrity import check_whole
@@ -73,6 +73,8 @@ class Model:
     """Empty if the labels came with none."""
     sides: WithGaps | None = None
     """Beside `values`: -1 for a label below its limit, 1 for one above, and else 0. None if all are exact."""
+    awaited: Positions = field(default_factory=lambda: NO_ROWS)
+    """Places in the sample of the rows whose labels may still come."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", frozen(self.values, float))

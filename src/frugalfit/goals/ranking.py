@@ -27,6 +27,11 @@ class Ranking:
     chances: Floats
     """Of meeting the specs, for each of those."""
 
+    @property
+    def sure_counts(self) -> tuple[int, int]:
+        """How many of the rows surely pass, and how many surely fail."""
+        return int(np.sum(self.chances >= SURE)), int(np.sum(self.chances <= 1 - SURE))
+
     @classmethod
     def of(cls, model: "Model", pool: Pool, goal: Search | Boundary, count: int, is_own_pool: bool) -> "Ranking":
         """Only in the pool that the model was fitted on are some rows measured."""
@@ -48,6 +53,7 @@ class Ranking:
         is_void = model.in_gap(pool)
         if is_own_pool:
             is_void[measured] = np.any([np.isnan(model.target_labels(k)) for k in goal.targets], axis=0)
+            is_void[measured[model.awaited]] = False
         order = np.lexsort((-values, np.where(chances >= SURE, -1, -chances), is_void))[:count]
         return cls(order, chances[order])
 

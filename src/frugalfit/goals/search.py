@@ -64,6 +64,12 @@ class Search(Aimed):
     def targets(self) -> set[int]:
         return {spec.target for spec in self.spec} | ({self.target} if self.known is None else set())
 
+    def attained(self, labels: Floats, positions: Positions) -> Floats:
+        """Each row's value times the sign, or -inf if it has no label or misses a spec. `labels` is (rows, targets)."""
+        values = labels[:, self.target] if self.known is None else self.known[positions]
+        passes = np.all([np.isfinite(values), *(spec.is_met(labels[:, spec.target]) for spec in self.spec)], axis=0)
+        return np.where(passes, self.sign * values, -np.inf)
+
     def promise(self, model: "Model", profile: PoolProfile) -> Floats:
         bar = self._bar(model)
 
@@ -93,13 +99,9 @@ class Search(Aimed):
 
     def _bar(self, model: "Model") -> float | None:
         """What is to be improved on, times the sign. None while no row has met the specs."""
-        values = model.target_labels(self.target) if self.known is None else self.known[model.sample.indices]
-        passes = np.all(
-            [np.isfinite(values), *(spec.is_met(model.target_labels(spec.target)) for spec in self.spec)], axis=0
-        )
-        if not passes.any():
-            return None
-        return float(np.quantile(self.sign * values[passes], _BAR if self.known is None else 1))
+        values = self.attained(model.values.reshape(len(model.values), -1), model.sample.indices)
+        passing = values[np.isfinite(values)]
+        return float(np.quantile(passing, _BAR if self.known is None else 1)) if len(passing) else None
 
     def _improvement(self, prediction: Prediction, bar: float) -> Floats:
         """E max(label - bar, 0) for a normal label. Where that vanishes, the rows that come closest are next."""

@@ -12,7 +12,6 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Slice
 from frugalfit.goals import Search
-from frugalfit.goals.attained import attained
 from frugalfit.goals.spec import SURE
 from frugalfit.plots.diagnostics import scatter_labels, sides_of
 from frugalfit.plots.effects import mark_axis
@@ -34,7 +33,7 @@ def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") ->
     ax, kept = axes_or_new(ax), model.has_label
     rows, told = model.sample.indices[kept], model.values.reshape(len(kept), -1)[kept]
     expected = np.column_stack([model.target_labels(k) for k in range(len(model.targets))])[kept]
-    passes, counts = np.isfinite(attained(goal, expected, rows)), np.arange(1.0, len(rows) + 1)
+    passes, counts = np.isfinite(goal.attained(expected, rows)), np.arange(1.0, len(rows) + 1)
     values = told[:, goal.target] if goal.known is None else goal.known[rows]
     sides = sides_of(model, goal.target)[kept] * (goal.known is None)
     scatter_labels(ax, counts[passes], values[passes], sides[passes])
