@@ -14,7 +14,7 @@ from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.prediction_error import assess_predictions
 from frugalfit.inference.sandwich import tail_inflation
 from frugalfit.inference.tails import unseen_excess
-from frugalfit.inference.totals import estimate_totals
+from frugalfit.inference.totals import Estimator
 from frugalfit.inference.uncertainty import Uncertainty, labels_to_see, unseen_share
 from frugalfit.losses import PowerLoss
 from frugalfit.models.linearisation import Linearisation
@@ -66,7 +66,7 @@ def missing_by(errors, rows=FIRST, optimism=1.0, growth=0.0, **options):
 
 
 def total(errors, confidence=0.9, parts=None, **options):
-    found = estimate_totals(*missing_by(errors, **options), SOUND, (), parts, confidence)
+    found = Estimator(*missing_by(errors, **options), SOUND, (), parts, confidence).totals()
     return found[0] if parts is None else found
 
 

@@ -24,7 +24,11 @@ GROUPS = np.arange(340) % 5
 INPUTS = {"x": X, NOISE: np.c_[np.ones(340), X[:, 1]], GROUP: 100.0 * GROUPS[:, None]}
 SCALES = np.array([2.0, 0.5, 1.0])
 PLAIN = Gaussian(Warp("identity"))
-THEIRS = {"matern32": Matern(3**0.5 / SCALES, nu=1.5), "squared_exponential": RBF(1 / SCALES)}
+THEIRS = {
+    "matern32": Matern(3**0.5 / SCALES, nu=1.5),
+    "matern52": Matern(5**0.5 / SCALES, nu=2.5),
+    "squared_exponential": RBF(1 / SCALES),
+}
 
 
 def fixed(kernel="matern32", noise_growth=0.0, likelihood=PLAIN, group_variance=0.0):

@@ -117,7 +117,7 @@ class TestADoubtfulLabel:
 class TestAStop:
     @staticmethod
     def look(model, fresh=0.0, is_automatic=True):
-        return Look(model, 0, 1000 - len(model.labels), 0.9, is_automatic, lambda _: fresh)
+        return Look(model, None, 0, 1000 - len(model.labels), 0.9, is_automatic, lambda _: fresh)
 
     def test_waits_for_labels_enough_to_meet_a_twentieth_of_the_pool(self):
         model = ff.learn(X, Y.__getitem__, 200, error=50, rng=0)
@@ -142,7 +142,7 @@ class TestAStop:
         fresh = fresh_error(model, profile, specification, 0, 60)
         seen = np.sqrt(np.average((model.predict(X) - NOISE)[SAMPLE.indices] ** 2, weights=SAMPLE.weights))
         assert 1.01 * seen < fresh < 1.3 * seen
-        assert fresh_error(replace(model, labels=3 * model.labels), profile, specification, 0, 60) > 2.9 * fresh
+        assert fresh_error(replace(model, values=3 * model.values), profile, specification, 0, 60) > 2.9 * fresh
 
     def test_at_the_first_good_look_is_held_to_half_the_risk(self):
         model = fitted(Y, model="linear")

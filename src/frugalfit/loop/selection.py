@@ -119,7 +119,7 @@ def prepare(
     goal = as_goal(purpose[0] if purpose[0] is not None else sample.goal)
     if goal and goal.index is not None:
         check_row_order(X, goal=goal.index.to_series())
-    sample = replace(sample, goal=goal and goal.resolved(pool, purpose[1]))
+    goal = goal and goal.resolved(pool, purpose[1])
     profile = profile_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
     profile.check()
-    return anchored(replace(sample, excluded=excluded, options=options, prices=priced), profile), profile
+    return anchored(replace(sample, excluded=excluded, options=options, prices=priced, goal=goal), profile), profile
