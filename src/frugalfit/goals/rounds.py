@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # Labels must be this many, and differ, before they say where to look.
 LEAST_TO_AIM = 8
 _ROUNDS, _SHORTLIST_ROWS = 8, 1000
+# Allowing for the rest of a round costs the square of its size. Any more rows are drawn by their own worth.
+_GREEDY_ROWS = 300
 
 
 class Belief:
@@ -63,8 +65,9 @@ class Aimed(Goal, ABC):
     @abstractmethod
     def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit: ...
 
-    def shortlist(self, worth: Floats, count: int, rng: np.random.Generator) -> Positions:
-        return np.argpartition(-worth, count - 1)[:count]
+    def fair_rows(self, sample: Sample, offer: Offer, budget: float, rng: np.random.Generator) -> Sample:
+        """A round while the labels do not yet say where to look."""
+        return add_batch(sample, offer, budget, rng, self.kind)
 
     def steers(self, specification: "Specification", offer: Offer) -> bool:
         require_batches(specification.options.method, "go on in rounds for this goal")
@@ -82,8 +85,8 @@ class Aimed(Goal, ABC):
         self, sample: Sample, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator
     ) -> Sample:
         if model is None or not self._can_aim(model) or (not offer.prices and budget >= offer.count):
-            return add_batch(sample, offer, budget, rng, self.kind)
-        profile, prices, awaited = offer.profile, offer.prices, awaited_rows(sample, model, offer)
+            return self.fair_rows(sample, offer, budget, rng)
+        profile, prices, awaited = offer.profile, offer.prices, awaited_rows(sample, model, offer)[:_GREEDY_ROWS]
         spending = Spending(prices, budget, offer.paid, offer.most) if prices else None
         # The jitter settles ties at random, and leaves every open row some worth.
         luck = rng.uniform(0.999, 1, len(profile.pool)) * _success(model, offer)
@@ -97,19 +100,25 @@ class Aimed(Goal, ABC):
             price = spending.price(positions)
             return worth * (price <= spending.money) / (price + 1e-2 * spending.prices.typical)
 
-        count = min(max(_SHORTLIST_ROWS, 2 * offer.expected_labels(budget)), offer.count)
-        listed = self.shortlist(for_money(self.promise(model, profile), slice(None)), count, rng)
-        positions = np.r_[awaited, np.sort(listed)]
+        # In a dense pool the very best rows all lie on one spot, so half of the shortlist is drawn in proportion to worth.
+        own = for_money(self.promise(model, profile), slice(None))
+        drawn = _largest(own / rng.standard_exponential(len(own)), _SHORTLIST_ROWS + 2 * offer.expected_labels(budget))
+        positions = np.r_[awaited, np.union1d(_largest(own, _SHORTLIST_ROWS // 2), drawn[: _SHORTLIST_ROWS // 2])]
         merit = self.merit(model, positions, profile.rows(positions))
         chosen: list[int] = []
         worth = merit(None)
         for place in range(len(awaited)):
             worth = merit(place)
-        while (spending or len(chosen) < budget) and (worth := for_money(worth, positions)).any():
+        while (
+            len(chosen) < min(_GREEDY_ROWS, np.inf if spending else budget)
+            and (worth := for_money(worth, positions)).any()
+        ):
             chosen.append(positions[place := int(worth.argmax())])
             luck[chosen[-1]], worth = 0, merit(place)
             if spending:
                 spending.buy(chosen[-1])
+        rest = drawn[luck[drawn] > 0]
+        chosen += (spending.buy_in_order(rest) if spending else rest[: int(budget) - len(chosen)]).tolist()
         return add_chosen(sample, profile, np.array(chosen, np.intp), Choice.TARGETED, self.kind)
 
     @property
@@ -124,6 +133,12 @@ class Aimed(Goal, ABC):
 
 def awaited_rows(sample: Sample, model: "Model", offer: Offer) -> Positions:
     return np.setdiff1d(sample.indices, np.r_[model.sample.indices[model.has_label], offer.failed])
+
+
+def _largest(values: Floats, count: int) -> Positions:
+    """The places of the largest positive values, in falling order."""
+    places = np.argpartition(-values, min(count, len(values)) - 1)[:count]
+    return places[np.argsort(-values[places], kind="stable")][: np.count_nonzero(values)]
 
 
 def _success(model: "Model", offer: Offer) -> Floats | float:

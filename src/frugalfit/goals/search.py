@@ -17,6 +17,9 @@ from frugalfit.goals.spec import Spec, as_specs, chance_of_all, check_target, po
 from frugalfit.models.applying import map_rows
 from frugalfit.models.predictor import Prediction
 from frugalfit.pool import Pool
+from frugalfit.sampling import Offer, Sample
+from frugalfit.sampling.batches import add_survey
+from frugalfit.sampling.survey import draw_spread
 from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
@@ -63,6 +66,10 @@ class Search(Aimed):
     @property
     def targets(self) -> set[int]:
         return {spec.target for spec in self.spec} | ({self.target} if self.known is None else set())
+
+    def fair_rows(self, sample: Sample, offer: Offer, budget: float, rng: np.random.Generator) -> Sample:
+        """Limits on totals and errors will rest on these few alone, so their chances are true ones."""
+        return add_survey(sample, offer, budget, lambda: draw_spread(offer, budget, None, rng), rng, self.kind)
 
     def attained(self, labels: Floats, positions: Positions) -> Floats:
         """Each row's value times the sign, or -inf if it has no label or misses a spec. `labels` is (rows, targets)."""

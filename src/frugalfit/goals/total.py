@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,8 +19,7 @@ from frugalfit.inference.audit import exposures
 from frugalfit.inference.estimate import Estimate
 from frugalfit.pool import Pool
 from frugalfit.sampling import Auto, Offer, Sample
-from frugalfit.sampling.batches import add_batch, add_chosen, add_drawn
-from frugalfit.sampling.design import Choice
+from frugalfit.sampling.batches import add_survey
 from frugalfit.sampling.sampler import Draw
 from frugalfit.sampling.survey import draw_among, draw_spread
 from frugalfit.scores import PoolProfile
@@ -49,14 +49,7 @@ class Total(Goal, ABC):
     def next_rows(
         self, sample: Sample, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator
     ) -> Sample:
-        if not isinstance(sample.options.method, Auto) or (not offer.prices and budget >= offer.count):
-            return add_batch(sample, offer, budget, rng, self.kind)
-        draw = self.draw(offer, budget, model, rng)
-        if not len(draw.rows):
-            # The money did not reach the row that was drawn. What it does reach is no fair sample.
-            cheapest = offer.rows[[offer.row_prices.argmin()]]
-            return add_chosen(sample, offer.profile, cheapest, Choice.TARGETED, self.kind)
-        return add_drawn(sample, offer.profile, draw, self.kind)
+        return add_survey(sample, offer, budget, partial(self.draw, offer, budget, model, rng), rng, self.kind)
 
     def first_look(self, profile: PoolProfile, confidence: float) -> int:
         return 0 if self.margin is None else _FIRST_LOOK

@@ -1,5 +1,6 @@
 """Joining a batch to the rows before it, so that the weights still stand for the pool."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -68,8 +69,16 @@ def add_batch(sample: Sample, offer: Offer, budget: float, rng: np.random.Genera
     return grown(replace(sample, penalty=draw.penalty), offer.profile, rows, design)
 
 
-def add_drawn(sample: Sample, profile: PoolProfile, draw: Draw, goal: str) -> Sample:
-    """A batch that a goal has drawn with known chances."""
+def add_survey(
+    sample: Sample, offer: Offer, budget: float, drawing: Callable[[], Draw], rng: np.random.Generator, goal: str
+) -> Sample:
+    """A batch that a goal draws with known chances, unless the user has named a method."""
+    if not isinstance(sample.options.method, Auto) or (not offer.prices and budget >= offer.count):
+        return add_batch(sample, offer, budget, rng, goal)
+    draw, profile = drawing(), offer.profile
+    if not len(draw.rows):
+        # The money did not reach the row that was drawn. What it does reach is no fair sample.
+        return add_chosen(sample, profile, offer.rows[[offer.row_prices.argmin()]], Choice.TARGETED, goal)
     batch = Batch(Choice.DRAWN, len(draw.rows), Auto.name, goal, len(draw.rows), 1 / draw.weights)
     return grown(sample, profile, draw.rows, sample.design.pooled(batch, draw.weights, draw.variances))
 

@@ -8,10 +8,16 @@ from frugalfit.arrays import Floats
 # Rows arrive in the pool's orthonormal coordinates. A direction this much weaker than the others is one that the
 # sample has missed, such as a rare category, and what is left of it is rounding.
 RANK_TOLERANCE = 1e-8
+_LARGE, _WELL_CONDITIONED = 100_000, 1e-3
 
 
 def orthonormalise(rows: Floats) -> tuple[Floats, Floats]:
     """(Q, T) with rows @ T = Q and Q'Q = I, as wide as the rank. Then x = T @ c has the least norm for rows @ x = Q @ c."""
+    # Cholesky's factor is much quicker, but it loses the square of the condition number.
+    r, failed = scipy.linalg.lapack.dpotrf(rows.T @ rows) if rows.size > _LARGE else (None, True)
+    if not failed and scipy.linalg.lapack.dtrcon(r)[0] > _WELL_CONDITIONED:
+        back = scipy.linalg.lapack.dtrtri(r)[0]
+        return scipy.linalg.blas.dtrmm(1, back, rows.T, trans_a=True).T, back
     q, r = scipy.linalg.qr(rows, mode="economic", check_finite=False)
     if r.shape[0] == r.shape[1] and scipy.linalg.lapack.dtrcon(r)[0] > 100 * RANK_TOLERANCE:
         return q, scipy.linalg.lapack.dtrtri(r)[0]

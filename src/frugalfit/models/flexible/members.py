@@ -26,6 +26,8 @@ from frugalfit.solvers.link_learning import KNOTS, learn_link
 _TRIAL_LABELS, _TUNING_LABELS = (100, 300), (400, 1000)
 # The least weight with which a member goes on, if the trial saw all labels. It falls with the share that it saw.
 _PROMISING = 0.24
+# Beyond the labels that tuning sees, each member costs their cube, and a fourth one adds little.
+_MOST_MEMBERS = 3
 # Logarithms are tried if the smooth prior has this weight.
 _CONTENDING = 0.2
 _INDEX_FOLDS = 8
@@ -71,11 +73,16 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
     seen, more = len(trial.labels) / count, data.first(int(np.clip(count // 4, *_TUNING_LABELS)))
     scores = [replace(member.score, tuned=member.score.tuned * np.sqrt(seen)) for member in members]
     promising = member_weights(scores, trial.weights) > _PROMISING * seen
-    return [
-        Member.of(member.regression.tuned(more), data, member.score.log_odds)
+    members = [
+        Member.of(member.regression.tuned(more), more, member.score.log_odds)
         for member, goes_on in zip(members, promising, strict=True)
         if goes_on
     ]
+    if len(more.labels) == count:
+        return members
+    leading = np.argsort(-member_weights([member.score for member in members], more.weights))
+    kept = leading[: _MOST_MEMBERS if count > _TUNING_LABELS[1] else None]
+    return [Member.of(members[k].regression, data, members[k].score.log_odds) for k in kept]
 
 
 def index_member(training: TrainingSet, to_beat: float) -> PredictorFit | None:
