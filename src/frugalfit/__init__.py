@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from frugalfit.sampling import Sample
     from frugalfit.scores import leverage_scores, lewis_weights
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that `frugalfit --help` does not wait for NumPy, nor `select` for scikit-learn.
 _HOMES = {

@@ -28,16 +28,19 @@ def demo() -> None:
     """See in a few seconds what choosing the rows saves."""
     from frugalfit.backtest import backtest
     from frugalfit.datasets import oscillator
+    from frugalfit.goals import Maximize
 
     simulator = oscillator(2000)
     show(
         "A simulation: the peak swing of a driven spring, for 2,000 settings of stiffness and frequency.",
-        "We hide the results, pay for a few, and predict the rest with the flexible model. The trend is a cubic.",
-        "'auto' chooses the rows; 'uniform' takes them at random.",
+        "We hide the results and pay for 40. 'auto' chooses the rows, and 'uniform' takes them at random.",
+        "Both predict with the flexible model, and both fit a cubic trend.",
     )
-    labels, cubic = simulator.simulate(simulator.X), opt.features_of(3)
-    _show_outcomes(backtest(simulator.X, labels, budgets=[40], trials=5, model="flexible", features=cubic), labels)
-    show("", "A smooth simulator is the best case. On real, noisy tables the gains are smaller.")
+    X, labels, goal = simulator.X, simulator.simulate(simulator.X), Maximize()
+    _show_outcomes(backtest(X, labels, budgets=[40], trials=7, model="flexible", features=opt.features_of(3)), labels)
+    show("Now 40 labels are spent on finding the highest peak.")
+    _show_achieved(backtest(X, labels, budgets=[40], trials=3, goal=goal), labels, goal)
+    show("This is one small problem, smooth and free of noise. On yours the gains may be larger or smaller.")
     show("To try your own fully labelled table:", "  frugalfit backtest TABLE.csv --target COLUMN")
 
 
