@@ -27,7 +27,9 @@ nav:
       - A lab campaign, with no Python: guides/lab.md
       - A simulator, unattended: guides/simulator.md
       - Predictions and their errors: guides/predictions.md
-      - Totals, yes-or-no labels and counts: guides/totals.md
+      - The best rows, and those that pass: guides/search.md
+      - Totals, audits and evaluations: guides/totals.md
+      - Detection limits, ranges and molecules: guides/bench.md
       - Embeddings, fingerprints and spectra: guides/wide.md
       - Budgets in money: guides/prices.md
       - Batches, old labels and failures: guides/batches.md
