@@ -4,6 +4,7 @@ import os
 import pkgutil
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -53,6 +54,22 @@ def test_the_lab_tutorial_works_step_by_step(cli):
             book.save("order.xlsx")
         assert cli(*arguments).code == 0
     assert "30 labels" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_the_readme_shows_what_its_example_prints(capsys):
+    exec(*blocks("README.md", "python"), {})
+    printed, shown = (
+        re.split(r"(\d\.\d+)", text.strip()) for text in (capsys.readouterr().out, *blocks("README.md", "text"))
+    )
+    assert printed[::2] == shown[::2]
+    assert [float(x) for x in printed[1::2]] == pytest.approx([float(x) for x in shown[1::2]], abs=0.015)
+
+
+def test_the_readme_s_commands_run_in_a_fresh_clone(cli):
+    Path("docs").mkdir()
+    shutil.copy(ROOT / "docs/factors.csv", "docs")
+    for arguments in commands_in("README.md"):
+        assert cli(*arguments).code == 0
 
 
 def test_every_command_and_option_is_in_the_reference():
