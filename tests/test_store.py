@@ -248,3 +248,11 @@ def test_a_model_and_a_sample_of_format_1_open_whole():
     np.testing.assert_allclose(
         ff.fit(POOL.drop("mix"), sample, model.labels).predict(POOL[:5]), expected["predictions"], atol=0.5
     )
+
+
+def test_a_campaign_of_schema_3_opens_whole_and_keeps_its_goal(tmp_path):
+    campaign = ff.Campaign(shutil.copy(FIXTURES / "campaign-3.frugal", tmp_path))
+    assert campaign.export().write_csv() == (FIXTURES / "campaign-3.csv").read_text(encoding="utf-8")
+    status = campaign.status().to_record()
+    assert (status["labelled"], status["pending"]) == (20, 2)
+    assert 5 < status["best"]["value"] < 8

@@ -120,3 +120,13 @@ def test_a_sample_of_format_2_goes_on_at_its_prices():
 def test_a_model_of_format_1_says_how_to_get_its_errors():
     with pytest.raises(ff.InputError, match="Fit it again"):
         ff.Model.load(FIXTURES / "model-1.json").error()
+
+
+@pytest.mark.parametrize(("name", "goal"), [("search", ff.Minimize), ("audit", ff.Audit)])
+def test_a_model_of_format_3_opens_whole(name, goal):
+    stored = json.loads((FIXTURES / "model-3-expected.json").read_text(encoding="utf-8"))
+    model, rows = ff.Model.load(FIXTURES / f"{name}-model-3.json"), np.array(stored["X"])
+    assert isinstance(model.sample.goal, goal)
+    assert model.labels.tolist() == stored[name]["labels"]
+    np.testing.assert_allclose(model.predict(rows[:5]), stored[name]["predict"], rtol=1e-6)
+    np.testing.assert_allclose(model.predict_interval(rows[:5]), stored[name]["interval"], rtol=1e-6)

@@ -1,32 +1,28 @@
 """The fitted model."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import repeat
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from frugalfit.alignment import check_row_order
-from frugalfit.arguments import as_part, check_count, check_epsilon, check_probability, distinct_groups
+from frugalfit.arguments import check_count, check_epsilon, check_probability
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, WithGaps, frozen
 from frugalfit.errors import InputError
 from frugalfit.fitting.frames import coefficient_frame, prediction_frame
 from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.summary import Summary, as_html
 from frugalfit.fitting.target import TargetFit
-from frugalfit.goals import Audit, Boundary, Search, Spec, Stop, as_goal
+from frugalfit.fitting.totals import PoolTotals
+from frugalfit.goals import Boundary, Search, Spec, Stop, as_goal
 from frugalfit.goals.ranking import Ranking
 from frugalfit.goals.spec import SURE, as_specs, chance_of_all, resolved_specs
-from frugalfit.inference.audit import audited_totals
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.extent import Extent
 from frugalfit.inference.regions import Region, in_any
-from frugalfit.inference.shares import quantile, share_within
-from frugalfit.inference.totals import Estimator
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
 from frugalfit.models.applying import map_rows, pool_like
@@ -37,16 +33,15 @@ from frugalfit.pool.encoding import Encoding
 from frugalfit.records import PathLike, Record, from_record, load_record, save_record
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import Options
-from frugalfit.sampling.profiles import is_pool_of, pool_for, profile_for
+from frugalfit.sampling.profiles import is_pool_of
 from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 logger = logging.getLogger("frugalfit")
-_UNKNOWN = Estimate(np.nan, -np.inf, np.inf, Reason.TOO_FEW)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(PoolTotals):
     """What a sample's labels say of the pool: predictions, totals and a trend. Make one with `fit` or `learn`.
 
     `coef`, `intercept`, `intervals` and `excess_bound` describe the trend, link(X @ coef + intercept), whichever
@@ -255,75 +250,6 @@ class Model:
                 for own, why in found
             ]
         )
-
-    def total(self, X: Any, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
-        """The sum of the labels over the pool X, or over its rows where the Boolean mask `where` is true.
-
-        It is exact once those rows all have labels. If the labels are no fair sample, its limits are infinite.
-        """
-        check_row_order(X, where=where)
-        pool = pool_for(self.sample, X)
-        return self._totals(pool, as_part(where, len(pool)), confidence)[0]
-
-    def mean(self, X: Any, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
-        """`total`, over the number of rows."""
-        check_row_order(X, where=where)
-        pool = pool_for(self.sample, X)
-        return self.total(pool, where, confidence).over(len(pool) if where is None else int(np.count_nonzero(where)))
-
-    def totals_by(self, X: Any, groups: ArrayLike, confidence: float = 0.9) -> dict[Any, Estimate]:
-        """`total` for each distinct value in `groups`, which has one for each row of X, in a single pass."""
-        check_row_order(X, groups=groups)
-        pool = pool_for(self.sample, X)
-        names, parts = distinct_groups(groups, len(pool))
-        return dict(zip(names.tolist(), self._totals(pool, parts, confidence), strict=True))
-
-    @serial_blas
-    def quantile(self, X: Any, q: float, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
-        """The label that a share q of the pool X, or of its rows `where`, does not exceed. 0.5 is the median."""
-        level, estimators = check_probability("q", q), self._estimators(X, where, confidence)
-        return self._estimate(
-            [quantile(each, level) if each else _UNKNOWN for each in map(estimators, range(len(self.targets)))]
-        )
-
-    @serial_blas
-    def share(self, X: Any, spec: Spec, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
-        """The share of the pool X, or of its rows `where`, whose labels meet the spec."""
-        specs = resolved_specs(as_specs(spec), self.target_names)
-        if len(specs) != 1:
-            raise InputError("share takes limits on one target. Ask for each target's share by itself.")
-        estimator = self._estimators(X, where, confidence)(specs[0].target)
-        return share_within(estimator, *specs[0].limits) if estimator else _UNKNOWN
-
-    @serial_blas
-    def _totals(self, pool: Pool, parts: Positions | None, confidence: float) -> list[Estimate]:
-        profile = profile_for(self.sample, pool, self.options)
-        found = [self.target_totals(profile, k, parts, confidence) for k in range(len(self.targets))]
-        return [self._estimate(list(part)) for part in zip(*found, strict=True)]
-
-    def target_totals(
-        self, profile: PoolProfile, target: int, parts: Positions | None, confidence: float
-    ) -> list[Estimate]:
-        if not (estimator := self._estimator(profile, parts, confidence, target)):
-            return [_UNKNOWN] * (1 if parts is None else parts.max() + 1)
-        goal = self.sample.goal
-        return audited_totals(estimator, goal.book) if isinstance(goal, Audit) and not target else estimator.totals()
-
-    def _estimators(self, X: Any, where: ArrayLike | None, confidence: float) -> Callable[[int], Estimator | None]:
-        check_row_order(X, where=where)
-        profile = profile_for(self.sample, pool_for(self.sample, X), self.options)
-        return partial(self._estimator, profile, as_part(where, len(profile.pool)), confidence)
-
-    def _estimator(self, profile: PoolProfile, parts: Positions | None, confidence: float, k: int) -> Estimator | None:
-        """None for a target with no labels."""
-        confidence, target = check_probability("confidence", confidence), self.target(k)
-        if np.isnan(target.intercept):
-            return None
-        training = self.training_set(profile, k)
-        # The flexible predictor gives narrower limits than the trend.
-        is_best = self.kind != "linear" or training.is_complete
-        fit = target.predictor_fit(training) if is_best else target.flexible_fit(training)
-        return Estimator(training, fit, target.uncertainty, target.regions, parts, confidence)
 
     def target(self, position: int) -> TargetFit:
         if position >= len(self.targets):
