@@ -103,7 +103,7 @@ class Estimator:
         # Each label beyond a limit may lie anywhere there, and so may those of the rows that it stands for (Manski, 1989).
         own_doubt, doubt = (
             np.c_[np.zeros(len(known)), self.by_part(quantity.unknown * weights[:, None]) * [-1, 1]]
-            for weights in (np.ones(len(self.own)), self.others + 1e-300)
+            for weights in (np.ones(len(self.own)), np.abs(self.others) + 1e-300)
         )
         if not self.unlabelled.any():
             return self.unless_withheld(known[:, None] + own_doubt)
