@@ -58,7 +58,7 @@ class PredictionError:
     exact_share: float = 0.0
     """The share of the pool that is unlabelled, if most held-out errors vanish. Rows unseen may still break the rule."""
     tail_error: float = 0.0
-    """A further standard error of the logarithm, upwards only, for larger errors than any seen."""
+    """A further standard error of the logarithm: a sample from a heavy tail may have missed its largest errors, or met them."""
     folds: int | None = None
     """How many independent errors there are, if not one for each label."""
     unknown: FloatOrNaN = 0.0
@@ -67,7 +67,7 @@ class PredictionError:
     def rmse(self, confidence: float) -> Estimate:
         if np.isnan(self.value):
             return Estimate(np.nan, 0.0, np.inf, "too few labels")
-        low = self.value / float(self._factor(confidence, self.labels, self.log_error)) / max(self.rate / _FAST_RATE, 1)
+        low = self.value / float(self._factor(confidence, self.labels)) / max(self.rate / _FAST_RATE, 1)
         if self.scope is Scope.LIKE_LABELLED:
             return Estimate(self.value, low, np.inf, "the labels do not stand for the other rows")
         if np.isnan(self.unknown):
@@ -104,10 +104,11 @@ class PredictionError:
         )
 
     def _high(self, confidence: float, labels: Floats) -> Floats:
-        factor = self._factor(confidence, labels, np.hypot(self.log_error, self.tail_error))
+        factor = self._factor(confidence, labels)
         return np.hypot(self._forecast(labels) * factor, self._unseen(confidence, labels)) + self.unknown
 
-    def _factor(self, confidence: float, labels: Floats | int, log_error: float) -> Floats:
+    def _factor(self, confidence: float, labels: Floats | int) -> Floats:
+        log_error = np.hypot(self.log_error, self.tail_error)
         quantile = stdtrit(max((self.folds or self.labels) - 1, 1), (1 + confidence) / 2)
         return np.exp(np.minimum(quantile * log_error * np.sqrt(self.labels / labels), 50))
 
