@@ -197,7 +197,7 @@ class TestPredictionError:
         training, fit = missing_by(SIGNS)
         found, quantile = assess_predictions(training, fit).rmse(confidence), stats.t.ppf((1 + confidence) / 2, 19)
         log_error, tail = np.sqrt(3 / 20 + 3 / 180) / 2, np.log1p(unseen_excess(training, SIGNS, SIGNS**2)) / 2
-        assert np.log(tuple(found)) == pytest.approx([0, -quantile * log_error, quantile * np.hypot(log_error, tail)])
+        assert np.log(tuple(found)) == pytest.approx(np.array([0, -1, 1]) * quantile * np.hypot(log_error, tail))
 
     def test_the_forecast_lowers_only_the_reducible_share(self):
         found = replace(assess_predictions(*missing_by(SIGNS)), reducible=0.8, rate=2.0)
