@@ -135,7 +135,7 @@ def fit_sample(
         kind,
         tuple(targets),
         dependent,
-        extent_of(profile),
+        extent_of(profile, len(sample)),
         sides=sides,
         awaited=np.flatnonzero(waiting.any(axis=0)),
     )

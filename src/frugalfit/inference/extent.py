@@ -27,13 +27,13 @@ class Extent(Tagged, ABC):
     def _outside(self, tile: Block) -> Mask: ...
 
 
-def extent_of(profile: PoolProfile) -> Extent:
+def extent_of(profile: PoolProfile, labels: int) -> Extent:
     if profile.has_wide_columns:
         pairs = zip(profile.wide.components(), profile.wide.blocks, strict=True)
         blocks = [own.leading(_COMPONENTS) for own, block in pairs if block.kind != "category"]
         farthest = np.max([_distances(blocks, tile).max(axis=0) for tile in tiles(profile.wide.rows)], axis=0)
         return ComponentLimits(blocks, (1 + _WIDE_MARGIN) ** 2 * farthest + 1e-6)
-    coreset, whitening = profile.kept or profile.coreset(0), profile.whitening
+    coreset, whitening = profile.kept or profile.coreset(0), profile.whitening_for(labels)
     low, high = coreset.ranges
     # The last term lets a constant column pass through float32.
     slack = _MARGIN * (high - low) + 1e-6 * np.abs(high)

@@ -38,7 +38,7 @@ class LeverageSpread(Spread):
     @classmethod
     def of(cls, training: TrainingSet, held_out: Floats) -> "LeverageSpread":
         """Fitted to the errors of each label's prediction made without it, which is NaN where there is none."""
-        whitening = training.profile.whitening
+        whitening = training.profile.whitening_for(len(training.labels))
         own = whitening.coordinates(training.rows)
         centre = own.mean(axis=0)
         squares, rotation = np.linalg.eigh((own - centre).T @ (own - centre))

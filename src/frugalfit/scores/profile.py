@@ -106,6 +106,15 @@ class PoolProfile:
             return Whitening.of(self.wide.rows, np.ones(len(self.wide.positions)))
         return self.input_map().whitening
 
+    def whitening_for(self, labels: int) -> Whitening:
+        """A fit to every row needs no input map, and making one would cost more than the fit."""
+        return self._coreset_whitening if labels == len(self.pool) and not self.has_wide_columns else self.whitening
+
+    @cached_property
+    def _coreset_whitening(self) -> Whitening:
+        coreset = self.kept or self.coreset(0)
+        return Whitening.of(self.levels.hidden(coreset.rows), coreset.counts)
+
     def reference(self, size: int, without: Positions, rng: np.random.Generator) -> tuple[Positions, Block, Floats]:
         """About `size` rows that stand for all but those `without`: their positions, and how many each stands for."""
         if self.kept is None and self.has_wide_columns:
