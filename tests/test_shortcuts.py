@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from sklearn.utils.extmath import randomized_svd
 
 import frugalfit as ff
+from frugalfit.gp import joint
 from frugalfit.pool import ArrayPool
-from frugalfit.sampling import quadrature
-from frugalfit.scores import Coreset
+from frugalfit.scores import Coreset, tree
+from frugalfit.scores.directions import leading_directions
 from frugalfit.scores.gram import find_basis
 from frugalfit.scores.space import MAX_DIMENSIONS, _leading_directions
 
@@ -19,14 +19,34 @@ def test_looking_ahead_changes_no_row(monkeypatch):
         return ff.select(X, 40, after=ff.select(X, 40, rng=0), rng=1).indices.tolist()
 
     ahead = chosen()
-    monkeypatch.setattr(quadrature, "_LOOK_AHEAD", 1)
+    monkeypatch.setattr(joint, "_LOOK_AHEAD", 1)
     assert chosen() == ahead
+
+
+def test_subtrees_change_no_leaf(monkeypatch):
+    points = np.random.default_rng(0).normal(size=(700, 5))
+    whole = tree.Tree.of(points, np.random.default_rng(1)).slots
+    monkeypatch.setattr(tree, "_SUBTREE_VALUES", 500)
+    np.testing.assert_array_equal(tree.Tree.of(points, np.random.default_rng(1)).slots, whole)
+
+
+@pytest.mark.parametrize("unit", [1e-40, 1, 1e40])
+def test_heights_are_ordered_as_by_a_stable_sort(unit):
+    heights = np.random.default_rng(0).integers(-9, 9, (3, 200)) * unit
+    np.testing.assert_array_equal(tree._rising(heights), np.argsort(heights, axis=1, kind="stable"))
+
+
+def test_leading_directions_are_the_singular_vectors():
+    values = np.random.default_rng(0).normal(size=(200, 90)) * 0.7 ** np.arange(90)
+    (directions, singular), (_, exact, right) = leading_directions(values, 6, 10), np.linalg.svd(values)
+    np.testing.assert_allclose(singular, exact[:6])
+    np.testing.assert_allclose(np.abs(right[:6] @ directions), np.eye(6), atol=1e-6)
 
 
 def test_directions_from_the_gram_matrix_are_those_from_the_rows():
     values = np.random.default_rng(0).normal(size=(600, 80))
-    expected = randomized_svd(values, MAX_DIMENSIONS, n_oversamples=0, n_iter=2, random_state=0)[2]
-    np.testing.assert_allclose(_leading_directions(values), expected.T, atol=1e-8)
+    expected = leading_directions(values, MAX_DIMENSIONS)[0]
+    np.testing.assert_allclose(_leading_directions(values), expected, atol=1e-8)
     assert _leading_directions(np.tile(values[:, :20], 4)).shape == (80, 20)
 
 

@@ -178,7 +178,7 @@ def _achieved(goal: Goal, model: Model, pool: Pool, y: Floats, *, is_random: boo
         is_top = np.isfinite(worth) & (worth >= np.quantile(worth, 1 - TOP_SHARE, method="higher"))
         return {"best": goal.sign * worth[rows].max(), "hits": is_top[rows].sum()}
     if isinstance(goal, Boundary):
-        return {"wrong": np.delete((model.chance(pool, goal.specs) >= 0.5) != goal.specs[0].is_met(y), rows).sum()}
+        return {"wrong": np.delete((model.chance(pool, goal.spec) >= 0.5) != goal.spec[0].is_met(y), rows).sum()}
     if isinstance(goal, Total):
         _, low, high = _plain_total(y, rows) if is_random else model.total(pool, confidence=CONFIDENCE)
         rounding = 1e-12 * np.abs(y).sum()

@@ -1,5 +1,6 @@
 """From a campaign's stored state to its next order and its model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 from itertools import groupby, product
@@ -53,7 +54,13 @@ def offer_of(
     return sample, offer_after(sample, profile, _positions(ledger.having("failed")), _positions(paid))
 
 
-def model_of(ledger: Ledger, profile: PoolProfile, prices: Prices | None, rows: list[Row]) -> Model | None:
+def model_of(
+    ledger: Ledger,
+    profile: PoolProfile,
+    prices: Prices | None,
+    rows: list[Row],
+    is_read: Callable[[int], bool] | None = None,
+) -> Model | None:
     """None until there are two labels. Pending and cancelled rows count as missing, so a one-sided return shows."""
     _check_labels(ledger.settings, rows)
     rows = _telling(rows)
@@ -75,7 +82,7 @@ def model_of(ledger: Ledger, profile: PoolProfile, prices: Prices | None, rows: 
     if len(targets) == 1:
         told, awaited = told[:, 0], awaited[:, 0]
     specification = specification_of(ledger.settings, profile)
-    return fit_sample(sample, profile, told, specification, awaited=awaited, withheld=withheld)
+    return fit_sample(sample, profile, told, specification, awaited=awaited, withheld=withheld, is_read=is_read)
 
 
 def _telling(rows: list[Row]) -> list[Row]:

@@ -4,7 +4,7 @@ import logging
 import math
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -120,7 +120,9 @@ class View:
     def guide(self, plan: Plan) -> Model | None:
         """The model, if it can bear on the plan's next rows. Labels that it cannot take do not stop an order."""
         with suppress(InputError):
-            return self.model if self.ledger.having("failed") or plan.steers(self.offer()) else None
+            if self.ledger.having("failed") or plan.steers(self.offer()):
+                is_whole = self._stored_model or all(map(plan.reads, range(len(self.ledger.settings.targets))))
+                return self.model if is_whole else self.model_from(list(self.ledger.rows.values()), plan.reads)
         return None
 
     def order(
@@ -194,8 +196,10 @@ class View:
     def _stored_model(self) -> bytes | None:
         return cached(self.db, model_cache.key_of(self.ledger, self._pool_key))
 
-    def model_from(self, rows: list[Row]) -> Model | None:
-        model = model_of(self.ledger, self.profile, self.prices, rows) if any(row.history for row in rows) else None
+    def model_from(self, rows: list[Row], is_read: Callable[[int], bool] | None = None) -> Model | None:
+        if not any(row.history for row in rows):
+            return None
+        model = model_of(self.ledger, self.profile, self.prices, rows, is_read)
         return model and self._with_goal(model)
 
     def _with_goal(self, model: Model) -> Model:

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help answers at once."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -38,6 +40,9 @@ def _about(version: bool = typer.Option(False, "--version", callback=_show_versi
 
 
 def main() -> None:
+    # Imports make a million objects that never die, and the collector would search them again and again.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")

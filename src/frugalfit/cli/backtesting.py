@@ -144,7 +144,7 @@ def _show_achieved(outcomes: "list[Outcome]", labels: "Floats", goal: "Goal") ->
         )
         columns = {"median best found": ("median_best", figure), "median hits": ("median_hits", figure)}
     elif isinstance(goal, Boundary):
-        passing = goal.specs[0].is_met(labels).sum()
+        passing = goal.spec[0].is_met(labels).sum()
         show(f"Of {len(labels):,} rows, {passing:,} meet the spec. How many are put on the wrong side of it?")
         columns = {"median rows wrong": ("median_wrong", figure)}
     else:

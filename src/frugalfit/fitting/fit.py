@@ -103,8 +103,12 @@ def fit_sample(
     *,
     awaited: Mask | None = None,
     withheld: Reason | None = None,
+    is_read: Callable[[int], bool] | None = None,
 ) -> Model:
-    """`awaited`, shaped like the labels, marks missing ones that may still come. `withheld` is a reason to give no bound."""
+    """`awaited`, shaped like the labels, marks missing ones that may still come. `withheld` is a reason to give no bound.
+
+    A model for internal use may name the targets that it `is_read` for. The others are left as if they had no labels.
+    """
     check_finite("The label", told, sample.indices)
     labels, sides = split_labels(told)
     beyond = np.broadcast_to(0.0 if sides is None else sides, labels.shape).reshape(len(labels), -1).T
@@ -114,7 +118,7 @@ def fit_sample(
     for k, (column, still_out, side) in enumerate(zip(columns, waiting, beyond, strict=True)):
         check_size(column)
         check_in_range(column, link)
-        if np.isnan(column).all():
+        if np.isnan(column).all() or (is_read and not is_read(k)):
             targets.append(TargetFit.without_labels(sample, profile, link))
             continue
         training = TrainingSet.of(sample, profile, column, options.loss, link, specification.range_of(k), side)

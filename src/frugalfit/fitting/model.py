@@ -15,7 +15,7 @@ from frugalfit.errors import InputError
 from frugalfit.fitting.frames import coefficient_frame, prediction_frame
 from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.summary import Summary, as_html
-from frugalfit.fitting.target import TargetFit
+from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.fitting.totals import PoolTotals
 from frugalfit.goals import Boundary, Search, Spec, Stop, as_goal
 from frugalfit.goals.ranking import Ranking
@@ -232,7 +232,7 @@ class Model(PoolTotals):
 
     @property
     def regions(self) -> tuple[Region, ...]:
-        return tuple({id(region): region for target in self.targets for region in target.regions}.values())
+        return regions_of(self.targets)
 
     def error(self, confidence: float = 0.9) -> Estimate:
         """The root mean square error of `predict` on the pool's unlabelled rows, noise included.

@@ -1,5 +1,6 @@
 """The fit of one target: its trend, its predictor, and how far each can be trusted."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -173,3 +174,8 @@ class TargetFit:
         if self.error is None:
             return np.tile([-np.inf, np.inf], (rows.shape[0], 1))
         return self.error.interval(self.predictor.predict(rows), confidence)
+
+
+def regions_of(fits: Iterable[TargetFit]) -> tuple[Region, ...]:
+    """Each once, since targets that fail together share theirs."""
+    return tuple({id(region): region for fit in fits for region in fit.regions}.values())

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.linalg.blas import dger
 
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.goals.rounds import Aimed, Belief, Merit
@@ -24,34 +25,35 @@ class Boundary(Aimed):
     """The rows whose labels remove the most variance from the rows in doubt (Picheny and others, 2010)."""
 
     kind = "spec"
-    specs: tuple[Spec, ...]
+    spec: tuple[Spec, ...]
 
     def resolved(self, pool: Pool, names: Sequence[str]) -> "Boundary":
-        return Boundary(resolved_specs(self.specs, names))
+        return Boundary(resolved_specs(self.spec, names))
 
     @property
     def targets(self) -> set[int]:
-        return {spec.target for spec in self.specs}
+        return {spec.target for spec in self.spec}
 
     def promise(self, model: "Model", profile: PoolProfile) -> Floats:
-        chances = map_rows(profile.pool, [partial(chance_of_all, self.specs, model)])[:, 0]
+        chances = map_rows(profile.pool, [partial(chance_of_all, self.spec, model)])[:, 0]
         return chances * (1 - chances)
 
     def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit:
-        beliefs = [Belief(model.target(spec.target).predictor, rows) for spec in self.specs]
-        covariances = [belief.joint.columns(np.arange(len(positions))) for belief in beliefs]
+        beliefs = [Belief(model.target(spec.target).predictor, rows) for spec in self.spec]
+        covariances = [np.asfortranarray(belief.joint.columns(np.arange(len(positions)))) for belief in beliefs]
+        squares = np.empty_like(covariances[0])
 
         def merit(taken: int | None) -> Floats:
             for belief, covariance in zip(beliefs, covariances, strict=True) if taken is not None else ():
                 column = belief.take(taken or 0)
-                covariance -= np.outer(column, column)
-            chances = [spec.chance(model, belief.prediction) for spec, belief in zip(self.specs, beliefs, strict=True)]
+                dger(-1, column, column, a=covariance, overwrite_a=True)
+            chances = [spec.chance(model, belief.prediction) for spec, belief in zip(self.spec, beliefs, strict=True)]
             worth = np.zeros(len(positions))
             for k, (belief, covariance) in enumerate(zip(beliefs, covariances, strict=True)):
                 # A target's doubt matters only as far as the others pass. Each row's variance is measured in its own.
                 doubt = chances[k] * (1 - chances[k]) * math.prod(chances[:k] + chances[k + 1 :])
-                total = belief.variances + belief.joint.noise
-                worth += np.square(covariance) @ (doubt / total) / total
+                total = belief.label_variances
+                worth += np.square(covariance, out=squares) @ (doubt / total) / total
             return worth
 
         return merit

@@ -58,6 +58,10 @@ class Goal(Purpose):
         """Whether the labels so far can bear on its next rows."""
         return False
 
+    def reads(self, target: int) -> bool:
+        """Whether its rows or its need depend on this target's fit."""
+        return True
+
     def next_rows(
         self, sample: Sample, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator
     ) -> Sample:

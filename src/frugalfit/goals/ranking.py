@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Floats, Positions
+from frugalfit.arrays import NO_ROWS, Block, Floats, Positions
 from frugalfit.goals.boundary import Boundary
 from frugalfit.goals.search import Search
 from frugalfit.goals.spec import SURE, chance_of_all
@@ -35,10 +35,10 @@ class Ranking:
     @classmethod
     def of(cls, model: "Model", pool: Pool, goal: Search | Boundary, count: int, is_own_pool: bool) -> "Ranking":
         """Only in the pool that the model was fitted on are some rows measured."""
-        specs = goal.spec if isinstance(goal, Search) else goal.specs
-        measured = model.sample.indices if is_own_pool else NO_ROWS
+        specs, measured = goal.spec, model.sample.indices if is_own_pool else NO_ROWS
         chances = map_rows(pool, [partial(chance_of_all, specs, model)])[:, 0] if specs else np.ones(len(pool))
-        beliefs = {k: _given_label(model, k, pool) for k in goal.targets} if is_own_pool else {}
+        rows = pool.take(measured) if is_own_pool else None
+        beliefs = {k: _given_label(model, k, rows) for k in goal.targets if is_own_pool}
         if specs and is_own_pool:
             chances[measured] = np.prod([spec.chance(model, beliefs[spec.target]) for spec in specs], axis=0)
         if not isinstance(goal, Search):
@@ -58,10 +58,9 @@ class Ranking:
         return cls(order, chances[order])
 
 
-def _given_label(model: "Model", target: int, pool: Pool) -> Prediction:
+def _given_label(model: "Model", target: int, rows: Block) -> Prediction:
     """The true value of each row of the sample, given its own label too."""
-    labels, rows = model.target_labels(target), pool.take(model.sample.indices)
-    found = model.target(target).predictor.predict(rows)
+    labels, found = model.target_labels(target), model.target(target).predictor.predict(rows)
     if model.options.loss.is_binary:
         return found
     is_known = np.isfinite(labels)

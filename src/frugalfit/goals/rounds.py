@@ -9,6 +9,8 @@ import numpy as np
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.goals.goal import Goal
+from frugalfit.goals.spec import Spec
+from frugalfit.gp.joint import PivotedCholesky
 from frugalfit.inference.regions import failure_chance
 from frugalfit.models.applying import map_rows
 from frugalfit.models.predictor import Prediction, Predictor
@@ -25,28 +27,21 @@ if TYPE_CHECKING:
 # Labels must be this many, and differ, before they say where to look.
 LEAST_TO_AIM = 8
 _ROUNDS, _SHORTLIST_ROWS = 8, 1000
-# Allowing for the rest of a round costs the square of its size. Any more rows are drawn by their own worth.
+# Allowing for awaited rows, or the rest of a round, costs the square of their number. Any more are drawn by their own worth.
 _GREEDY_ROWS = 300
 
 
-class Belief:
+class Belief(PivotedCholesky):
     """One target's predictions for a shortlist, whose spreads shrink as rows are taken (the kriging believer)."""
 
     def __init__(self, predictor: Predictor, rows: Block) -> None:
-        self._before, self.joint = predictor.predict(rows), predictor.joint(rows)
-        self._factor, self.variances = np.empty((0, rows.shape[0])), self.joint.variances.copy()
+        super().__init__(predictor.joint(rows), 2 * _GREEDY_ROWS)
+        self._before = predictor.predict(rows)
 
     @property
     def prediction(self) -> Prediction:
-        left = (self.variances + self.joint.noise) / (self.joint.variances + self.joint.noise)
+        left = self.label_variances / (self.joint.variances + self.joint.noise)
         return Prediction(self._before.mean, self._before.spread * np.sqrt(left))
-
-    def take(self, place: int) -> Floats:
-        """One step of a pivoted Cholesky factorisation. Returns its column."""
-        column = self.joint.columns(np.array([place]))[:, 0] - self._factor[:, place] @ self._factor
-        column /= np.sqrt(self.variances[place] + self.joint.noise[place])
-        self._factor, self.variances = np.vstack([self._factor, column]), np.maximum(self.variances - column**2, 0)
-        return column
 
 
 Merit: TypeAlias = Callable[[int | None], Floats]
@@ -57,6 +52,7 @@ class Aimed(Goal, ABC):
     """A fair first round, and then the rows that are worth most for their price and their chance of giving a label."""
 
     kind = "aimed"
+    spec: tuple[Spec, ...]
 
     @abstractmethod
     def promise(self, model: "Model", profile: PoolProfile) -> Floats:
@@ -125,6 +121,9 @@ class Aimed(Goal, ABC):
     @abstractmethod
     def targets(self) -> set[int]:
         """Those whose labels it goes by."""
+
+    def reads(self, target: int) -> bool:
+        return target in self.targets
 
     def _can_aim(self, model: "Model") -> bool:
         labels = [model.target_labels(k) for k in self.targets]

@@ -1,13 +1,12 @@
 """Ways in which a fitted model can pick rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, squared_norms, stack
-from frugalfit.gp.process import Joint
+from frugalfit.gp.joint import Joint
 from frugalfit.gp.warp import NODE_WEIGHTS, NODES
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.training import TrainingSet
@@ -20,18 +19,6 @@ if TYPE_CHECKING:
     from frugalfit.fitting import Model
 
 _PREDICTED_ROWS, _NEIGHBOURS = 600, 4
-
-
-@dataclass(frozen=True)
-class _Belief:
-    coupling: Floats
-    variances: Floats
-    column: Callable[[int], Floats]
-
-    def covariances(self, row: int) -> Floats:
-        column = self.column(row)
-        column[row] = self.variances[row]
-        return column
 
 
 def guiding_joint(model: "Model", profile: PoolProfile) -> Callable[[Block], Joint] | None:
@@ -79,10 +66,13 @@ def least_variance_rows(
     _, targets, counts = offer.profile.reference(_PREDICTED_ROWS, NO_ROWS, rng)
     rows, count = offer.profile.rows(positions), len(positions)
     joint = joint_of(stack([rows, targets]))
-    variances, unit = (joint.variances + joint.noise)[:count], float(np.median(joint.noise))
+    # In units of the noise, so that the labels' own unit cannot make a gain overflow or vanish.
+    unit = float(np.median(joint.noise))
     coupling = joint.columns(count + np.arange(len(counts)))[:count] * np.sqrt(counts / counts.mean()) / unit
-    belief = _Belief(coupling, variances / unit, lambda row: joint.columns(np.array([row]))[:count, 0] / unit)
-    design = GreedyDesign(belief, len(awaited), len(awaited) + size, rng)
+    own = Joint(
+        lambda few: joint.columns(few)[:count] / unit, joint.variances[:count] / unit, joint.noise[:count] / unit
+    )
+    design = GreedyDesign(own, coupling, len(awaited), len(awaited) + size, rng)
     return positions[[design.take_best() for _ in range(size)]]
 
 

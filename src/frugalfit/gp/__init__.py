@@ -6,7 +6,8 @@
     C       K + diag(noise variances), the covariance of y
     L       the Cholesky factor of C
     alpha   C^-1 y, the dual coefficients
-    W       C^-1 - alpha alpha'. A change dC changes the negative log marginal likelihood by sum(W * dC) / 2
+    U       the upper triangle of C^-1 - alpha alpha', with its diagonal halved. A change dC changes the negative log
+            marginal likelihood by sum(U * dC)
     r       the distance between two rows, in length scales
 
 A `Regression` has three parts: a `Hyperprior` over covariances, which are sums of `kernels` on views of the rows; a

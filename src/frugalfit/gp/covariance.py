@@ -1,13 +1,14 @@
 """The covariance of labels: a sum of kernels, each on one view of the rows, and noise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 
 from frugalfit.arrays import Floats, Mask, Positions, squared_norms
-from frugalfit.gp.kernels import STATIONARY, kernel_matrix
-from frugalfit.scores.distances import squared_distances
+from frugalfit.gp.kernels import STATIONARY
+from frugalfit.scores.distances import lifted, squared_distances
 from frugalfit.scores.inputs import NOISE, Inputs
 
 SITE_VARIANCE = "site variance"
@@ -18,7 +19,7 @@ LINEAR = "linear"
 # Labels are scaled to variance 1, so this constant in the kernel leaves their mean free.
 _MEAN_VARIANCE = 3.0
 # A kernel takes several passes over its values, so they are made a cache's worth at a time.
-TILE_VALUES = 2**15
+TILE_VALUES, _LEAST_TILE_ROWS = 2**15, 16
 
 
 def take(inputs: Inputs, rows: Positions | Mask | slice) -> Inputs:
@@ -49,35 +50,35 @@ class Covariance:
         return np.exp(inputs[NOISE] @ self.noise_coef) * inputs.get(SITE_VARIANCE, 1.0)
 
     def embed(self, inputs: Inputs, dtype: type = np.float64) -> list[Floats]:
-        """What `between` and `diagonal` take: the linear terms' features side by side, then each other term's points."""
+        """What `between` and `diagonal` take: the linear terms' features side by side, then the others' lifted points."""
         constant = np.full((len(inputs[NOISE]), 1), np.sqrt(_MEAN_VARIANCE))
         features = [term.points(inputs) * np.sqrt(term.variance) for term in self.terms if term.kernel == LINEAR]
-        points: list[Floats] = [term.points(inputs).astype(dtype, copy=False) for term in self._stationary]
+        points: list[Floats] = [lifted(term.points(inputs).astype(dtype, copy=False)) for term in self._stationary]
         return [np.concatenate([constant, *features], axis=1, dtype=dtype), *points]
 
     def between(self, a: list[Floats], b: list[Floats]) -> Floats:
         """The kernel matrix between two sets of embedded rows."""
         matrix = a[0] @ b[0].T
-        step = max(TILE_VALUES // max(len(b[0]), 1), 1)
-        for term, left, right in zip(self._stationary, a[1:], b[1:], strict=True):
-            for start in range(0, len(left), step):
-                values = kernel_matrix(STATIONARY[term.kernel], left[start : start + step], right)
+        for rows in _tiles(*matrix.shape):
+            for term, values, _ in self._evaluated(a, rows, b, slice(None)):
                 values *= float(term.variance)
-                matrix[start : start + step] += values
+                matrix[rows] += values
+        return matrix
+
+    def among(self, embedded: list[Floats]) -> Floats:
+        """The upper triangle of between(embedded, embedded), which is all that a `Posterior` reads."""
+        count = len(embedded[0])
+        matrix = np.zeros((count, count))
+        for rows, columns in _triangle(count):
+            matrix[rows, columns] = self.between(*([part[own] for part in embedded] for own in (rows, columns)))
         return matrix
 
     def times(self, a: list[Floats], b: list[Floats], vector: Floats) -> Floats:
         """between(a, b) @ vector, without ever holding more of the matrix than the processor's cache does."""
-        product, step = a[0] @ (vector @ b[0]), max(TILE_VALUES // len(vector), 1)
-        for term, left, right in zip(self._stationary, a[1:], b[1:], strict=True):
-            # With these two columns more, one matrix product gives |x|^2 + |x'|^2 - 2 x x'.
-            ours = np.c_[left, squared_norms(left), np.ones(len(left), left.dtype)]
-            theirs = np.vstack([-2 * right.T, np.ones(len(right), right.dtype), squared_norms(right)])
-            for start in range(0, len(ours), step):
-                squares = ours[start : start + step] @ theirs
-                product[start : start + step] += float(term.variance) * (
-                    STATIONARY[term.kernel](np.abs(squares, out=squares))[0] @ vector
-                )
+        product = a[0] @ (vector @ b[0])
+        for rows in _tiles(len(product), len(vector)):
+            for term, values, _ in self._evaluated(a, rows, b, slice(None)):
+                product[rows] += float(term.variance) * (values @ vector)
         return product
 
     def diagonal(self, embedded: list[Floats]) -> Floats:
@@ -85,36 +86,59 @@ class Covariance:
         return squared_norms(embedded[0]) + sum(term.variance for term in self._stationary)
 
     def differentiate(self, inputs: Inputs) -> tuple[Floats, Callable[[Floats], Floats]]:
-        """K, and the map from W to the negative log marginal likelihood's gradient.
+        """K's upper triangle, and the map from U to the negative log marginal likelihood's gradient.
 
         The gradient is in each term's log scales and log variance, term by term, and then in `noise_coef`.
         """
-        features, *points = self.embed(inputs)
-        matrix, evaluated = features @ features.T.copy(), []
-        for term, x in zip(self._stationary, points, strict=True):
-            values, slopes = STATIONARY[term.kernel](squared_distances(x, x))
-            matrix += term.variance * values
-            evaluated.append((x, values, slopes))
+        features, *points = embedded = self.embed(inputs)
+        matrix, evaluated = np.zeros((len(features),) * 2), []
+        for rows, columns in _triangle(len(features)):
+            tile = features[rows] @ features[columns].T.copy()
+            for k, (term, values, slopes) in enumerate(self._evaluated(embedded, rows, embedded, columns)):
+                tile += term.variance * values
+                evaluated.append((k, rows, columns, values, slopes))
+            matrix[rows, columns] = tile
+        if FURTHER_VARIANCE in inputs:
+            matrix[np.diag_indices(len(matrix))] += inputs[FURTHER_VARIANCE]
 
-        matrix[np.diag_indices(len(matrix))] += inputs.get(FURTHER_VARIANCE, 0.0)
-
-        def gradient(W: Floats) -> Floats:
-            by_feature = np.einsum("ij,ij->j", W @ features, features)[1:]
-            parts, stationary = [], iter(evaluated)
+        def gradient(U: Floats) -> Floats:
+            by_feature = 2 * np.einsum("ji,ij->j", dtrmm(1, U.T, features.T, side=1, lower=True), features)[1:]
+            sums = [np.zeros(x.shape[1] - 1) for x in points]
+            for k, rows, columns, values, slopes in evaluated:
+                # dk / d(log scale_j) = -slope (x_j - x'_j)^2, and the square is expanded to use matrix products.
+                x, others, M = points[k][rows, :-2], points[k][columns], U[rows, columns] * slopes
+                products = M @ others
+                sums[k][:-1] += np.einsum("ij,ij->j", 2 * products[:, :-2] - products[:, -1:] * x, x)
+                sums[k][:-1] -= M.sum(axis=0) @ others[:, :-2] ** 2
+                sums[k][-1] += np.einsum("ij,ij->", U[rows, columns], values)
+            parts, stationary = [], iter(sums)
             for term in self.terms:
                 if term.kernel == LINEAR:
                     by_scale, by_feature = by_feature[: len(term.scales)], by_feature[len(term.scales) :]
                     parts += [by_scale, [by_scale.sum() / 2]]
                 else:
-                    # dk / d(log scale_j) = -slope (x_j - x'_j)^2, and the square is expanded to use matrix products.
-                    x, values, slopes = next(stationary)
-                    M = W * slopes
-                    by_scale = np.einsum("ij,ij->j", M @ x, x) - M.sum(axis=1) @ x**2
-                    parts += [term.variance * by_scale, [term.variance * np.vdot(W, values) / 2]]
-            return np.concatenate([*parts, (np.diag(W) * self.noise(inputs) / 2) @ inputs[NOISE]])
+                    parts.append(term.variance * next(stationary))
+            return np.concatenate([*parts, (U.diagonal() * self.noise(inputs)) @ inputs[NOISE]])
 
         return matrix, gradient
+
+    def _evaluated(
+        self, a: list[Floats], rows: slice, b: list[Floats], columns: slice
+    ) -> Iterator[tuple[Term, Floats, Floats]]:
+        """Each stationary term, with its kernel's values and slopes on one tile."""
+        for term, left, right in zip(self._stationary, a[1:], b[1:], strict=True):
+            yield term, *STATIONARY[term.kernel](squared_distances(left[rows], right[columns]))
 
     @property
     def _stationary(self) -> list[Term]:
         return [term for term in self.terms if term.kernel != LINEAR]
+
+
+def _tiles(rows: int, columns: int) -> list[slice]:
+    step = max(TILE_VALUES // max(columns, 1), _LEAST_TILE_ROWS)
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
+
+def _triangle(count: int) -> list[tuple[slice, slice]]:
+    """The rows and the columns of tiles that cover the diagonal and all above it."""
+    return [(rows, slice(rows.start, None)) for rows in _tiles(count, 2 * count)]

@@ -6,7 +6,6 @@ from typing import TypeAlias
 import numpy as np
 
 from frugalfit.arrays import Floats
-from frugalfit.scores.distances import squared_distances
 
 Stationary: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 
@@ -14,7 +13,8 @@ Stationary: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 def matern32(squares: Floats) -> tuple[Floats, Floats]:
     """(1 + r) exp(-r), for functions with one derivative."""
     r = np.sqrt(squares, out=squares)
-    decay = np.exp(-r)
+    decay = np.negative(r)
+    np.exp(decay, out=decay)
     r += 1
     r *= decay
     return r, decay
@@ -39,8 +39,3 @@ STATIONARY: dict[str, Stationary] = {
     "matern52": matern52,
     "squared_exponential": squared_exponential,
 }
-
-
-def kernel_matrix(kernel: Stationary, a: Floats, b: Floats) -> Floats:
-    """Shape (len(a), len(b)), for points already divided by their length scales."""
-    return kernel(squared_distances(a, b))[0]

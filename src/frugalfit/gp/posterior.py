@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.blas import dtrmm
+from scipy.linalg.blas import dsyr, dtrmm
 from scipy.linalg.lapack import dlauum, dpotrf, dpotrs, dtrtri
 
 from frugalfit.arrays import Floats, Positions, shared_folds, squared_norms
@@ -18,7 +18,7 @@ class Posterior:
     """A zero-mean process, given labels with independent normal noise."""
 
     def __init__(self, kernel: Floats, noise: Floats | float, labels: Floats) -> None:
-        """`kernel` is K, which is left unchanged, and `noise` the variance of each label's noise or of all."""
+        """Only the upper triangle of the `kernel` K is read. `noise` is the variance of each label's noise, or of all."""
         self._root, self.noise = _cholesky(kernel, noise)
         self.labels = labels
         self.dual: Floats = dpotrs(self._root, labels, lower=True)[0]
@@ -50,6 +50,11 @@ class Posterior:
             errors[fold], variances[fold] = covariance @ self.dual[fold], np.diag(covariance)
         return self.labels - errors, variances
 
+    def variances_given_first(self, count: int) -> Floats:
+        """`held_out_variances` if only the first labels were known. Their own factor is the leading block of L."""
+        first, others = self._inverse_root[:count, :count], self._root[count:, count:]
+        return np.r_[1 / squared_norms(first.T), squared_norms(others)]
+
     @property
     def fitted(self) -> tuple[Floats, Floats]:
         """The mean and the variance of the process on the labelled rows, without the noise."""
@@ -79,10 +84,10 @@ class Posterior:
         return inverse
 
     def likelihood_gradient(self) -> Floats:
-        """W."""
-        gradient = self.precision()
-        gradient -= self.dual[:, None] * self.dual
-        return gradient
+        """U."""
+        lower = dsyr(-1, self.dual, lower=True, a=dlauum(self._inverse_root, lower=True)[0], overwrite_a=True)
+        np.fill_diagonal(lower, lower.diagonal() / 2)
+        return lower.T
 
     @cached_property
     def _inverse_root(self) -> Floats:

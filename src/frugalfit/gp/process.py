@@ -1,13 +1,14 @@
 """A Gaussian process that has seen its labels, as plain data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Positions, squared_norms
+from frugalfit.arrays import Floats
 from frugalfit.gp.covariance import TILE_VALUES, Covariance, take
+from frugalfit.gp.joint import Joint
 from frugalfit.gp.posterior import Posterior
 from frugalfit.gp.warp import Warp
 from frugalfit.records import Derived
@@ -17,30 +18,6 @@ from frugalfit.scores.inputs import NOISE, Inputs
 _LEAST_TILE_ROWS = 256
 # Rounding in float32 is lost in the noise when that has at least this share of the prior variance.
 _NOISY = 1e-4
-
-
-@dataclass(frozen=True)
-class Joint:
-    """The posterior covariance among some rows' expected labels, and each label's noise."""
-
-    columns: Callable[[Positions], Floats]
-    """From a few of the rows' places to the covariance of every row with each of those."""
-    variances: Floats
-    noise: Floats
-
-    @classmethod
-    def of(
-        cls, prior: Callable[[Positions], Floats], diagonal: Floats, whitened: Floats, noise: Floats, sizes: Floats
-    ) -> "Joint":
-        """k - k*' C^-1 k*, from the rows L^-1 k*, with each row's part scaled by its size."""
-
-        def columns(places: Positions) -> Floats:
-            return (prior(places) - whitened @ whitened[places].T) * np.outer(sizes, sizes[places])
-
-        # A floor at the rounding of that difference keeps the labels' covariance positive definite.
-        return cls(
-            columns, np.maximum(diagonal - squared_norms(whitened), 0) * sizes**2, (noise + 1e-9 * diagonal) * sizes**2
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +77,7 @@ class GaussianProcess:
     @cached_property
     def posterior(self) -> Posterior:
         """For variances only, which do not depend on the labels."""
-        return Posterior(self.covariance.between(self._first, self._first), self.noise, np.zeros(len(self.noise)))
+        return Posterior(self.covariance.among(self._first), self.noise, np.zeros(len(self.noise)))
 
     @cached_property
     def _own(self) -> list[Floats]:

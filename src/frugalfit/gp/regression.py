@@ -114,13 +114,8 @@ class Regression:
         )
         if len(noise) > _VARIANCE_LABELS and not names_groups:
             # Held-out errors calibrate the variances that new rows will get, which know only the first labels.
-            first = (
-                process.posterior.held_out_variances
-                - process.noise
-                + covariance.noise(data.inputs)[: len(process.noise)]
-            )
-            others = process.latent(take(data.inputs, slice(_VARIANCE_LABELS, None)))[1]
-            variances = np.maximum(variances, np.r_[first, others])
+            latent = posterior.variances_given_first(_VARIANCE_LABELS) - posterior.noise
+            variances = np.maximum(variances, latent + covariance.noise(data.inputs))
         completed = data.labels
         if data.sides is not None:
             expected = warp.moments(*beyond_limit(means, variances, warp.latent(data.labels), data.sides))[0]
@@ -132,10 +127,7 @@ class Regression:
 
     def _condition(self, data: Labelled, belief: Floats | None = None) -> tuple[Posterior, Floats]:
         covariance = self.covariance
-        own = covariance.embed(data.inputs)
+        kernel, noise = covariance.among(covariance.embed(data.inputs)), covariance.noise(data.inputs)
         if data.sides is not None:
-            latent = self.likelihood.warp.latent(data.labels)
-            return condition_censored(covariance.between(own, own), covariance.noise(data.inputs), latent, data.sides)
-        return condition(
-            covariance.between(own, own), covariance.noise(data.inputs), data.labels, self.likelihood, belief
-        )
+            return condition_censored(kernel, noise, self.likelihood.warp.latent(data.labels), data.sides)
+        return condition(kernel, noise, data.labels, self.likelihood, belief)

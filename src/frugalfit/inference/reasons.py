@@ -9,7 +9,7 @@ from frugalfit.inference.uncertainty import Reason, least_labels
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
-from frugalfit.solvers.least_squares import orthonormalise
+from frugalfit.solvers.least_squares import has_full_rank
 
 # The p-values below which failures withhold the bound until more labels settle it, and for good.
 _SUSPECT, _INFORMATIVE = 0.03, 3e-4
@@ -61,7 +61,7 @@ def lack_of_evidence(training: TrainingSet, trend: Trend | None) -> Reason | Non
     if trend is None or training.has_too_few_groups:
         return Reason.TOO_FEW
     rank = len(trend.solution.x)
-    if training.fair.sum() < least_labels(rank) or orthonormalise(training.problem.rows)[0].shape[1] < rank:
+    if training.fair.sum() < least_labels(rank) or not has_full_rank(training.problem.rows):
         return Reason.TOO_FEW
     # For a rare outcome, the events are the sample that counts. A link with a flat part can pass through a few
     # labels that differ from the rest, and prove nothing.

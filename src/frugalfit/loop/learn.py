@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -105,6 +106,7 @@ def learn(
         goals = goals_of(epsilon, error, confidence, as_goal(sample.goal))
         size = None if round_size is None else check_count("round_size", round_size)
         plan = Plan(profile, specification, sample.prices, goals, confidence, round_size=size).within(budget)
+        profile.check(len(sample) + plan.first_batch)
         specification.check_model(profile.pool, len(sample) + max(plan.first_batch, 1))
         if plan.first_look:
             require_batches(sample.options.method, "go on until a goal is reached")
@@ -140,12 +142,16 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
                 )
             offer = offer_after(sample, profile, failed_rows(sample, labels), bought)
             is_wanted = len(bought) or plan.first_look or plan.steers(offer) or len(offer.failed)
-            model = fit_sample(sample, profile, labels, specification) if has_labels and is_wanted else None
             # A last batch spends the budget, even if a method that repeats draws asks for fewer rows.
-            spent = plan.budget if is_last else spent_on(bought)
+            spent, fit = (
+                plan.budget if is_last else spent_on(bought),
+                partial(fit_sample, sample, profile, labels, specification),
+            )
+            is_whole = spent >= plan.budget or all(map(plan.reads, range(math.prod(labels.shape[1:]))))
+            model = fit(is_read=None if is_whole else plan.reads) if has_labels and is_wanted else None
             step = plan.decide(model, spent, offer)
             if step.stop and has_labels and (len(bought) or step.stop != Stop.BUDGET):
-                return replace(model or fit_sample(sample, profile, labels, specification), stop_reason=step.stop)
+                return replace(model if model and is_whole else fit(), stop_reason=step.stop)
             # With nothing to show for it, a stop means that no row can be bought, and `order` says why.
             grown = plan.order(sample, offer, plan.budget if step.stop else step.batch, model, rng)
             is_last, note = (

@@ -14,6 +14,7 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.fit import fresh_error
 from frugalfit.fitting.specification import Specification
+from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.goals import Epsilon, Error, Goal, Look, Predict, Stop, Total
 from frugalfit.goals.rounds import Aimed
 from frugalfit.inference.regions import in_any
@@ -103,6 +104,9 @@ class Plan:
     def steers(self, offer: Offer) -> bool:
         return self.goals[0].steers(self.specification, offer)
 
+    def reads(self, target: int) -> bool:
+        return any(goal.reads(target) for goal in self.goals)
+
     def decide(
         self,
         model: Model | None,
@@ -159,9 +163,9 @@ class Plan:
     ) -> Sample:
         """The sample with `budget` more spent, away from any region where the `model` has seen rows fail."""
         check_affordable(offer, budget)
-        if model and model.regions:
+        if model and (regions := regions_of(self._read_fits(model))):
             positions, rows, _ = self.profile.reference(len(self.profile.pool), NO_ROWS, rng)
-            avoiding = replace(offer, avoided=positions[in_any(model.regions, rows)])
+            avoiding = replace(offer, avoided=positions[in_any(regions, rows)])
             offer = (
                 avoiding if len(np.setdiff1d(positions, avoiding.closed)) >= offer.expected_labels(budget) else offer
             )
@@ -175,9 +179,14 @@ class Plan:
     def describe(self, model: Model | None) -> str:
         """The worst target's standing, for a progress display."""
         if model and (self.find(Error) or (not self.find(Epsilon) and model.kind != "linear")):
-            return f"error about {figure(max(target.rmse(self.confidence).value for target in model.targets))}"
-        worst = max(target.uncertainty.bound(self.confidence) for target in model.targets) if model else math.inf
+            return f"error about {figure(max(target.rmse(self.confidence).value for target in self._read_fits(model)))}"
+        worst = (
+            max(target.uncertainty.bound(self.confidence) for target in self._read_fits(model)) if model else math.inf
+        )
         return f"within {percent(worst)}" if math.isfinite(worst) else "no bound yet"
+
+    def _read_fits(self, model: Model) -> list[TargetFit]:
+        return [fit for k, fit in enumerate(model.targets) if self.reads(k)] or list(model.targets)
 
     @property
     def _typical_price(self) -> float:

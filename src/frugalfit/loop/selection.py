@@ -84,9 +84,11 @@ def select(
     specification = Specification.of(sample.options, "identity", "auto", goal=sample.goal)
     plan = Plan(profile, specification, sample.prices, (as_goal(sample.goal) or Predict(),))
     budget, model, failed = check_budget(budget, sample.prices), None, NO_ROWS
+    profile.check(0 if sample.prices else len(sample) + budget)
     if labels is not None or (len(sample) and isinstance(sample.goal, Aimed)):
         values = earlier_labels(sample, labels, row_index(X))
-        model = None if np.isnan(numbers_of(values)).all() else fit_sample(sample, profile, values, specification)
+        if not np.isnan(numbers_of(values)).all():
+            model = fit_sample(sample, profile, values, specification, is_read=plan.reads)
         failed = failed_rows(sample, values)
     return plan.order(sample, offer_after(sample, profile, failed), budget, model, generator)
 
@@ -101,7 +103,7 @@ def prepare(
     purpose: tuple[Any, tuple[str, ...]] = (None, ()),
     **changes: Any,
 ) -> tuple[Sample, PoolProfile]:
-    """Check the arguments and profile the pool: the sample so far, with `changes` to its options.
+    """Check the arguments. Returns the sample so far, with `changes` to its options, and a profile that is yet to be checked.
 
     `prices` are the user's cost, groups and group_cost. `purpose` is the user's goal, and the targets' names.
     """
@@ -121,5 +123,4 @@ def prepare(
         check_row_order(X, goal=goal.index.to_series())
     goal = goal and goal.resolved(pool, purpose[1])
     profile = profile_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
-    profile.check()
     return anchored(replace(sample, excluded=excluded, options=options, prices=priced, goal=goal), profile), profile

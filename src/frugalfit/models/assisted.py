@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frugalfit.arrays import Floats, shared_folds
+from frugalfit.arrays import Floats, shared_folds, stack
 from frugalfit.models.coordinates import Coordinates
 from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.own_model import solve_near
@@ -114,9 +114,10 @@ def _solve_normal_equations(
     training: TrainingSet, z: Coordinates, counts: Floats, guess: Prediction, weighted: Linearisation
 ) -> tuple[Solution, Linearisation]:
     """Least squares on the labels and the guesses, as one Newton step from the weighted fit. Its Hessian is near I."""
-    own, size = Coordinates(z.basis, training.rows), len(training.profile.pool)
-    pool = replace(weighted, pool_hessian=(own.gram(np.ones(len(training.labels))) + z.gram(counts)) / size)
-    gradient = (own.sum(weighted.residuals) + z.sum(counts * (guess.mean - z.times(weighted.x)))) / size
+    both = Coordinates(z.basis, stack([training.rows, z.rows]))
+    shares = np.r_[np.ones(len(training.labels)), counts] / len(training.profile.pool)
+    pool = replace(weighted, pool_hessian=both.gram(shares))
+    gradient = both.sum(shares * (np.r_[training.labels, guess.mean] - both.times(weighted.x)))
     return Solution(weighted.x + pool.influence(gradient), True, 0), pool
 
 
@@ -153,4 +154,4 @@ def _guard(training: TrainingSet, weighted: Linearisation, x: Floats, pool: Line
 
 def _noise_over_step(terms: Floats, step: Floats, hessian: Floats) -> float:
     """trace(T'T H) / (step' H step)"""
-    return float(np.sum((terms @ hessian) * terms)) / max(float(step @ hessian @ step), 1e-300)
+    return float(np.vdot(terms.T @ terms, hessian)) / max(float(step @ hessian @ step), 1e-300)

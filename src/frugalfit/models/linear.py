@@ -6,7 +6,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, FloatOrNaN, Floats, WithGaps
 from frugalfit.features import FeatureMap
-from frugalfit.gp.process import Joint
+from frugalfit.gp.joint import Joint
 from frugalfit.losses import Link
 from frugalfit.losses.splines import LearnedLink
 from frugalfit.models.predictor import Prediction, Predictor, PredictorFit, Spread

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Block, Floats
-from frugalfit.gp.process import Joint
+from frugalfit.gp.joint import Joint
 from frugalfit.models.validation import HeldOut
 from frugalfit.records import Tagged
 

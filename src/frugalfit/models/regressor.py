@@ -9,7 +9,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
-from frugalfit.gp.process import Joint
+from frugalfit.gp.joint import Joint
 from frugalfit.models.predictor import Prediction, Predictor, PredictorFit, Spread
 from frugalfit.models.spread import LeverageSpread
 from frugalfit.models.training import TrainingSet

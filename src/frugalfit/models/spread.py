@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, squared_norms
-from frugalfit.gp.process import Joint
+from frugalfit.gp.joint import Joint
 from frugalfit.models.predictor import Spread
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool.tiles import tiles

@@ -82,7 +82,8 @@ class Column:
         """Shape (rows, size), with NaN for an empty cell that is no level. A category gives the code of its level."""
         if self.kind == "category":
             return self._level_codes(series)[:, None]
-        if series.dtype == nw.Object and series.is_null().all():
+        # The type of a piece whose cells are all empty is a guess.
+        if not series.dtype.is_numeric() and series.is_null().all():
             return np.full((len(series), self.size), np.nan)
         if (kind := kind_of(series)) != self.kind:
             raise InputError(f"Column {self.name!r} holds a {kind} where the pool held a {self.kind}. Convert it.")

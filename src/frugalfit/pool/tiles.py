@@ -10,7 +10,7 @@ from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
 from frugalfit.pool.base import Pool
 
-_TILE_VALUES = 2**16
+_TILE_VALUES = 2**17
 
 
 class RowMap(Protocol):

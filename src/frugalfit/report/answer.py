@@ -34,8 +34,8 @@ def answer_of(subject: Subject, totals: list[campaign.Total]) -> Record | None:
 
 
 def _best_rows(subject: Subject, goal: Search | Boundary) -> Record:
-    model, names, pool = subject.stages[-1], subject.settings.targets, subject.profile.pool
-    search, specs = (goal, goal.spec) if isinstance(goal, Search) else (None, goal.specs)
+    model, names, pool = subject.fitted, subject.settings.targets, subject.profile.pool
+    search, specs = goal if isinstance(goal, Search) else None, goal.spec
     main = search.target if search and search.known is None else specs[0].target
     ranking, effects = model.ranking(pool, len(pool)), subject.effects(main)
     best, chances = ranking.positions[:_ROWS], ranking.chances
@@ -70,7 +70,7 @@ def _best_rows(subject: Subject, goal: Search | Boundary) -> Record:
 
 
 def _target_columns(subject: Subject, k: int, best: Positions, rows: Block) -> list[tuple[str, list[str]]]:
-    model, name, confidence = subject.stages[-1], subject.settings.targets[k], subject.status.confidence
+    model, name, confidence = subject.fitted, subject.settings.targets[k], subject.status.confidence
     fit, is_chance = model.targets[k], model.options.loss.is_binary
     places = {row: place for place, row in enumerate(model.sample.indices.tolist())}
     measured = ("measured", [as_measured(model, k, places[row]) if row in places else "-" for row in best.tolist()])

@@ -66,8 +66,9 @@ def write_report(
         subject = Subject.of_campaign(snapshot(campaign.path), epsilon, confidence, error, margin)
     else:
         raise InputError("A campaign has its own pool and names. Leave out X and names.")
-    status, stages, ledger = subject.status, subject.stages, subject.ledger
+    status, model, ledger = subject.status, subject.model, subject.ledger
     detailed, goal = _detailed(subject, detail), subject.goal
+    stages = [*subject.earlier(detailed), model] if model else []
     # Rows that were aimed at the best, or at a limit, are no sample for a total.
     has_totals = bool(by) or not isinstance(goal, Aimed)
     is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK or isinstance(goal, Total)
@@ -78,18 +79,18 @@ def write_report(
         name=subject.name,
         status=status,
         settings=subject.settings,
-        targets=[sections_of(subject, k, is_brief=k not in detailed) for k in range(len(status.targets))],
+        targets=[sections_of(subject, stages, k, is_brief=k not in detailed) for k in range(len(status.targets))],
         answer=answer,
         detailed=[subject.settings.targets[k] for k in sorted(detailed)],
         has_totals=has_totals,
         totals=totals,
         by=by,
         causes=CAUSES,
-        pool_plot=stages and picture(partial(plots.plot_pool, stages[-1], subject.profile.pool), width=6),
+        pool_plot=model and picture(partial(plots.plot_pool, model, subject.profile.pool), width=6),
         pending=[row.id for row in ledger.having("pending")] if ledger else [],
         orders=ledger.order_sizes if ledger else None,
         old=sum(not row.drawn for row in ledger.rows.values()) if ledger else 0,
-        model=repr(stages[-1]) if stages else None,
+        model=model and repr(model),
         version=__version__,
         today=datetime.now(UTC).date(),
     )

@@ -25,10 +25,9 @@ _MOST_CURVES, _BRIEF_CURVES, _MOST_BARS = 6, 1, 12
 _LEAST_IMPORTANCE = 0.03
 
 
-def sections_of(subject: Subject, k: int, *, is_brief: bool) -> Record:
-    """A brief one has every table and sentence, but few pictures."""
-    status, stages = subject.status, subject.stages
-    name, model = subject.settings.targets[k], stages[-1]
+def sections_of(subject: Subject, stages: list[Model], k: int, *, is_brief: bool) -> Record:
+    """The last of the `stages` is the present model. A brief section has every table and sentence, but few pictures."""
+    status, name, model = subject.status, subject.settings.targets[k], stages[-1]
     error = next((goal.limit(k) for goal in status.goals if isinstance(goal, Error)), None)
     summary = status.targets[name].summary
     found: Record = {"name": name, "status": status.targets[name], "summary": summary}

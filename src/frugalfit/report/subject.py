@@ -28,7 +28,7 @@ from frugalfit.tables.reading import read_table
 
 # With fewer labels than the least, an estimate of the error is mostly chance.
 _STAGES, _LEAST_STAGE = 6, 20
-# Beyond this many labels of all targets, or coefficients, a fit takes seconds, so earlier stages are few and small.
+# Beyond this many labels of the targets, or coefficients, a fit takes seconds, so earlier stages are few and small.
 _MANY_LABELS, _MANY_COEFFICIENTS = 600, 300
 
 
@@ -38,8 +38,9 @@ class Subject:
     status: Status
     settings: Settings
     profile: PoolProfile
-    stages: list[Model]
-    """The last is the present model. Empty if there is none."""
+    model: Model | None
+    earlier: Callable[[set[int]], list[Model]]
+    """From some targets to their models at earlier stages."""
     ids: list[str]
     """Of that model's sample."""
     ids_of: Callable[[Positions], list[str]]
@@ -52,13 +53,14 @@ class Subject:
         cls, now: View, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin
     ) -> "Subject":
         status, ledger = Status.of(now, epsilon, confidence, error, margin), now.ledger
-        stages = _stages(now) if status.targets else []
-        ids = [ledger.rows[row].id for row in stages[-1].sample.indices.tolist()] if stages else []
+        model = now.required_model() if status.targets else None
+        ids = [ledger.rows[row].id for row in model.sample.indices.tolist()] if model else []
 
         def ids_of(positions: Positions) -> list[str]:
             return now.source.rows(positions)[ledger.settings.id_column].cast(pl.String).to_list()
 
-        return cls(now.path.name, status, ledger.settings, now.profile, stages, ids, ids_of, now.totals, ledger)
+        earlier = partial(_earlier_models, now)
+        return cls(now.path.name, status, ledger.settings, now.profile, model, earlier, ids, ids_of, now.totals, ledger)
 
     @classmethod
     def of_model(
@@ -83,15 +85,22 @@ class Subject:
         ids = ids_of(model.sample.indices)
         status = Status.of_model(model, profile, settings.targets, ids, epsilon, confidence, error, margin)
         totals = partial(_totals, model, X, profile, settings.targets)
-        return cls(", ".join(settings.targets), status, settings, profile, [model], ids, ids_of, totals, None)
+        return cls(
+            ", ".join(settings.targets), status, settings, profile, model, lambda _: [], ids, ids_of, totals, None
+        )
 
     @property
     def goal(self) -> Goal | None:
-        return self.status.goals[0] if self.stages else None
+        return self.status.goals[0] if self.model else None
+
+    @property
+    def fitted(self) -> Model:
+        assert self.model is not None
+        return self.model
 
     def effects(self, target: int) -> Effects:
         if target not in self._effects:
-            self._effects[target] = Effects(self.stages[-1], self.profile, target)
+            self._effects[target] = Effects(self.fitted, self.profile, target)
         return self._effects[target]
 
 
@@ -106,16 +115,16 @@ def _totals(
     return totals_of(model, profile.pool, targets, groups, confidence)
 
 
-def _stages(now: View) -> list[Model]:
-    """Models from growing parts of the rows, in the order asked. The last is the present one."""
-    rows, model = list(now.ledger.rows.values()), now.required_model()
+def _earlier_models(now: View, targets: set[int]) -> list[Model]:
+    """Models from growing parts of the rows, in the order asked."""
+    rows = list(now.ledger.rows.values())
     told = [k for k, row in enumerate(rows, 1) if row.drawn and row.state == "labelled"]
-    is_slow = len(told) * len(model.targets) > _MANY_LABELS
+    is_slow = len(told) * len(targets) > _MANY_LABELS
     is_slow |= now.profile.rank > _MANY_COEFFICIENTS and not now.profile.has_wide_columns
     shares = np.array([1 / 16, 1 / 4]) if is_slow else np.arange(1, _STAGES) / _STAGES
     earlier = []
     for size in np.unique((shares * len(told)).astype(int)):
         if size >= _LEAST_STAGE:
             with suppress(InputError):  # a link's range can look wrong on few labels
-                earlier.append(now.model_from(rows[: told[size - 1]]))
-    return [*filter(None, earlier), model]
+                earlier.append(now.model_from(rows[: told[size - 1]], targets.__contains__))
+    return list(filter(None, earlier))

@@ -18,6 +18,8 @@ from frugalfit.scores.inclusion import inclusion_probabilities, inclusion_rate
 
 # The shortlist is random, and only so many times the design, so that no kind of row can be shunned altogether.
 _SHORTLIST_RATIO = 8
+# Past so many rows, this many for each label give as good a design.
+_AMPLE_ROWS, _AMPLE_RATIO = 1500, 3
 # Nominal chances fall at most as this power of the price. Steeper ones would leave one expensive row standing for the pool.
 _MOST_TILT = 1.5
 
@@ -45,7 +47,7 @@ class Auto(Sampler):
         nominal = _NominalChances(offer, offer.profile.coreset(budget + len(offer.barred)))
         coreset, is_open = nominal.coreset, nominal.is_open
         if total <= GREEDY_LABELS:
-            places = _spread(coreset, nominal.scores * is_open, min(_SHORTLIST_RATIO * total, SHORTLIST_ROWS), rng)
+            places = _spread(coreset, nominal.scores * is_open, _shortlist_size(total), rng)
         else:
             # The chance of being drawn now, for a row that was not before, which brings its total to the nominal one.
             before, after = (np.minimum(nominal.rate(labels) * nominal.scores, 1) for labels in (fixed, total))
@@ -119,6 +121,10 @@ def shortlist(offer: Offer, size: int, rng: np.random.Generator) -> Positions:
     return nominal.coreset.positions[_spread(nominal.coreset, nominal.scores * nominal.is_open, count, rng)]
 
 
+def _shortlist_size(labels: int) -> int:
+    return min(_SHORTLIST_RATIO * labels, max(_AMPLE_ROWS, _AMPLE_RATIO * labels))
+
+
 def _spread(coreset: Coreset, scores: Floats, size: int, rng: np.random.Generator) -> Positions:
     return coreset.tree.sample(inclusion_probabilities(scores * coreset.counts, size), rng)
 
@@ -136,7 +142,7 @@ def _new_rows(
         z = basis.coordinates(rows)
     if len(offer.earlier) + budget <= GREEDY_LABELS:
         prior = DesignPrior.of(offer.profile, rows, z, ridge=total < 2 * basis.rank, rng=rng)
-        design = GreedyDesign(prior, fixed, total, rng, z if total >= basis.rank else None)
+        design = GreedyDesign(prior.joint, prior.coupling, fixed, total, rng, z if total >= basis.rank else None)
         chosen = np.array([design.take_best() for _ in range(budget)])
     else:
         chosen = rng.permutation((np.arange(total) if len(z) == total else trimmed(z, fixed, total, rng))[fixed:])

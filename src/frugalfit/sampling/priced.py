@@ -115,27 +115,18 @@ def _greedy(
     prior = DesignPrior.of(
         offer.profile, rows, z, ridge=len(known) + labels < 2 * basis.rank, rng=rng, prices=prices, positions=positions
     )
-    design, own_price = (
-        GreedyDesign(prior, len(known), 2 * GREEDY_LABELS, rng, z if spans else None),
-        np.exp(prices.log_price(positions)),
-    )
+    design = GreedyDesign(prior.joint, prior.coupling, len(known), 2 * GREEDY_LABELS, rng, z if spans else None)
+    own_price, taken = np.exp(prices.log_price(positions)), design.rows.taken
     allowance = _EXPENSIVE_ALLOWANCE * min(spending.money, labels * prices.typical)
     for quantile in _EXPENSIVE_QUANTILES:
         expensive = prices.cost[positions] > np.quantile(prices.cost, quantile)
-        if (
-            not expensive[design.chosen].any()
-            and (
-                row := design.take_best(
-                    expensive * (spending.price(positions) <= min(allowance, spending.money)) / own_price
-                )
-            )
-            is not None
-        ):
+        is_affordable = spending.price(positions) <= min(allowance, spending.money)
+        if not expensive[taken].any() and (row := design.take_best(expensive * is_affordable / own_price)) is not None:
             spending.buy(positions[row])
-    while design.has_room:
+    while design.rows.has_room:
         # A group's first row bears only part of the opening, since it makes the others cheap.
         cost = own_price + spending.opening(positions) * max(1 / prices.rows_per_group, 1 / 3)
         if (row := design.take_best(1 / cost * (spending.price(positions) <= spending.money))) is None:
             break
         spending.buy(positions[row])
-    return positions[design.chosen[len(known) :]]
+    return positions[taken[len(known) :]]

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, squared_norms
+from frugalfit.arrays import NO_ROWS, Block, Floats, Positions
+from frugalfit.gp.joint import Joint
 from frugalfit.gp.kernels import matern32
 from frugalfit.sampling.prices import Prices
 from frugalfit.scores import PoolProfile
+from frugalfit.scores.distances import lifted, squared_distances
 from frugalfit.threads import ordered_map
 
-_REFERENCE_ROWS = 1500
-_LENGTH_SCALE = 0.26
+_REFERENCE_ROWS, _TILE_ROWS = 1500, 64
+_SMOOTH_VIEWS, _LENGTH_SCALE = ("decorrelated", "ranks"), 0.26
 _ONE_COLUMN_VARIANCE = 0.3
 _NOISE_VARIANCE = 0.03
 # Both the smooth part and the noise are expected to grow, gently, on rows of high leverage.
@@ -30,12 +32,7 @@ class DesignPrior:
 
     coupling: Floats
     """Shape (rows, rank): the covariance of each label with the all-label least-squares coefficients."""
-    variances: Floats
-    linear: Floats
-    """Its rows' inner products are the covariances of the trend and of the one-column effects."""
-    smooth: tuple[Floats, Floats]
-    amplitude: Floats
-    groups: Positions | None
+    joint: Joint
 
     @classmethod
     def of(
@@ -58,9 +55,9 @@ class DesignPrior:
         places, counts = coreset.reference(_REFERENCE_ROWS, rng)
         pool_rows = coreset.rows[places]
         own, pool = (
-            input_map.views(input_map.points(block), ("decorrelated", "ranks", "radial")) for block in (rows, pool_rows)
+            input_map.views(input_map.points(block), (*_SMOOTH_VIEWS, "radial")) for block in (rows, pool_rows)
         )
-        smooth, pool_smooth = ((_lifted(views["decorrelated"]), _lifted(views["ranks"])) for views in (own, pool))
+        smooth, pool_smooth = ([lifted(views[name] / _LENGTH_SCALE) for name in _SMOOTH_VIEWS] for views in (own, pool))
         extremity = np.maximum(coreset.extremity(rows), 1e-3)
         amplitude, noise = extremity**_SMOOTH_GROWTH, _NOISE_VARIANCE * extremity**_NOISE_GROWTH
 
@@ -72,9 +69,9 @@ class DesignPrior:
         coupling = radial @ (pool["radial"].T @ moments) * np.sqrt(_ONE_COLUMN_VARIANCE)
 
         def smooth_coupling(start: int) -> Floats:
-            return _smooth_kernel([view[start : start + 64] for view in smooth], pool_smooth) @ moments
+            return _smooth_kernel([view[start : start + _TILE_ROWS] for view in smooth], pool_smooth) @ moments
 
-        coupling += np.vstack(list(ordered_map(smooth_coupling, range(0, len(z), 64))))
+        coupling += np.vstack(list(ordered_map(smooth_coupling, range(0, len(z), _TILE_ROWS))))
         coupling = coupling * amplitude[:, None] + z * (noise / counts.sum())[:, None]
 
         if ridge:
@@ -94,31 +91,31 @@ class DesignPrior:
                 groups, group_means = prices.groups[positions], np.zeros((len(prices.group_sizes), z.shape[1]))
                 np.add.at(group_means, prices.groups[pool_positions], pool_means)
                 coupling += _GROUP_VARIANCE * group_means[groups]
-                noise = noise + _GROUP_VARIANCE
-        linear = np.c_[trend, amplitude[:, None] * radial]
-        return cls(coupling, squared_norms(linear) + amplitude**2 + noise, linear, smooth, amplitude, groups)
-
-    def covariances(self, rows: Positions) -> Floats:
-        """Shape (len(rows), shortlist): of these rows' labels with every row's."""
-        columns = _smooth_kernel([view[rows] for view in self.smooth], self.smooth)
-        columns *= np.outer(self.amplitude[rows], self.amplitude)
-        columns += self.linear[rows] @ self.linear.T
-        if self.groups is not None:
-            columns += _GROUP_VARIANCE * (self.groups == self.groups[rows, None])
-        columns[np.arange(len(rows)), rows] = self.variances[rows]
-        return columns
+        matrix = _covariance_matrix(np.c_[trend, amplitude[:, None] * radial], smooth, amplitude, groups)
+        return cls(coupling, Joint(lambda few: matrix[few].T, matrix.diagonal(), noise))
 
 
-def _lifted(view: Floats) -> Floats:
-    """Each row as (x, |x|^2, 1), in length scales. Its product with (-2 y, 1, |y|^2) is then |x - y|^2."""
-    scaled = view / _LENGTH_SCALE
-    return np.c_[scaled, squared_norms(scaled), np.ones(len(view))]
+def _covariance_matrix(linear: Floats, smooth: list[Floats], amplitude: Floats, groups: Positions | None) -> Floats:
+    """A design reads about half of it, which by symmetry is the work of all. `linear` holds the linear terms' features."""
+    matrix = np.empty((len(linear), len(linear)))
+
+    def fill(start: int) -> None:
+        rows, columns = slice(start, start + _TILE_ROWS), slice(start, None)
+        tile = _smooth_kernel(*([view[own] for view in smooth] for own in (rows, columns)))
+        tile *= amplitude[columns]
+        tile *= amplitude[rows, None]
+        tile += linear[rows] @ linear[columns].T
+        if groups is not None:
+            tile += _GROUP_VARIANCE * (groups[columns] == groups[rows, None])
+        matrix[rows, columns], matrix[columns, rows] = tile, tile.T
+
+    list(ordered_map(fill, range(0, len(linear), _TILE_ROWS)))
+    return matrix
 
 
 def _smooth_kernel(few: Sequence[Floats], many: Sequence[Floats]) -> Floats:
     """The mean of two Matern kernels on lifted views: the decorrelated columns, and their ranks."""
-    squares = (np.c_[-2 * a[:, :-2], a[:, -1], a[:, -2]] @ b.T for a, b in zip(few, many, strict=True))
-    first, second = (matern32(np.abs(each, out=each))[0] for each in squares)
+    first, second = (matern32(squared_distances(a, b))[0] for a, b in zip(few, many, strict=True))
     first += second
     first /= 2
     return first

@@ -105,7 +105,8 @@ class InputMap:
         inputs = self.levels.views(codes)
         ranks = cache(partial(self._ranks, points))
         for name in (name for name in names or self.scales if name not in inputs):
-            inputs[name] = (self._raw(name, points, ranks) - self.centres[name]) * self.scales[name]
+            inputs[name] = self._raw(name, points, ranks) - self.centres[name]
+            inputs[name] *= self.scales[name]
         growth = np.log(extremity(points @ self.whitening.matrix))
         return inputs | {NOISE: np.c_[np.ones(len(points)), growth]}
 
@@ -124,8 +125,7 @@ class InputMap:
             case "whitened":
                 return points @ self.whitening.matrix
             case "radial":
-                distances = (points + ranks())[..., None] / 2 - np.linspace(-2, 2, KNOTS)
-                return np.exp(-0.75 * np.minimum(distances**2, 50)).reshape(len(points), -1)
+                return _radial((points + ranks()) / 2)
             case "polynomials":
                 return _polynomials((points - self.low) / (self.high - self.low))
             case "log polynomials":
@@ -141,10 +141,19 @@ class InputMap:
         return np.stack([np.interp(x, *table) for x, table in zip(points.T, self.rank_tables, strict=True)], axis=1)
 
 
+def _radial(values: Floats) -> Floats:
+    """exp(-0.75 (value - knot)^2), floored clear of subnormal numbers. In place, since this is the widest view."""
+    result = values.repeat(KNOTS, axis=1)
+    result -= np.tile(np.linspace(-2, 2, KNOTS), values.shape[1])
+    np.minimum(np.square(result, out=result), 50, out=result)
+    result *= -0.75
+    return np.exp(result, out=result)
+
+
 def _polynomials(shares: Floats) -> Floats:
     """Orthonormal on 0 to 1, and flat from a little way beyond, where they would explode."""
     values = np.polynomial.legendre.legvander(2 * shares.clip(-0.05, 1.05) - 1, DEGREE)[..., 1:]
-    return (values * np.sqrt(2 * np.arange(1, DEGREE + 1) + 1)).reshape(len(shares), -1)
+    return np.multiply(values, np.sqrt(2 * np.arange(1, DEGREE + 1) + 1), order="C").reshape(len(shares), -1)
 
 
 def _typical_rows(shares: Floats) -> Floats:

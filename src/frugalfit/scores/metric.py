@@ -10,11 +10,13 @@ from scipy import sparse
 from frugalfit.arrays import Block, Floats, Positions, dense, squared_norms, stack
 from frugalfit.pool.tiles import tiles
 from frugalfit.scores.blocks import ColumnBlock
+from frugalfit.scores.directions import leading_directions
 from frugalfit.scores.spectra import Correction
 
 _COMPONENTS = {"vector": 48, "table": 48, "spectrum": 24, "category": 0}
 # Relative to the largest, a smaller variance than this is rounding.
 _LEAST_VARIANCE = 1e-11
+_SPARE_DIRECTIONS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,13 +141,9 @@ class Components:
 def _leading_components(centred: Floats, count: int) -> tuple[Floats, Floats]:
     if not count:
         return np.empty((centred.shape[1], 0)), np.empty(0)
-    from sklearn.utils.extmath import randomized_svd  # importing scikit-learn takes most of a second
-
-    _, singular, directions = randomized_svd(
-        centred, count, n_iter=2, power_iteration_normalizer="LU", transpose=False, random_state=0
-    )
+    directions, singular = leading_directions(centred, count, _SPARE_DIRECTIONS)
     # Made orthonormal in double precision, or a metric that damps the strong directions could turn negative.
-    return np.linalg.qr(directions.T.astype(float)).Q, singular.astype(float) ** 2 / len(centred)
+    return np.linalg.qr(directions.astype(float)).Q, singular.astype(float) ** 2 / len(centred)
 
 
 def metric_of(

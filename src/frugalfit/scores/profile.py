@@ -17,6 +17,7 @@ from frugalfit.scores.inputs import BASIC_VIEWS, InputMap
 from frugalfit.scores.levels import ManyLevels
 from frugalfit.scores.whitening import Whitening
 from frugalfit.scores.wide import LABELS_PER_COLUMN, WideProfile
+from frugalfit.threads import serial_blas
 
 _LEAST_CORESET, _SCALING_ROWS = 20_000, 1000
 
@@ -49,22 +50,27 @@ class PoolProfile:
     @property
     def has_wide_columns(self) -> bool:
         """Whether the pool has so many columns of numbers that a basis is best avoided. If so, every cell was checked."""
-        return self.features is None and self.pool.shape[1] >= LEAST_BLOCK and self.wide.has_many_columns
+        has_many = self.features is None and self.pool.shape[1] >= LEAST_BLOCK and self.wide.has_many_columns
+        if has_many and "basis" not in vars(self):
+            self.wide.check_cells()
+        return has_many
 
     def is_wide(self, labels: int) -> bool:
         """Whether this many labels in all are few for the columns."""
-        if labels >= LABELS_PER_COLUMN * (self.pool.shape[1] + 1):
-            return False
-        return self.has_wide_columns and labels < LABELS_PER_COLUMN * self.wide.rank
+        return self._are_few(labels) and self.has_wide_columns and labels < LABELS_PER_COLUMN * self.wide.rank
+
+    def _are_few(self, labels: float) -> bool:
+        return labels < LABELS_PER_COLUMN * (self.pool.shape[1] + 1)
 
     @property
     def rank(self) -> int:
         """The number of coefficients that the pool can tell apart. For a wide pool, an estimate."""
         return self.wide.rank if self.has_wide_columns else self.basis.rank
 
-    def check(self) -> None:
-        """Refuse a cell that is not finite."""
-        _ = self.has_wide_columns or self.basis
+    @serial_blas
+    def check(self, labels: float = 0) -> None:
+        """Refuse a cell that is not finite, in the pass that so many labels need anyway."""
+        _ = (self._are_few(min(labels, len(self.pool))) and self.has_wide_columns) or self.basis
 
     def describes(self, pool: Pool) -> bool:
         """Whether `pool` holds the rows that were profiled."""

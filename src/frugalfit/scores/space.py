@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from frugalfit.arrays import Block, Floats, Positions, dense
+from frugalfit.arrays import Block, Floats, Positions, dense, squared_norms
 from frugalfit.pool.tiles import tiles
+from frugalfit.scores.directions import leading_directions
 
 MAX_DIMENSIONS = 64
 _FIT_VALUES = 2**21
@@ -29,15 +30,15 @@ class Space:
         columns = np.flatnonzero(np.ptp(values, axis=0) > 0)
         if not columns.size:
             return cls(np.zeros(1, np.intp), values[0, :1], np.ones(1), None)
-        values = values.take(columns, axis=1).astype(float, copy=False)
-        values -= (centre := shares @ values)
-        scale = np.sqrt(np.einsum("i,ij,ij->j", shares, values, values))
+        values = _only(values, columns)
+        values = values - (centre := shares @ values)
+        values *= np.sqrt(shares)[:, None]
+        scale = np.sqrt(squared_norms(values.T))
         if len(columns) <= MAX_DIMENSIONS:
             return cls(columns, centre, scale, None)
         # Balanced categories have equal singular values, whose directions rounding would settle. The jitter parts them.
         jitter = np.random.default_rng(0).uniform(0.99, 1, len(columns))
         values *= jitter / scale
-        values *= np.sqrt(shares)[:, None]
         return cls(columns, centre, scale, _leading_directions(values))
 
     def points(self, rows: Block) -> Floats:
@@ -51,23 +52,20 @@ class Space:
                 tile[:, self.columns] @ (self.components / self.scale[:, None])
                 - (self.centre / self.scale) @ self.components
             )
-        standard = (dense(tile[:, self.columns]) - self.centre) / self.scale
+        standard = dense(_only(tile, self.columns)) - self.centre
+        standard /= self.scale
         return standard if self.components is None else standard @ self.components
+
+
+def _only(rows: Block, columns: Positions) -> Block:
+    return rows if len(columns) == rows.shape[1] else rows[:, columns]
 
 
 def _leading_directions(values: Floats) -> Floats:
     """Shape (columns, at most MAX_DIMENSIONS): roughly the leading right singular vectors."""
-    from sklearn.utils.extmath import randomized_svd, svd_flip  # importing scikit-learn takes most of a second
-
-    def leading(matrix: Floats) -> tuple[Floats, Floats]:
-        left, singular, right = randomized_svd(matrix, MAX_DIMENSIONS, n_oversamples=0, n_iter=2, random_state=0)
-        return left[:, (kept := singular > 1e-9 * singular[0])], right[kept]
-
-    if len(values) < 4 * values.shape[1]:
-        return leading(values)[1].T
-    # But for its signs, the answer depends only on the Gram matrix, so a square root of that stands for many rows.
-    variances, axes = np.linalg.eigh(values.T @ values)
-    lengths = np.sqrt(np.where(variances > 1e-13 * variances[-1], variances, 0))
-    left, right = leading((axes * lengths).T)
-    to_left = axes / np.where(lengths, lengths, np.inf) @ left
-    return svd_flip((to_left.T @ values.T).T, right)[1].T
+    if len(values) >= 4 * values.shape[1]:
+        # The answer depends only on the Gram matrix, so a square root of that stands for many rows.
+        variances, axes = np.linalg.eigh(values.T @ values)
+        values = (axes * np.sqrt(np.where(variances > 1e-13 * variances[-1], variances, 0))).T
+    directions, singular = leading_directions(values, MAX_DIMENSIONS)
+    return directions[:, singular > 1e-9 * singular[0]]

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions
+from frugalfit.threads import ordered_map
 
 # A node's principal direction is taken from about this many of its points.
 _DIRECTION_POINTS = 48
+# A subtree with so many values fits the processor's cache, and can have a thread of its own.
+_SUBTREE_VALUES = 2**18
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,15 @@ class Tree:
         padded = -(-size >> depth) << depth
         points = np.concatenate([points, points[rng.integers(size, size=padded - size)]], dtype=float)
         nodes = rng.permutation(padded)[None]
-        for _ in range(depth):
-            members = points.take(nodes, axis=0)
-            heights = members @ _principal_directions(members[:, :: max(1, nodes.shape[1] // _DIRECTION_POINTS)], rng)
-            # Equal heights stay equal however the processor rounds, and keep their random order.
-            order = np.argsort(heights[..., 0].round(9), axis=1, kind="stable")
-            nodes = np.take_along_axis(nodes, order, axis=1).reshape(2 * len(nodes), -1)
+        starts = [rng.standard_normal((2**level, points.shape[1], 1)) for level in range(depth)]
+        top = min((points.size // _SUBTREE_VALUES).bit_length(), depth)
+        roots = _halved(points, nodes, starts[:top])
+
+        def subtree(k: int) -> Positions:
+            own = [start[k << level : (k + 1) << level] for level, start in enumerate(starts[top:])]
+            return roots[k][_halved(points[roots[k]], np.arange(roots.shape[1])[None], own)]
+
+        nodes = np.vstack(list(ordered_map(subtree, range(len(roots)))))
         width = 1 << (nodes.shape[1] - 1).bit_length()
         slots = np.pad(nodes, ((0, 0), (0, width - nodes.shape[1])), constant_values=size)
         return cls(np.minimum(slots.ravel(), size), size)
@@ -53,10 +59,30 @@ class Tree:
         return np.concatenate([*chosen, rows[masses > 0.5]])
 
 
-def _principal_directions(nodes: Floats, rng: np.random.Generator) -> Floats:
+def _halved(points: Floats, nodes: Positions, starts: list[Floats]) -> Positions:
+    """The nodes one level further down for each of `starts`, which has a random direction for every node."""
+    buffer = np.empty((nodes.size, points.shape[1]))
+    for start in starts:
+        step = max(1, nodes.shape[1] // _DIRECTION_POINTS)
+        members = points.take(nodes.ravel(), axis=0, out=buffer, mode="clip").reshape(*nodes.shape, -1)
+        heights = members @ _principal_directions(members[:, ::step], start)
+        nodes = np.take_along_axis(nodes, _rising(heights[..., 0]), axis=1).reshape(2 * len(nodes), -1)
+    return nodes
+
+
+def _rising(heights: Floats) -> Positions:
+    """Each row's order. Equal heights stay equal however the processor rounds, and keep their random order.
+
+    A rounded height and its place make one integer, and those sort several times faster than a stable argsort.
+    """
+    scale = 2**30 / (np.abs(heights).max() + 1e-200)
+    keys = np.rint(heights * scale).astype(np.int64) << 32 | np.arange(heights.shape[1])
+    return np.sort(keys, axis=1) & (2**32 - 1)
+
+
+def _principal_directions(nodes: Floats, direction: Floats) -> Floats:
     """By power iteration. From shape (nodes, points, dimensions) to (nodes, dimensions, 1)."""
     nodes = nodes - nodes.mean(axis=1, keepdims=True)
-    direction: Floats = rng.standard_normal((len(nodes), nodes.shape[2], 1))
     for _ in range(3):
         direction = nodes.transpose(0, 2, 1) @ (nodes @ direction)
         direction /= np.abs(direction).max(axis=1, keepdims=True) + 1e-30

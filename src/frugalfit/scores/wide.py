@@ -32,6 +32,7 @@ class WideProfile:
         self.rows: Block = pool.take(self.positions) if rows is None else rows
         if not _is_finite(self.rows):
             report_non_finite(pool)
+        self.is_checked = len(self.positions) == len(pool)
         self._components: dict[Correction, list[Components]] = {}
 
     @cached_property
@@ -42,16 +43,17 @@ class WideProfile:
     def has_many_columns(self) -> bool:
         """More numbers than a narrow pool's surrogate tells apart, or a block that is plainly one object."""
         declared = self.pool.encoding.vector_blocks if self.pool.encoding else []
-        many = (
+        return (
             sum(len(block.columns) for block in self.blocks if block.kind != "category") > MAX_DIMENSIONS
             or self.has_spectra
             or any(span.stop - span.start >= LEAST_BLOCK for span in declared)
             or any(is_short_embedding(block, self.rows) for block in self.blocks)
         )
-        # No basis will be found, so nothing else would look at every cell.
-        if many and len(self.positions) < len(self.pool) and not all(self.pool.map(_is_finite)):
+
+    def check_cells(self) -> None:
+        if not self.is_checked and not all(self.pool.map(_is_finite)):
             report_non_finite(self.pool)
-        return many
+        self.is_checked = True
 
     @property
     def has_spectra(self) -> bool:

@@ -13,9 +13,7 @@ _LARGE, _WELL_CONDITIONED = 100_000, 1e-3
 
 def orthonormalise(rows: Floats) -> tuple[Floats, Floats]:
     """(Q, T) with rows @ T = Q and Q'Q = I, as wide as the rank. Then x = T @ c has the least norm for rows @ x = Q @ c."""
-    # Cholesky's factor is much quicker, but it loses the square of the condition number.
-    r, failed = scipy.linalg.lapack.dpotrf(rows.T @ rows) if rows.size > _LARGE else (None, True)
-    if not failed and scipy.linalg.lapack.dtrcon(r)[0] > _WELL_CONDITIONED:
+    if (r := _quick_factor(rows)) is not None:
         back = scipy.linalg.lapack.dtrtri(r)[0]
         return scipy.linalg.blas.dtrmm(1, back, rows.T, trans_a=True).T, back
     q, r = scipy.linalg.qr(rows, mode="economic", check_finite=False)
@@ -24,6 +22,16 @@ def orthonormalise(rows: Floats) -> tuple[Floats, Floats]:
     left, singular, right = np.linalg.svd(r, full_matrices=False)
     kept = singular > RANK_TOLERANCE * singular[0]
     return q @ left[:, kept], right[kept].T / singular[kept]
+
+
+def has_full_rank(rows: Floats) -> bool:
+    return _quick_factor(rows) is not None or orthonormalise(rows)[0].shape[1] == rows.shape[1]
+
+
+def _quick_factor(rows: Floats) -> Floats | None:
+    """R from the Gram matrix, which is much quicker than QR. None where squaring the condition number would tell."""
+    r, failed = scipy.linalg.lapack.dpotrf(rows.T @ rows) if rows.size > _LARGE else (None, True)
+    return None if failed or not scipy.linalg.lapack.dtrcon(r)[0] > _WELL_CONDITIONED else r
 
 
 def weighted_least_squares(rows: Floats, labels: Floats, weights: Floats) -> Floats:

@@ -68,7 +68,7 @@ def unpack(content: bytes, pool: Pool) -> PoolProfile:
         )
     if "has_many_columns" in facts:
         profile.wide = WideProfile(pool, profile.seed, _unpacked("sampled", arrays, pool))
-        profile.wide.has_many_columns = facts["has_many_columns"]
+        profile.wide.has_many_columns, profile.wide.is_checked = facts["has_many_columns"], True
     return profile
 
 

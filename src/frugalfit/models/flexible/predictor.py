@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Block, Floats
-from frugalfit.gp.process import GaussianProcess, Joint
+from frugalfit.gp.joint import Joint
+from frugalfit.gp.process import GaussianProcess
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import Prediction, Predictor
 from frugalfit.scores.inputs import InputMap, Inputs

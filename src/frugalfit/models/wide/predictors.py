@@ -7,8 +7,8 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.gp.inner_product import kernel_between, kernel_diagonal
+from frugalfit.gp.joint import Joint
 from frugalfit.gp.posterior import Posterior
-from frugalfit.gp.process import Joint
 from frugalfit.losses import Link
 from frugalfit.models.predictor import Prediction, Predictor, Spread
 from frugalfit.models.wide.search import KernelTerm

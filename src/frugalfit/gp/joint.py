@@ -1,0 +1,71 @@
+"""Covariances among a shortlist of rows, and how they shrink as rows are chosen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from frugalfit.arrays import Floats, Positions, squared_norms
+
+# A product with this many rows costs far less than as many products, and most of the runners-up are taken soon after.
+_LOOK_AHEAD = 16
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The covariance among some rows' expected labels, and each label's noise."""
+
+    columns: Callable[[Positions], Floats]
+    """From a few of the rows' places to the covariance of every row with each of those."""
+    variances: Floats
+    noise: Floats
+
+    @classmethod
+    def of(
+        cls, prior: Callable[[Positions], Floats], diagonal: Floats, whitened: Floats, noise: Floats, sizes: Floats
+    ) -> "Joint":
+        """k - k*' C^-1 k*, from the rows L^-1 k*, with each row's part scaled by its size."""
+
+        def columns(places: Positions) -> Floats:
+            return (prior(places) - whitened @ whitened[places].T) * np.outer(sizes, sizes[places])
+
+        # A floor at the rounding of that difference keeps the labels' covariance positive definite.
+        return cls(
+            columns, np.maximum(diagonal - squared_norms(whitened), 0) * sizes**2, (noise + 1e-9 * diagonal) * sizes**2
+        )
+
+
+class PivotedCholesky:
+    """A `Joint` given the labels of more and more of its rows. Covariances do not depend on what those labels are."""
+
+    def __init__(self, joint: Joint, most: int) -> None:
+        """At `most` so many rows will be taken."""
+        self.joint, self.variances = joint, joint.variances.copy()
+        self.taken: list[int] = []
+        self._factor = np.empty((min(most, len(joint.noise)), len(joint.noise)))
+        self._ready: dict[int, tuple[int, Floats]] = {}
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.taken) < len(self._factor)
+
+    @property
+    def label_variances(self) -> Floats:
+        return self.variances + self.joint.noise
+
+    def take(self, row: int, promise: Floats | None = None) -> Floats:
+        """Returns the column f for which f f' comes off the covariance. Rows of most `promise` are prepared with it."""
+        step, factor = len(self.taken), self._factor
+        if row not in self._ready:
+            rows: Positions = np.array([row])
+            if promise is not None:
+                others = np.delete(np.arange(len(promise)), [row, *self.taken, *self._ready])
+                rows = np.r_[rows, others[np.argsort(-promise[others])[: _LOOK_AHEAD - 1]]]
+            columns = self.joint.columns(rows).T - factor[:step, rows].T @ factor[:step]
+            self._ready |= {int(each): (step, column.copy()) for each, column in zip(rows, columns, strict=True)}
+        since, column = self._ready.pop(row)
+        column -= factor[since:step, row] @ factor[since:step]
+        factor[step] = column / np.sqrt(self.variances[row] + self.joint.noise[row])
+        self.taken.append(row)
+        self.variances = np.maximum(self.variances - factor[step] ** 2, 0)
+        return factor[step]
