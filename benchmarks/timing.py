@@ -1,5 +1,6 @@
 """CPU time and peak memory of one job, in a process of its own. It reads /proc, so it needs Linux."""
 
+import compileall
 import multiprocessing
 import os
 import re
@@ -15,6 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
+
+import frugalfit
 
 LIMIT_SECONDS, REPEAT_UNDER_SECONDS = 20, 0.1
 # The limit is on the clock: a limit on CPU time would coarsen the CPU clock to whole ticks.
@@ -83,6 +86,8 @@ def _cost_of_call(call):
 
 
 def _cost_of_command(arguments):
+    # An installed package has its bytecode, whatever the environment says of writing it.
+    compileall.compile_dir(Path(frugalfit.__file__).parent, quiet=1)
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     command = [sys.executable, "-c", _COMMAND_LINE, *map(str, arguments)]

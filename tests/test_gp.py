@@ -10,6 +10,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Ma
 
 from frugalfit.gp.covariance import LINEAR, Covariance, take
 from frugalfit.gp.hyperprior import Affine, Hyperprior
+from frugalfit.gp.joint import Joint, PivotedCholesky
 from frugalfit.gp.kernels import STATIONARY
 from frugalfit.gp.likelihood import Gaussian, Linked, condition
 from frugalfit.gp.posterior import Posterior
@@ -108,6 +109,31 @@ def test_a_group_s_effect_is_noise_for_rows_that_name_no_group():
     mean, variance = process.predict({name: INPUTS[name] for name in ("x", NOISE)})
     np.testing.assert_allclose(mean, their_kernel()(X, X[:30]) @ np.linalg.solve(covariance, labels[:30]), atol=1e-6)
     assert variance.min() > 0.45
+
+
+def test_tiles_change_neither_the_kernel_nor_its_gradient(monkeypatch):
+    found = fixed(group_variance=0.4).covariance
+    embedded, U = found.embed(INPUTS), np.triu(np.random.default_rng(2).standard_normal((340, 340)))
+    tiled, gradient = found.differentiate(INPUTS)
+    expected = np.triu(their_kernel()(X) + 0.4 * np.equal.outer(GROUPS, GROUPS))
+    np.testing.assert_allclose(np.triu([tiled, found.among(embedded)]), [expected, expected], atol=1e-9)
+    monkeypatch.setattr("frugalfit.gp.covariance.TILE_VALUES", 10**6)
+    np.testing.assert_allclose(gradient(U), found.differentiate(INPUTS)[1](U), atol=1e-6)
+
+
+def test_variances_given_the_first_labels_are_scikit_learn_s():
+    found = Posterior(their_kernel()(X[:60]), 0.05, Y[:60]).variances_given_first(40)
+    np.testing.assert_allclose(found[40:], their_process().predict(X[40:60], return_std=True)[1] ** 2, rtol=1e-6)
+    np.testing.assert_allclose(found[:40], 1 / np.diag(np.linalg.inv(their_kernel()(X[:40]) + 0.05 * np.eye(40))))
+
+
+def test_taking_rows_one_at_a_time_conditions_on_them_all():
+    kernel = their_kernel()(X)
+    rows = PivotedCholesky(Joint(lambda few: kernel[:, few], np.diag(kernel), np.full(340, 0.05)), 40)
+    for row in range(40):
+        rows.take(row, promise=Y)
+    np.testing.assert_allclose(rows.label_variances, their_process().predict(X, return_std=True)[1] ** 2, rtol=1e-6)
+    assert not rows.has_room
 
 
 def test_copies_of_a_row_with_no_noise_can_be_conditioned_on():

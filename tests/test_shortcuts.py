@@ -1,10 +1,12 @@
-"""Faster routes in choosing rows give what the plain ones do."""
+"""Faster routes in choosing rows and fitting give what the plain ones do."""
 
 import numpy as np
 import pytest
 
 import frugalfit as ff
+from frugalfit.fitting.target import TargetFit
 from frugalfit.gp import joint
+from frugalfit.models.wide import search
 from frugalfit.pool import ArrayPool
 from frugalfit.scores import Coreset, tree
 from frugalfit.scores.directions import leading_directions
@@ -57,3 +59,41 @@ def test_thinning_finds_each_columns_range(order):
     pool = ArrayPool(X)
     coreset = Coreset.of(pool, find_basis(pool, intercept=True), 0, 500)
     np.testing.assert_array_equal(coreset.ranges, [X.min(axis=0), X.max(axis=0)])
+
+
+def test_a_search_fits_other_targets_only_at_the_end(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y, fitted, fit_target = np.c_[X[:, 0], np.sin(X[:, 1]), X[:, 2] ** 2], [], TargetFit.of
+    monkeypatch.setattr(TargetFit, "of", lambda *given: fitted.append(given) or fit_target(*given))
+    model = ff.learn(X, y.__getitem__, 40, goal=ff.Maximize(1), round_size=10, rng=0)
+    assert len(fitted) == 3 + 3
+    np.testing.assert_array_equal(model.predict(X), ff.fit(X, model.sample, model.labels).predict(X))
+    alone = ff.learn(X, y[:, 1].__getitem__, 40, goal=ff.Maximize(), round_size=10, rng=0)
+    np.testing.assert_array_equal(model.sample.indices, alone.sample.indices)
+
+
+def test_a_search_that_runs_out_of_rows_still_fits_every_target():
+    X = np.random.default_rng(0).normal(size=(25, 2))
+    model = ff.learn(X, X.__getitem__, 40, goal=ff.Maximize(), round_size=10, rng=0)
+    np.testing.assert_allclose(model.coef, np.eye(2), atol=1e-9)
+
+
+@pytest.mark.parametrize("labels", [20, 220])
+def test_the_pass_that_the_labels_need_also_checks_the_cells(monkeypatch, labels):
+    X, made, one_pass = np.random.default_rng(0).normal(size=(3500, 70)), [], ArrayPool.map
+    monkeypatch.setattr(ArrayPool, "map", lambda *given: made.append(given) or one_pass(*given))
+    ff.select(X, labels, rng=0)
+    assert len(made) == 1
+    for row in range(3490, 3500):  # some lie outside the rows that a wide pool's profile samples
+        spoiled = X.copy()
+        spoiled[row, 7] = np.nan
+        with pytest.raises(ff.InputError, match=f"row {row}, column 7"):
+            ff.select(spoiled, labels, rng=0)
+
+
+def test_a_wide_pool_s_two_models_share_their_search(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(300, 80))
+    sample, searches, standouts = ff.select(X, 40, rng=0), [], search.standout_columns
+    monkeypatch.setattr(search, "standout_columns", lambda *given: searches.append(given) or standouts(*given))
+    ff.fit(X, sample, X[sample.indices].sum(axis=1), model="flexible")
+    assert len(searches) == 1

@@ -139,6 +139,9 @@ def assess_predictions(
         typical = np.average(spreads**2, weights=weights * tested)
     else:
         _, rows, counts = training.profile.reference(_REFERENCE_ROWS + count, training.positions, training.rng())
+        # That leaves room for the labelled rows, which are left out. In a large pool few of them were in it.
+        step = max(len(counts) // _REFERENCE_ROWS, 1)
+        rows, counts = rows[::step], step * counts[::step]
         counts = counts * np.where(in_any(regions, rows), 1e-9, 1)
         prediction = fit.predictor.predict(rows)
         predicted, variances = prediction.mean, np.maximum(prediction.spread**2, 1e-300)

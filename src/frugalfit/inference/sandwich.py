@@ -100,9 +100,8 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
         helped = training.clustered(assisted.score_terms * sizes)
         terms = np.vstack([helped * np.sqrt(assisted.trust), terms * np.sqrt(1 - assisted.trust)])
     covariance = terms.T @ terms
-    errors = np.sqrt(
-        np.maximum(np.sum((basis.matrix @ covariance[: basis.rank, : basis.rank]) * basis.matrix, axis=1), 0)
-    )
+    variances = np.vecdot(basis.matrix @ covariance[: basis.rank, : basis.rank], basis.matrix)
+    errors = np.sqrt(np.maximum(variances, 0))
     errors *= tail_inflation((scores * problem.link.derivative(problem.rows @ pool.x))[training.variances > 0])
     if assisted is not None:
         # Of a held-out error, about rank / labels is the very excess being estimated, so it is not counted twice.

@@ -13,12 +13,11 @@ from frugalfit.gp.regression import Labelled, ProcessFit, Regression
 from frugalfit.gp.warp import Warp
 from frugalfit.losses import Link
 from frugalfit.models.flexible.predictor import FlexiblePredictor, combined
-from frugalfit.models.labelled import group_view, labelled, shuffled
+from frugalfit.models.labelled import shuffled, with_all_views
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
 from frugalfit.models.wide import fit_wide_flexible
-from frugalfit.scores.inputs import ALL_VIEWS
 
 # Each label beyond a limit is settled by turns, and each turn costs the cube of the labels.
 _TUNING_LABELS, _MOST_LABELS = 300, 2000
@@ -49,10 +48,8 @@ def with_drawn_labels(training: TrainingSet, held_out: HeldOut) -> TrainingSet:
 
 
 def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
-    input_map, used = training.profile.input_map(ALL_VIEWS), shuffled(training, _MOST_LABELS)
-    points = input_map.points(training.rows[used])
-    groups = group_view(training, training.positions[used]) if training.predicts_new_groups else {}
-    data = labelled(training, used, input_map.views(points) | groups)
+    used = shuffled(training, _MOST_LABELS)
+    input_map, points, data = with_all_views(training, used)
     # Limits cannot choose a warp, so each is a member. Above a limit nothing would check a logarithm's steep inverse.
     warps = [Warp("identity")]
     if data.labels.min() > 0 and training.sides.max() <= 0:

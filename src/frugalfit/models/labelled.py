@@ -1,10 +1,10 @@
 """A training set as a Gaussian process takes it."""
 
-from frugalfit.arrays import Mask, Positions
+from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.gp.regression import GROUP, Labelled
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
-from frugalfit.scores.inputs import Inputs
+from frugalfit.scores.inputs import ALL_VIEWS, InputMap, Inputs
 from frugalfit.scores.levels import by_level, far_apart
 
 
@@ -22,6 +22,18 @@ def labelled(training: TrainingSet, used: Positions, inputs: Inputs) -> Labelled
     return Labelled(
         inputs, training.labels[used], training.weights_with(Choice.STEERED, Choice.TARGETED)[used], folds, sides
     )
+
+
+def with_all_views(training: TrainingSet, used: Positions) -> tuple[InputMap, Floats, Labelled]:
+    """For a flexible model: the map that makes its views, the points of the labels `used`, and those labels."""
+    input_map = training.profile.input_map(ALL_VIEWS)
+    points = input_map.points(training.rows[used])
+    return input_map, points, labelled(training, used, input_map.views(points) | new_group_view(training, used))
+
+
+def new_group_view(training: TrainingSet, used: Positions) -> Inputs:
+    """Of the labels `used`, if the rows to be predicted lie mostly in other groups."""
+    return group_view(training, training.positions[used]) if training.predicts_new_groups else {}
 
 
 def group_view(training: TrainingSet, positions: Positions) -> Inputs:

@@ -35,7 +35,7 @@ def learn_trend(training: TrainingSet, penalty: float | None) -> tuple[Predictor
 def learn_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     def learn(part: TrainingSet) -> PredictorFit:
         if training.profile.has_wide_columns:
-            return fit_wide_flexible(part)
+            return fit_wide_flexible(part, trend)
         return fit_flexible(part, trend if part is training else learn_trend(part, None)[0])
 
     return learn(training) if training.loss.link else fit_around_lone_labels(training, learn)

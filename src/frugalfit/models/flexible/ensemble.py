@@ -10,12 +10,11 @@ from frugalfit.losses import PowerLoss
 from frugalfit.models.flexible.members import index_member, regression_members, single_member
 from frugalfit.models.flexible.predictor import FlexiblePredictor, bounded_spread, combined, limited
 from frugalfit.models.flexible.weighing import Score, member_weights
-from frugalfit.models.labelled import group_view, labelled, shuffled
+from frugalfit.models.labelled import shuffled, with_all_views
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
-from frugalfit.scores.inputs import ALL_VIEWS
 
 _LEAST_LABELS = 5
 # A process costs the cube of its labels, and a latent one is solved many times over. Any more only measure its error.
@@ -35,10 +34,7 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     is_exact = trend.held_out.is_tested and np.nanmax(np.abs(labels - trend.held_out.mean)) <= 1e-9 * np.ptp(labels)
     if len(labels) < _LEAST_LABELS or is_exact or not np.ptp(labels[used]):
         return trend
-    input_map = profile.input_map(ALL_VIEWS)
-    points = input_map.points(training.rows[used])
-    groups = group_view(training, training.positions[used]) if training.predicts_new_groups else {}
-    data = labelled(training, used, input_map.views(points) | groups)
+    input_map, points, data = with_all_views(training, used)
     if loss.link:
         members = [single_member("outcomes", input_map, data, loss)]
     else:

@@ -4,7 +4,7 @@ The fits are unweighted: with so few labels for each column, the variance that w
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,14 +13,14 @@ from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.gp.regression import Labelled
 from frugalfit.losses import Link, Loss, PowerLoss
 from frugalfit.models.applying import map_rows
-from frugalfit.models.labelled import group_view, labelled
+from frugalfit.models.labelled import labelled, new_group_view
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import Predictor, PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
 from frugalfit.models.wide.predictors import KernelPredictor, KernelSpread
 from frugalfit.models.wide.refit import refit, same_group
-from frugalfit.models.wide.search import Expansion, average_kernels
+from frugalfit.models.wide.search import Expansion, MetricSearch, average_kernels
 from frugalfit.solvers import Problem
 from frugalfit.solvers.link_learning import learn_link
 
@@ -47,12 +47,14 @@ def fit_wide_trend(training: TrainingSet) -> PredictorFit:
             trend = replace(trend, link=Link.spline(*learned.arguments))
         found = replace(found, held_out=index, settings=found.settings + 2 * learned.freedom)
     means = trend.link(found.held_out)
-    return own.assessed(found, means, lambda spread: replace(trend, spread=spread), own.rows[:_SPREAD_LABELS])
+    fit = own.assessed(found, means, lambda spread: replace(trend, spread=spread), own.rows[:_SPREAD_LABELS])
+    return _TrendFit(fit.predictor, fit.held_out, fit.reducible, fit.rate, own=own)
 
 
-def fit_wide_flexible(training: TrainingSet) -> PredictorFit:
+def fit_wide_flexible(training: TrainingSet, trend: PredictorFit | None = None) -> PredictorFit:
     """It predicts the mean label whatever p is. A link is used if it belongs to the loss, or if it predicts better."""
-    own, link = _Shuffled.of(training), training.link
+    own = trend.own if isinstance(trend, _TrendFit) and trend.own.training is training else _Shuffled.of(training)
+    link = training.link
     loss = training.loss if training.loss.link else PowerLoss()
     links = [link] if loss.link or link.is_identity else [Link.identity(), link]
     tried = [own.expansion(loss, each, linear=False, constant=True) for each in links]
@@ -71,27 +73,22 @@ class _Shuffled:
     rows: Block
     data: Labelled
     order: Positions
+    _searches: dict[bytes, MetricSearch] = field(default_factory=dict)
 
     @classmethod
     def of(cls, training: TrainingSet) -> "_Shuffled":
         order = training.rng().permutation(len(training.labels))
-        groups = group_view(training, training.positions[order]) if training.predicts_new_groups else {}
-        return cls(training, training.rows[order], labelled(training, order, groups), order)
+        return cls(training, training.rows[order], labelled(training, order, new_group_view(training, order)), order)
 
     def expansion(self, loss: Loss, link: Link, *, linear: bool, constant: bool) -> Expansion:
         first = slice(_SEARCH_LABELS)
         labels, wide = self.data.labels[first], self.training.profile.wide
         index = labels if link.is_identity else link.rough_inverse(labels)
-        found = average_kernels(
-            wide, self.rows[first], index, same_group(self.data, first), linear=linear, constant=constant
-        )
-        if (
-            loss == PowerLoss()
-            and link.is_identity
-            and len(labels) == len(self.order)
-            and self.data.folds is None
-            and self.data.sides is None
-        ):
+        if (key := index.tobytes()) not in self._searches:
+            self._searches[key] = MetricSearch(wide, self.rows[first], index)
+        found = average_kernels(self._searches[key], same_group(self.data, first), linear=linear, constant=constant)
+        is_plain = loss == PowerLoss() and link.is_identity and self.data.folds is None and self.data.sides is None
+        if is_plain and len(labels) == len(self.order):
             return found
         return refit(found, self.rows, self.data, loss, link, constant)
 
@@ -109,3 +106,9 @@ class _Shuffled:
         return PredictorFit(
             predictor(replace(spread, unit=unit)), held_out, *spread.posterior.learning_curve(np.ones(count))
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TrendFit(PredictorFit):
+    own: _Shuffled
+    """It holds the search for metrics, which takes most of the time."""

@@ -11,6 +11,7 @@ from frugalfit.gp.inner_product import kernel_between
 from frugalfit.gp.noise_average import NoiseAverage
 from frugalfit.models.wide.variances import block_gram, learn_variances, prior_variances, standout_columns
 from frugalfit.scores.metric import Metric, metric_of
+from frugalfit.scores.spectra import Correction
 from frugalfit.scores.wide import WideProfile
 
 _POWERS, _SPECTRA_POWERS = (1.0, 0.0, -0.5), (0.0, -0.5)
@@ -48,26 +49,56 @@ class Expansion:
     """How many were tuned on all the labels, and so are not held out."""
 
 
-def average_kernels(
-    wide: WideProfile, rows: Block, labels: Floats, same_group: Floats | None, *, linear: bool, constant: bool
-) -> Expansion:
+class MetricSearch:
+    """The metrics that some labels suggest. The trend and the flexible model share those that both try."""
+
+    def __init__(self, wide: WideProfile, rows: Block, labels: Floats) -> None:
+        self.wide, self.rows, self.labels = wide, rows, labels
+        self.standardised = (labels - labels.mean()) / (labels.std() or 1.0)
+        self._standouts = standout_columns(wide, rows, self.standardised)
+        self._found: dict[Correction, list[Metric]] = {}
+
+    @property
+    def settings(self) -> int:
+        """How many are tuned for each metric."""
+        return len(self.wide.blocks) - 1 + 5 * len(self._standouts)
+
+    def metrics(self, *, linear: bool) -> Iterator[Metric]:
+        for correction in self.wide.corrections:
+            if not (linear and correction.normalise):
+                if correction not in self._found:
+                    self._found[correction] = list(self._under(correction))
+                yield from self._found[correction]
+
+    def _under(self, correction: Correction) -> Iterator[Metric]:
+        wide, priors = self.wide, prior_variances(self.wide, len(self._standouts))
+        blocks, corrected = wide.components(correction) + self._standouts, correction(self.rows)
+        for power in _SPECTRA_POWERS if wide.has_spectra else _POWERS:
+            variances = priors
+            if len(blocks) > 1:
+                grams = [block_gram(block, corrected, power) for block in blocks]
+                variances, _ = learn_variances(grams, priors, self.standardised)
+            yield metric_of(blocks, variances / variances.sum(), power, correction, wide.width)
+
+
+def average_kernels(search: MetricSearch, same_group: Floats | None, *, linear: bool, constant: bool) -> Expansion:
     """With `linear`, every term is linear in the pool's columns. Without `constant`, it also passes through 0.
 
     `same_group` is the kernel of an effect that the labels of a group share.
     """
+    wide, rows, labels = search.wide, search.rows, search.labels
     mean, unit = labels.mean() if constant else 0.0, labels.std() or 1.0
-    standardised = (labels - labels.mean()) / unit
     kernels = ("linear",) if linear else _SPECTRA_KERNELS if wide.has_spectra else _KERNELS
     tried: list[tuple[Metric, str, float]] = []
-    fits, settings = [], 0
-    for metric, settings in _metrics(wide, rows, standardised, linear):  # noqa: B007
+    fits = []
+    for metric in search.metrics(linear=linear):
         metric = metric if constant else replace(metric, centre=np.zeros(wide.width))
         points = metric.points(rows).densified()
         products = points.inner(points)
         for kernel in kernels:
             matrix, shared = kernel_between(kernel, points, points, products), 0.0
             if same_group is not None:
-                variances, _ = learn_variances([matrix, same_group], np.full(2, 0.25), standardised)
+                variances, _ = learn_variances([matrix, same_group], np.full(2, 0.25), search.standardised)
                 shared = float(variances[1] / variances[0])
                 matrix += shared * same_group
             tried.append((metric, kernel, shared))
@@ -86,21 +117,5 @@ def average_kernels(
     noises = np.array([fits[k].noise for k in best])
     blend = weights[best] / weights[best].sum() * noises[0] / noises
     return Expansion(
-        metrics, terms, blend, float(offset), float(noises[0]), tried[best[0]][2], labels - errors, settings
+        metrics, terms, blend, float(offset), float(noises[0]), tried[best[0]][2], labels - errors, search.settings
     )
-
-
-def _metrics(wide: WideProfile, rows: Block, labels: Floats, linear: bool) -> Iterator[tuple[Metric, int]]:
-    """Each with the number of its settings that were tuned."""
-    standouts = standout_columns(wide, rows, labels)
-    priors = prior_variances(wide, len(standouts))
-    for correction in wide.corrections:
-        if linear and correction.normalise:
-            continue
-        blocks, corrected = wide.components(correction) + standouts, correction(rows)
-        for power in _SPECTRA_POWERS if wide.has_spectra else _POWERS:
-            variances = priors
-            if len(blocks) > 1:
-                variances, _ = learn_variances([block_gram(b, corrected, power) for b in blocks], priors, labels)
-            metric = metric_of(blocks, variances / variances.sum(), power, correction, wide.width)
-            yield metric, len(blocks) - 1 + 4 * len(standouts)
