@@ -121,8 +121,23 @@ class TestAStop:
 
     def test_waits_for_labels_enough_to_meet_a_twentieth_of_the_pool(self):
         model = ff.learn(X, Y.__getitem__, 200, error=50, rng=0)
-        assert (model.stop_reason, len(model.labels)) == ("error reached", 56)
+        assert (model.stop_reason, model.sample.design.batches[0].size) == ("error reached", 56)
+        assert len(model.labels) <= 56 + 5  # one small round may test the extremes
         assert Error.of(50, 0.9).need(self.look(fitted(Y, ff.select(X, 30, rng=0), model="linear"))) == 26
+
+    @pytest.mark.parametrize("sign", [1, -1])
+    def test_waits_for_the_row_where_the_response_may_run_away(self, sign):
+        pool = np.random.default_rng(7).random((2000, 3))
+        y = sign * (3 * pool[:, 2] + 2 / (1.02 - pool[:, 0] * pool[:, 1]))
+        model = ff.learn(pool, y.__getitem__, 100, model="flexible", error=50, rng=0)
+        assert model.stop_reason == "error reached"
+        assert 1.5 * np.abs(model.labels[:57]).max() < np.abs(model.labels).max()
+
+    def test_does_not_chase_extremes_that_fail(self):
+        y = np.where(np.sort(Y)[-6] < Y, np.nan, Y)
+        model = ff.learn(X, y.__getitem__, 200, error=50, rng=0)
+        assert model.stop_reason == "error reached"
+        assert len(model.labels) < 80
 
     def test_does_not_count_steered_rows_among_them(self):
         model = ff.learn(X, Y.__getitem__, 60, model="flexible", rng=0)

@@ -32,6 +32,11 @@ def squared_norms(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
 
 
+def distinct(positions: Positions) -> Positions:
+    """Each once, in the order in which they first appear."""
+    return positions[np.sort(np.unique(positions, return_index=True)[1])]
+
+
 def frozen(values: Any, dtype: type) -> Any:
     """A read-only copy."""
     array: NDArray[Any] = np.array(values, dtype=dtype)

@@ -4,16 +4,21 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from frugalfit.arguments import check_error
+from frugalfit.arrays import Positions, distinct
 from frugalfit.errors import InputError
 from frugalfit.goals.goal import Look
 from frugalfit.goals.predict import Predict
+from frugalfit.goals.steering import untested_extremes
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.uncertainty import Reason, labels_to_see
 from frugalfit.sampling import Auto, Offer
 from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
+    from frugalfit.fitting import Model
     from frugalfit.fitting.specification import Specification
 
 UNSEEN_SHARE = 0.05
@@ -50,6 +55,11 @@ class Error(Predict):
     def least_fair(self, total: int, offer: Offer) -> int:
         return max(super().least_fair(total, offer), self._enough(len(offer.profile.pool)))
 
+    def rows_to_check(self, model: "Model", offer: Offer) -> Positions:
+        """The untested extremes too, since no stop is earned without them."""
+        ends = [untested_extremes(model, k, offer) for k in range(len(model.targets)) if self.limit(k)]
+        return distinct(np.concatenate([*ends, super().rows_to_check(model, offer)]))
+
     def need(self, look: Look) -> int | Stop | None:
         if self.is_for_each and len(self.limits) != len(look.model.targets):
             raise InputError(
@@ -63,6 +73,8 @@ class Error(Predict):
         if now.high <= error:
             if lacking > 0:
                 return lacking
+            if look.offer and (untested := len(untested_extremes(look.model, look.target, look.offer))):
+                return untested
             # Held-out errors come from a model that was tuned on every label, so a stop is confirmed on unseen ones.
             is_confirmed = not uncertainty.drawn or not rows_left or look.fresh_error(enough) <= error
             return 0 if is_confirmed else math.ceil(found.labels / 5)

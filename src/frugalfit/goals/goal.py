@@ -33,6 +33,8 @@ class Look:
     """Whether labelling ends at the first good look, with no person to judge."""
     fresh_error: Callable[[int], float]
     """From a number of labels to the error on so many that the model had not seen. It refits, so it is slow."""
+    offer: Offer | None = None
+    """Given to the goal that chooses the next rows, if it may steer them and no person has to order them."""
 
     @property
     def fit(self) -> "TargetFit":

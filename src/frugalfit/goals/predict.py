@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from frugalfit.arrays import Positions
 from frugalfit.goals.goal import Goal
 from frugalfit.goals.rounds import awaited_rows
 from frugalfit.goals.steering import guiding_joint, least_variance_rows, rows_around
@@ -48,15 +49,10 @@ class Predict(Goal):
         if model is None or offer.prices or budget >= offer.count:
             return add_batch(sample, offer, budget, rng, self.kind)
         size = int(budget)
-        doubted = np.unique(np.concatenate([model.sample.indices[target.doubtful] for target in model.targets]))
-        near = rows_around(doubted, offer)[: size // 2]
-        sample, offer = add_chosen(sample, offer.profile, near, Choice.TARGETED, self.kind), offer.after(near)
-        size, joint = (
-            size - len(near),
-            guiding_joint(model, offer.profile)
-            if LEAST_TO_STEER <= len(model.values) <= GREEDY_LABELS - size
-            else None,
-        )
+        checked = self.rows_to_check(model, offer)[: -(-size // 2)]
+        sample, offer = add_chosen(sample, offer.profile, checked, Choice.TARGETED, self.kind), offer.after(checked)
+        may_steer = LEAST_TO_STEER <= len(model.values) <= GREEDY_LABELS - size
+        size, joint = size - len(checked), guiding_joint(model, offer.profile) if may_steer else None
         lacking = self.least_fair(int(sample.drawn.sum()) + size, offer) - int(sample.design.fair.sum())
         if (fair := min(max(lacking, 0), size) if joint else size) > 0:
             sample = add_batch(sample, offer, fair, rng, self.kind)
@@ -65,6 +61,11 @@ class Predict(Goal):
             return sample
         rows = least_variance_rows(joint, offer, awaited_rows(sample, model, offer), size - fair, rng)
         return add_chosen(sample, offer.profile, rows, Choice.STEERED, self.kind)
+
+    def rows_to_check(self, model: "Model", offer: Offer) -> Positions:
+        """Open rows whose labels would settle a doubt. They get up to half of a round."""
+        doubted = np.concatenate([model.sample.indices[target.doubtful] for target in model.targets])
+        return rows_around(np.unique(doubted), offer)
 
     def least_fair(self, total: int, offer: Offer) -> int:
         return math.floor(FAIR_SHARE * total)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, squared_norms, stack
+from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, distinct, squared_norms, stack
 from frugalfit.gp.joint import Joint
 from frugalfit.gp.warp import NODE_WEIGHTS, NODES
+from frugalfit.inference.regions import in_any
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling import Offer
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from frugalfit.fitting import Model
 
 _PREDICTED_ROWS, _NEIGHBOURS = 600, 4
+# Predictions that differ by less than this share of their size differ by rounding.
+_TIE = 1e-9
 
 
 def guiding_joint(model: "Model", profile: PoolProfile) -> Callable[[Block], Joint] | None:
@@ -86,5 +89,22 @@ def rows_around(positions: Positions, offer: Offer) -> Positions:
     for point in whitening.space.points(profile.rows(positions)):
         distances = np.square(points - point, dtype=float).sum(axis=1).round(6)
         near += coreset.positions[np.argsort(distances, kind="stable")[: _NEIGHBOURS + 1]].tolist()
-    rows = np.array(list(dict.fromkeys(near)), np.intp)
+    rows = distinct(np.array(near, np.intp))
     return rows[~np.isin(rows, offer.closed)]
+
+
+def untested_extremes(model: "Model", target: int, offer: Offer) -> Positions:
+    """The rows with the highest and the lowest prediction, where that is an open row and lies beyond every label.
+
+    No held-out error says how a model fares there, and a response that runs away does so there first.
+    """
+    coreset, fit, labels = offer.profile.coreset(len(offer.barred)), model.targets[target], model.target_labels(target)
+    is_open = ~np.isin(coreset.positions, offer.closed) & ~in_any(fit.regions, coreset.rows)
+    if not (known := np.isfinite(labels)).any() or not is_open.any():
+        return NO_ROWS
+    # A row that is predicted no further out than one that was tried needs no trial of its own.
+    tried = offer.profile.rows(np.union1d(model.sample.indices[known], offer.failed))
+    seen = np.r_[labels[known], fit.predictor.mean(tried)]
+    positions, means = coreset.positions[is_open], fit.predictor.mean(coreset.rows[np.flatnonzero(is_open)])
+    beyond = np.array([means.max() - seen.max(), seen.min() - means.min()])
+    return positions[[means.argmax(), means.argmin()]][beyond > _TIE * np.abs(seen).max()]

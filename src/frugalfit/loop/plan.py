@@ -125,7 +125,9 @@ class Plan:
             assert model is not None
             confirm = partial(fresh_error, model, self.profile, self.specification, k)
             look = Look(model, self.profile, k, rows_left, self.confidence, self.is_automatic, confirm)
-            own = [need for goal in self.goals if (need := goal.need(look)) is not None]
+            first = replace(look, offer=offer) if self.is_automatic and self.steers(offer) else look
+            asked = [self.goals[0].need(first), *(goal.need(look) for goal in self.goals[1:])]
+            own = [need for need in asked if need is not None]
             needs += [Stop.DOUBTFUL] if own and k in unsettled else own
         obstacles = [need for need in needs if isinstance(need, Stop)]
         reachable = max((need for need in needs if not isinstance(need, Stop)), default=0)
