@@ -111,15 +111,8 @@ def backtest(
     def spend(sampler: Sampler, budget: int, number: int, link: str | Link) -> Model:
         rng, fitting = np.random.default_rng([seed, number]), {"model": specification.model, "link": link, **shared}
         if isinstance(sampler, Auto):
-            return learn(
-                X if aim and aim.index is not None else pool,
-                y.__getitem__,
-                budget,
-                goal=aim,
-                method=sampler,
-                rng=rng,
-                **fitting,
-            )
+            rows = X if aim and aim.index is not None else pool
+            return learn(rows, y.__getitem__, budget, goal=aim, method=sampler, rng=rng, **fitting)
         if (aim and isinstance(sampler, Uniform)) or _is_plain_random(sampler, profile, budget):
             sample = Sample.given(rng.choice(len(pool), min(budget, len(pool)), replace=False))
         else:

@@ -71,11 +71,8 @@ class TargetFit:
         assert isinstance(linear.predictor, LinearPredictor)
         if training.link.name == "auto":
             training = replace(training, link=trend.weighted.problem.link if trend else linear.predictor.link)
-        learned = (
-            censored
-            if censored and specification.model == "flexible"
-            else as_learner(specification.model)(training, linear)
-        )
+        learner = as_learner(specification.model)
+        learned = censored if censored and specification.model == "flexible" else learner(training, linear)
         fit, (regions, has_gap) = learned.within(training.stated_range), gaps
         if trend:
             trend.solution.warn_unless_converged()
@@ -111,10 +108,8 @@ class TargetFit:
     @classmethod
     def without_labels(cls, sample: Sample, profile: PoolProfile, link: Link) -> "TargetFit":
         """For one of several targets whose every label failed. Its coefficients are NaN."""
-        width, nothing = (
-            profile.features.width if profile.features else profile.pool.shape[1],
-            np.full(len(sample), np.nan),
-        )
+        width = profile.features.width if profile.features else profile.pool.shape[1]
+        nothing = np.full(len(sample), np.nan)
         unknown = Uncertainty(Reason.TOO_FEW, profile.rank, 0, 0, np.zeros(width), np.zeros(width))
         trend = LinearPredictor(np.full(width, np.nan), np.nan, link, profile.features)
         return cls(trend, None, HeldOut(nothing, nothing), nothing, nothing, unknown, None, NO_ROWS)
@@ -142,11 +137,8 @@ class TargetFit:
     def flexible_fit(self, training: TrainingSet) -> PredictorFit:
         """The flexible model on the same labels, for a target that predicts with another. It is fitted only once."""
         if not self._flexible:
-            self._flexible.append(
-                learn_flexible(training, replace(self.predictor_fit(training), predictor=self.trend)).within(
-                    self.label_range
-                )
-            )
+            trend = replace(self.predictor_fit(training), predictor=self.trend)
+            self._flexible.append(learn_flexible(training, trend).within(self.label_range))
         return self._flexible[0]
 
     @cached_property

@@ -10,11 +10,11 @@ from frugalfit.arguments import check_error
 from frugalfit.arrays import Positions, distinct
 from frugalfit.errors import InputError
 from frugalfit.goals.goal import Look
-from frugalfit.goals.predict import Predict
+from frugalfit.goals.predict import Predict, is_plain
 from frugalfit.goals.steering import untested_extremes
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.uncertainty import Reason, labels_to_see
-from frugalfit.sampling import Auto, Offer
+from frugalfit.sampling import Offer
 from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
@@ -47,10 +47,8 @@ class Error(Predict):
         return self._enough(len(profile.pool))
 
     def steers(self, specification: "Specification", offer: Offer) -> bool:
-        """Under any model, it looks around a doubtful label."""
-        return (
-            isinstance(specification.options.method, Auto) and not offer.prices and not offer.profile.has_wide_columns
-        )
+        """Under any model, it looks around a doubtful label and tests the extremes."""
+        return is_plain(specification, offer)
 
     def least_fair(self, total: int, offer: Offer) -> int:
         return max(super().least_fair(total, offer), self._enough(len(offer.profile.pool)))

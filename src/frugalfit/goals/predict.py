@@ -32,10 +32,8 @@ class Predict(Goal):
     kind = "predict"
 
     def steers(self, specification: "Specification", offer: Offer) -> bool:
-        options, profile = specification.options, offer.profile
         can_guide = not specification.link.is_identity or specification.model == "flexible"
-        is_plain = isinstance(options.method, Auto) and not offer.prices and not profile.has_wide_columns
-        return can_guide and is_plain and len(offer.barred) < GREEDY_LABELS
+        return can_guide and is_plain(specification, offer) and len(offer.barred) < GREEDY_LABELS
 
     def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
         if not 2 * LEAST_TO_STEER <= budget <= GREEDY_LABELS:
@@ -69,3 +67,8 @@ class Predict(Goal):
 
     def least_fair(self, total: int, offer: Offer) -> int:
         return math.floor(FAIR_SHARE * total)
+
+
+def is_plain(specification: "Specification", offer: Offer) -> bool:
+    """Whether rows come from the default method's design for narrow pools without prices, which alone can be steered."""
+    return isinstance(specification.options.method, Auto) and not offer.prices and not offer.profile.has_wide_columns

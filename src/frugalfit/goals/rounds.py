@@ -105,10 +105,8 @@ class Aimed(Goal, ABC):
         worth = merit(None)
         for place in range(len(awaited)):
             worth = merit(place)
-        while (
-            len(chosen) < min(_GREEDY_ROWS, np.inf if spending else budget)
-            and (worth := for_money(worth, positions)).any()
-        ):
+        most = _GREEDY_ROWS if spending else min(_GREEDY_ROWS, budget)
+        while len(chosen) < most and (worth := for_money(worth, positions)).any():
             chosen.append(positions[place := int(worth.argmax())])
             luck[chosen[-1]], worth = 0, merit(place)
             if spending:

@@ -46,9 +46,8 @@ def _index_joint(training: TrainingSet, trend: LinearPredictor) -> Callable[[Blo
 
     own, noise = linearised(training.rows, np.zeros(len(training.labels)))
     squares = np.sum((training.labels - trend.mean(training.rows)) ** 2 / noise)
-    dispersion = (
-        max(squares / max(len(own) - basis.rank, 1), 1e-12 * training.labels.var()) if loss.has_dispersion else 1.0
-    )
+    mean_square = max(squares / max(len(own) - basis.rank, 1), 1e-12 * training.labels.var())
+    dispersion = mean_square if loss.has_dispersion else 1.0
     # Before any label, the index is taken to be unknown to within its own spread.
     prior = basis.rank * np.eye(basis.rank) / max(trend.index(training.rows).var(), 1e-12)
     root = np.linalg.inv(np.linalg.cholesky((own.T / noise) @ own / dispersion + prior)).T

@@ -66,9 +66,8 @@ class Regression:
         """By the marginal likelihood. Going on from an earlier mode takes half of the prior's steps."""
         found, belief = self, np.zeros((2, len(data.labels)))
         rounds = 1 if self.likelihood.is_gaussian and data.sides is None else _SITE_ROUNDS
-        steps = (self.prior.steps if self.mode is None else self.prior.steps // 2) // (
-            1 if self.likelihood.is_gaussian else rounds
-        )
+        steps = self.prior.steps if self.mode is None else self.prior.steps // 2
+        steps //= 1 if self.likelihood.is_gaussian else rounds
         for round_ in range(rounds):
             if data.sides is None:
                 belief = found._condition(data, belief)[1] if round_ else belief

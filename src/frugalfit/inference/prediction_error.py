@@ -117,12 +117,10 @@ def assess_predictions(
     training: TrainingSet, fit: PredictorFit, regions: tuple[Region, ...] = (), *, is_biased: bool = False
 ) -> PredictionError:
     """A ratio estimator: the held-out errors over their spreads, times the spreads of the unlabelled rows."""
-    labels, weights, held_out, loss = (
-        training.labels,
-        training.weights_with(Choice.STEERED),
-        fit.held_out,
-        training.loss,
-    )
+    labels = training.labels
+    weights = training.weights_with(Choice.STEERED)
+    held_out = fit.held_out
+    loss = training.loss
     count, scope, errors = len(labels), _scope(training, regions, is_biased), labels - held_out.mean
     spread = float(np.sqrt(np.cov(labels, aweights=training.weights, ddof=0))) if np.ptp(labels) else 0.0
     unknown = Calibration(np.empty(0), np.empty(0), training.prediction_range, loss.is_binary)

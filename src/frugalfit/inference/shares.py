@@ -42,9 +42,8 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
     # Nothing is known of the distribution beyond the labels.
     low = inverse(level - width) if level - width > shares[0] * (not is_discrete) else floor
     high = inverse(level + width) if level + width < min(shares[-1], 1) else ceiling
-    for least, most in (
-        np.unique(training.beyond[training.sides != 0], axis=0).tolist() if training.beyond is not None else ()
-    ):
+    open_ranges = [] if training.beyond is None else np.unique(training.beyond[training.sides != 0], axis=0).tolist()
+    for least, most in open_ranges:
         low, high = least if least < low < most else low, most if least < high < most else high
     found = estimator.unless_withheld(np.array([[value, low, high]]))[0]
     return replace(found, reason=found.reason or ("too few labels so far out" if np.isinf(high - low) else None))

@@ -21,10 +21,8 @@ def unseen_excess(training: TrainingSet, errors: Floats, weights: Floats) -> flo
     count = max(int(_TAIL_SHARE * len(labels)), 3)
     if len(labels) <= count or not sizes[count] or not squares.any() or training.loss.is_binary:
         return 0.0
-    index, reach = (
-        min(float(np.mean(np.log(sizes[:count] / sizes[count]))), 1),
-        len(training.profile.pool) / len(labels),
-    )
+    index = min(float(np.mean(np.log(sizes[:count] / sizes[count]))), 1)
+    reach = len(training.profile.pool) / len(labels)
     # The integral of (u^-2 index - 1) over u from 1 / reach to 1.
     beyond = np.log(reach) * exprel((2 * index - 1) * np.log(reach)) - (1 - 1 / reach)
     return float(beyond / len(labels) / np.average(squares, weights=weights))

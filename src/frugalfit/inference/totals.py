@@ -65,9 +65,8 @@ class Estimator:
     @cached_property
     def own(self) -> Positions:
         """Each label's part."""
-        return (
-            np.zeros(len(self.training.labels), np.intp) if self.parts is None else self.parts[self.training.positions]
-        )
+        positions = self.training.positions
+        return np.zeros(len(positions), np.intp) if self.parts is None else self.parts[positions]
 
     @cached_property
     def unlabelled(self) -> Floats:
@@ -132,9 +131,8 @@ class Estimator:
         ]
         # Rows of a kind that no label has shown: anywhere in the pool, or in a part that is unlike the rest.
         spread, largest = _spread(training, quantity.values), max(np.abs(errors).max(), quantity.event_size)
-        anywhere = (
-            max(spread, largest) * unseen_share(training.fair.sum(), size, self.confidence) * np.sqrt(size / self.sizes)
-        )
+        unseen = unseen_share(training.fair.sum(), size, self.confidence)
+        anywhere = max(spread, largest) * unseen * np.sqrt(size / self.sizes)
         counts = zip(self.by_part(training.fair), self.sizes, strict=True)
         within = largest * np.array([unseen_share(count, rows, self.confidence) for count, rows in counts])
         return share * self.by_part(others * errors), np.maximum(widths, np.maximum(anywhere, within) * self.unlabelled)
@@ -148,13 +146,11 @@ class Estimator:
                 reason = Reason.TOO_FEW
             if uncertainty.is_biased and (in_gap or uncertainty.reason != Reason.GAP):
                 reason = uncertainty.reason
-            estimates.append(
-                Estimate(value, -np.inf, np.inf, reason)
-                if reason and count
-                else Estimate(
-                    value, low, high, Reason.CENSORED if training.beyond is not None and np.isinf(high - low) else None
-                )
-            )
+            if reason and count:
+                estimates.append(Estimate(value, -np.inf, np.inf, reason))
+            else:
+                is_open = training.beyond is not None and np.isinf(high - low)
+                estimates.append(Estimate(value, low, high, Reason.CENSORED if is_open else None))
         return estimates
 
     def _in_gap(self) -> Mask:
@@ -170,10 +166,8 @@ class Estimator:
 
 def _sums(parts: Positions, values: Floats, count: int) -> Floats:
     """Each row may have several values."""
-    return (
-        sparse.csr_array((np.ones(len(parts)), (parts + 1, np.arange(len(parts)))), (count + 1, len(parts)))[1:]
-        @ values
-    )
+    membership = sparse.csr_array((np.ones(len(parts)), (parts + 1, np.arange(len(parts)))), (count + 1, len(parts)))
+    return membership[1:] @ values
 
 
 def _sums_over_parts(
@@ -235,8 +229,9 @@ def _half_width(
     variance = (1 - borrowed) * squares.sum() + borrowed * all_off**2 / (count + 1)
     if not variance > 0:
         return 0.0
-    freedom = np.clip(
-        3 / max(np.sum(((1 - borrowed) * squares / variance) ** 2), 1e-12), 3, max(training.fair.sum() - 1, 3)
-    )
-    widening = np.sqrt(tail_inflation(errors[training.fair])) if training.fair.any() else 1
-    return float(stdtrit(freedom, (1 + confidence) / 2) * np.sqrt(variance) * widening)
+    freedom = 3 / max(np.sum(((1 - borrowed) * squares / variance) ** 2), 1e-12)
+    # Only nominal chances need this. A drawn sample that shows a heavy tail has paid for it in degrees of freedom.
+    is_nominal = training.fair.any() and not training.sample.design.has_chances
+    widening = np.sqrt(tail_inflation(errors[training.fair])) if is_nominal else 1.0
+    quantile = stdtrit(np.clip(freedom, 3, max(training.fair.sum() - 1, 3)), (1 + confidence) / 2)
+    return float(quantile * np.sqrt(variance) * widening)

@@ -99,10 +99,8 @@ def learn(
             intercept=intercept,
             features=features,
         )
-        specification, index = (
-            Specification.of(sample.options, link, penalty, model, sample.goal, label_range),
-            row_index(X),
-        )
+        specification = Specification.of(sample.options, link, penalty, model, sample.goal, label_range)
+        index = row_index(X)
         goals = goals_of(epsilon, error, confidence, as_goal(sample.goal))
         size = None if round_size is None else check_count("round_size", round_size)
         plan = Plan(profile, specification, sample.prices, goals, confidence, round_size=size).within(budget)
@@ -118,9 +116,8 @@ def learn(
         purchase = Purchase(sample, profile, earlier, oracle, batch_size, specification, index)
         fitted = _pursue(plan, purchase, generator)
         fitted = replace(fitted, target_names=purchase.names or label_names(labels))
-        if rows := sorted(
-            {row for target in fitted.targets for row in fitted.sample.indices[target.doubtful].tolist()}
-        ):
+        doubtful = np.concatenate([target.doubtful for target in fitted.targets])
+        if rows := np.unique(fitted.sample.indices[doubtful]).tolist():
             logger.warning("The other labels contradict those of rows %s. They count in full: check them.", rows)
         return fitted
 
@@ -143,10 +140,8 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
             offer = offer_after(sample, profile, failed_rows(sample, labels), bought)
             is_wanted = len(bought) or plan.first_look or plan.steers(offer) or len(offer.failed)
             # A last batch spends the budget, even if a method that repeats draws asks for fewer rows.
-            spent, fit = (
-                plan.budget if is_last else spent_on(bought),
-                partial(fit_sample, sample, profile, labels, specification),
-            )
+            spent = plan.budget if is_last else spent_on(bought)
+            fit = partial(fit_sample, sample, profile, labels, specification)
             is_whole = spent >= plan.budget or all(map(plan.reads, range(math.prod(labels.shape[1:]))))
             model = fit(is_read=None if is_whole else plan.reads) if has_labels and is_wanted else None
             step = plan.decide(model, spent, offer)
@@ -154,8 +149,6 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
                 return replace(model if model and is_whole else fit(), stop_reason=step.stop)
             # With nothing to show for it, a stop means that no row can be bought, and `order` says why.
             grown = plan.order(sample, offer, plan.budget if step.stop else step.batch, model, rng)
-            is_last, note = (
-                not plan.first_look and spent + step.batch >= plan.budget,
-                plan.describe(model) if model else "",
-            )
+            is_last = not plan.first_look and spent + step.batch >= plan.budget
+            note = plan.describe(model) if model else ""
             purchase.buy(grown, lambda count: update(spent_on(grown.indices[start:count]), note))  # noqa: B023  (called at once)

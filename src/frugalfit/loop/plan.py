@@ -133,12 +133,8 @@ class Plan:
         reachable = max((need for need in needs if not isinstance(need, Stop)), default=0)
         forecast, price = reachable if needs and not obstacles else None, self.price_per_label(model)
         if forecast == 0:
-            return Step(
-                next(goal.reached for goal in reversed(self.goals) if goal.first_look(self.profile, self.confidence)),
-                0,
-                0,
-                price,
-            )
+            last = next(goal for goal in reversed(self.goals) if goal.first_look(self.profile, self.confidence))
+            return Step(last.reached, 0, 0, price)
         if not rows_left:
             return Step(Stop.EXHAUSTED, 0, forecast, price)
         if obstacles and not reachable:
@@ -154,9 +150,8 @@ class Plan:
             size = max(self.first_look - have, min(reachable // 3, have // 2), have // 10, 4)
             batch = min(batch, max(size * price, cheapest))
         elif self.steers(offer):
-            batch = min(
-                batch, max(price * self.goals[0].round_size(self.profile, spent / price, self.budget / price), cheapest)
-            )
+            labels = self.goals[0].round_size(self.profile, spent / price, self.budget / price)
+            batch = min(batch, max(labels * price, cheapest))
         return Step(None, batch if self.prices else int(batch), forecast, price)
 
     @serial_blas
@@ -168,9 +163,8 @@ class Plan:
         if model and (regions := regions_of(self._read_fits(model))):
             positions, rows, _ = self.profile.reference(len(self.profile.pool), NO_ROWS, rng)
             avoiding = replace(offer, avoided=positions[in_any(regions, rows)])
-            offer = (
-                avoiding if len(np.setdiff1d(positions, avoiding.closed)) >= offer.expected_labels(budget) else offer
-            )
+            if len(np.setdiff1d(positions, avoiding.closed)) >= offer.expected_labels(budget):
+                offer = avoiding
         grown = self.goals[0].next_rows(sample, offer, budget, model if self.steers(offer) else None, rng)
         return anchored(replace(grown, earlier=len(sample)), self.profile)
 
@@ -180,11 +174,10 @@ class Plan:
 
     def describe(self, model: Model | None) -> str:
         """The worst target's standing, for a progress display."""
+        fits = self._read_fits(model) if model else []
         if model and (self.find(Error) or (not self.find(Epsilon) and model.kind != "linear")):
-            return f"error about {figure(max(target.rmse(self.confidence).value for target in self._read_fits(model)))}"
-        worst = (
-            max(target.uncertainty.bound(self.confidence) for target in self._read_fits(model)) if model else math.inf
-        )
+            return f"error about {figure(max(fit.rmse(self.confidence).value for fit in fits))}"
+        worst = max((fit.uncertainty.bound(self.confidence) for fit in fits), default=math.inf)
         return f"within {percent(worst)}" if math.isfinite(worst) else "no bound yet"
 
     def _read_fits(self, model: Model) -> list[TargetFit]:

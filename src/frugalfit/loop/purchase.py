@@ -81,9 +81,8 @@ class Purchase:
 
     def paid_for(self) -> tuple[Sample, Told]:
         labels = self.labels
-        return self.sample if len(labels) == len(self.sample) else cut_short(
-            self.sample, self._profile, len(labels)
-        ), labels
+        is_whole = len(labels) == len(self.sample)
+        return self.sample if is_whole else cut_short(self.sample, self._profile, len(labels)), labels
 
 
 @contextmanager

@@ -54,9 +54,8 @@ def assist(training: TrainingSet, surrogate: Surrogate, weighted: Linearisation,
         pool = Linearisation.at(guessed, solution.x)
     means = problem.means(solution.x)
     expected = (held_out.mean - means)[:, None] + np.outer(held_out.spread, noise)
-    scores = pool.loss.gradient(problem.labels - means, means) - pool.loss.gradient(expected, means[:, None]).mean(
-        axis=1
-    )
+    expected_scores = pool.loss.gradient(expected, means[:, None]).mean(axis=1)
+    scores = pool.loss.gradient(problem.labels - means, means) - expected_scores
     influence, jacobian = pool.influence(problem.rows), pool.jacobian(problem.rows)
     terms = influence * (pool.unit * scores)[:, None]
     # A model that is right needs neither the correction nor the guard, whose weights would only add noise.

@@ -52,10 +52,8 @@ def fit_around_lone_labels(training: TrainingSet, learn: Callable[[TrainingSet],
     suspects = suspects[np.abs(errors[suspects]) > _SUSPICION * _LEAST_ERROR * np.delete(labels, suspects).std()]
     while suspects.size:
         refit, theirs = learn(training.without(suspects)), training.rows[suspects]
-        predicted, order = (
-            refit.predictor.predict(theirs),
-            np.argsort(np.r_[np.delete(np.arange(len(labels)), suspects), suspects]),
-        )
+        predicted = refit.predictor.predict(theirs)
+        order = np.argsort(np.r_[np.delete(np.arange(len(labels)), suspects), suspects])
         own = refit.held_out
         held_out = replace(own, mean=np.r_[own.mean, predicted.mean], spread=np.r_[own.spread, predicted.spread])[order]
         is_alone = np.abs(errors[suspects]) > (1 - _SECONDED) * np.abs(labels[suspects] - predicted.mean)

@@ -46,9 +46,8 @@ class TrainingSet:
         weights, variances = sample.design.given_labels(known, len(profile.pool), never_offered)
         beyond = None
         if sides is not None and sides.any():
-            beyond = np.c_[np.where(sides < 0, stated_range[0], labels), np.where(sides > 0, stated_range[1], labels)][
-                known
-            ]
+            low, high = np.where(sides < 0, stated_range[0], labels), np.where(sides > 0, stated_range[1], labels)
+            beyond = np.c_[low, high][known]
         return cls(sample, profile, known, labels[known], weights, variances, loss, link, stated_range, beyond)
 
     @property

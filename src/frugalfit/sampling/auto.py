@@ -104,13 +104,9 @@ class _NominalChances:
             chances = np.minimum(self.rate(len(rows), tilt) * self.scores * self._in_design * tilt, 1)
             return float(np.average(logs, weights=chances * self.coreset.counts) - own.mean())
 
-        power = (
-            0
-            if surplus(0) <= 0
-            else _MOST_TILT
-            if surplus(_MOST_TILT) >= 0
-            else brentq(surplus, 0, _MOST_TILT, xtol=0.01)
-        )
+        if surplus(0) <= 0:
+            return 1.0, 1.0
+        power = _MOST_TILT if surplus(_MOST_TILT) >= 0 else brentq(surplus, 0, _MOST_TILT, xtol=0.01)
         return np.exp(-power * own), np.exp(-power * logs)
 
 

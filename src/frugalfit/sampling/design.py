@@ -58,9 +58,8 @@ class Design:
         return cls((Batch(Choice.GIVEN, size),) if size else (), np.ones(size), np.zeros(size))
 
     def rows(self, *choices: Choice) -> Mask:
-        return np.repeat([batch.choice in choices for batch in self.batches], [b.size for b in self.batches]).astype(
-            bool
-        )
+        is_chosen = np.array([batch.choice in choices for batch in self.batches], bool)
+        return is_chosen.repeat([batch.size for batch in self.batches])
 
     @cached_property
     def fair(self) -> Mask:

@@ -22,9 +22,8 @@ _PART_LABELS = 5000
 
 
 def same_group(data: Labelled, rows: slice) -> Floats | None:
-    return (
-        None if GROUP not in data.inputs else 1.0 * (data.inputs[GROUP][rows, None] == data.inputs[GROUP][rows]).all(2)
-    )
+    points = data.inputs.get(GROUP)
+    return None if points is None else 1.0 * (points[rows, None] == points[rows]).all(axis=2)
 
 
 def refit(found: Expansion, rows: Block, data: Labelled, loss: Loss, link: Link, constant: bool) -> Expansion:
@@ -51,10 +50,8 @@ def refit(found: Expansion, rows: Block, data: Labelled, loss: Loss, link: Link,
             unit = float(np.mean(posterior.held_out_errors * posterior.dual)) or 1.0
             posterior = condition_censored(unit * prior, unit, posterior.labels, data.sides[part])[0]
             size *= unit
-        dual, held_out = (
-            scale * size * posterior.dual,
-            posterior.held_out(None if data.folds is None else data.folds[part])[0],
-        )
+        dual = scale * size * posterior.dual
+        held_out = posterior.held_out(None if data.folds is None else data.folds[part])[0]
         return dual, centre + flat * dual.sum(), centre + scale * held_out, belief
 
     def total_loss(index: Floats) -> float:
