@@ -201,3 +201,26 @@ def test_a_loss_takes_only_its_own_labels(campaign, cli):
     assert list(stored_labels(campaign).values()) == [1, 0, 1, 0]
     assert "--loss none" in cli("configure", campaign.path, "--p", 1).err
     assert cli("configure", campaign.path, "--loss", "none", "--p", 1).code == 0
+
+
+@pytest.mark.parametrize("way", ["correct", "tell", "over a confirmed label", "over a job's label", "beside a job"])
+def test_a_slip_is_in_doubt_however_it_came_until_the_value_shown_confirms_it(campaign, way):
+    campaign.configure(model="linear")
+    *ids, last = campaign.ask(60)["mix"]
+    campaign.tell({id_: TRUTH[id_] for id_ in ids})
+    slip = 1234.5678
+    if way == "beside a job":
+        campaign.run(lambda _: campaign.tell({last: slip}) and TRUTH[last], 60, take_pending=True)
+    elif way == "tell":
+        campaign.tell({last: TRUTH[last]})
+        campaign.tell({last: slip}, correct=True)
+    else:
+        if way == "over a job's label":
+            campaign.run(lambda _: TRUTH[last], 60, take_pending=True)
+        for _ in range(2 * (way == "over a confirmed label")):
+            campaign.correct(last, TRUTH[last])
+        campaign.correct(last, slip)
+    (doubt,) = campaign.doubts()
+    assert f"ID {last}: its y is {slip}," in str(doubt)
+    campaign.correct(last, slip)
+    assert campaign.doubts() == []

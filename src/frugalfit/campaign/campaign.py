@@ -244,7 +244,7 @@ class Campaign(Answers, Upkeep):
             )
 
     def doubts(self) -> list[Doubt]:
-        """The labels that the others flatly contradict, and that are not yet corrected, repeated or confirmed."""
+        """The labels that the others flatly contradict, and that are not yet repeated or confirmed."""
         with suppress(InputError):  # without a model there is nothing to contradict them
             return snapshot(self.path).doubts()
         return []

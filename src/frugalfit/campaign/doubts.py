@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from frugalfit.wording import figure, rough
+from frugalfit.wording import rough
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Doubt:
 
     @property
     def finding(self) -> str:
-        label, predicted = figure(self.label), rough(self.predicted)
+        # Every digit, since the user may copy the label to confirm it.
+        label, predicted = f"{self.label:.15g}", rough(self.predicted)
         return f"ID {self.id}: its {self.target} is {label}, where the other labels predict about {predicted}."
 
     def __str__(self) -> str:

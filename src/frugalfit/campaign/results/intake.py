@@ -14,7 +14,7 @@ from frugalfit.campaign.results.cells import refuse_other_cells, take_as_run
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.results.readings import is_same, take_readings
 from frugalfit.campaign.storage.ledger import Ledger
-from frugalfit.campaign.storage.rows import Row
+from frugalfit.campaign.storage.rows import CONFIRMED, Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
@@ -115,15 +115,10 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
                     f"{describe(rival)}: row {table.lines[first]} gives this ID another value. "
                     "Keep one of them, or pass --repeats if both are readings."
                 )
-            readings = told if allowed.repeats else told[:1]
-            effect = take(rows[first], target, readings, table.source, partial(describe, first))
-            if (
-                effect == "known"
-                and allowed.confirms
-                and not rows[first].is_settled(target)
-                and not math.isnan(told[0])
-            ):
-                ledger.record(rows[first], target, told[0], table.source, "Confirmed.")
+            row, readings = rows[first], told if allowed.repeats else told[:1]
+            effect = take(row, target, readings, table.source, partial(describe, first))
+            if effect == "known" and allowed.confirms and not (math.isnan(told[0]) or row.is_settled(target)):
+                ledger.record(row, target, told[0], table.source, CONFIRMED)
             tally[effect] += 1
     return Receipt(
         labelled=tally["labelled"],

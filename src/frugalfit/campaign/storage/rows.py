@@ -9,6 +9,7 @@ from frugalfit.tables.readings import mean_of
 Outcome: TypeAlias = Literal["labelled", "failed", "pending"]
 
 GIVEN = "given"
+CONFIRMED = "Confirmed."
 
 
 class Entry(NamedTuple):
@@ -60,9 +61,12 @@ class Row:
         return self.choice != GIVEN
 
     def is_settled(self, target: str) -> bool:
-        """Whether its label came from a program, which makes no slips, or was since corrected, repeated or confirmed."""
-        told = [entry for entry in self.history if entry.target == target and entry.outcome == "labelled"]
-        return len(told) > 1 or any(entry.source in ("run", "correction") for entry in told)
+        """Whether its label came from a program, which makes no slips, or was since repeated or confirmed."""
+        for entry in reversed(self.history):
+            # A job's label has a note only if it gave way to one that was told, which is then entered again.
+            if entry.target == target and not (entry.source == "run" and entry.note):
+                return entry.source == "run" or bool(entry.is_repeat) or entry.note == CONFIRMED
+        return False
 
     def present(self, name: str) -> Any:
         """A cell as it was run."""
