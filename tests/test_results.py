@@ -224,3 +224,11 @@ def test_a_slip_is_in_doubt_however_it_came_until_the_value_shown_confirms_it(ca
     assert f"ID {last}: its y is {slip}," in str(doubt)
     campaign.correct(last, slip)
     assert campaign.doubts() == []
+
+
+def test_correcting_one_cell_of_an_export_keeps_the_other_rows_readings(campaign):
+    first, second = campaign.ask(2)["mix"]
+    noise = campaign.tell({first: [1, 2], second: 5}, repeats=True).noise
+    receipt = campaign.tell(campaign.export().with_columns(pl.col("y").replace(5, 6)), correct=True)
+    assert (receipt.corrected, receipt.noise) == (1, noise)
+    assert campaign.correct(first, 1.5).noise == {}

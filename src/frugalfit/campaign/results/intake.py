@@ -100,7 +100,8 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
         changed = take_as_run(ledger, source(), table, rows, confirmed, correct=allowed.correct)
 
     tally: Counter[str] = Counter()
-    take = partial(take_readings, ledger, correct=allowed.correct, repeats=allowed.repeats)
+    replaces_mean = allowed.correct and (allowed.confirms or allowed.repeats)
+    take = partial(take_readings, ledger, correct=allowed.correct, repeats=allowed.repeats, replaces_mean=replaces_mean)
     for target in columns:
         values, lines = readings_in(results[target]), defaultdict(list)
         for k, row in enumerate(rows):

@@ -27,15 +27,20 @@ def take_readings(
     *,
     correct: bool,
     repeats: bool,
+    replaces_mean: bool,
 ) -> Effect:
-    """`told` is [NaN] for a failure. `where` begins a message about the row."""
+    """`told` is [NaN] for a failure. `where` begins a message about the row.
+
+    With `replaces_mean`, a lone value takes the place of the readings even if it is their mean.
+    """
     if {-1, 1} <= set(map(side_of, told)):
         raise InputError(f"{where()}: its readings lie below one limit and above another. Keep those of one kind.")
     present, result = row.readings(target), row.result(target)
     has_label, is_failure = result is not None and not math.isnan(result), math.isnan(told[0])
     new, dropped = _without(told, present), _without(present, told)
     # An exported sheet has the mean in place of the readings.
-    if not (new or dropped) or (result is not None and len(told) == 1 and not correct and is_same(told[0], result)):
+    is_mean = result is not None and len(told) == 1 and is_same(told[0], result)
+    if not (new or dropped) or (is_mean and not replaces_mean):
         return "known"
     # An old sheet, told again, must not undo what came after it.
     told_before = any(not _without(told, version) for version in row.versions(target))
