@@ -10,12 +10,14 @@ import sys
 import threading
 import time
 import tracemalloc
+from collections import namedtuple
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import psutil
 import pytest
@@ -376,3 +378,20 @@ def test_a_finished_jobs_children_end_with_it(redirect):
 def test_a_label_that_a_child_is_still_passing_on_is_kept():
     with Command(["sh", "-c", "(sleep 1.5; echo 7) & echo working"]) as program:
         assert program({}) == [7]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        pd.Series({"z": 2, "y": 1}),
+        pd.Series([1, 2]),
+        pd.DataFrame({"z": [2], "y": [1]}),
+        pl.DataFrame({"z": [2], "y": [1]}),
+        namedtuple("Answer", "z y")(2, 1),
+        namedtuple("Answer", "first second")(1, 2),
+    ],
+)
+def test_an_answer_that_names_its_targets_is_read_by_name(tmp_path, answer):
+    campaign = ff.Campaign.create(tmp_path / "c", POOL, ["y", "z"], id="mix", seed=0)
+    campaign.run(lambda _: answer, 1)
+    assert campaign.export()[["y", "z"]].rows() == [(1, 2)]

@@ -105,15 +105,23 @@ def failing_streak(attempts: list[Attempt], member: Attempt) -> list[Attempt]:
 
 
 def _labels_of(answer: Any, settings: Settings) -> list[float]:
-    values = [answer[target] for target in settings.targets] if isinstance(answer, Mapping) else answer
+    if set(getattr(answer, "_fields", ())) & set(settings.targets):
+        answer = answer._asdict()
+    values = [answer[target] for target in settings.targets] if _is_named(answer, settings.targets) else answer
     labels = [_label_of(value, settings) for value in np.array(values, dtype=object).ravel()]
     if len(labels) != len(settings.targets):
         raise ValueError(f"expected {len(settings.targets)} numbers, and got {answer!r}")
     return [label if math.isfinite(label) else math.nan for label in labels]
 
 
+def _is_named(answer: Any, targets: list[str]) -> bool:
+    """A pandas Series or a frame that names a target has an order of its own, which must not count."""
+    names = answer.keys() if hasattr(answer, "keys") else getattr(answer, "columns", ())
+    return isinstance(answer, Mapping) or any(target in names for target in targets)
+
+
 def _label_of(value: Any, settings: Settings) -> float:
-    if isinstance(value, str) and (label := label_of_word(value)) is not None and not value.strip().isdigit():
+    if isinstance(value, str) and (label := label_of_word(value)) is not None:
         if settings.loss != "logistic":
             raise ValueError(f"{value!r} is no number. For yes-or-no labels, use configure with --loss logistic.")
         return label
