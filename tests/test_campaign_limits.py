@@ -75,3 +75,12 @@ def test_each_target_has_its_own_range(tmp_path):
         campaign.configure(range="1:5")
     with pytest.raises(JobsFailing, match=r"gave 1\.0 44\.0, which is outside"):
         campaign.run(lambda row: [1, 44], 42)
+
+
+@pytest.mark.parametrize("na", [(), [9999]])
+def test_a_limit_is_no_code_for_an_empty_cell(tmp_path, na):
+    pool = POOL.with_columns(a=POOL["a"].cast(pl.String).scatter(0, ">9999"))
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y", id="mix", na=na, seed=0)
+    campaign.tell({"0000": ">9999", "0001": 5, "0002": 6, "0003": 9999 if na else None}, old=True)
+    assert campaign.export()["y"].to_list() == [">9999", "5.0", "6.0"]
+    assert campaign.export()["a"][0] == 9999

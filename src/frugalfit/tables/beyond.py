@@ -40,11 +40,13 @@ def read_numbers_or_limits(table: Table, column: str, remedy: str) -> pl.Series:
 
 
 def with_bare_limits(table: Table, column: str) -> Table:
-    """The same table if the column has no limit."""
-    if not (limits := is_limit(table.values(column))).any():
+    """For reading this column alone. The same table if the column has no limit."""
+    text = table.values(column)
+    if not (limits := is_limit(text)).any():
         return table
-    text = table.cells[column]
-    return replace(table, cells=table.cells.with_columns(without_signs(text).zip_with(limits, text)))
+    # The codes for no value are gone already, and must not take the 99 of >99.
+    cells = table.cells.with_columns(without_signs(text).zip_with(limits, text))
+    return replace(table, cells=cells, habits=replace(table.habits, na=()))
 
 
 def limit_notes(table: Table, column: str) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from frugalfit.tables.beyond import is_limit
 from frugalfit.tables.table import Table
 
 _NINES = [10.0**digits - 1 + end for digits in range(2, 11) for end in (0, 0.9, 0.99, 0.999)]
@@ -22,15 +23,15 @@ def refuse_codes(table: Table, column: str, values: pl.Series, beside: Any = ())
     """Raise for a usual code that lies far from all other values, those `beside` the column included."""
     if table.is_among(column, table.habits.number):
         return
-    own, known = values.cast(pl.Float64).to_numpy(), np.asarray(beside, dtype=float).ravel()
+    own = values.cast(pl.Float64).to_numpy()
+    if not _are_codes(own).any():
+        return
+    known = np.asarray(beside, dtype=float).ravel()
     numbers = np.unique(np.r_[own, known])
     numbers = numbers[np.isfinite(numbers)]
-    with np.errstate(over="ignore"):
-        is_code = np.isin(numbers.astype(np.float32), _CODES.astype(np.float32))
-    # A code may have passed through float32. But that rounds 9,999,999.9 to 10,000,000, which is none.
-    is_code &= np.isin(numbers, _CODES) | (numbers != np.round(numbers)) | (np.abs(numbers) > 2**53)
+    is_code = _are_codes(numbers)
     others = numbers[~is_code]
-    count = np.isin(np.r_[own, known], others).sum() if is_code.any() else 0
+    count = np.isin(np.r_[own, known], others).sum()
     for code in numbers[is_code]:
         if code not in known and _is_far(code, others, count):
             text = f"{code:.10g}" if values.dtype != pl.Float32 else f"{code:.7g}"
@@ -39,7 +40,14 @@ def refuse_codes(table: Table, column: str, values: pl.Series, beside: Any = ())
                 f"lies far from {rest}, and looks like a code for no value. "
                 f"If it is one, pass --na={text}. If it is real, name the column in --number."
             )
-            table.refuse_cell(column, pl.Series(own == code), problem)
+            table.refuse_cell(column, pl.Series(own == code) & ~is_limit(table.cells[column]), problem)
+
+
+def _are_codes(numbers: Any) -> Any:
+    with np.errstate(over="ignore"):
+        is_code = np.isin(numbers.astype(np.float32), _CODES.astype(np.float32))
+    # A code may have passed through float32. But that rounds 9,999,999.9 to 10,000,000, which is none.
+    return is_code & (np.isin(numbers, _CODES) | (numbers != np.round(numbers)) | (np.abs(numbers) > 2**53))
 
 
 def _is_far(code: float, others: Any, count: int) -> bool:
