@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from datetime import datetime, time
 from decimal import Decimal
 from uuid import UUID
 
@@ -207,3 +208,23 @@ def test_an_empty_cell_is_a_level_even_if_the_first_part_has_no_other(tmp_path, 
     for rows in (table, table[:2], table[:2].assign(hail=np.nan)):
         np.testing.assert_allclose(campaign.model().predict(rows), truth[: len(rows)], atol=1e-6)
     np.testing.assert_allclose(campaign.predict()["y"], truth, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("column", "as_run"),
+    [
+        (
+            pa.array([datetime(2020, 1, 1 + k % 20) for k in range(120)], pa.timestamp("ns", "Europe/Paris")),
+            "2020-01-10",
+        ),
+        (pa.array([time(k % 20) for k in range(120)]), "8:30"),
+        (pa.array(np.linspace(0, 1, 120, dtype=np.float16)), 0.3),
+    ],
+    ids=["zoned", "time of day", "half precision"],
+)
+def test_a_referenced_column_of_any_type_can_differ_as_run(tmp_path, referenced, column, as_run):
+    pq.write_table(pa.table(TABLE).append_column("c", column), tmp_path / "pool.parquet")
+    campaign = ff.Campaign.create(tmp_path / "c", tmp_path / "pool.parquet", "y", model="linear", seed=0)
+    sheet = campaign.ask(8).with_columns(y=pl.col("a"), c=pl.lit(as_run))
+    assert campaign.tell(sheet, as_run=True, confirm=sheet["row"]).as_run
+    assert campaign.status().labelled == 8

@@ -33,13 +33,14 @@ def rows_as_run(ledger: Ledger, source: Source, positions: Positions) -> pl.Data
     frame = source.rows(positions)
     changes = [row.as_run if (row := ledger.rows.get(position)) else {} for position in positions.tolist()]
     for name in {name for cells in changes for name in cells}:
-        stored = typed_cells(name, ledger.settings.kinds[name], [cells.get(name) for cells in changes])
-        frame = frame.with_columns(pl.coalesce(stored, frame[name]).alias(name))
+        kind = ledger.settings.kinds[name]
+        stored = typed_cells(name, kind, [cells.get(name) for cells in changes])
+        frame = frame.with_columns(pl.coalesce(stored, typed_cells(name, kind, frame[name])).alias(name))
     return frame
 
 
-def typed_cells(name: str, kind: ColumnKind, cells: list[Any]) -> pl.Series:
-    """Cells from the ledger, which keeps dates and durations as text."""
+def typed_cells(name: str, kind: ColumnKind, cells: list[Any] | pl.Series) -> pl.Series:
+    """In one type for each kind. The ledger keeps dates and durations as text, and a referenced pool its own types."""
     stored = pl.Series(name, cells, strict=False)
     if kind in ("number", "category"):
         return stored

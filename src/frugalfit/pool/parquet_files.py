@@ -132,7 +132,8 @@ class ParquetFiles:
                 return []
             for group in filter(lambda group: group.num_rows, map(footer.row_group, groups)):
                 statistics = group.column(self._leaves[file][name]).statistics
-                if statistics is None or not statistics.has_min_max:
+                # Arrow gives those of half-precision numbers as raw bytes.
+                if statistics is None or not statistics.has_min_max or isinstance(statistics.min, bytes):
                     return []
                 found += [float(statistics.min), float(statistics.max)]
         return found
