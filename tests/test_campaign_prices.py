@@ -64,3 +64,11 @@ def test_money_that_buys_nothing_orders_nothing(campaign, cli, tmp_path):
     with pytest.raises(ff.InputError, match="0"):
         ff.Campaign.create(tmp_path / "free", POOL.with_columns(price=0), "y", id="mix", cost="price")
     assert not (tmp_path / "free").exists()
+
+
+def test_a_price_may_also_be_a_category(tmp_path):
+    pool, options = POOL.with_columns(price=pl.Series(["1.5", "2", "10"] * 80)), {"cost": "price", "category": "price"}
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y", id="mix", seed=0, **options)
+    assert campaign.ask(spend=40)["price"].cast(float).sum() == spent(campaign) <= 40
+    with pytest.raises(ff.InputError, match="both a price and a category"):
+        ff.Campaign.create(tmp_path / "d", pool.with_columns(price="$" + pl.col("price")), "y", id="mix", **options)

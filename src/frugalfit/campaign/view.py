@@ -81,7 +81,7 @@ class View:
     @cached_property
     def prices(self) -> Prices | None:
         settings = self.ledger.settings
-        cost = self.column(settings.cost).to_numpy() if settings.cost else None
+        cost = self.column(settings.cost).cast(pl.Float64).to_numpy() if settings.cost else None
         groups = self.column(settings.group).rank("dense").to_numpy() if settings.group else None
         return Prices.of(settings.size, cost, groups, settings.group_cost if settings.group else None)
 

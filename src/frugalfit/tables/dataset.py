@@ -76,16 +76,14 @@ def read_rows(
     for name in roles.carried:
         with problems.noted():
             if name not in (*roles.text, *roles.smiles):
-                columns.setdefault(name, _read_carried(table, name, roles).alias(name))
+                columns.setdefault(name, _read_carried(table, name, roles, kinds.get(name)).alias(name))
     for name in roles.targets:
         with problems.noted():
             if column := table.find(name):
                 labels[name] = read_results(table, column, roles.loss, limits=roles.takes_limits)
     problems.refuse()
-    features, carried = (
-        [columns[name] for name in kinds],
-        [columns[name] for name in roles.carried if name not in kinds],
-    )
+    features = [columns[name] for name in kinds]
+    carried = [columns[name] for name in roles.carried if name not in kinds]
     return Dataset(table, roles, dict(kinds), pl.DataFrame(features), carried, labels)
 
 
@@ -110,9 +108,13 @@ def _read_column(table: Table, name: str, kind: ColumnKind | None, pool: pl.Data
     return values
 
 
-def _read_carried(table: Table, name: str, roles: Roles) -> pl.Series:
+def _read_carried(table: Table, name: str, roles: Roles, kind: ColumnKind | None) -> pl.Series:
     if name == roles.cost:
-        return read_prices(table, table.require(name))
+        prices = read_prices(table, column := table.require(name))
+        if kind == "category":  # the pool then keeps its text, and no number beside it
+            unlike = prices.ne_missing(table.text(column).cast(pl.Float64, strict=False))
+            table.refuse_cell(column, unlike, "is both a price and a category, so write it as plainly as 1234.5.")
+        return prices
     if name == roles.group:
         return read_groups(table, table.require(name))
     column = table.find(name)

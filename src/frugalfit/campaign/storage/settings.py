@@ -92,7 +92,7 @@ class Settings:
     def price_of_order(self, rows: list[dict[str, Any]]) -> float:
         """What rows with these cells cost if they are bought together."""
         openings = len({row[self.group] for row in rows}) if self.group else 0
-        return math.fsum(row[self.cost] if self.cost else 1 for row in rows) + openings * self.group_cost
+        return math.fsum(float(row[self.cost]) if self.cost else 1 for row in rows) + openings * self.group_cost
 
     def unused_name(self, name: str) -> str:
         """For a column that we add beside the user's own."""
