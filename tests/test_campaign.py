@@ -268,3 +268,9 @@ def test_an_order_shows_each_value_as_the_pool_has_it(tmp_path):
         ("2", 2, "2026-02-01", None),
         ("3", 2.5, "2026-03-01", None),
     ]
+
+
+def test_giving_up_the_book_values_sets_no_goal(campaign):
+    campaign.configure(goal="maximize")
+    campaign.configure(book="none")
+    assert campaign.settings.goal == "maximize"

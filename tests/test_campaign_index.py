@@ -1,5 +1,6 @@
 """A pandas frame whose IDs are its index."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from lab import POOL, TRUTH, results, stored_labels
@@ -37,3 +38,11 @@ def test_an_index_that_is_no_id_is_left_out_with_a_note(tmp_path, index):
 def test_an_index_can_be_a_feature(tmp_path):
     campaign = ff.Campaign.create(tmp_path / "c", FRAME.set_index("a"), "y", number=["a"])
     assert campaign.ask(1).columns == ["row", "a", "b", "site", "y"]
+
+
+def test_results_may_be_a_series_and_an_id_or_a_seed_numpy_s_integer(tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c", FRAME.reset_index(drop=True), "y", seed=np.int64(1))
+    first, second = campaign.ask(2)["row"].cast(int).to_numpy()
+    campaign.tell(pd.Series([5.0], pd.Index([first], name="row"), name="y"))
+    campaign.fail(second)
+    assert campaign.export()[["row", "y"]].rows() == [(str(first), "5.0"), (str(second), "failed")]

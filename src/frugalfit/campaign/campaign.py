@@ -138,12 +138,12 @@ class Campaign(Answers, Upkeep):
         habits = with_codes(habits, na=na)
         if not roles.targets or not all(name.strip() for name in roles.targets):
             raise InputError("The target needs a name, such as 'strength'.")
-        if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**53):
+        if seed is not None and not (isinstance(seed, Integral) and 0 <= seed < 2**53):
             raise InputError(f"seed must be a whole number from 0 to 2^53, not {seed!r}.")
         settle = partial(
             Settings,
             targets=list(roles.targets),
-            seed=secrets.randbits(32) if seed is None else seed,
+            seed=secrets.randbits(32) if seed is None else int(seed),
             created_by=__version__,
             group_cost=check_group_cost(group, group_cost),
             na=as_names(na),

@@ -11,8 +11,8 @@ from frugalfit.tables.table import Table
 
 
 def read_with_index(data: Any, wanted: Sequence[str], habits: Habits | None) -> Table:
-    """`read_table`, with each named level of the index as a column."""
-    names = [name for name in _index_names(data) if name not in data.columns]
+    """`read_table`, with each named level of the index as a column. A Series then becomes a table too."""
+    names = [name for name in _index_names(data) if name not in getattr(data, "columns", ())]
     if not names:
         return read_table(data, wanted, habits)
     return replace(read_table(data.reset_index(names), wanted, habits), index=tuple(map(str, names)))

@@ -46,7 +46,7 @@ def goal_options(
         raise InputError(
             f'A campaign stores its goal in words, such as goal="maximize" and spec="y >= 4", not {goal!r}.'
         )
-    if before and goal is None and not book:
+    if before and goal is None and book in (None, "", "none"):
         is_search = goal_words(before.goal)[0] in ("maximize", "minimize")
         goal = before.goal if is_search or specs is None or not (specs or before.specs) else None
     word, name = goal_words(goal, specs or (), book)

@@ -9,7 +9,7 @@ from frugalfit.campaign import sheets
 from frugalfit.campaign.storage.database import check_integrity, transaction
 from frugalfit.campaign.storage.ledger import Ledger, read_ledger
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.tables.habits import Habits, with_codes
+from frugalfit.tables.habits import Habits, as_texts, with_codes
 
 if TYPE_CHECKING:
     from frugalfit.records import PathLike
@@ -65,6 +65,4 @@ def habits_of(settings: Settings, habits: Habits | None, na: Any, number: Any) -
 
 
 def as_names(names: Any) -> list[str]:
-    if names is None:
-        return []
-    return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]
+    return list(as_texts(names))

@@ -43,7 +43,7 @@ class Habits:
 
     def __post_init__(self) -> None:
         for name in ("na", "number", "category"):
-            object.__setattr__(self, name, _texts(getattr(self, name)))
+            object.__setattr__(self, name, as_texts(getattr(self, name)))
 
 
 def with_codes(habits: Habits | None, *, na: Any = None, number: Any = None, category: Any = None) -> Habits:
@@ -51,13 +51,13 @@ def with_codes(habits: Habits | None, *, na: Any = None, number: Any = None, cat
     habits = habits or Habits()
     return replace(
         habits,
-        na=habits.na + _texts(na),
-        number=habits.number + _texts(number),
-        category=habits.category + _texts(category),
+        na=habits.na + as_texts(na),
+        number=habits.number + as_texts(number),
+        category=habits.category + as_texts(category),
     )
 
 
-def _texts(values: Any) -> tuple[str, ...]:
+def as_texts(values: Any) -> tuple[str, ...]:
     if values is None:
         return ()
     return (str(values),) if isinstance(values, str) or not hasattr(values, "__iter__") else tuple(map(str, values))
