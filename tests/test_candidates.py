@@ -191,3 +191,15 @@ def test_a_walk_along_a_thin_slab_keeps_to_a_log_scale():
     a, _, c = _region(factors, "0 <= b - a - c <= 0.00001").inside(2000).T
     assert stats.kstest(a, stats.loguniform(1, 100).cdf).statistic < 0.04
     assert stats.kstest(c, stats.uniform.cdf).statistic < 0.04
+
+
+def test_numpy_s_numbers_are_numeric_levels():
+    pool = candidates({"a": {"levels": np.arange(3)}, "b": list(np.arange(2))}, 9, where="a + b <= 1")
+    assert sorted(pool.rows()) == [(0, 0), (0, 1), (1, 0)]
+
+
+def test_levels_that_may_be_thousands_need_a_sign_of_decimal_commas():
+    table = pl.DataFrame({"name": ["rpm", "b"], "levels": ["500;1,250", None], "low": [None, "0"], "high": [None, "1"]})
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read_factors(table)
+    assert read_factors(table.with_columns(pl.col("high") + ",5"))[0].levels == (1.25, 500)

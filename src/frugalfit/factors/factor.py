@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -81,10 +82,9 @@ class Factor:
     def of_levels(cls, name: str, levels: list[Any]) -> "Factor":
         if not levels or len(set(levels)) < len(levels):
             raise InputError(f"Factor {name!r} has the levels {levels}. List at least one, and each only once.")
-        if all(
-            isinstance(level, int | float) and not isinstance(level, bool) and math.isfinite(level) for level in levels
-        ):
-            return cls(name, min(levels), max(levels), levels=tuple(sorted(map(float, levels))))
+        if all(isinstance(level, Real) and not isinstance(level, bool) and math.isfinite(level) for level in levels):
+            numbers = tuple(sorted(map(float, levels)))
+            return cls(name, numbers[0], numbers[-1], levels=numbers)
         codes = tuple(map(float, range(len(levels))))
         return cls(name, 0, len(levels) - 1, levels=codes, labels=tuple(map(str, levels)))
 

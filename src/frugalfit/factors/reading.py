@@ -13,9 +13,10 @@ from frugalfit.factors.distributions import distribution_of
 from frugalfit.factors.factor import Factor
 from frugalfit.limits import MAX_FACTORS
 from frugalfit.tables.cells import number_in
-from frugalfit.tables.habits import Habits
-from frugalfit.tables.numbers import is_blank, read_numbers
+from frugalfit.tables.habits import Decimal, Habits
+from frugalfit.tables.numbers import is_blank, mark_of_file, read_numbers
 from frugalfit.tables.reading import read_table
+from frugalfit.tables.table import Table
 
 _FIELDS = ("name", "low", "high", "step", "levels", "scale", "distribution", "mean", "sd")
 
@@ -104,6 +105,8 @@ def _from_table(source: Any, habits: Habits | None) -> list[Factor]:
             else:
                 text = table.text(column)
                 columns[field] = text if field == "name" else text.set(is_blank(text), None)
+    if "levels" in columns and columns["levels"].dtype == pl.String:
+        _refuse_thousands(table, columns["levels"])
     factors = []
     for k, fields in enumerate(pl.DataFrame(columns).iter_rows(named=True)):
         try:
@@ -111,3 +114,11 @@ def _from_table(source: Any, habits: Habits | None) -> list[Factor]:
         except InputError as error:
             raise InputError(f"{table.place(k)}: {error}") from None
     return factors
+
+
+def _refuse_thousands(table: Table, levels: pl.Series) -> None:
+    """A comma in a level is read as a decimal mark, which 1,000 may not mean."""
+    unclear = levels.str.contains(r"(^|;)\s*[-+]?[1-9]\d{0,2},\d{3}\s*(;|$)")
+    if unclear.any() and (table.habits.decimal or mark_of_file(table)) != Decimal.COMMA:
+        problem = "may hold decimals or thousands. Write thousands with no comma, or pass --decimal comma."
+        table.refuse_cell(levels.name, unclear, problem)

@@ -101,7 +101,7 @@ def _by_decimal_mark(table: Table, column: str, readings: Readings) -> pl.Series
     mark = table.habits.decimal or (max(votes, key=lambda mark: votes[mark]) if any(votes.values()) else None)
     either = (readings.point != readings.comma).fill_null(False)
     if table.habits.decimal is None and either.any():
-        mark = mark or _mark_of_file(table)
+        mark = mark or mark_of_file(table)
         # 1,234 is safe as a decimal where that is the file's habit. As a thousand it needs 1,234.5 beside it.
         group = "." if mark == Decimal.COMMA else ","
         as_thousands = either & readings.text.str.contains(group, literal=True)
@@ -122,7 +122,7 @@ def _may_be_thousands(text: pl.Series) -> bool:
 
 
 @functools.lru_cache(maxsize=1)
-def _mark_of_file(table: Table) -> Decimal | None:
+def mark_of_file(table: Table) -> Decimal | None:
     """The mark that the columns agree on. With no evidence a point, unless semicolons hint at a comma locale."""
     texts = [values.head(2000) for values in table.cells if values.dtype == pl.String]
     if table.stored is not None:
