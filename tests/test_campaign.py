@@ -274,3 +274,13 @@ def test_giving_up_the_book_values_sets_no_goal(campaign):
     campaign.configure(goal="maximize")
     campaign.configure(book="none")
     assert campaign.settings.goal == "maximize"
+
+
+def test_added_rows_keep_the_pool_s_precision_and_its_groups(tmp_path):
+    pool = POOL.select("mix", pl.col("a").cast(pl.Float32), plate=pl.int_range(240) % 3).with_columns(b=3 * pl.col("a"))
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y", id="mix", group="plate", model="linear", seed=0)
+    campaign.add(pl.DataFrame({"mix": ["new"], "a": [0.5], "b": [1.5], "plate": ["2.0"]}))
+    sheet = campaign.ask(241)
+    assert sorted(sheet["plate"].unique()) == ["0", "1", "2"]
+    campaign.tell(sheet.with_columns(y=pl.col("a") + np.random.default_rng(0).normal(size=241)))
+    assert np.abs(campaign.model().coef).max() < 2

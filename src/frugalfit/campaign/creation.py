@@ -151,6 +151,9 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
     before = Copy(db, settings)
     encoding = before.pool().encoding
     assert encoding is not None
+    if settings.group and settings.group in settings.carried:
+        groups = Column(settings.group, "category", tuple(before.frame[settings.group].unique()))
+        encoding = replace(encoding, columns=(*encoding.columns, groups))
     table = in_known_spelling(_with_new_ids(table, settings, before.frame[settings.id_column]), encoding)
     roles = Roles(
         settings.targets,
@@ -165,6 +168,13 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
     )
     data = with_molecules(read_rows(table, roles, table_kinds(settings), before.frame), before.frame)
     data = with_embeddings(data, Embedder(settings.encoder or "", before.frame, settings.encoder_revision))
+    # In a wider type, the pool's own rounding would pass for a real difference between its columns.
+    single = {
+        name: dtype for name, dtype in before.frame.schema.items() if getattr(dtype, "inner", dtype) == pl.Float32
+    }
+    data = replace(
+        data, features=pl.DataFrame([each.cast(single.get(each.name, each.dtype)) for each in data.features])
+    )
     grown = replace(settings, size=settings.size + len(data.table))
     grown.write(db)
     return [f"Added {counted(len(data.table), 'row')}.", *data.notes, *_append(db, data, grown, settings.size)]
