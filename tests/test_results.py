@@ -232,3 +232,12 @@ def test_correcting_one_cell_of_an_export_keeps_the_other_rows_readings(campaign
     receipt = campaign.tell(campaign.export().with_columns(pl.col("y").replace(5, 6)), correct=True)
     assert (receipt.corrected, receipt.noise) == (1, noise)
     assert campaign.correct(first, 1.5).noise == {}
+
+
+def test_a_shown_decimal_may_come_back_rounded_but_not_on_another_row(tmp_path):
+    pool = POOL.with_columns(score=np.random.default_rng(0).normal(size=240))
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y", id="mix", show="score", seed=0)
+    sheet = campaign.ask(5).with_columns(pl.col("score").cast(float).round(9), y=1.0)
+    with pytest.raises(ff.InputError, match="not this row's own"):
+        campaign.tell(sheet.with_columns(pl.col("score").reverse()))
+    assert campaign.tell(sheet).labelled == 5

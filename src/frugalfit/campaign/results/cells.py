@@ -27,6 +27,8 @@ def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run:
             continue
         kind = settings.kinds.get(name, "category")
         wrong = differs(table, column, kind, [row.cells[name] for row in rows])
+        if not is_feature and wrong.any():
+            wrong &= ~_is_rounded(table, column, [row.cells[name] for row in rows])
         if any(name in row.as_run for row in rows):
             wrong &= differs(table, column, kind, [row.present(name) for row in rows])
         wrong &= pl.Series([row.cells[name] is not None for row in rows], dtype=pl.Boolean)
@@ -34,6 +36,13 @@ def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run:
             own = str(rows[wrong.arg_true()[0]].present(name))[:80]
             remedy = "pass --as-run if the settings really differed" if is_feature else "delete this column"
             table.refuse_cell(column, wrong, f"is not this row's own {own!r}. {MISPLACED}, or {remedy}.")
+
+
+def _is_rounded(table: Table, column: str, own: list[str | None]) -> pl.Series:
+    """A shown column is kept as text, but a spreadsheet saves only some of a long decimal's digits."""
+    text = pl.Series(own, dtype=pl.String)
+    decimals = text.cast(pl.Float64, strict=False).set(~text.str.contains(r"\.\d{4}").fill_null(False), None)
+    return decimals.is_not_null() & ~differs(table, column, "number", decimals.to_list())
 
 
 def take_as_run(
