@@ -284,3 +284,8 @@ def test_added_rows_keep_the_pool_s_precision_and_its_groups(tmp_path):
     assert sorted(sheet["plate"].unique()) == ["0", "1", "2"]
     campaign.tell(sheet.with_columns(y=pl.col("a") + np.random.default_rng(0).normal(size=241)))
     assert np.abs(campaign.model().coef).max() < 2
+
+
+def test_a_column_to_hide_is_known_in_any_letter_case(campaign):
+    campaign.configure(hide="Site")
+    assert campaign.ask(1).columns == ["mix", "a", "b", "y"]

@@ -139,6 +139,7 @@ class Settings:
         return replace(self, **changes)
 
     def hiding(self, names: list[str]) -> "Settings":
+        names = [self.column_named(name) or name for name in names]
         for name in names:
             if name in (self.cost, self.group):
                 raise InputError(f"An order is bought by its {name!r}, so it must show it. Leave it out of --hide.")
