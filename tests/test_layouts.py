@@ -260,3 +260,17 @@ def test_a_header_of_two_rows_needs_its_lines_named(read, content, roles):
     with pytest.raises(InputError, match="--lines"):
         read(content, **roles)
     assert_pots(read(content, habits=Habits(lines="1,3-")))
+
+
+def test_many_samples_with_only_a_name_may_follow_an_empty_row(tmp_path):
+    names = ["q" + str(k).translate(str.maketrans("0123456789", "abcdefghij")) for k in range(2600)]
+    rows = [*(f"{name},1.5,2" for name in names[:1300]), "", *(f"{name},," for name in names[1300:])]
+    (tmp_path / "t.csv").write_text("\n".join(["id,a,y", *rows]))
+    assert len(read_table(tmp_path / "t.csv", ["id", "y"])) == 2600
+
+
+def test_finding_a_column_does_not_go_through_all_the_headers(monkeypatch):
+    table, keyed = read_table({f"Band {k}": [1] for k in range(200)}), []
+    monkeypatch.setattr("frugalfit.tables.table.header_key", lambda name: keyed.append(name) or name.lower())
+    assert [table.require(f"band {k}") for k in range(200)] == table.cells.columns
+    assert len(keyed) <= 400

@@ -43,15 +43,23 @@ def end_of_data(
         fits = lead < len(row) and bool(row[lead].strip()) and shape_of(row[lead]) in shapes
         return fits and (len(row) <= length or not is_word(row[lead]))
 
-    def opens_block(k: int) -> bool:
+    def is_numbered(row: Row) -> bool:
+        return is_sample(row) and bool(re.search(r"\d", row[lead]))
+
+    def is_bare_name(k: int) -> bool:
+        """A title, or else a sample with nothing but its name or level. What follows it tells which."""
+        row = rows[k]
+        is_bare = len(filled(row)) == 1 < body.width and is_sample(row) and not is_numbered(row) and is_word(row[lead])
+        return is_bare and (has_names or leads.index(leads[k]) < k)
+
+    def opens_block(gap: int) -> bool:
         """A title or another header, with rows below it."""
-        row, cells = rows[k], body.numeric_cells(rows[k])
-        if k + 1 == len(rows) or (is_sample(row) and re.search(r"\d", row[lead])):
+        k = next((k for k in range(gap, len(rows) - 1) if not is_bare_name(k)), None)
+        if k is None or is_numbered(rows[k]):
             return False
+        row, cells = rows[k], body.numeric_cells(rows[k])
         if len(filled(row)) == 1 < body.width:
-            # It may also be a sample with nothing but its name or level.
-            is_own = is_sample(row) and (has_names or leads.index(leads[k]) < k)
-            return is_word(filled(row)[0]) and (not is_own or opens_block(k + 1))
+            return is_word(filled(row)[0])
         has_corner = not leads[k] and bool(leads[k + 1]) and leads.index("") == k
         return has_corner or (bool(body.numeric) and not any(map(is_value, row)) and bool(cells or not is_sample(row)))
 

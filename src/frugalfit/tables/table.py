@@ -4,6 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -52,9 +53,18 @@ class Table:
 
     def matching(self, name: str) -> list[str]:
         """The headers that `name` may mean."""
-        if name in self.cells.columns:
-            return [name]
-        return [column for column in self.cells.columns if header_key(column) == header_key(name)]
+        return [name] if name in self._headers else self._headers_by_key.get(header_key(name), [])
+
+    @cached_property
+    def _headers(self) -> frozenset[str]:
+        return frozenset(self.cells.columns)
+
+    @cached_property
+    def _headers_by_key(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for column in self.cells.columns:
+            found.setdefault(header_key(column), []).append(column)
+        return found
 
     def find(self, name: str) -> str | None:
         """The header that `name` means, if there is one."""
@@ -143,7 +153,7 @@ class Table:
         return replace(self, cells=cells, lines=lines, ids=ids, files=files, stored=stored, row_names=row_names)
 
     def with_notes(self, *notes: str) -> "Table":
-        return replace(self, notes=(*self.notes, *notes))
+        return replace(self, notes=(*self.notes, *notes)) if notes else self
 
 
 def _plain_numbers(text: pl.Series) -> pl.Series:
