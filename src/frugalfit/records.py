@@ -163,9 +163,7 @@ def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
         for migration in MIGRATIONS[max(record["version"], 1) - 1 :]:
             record = migration[kind](record)
         return build(record)
-    except InputError:
-        raise
-    except OSError:
+    except (InputError, OSError):
         raise
     except Exception as error:  # a damaged number can fail anywhere, down to LAPACK
         raise InputError(

@@ -104,9 +104,8 @@ def describe(settings: Settings, source: Source) -> list[str]:
 
 def goal_sentence(settings: Settings) -> str:
     specs = f", for rows that meet {listed(settings.specs)}" * bool(settings.specs)
-    return (
-        f"The goal is: {settings.goal}{specs}{f', against the book values in {settings.book}' * bool(settings.book)}."
-    )
+    book = f", against the book values in {settings.book}" * bool(settings.book)
+    return f"The goal is: {settings.goal}{specs}{book}."
 
 
 def _feature(column: Column, values: pl.Series, kind: str, sample: str) -> str:

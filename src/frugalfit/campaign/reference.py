@@ -150,9 +150,8 @@ def _with_later_values(files: ParquetFiles, head: Table, roles: Roles) -> Table:
         if head.cells[name].is_null().all() and not head.is_among(name, [*roles.targets, *roles.drop]):
             later = (table.cells[name].drop_nulls() for table in parquet_tables(files, [name]))
             if (values := next(filter(len, later), None)) is not None:
-                head = replace(
-                    head, cells=head.cells.with_columns(values.extend_constant(None, len(head))[: len(head)])
-                )
+                padded = values.extend_constant(None, len(head))[: len(head)]
+                head = replace(head, cells=head.cells.with_columns(padded))
     return head
 
 
@@ -228,9 +227,9 @@ def _stored_parts(path: Path, reference: Record) -> Parts:
     if listed := reference.get("listed"):
         return Parts(path, [path / name for name in listed if (path / name).is_file()], is_list=True)
     files = folder_files(path, follow_links=reference.get("follows_links", False))
-    return Parts(
-        path, [f for f in files if (is_part(f) if reference.get("all_parts") else f.suffix.lower() in SUFFIXES)]
-    )
+    if reference.get("all_parts"):
+        return Parts(path, list(filter(is_part, files)))
+    return Parts(path, [file for file in files if file.suffix.lower() in SUFFIXES])
 
 
 def _fingerprint(file: Path) -> Record:

@@ -38,6 +38,7 @@ logger = logging.getLogger("frugalfit")
 
 # Both caches have checksums, and what they hold can be made again.
 _BROKEN_CACHE = (BadZipFile, KeyError, zlib.error)
+_OF_THE_POOL = ("source", "profile", "prices", "goal", "_stored_profile")
 
 
 class View:
@@ -47,14 +48,7 @@ class View:
         self._pool_key = profile_cache.key_of(self.ledger)
         self._shares_model = False
         if earlier and (earlier.ledger.settings, earlier._pool_key) == (self.ledger.settings, self._pool_key):
-            known = vars(earlier)
-            vars(self).update(
-                {
-                    name: known[name]
-                    for name in ("source", "profile", "prices", "goal", "_stored_profile")
-                    if name in known
-                }
-            )
+            vars(self).update({name: value for name, value in vars(earlier).items() if name in _OF_THE_POOL})
 
     def detached(self, *, share_model: bool = False) -> "View":
         """Read all that the pool and the model need, so that the slow work can outlast the transaction.

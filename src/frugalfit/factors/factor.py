@@ -127,9 +127,8 @@ class Factor:
             levels = np.array(self.levels)
             return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
         spacing, origin = self.spacing(values), self.low if self.step else 0
-        snapped = tidy(
-            origin + spacing * np.round((values - origin) / spacing), self.low if self.log else self.high - self.low
-        )
+        size = self.low if self.log else self.high - self.low
+        snapped = tidy(origin + spacing * np.round((values - origin) / spacing), size)
         # The ends are allowed even where they have more digits than the rest.
         near = 0.5 * spacing
         return np.select([values <= self.low + near, values >= self.high - near], [self.low, self.high], snapped)

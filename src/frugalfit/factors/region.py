@@ -64,13 +64,9 @@ class Region:
     def _is_feasible(self, constraints: Sequence[Constraint]) -> bool:
         rows = []
         for each in constraints:
-            size = np.linalg.norm(each.weights * self._span)
+            size = np.linalg.norm(weights := each.weights * self._span)
             bound = (each.bound - each.weights @ self._low) / size
-            rows.append(
-                optimize.LinearConstraint(
-                    each.weights * self._span / size, bound if each.relation == "=" else -np.inf, bound
-                )
-            )
+            rows.append(optimize.LinearConstraint(weights / size, bound if each.relation == "=" else -np.inf, bound))
         ends = optimize.Bounds(0, [float(factor.high > factor.low) for factor in self.factors])
         return bool(optimize.milp(np.zeros(len(self.factors)), constraints=rows, bounds=ends).success)
 
@@ -78,15 +74,8 @@ class Region:
         """Solve for the factors that can best absorb the others' rounding: with no step or a fine one, and wide."""
         equalities = [constraint for constraint in self.constraints if constraint.relation == "="]
         weights = np.array([each.weights for each in equalities]).reshape(-1, len(self.factors))
-        order = sorted(
-            range(len(self.factors)),
-            key=lambda j: (
-                bool(self.factors[j].levels),
-                self.factors[j].step or 0,
-                self.factors[j].log,
-                -self._span[j],
-            ),
-        )
+        stiffness = [(bool(each.levels), each.step or 0, each.log) for each in self.factors]
+        order = sorted(range(len(self.factors)), key=lambda j: (stiffness[j], -self._span[j]))
         self.solved: list[int] = []
         for j in order if equalities else ():
             if np.linalg.matrix_rank(weights[:, [*self.solved, j]]) > len(self.solved):

@@ -62,9 +62,8 @@ class Chemistry:
         with self._quiet():
             # RDKit would skip other characters at either end.
             molecule = chem.MolFromSmiles(smiles, self._syntax) if smiles and smiles.isascii() else None
-            if molecule is None or not all(
-                _is_disputed(molecule, each) for each in chem.DetectChemistryProblems(molecule)
-            ):
+            problems = () if molecule is None else chem.DetectChemistryProblems(molecule)
+            if molecule is None or not all(_is_disputed(molecule, each) for each in problems):
                 return None
             molecule.UpdatePropertyCache(strict=False)
             molecule = chem.RemoveHs(molecule, sanitize=False)

@@ -27,6 +27,7 @@ _WITNESS_ROWS = 512
 # Dask's steps that collect rows in the order in which they happen to arrive, and those that put them in order again.
 _UNORDERED_STEPS = ("diskshuffle", "p2pshuffle", "hashjoinp2p")
 _SORTING_STEPS = ("sortvaluesblockwise", "sortindexblockwise")
+_PRINTED_VECTOR = r"\[\s*-?\d[-+\d\s.,e]*\s[-+\d\s.,e]+\]"
 _UNSTABLE = (
     "X does not give its rows in the same order each time that Dask computes it, as happens after a merge or a "
     "shuffle, so a position would not name one row. Call X = X.persist() first, and take the labels from that X."
@@ -174,11 +175,7 @@ def _read(chunk: Any, rows: Any, encoding: Encoding | None) -> Block:
 def _find_encoding(chunks: list[Any]) -> Encoding:
     head = chunks[0].head(HEAD_ROWS).compute()
     for name, cells in head.items():
-        if (
-            cells.dtype == "string"
-            and len(cells)
-            and cells.str.fullmatch(r"\[\s*-?\d[-+\d\s.,e]*\s[-+\d\s.,e]+\]").all()
-        ):
+        if cells.dtype == "string" and len(cells) and cells.str.fullmatch(_PRINTED_VECTOR).all():
             raise InputError(
                 f"Dask has turned the vectors of column {name!r} into text. Give the column an Arrow list type, or "
                 "call dask.config.set({'dataframe.convert-string': False}) before you make the frame."

@@ -115,15 +115,10 @@ def without_summaries(table: Table) -> Table:
     if foot == len(table) > 5 and _is_bare_total(table, foot - 1):
         foot -= 1
     found, start = [], 0
-    for k in (
-        labels.head(foot)
-        .str.contains(rf"(?i)^({_TOTAL})\b.{{0,30}}$|^.{{0,30}}\b({_TOTAL}):?$")
-        .arg_true()
-        .head(_ROWS_SEARCHED)
-    ):
-        if len(_other_than_numbers(table, k)) == 1 and _sums_up(
-            table, k, slice(start, k) if k else slice(1, foot), "sum"
-        ):
+    says_total = labels.head(foot).str.contains(rf"(?i)^({_TOTAL})\b.{{0,30}}$|^.{{0,30}}\b({_TOTAL}):?$")
+    for k in says_total.arg_true().head(_ROWS_SEARCHED):
+        parts = slice(start, k) if k else slice(1, foot)
+        if len(_other_than_numbers(table, k)) == 1 and _sums_up(table, k, parts, "sum"):
             found.append(k)
             start = k + 1
     if not (found := [*found, *range(foot, len(table))]):

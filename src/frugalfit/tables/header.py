@@ -61,13 +61,9 @@ class Body:
         sample = [row for row in rows[alike[0] : alike[-1] + 1] if len(row) == length]
         numeric = tuple(j for j in range(min(length, _COLUMNS_JUDGED)) if _is_numeric([row[j] for row in sample]))
         is_commented = is_spaced or sum(map(is_comment, rows[: alike[0]])) > 1
-        body = cls(
-            next(k for k in alike if 2 * len(filled(rows[k])) > width(alike)),
-            length,
-            width(alike),
-            numeric,
-            is_commented,
-        )
+        usual = width(alike)
+        first = next(k for k in alike if 2 * len(filled(rows[k])) > usual)
+        body = cls(first, length, usual, numeric, is_commented)
         while body.first and body.could_hold(rows[body.first - 1]):
             body = replace(body, first=body.first - 1)
         return body
@@ -88,9 +84,8 @@ def _kind(row: Row) -> tuple[int, tuple[int, ...]]:
 
 def _is_numeric(cells: list[str]) -> bool:
     """A few words may be slips. Words for values alone, such as "none" and "yes", may as well be categories."""
-    return 5 * sum(map(is_word, cells)) <= len(cells) and any(
-        is_value(cell) and re.search(r"\d", cell) for cell in cells
-    )
+    has_few_words = 5 * sum(map(is_word, cells)) <= len(cells)
+    return has_few_words and any(is_value(cell) and re.search(r"\d", cell) for cell in cells)
 
 
 def is_comment(row: Row) -> bool:

@@ -84,8 +84,7 @@ def _text(cell: Any) -> str:
 
 def _nested(cells: list[Any]) -> pl.Series:
     """Lists of numbers are vectors. Anything else gets a type that can only be dropped."""
-    if all(
-        cell is None or (isinstance(cell, list) and all(isinstance(x, StoredNumber) for x in cell)) for cell in cells
-    ):
+    given = (cell for cell in cells if cell is not None)
+    if all(isinstance(cell, list) and all(isinstance(x, StoredNumber) for x in cell) for cell in given):
         return pl.Series([cell and list(map(float, cell)) for cell in cells], dtype=pl.List(pl.Float64))
     return pl.Series([{"nested": True}] * len(cells))

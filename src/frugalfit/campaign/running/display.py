@@ -45,6 +45,5 @@ class Display:
         if self._finished_here and not is_watched() and now >= self._next_line:
             self._next_line = now + _LINE_SECONDS
             left = timedelta(seconds=math.ceil((now - self._started) / self._finished_here * (total - done)))
-            logger.info(
-                "%s", ", ".join(filter(None, [f"{done} of about {total} done", self._standing, f"{left} left"]))
-            )
+            parts = [f"{done} of about {total} done", self._standing, f"{left} left"]
+            logger.info("%s", ", ".join(filter(None, parts)))

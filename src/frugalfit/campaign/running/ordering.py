@@ -37,16 +37,17 @@ class Ordering:
             self._show(before)
             return None
         offer, plan = before.offer(self._purchase), replace(plan, profile=before.profile)
-        model = self._refit(before) if plan.first_look else before.guide(plan) if self._may_buy(ledger) else None
+        used = ledger.budget_used(ledger.in_play)
+        model = self._refit(before) if plan.first_look else before.guide(plan) if used < plan.budget else None
         unsettled = {doubt.column for doubt in before.doubts()} if plan.first_look else ()
-        step, cheapest = plan.decide(model, ledger.budget_used(ledger.in_play), offer, unsettled), offer.cheapest
+        step, cheapest = plan.decide(model, used, offer, unsettled), offer.cheapest
         if step.stop == Stop.BUDGET and not ledger.in_play:
             raise InputError(
                 f"A budget of {plan.budget:g} buys nothing: the cheapest row costs {cheapest:g}. Raise it."
             )
         if step.stop:
             return step.stop
-        left = plan.budget - ledger.budget_used(ledger.in_play)
+        left = plan.budget - used
         with self._database.transaction(write=True) as db:
             now = self._latest = View(self._database.path, db, before)
             # If another command has changed what is spent or left since the look, it takes another look.
@@ -67,9 +68,6 @@ class Ordering:
             for doubt in now.doubts(settled=True):
                 logger.warning("Note %s It counts in full.", doubt.finding)
             now.warn_of_doubts()
-
-    def _may_buy(self, ledger: Ledger) -> bool:
-        return ledger.budget_used(ledger.in_play) < self._plan.budget
 
     def refit_for_display(self) -> None:
         with suppress(InputError):

@@ -77,10 +77,8 @@ def run_jobs(start: View, jobs: Jobs, plan: Plan) -> RunResult:
             closing(Database(start.path, on_wait=interrupts.check)) as database,
             progress_bar("Running", 0) as update,
         ):
-            backlog, display = (
-                Backlog(database, claim, plan.budget, jobs.retry_failed, jobs.take_pending),
-                Display(update),
-            )
+            backlog = Backlog(database, claim, plan.budget, jobs.retry_failed, jobs.take_pending)
+            display = Display(update)
             ordering = Ordering(database, start, plan, backlog, display)
             return _Run(start, database, interrupts, jobs, executor, backlog, ordering, display).complete()
     finally:
@@ -209,9 +207,8 @@ class _Run:
                 rows = [Journal(db, self.settings).row(each.row.position) for each in self.first_tries if each.error]
             raise JobsFailing(self.outage, [row.id for row in rows if row.state == "pending"])
         if self.misfit:
-            raise InputError(
-                f"{self.misfit}{' The run has stopped, and every label is kept.' * bool(attempts)}"
-            ) from self.misfit
+            kept = " The run has stopped, and every label is kept." * bool(attempts)
+            raise InputError(f"{self.misfit}{kept}") from self.misfit
         assert self.stop is not None
         self.ordering.name_doubts()
         return RunResult(succeeded, len(attempts) - succeeded, self.stop)

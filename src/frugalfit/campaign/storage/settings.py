@@ -113,9 +113,9 @@ class Settings:
 
     def range_words(self, target: str) -> str:
         low, high = self.range_of(target)
-        return (
-            f"up to {high:g}" if math.isinf(low) else f"{low:g} and up" if math.isinf(high) else f"{low:g} to {high:g}"
-        )
+        if math.isinf(low):
+            return f"up to {high:g}"
+        return f"{low:g} and up" if math.isinf(high) else f"{low:g} to {high:g}"
 
     def objection(self, target: str, label: float) -> str | None:
         """Why the campaign cannot take this label, in words that follow it."""
@@ -123,7 +123,8 @@ class Settings:
         if side and (self.loss or self.p != 2):
             obstacle = f"the {self.loss} loss" if self.loss else f"p = {self.p:g}"
             return f"lies beyond a limit, which {obstacle} cannot allow for. That takes --loss none and --p 2."
-        if label <= low if side < 0 else label >= high if side > 0 else label < low or label > high:
+        is_outside = {-1: label <= low, 0: label < low or label > high, 1: label >= high}
+        if is_outside[side]:
             return f"is outside the range of {target}, {self.range_words(target)}. Correct it, or give a wider --range."
         return None
 
