@@ -395,3 +395,8 @@ def test_an_answer_that_names_its_targets_is_read_by_name(tmp_path, answer):
     campaign = ff.Campaign.create(tmp_path / "c", POOL, ["y", "z"], id="mix", seed=0)
     campaign.run(lambda _: answer, 1)
     assert campaign.export()[["y", "z"]].rows() == [(1, 2)]
+
+
+def test_a_frame_that_lacks_a_target_fails_its_row(tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c", POOL, ["y", "z"], id="mix", seed=0)
+    assert campaign.run(lambda _: pl.DataFrame({"z": [2], "seconds": [1]}), 1).failed == 1

@@ -105,19 +105,23 @@ def failing_streak(attempts: list[Attempt], member: Attempt) -> list[Attempt]:
 
 
 def _labels_of(answer: Any, settings: Settings) -> list[float]:
-    if set(getattr(answer, "_fields", ())) & set(settings.targets):
-        answer = answer._asdict()
-    values = [answer[target] for target in settings.targets] if _is_named(answer, settings.targets) else answer
+    values = _in_target_order(answer, settings.targets)
     labels = [_label_of(value, settings) for value in np.array(values, dtype=object).ravel()]
     if len(labels) != len(settings.targets):
         raise ValueError(f"expected {len(settings.targets)} numbers, and got {answer!r}")
     return [label if math.isfinite(label) else math.nan for label in labels]
 
 
-def _is_named(answer: Any, targets: list[str]) -> bool:
-    """A pandas Series or a frame that names a target has an order of its own, which must not count."""
-    names = answer.keys() if hasattr(answer, "keys") else getattr(answer, "columns", ())
-    return isinstance(answer, Mapping) or any(target in names for target in targets)
+def _in_target_order(answer: Any, targets: list[str]) -> Any:
+    """A pandas Series, a frame or a named tuple that names a target has an order of its own, which must not count."""
+    named = answer._asdict() if hasattr(answer, "_asdict") else answer
+    names = named.keys() if hasattr(named, "keys") else getattr(named, "columns", ())
+    lacking = [target for target in targets if target not in names]
+    if lacking == targets and not isinstance(answer, Mapping):
+        return answer
+    if lacking:
+        raise KeyError(lacking[0])
+    return [named[target] for target in targets]
 
 
 def _label_of(value: Any, settings: Settings) -> float:
