@@ -110,10 +110,10 @@ def _read_column(table: Table, name: str, kind: ColumnKind | None, pool: pl.Data
 
 def _read_carried(table: Table, name: str, roles: Roles, kind: ColumnKind | None) -> pl.Series:
     if name == roles.cost:
-        prices = read_prices(table, column := table.require(name))
+        prices = read_prices(table, table.require(name))
         if kind == "category":  # the pool then keeps its text, and no number beside it
-            unlike = prices.ne_missing(table.text(column).cast(pl.Float64, strict=False))
-            table.refuse_cell(column, unlike, "is both a price and a category, so write it as plainly as 1234.5.")
+            unlike = prices.ne_missing(table.text(prices.name).cast(pl.Float64, strict=False))
+            table.refuse_cell(prices.name, unlike, "is both a price and a category, so write it as plainly as 1234.5.")
         return prices
     if name == roles.group:
         return read_groups(table, table.require(name))
