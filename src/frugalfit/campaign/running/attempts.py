@@ -105,15 +105,27 @@ def failing_streak(attempts: list[Attempt], member: Attempt) -> list[Attempt]:
 
 
 def _labels_of(answer: Any, settings: Settings) -> list[float]:
-    values = [answer[target] for target in settings.targets] if isinstance(answer, Mapping) else answer
+    values = _in_target_order(answer, settings.targets)
     labels = [_label_of(value, settings) for value in np.array(values, dtype=object).ravel()]
     if len(labels) != len(settings.targets):
         raise ValueError(f"expected {len(settings.targets)} numbers, and got {answer!r}")
     return [label if math.isfinite(label) else math.nan for label in labels]
 
 
+def _in_target_order(answer: Any, targets: list[str]) -> Any:
+    """A pandas Series, a frame or a named tuple that names a target has an order of its own, which must not count."""
+    named = answer._asdict() if hasattr(answer, "_asdict") else answer
+    names = named.keys() if hasattr(named, "keys") else getattr(named, "columns", ())
+    lacking = [target for target in targets if target not in names]
+    if lacking == targets and not isinstance(answer, Mapping):
+        return answer
+    if lacking:
+        raise KeyError(lacking[0])
+    return [named[target] for target in targets]
+
+
 def _label_of(value: Any, settings: Settings) -> float:
-    if isinstance(value, str) and (label := label_of_word(value)) is not None and not value.strip().isdigit():
+    if isinstance(value, str) and (label := label_of_word(value)) is not None:
         if settings.loss != "logistic":
             raise ValueError(f"{value!r} is no number. For yes-or-no labels, use configure with --loss logistic.")
         return label

@@ -92,7 +92,7 @@ class Settings:
     def price_of_order(self, rows: list[dict[str, Any]]) -> float:
         """What rows with these cells cost if they are bought together."""
         openings = len({row[self.group] for row in rows}) if self.group else 0
-        return math.fsum(row[self.cost] if self.cost else 1 for row in rows) + openings * self.group_cost
+        return math.fsum(float(row[self.cost]) if self.cost else 1 for row in rows) + openings * self.group_cost
 
     def unused_name(self, name: str) -> str:
         """For a column that we add beside the user's own."""
@@ -113,9 +113,9 @@ class Settings:
 
     def range_words(self, target: str) -> str:
         low, high = self.range_of(target)
-        return (
-            f"up to {high:g}" if math.isinf(low) else f"{low:g} and up" if math.isinf(high) else f"{low:g} to {high:g}"
-        )
+        if math.isinf(low):
+            return f"up to {high:g}"
+        return f"{low:g} and up" if math.isinf(high) else f"{low:g} to {high:g}"
 
     def objection(self, target: str, label: float) -> str | None:
         """Why the campaign cannot take this label, in words that follow it."""
@@ -123,7 +123,8 @@ class Settings:
         if side and (self.loss or self.p != 2):
             obstacle = f"the {self.loss} loss" if self.loss else f"p = {self.p:g}"
             return f"lies beyond a limit, which {obstacle} cannot allow for. That takes --loss none and --p 2."
-        if label <= low if side < 0 else label >= high if side > 0 else label < low or label > high:
+        is_outside = {-1: label <= low, 0: label < low or label > high, 1: label >= high}
+        if is_outside[side]:
             return f"is outside the range of {target}, {self.range_words(target)}. Correct it, or give a wider --range."
         return None
 
@@ -139,6 +140,7 @@ class Settings:
         return replace(self, **changes)
 
     def hiding(self, names: list[str]) -> "Settings":
+        names = [self.column_named(name) or name for name in names]
         for name in names:
             if name in (self.cost, self.group):
                 raise InputError(f"An order is bought by its {name!r}, so it must show it. Leave it out of --hide.")
