@@ -117,3 +117,10 @@ def test_labels_that_are_all_equal_name_no_best_row(page_of):
     page = page_of(ff.learn(X, lambda rows: np.full(len(rows), 3.0), 10, goal=ff.Maximize(), rng=0))
     assert "too early" in lead(page)
     assert "looks best" not in page
+
+
+def test_parts_of_a_total_stay_out_of_the_lead_and_show_their_misstatement(page_of):
+    model = ff.learn(X, (Y + 1).__getitem__, 30, goal=ff.Audit((Y + 1) * np.where(np.arange(300) % 5, 1, 2)), rng=0)
+    page = page_of(model, by="<i>$^$")
+    assert lead(page) == lead(page_of(model))
+    assert "<td>tin</td>" in page.split("<th>misstatement</th>")[1].split("</table>")[0]

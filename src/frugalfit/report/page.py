@@ -74,7 +74,7 @@ def write_report(
     is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK or isinstance(goal, Total)
     totals = subject.totals(None, confidence) if status.targets and has_totals and is_quick else []
     answer = answer_of(subject, totals)
-    totals += subject.totals(by, confidence) if status.targets and by else []
+    parts = subject.totals(by, confidence) if status.targets and by else []
     page = _template().render(
         name=subject.name,
         status=status,
@@ -83,7 +83,7 @@ def write_report(
         answer=answer,
         detailed=[subject.settings.targets[k] for k in sorted(detailed)],
         has_totals=has_totals,
-        totals=totals,
+        totals=[*totals, *parts],
         by=by,
         causes=CAUSES,
         pool_plot=model and picture(partial(plots.plot_pool, model, subject.profile.pool), width=6),

@@ -1,0 +1,80 @@
+"""Completing a table that names the pool's rows but lacks their columns, as an order with a hidden feature does."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from frugalfit.campaign.as_run import rows_as_run
+from frugalfit.campaign.frames import read_with_index
+from frugalfit.campaign.new_rows import rows_to_predict, table_kinds
+from frugalfit.campaign.results.identify import positions_of
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.campaign.view import View
+from frugalfit.errors import InputError
+from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.parquet_files import ParquetFiles
+from frugalfit.tables.habits import Habits, Missing
+from frugalfit.tables.reading import is_parquet, parquet_tables
+from frugalfit.wording import listed
+
+logger = logging.getLogger("frugalfit")
+
+
+def left_out(data: Any, settings: Settings, habits: Habits | None) -> list[str]:
+    """The columns that a table lacks, if it is like an order or has only IDs. Any other gap may be a misspelling."""
+    needed = list(dict.fromkeys([*table_kinds(settings), *settings.text, *settings.smiles]))
+    try:
+        if isinstance(data, str | Path) and is_parquet(Path(data)):
+            table = next(parquet_tables(ParquetFiles(data), habits=habits), None)
+        else:
+            table = read_with_index(data, [settings.id_column, *needed], habits)
+        if table is None or not table.find(settings.id_column):
+            return []
+        lacking = [name for name in needed if not table.find(name)]
+        has_others = any(not table.is_among(c, [settings.id_column, *settings.targets]) for c in table.cells.columns)
+    except InputError:
+        return []
+    is_order = all(name in settings.hide or settings.kinds.get(name) == "vector" for name in lacking)
+    return lacking if is_order or not has_others else []
+
+
+def lacks(names: list[str]) -> str:
+    return f"The table has no column {listed(list(map(repr, names)))}"
+
+
+def from_pool(
+    data: Any, lacking: list[str], now: View, usual: pl.DataFrame | None, habits: Habits | None, missing: Missing
+) -> Iterator[pl.DataFrame]:
+    """The pool's rows, with the table's targets. The table's own columns must show that they are the same rows."""
+    settings, encoding = now.ledger.settings, now.required_model().encoding
+    assert encoding is not None
+    kinds = {name: kind for name, kind in table_kinds(settings).items() if name not in lacking and kind != "vector"}
+    texts = [name for name in (*settings.text, *settings.smiles) if name not in (*lacking, *kinds)]
+    shown = replace(settings, kinds=kinds, show=texts, text=[], smiles=[], derived=[], cost=None, group=None)
+    encoding = Encoding(tuple(column for column in encoding.columns if column.name in kinds))
+    remedy = "For rows that are not the pool's, add every column."
+    for part in rows_to_predict(data, shown, usual, encoding, habits, missing, full=True):
+        ids = part.to_series()
+        try:
+            found = positions_of(ids.to_list(), now.ledger, lambda: now.source, lambda _: lacks(lacking))
+        except InputError as error:
+            raise InputError(f"{error} {remedy}") from error
+        positions = np.array(found, np.intp)
+        planned, as_run = now.source.rows(positions), rows_as_run(now.ledger, now.source, positions)
+        for name in (*kinds, *texts):
+            if (differs := ~(_agree(part[name], planned[name]) | _agree(part[name], as_run[name]))).any():
+                id_ = ids.filter(differs)[0]
+                raise InputError(f"{lacks(lacking)}, and the pool's ID {id_!r} has another {name!r}. {remedy}")
+        yield as_run.with_columns(part[target] for target in settings.targets if target in part)
+    logger.warning("%s, so the pool's values are used for its IDs.", lacks(lacking))
+
+
+def _agree(told: pl.Series, own: pl.Series) -> pl.Series:
+    if told.dtype.is_numeric():
+        return pl.Series(np.isclose(told.cast(pl.Float64), own.cast(pl.Float64), rtol=1e-6, atol=0))
+    return told.eq_missing(own.cast(told.dtype, strict=False))
