@@ -140,3 +140,12 @@ def test_export_does_not_wait_for_scipy(told):
     done = subprocess.run(call, capture_output=True, text=True, check=True)
     assert len(parse(done.stdout)) == 30
     assert "scipy" not in done.stderr
+
+
+def test_validation_knows_single_readings_and_rows_that_await_another_target(tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", POOL, ["y", "z"], id="mix", seed=0)
+    order = campaign.ask(12).with_columns(y=pl.col("a"))
+    readings = pl.concat([order, order.with_columns(y=pl.col("y") + 1)])
+    campaign.tell(readings, repeats=True)
+    with pytest.raises(ff.InputError, match="no new value of 'y' or 'z'"):
+        campaign.validate(readings)

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.errors import InputError
 from frugalfit.records import Record
 from frugalfit.tables.readings import readings_in
-from frugalfit.wording import counted, listed
+from frugalfit.wording import counted
 
 logger = logging.getLogger("frugalfit")
 
@@ -63,8 +64,11 @@ def validations(
         outside = int(rows[settings.unused_name("outside")].sum())
         found.append(Validation(target, len(rows), rmse, float(misses.mean()), rpd, coverage, outside))
     if not found:
-        names = list(map(repr, settings.targets))
-        raise InputError(f"The table has no new value of {listed(names)} to compare with. Add them under that name.")
+        wanted = " or ".join(map(repr, settings.targets))
+        raise InputError(
+            f"The table has no new value of {wanted} to compare with. "
+            "Give it a column of that name, with measurements that were not told to the campaign."
+        )
     return found
 
 
@@ -74,10 +78,7 @@ def _new_exact_values(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator
     compared = [name for name in settings.sheet_columns if settings.kinds.get(name) in ("number", "category")]
     compared += [*settings.text, *settings.smiles]
 
-    own = {
-        target: {(row.id, row.result(target), *map(row.present, compared)) for row in ledger.having("labelled")}
-        for target in settings.targets
-    }
+    own = {target: set(_told_lines(ledger, target, compared)) for target in settings.targets}
     for part in parts:
         for target in own.keys() & part.columns:
             # The ID alone would not do: a table that has none is numbered from 1.
@@ -93,3 +94,11 @@ def _new_exact_values(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator
         logger.warning(
             "Left out %s that the campaign already has, since the model was fitted to those.", counted(count, "value")
         )
+
+
+def _told_lines(ledger: Ledger, target: str, columns: list[str]) -> Iterator[tuple[Any, ...]]:
+    """Every reading and each row's mean, as planned and as run. A row that awaits another target has them too."""
+    for row in ledger.rows.values():
+        for value in (row.result(target), *(entry.value for entry in row.history if entry.target == target)):
+            yield row.id, value, *map(row.present, columns)
+            yield row.id, value, *(row.cells[name] for name in columns)
