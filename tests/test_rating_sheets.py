@@ -7,7 +7,7 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 import pytest
-from lab import POOL, parse, stored_labels
+from lab import POOL, TRUTH, parse, results, stored_labels
 
 import frugalfit as ff
 
@@ -74,3 +74,29 @@ def test_limits_in_a_feature(tmp_path, cells, values):
     assert campaign.ask(4).sort("id")["lead"].to_list() == values
     assert any("half the limit" in note for note in campaign.notes) == (cells != values)
     assert campaign.tell(sheet("results.csv", "id;lead;y", ";1")).labelled == 4
+
+
+@pytest.mark.parametrize("left_out", ["hidden", "vector"])
+def test_an_order_is_validated_with_the_columns_that_it_leaves_out(cli, caplog, left_out):
+    pool = POOL.with_columns(day=pl.date(2026, 1, pl.int_range(240) % 28 + 1))
+    if left_out == "vector":
+        pool = pool.with_columns(b=pl.concat_list("b", pl.col("b") ** 2))
+    campaign = ff.Campaign.create("c.frugal", pool, "y", id="mix", hide=["b"] * (left_out == "hidden"), seed=0)
+    campaign.tell(results(campaign.ask(20)["mix"]))
+    order = campaign.ask(6).with_columns(y=pl.col("mix").replace_strict(TRUTH))
+    whole = order.join(pool["mix", "b"], on="mix", maintain_order="left")
+    order.write_csv("order.csv")
+    (expected,) = campaign.validate(whole)
+    for table in ("order.csv", order["mix", "y"]):
+        assert campaign.validate(table) == [expected]
+    assert campaign.predict("order.csv").equals(campaign.predict(whole))
+    assert "lacks the column 'b', so the pool's values are used" in caplog.text
+    for table, words in [
+        (order.with_columns(mix="new" + pl.col("mix")), "column 'b': the pool has no ID 'new.*add every column"),
+        (order.with_columns(a=pl.col("a") + 1), "has another 'a'.*add every column"),
+        (whole.rename({"site": "sight"}), "no column 'site'"),
+    ]:
+        with pytest.raises(ff.InputError, match=words):
+            campaign.validate(table)
+    campaign.export_model("m.json")
+    assert "no pool to look in" in cli("predict", "m.json", "order.csv").err

@@ -104,7 +104,7 @@ class Answers(Logbook):
             parts = with_measured(now.source.parts(), now.ledger) if full else now.source.parts()
         else:
             parts = predictions.read(
-                rows, habits_of(now.ledger.settings, habits, na, number), Missing(missing), full=full
+                rows, habits_of(now.ledger.settings, habits, na, number), Missing(missing), full=full, now=now
             )
         return predictions.tables(parts, layout, are_new=rows is not None)
 
@@ -120,11 +120,12 @@ class Answers(Logbook):
     ) -> list[Validation]:
         """Score the model on a table of new rows with their measured values. Nothing is recorded.
 
-        Labels that the campaign already has are left out, with a logged warning.
+        Labels that the campaign already has are left out, with a logged warning. Columns that orders leave out
+        are taken from the pool by ID.
         """
         confidence, (now, predictions) = check_probability("confidence", confidence), self._predictions()
         habits = habits_of(now.ledger.settings, habits, na, number)
-        parts = predictions.read(references, habits, Missing(missing), full=True)
+        parts = predictions.read(references, habits, Missing(missing), full=True, now=now)
         return validations(predictions, now.ledger, parts, confidence)
 
     def export_model(self, path: PathLike) -> None:

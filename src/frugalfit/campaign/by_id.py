@@ -44,7 +44,7 @@ def left_out(data: Any, settings: Settings, habits: Habits | None) -> list[str]:
 
 
 def lacks(names: list[str]) -> str:
-    return f"The table has no column {listed(list(map(repr, names)))}"
+    return f"The table lacks the column{'s' * (len(names) > 1)} {listed(list(map(repr, names)))}"
 
 
 def from_pool(
