@@ -1,6 +1,7 @@
 """Campaigns whose labels are for a search, a spec or a total."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -164,3 +165,41 @@ def test_rows_that_only_some_orders_could_take_get_unbiased_weights(tmp_path, go
         sums.append(sheet.filter(pl.col("mix").is_in(late.implode()))["weight"].sum())
     # With the same share for every row, it would be about 35.
     assert np.mean(sums) == pytest.approx(80, rel=0.15)
+
+
+def test_a_total_that_is_open_on_one_side_keeps_its_other_limit(tmp_path, cli):
+    campaign = start(tmp_path, goal="total")
+    campaign.tell({id_: f">{LIMIT}" if TRUTH[id_] > LIMIT else TRUTH[id_] for id_ in campaign.ask(30)["mix"]})
+    cli("report", campaign.path, "--out", "r.html")
+    for text in (
+        cli("status", campaign.path).out,
+        cli("total", campaign.path).out,
+        (tmp_path / "r.html").read_text("utf-8"),
+    ):
+        low = float(re.search(r"at least (-?[\d,.]*\d)", text)[1].replace(",", ""))
+        assert low == pytest.approx(campaign.total()[0].total.low, rel=0.05)
+        assert "no upper limit" in text
+        assert "no interval," not in text
+
+
+def test_equal_labels_name_no_best_row(tmp_path, cli, caplog):
+    campaign = start(tmp_path, goal="maximize")
+    campaign.tell(dict.fromkeys(campaign.ask(8)["mix"], 5))
+    assert cli("status", campaign.path).out.startswith("It is too early to say which rows are best: the labels of y")
+    assert campaign.status().to_record()["best"] is None
+    campaign.best(1)
+    assert "too early" in caplog.text
+
+
+def test_yes_and_no_are_told_as_chances_and_shares(tmp_path, cli):
+    campaign = start(tmp_path, goal="total", loss="logistic")
+    campaign.tell({id_: int(TRUTH[id_] > LIMIT) for id_ in campaign.ask(40)["mix"]})
+    assert re.search(r"number of yes for y is about .* its share about \d+%", cli("status", campaign.path).out)
+    assert "exact" not in cli("total", campaign.path, "--quantile", 0.1).out
+    campaign.configure(goal="maximize")
+    assert re.search(r"its chance of y is .*%, (not yet measured|measured as yes)", cli("status", campaign.path).out)
+
+
+def test_a_remote_chance_is_given_no_digits(tmp_path, cli):
+    campaign = label(start(tmp_path, goal="maximize", spec="y >= 1e6"), 12)
+    assert "the best chance is under 1%." in cli("status", campaign.path).out

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from frugalfit.arguments import check_probability
-from frugalfit.campaign.findings import best_rows, doubt_of_passing
+from frugalfit.campaign.findings import best_rows, doubt_of_passing, too_early
 from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.logbook import Logbook, habits_of
 from frugalfit.campaign.model_file import write_model
@@ -44,12 +44,14 @@ class Answers(Logbook):
     def best(self, n: int = 10, *, confidence: float = 0.9, rounded: bool = False) -> pl.DataFrame:
         """The pool's best rows for the campaign's goal, best first, with the columns of `predict(full=True)`.
 
-        If no row is sure to meet the spec, a logged warning says so.
+        If it is too early to say, or no row is sure to meet the spec, a logged warning says so.
         """
         now = snapshot(self.path)
         rows, settings = best_rows(now, n, Layout.of(True, True, confidence, rounded)), now.ledger.settings
         now.warn_of_doubts()
-        if settings.specs and (doubt := doubt_of_passing(rows[settings.unused_name("chance")][0])):
+        if early := too_early(now, now.goal):
+            logger.warning("%s", early)
+        elif settings.specs and (doubt := doubt_of_passing(rows[settings.unused_name("chance")][0])):
             logger.warning("%s", doubt)
         return rows
 

@@ -1,6 +1,7 @@
 """The answer to a campaign's goal: its best rows, how many rows pass, or its total."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 
 from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.predicting import Layout, Predictions, with_measured
+from frugalfit.campaign.stating import chance_in_words, lacking, with_limits
 from frugalfit.campaign.totals import UNSEEN_ERRORS, Total
 from frugalfit.campaign.view import View
 from frugalfit.errors import InputError
@@ -16,9 +18,10 @@ from frugalfit.fitting.summary import CAUSES
 from frugalfit.goals import Audit, Boundary, Goal, Mean, Search
 from frugalfit.goals.spec import SURE
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.uncertainty import Reason
 from frugalfit.records import Record, nullable
 from frugalfit.tables.goal_text import goal_words
-from frugalfit.wording import command_line, figure, listed, percent, rough, share, to_precision
+from frugalfit.wording import command_line, figure, listed, percent, share
 
 _ROUNDS_SHOWN = 6
 
@@ -32,16 +35,18 @@ class Finding:
     @classmethod
     def of(cls, now: View, goal: Goal, confidence: float) -> "Finding":
         if isinstance(goal, Search):
+            if doubt := too_early(now, goal):
+                return cls([doubt], {"best": None})
             return _best_row(now, goal, confidence)
         if isinstance(goal, Boundary):
             return _passing_rows(now)
         if not isinstance(goal, Mean | Audit):
             return cls([], {})
-        totals = now.totals(None, confidence)
+        totals, is_chance = now.totals(None, confidence), now.ledger.settings.loss == "logistic"
         record = {
             key: value for key, value in totals[0].to_record().items() if key in ("total", "mean", "misstatement")
         }
-        return cls([line for total in totals for line in _total_lines(total, confidence)], record)
+        return cls([line for total in totals for line in _total_lines(total, confidence, is_chance)], record)
 
 
 def best_rows(now: View, count: int, layout: Layout) -> pl.DataFrame:
@@ -54,12 +59,23 @@ def best_rows(now: View, count: int, layout: Layout) -> pl.DataFrame:
     return Predictions(model, now.ledger.settings, None).table(part, layout, chances=ranking.chances)
 
 
+def too_early(now: View, goal: Goal | None) -> str | None:
+    """Why a ranking would mean nothing yet."""
+    for k in sorted(goal.targets) if isinstance(goal, Search | Boundary) else ():
+        if not (summary := now.required_model().summary(k, 0.9)).has_error:
+            name, is_equal = now.ledger.settings.targets[k], summary.reason == Reason.ALL_EQUAL
+            cause = f"the labels of {name} are all equal" if is_equal else f"{name} has too few labels"
+            return f"It is too early to say which rows are best: {cause}."
+    return None
+
+
 def doubt_of_passing(chance: float | None) -> str | None:
     """From the chance of the best row, which is None until the labels can give one."""
     if chance is None:
         return "The labels are too few to say which rows meet the spec."
     if chance < SURE:
-        return f"No row is {'likely' if chance < 0.5 else 'sure'} to meet the spec: the best chance is {share(chance)}."
+        likely = "likely" if chance < 0.5 else "sure"
+        return f"No row is {likely} to meet the spec: the best chance is {chance_in_words(chance)}."
     return None
 
 
@@ -68,16 +84,18 @@ def _best_row(now: View, goal: Search, confidence: float) -> Finding:
     settings, row = now.ledger.settings, best_rows(now, 1, Layout(confidence, full=True)).row(0, named=True)
     name = settings.targets[goal.target if goal.known is None else goal.spec[0].target]
     low, high, measured = (row[settings.unused_name(f"{name}_{what}")] for what in ("low", "high", "measured"))
-    value, low, high = numbers = np.array([row[name], low, high], float).tolist()
+    numbers = np.array([row[name], low, high], float).tolist()
     record = {"id": row[settings.id_column], "measured": measured}
     record |= dict(zip(("value", "low", "high"), nullable(numbers), strict=True))
     aim = name if goal.known is None else settings.column_named(goal_words(settings.goal)[1]) or ""
     known = "" if goal.known is None else f" its {aim} is {row[aim]}, and"
-    seen = "not yet measured" if measured is None else f"measured as {_label(measured)}"
-    sure = f" ({percent(confidence)} sure: {rough(low)} to {rough(high)})" * math.isfinite(high - low)
-    lines = [
-        f"The best row so far is ID {record['id']}:{known} its {name} is predicted as {rough(value)}{sure}, {seen}."
-    ]
+    is_chance = settings.loss == "logistic"
+    seen = "not yet measured" if measured is None else f"measured as {_label(measured, is_chance)}"
+    if is_chance:
+        predicted = f"its chance of {name} is {chance_in_words(numbers[0])}"
+    else:
+        predicted = f"its {name} is predicted as {_with_sure(numbers, confidence)}"
+    lines = [f"The best row so far is ID {record['id']}:{known} {predicted}, {seen}."]
     if goal.spec:
         chance = record["chance"] = row[settings.unused_name("chance")]
         lines.append(doubt_of_passing(chance) or f"Its chance of meeting {listed(settings.specs)} is {share(chance)}.")
@@ -91,7 +109,14 @@ def _best_row(now: View, goal: Search, confidence: float) -> Finding:
     return Finding(lines, {"best": record})
 
 
-def _label(measured: float | str) -> str:
+def _with_sure(estimate: Iterable[float], confidence: float, as_percent: bool = False) -> str:
+    value, limits = with_limits(estimate, as_percent)
+    return f"{value} ({percent(confidence)} sure: {limits})" if limits else value
+
+
+def _label(measured: float | str, is_chance: bool) -> str:
+    if is_chance and measured in (0, 1):
+        return "yes" if measured else "no"
     return measured if isinstance(measured, str) else figure(measured)
 
 
@@ -117,16 +142,18 @@ def _passing_rows(now: View) -> Finding:
     return Finding([line], {"spec": counts})
 
 
-def _total_lines(total: Total, confidence: float) -> list[str]:
-    def told(estimate: Estimate) -> str:
-        value, low, high = to_precision(estimate)
+def _total_lines(total: Total, confidence: float, is_chance: bool) -> list[str]:
+    def told(estimate: Estimate, as_percent: bool = False) -> str:
         if estimate.low == estimate.high:
-            return f"exactly {estimate.value:,.12g}"
-        return f"about {value}" + f" ({percent(confidence)} sure: {low} to {high})" * (not estimate.reason)
+            return f"exactly {100 * estimate.value:.4g}%" if as_percent else f"exactly {estimate.value:,.12g}"
+        return f"about {_with_sure(estimate, confidence, as_percent)}"
 
-    lines = [f"The total of {total.target} is {told(total.total)}, and its mean {told(total.mean)}."]
+    if math.isnan(total.total.value):
+        return [f"It is too early to give the total of {total.target}: it has too few labels."]
+    whole, part = ("number of yes for", "share") if is_chance else ("total of", "mean")
+    lines = [f"The {whole} {total.target} is {told(total.total)}, and its {part} {told(total.mean, is_chance)}."]
     if reason := total.total.reason:
-        lines.append(f"It has no interval, so it may be far off: {CAUSES.get(reason, reason)}.")
+        lines.append(f"It has no {lacking(total.total)}, so it may be far off: {CAUSES.get(reason, reason)}.")
     if total.misstatement:
         lines.append(f"The misstatement, which is book less total, is {told(total.misstatement)}. {UNSEEN_ERRORS}")
     return lines

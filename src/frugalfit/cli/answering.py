@@ -1,7 +1,6 @@
 """Commands that use the model: best, predict, total and validate."""
 
 import json
-import math
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +12,7 @@ from frugalfit.cli import options as opt
 from frugalfit.cli.output import claim_output, deliver, next_step, show, show_table
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
-from frugalfit.wording import command_line, percent, rough, share, to_precision
+from frugalfit.wording import command_line, percent, rough, share
 
 if TYPE_CHECKING:
     from frugalfit.campaign import Total
@@ -154,6 +153,7 @@ def total(
     as_json: opt.Json = False,
 ) -> None:
     """Estimate each target's mean and total over the whole pool, labelled or not."""
+    from frugalfit.campaign.stating import lacking
     from frugalfit.campaign.totals import UNSEEN_ERRORS
 
     totals = opt.open_campaign(campaign).total(by=by, confidence=confidence, quantile=quantile or ())
@@ -168,8 +168,12 @@ def total(
             _show_estimates(
                 totals, by, confidence, lambda each: {f"quantile {q:g}": v for q, v in each.quantiles.items()}
             )
-        for target, reason in dict.fromkeys((each.target, each.total.reason) for each in totals if each.total.reason):
-            show(f"{target} has no interval, so its estimate may be far off: {reason}.")
+        notes = (
+            f"{each.target} has no {lacking(each.total)}, so its estimate may be far off: {each.total.reason}."
+            for each in totals
+            if each.total.reason
+        )
+        show(*dict.fromkeys(notes))
     next_step("report", campaign, "--out", "report.html")
 
 
@@ -179,13 +183,17 @@ def _show_estimates(
     header = [cell for name in named(totals[0]) for cell in (name, f"{percent(confidence)} interval")]
     rows = []
     for each in totals:
-        cells = [cell for estimate in named(each).values() for cell in _cells(estimate)]
+        # A quantile of tied labels can have equal limits, and still be an estimate.
+        is_exact = each.total.low == each.total.high
+        cells = [cell for estimate in named(each).values() for cell in _cells(estimate, is_exact)]
         rows.append([each.target, *[each.group or ""] * bool(by), f"{each.rows:,}", *cells])
     show_table(["target", *filter(None, [by]), "rows", *header], rows)
 
 
-def _cells(estimate: "Estimate") -> list[str]:
-    if estimate.low == estimate.high:
+def _cells(estimate: "Estimate", is_exact: bool) -> list[str]:
+    from frugalfit.campaign.stating import with_limits
+
+    if is_exact:
         return [f"{estimate.value:,.12g}", "exact"]
-    value, low, high = to_precision(estimate)
-    return [value, f"{low} to {high}" if math.isfinite(estimate.high - estimate.low) else "none"]
+    value, limits = with_limits(estimate)
+    return [value, limits or "none"]

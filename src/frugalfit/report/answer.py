@@ -6,6 +6,7 @@ import numpy as np
 
 from frugalfit import campaign
 from frugalfit.arrays import Block, Positions
+from frugalfit.campaign.stating import chance_in_words, with_limits
 from frugalfit.campaign.totals import UNSEEN_ERRORS
 from frugalfit.fitting.effects import Effects, Input
 from frugalfit.goals import Audit, Boundary, Search, Spec, Total
@@ -16,7 +17,7 @@ from frugalfit.report.pictures import picture
 from frugalfit.report.sections import as_measured
 from frugalfit.report.subject import Subject
 from frugalfit.tables.goal_text import goal_words
-from frugalfit.wording import figure, listed, share, to_precision
+from frugalfit.wording import figure, listed, share
 
 _ROWS, _MOST_SETTINGS = 10, 8
 
@@ -42,7 +43,7 @@ def _best_rows(subject: Subject, goal: Search | Boundary) -> Record:
     rows, known = subject.profile.rows(best), None if search is None else search.known
     objective = names[main] if search is None or known is None else _known_name(subject, effects, search)
     columns = [] if known is None else [(objective, [figure(value) for value in known[best]])]
-    columns += [("chance to pass", [share(chance) for chance in chances[:_ROWS]])] if specs else []
+    columns += [("chance to pass", [chance_in_words(chance) for chance in chances[:_ROWS]])] if specs else []
     own = {k: _target_columns(subject, k, best, rows) for k in sorted(goal.targets, key=lambda k: (k != main, k))}
     columns += [column for each in own.values() for column in each if set(column[1]) != {"-"}]
     parts = [part for part, _ in effects.importances if not part.is_block and part.name != objective]
@@ -76,12 +77,12 @@ def _target_columns(subject: Subject, k: int, best: Positions, rows: Block) -> l
     measured = ("measured", [as_measured(model, k, places[row]) if row in places else "-" for row in best.tolist()])
     if is_chance:
         return [
-            (f"chance of {name}", [share(mean) for mean in fit.predictor.mean(rows)]),
+            (f"chance of {name}", [chance_in_words(mean) for mean in fit.predictor.mean(rows)]),
             ("", ["-"] * len(best)),
             measured,
         ]
-    found = [to_precision(each) for each in np.c_[fit.predictor.mean(rows), fit.prediction_intervals(rows, confidence)]]
-    limits = ["-" if "-" in (low, high) else f"{low} to {high}" for _, low, high in found]
+    found = [with_limits(each) for each in np.c_[fit.predictor.mean(rows), fit.prediction_intervals(rows, confidence)]]
+    limits = [each[1] or "-" for each in found]
     return [(f"predicted {name}", [each[0] for each in found]), (f"{share(confidence)} sure", limits), measured]
 
 

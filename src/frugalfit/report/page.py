@@ -12,6 +12,7 @@ from frugalfit import __version__, plots
 from frugalfit.arguments import check_folder_of
 from frugalfit.campaign import Campaign, Status
 from frugalfit.campaign.goals import ErrorGoal, Margin
+from frugalfit.campaign.stating import chance_in_words, lacking, with_limits
 from frugalfit.campaign.view import snapshot
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
@@ -114,7 +115,7 @@ def _template() -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    filters = (counted, figure, listed, percent, rough, share, to_precision)
+    filters = (counted, figure, listed, percent, rough, share, to_precision, chance_in_words, lacking, with_limits)
     environment.filters |= {function.__name__: function for function in filters}
     return environment.get_template("report.html")
 
