@@ -169,3 +169,34 @@ class TestAGoalForEachTarget:
         done = cli("status", two.path, *(word for goal in goals for word in ("--error", goal)))
         assert (done.code, done.out) == (1, "")
         assert "--error" in done.err
+
+
+def test_a_target_with_no_label_yet_hides_no_other(tmp_path, cli):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", POOL, ["y", "z"], goal="total", seed=1)
+    campaign.tell(campaign.ask(12).with_columns(y=pl.col("a")))
+    out = cli("status", campaign.path, "--margin", 100).out
+    assert "The labels so far are 12 of y and 0 of z" in out
+    assert "too early to give the total of z" in out
+    assert "until this target has labels" in out
+    cli("report", campaign.path, "--margin", 100, "--out", "r.html")
+    assert "z</strong> has too few labels" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_advice_names_labels_beyond_a_limit_as_the_obstacle(tmp_path):
+    campaign = labelled(tmp_path, ["<22" if y < 22 else y for y in STRAIGHT], 30)
+    advice = campaign.status(error=3).targets["y"].advice
+    assert advice.more_labels is None
+    assert "beyond a limit" in advice.text
+    campaign.configure(range="10:")
+    assert "beyond a limit" not in campaign.status(error=3).targets["y"].advice.text
+
+
+def test_a_doubtful_label_comes_before_the_answer_and_is_not_blamed_on_the_model(tmp_path, cli):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", POOL, "y", goal="maximize", seed=1)
+    ids = campaign.ask(25)[:, 0]
+    campaign.tell({row: STRAIGHT[int(row) - 1] * (100 if row == ids[3] else 1) for row in ids})
+    cli("report", campaign.path, "--out", "r.html")
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert page.count("Check ID") == 1
+    assert page.index("Check ID") < page.index("looks best")
+    assert "model is poor" not in page

@@ -1,11 +1,12 @@
 """The plan's decision on one target, in words."""
 
+import math
 from dataclasses import dataclass, replace
 
 from frugalfit.fitting import Model
-from frugalfit.fitting.summary import Summary
+from frugalfit.fitting.summary import CAUSES, Summary
 from frugalfit.goals import Epsilon, Error, Goal, Mean, Stop
-from frugalfit.inference.uncertainty import unseen_share
+from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.loop.plan import Plan
 from frugalfit.sampling import Offer
 from frugalfit.wording import counted, figure, money, percent, rough
@@ -35,6 +36,9 @@ class Advice:
         ):
             usual = replace(plan, goals=(Epsilon(_USUAL_EPSILON),)).decide(model, 0, offer, targets=[k]).forecast
             return cls(None, "", None if is_wide else usual, price)
+        if not summary.labels:
+            text = f"Your goal of {aim} cannot be judged until this target has labels."
+            return cls("Wait for the pending rows" if pending else "Go on", text, None, price)
         if is_wide and plan.find(Epsilon):
             note = "With so many columns the trend has no bound, so --epsilon cannot be judged."
             if not (error and error.limit(k)):
@@ -59,17 +63,24 @@ class Advice:
             )
             return cls(
                 "More labels will not help",
-                f"{cause} is above your goal of {aim}. {_floor(summary, offer)}",
+                f"{cause} is above your goal of {aim}.{_floor(summary, offer)}",
                 None,
                 price,
             )
+        if summary.reason == Reason.CENSORED and (step.forecast is None or (limit and _is_open(summary))):
+            text = (
+                f"Your goal of {aim} cannot be shown to be met: {CAUSES[Reason.CENSORED]}. "
+                "Measure those rows another way."
+            )
+            remedy = " Or, if no label can pass some value on that side, give it to configure --range."
+            return cls("Some labels are only limits", text + remedy * (not plan.find(Epsilon)), None, price)
         if step.forecast is None:
             verdict = "Wait for the pending rows" if pending else "More labels will not help"
             return cls(
                 verdict, f"More labels from the other rows cannot show that your goal of {aim} is met.", None, price
             )
         if limit and step.forecast >= offer.count and summary.has_error:
-            text = f"To be sure of {aim} may take more rows than the pool has. {_floor(summary, offer)}"
+            text = f"To be sure of {aim} may take more rows than the pool has.{_floor(summary, offer)}"
             return cls("The goal is not in sight", text, None, price)
         cost = f", costing about {estimated_cost(step.forecast, price)}" if price else ""
         out = f" ({pending:,} on order already)" if pending else ""
@@ -93,6 +104,10 @@ def estimated_cost(labels: int, price: float) -> str:
     return money(float(f"{labels * price:.2g}"))
 
 
+def _is_open(summary: Summary) -> bool:
+    return summary.has_error and math.isinf(summary.error.high)
+
+
 def _unseen(summary: Summary) -> str:
     found = summary.fit.uncertainty
     share = unseen_share(found.drawn, found.on_offer, summary.confidence)
@@ -102,4 +117,4 @@ def _unseen(summary: Summary) -> str:
 def _floor(summary: Summary, offer: Offer) -> str:
     if not (least := summary.fit.least_error(summary.confidence, offer.count)) > summary.error.value / 10:
         return ""
-    return f"Even with every row labelled, the error should not fall below {rough(least)}."
+    return f" Even with every row labelled, the error should not fall below {rough(least)}."

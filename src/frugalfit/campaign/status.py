@@ -23,7 +23,7 @@ from frugalfit.loop.plan import Plan, goals_of
 from frugalfit.records import Record, nullable
 from frugalfit.sampling import Offer
 from frugalfit.scores import PoolProfile
-from frugalfit.wording import counted, money, rough
+from frugalfit.wording import counted, listed, money, rough
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class TargetStatus:
                 f"This campaign predicts with a linear model. The flexible one would miss by about "
                 f"{rough(self.flexible_error)} with the same labels. Switch with configure --model flexible."
             )
-        elif self.summary.warning:
+        elif self.summary.warning and not self.doubts:  # one slip is enough to make a model look poor
             found.append(self.summary.warning)
         return found
 
@@ -227,9 +227,12 @@ class Status:
         barred = f", {self.barred:,} barred" if self.barred else ""
         rest = f"{self.pending:,} pending, {self.failed:,} failed{barred}"
         spent = f" The orders so far cost {money(self.spent)}." if self.is_priced else ""
-        return (
-            f"{counted(self.labelled, 'label')} {verb} in, from a pool of {counted(self.pool, 'row')} ({rest}).{spent}"
-        )
+        labels = f"{counted(self.labelled, 'label')} {verb} in"
+        if len(counts := {name: target.labels for name, target in self.targets.items()}) > 1:
+            least, most = min(counts.values()), max(counts.values())
+            each = listed([f"{count:,} of {name}" for name, count in counts.items()], most=len(counts))
+            labels = f"Each target has {counted(most, 'label')}" if least == most else f"The labels so far are {each}"
+        return f"{labels}, from a pool of {counted(self.pool, 'row')} ({rest}).{spent}"
 
     @property
     def advice(self) -> list[Advice]:
