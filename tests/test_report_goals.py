@@ -8,7 +8,9 @@ from matplotlib.figure import Figure
 import frugalfit as ff
 from frugalfit.fitting.effects import Effects
 from frugalfit.plots.diagnostics import suspects
+from frugalfit.plots.effects import draw_curve
 from frugalfit.report import write_report
+from frugalfit.report.sections import _shared_limits
 from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.wording import to_precision
 
@@ -124,3 +126,25 @@ def test_parts_of_a_total_stay_out_of_the_lead_and_show_their_misstatement(page_
     page = page_of(model, by="<i>$^$")
     assert lead(page) == lead(page_of(model))
     assert "<td>tin</td>" in page.split("<th>misstatement</th>")[1].split("</table>")[0]
+
+
+def test_curves_with_open_bands_keep_their_band_and_share_a_scale():
+    model = ff.learn(X, lambda rows: [">9" if y > 9 else y for y in Y[rows]], 25, rng=0)
+    effects = Effects(model, profile_for(model.sample, pool_for(model.sample, X), model.options))
+    curve = effects.curve(effects.inputs[0], 0.9)
+    assert np.isinf(curve.band).any()
+    ax = draw_curve(curve, Figure().subplots(), limits := _shared_limits([curve]))
+    assert limits[0] < curve.mean.min() < curve.mean.max() < limits[1]
+    assert ax.collections[0].get_paths()[0].vertices[:, 0].max() == curve.values[-1]
+
+
+def test_an_exact_stage_does_not_stretch_the_scale_of_the_error():
+    exact = ff.learn(X, X["heat"].to_numpy().__getitem__, 20, rng=0)
+    ax = ff.plots.plot_error([exact, ff.learn(X, Y.__getitem__, 30, rng=0)], Figure().subplots())
+    assert ax.get_yscale() == "linear"
+
+
+@pytest.mark.parametrize(("name", "words"), [("r.pdf", "web page"), ("", "is a folder")])
+def test_a_name_that_suits_no_web_page_is_refused(tmp_path, name, words):
+    with pytest.raises(ff.InputError, match=words):
+        write_report(ff.learn(X, Y.__getitem__, 10, rng=0), tmp_path / name, X=X)

@@ -56,7 +56,10 @@ def draw_curve(
     curve: Curve, ax: Axes | None = None, limits: tuple[float, float] | None = None, name: str = "prediction"
 ) -> Axes:
     """`limits` let several curves share a vertical scale."""
-    ax, (low, high) = axes_or_new(ax), np.where(np.isfinite(curve.band), curve.band, np.nan).T
+    ax, band = axes_or_new(ax), curve.band
+    if limits:  # an open side runs off the picture
+        band = np.clip(band, 2 * limits[0] - limits[1], 2 * limits[1] - limits[0])
+    low, high = np.where(np.isfinite(band) & np.isfinite(curve.band).any(), band, np.nan).T
     if curve.input.kind == "category":
         ax.bar(curve.values, high - low, 0.5, low, color=BLUE, alpha=0.15)
         ax.plot(curve.values, curve.mean, "o", color=BLUE)

@@ -13,6 +13,7 @@ from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new
 from frugalfit.wording import listed, percent
 
 _EXCESS, _ERROR = "trend's loss above its best", "prediction error"
+_MOST_RATIO = 1e10
 MEASURES = {
     "median_best": "best value found",
     "median_hits": "labelled rows among the best",
@@ -49,7 +50,8 @@ def plot_error(
         levels.append(last.spread)
     if error:
         ax.axhline(error, color=ORANGE, linewidth=1, label=f"goal, {error:g}")
-    if np.nanmax(levels) > 30 * np.nanmin(levels) > 0:
+    # An exact fit's error is only rounding, which would stretch a log scale over fifteen decades.
+    if _MOST_RATIO * np.nanmin(levels) > np.nanmax(levels) > 30 * np.nanmin(levels):
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     elif np.nanmax(levels) > 0:

@@ -70,8 +70,13 @@ def draw_map(found: Slice, ax: Axes | None = None, name: str = "prediction") -> 
         region.set(edgecolor=ORANGE, linewidth=1)
         handles.append(Patch(facecolor="none", edgecolor=ORANGE, hatch="///", label="passes"))
     ax.set(xlim=grid[0][[0, -1]], ylim=grid[1][[0, -1]])
-    marks = ax.plot(*dots, "o", color="black", markeredgecolor="white", markeredgewidth=0.5, ms=4, label="labelled")
-    marks += ax.plot(*star, "*", color=ORANGE, markeredgecolor="black", ms=14, clip_on=False, label="first row")
+    # Chosen rows often lie on the edge, where clipping would halve them.
+    inside = np.all([(ends[0] <= each) & (each <= ends[-1]) for each, ends in zip(dots, grid, strict=True)], axis=0)
+    dot: dict[str, Any] = {"color": "black", "markeredgecolor": "white", "markeredgewidth": 0.5, "ms": 4}
+    marks = ax.plot(dots[0][inside], dots[1][inside], "o", clip_on=False, zorder=3, label="labelled", **dot)
+    marks += ax.plot(
+        *star, "*", color=ORANGE, markeredgecolor="black", ms=14, clip_on=False, zorder=3, label="first row"
+    )
     ax.legend(handles=[*handles, *marks], **_LEGEND, handletextpad=0.3, columnspacing=1)
     return ax
 

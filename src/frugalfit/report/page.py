@@ -31,6 +31,7 @@ _SIGNATURE = b'<meta name="generator" content="frugalfit report">'
 # A total predicts every row, at a cost of rows x labels. Beyond this it is left to the command total.
 _MOST_TOTAL_WORK = 1e9
 _MOST_IN_DETAIL = 3
+_OTHER_FORMATS = (".pdf", ".doc", ".docx", ".xlsx", ".png")
 
 
 def write_report(
@@ -122,6 +123,10 @@ def _template() -> jinja2.Template:
 
 def _refuse_other_files(path: Path) -> None:
     check_folder_of(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
+    if path.suffix.lower() in _OTHER_FORMATS and not path.exists():
+        raise InputError("The report is a web page, so end its name in .html. A browser can print it to PDF.")
     if path.exists():
         with path.open("rb") as file:
             if _SIGNATURE not in file.read(400):

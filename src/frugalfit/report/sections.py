@@ -72,7 +72,8 @@ def _shared_limits(curves: list[Curve]) -> tuple[float, float] | None:
     if not curves:
         return None
     means, bands = np.concatenate([c.mean for c in curves]), np.concatenate([c.band for c in curves])
-    reach = 1.5 * np.median(np.diff(bands))
+    sides = np.abs(bands - means[:, None])
+    reach = 3 * np.median(sides[np.isfinite(sides)]) if np.isfinite(sides).any() else 0
     low, high = max(bands.min(), means.min() - reach), min(bands.max(), means.max() + reach)
     low, high = min(low, means.min()), max(high, means.max())
     return (low - 0.06 * (high - low), high + 0.04 * (high - low)) if 0 < high - low < math.inf else None
