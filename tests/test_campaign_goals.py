@@ -176,7 +176,7 @@ def test_a_total_that_is_open_on_one_side_keeps_its_other_limit(tmp_path, cli):
         cli("total", campaign.path).out,
         (tmp_path / "r.html").read_text("utf-8"),
     ):
-        low = float(re.search(r"at least (-?[\d,.]*\d)", text)[1].replace(",", ""))
+        low = max(map(float, re.findall(r"at least ([\d.]*\d)", text)))
         assert low == pytest.approx(campaign.total()[0].total.low, rel=0.05)
         assert "no upper limit" in text
         assert "no interval," not in text

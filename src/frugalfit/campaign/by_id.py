@@ -53,7 +53,8 @@ def from_pool(
     """The pool's rows, with the table's targets. The table's own columns must show that they are the same rows."""
     settings, encoding = now.ledger.settings, now.required_model().encoding
     assert encoding is not None
-    kinds = {name: kind for name, kind in table_kinds(settings).items() if name not in lacking and kind != "vector"}
+    unread = {*lacking, *(name for name, kind in settings.kinds.items() if kind == "vector")}
+    kinds = {name: kind for name, kind in table_kinds(settings).items() if name not in unread}
     texts = [name for name in (*settings.text, *settings.smiles) if name not in (*lacking, *kinds)]
     shown = replace(settings, kinds=kinds, show=texts, text=[], smiles=[], derived=[], cost=None, group=None)
     encoding = Encoding(tuple(column for column in encoding.columns if column.name in kinds))
