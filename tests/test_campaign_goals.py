@@ -203,3 +203,10 @@ def test_yes_and_no_are_told_as_chances_and_shares(tmp_path, cli):
 def test_a_remote_chance_is_given_no_digits(tmp_path, cli):
     campaign = label(start(tmp_path, goal="maximize", spec="y >= 1e6"), 12)
     assert "the best chance is under 1%." in cli("status", campaign.path).out
+
+
+def test_a_search_s_progress_keeps_the_sign_of_a_limit(tmp_path, cli):
+    campaign = start(tmp_path, goal="maximize")
+    for _ in range(2):
+        campaign.tell({id_: ">4" if TRUTH[id_] > 4 else TRUTH[id_] for id_ in campaign.ask(10)["mix"]})
+    assert "order by order: >4, >4." in cli("status", campaign.path).out

@@ -123,12 +123,16 @@ def _label(measured: float | str, is_chance: bool) -> str:
 def _progress(model: Model, goal: Search) -> list[str]:
     """The best value among the rows that passed, after each batch that has a label."""
     labels, batches = model.values.reshape(len(model.values), -1), model.sample.design.batches
-    best, ends = (
-        np.maximum.accumulate(goal.attained(labels, model.sample.indices)),
-        np.cumsum([b.size for b in batches]),
-    )
+    attained, ends = goal.attained(labels, model.sample.indices), np.cumsum([batch.size for batch in batches])
+    sides = np.zeros(len(labels))
+    if goal.known is None and model.sides is not None:
+        sides = np.nan_to_num(model.sides.reshape(labels.shape)[:, goal.target])
     told = [end for end, batch in zip(ends, batches, strict=True) if model.has_label[end - batch.size : end].any()]
-    return [figure(goal.sign * best[end - 1]) if np.isfinite(best[end - 1]) else "none" for end in told]
+    best = [np.lexsort((goal.sign * sides[:end], attained[:end]))[-1] for end in told]
+    return [
+        ("", ">", "<")[int(sides[k])] + figure(goal.sign * attained[k]) if np.isfinite(attained[k]) else "none"
+        for k in best
+    ]
 
 
 def _passing_rows(now: View) -> Finding:

@@ -77,7 +77,7 @@ def draw_map(found: Slice, ax: Axes | None = None, name: str = "prediction") -> 
     marks += ax.plot(
         *star, "*", color=ORANGE, markeredgecolor="black", ms=14, clip_on=False, zorder=3, label="first row"
     )
-    ax.legend(handles=[*handles, *marks], **_LEGEND, handletextpad=0.3, columnspacing=1)
+    ax.legend(handles=[*handles, *marks], **_LEGEND, borderaxespad=0.9, handletextpad=0.3, columnspacing=1)
     return ax
 
 
