@@ -12,6 +12,7 @@ from frugalfit import __version__, plots
 from frugalfit.arguments import check_folder_of
 from frugalfit.campaign import Campaign, Status
 from frugalfit.campaign.goals import ErrorGoal, Margin
+from frugalfit.campaign.stating import chance_in_words, lacking, with_limits
 from frugalfit.campaign.view import snapshot
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
@@ -30,6 +31,7 @@ _SIGNATURE = b'<meta name="generator" content="frugalfit report">'
 # A total predicts every row, at a cost of rows x labels. Beyond this it is left to the command total.
 _MOST_TOTAL_WORK = 1e9
 _MOST_IN_DETAIL = 3
+_OTHER_FORMATS = (".pdf", ".doc", ".docx", ".xlsx", ".png")
 
 
 def write_report(
@@ -74,7 +76,7 @@ def write_report(
     is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK or isinstance(goal, Total)
     totals = subject.totals(None, confidence) if status.targets and has_totals and is_quick else []
     answer = answer_of(subject, totals)
-    totals += subject.totals(by, confidence) if status.targets and by else []
+    parts = subject.totals(by, confidence) if status.targets and by else []
     page = _template().render(
         name=subject.name,
         status=status,
@@ -83,7 +85,7 @@ def write_report(
         answer=answer,
         detailed=[subject.settings.targets[k] for k in sorted(detailed)],
         has_totals=has_totals,
-        totals=totals,
+        totals=[*totals, *parts],
         by=by,
         causes=CAUSES,
         pool_plot=model and picture(partial(plots.plot_pool, model, subject.profile.pool), width=6),
@@ -114,13 +116,17 @@ def _template() -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    filters = (counted, figure, listed, percent, rough, share, to_precision)
+    filters = (counted, figure, listed, percent, rough, share, to_precision, chance_in_words, lacking, with_limits)
     environment.filters |= {function.__name__: function for function in filters}
     return environment.get_template("report.html")
 
 
 def _refuse_other_files(path: Path) -> None:
     check_folder_of(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
+    if path.suffix.lower() in _OTHER_FORMATS and not path.exists():
+        raise InputError("The report is a web page, so end its name in .html. A browser can print it to PDF.")
     if path.exists():
         with path.open("rb") as file:
             if _SIGNATURE not in file.read(400):
