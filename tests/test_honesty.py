@@ -240,3 +240,14 @@ def test_a_wide_pool_s_intervals_cover_the_groups_that_have_no_label(model):
     new, (low, high) = ~np.isin(groups, groups[found.sample.indices]), found.predict_interval(rows).T
     assert np.mean(((low <= y) & (y <= high))[new]) > 0.75
     assert found.error().high > rms((found.predict(rows) - y)[new]) > found.error().value / 1.5
+
+
+def test_orders_by_hand_can_earn_a_stop_soon_after_the_least_labels(tmp_path):
+    pool = np.random.default_rng(3).random((1000, 2))
+    y = np.sin(4 * pool[:, 0]) * pool[:, 1]
+    campaign = ff.Campaign.create(tmp_path / "c", pl.DataFrame(pool, ["a", "b"]), "y", seed=0)
+    for size in (25, 25, 25, 7):
+        ids = campaign.ask(size)["row"]
+        campaign.tell(dict(zip(ids, y[ids.cast(int).to_numpy() - 1], strict=True)))
+    assert not campaign.model().sample.design.fair.all()
+    assert campaign.status(error=0.2).more_labels == 0

@@ -228,3 +228,17 @@ def test_a_referenced_column_of_any_type_can_differ_as_run(tmp_path, referenced,
     sheet = campaign.ask(8).with_columns(y=pl.col("a"), c=pl.lit(as_run))
     assert campaign.tell(sheet, as_run=True, confirm=sheet["row"]).as_run
     assert campaign.status().labelled == 8
+
+
+def test_a_renamed_partition_is_a_changed_pool(tmp_path, referenced):
+    pool = tmp_path / "pool"
+    TABLE.assign(dose=[1, 2] * 60).to_parquet(pool, partition_cols=["dose"])
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y")
+    (pool / "dose=2").rename(pool / "dose=5")
+    with pytest.raises(ff.InputError, match="a folder has another name"):
+        campaign.ask(5)
+    with pytest.raises(ff.InputError, match="differs from the pool"):
+        campaign.relink(pool)
+    (pool / "dose=5").rename(pool / "dose=2")
+    campaign.relink(pool.rename(tmp_path / "moved"))
+    assert set(campaign.ask(10)["dose"]) == {1, 2}

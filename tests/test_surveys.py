@@ -1,6 +1,7 @@
 """Labels that are bought for a total."""
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -98,3 +99,26 @@ def test_an_audit_uses_a_column_that_foretells_errors():
         assert holds(found, true.sum())
         widths.append(found.high - found.low)
     assert widths[0] < 0.7 * widths[1]
+
+
+def test_an_order_by_number_visits_several_groups(tmp_path):
+    pool = pl.DataFrame({"a": X[:, 0], "site": GROUPS.astype(str)})
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y", goal="total", group="site", group_cost=3, seed=0)
+    order = campaign.ask(24)
+    assert len(order) == 24
+    assert 1 < order["site"].n_unique() < 12
+
+
+def test_a_margin_waits_for_a_target_that_has_no_label_yet():
+    def oracle(rows):
+        return np.c_[Y[rows], np.where(next(calls), Y[rows], np.nan)]
+
+    calls = iter(range(100))
+    model = ff.learn(X, oracle, 200, goal=ff.Mean(margin=5), rng=0)
+    assert model.stop_reason == "margin reached"
+    assert np.isfinite(model.mean(X).high).all()
+
+
+def test_equal_labels_give_a_quantile_no_limits():
+    found = ff.learn(X, lambda rows: np.full(len(rows), 5.0), 30, goal=ff.Mean(), rng=0).quantile(X, 0.5)
+    assert tuple(found) == (5, -np.inf, np.inf)

@@ -1,7 +1,9 @@
 """Files as people save them."""
 
+import io
 from datetime import datetime
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -13,6 +15,7 @@ from frugalfit.tables.dataset import Roles, read_dataset
 from frugalfit.tables.formulas import shielded, unshielded
 from frugalfit.tables.habits import Habits
 from frugalfit.tables.reading import read_table
+from frugalfit.tables.writing import write_table
 
 CLEAN = "id,mass,site,day\n007,1234.5,Zürich,2026-01-31\n008,-2.25,Leeds,2026-02-01\n009,3,Zürich,2026-03-02\n"
 ROWS = [
@@ -234,3 +237,9 @@ def test_an_empty_cell_among_levels_is_a_level(read, flag):
     assert data.features["x"].to_list() == ["(missing)", flag, "(missing)", "(missing)"]
     assert data.notes == ("Took 3 empty cells of 'x' as the level (missing).",)
     assert read(content, missing="drop").table.ids.to_list() == ["r1"]
+
+
+def test_a_workbook_takes_an_open_limit():
+    file = io.BytesIO()
+    write_table([pl.DataFrame({"low": [-np.inf, 1.5], "high": [2.0, np.inf]})], file, ".xlsx")
+    assert list(openpyxl.load_workbook(file).active.values)[1:] == [("-inf", 2), (1.5, "inf")]

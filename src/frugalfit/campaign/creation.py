@@ -105,6 +105,8 @@ def describe(settings: Settings, source: Source) -> list[str]:
 def goal_sentence(settings: Settings) -> str:
     specs = f", for rows that meet {listed(settings.specs)}" * bool(settings.specs)
     book = f", against the book values in {settings.book}" * bool(settings.book)
+    if settings.goal == "spec":
+        return f"The goal is to learn which rows meet {listed(settings.specs)}."
     return f"The goal is: {settings.goal}{specs}{book}."
 
 

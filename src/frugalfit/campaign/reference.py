@@ -24,7 +24,15 @@ from frugalfit.pool.column import MISSING_LEVEL
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.parquet import ParquetPool
 from frugalfit.pool.parquet_files import ParquetFiles
-from frugalfit.pool.parquet_folder import SUFFIXES, Parts, Paths, folder_files, is_part, parquet_parts
+from frugalfit.pool.parquet_folder import (
+    SUFFIXES,
+    Parts,
+    Paths,
+    folder_files,
+    is_part,
+    parquet_parts,
+    partition_columns,
+)
 from frugalfit.pool.pieces import split_rows
 from frugalfit.progress import progress_bar
 from frugalfit.records import Record, from_record, to_record
@@ -207,7 +215,8 @@ def relinked(settings: Settings, pool: Paths) -> Settings:
     paths = [pool] if isinstance(pool, str | os.PathLike) else pool
     parts = _stored_parts(existing_path(paths[0]), settings.reference) if len(paths) == 1 else parquet_parts(paths)
     path, found = parts.path, _located(parts)
-    if [file["digest"] for file in found["files"]] != [file["digest"] for file in settings.reference["files"]]:
+    digests, known = ([file["digest"] for file in each["files"]] for each in (found, settings.reference))
+    if digests != known or _has_other_partitions(parts, settings.reference):
         raise InputError(
             f"{path} differs from the pool that the campaign began with. To go on with it, export the labels, "
             "init a new campaign on it, and tell them with --old."
@@ -217,7 +226,18 @@ def relinked(settings: Settings, pool: Paths) -> Settings:
 
 def _located(parts: Parts) -> Record:
     listed = [file.relative_to(parts.path).as_posix() for file in parts.files] if parts.is_list else None
-    return {"path": str(parts.path.resolve()), "listed": listed, "files": list(ordered_map(_fingerprint, parts.files))}
+    files = list(ordered_map(_fingerprint, parts.files))
+    return {"path": str(parts.path.resolve()), "listed": listed, "files": files, "partitions": _partitions(parts)}
+
+
+def _partitions(parts: Parts) -> Record:
+    """A folder's name, such as dose=2, holds cells that no file's digest covers."""
+    return partition_columns(parts.path, parts.files) if parts.path.is_dir() else {}
+
+
+def _has_other_partitions(parts: Parts, reference: Record) -> bool:
+    """Campaigns of schemas 1 and 2 kept none."""
+    return "partitions" in reference and _partitions(parts) != reference["partitions"]
 
 
 def _stored_parts(path: Path, reference: Record) -> Parts:
@@ -246,14 +266,15 @@ def _change(path: Path, reference: Record) -> str | None:
     """A file is read again only if its time stamp has changed."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return "has moved or is gone"
-    files, known = _stored_parts(path, reference).files, reference["files"]
+    parts = _stored_parts(path, reference)
+    files, known = parts.files, reference["files"]
     if len(files) != len(known):
         return f"has changed: it has {counted(len(files), 'file')}, not {len(known)}"
     for file, was in zip(files, known, strict=True):
         untouched = (file.name, file.stat().st_mtime_ns) == (was["name"], was["modified"])
         if file.stat().st_size != was["size"] or not (untouched or _digest(file) == was["digest"]):
             return f"has changed: {file.name} differs"
-    return None
+    return "has changed: a folder has another name" if _has_other_partitions(parts, reference) else None
 
 
 def _require_distinct_ids(source: Reference, files: ParquetFiles, name: str) -> None:

@@ -171,8 +171,8 @@ class View:
         rows = []
         for id_, position in zip(ids, self.positions(ids), strict=True):
             if (row := self.ledger.rows.get(position)) is None or row.state != "pending":
-                state = row.state if row else "not on order"
-                raise InputError(f"ID {id_!r} is {state}, not pending. See the open order with ask --pending.")
+                state = f"is {row.state}, not pending" if row else "was never ordered"
+                raise InputError(f"ID {id_!r} {state}. See the open order with ask --pending.")
             rows.append(row)
         return rows
 

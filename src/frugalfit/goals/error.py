@@ -10,19 +10,16 @@ from frugalfit.arguments import check_error
 from frugalfit.arrays import Positions, distinct
 from frugalfit.errors import InputError
 from frugalfit.goals.goal import Look
-from frugalfit.goals.predict import Predict, is_plain
+from frugalfit.goals.predict import Predict, fair_to_stop, is_plain
 from frugalfit.goals.steering import untested_extremes
 from frugalfit.goals.stop import Stop
-from frugalfit.inference.uncertainty import Reason, labels_to_see
+from frugalfit.inference.uncertainty import Reason
 from frugalfit.sampling import Offer
 from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
     from frugalfit.fitting.specification import Specification
-
-UNSEEN_SHARE = 0.05
-"""A stop needs fair labels enough to have met any part of the pool that is this large."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +41,14 @@ class Error(Predict):
         return self.limits[target if self.is_for_each else 0]
 
     def first_look(self, profile: PoolProfile, confidence: float) -> int:
-        return self._enough(len(profile.pool))
+        return fair_to_stop(len(profile.pool), self.confidence)
 
     def steers(self, specification: "Specification", offer: Offer) -> bool:
         """Under any model, it looks around a doubtful label and tests the extremes."""
         return is_plain(specification, offer)
 
     def least_fair(self, total: int, offer: Offer) -> int:
-        return max(super().least_fair(total, offer), self._enough(len(offer.profile.pool)))
+        return max(super().least_fair(total, offer), fair_to_stop(len(offer.profile.pool), self.confidence))
 
     def rows_to_check(self, model: "Model", offer: Offer) -> Positions:
         """The untested extremes too, since no stop is earned without them."""
@@ -66,7 +63,7 @@ class Error(Predict):
         found, uncertainty, rows_left = look.fit.error, look.fit.uncertainty, look.rows_left
         if (error := self.limit(look.target)) is None or found is None:
             return None if error is None else Stop.UNBOUNDED
-        enough, now = self._enough(uncertainty.on_offer), found.rmse(look.confidence)
+        enough, now = fair_to_stop(uncertainty.on_offer, self.confidence), found.rmse(look.confidence)
         lacking = min(enough - uncertainty.drawn, rows_left)
         if now.high <= error:
             if lacking > 0:
@@ -89,7 +86,3 @@ class Error(Predict):
 
     def wish(self, target: int) -> str | None:
         return None if (error := self.limit(target)) is None else f"an error below {error:g}"
-
-    def _enough(self, on_offer: int) -> int:
-        # The upper limit of a two-sided interval is held to half the risk, and so is this.
-        return labels_to_see(UNSEEN_SHARE, on_offer, (1 + self.confidence) / 2)

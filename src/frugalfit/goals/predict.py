@@ -10,6 +10,7 @@ from frugalfit.arrays import Positions
 from frugalfit.goals.goal import Goal
 from frugalfit.goals.rounds import awaited_rows
 from frugalfit.goals.steering import guiding_joint, least_variance_rows, rows_around
+from frugalfit.inference.uncertainty import labels_to_see
 from frugalfit.sampling import Auto, Offer, Sample
 from frugalfit.sampling.batches import add_batch, add_chosen
 from frugalfit.sampling.design import Choice
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 # Bounds and totals rest on the fair rows alone, so at least this share of the rows stays fair.
 FAIR_SHARE = 0.4
 LEAST_TO_STEER = 20
+# A stop needs fair labels enough to have met any part of the pool that is this large.
+_UNSEEN_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,23 @@ class Predict(Goal):
 
     def least_fair(self, total: int, offer: Offer) -> int:
         return math.floor(FAIR_SHARE * total)
+
+
+@dataclass(frozen=True)
+class PredictByHand(Predict):
+    """After any order the user may ask whether to stop. So once the labels could be enough, the fair ones catch up."""
+
+    confidence: float
+
+    def least_fair(self, total: int, offer: Offer) -> int:
+        enough = fair_to_stop(len(offer.profile.pool), self.confidence)
+        # Rows that gave no label have shown nothing.
+        return max(super().least_fair(total, offer), enough + len(offer.failed) if total >= enough else 0)
+
+
+def fair_to_stop(on_offer: int, confidence: float) -> int:
+    """The upper limit of a two-sided interval is held to half the risk, and so is this."""
+    return labels_to_see(_UNSEEN_SHARE, on_offer, (1 + confidence) / 2)
 
 
 def is_plain(specification: "Specification", offer: Offer) -> bool:

@@ -60,7 +60,7 @@ class Total(Goal, ABC):
         (value, low, high), labels = self.estimate(look), look.fit.uncertainty.drawn
         if low == high:
             return 0
-        if math.isinf(width := max(high - value, value - low)):
+        if not math.isfinite(width := max(high - value, value - low)):
             return Stop.UNBOUNDED if look.fit.uncertainty.stays_biased else max(labels, _FIRST_LOOK - labels)
         # Stopping at the first good look favours looks whose variance came out low. So that is raised by its standard error.
         excess = (width / self.margin) ** 2 * (1 + look.is_automatic * math.sqrt(2 / labels))

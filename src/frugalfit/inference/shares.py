@@ -45,7 +45,7 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
     open_ranges = [] if training.beyond is None else np.unique(training.beyond[training.sides != 0], axis=0).tolist()
     for least, most in open_ranges:
         low, high = least if least < low < most else low, most if least < high < most else high
-    found = estimator.unless_withheld(np.array([[value, low, high]]))[0]
+    found = estimator.unless_withheld(np.array([[value, low, high]]), estimator.is_flat)[0]
     return replace(found, reason=found.reason or ("too few labels so far out" if np.isinf(high - low) else None))
 
 

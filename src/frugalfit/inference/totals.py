@@ -79,6 +79,11 @@ class Estimator:
         others, unlabelled = (training.weights - 1) * training.fair, len(training.profile.pool) - len(training.labels)
         return others * unlabelled * (1 - _share_in(self.regions, training)) / max(others.sum(), 1e-300)
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether the labels give no scale for a departure."""
+        return not np.ptp(self.training.labels) and not self.training.loss.event_size
+
     def by_part(self, values: Floats) -> Floats:
         return _sums(self.own, values, len(self.sizes))
 
@@ -110,7 +115,7 @@ class Estimator:
         guessed = self.over_unlabelled(quantity.guess) + correction
         limits = guessed[:, None] + np.outer(widths, [0, -1, 1]) + doubt
         limits = np.clip(limits, *np.outer(quantity.limits, np.maximum(self.unlabelled, 1))[..., None])
-        is_flat = not np.ptp(quantity.values) and not quantity.event_size
+        is_flat = self.is_flat and not quantity.event_size
         return self.unless_withheld(known[:, None] + own_doubt + np.where(self.unlabelled[:, None], limits, 0), is_flat)
 
     def correction_and_widths(self, quantity: Quantity) -> tuple[Floats, Floats]:
@@ -138,7 +143,7 @@ class Estimator:
         return share * self.by_part(others * errors), np.maximum(widths, np.maximum(anywhere, within) * self.unlabelled)
 
     def unless_withheld(self, found: Floats, is_flat: bool = False) -> list[Estimate]:
-        """From each part's value and limits. `is_flat` says that the labels give no scale for a departure."""
+        """From each part's value and limits."""
         training, uncertainty, estimates = self.training, self.uncertainty, []
         for (value, low, high), count, in_gap in zip(found.tolist(), self.unlabelled, self._in_gap(), strict=True):
             reason = Reason.ALL_EQUAL if is_flat else None

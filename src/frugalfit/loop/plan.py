@@ -16,6 +16,7 @@ from frugalfit.fitting.fit import fresh_error
 from frugalfit.fitting.specification import Specification
 from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.goals import Epsilon, Error, Goal, Look, Predict, Stop, Total
+from frugalfit.goals.predict import PredictByHand
 from frugalfit.goals.rounds import Aimed
 from frugalfit.inference.regions import in_any
 from frugalfit.sampling import Offer, Sample
@@ -165,7 +166,8 @@ class Plan:
             avoiding = replace(offer, avoided=positions[in_any(regions, rows)])
             if len(np.setdiff1d(positions, avoiding.closed)) >= offer.expected_labels(budget):
                 offer = avoiding
-        grown = self.goals[0].next_rows(sample, offer, budget, model if self.steers(offer) else None, rng)
+        goal = PredictByHand(self.confidence) if self.goals == (Predict(),) and not self.is_automatic else self.goals[0]
+        grown = goal.next_rows(sample, offer, budget, model if self.steers(offer) else None, rng)
         return anchored(replace(grown, earlier=len(sample)), self.profile)
 
     def price_per_label(self, model: Model | None) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.sampling.offer import Offer
-from frugalfit.sampling.prices import Prices, Spending
+from frugalfit.sampling.prices import Spending
 from frugalfit.sampling.sampler import Draw
 from frugalfit.scores.inclusion import inclusion_probabilities
 from frugalfit.scores.tree import Tree
@@ -43,7 +43,7 @@ def draw_among(
     prices, kept = offer.prices, np.arange(len(frame))
     chances = np.full(len(frame), len(frame) / offer.count)
     if prices and prices.group_cost:
-        kept, of_group = _in_some_groups(prices, frame, points, sizes, budget, rng)
+        kept, of_group = _in_some_groups(offer, frame, points, sizes, budget, rng)
         chances, sizes = chances[kept] * of_group, sizes[kept] / of_group
     if prices:
         money = budget - prices.of_order(frame[kept], offer.paid) + prices.cost[frame[kept]].sum()
@@ -76,13 +76,16 @@ def _for_money(scores: Floats, costs: Floats, money: float, most: float) -> Floa
 
 
 def _in_some_groups(
-    prices: Prices, frame: Positions, points: Floats, sizes: Floats, money: float, rng: np.random.Generator
+    offer: Offer, frame: Positions, points: Floats, sizes: Floats, money: float, rng: np.random.Generator
 ) -> tuple[Positions, Floats]:
     """A first stage, in proportion to the groups' sizes: the places of their rows, and each one's group's chance."""
+    prices = offer.prices
+    assert prices is not None
     assert prices.groups is not None
     groups = np.unique(prices.groups[frame], return_inverse=True)[1]
     centres = np.array([np.bincount(groups, column) / np.bincount(groups) for column in points.T]).T
-    affordable = money // (prices.group_cost + prices.rows_per_group * prices.cost[frame].mean())
+    price = prices.group_cost + prices.rows_per_group * prices.cost[frame].mean()
+    affordable = min(money / price, np.ceil(offer.most / prices.rows_per_group))
     chances = inclusion_probabilities(np.bincount(groups, sizes), int(np.clip(affordable, 1, len(centres))))
     kept = np.flatnonzero(np.isin(groups, _tree(centres, rng).sample(chances, rng)))
     return kept, chances[groups[kept]]

@@ -1,6 +1,7 @@
 """Writing tables for people: CSV or workbooks, never over an existing file."""
 
 import io
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -94,6 +95,8 @@ def _workbook(frame: pl.DataFrame) -> bytes:
             for row, value in enumerate(values, 1):
                 if isinstance(value, str):
                     sheet.write_string(row, column, within_cell(value), style)
+                elif isinstance(value, float) and not math.isfinite(value):
+                    sheet.write_string(row, column, str(value))  # a cell has no number for an open limit
                 elif value is not None:
                     sheet.write(row, column, value, style)
     return file.getvalue()
