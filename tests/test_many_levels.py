@@ -57,3 +57,17 @@ def test_the_fit_is_near_the_all_label_one_and_never_spreads_out_the_pool_s_rows
     best = ff.fit(X, ff.Sample.given(np.arange(4000)), y)
     assert np.mean((model.predict(X) - y) ** 2) == pytest.approx(np.mean((best.predict(X) - y) ** 2), rel=0.1)
     assert peak < 3 * 4000 * 400 * 8
+
+
+def test_limits_hold_for_every_level_when_labels_are_many(monkeypatch):
+    monkeypatch.setattr("frugalfit.gp.regression._VARIANCE_LABELS", 100)
+    rng = np.random.default_rng(5)
+    codes, x = rng.integers(80, size=2000), rng.normal(size=2000)
+    pool, y = pl.DataFrame({"x": x, "g": codes.astype(str)}), np.sin(2 * x) + rng.normal(size=80)[codes]
+    y += 0.2 * rng.normal(size=2000)
+    sample = ff.select(pool, 240, rng=0)
+    model = ff.fit(pool, sample, y[sample.indices], model="flexible")
+    true = np.sqrt(np.mean(np.delete(model.predict(pool) - y, sample.indices) ** 2))
+    assert model.error().low < true < model.error().high
+    narrow, wide = np.quantile(np.diff(model.predict_interval(pool)), [0.25, 0.75])
+    assert wide < 1.4 * narrow

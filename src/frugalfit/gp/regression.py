@@ -31,11 +31,14 @@ class Labelled:
     folds: Positions | None = None
     sides: Floats | None = None
     """-1 or 1 where the label is a limit that the true one lies below or above, and else 0."""
+    covering: int = 0
+    """So many of the first labels it takes to have a few of every level of a large category."""
 
     def first(self, count: int) -> "Labelled":
         folds = None if self.folds is None else self.folds[:count]
         sides = None if self.sides is None else self.sides[:count]
-        return Labelled(take(self.inputs, slice(count)), self.labels[:count], self.weights[:count], folds, sides)
+        inputs = take(self.inputs, slice(count))
+        return Labelled(inputs, self.labels[:count], self.weights[:count], folds, sides, self.covering)
 
 
 @dataclass(frozen=True)
@@ -107,13 +110,11 @@ class Regression:
             terms = tuple(term for term in covariance.terms if term.view != GROUP)
             covariance = Covariance(terms, np.array([np.log(np.exp(constant) + shared), *growth]))
             noise = noise + shared
-        typical, warp = float(np.median(variances)), self.likelihood.warp
-        process = GaussianProcess(
-            covariance, warp, posterior.dual, noise[:_VARIANCE_LABELS], typical, after_warp, data.inputs
-        )
-        if len(noise) > _VARIANCE_LABELS and not names_groups:
+        typical, warp, first = float(np.median(variances)), self.likelihood.warp, max(_VARIANCE_LABELS, data.covering)
+        process = GaussianProcess(covariance, warp, posterior.dual, noise[:first], typical, after_warp, data.inputs)
+        if len(noise) > first and not names_groups:
             # Held-out errors calibrate the variances that new rows will get, which know only the first labels.
-            latent = posterior.variances_given_first(_VARIANCE_LABELS) - posterior.noise
+            latent = posterior.variances_given_first(first) - posterior.noise
             variances = np.maximum(variances, latent + covariance.noise(data.inputs))
         completed = data.labels
         if data.sides is not None:

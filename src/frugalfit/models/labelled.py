@@ -5,7 +5,7 @@ from frugalfit.gp.regression import GROUP, Labelled
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
 from frugalfit.scores.inputs import ALL_VIEWS, InputMap, Inputs
-from frugalfit.scores.levels import by_level, far_apart
+from frugalfit.scores.levels import by_level, count_early, far_apart
 
 
 def shuffled(training: TrainingSet, most: int, usable: Mask | None = None) -> Positions:
@@ -19,9 +19,9 @@ def labelled(training: TrainingSet, used: Positions, inputs: Inputs) -> Labelled
     """`inputs` are those of the labels `used`."""
     folds = None if training.folds is None else training.folds[used]
     sides = training.sides[used] if training.has_limits else None
-    return Labelled(
-        inputs, training.labels[used], training.weights_with(Choice.STEERED, Choice.TARGETED)[used], folds, sides
-    )
+    weights, levels = training.weights_with(Choice.STEERED, Choice.TARGETED)[used], training.profile.levels
+    covering = count_early(levels.codes(training.rows[used])[:, 0]) if levels.spans else 0
+    return Labelled(inputs, training.labels[used], weights, folds, sides, covering)
 
 
 def with_all_views(training: TrainingSet, used: Positions) -> tuple[InputMap, Floats, Labelled]:

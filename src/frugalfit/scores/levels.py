@@ -83,3 +83,8 @@ def by_level(levels: Floats, rng: np.random.Generator) -> Positions:
     is_late = np.zeros(len(codes), bool)
     is_late[_TUNED_PER_LEVEL:] = codes[order][_TUNED_PER_LEVEL:] == codes[order][:-_TUNED_PER_LEVEL]
     return np.r_[order[~is_late], rng.permutation(order[is_late])]
+
+
+def count_early(levels: Floats) -> int:
+    """How many rows `by_level` puts before the others."""
+    return int(np.minimum(np.unique(levels, return_counts=True)[1], _TUNED_PER_LEVEL).sum())
