@@ -44,7 +44,8 @@ From `make benchmarks DATA=folder ONLY=speed`, on {machine()}. `python -m benchm
 
 A cell is CPU seconds/peak MiB, from one run on made-up data with seed 0 and one BLAS thread. The usual size is {_sizes(USUAL)}.
 Each later column has ten times as many of one. A `cli-` line is a whole command, start-up included; the others count only
-what the call adds. A job is stopped after {LIMIT_SECONDS} s. [Searches](search.md) has BayBE's time.
+what the call adds. From 500 labels on, `tell` stores its fit for later commands.
+A job is stopped after {LIMIT_SECONDS} s. [Searches](search.md) has BayBE's time.
 
 {table(HEADER, list(map(_measured_line, LINES)))}
 """,

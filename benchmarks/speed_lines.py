@@ -111,6 +111,7 @@ def _command(name, *arguments, options=()):
 
 
 _LONG, _GRAM, _SEARCH = {"rows": 200_000}, ("X'X", _gram), ("--goal", "maximize")
+_MANY_LEVELS = {"rows": 20_000, "levels": 1000, "labels": 2000}
 _QUICK_JOB = ("sh", "-c", "cksum | cut -c 1-3")
 
 PYTHON = {
@@ -170,6 +171,8 @@ COMMANDS = {
     "ask-total": Line(_command("ask", "-n", 20, options=("--goal", "total")), "rows"),
     "tell": Line(Workload.tell_command, "labels columns"),
     "status": Line(_command("status"), "rows labels columns targets levels"),
+    "tell-levels": Line(Workload.tell_command, usual=_MANY_LEVELS),
+    "status-levels": Line(_command("status"), usual=_MANY_LEVELS),
     "best": Line(_command("best", options=_SEARCH), "rows"),
     "predict": Line(_command("predict", "--full"), "rows"),
     "total": Line(_command("total", "--by", "kind"), "levels"),
