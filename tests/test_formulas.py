@@ -180,12 +180,15 @@ class TestPredictionError:
         found = assess_predictions(*missing_by(NOISE[:20], optimism=1.2, weights=weights))
         assert found.value == pytest.approx(1.2 * np.sqrt(np.average(NOISE[:20] ** 2, weights=weights)))
 
-    def test_a_steered_row_tests_the_model_as_a_typical_fair_one_does(self):
+    def test_steered_rows_stand_for_no_others_but_cast_doubt_if_they_fare_worse(self):
         training, fit = missing_by(SIGNS * np.repeat([1, 3], 10))
         design = sample_of(FIRST[:10]).design.with_certain(Batch(Choice.STEERED, 10))
         sample = replace(training.sample, design=design)
         steered = TrainingSet.of(sample, PROFILE, training.labels, training.loss, training.link)
-        assert assess_predictions(steered, fit).value == pytest.approx(np.sqrt((1 + 9) / 2))
+        found, square = assess_predictions(steered, fit), (190 * 1 + 10 * 9) / 200
+        assert found.value == pytest.approx(np.sqrt(square))
+        tail = np.log1p(unseen_excess(steered, SIGNS * np.repeat([1, 3], 10), np.ones(20))) / 2
+        assert found.tail_error == pytest.approx(np.hypot(tail, np.log((1 + 9) / 2 / square) / 2))
 
     def test_is_carried_over_by_the_unlabelled_rows_spreads(self):
         spreads = 1 + 3 * X[:, 1] ** 2

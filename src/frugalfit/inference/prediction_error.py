@@ -58,7 +58,7 @@ class PredictionError:
     exact_share: float = 0.0
     """The share of the pool that is unlabelled, if most held-out errors vanish. Rows unseen may still break the rule."""
     tail_error: float = 0.0
-    """A further standard error of the logarithm: a sample from a heavy tail may have missed its largest errors, or met them."""
+    """A further standard error of the logarithm: the fair rows may have missed the largest errors, or met them."""
     folds: int | None = None
     """How many independent errors there are, if not one for each label."""
     unknown: FloatOrNaN = 0.0
@@ -130,8 +130,11 @@ def assess_predictions(
     spreads = np.where(tested, held_out.spread, 0)
     scores = np.where(tested, held_out.optimism * errors / np.maximum(spreads, 1e-300), 0)
     # Equal shares are best if the spreads have the right shape, and weight x spread^2 is right regardless. This is between.
-    shares = weights * np.maximum(spreads, 1e-300) * tested
-    square, log_variance = _mean_square(training, scores, shares)
+    sizes = np.maximum(spreads, 1e-300) * tested
+    square, log_variance = _mean_square(training, scores, training.weights * sizes)
+    # Steered rows are harder than most, so they stand for no others. If they fare worse, the fair ones may be lucky.
+    with_steered = _mean_square(training, scores, weights * sizes)[0]
+    steering_doubt = math.log(with_steered / square) / 2 if with_steered > square > 0 else 0.0
     predicted = labels
     if scope is Scope.NEW:
         typical = np.average(spreads**2, weights=weights * tested)
@@ -160,6 +163,7 @@ def assess_predictions(
     calibration = Calibration.of(scores[tested], evened[tested], training.prediction_range, binary=loss.is_binary)
     calibration = replace(calibration, readable=_readable(training))
     unknown_size = float(np.sqrt(np.average(training.unknown.max(axis=1) ** 2, weights=weights)))
+    tail_doubt = math.log1p(unseen_excess(training, errors[tested], weights[tested])) / 2
     return PredictionError(
         scope=scope,
         labels=count,
@@ -170,7 +174,7 @@ def assess_predictions(
         rate=fit.rate,
         calibration=calibration if is_calibrated else unknown,
         exact_share=(1 - count / len(training.profile.pool)) * is_exact,
-        tail_error=math.log1p(unseen_excess(training, errors[tested], weights[tested])) / 2,
+        tail_error=math.hypot(tail_doubt, steering_doubt),
         unknown=unknown_size if np.isfinite(unknown_size) else np.nan,
         folds=None if training.folds is None else int(training.folds.max()) + 1,
     )
