@@ -132,7 +132,7 @@ class Summary:
             f"The error is about {rough(value)}{sure}: that is how far {what} {_SCOPES[self.fit.error.scope]}. "
             f"Guessing the average for every row would miss by {rough(self.spread)}, the target's spread."
         )
-        if self.fit.error.scope is Scope.LIKE_LABELLED:
+        if self.fit.error.scope == Scope.LIKE_LABELLED:
             text += f" On other rows they may miss by more: {CAUSES[self.reason or Reason.HAND_PICKED]}."
         return text
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import boxcox, expit, inv_boxcox, logit
 
 from frugalfit.arrays import Floats
+from frugalfit.limits import MAX_LABEL
 
 NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 NODE_WEIGHTS /= NODE_WEIGHTS.sum()
@@ -79,7 +80,7 @@ def candidate_warps(labels: Floats, limits: tuple[float, float]) -> list[Warp]:
     if least <= 0 or least > deviation:
         # Zero is of no use as an origin, so one is put just below the labels.
         warps += [Warp("box-cox", least - gap * deviation, deviation, 0) for gap in (0.1, 0.5)]
-    if limits[1] - limits[0] < 1e12:
+    if limits[1] - limits[0] <= MAX_LABEL:
         low, high = min(limits[0], least), max(limits[1], most)
         warps += [Warp("logit", low - gap * (high - low), (1 + 2 * gap) * (high - low)) for gap in (0.01, 0.1)]
     return [warp.standardising(labels) for warp in warps]

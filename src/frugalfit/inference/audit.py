@@ -51,14 +51,28 @@ def audited_totals(estimator: Estimator, book: Floats) -> list[Estimate]:
         limits = max(np.quantile(means[:, 0], 1 - tail), mean), min(np.quantile(means[:, 1], tail), mean)
         found.append(corrected[k] - unexamined[k] * np.array([mean, *limits]))
     doubt = np.c_[np.zeros(count), estimator.by_part(training.unknown * training.weights[:, None]) * [-1, 1]]
-    return estimator.unless_withheld(np.array(found) + doubt + estimator.by_part(training.labels)[:, None])
+    totals = np.array(found) + doubt + estimator.by_part(training.labels)[:, None]
+    return estimator.unless_withheld(totals.clip(*_possible(estimator)))
+
+
+def _possible(estimator: Estimator) -> list[Floats]:
+    """The least and the most that each part's total could be, within the range that the user has stated."""
+    training, rest = estimator.training, estimator.unlabelled
+    known = np.c_[training.labels, training.labels] if training.beyond is None else training.beyond
+    return [
+        (estimator.by_part(ends) + rest * np.where(rest, limit, 0))[:, None]
+        for ends, limit in zip(known.T, training.stated_range, strict=True)
+    ]
 
 
 def _foretold(training: TrainingSet, taints: Floats) -> tuple[Floats | float, Floats]:
     """Each row's expected taint, and what that leaves of those seen. It is 0 unless the columns foretell them."""
     if np.sum(np.abs(taints) > 1e-9) < _LEAST_ERRORS:
         return 0.0, taints
-    own = replace(training, labels=taints, loss=PowerLoss(), link=Link.identity())
+    # The labels' range and limits are not those of their taints.
+    own = replace(
+        training, labels=taints, loss=PowerLoss(), link=Link.identity(), stated_range=(-np.inf, np.inf), beyond=None
+    )
     fit = learn_flexible(own, learn_trend(own, None)[0])
     errors = taints - fit.held_out.mean
     if not fit.held_out.optimism * errors.std() < taints.std():

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from frugalfit.arrays import Floats, WithGaps
+from frugalfit.losses.links import open_ended
 from frugalfit.models.predictor import Prediction
 
 _STORED_SCORES = 400
@@ -41,7 +42,7 @@ class Calibration:
         """Shape (rows, 2)."""
         mean = prediction.mean
         if not len(self.scores):
-            return np.tile(self._ends, (len(mean), 1))
+            return np.tile(self.ends, (len(mean), 1))
         if self.binary:
             return np.c_[mean >= confidence, mean > 1 - confidence].astype(float)
         found = mean[:, None] + np.outer(prediction.spread, self._score_limits(confidence))
@@ -51,11 +52,11 @@ class Calibration:
             found = np.c_[
                 np.where(low < least, -np.inf, np.fmin(low, most)), np.where(high > most, np.inf, np.fmax(high, least))
             ]
-        return found.clip(*self._ends)
+        return found.clip(*self.ends)
 
     @property
-    def _ends(self) -> list[float]:
-        return [limit if abs(limit) < 1e12 else np.inf * limit for limit in self.limits]
+    def ends(self) -> tuple[float, float]:
+        return open_ended(self.limits)
 
     def chance(self, prediction: Prediction, low: float, high: float) -> Floats:
         """That each row's label lies from `low` to `high`. The scores are taken to be Student's, at their own scale."""

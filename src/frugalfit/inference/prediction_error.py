@@ -68,7 +68,7 @@ class PredictionError:
         if np.isnan(self.value):
             return Estimate(np.nan, 0.0, np.inf, "too few labels")
         low = self.value / float(self._factor(confidence, self.labels)) / max(self.rate / _FAST_RATE, 1)
-        if self.scope is Scope.LIKE_LABELLED:
+        if self.scope == Scope.LIKE_LABELLED:
             return Estimate(self.value, low, np.inf, "the labels do not stand for the other rows")
         if np.isnan(self.unknown):
             return Estimate(self.value, low, np.inf, Reason.CENSORED)
@@ -80,7 +80,7 @@ class PredictionError:
         """Shape (rows, 2): where each row's label would fall."""
         unseen = self._unseen(confidence, self.labels)
         limits = self.calibration.interval(prediction, confidence)
-        return (limits + np.array([-unseen, unseen])).clip(*self.calibration.limits) if unseen else limits
+        return (limits + np.array([-unseen, unseen])).clip(*self.calibration.ends) if unseen else limits
 
     def forecast(self, labels: int) -> float:
         """The error to expect with this many labels in all."""

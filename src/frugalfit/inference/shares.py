@@ -8,6 +8,7 @@ from scipy.special import ndtr
 from frugalfit.arrays import Block, Floats
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.totals import Estimator, Quantity
+from frugalfit.losses.links import open_ended
 from frugalfit.models.predictor import Prediction
 
 _GRID_POINTS = 101
@@ -21,9 +22,9 @@ def share_within(estimator: Estimator, low: float, high: float) -> Estimate:
 def quantile(estimator: Estimator, level: float) -> Estimate:
     """The first part's distribution function, inverted at the level and at that +- its own half-width (Woodruff, 1952)."""
     training, size = estimator.training, estimator.sizes[0]
-    labels, inside = training.labels, estimator.own == 0
-    if not estimator.unlabelled[0] and training.beyond is None:
-        return Estimate(*[float(np.quantile(labels[inside], level))] * 3)
+    labels = training.labels
+    if not estimator.unlabelled[0]:
+        return _known_quantile(estimator, level)
     grid = np.unique(np.quantile(labels, np.linspace(0, 1, _GRID_POINTS), method="inverted_cdf"))
     is_below = 1.0 * (labels[:, None] <= grid)
     errors = np.nan_to_num(is_below - _below(estimator, _held_out(estimator), grid))
@@ -37,7 +38,8 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
         return float(grid[place] if is_discrete else np.interp(share, shares, grid))
 
     value = inverse(level)
-    width = estimator.correction_and_widths(_indicator(estimator, -np.inf, value))[1][0] / size
+    # The pool's distribution rises in steps of one row, so no limits are finer than that.
+    width = max(estimator.correction_and_widths(_indicator(estimator, -np.inf, value))[1][0], 1) / size
     floor, ceiling = training.label_range
     # Nothing is known of the distribution beyond the labels.
     low = inverse(level - width) if level - width > shares[0] * (not is_discrete) else floor
@@ -47,6 +49,15 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
         low, high = least if least < low < most else low, most if least < high < most else high
     found = estimator.unless_withheld(np.array([[value, low, high]]), estimator.is_flat)[0]
     return replace(found, reason=found.reason or ("too few labels so far out" if np.isinf(high - low) else None))
+
+
+def _known_quantile(estimator: Estimator, level: float) -> Estimate:
+    """Of a part that is all labelled. Only a label beyond a limit leaves any doubt."""
+    labels, beyond = estimator.training.labels, estimator.training.beyond
+    ends = np.c_[labels, labels, labels] if beyond is None else np.c_[labels, beyond]
+    # Interpolation cannot take an infinite end.
+    found = np.quantile(ends[estimator.own == 0].clip(-1e300, 1e300), level, axis=0)
+    return estimator.unless_withheld(np.array([[found[0], *open_ended(found[1:])]]))[0]
 
 
 def _indicator(estimator: Estimator, low: float, high: float) -> Quantity:

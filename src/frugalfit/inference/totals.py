@@ -130,7 +130,8 @@ class Estimator:
             # The design is balanced, so the part of the errors that is smooth, and not noise, largely cancels in a sum.
             terms *= np.sqrt(1 - _BALANCE * fit.reducible * _explained(training, quantity.values, errors))
         spreads = _relative_spreads(training, fit.predictor, self.parts, self.sizes)
-        all_off = self.unlabelled * spreads * np.sqrt(others @ errors**2 / max(others.sum(), 1e-300))
+        # A late round in a small pool may weigh its rows by less than 1.
+        all_off = self.unlabelled * spreads * np.sqrt(max(others @ errors**2, 0) / max(others.sum(), 1e-300))
         widths = [
             _half_width(training, terms, errors, self.own == k, off, self.confidence) for k, off in enumerate(all_off)
         ]

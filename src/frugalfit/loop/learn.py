@@ -113,9 +113,9 @@ def learn(
             logger.warning("frugalfit will %s. Pass budget to change that.", cap)
         earlier = earlier_labels(sample, labels, index)
         specification.check_labels("labels", earlier, sample.indices)
-        purchase = Purchase(sample, profile, earlier, oracle, batch_size, specification, index)
+        purchase = Purchase(sample, profile, earlier, oracle, batch_size, specification, index, label_names(labels))
         fitted = _pursue(plan, purchase, generator)
-        fitted = replace(fitted, target_names=purchase.names or label_names(labels))
+        fitted = replace(fitted, target_names=purchase.names)
         doubtful = np.concatenate([target.doubtful for target in fitted.targets])
         if rows := np.unique(fitted.sample.indices[doubtful]).tolist():
             logger.warning("The other labels contradict those of rows %s. They count in full: check them.", rows)

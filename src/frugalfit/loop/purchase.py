@@ -40,13 +40,14 @@ class Purchase:
         batch_size: int,
         specification: Specification,
         index: Any,
+        names: tuple[str, ...] = (),
     ) -> None:
-        """`index` is the pool's, if it is a pandas frame."""
+        """`index` is the pool's, if it is a pandas frame, and `names` are those of the targets of `labels`."""
         self.sample, self._profile, self._index = sample, profile, index
         self._oracle, self._batch_size, self._specification = oracle, batch_size, specification
         self._answers = [labels] if len(labels) else []
         self._link_judged = False
-        self.names: tuple[str, ...] = ()
+        self.names = names
 
     @property
     def labels(self) -> Told:
@@ -70,8 +71,17 @@ class Purchase:
             check_alignment("The oracle's answer", answer, rows, self._index)
             if self._answers and labels.shape[1:] != self._answers[0].shape[1:]:
                 raise InputError(f"The oracle's answer has shape {labels.shape}. Return the same targets every time.")
+            names = label_names(answer)
+            if is_shuffled := names != self.names and sorted(names) == sorted(set(self.names)):
+                labels = labels[:, [names.index(name) for name in self.names]]
             self._answers.append(np.where(np.isinf(numbers_of(labels)), np.nan, labels))
-            self.names = label_names(answer)
+            if is_shuffled:
+                # They are kept, but an exception's labels have no names, so a later call could not sort them out.
+                raise InputError(
+                    f"The oracle's answer has the targets {list(names)}, and the earlier labels have {list(self.names)}. "
+                    "Return them in that order, and go on from this exception."
+                )
+            self.names = names or self.names
             check_finite("The oracle's answer", labels, rows)
             self._specification.check_labels("The oracle's answer", labels, rows)
         except InputError as error:

@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
+from frugalfit.limits import MAX_LABEL
 from frugalfit.records import Record, nullable
 
 Curve: TypeAlias = Callable[[Floats], Floats]
@@ -18,6 +19,12 @@ Curve: TypeAlias = Callable[[Floats], Floats]
 _HALF_GRID = np.r_[np.sinh(np.linspace(0, np.arcsinh(1e15), 3001)[1:]), np.logspace(20, 200, 10)]
 _GRID = np.r_[-_HALF_GRID[::-1], 0, _HALF_GRID]
 _PROBES = np.array([-1000, -30, -7.3, -2.1, -0.6, 0, 0.3, 0.9, 2.7, 8.1, 30, 1000.0])
+
+
+def open_ended(limits: tuple[float, float]) -> tuple[float, float]:
+    """A range, with infinity for an end that no label could reach."""
+    low, high = limits
+    return low if low >= -MAX_LABEL else -np.inf, high if high <= MAX_LABEL else np.inf
 
 
 class Link:
@@ -174,7 +181,13 @@ class Link:
     @cached_property
     def range(self) -> tuple[float, float]:
         """The least and greatest values. A side with no limit gives a huge number."""
-        return float(self._graph[1].min()), float(self._graph[1].max())
+        values = self._graph[1]
+
+        def end(value: float, inner: float) -> float:
+            # A link that is far out and still growing at the grid's edge has no limit, however slowly it grows.
+            return float(np.sign(value) * _GRID[-1] if 1e12 <= abs(value) <= MAX_LABEL and value != inner else value)
+
+        return end(values.min(), values[1:-1].min()), end(values.max(), values[1:-1].max())
 
     def rough_inverse(self, labels: Floats, margin: float = 0.02) -> Floats:
         """For each label, a t with f(t) near it: the nearest to 0, and `margin` of the range short of a flat tail."""

@@ -51,7 +51,8 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     used = shuffled(training, _MOST_LABELS)
     input_map, points, data = with_all_views(training, used)
     # Limits cannot choose a warp, so each is a member. Above a limit nothing would check a logarithm's steep inverse.
-    warps = [Warp("identity")]
+    # Labels that all lie beyond one limit have no spread, so its size is the only unit that there is.
+    warps = [Warp("identity") if np.ptp(data.labels) else Warp("identity", data.labels[0], abs(data.labels[0]) or 1.0)]
     if data.labels.min() > 0 and training.sides.max() <= 0:
         warps.append(Warp("box-cox", 0.0, float(np.median(data.labels)), 0))
     regressions = (

@@ -37,7 +37,7 @@ def resumed(
     Each of `added` is a stretch of the pool that came later and is unlike the rest.
     """
     # Up to the first drawn batch, the balanced ones are one design.
-    first = next((k for k, batch in enumerate(batches) if batch.choice is Choice.DRAWN), len(batches))
+    first = next((k for k, batch in enumerate(batches) if batch.choice == Choice.DRAWN), len(batches))
     early, size = _fair_frames(batches[:first], frames[:first]), len(profile.pool)
     closed = sample.excluded if first == len(batches) else _outside(early, size)
     design = _one_design(sample, profile, tuple(batches[:first]), closed, _strata(early, added))

@@ -24,6 +24,8 @@ _BENDS = np.logspace(-1, 7, 25)
 _LEAST_EVIDENCE = 1.5
 # No slope is less than this share of the steepest, so that the link has an inverse and reaches every label.
 _LEAST_SLOPE = 1e-6
+# A slope below this share of the labels' size is their rounding.
+_ROUNDING = 1e-15
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ def _fit_spline(
             unit * nnls(np.vstack([design, penalty_rows]), np.r_[target / unit, np.zeros(KNOTS - 1)], maxiter=500)[0]
         )
         freedom = float(np.sum(gains[best] / (1 + gains[best])))
-    slopes = np.maximum(slopes, _LEAST_SLOPE * (slopes.max() or np.abs(labels).max() or 1))
+    size = np.abs(labels).max() or 1
+    slopes = np.maximum(slopes, _LEAST_SLOPE * (slopes.max() if slopes.max() > _ROUNDING * size else size))
     return _Spline(knots, slopes, float(centre[-1] - centre[:-1] @ slopes), penalty_rows, freedom)
 
 
