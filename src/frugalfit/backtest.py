@@ -20,7 +20,7 @@ from frugalfit.goals import Boundary, Goal, Search, Total, as_goal
 from frugalfit.loop import learn, select
 from frugalfit.losses import Link, norm
 from frugalfit.models.applying import map_rows
-from frugalfit.models.labels import check_outcomes, label_names
+from frugalfit.models.labels import as_labels, check_finite, check_outcomes, label_names
 from frugalfit.pool import Pool, as_pool
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Auto, Sample, Uniform
@@ -72,7 +72,7 @@ class Outcome:
 
 def backtest(
     X: Any,
-    y: Floats,
+    y: Any,
     *,
     budgets: Sequence[int] = (),
     methods: Sequence[str] = ("auto", "uniform"),
@@ -95,8 +95,8 @@ def backtest(
     samplers = [as_sampler(method) for method in dict.fromkeys(methods)]
     options = Options().changed(pool, p=p, loss=loss, intercept=None, features=features)
     profile = PoolProfile(pool, options.intercept, options.features, seed)
+    aim, y = _resolved(as_goal(goal), X, pool, label_names(y)), _all_labels(X, y, len(pool))
     check_outcomes("y", y, np.arange(len(pool)), options.loss)
-    aim, y = _resolved(as_goal(goal), X, pool, label_names(y)), np.asarray(y, float)
     if not np.ptp(y):
         raise InputError("The labels are all equal, so there is nothing to compare. Is this the right target?")
     budgets = sorted({check_count("budget", m) for m in budgets}) or _usual_budgets(profile, aim)
@@ -138,6 +138,17 @@ def backtest(
                 update(len(outcomes) * trials + number + 1, f"{sampler.name}, {budget} labels")
             outcomes.append(_outcome(sampler.name, budget, found))
     return outcomes
+
+
+def _all_labels(X: Any, y: Any, size: int) -> Floats:
+    check_row_order(X, y=y)
+    labels = as_labels("y", y, size).reshape(size, -1)
+    if labels.shape[1] > 1:
+        raise InputError(f"y has {labels.shape[1]} targets, but a backtest has only one. Try each by itself.")
+    if labels.dtype == object or np.isnan(labels).any():
+        raise InputError("A backtest needs every label as a number. Leave out rows that failed or lie beyond a limit.")
+    check_finite("y", labels, np.arange(size))
+    return labels[:, 0]
 
 
 def _resolved(goal: Goal | None, X: Any, pool: Pool, names: Sequence[str]) -> Goal | None:
