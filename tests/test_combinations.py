@@ -8,6 +8,8 @@ import pytest
 from helpers import fit_all
 
 import frugalfit as ff
+from frugalfit.backtest import backtest
+from frugalfit.gp.warp import candidate_warps
 from frugalfit.models.predictor import Prediction
 
 RNG = np.random.default_rng(0)
@@ -112,3 +114,58 @@ def test_named_targets_in_another_order_are_refused_and_kept():
         ff.learn(X, lambda rows: table.iloc[rows, ::-1], 20, after=ff.Sample.given(range(10)), labels=table[:10], rng=0)
     assert len(caught.value.sample) == 30
     assert np.array_equal(caught.value.labels, table.iloc[caught.value.sample.indices])
+
+
+def test_an_audit_takes_books_that_are_all_wrong_by_one_share():
+    value, low, high = ff.learn(X, Y.__getitem__, 40, goal=ff.Audit(1.1 * Y), rng=0).total(X)
+    assert value == pytest.approx(Y.sum())
+    assert -np.inf < low < value < high < np.inf
+
+
+@pytest.mark.parametrize("goal", [None, ff.Maximize(), ff.Mean()])
+def test_labels_that_differ_only_by_rounding_are_equal(goal):
+    y = np.where(X[:, 1] > 0, 0.3, 0.1 + 0.2)
+    model = ff.learn(X, y.__getitem__, 40, goal=goal, model="flexible", rng=0)
+    assert np.ptp(model.labels)
+    assert model.predict(X) == pytest.approx(0.3)
+    assert model.mean(X).high == model.error().high == np.inf
+
+
+def test_no_warp_starts_at_a_label():
+    labels = np.r_[np.full(999, 1.5), 1.5 + 2e-14]
+    assert all(np.isfinite(warp.latent(labels)).all() for warp in candidate_warps(labels, (-1e200, 1e200)))
+
+
+def test_a_label_below_a_spec_s_own_limit_does_not_meet_it():
+    price = Y + 0.1 * X[:, 1]
+    goal = ff.Minimize(price, spec=ff.Spec(low=9))
+    model = ff.learn(X, below(9, Y).__getitem__, 30, goal=goal, round_size=10, rng=0)
+    assert goal._bar(model) == -price[model.sample.indices][model.sides == 0].min()
+
+
+def test_known_values_are_not_matched_to_other_rows():
+    table, spec = pd.DataFrame(X, columns=["a", "price", "c"], index=np.arange(200) + 5), ff.Spec(low=11)
+    model = ff.learn(table, Y.__getitem__, 12, goal=ff.Minimize("price", spec=spec), rng=0)
+    with pytest.raises(ff.InputError, match="X's own values"):
+        model.best(table[::-1])
+    assert 199 - model.best(table[::-1], 1, ff.Minimize("price", spec=spec)) == model.best(table, 1)
+    backwards = ff.Minimize(table.price[::-1], spec=spec)
+    with pytest.raises(ff.InputError, match="another order"):
+        model.best(table, goal=backwards)
+    with pytest.raises(ff.InputError, match="another order"):
+        ff.ActiveRegressor(12, goal=backwards).fit(table, Y)
+
+
+@pytest.mark.parametrize("y", [Y[:, None], list(Y), pd.DataFrame({"y": Y})], ids=["column", "list", "frame"])
+def test_a_backtest_takes_labels_in_any_form(y):
+    assert backtest(X, y, budgets=[10], trials=1) == backtest(X, Y, budgets=[10], trials=1)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [Y[:100], np.c_[Y, Y], np.r_[np.nan, Y[1:]], np.r_[np.inf, Y[1:]], below(9, Y), pd.Series(Y)[::-1]],
+    ids=["short", "two targets", "failed", "infinite", "beyond a limit", "reordered"],
+)
+def test_a_backtest_refuses_labels_that_it_cannot_use(y):
+    with pytest.raises(ff.InputError):
+        backtest(X, y, budgets=[10], trials=1, goal=ff.Maximize(), methods=["uniform"])

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from frugalfit.alignment import check_row_order, row_index
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
+from frugalfit.goals import Goal
 from frugalfit.loop import learn
 from frugalfit.losses import Link
 from frugalfit.models.full_data import fit_full_data
@@ -146,7 +147,8 @@ class ActiveRegressor(_Regressor):
 
     def fit(self, X: Any, y: Any) -> Self:
         """X has shape (rows, columns); y has shape (rows,) or (rows, targets)."""
-        self._check_order(X, y=y)
+        index = self.goal.index if isinstance(self.goal, Goal) else None
+        self._check_order(X, y=y, goal=None if index is None else index.to_series())
         X = self._rows(X, reset=True)
         labels, state = self._labels(X, y, all_finite=False), self.random_state
         options = {

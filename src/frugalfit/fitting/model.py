@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from frugalfit.alignment import check_row_order
 from frugalfit.arguments import check_count, check_epsilon, check_probability
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, WithGaps, frozen
 from frugalfit.errors import InputError
@@ -210,8 +211,15 @@ class Model(PoolTotals):
         pool, wanted, _ = self._pool(X), as_goal(goal) or self.sample.goal, self._required_extent()
         if not isinstance(wanted, Search | Boundary):
             raise InputError("best needs to know what is best. Pass goal=Maximize(), Minimize() or a Spec.")
-        resolved = wanted.resolved(pool, self.target_names)
-        return Ranking.of(self, pool, resolved, check_count("n", n), is_pool_of(self.sample, pool))
+        if wanted.index is not None:
+            check_row_order(X, goal=wanted.index.to_series())
+        resolved, is_own = wanted.resolved(pool, self.target_names), is_pool_of(self.sample, pool)
+        if goal is None and not is_own and isinstance(resolved, Search) and resolved.known is not None:
+            raise InputError(
+                "The goal's values to optimise are for the rows that the sample was chosen from, and X has others. "
+                "Pass a goal with X's own values."
+            )
+        return Ranking.of(self, pool, resolved, check_count("n", n), is_own)
 
     def predict_frame(self, X: Any, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
         """NAME, NAME_low and NAME_high for each target, and `outside`: a frame like X, with its index, or else polars."""

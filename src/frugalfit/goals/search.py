@@ -106,8 +106,11 @@ class Search(Aimed):
 
     def _bar(self, model: "Model") -> float | None:
         """What is to be improved on, times the sign. None while no row has met the specs."""
-        values = self.attained(model.values.reshape(len(model.values), -1), model.sample.indices)
-        passing = values[np.isfinite(values)]
+        told, positions = model.values.reshape(len(model.values), -1), model.sample.indices
+        # A label below 9 does not meet a spec of 9 and up, as its limit would. What is expected of it decides.
+        expected = np.column_stack([model.target_labels(k) for k in range(told.shape[1])])
+        passes = np.isfinite(self.attained(expected, positions))
+        passing = self.sign * (told[:, self.target] if self.known is None else self.known[positions])[passes]
         return float(np.quantile(passing, _BAR if self.known is None else 1)) if len(passing) else None
 
     def _improvement(self, prediction: Prediction, bar: float) -> Floats:

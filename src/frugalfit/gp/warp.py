@@ -79,7 +79,8 @@ def candidate_warps(labels: Floats, limits: tuple[float, float]) -> list[Warp]:
         warps += [Warp("box-cox", 0.0, float(np.median(labels)), power) for power in _POWERS]
     if least <= 0 or least > deviation:
         # Zero is of no use as an origin, so one is put just below the labels.
-        warps += [Warp("box-cox", least - gap * deviation, deviation, 0) for gap in (0.1, 0.5)]
+        origins = [least - gap * deviation for gap in (0.1, 0.5)]
+        warps += [Warp("box-cox", origin, deviation, 0) for origin in origins if origin < least]
     if limits[1] - limits[0] <= MAX_LABEL:
         low, high = min(limits[0], least), max(limits[1], most)
         warps += [Warp("logit", low - gap * (high - low), (1 + 2 * gap) * (high - low)) for gap in (0.01, 0.1)]

@@ -56,8 +56,8 @@ def _known_quantile(estimator: Estimator, level: float) -> Estimate:
     labels, beyond = estimator.training.labels, estimator.training.beyond
     ends = np.c_[labels, labels, labels] if beyond is None else np.c_[labels, beyond]
     # Interpolation cannot take an infinite end.
-    found = np.quantile(ends[estimator.own == 0].clip(-1e300, 1e300), level, axis=0)
-    return estimator.unless_withheld(np.array([[found[0], *open_ended(found[1:])]]))[0]
+    value, low, high = np.quantile(ends[estimator.own == 0].clip(-1e300, 1e300), level, axis=0)
+    return estimator.unless_withheld(np.array([[value, *open_ended((low, high))]]))[0]
 
 
 def _indicator(estimator: Estimator, low: float, high: float) -> Quantity:

@@ -12,6 +12,8 @@ from frugalfit.sampling.design import FAIR, Choice
 from frugalfit.scores import PoolProfile
 from frugalfit.solvers import Problem
 
+_ROUNDING = 1e-14
+
 
 @dataclass(frozen=True)
 class TrainingSet:
@@ -30,6 +32,11 @@ class TrainingSet:
     """Shape (labels, 2): between what each label lies, if that is more than a point for any."""
     is_completed: bool = False
     """Whether those labels have their expected values, and not their limits."""
+
+    def __post_init__(self) -> None:
+        # Labels that differ only by rounding are equal: they give no scale, for a warp or for a limit.
+        if len(self.labels) and 0 < np.ptp(self.labels) <= _ROUNDING * np.abs(self.labels).max():
+            object.__setattr__(self, "labels", np.full(len(self.labels), np.median(self.labels)))
 
     @classmethod
     def of(
@@ -163,7 +170,7 @@ class TrainingSet:
     def fits_exactly(self, x: Floats) -> bool:
         """To within the rounding of the labels and of the pool's stored values."""
         rounding = max(100 * self.profile.pool.rounding.max(), 1e-9, 1e-15 * self.profile.basis.condition)
-        tolerance = rounding * np.ptp(self.labels) + 1e-14 * np.abs(self.labels).max()
+        tolerance = rounding * np.ptp(self.labels) + _ROUNDING * np.abs(self.labels).max()
         return bool(np.abs(self.problem.residuals(x)).max() <= tolerance)
 
     def error_on_uncertain_rows(self, x: Floats) -> float:
