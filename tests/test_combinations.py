@@ -169,3 +169,12 @@ def test_a_backtest_takes_labels_in_any_form(y):
 def test_a_backtest_refuses_labels_that_it_cannot_use(y):
     with pytest.raises(ff.InputError):
         backtest(X, y, budgets=[10], trials=1, goal=ff.Maximize(), methods=["uniform"])
+
+
+@pytest.mark.parametrize(("sign", "text", "ends"), [(1, "<1", (0, None)), (-1, ">-1", (None, 0))])
+def test_a_label_beyond_a_limit_is_not_known_to_lie_at_the_end_of_the_range(sign, text, ends):
+    y = 20 * X[:, 0]
+    told = np.array([text if value < 1 else sign * value for value in y], object)
+    model = ff.learn(X, told.__getitem__, 45, model="flexible", label_range=ends, rng=0)
+    assert sorted(tuple(model.quantile(X, 0.5 - 0.3 * sign))[1:]) == sorted([0, sign])
+    assert model.share(X, ff.Spec(*ends[::-1])).low < 0.05

@@ -46,7 +46,9 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
     high = inverse(level + width) if level + width < min(shares[-1], 1) else ceiling
     open_ranges = [] if training.beyond is None else np.unique(training.beyond[training.sides != 0], axis=0).tolist()
     for least, most in open_ranges:
-        low, high = least if least < low < most else low, most if least < high < most else high
+        # Such a label may lie at the end of the stated range, but not at its own limit.
+        low = least if least < low < most or low == most == training.stated_range[1] else low
+        high = most if least < high < most or high == least == training.stated_range[0] else high
     found = estimator.unless_withheld(np.array([[value, low, high]]), estimator.is_flat)[0]
     return replace(found, reason=found.reason or ("too few labels so far out" if np.isinf(high - low) else None))
 
@@ -72,7 +74,9 @@ def _indicator(estimator: Estimator, low: float, high: float) -> Quantity:
     # A label beyond a limit is taken to lie strictly beyond it.
     beyond, values = estimator.training.beyond, 1.0 * ((low <= labels) & (labels <= high))
     least, most = (labels, labels) if beyond is None else beyond.T
-    is_open = (least < most) & (((least < low) & (low < most)) | ((least < high) & (high < most)))
+    floor, ceiling = estimator.training.stated_range
+    at_end = ((least == floor) & (high == floor)) | ((most == ceiling) & (low == ceiling))
+    is_open = (least < most) & (((least < low) & (low < most)) | ((least < high) & (high < most)) | at_end)
     return Quantity(
         values, chance(_held_out(estimator)), guess, (0, 1), 1, np.c_[values, 1 - values] * is_open[:, None]
     )
