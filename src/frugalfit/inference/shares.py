@@ -8,6 +8,7 @@ from scipy.special import ndtr
 from frugalfit.arrays import Block, Floats
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.totals import Estimator, Quantity
+from frugalfit.losses.links import open_ended
 from frugalfit.models.predictor import Prediction
 
 _GRID_POINTS = 101
@@ -21,9 +22,9 @@ def share_within(estimator: Estimator, low: float, high: float) -> Estimate:
 def quantile(estimator: Estimator, level: float) -> Estimate:
     """The first part's distribution function, inverted at the level and at that +- its own half-width (Woodruff, 1952)."""
     training, size = estimator.training, estimator.sizes[0]
-    labels, inside = training.labels, estimator.own == 0
-    if not estimator.unlabelled[0] and training.beyond is None:
-        return Estimate(*[float(np.quantile(labels[inside], level))] * 3)
+    labels = training.labels
+    if not estimator.unlabelled[0]:
+        return _known_quantile(estimator, level)
     grid = np.unique(np.quantile(labels, np.linspace(0, 1, _GRID_POINTS), method="inverted_cdf"))
     is_below = 1.0 * (labels[:, None] <= grid)
     errors = np.nan_to_num(is_below - _below(estimator, _held_out(estimator), grid))
@@ -37,16 +38,28 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
         return float(grid[place] if is_discrete else np.interp(share, shares, grid))
 
     value = inverse(level)
-    width = estimator.correction_and_widths(_indicator(estimator, -np.inf, value))[1][0] / size
+    # The pool's distribution rises in steps of one row, so no limits are finer than that.
+    width = max(estimator.correction_and_widths(_indicator(estimator, -np.inf, value))[1][0], 1) / size
     floor, ceiling = training.label_range
     # Nothing is known of the distribution beyond the labels.
     low = inverse(level - width) if level - width > shares[0] * (not is_discrete) else floor
     high = inverse(level + width) if level + width < min(shares[-1], 1) else ceiling
     open_ranges = [] if training.beyond is None else np.unique(training.beyond[training.sides != 0], axis=0).tolist()
     for least, most in open_ranges:
-        low, high = least if least < low < most else low, most if least < high < most else high
+        # Such a label may lie at the end of the stated range, but not at its own limit.
+        low = least if least < low < most or low == most == training.stated_range[1] else low
+        high = most if least < high < most or high == least == training.stated_range[0] else high
     found = estimator.unless_withheld(np.array([[value, low, high]]), estimator.is_flat)[0]
     return replace(found, reason=found.reason or ("too few labels so far out" if np.isinf(high - low) else None))
+
+
+def _known_quantile(estimator: Estimator, level: float) -> Estimate:
+    """Of a part that is all labelled. Only a label beyond a limit leaves any doubt."""
+    labels, beyond = estimator.training.labels, estimator.training.beyond
+    ends = np.c_[labels, labels, labels] if beyond is None else np.c_[labels, beyond]
+    # Interpolation cannot take an infinite end.
+    value, low, high = np.quantile(ends[estimator.own == 0].clip(-1e300, 1e300), level, axis=0)
+    return estimator.unless_withheld(np.array([[value, *open_ended((low, high))]]))[0]
 
 
 def _indicator(estimator: Estimator, low: float, high: float) -> Quantity:
@@ -61,7 +74,9 @@ def _indicator(estimator: Estimator, low: float, high: float) -> Quantity:
     # A label beyond a limit is taken to lie strictly beyond it.
     beyond, values = estimator.training.beyond, 1.0 * ((low <= labels) & (labels <= high))
     least, most = (labels, labels) if beyond is None else beyond.T
-    is_open = (least < most) & (((least < low) & (low < most)) | ((least < high) & (high < most)))
+    floor, ceiling = estimator.training.stated_range
+    at_end = ((least == floor) & (high == floor)) | ((most == ceiling) & (low == ceiling))
+    is_open = (least < most) & (((least < low) & (low < most)) | ((least < high) & (high < most)) | at_end)
     return Quantity(
         values, chance(_held_out(estimator)), guess, (0, 1), 1, np.c_[values, 1 - values] * is_open[:, None]
     )
