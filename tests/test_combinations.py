@@ -178,3 +178,21 @@ def test_a_label_beyond_a_limit_is_not_known_to_lie_at_the_end_of_the_range(sign
     model = ff.learn(X, told.__getitem__, 45, model="flexible", label_range=ends, rng=0)
     assert sorted(tuple(model.quantile(X, 0.5 - 0.3 * sign))[1:]) == sorted([0, sign])
     assert model.share(X, ff.Spec(*ends[::-1])).low < 0.05
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_a_learned_link_does_not_depend_on_the_labels_unit(unit):
+    rng = np.random.default_rng(0)
+    pool = rng.normal(size=(300, 3))
+    y, sample = np.exp(pool[:, 0] + 0.5 * pool[:, 1] + 0.1 * rng.normal(size=300)), ff.select(pool, 40, rng=1)
+    plain, scaled = (ff.fit(pool, sample, c * y[sample.indices], link="auto").predict(pool) / c for c in (1, unit))
+    np.testing.assert_allclose(scaled, plain, rtol=1e-4, atol=1e-4)
+
+
+def test_a_loaded_model_keeps_its_enumerations(tmp_path):
+    pool = np.random.default_rng(0).normal(size=(100, 2))
+    model = ff.learn(pool, lambda rows: pool[rows, 0] ** 2, 20, rng=0)
+    model.save(tmp_path / "model.json")
+    loaded = ff.Model.load(tmp_path / "model.json")
+    assert loaded.stop_reason is model.stop_reason
+    assert loaded.targets[0].error.scope is model.targets[0].error.scope

@@ -187,8 +187,7 @@ class TestPredictionError:
         steered = TrainingSet.of(sample, PROFILE, training.labels, training.loss, training.link)
         found, square = assess_predictions(steered, fit), (190 * 1 + 10 * 9) / 200
         assert found.value == pytest.approx(np.sqrt(square))
-        tail = np.log1p(unseen_excess(steered, SIGNS * np.repeat([1, 3], 10), np.ones(20))) / 2
-        assert found.tail_error == pytest.approx(np.hypot(tail, np.log((1 + 9) / 2 / square) / 2))
+        assert found.tail_error == pytest.approx(np.log((1 + 9) / 2 / square) / 2)
 
     def test_is_carried_over_by_the_unlabelled_rows_spreads(self):
         spreads = 1 + 3 * X[:, 1] ** 2

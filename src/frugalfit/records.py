@@ -69,7 +69,8 @@ def _converter(**supplied: Any) -> "Converter":
     converter.register_unstructure_hook_func(_has_own_record, lambda value: value.to_record())
     converter.register_structure_hook_func(_has_own_record, lambda value, cls: cls.from_record(value, supplied))
     for leaf, (write, read) in leaves.items():
-        if isinstance(leaf, type):
+        # A hook by class would catch subclasses too, and turn an enumeration into its text.
+        if leaf in (float, int, bool):
             converter.register_structure_hook(leaf, partial(_read, read))
         converter.register_unstructure_hook_func(partial(_equals, leaf), write)
         converter.register_structure_hook_func(partial(_equals, leaf), partial(_read, read))

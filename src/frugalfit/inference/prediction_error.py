@@ -174,7 +174,7 @@ def assess_predictions(
         rate=fit.rate,
         calibration=calibration if is_calibrated else unknown,
         exact_share=(1 - count / len(training.profile.pool)) * is_exact,
-        tail_error=math.hypot(tail_doubt, steering_doubt),
+        tail_error=max(tail_doubt, steering_doubt),  # two measures of the same miss
         unknown=unknown_size if np.isfinite(unknown_size) else np.nan,
         folds=None if training.folds is None else int(training.folds.max()) + 1,
     )

@@ -135,9 +135,8 @@ def check_in_range(labels: Floats, link: Link) -> None:
     beyond_chance = outside > informative / 2 + 1.7 * np.sqrt(informative)
     far = np.sum(overshoot > min(high - low, 2 * known.std())) > informative / 2
     if (beyond_chance or far) and outside > max(0.15 * len(known), 2):
-        span = (
-            f"{low:g} and up" if high > MAX_LABEL else f"up to {high:g}" if low < -MAX_LABEL else f"{low:g} to {high:g}"
-        )
+        span = f"up to {high:g}" if low < -MAX_LABEL else f"{low:g} to {high:g}"
+        span = f"{low:g} and up" if high > MAX_LABEL else span
         raise InputError(
             f"link {link.name!r} spans {span}, but {outside} of the {len(known)} labels lie outside that "
             f"(they run from {known.min():g} to {known.max():g}). Set its range, as in Link.sigmoid(0, 100) "

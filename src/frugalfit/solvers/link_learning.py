@@ -126,9 +126,10 @@ def _turned(x: Floats, free: slice, rows: Floats, labels: Floats, weights: Float
     """One Gauss-Newton step in the direction and the link together, halved until it helps."""
     index, link, root = rows @ x, spline.link, np.sqrt(weights)
     across = rows[:, free] - np.outer(index, x[free])
-    jacobian = np.c_[
-        across * link.derivative(index)[:, None], np.ones(len(index)), integrated_hats(spline.knots, index)
-    ]
+    # Without the labels' unit, so that the solve does not take the direction's part or the link's for rounding.
+    unit = float(labels.std()) or 1.0
+    slopes = link.derivative(index)[:, None] / unit
+    jacobian = np.c_[across * slopes, np.ones(len(index)), integrated_hats(spline.knots, index)]
     width, scaled = across.shape[1], jacobian * root[:, None]
     normal, gradient = scaled.T @ scaled, scaled.T @ (root * (labels - link(index)))
     penalty = spline.penalty_rows.T @ spline.penalty_rows
@@ -139,7 +140,7 @@ def _turned(x: Floats, free: slice, rows: Floats, labels: Floats, weights: Float
 
     def tried(share: float) -> tuple[float, Floats]:
         moved = x.copy()
-        moved[free] += share * step[:width]
+        moved[free] += share * step[:width] / unit
         moved /= np.linalg.norm(moved)
         trial = replace(spline, slopes=spline.slopes + share * step[-KNOTS:], start=spline.start + share * step[width])
         means = trial.start + integrated_hats(trial.knots, rows @ moved) @ trial.slopes
