@@ -241,3 +241,19 @@ def test_a_shown_decimal_may_come_back_rounded_but_not_on_another_row(tmp_path):
     with pytest.raises(ff.InputError, match="not this row's own"):
         campaign.tell(sheet.with_columns(pl.col("score").reverse()))
     assert campaign.tell(sheet).labelled == 5
+
+
+def test_a_dict_of_columns_is_a_table(campaign):
+    ids = campaign.ask(5)["mix"].to_list()
+    campaign.tell({"mix": ids, "Y": [1, 2.5, "<0.5", "failed", math.nan]})
+    assert counts(campaign) == (3, 1, 1)
+    with pytest.raises(ff.InputError, match="same length"):
+        campaign.tell({"mix": ids, "y": [1, 2]})
+
+
+def test_several_targets_are_told_by_columns(tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c", POOL, ["y", "z"], id="mix", seed=0)
+    ids = campaign.ask(2)["mix"]
+    with pytest.raises(ff.InputError, match=r"named columns.*'mix': \[...\], 'y'"):
+        campaign.tell({ids[0]: 1})
+    assert campaign.tell({"mix": ids, "y": np.array([1, 2]), "z": (3, None)}).labelled == 3

@@ -204,9 +204,9 @@ class Campaign(Answers, Upkeep):
         """Record results: all of them, or none if any is in doubt. The same results twice are harmless.
 
         Args:
-            results: A table with the ID and target columns, or a mapping from ID to label. A label is a number,
-                a limit such as "<0.5", "failed", or empty for a row that is still pending. In a mapping, None is empty
-                and NaN has failed, as in `fit`. In a data frame, NaN is an empty cell.
+            results: A table or a dict with the ID and target columns, or a mapping from ID to label. A label is
+                a number, a limit such as "<0.5", "failed", or empty for a row that is still pending. In a mapping by
+                ID, None is empty and NaN has failed, as in `fit`. In a column, NaN is an empty cell.
             old: Accept rows that were never asked for, as old labels.
             correct: Accept changes to labels. The earlier values stay in the history.
             as_run: Where the table's features differ from the order's, store them and fit on them.
@@ -219,7 +219,7 @@ class Campaign(Answers, Upkeep):
         """
         settings = self.settings
         if isinstance(results, Mapping):
-            results = intake.as_frame(results, settings)
+            results = intake.as_table(results, settings)
         table = read_with_index(
             results, [settings.id_column, *settings.targets], habits_of(settings, habits, na, number)
         )

@@ -23,7 +23,7 @@ from frugalfit.tables.codes import refuse_codes
 from frugalfit.tables.columns import with_campaign_ids
 from frugalfit.tables.labels import has_result, read_labels, target_columns
 from frugalfit.tables.readings import numbers_in, readings_in
-from frugalfit.tables.table import Table
+from frugalfit.tables.table import Table, header_key
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,17 @@ class Allowances:
     """Whether a label that is told again is put on record as confirmed."""
     confirm: Sequence[str] = ()
     """IDs whose settings as run are real, however unlikely."""
+
+
+def as_table(results: Mapping[Any, Any], settings: Settings) -> Any:
+    """A mapping holds columns if it names both the ID and a target. Otherwise its keys are IDs."""
+    keys = {header_key(key) for key in results if isinstance(key, str)}
+    if header_key(settings.id_column) in keys and not keys.isdisjoint(map(header_key, settings.targets)):
+        return dict(results)
+    if len(settings.targets) > 1:
+        columns = ", ".join(f"{name!r}: [...]" for name in (settings.id_column, *settings.targets))
+        raise InputError(f"With several targets, results need named columns: a table, or {{{columns}}}.")
+    return as_frame(results, settings)
 
 
 def as_frame(results: Mapping[Any, Any], settings: Settings, target: str | None = None) -> pl.DataFrame:
