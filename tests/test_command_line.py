@@ -79,3 +79,28 @@ def test_only_parquet_may_be_listed(cli):
         POOL.write_csv(name)
     done = cli("init", "c", "--pool", "a.csv", "--pool", "b.csv", "--target", "y")
     assert (done.code, "Only Parquet" in done.err, Path("c").exists()) == (1, True, False)
+
+
+def test_a_short_order_does_not_pass_for_the_end_of_the_pool(cli, campaign, monkeypatch):
+    ask = type(campaign).ask
+    with monkeypatch.context() as patch:
+        patch.setattr(type(campaign), "ask", lambda self, count, spend: ask(self, count - 1))
+        assert "all that were left" not in cli("ask", campaign.path, "-n", 5).err
+    assert "all that were left" in cli("ask", campaign.path, "-n", 999).err
+
+
+@pytest.mark.parametrize(("most", "last"), [(0, "larger pool"), (10**9, "with add")], ids=["referenced", "copied"])
+def test_the_way_to_more_labels_is_one_that_is_open(cli, monkeypatch, most, last):
+    monkeypatch.setattr(reference, "MAX_COPIED_BYTES", most)
+    POOL.head(8).write_parquet("pool.parquet")
+    *ids, barred = POOL["mix"].head(8)
+    cli("init", "c", "--pool", "pool.parquet", "--id", "mix", "--target", "y", "--seed", 0)
+    assert "with ask" in cli("predict", "c").err
+    for steps, remedy in [
+        ([("bar", barred), ("ask", "-n", 7)], "with tell"),
+        ([("fail", *ids)], "bar --undo"),
+        ([("bar", "--undo", barred), ("ask", "-n", 1), ("fail", barred)], last),
+    ]:
+        assert [cli(name, "c", *words).code for name, *words in steps] == [0] * len(steps)
+        assert remedy in cli("predict", "c").err
+        assert remedy in cli("ask", "c", "-n", 1).err

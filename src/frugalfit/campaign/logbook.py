@@ -27,6 +27,11 @@ class Logbook:
         with transaction(self.path, write=False) as db:
             return Settings.read(db)
 
+    @property
+    def rows_left(self) -> int:
+        """How many rows could still be asked for."""
+        return self._ledger().rows_left
+
     def pending(self) -> pl.DataFrame:
         """The rows that were ordered and have no result yet."""
         ledger = self._ledger()

@@ -132,9 +132,7 @@ class View:
         """With prices `budget` is money, which buys at `most` so many rows. Otherwise it is rows."""
         ledger, kept = self.ledger, self.profile.kept
         if not ledger.rows_left:
-            raise InputError(
-                "No row is left to ask for: all are labelled, pending, failed or barred. Add some with add."
-            )
+            raise InputError(f"No row is left to ask for: all are labelled, pending, failed or barred. {self._remedy}")
         sample, offer = offer_of(ledger, self.profile, self.prices, purchase)
         rng = np.random.default_rng([ledger.settings.seed, 0, len(ledger.order_sizes)])
         grown = replace(plan, profile=self.profile).order(sample, replace(offer, most=most), budget, model, rng)
@@ -206,8 +204,22 @@ class View:
 
     def required_model(self) -> Model:
         if self.model is None:
-            raise InputError(f"{self.path} has no model yet: it needs at least two labels. Order some with ask.")
+            raise InputError(f"{self.path} has no model yet: it needs at least two labels. {self._remedy}")
         return self.model
+
+    @property
+    def _remedy(self) -> str:
+        """The nearest way to more labels."""
+        ledger = self.ledger
+        if ledger.having("pending"):
+            return "Record the pending rows' results with tell."
+        if ledger.rows_left:
+            return "Order some with ask."
+        if np.setdiff1d(ledger.barred, [row.position for row in ledger.in_play]).size:
+            return "Allow some with bar --undo."
+        if ledger.settings.reference:
+            return "For more rows, start a campaign on a larger pool, and tell --old."
+        return "Add some rows with add."
 
     def warn_of_doubts(self) -> None:
         for doubt in self.doubts():

@@ -33,7 +33,9 @@ def ask(
             say(f"The order is stored. Print it again with: {command_line('ask', campaign, '--pending')}")
             raise
     settings = opened.settings
-    short = " That is all that were left." if count and spend is None and len(rows) < count else ""
+    short = ""
+    if count and spend is None and len(rows) < count:
+        short = " The groups that were drawn have no more." if opened.rows_left else " That is all that were left."
     written = f", written to {out}" if out else ""
     price = ""
     if settings.is_priced and not pending:
