@@ -122,6 +122,10 @@ def test_a_wide_pool_is_advised_from_the_error(tmp_path, cli):
 
 
 class TestAGoalForEachTarget:
+    @staticmethod
+    def measure(row):
+        return [scale * STRAIGHT[int(row["row"]) - 1] for scale in (1, 100)]
+
     @pytest.fixture
     def two(self, tmp_path):
         campaign = ff.Campaign.create(tmp_path / "two.frugal", POOL, ["y", "big y"], seed=1, model="linear")
@@ -151,8 +155,9 @@ class TestAGoalForEachTarget:
             two.status(error=error)
 
     def test_a_run_stops_when_all_are_met(self, two):
-        result = two.run(lambda row: 1 / 0, 100, error={"y": 2, "big y": 200})
-        assert (result.stop_reason, result.labelled, result.failed) == (Stop.ERROR, 0, 0)
+        result = two.run(self.measure, 100, error={"y": 2, "big y": 200})
+        assert (result.stop_reason, result.failed) == (Stop.ERROR, 0)
+        assert result.labelled <= 6  # one small round, to test the extreme predictions
 
     def test_the_command_line_names_them(self, two, cli):
         goals = ["--error", "big y=200", "--error", "y = 2"]
@@ -160,6 +165,7 @@ class TestAGoalForEachTarget:
         assert done.out.index("below 2 is met") < done.out.index("below 200 is met")
         assert "--error 'big y=200' --error 'y = 2' --out" in done.err
         assert "frugalfit report" in cli("status", two.path, *goals[:2]).err
+        two.run(self.measure, 100, error=[2, 200])
         assert "added 0 labels" in cli("run", two.path, "--budget", 100, *goals, "--", "absent").err
         assert cli("report", two.path, *goals, "--out", "page.html").code == 0
         assert "below 200 is met" in Path("page.html").read_text(encoding="utf-8")
@@ -200,3 +206,16 @@ def test_a_doubtful_label_comes_before_the_answer_and_is_not_blamed_on_the_model
     assert page.count("Check ID") == 1
     assert page.index("Check ID") < page.index("looks best")
     assert "model is poor" not in page
+
+
+def test_a_margin_that_needs_more_labels_is_not_blamed_on_the_error(tmp_path):
+    campaign = labelled(tmp_path, STRAIGHT, 60, POOL.head(80), goal="total")
+    assert campaign.status(error=5).more_labels == 0
+    both, alone = (campaign.status(error=error, margin=0.01) for error in (5, None))
+    assert both.more_labels == alone.more_labels == 20
+    assert "may be met already" not in both.advice[0].text
+
+
+def test_rounding_is_no_floor_under_the_error(tmp_path):
+    campaign = labelled(tmp_path, STRAIGHT - NOISE, 20, POOL.head(25))
+    assert "should not fall below" not in campaign.status(error=1e-3).advice[0].text

@@ -79,12 +79,20 @@ class Advice:
             return cls(
                 verdict, f"More labels from the other rows cannot show that your goal of {aim} is met.", None, price
             )
-        if limit and step.forecast >= offer.count and summary.has_error:
+        if (
+            error
+            and limit
+            and summary.has_error
+            and step.forecast >= offer.count
+            # The forecast is for the goal that needs the most, which may not be the error.
+            and (replace(plan, goals=(error,)).decide(model, 0, offer, targets=[k]).forecast or 0) >= offer.count
+        ):
             text = f"To be sure of {aim} may take more rows than the pool has.{_floor(summary, offer)}"
             return cls("The goal is not in sight", text, None, price)
         cost = f", costing about {estimated_cost(step.forecast, price)}" if price else ""
         out = f" ({pending:,} on order already)" if pending else ""
-        is_likely = limit and not plan.find(Epsilon) and summary.has_error and summary.error.value <= limit
+        is_alone = not any(goal.wish(k) for goal in plan.goals if goal is not error)
+        is_likely = limit and is_alone and summary.has_error and summary.error.value <= limit
         lead = f"Your goal of {aim}" + (" may be met already, but to be sure" if is_likely else "")
         return cls(
             "Go on",
@@ -115,6 +123,7 @@ def _unseen(summary: Summary) -> str:
 
 
 def _floor(summary: Summary, offer: Offer) -> str:
-    if not (least := summary.fit.least_error(summary.confidence, offer.count)) > summary.error.value / 10:
+    least = summary.fit.least_error(summary.confidence, offer.count)
+    if summary.is_exact or not least > summary.error.value / 10:
         return ""
     return f" Even with every row labelled, the error should not fall below {rough(least)}."

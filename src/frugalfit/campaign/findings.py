@@ -21,7 +21,7 @@ from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.records import Record, nullable
 from frugalfit.tables.goal_text import goal_words
-from frugalfit.wording import command_line, figure, listed, percent, share
+from frugalfit.wording import command_line, counted, figure, listed, percent, share
 
 _ROUNDS_SHOWN = 6
 
@@ -140,8 +140,10 @@ def _passing_rows(now: View) -> Finding:
     passing, failing = model.ranking(pool, len(pool)).sure_counts
     counts = {"pass": passing, "fail": failing, "doubt": len(pool) - passing - failing}
     line = (
-        f"{passing:,} rows surely meet {listed(now.ledger.settings.specs)}, {failing:,} surely do not, and "
-        f"{counts['doubt']:,} are in doubt. Surely means a chance of at least {percent(SURE)}."
+        f"{counted(passing, 'row')} surely meet{'s' * (passing == 1)} {listed(now.ledger.settings.specs)}, "
+        f"{failing:,} surely {'does' if failing == 1 else 'do'} not, and "
+        f"{counts['doubt']:,} {'is' if counts['doubt'] == 1 else 'are'} in doubt. "
+        f"Surely means a chance of at least {percent(SURE)}."
     )
     return Finding([line], {"spec": counts})
 
