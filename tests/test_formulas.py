@@ -180,14 +180,17 @@ class TestPredictionError:
         found = assess_predictions(*missing_by(NOISE[:20], optimism=1.2, weights=weights))
         assert found.value == pytest.approx(1.2 * np.sqrt(np.average(NOISE[:20] ** 2, weights=weights)))
 
-    def test_steered_rows_stand_for_no_others_but_cast_doubt_if_they_fare_worse(self):
-        training, fit = missing_by(SIGNS * np.repeat([1, 3], 10))
+    @pytest.mark.parametrize("size", [1.1, 30])
+    def test_steered_rows_count_as_typical_ones_only_if_they_fare_alike(self, size):
+        training, fit = missing_by(SIGNS * np.repeat([1, size], 10))
         design = sample_of(FIRST[:10]).design.with_certain(Batch(Choice.STEERED, 10))
         sample = replace(training.sample, design=design)
-        steered = TrainingSet.of(sample, PROFILE, training.labels, training.loss, training.link)
-        found, square = assess_predictions(steered, fit), (190 * 1 + 10 * 9) / 200
-        assert found.value == pytest.approx(np.sqrt(square))
-        assert found.tail_error == pytest.approx(np.log((1 + 9) / 2 / square) / 2)
+        found = assess_predictions(TrainingSet.of(sample, PROFILE, training.labels, training.loss, training.link), fit)
+        pooled, own = (1 + size**2) / 2, (190 + 10 * size**2) / 200
+        share = min(3 * (10 * 0.095**2 + 10 * 0.005**2 - 20 * 0.05**2) / np.log(pooled / own) ** 2, 1)
+        assert share == 1 if size < 2 else share < 0.03
+        assert found.value**2 == pytest.approx(np.average([1, size**2], weights=[19, 1 + 18 * share]))
+        assert found.rmse(0.9).high > np.sqrt(pooled)
 
     def test_is_carried_over_by_the_unlabelled_rows_spreads(self):
         spreads = 1 + 3 * X[:, 1] ** 2

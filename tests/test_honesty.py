@@ -246,8 +246,19 @@ def test_orders_by_hand_can_earn_a_stop_soon_after_the_least_labels(tmp_path):
     pool = np.random.default_rng(3).random((1000, 2))
     y = np.sin(4 * pool[:, 0]) * pool[:, 1]
     campaign = ff.Campaign.create(tmp_path / "c", pl.DataFrame(pool, ["a", "b"]), "y", seed=0)
-    for size in (25, 25, 25, 7):
+    for size in (25, 25, 25, 14):
         ids = campaign.ask(size)["row"]
         campaign.tell(dict(zip(ids, y[ids.cast(int).to_numpy() - 1], strict=True)))
     assert not campaign.model().sample.design.fair.all()
     assert campaign.status(error=0.2).more_labels == 0
+
+
+def test_orders_by_hand_try_the_row_where_the_response_may_run_away(tmp_path):
+    pool = np.random.default_rng(7).random((2000, 3))
+    y = 3 * pool[:, 2] + 2 / (1.02 - pool[:, 0] * pool[:, 1])
+    campaign = ff.Campaign.create(tmp_path / "c", pl.DataFrame(pool, ["a", "b", "c"]), "y", seed=0)
+    for size in (50, 10):
+        ids = campaign.ask(size)["row"]
+        campaign.tell(dict(zip(ids, y[ids.cast(int).to_numpy() - 1], strict=True)))
+    labels = campaign.model().labels
+    assert labels[50] > labels[:50].max()

@@ -122,3 +122,20 @@ def test_a_margin_waits_for_a_target_that_has_no_label_yet():
 def test_equal_labels_give_a_quantile_no_limits():
     found = ff.learn(X, lambda rows: np.full(len(rows), 5.0), 30, goal=ff.Mean(), rng=0).quantile(X, 0.5)
     assert tuple(found) == (5, -np.inf, np.inf)
+
+
+@pytest.mark.parametrize("barred", [1, 2, 3, 20])
+def test_an_order_that_takes_all_but_some_barred_rows_leaves_a_true_total(tmp_path, barred):
+    y = 10 + Y[:60]
+    campaign = ff.Campaign.create(tmp_path / "c", pl.DataFrame(X[:60], ["a", "b"]), "y", goal="total", seed=0)
+    first = campaign.ask(5)["row"].cast(int).to_list()
+    campaign.bar([str(row) for row in range(60, 0, -1) if row not in first][:barred])
+    campaign.tell({row: y[row - 1] for row in [*first, *campaign.ask(60)["row"].cast(int)]})
+    assert campaign.export(weights=True)["weight"].sum() == pytest.approx(60)
+    assert campaign.total()[0].total.value == pytest.approx(y.sum(), rel=0.02)
+
+
+def test_an_audit_of_yes_or_no_labels_stays_between_none_and_all():
+    book = 1.0 * (X[:, 0] > 0.5)
+    found = ff.learn(X, book.__getitem__, 6, goal=ff.Audit(book), loss="logistic", rng=0).mean(X, where=X[:, 1] < 0.1)
+    assert 0 <= found.low <= found.high <= 1

@@ -123,7 +123,7 @@ def _label(measured: float | str, is_chance: bool) -> str:
 def _progress(model: Model, goal: Search) -> list[str]:
     """The best value among the rows that passed, after each batch that has a label."""
     labels, batches = model.values.reshape(len(model.values), -1), model.sample.design.batches
-    attained, ends = goal.attained(labels, model.sample.indices), np.cumsum([batch.size for batch in batches])
+    attained, ends = goal.attained_by(model), np.cumsum([batch.size for batch in batches])
     sides = np.zeros(len(labels))
     if goal.known is None and model.sides is not None:
         sides = np.nan_to_num(model.sides.reshape(labels.shape)[:, goal.target])

@@ -21,7 +21,8 @@ def flexible_error(model: Model, profile: PoolProfile, target: int) -> float | N
     known = np.flatnonzero(np.isfinite(labels))
     if model.kind != "linear" or fit.error is None or len(known) < _LEAST_LABELS or not np.ptp(labels[known]):
         return None
-    if not fit.error.value > 1e-6 * fit.error.spread:
+    # Where labels lie beyond a limit, the flexible model has filled them in, and would be judged on its own guesses.
+    if not fit.error.value > 1e-6 * fit.error.spread or fit.completed is not None:
         return None
     labels[np.random.default_rng(0).permutation(known)[_MOST_LABELS:]] = np.nan
     training = TrainingSet.of(model.sample, profile, labels, model.options.loss, fit.trend.link)

@@ -50,10 +50,10 @@ class Error(Predict):
     def least_fair(self, total: int, offer: Offer) -> int:
         return max(super().least_fair(total, offer), fair_to_stop(len(offer.profile.pool), self.confidence))
 
-    def rows_to_check(self, model: "Model", offer: Offer) -> Positions:
+    def rows_to_check(self, model: "Model", offer: Offer, size: int) -> Positions:
         """The untested extremes too, since no stop is earned without them."""
         ends = [untested_extremes(model, k, offer) for k in range(len(model.targets)) if self.limit(k)]
-        return distinct(np.concatenate([*ends, super().rows_to_check(model, offer)]))
+        return distinct(np.concatenate([*ends, super().rows_to_check(model, offer, size)]))
 
     def need(self, look: Look) -> int | Stop | None:
         if self.is_for_each and len(self.limits) != len(look.model.targets):

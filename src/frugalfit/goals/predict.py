@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from frugalfit.arrays import Positions
+from frugalfit.arrays import Positions, distinct
 from frugalfit.goals.goal import Goal
 from frugalfit.goals.rounds import awaited_rows
-from frugalfit.goals.steering import guiding_joint, least_variance_rows, rows_around
+from frugalfit.goals.steering import guiding_joint, least_variance_rows, rows_around, untested_extremes
 from frugalfit.inference.uncertainty import labels_to_see
 from frugalfit.sampling import Auto, Offer, Sample
 from frugalfit.sampling.batches import add_batch, add_chosen
@@ -50,7 +50,7 @@ class Predict(Goal):
         if model is None or offer.prices or budget >= offer.count:
             return add_batch(sample, offer, budget, rng, self.kind)
         size = int(budget)
-        checked = self.rows_to_check(model, offer)[: -(-size // 2)]
+        checked = self.rows_to_check(model, offer, size)[: -(-size // 2)]
         sample, offer = add_chosen(sample, offer.profile, checked, Choice.TARGETED, self.kind), offer.after(checked)
         may_steer = LEAST_TO_STEER <= len(model.values) <= GREEDY_LABELS - size
         size, joint = size - len(checked), guiding_joint(model, offer.profile) if may_steer else None
@@ -63,8 +63,8 @@ class Predict(Goal):
         rows = least_variance_rows(joint, offer, awaited_rows(sample, model, offer), size - fair, rng)
         return add_chosen(sample, offer.profile, rows, Choice.STEERED, self.kind)
 
-    def rows_to_check(self, model: "Model", offer: Offer) -> Positions:
-        """Open rows whose labels would settle a doubt. They get up to half of a round."""
+    def rows_to_check(self, model: "Model", offer: Offer, size: int) -> Positions:
+        """Open rows whose labels would settle a doubt. They get up to half of a round of this size."""
         doubted = np.concatenate([model.sample.indices[target.doubtful] for target in model.targets])
         return rows_around(np.unique(doubted), offer)
 
@@ -74,9 +74,19 @@ class Predict(Goal):
 
 @dataclass(frozen=True)
 class PredictByHand(Predict):
-    """After any order the user may ask whether to stop. So once the labels could be enough, the fair ones catch up."""
+    """After any order the user may ask whether to stop.
+
+    So once the labels could be enough, the fair ones catch up, and a few rows of each order test the extremes.
+    """
 
     confidence: float
+
+    def rows_to_check(self, model: "Model", offer: Offer, size: int) -> Positions:
+        near = super().rows_to_check(model, offer, size)
+        if len(model.values) + size < fair_to_stop(len(offer.profile.pool), self.confidence):
+            return near
+        ends = np.concatenate([untested_extremes(model, k, offer) for k in range(len(model.targets))])
+        return distinct(np.r_[ends[: max(size // 10, 2)], near])
 
     def least_fair(self, total: int, offer: Offer) -> int:
         enough = fair_to_stop(len(offer.profile.pool), self.confidence)

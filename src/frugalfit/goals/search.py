@@ -77,6 +77,13 @@ class Search(Aimed):
         passes = np.all([np.isfinite(values), *(spec.is_met(labels[:, spec.target]) for spec in self.spec)], axis=0)
         return np.where(passes, self.sign * values, -np.inf)
 
+    def attained_by(self, model: "Model") -> Floats:
+        """The same for a model's sample. A label beyond a limit has that limit's value, but passes as it is expected to."""
+        told, positions = model.values.reshape(len(model.values), -1), model.sample.indices
+        expected = np.column_stack([model.target_labels(k) for k in range(told.shape[1])])
+        values = told[:, self.target] if self.known is None else self.known[positions]
+        return np.where(np.isfinite(self.attained(expected, positions)), self.sign * values, -np.inf)
+
     def promise(self, model: "Model", profile: PoolProfile) -> Floats:
         bar = self._bar(model)
 
@@ -106,11 +113,8 @@ class Search(Aimed):
 
     def _bar(self, model: "Model") -> float | None:
         """What is to be improved on, times the sign. None while no row has met the specs."""
-        told, positions = model.values.reshape(len(model.values), -1), model.sample.indices
-        # A label below 9 does not meet a spec of 9 and up, as its limit would. What is expected of it decides.
-        expected = np.column_stack([model.target_labels(k) for k in range(told.shape[1])])
-        passes = np.isfinite(self.attained(expected, positions))
-        passing = self.sign * (told[:, self.target] if self.known is None else self.known[positions])[passes]
+        values = self.attained_by(model)
+        passing = values[np.isfinite(values)]
         return float(np.quantile(passing, _BAR if self.known is None else 1)) if len(passing) else None
 
     def _improvement(self, prediction: Prediction, bar: float) -> Floats:

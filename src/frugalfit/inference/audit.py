@@ -56,12 +56,12 @@ def audited_totals(estimator: Estimator, book: Floats) -> list[Estimate]:
 
 
 def _possible(estimator: Estimator) -> list[Floats]:
-    """The least and the most that each part's total could be, within the range that the user has stated."""
+    """The least and the most that each part's total could be, within the labels' range."""
     training, rest = estimator.training, estimator.unlabelled
     known = np.c_[training.labels, training.labels] if training.beyond is None else training.beyond
     return [
         (estimator.by_part(ends) + rest * np.where(rest, limit, 0))[:, None]
-        for ends, limit in zip(known.T, training.stated_range, strict=True)
+        for ends, limit in zip(known.T, training.label_range, strict=True)
     ]
 
 

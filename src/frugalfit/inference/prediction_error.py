@@ -130,11 +130,7 @@ def assess_predictions(
     spreads = np.where(tested, held_out.spread, 0)
     scores = np.where(tested, held_out.optimism * errors / np.maximum(spreads, 1e-300), 0)
     # Equal shares are best if the spreads have the right shape, and weight x spread^2 is right regardless. This is between.
-    sizes = np.maximum(spreads, 1e-300) * tested
-    square, log_variance = _mean_square(training, scores, training.weights * sizes)
-    # Steered rows are harder than most, so they stand for no others. If they fare worse, the fair ones may be lucky.
-    with_steered = _mean_square(training, scores, weights * sizes)[0]
-    steering_doubt = math.log(with_steered / square) / 2 if with_steered > square > 0 else 0.0
+    square, log_variance, steering_doubt = _with_steered(training, scores, np.maximum(spreads, 1e-300) * tested)
     predicted = labels
     if scope is Scope.NEW:
         typical = np.average(spreads**2, weights=weights * tested)
@@ -178,6 +174,21 @@ def assess_predictions(
         unknown=unknown_size if np.isfinite(unknown_size) else np.nan,
         folds=None if training.folds is None else int(training.folds.max()) + 1,
     )
+
+
+def _with_steered(training: TrainingSet, scores: Floats, sizes: Floats) -> tuple[float, float, float]:
+    """`_mean_square`, and half the logarithm of the factor by which the steered rows would raise it further.
+
+    They are often harder than most. So they count as typical rows only as far as chance explains what they change:
+    James and Stein's share, with Hausman's variance for the difference between two estimates.
+    """
+    fair, even = training.weights * sizes, training.weights_with(Choice.STEERED) * sizes
+    (own, own_variance), (pooled, variance) = (_mean_square(training, scores, shares) for shares in (fair, even))
+    if math.isclose(own, pooled):
+        return pooled, variance, 0.0
+    share = min(max(own_variance - variance, 0) / math.log(pooled / own) ** 2, 1)
+    square, variance = _mean_square(training, scores, fair + share * (even - fair))
+    return square, variance, max(math.log(pooled / square) / 2, 0)
 
 
 def _mean_square(training: TrainingSet, scores: Floats, shares: Floats) -> tuple[float, float]:

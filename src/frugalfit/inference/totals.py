@@ -76,7 +76,9 @@ class Estimator:
     def others(self) -> Floats:
         """How many unlabelled rows each label stands for."""
         training = self.training
-        others, unlabelled = (training.weights - 1) * training.fair, len(training.profile.pool) - len(training.labels)
+        # A late round in a small pool may weigh its rows by less than 1, and by chance every row may weigh no more.
+        others = np.maximum(training.weights - 1, 1e-9) * training.fair
+        unlabelled = len(training.profile.pool) - len(training.labels)
         return others * unlabelled * (1 - _share_in(self.regions, training)) / max(others.sum(), 1e-300)
 
     @property
@@ -130,8 +132,7 @@ class Estimator:
             # The design is balanced, so the part of the errors that is smooth, and not noise, largely cancels in a sum.
             terms *= np.sqrt(1 - _BALANCE * fit.reducible * _explained(training, quantity.values, errors))
         spreads = _relative_spreads(training, fit.predictor, self.parts, self.sizes)
-        # A late round in a small pool may weigh its rows by less than 1.
-        all_off = self.unlabelled * spreads * np.sqrt(max(others @ errors**2, 0) / max(others.sum(), 1e-300))
+        all_off = self.unlabelled * spreads * np.sqrt(others @ errors**2 / max(others.sum(), 1e-300))
         widths = [
             _half_width(training, terms, errors, self.own == k, off, self.confidence) for k, off in enumerate(all_off)
         ]

@@ -32,8 +32,7 @@ def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") ->
         raise InputError("This model is from no search. Pass goal=Maximize() or Minimize() to learn or select.")
     ax, kept = axes_or_new(ax), model.has_label
     rows, told = model.sample.indices[kept], model.values.reshape(len(kept), -1)[kept]
-    expected = np.column_stack([model.target_labels(k) for k in range(len(model.targets))])[kept]
-    passes, counts = np.isfinite(goal.attained(expected, rows)), np.arange(1.0, len(rows) + 1)
+    passes, counts = np.isfinite(goal.attained_by(model))[kept], np.arange(1.0, len(rows) + 1)
     values = told[:, goal.target] if goal.known is None else goal.known[rows]
     sides = sides_of(model, goal.target)[kept] * (goal.known is None)
     scatter_labels(ax, counts[passes], values[passes], sides[passes])

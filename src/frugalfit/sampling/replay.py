@@ -87,7 +87,11 @@ def _pooled(
         elif len(taken := np.union1d(sample.indices[:end], _outside([frame], size))) < size:
             draw = _weighed(sample, profile, rows, taken)
         else:
-            design = Design((*design.batches, batch), np.ones(end), np.zeros(end))
+            # It took all that it could. The fair rows stand alike for any that only earlier batches had on offer.
+            design = replace(Design.given(end), batches=(*design.batches, batch))
+            never = _outside(_fair_frames(batches[: k + 1], frames[: k + 1]), size)
+            others = design.fair * (size - len(np.union1d(sample.indices[:end], never))) / design.fair.sum()
+            design = Design(design.batches, 1 + others, others * (1 + others))
             continue
         design = design.pooled(batch, draw.weights, draw.variances, (own / np.maximum(budgets, 1))[:end])
     return design
