@@ -108,7 +108,7 @@ class TestSteeredRows:
         for count in (20, 40):
             campaign.tell({row: self.Y[int(row) - 1] for row in campaign.ask(count)["row"]})
         self.check(ff.Campaign(campaign.path).model().sample)
-        assert (campaign.export(weights=True)["weight"] == 1).sum() == 36
+        assert (campaign.export(weights=True)["weight"] == 1).sum() == np.sum(~campaign.model().sample.design.fair) > 30
 
     def test_keep_away_from_those_that_are_still_out(self, tmp_path):
         campaign = ff.Campaign.create(tmp_path / "c", pl.DataFrame(self.X), "y", seed=0)

@@ -133,6 +133,12 @@ class TestAStop:
         assert model.stop_reason == "error reached"
         assert 1.5 * np.abs(model.labels[:57]).max() < np.abs(model.labels).max()
 
+    def test_does_not_chase_extremes_along_a_plateau(self):
+        y = np.minimum(Y, np.quantile(Y, 0.7))
+        model = ff.learn(X, y.__getitem__, 200, error=50, rng=0)
+        assert model.stop_reason == "error reached"
+        assert len(model.labels) < 80
+
     def test_does_not_chase_extremes_that_fail(self):
         y = np.where(np.sort(Y)[-6] < Y, np.nan, Y)
         model = ff.learn(X, y.__getitem__, 200, error=50, rng=0)
@@ -246,7 +252,7 @@ def test_orders_by_hand_can_earn_a_stop_soon_after_the_least_labels(tmp_path):
     pool = np.random.default_rng(3).random((1000, 2))
     y = np.sin(4 * pool[:, 0]) * pool[:, 1]
     campaign = ff.Campaign.create(tmp_path / "c", pl.DataFrame(pool, ["a", "b"]), "y", seed=0)
-    for size in (25, 25, 25, 14):
+    for size in (25, 25, 25, 22):
         ids = campaign.ask(size)["row"]
         campaign.tell(dict(zip(ids, y[ids.cast(int).to_numpy() - 1], strict=True)))
     assert not campaign.model().sample.design.fair.all()

@@ -90,8 +90,9 @@ class PredictByHand(Predict):
 
     def least_fair(self, total: int, offer: Offer) -> int:
         enough = fair_to_stop(len(offer.profile.pool), self.confidence)
-        # Rows that gave no label have shown nothing.
-        return max(super().least_fair(total, offer), enough + len(offer.failed) if total >= enough else 0)
+        # Every row beyond that number is fair until they have. Rows that gave no label have shown nothing.
+        caught_up = min(super().least_fair(enough, offer) + total - enough, enough + len(offer.failed))
+        return max(super().least_fair(total, offer), caught_up)
 
 
 def fair_to_stop(on_offer: int, confidence: float) -> int:

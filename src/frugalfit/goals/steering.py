@@ -13,6 +13,7 @@ from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling import Offer
 from frugalfit.sampling.auto import shortlist
+from frugalfit.sampling.design import Choice
 from frugalfit.sampling.quadrature import GreedyDesign
 from frugalfit.scores import PoolProfile
 
@@ -95,15 +96,19 @@ def rows_around(positions: Positions, offer: Offer) -> Positions:
 def untested_extremes(model: "Model", target: int, offer: Offer) -> Positions:
     """The rows with the highest and the lowest prediction, where that is an open row and lies beyond every label.
 
-    No held-out error says how a model fares there, and a response that runs away does so there first.
+    No held-out error says how a model fares there, and a response that runs away does so there first. On a plateau some
+    row always overshoots, so one trial that sets no record settles that end.
     """
     coreset, fit, labels = offer.profile.coreset(len(offer.barred)), model.targets[target], model.target_labels(target)
     is_open = ~np.isin(coreset.positions, offer.closed) & ~in_any(fit.regions, coreset.rows)
-    if not (known := np.isfinite(labels)).any() or not is_open.any():
+    if np.isnan(labels).all() or not is_open.any():
         return NO_ROWS
-    # A row that is predicted no further out than one that was tried needs no trial of its own.
-    tried = offer.profile.rows(np.union1d(model.sample.indices[known], offer.failed))
-    seen = np.r_[labels[known], fit.predictor.mean(tried)]
     positions, means = coreset.positions[is_open], fit.predictor.mean(coreset.rows[np.flatnonzero(is_open)])
-    beyond = np.array([means.max() - seen.max(), seen.min() - means.min()])
-    return positions[[means.argmax(), means.argmin()]][beyond > _TIE * np.abs(seen).max()]
+    asked = fit.predictor.mean(offer.profile.rows(model.sample.indices))
+    is_trial, rounding, found = model.sample.design.rows(Choice.TARGETED), _TIE * np.nanmax(np.abs(labels)), []
+    for sign in (1, -1):
+        record = int(np.nanargmax(sign * labels))
+        is_settled = (is_trial & (sign * asked > sign * np.median(asked)))[record + 1 :].any()
+        if not is_settled and np.max(sign * means) > max(sign * labels[record], np.max(sign * asked)) + rounding:
+            found.append(np.argmax(sign * means))
+    return positions[found]
