@@ -40,7 +40,7 @@ def _about(version: bool = typer.Option(False, "--version", callback=_show_versi
 
 
 def main() -> None:
-    # Imports make a million objects that never die, and the collector would search them again and again.
+    # What the imports make never dies, but the collector would search it again and again, and once more at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
