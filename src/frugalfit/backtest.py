@@ -152,9 +152,7 @@ def _all_labels(X: Any, y: Any, size: int) -> Floats:
 
 
 def _resolved(goal: Goal | None, X: Any, pool: Pool, names: Sequence[str]) -> Goal | None:
-    if goal and goal.index is not None:
-        check_row_order(X, goal=goal.index.to_series())
-    goal = goal and goal.resolved(pool, names)
+    goal = goal and goal.resolved_for(X, pool, names)
     if isinstance(goal, Search | Boundary) and goal.targets != {0}:
         raise InputError(f"The goal names target {max(goal.targets)}, but a backtest has only one. Leave target out.")
     return goal

@@ -122,11 +122,9 @@ def _label(measured: float | str, is_chance: bool) -> str:
 
 def _progress(model: Model, goal: Search) -> list[str]:
     """The best value among the rows that passed, after each batch that has a label."""
-    labels, batches = model.values.reshape(len(model.values), -1), model.sample.design.batches
+    batches = model.sample.design.batches
     attained, ends = goal.attained_by(model), np.cumsum([batch.size for batch in batches])
-    sides = np.zeros(len(labels))
-    if goal.known is None and model.sides is not None:
-        sides = np.nan_to_num(model.sides.reshape(labels.shape)[:, goal.target])
+    sides = model.target_sides(goal.target) * (goal.known is None)
     told = [end for end, batch in zip(ends, batches, strict=True) if model.has_label[end - batch.size : end].any()]
     best = [np.lexsort((goal.sign * sides[:end], attained[:end]))[-1] for end in told]
     return [

@@ -198,7 +198,7 @@ class Status:
             doubts = [Doubt(ids[j], name, k, summary.measured[j], fit.held_out.mean[j]) for j in fit.doubtful]
             advice = Advice.of(plan, model, k, summary, offer, 0, False)
             targets[name] = TargetStatus(summary, advice, doubts, flexible_error(model, profile, k), None)
-        has_failed = np.isnan(model.values.reshape(len(ids), -1)).all(axis=1)
+        has_failed = ~model.has_label
         return cls(
             pool=len(profile.pool),
             labelled=int((~has_failed).sum()),

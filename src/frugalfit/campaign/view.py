@@ -115,7 +115,7 @@ class View:
         """The model, if it can bear on the plan's next rows. Labels that it cannot take do not stop an order."""
         with suppress(InputError):
             if self.ledger.having("failed") or plan.steers(self.offer()):
-                is_whole = self._stored_model or all(map(plan.reads, range(len(self.ledger.settings.targets))))
+                is_whole = self._stored_model or plan.reads_all(len(self.ledger.settings.targets))
                 return self.model if is_whole else self.model_from(list(self.ledger.rows.values()), plan.reads)
         return None
 

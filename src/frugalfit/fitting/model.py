@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from frugalfit.alignment import check_row_order
 from frugalfit.arguments import check_count, check_epsilon, check_probability
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, WithGaps, frozen
 from frugalfit.errors import InputError
@@ -211,9 +210,7 @@ class Model(PoolTotals):
         pool, wanted, _ = self._pool(X), as_goal(goal) or self.sample.goal, self._required_extent()
         if not isinstance(wanted, Search | Boundary):
             raise InputError("best needs to know what is best. Pass goal=Maximize(), Minimize() or a Spec.")
-        if wanted.index is not None:
-            check_row_order(X, goal=wanted.index.to_series())
-        resolved, is_own = wanted.resolved(pool, self.target_names), is_pool_of(self.sample, pool)
+        resolved, is_own = wanted.resolved_for(X, pool, self.target_names), is_pool_of(self.sample, pool)
         if goal is None and not is_own and isinstance(resolved, Search) and resolved.known is not None:
             raise InputError(
                 "The goal's values to optimise are for the rows that the sample was chosen from, and X has others. "
@@ -264,14 +261,21 @@ class Model(PoolTotals):
             raise InputError(f"There is no target {position}: the labels have {len(self.targets)}, counted from 0.")
         return self.targets[position]
 
+    def target_values(self, target: int) -> Floats:
+        return self.values.reshape(len(self.values), -1)[:, target]
+
+    def target_sides(self, target: int) -> Floats:
+        """-1 for a label below its limit, 1 for one above, and else 0."""
+        count = len(self.values)
+        return np.zeros(count) if self.sides is None else np.nan_to_num(self.sides.reshape(count, -1)[:, target])
+
     def target_labels(self, target: int) -> Floats:
         """With what is expected of a label in place of the limit that it lay beyond."""
         completed = self.target(target).completed
-        return self.values.reshape(len(self.values), -1)[:, target] if completed is None else completed
+        return self.target_values(target) if completed is None else completed
 
     def training_set(self, profile: PoolProfile, target: int) -> TrainingSet:
-        fit, told = self.target(target), self.values.reshape(len(self.values), -1)[:, target]
-        sides = None if self.sides is None else self.sides.reshape(len(told), -1)[:, target]
+        fit, told, sides = self.target(target), self.target_values(target), self.target_sides(target)
         training = TrainingSet.of(self.sample, profile, told, self.options.loss, fit.trend.link, fit.label_range, sides)
         return replace(training, labels=self.target_labels(target)[training.known], is_completed=True)
 

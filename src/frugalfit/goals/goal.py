@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from frugalfit.alignment import check_row_order
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.estimate import Estimate
 from frugalfit.pool import Pool
@@ -55,6 +56,12 @@ class Goal(Purpose):
     def resolved(self, pool: Pool, names: Sequence[str]) -> Self:
         """Checked against the pool, with positions in place of the targets' `names`."""
         return self
+
+    def resolved_for(self, X: Any, pool: Pool, names: Sequence[str]) -> Self:
+        """The same, once its values are known to be in the order of X, which is the pool as the user gave it."""
+        if self.index is not None:
+            check_row_order(X, goal=self.index.to_series())
+        return self.resolved(pool, names)
 
     def steers(self, specification: "Specification", offer: Offer) -> bool:
         """Whether the labels so far can bear on its next rows."""

@@ -142,7 +142,7 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
             # A last batch spends the budget, even if a method that repeats draws asks for fewer rows.
             spent = plan.budget if is_last else spent_on(bought)
             fit = partial(fit_sample, sample, profile, labels, specification)
-            is_whole = spent >= plan.budget or all(map(plan.reads, range(math.prod(labels.shape[1:]))))
+            is_whole = spent >= plan.budget or plan.reads_all(math.prod(labels.shape[1:]))
             model = fit(is_read=None if is_whole else plan.reads) if has_labels and is_wanted else None
             step = plan.decide(model, spent, offer)
             if step.stop and has_labels and (len(bought) or step.stop != Stop.BUDGET):

@@ -108,6 +108,9 @@ class Plan:
     def reads(self, target: int) -> bool:
         return any(goal.reads(target) for goal in self.goals)
 
+    def reads_all(self, targets: int) -> bool:
+        return all(map(self.reads, range(targets)))
+
     def decide(
         self,
         model: Model | None,

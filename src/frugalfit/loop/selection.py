@@ -119,8 +119,6 @@ def prepare(
     )
     priced = Prices.of(len(pool), *prices) or sample.prices
     goal = as_goal(purpose[0] if purpose[0] is not None else sample.goal)
-    if goal and goal.index is not None:
-        check_row_order(X, goal=goal.index.to_series())
-    goal = goal and goal.resolved(pool, purpose[1])
+    goal = goal and goal.resolved_for(X, pool, purpose[1])
     profile = profile_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
     return anchored(replace(sample, excluded=excluded, options=options, prices=priced, goal=goal), profile), profile

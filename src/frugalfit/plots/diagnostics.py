@@ -42,8 +42,8 @@ def plot_coefficients(
 
 def plot_predictions(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
     """Each label against the prediction that the other labels give for it."""
-    ax, labels = axes_or_new(ax), _labels(model, target)
-    scatter_labels(ax, labels, model.targets[target].held_out.mean, sides_of(model, target), "<>")
+    ax, labels = axes_or_new(ax), model.target_values(target)
+    scatter_labels(ax, labels, model.targets[target].held_out.mean, model.target_sides(target), "<>")
     ax.axline((float(np.nanmean(labels)),) * 2, slope=1, color=GREY, linewidth=1)
     ax.set(xlabel="measured", ylabel="predicted without it")
     return ax
@@ -51,7 +51,7 @@ def plot_predictions(model: Model, ax: Axes | None = None, *, target: int = 0) -
 
 def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float = 0.9, target: int = 0) -> Axes:
     """For groups of labels with like held-out predictions, the mean label against the mean prediction."""
-    ax, fit, labels = axes_or_new(ax), model.targets[target], _labels(model, target)
+    ax, fit, labels = axes_or_new(ax), model.targets[target], model.target_values(target)
     known, is_binary = np.flatnonzero(np.isfinite(labels)), model.options.loss.is_binary
     tails, points = np.array([1 - confidence, 1 + confidence]) / 2, []
     for group in np.array_split(
@@ -80,8 +80,8 @@ def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float 
 def plot_residuals(model: Model, ax: Axes | None = None, *, ids: Sequence[str] | None = None, target: int = 0) -> Axes:
     """Held-out residuals, with the most suspect labels named. `ids` lines up with the sample, and defaults to positions."""
     ax, predicted = axes_or_new(ax), model.targets[target].held_out.mean
-    residuals = _labels(model, target) - predicted
-    scatter_labels(ax, predicted, residuals, sides_of(model, target))
+    residuals = model.target_values(target) - predicted
+    scatter_labels(ax, predicted, residuals, model.target_sides(target))
     middle = (np.nanmin(predicted) + np.nanmax(predicted)) / 2
     for k in suspects(model, target, 3):
         name, side = plain(ids[k] if ids else str(model.sample.indices[k]), 16), -1 if predicted[k] > middle else 1
@@ -96,7 +96,7 @@ def plot_residuals(model: Model, ax: Axes | None = None, *, ids: Sequence[str] |
 def plot_link(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
     """The labels against the model's index, X @ coef + intercept, with the link drawn through them."""
     ax, index, link = axes_or_new(ax), model.targets[target].index, model.targets[target].trend.link
-    scatter_labels(ax, index, _labels(model, target), sides_of(model, target))
+    scatter_labels(ax, index, model.target_values(target), model.target_sides(target))
     grid = np.linspace(np.nanmin(index), np.nanmax(index), 200)
     ax.plot(grid, link(grid), color=ORANGE, label=f"{'learned' if link.name in ('spline', 'auto') else link.name} link")
     ax.set(xlabel="index: the weighted sum of the features", ylabel="measured")
@@ -117,7 +117,7 @@ def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
         pool, own = pool @ directions, own @ directions
     if pool.shape[1] == 1:
         pool, own = (np.c_[points, rng.random(len(points))] for points in (pool, own))
-    known = np.isfinite(model.values.reshape(len(sample), -1)).any(axis=1)
+    known = model.has_label
     ax.scatter(pool[:, 0], pool[:, 1], s=6, color=GREY, alpha=0.35, linewidths=0, label="pool", rasterized=True)
     _scatter(ax, own[known, 0], own[known, 1], label="labelled")
     if not known.all():
@@ -148,16 +148,11 @@ def _points(profile: PoolProfile, labelled: Positions, rng: np.random.Generator)
 
 def suspects(model: Model, target: int = 0, count: int = 5) -> Positions:
     """Places in the sample of the labels most worth checking again: those that the others predict worst."""
-    misses = np.nan_to_num(_labels(model, target) - model.targets[target].held_out.mean)
+    misses = np.nan_to_num(model.target_values(target) - model.targets[target].held_out.mean)
     # A prediction beyond the same limit as its label agrees with it.
-    errors = np.abs(misses) * (misses * sides_of(model, target) >= 0)
+    errors = np.abs(misses) * (misses * model.target_sides(target) >= 0)
     worst = np.argsort(-errors, kind="stable")[:count]
-    return worst[errors[worst] > 1e-9 * np.nanmax(np.abs(_labels(model, target)))]
-
-
-def sides_of(model: Model, target: int) -> Floats:
-    count = len(model.values)
-    return np.zeros(count) if model.sides is None else np.nan_to_num(model.sides.reshape(count, -1)[:, target])
+    return worst[errors[worst] > 1e-9 * np.nanmax(np.abs(model.target_values(target)))]
 
 
 def scatter_labels(ax: Axes, x: Floats, y: Floats, sides: Floats, arrows: str = "v^") -> None:
@@ -167,10 +162,6 @@ def scatter_labels(ax: Axes, x: Floats, y: Floats, sides: Floats, arrows: str = 
         if (own := sides == side).any():
             ax.scatter(x[own], y[own], s=22, marker=arrow, facecolors="none", edgecolors=BLUE, label=words)
             ax.legend(fontsize="small")
-
-
-def _labels(model: Model, target: int) -> Floats:
-    return model.values.reshape(len(model.values), -1)[:, target]
 
 
 def _scatter(ax: Axes, x: Floats, y: Floats, label: str | None = None) -> None:

@@ -133,4 +133,4 @@ def plot_backtest(
 
 
 def _counts(models: Sequence[Model], target: int) -> list[int]:
-    return [int(np.isfinite(model.values.reshape(len(model.values), -1)[:, target]).sum()) for model in models]
+    return [int(np.isfinite(model.target_values(target)).sum()) for model in models]

@@ -13,7 +13,7 @@ from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Slice
 from frugalfit.goals import Search
 from frugalfit.goals.spec import SURE
-from frugalfit.plots.diagnostics import scatter_labels, sides_of
+from frugalfit.plots.diagnostics import scatter_labels
 from frugalfit.plots.effects import mark_axis
 from frugalfit.plots.style import GREY, ORANGE, axes_or_new, plain
 
@@ -31,10 +31,10 @@ def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") ->
     if not isinstance(goal := model.sample.goal, Search):
         raise InputError("This model is from no search. Pass goal=Maximize() or Minimize() to learn or select.")
     ax, kept = axes_or_new(ax), model.has_label
-    rows, told = model.sample.indices[kept], model.values.reshape(len(kept), -1)[kept]
+    rows = model.sample.indices[kept]
     passes, counts = np.isfinite(goal.attained_by(model))[kept], np.arange(1.0, len(rows) + 1)
-    values = told[:, goal.target] if goal.known is None else goal.known[rows]
-    sides = sides_of(model, goal.target)[kept] * (goal.known is None)
+    values = model.target_values(goal.target)[kept] if goal.known is None else goal.known[rows]
+    sides = model.target_sides(goal.target)[kept] * (goal.known is None)
     scatter_labels(ax, counts[passes], values[passes], sides[passes])
     if goal.spec and not passes.all():
         ax.plot(counts[~passes], values[~passes], "x", color=GREY, markersize=4, label="misses the spec")

@@ -13,7 +13,7 @@ from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Curve, Effects
 from frugalfit.fitting.summary import Summary
 from frugalfit.goals import Epsilon, Error
-from frugalfit.plots.diagnostics import sides_of, suspects
+from frugalfit.plots.diagnostics import suspects
 from frugalfit.plots.effects import draw_curve, draw_importance, draw_spectrum
 from frugalfit.records import Record
 from frugalfit.report.pictures import picture
@@ -46,10 +46,10 @@ def sections_of(subject: Subject, stages: list[Model], k: int, *, is_brief: bool
 
 def as_measured(model: Model, target: int, place: int) -> str:
     """The label of a row of the sample as it was told, and not what is expected of one beyond a limit."""
-    value = model.values.reshape(len(model.values), -1)[place, target]
+    value = model.target_values(target)[place]
     if model.options.loss.is_binary and value in (0, 1):
         return "yes" if value else "no"
-    return ("", ">", "<")[int(sides_of(model, target)[place])] + figure(value)
+    return ("", ">", "<")[int(model.target_sides(target)[place])] + figure(value)
 
 
 def _drivers(effects: Effects, name: str, confidence: float, most_curves: int) -> Record | None:
@@ -91,7 +91,7 @@ def _checks(model: Model, summary: Summary, ids: list[str], k: int, has_link: bo
         drawings["link"] = plots.plot_link
     return {
         "plots": {key: picture(partial(draw, model, target=k)) for key, draw in drawings.items()},
-        "beyond": np.count_nonzero(sides_of(model, k)),
+        "beyond": np.count_nonzero(model.target_sides(k)),
         "suspects": [(ids[j], as_measured(model, k, j), summary.fit.held_out.mean[j]) for j in suspects(model, k)],
     }
 
