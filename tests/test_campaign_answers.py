@@ -11,7 +11,7 @@ from lab import POOL, TRUTH, measure, parse, results
 import frugalfit as ff
 from frugalfit.campaign import view
 from frugalfit.campaign.storage import model_cache
-from frugalfit.scores import profile
+from frugalfit.geometry import profile
 
 Y = np.array(list(TRUTH.values()))
 
@@ -147,7 +147,7 @@ def test_the_labels_steer_a_flexible_campaign_s_orders_and_not_a_linear_one_s(tm
 
 def test_a_flexible_run_spends_a_plain_budget_in_rounds(campaign):
     assert campaign.run(measure, 60).labelled == 60
-    assert view.snapshot(campaign.path).ledger.order_sizes == [24, 18, 18]
+    assert view.take_snapshot(campaign.path).ledger.order_sizes == [24, 18, 18]
 
 
 def test_a_yes_and_a_no_for_one_row_count_as_a_share(campaign):

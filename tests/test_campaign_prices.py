@@ -22,7 +22,7 @@ def price_of(sheet):
 
 
 def spent(campaign):
-    return ff.campaign.view.snapshot(campaign.path).ledger.spent
+    return ff.campaign.snapshot.take_snapshot(campaign.path).ledger.spent
 
 
 def test_each_order_spends_its_money_pays_for_its_own_groups_and_is_sorted_by_them(campaign, cli):

@@ -43,16 +43,16 @@ def test_two_pooled_batches_estimate_the_total_without_bias():
 def test_given_rows_stand_for_themselves_beside_a_drawn_batch():
     design = Design.given(3).pooled(*uniform(2, 4))
     assert_same(design, [1, 1, 1, 2, 2], [0, 0, 0, 2, 2])
-    assert design.fair.tolist() == [False] * 3 + [True] * 2
+    assert design.non_adaptive.tolist() == [False] * 3 + [True] * 2
 
 
-@pytest.mark.parametrize("choice", [Choice.STEERED, Choice.TARGETED])
+@pytest.mark.parametrize("choice", [Choice.ADAPTIVE, Choice.TARGETED])
 def test_rows_that_labels_chose_weigh_one_and_the_fair_rows_give_them_up(choice):
-    fair = Design((Batch(Choice.BALANCED, 2, budget=2),), np.array([3.0, 7]), np.array([6.0, 42]))
-    design = fair.with_certain(Batch(choice, 2))
+    non_adaptive = Design((Batch(Choice.BALANCED, 2, budget=2),), np.array([3.0, 7]), np.array([6.0, 42]))
+    design = non_adaptive.with_certain(Batch(choice, 2))
     assert_same(design, [2.5, 5.5, 1, 1], [6 * 0.75**2, 42 * 0.75**2, 0, 0])
-    assert design.fair.tolist() == [True, True, False, False]
-    assert_same(fair.with_certain(Batch(choice, 8)), np.ones(10), np.zeros(10))
+    assert design.non_adaptive.tolist() == [True, True, False, False]
+    assert_same(non_adaptive.with_certain(Batch(choice, 8)), np.ones(10), np.zeros(10))
 
 
 @pytest.mark.parametrize("choice", [Choice.DRAWN, Choice.BALANCED])
@@ -73,7 +73,7 @@ def test_a_later_batch_cut_short_stands_in_for_its_own_lost_rows():
 
 
 def test_the_fair_rows_take_back_steered_rows_that_were_never_labelled():
-    cut = one_batch(4, 40, Choice.BALANCED).with_certain(Batch(Choice.STEERED, 6)).cut_short(6)
+    cut = one_batch(4, 40, Choice.BALANCED).with_certain(Batch(Choice.ADAPTIVE, 6)).cut_short(6)
     np.testing.assert_allclose(cut.weights, [9.5] * 4 + [1, 1])
 
 
@@ -94,7 +94,7 @@ class TestSteeredRows:
     Y = np.sin(6 * X[:, 0]) * X[:, 1]
 
     def check(self, sample):
-        steered = sample.design.rows(Choice.STEERED)
+        steered = sample.design.rows(Choice.ADAPTIVE)
         assert 0.3 < steered.mean() <= 0.6
         assert set(sample.weights[steered]) == {1}
         assert not sample.design.variances[steered].any()
@@ -108,7 +108,11 @@ class TestSteeredRows:
         for count in (20, 40):
             campaign.tell({row: self.Y[int(row) - 1] for row in campaign.ask(count)["row"]})
         self.check(ff.Campaign(campaign.path).model().sample)
-        assert (campaign.export(weights=True)["weight"] == 1).sum() == np.sum(~campaign.model().sample.design.fair) > 30
+        assert (
+            (campaign.export(weights=True)["weight"] == 1).sum()
+            == np.sum(~campaign.model().sample.design.non_adaptive)
+            > 30
+        )
 
     def test_keep_away_from_those_that_are_still_out(self, tmp_path):
         campaign = ff.Campaign.create(tmp_path / "c", pl.DataFrame(self.X), "y", seed=0)

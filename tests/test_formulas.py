@@ -10,6 +10,7 @@ from scipy.integrate import quad
 from sklearn.linear_model import LinearRegression
 
 import frugalfit as ff
+from frugalfit.geometry import PoolProfile
 from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.prediction_error import assess_predictions
 from frugalfit.inference.sandwich import tail_inflation
@@ -25,7 +26,6 @@ from frugalfit.pool import ArrayPool
 from frugalfit.sampling.design import Batch, Choice, Design
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.prices import Prices
-from frugalfit.scores import PoolProfile
 
 X = np.random.default_rng(0).uniform(-1, 1, (200, 2))
 NOISE = np.random.default_rng(1).uniform(-1, 1, 200)
@@ -183,7 +183,7 @@ class TestPredictionError:
     @pytest.mark.parametrize("size", [1.1, 30])
     def test_steered_rows_count_as_typical_ones_only_if_they_fare_alike(self, size):
         training, fit = missing_by(SIGNS * np.repeat([1, size], 10))
-        design = sample_of(FIRST[:10]).design.with_certain(Batch(Choice.STEERED, 10))
+        design = sample_of(FIRST[:10]).design.with_certain(Batch(Choice.ADAPTIVE, 10))
         sample = replace(training.sample, design=design)
         found = assess_predictions(TrainingSet.of(sample, PROFILE, training.labels, training.loss, training.link), fit)
         pooled, own = (1 + size**2) / 2, (190 + 10 * size**2) / 200
@@ -303,10 +303,10 @@ class TestLeastSquares:
 
     def test_a_held_out_spread_is_that_of_a_row_which_the_fit_had_not_seen(self):
         target = self.model().targets[0]
-        joint = target.predictor.joint(X[:40])
-        leverage = joint.variances / joint.noise
+        posterior_covariance = target.predictor.posterior_covariance(X[:40])
+        leverage = posterior_covariance.variances / posterior_covariance.noise
         np.testing.assert_allclose(leverage, hat_diagonal(X[:40] - X[:40].mean(axis=0)), rtol=0.15)
-        np.testing.assert_allclose(target.held_out.spread**2, joint.noise / (1 - leverage), rtol=1e-6)
+        np.testing.assert_allclose(target.held_out.spread**2, posterior_covariance.noise / (1 - leverage), rtol=1e-6)
 
     def test_the_bound_and_the_intervals_are_fisher_s_and_student_s(self):
         found = Uncertainty(None, 3, 40, 200, np.array([0.5]), np.zeros(1), 0.1, 3, 25)
@@ -319,6 +319,10 @@ class TestLeastSquares:
 
     def test_the_joint_variances_add_up_to_the_spreads(self):
         predictor = self.model().targets[0].predictor
-        joint = predictor.joint(X[:9])
-        np.testing.assert_allclose(joint.variances + joint.noise, predictor.predict(X[:9]).spread ** 2, rtol=1e-6)
-        np.testing.assert_allclose(np.diag(joint.columns(np.arange(9))), joint.variances, rtol=1e-6)
+        posterior_covariance = predictor.posterior_covariance(X[:9])
+        np.testing.assert_allclose(
+            posterior_covariance.variances + posterior_covariance.noise, predictor.predict(X[:9]).spread ** 2, rtol=1e-6
+        )
+        np.testing.assert_allclose(
+            np.diag(posterior_covariance.columns(np.arange(9))), posterior_covariance.variances, rtol=1e-6
+        )

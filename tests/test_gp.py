@@ -8,16 +8,16 @@ from scipy.stats import multivariate_normal, norm
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Matern, WhiteKernel
 
+from frugalfit.geometry.inputs import NOISE
 from frugalfit.gp.covariance import LINEAR, Covariance, take
 from frugalfit.gp.hyperprior import Affine, Hyperprior
-from frugalfit.gp.joint import Joint, PivotedCholesky
 from frugalfit.gp.kernels import STATIONARY
 from frugalfit.gp.likelihood import Gaussian, Linked, condition
 from frugalfit.gp.posterior import Posterior
+from frugalfit.gp.posterior_covariance import PivotedCholesky, PosteriorCovariance
 from frugalfit.gp.regression import GROUP, Labelled, Regression
 from frugalfit.gp.warp import Warp
 from frugalfit.losses.deviance import LogisticLoss, PoissonLoss
-from frugalfit.scores.inputs import NOISE
 
 X = np.random.default_rng(0).standard_normal((340, 3))
 Y = np.sin(2 * X[:, 0]) + 0.1 * np.random.default_rng(1).standard_normal(340)
@@ -69,21 +69,25 @@ def test_the_posterior_is_scikit_learn_s(name):
 
 def test_the_joint_posterior_is_scikit_learn_s_in_the_labels_units():
     scaled = Gaussian(Warp("identity", centre=7, scale=3))
-    joint = fixed(likelihood=scaled).fit(data(slice(40), 7 + 3 * Y)).process.joint(take(INPUTS, slice(35, 50)))
+    posterior_covariance = (
+        fixed(likelihood=scaled)
+        .fit(data(slice(40), 7 + 3 * Y))
+        .process.posterior_covariance(take(INPUTS, slice(35, 50)))
+    )
     expected = 9 * (their_process().predict(X[35:50], return_cov=True)[1] - 0.05 * np.eye(15))
-    np.testing.assert_allclose(joint.columns(np.array([9, 2])), expected[:, [9, 2]], atol=1e-4)
-    np.testing.assert_allclose(joint.variances, np.diag(expected), atol=1e-4)
-    np.testing.assert_allclose(joint.noise, 9 * 0.05, rtol=1e-4)
+    np.testing.assert_allclose(posterior_covariance.columns(np.array([9, 2])), expected[:, [9, 2]], atol=1e-4)
+    np.testing.assert_allclose(posterior_covariance.variances, np.diag(expected), atol=1e-4)
+    np.testing.assert_allclose(posterior_covariance.noise, 9 * 0.05, rtol=1e-4)
 
 
 def test_the_joint_posterior_of_counts_follows_the_rate():
     counts = np.random.default_rng(2).poisson(np.exp(1 + Y)) * 1.0
     regression = fixed(likelihood=Linked.of_outcomes(PoissonLoss(), counts[:40]))
     process, rows = regression.fit(data(slice(40), counts)).process, take(INPUTS, slice(5))
-    (index, variance), joint = process.latent(rows), process.joint(rows)
+    (index, variance), posterior_covariance = process.latent(rows), process.posterior_covariance(rows)
     rates = np.exp(process.warp.centre + index)
-    np.testing.assert_allclose(joint.variances, rates**2 * variance, rtol=1e-2)
-    np.testing.assert_allclose(joint.noise, 0.05 * rates, rtol=1e-2)
+    np.testing.assert_allclose(posterior_covariance.variances, rates**2 * variance, rtol=1e-2)
+    np.testing.assert_allclose(posterior_covariance.noise, 0.05 * rates, rtol=1e-2)
 
 
 @pytest.mark.parametrize("folds", [np.arange(12), np.array([0, 1, 0, 2, 3, 3, 0, 4, 5, 3, 1, 6])], ids=["one", "folds"])
@@ -129,7 +133,7 @@ def test_variances_given_the_first_labels_are_scikit_learn_s():
 
 def test_taking_rows_one_at_a_time_conditions_on_them_all():
     kernel = their_kernel()(X)
-    rows = PivotedCholesky(Joint(lambda few: kernel[:, few], np.diag(kernel), np.full(340, 0.05)), 40)
+    rows = PivotedCholesky(PosteriorCovariance(lambda few: kernel[:, few], np.diag(kernel), np.full(340, 0.05)), 40)
     for row in range(40):
         rows.take(row, promise=Y)
     np.testing.assert_allclose(rows.label_variances, their_process().predict(X, return_std=True)[1] ** 2, rtol=1e-6)

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import frugalfit as ff
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.fit import fresh_error
-from frugalfit.fitting.specification import Specification
 from frugalfit.goals import Epsilon, Error, Look, Stop
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.profiles import pool_for, profile_for
@@ -147,7 +147,7 @@ class TestAStop:
 
     def test_does_not_count_steered_rows_among_them(self):
         model = ff.learn(X, Y.__getitem__, 60, model="flexible", rng=0)
-        assert Error.of(50, 0.9).need(self.look(model)) >= 55 - model.sample.design.fair.sum() > 20
+        assert Error.of(50, 0.9).need(self.look(model)) >= 55 - model.sample.design.non_adaptive.sum() > 20
 
     def test_needs_the_high_limit_and_the_error_on_unseen_labels_within_the_goal(self):
         model = fitted(Y, model="linear")
@@ -159,11 +159,11 @@ class TestAStop:
     def test_is_confirmed_by_a_model_that_never_saw_the_labels(self):
         model = fitted(NOISE, model="linear")
         profile = profile_for(SAMPLE, pool_for(SAMPLE, X), model.options)
-        specification = Specification.of(model.options, "identity", "auto", "linear")
-        fresh = fresh_error(model, profile, specification, 0, 60)
+        config = ModelConfig.of(model.options, "identity", "auto", "linear")
+        fresh = fresh_error(model, profile, config, 0, 60)
         seen = np.sqrt(np.average((model.predict(X) - NOISE)[SAMPLE.indices] ** 2, weights=SAMPLE.weights))
         assert 1.01 * seen < fresh < 1.3 * seen
-        assert fresh_error(replace(model, values=3 * model.values), profile, specification, 0, 60) > 2.9 * fresh
+        assert fresh_error(replace(model, values=3 * model.values), profile, config, 0, 60) > 2.9 * fresh
 
     def test_at_the_first_good_look_is_held_to_half_the_risk(self):
         model = fitted(Y, model="linear")
@@ -255,7 +255,7 @@ def test_orders_by_hand_can_earn_a_stop_soon_after_the_least_labels(tmp_path):
     for size in (25, 25, 25, 22):
         ids = campaign.ask(size)["row"]
         campaign.tell(dict(zip(ids, y[ids.cast(int).to_numpy() - 1], strict=True)))
-    assert not campaign.model().sample.design.fair.all()
+    assert not campaign.model().sample.design.non_adaptive.all()
     assert campaign.status(error=0.2).more_labels == 0
 
 

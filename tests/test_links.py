@@ -22,7 +22,7 @@ def miss(model, clean=None, rows=X):
 @pytest.mark.parametrize("link", ["sigmoid", ff.Link(expit)])
 def test_rows_for_a_right_link_avoid_saturation_and_beat_random_ones(link):
     models = [ff.learn(X, Y.__getitem__, 40, link=link, rng=seed) for seed in range(4)]
-    steered = np.concatenate([m.sample.indices[m.sample.design.rows(Choice.STEERED)] for m in models])
+    steered = np.concatenate([m.sample.indices[m.sample.design.rows(Choice.ADAPTIVE)] for m in models])
     assert np.abs(INDEX[steered]).mean() < 0.7 * np.abs(INDEX).mean()
     random = [ff.learn(X, Y.__getitem__, 40, link=link, method="uniform", rng=seed) for seed in range(4)]
     assert np.mean([miss(m) for m in models]) < 0.8 * np.mean([miss(m) for m in random])
@@ -30,7 +30,7 @@ def test_rows_for_a_right_link_avoid_saturation_and_beat_random_ones(link):
 
 def test_a_wrong_link_steers_nothing():
     y = expit(INDEX) * np.cos(X[:, 0] - 3) ** 2
-    assert ff.learn(X, y.__getitem__, 100, link="sigmoid", rng=0).sample.design.fair.all()
+    assert ff.learn(X, y.__getitem__, 100, link="sigmoid", rng=0).sample.design.non_adaptive.all()
 
 
 def test_a_spline_is_the_integral_of_its_slopes():

@@ -8,9 +8,9 @@ import pytest
 from scipy import sparse
 
 import frugalfit as ff
+from frugalfit.geometry import PoolProfile
 from frugalfit.models.coordinates import Coordinates
 from frugalfit.pool import as_pool
-from frugalfit.scores import PoolProfile
 
 
 def sites(rows, levels):

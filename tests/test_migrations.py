@@ -47,7 +47,7 @@ def test_rounds_of_format_2_that_may_have_been_steered_stand_for_themselves(stop
     old["options"]["loss"] = {"name": "power", "p": 2.0}
     sample["batches"] = [{"method": "auto", "size": size, "budget": size} for size in (count - 5, 5)]
     design = loaded(old, tmp_path / "m.json").sample.design
-    assert design.rows(Choice.STEERED).tolist() == [False] * (count - steered) + [True] * steered
+    assert design.rows(Choice.ADAPTIVE).tolist() == [False] * (count - steered) + [True] * steered
     assert design.weights[~design.fair].tolist() == [1] * steered
     assert design.weights.sum() == pytest.approx(sum(sample["weights"]))
 

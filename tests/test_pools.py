@@ -16,9 +16,9 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import frugalfit as ff
+from frugalfit.geometry import find_basis, profile, thinning
 from frugalfit.pool import ArrayPool, as_pool
 from frugalfit.pool.parquet_files import ParquetFiles
-from frugalfit.scores import find_basis, profile, thinning
 
 X = (heavy_rows(9000, 4) * (np.random.default_rng(0).random((9000, 4)) < 0.7)).astype(np.float32).astype(float)
 Y = curved_labels(X)

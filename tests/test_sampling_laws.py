@@ -11,16 +11,16 @@ from scipy.stats import chisquare
 
 import frugalfit as ff
 from frugalfit import sampling
+from frugalfit.geometry import PoolProfile
+from frugalfit.geometry.inclusion import inclusion_probabilities
+from frugalfit.geometry.tree import Tree
 from frugalfit.pool import ArrayPool
-from frugalfit.sampling import Draw, Offer
+from frugalfit.sampling import CandidateSet, Draw
 from frugalfit.sampling.bss import barrier_weights
 from frugalfit.sampling.design import Batch, Choice, Design
 from frugalfit.sampling.dpp import dpp_of_rows
 from frugalfit.sampling.li_tai import generate_sampling_matrix, row_copies
 from frugalfit.sampling.options import Options
-from frugalfit.scores import PoolProfile
-from frugalfit.scores.inclusion import inclusion_probabilities
-from frugalfit.scores.tree import Tree
 
 X = np.array([[1.0, 0], [0, 1], [1, 1], [1, -2], [3, 1]])
 DEGENERATE = np.array([[1.0, 0], [2, 0], [0, 1], [0, 1], [1, 1]])
@@ -28,9 +28,9 @@ Y = np.array([1.0, -2, 4, 0, 3])
 
 
 def draws(sampler, rows, budget, count, p=2):
-    offer = Offer(PoolProfile(ArrayPool(rows), intercept=False, features=None, seed=0), p)
+    candidates = CandidateSet(PoolProfile(ArrayPool(rows), intercept=False, features=None, seed=0), p)
     rng = np.random.default_rng(0)
-    return [sampler.draw(offer, budget, rng) for _ in range(count)]
+    return [sampler.draw(candidates, budget, rng) for _ in range(count)]
 
 
 def weighted_fit(rows, chosen, weights):
@@ -78,30 +78,30 @@ def p_value(sampler, law):
 
 @dataclass(frozen=True)
 class VolumeToppedUpByLeverage(sampling.Volume):
-    def _rows(self, offer, budget, rng):
-        spanning = dpp_of_rows(offer.orthonormal(offer.rows), rng)
-        others = np.delete(offer.rows, spanning)
-        return np.r_[spanning, rng.choice(others, p=offer.leverage[others] / offer.leverage[others].sum())]
+    def _rows(self, candidates, budget, rng):
+        spanning = dpp_of_rows(candidates.orthonormal(candidates.rows), rng)
+        others = np.delete(candidates.rows, spanning)
+        return np.r_[spanning, rng.choice(others, p=candidates.leverage[others] / candidates.leverage[others].sum())]
 
 
 @dataclass(frozen=True)
 class LeveragedToppedUpUniformly(sampling.LeveragedVolume):
-    def draw(self, offer, budget, rng):
-        spanning = dpp_of_rows(offer.orthonormal(offer.rows), rng)
-        return Draw.with_replacement(np.r_[spanning, rng.integers(5)], offer.leverage / 2)
+    def draw(self, candidates, budget, rng):
+        spanning = dpp_of_rows(candidates.orthonormal(candidates.rows), rng)
+        return Draw.with_replacement(np.r_[spanning, rng.integers(5)], candidates.leverage / 2)
 
 
 @dataclass(frozen=True)
 class UnweightedClock(sampling.DistinctVolume):
-    def draw(self, offer, budget, rng):
-        return replace(super().draw(offer, budget, rng), weights=np.ones(budget))
+    def draw(self, candidates, budget, rng):
+        return replace(super().draw(candidates, budget, rng), weights=np.ones(budget))
 
 
 @dataclass(frozen=True)
 class LewisWithEvenWeights(sampling.Lewis):
-    def draw(self, offer, budget, rng):
-        draw = super().draw(offer, budget, rng)
-        return replace(draw, weights=np.full(len(draw.rows), offer.count / len(draw.rows)))
+    def draw(self, candidates, budget, rng):
+        draw = super().draw(candidates, budget, rng)
+        return replace(draw, weights=np.full(len(draw.rows), candidates.count / len(draw.rows)))
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import frugalfit as ff
+from frugalfit.geometry import find_basis, lewis
 from frugalfit.pool import ArrayPool
-from frugalfit.scores import find_basis, lewis
 
 X = heavy_rows(3000, 6)
 ONE_HOT = np.eye(3)[np.arange(3000) % 3]

@@ -5,13 +5,13 @@ import pytest
 
 import frugalfit as ff
 from frugalfit.fitting.target import TargetFit
-from frugalfit.gp import joint
+from frugalfit.geometry import Coreset, tree
+from frugalfit.geometry.directions import leading_directions
+from frugalfit.geometry.gram import find_basis
+from frugalfit.geometry.space import MAX_DIMENSIONS, _leading_directions
+from frugalfit.gp import posterior_covariance
 from frugalfit.models.wide import search
 from frugalfit.pool import ArrayPool
-from frugalfit.scores import Coreset, tree
-from frugalfit.scores.directions import leading_directions
-from frugalfit.scores.gram import find_basis
-from frugalfit.scores.space import MAX_DIMENSIONS, _leading_directions
 
 
 def test_looking_ahead_changes_no_row(monkeypatch):
@@ -21,7 +21,7 @@ def test_looking_ahead_changes_no_row(monkeypatch):
         return ff.select(X, 40, after=ff.select(X, 40, rng=0), rng=1).indices.tolist()
 
     ahead = chosen()
-    monkeypatch.setattr(joint, "_LOOK_AHEAD", 1)
+    monkeypatch.setattr(posterior_covariance, "_LOOK_AHEAD", 1)
     assert chosen() == ahead
 
 

@@ -9,15 +9,15 @@ from sklearn.linear_model import RidgeCV
 
 import frugalfit as ff
 from frugalfit.datasets import embeddings, fingerprints, spectra
+from frugalfit.geometry import PoolProfile
+from frugalfit.geometry import wide as wide_profile
 from frugalfit.gp.noise_average import NoiseAverage
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.models.wide import fit as wide_fit
 from frugalfit.models.wide import refit
 from frugalfit.pool import ArrayPool, as_pool
 from frugalfit.sampling import wide as wide_design
-from frugalfit.sampling.offer import Offer
-from frugalfit.scores import PoolProfile
-from frugalfit.scores import wide as wide_profile
+from frugalfit.sampling.candidate_set import CandidateSet
 
 MODELS = ("linear", "flexible")
 
@@ -143,7 +143,9 @@ def test_the_design_visits_every_cluster():
 
 def test_of_two_equal_rows_the_cheaper_is_bought():
     X = np.tile(factor_table(150)[0], (2, 1))
-    draw = wide_design.draw_wide(Offer(profile_of(X)), 20, np.random.default_rng(0), lambda rows: 1 + (rows < 150) / 10)
+    draw = wide_design.draw_wide(
+        CandidateSet(profile_of(X)), 20, np.random.default_rng(0), lambda rows: 1 + (rows < 150) / 10
+    )
     assert np.mean(draw.rows >= 150) > 0.85
 
 

@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from frugalfit.api import learn, select
     from frugalfit.campaign import Campaign
     from frugalfit.errors import ConvergenceWarning, InputError
     from frugalfit.estimators import ActiveRegressor, SingleIndexRegressor
     from frugalfit.factors import candidates
     from frugalfit.features import Polynomial
     from frugalfit.fitting import Model, fit
+    from frugalfit.geometry import leverage_scores, lewis_weights
     from frugalfit.goals import Audit, Maximize, Mean, Minimize, Spec
     from frugalfit.inference.estimate import Estimate
-    from frugalfit.loop import learn, select
     from frugalfit.losses import Link
     from frugalfit.pool import open_pool
     from frugalfit.sampling import Sample
-    from frugalfit.scores import leverage_scores, lewis_weights
 
 __version__ = "0.3.0"
 
@@ -39,11 +39,11 @@ _HOMES = {
     "Spec": "goals",
     "candidates": "factors",
     "fit": "fitting",
-    "learn": "loop",
-    "leverage_scores": "scores",
-    "lewis_weights": "scores",
+    "learn": "api",
+    "leverage_scores": "geometry",
+    "lewis_weights": "geometry",
     "open_pool": "pool",
-    "select": "loop",
+    "select": "api",
 }
 _MODULES = ("campaign", "datasets", "plots", "report", "sampling", "theory")
 

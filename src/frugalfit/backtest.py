@@ -11,13 +11,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from frugalfit.alignment import check_row_order
+from frugalfit.api import learn, select
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model, fit
-from frugalfit.fitting.specification import Specification
+from frugalfit.fitting.config import ModelConfig
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Boundary, Goal, Search, Total, as_goal
-from frugalfit.loop import learn, select
 from frugalfit.losses import Link, norm
 from frugalfit.models.applying import map_rows
 from frugalfit.models.labels import as_labels, check_finite, check_outcomes, label_names
@@ -27,7 +28,6 @@ from frugalfit.sampling import Auto, Sample, Uniform
 from frugalfit.sampling.methods import as_sampler
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.sampler import Sampler
-from frugalfit.scores import PoolProfile
 
 _LABELS_PER_COEFFICIENT, _WIDE_BUDGETS = (2, 4, 8, 16), (10, 25, 50, 100, 200)
 _GOAL_BUDGETS = (10, 25, 50, 100)
@@ -100,8 +100,8 @@ def backtest(
     if not np.ptp(y):
         raise InputError("The labels are all equal, so there is nothing to compare. Is this the right target?")
     budgets = sorted({check_count("budget", m) for m in budgets}) or _usual_budgets(profile, aim)
-    specification = Specification.of(options, link, "auto", model, aim)
-    specification.check_model(pool, budgets[0])
+    config = ModelConfig.of(options, link, "auto", model, aim)
+    config.check_model(pool, budgets[0])
     for sampler in samplers:
         if not (aim and isinstance(sampler, Auto | Uniform)) and not _is_plain_random(sampler, profile, budgets[0]):
             sampler.check_budget(budgets[0], profile.rank)
@@ -109,7 +109,7 @@ def backtest(
     best = None if aim else _all_label_residuals(profile, y, link, shared)
 
     def spend(sampler: Sampler, budget: int, number: int, link: str | Link) -> Model:
-        rng, fitting = np.random.default_rng([seed, number]), {"model": specification.model, "link": link, **shared}
+        rng, fitting = np.random.default_rng([seed, number]), {"model": config.model, "link": link, **shared}
         if isinstance(sampler, Auto):
             rows = X if aim and aim.index is not None else pool
             return learn(rows, y.__getitem__, budget, goal=aim, method=sampler, rng=rng, **fitting)
@@ -125,7 +125,7 @@ def backtest(
         found["excess"] = np.nan if best is None else _excess(fitted, y, y - _trend(fitted, pool), best)
         if aim:
             return found | _achieved(aim, fitted, pool, y, is_random=isinstance(sampler, Uniform))
-        if specification.link.name == "auto":
+        if config.link.name == "auto":
             found["straight_error"] = _error(spend(sampler, budget, number, "identity"), pool, y)
         return found
 

@@ -8,10 +8,10 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from frugalfit.alignment import check_row_order, row_index
+from frugalfit.api import learn
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.goals import Goal
-from frugalfit.loop import learn
 from frugalfit.losses import Link
 from frugalfit.models.full_data import fit_full_data
 from frugalfit.pool.convert import is_mixed_frame

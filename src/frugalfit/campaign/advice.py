@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 
+from frugalfit.api.plan import Plan
 from frugalfit.fitting import Model
 from frugalfit.fitting.summary import CAUSES, Summary
 from frugalfit.goals import Epsilon, Error, Goal, Mean, Stop
 from frugalfit.inference.uncertainty import Reason, unseen_share
-from frugalfit.loop.plan import Plan
-from frugalfit.sampling import Offer
+from frugalfit.sampling import CandidateSet
 from frugalfit.wording import counted, figure, money, percent, rough
 
 _USUAL_EPSILON = 0.1
@@ -26,15 +26,22 @@ class Advice:
 
     @classmethod
     def of(
-        cls, plan: Plan, model: Model, k: int, summary: Summary, offer: Offer, pending: int, is_doubted: bool
+        cls,
+        plan: Plan,
+        model: Model,
+        k: int,
+        summary: Summary,
+        candidates: CandidateSet,
+        pending: int,
+        is_doubted: bool,
     ) -> "Advice":
-        """For target k. The `offer` includes the `pending` rows."""
+        """For target k. The `candidates` includes the `pending` rows."""
         price, error = plan.price_per_label(model) if plan.prices else None, plan.find(Error)
         is_wide = plan.profile.is_wide(summary.labels) and not summary.fit.uncertainty.is_known
         if not (
             aim := " and ".join(filter(None, (_wish(goal, k, len(plan.profile.pool)) for goal in plan.goals[::-1])))
         ):
-            usual = replace(plan, goals=(Epsilon(_USUAL_EPSILON),)).decide(model, 0, offer, targets=[k]).forecast
+            usual = replace(plan, goals=(Epsilon(_USUAL_EPSILON),)).decide(model, 0, candidates, targets=[k]).forecast
             return cls(None, "", None if is_wide else usual, price)
         if not summary.labels:
             text = f"Your goal of {aim} cannot be judged until this target has labels."
@@ -45,10 +52,10 @@ class Advice:
                 return cls(
                     "Judge by the error", f"{note} Pass --error with the miss that you could accept.", None, price
                 )
-            by_error = cls.of(replace(plan, goals=(error,)), model, k, summary, offer, pending, is_doubted)
+            by_error = cls.of(replace(plan, goals=(error,)), model, k, summary, candidates, pending, is_doubted)
             return replace(by_error, text=f"{by_error.text} {note}")
 
-        step, limit = plan.decide(model, 0, offer, [k] * is_doubted, [k]), error and error.limit(k)
+        step, limit = plan.decide(model, 0, candidates, [k] * is_doubted, [k]), error and error.limit(k)
         if step.forecast == 0:
             return cls("Stop", f"Your goal of {aim} is met: you can stop.{_unseen(summary)}", 0, price)
         if is_doubted:
@@ -63,7 +70,7 @@ class Advice:
             )
             return cls(
                 "More labels will not help",
-                f"{cause} is above your goal of {aim}.{_floor(summary, offer)}",
+                f"{cause} is above your goal of {aim}.{_floor(summary, candidates)}",
                 None,
                 price,
             )
@@ -83,11 +90,12 @@ class Advice:
             error
             and limit
             and summary.has_error
-            and step.forecast >= offer.count
+            and step.forecast >= candidates.count
             # The forecast is for the goal that needs the most, which may not be the error.
-            and (replace(plan, goals=(error,)).decide(model, 0, offer, targets=[k]).forecast or 0) >= offer.count
+            and (replace(plan, goals=(error,)).decide(model, 0, candidates, targets=[k]).forecast or 0)
+            >= candidates.count
         ):
-            text = f"To be sure of {aim} may take more rows than the pool has.{_floor(summary, offer)}"
+            text = f"To be sure of {aim} may take more rows than the pool has.{_floor(summary, candidates)}"
             return cls("The goal is not in sight", text, None, price)
         cost = f", costing about {estimated_cost(step.forecast, price)}" if price else ""
         out = f" ({pending:,} on order already)" if pending else ""
@@ -122,8 +130,8 @@ def _unseen(summary: Summary) -> str:
     return f" Up to {percent(share)} of the pool could still differ in a way that no label has shown." * bool(share > 0)
 
 
-def _floor(summary: Summary, offer: Offer) -> str:
-    least = summary.fit.least_error(summary.confidence, offer.count)
+def _floor(summary: Summary, candidates: CandidateSet) -> str:
+    least = summary.fit.least_error(summary.confidence, candidates.count)
     if summary.is_exact or not least > summary.error.value / 10:
         return ""
     return f" Even with every row labelled, the error should not fall below {rough(least)}."

@@ -14,11 +14,11 @@ from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.logbook import Logbook, habits_of
 from frugalfit.campaign.model_file import write_model
 from frugalfit.campaign.predicting import Layout, Predictions, with_measured
+from frugalfit.campaign.snapshot import Snapshot, take_snapshot
 from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage.source import Copy
 from frugalfit.campaign.totals import Total
 from frugalfit.campaign.validation import Validation, validations
-from frugalfit.campaign.view import View, snapshot
 from frugalfit.fitting import Model
 from frugalfit.records import PathLike
 from frugalfit.tables.habits import Habits, Missing
@@ -29,7 +29,7 @@ logger = logging.getLogger("frugalfit")
 class Answers(Logbook):
     def model(self) -> Model:
         """The model that the labels so far give. It predicts from a data frame with the pool's columns."""
-        return snapshot(self.path).required_model()
+        return take_snapshot(self.path).required_model()
 
     def status(
         self, epsilon: float | None = None, confidence: float = 0.9, *, error: ErrorGoal = None, margin: Margin = None
@@ -39,17 +39,17 @@ class Answers(Logbook):
         `error` is a number for every target, a mapping by target name, or a sequence in the targets' order.
         `margin` is a goal for the limits of the total, or of the mean if it is written "mean:0.05".
         """
-        return Status.of(snapshot(self.path), epsilon, confidence, error, margin)
+        return Status.of(take_snapshot(self.path), epsilon, confidence, error, margin)
 
     def best(self, n: int = 10, *, confidence: float = 0.9, rounded: bool = False) -> pl.DataFrame:
         """The pool's best rows for the campaign's goal, best first, with the columns of `predict(full=True)`.
 
         If it is too early to say, or no row is sure to meet the spec, a logged warning says so.
         """
-        now = snapshot(self.path)
-        rows, settings = best_rows(now, n, Layout.of(True, True, confidence, rounded)), now.ledger.settings
-        now.warn_of_doubts()
-        if early := too_early(now, now.goal):
+        snapshot = take_snapshot(self.path)
+        rows, settings = best_rows(snapshot, n, Layout.of(True, True, confidence, rounded)), snapshot.ledger.settings
+        snapshot.warn_of_doubts()
+        if early := too_early(snapshot, snapshot.goal):
             logger.warning("%s", early)
         elif settings.specs and (doubt := doubt_of_passing(rows[settings.unused_name("chance")][0])):
             logger.warning("%s", doubt)
@@ -101,12 +101,16 @@ class Answers(Logbook):
     ) -> Iterator[pl.DataFrame]:
         """`predict` a piece at a time, for pools that do not fit in memory. `rounded` keeps only the digits that mean something."""
         layout = Layout.of(interval, full, confidence, rounded)
-        now, predictions = self._predictions()
+        snapshot, predictions = self._predictions()
         if rows is None:
-            parts = with_measured(now.source.parts(), now.ledger) if full else now.source.parts()
+            parts = with_measured(snapshot.source.parts(), snapshot.ledger) if full else snapshot.source.parts()
         else:
             parts = predictions.read(
-                rows, habits_of(now.ledger.settings, habits, na, number), Missing(missing), full=full, now=now
+                rows,
+                habits_of(snapshot.ledger.settings, habits, na, number),
+                Missing(missing),
+                full=full,
+                snapshot=snapshot,
             )
         return predictions.tables(parts, layout, are_new=rows is not None)
 
@@ -125,10 +129,10 @@ class Answers(Logbook):
         Labels that the campaign already has are left out, with a logged warning. Columns that orders leave out
         are taken from the pool by ID.
         """
-        confidence, (now, predictions) = check_probability("confidence", confidence), self._predictions()
-        habits = habits_of(now.ledger.settings, habits, na, number)
-        parts = predictions.read(references, habits, Missing(missing), full=True, now=now)
-        return validations(predictions, now.ledger, parts, confidence)
+        confidence, (snapshot, predictions) = check_probability("confidence", confidence), self._predictions()
+        habits = habits_of(snapshot.ledger.settings, habits, na, number)
+        parts = predictions.read(references, habits, Missing(missing), full=True, snapshot=snapshot)
+        return validations(predictions, snapshot.ledger, parts, confidence)
 
     def export_model(self, path: PathLike) -> None:
         """Write a new JSON file, which the command predict takes in place of the campaign. It holds the labels too."""
@@ -142,12 +146,12 @@ class Answers(Logbook):
         `quantile` adds those levels, such as 0.5 for the median.
         """
         levels = [check_probability("quantile", level) for level in np.ravel(quantile).tolist()]
-        confidence, now = check_probability("confidence", confidence), snapshot(self.path)
-        now.warn_of_doubts()
-        return now.totals(by, confidence, levels)
+        confidence, snapshot = check_probability("confidence", confidence), take_snapshot(self.path)
+        snapshot.warn_of_doubts()
+        return snapshot.totals(by, confidence, levels)
 
-    def _predictions(self) -> tuple[View, Predictions]:
-        now = snapshot(self.path)
-        now.warn_of_doubts()
-        usual = now.source.frame if isinstance(now.source, Copy) else next(now.source.parts())
-        return now, Predictions(now.required_model(), now.ledger.settings, usual)
+    def _predictions(self) -> tuple[Snapshot, Predictions]:
+        snapshot = take_snapshot(self.path)
+        snapshot.warn_of_doubts()
+        usual = snapshot.source.frame if isinstance(snapshot.source, Copy) else next(snapshot.source.parts())
+        return snapshot, Predictions(snapshot.required_model(), snapshot.ledger.settings, usual)

@@ -13,8 +13,8 @@ from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.frames import read_with_index
 from frugalfit.campaign.new_rows import rows_to_predict, table_kinds
 from frugalfit.campaign.results.identify import positions_of
+from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.campaign.view import View
 from frugalfit.errors import InputError
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.parquet_files import ParquetFiles
@@ -48,10 +48,15 @@ def lacks(names: list[str]) -> str:
 
 
 def from_pool(
-    data: Any, lacking: list[str], now: View, usual: pl.DataFrame | None, habits: Habits | None, missing: Missing
+    data: Any,
+    lacking: list[str],
+    snapshot: Snapshot,
+    usual: pl.DataFrame | None,
+    habits: Habits | None,
+    missing: Missing,
 ) -> Iterator[pl.DataFrame]:
     """The pool's rows, with the table's targets. The table's own columns must show that they are the same rows."""
-    settings, encoding = now.ledger.settings, now.required_model().encoding
+    settings, encoding = snapshot.ledger.settings, snapshot.required_model().encoding
     assert encoding is not None
     unread = {*lacking, *(name for name, kind in settings.kinds.items() if kind == "vector")}
     kinds = {name: kind for name, kind in table_kinds(settings).items() if name not in unread}
@@ -62,11 +67,11 @@ def from_pool(
     for part in rows_to_predict(data, shown, usual, encoding, habits, missing, full=True):
         ids = part.to_series()
         try:
-            found = positions_of(ids.to_list(), now.ledger, lambda: now.source, lambda _: lacks(lacking))
+            found = positions_of(ids.to_list(), snapshot.ledger, lambda: snapshot.source, lambda _: lacks(lacking))
         except InputError as error:
             raise InputError(f"{error} {remedy}") from error
         positions = np.array(found, np.intp)
-        planned, as_run = now.source.rows(positions), rows_as_run(now.ledger, now.source, positions)
+        planned, as_run = snapshot.source.rows(positions), rows_as_run(snapshot.ledger, snapshot.source, positions)
         for name in (*kinds, *texts):
             if (differs := ~(_agree(part[name], planned[name]) | _agree(part[name], as_run[name]))).any():
                 id_ = ids.filter(differs)[0]

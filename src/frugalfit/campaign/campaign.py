@@ -24,10 +24,10 @@ from frugalfit.campaign.logbook import as_names, habits_of
 from frugalfit.campaign.parts import one_or_parts
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
+from frugalfit.campaign.snapshot import Snapshot, open_snapshot, take_snapshot
 from frugalfit.campaign.storage.database import new_database, refuse_existing
 from frugalfit.campaign.storage.settings import Settings, check_group_cost, model_options
 from frugalfit.campaign.upkeep import Upkeep
-from frugalfit.campaign.view import View, snapshot, viewing
 from frugalfit.errors import InputError
 from frugalfit.records import PathLike
 from frugalfit.sampling.prices import check_budget
@@ -159,10 +159,10 @@ class Campaign(Answers, Upkeep):
                 if book and roles.missing == Missing.FILL:
                     known_values(table, table.require(book))  # a median is no book value
                 notes = creation.found_on_copy(db, table, with_index_as_id(roles, pool, table), settle)
-            now = View(Path(path), db)
-            now.remember_profile()
-            _ = now.prices, now.goal  # refuses prices that are all 0, and a goal that cannot be
-            notes = [*creation.describe(now.ledger.settings, now.source), *notes]
+            snapshot = Snapshot(Path(path), db)
+            snapshot.remember_profile()
+            _ = snapshot.prices, snapshot.goal  # refuses prices that are all 0, and a goal that cannot be
+            notes = [*creation.describe(snapshot.ledger.settings, snapshot.source), *notes]
         campaign = cls(path)
         campaign.notes = notes
         return campaign
@@ -175,18 +175,18 @@ class Campaign(Answers, Upkeep):
             spend: In a campaign with prices, the most that the order may cost.
         """
         most = math.inf if count is None and spend is not None else check_count("The number of rows", count)
-        before = snapshot(self.path)
+        before = take_snapshot(self.path)
         plan = before.plan()
         model = before.guide(plan)
-        with viewing(self.path, write=True, earlier=before) as now:
-            if now.prices:
-                money = math.inf if spend is None else check_budget(spend, now.prices)
-                rows = now.order(plan, money, model, "ask", most=most)
+        with open_snapshot(self.path, write=True, earlier=before) as snapshot:
+            if snapshot.prices:
+                money = math.inf if spend is None else check_budget(spend, snapshot.prices)
+                rows = snapshot.order(plan, money, model, "ask", most=most)
             elif spend is None:
-                rows = now.order(plan, most, model, "ask")
+                rows = snapshot.order(plan, most, model, "ask")
             else:
                 raise InputError("This campaign has no prices. Order with -n, or start one with --cost or --group.")
-            return sheets.order_sheet(now.ledger, rows)
+            return sheets.order_sheet(snapshot.ledger, rows)
 
     def tell(
         self,
@@ -223,13 +223,13 @@ class Campaign(Answers, Upkeep):
         table = read_with_index(
             results, [settings.id_column, *settings.targets], habits_of(settings, habits, na, number)
         )
-        with viewing(self.path, write=True) as now:
+        with open_snapshot(self.path, write=True) as snapshot:
             allowed = intake.Allowances(
                 old=old, correct=correct, as_run=as_run, repeats=repeats, confirm=as_names(confirm)
             )
-            receipt = intake.tell(now.ledger, lambda: now.source, table, allowed)
+            receipt = intake.tell(snapshot.ledger, lambda: snapshot.source, table, allowed)
             if receipt.as_run:
-                View(self.path, now.db).remember_profile()
+                Snapshot(self.path, snapshot.db).remember_profile()
             return receipt
 
     def correct(self, id: str, label: float | str, *, target: str | None = None) -> intake.Receipt:
@@ -238,15 +238,18 @@ class Campaign(Answers, Upkeep):
         The same value again confirms a doubtful label.
         """
         table = replace(read_table(intake.as_frame({id: label}, self.settings, target)), source="correction")
-        with viewing(self.path, write=True) as now:
+        with open_snapshot(self.path, write=True) as snapshot:
             return intake.tell(
-                now.ledger, lambda: now.source, table, intake.Allowances(correct=True, codes=True, confirms=True)
+                snapshot.ledger,
+                lambda: snapshot.source,
+                table,
+                intake.Allowances(correct=True, codes=True, confirms=True),
             )
 
     def doubts(self) -> list[Doubt]:
         """The labels that the others flatly contradict, and that are not yet repeated or confirmed."""
         with suppress(InputError):  # without a model there is nothing to contradict them
-            return snapshot(self.path).doubts()
+            return take_snapshot(self.path).doubts()
         return []
 
     def run(
@@ -290,7 +293,7 @@ class Campaign(Answers, Upkeep):
         if not isinstance(retries, Integral) or retries < 0:
             raise InputError(f"retries must be a whole number of 0 or more, not {retries!r}.")
         work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending, retries)
-        start = snapshot(self.path)
+        start = take_snapshot(self.path)
         plan = start.plan(start.goals(epsilon, error, margin, confidence), confidence).within(budget)
         size = None if round_size is None else check_count("round_size", round_size)
         return run_jobs(start, work, replace(plan, round_size=size))

@@ -9,9 +9,9 @@ import polars as pl
 
 from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.predicting import Layout, Predictions, with_measured
+from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.stating import chance_in_words, lacking, with_limits
 from frugalfit.campaign.totals import UNSEEN_ERRORS, Total
-from frugalfit.campaign.view import View
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.summary import CAUSES
@@ -33,37 +33,37 @@ class Finding:
     """The keys that it adds to the status."""
 
     @classmethod
-    def of(cls, now: View, goal: Goal, confidence: float) -> "Finding":
+    def of(cls, snapshot: Snapshot, goal: Goal, confidence: float) -> "Finding":
         if isinstance(goal, Search):
-            if doubt := too_early(now, goal):
+            if doubt := too_early(snapshot, goal):
                 return cls([doubt], {"best": None})
-            return _best_row(now, goal, confidence)
+            return _best_row(snapshot, goal, confidence)
         if isinstance(goal, Boundary):
-            return _passing_rows(now)
+            return _passing_rows(snapshot)
         if not isinstance(goal, Mean | Audit):
             return cls([], {})
-        totals, is_chance = now.totals(None, confidence), now.ledger.settings.loss == "logistic"
+        totals, is_chance = snapshot.totals(None, confidence), snapshot.ledger.settings.loss == "logistic"
         record = {
             key: value for key, value in totals[0].to_record().items() if key in ("total", "mean", "misstatement")
         }
         return cls([line for total in totals for line in _total_lines(total, confidence, is_chance)], record)
 
 
-def best_rows(now: View, count: int, layout: Layout) -> pl.DataFrame:
-    if not isinstance(now.goal, Search | Boundary):
-        remedy = command_line("configure", now.path, "--goal", f"maximize {now.ledger.settings.targets[0]}")
+def best_rows(snapshot: Snapshot, count: int, layout: Layout) -> pl.DataFrame:
+    if not isinstance(snapshot.goal, Search | Boundary):
+        remedy = command_line("configure", snapshot.path, "--goal", f"maximize {snapshot.ledger.settings.targets[0]}")
         raise InputError(f"The campaign has no goal that says which rows are best. Give it one, as in: {remedy}")
-    model = now.required_model()
-    ranking = model.ranking(now.profile.pool, count)
-    (part,) = with_measured([rows_as_run(now.ledger, now.source, ranking.positions)], now.ledger)
-    return Predictions(model, now.ledger.settings, None).table(part, layout, chances=ranking.chances)
+    model = snapshot.required_model()
+    ranking = model.ranking(snapshot.profile.pool, count)
+    (part,) = with_measured([rows_as_run(snapshot.ledger, snapshot.source, ranking.positions)], snapshot.ledger)
+    return Predictions(model, snapshot.ledger.settings, None).table(part, layout, chances=ranking.chances)
 
 
-def too_early(now: View, goal: Goal | None) -> str | None:
+def too_early(snapshot: Snapshot, goal: Goal | None) -> str | None:
     """Why a ranking would mean nothing yet."""
     for k in sorted(goal.targets) if isinstance(goal, Search | Boundary) else ():
-        if not (summary := now.required_model().summary(k, 0.9)).has_error:
-            name, is_equal = now.ledger.settings.targets[k], summary.reason == Reason.ALL_EQUAL
+        if not (summary := snapshot.required_model().summary(k, 0.9)).has_error:
+            name, is_equal = snapshot.ledger.settings.targets[k], summary.reason == Reason.ALL_EQUAL
             cause = f"the labels of {name} are all equal" if is_equal else f"{name} has too few labels"
             return f"It is too early to say which rows are best: {cause}."
     return None
@@ -79,9 +79,9 @@ def doubt_of_passing(chance: float | None) -> str | None:
     return None
 
 
-def _best_row(now: View, goal: Search, confidence: float) -> Finding:
+def _best_row(snapshot: Snapshot, goal: Search, confidence: float) -> Finding:
     """Where a known column is optimised, the figures are those of the first target with a spec."""
-    settings, row = now.ledger.settings, best_rows(now, 1, Layout(confidence, full=True)).row(0, named=True)
+    settings, row = snapshot.ledger.settings, best_rows(snapshot, 1, Layout(confidence, full=True)).row(0, named=True)
     name = settings.targets[goal.target if goal.known is None else goal.spec[0].target]
     low, high, measured = (row[settings.unused_name(f"{name}_{what}")] for what in ("low", "high", "measured"))
     numbers = np.array([row[name], low, high], float).tolist()
@@ -99,12 +99,12 @@ def _best_row(now: View, goal: Search, confidence: float) -> Finding:
     if goal.spec:
         chance = record["chance"] = row[settings.unused_name("chance")]
         lines.append(doubt_of_passing(chance) or f"Its chance of meeting {listed(settings.specs)} is {share(chance)}.")
-    if len(steps := _progress(now.required_model(), goal)) > 1:
+    if len(steps := _progress(snapshot.required_model(), goal)) > 1:
         shown = steps if len(steps) <= _ROUNDS_SHOWN else [steps[0], "...", *steps[2 - _ROUNDS_SHOWN :]]
         lines.append(
             f"The best {aim} {'among rows that passed' if goal.spec else 'measured'}, order by order: {', '.join(shown)}."
         )
-    if len(now.ledger.having("labelled", "failed")) < settings.size:
+    if len(snapshot.ledger.having("labelled", "failed")) < settings.size:
         lines.append("A better row may still lie among those not yet tried.")
     return Finding(lines, {"best": record})
 
@@ -133,12 +133,12 @@ def _progress(model: Model, goal: Search) -> list[str]:
     ]
 
 
-def _passing_rows(now: View) -> Finding:
-    model, pool = now.required_model(), now.profile.pool
+def _passing_rows(snapshot: Snapshot) -> Finding:
+    model, pool = snapshot.required_model(), snapshot.profile.pool
     passing, failing = model.ranking(pool, len(pool)).sure_counts
     counts = {"pass": passing, "fail": failing, "doubt": len(pool) - passing - failing}
     line = (
-        f"{counted(passing, 'row')} surely meet{'s' * (passing == 1)} {listed(now.ledger.settings.specs)}, "
+        f"{counted(passing, 'row')} surely meet{'s' * (passing == 1)} {listed(snapshot.ledger.settings.specs)}, "
         f"{failing:,} surely {'does' if failing == 1 else 'do'} not, and "
         f"{counts['doubt']:,} {'is' if counts['doubt'] == 1 else 'are'} in doubt. "
         f"Surely means a chance of at least {percent(SURE)}."

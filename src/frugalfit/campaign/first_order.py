@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from frugalfit.campaign.view import snapshot
+from frugalfit.campaign.snapshot import take_snapshot
 from frugalfit.pool.encoding import Encoding
 
 _ROWS_PER_COEFFICIENT = 4
@@ -17,12 +17,15 @@ _FOR_GOALS = {"maximize": 10, "minimize": 10, "spec": 20, "mean": 30, "audit": 6
 
 def first_order_size(path: Path) -> int:
     """0 if no row is left to ask for."""
-    now = snapshot(path)
-    if now.goal:
-        return min(_FOR_GOALS[now.goal.kind], now.ledger.rows_left)
-    encoding = now.source.pool().encoding
+    snapshot = take_snapshot(path)
+    if snapshot.goal:
+        return min(_FOR_GOALS[snapshot.goal.kind], snapshot.ledger.rows_left)
+    encoding = snapshot.source.pool().encoding
     assert encoding is not None
-    return min(suggested_rows(encoding, now.ledger.settings.degree, now.ledger.settings.size), now.ledger.rows_left)
+    return min(
+        suggested_rows(encoding, snapshot.ledger.settings.degree, snapshot.ledger.settings.size),
+        snapshot.ledger.rows_left,
+    )
 
 
 def suggested_rows(encoding: Encoding, degree: int, pool_size: int) -> int:

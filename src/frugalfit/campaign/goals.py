@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+from frugalfit.api.plan import Errors
 from frugalfit.arguments import check_error
 from frugalfit.arrays import Floats
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
 from frugalfit.goals import Audit, Goal, Mean, Total
-from frugalfit.loop.plan import Errors
 from frugalfit.tables.goal_text import goal_words, parse_goal
 from frugalfit.tables.numbers import read_numbers
 from frugalfit.tables.reading import typed_table

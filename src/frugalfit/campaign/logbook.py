@@ -45,12 +45,12 @@ class Logbook:
         if not weights:
             ledger = self._ledger()
             return sheets.label_sheet(ledger, sheets.rows_with_results(ledger))
-        from frugalfit.campaign.view import snapshot
+        from frugalfit.campaign.snapshot import take_snapshot
 
-        now = snapshot(self.path)
-        rows = sheets.rows_with_results(now.ledger)
+        snapshot = take_snapshot(self.path)
+        rows = sheets.rows_with_results(snapshot.ledger)
         return sheets.with_weights(
-            sheets.label_sheet(now.ledger, rows), now.ledger.settings, rows, now.required_model()
+            sheets.label_sheet(snapshot.ledger, rows), snapshot.ledger.settings, rows, snapshot.required_model()
         )
 
     def history(self) -> pl.DataFrame:

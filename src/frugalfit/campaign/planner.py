@@ -14,20 +14,20 @@ from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.features.choice import fit_features
 from frugalfit.fitting import Model
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.fit import fit_sample
-from frugalfit.fitting.specification import Specification
+from frugalfit.geometry import PoolProfile
 from frugalfit.inference.regions import are_represented, unlike_additions
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.models.labels import as_told
+from frugalfit.models.labels import with_censoring
 from frugalfit.pool import Pool
 from frugalfit.sampling import Auto, Sample
-from frugalfit.sampling.batches import offer_after
-from frugalfit.sampling.design import FAIR, Batch, Choice, Design
-from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.batches import candidates_after
+from frugalfit.sampling.candidate_set import CandidateSet
+from frugalfit.sampling.design import NON_ADAPTIVE, Batch, Choice, Design
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.prices import Prices
 from frugalfit.sampling.replay import Frame, resumed
-from frugalfit.scores import PoolProfile
 from frugalfit.tables.readings import side_of
 from frugalfit.threads import serial_blas
 
@@ -39,19 +39,19 @@ def profile_for(pool: Pool, settings: Settings) -> PoolProfile:
     return profile
 
 
-def specification_of(settings: Settings, profile: PoolProfile) -> Specification:
+def config_of(settings: Settings, profile: PoolProfile) -> ModelConfig:
     options = Options(loss=settings.loss_function, features=profile.features)
     ranges = tuple(map(settings.range_of, settings.targets))
-    return replace(Specification.of(options, settings.link, "auto", settings.model), own_ranges=ranges)
+    return replace(ModelConfig.of(options, settings.link, "auto", settings.model), own_ranges=ranges)
 
 
-def offer_of(
+def candidates_of(
     ledger: Ledger, profile: PoolProfile, prices: Prices | None, purchase: int | None = None
-) -> tuple[Sample, Offer]:
+) -> tuple[Sample, CandidateSet]:
     """The rows so far, and those that are left. Groups that `purchase` has opened are free."""
     sample = _sample(ledger, profile, prices, ledger.in_play, [], ledger.barred)
     paid = [row for row in ledger.in_play if row.order and row.order.purchase == purchase]
-    return sample, offer_after(sample, profile, _positions(ledger.having("failed")), _positions(paid))
+    return sample, candidates_after(sample, profile, _positions(ledger.having("failed")), _positions(paid))
 
 
 def model_of(
@@ -73,16 +73,16 @@ def model_of(
     )
     strata = unlike_additions(profile, {row.order.pool_size for row in rows if row.drawn and row.order})
     # Rows that were freed since the last order are as unseen as those that are still barred.
-    bars = [ledger.barred_in(order) for order in {row.order for row in rows if row.choice in FAIR} if order]
+    bars = [ledger.barred_in(order) for order in {row.order for row in rows if row.choice in NON_ADAPTIVE} if order]
     unseen = np.union1d(ledger.barred, reduce(np.intersect1d, bars) if bars else NO_ROWS)
     sample = _sample(ledger, profile, prices, rows, strata, unseen)
     labelled = sample.indices[np.isfinite(labels).any(axis=1)]
     withheld = None if are_represented(strata, labelled, len(profile.pool)) else Reason.NEW_ROWS
-    told = as_told(labels, sides if sides.any() else None)
+    told = with_censoring(labels, sides if sides.any() else None)
     if len(targets) == 1:
         told, awaited = told[:, 0], awaited[:, 0]
-    specification = specification_of(ledger.settings, profile)
-    return fit_sample(sample, profile, told, specification, awaited=awaited, withheld=withheld, is_read=is_read)
+    config = config_of(ledger.settings, profile)
+    return fit_sample(sample, profile, told, config, awaited=awaited, withheld=withheld, is_read=is_read)
 
 
 def _telling(rows: list[Row]) -> list[Row]:
@@ -124,7 +124,7 @@ def _sample(
     batches, frames = [], []
     for (order, choice), together in groupby(rows, lambda row: (row.order, Choice(row.choice))):
         own = list(together)
-        budget = len(own) * (choice in FAIR)
+        budget = len(own) * (choice in NON_ADAPTIVE)
         chances = None
         if order and choice is Choice.DRAWN:
             # A row that was cancelled may have moved to a later order. Those that stayed stand in for it.
@@ -133,7 +133,7 @@ def _sample(
             Batch(choice, len(own), Auto.name if order else None, order.goal if order else None, budget, chances)
         )
         frames.append(Frame(order.pool_size, ledger.barred_in(order)) if order else Frame(0, NO_ROWS))
-    options = specification_of(ledger.settings, profile).options
+    options = config_of(ledger.settings, profile).options
     sample = Sample(_positions(rows), Design.given(len(rows)), excluded, options, prices=prices)
     return resumed(sample, profile, batches, frames, strata)
 

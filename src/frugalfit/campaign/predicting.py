@@ -12,9 +12,9 @@ from frugalfit.arguments import check_probability
 from frugalfit.arrays import Floats, Mask
 from frugalfit.campaign.by_id import from_pool, lacks, left_out
 from frugalfit.campaign.new_rows import rows_to_predict
+from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.campaign.view import View
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.pool import as_pool
@@ -60,9 +60,9 @@ class Predictions:
     """Values like the pool's, which show codes for no value, and fill empty cells."""
 
     def read(
-        self, rows: Any, habits: Habits | None, missing: Missing, *, full: bool, now: View | None = None
+        self, rows: Any, habits: Habits | None, missing: Missing, *, full: bool, snapshot: Snapshot | None = None
     ) -> Iterator[pl.DataFrame]:
-        """With a campaign, `now`, its pool gives the columns that orders leave out."""
+        """With a campaign, `snapshot`, its pool gives the columns that orders leave out."""
         assert self.model.encoding is not None
         try:
             yield from rows_to_predict(rows, self.settings, self.usual, self.model.encoding, habits, missing, full=full)
@@ -70,11 +70,11 @@ class Predictions:
         except InputError as error:
             if not (lacking := left_out(rows, self.settings, habits)):
                 raise
-            if now is None:
+            if snapshot is None:
                 raise InputError(
                     f"{lacks(lacking)}, and a model file has no pool to look in. Add every column, or use the campaign."
                 ) from error
-        yield from from_pool(rows, lacking, now, self.usual, habits, missing)
+        yield from from_pool(rows, lacking, snapshot, self.usual, habits, missing)
 
     def tables(self, parts: Iterable[pl.DataFrame], layout: Layout, *, are_new: bool) -> Iterator[pl.DataFrame]:
         """A `table` for each part, and then a warning if any rows are not to be trusted."""

@@ -5,24 +5,24 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from frugalfit.api.plan import Plan, goals_of
 from frugalfit.arrays import Positions
 from frugalfit.campaign.advice import Advice, estimated_cost
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.findings import Finding
 from frugalfit.campaign.goals import ErrorGoal, Margin, in_target_order, with_margin
-from frugalfit.campaign.view import View
+from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.comparison import flexible_error
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.effects import Input, inputs_of
-from frugalfit.fitting.specification import Specification
 from frugalfit.fitting.summary import Summary
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.loop.plan import Plan, goals_of
 from frugalfit.records import Record, nullable
-from frugalfit.sampling import Offer
-from frugalfit.scores import PoolProfile
+from frugalfit.sampling import CandidateSet
 from frugalfit.wording import counted, listed, money, rough
 
 
@@ -138,19 +138,19 @@ class Status:
 
     @classmethod
     def of(
-        cls, now: View, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin = None
+        cls, snapshot: Snapshot, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin = None
     ) -> "Status":
-        ledger, names = now.ledger, now.ledger.settings.targets
-        goals, failed = now.goals(epsilon, error, margin, confidence), ledger.having("failed")
+        ledger, names = snapshot.ledger, snapshot.ledger.settings.targets
+        goals, failed = snapshot.goals(epsilon, error, margin, confidence), ledger.having("failed")
         try:
-            model, no_model = now.model, None
+            model, no_model = snapshot.model, None
         except InputError as refusal:  # such as labels outside the link's range; the counts still stand
             model, no_model = None, str(refusal)
         targets, blocks = {}, []
         if model:
-            plan = now.plan(goals, confidence)
-            targets = {name: _target_status(now, model, plan, k) for k, name in enumerate(names)}
-            blocks = _blocks(model, now.profile)
+            plan = snapshot.plan(goals, confidence)
+            targets = {name: _target_status(snapshot, model, plan, k) for k, name in enumerate(names)}
+            blocks = _blocks(model, snapshot.profile)
         return cls(
             pool=ledger.settings.size,
             labelled=len(ledger.having("labelled")),
@@ -166,7 +166,7 @@ class Status:
             targets=targets,
             blocks=blocks,
             no_model=None if model else no_model or "it needs at least two labels.",
-            finding=Finding.of(now, goals[0], confidence) if model else Finding([], {}),
+            finding=Finding.of(snapshot, goals[0], confidence) if model else Finding([], {}),
         )
 
     @classmethod
@@ -184,19 +184,19 @@ class Status:
         """Outside any campaign. `names` are the targets', and `ids` those of the sample's rows."""
         sample, goal = model.sample, with_margin(model.sample.goal, margin, len(profile.pool))
         goals = goals_of(epsilon, in_target_order(error, names), confidence, goal)
-        specification = Specification(
+        config = ModelConfig(
             model.options,
             model.targets[0].trend.link,
             None,
             model.regressor if model.kind == "regressor" else model.kind,
         )
-        plan = Plan(profile, specification, sample.prices, goals, confidence)
-        offer = Offer(profile, barred=np.union1d(sample.indices, sample.excluded), prices=sample.prices)
+        plan = Plan(profile, config, sample.prices, goals, confidence)
+        candidates = CandidateSet(profile, barred=np.union1d(sample.indices, sample.excluded), prices=sample.prices)
         targets = {}
         for k, name in enumerate(names):
             summary, fit = model.summary(k, confidence), model.targets[k]
             doubts = [Doubt(ids[j], name, k, summary.measured[j], fit.held_out.mean[j]) for j in fit.doubtful]
-            advice = Advice.of(plan, model, k, summary, offer, 0, False)
+            advice = Advice.of(plan, model, k, summary, candidates, 0, False)
             targets[name] = TargetStatus(summary, advice, doubts, flexible_error(model, profile, k), None)
         has_failed = ~model.has_label
         return cls(
@@ -205,7 +205,7 @@ class Status:
             pending=0,
             failed=int(has_failed.sum()),
             barred=len(sample.excluded),
-            rows_left=len(profile.pool) - len(offer.barred),
+            rows_left=len(profile.pool) - len(candidates.barred),
             spent=len(sample),
             is_priced=False,
             goals=goals,
@@ -266,16 +266,16 @@ class Status:
         return counts | next(iter(targets.values()), nothing) | {"targets": targets, "failures": self.failures}
 
 
-def _target_status(now: View, model: Model, plan: Plan, k: int) -> TargetStatus:
-    ledger, summary = now.ledger, model.summary(k, plan.confidence)
+def _target_status(snapshot: Snapshot, model: Model, plan: Plan, k: int) -> TargetStatus:
+    ledger, summary = snapshot.ledger, model.summary(k, plan.confidence)
     taken = np.array([row.position for row in ledger.having("labelled", "failed")], np.intp)
-    offer = Offer(now.profile, barred=np.union1d(taken, ledger.barred), prices=now.prices)
-    doubts = [doubt for doubt in now.doubts() if doubt.column == k]
+    candidates = CandidateSet(snapshot.profile, barred=np.union1d(taken, ledger.barred), prices=snapshot.prices)
+    doubts = [doubt for doubt in snapshot.doubts() if doubt.column == k]
     return TargetStatus(
         summary=summary,
-        advice=Advice.of(plan, model, k, summary, offer, len(ledger.having("pending")), bool(doubts)),
+        advice=Advice.of(plan, model, k, summary, candidates, len(ledger.having("pending")), bool(doubts)),
         doubts=doubts,
-        flexible_error=flexible_error(model, now.profile, k),
+        flexible_error=flexible_error(model, snapshot.profile, k),
         repeat_noise=ledger.repeat_noise(ledger.settings.targets[k]),
     )
 

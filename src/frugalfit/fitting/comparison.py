@@ -3,10 +3,10 @@
 import numpy as np
 
 from frugalfit.fitting.model import Model
+from frugalfit.geometry import PoolProfile
 from frugalfit.inference.prediction_error import assess_predictions
 from frugalfit.models.learners import learn_flexible
 from frugalfit.models.training import TrainingSet
-from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 # A clear gain shows within this many labels, and more would make `status` slow.

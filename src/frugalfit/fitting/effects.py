@@ -8,8 +8,8 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.fitting.model import Model
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals.spec import Spec, chance_of_all
-from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 _ROWS, _CURVE_ROWS, _GRID, _MOST_LEVELS = 400, 48, 25, 10

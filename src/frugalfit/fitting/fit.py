@@ -10,16 +10,17 @@ from numpy.typing import ArrayLike
 from frugalfit.alignment import check_alignment, row_index
 from frugalfit.arrays import NO_ROWS, Block, Floats, Mask
 from frugalfit.errors import InputError
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.model import Model
-from frugalfit.fitting.specification import Specification
 from frugalfit.fitting.target import TargetFit
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Audit
 from frugalfit.inference.extent import extent_of
 from frugalfit.inference.reasons import gaps_in
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
 from frugalfit.models.labels import (
-    Told,
+    CensoredLabels,
     as_labels,
     check_finite,
     check_in_range,
@@ -34,7 +35,6 @@ from frugalfit.models.validation import cross_validate
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.profiles import anchored, pool_for, profile_for
-from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 _FRESH_FOLDS = 5
@@ -84,22 +84,22 @@ def fit(
         raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
     pool = pool_for(sample, X)
     options = sample.options.changed(pool, p=p, loss=loss, intercept=intercept, features=features)
-    specification = Specification.of(options, link, penalty, model, sample.goal, label_range)
-    specification.check_labels("y", labels, sample.indices)
+    config = ModelConfig.of(options, link, penalty, model, sample.goal, label_range)
+    config.check_labels("y", labels, sample.indices)
     profile = profile_for(sample, pool, options)
-    specification.check_model(pool, len(sample))
+    config.check_model(pool, len(sample))
     check_alignment("y", y, sample.indices, row_index(X))
     if sample.origin is None:
         sample = anchored(replace(sample, options=options), profile)
-    return replace(fit_sample(sample, profile, labels, specification), target_names=label_names(y))
+    return replace(fit_sample(sample, profile, labels, config), target_names=label_names(y))
 
 
 @serial_blas
 def fit_sample(
     sample: Sample,
     profile: PoolProfile,
-    told: Told,
-    specification: Specification,
+    told: CensoredLabels,
+    config: ModelConfig,
     *,
     awaited: Mask | None = None,
     withheld: Reason | None = None,
@@ -112,7 +112,7 @@ def fit_sample(
     check_finite("The label", told, sample.indices)
     labels, sides = split_labels(told)
     beyond = np.broadcast_to(0.0 if sides is None else sides, labels.shape).reshape(len(labels), -1).T
-    options, link, columns = specification.options, specification.link, labels.reshape(len(labels), -1).T
+    options, link, columns = config.options, config.link, labels.reshape(len(labels), -1).T
     waiting = np.broadcast_to(False if awaited is None else awaited.T, columns.shape)
     targets, gaps = [], {}
     for k, (column, still_out, side) in enumerate(zip(columns, waiting, beyond, strict=True)):
@@ -121,16 +121,16 @@ def fit_sample(
         if np.isnan(column).all() or (is_read and not is_read(k)):
             targets.append(TargetFit.without_labels(sample, profile, link))
             continue
-        training = TrainingSet.of(sample, profile, column, options.loss, link, specification.range_of(k), side)
+        training = TrainingSet.of(sample, profile, column, options.loss, link, config.range_of(k), side)
         # Targets usually fail together, and then share their gaps.
         if (pattern := (training.known.tobytes(), still_out.tobytes())) not in gaps:
             if not profile.has_wide_columns:
                 profile.coreset(len(sample))
             gaps[pattern] = gaps_in(training, still_out)
-        targets.append(TargetFit.of(training, specification, still_out, gaps[pattern], withheld))
+        targets.append(TargetFit.of(training, config, still_out, gaps[pattern], withheld))
     if isinstance(sample.goal, Audit):
         targets[0] = replace(targets[0], doubtful=NO_ROWS)  # a label that departs is what an audit is there to find
-    kind = specification.model if isinstance(specification.model, str) else "regressor"
+    kind = config.model if isinstance(config.model, str) else "regressor"
     dependent = [] if profile.is_wide(len(sample)) else profile.basis.dependent_features()
     return Model(
         sample,
@@ -146,15 +146,15 @@ def fit_sample(
 
 
 @serial_blas
-def fresh_error(model: Model, profile: PoolProfile, specification: Specification, target: int, enough: int) -> float:
+def fresh_error(model: Model, profile: PoolProfile, config: ModelConfig, target: int, enough: int) -> float:
     """The root mean square error on `enough` labels, each predicted by a model that was made wholly without it."""
     training = model.training_set(profile, target)
 
     def refitted(part: TrainingSet) -> Callable[[Block], Floats]:
-        return as_learner(specification.model)(part, learn_trend(part, specification.penalty)[0]).predictor.mean
+        return as_learner(config.model)(part, learn_trend(part, config.penalty)[0]).predictor.mean
 
     errors = training.labels - cross_validate(
-        training, refitted, _FRESH_FOLDS, enough * len(training.labels) / training.fair.sum()
+        training, refitted, _FRESH_FOLDS, enough * len(training.labels) / training.non_adaptive.sum()
     )
     tested = np.isfinite(errors)
     return float(np.sqrt(np.average(errors[tested] ** 2, weights=training.weights[tested]))) if tested.any() else np.inf

@@ -17,16 +17,17 @@ from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.summary import Summary, as_html
 from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.fitting.totals import PoolTotals
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Boundary, Search, Spec, Stop, as_goal
 from frugalfit.goals.ranking import Ranking
 from frugalfit.goals.spec import SURE, as_specs, chance_of_all, resolved_specs
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.extent import Extent
-from frugalfit.inference.regions import Region, in_any
+from frugalfit.inference.regions import FailureRegion, in_any
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
 from frugalfit.models.applying import map_rows, pool_like
-from frugalfit.models.labels import as_told
+from frugalfit.models.labels import with_censoring
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool import Pool
 from frugalfit.pool.encoding import Encoding
@@ -34,7 +35,6 @@ from frugalfit.records import PathLike, Record, from_record, load_record, save_r
 from frugalfit.sampling import Sample
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.profiles import is_pool_of
-from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 logger = logging.getLogger("frugalfit")
@@ -77,7 +77,7 @@ class Model(PoolTotals):
     @property
     def labels(self) -> Any:
         """The labels as they were told. If any lay beyond a limit, it is text such as "<0.5" among the numbers."""
-        return as_told(self.values, self.sides)
+        return with_censoring(self.values, self.sides)
 
     @property
     def has_label(self) -> Mask:
@@ -236,7 +236,7 @@ class Model(PoolTotals):
         return map_rows(pool, [partial(in_any, self.regions)])[:, 0] if self.regions else np.zeros(len(pool), bool)
 
     @property
-    def regions(self) -> tuple[Region, ...]:
+    def regions(self) -> tuple[FailureRegion, ...]:
         return regions_of(self.targets)
 
     def error(self, confidence: float = 0.9) -> Estimate:

@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions, WithGaps
-from frugalfit.fitting.specification import Specification
+from frugalfit.fitting.config import ModelConfig
+from frugalfit.geometry import PoolProfile
 from frugalfit.gp.posterior import RATES
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.prediction_error import PredictionError, assess_predictions
 from frugalfit.inference.reasons import lack_of_evidence, sampling_bias
-from frugalfit.inference.regions import Region
+from frugalfit.inference.regions import FailureRegion
 from frugalfit.inference.sandwich import assess_trend
 from frugalfit.inference.uncertainty import Reason, Uncertainty
 from frugalfit.losses import Link
@@ -24,7 +25,6 @@ from frugalfit.models.predictor import Predictor, PredictorFit, bounded
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
 from frugalfit.sampling import Sample
-from frugalfit.scores import PoolProfile
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class TargetFit:
     """None for a target with no labels, and in a model saved in format 1."""
     doubtful: Positions
     """Places in the sample of the labels that the others flatly contradict."""
-    regions: tuple[Region, ...] = ()
+    regions: tuple[FailureRegion, ...] = ()
     """Where rows fail or are excluded."""
     penalty: float = 0.0
     converged: bool = True
@@ -60,19 +60,19 @@ class TargetFit:
     def of(
         cls,
         training: TrainingSet,
-        specification: Specification,
+        config: ModelConfig,
         awaited: Mask,
-        gaps: tuple[tuple[Region, ...], bool],
+        gaps: tuple[tuple[FailureRegion, ...], bool],
         withheld: Reason | None,
     ) -> "TargetFit":
         """`gaps` is from `gaps_in`, and `withheld` is a reason from elsewhere to give no limits."""
         training, censored = fit_censored(training) if training.has_limits else (training, None)
-        linear, trend = learn_trend(training, specification.penalty)
+        linear, trend = learn_trend(training, config.penalty)
         assert isinstance(linear.predictor, LinearPredictor)
         if training.link.name == "auto":
             training = replace(training, link=trend.weighted.problem.link if trend else linear.predictor.link)
-        learner = as_learner(specification.model)
-        learned = censored if censored and specification.model == "flexible" else learner(training, linear)
+        learner = as_learner(config.model)
+        learned = censored if censored and config.model == "flexible" else learner(training, linear)
         fit, (regions, has_gap) = learned.within(training.stated_range), gaps
         if trend:
             trend.solution.warn_unless_converged()
@@ -168,6 +168,6 @@ class TargetFit:
         return self.error.interval(self.predictor.predict(rows), confidence)
 
 
-def regions_of(fits: Iterable[TargetFit]) -> tuple[Region, ...]:
+def regions_of(fits: Iterable[TargetFit]) -> tuple[FailureRegion, ...]:
     """Each once, since targets that fail together share theirs."""
     return tuple({id(region): region for fit in fits for region in fit.regions}.values())

@@ -11,6 +11,7 @@ from frugalfit.alignment import check_row_order
 from frugalfit.arguments import as_part, check_probability, distinct_groups
 from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Audit, Spec
 from frugalfit.goals.spec import as_specs, resolved_specs
 from frugalfit.inference.audit import audited_totals
@@ -20,7 +21,6 @@ from frugalfit.inference.totals import Estimator
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.pool import Pool
 from frugalfit.sampling.profiles import pool_for, profile_for
-from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 if TYPE_CHECKING:
@@ -55,8 +55,8 @@ class PoolTotals:
         """`total` for each distinct value in `groups`, which has one for each row of X, in a single pass."""
         check_row_order(X, groups=groups)
         pool = pool_for(self._model.sample, X)
-        names, parts = distinct_groups(groups, len(pool))
-        return dict(zip(names.tolist(), self._totals(pool, parts, confidence), strict=True))
+        names, domains = distinct_groups(groups, len(pool))
+        return dict(zip(names.tolist(), self._totals(pool, domains, confidence), strict=True))
 
     @serial_blas
     def quantile(self, X: Any, q: float, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
@@ -76,16 +76,16 @@ class PoolTotals:
         return share_within(estimator, *specs[0].limits) if estimator else _UNKNOWN
 
     @serial_blas
-    def _totals(self, pool: Pool, parts: Positions | None, confidence: float) -> list[Estimate]:
+    def _totals(self, pool: Pool, domains: Positions | None, confidence: float) -> list[Estimate]:
         profile = profile_for(self._model.sample, pool, self._model.options)
-        found = [self.target_totals(profile, k, parts, confidence) for k in range(len(self._model.targets))]
+        found = [self.target_totals(profile, k, domains, confidence) for k in range(len(self._model.targets))]
         return [self._model._estimate(list(part)) for part in zip(*found, strict=True)]
 
     def target_totals(
-        self, profile: PoolProfile, target: int, parts: Positions | None, confidence: float
+        self, profile: PoolProfile, target: int, domains: Positions | None, confidence: float
     ) -> list[Estimate]:
-        if not (estimator := self._estimator(profile, parts, confidence, target)):
-            return [_UNKNOWN] * (1 if parts is None else parts.max() + 1)
+        if not (estimator := self._estimator(profile, domains, confidence, target)):
+            return [_UNKNOWN] * (1 if domains is None else domains.max() + 1)
         goal = self._model.sample.goal
         return audited_totals(estimator, goal.book) if isinstance(goal, Audit) and not target else estimator.totals()
 
@@ -94,7 +94,9 @@ class PoolTotals:
         profile = profile_for(self._model.sample, pool_for(self._model.sample, X), self._model.options)
         return partial(self._estimator, profile, as_part(where, len(profile.pool)), confidence)
 
-    def _estimator(self, profile: PoolProfile, parts: Positions | None, confidence: float, k: int) -> Estimator | None:
+    def _estimator(
+        self, profile: PoolProfile, domains: Positions | None, confidence: float, k: int
+    ) -> Estimator | None:
         """None for a target with no labels."""
         confidence, target = check_probability("confidence", confidence), self._model.target(k)
         if np.isnan(target.intercept):
@@ -103,4 +105,4 @@ class PoolTotals:
         # The flexible predictor gives narrower limits than the trend.
         is_best = self._model.kind != "linear" or training.is_complete
         fit = target.predictor_fit(training) if is_best else target.flexible_fit(training)
-        return Estimator(training, fit, target.uncertainty, target.regions, parts, confidence)
+        return Estimator(training, fit, target.uncertainty, target.regions, domains, confidence)

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals.rounds import Aimed, Belief, Merit
 from frugalfit.goals.spec import Spec, chance_of_all, resolved_specs
 from frugalfit.models.applying import map_rows
 from frugalfit.pool import Pool
-from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
@@ -40,7 +40,9 @@ class Boundary(Aimed):
 
     def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit:
         beliefs = [Belief(model.target(spec.target).predictor, rows) for spec in self.spec]
-        covariances = [np.asfortranarray(belief.joint.columns(np.arange(len(positions)))) for belief in beliefs]
+        covariances = [
+            np.asfortranarray(belief.posterior_covariance.columns(np.arange(len(positions)))) for belief in beliefs
+        ]
         squares = np.empty_like(covariances[0])
 
         def merit(taken: int | None) -> Floats:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from frugalfit.arguments import check_epsilon
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals.goal import Goal, Look
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.uncertainty import least_labels
-from frugalfit.scores import PoolProfile
 from frugalfit.wording import percent
 
 

@@ -9,17 +9,17 @@ import numpy as np
 from frugalfit.arguments import check_error
 from frugalfit.arrays import Positions, distinct
 from frugalfit.errors import InputError
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals.goal import Look
 from frugalfit.goals.predict import Predict, fair_to_stop, is_plain
 from frugalfit.goals.steering import untested_extremes
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.sampling import Offer
-from frugalfit.scores import PoolProfile
+from frugalfit.sampling import CandidateSet
 
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
-    from frugalfit.fitting.specification import Specification
+    from frugalfit.fitting.config import ModelConfig
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,17 @@ class Error(Predict):
     def first_look(self, profile: PoolProfile, confidence: float) -> int:
         return fair_to_stop(len(profile.pool), self.confidence)
 
-    def steers(self, specification: "Specification", offer: Offer) -> bool:
+    def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
         """Under any model, it looks around a doubtful label and tests the extremes."""
-        return is_plain(specification, offer)
+        return is_plain(config, candidates)
 
-    def least_fair(self, total: int, offer: Offer) -> int:
-        return max(super().least_fair(total, offer), fair_to_stop(len(offer.profile.pool), self.confidence))
+    def least_fair(self, total: int, candidates: CandidateSet) -> int:
+        return max(super().least_fair(total, candidates), fair_to_stop(len(candidates.profile.pool), self.confidence))
 
-    def rows_to_check(self, model: "Model", offer: Offer, size: int) -> Positions:
+    def rows_to_check(self, model: "Model", candidates: CandidateSet, size: int) -> Positions:
         """The untested extremes too, since no stop is earned without them."""
-        ends = [untested_extremes(model, k, offer) for k in range(len(model.targets)) if self.limit(k)]
-        return distinct(np.concatenate([*ends, super().rows_to_check(model, offer, size)]))
+        ends = [untested_extremes(model, k, candidates) for k in range(len(model.targets)) if self.limit(k)]
+        return distinct(np.concatenate([*ends, super().rows_to_check(model, candidates, size)]))
 
     def need(self, look: Look) -> int | Stop | None:
         if self.is_for_each and len(self.limits) != len(look.model.targets):
@@ -68,7 +68,7 @@ class Error(Predict):
         if now.high <= error:
             if lacking > 0:
                 return lacking
-            if look.offer and (untested := len(untested_extremes(look.model, look.target, look.offer))):
+            if look.candidates and (untested := len(untested_extremes(look.model, look.target, look.candidates))):
                 return untested
             # Held-out errors come from a model that was tuned on every label, so a stop is confirmed on unseen ones.
             is_confirmed = not uncertainty.drawn or not rows_left or look.fresh_error(enough) <= error

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from frugalfit.alignment import check_row_order
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.estimate import Estimate
 from frugalfit.pool import Pool
-from frugalfit.sampling import Offer, Sample
+from frugalfit.sampling import CandidateSet, Sample
 from frugalfit.sampling.batches import add_batch
 from frugalfit.sampling.sample import Purpose
-from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
-    from frugalfit.fitting.specification import Specification
+    from frugalfit.fitting.config import ModelConfig
     from frugalfit.fitting.target import TargetFit
 
 
@@ -34,7 +34,7 @@ class Look:
     """Whether labelling ends at the first good look, with no person to judge."""
     fresh_error: Callable[[int], float]
     """From a number of labels to the error on so many that the model had not seen. It refits, so it is slow."""
-    offer: Offer | None = None
+    candidates: CandidateSet | None = None
     """Given to the goal that chooses the next rows, if it may steer them and no person has to order them."""
 
     @property
@@ -63,7 +63,7 @@ class Goal(Purpose):
             check_row_order(X, goal=self.index.to_series())
         return self.resolved(pool, names)
 
-    def steers(self, specification: "Specification", offer: Offer) -> bool:
+    def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
         """Whether the labels so far can bear on its next rows."""
         return False
 
@@ -72,10 +72,10 @@ class Goal(Purpose):
         return True
 
     def next_rows(
-        self, sample: Sample, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator
+        self, sample: Sample, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator
     ) -> Sample:
         """The sample with a further `budget` spent. It gets a `model` only if it `steers`, and there are labels."""
-        return add_batch(sample, offer, budget, rng, self.kind)
+        return add_batch(sample, candidates, budget, rng, self.kind)
 
     def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
         """If it `steers` and nothing but the budget ends it, how much to spend before the next look."""

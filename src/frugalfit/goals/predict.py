@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from frugalfit.arrays import Positions, distinct
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals.goal import Goal
 from frugalfit.goals.rounds import awaited_rows
 from frugalfit.goals.steering import guiding_joint, least_variance_rows, rows_around, untested_extremes
 from frugalfit.inference.uncertainty import labels_to_see
-from frugalfit.sampling import Auto, Offer, Sample
+from frugalfit.sampling import Auto, CandidateSet, Sample
 from frugalfit.sampling.batches import add_batch, add_chosen
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.quadrature import GREEDY_LABELS
-from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
-    from frugalfit.fitting.specification import Specification
+    from frugalfit.fitting.config import ModelConfig
 
 # Bounds and totals rest on the fair rows alone, so at least this share of the rows stays fair.
 FAIR_SHARE = 0.4
@@ -34,9 +34,9 @@ class Predict(Goal):
 
     kind = "predict"
 
-    def steers(self, specification: "Specification", offer: Offer) -> bool:
-        can_guide = not specification.link.is_identity or specification.model == "flexible"
-        return can_guide and is_plain(specification, offer) and len(offer.barred) < GREEDY_LABELS
+    def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
+        can_guide = not config.link.is_identity or config.model == "flexible"
+        return can_guide and is_plain(config, candidates) and len(candidates.barred) < GREEDY_LABELS
 
     def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
         if not 2 * LEAST_TO_STEER <= budget <= GREEDY_LABELS:
@@ -45,30 +45,38 @@ class Predict(Goal):
         return next(end for end in ends if end > spent) - spent
 
     def next_rows(
-        self, sample: Sample, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator
+        self, sample: Sample, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator
     ) -> Sample:
-        if model is None or offer.prices or budget >= offer.count:
-            return add_batch(sample, offer, budget, rng, self.kind)
+        if model is None or candidates.prices or budget >= candidates.count:
+            return add_batch(sample, candidates, budget, rng, self.kind)
         size = int(budget)
-        checked = self.rows_to_check(model, offer, size)[: -(-size // 2)]
-        sample, offer = add_chosen(sample, offer.profile, checked, Choice.TARGETED, self.kind), offer.after(checked)
+        checked = self.rows_to_check(model, candidates, size)[: -(-size // 2)]
+        sample, candidates = (
+            add_chosen(sample, candidates.profile, checked, Choice.TARGETED, self.kind),
+            candidates.after(checked),
+        )
         may_steer = LEAST_TO_STEER <= len(model.values) <= GREEDY_LABELS - size
-        size, joint = size - len(checked), guiding_joint(model, offer.profile) if may_steer else None
-        lacking = self.least_fair(int(sample.drawn.sum()) + size, offer) - int(sample.design.fair.sum())
-        if (fair := min(max(lacking, 0), size) if joint else size) > 0:
-            sample = add_batch(sample, offer, fair, rng, self.kind)
-            offer = offer.after(sample.indices[-fair:])
-        if joint is None or size == fair:
+        size, posterior_covariance = (
+            size - len(checked),
+            guiding_joint(model, candidates.profile) if may_steer else None,
+        )
+        lacking = self.least_fair(int(sample.drawn.sum()) + size, candidates) - int(sample.design.non_adaptive.sum())
+        if (non_adaptive := min(max(lacking, 0), size) if posterior_covariance else size) > 0:
+            sample = add_batch(sample, candidates, non_adaptive, rng, self.kind)
+            candidates = candidates.after(sample.indices[-non_adaptive:])
+        if posterior_covariance is None or size == non_adaptive:
             return sample
-        rows = least_variance_rows(joint, offer, awaited_rows(sample, model, offer), size - fair, rng)
-        return add_chosen(sample, offer.profile, rows, Choice.STEERED, self.kind)
+        rows = least_variance_rows(
+            posterior_covariance, candidates, awaited_rows(sample, model, candidates), size - non_adaptive, rng
+        )
+        return add_chosen(sample, candidates.profile, rows, Choice.ADAPTIVE, self.kind)
 
-    def rows_to_check(self, model: "Model", offer: Offer, size: int) -> Positions:
+    def rows_to_check(self, model: "Model", candidates: CandidateSet, size: int) -> Positions:
         """Open rows whose labels would settle a doubt. They get up to half of a round of this size."""
         doubted = np.concatenate([model.sample.indices[target.doubtful] for target in model.targets])
-        return rows_around(np.unique(doubted), offer)
+        return rows_around(np.unique(doubted), candidates)
 
-    def least_fair(self, total: int, offer: Offer) -> int:
+    def least_fair(self, total: int, candidates: CandidateSet) -> int:
         return math.floor(FAIR_SHARE * total)
 
 
@@ -81,18 +89,18 @@ class PredictByHand(Predict):
 
     confidence: float
 
-    def rows_to_check(self, model: "Model", offer: Offer, size: int) -> Positions:
-        near = super().rows_to_check(model, offer, size)
-        if len(model.values) + size < fair_to_stop(len(offer.profile.pool), self.confidence):
+    def rows_to_check(self, model: "Model", candidates: CandidateSet, size: int) -> Positions:
+        near = super().rows_to_check(model, candidates, size)
+        if len(model.values) + size < fair_to_stop(len(candidates.profile.pool), self.confidence):
             return near
-        ends = np.concatenate([untested_extremes(model, k, offer) for k in range(len(model.targets))])
+        ends = np.concatenate([untested_extremes(model, k, candidates) for k in range(len(model.targets))])
         return distinct(np.r_[ends[: max(size // 10, 2)], near])
 
-    def least_fair(self, total: int, offer: Offer) -> int:
-        enough = fair_to_stop(len(offer.profile.pool), self.confidence)
+    def least_fair(self, total: int, candidates: CandidateSet) -> int:
+        enough = fair_to_stop(len(candidates.profile.pool), self.confidence)
         # Every row beyond that number is fair until they have. Rows that gave no label have shown nothing.
-        caught_up = min(super().least_fair(enough, offer) + total - enough, enough + len(offer.failed))
-        return max(super().least_fair(total, offer), caught_up)
+        caught_up = min(super().least_fair(enough, candidates) + total - enough, enough + len(candidates.failed))
+        return max(super().least_fair(total, candidates), caught_up)
 
 
 def fair_to_stop(on_offer: int, confidence: float) -> int:
@@ -100,6 +108,6 @@ def fair_to_stop(on_offer: int, confidence: float) -> int:
     return labels_to_see(_UNSEEN_SHARE, on_offer, (1 + confidence) / 2)
 
 
-def is_plain(specification: "Specification", offer: Offer) -> bool:
+def is_plain(config: "ModelConfig", candidates: CandidateSet) -> bool:
     """Whether rows come from the default method's design for narrow pools without prices, which alone can be steered."""
-    return isinstance(specification.options.method, Auto) and not offer.prices and not offer.profile.has_wide_columns
+    return isinstance(config.options.method, Auto) and not candidates.prices and not candidates.profile.has_wide_columns

@@ -8,21 +8,21 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.errors import InputError
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals.goal import Goal
 from frugalfit.goals.spec import Spec
-from frugalfit.gp.joint import PivotedCholesky
+from frugalfit.gp.posterior_covariance import PivotedCholesky
 from frugalfit.inference.regions import failure_chance
 from frugalfit.models.applying import map_rows
 from frugalfit.models.predictor import Prediction, Predictor
-from frugalfit.sampling import Offer, Sample
+from frugalfit.sampling import CandidateSet, Sample
 from frugalfit.sampling.batches import add_batch, add_chosen, require_batches
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.prices import Spending
-from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
-    from frugalfit.fitting.specification import Specification
+    from frugalfit.fitting.config import ModelConfig
 
 # Labels must be this many, and differ, before they say where to look.
 LEAST_TO_AIM = 8
@@ -35,12 +35,12 @@ class Belief(PivotedCholesky):
     """One target's predictions for a shortlist, whose spreads shrink as rows are taken (the kriging believer)."""
 
     def __init__(self, predictor: Predictor, rows: Block) -> None:
-        super().__init__(predictor.joint(rows), 2 * _GREEDY_ROWS)
+        super().__init__(predictor.posterior_covariance(rows), 2 * _GREEDY_ROWS)
         self._before = predictor.predict(rows)
 
     @property
     def prediction(self) -> Prediction:
-        left = self.label_variances / (self.joint.variances + self.joint.noise)
+        left = self.label_variances / (self.posterior_covariance.variances + self.posterior_covariance.noise)
         return Prediction(self._before.mean, self._before.spread * np.sqrt(left))
 
 
@@ -61,13 +61,13 @@ class Aimed(Goal, ABC):
     @abstractmethod
     def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit: ...
 
-    def fair_rows(self, sample: Sample, offer: Offer, budget: float, rng: np.random.Generator) -> Sample:
+    def fair_rows(self, sample: Sample, candidates: CandidateSet, budget: float, rng: np.random.Generator) -> Sample:
         """A round while the labels do not yet say where to look."""
-        return add_batch(sample, offer, budget, rng, self.kind)
+        return add_batch(sample, candidates, budget, rng, self.kind)
 
-    def steers(self, specification: "Specification", offer: Offer) -> bool:
-        require_batches(specification.options.method, "go on in rounds for this goal")
-        if not isinstance(specification.model, str):
+    def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
+        require_batches(config.options.method, "go on in rounds for this goal")
+        if not isinstance(config.model, str):
             raise InputError(
                 "This goal needs a model that knows where it is unsure, which a regressor does not. Leave out model."
             )
@@ -78,15 +78,19 @@ class Aimed(Goal, ABC):
         return size if spent else max(size, min(LEAST_TO_AIM + 2, budget))
 
     def next_rows(
-        self, sample: Sample, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator
+        self, sample: Sample, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator
     ) -> Sample:
-        if model is None or not self._can_aim(model) or (not offer.prices and budget >= offer.count):
-            return self.fair_rows(sample, offer, budget, rng)
-        profile, prices, awaited = offer.profile, offer.prices, awaited_rows(sample, model, offer)[:_GREEDY_ROWS]
-        spending = Spending(prices, budget, offer.paid, offer.most) if prices else None
+        if model is None or not self._can_aim(model) or (not candidates.prices and budget >= candidates.count):
+            return self.fair_rows(sample, candidates, budget, rng)
+        profile, prices, awaited = (
+            candidates.profile,
+            candidates.prices,
+            awaited_rows(sample, model, candidates)[:_GREEDY_ROWS],
+        )
+        spending = Spending(prices, budget, candidates.paid, candidates.most) if prices else None
         # The jitter settles ties at random, and leaves every open row some worth.
-        luck = rng.uniform(0.999, 1, len(profile.pool)) * _success(model, offer)
-        luck[offer.barred] = 0
+        luck = rng.uniform(0.999, 1, len(profile.pool)) * _success(model, candidates)
+        luck[candidates.barred] = 0
 
         def for_money(worth: Floats, positions: Positions | slice) -> Floats:
             # Nothing checks a prediction where rows fail, so it may promise any amount. Such rows come last.
@@ -98,7 +102,9 @@ class Aimed(Goal, ABC):
 
         # In a dense pool the very best rows all lie on one spot, so half of the shortlist is drawn in proportion to worth.
         own = for_money(self.promise(model, profile), slice(None))
-        drawn = _largest(own / rng.standard_exponential(len(own)), _SHORTLIST_ROWS + 2 * offer.expected_labels(budget))
+        drawn = _largest(
+            own / rng.standard_exponential(len(own)), _SHORTLIST_ROWS + 2 * candidates.expected_labels(budget)
+        )
         positions = np.r_[awaited, np.union1d(_largest(own, _SHORTLIST_ROWS // 2), drawn[: _SHORTLIST_ROWS // 2])]
         merit = self.merit(model, positions, profile.rows(positions))
         chosen: list[int] = []
@@ -128,8 +134,8 @@ class Aimed(Goal, ABC):
         return all(np.isfinite(own).sum() >= LEAST_TO_AIM and np.nanmin(own) < np.nanmax(own) for own in labels)
 
 
-def awaited_rows(sample: Sample, model: "Model", offer: Offer) -> Positions:
-    return np.setdiff1d(sample.indices, np.r_[model.sample.indices[model.has_label], offer.failed])
+def awaited_rows(sample: Sample, model: "Model", candidates: CandidateSet) -> Positions:
+    return np.setdiff1d(sample.indices, np.r_[model.sample.indices[model.has_label], candidates.failed])
 
 
 def _largest(values: Floats, count: int) -> Positions:
@@ -138,9 +144,9 @@ def _largest(values: Floats, count: int) -> Positions:
     return places[np.argsort(-values[places], kind="stable")][: np.count_nonzero(values)]
 
 
-def _success(model: "Model", offer: Offer) -> Floats | float:
+def _success(model: "Model", candidates: CandidateSet) -> Floats | float:
     """Each row's chance of giving a label."""
     indices, labelled = model.sample.indices, model.has_label
-    settled = labelled | np.isin(indices, offer.failed)
-    chance = failure_chance(offer.profile, indices[settled], ~labelled[settled])
-    return 1.0 if chance is None else np.maximum(1 - map_rows(offer.profile.pool, [chance.mean])[:, 0], 1e-9)
+    settled = labelled | np.isin(indices, candidates.failed)
+    chance = failure_chance(candidates.profile, indices[settled], ~labelled[settled])
+    return 1.0 if chance is None else np.maximum(1 - map_rows(candidates.profile.pool, [chance.mean])[:, 0], 1e-9)

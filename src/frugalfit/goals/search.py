@@ -12,15 +12,15 @@ from frugalfit.alignment import row_index
 from frugalfit.arguments import check_row_values
 from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.errors import InputError
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals.rounds import Aimed, Belief, Merit
 from frugalfit.goals.spec import Spec, as_specs, chance_of_all, check_target, position_of, resolved_specs
 from frugalfit.models.applying import map_rows
 from frugalfit.models.predictor import Prediction
 from frugalfit.pool import Pool
-from frugalfit.sampling import Offer, Sample
+from frugalfit.sampling import CandidateSet, Sample
 from frugalfit.sampling.batches import add_survey
 from frugalfit.sampling.survey import draw_spread
-from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
@@ -67,9 +67,11 @@ class Search(Aimed):
     def targets(self) -> set[int]:
         return {spec.target for spec in self.spec} | ({self.target} if self.known is None else set())
 
-    def fair_rows(self, sample: Sample, offer: Offer, budget: float, rng: np.random.Generator) -> Sample:
+    def fair_rows(self, sample: Sample, candidates: CandidateSet, budget: float, rng: np.random.Generator) -> Sample:
         """Limits on totals and errors will rest on these few alone, so their chances are true ones."""
-        return add_survey(sample, offer, budget, lambda: draw_spread(offer, budget, None, rng), rng, self.kind)
+        return add_survey(
+            sample, candidates, budget, lambda: draw_spread(candidates, budget, None, rng), rng, self.kind
+        )
 
     def attained(self, labels: Floats, positions: Positions) -> Floats:
         """Each row's value times the sign, or -inf if it has no label or misses a spec. `labels` is (rows, targets)."""

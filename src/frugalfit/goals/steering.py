@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, distinct, squared_norms, stack
-from frugalfit.gp.joint import Joint
+from frugalfit.geometry import PoolProfile
+from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.gp.warp import NODE_WEIGHTS, NODES
 from frugalfit.inference.regions import in_any
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.training import TrainingSet
-from frugalfit.sampling import Offer
+from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.auto import shortlist
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.quadrature import GreedyDesign
-from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
@@ -25,17 +25,17 @@ _PREDICTED_ROWS, _NEIGHBOURS = 600, 4
 _TIE = 1e-9
 
 
-def guiding_joint(model: "Model", profile: PoolProfile) -> Callable[[Block], Joint] | None:
+def guiding_joint(model: "Model", profile: PoolProfile) -> Callable[[Block], PosteriorCovariance] | None:
     """The posterior to choose rows by, if the labels have shown that it beats the default method's prior."""
     if len(model.targets) > 1:
         return None
     target = model.targets[0]
     if model.kind == "flexible" and target.predictor.guides_design and not model.options.loss.link:
-        return target.predictor.joint
+        return target.predictor.posterior_covariance
     return _index_joint(model.training_set(profile, 0), target.trend) if target.link_may_be_right else None
 
 
-def _index_joint(training: TrainingSet, trend: LinearPredictor) -> Callable[[Block], Joint]:
+def _index_joint(training: TrainingSet, trend: LinearPredictor) -> Callable[[Block], PosteriorCovariance]:
     """That of the single-index model, linearised. A saturated row has no slope, and so says little."""
     link, basis, loss = trend.link, training.profile.basis, training.loss
 
@@ -53,58 +53,72 @@ def _index_joint(training: TrainingSet, trend: LinearPredictor) -> Callable[[Blo
     prior = basis.rank * np.eye(basis.rank) / max(trend.index(training.rows).var(), 1e-12)
     root = np.linalg.inv(np.linalg.cholesky((own.T / noise) @ own / dispersion + prior)).T
 
-    def joint(rows: Block) -> Joint:
+    def posterior_covariance(rows: Block) -> PosteriorCovariance:
         jacobian, noise = linearised(rows, np.linalg.norm(basis.coordinates(rows) @ root, axis=1))
         factors = jacobian @ root
-        return Joint(lambda places: factors @ factors[places].T, squared_norms(factors), dispersion * noise)
+        return PosteriorCovariance(
+            lambda places: factors @ factors[places].T, squared_norms(factors), dispersion * noise
+        )
 
-    return joint
+    return posterior_covariance
 
 
 def least_variance_rows(
-    joint_of: Callable[[Block], Joint], offer: Offer, awaited: Positions, size: int, rng: np.random.Generator
+    joint_of: Callable[[Block], PosteriorCovariance],
+    candidates: CandidateSet,
+    awaited: Positions,
+    size: int,
+    rng: np.random.Generator,
 ) -> Positions:
     """The rows that most lower the mean posterior variance over the pool (Cohn, 1996), given the `awaited` ones too."""
-    positions = np.r_[awaited, shortlist(offer, size, rng)]
-    _, targets, counts = offer.profile.reference(_PREDICTED_ROWS, NO_ROWS, rng)
-    rows, count = offer.profile.rows(positions), len(positions)
-    joint = joint_of(stack([rows, targets]))
+    positions = np.r_[awaited, shortlist(candidates, size, rng)]
+    _, targets, counts = candidates.profile.reference(_PREDICTED_ROWS, NO_ROWS, rng)
+    rows, count = candidates.profile.rows(positions), len(positions)
+    posterior_covariance = joint_of(stack([rows, targets]))
     # In units of the noise, so that the labels' own unit cannot make a gain overflow or vanish.
-    unit = float(np.median(joint.noise))
-    coupling = joint.columns(count + np.arange(len(counts)))[:count] * np.sqrt(counts / counts.mean()) / unit
-    own = Joint(
-        lambda few: joint.columns(few)[:count] / unit, joint.variances[:count] / unit, joint.noise[:count] / unit
+    unit = float(np.median(posterior_covariance.noise))
+    coupling = (
+        posterior_covariance.columns(count + np.arange(len(counts)))[:count] * np.sqrt(counts / counts.mean()) / unit
+    )
+    own = PosteriorCovariance(
+        lambda few: posterior_covariance.columns(few)[:count] / unit,
+        posterior_covariance.variances[:count] / unit,
+        posterior_covariance.noise[:count] / unit,
     )
     design = GreedyDesign(own, coupling, len(awaited), len(awaited) + size, rng)
     return positions[[design.take_best() for _ in range(size)]]
 
 
-def rows_around(positions: Positions, offer: Offer) -> Positions:
+def rows_around(positions: Positions, candidates: CandidateSet) -> Positions:
     """Those of each row's few nearest neighbours that are still open. They show whether its label stands alone."""
     if not len(positions):
         return NO_ROWS
-    profile = offer.profile
-    coreset, whitening = profile.coreset(len(offer.barred)), profile.whitening
+    profile = candidates.profile
+    coreset, whitening = profile.coreset(len(candidates.barred)), profile.whitening
     points, near = whitening.space.points(coreset.rows), []
     for point in whitening.space.points(profile.rows(positions)):
         distances = np.square(points - point, dtype=float).sum(axis=1).round(6)
         near += coreset.positions[np.argsort(distances, kind="stable")[: _NEIGHBOURS + 1]].tolist()
     rows = distinct(np.array(near, np.intp))
-    return rows[~np.isin(rows, offer.closed)]
+    return rows[~np.isin(rows, candidates.closed)]
 
 
-def untested_extremes(model: "Model", target: int, offer: Offer) -> Positions:
+def untested_extremes(model: "Model", target: int, candidates: CandidateSet) -> Positions:
     """The rows with the highest and the lowest prediction, where that is an open row and lies beyond every label.
 
     No held-out error says how a model fares there, and a response that runs away does so there first. On a plateau some
     row always overshoots, so one trial that sets no record settles that end.
     """
-    coreset, fit, labels = offer.profile.coreset(len(offer.barred)), model.targets[target], model.target_labels(target)
-    is_open = ~np.isin(coreset.positions, offer.closed) & ~in_any(fit.regions, coreset.rows)
+    coreset, fit, labels = (
+        candidates.profile.coreset(len(candidates.barred)),
+        model.targets[target],
+        model.target_labels(target),
+    )
+    is_open = ~np.isin(coreset.positions, candidates.closed) & ~in_any(fit.regions, coreset.rows)
     if np.isnan(labels).all() or not is_open.any():
         return NO_ROWS
     positions, means = coreset.positions[is_open], fit.predictor.mean(coreset.rows[np.flatnonzero(is_open)])
-    asked = fit.predictor.mean(offer.profile.rows(model.sample.indices))
+    asked = fit.predictor.mean(candidates.profile.rows(model.sample.indices))
     is_trial, rounding, found = model.sample.design.rows(Choice.TARGETED), _TIE * np.nanmax(np.abs(labels)), []
     for sign in (1, -1):
         record = int(np.nanargmax(sign * labels))

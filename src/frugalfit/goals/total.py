@@ -13,20 +13,20 @@ from frugalfit.alignment import row_index
 from frugalfit.arguments import check_error, check_row_values
 from frugalfit.arrays import Block, Floats
 from frugalfit.errors import InputError
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals.goal import Goal, Look
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.audit import exposures
 from frugalfit.inference.estimate import Estimate
 from frugalfit.pool import Pool
-from frugalfit.sampling import Auto, Offer, Sample
+from frugalfit.sampling import Auto, CandidateSet, Sample
 from frugalfit.sampling.batches import add_survey
 from frugalfit.sampling.sampler import Draw
 from frugalfit.sampling.survey import draw_among, draw_spread
-from frugalfit.scores import PoolProfile
 
 if TYPE_CHECKING:
     from frugalfit.fitting import Model
-    from frugalfit.fitting.specification import Specification
+    from frugalfit.fitting.config import ModelConfig
 
 # Fewer labels than this say too little of their own variance to steer by, or to stop on.
 _FIRST_LOOK, _LEAST_TO_GUIDE = 30, 15
@@ -40,16 +40,20 @@ class Total(Goal, ABC):
     margin: float | None
 
     @abstractmethod
-    def draw(self, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator) -> Draw: ...
+    def draw(
+        self, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator
+    ) -> Draw: ...
 
     @abstractmethod
     def estimate(self, look: Look) -> Estimate:
         """What the margin is on."""
 
     def next_rows(
-        self, sample: Sample, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator
+        self, sample: Sample, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator
     ) -> Sample:
-        return add_survey(sample, offer, budget, partial(self.draw, offer, budget, model, rng), rng, self.kind)
+        return add_survey(
+            sample, candidates, budget, partial(self.draw, candidates, budget, model, rng), rng, self.kind
+        )
 
     def first_look(self, profile: PoolProfile, confidence: float) -> int:
         return 0 if self.margin is None else _FIRST_LOOK
@@ -85,14 +89,14 @@ class Mean(Total):
     def __post_init__(self) -> None:
         object.__setattr__(self, "margin", None if self.margin is None else check_error(self.margin, "margin"))
 
-    def steers(self, specification: "Specification", offer: Offer) -> bool:
+    def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
         # Each round would pay to open its groups again.
-        return isinstance(specification.options.method, Auto) and not (offer.prices and offer.prices.group_cost)
+        return isinstance(config.options.method, Auto) and not (candidates.prices and candidates.prices.group_cost)
 
     def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
         return max(math.ceil(budget / 3), _LEAST_TO_GUIDE)
 
-    def draw(self, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator) -> Draw:
+    def draw(self, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator) -> Draw:
         """Neyman's allocation: chances in proportion to the spread of a row's label."""
         fitted = [fit for fit in model.targets if fit.error and fit.error.labels >= _LEAST_TO_GUIDE] if model else []
 
@@ -101,7 +105,7 @@ class Mean(Total):
             spreads = np.mean([(each.spread + 1e-300) / (each.spread + 1e-300).mean() for each in found], axis=0)
             return found[0].mean, _DEFENSIVE_SHARE + (1 - _DEFENSIVE_SHARE) * spreads
 
-        return draw_spread(offer, budget, guide if fitted else None, rng)
+        return draw_spread(candidates, budget, guide if fitted else None, rng)
 
     def estimate(self, look: Look) -> Estimate:
         return look.total().over(len(look.profile.pool))
@@ -135,9 +139,16 @@ class Audit(Total):
             raise InputError(f"There are {len(self.book)} book values, but X has {len(pool)} rows. Give one for each.")
         return self
 
-    def draw(self, offer: Offer, budget: float, model: "Model | None", rng: np.random.Generator) -> Draw:
+    def draw(self, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator) -> Draw:
         """Monetary-unit sampling: chances in proportion to the book value, so that the largest items are all taken."""
-        return draw_among(offer, offer.rows, self.book[offer.rows, None], exposures(self.book)[offer.rows], budget, rng)
+        return draw_among(
+            candidates,
+            candidates.rows,
+            self.book[candidates.rows, None],
+            exposures(self.book)[candidates.rows],
+            budget,
+            rng,
+        )
 
     def need(self, look: Look) -> int | Stop | None:
         return None if look.target else super().need(look)

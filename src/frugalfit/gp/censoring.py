@@ -14,20 +14,20 @@ _MOST_STEPS, _TOLERANCE, _DAMPING = 20, 0.01, 0.6
 _FARTHEST = 4.0
 
 
-def beyond_limit(mean: Floats, variance: Floats, limits: Floats, sides: Floats) -> tuple[Floats, Floats]:
+def beyond_limit(mean: Floats, variance: Floats, limits: Floats, censoring: Floats) -> tuple[Floats, Floats]:
     """The mean and the variance of a normal label, given that it lies below (side -1) or above (1) its limit."""
     deviation = np.sqrt(variance)
-    z = np.clip(sides * (mean - limits) / deviation, -1e3, _FARTHEST)
+    z = np.clip(censoring * (mean - limits) / deviation, -1e3, _FARTHEST)
     hazard = np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
-    expected = sides * np.maximum(sides * mean + deviation * hazard, sides * limits)
+    expected = censoring * np.maximum(censoring * mean + deviation * hazard, censoring * limits)
     return expected, variance * np.maximum(1 - hazard * (hazard + z), 1e-6)
 
 
 def condition_censored(
-    kernel: Floats, noise: Floats | float, labels: Floats, sides: Floats
+    kernel: Floats, noise: Floats | float, labels: Floats, censoring: Floats
 ) -> tuple[Posterior, Floats]:
-    """`labels` has the limit where `sides` is not 0. Also returns each label's further variance."""
-    cut = np.flatnonzero(sides)
+    """`labels` has the limit where `censoring` is not 0. Also returns each label's further variance."""
+    cut = np.flatnonzero(censoring)
     pseudo, further = labels.copy(), np.zeros(len(labels))
     further[cut] = labels.var() or 1.0
     for _ in range(_MOST_STEPS):
@@ -35,11 +35,11 @@ def condition_censored(
         # The cavity: what the other labels say of this one.
         mean = (pseudo - posterior.held_out_errors)[cut]
         variance = np.maximum(posterior.held_out_variances - further, 1e-9 * posterior.held_out_variances)[cut]
-        expected, left = beyond_limit(mean, variance, labels[cut], sides[cut])
+        expected, left = beyond_limit(mean, variance, labels[cut], censoring[cut])
         now = mean + (pseudo[cut] - mean) * variance / (variance + further[cut])
         if np.max(np.abs(expected - now) / np.sqrt(variance), initial=0) < _TOLERANCE:
             break
         precision = _DAMPING * (1 / left - 1 / variance) + (1 - _DAMPING) / further[cut]
         shift = _DAMPING * (expected / left - mean / variance) + (1 - _DAMPING) * pseudo[cut] / further[cut]
         pseudo[cut], further[cut] = shift / precision, 1 / precision
-    return posterior, np.where(sides, posterior.noise - noise, 0)
+    return posterior, np.where(censoring, posterior.noise - noise, 0)

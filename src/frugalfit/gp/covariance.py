@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg.blas import dtrmm
 
 from frugalfit.arrays import Floats, Mask, Positions, squared_norms
+from frugalfit.geometry.distances import lifted, squared_distances
+from frugalfit.geometry.inputs import NOISE, Inputs
 from frugalfit.gp.kernels import STATIONARY
-from frugalfit.scores.distances import lifted, squared_distances
-from frugalfit.scores.inputs import NOISE, Inputs
 
 SITE_VARIANCE = "site variance"
 """An optional view, of one factor on each row's noise variance."""

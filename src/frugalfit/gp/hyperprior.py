@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
 from frugalfit.arrays import Floats
+from frugalfit.geometry.inputs import Inputs
 from frugalfit.gp.covariance import Covariance, Term
 from frugalfit.gp.posterior import Posterior
-from frugalfit.scores.inputs import Inputs
 
 # Each standardised hyperparameter has about a Student prior with so many degrees of freedom, which clear evidence can overrule.
 _DEGREES_OF_FREEDOM = 10

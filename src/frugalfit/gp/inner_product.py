@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 
 from frugalfit.arrays import Floats
+from frugalfit.geometry.metric import Points
 from frugalfit.gp.kernels import squared_exponential
-from frugalfit.scores.metric import Points
 
 ProductKernel: TypeAlias = Callable[[Floats, Floats, Floats], Floats]
 

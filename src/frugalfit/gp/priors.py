@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from frugalfit.geometry.inputs import DEGREE, KNOTS, InputMap, Inputs
 from frugalfit.gp.covariance import LINEAR
 from frugalfit.gp.hyperprior import Affine, Hyperprior
-from frugalfit.scores.inputs import DEGREE, KNOTS, InputMap, Inputs
 
 LogNormal: TypeAlias = tuple[float, float]
 MATERN, GAUSSIAN = "matern32", "squared_exponential"

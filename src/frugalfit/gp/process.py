@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from frugalfit.arrays import Floats
+from frugalfit.geometry.inputs import NOISE, Inputs
 from frugalfit.gp.covariance import TILE_VALUES, Covariance, take
-from frugalfit.gp.joint import Joint
 from frugalfit.gp.posterior import Posterior
+from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.gp.warp import Warp
 from frugalfit.records import Derived
-from frugalfit.scores.inputs import NOISE, Inputs
 
 # With fewer rows at a time, the product with L^-1 would be slow.
 _LEAST_TILE_ROWS = 256
@@ -59,14 +59,14 @@ class GaussianProcess:
         noise = np.polynomial.polynomial.polyval(expected, self.variance_function)
         return expected, self.warp.moments(mean, variance)[1] + np.maximum(noise, 0)
 
-    def joint(self, inputs: Inputs) -> Joint:
+    def posterior_covariance(self, inputs: Inputs) -> PosteriorCovariance:
         """In the labels' units, through the warp's slope at each row."""
         covariance, embedded = self.covariance, self.covariance.embed(inputs)
         cross = covariance.between(embedded, self._own)
         means, variances = self.warp.moments(cross @ self.dual, 1e-4)
         slopes = np.sqrt(variances / 1e-4) + 1e-6 * abs(self.warp.scale * self.warp.unit)
         after_warp = np.maximum(np.polynomial.polynomial.polyval(means, self.variance_function), 0)
-        return Joint.of(
+        return PosteriorCovariance.of(
             lambda places: covariance.between(embedded, [part[places] for part in embedded]),
             covariance.diagonal(embedded),
             self.posterior.whiten(cross[:, : len(self.noise)]),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions
+from frugalfit.geometry.inputs import Inputs
 from frugalfit.gp.censoring import beyond_limit, condition_censored
 from frugalfit.gp.covariance import FURTHER_VARIANCE, SITE_VARIANCE, Covariance, take
 from frugalfit.gp.hyperprior import Hyperprior
@@ -12,7 +13,6 @@ from frugalfit.gp.likelihood import Gaussian, Likelihood, condition
 from frugalfit.gp.posterior import Posterior
 from frugalfit.gp.process import GaussianProcess
 from frugalfit.gp.warp import Warp
-from frugalfit.scores.inputs import Inputs
 
 GROUP = "group"
 """A view in which groups lie too far apart to share anything."""
@@ -29,16 +29,16 @@ class Labelled:
     labels: Floats
     weights: Floats
     folds: Positions | None = None
-    sides: Floats | None = None
+    censoring: Floats | None = None
     """-1 or 1 where the label is a limit that the true one lies below or above, and else 0."""
     covering: int = 0
     """So many of the first labels it takes to have a few of every level of a large category."""
 
     def first(self, count: int) -> "Labelled":
         folds = None if self.folds is None else self.folds[:count]
-        sides = None if self.sides is None else self.sides[:count]
+        censoring = None if self.censoring is None else self.censoring[:count]
         inputs = take(self.inputs, slice(count))
-        return Labelled(inputs, self.labels[:count], self.weights[:count], folds, sides, self.covering)
+        return Labelled(inputs, self.labels[:count], self.weights[:count], folds, censoring, self.covering)
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,11 @@ class Regression:
     def tuned(self, data: Labelled) -> "Regression":
         """By the marginal likelihood. Going on from an earlier mode takes half of the prior's steps."""
         found, belief = self, np.zeros((2, len(data.labels)))
-        rounds = 1 if self.likelihood.is_gaussian and data.sides is None else _SITE_ROUNDS
+        rounds = 1 if self.likelihood.is_gaussian and data.censoring is None else _SITE_ROUNDS
         steps = self.prior.steps if self.mode is None else self.prior.steps // 2
         steps //= 1 if self.likelihood.is_gaussian else rounds
         for round_ in range(rounds):
-            if data.sides is None:
+            if data.censoring is None:
                 belief = found._condition(data, belief)[1] if round_ else belief
                 response, factors = self.likelihood.sites(data.labels, *belief)
                 views = {SITE_VARIANCE: factors}
@@ -103,7 +103,7 @@ class Regression:
         posterior, (covariance, after_warp) = self._condition(data)[0], self.likelihood.split_noise(self.covariance)
         means, variances = posterior.held_out(data.folds)
         noise = posterior.noise
-        if not self.likelihood.is_gaussian or data.sides is not None:
+        if not self.likelihood.is_gaussian or data.censoring is not None:
             variances = np.maximum(variances - noise, 0) + covariance.noise(data.inputs)
         if not names_groups and (shared := sum(term.variance for term in covariance.terms if term.view == GROUP)):
             constant, *growth = covariance.noise_coef
@@ -117,9 +117,9 @@ class Regression:
             latent = posterior.variances_given_first(first) - posterior.noise
             variances = np.maximum(variances, latent + covariance.noise(data.inputs))
         completed = data.labels
-        if data.sides is not None:
-            expected = warp.moments(*beyond_limit(means, variances, warp.latent(data.labels), data.sides))[0]
-            completed = np.where(data.sides, expected, data.labels)
+        if data.censoring is not None:
+            expected = warp.moments(*beyond_limit(means, variances, warp.latent(data.labels), data.censoring))[0]
+            completed = np.where(data.censoring, expected, data.labels)
         # At the mode, |u|^2 counts the hyperparameters that the labels determine (MacKay, 1992).
         return ProcessFit(
             process, posterior, *process.unwarp(means, variances), 2 * self.prior.penalty(self.mode), completed
@@ -128,6 +128,6 @@ class Regression:
     def _condition(self, data: Labelled, belief: Floats | None = None) -> tuple[Posterior, Floats]:
         covariance = self.covariance
         kernel, noise = covariance.among(covariance.embed(data.inputs)), covariance.noise(data.inputs)
-        if data.sides is not None:
-            return condition_censored(kernel, noise, self.likelihood.warp.latent(data.labels), data.sides)
+        if data.censoring is not None:
+            return condition_censored(kernel, noise, self.likelihood.warp.latent(data.labels), data.censoring)
         return condition(kernel, noise, data.labels, self.likelihood, belief)

@@ -30,14 +30,14 @@ def audited_totals(estimator: Estimator, book: Floats) -> list[Estimate]:
     training, sizes = estimator.training, exposures(book)
     seen, count = training.positions, len(estimator.sizes)
     taints = (book[seen] - training.labels) / sizes[seen]
-    parts: Positions = np.ones(len(book), np.intp) if estimator.parts is None else estimator.parts + 1
-    parts[seen] = 0
+    domains: Positions = np.ones(len(book), np.intp) if estimator.domains is None else estimator.domains + 1
+    domains[seen] = 0
     expected, errors = _foretold(training, taints)
-    unexamined, corrected = (np.bincount(parts, values, count + 1)[1:] for values in (sizes, book - sizes * expected))
+    unexamined, corrected = (np.bincount(domains, values, count + 1)[1:] for values in (sizes, book - sizes * expected))
     largest = np.zeros(count + 1)
-    np.maximum.at(largest, parts, sizes)
+    np.maximum.at(largest, domains, sizes)
     # The money that each label stands for, beyond its own item.
-    stands_for, rng = (training.weights - 1) * training.fair * sizes[seen], training.rng()
+    stands_for, rng = (training.weights - 1) * training.non_adaptive * sizes[seen], training.rng()
     # An unseen item may be wrong by its whole book value, either way, or by the worst share seen.
     worst, tail = np.array([max(errors.max(), 1), min(errors.min(), -1)]), (1 - estimator.confidence) / 2
     found = []
@@ -50,8 +50,8 @@ def audited_totals(estimator: Estimator, book: Floats) -> list[Estimate]:
         mean = np.average(errors[own], weights=cells[:-1]) if own.any() else 0.0
         limits = max(np.quantile(means[:, 0], 1 - tail), mean), min(np.quantile(means[:, 1], tail), mean)
         found.append(corrected[k] - unexamined[k] * np.array([mean, *limits]))
-    doubt = np.c_[np.zeros(count), estimator.by_part(training.unknown * training.weights[:, None]) * [-1, 1]]
-    totals = np.array(found) + doubt + estimator.by_part(training.labels)[:, None]
+    doubt = np.c_[np.zeros(count), estimator.by_domain(training.unknown * training.weights[:, None]) * [-1, 1]]
+    totals = np.array(found) + doubt + estimator.by_domain(training.labels)[:, None]
     return estimator.unless_withheld(totals.clip(*_possible(estimator)))
 
 
@@ -60,7 +60,7 @@ def _possible(estimator: Estimator) -> list[Floats]:
     training, rest = estimator.training, estimator.unlabelled
     known = np.c_[training.labels, training.labels] if training.beyond is None else training.beyond
     return [
-        (estimator.by_part(ends) + rest * np.where(rest, limit, 0))[:, None]
+        (estimator.by_domain(ends) + rest * np.where(rest, limit, 0))[:, None]
         for ends, limit in zip(known.T, training.label_range, strict=True)
     ]
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask, dense, squared_norms
+from frugalfit.geometry import PoolProfile
+from frugalfit.geometry.metric import Components
+from frugalfit.geometry.whitening import Whitening
 from frugalfit.pool.tiles import tiles
 from frugalfit.records import Tagged
-from frugalfit.scores import PoolProfile
-from frugalfit.scores.metric import Components
-from frugalfit.scores.whitening import Whitening
 
 # The margin round the pool, as a share of each column's range and of the largest distance.
 # A wide pool is judged from a sample, so its margin is wider.

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from frugalfit.arrays import FloatOrNaN, Floats
 from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.estimate import Estimate
-from frugalfit.inference.regions import Region, in_any, resembles_pool
+from frugalfit.inference.regions import FailureRegion, in_any, resembles_pool
 from frugalfit.inference.tails import unseen_excess
 from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.models.predictor import Prediction, PredictorFit
@@ -114,11 +114,11 @@ class PredictionError:
 
 
 def assess_predictions(
-    training: TrainingSet, fit: PredictorFit, regions: tuple[Region, ...] = (), *, is_biased: bool = False
+    training: TrainingSet, fit: PredictorFit, regions: tuple[FailureRegion, ...] = (), *, is_biased: bool = False
 ) -> PredictionError:
     """A ratio estimator: the held-out errors over their spreads, times the spreads of the unlabelled rows."""
     labels = training.labels
-    weights = training.weights_with(Choice.STEERED)
+    weights = training.weights_with(Choice.ADAPTIVE)
     held_out = fit.held_out
     loss = training.loss
     count, scope, errors = len(labels), _scope(training, regions, is_biased), labels - held_out.mean
@@ -151,7 +151,7 @@ def assess_predictions(
     is_exact = not loss.is_binary and bool(np.median(np.abs(errors[tested])) <= rounding)
     # Equal labels show no scale, and hand-picked ones nothing of rows unlike them.
     is_calibrated = (spread > 0 or loss.is_binary) and (
-        training.fair.any() or scope is Scope.NEW or resembles_pool(training)
+        training.non_adaptive.any() or scope is Scope.NEW or resembles_pool(training)
     )
     # A quantile is less sensitive to the weights than a mean square, so theirs are evened out by a square root.
     is_evened = ~training.chosen(Choice.GIVEN, Choice.TARGETED)
@@ -182,12 +182,14 @@ def _with_steered(training: TrainingSet, scores: Floats, sizes: Floats) -> tuple
     They are often harder than most. So they count as typical rows only as far as chance explains what they change:
     James and Stein's share, with Hausman's variance for the difference between two estimates.
     """
-    fair, even = training.weights * sizes, training.weights_with(Choice.STEERED) * sizes
-    (own, own_variance), (pooled, variance) = (_mean_square(training, scores, shares) for shares in (fair, even))
+    non_adaptive, even = training.weights * sizes, training.weights_with(Choice.ADAPTIVE) * sizes
+    (own, own_variance), (pooled, variance) = (
+        _mean_square(training, scores, shares) for shares in (non_adaptive, even)
+    )
     if math.isclose(own, pooled):
         return pooled, variance, 0.0
     share = min(max(own_variance - variance, 0) / math.log(pooled / own) ** 2, 1)
-    square, variance = _mean_square(training, scores, fair + share * (even - fair))
+    square, variance = _mean_square(training, scores, non_adaptive + share * (even - non_adaptive))
     return square, variance, max(math.log(pooled / square) / 2, 0)
 
 
@@ -204,13 +206,16 @@ def _mean_square(training: TrainingSet, scores: Floats, shares: Floats) -> tuple
 def _readable(training: TrainingSet) -> Floats | None:
     if training.beyond is None:
         return None
-    (lows, highs), sides = training.beyond.T, training.sides
+    (lows, highs), censoring = training.beyond.T, training.censoring
     return np.array(
-        [highs[sides <= 0].min() if sides.min() < 0 else np.nan, lows[sides >= 0].max() if sides.max() > 0 else np.nan]
+        [
+            highs[censoring <= 0].min() if censoring.min() < 0 else np.nan,
+            lows[censoring >= 0].max() if censoring.max() > 0 else np.nan,
+        ]
     )
 
 
-def _scope(training: TrainingSet, regions: tuple[Region, ...], is_biased: bool) -> Scope:
+def _scope(training: TrainingSet, regions: tuple[FailureRegion, ...], is_biased: bool) -> Scope:
     if is_biased:
         return Scope.LIKE_LABELLED
     if len(training.profile.pool) - len(training.labels) < _LEAST_UNLABELLED:

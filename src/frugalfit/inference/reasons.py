@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from frugalfit.arrays import Floats, Mask
-from frugalfit.inference.regions import Region, loses_a_direction, region_among, region_of
+from frugalfit.inference.regions import FailureRegion, loses_a_direction, region_among, region_of
 from frugalfit.inference.uncertainty import Reason, least_labels
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
@@ -16,40 +16,40 @@ _SUSPECT, _INFORMATIVE = 0.03, 3e-4
 _LEAST_LABELS = 10
 
 
-def gaps_in(training: TrainingSet, awaited: Mask) -> tuple[tuple[Region, ...], bool]:
-    """The regions where rows fail or are excluded, and whether there is any gap, such as one of rows still `awaited`."""
+def gaps_in(training: TrainingSet, pending: Mask) -> tuple[tuple[FailureRegion, ...], bool]:
+    """The regions where rows fail or are excluded, and whether there is any gap, such as one of rows still `pending`."""
     sample, profile, design = training.sample, training.profile, training.sample.design
-    if training.is_complete or not training.fair.any():
+    if training.is_complete or not training.non_adaptive.any():
         return (), False
-    excluded, failed = np.setdiff1d(sample.excluded, training.positions), ~training.known & ~awaited
-    found = region_among(profile, sample.indices[~awaited], failed[~awaited]), region_of(profile, excluded)
+    excluded, failed = np.setdiff1d(sample.excluded, training.positions), ~training.known & ~pending
+    found = region_among(profile, sample.indices[~pending], failed[~pending]), region_of(profile, excluded)
     if regions := tuple(filter(None, found)):
         return regions, True
-    is_out = awaited[design.fair].any() and region_among(
-        profile, sample.indices[design.fair], ~training.known[design.fair]
+    is_out = pending[design.non_adaptive].any() and region_among(
+        profile, sample.indices[design.non_adaptive], ~training.known[design.non_adaptive]
     )
     return (), bool(is_out) or loses_a_direction(profile, np.union1d(excluded, sample.indices[~training.known]))
 
 
 def sampling_bias(
-    training: TrainingSet, fit: PredictorFit, trend: Trend | None, awaited: Mask, regions: tuple[Region, ...]
+    training: TrainingSet, fit: PredictorFit, trend: Trend | None, pending: Mask, regions: tuple[FailureRegion, ...]
 ) -> Reason | None:
-    """Why the labels are no fair sample even of the rows outside `regions`. `awaited` marks those that may still come."""
+    """Why the labels are no fair sample even of the rows outside `regions`. `pending` marks those that may still come."""
     sample, known = training.sample, training.known
-    if not training.fair.any():
+    if not training.non_adaptive.any():
         return Reason.HAND_PICKED
-    if (known | ~sample.design.fair).all() or training.fair.sum() < _LEAST_LABELS:
+    if (known | ~sample.design.non_adaptive).all() or training.non_adaptive.sum() < _LEAST_LABELS:
         return None
     rows, assisted = training.profile.rows(sample.indices), trend and trend.assisted
     expected = training.by_sample_row(assisted.surrogate.held_out.mean if assisted else fit.held_out.mean)
     expected[~known] = assisted.surrogate.failed if assisted else fit.predictor.mean(rows[~known])
     # A region's edge is known only roughly, so its failures are all put down to it.
-    tested = sample.design.fair & ~np.any(
+    tested = sample.design.non_adaptive & ~np.any(
         [known & False, *(r.chance.mean(rows) > 1 - known.mean() for r in regions)], axis=0
     )
-    if (p_value := _missing_at_random(expected[tested], ~known[tested], awaited[tested])) >= _SUSPECT:
+    if (p_value := _missing_at_random(expected[tested], ~known[tested], pending[tested])) >= _SUSPECT:
         return None
-    return Reason.FAILURES_INFORMATIVE if p_value < _INFORMATIVE and not awaited.any() else Reason.FAILURES_SUSPECT
+    return Reason.FAILURES_INFORMATIVE if p_value < _INFORMATIVE and not pending.any() else Reason.FAILURES_SUSPECT
 
 
 def lack_of_evidence(training: TrainingSet, trend: Trend | None) -> Reason | None:
@@ -61,7 +61,7 @@ def lack_of_evidence(training: TrainingSet, trend: Trend | None) -> Reason | Non
     if trend is None or training.has_too_few_groups:
         return Reason.TOO_FEW
     rank = len(trend.solution.x)
-    if training.fair.sum() < least_labels(rank) or not has_full_rank(training.problem.rows):
+    if training.non_adaptive.sum() < least_labels(rank) or not has_full_rank(training.problem.rows):
         return Reason.TOO_FEW
     # For a rare outcome, the events are the sample that counts. A link with a flat part can pass through a few
     # labels that differ from the rest, and prove nothing.
@@ -72,7 +72,7 @@ def lack_of_evidence(training: TrainingSet, trend: Trend | None) -> Reason | Non
     return None
 
 
-def _missing_at_random(expected: Floats, missing: Mask, awaited: Mask) -> float:
+def _missing_at_random(expected: Floats, missing: Mask, pending: Mask) -> float:
     """The p-value of "rows with no label are expected to be no higher, lower or more extreme than the others"."""
     _, groups, counts = np.unique(expected, return_inverse=True, return_counts=True)
     ranks = ((np.cumsum(counts) - counts / 2) / max(len(expected), 1))[groups]
@@ -80,7 +80,7 @@ def _missing_at_random(expected: Floats, missing: Mask, awaited: Mask) -> float:
     # extreme first, so those still awaited are left out of the test of both tails at once.
     high, low = -np.log(1 - ranks), -np.log(ranks)
     p_values = [_permutation_p(high, missing), _permutation_p(low, missing)]
-    return 3 * min(*p_values, _permutation_p((high + low)[~awaited], missing[~awaited]))
+    return 3 * min(*p_values, _permutation_p((high + low)[~pending], missing[~pending]))
 
 
 def _permutation_p(scores: Floats, chosen: Mask) -> float:

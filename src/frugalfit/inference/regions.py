@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions
+from frugalfit.geometry import PoolProfile
 from frugalfit.gp.regression import Labelled
 from frugalfit.losses.deviance import LogisticLoss
 from frugalfit.models.flexible.members import single_member
@@ -15,7 +16,6 @@ from frugalfit.models.predictor import Predictor
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.wide import fit_wide_flexible
 from frugalfit.sampling import Sample
-from frugalfit.scores import PoolProfile
 
 _TESTED_ROWS = 400
 # How often scattered rows may be taken for a region, and random labels for hand-picked ones.
@@ -25,7 +25,7 @@ _LEAST_COVER = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
+class FailureRegion:
     """Where rows more likely than not give no label."""
 
     chance: Predictor
@@ -34,15 +34,15 @@ class Region:
         return self.chance.mean(rows) > 0.5
 
 
-def in_any(regions: tuple[Region, ...], rows: Block) -> Mask:
+def in_any(regions: tuple[FailureRegion, ...], rows: Block) -> Mask:
     return np.any([np.zeros(rows.shape[0], bool), *(region.contains(rows) for region in regions)], axis=0)
 
 
-def region_among(profile: PoolProfile, positions: Positions, marked: Mask) -> Region | None:
+def region_among(profile: PoolProfile, positions: Positions, marked: Mask) -> FailureRegion | None:
     """That of the `marked` ones among these rows, if they make up one."""
     tested = np.random.default_rng([profile.seed, 4]).permutation(len(positions))[:_TESTED_ROWS]
     found = _classifier(profile, positions[tested], marked[tested], _FALSE_REGION)
-    return Region(found[0]) if found and np.sum(found[1][marked[tested]] > 0.5) > 1 else None
+    return FailureRegion(found[0]) if found and np.sum(found[1][marked[tested]] > 0.5) > 1 else None
 
 
 def failure_chance(profile: PoolProfile, positions: Positions, failed: Mask) -> Predictor | None:
@@ -51,7 +51,7 @@ def failure_chance(profile: PoolProfile, positions: Positions, failed: Mask) -> 
     return found[0] if found else None
 
 
-def region_of(profile: PoolProfile, positions: Positions) -> Region | None:
+def region_of(profile: PoolProfile, positions: Positions) -> FailureRegion | None:
     """That of these rows among the pool's."""
     if not len(positions):
         return None

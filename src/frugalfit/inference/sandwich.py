@@ -17,17 +17,17 @@ _PRICE_TEMPERING = 0.7
 
 
 def assess_trend(
-    training: TrainingSet, trend: Trend | None, width: int, reason: Reason | None, awaited: int
+    training: TrainingSet, trend: Trend | None, width: int, reason: Reason | None, pending: int
 ) -> Uncertainty:
-    """For `width` coefficients. `awaited` counts the sample's rows whose label may still come."""
-    sample, profile, fair = training.sample, training.profile, int(training.fair.sum())
-    on_offer = fair + awaited + len(profile.pool) - len(np.union1d(sample.indices, sample.excluded))
+    """For `width` coefficients. `pending` counts the sample's rows whose label may still come."""
+    sample, profile, non_adaptive = training.sample, training.profile, int(training.non_adaptive.sum())
+    on_offer = non_adaptive + pending + len(profile.pool) - len(np.union1d(sample.indices, sample.excluded))
     if trend is None:
-        return Uncertainty(reason, profile.rank, fair, on_offer, np.zeros(width), np.zeros(width))
+        return Uncertainty(reason, profile.rank, non_adaptive, on_offer, np.zeros(width), np.zeros(width))
     # In the pool's basis, the index has the standard deviation |x| once the intercept is left out.
     matrix = profile.basis.matrix
     effects = np.linalg.norm(matrix, axis=1) * math.hypot(*trend.solution.x[matrix.any(axis=0)])
-    found = Uncertainty(reason, profile.basis.rank, fair, on_offer, np.zeros(width), effects)
+    found = Uncertainty(reason, profile.basis.rank, non_adaptive, on_offer, np.zeros(width), effects)
     if not found.is_known or reason == Reason.EXACT:
         return found
     if reason is None:

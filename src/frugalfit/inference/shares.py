@@ -29,7 +29,7 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
     is_below = 1.0 * (labels[:, None] <= grid)
     errors = np.nan_to_num(is_below - _below(estimator, _held_out(estimator), grid))
     guessed = estimator.over_unlabelled(lambda rows: _below(estimator, estimator.fit.predictor.predict(rows), grid))
-    shares = np.sort((estimator.by_part(is_below + estimator.others[:, None] * errors) + guessed)[0] / size)
+    shares = np.sort((estimator.by_domain(is_below + estimator.others[:, None] * errors) + guessed)[0] / size)
     # Between labels that many rows share, as on a rating scale, no row has a value.
     is_discrete = len(np.unique(labels)) <= len(labels) / 2
 
@@ -44,7 +44,9 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
     # Nothing is known of the distribution beyond the labels.
     low = inverse(level - width) if level - width > shares[0] * (not is_discrete) else floor
     high = inverse(level + width) if level + width < min(shares[-1], 1) else ceiling
-    open_ranges = [] if training.beyond is None else np.unique(training.beyond[training.sides != 0], axis=0).tolist()
+    open_ranges = (
+        [] if training.beyond is None else np.unique(training.beyond[training.censoring != 0], axis=0).tolist()
+    )
     for least, most in open_ranges:
         # Such a label may lie at the end of the stated range, but not at its own limit.
         low = least if least < low < most or low == most == training.stated_range[1] else low

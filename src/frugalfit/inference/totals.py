@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 
 from frugalfit.arrays import Block, Floats, Mask, Positions
 from frugalfit.inference.estimate import Estimate
-from frugalfit.inference.regions import Region, in_any
+from frugalfit.inference.regions import FailureRegion, in_any
 from frugalfit.inference.sandwich import tail_inflation
 from frugalfit.inference.uncertainty import Reason, Uncertainty, unseen_share
 from frugalfit.models.predictor import Predictor, PredictorFit
@@ -53,31 +53,33 @@ class Estimator:
     training: TrainingSet
     fit: PredictorFit
     uncertainty: Uncertainty
-    regions: tuple[Region, ...]
-    parts: Positions | None
+    regions: tuple[FailureRegion, ...]
+    domains: Positions | None
     """Each row's part, numbered from 0, with -1 for a row in none. None is the whole pool."""
     confidence: float
 
     @cached_property
     def sizes(self) -> Positions:
-        return np.array([len(self.training.profile.pool)]) if self.parts is None else np.bincount(self.parts + 1)[1:]
+        return (
+            np.array([len(self.training.profile.pool)]) if self.domains is None else np.bincount(self.domains + 1)[1:]
+        )
 
     @cached_property
     def own(self) -> Positions:
         """Each label's part."""
         positions = self.training.positions
-        return np.zeros(len(positions), np.intp) if self.parts is None else self.parts[positions]
+        return np.zeros(len(positions), np.intp) if self.domains is None else self.domains[positions]
 
     @cached_property
     def unlabelled(self) -> Floats:
-        return self.sizes - self.by_part(np.ones(len(self.own)))
+        return self.sizes - self.by_domain(np.ones(len(self.own)))
 
     @cached_property
     def others(self) -> Floats:
         """How many unlabelled rows each label stands for."""
         training = self.training
         # A late round in a small pool may weigh its rows by less than 1, and by chance every row may weigh no more.
-        others = np.maximum(training.weights - 1, 1e-9) * training.fair
+        others = np.maximum(training.weights - 1, 1e-9) * training.non_adaptive
         unlabelled = len(training.profile.pool) - len(training.labels)
         return others * unlabelled * (1 - _share_in(self.regions, training)) / max(others.sum(), 1e-300)
 
@@ -86,13 +88,13 @@ class Estimator:
         """Whether the labels give no scale for a departure."""
         return not np.ptp(self.training.labels) and not self.training.loss.event_size
 
-    def by_part(self, values: Floats) -> Floats:
+    def by_domain(self, values: Floats) -> Floats:
         return _sums(self.own, values, len(self.sizes))
 
     def over_unlabelled(self, function: Callable[[Block], Floats]) -> Floats:
         """Each part's sum of a function of the rows, in one pass."""
-        summed = partial(_sums_over_parts, function=function, parts=self.parts, count=len(self.sizes))
-        return self.training.profile.pool.sum(summed) - self.by_part(function(self.training.rows))
+        summed = partial(_sums_over_domains, function=function, domains=self.domains, count=len(self.sizes))
+        return self.training.profile.pool.sum(summed) - self.by_domain(function(self.training.rows))
 
     def totals(self, quantity: Quantity | None = None) -> list[Estimate]:
         """Of the labels, unless another quantity is given."""
@@ -105,10 +107,10 @@ class Estimator:
             training.loss.event_size,
             training.unknown,
         )
-        known = self.by_part(quantity.values)
+        known = self.by_domain(quantity.values)
         # Each label beyond a limit may lie anywhere there, and so may those of the rows that it stands for (Manski, 1989).
         own_doubt, doubt = (
-            np.c_[np.zeros(len(known)), self.by_part(quantity.unknown * weights[:, None]) * [-1, 1]]
+            np.c_[np.zeros(len(known)), self.by_domain(quantity.unknown * weights[:, None]) * [-1, 1]]
             for weights in (np.ones(len(self.own)), np.abs(self.others) + 1e-300)
         )
         if not self.unlabelled.any():
@@ -131,25 +133,27 @@ class Estimator:
         if not training.chosen(Choice.DRAWN).any() and not training.sample.prices:
             # The design is balanced, so the part of the errors that is smooth, and not noise, largely cancels in a sum.
             terms *= np.sqrt(1 - _BALANCE * fit.reducible * _explained(training, quantity.values, errors))
-        spreads = _relative_spreads(training, fit.predictor, self.parts, self.sizes)
+        spreads = _relative_spreads(training, fit.predictor, self.domains, self.sizes)
         all_off = self.unlabelled * spreads * np.sqrt(others @ errors**2 / max(others.sum(), 1e-300))
         widths = [
             _half_width(training, terms, errors, self.own == k, off, self.confidence) for k, off in enumerate(all_off)
         ]
         # Rows of a kind that no label has shown: anywhere in the pool, or in a part that is unlike the rest.
         spread, largest = _spread(training, quantity.values), max(np.abs(errors).max(), quantity.event_size)
-        unseen = unseen_share(training.fair.sum(), size, self.confidence)
+        unseen = unseen_share(training.non_adaptive.sum(), size, self.confidence)
         anywhere = max(spread, largest) * unseen * np.sqrt(size / self.sizes)
-        counts = zip(self.by_part(training.fair), self.sizes, strict=True)
+        counts = zip(self.by_domain(training.non_adaptive), self.sizes, strict=True)
         within = largest * np.array([unseen_share(count, rows, self.confidence) for count, rows in counts])
-        return share * self.by_part(others * errors), np.maximum(widths, np.maximum(anywhere, within) * self.unlabelled)
+        return share * self.by_domain(others * errors), np.maximum(
+            widths, np.maximum(anywhere, within) * self.unlabelled
+        )
 
     def unless_withheld(self, found: Floats, is_flat: bool = False) -> list[Estimate]:
         """From each part's value and limits."""
         training, uncertainty, estimates = self.training, self.uncertainty, []
         for (value, low, high), count, in_gap in zip(found.tolist(), self.unlabelled, self._in_gap(), strict=True):
             reason = Reason.ALL_EQUAL if is_flat else None
-            if training.fair.sum() < _LEAST_LABELS or training.has_too_few_groups:
+            if training.non_adaptive.sum() < _LEAST_LABELS or training.has_too_few_groups:
                 reason = Reason.TOO_FEW
             if uncertainty.is_biased and (in_gap or uncertainty.reason != Reason.GAP):
                 reason = uncertainty.reason
@@ -163,29 +167,31 @@ class Estimator:
     def _in_gap(self) -> Mask:
         """Whether each part has a row that is known to be missing in a region, or many that are expected to be."""
         training, marked = self.training, partial(in_any, self.regions)
-        if self.parts is None or not self.regions:
+        if self.domains is None or not self.regions:
             return np.ones(len(self.sizes), bool)
         missing = np.setdiff1d(np.r_[training.sample.excluded, training.sample.indices], training.positions)
         missing = missing[:: len(missing) // 5000 + 1]
-        inside = _sums(self.parts[missing], marked(training.profile.rows(missing)), len(self.sizes))
+        inside = _sums(self.domains[missing], marked(training.profile.rows(missing)), len(self.sizes))
         return (inside > 0) | (self.over_unlabelled(marked) > _EDGE_SHARE * self.sizes)
 
 
-def _sums(parts: Positions, values: Floats, count: int) -> Floats:
+def _sums(domains: Positions, values: Floats, count: int) -> Floats:
     """Each row may have several values."""
-    membership = sparse.csr_array((np.ones(len(parts)), (parts + 1, np.arange(len(parts)))), (count + 1, len(parts)))
+    membership = sparse.csr_array(
+        (np.ones(len(domains)), (domains + 1, np.arange(len(domains)))), (count + 1, len(domains))
+    )
     return membership[1:] @ values
 
 
-def _sums_over_parts(
-    block: Block, start: int, *, function: Callable[[Block], Floats], parts: Positions | None, count: int
+def _sums_over_domains(
+    block: Block, start: int, *, function: Callable[[Block], Floats], domains: Positions | None, count: int
 ) -> Floats:
-    own = np.zeros(block.shape[0], np.intp) if parts is None else parts[start : start + block.shape[0]]
+    own = np.zeros(block.shape[0], np.intp) if domains is None else domains[start : start + block.shape[0]]
     rows = block if (own >= 0).all() else block[np.flatnonzero(own >= 0)]
     return _sums(own[own >= 0], function(rows), count)
 
 
-def _share_in(regions: tuple[Region, ...], training: TrainingSet) -> float:
+def _share_in(regions: tuple[FailureRegion, ...], training: TrainingSet) -> float:
     """Of the unlabelled rows. No label stands for those."""
     if not regions:
         return 0.0
@@ -208,14 +214,14 @@ def _explained(training: TrainingSet, values: Floats, errors: Floats) -> float:
     return max(1 - float(np.average(errors**2, weights=training.weights)) / variance, 0) if variance > 0 else 0.0
 
 
-def _relative_spreads(training: TrainingSet, predictor: Predictor, parts: Positions | None, sizes: Floats) -> Floats:
+def _relative_spreads(training: TrainingSet, predictor: Predictor, domains: Positions | None, sizes: Floats) -> Floats:
     """How uncertain each part's rows are beside the pool's, from a few evenly spaced rows of each."""
-    if parts is None:
+    if domains is None:
         return np.ones(1)
-    order = np.argsort(parts, kind="stable")[len(parts) - sizes.sum() :]
+    order = np.argsort(domains, kind="stable")[len(domains) - sizes.sum() :]
     offsets = (np.arange(_SPREAD_ROWS) + 0.5) / _SPREAD_ROWS
     picks = order[((np.cumsum(sizes) - sizes)[:, None] + sizes[:, None] * offsets).astype(np.intp)]
-    anywhere = np.linspace(0, len(parts) - 1, 8 * _SPREAD_ROWS).astype(np.intp)
+    anywhere = np.linspace(0, len(domains) - 1, 8 * _SPREAD_ROWS).astype(np.intp)
     rows, places = np.unique(np.r_[anywhere, picks.ravel()], return_inverse=True)
     spreads = predictor.predict(training.profile.rows(rows)).spread[places]
     typical = np.sqrt(np.mean(spreads[: len(anywhere)] ** 2))
@@ -238,7 +244,7 @@ def _half_width(
         return 0.0
     freedom = 3 / max(np.sum(((1 - borrowed) * squares / variance) ** 2), 1e-12)
     # Only nominal chances need this. A drawn sample that shows a heavy tail has paid for it in degrees of freedom.
-    is_nominal = training.fair.any() and not training.sample.design.has_chances
-    widening = np.sqrt(tail_inflation(errors[training.fair])) if is_nominal else 1.0
-    quantile = stdtrit(np.clip(freedom, 3, max(training.fair.sum() - 1, 3)), (1 + confidence) / 2)
+    is_nominal = training.non_adaptive.any() and not training.sample.design.has_chances
+    widening = np.sqrt(tail_inflation(errors[training.non_adaptive])) if is_nominal else 1.0
+    quantile = stdtrit(np.clip(freedom, 3, max(training.non_adaptive.sum() - 1, 3)), (1 + confidence) / 2)
     return float(quantile * np.sqrt(variance) * widening)

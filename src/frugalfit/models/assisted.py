@@ -85,8 +85,8 @@ def _noise_quantiles(training: TrainingSet, held_out: Prediction) -> Floats:
     """How labels scatter round their guesses, in spreads."""
     if training.loss.elicits_mean:
         return np.zeros(1)
-    fair = ~training.chosen(Choice.GIVEN) | ~training.fair.any()
-    errors = np.sort(((training.problem.labels - held_out.mean) / np.maximum(held_out.spread, 1e-300))[fair])
+    non_adaptive = ~training.chosen(Choice.GIVEN) | ~training.non_adaptive.any()
+    errors = np.sort(((training.problem.labels - held_out.mean) / np.maximum(held_out.spread, 1e-300))[non_adaptive])
     if len(errors) > _NOISE_QUANTILES:
         errors = errors[((np.arange(_NOISE_QUANTILES) + 0.5) * len(errors) / _NOISE_QUANTILES).astype(int)]
     # Half way to a symmetric shape: a few labels show skew only faintly.
@@ -126,7 +126,7 @@ def _correction(training: TrainingSet, pool: Linearisation, score_terms: Floats,
     The step is mostly noise when the surrogate is good, so the share is James and Stein's: it grows with the
     step's size over the size that noise alone would give it.
     """
-    if training.fair.sum() <= len(pool.x):
+    if training.non_adaptive.sum() <= len(pool.x):
         return np.zeros(len(pool.x))
     terms = score_terms * ((training.weights - 1) / len(training.profile.pool))[:, None]
     step = terms.sum(axis=0)
@@ -139,7 +139,7 @@ def _correction(training: TrainingSet, pool: Linearisation, score_terms: Floats,
 
 def _guard(training: TrainingSet, weighted: Linearisation, x: Floats, pool: Linearisation, guesses: Floats) -> float:
     """One wild label on an extreme row can mislead a surrogate everywhere, while the weighted fit stays sound."""
-    if training.fair.sum() <= len(x) + 3:
+    if training.non_adaptive.sum() <= len(x) + 3:
         return 1.0
     # A link lets the fit pass through a label, whose residual then says nothing.
     interpolated = not training.link.is_identity

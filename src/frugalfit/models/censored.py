@@ -28,7 +28,7 @@ def fit_censored(training: TrainingSet) -> tuple[TrainingSet, PredictorFit]:
     """The training set with the expected labels in place of the limits, and the flexible model."""
     if training.profile.has_wide_columns:
         fit = fit_wide_flexible(replace(training, link=Link.identity()))
-        expected = beyond_limit(fit.held_out.mean, fit.held_out.spread**2, training.labels, training.sides)[0]
+        expected = beyond_limit(fit.held_out.mean, fit.held_out.spread**2, training.labels, training.censoring)[0]
     else:
         fit, expected = _fit_processes(training)
     assert training.beyond is not None
@@ -40,10 +40,10 @@ def with_drawn_labels(training: TrainingSet, held_out: HeldOut) -> TrainingSet:
     if training.beyond is None:
         return training
     (low, high), mean, spread = training.beyond.T, held_out.mean, np.maximum(held_out.spread, 1e-300)
-    limits = np.where(training.sides > 0, low, high)
-    log_tails = log_ndtr(training.sides * (mean - limits) / spread) + np.log1p(-training.rng().random(len(mean)))
+    limits = np.where(training.censoring > 0, low, high)
+    log_tails = log_ndtr(training.censoring * (mean - limits) / spread) + np.log1p(-training.rng().random(len(mean)))
     return replace(
-        training, labels=np.nan_to_num(mean - training.sides * spread * ndtri_exp(log_tails)).clip(low, high)
+        training, labels=np.nan_to_num(mean - training.censoring * spread * ndtri_exp(log_tails)).clip(low, high)
     )
 
 
@@ -53,7 +53,7 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     # Limits cannot choose a warp, so each is a member. Above a limit nothing would check a logarithm's steep inverse.
     # Labels that all lie beyond one limit have no spread, so its size is the only unit that there is.
     warps = [Warp("identity") if np.ptp(data.labels) else Warp("identity", data.labels[0], abs(data.labels[0]) or 1.0)]
-    if data.labels.min() > 0 and training.sides.max() <= 0:
+    if data.labels.min() > 0 and training.censoring.max() <= 0:
         warps.append(Warp("box-cox", 0.0, float(np.median(data.labels)), 0))
     regressions = (
         Regression(hyperprior(name, input_map, data.inputs), Gaussian(warp.standardising(data.labels)))
@@ -71,7 +71,7 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     others = predictor.predict(training.rows) if len(used) < len(training.labels) else None
     mean, variance = (others.mean, others.spread**2) if others else np.ones((2, len(used)))
     mean[used], variance[used] = combined(weights, [(fit.mean, fit.variance) for fit in fits])
-    expected = beyond_limit(mean, variance, training.labels, training.sides)[0]
+    expected = beyond_limit(mean, variance, training.labels, training.censoring)[0]
     expected[used] = weights @ [fit.completed for fit in fits]
     held_out = HeldOut.after_tuning(mean, np.sqrt(variance), float(weights @ [fit.tuned for fit in fits]))
     return PredictorFit(predictor, held_out), expected
@@ -79,9 +79,11 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
 
 def _log_likelihood(fit: ProcessFit, data: Labelled) -> float:
     """Student's with 4 degrees of freedom, so that one wild label does not decide."""
-    assert data.sides is not None
+    assert data.censoring is not None
     scale = np.sqrt(np.maximum(fit.variance, 1e-300) / 2)
     z = (fit.mean - data.labels) / scale
     return float(
-        np.where(data.sides, np.log(stdtr(4, data.sides * z) + 1e-300), -np.log(scale) - 2.5 * np.log1p(z**2 / 4)).sum()
+        np.where(
+            data.censoring, np.log(stdtr(4, data.censoring * z) + 1e-300), -np.log(scale) - 2.5 * np.log1p(z**2 / 4)
+        ).sum()
     )

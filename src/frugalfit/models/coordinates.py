@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats
+from frugalfit.geometry import Basis
 from frugalfit.pool.tiles import tiles
-from frugalfit.scores import Basis
 
 # Sums of squares of the raw columns lose the square of the basis's condition number.
 _WELL_CONDITIONED = 1e4

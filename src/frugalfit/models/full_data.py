@@ -10,6 +10,7 @@ from frugalfit.arrays import Floats, Positions, dense
 from frugalfit.errors import InputError
 from frugalfit.features import FeatureMap
 from frugalfit.features.choice import fit_features
+from frugalfit.geometry import find_basis
 from frugalfit.losses import Link, PowerLoss, as_link
 from frugalfit.models.applying import map_rows, pool_like
 from frugalfit.models.labels import check_finite, check_in_range
@@ -18,7 +19,6 @@ from frugalfit.models.penalty import check_penalty
 from frugalfit.pool import ArrayPool, Pool, as_pool
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.tiles import report_non_finite
-from frugalfit.scores import find_basis
 from frugalfit.solvers import Problem, solve
 from frugalfit.solvers.link_learning import learn_link
 from frugalfit.threads import serial_blas

@@ -1,11 +1,11 @@
 """A training set as a Gaussian process takes it."""
 
 from frugalfit.arrays import Floats, Mask, Positions
+from frugalfit.geometry.inputs import ALL_VIEWS, InputMap, Inputs
+from frugalfit.geometry.levels import by_level, count_early, far_apart
 from frugalfit.gp.regression import GROUP, Labelled
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
-from frugalfit.scores.inputs import ALL_VIEWS, InputMap, Inputs
-from frugalfit.scores.levels import by_level, count_early, far_apart
 
 
 def shuffled(training: TrainingSet, most: int, usable: Mask | None = None) -> Positions:
@@ -18,10 +18,10 @@ def shuffled(training: TrainingSet, most: int, usable: Mask | None = None) -> Po
 def labelled(training: TrainingSet, used: Positions, inputs: Inputs) -> Labelled:
     """`inputs` are those of the labels `used`."""
     folds = None if training.folds is None else training.folds[used]
-    sides = training.sides[used] if training.has_limits else None
-    weights, levels = training.weights_with(Choice.STEERED, Choice.TARGETED)[used], training.profile.levels
+    censoring = training.censoring[used] if training.has_limits else None
+    weights, levels = training.weights_with(Choice.ADAPTIVE, Choice.TARGETED)[used], training.profile.levels
     covering = count_early(levels.codes(training.rows[used])[:, 0]) if levels.spans else 0
-    return Labelled(inputs, training.labels[used], weights, folds, sides, covering)
+    return Labelled(inputs, training.labels[used], weights, folds, censoring, covering)
 
 
 def with_all_views(training: TrainingSet, used: Positions) -> tuple[InputMap, Floats, Labelled]:

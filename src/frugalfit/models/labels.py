@@ -11,13 +11,13 @@ from frugalfit.limits import MAX_LABEL
 from frugalfit.losses import Link, Loss
 from frugalfit.sampling import Sample
 
-Told: TypeAlias = Any
+CensoredLabels: TypeAlias = Any
 """An array of floats. If any label lay beyond a limit it is of objects, with text such as "<0.5" for those."""
 
 _SIGNS = {"<": -1, "≤": -1, ">": 1, "≥": 1}
 
 
-def as_labels(name: str, values: Any, count: int) -> Told:
+def as_labels(name: str, values: Any, count: int) -> CensoredLabels:
     """Shape (count,) or (count, targets). NaN, or any library's missing value, is a label that failed."""
     try:
         if np.ma.isMaskedArray(values):
@@ -26,7 +26,7 @@ def as_labels(name: str, values: Any, count: int) -> Told:
             values = np.where(values.isna(), np.nan, values.to_numpy(dtype=object))
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
-        labels = as_told(*split_labels(np.array(values, ndmin=1)))
+        labels = with_censoring(*split_labels(np.array(values, ndmin=1)))
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} must be real numbers ({error}). Use NaN for a label that failed, "
@@ -40,32 +40,33 @@ def as_labels(name: str, values: Any, count: int) -> Told:
     return labels
 
 
-def split_labels(told: Told) -> tuple[Floats, Floats | None]:
+def split_labels(told: CensoredLabels) -> tuple[Floats, Floats | None]:
     """The numbers, and on which side of its number each label lies: -1, 0 or 1. None if all are exact."""
     if told.dtype.kind not in "OU":
         return told.astype(float), None
     cells = told.ravel().tolist()
-    sides = np.array([_SIGNS.get(cell.strip()[:1], 0) if isinstance(cell, str) else 0 for cell in cells], float)
+    censoring = np.array([_SIGNS.get(cell.strip()[:1], 0) if isinstance(cell, str) else 0 for cell in cells], float)
     numbers = np.array(
-        [cell.strip()[1:].removeprefix("=") if side else cell for cell, side in zip(cells, sides, strict=True)], float
+        [cell.strip()[1:].removeprefix("=") if side else cell for cell, side in zip(cells, censoring, strict=True)],
+        float,
     )
-    if not np.isfinite(numbers[sides != 0]).all():
+    if not np.isfinite(numbers[censoring != 0]).all():
         raise ValueError("a limit is not finite")
-    return numbers.reshape(told.shape), sides.reshape(told.shape) if sides.any() else None
+    return numbers.reshape(told.shape), censoring.reshape(told.shape) if censoring.any() else None
 
 
-def as_told(values: Floats, sides: Floats | None) -> Told:
-    if sides is None:
+def with_censoring(values: Floats, censoring: Floats | None) -> CensoredLabels:
+    if censoring is None:
         return values
     told = values.astype(object)
-    told[sides != 0] = [
+    told[censoring != 0] = [
         f"{'<' if side < 0 else '>'}{value!r}"
-        for side, value in zip(sides[sides != 0], values[sides != 0].tolist(), strict=True)
+        for side, value in zip(censoring[censoring != 0], values[censoring != 0].tolist(), strict=True)
     ]
     return told
 
 
-def numbers_of(told: Told) -> Floats:
+def numbers_of(told: CensoredLabels) -> Floats:
     return split_labels(told)[0]
 
 
@@ -80,11 +81,11 @@ def check_label_range(value: Any) -> tuple[float, float]:
     return low, high
 
 
-def check_within(name: str, told: Told, rows: Any, label_range: tuple[float, float]) -> None:
-    (labels, sides), (low, high) = split_labels(told), label_range
+def check_within(name: str, told: CensoredLabels, rows: Any, label_range: tuple[float, float]) -> None:
+    (labels, censoring), (low, high) = split_labels(told), label_range
     is_outside = (labels < low) | (labels > high)
-    if sides is not None:
-        is_outside = np.where(sides < 0, labels <= low, np.where(sides > 0, labels >= high, is_outside))
+    if censoring is not None:
+        is_outside = np.where(censoring < 0, labels <= low, np.where(censoring > 0, labels >= high, is_outside))
     if (outside := np.argwhere(is_outside)).size:
         raise InputError(
             f"{name} is {told[tuple(outside[0])]} for row {rows[outside[0, 0]]}, but labels lie from {low:g} to {high:g}. "
@@ -92,12 +93,12 @@ def check_within(name: str, told: Told, rows: Any, label_range: tuple[float, flo
         )
 
 
-def failed_rows(sample: Sample, labels: Told) -> Positions:
+def failed_rows(sample: Sample, labels: CensoredLabels) -> Positions:
     """Positions that were asked for and gave no label for any target."""
     return sample.indices[np.isnan(numbers_of(labels)).all(axis=tuple(range(1, labels.ndim)))]
 
 
-def check_finite(name: str, told: Told, rows: Any) -> None:
+def check_finite(name: str, told: CensoredLabels, rows: Any) -> None:
     labels = numbers_of(told)
     if (infinite := np.argwhere(np.isinf(labels))).size:
         raise InputError(f"{name} is infinite for row {rows[infinite[0, 0]]}. Use NaN for a label that failed.")
@@ -113,7 +114,7 @@ def check_size(labels: Floats) -> None:
         raise InputError(f"The labels are at most {largest:g}, which is too small to square. Use a smaller unit.")
 
 
-def check_outcomes(name: str, told: Told, rows: Any, loss: Loss) -> None:
+def check_outcomes(name: str, told: CensoredLabels, rows: Any, loss: Loss) -> None:
     labels = numbers_of(told)
     if (refused := np.argwhere(loss.refuses(labels))).size:
         raise InputError(
@@ -150,7 +151,7 @@ def label_names(values: Any) -> tuple[str, ...]:
     return tuple(names) if all(isinstance(name, str) and name for name in names) else ()
 
 
-def earlier_labels(sample: Sample, labels: Any, index: Any) -> Told:
+def earlier_labels(sample: Sample, labels: Any, index: Any) -> CensoredLabels:
     if labels is None and len(sample):
         raise InputError("after needs its labels. Pass them as labels=, in the order of after.indices.")
     if labels is not None and not len(sample) and np.size(labels):

@@ -6,7 +6,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, FloatOrNaN, Floats, WithGaps
 from frugalfit.features import FeatureMap
-from frugalfit.gp.joint import Joint
+from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.losses import Link
 from frugalfit.losses.splines import LearnedLink
 from frugalfit.models.predictor import Prediction, Predictor, PredictorFit, Spread
@@ -51,9 +51,9 @@ class LinearPredictor(Predictor):
         mean = self.mean(rows)
         return Prediction(mean, self.spread.at(rows, mean) if self.spread else np.full(len(mean), np.nan))
 
-    def joint(self, rows: Block) -> Joint:
+    def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
         assert self.spread is not None
-        return self.spread.joint(rows, self.mean(rows))
+        return self.spread.posterior_covariance(rows, self.mean(rows))
 
 
 def linear_fit(training: TrainingSet, trend: Trend) -> PredictorFit:

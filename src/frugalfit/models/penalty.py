@@ -8,9 +8,9 @@ import numpy as np
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
+from frugalfit.geometry.inclusion import inclusion_probabilities
 from frugalfit.losses import norm
 from frugalfit.models.training import TrainingSet
-from frugalfit.scores.inclusion import inclusion_probabilities
 from frugalfit.solvers import Problem, Solution, solve
 from frugalfit.solvers.single_index import linearised_start
 
@@ -71,7 +71,7 @@ def choose_penalty(training: TrainingSet, *, may_penalise: bool) -> PenaltyChoic
     """Choose eps by the weighted loss on held-out labels. A linear fit needs none, nor does one to all labels."""
     problem = training.problem
     # A row that was certain to be drawn stands for no other, so it is never held out.
-    held_out = training.rng().permutation(np.flatnonzero((training.variances > 0) | ~training.fair.any()))
+    held_out = training.rng().permutation(np.flatnonzero((training.variances > 0) | ~training.non_adaptive.any()))
     if problem.link.is_identity or problem.loss.link or training.is_complete or len(held_out) < _FOLDS:
         return PenaltyChoice(0.0, math.inf)
     rows = pool_rows(training, sketch=True) if may_penalise else problem.rows[:0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Block, Floats
-from frugalfit.gp.joint import Joint
+from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.models.validation import HeldOut
 from frugalfit.records import Tagged
 
@@ -28,12 +28,12 @@ class Predictor(Tagged, ABC):
     def predict(self, rows: Block) -> Prediction: ...
 
     @abstractmethod
-    def joint(self, rows: Block) -> Joint:
+    def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
         """On the scale of the rows' spreads."""
 
     @property
     def guides_design(self) -> bool:
-        """Whether `joint` says better than the default method's prior which rows to label."""
+        """Whether `posterior_covariance` says better than the default method's prior which rows to label."""
         return False
 
 
@@ -52,8 +52,8 @@ class Bounded(Predictor):
         found = self.inner.predict(rows)
         return Prediction(found.mean.clip(*self.limits), found.spread)
 
-    def joint(self, rows: Block) -> Joint:
-        return self.inner.joint(rows)
+    def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
+        return self.inner.posterior_covariance(rows)
 
     @property
     def guides_design(self) -> bool:
@@ -71,7 +71,7 @@ class Spread(Tagged, ABC):
     def at(self, rows: Block, means: Floats) -> Floats: ...
 
     @abstractmethod
-    def joint(self, rows: Block, means: Floats) -> Joint: ...
+    def posterior_covariance(self, rows: Block, means: Floats) -> PosteriorCovariance: ...
 
 
 @dataclass(frozen=True)

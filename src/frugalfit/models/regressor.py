@@ -9,7 +9,7 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
-from frugalfit.gp.joint import Joint
+from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.models.predictor import Prediction, Predictor, PredictorFit, Spread
 from frugalfit.models.spread import LeverageSpread
 from frugalfit.models.training import TrainingSet
@@ -38,8 +38,8 @@ class RegressorPredictor(Predictor):
         mean = self.mean(rows)
         return Prediction(mean, self.spread.at(rows, mean))
 
-    def joint(self, rows: Block) -> Joint:
-        return self.spread.joint(rows, self.mean(rows))
+    def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
+        return self.spread.posterior_covariance(rows, self.mean(rows))
 
     def to_record(self) -> Record:
         return {

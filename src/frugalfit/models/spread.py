@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, squared_norms
-from frugalfit.gp.joint import Joint
+from frugalfit.geometry.whitening import Whitening, extremity
+from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.models.predictor import Spread
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool.tiles import tiles
-from frugalfit.scores.whitening import Whitening, extremity
 
 _GROWTHS = np.linspace(0, 2, 21)
 _USUAL_GROWTH, _GROWTH_SPREAD = 0.3, 0.4
@@ -67,11 +67,11 @@ class LeverageSpread(Spread):
         extremities, leverages = self._measure(labelled)
         return self._spread(extremities, leverages / np.maximum(1 - leverages, 1e-6), means)
 
-    def joint(self, rows: Block, means: Floats) -> Joint:
+    def posterior_covariance(self, rows: Block, means: Floats) -> PosteriorCovariance:
         coordinates = self.whitening.coordinates(rows)
         sizes = self._spread(extremity(coordinates), np.zeros(len(means)), means)
         factors = (coordinates - self.centre) * np.sqrt(self.precisions) * sizes[:, None]
-        return Joint(lambda places: factors @ factors[places].T, squared_norms(factors), sizes**2)
+        return PosteriorCovariance(lambda places: factors @ factors[places].T, squared_norms(factors), sizes**2)
 
     def _measure(self, rows: Block) -> Floats:
         coordinates = self.whitening.coordinates(rows)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from frugalfit.arrays import Floats, Mask, Positions, stack
+from frugalfit.geometry.inputs import NOISE, Inputs
 from frugalfit.gp.covariance import take
 from frugalfit.gp.likelihood import gaussian_or_outcomes
 from frugalfit.gp.priors import hyperprior
@@ -21,7 +22,6 @@ from frugalfit.models.own_model import own_model
 from frugalfit.models.predictor import Prediction
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
-from frugalfit.scores.inputs import NOISE, Inputs
 
 _VIEWS = ("points", "ranks", "radial", "whitened")
 _REFERENCE_ROWS = 4000
@@ -32,7 +32,7 @@ _PLAUSIBLE = 0.1
 
 
 @dataclass(frozen=True)
-class Guesses:
+class Imputations:
     pool: Prediction
     """Where the loss needs only the means, the spread is a row's noise and a typical rest."""
     held_out: Prediction
@@ -40,14 +40,14 @@ class Guesses:
     """How many of the labels they were learned from."""
     log_evidence: float
 
-    def towards(self, other: "Guesses", share: float) -> "Guesses":
+    def towards(self, other: "Imputations", share: float) -> "Imputations":
         def between(a: Prediction, b: Prediction) -> Prediction:
             return Prediction(a.mean + share * (b.mean - a.mean), a.spread + share * (b.spread - a.spread))
 
         pool, held_out = between(self.pool, other.pool), between(self.held_out, other.held_out)
-        return Guesses(pool, held_out, self.trained_share, max(self.log_evidence, other.log_evidence))
+        return Imputations(pool, held_out, self.trained_share, max(self.log_evidence, other.log_evidence))
 
-    def stacked(self, other: "Guesses", labels: Floats, weights: Floats) -> "Guesses":
+    def stacked(self, other: "Imputations", labels: Floats, weights: Floats) -> "Imputations":
         """Moved towards the other as far as lowers the weighted held-out error."""
         change, error = other.held_out.mean - self.held_out.mean, labels - self.held_out.mean
         return self.towards(
@@ -80,7 +80,7 @@ class Surrogate:
         z, count = Coordinates(profile.basis, stack([rows, profile.rows(failed)])), len(positions)
         own = _inputs(training, training.positions, Coordinates(z.basis, training.rows))
         pool, chosen = _inputs(training, np.r_[positions, failed], z), ~training.chosen(Choice.GIVEN)
-        weights = np.sqrt(training.weights_with(Choice.STEERED, Choice.TARGETED))
+        weights = np.sqrt(training.weights_with(Choice.ADAPTIVE, Choice.TARGETED))
         found, misfit, is_plausible = _guesses(training, np.ones(len(labels), bool), own, pool, z, start, weights)
         if not chosen.all() and chosen.sum() >= 3:
             # Given rows may have been picked for their labels, which would mislead the surrogate. So they get only
@@ -93,7 +93,7 @@ class Surrogate:
 
 def _guesses(
     training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Coordinates, start: Floats, weights: Floats
-) -> tuple[Guesses, float, bool]:
+) -> tuple[Imputations, float, bool]:
     """From the `usable` labels, with the surrogate's `misfit` and `is_plausible`."""
     labels, rank = training.labels, z.basis.rank
     if usable.sum() <= rank + 3 or "trend" not in own:
@@ -114,7 +114,7 @@ def _guesses(
         dispersion = np.mean(plain.held_out.spread**2 / np.maximum(training.loss.variance(plain.held_out.mean), 1e-9))
         gain = (losses[0] - losses[1]) / (dispersion if training.loss.has_dispersion else 1)
         means = replace(plain.pool, mean=training.link(z.times(fit.x))), replace(plain.held_out, mean=held_out)
-        alone = Guesses(*means, 1.0, plain.log_evidence + gain)
+        alone = Imputations(*means, 1.0, plain.log_evidence + gain)
     else:
         bare = ({name: views[name] for name in (NOISE, GROUP) if name in views} for views in (own, pool))
         alone = _process(training, usable, next(bare), next(bare), (fit, z), "noise")
@@ -133,7 +133,7 @@ def _process(
     pool: Inputs,
     base: tuple[Linearisation, Coordinates] | None = None,
     name: str = "surrogate",
-) -> Guesses:
+) -> Imputations:
     """Under the prior of this name. With a `base`, it learns what that fit leaves, and may move it along its tangents."""
     labels, loss, rank = training.labels, training.loss, training.profile.basis.rank
     used = shuffled(training, max(_PROCESS_LABELS, min(3 * rank, rank + 2000)), usable)
@@ -169,7 +169,7 @@ def _process(
         -found.posterior.negative_log_likelihood - len(used) * np.log(found.process.warp.scale) - found.tuned / 2
     )
     held_out = Prediction(own_base + mean, np.sqrt(variance))
-    return Guesses(
+    return Imputations(
         Prediction(pool_base + guesses, np.sqrt(variances)), held_out, len(used) / usable.sum(), log_evidence
     )
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask, Positions
+from frugalfit.geometry import PoolProfile
 from frugalfit.losses import Link, Loss, norm
 from frugalfit.sampling import Sample
-from frugalfit.sampling.design import FAIR, Choice
-from frugalfit.scores import PoolProfile
+from frugalfit.sampling.design import NON_ADAPTIVE, Choice
 from frugalfit.solvers import Problem
 
 _ROUNDING = 1e-14
@@ -47,13 +47,16 @@ class TrainingSet:
         loss: Loss,
         link: Link,
         stated_range: tuple[float, float] = (-np.inf, np.inf),
-        sides: Floats | None = None,
+        censoring: Floats | None = None,
     ) -> "TrainingSet":
         known, never_offered = ~np.isnan(labels), len(np.setdiff1d(sample.excluded, sample.indices))
         weights, variances = sample.design.given_labels(known, len(profile.pool), never_offered)
         beyond = None
-        if sides is not None and sides.any():
-            low, high = np.where(sides < 0, stated_range[0], labels), np.where(sides > 0, stated_range[1], labels)
+        if censoring is not None and censoring.any():
+            low, high = (
+                np.where(censoring < 0, stated_range[0], labels),
+                np.where(censoring > 0, stated_range[1], labels),
+            )
             beyond = np.c_[low, high][known]
         return cls(sample, profile, known, labels[known], weights, variances, loss, link, stated_range, beyond)
 
@@ -73,7 +76,7 @@ class TrainingSet:
         return self.beyond is not None and not self.is_completed
 
     @cached_property
-    def sides(self) -> Floats:
+    def censoring(self) -> Floats:
         """-1 for a label below a limit, 1 for one above, and else 0."""
         if self.beyond is None:
             return np.zeros(len(self.labels))
@@ -100,12 +103,12 @@ class TrainingSet:
         return self.sample.indices[self.known]
 
     @cached_property
-    def fair(self) -> Mask:
-        return self.chosen(*FAIR)
+    def non_adaptive(self) -> Mask:
+        return self.chosen(*NON_ADAPTIVE)
 
     def weights_with(self, *choices: Choice) -> Floats:
         """With rows that were chosen so counted as typical fair ones. They stand for no other row, but test a model."""
-        typical = np.median(self.weights[self.fair]) if self.fair.any() else self.weights
+        typical = np.median(self.weights[self.non_adaptive]) if self.non_adaptive.any() else self.weights
         return np.where(self.chosen(*choices), typical, self.weights)
 
     @cached_property
@@ -139,7 +142,7 @@ class TrainingSet:
     @property
     def has_too_few_groups(self) -> bool:
         """Whether they say nothing of how far the unvisited ones may differ."""
-        return self.groups is not None and self.unvisited_share > 0 and len(set(self.groups[self.fair])) < 4
+        return self.groups is not None and self.unvisited_share > 0 and len(set(self.groups[self.non_adaptive])) < 4
 
     @cached_property
     def folds(self) -> Positions | None:

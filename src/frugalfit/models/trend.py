@@ -57,7 +57,11 @@ def fit_assisted(training: TrainingSet, penalty: float | None, surrogate: Surrog
     underdetermined = len(training.labels) <= len(plain.solution.x)
     if training.is_complete or np.ptp(training.labels) == 0:
         return plain
-    if penalty is not None if underdetermined else not training.fair.any() or training.fits_exactly(plain.solution.x):
+    if (
+        penalty is not None
+        if underdetermined
+        else not training.non_adaptive.any() or training.fits_exactly(plain.solution.x)
+    ):
         return plain
     surrogate = surrogate or Surrogate.of(training, plain.solution.x)
     assisted = assist(training, surrogate, plain.weighted, penalty or 0)
@@ -74,7 +78,7 @@ def fit_assisted(training: TrainingSet, penalty: float | None, surrogate: Surrog
 def with_learned_link(training: TrainingSet, *, is_assisted: bool) -> tuple[TrainingSet, Surrogate | None]:
     """The link is learned from the labels, and then again from a surrogate's guesses, which are not bent by noise."""
     problem = training.problem
-    is_assisted &= bool(training.fair.any() and not training.is_complete and np.ptp(problem.labels))
+    is_assisted &= bool(training.non_adaptive.any() and not training.is_complete and np.ptp(problem.labels))
     link, x = learn_link(replace(problem, weights=np.ones(len(problem.labels))) if is_assisted else problem)
     training = replace(training, link=link)
     if not is_assisted or not link.freedom:

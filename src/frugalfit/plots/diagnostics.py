@@ -11,9 +11,9 @@ from scipy.special import betaincinv, ndtri
 
 from frugalfit.arrays import Floats, Positions, dense
 from frugalfit.fitting import Model
+from frugalfit.geometry import PoolProfile
 from frugalfit.plots.style import BLUE, GREY, ORANGE, RED, axes_or_new, plain
 from frugalfit.sampling.profiles import pool_for, profile_for
-from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 _POINTS = {"s": 16, "color": BLUE, "alpha": 0.7, "linewidths": 0}

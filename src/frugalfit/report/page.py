@@ -12,8 +12,8 @@ from frugalfit import __version__, plots
 from frugalfit.arguments import check_folder_of
 from frugalfit.campaign import Campaign, Status
 from frugalfit.campaign.goals import ErrorGoal, Margin
+from frugalfit.campaign.snapshot import take_snapshot
 from frugalfit.campaign.stating import chance_in_words, lacking, with_limits
-from frugalfit.campaign.view import snapshot
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.summary import CAUSES
@@ -65,7 +65,7 @@ def write_report(
     if isinstance(campaign, Model):
         subject = Subject.of_model(campaign, X, names, epsilon, confidence, error, margin)
     elif X is None and names is None:
-        subject = Subject.of_campaign(snapshot(campaign.path), epsilon, confidence, error, margin)
+        subject = Subject.of_campaign(take_snapshot(campaign.path), epsilon, confidence, error, margin)
     else:
         raise InputError("A campaign has its own pool and names. Leave out X and names.")
     status, model, ledger = subject.status, subject.model, subject.ledger

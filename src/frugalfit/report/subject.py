@@ -13,17 +13,17 @@ from frugalfit.arrays import Positions
 from frugalfit.campaign import Status, Total
 from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.model_file import settings_of
+from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.totals import totals_of
-from frugalfit.campaign.view import View
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Effects
 from frugalfit.fitting.frames import target_names
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.sampling.profiles import pool_for, profile_for
-from frugalfit.scores import PoolProfile
 from frugalfit.tables.reading import read_table
 
 # With fewer labels than the least, an estimate of the error is mostly chance.
@@ -50,17 +50,28 @@ class Subject:
 
     @classmethod
     def of_campaign(
-        cls, now: View, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin
+        cls, snapshot: Snapshot, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin
     ) -> "Subject":
-        status, ledger = Status.of(now, epsilon, confidence, error, margin), now.ledger
-        model = now.required_model() if status.targets else None
+        status, ledger = Status.of(snapshot, epsilon, confidence, error, margin), snapshot.ledger
+        model = snapshot.required_model() if status.targets else None
         ids = [ledger.rows[row].id for row in model.sample.indices.tolist()] if model else []
 
         def ids_of(positions: Positions) -> list[str]:
-            return now.source.rows(positions)[ledger.settings.id_column].cast(pl.String).to_list()
+            return snapshot.source.rows(positions)[ledger.settings.id_column].cast(pl.String).to_list()
 
-        earlier = partial(_earlier_models, now)
-        return cls(now.path.name, status, ledger.settings, now.profile, model, earlier, ids, ids_of, now.totals, ledger)
+        earlier = partial(_earlier_models, snapshot)
+        return cls(
+            snapshot.path.name,
+            status,
+            ledger.settings,
+            snapshot.profile,
+            model,
+            earlier,
+            ids,
+            ids_of,
+            snapshot.totals,
+            ledger,
+        )
 
     @classmethod
     def of_model(
@@ -115,16 +126,16 @@ def _totals(
     return totals_of(model, profile.pool, targets, groups, confidence)
 
 
-def _earlier_models(now: View, targets: set[int]) -> list[Model]:
+def _earlier_models(snapshot: Snapshot, targets: set[int]) -> list[Model]:
     """Models from growing parts of the rows, in the order asked."""
-    rows = list(now.ledger.rows.values())
+    rows = list(snapshot.ledger.rows.values())
     told = [k for k, row in enumerate(rows, 1) if row.drawn and row.state == "labelled"]
     is_slow = len(told) * len(targets) > _MANY_LABELS
-    is_slow |= now.profile.rank > _MANY_COEFFICIENTS and not now.profile.has_wide_columns
+    is_slow |= snapshot.profile.rank > _MANY_COEFFICIENTS and not snapshot.profile.has_wide_columns
     shares = np.array([1 / 16, 1 / 4]) if is_slow else np.arange(1, _STAGES) / _STAGES
     earlier = []
     for size in np.unique((shares * len(told)).astype(int)):
         if size >= _LEAST_STAGE:
             with suppress(InputError):  # a link's range can look wrong on few labels
-                earlier.append(now.model_from(rows[: told[size - 1]], targets.__contains__))
+                earlier.append(snapshot.model_from(rows[: told[size - 1]], targets.__contains__))
     return list(filter(None, earlier))

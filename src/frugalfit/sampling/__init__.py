@@ -2,12 +2,12 @@
 
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.bss import BSS
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.distinct_volume import DistinctVolume
 from frugalfit.sampling.leveraged_volume import LeveragedVolume, RejectionVolume
 from frugalfit.sampling.lewis import Lewis
 from frugalfit.sampling.li_tai import OneStage, TwoStage
 from frugalfit.sampling.methods import METHODS
-from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.pivotal import Pivotal
 from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Draw, Sampler
@@ -15,6 +15,21 @@ from frugalfit.sampling.uniform import Uniform
 from frugalfit.sampling.volume import ReverseVolume, Volume
 
 __all__ = [
-    "BSS", "METHODS", "Auto", "DistinctVolume", "Draw", "LeveragedVolume", "Lewis", "Offer", "OneStage", "Pivotal",
-    "RejectionVolume", "ReverseVolume", "Sample", "Sampler", "TwoStage", "Uniform", "Volume",
+    "BSS",
+    "METHODS",
+    "Auto",
+    "CandidateSet",
+    "DistinctVolume",
+    "Draw",
+    "LeveragedVolume",
+    "Lewis",
+    "OneStage",
+    "Pivotal",
+    "RejectionVolume",
+    "ReverseVolume",
+    "Sample",
+    "Sampler",
+    "TwoStage",
+    "Uniform",
+    "Volume",
 ]  # fmt: skip

@@ -7,19 +7,21 @@ import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Mask, Positions
 from frugalfit.errors import InputError
+from frugalfit.geometry import PoolProfile
 from frugalfit.sampling.auto import Auto
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.design import Batch, Choice, Design
-from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.profiles import anchored
 from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 
-def offer_after(sample: Sample, profile: PoolProfile, failed: Positions = NO_ROWS, paid: Positions = NO_ROWS) -> Offer:
-    earlier = sample.indices[sample.design.fair] if _is_one_design(sample) else NO_ROWS
-    return Offer(
+def candidates_after(
+    sample: Sample, profile: PoolProfile, failed: Positions = NO_ROWS, paid: Positions = NO_ROWS
+) -> CandidateSet:
+    earlier = sample.indices[sample.design.non_adaptive] if _is_one_design(sample) else NO_ROWS
+    return CandidateSet(
         profile, sample.options.p, np.union1d(sample.indices, sample.excluded), earlier, failed, sample.prices, paid
     )
 
@@ -32,53 +34,61 @@ def require_batches(sampler: Sampler, wish: str) -> None:
         )
 
 
-def check_affordable(offer: Offer, budget: float) -> None:
-    if offer.count == 0:
+def check_affordable(candidates: CandidateSet, budget: float) -> None:
+    if candidates.count == 0:
         raise InputError("No row is left to choose: every one is in the sample or excluded. Fit the labels you have.")
-    if budget * (1 + 1e-12) < offer.cheapest:
+    if budget * (1 + 1e-12) < candidates.cheapest:
         raise InputError(
-            f"A budget of {budget:g} buys nothing: the cheapest row left costs {offer.cheapest:g}. Raise it."
+            f"A budget of {budget:g} buys nothing: the cheapest row left costs {candidates.cheapest:g}. Raise it."
         )
 
 
 @serial_blas
-def add_batch(sample: Sample, offer: Offer, budget: float, rng: np.random.Generator, goal: str) -> Sample:
+def add_batch(sample: Sample, candidates: CandidateSet, budget: float, rng: np.random.Generator, goal: str) -> Sample:
     """A fair batch by the sample's own method. With prices, `budget` is money."""
     sampler, design = sample.options.method, sample.design
     if len(sample):
         require_batches(sampler, "add to a sample")
     choice = Choice.BALANCED if sampler.sequential else Choice.DRAWN
-    if not offer.prices and sampler.takes_everything(offer, int(budget)):
-        batch, size = Batch(choice, offer.count, sampler.name, goal, offer.count), len(sample) + offer.count
+    if not candidates.prices and sampler.takes_everything(candidates, int(budget)):
+        batch, size = (
+            Batch(choice, candidates.count, sampler.name, goal, candidates.count),
+            len(sample) + candidates.count,
+        )
         whole = Design((*design.batches, batch), np.ones(size), np.zeros(size))
-        return grown(replace(sample, penalty=None), offer.profile, rng.permutation(offer.rows), whole)
-    if offer.prices:
-        draw = sampler.draw_for_money(offer, budget, rng)
+        return grown(replace(sample, penalty=None), candidates.profile, rng.permutation(candidates.rows), whole)
+    if candidates.prices:
+        draw = sampler.draw_for_money(candidates, budget, rng)
     else:
         if not len(sample) and not sampler.sequential:
-            sampler.check_budget(int(budget), offer.profile.basis.rank)
-        draw = sampler.draw(offer, int(budget), rng)
+            sampler.check_budget(int(budget), candidates.profile.basis.rank)
+        draw = sampler.draw(candidates, int(budget), rng)
         draw = draw if sampler.sequential else draw.shuffled(rng)
-    rows = draw.rows[len(offer.earlier) :]
+    rows = draw.rows[len(candidates.earlier) :]
     chances = 1 / draw.weights if draw.is_by_inclusion and choice is Choice.DRAWN else None
-    batch = Batch(choice, len(rows), sampler.name, goal, len(rows) if offer.prices else int(budget), chances)
+    batch = Batch(choice, len(rows), sampler.name, goal, len(rows) if candidates.prices else int(budget), chances)
     if _is_one_design(sample):
-        design = balanced((*design.batches, batch), np.r_[design.fair, np.ones(len(rows), bool)], draw)
+        design = balanced((*design.batches, batch), np.r_[design.non_adaptive, np.ones(len(rows), bool)], draw)
     else:
         design = design.pooled(batch, draw.weights, draw.variances)
-    return grown(replace(sample, penalty=draw.penalty), offer.profile, rows, design)
+    return grown(replace(sample, penalty=draw.penalty), candidates.profile, rows, design)
 
 
 def add_survey(
-    sample: Sample, offer: Offer, budget: float, drawing: Callable[[], Draw], rng: np.random.Generator, goal: str
+    sample: Sample,
+    candidates: CandidateSet,
+    budget: float,
+    drawing: Callable[[], Draw],
+    rng: np.random.Generator,
+    goal: str,
 ) -> Sample:
     """A batch that a goal draws with known chances, unless the user has named a method."""
-    if not isinstance(sample.options.method, Auto) or (not offer.prices and budget >= offer.count):
-        return add_batch(sample, offer, budget, rng, goal)
-    draw, profile = drawing(), offer.profile
+    if not isinstance(sample.options.method, Auto) or (not candidates.prices and budget >= candidates.count):
+        return add_batch(sample, candidates, budget, rng, goal)
+    draw, profile = drawing(), candidates.profile
     if not len(draw.rows):
         # The money did not reach the row that was drawn. What it does reach is no fair sample.
-        return add_chosen(sample, profile, offer.rows[[offer.row_prices.argmin()]], Choice.TARGETED, goal)
+        return add_chosen(sample, profile, candidates.rows[[candidates.row_prices.argmin()]], Choice.TARGETED, goal)
     batch = Batch(Choice.DRAWN, len(draw.rows), Auto.name, goal, len(draw.rows), 1 / draw.weights)
     return grown(sample, profile, draw.rows, sample.design.pooled(batch, draw.weights, draw.variances))
 
@@ -102,8 +112,8 @@ def _is_one_design(sample: Sample) -> bool:
     return method.sequential and design.methods <= {method.name} and not design.rows(Choice.DRAWN).any()
 
 
-def balanced(batches: tuple[Batch, ...], fair: Mask, draw: Draw) -> Design:
+def balanced(batches: tuple[Batch, ...], non_adaptive: Mask, draw: Draw) -> Design:
     """A sequential draw weighs all the fair rows anew."""
-    weights, variances = np.ones(len(fair)), np.zeros(len(fair))
-    weights[fair], variances[fair] = draw.weights, draw.variances
+    weights, variances = np.ones(len(non_adaptive)), np.zeros(len(non_adaptive))
+    weights[non_adaptive], variances[non_adaptive] = draw.weights, draw.variances
     return Design(batches, weights, variances)

@@ -6,9 +6,9 @@ import numpy as np
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
-from frugalfit.sampling.offer import Offer
+from frugalfit.geometry.inclusion import Urn
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.scores.inclusion import Urn
 
 # Measured: a run makes about this many times d (1 - gamma^2) / gamma^2 draws.
 _DRAWS_PER_UNIT = 1.55
@@ -34,19 +34,19 @@ class BSS(Sampler):
                 f"gamma must lie between 0 and 1, not {self.gamma!r}. Leave it out to have it set for you."
             )
 
-    def takes_everything(self, offer: Offer, budget: int) -> bool:
-        return self.gamma is None and budget >= offer.count
+    def takes_everything(self, candidates: CandidateSet, budget: int) -> bool:
+        return self.gamma is None and budget >= candidates.count
 
     def least_budget(self, rank: int) -> int:
         return 2 * rank
 
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        u = offer.orthonormal(offer.rows)
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
+        u = candidates.orthonormal(candidates.rows)
         gamma = self.gamma or (1 + 0.95 * budget / (_DRAWS_PER_UNIT * u.shape[1])) ** -0.5
         for _ in range(30):
             weights, squares = barrier_weights(u, gamma, rng)
             if len(kept := np.flatnonzero(weights)) <= budget:
-                return Draw(offer.rows[kept], weights[kept], squares[kept])
+                return Draw(candidates.rows[kept], weights[kept], squares[kept])
             gamma = self.gamma or gamma**0.95
         raise InputError(
             f"gamma {gamma:g} asks for about {len(kept)} labels, and the budget is {budget}. Raise either."

@@ -16,7 +16,7 @@ class Choice(StrEnum):
     """At random, with known chances."""
     BALANCED = "balanced"
     """Spread over the pool without a look at any label. Its chances are only nominal."""
-    STEERED = "steered"
+    ADAPTIVE = "steered"
     """By the labels before it, wherever in the pool the model was least sure."""
     TARGETED = "targeted"
     """By the labels before it, in one part of the pool."""
@@ -24,7 +24,7 @@ class Choice(StrEnum):
     """By the user."""
 
 
-FAIR = (Choice.DRAWN, Choice.BALANCED)
+NON_ADAPTIVE = (Choice.DRAWN, Choice.BALANCED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +62,16 @@ class Design:
         return is_chosen.repeat([batch.size for batch in self.batches])
 
     @cached_property
-    def fair(self) -> Mask:
-        return self.rows(*FAIR)
+    def non_adaptive(self) -> Mask:
+        return self.rows(*NON_ADAPTIVE)
 
     @property
     def has_chances(self) -> bool:
         """Whether its fair rows are a probability sample that the default method drew for a total."""
-        fair = [batch for batch in self.batches if batch.size and batch.choice in FAIR]
-        return bool(fair) and all(batch.chances is not None and batch.method == "auto" for batch in fair)
+        non_adaptive = [batch for batch in self.batches if batch.size and batch.choice in NON_ADAPTIVE]
+        return bool(non_adaptive) and all(
+            batch.chances is not None and batch.method == "auto" for batch in non_adaptive
+        )
 
     @property
     def methods(self) -> set[str]:
@@ -104,11 +106,11 @@ class Design:
         if not lost:
             return self
         end, start = len(self.weights) - lost, len(self.weights) - last.size
-        is_one_design = not self.rows(Choice.DRAWN).any() or last.choice not in FAIR
-        standing = self.fair[:end] & (is_one_design | (np.arange(end) >= start))
+        is_one_design = not self.rows(Choice.DRAWN).any() or last.choice not in NON_ADAPTIVE
+        standing = self.non_adaptive[:end] & (is_one_design | (np.arange(end) >= start))
         weights, variances = self.weights[:end].copy(), self.variances[:end].copy()
         if standing.any():
-            factor = 1 + lost / (standing.sum() if last.choice in FAIR else weights[standing].sum())
+            factor = 1 + lost / (standing.sum() if last.choice in NON_ADAPTIVE else weights[standing].sum())
             weights[standing], variances[standing] = _stretched(weights[standing], variances[standing], factor)
         elif earlier_budget:
             # Nothing of the batch is left, so the earlier rows take back the share that they gave it.
@@ -122,12 +124,14 @@ class Design:
 
     def given_labels(self, known: Mask, pool_size: int, never_offered: int) -> tuple[Floats, Floats]:
         """The weights and variances of the rows that have a label. The fair ones also stand for all that gave none."""
-        weights, variances, fair = self.weights[known], self.variances[known], self.fair[known]
-        if not fair.any():
+        weights, variances, non_adaptive = self.weights[known], self.variances[known], self.non_adaptive[known]
+        if not non_adaptive.any():
             return weights * pool_size / known.sum(), variances  # the penalty sums over the pool, so the loss must too
-        to_cover, on_offer = pool_size - np.sum(~fair), pool_size - np.sum(~self.fair) - never_offered
-        factor = self.weights[self.fair].sum() / weights[fair].sum() * to_cover / on_offer
-        weights[fair], variances[fair] = _stretched(weights[fair], variances[fair], factor)
+        to_cover, on_offer = pool_size - np.sum(~non_adaptive), pool_size - np.sum(~self.non_adaptive) - never_offered
+        factor = self.weights[self.non_adaptive].sum() / weights[non_adaptive].sum() * to_cover / on_offer
+        weights[non_adaptive], variances[non_adaptive] = _stretched(
+            weights[non_adaptive], variances[non_adaptive], factor
+        )
         return weights, variances
 
 

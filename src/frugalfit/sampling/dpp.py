@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions, squared_norms
-from frugalfit.scores.inclusion import Urn
+from frugalfit.geometry.inclusion import Urn
 
 
 def projection_dpp(

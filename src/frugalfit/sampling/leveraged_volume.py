@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from frugalfit.geometry.inclusion import Urn
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.dpp import dpp_of_rows, projection_dpp
-from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.scores.inclusion import Urn
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class LeveragedVolume(Sampler):
 
     name = "leveraged-volume"
 
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        urn = Urn(offer.leverage)
-        spanning = projection_dpp(urn, offer.orthonormal, offer.basis.rank, rng)
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
+        urn = Urn(candidates.leverage)
+        spanning = projection_dpp(urn, candidates.orthonormal, candidates.basis.rank, rng)
         return Draw.with_replacement(np.r_[spanning, urn.draw(budget - len(spanning), rng)], urn.chances)
 
 
@@ -32,12 +32,12 @@ class RejectionVolume(Sampler):
 
     name = "rejection-volume"
 
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        urn, rank = Urn(offer.leverage), offer.basis.rank
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
+        urn, rank = Urn(candidates.leverage), candidates.basis.rank
         size = max(budget, 4 * rank**2)
         while True:
             draws = urn.draw(size, rng)
-            rows = offer.orthonormal(draws) / np.sqrt(urn.chances[draws])[:, None]
+            rows = candidates.orthonormal(draws) / np.sqrt(urn.chances[draws])[:, None]
             # The matrix has trace d, so its determinant is at most 1. Its mean is at least 3/4.
             if rng.random() < np.linalg.det(rows.T @ rows / size):
                 break

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.sampling.offer import Offer
+from frugalfit.geometry.inclusion import Urn
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.scores.inclusion import Urn
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,6 @@ class Lewis(Sampler):
     name = "lewis"
     has_batches = True
 
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        urn = Urn(offer.lewis)
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
+        urn = Urn(candidates.lewis)
         return Draw.with_replacement(urn.draw(budget, rng), urn.chances)

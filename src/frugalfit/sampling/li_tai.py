@@ -9,10 +9,10 @@ from scipy.optimize import brentq
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
+from frugalfit.geometry.lewis import lewis_weights
 from frugalfit.pool import ArrayPool
-from frugalfit.sampling.offer import LEWIS_TOLERANCE, Offer
+from frugalfit.sampling.candidate_set import LEWIS_TOLERANCE, CandidateSet
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.scores.lewis import lewis_weights
 
 # A rate chosen for a budget expects this many standard deviations fewer labels than that.
 _MARGIN = 3
@@ -71,14 +71,14 @@ class OneStage(Sampler):
     def __post_init__(self) -> None:
         _check_rate("rate", self.rate)
 
-    def takes_everything(self, offer: Offer, budget: int) -> bool:
-        return self.rate is None and budget >= offer.count
+    def takes_everything(self, candidates: CandidateSet, budget: int) -> bool:
+        return self.rate is None and budget >= candidates.count
 
     def least_budget(self, rank: int) -> int:
         return rank if self.rate else int(rank + _MARGIN * np.sqrt(rank))
 
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        return _draw_within(row_copies(offer.lewis, offer.count), self.rate, budget, rng)
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
+        return _draw_within(row_copies(candidates.lewis, candidates.count), self.rate, budget, rng)
 
 
 @dataclass(frozen=True)
@@ -98,12 +98,12 @@ class TwoStage(OneStage):
         super().__post_init__()
         _check_rate("first_rate", self.first_rate)
 
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        copies = row_copies(offer.lewis, offer.count)
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
+        copies = row_copies(candidates.lewis, candidates.count)
         first_rate = self.first_rate or min(1, 30 * budget / copies.sum())
-        first = _draw_within(copies, first_rate, offer.count, rng)
-        thinned = offer.profile.coordinates(first.rows) * first.weights[:, None] ** (1 / offer.p)
-        lewis = lewis_weights(ArrayPool(thinned), offer.p, tol=LEWIS_TOLERANCE)
+        first = _draw_within(copies, first_rate, candidates.count, rng)
+        thinned = candidates.profile.coordinates(first.rows) * first.weights[:, None] ** (1 / candidates.p)
+        lewis = lewis_weights(ArrayPool(thinned), candidates.p, tol=LEWIS_TOLERANCE)
         second = _draw_within(row_copies(lewis, len(lewis)), self.rate, budget, rng)
         carried = first.weights[second.rows]
         variances = carried**2 * second.variances + second.weights * first.variances[second.rows]

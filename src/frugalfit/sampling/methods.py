@@ -7,11 +7,11 @@ import numpy as np
 from frugalfit.errors import InputError
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.bss import BSS
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.distinct_volume import DistinctVolume
 from frugalfit.sampling.leveraged_volume import LeveragedVolume, RejectionVolume
 from frugalfit.sampling.lewis import Lewis
 from frugalfit.sampling.li_tai import OneStage, TwoStage
-from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.pivotal import Pivotal
 from frugalfit.sampling.sampler import Draw, Sampler
 from frugalfit.sampling.uniform import Uniform
@@ -30,7 +30,7 @@ class Unavailable(Sampler):
 
     name = "custom"
 
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
         raise InputError("The sample was drawn by your own sampler, which JSON cannot hold. Pass it again as method=.")
 
 

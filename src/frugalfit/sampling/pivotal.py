@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.sampling.offer import Offer
+from frugalfit.geometry.inclusion import inclusion_probabilities
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.scores.inclusion import inclusion_probabilities
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,10 @@ class Pivotal(Sampler):
     name = "pivotal"
     has_batches = True
 
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        coreset = offer.profile.coreset(budget + len(offer.barred))
-        scores = coreset.counts * coreset.scores(offer.p)
-        scores = np.where(np.isin(coreset.positions, offer.barred), 0, np.maximum(scores, 1e-12 * scores.max()))
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
+        coreset = candidates.profile.coreset(budget + len(candidates.barred))
+        scores = coreset.counts * coreset.scores(candidates.p)
+        scores = np.where(np.isin(coreset.positions, candidates.barred), 0, np.maximum(scores, 1e-12 * scores.max()))
         probabilities = inclusion_probabilities(scores, budget)
         chosen = coreset.tree.sample(probabilities, rng)
         return Draw.by_inclusion(coreset.positions[chosen], probabilities[chosen] / coreset.counts[chosen])

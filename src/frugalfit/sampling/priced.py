@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Floats, Positions
-from frugalfit.sampling.offer import Offer
+from frugalfit.geometry import Coreset
+from frugalfit.geometry.inclusion import inclusion_probabilities
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.prices import Spending
 from frugalfit.sampling.prior import DesignPrior
 from frugalfit.sampling.quadrature import GREEDY_LABELS, SHORTLIST_ROWS, GreedyDesign
 from frugalfit.sampling.spanning import completion
 from frugalfit.sampling.wide import draw_wide
-from frugalfit.scores import Coreset
-from frugalfit.scores.inclusion import inclusion_probabilities
 
 # Shortlisted rows for each label, and groups for each one that is likely to be opened.
 _ROW_CHOICE, _GROUP_CHOICE = 16, 4
@@ -21,70 +21,81 @@ _ROW_CHOICE, _GROUP_CHOICE = 16, 4
 _EXPENSIVE_QUANTILES, _EXPENSIVE_ALLOWANCE = (0.9, 0.97), 0.1
 
 
-def priced_rows(offer: Offer, coreset: Coreset, scores: Floats, money: float, rng: np.random.Generator) -> Positions:
+def priced_rows(
+    candidates: CandidateSet, coreset: Coreset, scores: Floats, money: float, rng: np.random.Generator
+) -> Positions:
     """New rows, until no other can be afforded. `scores` are the coreset's Lewis weights, and 0 for barred ones."""
-    assert offer.prices is not None
-    spending, labels = Spending(offer.prices, money, offer.paid, offer.most), offer.expected_labels(money)
-    if len(offer.earlier) + labels <= GREEDY_LABELS:
-        size = min(_ROW_CHOICE * (len(offer.earlier) + labels), SHORTLIST_ROWS)
-        shortlist = _shortlist(offer, coreset, scores, size, _GROUP_CHOICE * labels, rng)
-        chosen = _greedy(offer, coreset, scores, shortlist, spending, labels, rng)
+    assert candidates.prices is not None
+    spending, labels = (
+        Spending(candidates.prices, money, candidates.paid, candidates.most),
+        candidates.expected_labels(money),
+    )
+    if len(candidates.earlier) + labels <= GREEDY_LABELS:
+        size = min(_ROW_CHOICE * (len(candidates.earlier) + labels), SHORTLIST_ROWS)
+        shortlist = _shortlist(candidates, coreset, scores, size, _GROUP_CHOICE * labels, rng)
+        chosen = _greedy(candidates, coreset, scores, shortlist, spending, labels, rng)
     else:
-        chosen = spending.buy_in_order(_shortlist(offer, coreset, scores, 1.3 * labels, 1.3 * labels, rng))
-    return np.r_[chosen, _spend_the_rest(offer, chosen, spending, rng)]
+        chosen = spending.buy_in_order(_shortlist(candidates, coreset, scores, 1.3 * labels, 1.3 * labels, rng))
+    return np.r_[chosen, _spend_the_rest(candidates, chosen, spending, rng)]
 
 
-def priced_wide_rows(offer: Offer, money: float, rng: np.random.Generator) -> Positions:
+def priced_wide_rows(candidates: CandidateSet, money: float, rng: np.random.Generator) -> Positions:
     """The same for a wide pool. Its design knows nothing of groups, so it chooses only within some drawn at random."""
-    prices = offer.prices
+    prices = candidates.prices
     assert prices is not None
-    spending, labels, narrowed = Spending(prices, money, offer.paid, offer.most), offer.expected_labels(money), offer
+    spending, labels, narrowed = (
+        Spending(prices, money, candidates.paid, candidates.most),
+        candidates.expected_labels(money),
+        candidates,
+    )
     if prices.groups is not None and prices.group_cost:
-        rows = _rows_of_some_groups(offer, np.zeros(len(prices.group_sizes)), labels, rng)
-        narrowed = replace(offer, barred=np.setdiff1d(np.arange(len(prices.cost)), rows))
+        rows = _rows_of_some_groups(candidates, np.zeros(len(prices.group_sizes)), labels, rng)
+        narrowed = replace(candidates, barred=np.setdiff1d(np.arange(len(prices.cost)), rows))
     # The root of the price is Neyman's allocation. The price itself would buy nothing but the cheapest rows.
     design = draw_wide(narrowed, min(2 * labels, narrowed.count), rng, lambda rows: np.exp(prices.log_price(rows) / 2))
-    chosen = spending.buy_in_order(design.rows[len(offer.earlier) :])
-    return np.r_[chosen, _spend_the_rest(offer, chosen, spending, rng)]
+    chosen = spending.buy_in_order(design.rows[len(candidates.earlier) :])
+    return np.r_[chosen, _spend_the_rest(candidates, chosen, spending, rng)]
 
 
-def _spend_the_rest(offer: Offer, chosen: Positions, spending: Spending, rng: np.random.Generator) -> Positions:
+def _spend_the_rest(
+    candidates: CandidateSet, chosen: Positions, spending: Spending, rng: np.random.Generator
+) -> Positions:
     """Random rows for any money that a shortlist left over, in open groups first."""
-    rest = np.setdiff1d(offer.rows[spending.price(offer.rows) <= spending.money], chosen, assume_unique=True)
+    rest = np.setdiff1d(candidates.rows[spending.price(candidates.rows) <= spending.money], chosen, assume_unique=True)
     return spending.buy_in_order(_by_group(rng.permutation(rest), spending))
 
 
 def _shortlist(
-    offer: Offer, coreset: Coreset, scores: Floats, size: float, group_rows: float, rng: np.random.Generator
+    candidates: CandidateSet, coreset: Coreset, scores: Floats, size: float, group_rows: float, rng: np.random.Generator
 ) -> Positions:
     """About `size` rows in random order, by score / sqrt(price), which is Neyman's allocation.
 
     With an opening price they lie in about as many groups as `group_rows` labels would open, one group after another.
     """
-    prices = offer.prices
+    prices = candidates.prices
     assert prices is not None
     if prices.groups is None or not prices.group_cost:
         merit = scores * coreset.counts * np.exp(-prices.log_price(coreset.positions) / 2)
         return rng.permutation(coreset.positions[coreset.tree.sample(inclusion_probabilities(merit, round(size)), rng)])
     mass = np.bincount(prices.groups[coreset.positions], scores * coreset.counts, len(prices.group_sizes))
-    rows = rng.permutation(_rows_of_some_groups(offer, mass, group_rows, rng))[: 8 * round(size)]
-    merit = np.maximum(coreset.scores(offer.p, offer.profile.rows(rows)), 0.05 * scores.mean())
+    rows = rng.permutation(_rows_of_some_groups(candidates, mass, group_rows, rng))[: 8 * round(size)]
+    merit = np.maximum(coreset.scores(candidates.p, candidates.profile.rows(rows)), 0.05 * scores.mean())
     chances = inclusion_probabilities(merit * np.exp(-prices.log_price(rows) / 2), round(size))
-    return _by_group(rows[rng.random(len(rows)) < chances], Spending(prices, 0, offer.paid))
+    return _by_group(rows[rng.random(len(rows)) < chances], Spending(prices, 0, candidates.paid))
 
 
-def _rows_of_some_groups(offer: Offer, mass: Floats, labels: float, rng: np.random.Generator) -> Positions:
+def _rows_of_some_groups(candidates: CandidateSet, mass: Floats, labels: float, rng: np.random.Generator) -> Positions:
     """Every row on offer in the open groups, and in as many more as `labels` would open, drawn by their `mass`."""
-    prices = offer.prices
+    prices = candidates.prices
     assert prices is not None
     assert prices.groups is not None
     groups, count = prices.groups, int(labels / prices.rows_per_group) + 1
-    on_offer = np.bincount(groups[offer.rows], minlength=len(mass))
+    on_offer = np.bincount(groups[candidates.rows], minlength=len(mass))
     # A large pool's coreset may miss a group, so half of the mass goes by size.
     mass = mass / max(mass.sum(), 1e-300) + on_offer / on_offer.sum()
     possible = np.flatnonzero(on_offer)
     drawn = possible[np.argsort(rng.exponential(size=len(possible)) / mass[possible])[:count]]
-    return offer.rows[np.isin(groups[offer.rows], np.r_[drawn, groups[offer.paid]])]
+    return candidates.rows[np.isin(groups[candidates.rows], np.r_[drawn, groups[candidates.paid]])]
 
 
 def _by_group(rows: Positions, spending: Spending) -> Positions:
@@ -96,7 +107,7 @@ def _by_group(rows: Positions, spending: Spending) -> Positions:
 
 
 def _greedy(
-    offer: Offer,
+    candidates: CandidateSet,
     coreset: Coreset,
     scores: Floats,
     shortlist: Positions,
@@ -105,17 +116,25 @@ def _greedy(
     rng: np.random.Generator,
 ) -> Positions:
     """Take the row with the most gain for its price, and repeat."""
-    prices, basis, known = spending.prices, coreset.basis, offer.usable
+    prices, basis, known = spending.prices, coreset.basis, candidates.usable
     positions = np.r_[known, shortlist]
     spans = len(known) + labels >= basis.rank
-    extra = completion(offer.profile.coordinates(positions), coreset, scores > 0, rng) if spans else NO_ROWS
+    extra = completion(candidates.profile.coordinates(positions), coreset, scores > 0, rng) if spans else NO_ROWS
     positions = np.r_[positions, np.setdiff1d(coreset.positions[extra], positions)]
-    rows = offer.profile.rows(positions)
+    rows = candidates.profile.rows(positions)
     z = basis.coordinates(rows)
     prior = DesignPrior.of(
-        offer.profile, rows, z, ridge=len(known) + labels < 2 * basis.rank, rng=rng, prices=prices, positions=positions
+        candidates.profile,
+        rows,
+        z,
+        ridge=len(known) + labels < 2 * basis.rank,
+        rng=rng,
+        prices=prices,
+        positions=positions,
     )
-    design = GreedyDesign(prior.joint, prior.coupling, len(known), 2 * GREEDY_LABELS, rng, z if spans else None)
+    design = GreedyDesign(
+        prior.posterior_covariance, prior.coupling, len(known), 2 * GREEDY_LABELS, rng, z if spans else None
+    )
     own_price, taken = np.exp(prices.log_price(positions)), design.rows.taken
     allowance = _EXPENSIVE_ALLOWANCE * min(spending.money, labels * prices.typical)
     for quantile in _EXPENSIVE_QUANTILES:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Block, Floats, Positions
-from frugalfit.gp.joint import Joint
+from frugalfit.geometry import PoolProfile
+from frugalfit.geometry.distances import lifted, squared_distances
 from frugalfit.gp.kernels import matern32
+from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.sampling.prices import Prices
-from frugalfit.scores import PoolProfile
-from frugalfit.scores.distances import lifted, squared_distances
 from frugalfit.threads import ordered_map
 
 _REFERENCE_ROWS, _TILE_ROWS = 1500, 64
@@ -32,7 +32,7 @@ class DesignPrior:
 
     coupling: Floats
     """Shape (rows, rank): the covariance of each label with the all-label least-squares coefficients."""
-    joint: Joint
+    posterior_covariance: PosteriorCovariance
 
     @classmethod
     def of(
@@ -92,7 +92,7 @@ class DesignPrior:
                 np.add.at(group_means, prices.groups[pool_positions], pool_means)
                 coupling += _GROUP_VARIANCE * group_means[groups]
         matrix = _covariance_matrix(np.c_[trend, amplitude[:, None] * radial], smooth, amplitude, groups)
-        return cls(coupling, Joint(lambda few: matrix[few].T, matrix.diagonal(), noise))
+        return cls(coupling, PosteriorCovariance(lambda few: matrix[few].T, matrix.diagonal(), noise))
 
 
 def _covariance_matrix(linear: Floats, smooth: list[Floats], amplitude: Floats, groups: Positions | None) -> Floats:

@@ -6,11 +6,11 @@ from weakref import WeakKeyDictionary
 
 from frugalfit.arguments import check_positions
 from frugalfit.errors import InputError
+from frugalfit.geometry import PoolProfile
+from frugalfit.geometry.profile import fingerprint
 from frugalfit.pool import Pool, as_pool
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.sample import Origin, Sample
-from frugalfit.scores import PoolProfile
-from frugalfit.scores.profile import fingerprint
 
 _PROFILES: WeakKeyDictionary[Sample, PoolProfile] = WeakKeyDictionary()
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from frugalfit.arrays import Floats, squared_norms
-from frugalfit.gp.joint import Joint, PivotedCholesky
+from frugalfit.gp.posterior_covariance import PivotedCholesky, PosteriorCovariance
 from frugalfit.sampling.spanning import NEW_DIRECTION
 
 # The greedy design costs the cube of its size. Past this many labels, the spatial tree alone spreads the rows.
@@ -18,13 +18,19 @@ class GreedyDesign:
     """
 
     def __init__(
-        self, joint: Joint, coupling: Floats, fixed: int, most: int, rng: np.random.Generator, z: Floats | None = None
+        self,
+        posterior_covariance: PosteriorCovariance,
+        coupling: Floats,
+        fixed: int,
+        most: int,
+        rng: np.random.Generator,
+        z: Floats | None = None,
     ) -> None:
         """`coupling`, shape (rows, targets), is the covariance of each label with each target.
 
         Given the rows' coordinates z, a row that adds a direction comes before any that does not.
         """
-        self.rows, self._coupling = PivotedCholesky(joint, most), np.array(coupling, order="F")
+        self.rows, self._coupling = PivotedCholesky(posterior_covariance, most), np.array(coupling, order="F")
         # The jitter settles ties, which rounding would otherwise settle differently from run to run.
         self._jitter = rng.uniform(0.999, 1, len(coupling))
         self._span = None if z is None else _Span(z)

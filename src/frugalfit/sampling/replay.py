@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Floats, Mask, Positions
+from frugalfit.geometry import PoolProfile
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.batches import balanced
-from frugalfit.sampling.design import FAIR, Batch, Choice, Design
-from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.candidate_set import CandidateSet
+from frugalfit.sampling.design import NON_ADAPTIVE, Batch, Choice, Design
 from frugalfit.sampling.profiles import anchored
 from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Draw
-from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 
@@ -45,10 +45,10 @@ def resumed(
         design = _pooled(sample, profile, design, batches, frames)
         # They stand for what was ever on offer, and a sample's weights are for what is on offer now.
         ever, now = (
-            size - int(np.sum(~design.fair)) - len(np.setdiff1d(rows, sample.indices))
+            size - int(np.sum(~design.non_adaptive)) - len(np.setdiff1d(rows, sample.indices))
             for rows in (_outside(_fair_frames(batches, frames), size), sample.excluded)
         )
-        factors = np.where(design.fair, now / max(ever, 1), 1)
+        factors = np.where(design.non_adaptive, now / max(ever, 1), 1)
         design = Design(design.batches, factors * design.weights, factors**2 * design.variances)
     return anchored(replace(sample, design=design), profile)
 
@@ -58,13 +58,13 @@ def _one_design(
 ) -> Design:
     count = sum(batch.size for batch in batches)
     design, rows = replace(Design.given(count), batches=batches), sample.indices[:count]
-    if not design.fair.any():
+    if not design.non_adaptive.any():
         return design
-    taken, rows = np.union1d(rows, closed), rows[design.fair]
+    taken, rows = np.union1d(rows, closed), rows[design.non_adaptive]
     draw = _weighed(sample, profile, rows, taken)
     if strata:
         draw = Draw.by_inclusion(rows, 1 / _post_stratified(rows, draw.weights, strata, taken))
-    return balanced(batches, design.fair, draw)
+    return balanced(batches, design.non_adaptive, draw)
 
 
 def _pooled(
@@ -77,7 +77,7 @@ def _pooled(
         budgets += own
         if k < len(design.batches):
             continue
-        if batch.choice not in FAIR:
+        if batch.choice not in NON_ADAPTIVE:
             design = design.with_certain(batch)
             continue
         end = len(design.weights) + batch.size
@@ -90,7 +90,9 @@ def _pooled(
             # It took all that it could. The fair rows stand alike for any that only earlier batches had on offer.
             design = replace(Design.given(end), batches=(*design.batches, batch))
             never = _outside(_fair_frames(batches[: k + 1], frames[: k + 1]), size)
-            others = design.fair * (size - len(np.union1d(sample.indices[:end], never))) / design.fair.sum()
+            others = (
+                design.non_adaptive * (size - len(np.union1d(sample.indices[:end], never))) / design.non_adaptive.sum()
+            )
             design = Design(design.batches, 1 + others, others * (1 + others))
             continue
         design = design.pooled(batch, draw.weights, draw.variances, (own / np.maximum(budgets, 1))[:end])
@@ -98,7 +100,7 @@ def _pooled(
 
 
 def _weighed(sample: Sample, profile: PoolProfile, rows: Positions, taken: Positions) -> Draw:
-    return Auto().weigh(Offer(profile, sample.options.p, taken, rows, prices=sample.prices))
+    return Auto().weigh(CandidateSet(profile, sample.options.p, taken, rows, prices=sample.prices))
 
 
 def _fair_frames(batches: Sequence[Batch], frames: Sequence[Frame]) -> list[Frame]:

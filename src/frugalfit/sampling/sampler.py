@@ -9,7 +9,7 @@ import numpy as np
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.records import Record
-from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.candidate_set import CandidateSet
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,14 @@ class Sampler(ABC):
     has_batches: ClassVar[bool] = False
     """Whether its weights are unbiased for the pool's loss given any earlier rows, so that batches can be pooled."""
     sequential: ClassVar[bool] = False
-    """Whether a batch continues one design. Its draw then begins with `offer.earlier`, weighted anew, and keeps its order."""
+    """Whether a batch continues one design. Its draw then begins with `candidates.earlier`, weighted anew, and keeps its order."""
 
     @abstractmethod
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
         """At most `budget` new rows."""
 
-    def draw_for_money(self, offer: Offer, money: float, rng: np.random.Generator) -> Draw:
-        """New rows that cost at most `money` at `offer.prices`."""
+    def draw_for_money(self, candidates: CandidateSet, money: float, rng: np.random.Generator) -> Draw:
+        """New rows that cost at most `money` at `candidates.prices`."""
         raise InputError(
             f"Method {self.name!r} has no theory of prices or groups. Use method='auto', or leave out cost and groups."
         )
@@ -75,8 +75,8 @@ class Sampler(ABC):
 
         return (METHODS | {Unavailable.name: Unavailable})[record["name"]](**record["settings"])
 
-    def takes_everything(self, offer: Offer, budget: int) -> bool:
-        return budget >= offer.count
+    def takes_everything(self, candidates: CandidateSet, budget: int) -> bool:
+        return budget >= candidates.count
 
     def least_budget(self, rank: int) -> int:
         return rank

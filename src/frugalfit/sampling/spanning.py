@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, squared_norms
-from frugalfit.scores import Coreset
+from frugalfit.geometry import Coreset
 
 # A row adds a direction if at least this share of its squared length is new.
 NEW_DIRECTION = 1e-10

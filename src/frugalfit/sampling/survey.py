@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
-from frugalfit.sampling.offer import Offer
+from frugalfit.geometry.inclusion import inclusion_probabilities
+from frugalfit.geometry.tree import Tree
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.prices import Spending
 from frugalfit.sampling.sampler import Draw
-from frugalfit.scores.inclusion import inclusion_probabilities
-from frugalfit.scores.tree import Tree
 
 # A large pool is first cut to a simple random sample of this many rows, or this many for each label.
 _FRAME_ROWS, _FRAME_ROWS_PER_LABEL = 4000, 10
@@ -19,42 +19,44 @@ Guide = Callable[[Block], tuple[Floats, Floats]]
 """From rows to their predictions, and to sizes in proportion to which they should be drawn."""
 
 
-def draw_spread(offer: Offer, budget: float, guide: Guide | None, rng: np.random.Generator) -> Draw:
+def draw_spread(candidates: CandidateSet, budget: float, guide: Guide | None, rng: np.random.Generator) -> Draw:
     """Spread over the columns, and over the predictions too if there is a `guide`."""
-    count = min(max(_FRAME_ROWS, _FRAME_ROWS_PER_LABEL * offer.expected_labels(budget)), offer.count)
-    places = np.sort(rng.choice(offer.count, count, replace=False))
-    frame = places + np.searchsorted(offer.barred - np.arange(len(offer.barred)), places, side="right")
-    rows, sizes = offer.profile.rows(frame), np.ones(count)
-    if offer.profile.has_wide_columns:
+    count = min(max(_FRAME_ROWS, _FRAME_ROWS_PER_LABEL * candidates.expected_labels(budget)), candidates.count)
+    places = np.sort(rng.choice(candidates.count, count, replace=False))
+    frame = places + np.searchsorted(candidates.barred - np.arange(len(candidates.barred)), places, side="right")
+    rows, sizes = candidates.profile.rows(frame), np.ones(count)
+    if candidates.profile.has_wide_columns:
         points = rows @ rng.standard_normal((rows.shape[1], _PROJECTIONS))
     else:
-        points = offer.profile.whitening.space.points(rows)
+        points = candidates.profile.whitening.space.points(rows)
     if guide:
         means, sizes = guide(rows)
         # The prediction counts for as much as all the columns together.
         points = np.c_[points, means / (means.std() or 1) * np.sqrt(points.var(axis=0).sum())]
-    return draw_among(offer, frame, points, sizes, budget, rng)
+    return draw_among(candidates, frame, points, sizes, budget, rng)
 
 
 def draw_among(
-    offer: Offer, frame: Positions, points: Floats, sizes: Floats, budget: float, rng: np.random.Generator
+    candidates: CandidateSet, frame: Positions, points: Floats, sizes: Floats, budget: float, rng: np.random.Generator
 ) -> Draw:
     """From a simple random `frame` of the open rows, or all of them. Points with one coordinate are drawn in its order."""
-    prices, kept = offer.prices, np.arange(len(frame))
-    chances = np.full(len(frame), len(frame) / offer.count)
+    prices, kept = candidates.prices, np.arange(len(frame))
+    chances = np.full(len(frame), len(frame) / candidates.count)
     if prices and prices.group_cost:
-        kept, of_group = _in_some_groups(offer, frame, points, sizes, budget, rng)
+        kept, of_group = _in_some_groups(candidates, frame, points, sizes, budget, rng)
         chances, sizes = chances[kept] * of_group, sizes[kept] / of_group
     if prices:
-        money = budget - prices.of_order(frame[kept], offer.paid) + prices.cost[frame[kept]].sum()
-        own = _for_money(sizes / np.exp(prices.log_price(frame[kept]) / 2), prices.cost[frame[kept]], money, offer.most)
+        money = budget - prices.of_order(frame[kept], candidates.paid) + prices.cost[frame[kept]].sum()
+        own = _for_money(
+            sizes / np.exp(prices.log_price(frame[kept]) / 2), prices.cost[frame[kept]], money, candidates.most
+        )
     else:
         own = inclusion_probabilities(sizes, budget)
     chosen = rng.permutation(_tree(points[kept], rng).sample(own, rng))
     rows, chances = frame[kept][chosen], (chances * own)[chosen]
     if prices:
         # The draw costs the budget only on average. Those of its rows that the money reaches stand in for the rest.
-        is_bought = np.isin(rows, Spending(prices, budget, offer.paid, offer.most).buy_in_order(rows))
+        is_bought = np.isin(rows, Spending(prices, budget, candidates.paid, candidates.most).buy_in_order(rows))
         rows, chances = rows[is_bought], chances[is_bought] * is_bought.sum() / max(len(rows), 1)
     return Draw.by_inclusion(rows, chances)
 
@@ -76,16 +78,16 @@ def _for_money(scores: Floats, costs: Floats, money: float, most: float) -> Floa
 
 
 def _in_some_groups(
-    offer: Offer, frame: Positions, points: Floats, sizes: Floats, money: float, rng: np.random.Generator
+    candidates: CandidateSet, frame: Positions, points: Floats, sizes: Floats, money: float, rng: np.random.Generator
 ) -> tuple[Positions, Floats]:
     """A first stage, in proportion to the groups' sizes: the places of their rows, and each one's group's chance."""
-    prices = offer.prices
+    prices = candidates.prices
     assert prices is not None
     assert prices.groups is not None
     groups = np.unique(prices.groups[frame], return_inverse=True)[1]
     centres = np.array([np.bincount(groups, column) / np.bincount(groups) for column in points.T]).T
     price = prices.group_cost + prices.rows_per_group * prices.cost[frame].mean()
-    affordable = min(money / price, np.ceil(offer.most / prices.rows_per_group))
+    affordable = min(money / price, np.ceil(candidates.most / prices.rows_per_group))
     chances = inclusion_probabilities(np.bincount(groups, sizes), int(np.clip(affordable, 1, len(centres))))
     kept = np.flatnonzero(np.isin(groups, _tree(centres, rng).sample(chances, rng)))
     return kept, chances[groups[kept]]

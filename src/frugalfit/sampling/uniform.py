@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.sampler import Draw, Sampler
 
 
@@ -15,8 +15,8 @@ class Uniform(Sampler):
     name = "uniform"
     has_batches = True
 
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        ranks = rng.choice(offer.count, budget, replace=False)
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
+        ranks = rng.choice(candidates.count, budget, replace=False)
         # The k-th row on offer lies past each barred row that has at most k rows on offer before it.
-        skipped = np.searchsorted(offer.barred - np.arange(len(offer.barred)), ranks, side="right")
-        return Draw.by_inclusion(ranks + skipped, np.full(budget, budget / offer.count))
+        skipped = np.searchsorted(candidates.barred - np.arange(len(candidates.barred)), ranks, side="right")
+        return Draw.by_inclusion(ranks + skipped, np.full(budget, budget / candidates.count))

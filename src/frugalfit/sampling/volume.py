@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions, squared_norms
+from frugalfit.geometry.inclusion import Urn
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.dpp import projection_dpp
-from frugalfit.sampling.offer import Offer
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.scores.inclusion import Urn
 
 
 @dataclass(frozen=True)
@@ -20,17 +20,17 @@ class Volume(Sampler):
 
     name = "volume"
 
-    def draw(self, offer: Offer, budget: int, rng: np.random.Generator) -> Draw:
-        rows, rank = self._rows(offer, budget, rng), offer.basis.rank
-        leverage = offer.leverage[rows]
-        inclusion = leverage + (1 - leverage) * (budget - rank) / (offer.count - rank)
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
+        rows, rank = self._rows(candidates, budget, rng), candidates.basis.rank
+        leverage = candidates.leverage[rows]
+        inclusion = leverage + (1 - leverage) * (budget - rank) / (candidates.count - rank)
         # Equal weights leave the fit unweighted. They sum to the rows on offer, as the penalty and later batches expect.
-        weight = offer.count / budget
+        weight = candidates.count / budget
         return Draw(rows, np.full(budget, weight), weight**2 * np.maximum(1 - inclusion, 0))
 
-    def _rows(self, offer: Offer, budget: int, rng: np.random.Generator) -> Positions:
-        spanning = projection_dpp(Urn(offer.leverage), offer.orthonormal, offer.basis.rank, rng)
-        others = np.delete(offer.rows, np.searchsorted(offer.rows, spanning))
+    def _rows(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Positions:
+        spanning = projection_dpp(Urn(candidates.leverage), candidates.orthonormal, candidates.basis.rank, rng)
+        others = np.delete(candidates.rows, np.searchsorted(candidates.rows, spanning))
         return np.r_[spanning, rng.choice(others, budget - len(spanning), replace=False)]
 
 
@@ -40,8 +40,8 @@ class ReverseVolume(Volume):
 
     name = "reverse-volume"
 
-    def _rows(self, offer: Offer, budget: int, rng: np.random.Generator) -> Positions:
-        return offer.rows[reverse_iterative(offer.orthonormal(offer.rows), budget, rng)]
+    def _rows(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Positions:
+        return candidates.rows[reverse_iterative(candidates.orthonormal(candidates.rows), budget, rng)]
 
 
 def reverse_iterative(rows: Floats, size: int, rng: np.random.Generator) -> Positions:

@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask, Positions, stack
+from frugalfit.geometry.metric import Metric
+from frugalfit.geometry.wide import WideProfile
 from frugalfit.gp.inner_product import kernel_between
-from frugalfit.sampling.offer import Offer
+from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.sampler import Draw
-from frugalfit.scores.metric import Metric
-from frugalfit.scores.wide import WideProfile
 from frugalfit.threads import ordered_map
 
 # The greedy design costs the square of its size, and gains less and less. Later rows are drawn at random.
@@ -25,25 +25,25 @@ _NOISE, _SPECTRA_NOISE = 0.3, 0.05
 
 
 def draw_wide(
-    offer: Offer, budget: int, rng: np.random.Generator, prices: Callable[[Positions], Floats] | None = None
+    candidates: CandidateSet, budget: int, rng: np.random.Generator, prices: Callable[[Positions], Floats] | None = None
 ) -> Draw:
     """The earlier rows and then `budget` more, of which every prefix is a design of its own.
 
     `prices(positions)` gives positive prices. Each row is then chosen for its gain over its price.
     """
-    count = int(np.clip(_GREEDY_LABELS - len(offer.earlier), 0, budget))
-    chosen = _greedy_rows(offer, count, rng, prices) if count else offer.earlier[:0]
-    rest = _random_rows(offer, budget - count, chosen, rng, prices)
-    return weigh_wide(offer, np.r_[offer.earlier, chosen, rest])
+    count = int(np.clip(_GREEDY_LABELS - len(candidates.earlier), 0, budget))
+    chosen = _greedy_rows(candidates, count, rng, prices) if count else candidates.earlier[:0]
+    rest = _random_rows(candidates, budget - count, chosen, rng, prices)
+    return weigh_wide(candidates, np.r_[candidates.earlier, chosen, rest])
 
 
-def weigh_wide(offer: Offer, rows: Positions) -> Draw:
+def weigh_wide(candidates: CandidateSet, rows: Positions) -> Draw:
     """The design follows the pool's own density, so each row stands for an equal share of those that were on offer."""
-    return Draw.by_inclusion(rows, np.full(len(rows), len(rows) / (offer.count + len(offer.earlier))))
+    return Draw.by_inclusion(rows, np.full(len(rows), len(rows) / (candidates.count + len(candidates.earlier))))
 
 
 def _random_rows(
-    offer: Offer,
+    candidates: CandidateSet,
     count: int,
     taken: Positions,
     rng: np.random.Generator,
@@ -52,8 +52,8 @@ def _random_rows(
     """Open rows other than `taken`, with chances that fall as the root of the price."""
     if count <= 0:
         return taken[:0]
-    closed = np.union1d(offer.barred, taken)
-    available = len(offer.profile.pool) - len(closed)
+    closed = np.union1d(candidates.barred, taken)
+    available = len(candidates.profile.pool) - len(closed)
     ranks = rng.choice(available, min(count * (_SHORTLIST_RATIO if prices else 1), available), replace=False)
     # The k-th open row lies past every closed row that has at most k open rows before it.
     rows = ranks + np.searchsorted(closed - np.arange(len(closed)), ranks, side="right")
@@ -61,13 +61,13 @@ def _random_rows(
 
 
 def _greedy_rows(
-    offer: Offer, count: int, rng: np.random.Generator, prices: Callable[[Positions], Floats] | None
+    candidates: CandidateSet, count: int, rng: np.random.Generator, prices: Callable[[Positions], Floats] | None
 ) -> Positions:
-    wide, known = offer.profile.wide, offer.earlier[~np.isin(offer.earlier, offer.failed)]
+    wide, known = candidates.profile.wide, candidates.earlier[~np.isin(candidates.earlier, candidates.failed)]
     size = max(_SHORTLIST_RATIO * count, _LEAST_SHORTLIST)
-    shortlist = rng.permutation(np.setdiff1d(wide.positions, offer.closed))
+    shortlist = rng.permutation(np.setdiff1d(wide.positions, candidates.closed))
     shortlist = shortlist[: max(3 * count, min(size, int(_SHORTLIST_SHARE * len(shortlist))))]
-    shortlist = np.r_[shortlist, _random_rows(offer, min(3 * count, size // 2) - len(shortlist), shortlist, rng)]
+    shortlist = np.r_[shortlist, _random_rows(candidates, min(3 * count, size // 2) - len(shortlist), shortlist, rng)]
     # The rows that may be conditioned on come first. The rest of the profile's sample only stands for the pool.
     choices = np.r_[known, shortlist]
     positions = np.r_[choices, np.setdiff1d(wide.positions, choices)]
@@ -75,7 +75,7 @@ def _greedy_rows(
     rows = wide.rows[np.searchsorted(wide.positions, positions).clip(max=len(wide.positions) - 1)]
     if not sampled.all():
         order = np.where(sampled, np.arange(len(positions)), len(positions) + np.cumsum(~sampled) - 1)
-        rows = stack([rows, offer.profile.rows(positions[~sampled])])[order]
+        rows = stack([rows, candidates.profile.rows(positions[~sampled])])[order]
 
     kernel, noise = _prior(wide, rows, len(choices))
     # The jitter settles ties, which rounding would otherwise settle differently from run to run.

@@ -55,11 +55,11 @@ def take_as_run(
     if not names:
         raise InputError(f"{table.source} has none of the features, so --as-run has nothing to store. Add them.")
     told = {name: _values(ledger, table, rows, name, encoding) for name in names}
-    as_told = [
+    with_censoring = [
         {name: row.cells[name] if told[name][k] is None else told[name][k] for name in names}
         for k, row in enumerate(rows)
     ]
-    refuse_slips(ledger, source, table, rows, as_told, confirmed)
+    refuse_slips(ledger, source, table, rows, with_censoring, confirmed)
 
     first_seen: dict[tuple[int, str], int] = {}
     changed = set()

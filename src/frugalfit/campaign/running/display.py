@@ -40,10 +40,10 @@ class Display:
         self._done += not is_retry
 
     def show(self, running: int) -> None:
-        done, total, now = self._done, max(self._total, self._done + running), time.monotonic()
+        done, total, snapshot = self._done, max(self._total, self._done + running), time.monotonic()
         self._update(done, self._standing, total)
-        if self._finished_here and not is_watched() and now >= self._next_line:
-            self._next_line = now + _LINE_SECONDS
-            left = timedelta(seconds=math.ceil((now - self._started) / self._finished_here * (total - done)))
+        if self._finished_here and not is_watched() and snapshot >= self._next_line:
+            self._next_line = snapshot + _LINE_SECONDS
+            left = timedelta(seconds=math.ceil((snapshot - self._started) / self._finished_here * (total - done)))
             parts = [f"{done} of about {total} done", self._standing, f"{left} left"]
             logger.info("%s", ", ".join(filter(None, parts)))

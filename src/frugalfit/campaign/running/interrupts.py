@@ -55,9 +55,9 @@ class Interrupts:
             self._is_allowed = False
 
     def _receive(self, *_: object) -> None:
-        now, is_allowed, self._is_allowed = time.monotonic(), self._is_allowed, False
+        snapshot, is_allowed, self._is_allowed = time.monotonic(), self._is_allowed, False
         if self._requested_at is None:
-            self._requested_at = now
+            self._requested_at = snapshot
         # A forked worker inherits this handler, and has nobody to call `check`.
-        if is_allowed or now - self._requested_at > _ECHO_SECONDS or os.getpid() != self._owner:
+        if is_allowed or snapshot - self._requested_at > _ECHO_SECONDS or os.getpid() != self._owner:
             raise KeyboardInterrupt

@@ -12,19 +12,19 @@ from typing import Any
 
 import numpy as np
 
+from frugalfit.api.plan import Plan
+from frugalfit.api.purchase import LABELS_TO_JUDGE_A_LINK
 from frugalfit.campaign.running.attempts import Attempt, failing_streak
 from frugalfit.campaign.running.backlog import Backlog
 from frugalfit.campaign.running.claims import live_claim
 from frugalfit.campaign.running.display import Display
 from frugalfit.campaign.running.interrupts import Interrupts
 from frugalfit.campaign.running.ordering import Ordering
+from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.database import Database
 from frugalfit.campaign.storage.ledger import Journal
-from frugalfit.campaign.view import View
 from frugalfit.errors import InputError
 from frugalfit.goals.stop import Stop
-from frugalfit.loop.plan import Plan
-from frugalfit.loop.purchase import LABELS_TO_JUDGE_A_LINK
 from frugalfit.losses import as_link
 from frugalfit.models.labels import check_in_range
 from frugalfit.progress import progress_bar
@@ -65,7 +65,7 @@ class Jobs:
     retries: int
 
 
-def run_jobs(start: View, jobs: Jobs, plan: Plan) -> RunResult:
+def run_jobs(start: Snapshot, jobs: Jobs, plan: Plan) -> RunResult:
     if plan.is_capped:
         most = f"a cost of {plan.budget:,.0f}" if plan.prices else f"{plan.budget:,.0f} rows"
         logger.warning("The campaign will grow to at most %s. Give a budget to change that.", most)
@@ -89,7 +89,7 @@ def run_jobs(start: View, jobs: Jobs, plan: Plan) -> RunResult:
 class _Run:
     def __init__(
         self,
-        start: View,
+        start: Snapshot,
         database: Database,
         interrupts: Interrupts,
         jobs: Jobs,

@@ -11,10 +11,10 @@ from frugalfit.campaign.storage.database import Database
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
+from frugalfit.geometry import PoolProfile
 from frugalfit.records import from_record, to_record
 from frugalfit.sampling.prices import Prices
 from frugalfit.sampling.profiles import anchored
-from frugalfit.scores import PoolProfile
 
 LEAST_LABELS = 500
 """A fit to fewer takes about a second, which is not worth a change to the file."""

@@ -12,10 +12,10 @@ from frugalfit import __version__
 from frugalfit.arrays import Block
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.features import FeatureMap
+from frugalfit.geometry import Basis, Coreset, PoolProfile
+from frugalfit.geometry.wide import WideProfile
 from frugalfit.pool import Pool
 from frugalfit.records import from_record, to_record
-from frugalfit.scores import Basis, Coreset, PoolProfile
-from frugalfit.scores.wide import WideProfile
 
 # SQLite holds at most 1 GB in a value.
 _MAX_BYTES = 900 * 10**6

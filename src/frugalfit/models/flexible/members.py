@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Block, Floats
+from frugalfit.geometry.inputs import InputMap
 from frugalfit.gp.likelihood import Gaussian, gaussian_or_outcomes
 from frugalfit.gp.priors import PRIORS, hyperprior
 from frugalfit.gp.regression import Labelled, ProcessFit, Regression
@@ -18,7 +19,6 @@ from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
 from frugalfit.models.validation import cross_validate
-from frugalfit.scores.inputs import InputMap
 from frugalfit.solvers import Solution
 from frugalfit.solvers.link_learning import KNOTS, learn_link
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Block, Floats
-from frugalfit.gp.joint import Joint
+from frugalfit.geometry.inputs import InputMap, Inputs
+from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.gp.process import GaussianProcess
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import Prediction, Predictor
-from frugalfit.scores.inputs import InputMap, Inputs
 
 _TILE_ROWS = 2048
 # Fitted processes guide a design better than the prior only if they have labels enough for the columns, leave little
@@ -50,9 +50,11 @@ class FlexiblePredictor(Predictor):
         mean, variance = np.hstack([np.empty((2, 0)), *parts])
         return Prediction(self._with_trend(mean, rows), bounded_spread(variance, self.limits))
 
-    def joint(self, rows: Block) -> Joint:
+    def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
         """That of the member with the most weight."""
-        return self.members[int(self.weights.argmax())].joint(self.input_map.views(self.input_map.points(rows)))
+        return self.members[int(self.weights.argmax())].posterior_covariance(
+            self.input_map.views(self.input_map.points(rows))
+        )
 
     @property
     def guides_design(self) -> bool:

@@ -87,7 +87,7 @@ class _Shuffled:
         if (key := index.tobytes()) not in self._searches:
             self._searches[key] = MetricSearch(wide, self.rows[first], index)
         found = average_kernels(self._searches[key], same_group(self.data, first), linear=linear, constant=constant)
-        is_plain = loss == PowerLoss() and link.is_identity and self.data.folds is None and self.data.sides is None
+        is_plain = loss == PowerLoss() and link.is_identity and self.data.folds is None and self.data.censoring is None
         if is_plain and len(labels) == len(self.order):
             return found
         return refit(found, self.rows, self.data, loss, link, constant)
@@ -100,7 +100,11 @@ class _Shuffled:
         variance_function = self.training.loss.variance_function
         spread = KernelSpread(found.metrics[best.metric], best.kernel, kept, count, noise, 1, variance_function)
         shape, back = spread.held_out(self.rows, means, self.data.folds), np.argsort(self.order)
-        is_exact = self.data.sides == 0 if self.data.sides is not None and not self.data.sides.all() else slice(None)
+        is_exact = (
+            self.data.censoring == 0
+            if self.data.censoring is not None and not self.data.censoring.all()
+            else slice(None)
+        )
         unit = float(np.sqrt(np.mean(((self.data.labels - means) / shape)[is_exact] ** 2))) or 1e-100
         held_out = HeldOut.after_tuning(means[back], unit * shape[back], found.settings / 2)
         return PredictorFit(

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.geometry.metric import Metric, Points
 from frugalfit.gp.inner_product import kernel_between, kernel_diagonal
-from frugalfit.gp.joint import Joint
 from frugalfit.gp.posterior import Posterior
+from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.losses import Link
 from frugalfit.models.predictor import Prediction, Predictor, Spread
 from frugalfit.models.wide.search import KernelTerm
-from frugalfit.scores.metric import Metric, Points
 
 _MEAN_VARIANCE = 100.0
 _TILE_ROWS = 1024
@@ -38,9 +38,9 @@ class KernelSpread(Spread):
             variances.append(self.posterior.variance(self._with_labelled(points), prior))
         return self._scaled(np.concatenate(variances) + self.noise, means)
 
-    def joint(self, rows: Block, means: Floats) -> Joint:
+    def posterior_covariance(self, rows: Block, means: Floats) -> PosteriorCovariance:
         points, sizes = self.metric.points(rows).densified(), self._scaled(np.ones(len(means)), means)
-        return Joint.of(
+        return PosteriorCovariance.of(
             lambda places: kernel_between(self.kernel, points, points[places]) + _MEAN_VARIANCE,
             kernel_diagonal(self.kernel, points) + _MEAN_VARIANCE,
             self.posterior.whiten(self._with_labelled(points)),
@@ -90,8 +90,8 @@ class KernelPredictor(Predictor):
         means = self.mean(rows)
         return Prediction(means, self.spread.at(rows, means))
 
-    def joint(self, rows: Block) -> Joint:
-        return self.spread.joint(rows, self.mean(rows))
+    def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
+        return self.spread.posterior_covariance(rows, self.mean(rows))
 
     def _sum(self, rows: Block) -> Floats:
         total = np.zeros(rows.shape[0])

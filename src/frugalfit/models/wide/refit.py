@@ -45,10 +45,10 @@ def refit(found: Expansion, rows: Block, data: Labelled, loss: Loss, link: Link,
         flat, groups, size = 100 * noise * constant, same_group(data, part), 1 / (noise * information)
         prior = size * (matrix + flat + (0 if groups is None else found.group_variance * groups))
         posterior, belief = condition(prior, 1.0, labels[part], likelihood, belief)
-        if data.sides is not None:
+        if data.censoring is not None:
             # Only the ratio of noise to signal is known so far, and a limit's distance needs their size.
             unit = float(np.mean(posterior.held_out_errors * posterior.dual)) or 1.0
-            posterior = condition_censored(unit * prior, unit, posterior.labels, data.sides[part])[0]
+            posterior = condition_censored(unit * prior, unit, posterior.labels, data.censoring[part])[0]
             size *= unit
         dual = scale * size * posterior.dual
         held_out = posterior.held_out(None if data.folds is None else data.folds[part])[0]
@@ -76,7 +76,7 @@ def refit(found: Expansion, rows: Block, data: Labelled, loss: Loss, link: Link,
             held_out[part] += (index if part is own else kernel(part, own) @ coefficients + constant_term) / count
     terms = [replace(term, dual=share * dual) for share, term in zip(blend, leading, strict=True)]
     refitted = replace(found, terms=terms, offset=offset, noise=noise, held_out=held_out, settings=found.settings + 2)
-    if link.is_identity and searched == len(labels) and data.folds is None and data.sides is None:
+    if link.is_identity and searched == len(labels) and data.folds is None and data.censoring is None:
         # Least squares wastes the least of a few labels, so it often wins under another loss too.
         return min(found, refitted, key=lambda expansion: total_loss(expansion.held_out))
     return refitted

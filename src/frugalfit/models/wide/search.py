@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import softmax
 
 from frugalfit.arrays import Block, Floats
+from frugalfit.geometry.metric import Metric, metric_of
+from frugalfit.geometry.spectra import Correction
+from frugalfit.geometry.wide import WideProfile
 from frugalfit.gp.inner_product import kernel_between
 from frugalfit.gp.noise_average import NoiseAverage
 from frugalfit.models.wide.variances import block_gram, learn_variances, prior_variances, standout_columns
-from frugalfit.scores.metric import Metric, metric_of
-from frugalfit.scores.spectra import Correction
-from frugalfit.scores.wide import WideProfile
 
 _POWERS, _SPECTRA_POWERS = (1.0, 0.0, -0.5), (0.0, -0.5)
 _KERNELS = ("linear", "tanimoto", "gaussian 0.25", "gaussian 1", "gaussian 4")

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import chdtri
 
 from frugalfit.arrays import Block, Floats
+from frugalfit.geometry.metric import Components
+from frugalfit.geometry.wide import WideProfile
 from frugalfit.gp.posterior import Posterior
-from frugalfit.scores.metric import Components
-from frugalfit.scores.wide import WideProfile
 
 _STEPS = 12
 # The prior on each variance counts for this many coefficients.

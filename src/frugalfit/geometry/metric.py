@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions, dense, squared_norms, stack
+from frugalfit.geometry.blocks import ColumnBlock
+from frugalfit.geometry.directions import leading_directions
+from frugalfit.geometry.spectra import Correction
 from frugalfit.pool.tiles import tiles
-from frugalfit.scores.blocks import ColumnBlock
-from frugalfit.scores.directions import leading_directions
-from frugalfit.scores.spectra import Correction
 
 _COMPONENTS = {"vector": 48, "table": 48, "spectrum": 24, "category": 0}
 # Relative to the largest, a smaller variance than this is rounding.

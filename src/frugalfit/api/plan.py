@@ -12,18 +12,18 @@ from frugalfit.arguments import check_probability
 from frugalfit.arrays import NO_ROWS
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.fit import fresh_error
-from frugalfit.fitting.specification import Specification
 from frugalfit.fitting.target import TargetFit, regions_of
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Epsilon, Error, Goal, Look, Predict, Stop, Total
 from frugalfit.goals.predict import PredictByHand
 from frugalfit.goals.rounds import Aimed
 from frugalfit.inference.regions import in_any
-from frugalfit.sampling import Offer, Sample
+from frugalfit.sampling import CandidateSet, Sample
 from frugalfit.sampling.batches import check_affordable
 from frugalfit.sampling.prices import Prices, check_budget
 from frugalfit.sampling.profiles import anchored
-from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 from frugalfit.wording import figure, percent
 
@@ -55,7 +55,7 @@ class Step:
 @dataclass(frozen=True)
 class Plan:
     profile: PoolProfile
-    specification: Specification
+    config: ModelConfig
     prices: Prices | None
     """With these, the budget and what was spent are money."""
     goals: tuple[Goal, ...] = (Predict(),)
@@ -102,8 +102,8 @@ class Plan:
         """About how many labels the first fit will have."""
         return int(min(self.first_look or math.inf, self.budget / self._typical_price))
 
-    def steers(self, offer: Offer) -> bool:
-        return self.goals[0].steers(self.specification, offer)
+    def steers(self, candidates: CandidateSet) -> bool:
+        return self.goals[0].steers(self.config, candidates)
 
     def reads(self, target: int) -> bool:
         return any(goal.reads(target) for goal in self.goals)
@@ -115,7 +115,7 @@ class Plan:
         self,
         model: Model | None,
         spent: float,
-        offer: Offer,
+        candidates: CandidateSet,
         unsettled: Container[int] = (),
         targets: Sequence[int] = (),
     ) -> Step:
@@ -124,12 +124,12 @@ class Plan:
         With `targets`, only those are looked at.
         """
         needs: list[int | Stop] = []
-        rows_left = offer.count
+        rows_left = candidates.count
         for k in targets or range(len(model.targets) if model else 0):
             assert model is not None
-            confirm = partial(fresh_error, model, self.profile, self.specification, k)
+            confirm = partial(fresh_error, model, self.profile, self.config, k)
             look = Look(model, self.profile, k, rows_left, self.confidence, self.is_automatic, confirm)
-            first = replace(look, offer=offer) if self.is_automatic and self.steers(offer) else look
+            first = replace(look, candidates=candidates) if self.is_automatic and self.steers(candidates) else look
             asked = [self.goals[0].need(first), *(goal.need(look) for goal in self.goals[1:])]
             own = [need for need in asked if need is not None]
             needs += [Stop.DOUBTFUL] if own and k in unsettled else own
@@ -143,34 +143,34 @@ class Plan:
             return Step(Stop.EXHAUSTED, 0, forecast, price)
         if obstacles and not reachable:
             return Step(obstacles[0], 0, None, price)
-        if spent >= self.budget or spent + (cheapest := offer.cheapest) > self.budget * (1 + 1e-12):
+        if spent >= self.budget or spent + (cheapest := candidates.cheapest) > self.budget * (1 + 1e-12):
             return Step(Stop.CAP if self.is_capped else Stop.BUDGET, 0, forecast, price)
         batch = self.budget - spent if math.isfinite(self.budget) else rows_left * price
-        if self.round_size and (self.first_look or self.steers(offer)):
+        if self.round_size and (self.first_look or self.steers(candidates)):
             batch = min(batch, max(self.round_size * price, cheapest))
         elif self.first_look:
             # Part of the forecast, so as not to overshoot, but at least a tenth more, so that looks stay few.
             have = int(np.sum(model.sample.drawn & np.isfinite(model.target_labels(0)))) if model else 0
             size = max(self.first_look - have, min(reachable // 3, have // 2), have // 10, 4)
             batch = min(batch, max(size * price, cheapest))
-        elif self.steers(offer):
+        elif self.steers(candidates):
             labels = self.goals[0].round_size(self.profile, spent / price, self.budget / price)
             batch = min(batch, max(labels * price, cheapest))
         return Step(None, batch if self.prices else int(batch), forecast, price)
 
     @serial_blas
     def order(
-        self, sample: Sample, offer: Offer, budget: float, model: Model | None, rng: np.random.Generator
+        self, sample: Sample, candidates: CandidateSet, budget: float, model: Model | None, rng: np.random.Generator
     ) -> Sample:
         """The sample with `budget` more spent, away from any region where the `model` has seen rows fail."""
-        check_affordable(offer, budget)
+        check_affordable(candidates, budget)
         if model and (regions := regions_of(self._read_fits(model))):
             positions, rows, _ = self.profile.reference(len(self.profile.pool), NO_ROWS, rng)
-            avoiding = replace(offer, avoided=positions[in_any(regions, rows)])
-            if len(np.setdiff1d(positions, avoiding.closed)) >= offer.expected_labels(budget):
-                offer = avoiding
+            avoiding = replace(candidates, avoided=positions[in_any(regions, rows)])
+            if len(np.setdiff1d(positions, avoiding.closed)) >= candidates.expected_labels(budget):
+                candidates = avoiding
         goal = PredictByHand(self.confidence) if self.goals == (Predict(),) and not self.is_automatic else self.goals[0]
-        grown = goal.next_rows(sample, offer, budget, model if self.steers(offer) else None, rng)
+        grown = goal.next_rows(sample, candidates, budget, model if self.steers(candidates) else None, rng)
         return anchored(replace(grown, earlier=len(sample)), self.profile)
 
     def price_per_label(self, model: Model | None) -> float:

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats
+from frugalfit.geometry.blocks import LEAST_BLOCK, ColumnBlock, find_blocks, is_short_embedding
+from frugalfit.geometry.metric import Components, Metric, metric_of
+from frugalfit.geometry.space import MAX_DIMENSIONS
+from frugalfit.geometry.spectra import Correction
 from frugalfit.pool import Pool
 from frugalfit.pool.tiles import report_non_finite
-from frugalfit.scores.blocks import LEAST_BLOCK, ColumnBlock, find_blocks, is_short_embedding
-from frugalfit.scores.metric import Components, Metric, metric_of
-from frugalfit.scores.space import MAX_DIMENSIONS
-from frugalfit.scores.spectra import Correction
 
 _SAMPLE_ROWS = 3000
 # Spectra have few strong components, and each correction needs its own.

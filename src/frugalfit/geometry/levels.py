@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.geometry.coreset import Coreset
+from frugalfit.geometry.inclusion import inclusion_probabilities
+from frugalfit.geometry.space import MAX_DIMENSIONS
 from frugalfit.pool import Pool
-from frugalfit.scores.coreset import Coreset
-from frugalfit.scores.inclusion import inclusion_probabilities
-from frugalfit.scores.space import MAX_DIMENSIONS
 
 _MANY = 32
 _TUNED_PER_LEVEL = 6

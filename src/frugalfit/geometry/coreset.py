@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions, stack
+from frugalfit.geometry.basis import Basis
+from frugalfit.geometry.inclusion import inclusion_probabilities
+from frugalfit.geometry.lewis import lewis_basis
+from frugalfit.geometry.space import Space
+from frugalfit.geometry.thinning import Thinning, coarse, column_ranges
+from frugalfit.geometry.tree import Tree
 from frugalfit.pool import ArrayPool, Pool
-from frugalfit.scores.basis import Basis
-from frugalfit.scores.inclusion import inclusion_probabilities
-from frugalfit.scores.lewis import lewis_basis
-from frugalfit.scores.space import Space
-from frugalfit.scores.thinning import Thinning, coarse, column_ranges
-from frugalfit.scores.tree import Tree
 
 
 class Coreset:

@@ -10,21 +10,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.alignment import row_index
+from frugalfit.api.plan import Errors, Plan, goals_of
+from frugalfit.api.purchase import Oracle, Purchase, safeguarded
+from frugalfit.api.selection import prepare
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Positions, Seed
 from frugalfit.errors import InputError
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.fit import fit_sample
 from frugalfit.fitting.model import Model
-from frugalfit.fitting.specification import Specification
 from frugalfit.goals import Stop, as_goal
-from frugalfit.loop.plan import Errors, Plan, goals_of
-from frugalfit.loop.purchase import Oracle, Purchase, safeguarded
-from frugalfit.loop.selection import prepare
 from frugalfit.losses import Link
 from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Sample, Sampler
-from frugalfit.sampling.batches import offer_after, require_batches
+from frugalfit.sampling.batches import candidates_after, require_batches
 from frugalfit.sampling.options import INHERIT
 
 logger = logging.getLogger("frugalfit")
@@ -99,21 +99,21 @@ def learn(
             intercept=intercept,
             features=features,
         )
-        specification = Specification.of(sample.options, link, penalty, model, sample.goal, label_range)
+        config = ModelConfig.of(sample.options, link, penalty, model, sample.goal, label_range)
         index = row_index(X)
         goals = goals_of(epsilon, error, confidence, as_goal(sample.goal))
         size = None if round_size is None else check_count("round_size", round_size)
-        plan = Plan(profile, specification, sample.prices, goals, confidence, round_size=size).within(budget)
+        plan = Plan(profile, config, sample.prices, goals, confidence, round_size=size).within(budget)
         profile.check(len(sample) + plan.first_batch)
-        specification.check_model(profile.pool, len(sample) + max(plan.first_batch, 1))
+        config.check_model(profile.pool, len(sample) + max(plan.first_batch, 1))
         if plan.first_look:
             require_batches(sample.options.method, "go on until a goal is reached")
         if plan.is_capped:
             cap = f"spend at most {plan.budget:g}" if plan.prices else f"buy at most {plan.budget:.0f} labels"
             logger.warning("frugalfit will %s. Pass budget to change that.", cap)
         earlier = earlier_labels(sample, labels, index)
-        specification.check_labels("labels", earlier, sample.indices)
-        purchase = Purchase(sample, profile, earlier, oracle, batch_size, specification, index, label_names(labels))
+        config.check_labels("labels", earlier, sample.indices)
+        purchase = Purchase(sample, profile, earlier, oracle, batch_size, config, index, label_names(labels))
         fitted = _pursue(plan, purchase, generator)
         fitted = replace(fitted, target_names=purchase.names)
         doubtful = np.concatenate([target.doubtful for target in fitted.targets])
@@ -123,7 +123,7 @@ def learn(
 
 
 def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
-    start, profile, specification = len(purchase.sample), plan.profile, plan.specification
+    start, profile, config = len(purchase.sample), plan.profile, plan.config
 
     def spent_on(rows: Positions) -> float:
         return plan.prices.of_order(rows) if plan.prices else len(rows)
@@ -137,18 +137,18 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
                 raise InputError(
                     f"All of the first {len(labels)} labels failed. Check the oracle, then go on from this exception."
                 )
-            offer = offer_after(sample, profile, failed_rows(sample, labels), bought)
-            is_wanted = len(bought) or plan.first_look or plan.steers(offer) or len(offer.failed)
+            candidates = candidates_after(sample, profile, failed_rows(sample, labels), bought)
+            is_wanted = len(bought) or plan.first_look or plan.steers(candidates) or len(candidates.failed)
             # A last batch spends the budget, even if a method that repeats draws asks for fewer rows.
             spent = plan.budget if is_last else spent_on(bought)
-            fit = partial(fit_sample, sample, profile, labels, specification)
+            fit = partial(fit_sample, sample, profile, labels, config)
             is_whole = spent >= plan.budget or plan.reads_all(math.prod(labels.shape[1:]))
             model = fit(is_read=None if is_whole else plan.reads) if has_labels and is_wanted else None
-            step = plan.decide(model, spent, offer)
+            step = plan.decide(model, spent, candidates)
             if step.stop and has_labels and (len(bought) or step.stop != Stop.BUDGET):
                 return replace(model if model and is_whole else fit(), stop_reason=step.stop)
             # With nothing to show for it, a stop means that no row can be bought, and `order` says why.
-            grown = plan.order(sample, offer, plan.budget if step.stop else step.batch, model, rng)
+            grown = plan.order(sample, candidates, plan.budget if step.stop else step.batch, model, rng)
             is_last = not plan.first_look and spent + step.batch >= plan.budget
             note = plan.describe(model) if model else ""
             purchase.buy(grown, lambda count: update(spent_on(grown.indices[start:count]), note))  # noqa: B023  (called at once)

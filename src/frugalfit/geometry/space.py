@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions, dense, squared_norms
+from frugalfit.geometry.directions import leading_directions
 from frugalfit.pool.tiles import tiles
-from frugalfit.scores.directions import leading_directions
 
 MAX_DIMENSIONS = 64
 _FIT_VALUES = 2**21

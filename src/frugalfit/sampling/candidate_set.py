@@ -8,16 +8,16 @@ import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.errors import InputError
+from frugalfit.geometry import Basis, PoolProfile
+from frugalfit.geometry.lewis import lewis_basis, score_rows
 from frugalfit.sampling.prices import Prices, Spending
-from frugalfit.scores import Basis, PoolProfile
-from frugalfit.scores.lewis import lewis_basis, score_rows
 
 # Sampling needs the Lewis weights only up to a constant factor.
 LEWIS_TOLERANCE = 0.02
 
 
 @dataclass
-class Offer:
+class CandidateSet:
     """The pool's rows less the barred ones. Scores are computed on first use, so many draws can share them."""
 
     profile: PoolProfile
@@ -37,7 +37,7 @@ class Offer:
     avoided: Positions = field(default_factory=lambda: NO_ROWS)
     """Rows that are expected to fail. A sampler may ignore them."""
 
-    def after(self, rows: Positions) -> "Offer":
+    def after(self, rows: Positions) -> "CandidateSet":
         return replace(self, barred=np.union1d(self.barred, rows))
 
     @property

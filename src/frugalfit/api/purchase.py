@@ -9,9 +9,10 @@ import numpy as np
 from frugalfit.alignment import check_alignment
 from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
-from frugalfit.fitting.specification import Specification
+from frugalfit.fitting.config import ModelConfig
+from frugalfit.geometry import PoolProfile
 from frugalfit.models.labels import (
-    Told,
+    CensoredLabels,
     as_labels,
     check_finite,
     check_in_range,
@@ -20,7 +21,6 @@ from frugalfit.models.labels import (
 )
 from frugalfit.sampling import Sample
 from frugalfit.sampling.batches import cut_short
-from frugalfit.scores import PoolProfile
 
 Oracle: TypeAlias = Callable[[Positions], Any]
 
@@ -35,22 +35,22 @@ class Purchase:
         self,
         sample: Sample,
         profile: PoolProfile,
-        labels: Told,
+        labels: CensoredLabels,
         oracle: Oracle,
         batch_size: int,
-        specification: Specification,
+        config: ModelConfig,
         index: Any,
         names: tuple[str, ...] = (),
     ) -> None:
         """`index` is the pool's, if it is a pandas frame, and `names` are those of the targets of `labels`."""
         self.sample, self._profile, self._index = sample, profile, index
-        self._oracle, self._batch_size, self._specification = oracle, batch_size, specification
+        self._oracle, self._batch_size, self._config = oracle, batch_size, config
         self._answers = [labels] if len(labels) else []
         self._link_judged = False
         self.names = names
 
     @property
-    def labels(self) -> Told:
+    def labels(self) -> CensoredLabels:
         return np.concatenate(self._answers) if self._answers else np.empty(0)
 
     def buy(self, sample: Sample, on_answer: Callable[[int], None]) -> None:
@@ -60,7 +60,7 @@ class Purchase:
             if not self._link_judged and start >= LABELS_TO_JUDGE_A_LINK:
                 self._link_judged = True
                 for column in numbers_of(self.labels).reshape(start, -1).T:
-                    check_in_range(column, self._specification.link)
+                    check_in_range(column, self._config.link)
             rows = sample.indices[start : start + self._batch_size]
             self._keep(self._oracle(rows.copy()), rows)
             on_answer(start + len(rows))
@@ -83,13 +83,13 @@ class Purchase:
                 )
             self.names = names or self.names
             check_finite("The oracle's answer", labels, rows)
-            self._specification.check_labels("The oracle's answer", labels, rows)
+            self._config.check_labels("The oracle's answer", labels, rows)
         except InputError as error:
             vars(error).update(rows=rows, answer=answer)
             error.add_note("The oracle's last call is on this exception, as .rows and .answer.")
             raise
 
-    def paid_for(self) -> tuple[Sample, Told]:
+    def paid_for(self) -> tuple[Sample, CensoredLabels]:
         labels = self.labels
         is_whole = len(labels) == len(self.sample)
         return self.sample if is_whole else cut_short(self.sample, self._profile, len(labels)), labels

@@ -9,9 +9,9 @@ from scipy import sparse
 from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
 from frugalfit.features import FeatureMap
+from frugalfit.geometry.basis import Basis
 from frugalfit.pool import Pool
 from frugalfit.pool.tiles import report_non_finite, tiles
-from frugalfit.scores.basis import Basis
 
 # The Gram matrix holds an eigenvalue to about 1e-16, so smaller ones than this have lost half their digits.
 _TRUSTED_EIGENVALUE = 1e-7

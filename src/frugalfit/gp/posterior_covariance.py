@@ -12,7 +12,7 @@ _LOOK_AHEAD = 16
 
 
 @dataclass(frozen=True)
-class Joint:
+class PosteriorCovariance:
     """The covariance among some rows' expected labels, and each label's noise."""
 
     columns: Callable[[Positions], Floats]
@@ -23,7 +23,7 @@ class Joint:
     @classmethod
     def of(
         cls, prior: Callable[[Positions], Floats], diagonal: Floats, whitened: Floats, noise: Floats, sizes: Floats
-    ) -> "Joint":
+    ) -> "PosteriorCovariance":
         """k - k*' C^-1 k*, from the rows L^-1 k*, with each row's part scaled by its size."""
 
         def columns(places: Positions) -> Floats:
@@ -36,13 +36,13 @@ class Joint:
 
 
 class PivotedCholesky:
-    """A `Joint` given the labels of more and more of its rows. Covariances do not depend on what those labels are."""
+    """A `PosteriorCovariance` given the labels of more and more of its rows. Covariances do not depend on what those labels are."""
 
-    def __init__(self, joint: Joint, most: int) -> None:
+    def __init__(self, posterior_covariance: PosteriorCovariance, most: int) -> None:
         """At `most` so many rows will be taken."""
-        self.joint, self.variances = joint, joint.variances.copy()
+        self.posterior_covariance, self.variances = posterior_covariance, posterior_covariance.variances.copy()
         self.taken: list[int] = []
-        self._factor = np.empty((min(most, len(joint.noise)), len(joint.noise)))
+        self._factor = np.empty((min(most, len(posterior_covariance.noise)), len(posterior_covariance.noise)))
         self._ready: dict[int, tuple[int, Floats]] = {}
 
     @property
@@ -51,7 +51,7 @@ class PivotedCholesky:
 
     @property
     def label_variances(self) -> Floats:
-        return self.variances + self.joint.noise
+        return self.variances + self.posterior_covariance.noise
 
     def take(self, row: int, promise: Floats | None = None) -> Floats:
         """Returns the column f for which f f' comes off the covariance. Rows of most `promise` are prepared with it."""
@@ -61,11 +61,11 @@ class PivotedCholesky:
             if promise is not None:
                 others = np.delete(np.arange(len(promise)), [row, *self.taken, *self._ready])
                 rows = np.r_[rows, others[np.argsort(-promise[others])[: _LOOK_AHEAD - 1]]]
-            columns = self.joint.columns(rows).T - factor[:step, rows].T @ factor[:step]
+            columns = self.posterior_covariance.columns(rows).T - factor[:step, rows].T @ factor[:step]
             self._ready |= {int(each): (step, column.copy()) for each, column in zip(rows, columns, strict=True)}
         since, column = self._ready.pop(row)
         column -= factor[since:step, row] @ factor[since:step]
-        factor[step] = column / np.sqrt(self.variances[row] + self.joint.noise[row])
+        factor[step] = column / np.sqrt(self.variances[row] + self.posterior_covariance.noise[row])
         self.taken.append(row)
         self.variances = np.maximum(self.variances - factor[step] ** 2, 0)
         return factor[step]

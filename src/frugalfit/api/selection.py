@@ -7,22 +7,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.alignment import check_row_order, row_index
+from frugalfit.api.plan import Plan
 from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Seed
 from frugalfit.errors import InputError
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.fit import fit_sample
-from frugalfit.fitting.specification import Specification
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Predict, as_goal
 from frugalfit.goals.rounds import Aimed
-from frugalfit.loop.plan import Plan
 from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
-from frugalfit.sampling.batches import offer_after
+from frugalfit.sampling.batches import candidates_after
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.prices import Prices, check_budget
 from frugalfit.sampling.profiles import anchored, pool_for, profile_for
 from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Sampler
-from frugalfit.scores import PoolProfile
 from frugalfit.threads import serial_blas
 
 
@@ -81,16 +81,16 @@ def select(
         intercept=intercept,
         features=features,
     )
-    specification = Specification.of(sample.options, "identity", "auto", goal=sample.goal)
-    plan = Plan(profile, specification, sample.prices, (as_goal(sample.goal) or Predict(),))
+    config = ModelConfig.of(sample.options, "identity", "auto", goal=sample.goal)
+    plan = Plan(profile, config, sample.prices, (as_goal(sample.goal) or Predict(),))
     budget, model, failed = check_budget(budget, sample.prices), None, NO_ROWS
     profile.check(0 if sample.prices else len(sample) + budget)
     if labels is not None or (len(sample) and isinstance(sample.goal, Aimed)):
         values = earlier_labels(sample, labels, row_index(X))
         if not np.isnan(numbers_of(values)).all():
-            model = fit_sample(sample, profile, values, specification, is_read=plan.reads)
+            model = fit_sample(sample, profile, values, config, is_read=plan.reads)
         failed = failed_rows(sample, values)
-    return plan.order(sample, offer_after(sample, profile, failed), budget, model, generator)
+    return plan.order(sample, candidates_after(sample, profile, failed), budget, model, generator)
 
 
 @serial_blas

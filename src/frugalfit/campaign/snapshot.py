@@ -14,10 +14,11 @@ from zipfile import BadZipFile
 import numpy as np
 import polars as pl
 
+from frugalfit.api.plan import Plan, goals_of
 from frugalfit.campaign.as_run import pool_as_run
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.goals import ErrorGoal, Margin, goal_of, in_target_order, with_margin
-from frugalfit.campaign.planner import model_of, offer_of, profile_for, specification_of
+from frugalfit.campaign.planner import candidates_of, config_of, model_of, profile_for
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.storage import model_cache, profile_cache
@@ -28,11 +29,10 @@ from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Audit, Goal
-from frugalfit.loop.plan import Plan, goals_of
-from frugalfit.sampling import Offer
+from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.prices import Prices
-from frugalfit.scores import PoolProfile
 
 logger = logging.getLogger("frugalfit")
 
@@ -41,8 +41,8 @@ _BROKEN_CACHE = (BadZipFile, KeyError, zlib.error)
 _OF_THE_POOL = ("source", "profile", "prices", "goal", "_stored_profile")
 
 
-class View:
-    def __init__(self, path: Path, db: sqlite3.Connection, earlier: "View | None" = None) -> None:
+class Snapshot:
+    def __init__(self, path: Path, db: sqlite3.Connection, earlier: "Snapshot | None" = None) -> None:
         """If the pool is still as `earlier` saw it, it is not read or profiled again."""
         self.path, self.db, self.ledger = path, db, read_ledger(path, db)
         self._pool_key = profile_cache.key_of(self.ledger)
@@ -50,7 +50,7 @@ class View:
         if earlier and (earlier.ledger.settings, earlier._pool_key) == (self.ledger.settings, self._pool_key):
             vars(self).update({name: value for name, value in vars(earlier).items() if name in _OF_THE_POOL})
 
-    def detached(self, *, share_model: bool = False) -> "View":
+    def detached(self, *, share_model: bool = False) -> "Snapshot":
         """Read all that the pool and the model need, so that the slow work can outlast the transaction.
 
         With `share_model`, a model that is slow to fit is then stored for later commands.
@@ -104,17 +104,17 @@ class View:
         profile_cache.write(self.db, self._pool_key, profile, with_rows=bool(self.ledger.settings.reference))
 
     def plan(self, goals: tuple[Goal, ...] = (), confidence: float = 0.9) -> Plan:
-        specification = specification_of(self.ledger.settings, self.profile)
+        config = config_of(self.ledger.settings, self.profile)
         goals = goals or self.goals(None, None, None, confidence)
-        return Plan(self.profile, specification, self.prices, goals, confidence)
+        return Plan(self.profile, config, self.prices, goals, confidence)
 
-    def offer(self, purchase: int | None = None) -> Offer:
-        return offer_of(self.ledger, self.profile, self.prices, purchase)[1]
+    def candidates(self, purchase: int | None = None) -> CandidateSet:
+        return candidates_of(self.ledger, self.profile, self.prices, purchase)[1]
 
     def guide(self, plan: Plan) -> Model | None:
         """The model, if it can bear on the plan's next rows. Labels that it cannot take do not stop an order."""
         with suppress(InputError):
-            if self.ledger.having("failed") or plan.steers(self.offer()):
+            if self.ledger.having("failed") or plan.steers(self.candidates()):
                 is_whole = self._stored_model or plan.reads_all(len(self.ledger.settings.targets))
                 return self.model if is_whole else self.model_from(list(self.ledger.rows.values()), plan.reads)
         return None
@@ -133,9 +133,9 @@ class View:
         ledger, kept = self.ledger, self.profile.kept
         if not ledger.rows_left:
             raise InputError(f"No row is left to ask for: all are labelled, pending, failed or barred. {self._remedy}")
-        sample, offer = offer_of(ledger, self.profile, self.prices, purchase)
+        sample, candidates = candidates_of(ledger, self.profile, self.prices, purchase)
         rng = np.random.default_rng([ledger.settings.seed, 0, len(ledger.order_sizes)])
-        grown = replace(plan, profile=self.profile).order(sample, replace(offer, most=most), budget, model, rng)
+        grown = replace(plan, profile=self.profile).order(sample, replace(candidates, most=most), budget, model, rng)
         if not len(grown.new):
             return []
         rows = ledger.place_order(grown, self.source.rows(grown.new), source, purchase)
@@ -227,12 +227,12 @@ class View:
 
 
 @contextmanager
-def viewing(path: Path, *, write: bool, earlier: View | None = None) -> Iterator[View]:
+def open_snapshot(path: Path, *, write: bool, earlier: Snapshot | None = None) -> Iterator[Snapshot]:
     with transaction(path, write=write) as db:
-        yield View(path, db, earlier)
+        yield Snapshot(path, db, earlier)
 
 
-def snapshot(path: Path) -> View:
+def take_snapshot(path: Path) -> Snapshot:
     """For slow work that should not hold the file."""
-    with viewing(path, write=False) as now:
-        return now.detached(share_model=True)
+    with open_snapshot(path, write=False) as snapshot:
+        return snapshot.detached(share_model=True)

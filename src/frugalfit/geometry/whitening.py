@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, squared_norms
-from frugalfit.scores.space import Space
+from frugalfit.geometry.space import Space
 
 # A direction in which the pool does not vary is given this share of a column's variance.
 _LEAST_VARIANCE = 1e-4

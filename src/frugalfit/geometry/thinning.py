@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions, dense
+from frugalfit.geometry.basis import Basis
 from frugalfit.pool.tiles import tiles
-from frugalfit.scores.basis import Basis
 
 # The cheap bound on leverage pays only if it lets at most this share of the rows through.
 _SCREEN_SHARE = 0.25

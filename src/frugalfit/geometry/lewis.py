@@ -10,9 +10,9 @@ import numpy as np
 from frugalfit.arguments import check_p
 from frugalfit.arrays import Block, Floats, squared_norms
 from frugalfit.errors import ConvergenceWarning, InputError
+from frugalfit.geometry.basis import Basis
+from frugalfit.geometry.gram import find_basis
 from frugalfit.pool import Pool, as_pool
-from frugalfit.scores.basis import Basis
-from frugalfit.scores.gram import find_basis
 from frugalfit.threads import serial_blas
 
 _MAX_PASSES = 300

@@ -7,7 +7,7 @@ import numpy as np
 
 from frugalfit.errors import InputError
 from frugalfit.losses import Link, PowerLoss, link_for
-from frugalfit.models.labels import Told, check_label_range, check_outcomes, check_within
+from frugalfit.models.labels import CensoredLabels, check_label_range, check_outcomes, check_within
 from frugalfit.models.learners import LEARNERS
 from frugalfit.models.penalty import check_penalty
 from frugalfit.models.regressor import check_regressor
@@ -18,7 +18,7 @@ _TRIAL_ROWS = 100
 
 
 @dataclass(frozen=True)
-class Specification:
+class ModelConfig:
     options: Options
     link: Link
     penalty: float | None
@@ -41,11 +41,11 @@ class Specification:
         model: Any = None,
         goal: Any = None,
         label_range: Any = None,
-    ) -> "Specification":
+    ) -> "ModelConfig":
         model = model if model is not None else "linear" if goal is None else "flexible"
         return cls(options, link_for(options.loss, link), check_penalty(penalty), model, check_label_range(label_range))
 
-    def check_labels(self, name: str, told: Told, rows: Any) -> None:
+    def check_labels(self, name: str, told: CensoredLabels, rows: Any) -> None:
         """Refuse labels that this model cannot take."""
         check_outcomes(name, told, rows, self.options.loss)
         check_within(name, told, rows, self.label_range)

@@ -7,16 +7,16 @@ import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions, dense, stack
 from frugalfit.features import FeatureMap
+from frugalfit.geometry.basis import Basis
+from frugalfit.geometry.blocks import LEAST_BLOCK
+from frugalfit.geometry.coreset import Coreset
+from frugalfit.geometry.gram import find_basis
+from frugalfit.geometry.inputs import BASIC_VIEWS, InputMap
+from frugalfit.geometry.levels import ManyLevels
+from frugalfit.geometry.whitening import Whitening
+from frugalfit.geometry.wide import LABELS_PER_COLUMN, WideProfile
 from frugalfit.pool import Pool
 from frugalfit.pool.tiles import tiles
-from frugalfit.scores.basis import Basis
-from frugalfit.scores.blocks import LEAST_BLOCK
-from frugalfit.scores.coreset import Coreset
-from frugalfit.scores.gram import find_basis
-from frugalfit.scores.inputs import BASIC_VIEWS, InputMap
-from frugalfit.scores.levels import ManyLevels
-from frugalfit.scores.whitening import Whitening
-from frugalfit.scores.wide import LABELS_PER_COLUMN, WideProfile
 from frugalfit.threads import serial_blas
 
 _LEAST_CORESET, _SCALING_ROWS = 20_000, 1000

@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask
-from frugalfit.scores.distances import typical_distance
-from frugalfit.scores.levels import ManyLevels
-from frugalfit.scores.whitening import Whitening, extremity
+from frugalfit.geometry.distances import typical_distance
+from frugalfit.geometry.levels import ManyLevels
+from frugalfit.geometry.whitening import Whitening, extremity
 
 Inputs: TypeAlias = dict[str, Floats]
 """The same rows in several named views, each of shape (rows, columns). The view NOISE holds the noise's covariates."""
