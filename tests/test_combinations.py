@@ -103,7 +103,7 @@ def test_a_quantile_of_a_pool_that_is_nearly_all_labelled_is_within_its_limits()
 
 def test_a_quantile_is_exact_once_every_row_is_labelled_unless_it_lies_beyond_a_limit():
     model = fit_all(X[:25], below(9, Y[:25]))
-    assert tuple(model.quantile(X[:25], 0.75)) == (np.quantile(Y[:25], 0.75),) * 3
+    assert tuple(model.quantile(X[:25], 0.75)) == (np.sort(Y[:25])[18],) * 3
     value, low, high = model.quantile(X[:25], 0.05)
     assert -np.inf == low < value < high == 9
 

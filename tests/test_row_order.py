@@ -65,3 +65,45 @@ def test_a_label_that_would_overflow_is_named_and_nothing_is_lost():
 def test_labels_too_small_to_square_are_refused():
     with pytest.raises(ff.InputError, match="smaller unit"):
         ff.fit(X, MODEL.sample, 1e-200 * MODEL.labels)
+
+
+SHUFFLED = X.sample(frac=1, random_state=0)
+OWN_LABELS = Y.loc[SHUFFLED.index].to_numpy()
+
+
+def _best(rows, values):
+    goal = ff.Minimize(values(SHUFFLED["b"]), spec=ff.Spec(low=2))
+    model = ff.learn(rows, OWN_LABELS.__getitem__, 15, goal=goal, model="linear", rng=0)
+    return model.best(SHUFFLED.to_numpy(), 3).tolist()
+
+
+def _fitted(rows):
+    return ff.learn(rows, OWN_LABELS.__getitem__, 20, rng=0)
+
+
+SHUFFLED_USES = {
+    "mean": lambda rows, values: tuple(_fitted(rows).mean(rows, where=values(SHUFFLED["a"] > 0.5))),
+    "quantile": lambda rows, values: tuple(_fitted(rows).quantile(rows, 0.5, where=values(SHUFFLED["a"] > 0.5))),
+    "share": lambda rows, values: tuple(_fitted(rows).share(rows, ff.Spec(low=2), where=values(SHUFFLED["a"] > 0.5))),
+    "totals_by": lambda rows, values: _fitted(rows).totals_by(rows, values(SHUFFLED["a"] > 0.5)),
+    "prices": lambda rows, values: ff.select(
+        rows, 30, cost=values(1 + SHUFFLED["a"]), exclude=values(SHUFFLED["b"] > 0.9), rng=0
+    ).indices.tolist(),
+    "known values": _best,
+    "an estimator's goal": lambda rows, values: (
+        ff.ActiveRegressor(15, goal=ff.Audit(values(1 + SHUFFLED["a"])), model="linear", random_state=0)
+        .fit(rows, OWN_LABELS)
+        .indices_.tolist()
+    ),
+}
+
+
+@pytest.mark.parametrize("use", SHUFFLED_USES)
+def test_a_shuffled_frame_takes_its_own_columns_as_it_takes_arrays(use):
+    assert SHUFFLED_USES[use](SHUFFLED, lambda values: values) == SHUFFLED_USES[use](SHUFFLED, pd.Series.to_numpy)
+
+
+def test_an_index_with_repeats_is_not_offered_as_the_remedy():
+    rows = X.set_axis(np.arange(200) // 2)
+    with pytest.raises(ff.InputError, match="from X itself"):
+        ff.select(rows, 10, cost=(1 + rows["a"]).sort_values(), rng=0)

@@ -54,7 +54,7 @@ def test_a_mean_a_quantile_and_a_share_hold_and_beat_an_average():
 def test_a_quantile_beyond_the_labels_has_an_open_limit_and_all_labels_give_the_exact_one():
     assert ff.learn(X, Y.__getitem__, 30, goal=ff.Mean(), rng=0).quantile(X, 0.995).high == np.inf
     whole = ff.fit(X, ff.Sample.given(np.arange(600)), Y)
-    assert tuple(whole.quantile(X, 0.3)) == (np.quantile(Y, 0.3),) * 3
+    assert tuple(whole.quantile(X, 0.3)) == (np.quantile(Y, 0.3, method="inverted_cdf"),) * 3
     assert tuple(whole.share(X, ff.Spec(high=1))) == pytest.approx((np.mean(Y <= 1),) * 3)
 
 

@@ -31,11 +31,19 @@ def check_row_order(X: Any, **arguments: Any) -> None:
             other = index if rows is None or _is_default(rows) else rows
             if not _is_shuffled_numbering(other):
                 continue
-        remedy = "Sort it by its index" if rows is None else f"Pass {name}.loc[X.index]"
         raise InputError(
-            f"{name} has an index in another order than the rows of X, or of other rows. {remedy}, "
+            f"{name} has an index in another order than the rows of X, or of other rows. {_remedy(rows)}, "
             "or pass .to_numpy() if its values do line up with the rows."
         )
+
+
+def _remedy(rows: Any) -> str:
+    """What puts a series in the order of rows that have this index."""
+    if rows is None:
+        return "X has no index to compare it with. Pass X as the pandas frame that it came from"
+    if not rows.is_unique:
+        return "X's index repeats its labels, so they cannot match the two. Make the values from X itself"
+    return "Put its values in X's order with .loc[X.index]"
 
 
 def _is_default(index: Any) -> bool:

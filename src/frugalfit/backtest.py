@@ -14,6 +14,7 @@ from frugalfit.alignment import check_row_order
 from frugalfit.api import learn, select
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Floats, Positions
+from frugalfit.choices import LinkText, LossName, ModelName, Regressor
 from frugalfit.errors import InputError
 from frugalfit.fitting import Model, fit
 from frugalfit.fitting.config import ModelConfig
@@ -78,10 +79,10 @@ def backtest(
     methods: Sequence[str] = ("auto", "uniform"),
     trials: int = 20,
     goal: Any = None,
-    model: Any = None,
-    loss: str | None = None,
+    model: ModelName | Regressor | None = None,
+    loss: LossName | None = None,
     p: float | None = None,
-    link: str | Link = "identity",
+    link: LinkText | Link = "identity",
     features: Any = None,
     seed: int = 0,
 ) -> list[Outcome]:
@@ -111,8 +112,7 @@ def backtest(
     def spend(sampler: Sampler, budget: int, number: int, link: str | Link) -> Model:
         rng, fitting = np.random.default_rng([seed, number]), {"model": config.model, "link": link, **shared}
         if isinstance(sampler, Auto):
-            rows = X if aim and aim.index is not None else pool
-            return learn(rows, y.__getitem__, budget, goal=aim, method=sampler, rng=rng, **fitting)
+            return learn(pool, y.__getitem__, budget, goal=aim, method=sampler, rng=rng, **fitting)
         if (aim and isinstance(sampler, Uniform)) or _is_plain_random(sampler, profile, budget):
             sample = Sample.given(rng.choice(len(pool), min(budget, len(pool)), replace=False))
         else:

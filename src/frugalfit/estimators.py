@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from frugalfit.alignment import check_row_order, row_index
 from frugalfit.api import learn
 from frugalfit.arrays import Floats
+from frugalfit.choices import LinkText, LossName, MethodName, ModelName, Penalty, Regressor
 from frugalfit.errors import InputError
 from frugalfit.goals import Goal
 from frugalfit.losses import Link
@@ -81,7 +82,7 @@ class SingleIndexRegressor(_Regressor):
         self,
         p: float = 2,
         *,
-        link: str | Link = "identity",
+        link: LinkText | Link = "identity",
         penalty: float = 0,
         fit_intercept: bool = True,
         features: Any = None,
@@ -118,12 +119,12 @@ class ActiveRegressor(_Regressor):
         epsilon: float | None = None,
         error: float | None = None,
         confidence: float = 0.9,
-        model: Any = None,
-        method: str | Sampler = "auto",
+        model: ModelName | Regressor | None = None,
+        method: MethodName | Sampler = "auto",
         p: float = 2,
-        loss: str | None = None,
-        link: str | Link = "identity",
-        penalty: float | str = "auto",
+        loss: LossName | None = None,
+        link: LinkText | Link = "identity",
+        penalty: Penalty = "auto",
         fit_intercept: bool = True,
         features: Any = None,
         random_state: Any = None,
@@ -147,19 +148,19 @@ class ActiveRegressor(_Regressor):
 
     def fit(self, X: Any, y: Any) -> Self:
         """X has shape (rows, columns); y has shape (rows,) or (rows, targets)."""
-        index = self.goal.index if isinstance(self.goal, Goal) else None
-        self._check_order(X, y=y, goal=None if index is None else index.to_series())
+        self._check_order(X, y=y)
+        goal = self.goal.by_position(X) if isinstance(self.goal, Goal) else self.goal
         X = self._rows(X, reset=True)
         labels, state = self._labels(X, y, all_finite=False), self.random_state
         options = {
             name: value
             for name, value in self.get_params(deep=False).items()
-            if name not in ("fit_intercept", "random_state")
+            if name not in ("fit_intercept", "goal", "random_state")
         }
         if self.loss is not None and self.p == 2:
             del options["p"]  # the default, which the user did not choose
         rng = check_random_state(state).randint(2**31 - 1) if isinstance(state, np.random.RandomState) else state
-        self.model_ = learn(X, labels.__getitem__, intercept=self.fit_intercept, rng=rng, **options)
+        self.model_ = learn(X, labels.__getitem__, goal=goal, intercept=self.fit_intercept, rng=rng, **options)
         self.indices_ = self.model_.sample.indices
         return self
 

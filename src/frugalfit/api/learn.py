@@ -15,6 +15,7 @@ from frugalfit.api.purchase import Oracle, Purchase, safeguarded
 from frugalfit.api.selection import prepare
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Positions, Seed
+from frugalfit.choices import LinkText, LossName, MethodName, ModelName, Penalty, Regressor
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.fit import fit_sample
@@ -40,21 +41,21 @@ def learn(
     epsilon: float | None = None,
     error: Errors = None,
     confidence: float = 0.9,
-    model: Any = None,
+    model: ModelName | Regressor | None = None,
     batch_size: int = 32,
     after: Sample | None = None,
     labels: ArrayLike | None = None,
-    method: str | Sampler | None = None,
+    method: MethodName | Sampler | None = None,
     p: float | None = None,
-    loss: str | None = None,
+    loss: LossName | None = None,
     intercept: bool | None = None,
     features: Any = INHERIT,
     exclude: ArrayLike | None = None,
     cost: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     group_cost: float | None = None,
-    link: str | Link = "identity",
-    penalty: float | str = "auto",
+    link: LinkText | Link = "identity",
+    penalty: Penalty = "auto",
     label_range: tuple[float | None, float | None] | None = None,
     rng: Seed = None,
 ) -> Model:

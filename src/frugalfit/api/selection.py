@@ -10,6 +10,7 @@ from frugalfit.alignment import check_row_order, row_index
 from frugalfit.api.plan import Plan
 from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Seed
+from frugalfit.choices import LossName, MethodName
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.fit import fit_sample
@@ -30,9 +31,9 @@ def select(
     X: Any,
     budget: float,
     *,
-    method: str | Sampler | None = None,
+    method: MethodName | Sampler | None = None,
     p: float | None = None,
-    loss: str | None = None,
+    loss: LossName | None = None,
     intercept: bool | None = None,
     features: Any = INHERIT,
     exclude: ArrayLike | None = None,

@@ -62,7 +62,7 @@ def best_rows(snapshot: Snapshot, count: int, layout: Layout) -> pl.DataFrame:
 def too_early(snapshot: Snapshot, goal: Goal | None) -> str | None:
     """Why a ranking would mean nothing yet."""
     for k in sorted(goal.targets) if isinstance(goal, Search | Boundary) else ():
-        if not (summary := snapshot.required_model().summary(k, 0.9)).has_error:
+        if not (summary := snapshot.required_model().target_summary(k, 0.9)).has_error:
             name, is_equal = snapshot.ledger.settings.targets[k], summary.reason == Reason.ALL_EQUAL
             cause = f"the labels of {name} are all equal" if is_equal else f"{name} has too few labels"
             return f"It is too early to say which rows are best: {cause}."

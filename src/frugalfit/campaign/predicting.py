@@ -131,7 +131,7 @@ class Predictions:
 
     def _rounded(self, values: pl.Series, k: int) -> pl.Series:
         """To the second digit of the typical miss."""
-        summary = self.model.summary(k, 0.9)
+        summary = self.model.target_summary(k, 0.9)
         if not summary.has_error or summary.is_exact:
             return values.round_sig_figs(6)
         places = 1 - math.floor(math.log10(summary.error.value))

@@ -194,7 +194,7 @@ class Status:
         candidates = CandidateSet(profile, barred=np.union1d(sample.indices, sample.excluded), prices=sample.prices)
         targets = {}
         for k, name in enumerate(names):
-            summary, fit = model.summary(k, confidence), model.targets[k]
+            summary, fit = model.target_summary(k, confidence), model.targets[k]
             doubts = [Doubt(ids[j], name, k, summary.measured[j], fit.held_out.mean[j]) for j in fit.doubtful]
             advice = Advice.of(plan, model, k, summary, candidates, 0, False)
             targets[name] = TargetStatus(summary, advice, doubts, flexible_error(model, profile, k), None)
@@ -267,7 +267,7 @@ class Status:
 
 
 def _target_status(snapshot: Snapshot, model: Model, plan: Plan, k: int) -> TargetStatus:
-    ledger, summary = snapshot.ledger, model.summary(k, plan.confidence)
+    ledger, summary = snapshot.ledger, model.target_summary(k, plan.confidence)
     taken = np.array([row.position for row in ledger.having("labelled", "failed")], np.intp)
     candidates = CandidateSet(snapshot.profile, barred=np.union1d(taken, ledger.barred), prices=snapshot.prices)
     doubts = [doubt for doubt in snapshot.doubts() if doubt.column == k]

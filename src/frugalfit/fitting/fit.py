@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from frugalfit.alignment import check_alignment, row_index
 from frugalfit.arrays import NO_ROWS, Block, Floats, Mask
+from frugalfit.choices import LinkText, LossName, ModelName, Penalty, Regressor
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.model import Model
@@ -46,12 +47,12 @@ def fit(
     sample: Sample,
     y: ArrayLike,
     *,
-    model: Any = None,
-    link: str | Link = "identity",
-    penalty: float | str = "auto",
+    model: ModelName | Regressor | None = None,
+    link: LinkText | Link = "identity",
+    penalty: Penalty = "auto",
     label_range: tuple[float | None, float | None] | None = None,
     p: float | None = None,
-    loss: str | None = None,
+    loss: LossName | None = None,
     intercept: bool | None = None,
     features: Any = INHERIT,
 ) -> Model:

@@ -12,9 +12,10 @@ import numpy as np
 from frugalfit.arguments import check_count, check_epsilon, check_probability
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, WithGaps, frozen
 from frugalfit.errors import InputError
-from frugalfit.fitting.frames import coefficient_frame, prediction_frame
+from frugalfit.fitting.frames import coefficient_frame, prediction_frame, target_names
 from frugalfit.fitting.integrity import check_whole
-from frugalfit.fitting.summary import Summary, as_html
+from frugalfit.fitting.overview import Overview
+from frugalfit.fitting.summary import Summary
 from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.fitting.totals import PoolTotals
 from frugalfit.geometry import PoolProfile
@@ -38,6 +39,8 @@ from frugalfit.sampling.profiles import is_pool_of
 from frugalfit.threads import serial_blas
 
 logger = logging.getLogger("frugalfit")
+
+_NOTEBOOK_FEATURES = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -302,12 +305,17 @@ class Model(PoolTotals):
         sizes = f"{len(self.feature_names)} features, {len(self.values)} labels"
         return f"Model({sizes}, {self.options.loss_argument}, link={self.targets[0].trend.link.name!r}, model={self.kind!r})"
 
-    def summary(self, target: int, confidence: float) -> Summary:
+    def summary(self, confidence: float = 0.9) -> Overview:
+        """The error, the coefficients with their intervals, and any warning. Print it, or let a notebook show it."""
+        confidence, names = check_probability("confidence", confidence), target_names(self, None)
+        return Overview(repr(self), [(name, self.target_summary(k, confidence)) for k, name in enumerate(names)])
+
+    def target_summary(self, target: int, confidence: float) -> Summary:
         labels, loss = self.target_labels(target), self.options.loss
         return Summary(self.targets[target], labels, self.feature_names, loss, confidence, self.dependent_features)
 
     def _repr_html_(self) -> str:
-        return as_html(repr(self), [self.summary(k, 0.9) for k in range(len(self.targets))])
+        return replace(self.summary(), most=_NOTEBOOK_FEATURES)._repr_html_()
 
     def _pool(self, X: Any) -> Pool:
         return pool_like(X, self.encoding, self._width)

@@ -1,6 +1,5 @@
 """One target's results, with the sentences that explain them."""
 
-import html
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +12,7 @@ from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.prediction_error import Scope
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Loss
-from frugalfit.wording import figure, listed, percent, rough
+from frugalfit.wording import listed, percent, rough
 
 # A model that explains less of the labels' variation than this is called poor. Yes-or-no labels and counts are mostly
 # chance even to the true model.
@@ -172,26 +171,3 @@ class Summary:
             f"This model is poor: it explains {share} of the variation in the labels. "
             "They may be noisy, or depend on something that the columns do not hold."
         )
-
-
-def as_html(title: str, summaries: list[Summary], most: int = 12) -> str:
-    """A short summary for a notebook."""
-
-    def paragraph(*sentences: str | None) -> str:
-        return f"<p>{html.escape(' '.join(filter(None, sentences)))}</p>"
-
-    parts = [f"<b>{html.escape(title)}</b>"]
-    for summary in summaries:
-        rows = [
-            ("feature", "coefficient", f"{percent(summary.confidence)} from", "to"),
-            ("(intercept)", figure(summary.fit.intercept), "", ""),
-        ]
-        rows += [
-            (name, figure(c), figure(low), figure(high))
-            for name, c, (low, high) in zip(summary.names[:most], summary.fit.coef, summary.intervals, strict=False)
-        ]
-        parts += [paragraph(summary.accuracy, summary.warning), "<table>"]
-        parts += ["<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in rows]
-        parts.append("</table>" + (f"<p>and {len(summary.names) - most} more</p>" if summary.names[most:] else ""))
-        parts.append(paragraph(summary.closeness, *summary.dependence))
-    return "".join(parts)

@@ -49,7 +49,8 @@ class PoolTotals:
         """`total`, over the number of rows."""
         check_row_order(X, where=where)
         pool = pool_for(self._model.sample, X)
-        return self.total(pool, where, confidence).over(len(pool) if where is None else int(np.count_nonzero(where)))
+        part = as_part(where, len(pool))
+        return self._totals(pool, part, confidence)[0].over(len(pool) if part is None else int((part == 0).sum()))
 
     def totals_by(self, X: Any, groups: ArrayLike, confidence: float = 0.9) -> dict[Any, Estimate]:
         """`total` for each distinct value in `groups`, which has one for each row of X, in a single pass."""
@@ -60,7 +61,7 @@ class PoolTotals:
 
     @serial_blas
     def quantile(self, X: Any, q: float, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
-        """The label that a share q of the pool X, or of its rows `where`, does not exceed. 0.5 is the median."""
+        """The least label that a share q of the pool X, or of its rows `where`, does not exceed. 0.5 is the median."""
         level, estimators = check_probability("q", q), self._estimators(X, where, confidence)
         return self._model._estimate(
             [quantile(each, level) if each else _UNKNOWN for each in map(estimators, range(len(self._model.targets)))]

@@ -1,6 +1,7 @@
 """The interface that every goal has."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -59,9 +60,16 @@ class Goal(Purpose):
 
     def resolved_for(self, X: Any, pool: Pool, names: Sequence[str]) -> Self:
         """The same, once its values are known to be in the order of X, which is the pool as the user gave it."""
-        if self.index is not None:
-            check_row_order(X, goal=self.index.to_series())
-        return self.resolved(pool, names)
+        return self.by_position(X).resolved(pool, names)
+
+    def by_position(self, X: Any) -> Self:
+        """Checked against the order of X, and then without its index, so that it also goes with X as an array or a pool."""
+        if self.index is None:
+            return self
+        check_row_order(X, goal=self.index.to_series())
+        checked = copy(self)
+        vars(checked).update(index=None)
+        return checked
 
     def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
         """Whether the labels so far can bear on its next rows."""

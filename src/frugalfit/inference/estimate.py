@@ -11,6 +11,8 @@ import numpy as np
 class Estimate:
     """In the target's own units. With several targets, each part is an array. It unpacks as (value, low, high).
 
+    Where one number is wanted, it gives its value: in `float(estimate)`, `round(estimate, 1)` and `f"{estimate:.2f}"`.
+
     Attributes:
         value: The best estimate.
         low: The interval's lower limit.
@@ -33,3 +35,18 @@ class Estimate:
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.value, self.low, self.high))
+
+    def __float__(self) -> float:
+        if np.size(self.value) != 1:
+            raise TypeError(f"This estimate is for {np.size(self.value)} targets. Pick one, as in estimate.value[0].")
+        return float(np.ravel(self.value)[0])
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return np.round(self.value, digits or 0) if np.ndim(self.value) else round(float(self), digits)
+
+    def __format__(self, spec: str) -> str:
+        if not spec:
+            return str(self)
+        if np.ndim(self.value):
+            return f"[{', '.join(format(value, spec) for value in self.value)}]"
+        return format(self.value, spec)

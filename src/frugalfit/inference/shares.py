@@ -1,5 +1,6 @@
 """Shares and quantiles. A share is the mean of a yes or no, and a quantile the limit at which that share is reached."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -59,8 +60,11 @@ def _known_quantile(estimator: Estimator, level: float) -> Estimate:
     """Of a part that is all labelled. Only a label beyond a limit leaves any doubt."""
     labels, beyond = estimator.training.labels, estimator.training.beyond
     ends = np.c_[labels, labels, labels] if beyond is None else np.c_[labels, beyond]
-    # Interpolation cannot take an infinite end.
-    value, low, high = np.quantile(ends[estimator.own == 0].clip(-1e300, 1e300), level, axis=0)
+    ordered = np.sort(ends[estimator.own == 0], axis=0)
+    # It is the least label that the level's share of the rows do not exceed, so it is always one that a row has.
+    # Rounding keeps 0.07 * 100, which a computer makes 7.000000000000001, from counting as 8 rows.
+    count = max(math.ceil(round(level * len(ordered), 6)), 1)
+    value, low, high = ordered[count - 1]
     return estimator.unless_withheld(np.array([[value, *open_ended((low, high))]]))[0]
 
 
