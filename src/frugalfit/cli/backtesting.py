@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -100,8 +100,8 @@ def backtest(
         methods=method or ("auto", "uniform"),
         trials=trials,
         goal=aim,
-        model=model,
-        loss=loss,
+        model=cast(Any, model),  # backtest checks both names
+        loss=cast(Any, loss),
         p=p,
         link=link,
         features=opt.features_of(degree),
