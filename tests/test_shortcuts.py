@@ -8,7 +8,7 @@ from frugalfit.fitting.target import TargetFit
 from frugalfit.geometry import Coreset, tree
 from frugalfit.geometry.directions import leading_directions
 from frugalfit.geometry.gram import find_basis
-from frugalfit.geometry.space import MAX_DIMENSIONS, _leading_directions
+from frugalfit.geometry.projection import MAX_DIMENSIONS, _leading_directions
 from frugalfit.gp import posterior_covariance
 from frugalfit.models.wide import search
 from frugalfit.pool import ArrayPool

@@ -18,9 +18,9 @@ from frugalfit.inference.sandwich import assess_trend
 from frugalfit.inference.uncertainty import Reason, Uncertainty
 from frugalfit.losses import Link
 from frugalfit.models.censored import fit_censored, with_drawn_labels
-from frugalfit.models.doubts import doubtful_labels
 from frugalfit.models.learners import as_learner, learn_flexible, learn_trend
 from frugalfit.models.linear import LinearPredictor
+from frugalfit.models.outliers import find_outliers
 from frugalfit.models.predictor import Predictor, PredictorFit, bounded
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
@@ -95,7 +95,7 @@ class TargetFit:
                 regions,
                 is_biased=bool(bias) or (has_gap and not regions),
             ),
-            doubtful=np.flatnonzero(training.known)[doubtful_labels(training.labels, held_out)],
+            doubtful=np.flatnonzero(training.known)[find_outliers(training.labels, held_out)],
             regions=regions,
             penalty=trend.penalty if trend else 0.0,
             converged=not trend or trend.solution.converged,

@@ -8,7 +8,7 @@ from frugalfit.arrays import Block, Floats, Positions, stack
 from frugalfit.geometry.basis import Basis
 from frugalfit.geometry.inclusion import inclusion_probabilities
 from frugalfit.geometry.lewis import lewis_basis
-from frugalfit.geometry.space import Space
+from frugalfit.geometry.projection import Projection
 from frugalfit.geometry.thinning import Thinning, coarse, column_ranges
 from frugalfit.geometry.tree import Tree
 from frugalfit.pool import ArrayPool, Pool
@@ -64,8 +64,8 @@ class Coreset:
         return places, self.counts[places] / probabilities[places]
 
     @cached_property
-    def space(self) -> Space:
-        return Space.of(self.rows, self.counts)
+    def space(self) -> Projection:
+        return Projection.of(self.rows, self.counts)
 
     @cached_property
     def tree(self) -> Tree:

@@ -25,7 +25,7 @@ class Urn:
 
     def __init__(self, scores: Floats) -> None:
         self._cumulative = np.cumsum(scores)
-        self.chances = scores / self._cumulative[-1]
+        self.probabilities = scores / self._cumulative[-1]
 
     def draw(self, count: int, rng: np.random.Generator) -> Positions:
         return np.searchsorted(self._cumulative, rng.random(count) * self._cumulative[-1], side="right")

@@ -11,7 +11,7 @@ from scipy import sparse
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.geometry.coreset import Coreset
 from frugalfit.geometry.inclusion import inclusion_probabilities
-from frugalfit.geometry.space import MAX_DIMENSIONS
+from frugalfit.geometry.projection import MAX_DIMENSIONS
 from frugalfit.pool import Pool
 
 _MANY = 32
@@ -27,7 +27,7 @@ class ManyLevels:
 
     @classmethod
     def of(cls, pool: Pool) -> "ManyLevels":
-        """The fewest large categories without which the other columns fit a `Space`, if that can be done."""
+        """The fewest large categories without which the other columns fit a `Projection`, if that can be done."""
         encoding, width = pool.encoding, pool.shape[1]
         if encoding is None:
             return cls()
@@ -40,7 +40,7 @@ class ManyLevels:
         return cls()
 
     def hidden(self, rows: Block) -> Block:
-        """The rows with these categories' columns set to 0, which a `Space` leaves out."""
+        """The rows with these categories' columns set to 0, which a `Projection` leaves out."""
         if not self.spans:
             return rows
         kept = np.ones(rows.shape[1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, squared_norms
-from frugalfit.geometry.space import Space
+from frugalfit.geometry.projection import Projection
 
 # A direction in which the pool does not vary is given this share of a column's variance.
 _LEAST_VARIANCE = 1e-4
@@ -15,13 +15,13 @@ _LEAST_VARIANCE = 1e-4
 class Whitening:
     """A space, and the map from its points to uncorrelated coordinates whose squared norm averages 1 over the pool."""
 
-    space: Space
+    space: Projection
     matrix: Floats
 
     @classmethod
     def of(cls, rows: Block, counts: Floats) -> "Whitening":
         """From rows that stand for `counts` rows of the pool each."""
-        space = Space.of(rows, counts)
+        space = Projection.of(rows, counts)
         points = space.points(rows).astype(float)
         variances, directions = np.linalg.eigh((points.T * counts) @ points / counts.sum())
         floored = np.maximum(variances, _LEAST_VARIANCE)

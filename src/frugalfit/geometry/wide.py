@@ -9,7 +9,7 @@ from scipy import sparse
 from frugalfit.arrays import Block, Floats
 from frugalfit.geometry.blocks import LEAST_BLOCK, ColumnBlock, find_blocks, is_short_embedding
 from frugalfit.geometry.metric import Components, Metric, metric_of
-from frugalfit.geometry.space import MAX_DIMENSIONS
+from frugalfit.geometry.projection import MAX_DIMENSIONS
 from frugalfit.geometry.spectra import Correction
 from frugalfit.pool import Pool
 from frugalfit.pool.tiles import report_non_finite

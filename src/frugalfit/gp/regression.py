@@ -48,7 +48,7 @@ class ProcessFit:
     mean: Floats
     variance: Floats
     """Of each label, given the other folds."""
-    tuned: float
+    effective_dof: float
     """The effective number of hyperparameters, which saw every label."""
     completed: Floats
     """The labels, with what is expected of one in place of the limit that it lies beyond."""

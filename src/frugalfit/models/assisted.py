@@ -7,7 +7,7 @@ import numpy as np
 from frugalfit.arrays import Floats, shared_folds, stack
 from frugalfit.models.coordinates import Coordinates
 from frugalfit.models.linearisation import Linearisation
-from frugalfit.models.own_model import solve_near
+from frugalfit.models.model_based import solve_near
 from frugalfit.models.penalty import pool_rows
 from frugalfit.models.predictor import Prediction
 from frugalfit.models.surrogate import Surrogate

@@ -63,7 +63,7 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     fits = [regression.tuned(data.first(_TUNING_LABELS)).fit(data) for regression in regressions]
     # By the held-out likelihood, since a label beyond a limit has no error to square.
     # Held-out errors are not independent, so it counts half.
-    weights = softmax([(_log_likelihood(fit, data) - fit.tuned) / 2 for fit in fits])
+    weights = softmax([(_log_likelihood(fit, data) - fit.effective_dof) / 2 for fit in fits])
     fits = [fit for fit, weight in zip(fits, weights, strict=True) if weight > _LEAST_WEIGHT]
     weights = weights[weights > _LEAST_WEIGHT] / weights[weights > _LEAST_WEIGHT].sum()
     processes = tuple(fit.process for fit in fits)
@@ -73,7 +73,7 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     mean[used], variance[used] = combined(weights, [(fit.mean, fit.variance) for fit in fits])
     expected = beyond_limit(mean, variance, training.labels, training.censoring)[0]
     expected[used] = weights @ [fit.completed for fit in fits]
-    held_out = HeldOut.after_tuning(mean, np.sqrt(variance), float(weights @ [fit.tuned for fit in fits]))
+    held_out = HeldOut.after_tuning(mean, np.sqrt(variance), float(weights @ [fit.effective_dof for fit in fits]))
     return PredictorFit(predictor, held_out), expected
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
-from frugalfit.models.doubts import fit_around_lone_labels
 from frugalfit.models.flexible import fit_flexible
 from frugalfit.models.linear import linear_fit
+from frugalfit.models.outliers import fit_without_isolated_outliers
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.regressor import fit_regressor
 from frugalfit.models.training import TrainingSet
@@ -38,7 +38,7 @@ def learn_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
             return fit_wide_flexible(part, trend)
         return fit_flexible(part, trend if part is training else learn_trend(part, None)[0])
 
-    return learn(training) if training.loss.link else fit_around_lone_labels(training, learn)
+    return learn(training) if training.loss.link else fit_without_isolated_outliers(training, learn)
 
 
 def _learn_regressor(regressor: Any, training: TrainingSet, trend: PredictorFit) -> PredictorFit:

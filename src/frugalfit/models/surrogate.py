@@ -18,7 +18,7 @@ from frugalfit.gp.regression import GROUP, Regression
 from frugalfit.models.coordinates import Coordinates
 from frugalfit.models.labelled import group_view, labelled, shuffled
 from frugalfit.models.linearisation import Linearisation
-from frugalfit.models.own_model import own_model
+from frugalfit.models.model_based import model_based_fit
 from frugalfit.models.predictor import Prediction
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
@@ -99,13 +99,13 @@ def _guesses(
     if usable.sum() <= rank + 3 or "trend" not in own:
         return _process(training, usable, own, pool), 1.0, False
     if training.link.is_identity:
-        fit = own_model(training, usable, start)
+        fit = model_based_fit(training, usable, start)
         # The process has the plane among its terms. But where that explains nearly all, rounding would swamp the rest.
         is_flat = fit.residuals.var() < 1e-4 * labels[usable].var()
         return _process(training, usable, own, pool, (fit, z) if is_flat else None), 1.0, False
     plain = _process(training, usable, own, pool)
     noise = float(np.std((labels - plain.held_out.mean)[usable]))
-    fit = own_model(training, usable, start, noise)
+    fit = model_based_fit(training, usable, start, noise)
     if training.loss.link:
         held_out = training.problem.means(fit.x)
         held_out[usable] = fit.held_out_means(None if training.folds is None else training.folds[usable])
@@ -166,7 +166,9 @@ def _process(
     mean[others], variance[others] = moments(take(own, others))
     guesses, variances = moments(pool)
     log_evidence = (
-        -found.posterior.negative_log_likelihood - len(used) * np.log(found.process.warp.scale) - found.tuned / 2
+        -found.posterior.negative_log_likelihood
+        - len(used) * np.log(found.process.warp.scale)
+        - found.effective_dof / 2
     )
     held_out = Prediction(own_base + mean, np.sqrt(variance))
     return Imputations(

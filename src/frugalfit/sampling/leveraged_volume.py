@@ -23,7 +23,7 @@ class LeveragedVolume(Sampler):
     def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
         urn = Urn(candidates.leverage)
         spanning = projection_dpp(urn, candidates.orthonormal, candidates.basis.rank, rng)
-        return Draw.with_replacement(np.r_[spanning, urn.draw(budget - len(spanning), rng)], urn.chances)
+        return Draw.with_replacement(np.r_[spanning, urn.draw(budget - len(spanning), rng)], urn.probabilities)
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class RejectionVolume(Sampler):
         size = max(budget, 4 * rank**2)
         while True:
             draws = urn.draw(size, rng)
-            rows = candidates.orthonormal(draws) / np.sqrt(urn.chances[draws])[:, None]
+            rows = candidates.orthonormal(draws) / np.sqrt(urn.probabilities[draws])[:, None]
             # The matrix has trace d, so its determinant is at most 1. Its mean is at least 3/4.
             if rng.random() < np.linalg.det(rows.T @ rows / size):
                 break
         spanning = dpp_of_rows(np.linalg.qr(rows)[0], rng)
         others = rng.choice(np.delete(np.arange(size), spanning), budget - rank, replace=False)
-        return Draw.with_replacement(draws[np.r_[spanning, others]], urn.chances)
+        return Draw.with_replacement(draws[np.r_[spanning, others]], urn.probabilities)

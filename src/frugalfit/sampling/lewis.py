@@ -21,4 +21,4 @@ class Lewis(Sampler):
 
     def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
         urn = Urn(candidates.lewis)
-        return Draw.with_replacement(urn.draw(budget, rng), urn.chances)
+        return Draw.with_replacement(urn.draw(budget, rng), urn.probabilities)

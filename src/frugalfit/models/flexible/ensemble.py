@@ -39,7 +39,7 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
         members = [single_member("outcomes", input_map, data, loss)]
     else:
         members = regression_members(input_map, data, training.prediction_range)
-    to_beat = min(member.score.errors.std() * np.exp(member.score.tuned / len(used)) for member in members)
+    to_beat = min(member.score.errors.std() * np.exp(member.score.effective_dof / len(used)) for member in members)
     index = None if loss.link or input_map.levels.spans else index_member(training, to_beat)
     plain = [_score(trend, labels, used, TREND_LOG_ODDS), _score(index, labels, used, 0)]
     # The trend may see features that the views do not, so a process is also fitted to what it leaves.
@@ -73,7 +73,7 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
     others = predictor.predict(training.rows[unused])
     mean[unused], spread[unused] = others.mean, others.spread
     curves = [fit.posterior.learning_curve(data.weights / fit.posterior.noise ** bool(loss.link)) for fit in fits]
-    held_out = HeldOut.after_tuning(mean, spread, weights @ [score.tuned for score in scores] + _CHOICES)
+    held_out = HeldOut.after_tuning(mean, spread, weights @ [score.effective_dof for score in scores] + _CHOICES)
     return PredictorFit(predictor, held_out, *np.average(curves, axis=0, weights=weights[kept]).tolist())
 
 

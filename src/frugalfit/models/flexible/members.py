@@ -42,7 +42,7 @@ class Member:
     @classmethod
     def of(cls, regression: Regression, data: Labelled, log_odds: float) -> "Member":
         fit = regression.fit(data)
-        return cls(regression, fit, Score(data.labels - fit.mean, fit.tuned, log_odds))
+        return cls(regression, fit, Score(data.labels - fit.mean, fit.effective_dof, log_odds))
 
 
 def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float, float]) -> list[Member]:
@@ -71,7 +71,7 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
 
     # A costly prior's handicap on few labels would fade on all of them.
     seen, more = len(trial.labels) / count, data.first(int(np.clip(count // 4, *_TUNING_LABELS)))
-    scores = [replace(member.score, tuned=member.score.tuned * np.sqrt(seen)) for member in members]
+    scores = [replace(member.score, effective_dof=member.score.effective_dof * np.sqrt(seen)) for member in members]
     promising = member_weights(scores, trial.weights) > _PROMISING * seen
     members = [
         Member.of(member.regression.tuned(more), more, member.score.log_odds)

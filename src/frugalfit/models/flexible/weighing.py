@@ -15,13 +15,13 @@ _SHARPNESS = 3.0
 class Score:
     errors: Floats
     """Each label minus its held-out prediction."""
-    tuned: float
+    effective_dof: float
     """The effective number of settings that saw every label."""
     log_odds: float
     """How much it is favoured among equals."""
 
 
 def member_weights(scores: list[Score], row_weights: Floats) -> Floats:
-    errors = np.array([score.errors * np.exp(score.tuned / len(score.errors)) for score in scores])
+    errors = np.array([score.errors * np.exp(score.effective_dof / len(score.errors)) for score in scores])
     squares = np.average((errors / (np.abs(errors).max() or 1)) ** 2, axis=1, weights=row_weights)
     return softmax([score.log_odds for score in scores] - _SHARPNESS * np.log(squares + 1e-100))

@@ -13,7 +13,7 @@ from frugalfit.solvers.gauss_newton import objective_norm
 from frugalfit.solvers.single_index import linearised_start
 
 
-def own_model(training: TrainingSet, usable: Mask, start: Floats, noise: float = 0.0) -> Linearisation:
+def model_based_fit(training: TrainingSet, usable: Mask, start: Floats, noise: float = 0.0) -> Linearisation:
     """At the unweighted fit to the `usable` labels. `noise` is a typical error that does not rest on this model."""
     problem = replace(training.problem.subset(usable), weights=np.ones(usable.sum()))
     if training.loss.link:

@@ -14,7 +14,7 @@ _FIT_VALUES = 2**21
 
 
 @dataclass(frozen=True)
-class Space:
+class Projection:
     """The pool's raw columns, standardised; past MAX_DIMENSIONS, their leading principal components."""
 
     columns: Positions
@@ -23,7 +23,7 @@ class Space:
     components: Floats | None
 
     @classmethod
-    def of(cls, rows: Block, counts: Floats) -> "Space":
+    def of(cls, rows: Block, counts: Floats) -> "Projection":
         """From rows that stand for `counts` rows of the pool each."""
         step = max(1, rows.shape[0] * rows.shape[1] // _FIT_VALUES)
         values, shares = dense(rows[::step]), counts[::step] / counts[::step].sum()

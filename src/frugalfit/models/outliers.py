@@ -27,7 +27,7 @@ _LEAST_ERROR = 0.5
 _SECONDED = 0.15
 
 
-def doubtful_labels(labels: Floats, held_out: HeldOut) -> Positions:
+def find_outliers(labels: Floats, held_out: HeldOut) -> Positions:
     """Their places, the worst first."""
     errors = np.abs(labels - held_out.mean)
     known = np.flatnonzero(~np.isnan(errors))
@@ -44,7 +44,7 @@ def doubtful_labels(labels: Floats, held_out: HeldOut) -> Positions:
     return places[is_doubtful]
 
 
-def fit_around_lone_labels(training: TrainingSet, learn: Callable[[TrainingSet], PredictorFit]) -> PredictorFit:
+def fit_without_isolated_outliers(training: TrainingSet, learn: Callable[[TrainingSet], PredictorFit]) -> PredictorFit:
     labels, fit = training.labels, learn(training)
     errors = np.nan_to_num(labels - fit.held_out.mean)
     sizes = np.abs(errors), np.nan_to_num(np.abs(errors) / np.maximum(fit.held_out.spread, 1e-300))
@@ -57,7 +57,7 @@ def fit_around_lone_labels(training: TrainingSet, learn: Callable[[TrainingSet],
         own = refit.held_out
         held_out = replace(own, mean=np.r_[own.mean, predicted.mean], spread=np.r_[own.spread, predicted.spread])[order]
         is_alone = np.abs(errors[suspects]) > (1 - _SECONDED) * np.abs(labels[suspects] - predicted.mean)
-        if len(lone := np.intersect1d(suspects[is_alone], doubtful_labels(labels, held_out))) == len(suspects):
+        if len(lone := np.intersect1d(suspects[is_alone], find_outliers(labels, held_out))) == len(suspects):
             return replace(refit, held_out=held_out)
         suspects = lone
     return fit
