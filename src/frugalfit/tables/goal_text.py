@@ -12,7 +12,7 @@ from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 
 _SEARCHES = {"maximize": Maximize, "minimize": Minimize}
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:\s*%)?"
 _SPEC = re.compile(rf"(?:({_NUMBER})\s*(?:<=?|≤)(?=.*[<≤]))?(.*?)([<>]=?|[≤≥])\s*({_NUMBER})")
 
 
@@ -60,9 +60,16 @@ def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...
                 f'--spec {text!r} is no limit. Write it in quotes, as "{targets[0]} >= 40" or "10 <= {targets[0]} <= 20".'
             )
         low, name, sign, limit = match.groups()
-        least, most = (float(limit), None) if sign[0] in ">≥" else (float(low) if low else None, float(limit))
+        least, most = (_number(limit), None) if sign[0] in ">≥" else (_number(low) if low else None, _number(limit))
         specs.append(Spec(least, most, target_position(name.strip(), targets, f"--spec {text!r}")))
     return as_specs(specs)
+
+
+def spec_limits(texts: Sequence[str], targets: Sequence[str], target: str) -> dict[str, float]:
+    """The limits that valid specs set on one target, each as it was written and with its value."""
+    own = (text for text in texts if parse_specs([text], targets)[0].target == targets.index(target))
+    matches = filter(None, (_SPEC.fullmatch(text.strip()) for text in own))
+    return {limit: _number(limit) for match in matches for limit in match.group(1, 4) if limit}
 
 
 def parse_ranges(texts: Sequence[str], targets: Sequence[str]) -> dict[str, list[float | None]]:
@@ -74,7 +81,7 @@ def parse_ranges(texts: Sequence[str], targets: Sequence[str]) -> dict[str, list
             raise InputError(
                 f"--range {text!r} is no range. Write it as 0:100, as 0: for an open end, or as NAME=0:100."
             )
-        low, high = float(match[1] or "-inf"), float(match[2] or "inf")
+        low, high = _number(match[1] or "-inf"), _number(match[2] or "inf")
         if not low < high:
             raise InputError(f"--range {text!r} is empty. Give the lower end first.")
         if (name := name and targets[target_position(name, targets, f"--range {text!r}")]) in ranges:
@@ -89,6 +96,11 @@ def target_position(name: str, targets: Sequence[str], option: str) -> int:
         problem = f"names {name!r}, which is no target" if name else "must name its target"
         raise InputError(f"{option} {problem}. The targets are {listed([repr(target) for target in targets])}.")
     return position
+
+
+def _number(text: str) -> float:
+    """A percentage is a fraction, as it is in a table's cells: 80% is 0.8."""
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
 def _position(name: str, targets: Sequence[str]) -> int | None:
