@@ -32,7 +32,7 @@ def loaded(record, path):
 def test_a_model_of_format_2_keeps_its_weights_and_saves_as_the_present_format(name, tmp_path):
     old, model = stored(name), ff.Model.load(FIXTURES / f"{name}-model-2.json")
     assert model.sample.weights.tolist() == old["sample"]["weights"]
-    assert model.sample.design.fair.tolist() == old["sample"]["drawn"]
+    assert model.sample.design.non_adaptive.tolist() == old["sample"]["drawn"]
     assert model.coef.tolist() == old["targets"][0]["coef"]
     model.save(path := tmp_path / "new.json")
     assert json.loads(path.read_text())["version"] == FORMAT_VERSION > 2
@@ -48,7 +48,7 @@ def test_rounds_of_format_2_that_may_have_been_steered_stand_for_themselves(stop
     sample["batches"] = [{"method": "auto", "size": size, "budget": size} for size in (count - 5, 5)]
     design = loaded(old, tmp_path / "m.json").sample.design
     assert design.rows(Choice.ADAPTIVE).tolist() == [False] * (count - steered) + [True] * steered
-    assert design.weights[~design.fair].tolist() == [1] * steered
+    assert design.weights[~design.non_adaptive].tolist() == [1] * steered
     assert design.weights.sum() == pytest.approx(sum(sample["weights"]))
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from frugalfit.arrays import Floats, Mask
 from frugalfit.losses.links import Link
-from frugalfit.records import Record
 
 
 class Loss(ABC):
@@ -78,15 +77,6 @@ class Loss(ABC):
 
     def variance(self, means: Any) -> Floats:
         return np.polynomial.polynomial.polyval(means, self.variance_function)
-
-    def to_record(self) -> Record:
-        return {"name": self.name, "p": self.p}
-
-    @classmethod
-    def from_record(cls, record: Record, supplied: Record) -> "Loss":
-        from frugalfit.losses.choice import as_loss
-
-        return as_loss(None, record["p"]) if record["name"] == "power" else as_loss(record["name"], None)
 
     def refuses(self, labels: Floats) -> Mask:
         """The labels that it cannot take. NaN, a label that failed, is not among them."""

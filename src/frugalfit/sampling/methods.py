@@ -1,10 +1,11 @@
 """Samplers by name."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from frugalfit.errors import InputError
+from frugalfit.records import Record
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.bss import BSS
 from frugalfit.sampling.candidate_set import CandidateSet
@@ -42,3 +43,14 @@ def as_sampler(method: str | Sampler) -> Sampler:
             f"Unknown method {method!r}. Use one of {', '.join(METHODS)}, or an object from frugalfit.sampling."
         )
     return METHODS[method]()
+
+
+def sampler_to_record(sampler: Sampler) -> Record:
+    """Store a sampler as its name and settings. A user's own class cannot be stored, so only its absence is noted."""
+    if type(sampler) not in _SAMPLERS:
+        return {"name": Unavailable.name, "settings": {}}
+    return {"name": sampler.name, "settings": asdict(sampler)}
+
+
+def sampler_from_record(record: Record) -> Sampler:
+    return (METHODS | {Unavailable.name: Unavailable})[record["name"]](**record["settings"])

@@ -11,8 +11,9 @@ from frugalfit.features import FeatureMap
 from frugalfit.features.choice import fit_features
 from frugalfit.losses import Loss, PowerLoss, as_loss
 from frugalfit.pool import Pool
+from frugalfit.records import Record, from_record, to_record
 from frugalfit.sampling.auto import Auto
-from frugalfit.sampling.methods import as_sampler
+from frugalfit.sampling.methods import as_sampler, sampler_from_record, sampler_to_record
 from frugalfit.sampling.sampler import Sampler
 
 
@@ -43,6 +44,25 @@ class Options:
     def loss_argument(self) -> str:
         """As the user would write it."""
         return f"p={self.p:g}" if isinstance(self.loss, PowerLoss) else f"loss={self.loss.name!r}"
+
+    def to_record(self) -> Record:
+        """The method and the loss are stored by name, and looked up again in `METHODS` and `NAMED_LOSSES`."""
+        return {
+            "method": sampler_to_record(self.method),
+            "loss": {"name": self.loss.name, "p": self.p},
+            "intercept": self.intercept,
+            "features": to_record(self.features, FeatureMap | None),
+        }
+
+    @classmethod
+    def from_record(cls, record: Record, supplied: Record) -> "Options":
+        name, p = record["loss"]["name"], record["loss"]["p"]
+        return cls(
+            sampler_from_record(record["method"]),
+            as_loss(None, p) if name == PowerLoss.name else as_loss(name, None),
+            from_record(record["intercept"], bool),
+            from_record(record["features"], FeatureMap | None, **supplied),
+        )
 
     def changed(
         self,

@@ -1,14 +1,13 @@
 """The interface that every sampling method has."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
-from frugalfit.records import Record
 from frugalfit.sampling.candidate_set import CandidateSet
 
 
@@ -62,18 +61,6 @@ class Sampler(ABC):
         raise InputError(
             f"Method {self.name!r} has no theory of prices or groups. Use method='auto', or leave out cost and groups."
         )
-
-    def to_record(self) -> Record:
-        from frugalfit.sampling.methods import METHODS
-
-        is_ours = type(self) in METHODS.values()
-        return {"name": self.name, "settings": asdict(self)} if is_ours else {"name": "custom", "settings": {}}
-
-    @classmethod
-    def from_record(cls, record: Record, supplied: Record) -> "Sampler":
-        from frugalfit.sampling.methods import METHODS, Unavailable
-
-        return (METHODS | {Unavailable.name: Unavailable})[record["name"]](**record["settings"])
 
     def takes_everything(self, candidates: CandidateSet, budget: int) -> bool:
         return budget >= candidates.count
