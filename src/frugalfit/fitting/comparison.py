@@ -11,17 +11,19 @@ from frugalfit.threads import serial_blas
 
 # A clear gain shows within this many labels, and more would make `status` slow.
 _LEAST_LABELS, _MOST_LABELS = 20, 400
+# A switch is advised if the error falls to this ratio, which is three quarters of the squared error, and if the paired
+# t statistic passes this score. Both only decide when to advise, and no trial of them is on record.
 _CLEAR_RATIO, _CLEAR_SCORE = 0.87, 1.5
 
 
 @serial_blas
 def flexible_error(model: Model, profile: PoolProfile, target: int) -> float | None:
-    """The flexible model's error, if it is clearly below this one's, and its held-out errors bear that out."""
+    """Return the flexible model's error if it is clearly below the linear model's on the same labels, or else None."""
     fit, labels = model.targets[target], model.target_labels(target).copy()
     known = np.flatnonzero(np.isfinite(labels))
     if model.kind != "linear" or fit.error is None or len(known) < _LEAST_LABELS or not np.ptp(labels[known]):
         return None
-    # Where labels lie beyond a limit, the flexible model has filled them in, and would be judged on its own guesses.
+    # Where labels lie beyond a limit, the flexible model has filled them in, and would be judged on its own imputations.
     if not fit.error.value > 1e-6 * fit.error.spread or fit.completed is not None:
         return None
     labels[np.random.default_rng(0).permutation(known)[_MOST_LABELS:]] = np.nan
@@ -29,7 +31,7 @@ def flexible_error(model: Model, profile: PoolProfile, target: int) -> float | N
     linear = fit.predictor_fit(training)
     flexible = fit.flexible_fit(training) if len(known) <= _MOST_LABELS else learn_flexible(training, linear)
     error = assess_predictions(training, flexible).value
-    # Paired differences of absolute errors, whose tails are light enough for a t statistic.
+    # Absolute errors are compared, because their tails are light enough for a t statistic.
     gains = np.abs(training.labels - linear.held_out.mean) - np.abs(training.labels - flexible.held_out.mean)
     is_borne_out = gains.mean() * np.sqrt(len(gains)) > _CLEAR_SCORE * gains.std()
     return error if is_borne_out and error < _CLEAR_RATIO * fit.error.value else None

@@ -31,7 +31,7 @@ class Overview:
         return "".join([f"<b>{html.escape(self.title)}</b>", *parts])
 
     def _parts(self) -> Iterator[str | Rows]:
-        """Paragraphs and tables, in reading order."""
+        """Yield the paragraphs and the tables in reading order."""
         for name, summary in self.targets:
             heading = f"Target {name}:" if len(self.targets) > 1 else None
             yield " ".join(filter(None, [heading, summary.accuracy, summary.warning]))

@@ -15,9 +15,10 @@ from frugalfit.losses import Loss
 from frugalfit.wording import listed, percent, rough
 
 # A model that explains less of the labels' variation than this is called poor. Yes-or-no labels and counts are mostly
-# chance even to the true model.
+# chance even to the true model, so their threshold is lower. These round numbers only decide when to warn.
 _POOR, _POOR_FOR_OUTCOMES = 0.5, 0.03
 _LEAST_LABELS_TO_JUDGE = 20
+# An error below this share of the target's spread is rounding, and is shown as 0.
 _ROUNDING = 1e-10
 
 CAUSES = {
@@ -39,7 +40,7 @@ CAUSES = {
         "fair sample. Measure the failed rows another way"
     ),
 }
-"""Why a bound or an interval is missing, to follow a colon."""
+"""Why a bound or an interval is missing, worded to follow a colon."""
 
 _SCOPES = {
     Scope.UNLABELLED: "on the pool's unlabelled rows",
@@ -51,16 +52,21 @@ _SCOPES = {
 
 @dataclass(frozen=True, eq=False)
 class Summary:
+    """What every front shows of one target's fit, at one confidence level."""
+
     fit: TargetFit
     measured: Floats
     """The label of each row of the sample, or NaN."""
     names: list[str]
+    """The name of each coefficient."""
     loss: Loss
     confidence: float
     dependent: list[list[str]]
+    """Groups of features that determine each other in the pool."""
 
     @property
     def labels(self) -> int:
+        """The number of rows that have a label."""
         return int(np.isfinite(self.measured).sum())
 
     @cached_property
@@ -74,10 +80,12 @@ class Summary:
 
     @property
     def is_exact(self) -> bool:
+        """Whether the predictions miss by no more than rounding."""
         return self.error.value < _ROUNDING * self.spread
 
     @property
     def spread(self) -> float:
+        """The target's standard deviation over the pool."""
         return self.fit.error.spread if self.fit.error else math.nan
 
     @property
@@ -91,10 +99,12 @@ class Summary:
 
     @property
     def bound(self) -> float:
+        """The upper limit on the trend's excess loss."""
         return self.fit.uncertainty.bound(self.confidence)
 
     @property
     def reason(self) -> Reason | None:
+        """Why that bound is 0 or infinite, if it is."""
         return self.fit.uncertainty.reason
 
     @cached_property
@@ -112,13 +122,14 @@ class Summary:
         return float(1 - (weights @ np.abs(labels - self.fit.held_out.mean[known]) ** p / baseline) ** (2 / p))
 
     def clearest(self, features: Positions) -> Positions:
-        """In order of each coefficient's size over its interval's width, if there are intervals."""
+        """Sort the features by the size of each coefficient over its interval's width, with the largest first."""
         widths = np.diff(self.intervals[features], axis=1)[:, 0]
         clarity = np.abs(self.fit.coef[features]) / np.where(widths > 0, widths, np.inf)
         return features[np.argsort(-clarity, kind="stable")]
 
     @property
     def accuracy(self) -> str:
+        """Sentences on how far the predictions miss."""
         if not self.has_error or self.fit.error is None:
             cause = Reason.ALL_EQUAL if self.reason == Reason.ALL_EQUAL else Reason.TOO_FEW
             return f"It is too early to say how far predictions miss: {CAUSES[cause]}."
@@ -137,7 +148,7 @@ class Summary:
 
     @property
     def closeness(self) -> str:
-        """Of the trend, and not of the predictions."""
+        """Sentences on how close the trend is to the all-label fit. They say nothing of the predictions' accuracy."""
         if self.reason == Reason.ALL_LABELS:
             return "Every row is labelled, so these are the final coefficients."
         if self.reason == Reason.TOO_FEW and self.fit.regularised:
@@ -155,6 +166,7 @@ class Summary:
 
     @property
     def dependence(self) -> list[str]:
+        """A sentence for each group of features that determine each other."""
         return [
             f"{listed(group)} determine each other in this pool, as parts of a fixed total do. "
             "Their coefficients mean nothing one at a time."
@@ -163,6 +175,7 @@ class Summary:
 
     @property
     def warning(self) -> str | None:
+        """A sentence that calls the model poor, or None if it is not."""
         least = _POOR_FOR_OUTCOMES if self.loss.link else _POOR
         if self.labels < _LEAST_LABELS_TO_JUDGE or not self.explained < least:
             return None

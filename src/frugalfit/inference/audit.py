@@ -16,33 +16,35 @@ from frugalfit.models.applying import map_rows
 from frugalfit.models.learners import learn_flexible, learn_trend
 from frugalfit.models.training import TrainingSet
 
+# With this many bootstrap draws, the share beyond a 95% limit has a standard error of 0.3%.
 _DRAWS = 4000
-# With fewer errors than this, no column can be seen to foretell them.
+# With fewer wrong items than this, no model is fitted to the taints. No trial of the number is on record.
 _LEAST_ERRORS = 8
 
 
 def exposures(book: Floats) -> Floats:
-    """How far each item may be wrong: by its book value, or by a typical one if that is 0."""
+    """Return how far each item may be wrong: by its book value, or by the median one if its own is 0."""
     return np.where(book == 0, np.median(np.abs(book[book != 0])), np.abs(book))
 
 
 def audited_totals(estimator: Estimator, book: Floats) -> list[Estimate]:
+    """Estimate each domain's true total, given the recorded value `book` of every row in the pool."""
     training, sizes = estimator.training, exposures(book)
     seen, count = training.positions, len(estimator.sizes)
     taints = (book[seen] - training.labels) / sizes[seen]
     domains: Positions = np.ones(len(book), np.intp) if estimator.domains is None else estimator.domains + 1
     domains[seen] = 0
-    expected, errors = _foretold(training, taints)
+    expected, errors = _predict_taints(training, taints)
     unexamined, corrected = (np.bincount(domains, values, count + 1)[1:] for values in (sizes, book - sizes * expected))
     largest = np.zeros(count + 1)
     np.maximum.at(largest, domains, sizes)
-    # The money that each label stands for, beyond its own item.
+    # Each label stands for this much money beyond its own item.
     stands_for, rng = (training.weights - 1) * training.non_adaptive * sizes[seen], training.rng()
     # An unseen item may be wrong by its whole book value, either way, or by the worst share seen.
     worst, tail = np.array([max(errors.max(), 1), min(errors.min(), -1)]), (1 - estimator.confidence) / 2
     found = []
     for k in range(count):
-        own = (estimator.own == k) & (stands_for > 0)
+        own = (estimator.label_domains == k) & (stands_for > 0)
         cells = np.r_[stands_for[own], max(stands_for.max(), largest[k + 1], 1e-300)]
         draws = rng.standard_exponential((_DRAWS, len(cells)), np.float32)
         means = (draws[:, :-1] @ (cells[:-1] * errors[own]))[:, None] + np.outer(draws[:, -1], cells[-1] * worst)
@@ -50,13 +52,15 @@ def audited_totals(estimator: Estimator, book: Floats) -> list[Estimate]:
         mean = np.average(errors[own], weights=cells[:-1]) if own.any() else 0.0
         limits = max(np.quantile(means[:, 0], 1 - tail), mean), min(np.quantile(means[:, 1], tail), mean)
         found.append(corrected[k] - unexamined[k] * np.array([mean, *limits]))
-    doubt = np.c_[np.zeros(count), estimator.by_domain(training.unknown * training.weights[:, None]) * [-1, 1]]
-    totals = np.array(found) + doubt + estimator.by_domain(training.labels)[:, None]
-    return estimator.unless_withheld(totals.clip(*_possible(estimator)))
+    censoring_bounds = np.c_[
+        np.zeros(count), estimator.by_domain(training.unknown * training.weights[:, None]) * [-1, 1]
+    ]
+    totals = np.array(found) + censoring_bounds + estimator.by_domain(training.labels)[:, None]
+    return estimator.as_estimates(totals.clip(*_attainable_range(estimator)))
 
 
-def _possible(estimator: Estimator) -> list[Floats]:
-    """The least and the most that each part's total could be, within the labels' range."""
+def _attainable_range(estimator: Estimator) -> list[Floats]:
+    """Return the least and the most that each domain's total could be, given the range of a label."""
     training, rest = estimator.training, estimator.unlabelled
     known = np.c_[training.labels, training.labels] if training.beyond is None else training.beyond
     return [
@@ -65,8 +69,11 @@ def _possible(estimator: Estimator) -> list[Floats]:
     ]
 
 
-def _foretold(training: TrainingSet, taints: Floats) -> tuple[Floats | float, Floats]:
-    """Each row's expected taint, and what that leaves of those seen. It is 0 unless the columns foretell them."""
+def _predict_taints(training: TrainingSet, taints: Floats) -> tuple[Floats | float, Floats]:
+    """Return each row's expected taint, and the held-out errors of the taints that were seen.
+
+    The expected taint is 0 unless a model of the columns predicts the taints better than a constant does.
+    """
     if np.sum(np.abs(taints) > 1e-9) < _LEAST_ERRORS:
         return 0.0, taints
     # The labels' range and limits are not those of their taints.

@@ -9,8 +9,9 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Estimate:
-    """In the target's own units. With several targets, each part is an array. It unpacks as (value, low, high).
+    """A value and its confidence interval, in the target's own units. It unpacks as (value, low, high).
 
+    With several targets, each part is an array.
     Where one number is wanted, it gives its value: in `float(estimate)`, `round(estimate, 1)` and `f"{estimate:.2f}"`.
 
     Attributes:
@@ -27,10 +28,12 @@ class Estimate:
 
     @classmethod
     def stacked(cls, parts: Sequence["Estimate"]) -> "Estimate":
+        """Join the estimates of several targets into one whose parts are arrays."""
         value, low, high = np.array([tuple(part) for part in parts]).T
         return cls(value, low, high, [part.reason for part in parts])
 
     def over(self, count: int) -> "Estimate":
+        """Divide the value and its limits by `count`, which turns a total into a mean."""
         return Estimate(self.value / count, self.low / count, self.high / count, self.reason)
 
     def __iter__(self) -> Iterator[Any]:

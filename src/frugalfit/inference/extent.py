@@ -12,14 +12,18 @@ from frugalfit.geometry.whitening import Whitening
 from frugalfit.pool.tiles import tiles
 from frugalfit.records import Tagged
 
-# The margin round the pool, as a share of each column's range and of the largest distance.
-# A wide pool is judged from a sample, so its margin is wider.
+# A row may pass the pool by this share of a column's range, or of the largest distance, before it counts as outside.
+# A wide pool is judged from a sample of its rows, so its margin is wider. No trial of either is on record.
 _MARGIN, _WIDE_MARGIN = 0.25, 0.5
+# A block of wide columns is described by this many principal components, which keeps a saved model small.
 _COMPONENTS = 10
 
 
 class Extent(Tagged, ABC):
+    """The region that the pool's rows occupy, in a form that a saved model can keep."""
+
     def outside(self, rows: Block) -> Mask:
+        """Return whether each row lies well beyond the pool."""
         with np.errstate(over="ignore", invalid="ignore"):
             return np.concatenate([np.empty(0, bool), *map(self._outside, tiles(rows))])
 
@@ -28,6 +32,7 @@ class Extent(Tagged, ABC):
 
 
 def extent_of(profile: PoolProfile, labels: int) -> Extent:
+    """Measure the pool's extent. The number of `labels` decides how many directions the model can tell apart."""
     if profile.has_wide_columns:
         pairs = zip(profile.wide.components(), profile.wide.blocks, strict=True)
         blocks = [own.leading(_COMPONENTS) for own, block in pairs if block.kind != "category"]
@@ -43,7 +48,10 @@ def extent_of(profile: PoolProfile, labels: int) -> Extent:
 
 @dataclass(frozen=True, eq=False)
 class BoxAndEllipsoid(Extent):
-    """The ellipsoid catches a row of ordinary values in a mix never seen."""
+    """A range for each column, and a limit on the Mahalanobis distance from the pool's centre.
+
+    The second catches a row whose values are each ordinary, but in a combination that the pool does not have.
+    """
 
     kind = "box and ellipsoid"
     low: Floats
@@ -58,9 +66,10 @@ class BoxAndEllipsoid(Extent):
 
 @dataclass(frozen=True, eq=False)
 class ComponentLimits(Extent):
-    """On each block's Hotelling T^2 among its leading components, and on its Q, the squared distance from them.
+    """Limits on two distances for each block of a wide pool's columns, as in chemometrics.
 
-    These are the two distances that chemometrics uses (Jackson and Mudholkar, 1979).
+    Hotelling's T^2 is the distance within the block's leading principal components, and Q is the squared distance
+    from them (Jackson and Mudholkar, 1979).
     """
 
     kind = "components"
@@ -72,7 +81,7 @@ class ComponentLimits(Extent):
 
 
 def _distances(blocks: list[Components], rows: Block) -> Floats:
-    """Shape (rows, 2 * blocks)."""
+    """Return T^2 and Q of each row for each block, with shape (rows, 2 * blocks)."""
     distances = []
     for block in blocks:
         values = block.standardised(rows)

@@ -18,12 +18,18 @@ from frugalfit.models.predictor import Prediction, PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
 
-_LEAST_LABELS, _LEAST_UNLABELLED, _REFERENCE_ROWS = 3, 30, 1000
+# Fewer held-out errors than this give no estimate.
+_LEAST_LABELS = 3
+# The error of fewer unlabelled rows than this would be mostly chance, so it is then given for new rows like the pool's.
+_LEAST_UNLABELLED = 30
+# The predictor's variance is averaged over about this many rows, which bounds the cost in a large pool.
+_REFERENCE_ROWS = 1000
 # Few labels seldom show the tails, so the variance of squared scores is taken to be at least this. Normal ones have 2.
 _LEAST_SQUARE_VARIANCE = 3.0
-# The relative standard error of a predictor's allowance for its own tuning.
-_OPTIMISM_DOUBT = 0.5
-# Where the error falls faster than this, each label fills a gap of its own, so holding it out overstates the error.
+# A predictor's allowance for its own tuning is taken to have this relative standard error.
+_OPTIMISM_RELATIVE_ERROR = 0.5
+# Where the squared error falls faster than this power of the labels, each label fills a gap of its own, so holding it
+# out overstates the error. It was set on simulators, where the truth lay below the low limit in a quarter of runs.
 _FAST_RATE = 1.2
 # No forecast reaches beyond this many times the labels in hand.
 _FARTHEST_FORECAST = 1000
@@ -43,28 +49,32 @@ class Scope(StrEnum):
 
 @dataclass(frozen=True)
 class PredictionError:
+    """A predictor's estimated error, with what is needed for its confidence limits and for a forecast."""
+
     scope: Scope
     labels: int
     value: FloatOrNaN
     """The root mean square error, noise included. NaN if there are too few labels to tell."""
     log_error: float
-    """The standard error of its logarithm."""
+    """The standard error of the logarithm of `value`."""
     spread: float
     """The target's standard deviation over the pool."""
     reducible: float
+    """The share of the squared error that unlimited labels would remove."""
     rate: float
-    """As in `PredictorFit`."""
+    """That share falls as labels^-rate."""
     calibration: Calibration
     exact_share: float = 0.0
-    """The share of the pool that is unlabelled, if most held-out errors vanish. Rows unseen may still break the rule."""
+    """The unlabelled share of the pool if most held-out errors vanish, and else 0. Those rows may break the rule."""
     tail_error: float = 0.0
-    """A further standard error of the logarithm: the fair rows may have missed the largest errors, or met them."""
+    """A further standard error of the logarithm, since a sample may miss the largest errors, or meet too many."""
     folds: int | None = None
-    """How many independent errors there are, if not one for each label."""
+    """The number of independent errors, or None if there is one for each label."""
     unknown: FloatOrNaN = 0.0
-    """How much labels beyond a limit could add to the error. NaN if no range bounds them."""
+    """How much censored labels could add to the error. It is NaN if no range bounds them."""
 
     def rmse(self, confidence: float) -> Estimate:
+        """Return the root mean square error with its two-sided confidence limits."""
         if np.isnan(self.value):
             return Estimate(np.nan, 0.0, np.inf, "too few labels")
         low = self.value / float(self._factor(confidence, self.labels)) / max(self.rate / _FAST_RATE, 1)
@@ -83,11 +93,11 @@ class PredictionError:
         return (limits + np.array([-unseen, unseen])).clip(*self.calibration.ends) if unseen else limits
 
     def forecast(self, labels: int) -> float:
-        """The error to expect with this many labels in all."""
+        """Return the error to expect with this many labels in all."""
         return float(self._forecast(np.array(labels)))
 
     def labels_needed(self, error: float, confidence: float) -> int | None:
-        """About how many labels in all would bring the upper limit down to `error`. None if no number is in sight."""
+        """Forecast how many labels in all would bring the upper limit down to `error`, or None if none is in sight."""
         if self.rmse(confidence).high <= error:
             return self.labels
         counts = np.ceil(self.labels * np.geomspace(1.001, _FARTHEST_FORECAST, 500))
@@ -98,7 +108,7 @@ class PredictionError:
         return self.value * np.sqrt(1 - self.reducible + self.reducible * (labels / self.labels) ** -self.rate)
 
     def _unseen(self, confidence: float, labels: Floats | int) -> Any:
-        """The error from departures too rare to have been seen, if each is as large as the target's spread."""
+        """Return the error from departures too rare to have been seen, if each is as large as the target's spread."""
         return self.spread * np.sqrt(
             unseen_share(self.labels, np.inf, confidence) * self.exact_share * self.labels / labels
         )
@@ -108,6 +118,7 @@ class PredictionError:
         return np.hypot(self._forecast(labels) * factor, self._unseen(confidence, labels)) + self.unknown
 
     def _factor(self, confidence: float, labels: Floats | int) -> Floats:
+        """Return the ratio of a confidence limit to the estimate, by Student's t on the logarithm."""
         log_error = np.hypot(self.log_error, self.tail_error)
         quantile = stdtrit(max((self.folds or self.labels) - 1, 1), (1 + confidence) / 2)
         return np.exp(np.minimum(quantile * log_error * np.sqrt(self.labels / labels), 50))
@@ -116,7 +127,11 @@ class PredictionError:
 def assess_predictions(
     training: TrainingSet, fit: PredictorFit, regions: tuple[FailureRegion, ...] = (), *, is_biased: bool = False
 ) -> PredictionError:
-    """A ratio estimator: the held-out errors over their spreads, times the spreads of the unlabelled rows."""
+    """Estimate the root mean square error of a predictor on the pool's unlabelled rows outside `regions`.
+
+    Labelled rows are more extreme than the rest, so this is a ratio estimator. Each held-out error is divided by its
+    predicted spread, and the mean square of those scores multiplies the unlabelled rows' predicted variance.
+    """
     labels = training.labels
     weights = training.weights_with(Choice.ADAPTIVE)
     held_out = fit.held_out
@@ -129,8 +144,9 @@ def assess_predictions(
 
     spreads = np.where(tested, held_out.spread, 0)
     scores = np.where(tested, held_out.optimism * errors / np.maximum(spreads, 1e-300), 0)
-    # Equal shares are best if the spreads have the right shape, and weight x spread^2 is right regardless. This is between.
-    square, log_variance, steering_doubt = _with_steered(training, scores, np.maximum(spreads, 1e-300) * tested)
+    # Equal shares are the most precise if the spreads have the right shape, and weight x spread^2 is unbiased even if
+    # they do not. Weight x spread is a compromise.
+    square, log_variance, adaptive_error = _with_adaptive_rows(training, scores, np.maximum(spreads, 1e-300) * tested)
     predicted = labels
     if scope is Scope.NEW:
         typical = np.average(spreads**2, weights=weights * tested)
@@ -159,28 +175,28 @@ def assess_predictions(
     calibration = Calibration.of(scores[tested], evened[tested], training.prediction_range, binary=loss.is_binary)
     calibration = replace(calibration, readable=_readable(training))
     unknown_size = float(np.sqrt(np.average(training.unknown.max(axis=1) ** 2, weights=weights)))
-    tail_doubt = math.log1p(unseen_excess(training, errors[tested], weights[tested])) / 2
+    tail_error = math.log1p(unseen_excess(training, errors[tested], weights[tested])) / 2
     return PredictionError(
         scope=scope,
         labels=count,
         value=min(float(np.sqrt(square * typical)), largest),
-        log_error=float(np.sqrt(log_variance / 4 + (_OPTIMISM_DOUBT * np.log(held_out.optimism)) ** 2)),
+        log_error=float(np.sqrt(log_variance / 4 + (_OPTIMISM_RELATIVE_ERROR * np.log(held_out.optimism)) ** 2)),
         spread=spread,
         reducible=fit.reducible,
         rate=fit.rate,
         calibration=calibration if is_calibrated else unknown,
         exact_share=(1 - count / len(training.profile.pool)) * is_exact,
-        tail_error=max(tail_doubt, steering_doubt),  # two measures of the same miss
+        tail_error=max(tail_error, adaptive_error),  # Both measure the same miss, so they do not add up.
         unknown=unknown_size if np.isfinite(unknown_size) else np.nan,
         folds=None if training.folds is None else int(training.folds.max()) + 1,
     )
 
 
-def _with_steered(training: TrainingSet, scores: Floats, sizes: Floats) -> tuple[float, float, float]:
-    """`_mean_square`, and half the logarithm of the factor by which the steered rows would raise it further.
+def _with_adaptive_rows(training: TrainingSet, scores: Floats, sizes: Floats) -> tuple[float, float, float]:
+    """Return the results of `_mean_square`, and how far adaptive rows could raise the logarithm of the error beyond it.
 
-    They are often harder than most. So they count as typical rows only as far as chance explains what they change:
-    James and Stein's share, with Hausman's variance for the difference between two estimates.
+    Those rows are often harder than most. So they count as typical rows only as far as chance explains what they
+    change. The share is James and Stein's, with Hausman's variance for the difference between two estimates.
     """
     non_adaptive, even = training.weights * sizes, training.weights_with(Choice.ADAPTIVE) * sizes
     (own, own_variance), (pooled, variance) = (
@@ -194,7 +210,7 @@ def _with_steered(training: TrainingSet, scores: Floats, sizes: Floats) -> tuple
 
 
 def _mean_square(training: TrainingSet, scores: Floats, shares: Floats) -> tuple[float, float]:
-    """The weighted mean of the squared scores, and the variance of its logarithm by the delta method."""
+    """Return the weighted mean of the squared scores, and the variance of its logarithm by the delta method."""
     shares = shares / shares.sum()
     square = float(shares @ scores**2)
     terms = shares * (scores**2 / square - 1 if square else 0)

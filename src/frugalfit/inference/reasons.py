@@ -11,13 +11,19 @@ from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
 from frugalfit.solvers.least_squares import has_full_rank
 
-# The p-values below which failures withhold the bound until more labels settle it, and for good.
+# Failures that seem to follow the label withhold the bound. Below the first p-value that lasts until more labels settle
+# the matter, and below the second it lasts for good. A false alarm of the second kind cannot be undone, so it is rare.
 _SUSPECT, _INFORMATIVE = 0.03, 3e-4
+# With fewer labels than this, the predictions that the test of failures compares mean too little.
 _LEAST_LABELS = 10
 
 
 def gaps_in(training: TrainingSet, pending: Mask) -> tuple[tuple[FailureRegion, ...], bool]:
-    """The regions where rows fail or are excluded, and whether there is any gap, such as one of rows still `pending`."""
+    """Return the regions where rows fail or are excluded, and whether any part of the pool is missing.
+
+    A part can be missing without such a region: its labels may be `pending`, or a rare category may have no row
+    left.
+    """
     sample, profile, design = training.sample, training.profile, training.sample.design
     if training.is_complete or not training.non_adaptive.any():
         return (), False
@@ -25,16 +31,21 @@ def gaps_in(training: TrainingSet, pending: Mask) -> tuple[tuple[FailureRegion, 
     found = region_among(profile, sample.indices[~pending], failed[~pending]), region_of(profile, excluded)
     if regions := tuple(filter(None, found)):
         return regions, True
-    is_out = pending[design.non_adaptive].any() and region_among(
+    is_pending_region = pending[design.non_adaptive].any() and region_among(
         profile, sample.indices[design.non_adaptive], ~training.known[design.non_adaptive]
     )
-    return (), bool(is_out) or loses_a_direction(profile, np.union1d(excluded, sample.indices[~training.known]))
+    return (), bool(is_pending_region) or loses_a_direction(
+        profile, np.union1d(excluded, sample.indices[~training.known])
+    )
 
 
 def sampling_bias(
     training: TrainingSet, fit: PredictorFit, trend: Trend | None, pending: Mask, regions: tuple[FailureRegion, ...]
 ) -> Reason | None:
-    """Why the labels are no fair sample even of the rows outside `regions`. `pending` marks those that may still come."""
+    """Return why the labels do not stand even for the rows outside `regions`, or None if they do.
+
+    `pending` marks the sample's rows whose label may still come.
+    """
     sample, known = training.sample, training.known
     if not training.non_adaptive.any():
         return Reason.HAND_PICKED
@@ -53,7 +64,7 @@ def sampling_bias(
 
 
 def lack_of_evidence(training: TrainingSet, trend: Trend | None) -> Reason | None:
-    """Why a fair sample still gives no bound from its residuals."""
+    """Return why the residuals of an unbiased sample still give no bound, or None if they give one."""
     labels = training.labels
     unusual = len(labels) - np.unique(labels, return_counts=True)[1].max()
     if unusual == 0 and len(labels) > 1:
@@ -73,18 +84,24 @@ def lack_of_evidence(training: TrainingSet, trend: Trend | None) -> Reason | Non
 
 
 def _missing_at_random(expected: Floats, missing: Mask, pending: Mask) -> float:
-    """The p-value of "rows with no label are expected to be no higher, lower or more extreme than the others"."""
+    """Return the p-value of "rows with no label are expected to be no higher, lower or more extreme than others".
+
+    It joins three rank tests by Bonferroni's rule.
+    """
     _, groups, counts = np.unique(expected, return_inverse=True, return_counts=True)
     ranks = ((np.cumsum(counts) - counts / 2) / max(len(expected), 1))[groups]
     # Savage's scores weigh one tail, where a limit of detection or of range acts. Rows are ordered with the most
-    # extreme first, so those still awaited are left out of the test of both tails at once.
+    # extreme first, so those still pending are left out of the test of both tails at once.
     high, low = -np.log(1 - ranks), -np.log(ranks)
     p_values = [_permutation_p(high, missing), _permutation_p(low, missing)]
     return 3 * min(*p_values, _permutation_p((high + low)[~pending], missing[~pending]))
 
 
 def _permutation_p(scores: Floats, chosen: Mask) -> float:
-    """One-sided, for the sum of the chosen scores, by Wilson and Hilferty's approximation with its skewness."""
+    """Return the chance that as many scores, drawn at random, have a larger sum than the chosen ones.
+
+    It uses Wilson and Hilferty's approximation, which allows for the skewness of that sum.
+    """
     n, k = len(scores), int(chosen.sum())
     if not 0 < k < n or n < 3 or not scores.std() > 1e-9:
         return 1.0

@@ -17,42 +17,50 @@ from frugalfit.models.training import TrainingSet
 from frugalfit.models.wide import fit_wide_flexible
 from frugalfit.sampling import Sample
 
+# The classifier costs the cube of its rows, so it sees at most this many.
 _TESTED_ROWS = 400
-# How often scattered rows may be taken for a region, and random labels for hand-picked ones.
+# These are the levels of two tests: how often scattered rows may be taken for a region, and how often random labels
+# may be taken for hand-picked ones.
 _FALSE_REGION, _FALSE_PICK = 1e-3, 0.02
-# The rows that are left must keep this share of every direction's weight.
+# The usable rows must keep this share of the pool's variance in every direction. In trials, random failures kept 0.6
+# or more, and the loss of a whole region kept 0.02.
 _LEAST_COVER = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class FailureRegion:
-    """Where rows more likely than not give no label."""
+    """The part of the pool where a row is more likely than not to give no label."""
 
     chance: Predictor
+    """It predicts the probability that a row gives no label."""
 
     def contains(self, rows: Block) -> Mask:
         return self.chance.mean(rows) > 0.5
 
 
 def in_any(regions: tuple[FailureRegion, ...], rows: Block) -> Mask:
+    """Return whether each row lies in at least one of the regions."""
     return np.any([np.zeros(rows.shape[0], bool), *(region.contains(rows) for region in regions)], axis=0)
 
 
 def region_among(profile: PoolProfile, positions: Positions, marked: Mask) -> FailureRegion | None:
-    """That of the `marked` ones among these rows, if they make up one."""
+    """Return the region that the `marked` rows take up among those at `positions`, or None if they are scattered."""
     tested = np.random.default_rng([profile.seed, 4]).permutation(len(positions))[:_TESTED_ROWS]
     found = _classifier(profile, positions[tested], marked[tested], _FALSE_REGION)
     return FailureRegion(found[0]) if found and np.sum(found[1][marked[tested]] > 0.5) > 1 else None
 
 
 def failure_chance(profile: PoolProfile, positions: Positions, failed: Mask) -> Predictor | None:
-    """If it foretells which of these rows failed better than a constant does. That is no proof of a region."""
+    """Return a predictor of failure, or None if it does no better on these rows than a constant probability.
+
+    That is a weaker test than the one for a region, so it may guide an order but proves nothing.
+    """
     found = _classifier(profile, positions[-_TESTED_ROWS:], failed[-_TESTED_ROWS:], 1.0)
     return found[0] if found else None
 
 
 def region_of(profile: PoolProfile, positions: Positions) -> FailureRegion | None:
-    """That of these rows among the pool's."""
+    """Return the region that these rows take up in the pool, or None if they are scattered."""
     if not len(positions):
         return None
     reference = profile.reference(_TESTED_ROWS, NO_ROWS, np.random.default_rng([profile.seed, 4]))[0]
@@ -60,7 +68,7 @@ def region_of(profile: PoolProfile, positions: Positions) -> FailureRegion | Non
 
 
 def resembles_pool(training: TrainingSet) -> bool:
-    """Whether the labelled rows could pass for random ones."""
+    """Return whether a classifier fails to tell the labelled rows from random rows of the pool."""
     rng = training.rng()
     own = rng.permutation(training.positions)[: _TESTED_ROWS // 2]
     size = len(training.profile.pool)
@@ -70,7 +78,10 @@ def resembles_pool(training: TrainingSet) -> bool:
 
 
 def loses_a_direction(profile: PoolProfile, missing: Positions) -> bool:
-    """As when a rare category has no row left. The least eigenvalue of the mean z z' is about 1 for a random part."""
+    """Return whether some direction hardly varies without the `missing` rows, as when a rare category has none left.
+
+    In the pool's orthonormal coordinates z, the least eigenvalue of the mean z z' is about 1 for a random subset.
+    """
     if (coreset := profile.kept) is None or not len(missing):
         return False
     usable = np.flatnonzero(~np.isin(coreset.positions, missing))
@@ -83,7 +94,10 @@ def loses_a_direction(profile: PoolProfile, missing: Positions) -> bool:
 
 
 def unlike_additions(profile: PoolProfile, sizes: set[int]) -> list[range]:
-    """Of the stretches added to a pool that had these `sizes` when rows were drawn, those that lie apart."""
+    """Return the stretches of rows that were added to the pool and are unlike the rest of it.
+
+    `sizes` holds the number of rows that the pool had at each time when rows were drawn.
+    """
     additions = (range(*ends) for ends in pairwise(sorted(sizes | {len(profile.pool)})))
     return [
         rows for rows in additions if region_of(profile, np.array(rows)) or loses_a_direction(profile, np.array(rows))
@@ -91,7 +105,7 @@ def unlike_additions(profile: PoolProfile, sizes: set[int]) -> list[range]:
 
 
 def are_represented(strata: list[range], labelled: Positions, size: int) -> bool:
-    """Whether each stratum has half of its share of the labels, or ten of them."""
+    """Return whether each stratum has half of its proportional share of the labels, or at least ten."""
     return all(
         np.sum((rows.start <= labelled) & (labelled < rows.stop)) >= min(len(rows) / size * len(labelled) / 2, 10)
         for rows in strata
@@ -101,9 +115,10 @@ def are_represented(strata: list[range], labelled: Positions, size: int) -> bool
 def _classifier(
     profile: PoolProfile, positions: Positions, marked: Mask, level: float
 ) -> tuple[Predictor, Floats] | None:
-    """With its held-out chances, if their likelihood is over 1 / level times that of a constant chance.
+    """Fit a classifier of the `marked` rows, and return it with its held-out probabilities if it is significant.
 
-    By Markov's inequality, scattered marks do that with a probability of at most about `level`.
+    It is significant if their likelihood is over 1 / level times that of a constant probability. By Markov's
+    inequality, scattered marks achieve that with a probability of at most about `level`.
     """
     if min(marked.sum(), (~marked).sum()) < 3:
         return None

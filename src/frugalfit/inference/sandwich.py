@@ -12,14 +12,20 @@ from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
 from frugalfit.solvers import solve
 
+# These set `tail_inflation`, and were tuned on the coverage of coefficients where errors have heavy tails.
 _TAIL_WIDENING, _MILD_TAIL = 5, 0.04
+# Under prices, weights are raised to this power for the assisted fit's variance. It was tuned on priced designs.
 _PRICE_TEMPERING = 0.7
 
 
 def assess_trend(
     training: TrainingSet, trend: Trend | None, width: int, reason: Reason | None, pending: int
 ) -> Uncertainty:
-    """For `width` coefficients. `pending` counts the sample's rows whose label may still come."""
+    """Estimate how far the trend's `width` coefficients, and its loss, may lie from those of the all-label fit.
+
+    `reason` says why there can be no such estimate, if that is known. `pending` counts the labels that may still
+    come.
+    """
     sample, profile, non_adaptive = training.sample, training.profile, int(training.non_adaptive.sum())
     on_offer = non_adaptive + pending + len(profile.pool) - len(np.union1d(sample.indices, sample.excluded))
     if trend is None:
@@ -36,6 +42,7 @@ def assess_trend(
 
 
 def _with_penalty_bias(found: Uncertainty, training: TrainingSet, weighted: Linearisation) -> Uncertainty:
+    """Add what a penalty fixed by the user costs, by comparing the fit with an unpenalised one on the same labels."""
     free = Linearisation.at(training.problem, solve(training.problem, weighted.x, tol=1e-6).x)
     with np.errstate(over="ignore"):
         penalised, least = (training.weights @ free.loss.value(fit.residuals, fit.means) for fit in (weighted, free))
@@ -45,7 +52,11 @@ def _with_penalty_bias(found: Uncertainty, training: TrainingSet, weighted: Line
 
 
 def _overfit(training: TrainingSet, trend: Trend) -> float:
-    """Held-out loss lies about as far above the best as the fitted loss lies below it. This needs no curvature."""
+    """Estimate the excess as half of the gap between the cross-validated loss and the fitted one.
+
+    The first lies about as far above the best loss as the second lies below it. This needs no curvature, so it also
+    works where a link has gone flat.
+    """
     fitted, p = training.error_on_uncertain_rows(trend.weighted.x), training.loss.p
     if trend.assisted or not trend.validation or not math.isfinite(trend.validation.loss) or not fitted:
         return 0.0
@@ -53,7 +64,10 @@ def _overfit(training: TrainingSet, trend: Trend) -> float:
 
 
 def _assisted_variances(training: TrainingSet) -> Floats:
-    """With prices, a few expensive rows carry most of the weight. The surrogate, which knows the price, leans on them less."""
+    """Return the design's variance factors, evened out if rows have unequal prices.
+
+    A few expensive rows then carry most of the weight, but the surrogate knows the price and leans on them less.
+    """
     if training.sample.prices is None or not np.ptp(training.sample.prices.cost):
         return training.variances
     others = (training.weights - 1).clip(min=0) ** _PRICE_TEMPERING
@@ -62,7 +76,7 @@ def _assisted_variances(training: TrainingSet) -> Floats:
 
 
 def _shrinkage(fit: Linearisation) -> Floats:
-    """The bias that a ridge penalty P in the problem gives x, H^-1 P'P x, as one more error term."""
+    """Return the bias H^-1 P'P x that a ridge penalty P gives the fit x, as one more row of error terms."""
     if (rows := fit.problem.penalty_rows) is None:
         return np.empty((0, len(fit.hessian)))
     return np.linalg.lstsq(fit.hessian * fit.problem.weights.sum(), rows.T @ (rows @ fit.x))[0][None]
@@ -80,9 +94,10 @@ def tail_inflation(errors: Floats) -> float:
 
 
 def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend) -> Uncertainty:
-    """The fit's error e is a sum of one term for each label, estimated from its held-out residual.
+    """Add the standard errors and the distribution of the excess.
 
-    It adds e'He / 2 to the mean loss, with H the pool's Hessian.
+    The fit's error e is a sum of one term for each label, which is estimated from that label's held-out residual. It
+    adds e'He / 2 to the mean loss, where H is the pool's Hessian.
     """
     problem, basis, own, assisted = training.problem, training.profile.basis, trend.weighted, trend.assisted
     held_out = own.held_out_residuals(training.folds)

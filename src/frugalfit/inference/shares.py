@@ -30,7 +30,7 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
     is_below = 1.0 * (labels[:, None] <= grid)
     errors = np.nan_to_num(is_below - _below(estimator, _held_out(estimator), grid))
     guessed = estimator.over_unlabelled(lambda rows: _below(estimator, estimator.fit.predictor.predict(rows), grid))
-    shares = np.sort((estimator.by_domain(is_below + estimator.others[:, None] * errors) + guessed)[0] / size)
+    shares = np.sort((estimator.by_domain(is_below + estimator.represented[:, None] * errors) + guessed)[0] / size)
     # Between labels that many rows share, as on a rating scale, no row has a value.
     is_discrete = len(np.unique(labels)) <= len(labels) / 2
 
@@ -52,7 +52,7 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
         # Such a label may lie at the end of the stated range, but not at its own limit.
         low = least if least < low < most or low == most == training.stated_range[1] else low
         high = most if least < high < most or high == least == training.stated_range[0] else high
-    found = estimator.unless_withheld(np.array([[value, low, high]]), estimator.is_flat)[0]
+    found = estimator.as_estimates(np.array([[value, low, high]]), estimator.is_flat)[0]
     return replace(found, reason=found.reason or ("too few labels so far out" if np.isinf(high - low) else None))
 
 
@@ -60,12 +60,12 @@ def _known_quantile(estimator: Estimator, level: float) -> Estimate:
     """Of a part that is all labelled. Only a label beyond a limit leaves any doubt."""
     labels, beyond = estimator.training.labels, estimator.training.beyond
     ends = np.c_[labels, labels, labels] if beyond is None else np.c_[labels, beyond]
-    ordered = np.sort(ends[estimator.own == 0], axis=0)
+    ordered = np.sort(ends[estimator.label_domains == 0], axis=0)
     # It is the least label that the level's share of the rows do not exceed, so it is always one that a row has.
     # Rounding keeps 0.07 * 100, which a computer makes 7.000000000000001, from counting as 8 rows.
     count = max(math.ceil(round(level * len(ordered), 6)), 1)
     value, low, high = ordered[count - 1]
-    return estimator.unless_withheld(np.array([[value, *open_ended((low, high))]]))[0]
+    return estimator.as_estimates(np.array([[value, *open_ended((low, high))]]))[0]
 
 
 def _indicator(estimator: Estimator, low: float, high: float) -> Quantity:

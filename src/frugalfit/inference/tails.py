@@ -6,12 +6,12 @@ from scipy.special import exprel
 from frugalfit.arrays import Floats
 from frugalfit.models.training import TrainingSet
 
-# The share of the labels that is taken as their tail.
+# Hill's estimator uses this share of the labels as their tail. With tens of labels, a smaller share would be too few.
 _TAIL_SHARE = 0.2
 
 
 def unseen_excess(training: TrainingSet, errors: Floats, weights: Floats) -> float:
-    """What rows beyond the largest of m errors add to the mean square, as a share of it.
+    """Return what the rows beyond the largest of m errors add to the mean squared error, as a share of it.
 
     One row in m is expected there. Their errors are taken to have the labels' own Pareto tail, with Hill's estimate
     of its index, as far as the pool has rows (Weissman, 1978).

@@ -1,8 +1,9 @@
-"""Totals over the pool or its parts, by the model-assisted estimator (Särndal, Swensson and Wretman, 1992).
+"""Totals over the pool or its domains, by the model-assisted estimator (Särndal, Swensson and Wretman, 1992).
 
     total = known labels + the predictor's values for the other rows + share * sum (w_i - 1) e_i
 
-The e_i are the held-out errors. At a share of 1 the predictor's bias cancels, however poor it is.
+A domain is a subset of the rows, such as one group. The w_i are the design's weights and the e_i the held-out
+errors. At a share of 1 the predictor's bias cancels, however poor the predictor is.
 """
 
 from collections.abc import Callable
@@ -22,82 +23,93 @@ from frugalfit.models.predictor import Predictor, PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
 
+# Fewer non-adaptive labels than this say too little of their own variance for any limits.
 _LEAST_LABELS = 5
-# A part's own errors count for as much as the whole sample's once it has this many labels.
+# A domain's own errors count for as much as the whole sample's once it has this many labels. It is a weak prior.
 _BORROWED_LABELS = 2
+# A domain's typical spread is measured on this many of its rows, which bounds the cost of many domains.
 _SPREAD_ROWS = 32
+# At least this share of the correction is made. In trials, 0.3 to 0.5 gave the smallest errors.
 _LEAST_SHARE = 0.3
+# A balanced design is credited with removing this share of the smooth part of the variance. It was tuned on coverage.
 _BALANCE = 0.9
-# A region's edge is known only roughly, so a part that keeps clear of it may still have this share inside.
+# A region's edge is known only roughly, so a domain that keeps clear of it may still have this share inside.
 _EDGE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Quantity:
-    """What is added up: the labels themselves, or whether each meets a limit."""
+    """The value of a row that is added up: its label, or whether that meets a limit."""
 
     values: Floats
+    """The value of each labelled row."""
     held_out: Floats
-    """For each label, its value and a guess that was made without it."""
-    guess: Callable[[Block], Floats]
+    """A prediction of each of those values that was made without it."""
+    impute: Callable[[Block], Floats]
+    """It predicts the values of any rows."""
     limits: tuple[float, float]
-    """Of one row's value."""
+    """The least and the most that one row's value can be."""
     event_size: float
-    """The least amount by which two values can differ."""
+    """The least amount by which two values can differ, which is 0 for a continuous label."""
     unknown: Floats
-    """Shape (labels, 2): how far each value may lie below and above, if its label lay beyond a limit."""
+    """How far each value may lie below and above, if its label is censored. The shape is (labels, 2)."""
 
 
 @dataclass(frozen=True)
 class Estimator:
+    """Estimates totals of one target, for each domain of the pool."""
+
     training: TrainingSet
     fit: PredictorFit
     uncertainty: Uncertainty
     regions: tuple[FailureRegion, ...]
     domains: Positions | None
-    """Each row's part, numbered from 0, with -1 for a row in none. None is the whole pool."""
+    """Each row's domain, numbered from 0, with -1 for a row in none. None makes the whole pool one domain."""
     confidence: float
 
     @cached_property
     def sizes(self) -> Positions:
+        """The number of rows in each domain."""
         return (
             np.array([len(self.training.profile.pool)]) if self.domains is None else np.bincount(self.domains + 1)[1:]
         )
 
     @cached_property
-    def own(self) -> Positions:
-        """Each label's part."""
+    def label_domains(self) -> Positions:
+        """The domain of each labelled row."""
         positions = self.training.positions
         return np.zeros(len(positions), np.intp) if self.domains is None else self.domains[positions]
 
     @cached_property
     def unlabelled(self) -> Floats:
-        return self.sizes - self.by_domain(np.ones(len(self.own)))
+        """The number of unlabelled rows in each domain."""
+        return self.sizes - self.by_domain(np.ones(len(self.label_domains)))
 
     @cached_property
-    def others(self) -> Floats:
-        """How many unlabelled rows each label stands for."""
+    def represented(self) -> Floats:
+        """The number of unlabelled rows that each label stands for."""
         training = self.training
         # A late round in a small pool may weigh its rows by less than 1, and by chance every row may weigh no more.
-        others = np.maximum(training.weights - 1, 1e-9) * training.non_adaptive
+        represented = np.maximum(training.weights - 1, 1e-9) * training.non_adaptive
         unlabelled = len(training.profile.pool) - len(training.labels)
-        return others * unlabelled * (1 - _share_in(self.regions, training)) / max(others.sum(), 1e-300)
+        return represented * unlabelled * (1 - _share_in(self.regions, training)) / max(represented.sum(), 1e-300)
 
     @property
     def is_flat(self) -> bool:
-        """Whether the labels give no scale for a departure."""
+        """Whether all labels are equal, so that nothing says how far another row might differ."""
         return not np.ptp(self.training.labels) and not self.training.loss.event_size
 
     def by_domain(self, values: Floats) -> Floats:
-        return _sums(self.own, values, len(self.sizes))
+        """Add up, within each domain, values that are given for each label."""
+        return _sums(self.label_domains, values, len(self.sizes))
 
     def over_unlabelled(self, function: Callable[[Block], Floats]) -> Floats:
-        """Each part's sum of a function of the rows, in one pass."""
+        """Add up a function of the rows over each domain's unlabelled rows, in one pass over the pool."""
         summed = partial(_sums_over_domains, function=function, domains=self.domains, count=len(self.sizes))
         return self.training.profile.pool.sum(summed) - self.by_domain(function(self.training.rows))
 
     def totals(self, quantity: Quantity | None = None) -> list[Estimate]:
-        """Of the labels, unless another quantity is given."""
+        """Estimate each domain's total of the labels, or of another quantity if one is given."""
         training, fit = self.training, self.fit
         quantity = quantity or Quantity(
             training.labels,
@@ -109,47 +121,50 @@ class Estimator:
         )
         known = self.by_domain(quantity.values)
         # Each label beyond a limit may lie anywhere there, and so may those of the rows that it stands for (Manski, 1989).
-        own_doubt, doubt = (
+        labelled_censoring, unlabelled_censoring = (
             np.c_[np.zeros(len(known)), self.by_domain(quantity.unknown * weights[:, None]) * [-1, 1]]
-            for weights in (np.ones(len(self.own)), np.abs(self.others) + 1e-300)
+            for weights in (np.ones(len(self.label_domains)), np.abs(self.represented) + 1e-300)
         )
         if not self.unlabelled.any():
-            return self.unless_withheld(known[:, None] + own_doubt)
+            return self.as_estimates(known[:, None] + labelled_censoring)
         correction, widths = self.correction_and_widths(quantity)
-        guessed = self.over_unlabelled(quantity.guess) + correction
-        limits = guessed[:, None] + np.outer(widths, [0, -1, 1]) + doubt
+        imputed = self.over_unlabelled(quantity.impute) + correction
+        limits = imputed[:, None] + np.outer(widths, [0, -1, 1]) + unlabelled_censoring
         limits = np.clip(limits, *np.outer(quantity.limits, np.maximum(self.unlabelled, 1))[..., None])
         is_flat = self.is_flat and not quantity.event_size
-        return self.unless_withheld(known[:, None] + own_doubt + np.where(self.unlabelled[:, None], limits, 0), is_flat)
+        return self.as_estimates(
+            known[:, None] + labelled_censoring + np.where(self.unlabelled[:, None], limits, 0), is_flat
+        )
 
     def correction_and_widths(self, quantity: Quantity) -> tuple[Floats, Floats]:
-        """For each part, what the errors add to the guesses, and the half-width of the limits."""
-        training, fit, others, size = self.training, self.fit, self.others, len(self.training.profile.pool)
+        """Return, for each domain, what the errors add to the imputed total, and the half-width of its interval."""
+        training, fit, represented, size = self.training, self.fit, self.represented, len(self.training.profile.pool)
         errors, is_drawn = np.nan_to_num(quantity.values - quantity.held_out), training.sample.design.has_chances
         terms = np.sqrt(training.variances) * errors
         # The predictor knows nothing of prices or groups, and a probability sample is to rest on its design alone.
-        share = 1.0 if is_drawn or training.sample.prices else _correction_share(others @ errors, terms)
+        share = 1.0 if is_drawn or training.sample.prices else _correction_share(represented @ errors, terms)
         terms *= np.sqrt(fit.held_out.optimism)
         if not training.chosen(Choice.DRAWN).any() and not training.sample.prices:
             # The design is balanced, so the part of the errors that is smooth, and not noise, largely cancels in a sum.
             terms *= np.sqrt(1 - _BALANCE * fit.reducible * _explained(training, quantity.values, errors))
         spreads = _relative_spreads(training, fit.predictor, self.domains, self.sizes)
-        all_off = self.unlabelled * spreads * np.sqrt(others @ errors**2 / max(others.sum(), 1e-300))
+        common_error = self.unlabelled * spreads * np.sqrt(represented @ errors**2 / max(represented.sum(), 1e-300))
         widths = [
-            _half_width(training, terms, errors, self.own == k, off, self.confidence) for k, off in enumerate(all_off)
+            _half_width(training, terms, errors, self.label_domains == k, off, self.confidence)
+            for k, off in enumerate(common_error)
         ]
-        # Rows of a kind that no label has shown: anywhere in the pool, or in a part that is unlike the rest.
+        # Rows of a kind that no label has shown may lie anywhere in the pool, or in a domain that is unlike the rest.
         spread, largest = _spread(training, quantity.values), max(np.abs(errors).max(), quantity.event_size)
         unseen = unseen_share(training.non_adaptive.sum(), size, self.confidence)
         anywhere = max(spread, largest) * unseen * np.sqrt(size / self.sizes)
         counts = zip(self.by_domain(training.non_adaptive), self.sizes, strict=True)
         within = largest * np.array([unseen_share(count, rows, self.confidence) for count, rows in counts])
-        return share * self.by_domain(others * errors), np.maximum(
+        return share * self.by_domain(represented * errors), np.maximum(
             widths, np.maximum(anywhere, within) * self.unlabelled
         )
 
-    def unless_withheld(self, found: Floats, is_flat: bool = False) -> list[Estimate]:
-        """From each part's value and limits."""
+    def as_estimates(self, found: Floats, is_flat: bool = False) -> list[Estimate]:
+        """Turn rows of (value, low, high) into estimates, with infinite limits wherever the labels support none."""
         training, uncertainty, estimates = self.training, self.uncertainty, []
         for (value, low, high), count, in_gap in zip(found.tolist(), self.unlabelled, self._in_gap(), strict=True):
             reason = Reason.ALL_EQUAL if is_flat else None
@@ -165,7 +180,10 @@ class Estimator:
         return estimates
 
     def _in_gap(self) -> Mask:
-        """Whether each part has a row that is known to be missing in a region, or many that are expected to be."""
+        """Return whether each domain reaches into a failure region.
+
+        It does if one of its rows is known to be missing there, or if many are predicted to lie there.
+        """
         training, marked = self.training, partial(in_any, self.regions)
         if self.domains is None or not self.regions:
             return np.ones(len(self.sizes), bool)
@@ -176,7 +194,7 @@ class Estimator:
 
 
 def _sums(domains: Positions, values: Floats, count: int) -> Floats:
-    """Each row may have several values."""
+    """Add up `values` within each of `count` domains. A row may have several values, which are summed separately."""
     membership = sparse.csr_array(
         (np.ones(len(domains)), (domains + 1, np.arange(len(domains)))), (count + 1, len(domains))
     )
@@ -192,7 +210,7 @@ def _sums_over_domains(
 
 
 def _share_in(regions: tuple[FailureRegion, ...], training: TrainingSet) -> float:
-    """Of the unlabelled rows. No label stands for those."""
+    """Return the share of the unlabelled rows that lies in the regions. No label stands for those rows."""
     if not regions:
         return 0.0
     _, rows, counts = training.profile.reference(1000, training.positions, training.rng())
@@ -205,6 +223,7 @@ def _correction_share(correction: float, terms: Floats) -> float:
 
 
 def _spread(training: TrainingSet, values: Floats) -> float:
+    """Estimate the standard deviation over the pool of values that are given for each label."""
     return float(np.sqrt(np.cov(values, aweights=training.weights, ddof=0)))
 
 
@@ -215,7 +234,7 @@ def _explained(training: TrainingSet, values: Floats, errors: Floats) -> float:
 
 
 def _relative_spreads(training: TrainingSet, predictor: Predictor, domains: Positions | None, sizes: Floats) -> Floats:
-    """How uncertain each part's rows are beside the pool's, from a few evenly spaced rows of each."""
+    """Return each domain's predicted spread as a multiple of the pool's, from a few evenly spaced rows of each."""
     if domains is None:
         return np.ones(1)
     order = np.argsort(domains, kind="stable")[len(domains) - sizes.sum() :]
@@ -229,17 +248,18 @@ def _relative_spreads(training: TrainingSet, predictor: Predictor, domains: Posi
 
 
 def _half_width(
-    training: TrainingSet, terms: Floats, errors: Floats, inside: np.ndarray, all_off: float, confidence: float
+    training: TrainingSet, terms: Floats, errors: Floats, inside: np.ndarray, common_error: float, confidence: float
 ) -> float:
-    """Student's interval with Satterthwaite's degrees of freedom.
+    """Return the half-width of Student's interval for one domain, with Satterthwaite's degrees of freedom.
 
-    A part with few labels borrows from `all_off`, what its total would miss by if every row were off by a typical
-    error in the same direction: all_off^2 / (k + 1) is the variance that k labels of its own would leave.
+    A domain with few labels borrows from `common_error`, which is what its total would miss by if every row were off
+    by a typical error in the same direction. After k labels of its own, the variance left is common_error^2 / (k +
+    1).
     """
     count, own = int(np.sum(inside & (terms != 0))), terms * inside
     squares = training.clustered(own) ** 2
     borrowed = _BORROWED_LABELS / (count + _BORROWED_LABELS)
-    variance = (1 - borrowed) * squares.sum() + borrowed * all_off**2 / (count + 1)
+    variance = (1 - borrowed) * squares.sum() + borrowed * common_error**2 / (count + 1)
     if not variance > 0:
         return 0.0
     freedom = 3 / max(np.sum(((1 - borrowed) * squares / variance) ** 2), 1e-12)

@@ -27,61 +27,67 @@ class Reason(StrEnum):
 
 
 def least_labels(rank: int) -> int:
-    """Below this many drawn labels, the residuals say too little for a bound."""
+    """Return the fewest non-adaptive labels whose residuals support a bound on a fit with `rank` coefficients."""
     return rank + rank // 2 + 5
 
 
 def unseen_share(labels: float, on_offer: float, confidence: float) -> float:
-    """The largest share of the rows that may depart from a rule which every label obeys: the rule of three."""
+    """Return the largest share of the rows that may depart from a rule which every label obeys.
+
+    It is the exact form of the rule of three, reduced by the share of the `on_offer` rows that is already labelled.
+    """
     return -math.expm1(math.log1p(-confidence) / max(labels, 1)) * max(1 - labels / max(on_offer, 1), 0)
 
 
 def labels_to_see(share: float, on_offer: int, confidence: float) -> int:
-    """The fewest labels for which `unseen_share` is within `share`."""
+    """Return the fewest labels for which `unseen_share` is within `share`."""
     return next(labels for labels in itertools.count(1) if unseen_share(labels, on_offer, confidence) <= share)
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """The excess is taken as (sqrt(mean_excess * F) + sqrt(bias))^2, where F has the F distribution.
+    """The sampling distribution of the trend's excess and of its coefficients.
 
-    It is never less than what departures too rare to have been drawn would cost: q / (1 - q) for a share q of the
-    rows, whatever their size.
+    The excess is taken as (sqrt(mean_excess * F) + sqrt(bias))^2, where F has the F distribution. It is never less
+    than what departures too rare to have been drawn would cost: q / (1 - q) for a share q of the rows, whatever
+    their size.
     """
 
     reason: Reason | None
     rank: int
     drawn: int
-    """The drawn rows that have a label."""
+    """The number of non-adaptive labels."""
     on_offer: int
-    """Those, and the rows that could still give one."""
+    """That number, plus the rows that could still give a label."""
     standard_errors: Floats
+    """The standard error of each coefficient, as an estimate of the all-label fit's."""
     departure_effects: Floats
     """How far each coefficient would move if every row departed by the trend's own spread."""
     mean_excess: float = 0.0
     numerator_dof: float = 1.0
-    """Over how many directions the error is spread."""
+    """The effective number of directions over which the fit's error is spread."""
     denominator_dof: float = 1.0
-    """How many labels the estimate of `mean_excess` really rests on."""
+    """The effective number of labels on which the estimate of `mean_excess` rests."""
     bias: float = 0.0
     """The excess that a fixed penalty causes, which no label removes."""
 
     @property
     def is_known(self) -> bool:
+        """Whether the excess has a finite bound."""
         return self.reason in (None, Reason.ALL_LABELS, Reason.EXACT)
 
     @property
     def is_biased(self) -> bool:
-        """Whether the labels are no fair sample of the pool, so that they bound no error and no total either."""
+        """Whether the labels fail to stand for the pool, so that they bound no error and no total either."""
         return not self.is_known and self.reason not in (Reason.TOO_FEW, Reason.ALL_EQUAL, Reason.CENSORED)
 
     @property
     def stays_biased(self) -> bool:
-        """Whether more labels would not bring a bound."""
+        """Whether there would be no bound even with more labels."""
         return self.reason in (Reason.GAP, Reason.CENSORED, Reason.FAILURES_INFORMATIVE)
 
     def bound(self, confidence: float, labels: int | None = None) -> float:
-        """Now, or as forecast for a total of `labels` drawn labels."""
+        """Return an upper limit on the excess: the present one, or a forecast for `labels` non-adaptive labels in all."""
         if not self.is_known:
             return math.inf
         growth = labels / self.drawn if labels and self.drawn else 1.0
@@ -94,12 +100,14 @@ class Uncertainty:
         return (math.sqrt(max(sampling, share / (1 - share))) + math.sqrt(self.bias)) ** 2
 
     def half_widths(self, confidence: float) -> Floats:
+        """Return the half-width of each coefficient's confidence interval."""
         if not self.is_known:
             return np.full(len(self.standard_errors), np.inf)
         sampling = self.standard_errors * stdtrit(self.denominator_dof, (1 + confidence) / 2)
         return np.maximum(sampling, self.departure_effects * self._departing_share(self.drawn, confidence))
 
     def _departing_share(self, labels: float, confidence: float) -> float:
+        """Return the share of the rows that may follow another rule than the trend, unseen by so many labels."""
         if self.reason == Reason.ALL_LABELS or not self.drawn:
             return 0.0
         # Where the rows that are left cannot be labelled, they may still depart.
@@ -107,13 +115,13 @@ class Uncertainty:
         return unseen_share(labels, on_offer, confidence)
 
     def more_labels(self, epsilon: float, confidence: float) -> int | None:
-        """How many more would bring the bound down to epsilon, or None if no number would."""
+        """Return how many more labels would bring the bound down to epsilon, or None if no number would."""
         if self.bound(confidence) <= epsilon:
             return 0
         if self.stays_biased or self.bias >= epsilon or self.drawn >= self.on_offer:
             return None
         if not self.is_known:
-            # With nothing to go on: the excess of leverage sampling is about rank / labels.
+            # There is no bound to extrapolate, so use the rule that leverage sampling has an excess of rank / labels.
             guess = max(math.ceil(self.rank / epsilon), least_labels(self.rank), self.drawn + self.rank)
             return min(guess, self.on_offer) - self.drawn
         low, high = self.drawn, self.on_offer

@@ -6,7 +6,7 @@ import numpy as np
 
 from frugalfit.arrays import Floats
 from frugalfit.losses.splines import LearnedLink
-from frugalfit.models.assisted import Assisted, assist, guessed_problem
+from frugalfit.models.assisted import Assisted, assist, imputed_problem
 from frugalfit.models.generalised import best_ridge_fit
 from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.penalty import PenaltyChoice, choose_penalty, solve_penalised
@@ -84,4 +84,4 @@ def with_learned_link(training: TrainingSet, *, is_assisted: bool) -> tuple[Trai
     if not is_assisted or not link.freedom:
         return training, None
     surrogate = Surrogate.of(training, x)
-    return replace(training, link=learn_link(guessed_problem(training, surrogate), x, link.freedom)[0]), surrogate
+    return replace(training, link=learn_link(imputed_problem(training, surrogate), x, link.freedom)[0]), surrogate

@@ -1,6 +1,6 @@
-"""The one way in which any predictor is judged: by each label's prediction from the training set's other folds.
+"""Held-out predictions, by which every predictor is judged: each label is predicted from the other folds.
 
-A process or a least-squares fit has these in closed form. `cross_validate` refits any learner.
+A Gaussian process or a least-squares fit has them in closed form. `cross_validate` refits any other learner.
 """
 
 import math
@@ -18,19 +18,25 @@ _MOST_LOG_OPTIMISM = 0.55
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
+    """The mean and the standard deviation that a predictor gives each label when that label's fold is left out."""
+
     mean: WithGaps
-    """NaN for a label that tests nothing, because the fit would pass through it whatever it was."""
+    """It is NaN for a label that tests nothing, because the fit would pass through it whatever it was."""
     spread: WithGaps
     optimism: float = 1.0
     """The factor by which the errors fall short of fresh ones, because settings were tuned on the same labels."""
 
     @classmethod
     def after_tuning(cls, mean: Floats, spread: Floats, settings: float) -> "HeldOut":
-        """Tuning k settings on m labels lowers the squared error by (m - k) / (m + k), about exp(-2 k / m) (Akaike)."""
+        """Allow for `settings` hyperparameters that were tuned on all the labels, the held-out ones included.
+
+        Tuning k of them on m labels lowers the squared error by (m - k) / (m + k), about exp(-2 k / m) (Akaike).
+        """
         return cls(mean, spread, math.exp(_MOST_LOG_OPTIMISM * math.tanh(settings / len(mean) / _MOST_LOG_OPTIMISM)))
 
     @property
     def is_tested(self) -> bool:
+        """Whether most labels have a held-out prediction."""
         return bool(np.isfinite(self.mean).mean() > 0.5)
 
     def __getitem__(self, places: Mask | Positions) -> "HeldOut":
@@ -43,9 +49,9 @@ def cross_validate(
     count: int,
     enough: float = math.inf,
 ) -> WithGaps:
-    """Each label's prediction by what `learn` makes of the rest, in `count` parts that keep each fold whole.
+    """Predict each label with what `learn` makes of the others, in `count` parts that keep each fold whole.
 
-    It stops once `enough` labels have one.
+    It stops once `enough` labels have a prediction, and the rest are NaN.
     """
     folds = np.arange(len(training.labels)) if training.folds is None else training.folds
     parts, means = training.rng().permutation(folds.max() + 1)[folds] % count, np.full(len(folds), np.nan)
