@@ -1,4 +1,8 @@
-"""Losses, which give a value, a gradient and a curvature for each row; and links."""
+"""Losses and links.
+
+A model predicts a row's label in two steps. The row's index is its product with the coefficients, and a link f turns
+the index into the predicted mean. A loss then says how bad it is to have predicted that mean for the label.
+"""
 
 from frugalfit.losses.choice import NAMED_LOSSES, as_loss, link_for
 from frugalfit.losses.deviance import Deviance

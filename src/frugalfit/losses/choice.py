@@ -1,4 +1,4 @@
-"""From the user's `loss`, `p` and `link` arguments, or a saved record of them, to a loss and its link."""
+"""The table of named losses, and the reading of the user's `loss`, `p` and `link` arguments."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ NAMED_LOSSES: dict[str, Loss] = {loss.name: loss for loss in (LogisticLoss(), Po
 
 
 def as_loss(loss: Any, p: Any, default: Loss | None = None) -> Loss:
-    """`default` stands if neither is given. Without one, that is least squares."""
+    """Return the loss that the arguments `loss` and `p` ask for. If both are None, it is `default` or least squares."""
     if loss is None:
         return (default or PowerLoss()) if p is None else PowerLoss(check_p(p))
     if not isinstance(loss, str) or loss not in NAMED_LOSSES:
@@ -24,6 +24,7 @@ def as_loss(loss: Any, p: Any, default: Loss | None = None) -> Loss:
 
 
 def link_for(loss: Loss, link: str | Link) -> Link:
+    """Return the link to fit with. A loss that brings its own link cannot be combined with another."""
     chosen = as_link(link)
     if loss.link and not chosen.is_identity:
         raise InputError(f"loss {loss.name!r} has its own link, so it cannot go with link. Leave one of them out.")

@@ -15,14 +15,15 @@ from frugalfit.records import Record, nullable
 
 Curve: TypeAlias = Callable[[Floats], Floats]
 
-# Where a link is looked at to learn its range, inverse and steepness. It is finest near 0.
+# A link is evaluated on this grid to find its range, its inverse and its steepest slope. The grid is finest near 0.
 _HALF_GRID = np.r_[np.sinh(np.linspace(0, np.arcsinh(1e15), 3001)[1:]), np.logspace(20, 200, 10)]
 _GRID = np.r_[-_HALF_GRID[::-1], 0, _HALF_GRID]
+# A user's own link is tried at these arbitrary points, to check it and to know it again when a model is loaded.
 _PROBES = np.array([-1000, -30, -7.3, -2.1, -0.6, 0, 0.3, 0.9, 2.7, 8.1, 30, 1000.0])
 
 
 def open_ended(limits: tuple[float, float]) -> tuple[float, float]:
-    """A range, with infinity for an end that no label could reach."""
+    """Replace by infinity each end of a range that lies beyond any label that is accepted."""
     low, high = limits
     return low if low >= -MAX_LABEL else -np.inf, high if high <= MAX_LABEL else np.inf
 
@@ -67,10 +68,13 @@ class Link:
 
     @classmethod
     def relu(cls) -> "Link":
+        """max(t, 0), which is flat below 0."""
         return cls._built("relu", [], lambda t: np.maximum(t, 0), lambda t: (t >= 0) * 1.0, 1)
 
     @classmethod
     def leaky_relu(cls, slope: float = 0.01) -> "Link":
+        """The identity above 0, and a line with this `slope` below it."""
+
         def gradient(t: Floats) -> Floats:
             return np.where(t >= 0, 1.0, slope)
 
@@ -78,6 +82,7 @@ class Link:
 
     @classmethod
     def softplus(cls) -> "Link":
+        """log(1 + exp(t)), a smooth form of `relu`."""
         return cls._built("softplus", [], lambda t: np.logaddexp(0, t), expit, 1)
 
     @classmethod
@@ -131,7 +136,10 @@ class Link:
 
     @classmethod
     def spline(cls, knots: ArrayLike, slopes: ArrayLike, start: float) -> "Link":
-        """The curve from (the first knot, `start`) whose slope runs straight between these, and stays so at the ends."""
+        """A quadratic spline with the given `slopes` at the `knots`, and the value `start` at the first knot.
+
+        Its slope changes linearly between knots, and is constant beyond the first and the last.
+        """
         x, s = np.asarray(knots, dtype=float), np.asarray(slopes, dtype=float)
         if x.ndim != 1 or x.shape != s.shape or len(x) < 2 or not np.isfinite(x + s).all() or np.any(np.diff(x) <= 0):
             raise InputError("knots must be two or more rising numbers, with one of slopes for each.")
@@ -152,6 +160,7 @@ class Link:
 
     @classmethod
     def _built(cls, name: str, arguments: list[Any], f: Curve, derivative: Curve, lipschitz: float) -> "Link":
+        """Make a built-in link that remembers its constructor's name and arguments, which are all that is saved."""
         link = cls(f, derivative=derivative, lipschitz=lipschitz)
         link._recipe = (name, arguments)
         return link
@@ -165,7 +174,10 @@ class Link:
         return self._recipe[1] if self._recipe else []
 
     def tangents(self, t: Floats) -> Floats:
-        """Shape (len(t), k): the change in f(t) for each of the k ways in which the link itself was fitted."""
+        """Return the derivatives of f(t) in the link's own fitted parameters, with shape (len(t), parameters).
+
+        Only a learned link has any.
+        """
         return np.empty((len(t), 0))
 
     @property
@@ -174,13 +186,14 @@ class Link:
 
     @cached_property
     def _graph(self) -> tuple[Floats, Floats]:
+        """The points (t, f(t)) of the grid at which the link is finite."""
         with np.errstate(all="ignore"):
             values = self(_GRID)
         return _GRID[np.isfinite(values)], values[np.isfinite(values)]
 
     @cached_property
     def range(self) -> tuple[float, float]:
-        """The least and greatest values. A side with no limit gives a huge number."""
+        """The link's least and greatest values. A side with no limit gives a huge finite number."""
         values = self._graph[1]
 
         def end(value: float, inner: float) -> float:
@@ -190,14 +203,20 @@ class Link:
         return end(values.min(), values[1:-1].min()), end(values.max(), values[1:-1].max())
 
     def rough_inverse(self, labels: Floats, margin: float = 0.02) -> Floats:
-        """For each label, a t with f(t) near it: the nearest to 0, and `margin` of the range short of a flat tail."""
+        """For each label, return the t nearest to 0 at which f(t) is close to the label.
+
+        Labels are first moved inside the link's range by `margin` times their spread, since a flat tail has no inverse.
+        """
         low, high = self.range
         margin *= min(high - low, float(np.ptp(labels) or np.abs(labels).max() or 1))
         return np.interp(np.clip(labels, low + margin, high - margin), *self._inverse_graph)
 
     @cached_property
     def _inverse_graph(self) -> tuple[Floats, Floats]:
-        """Walk away from 0, keeping each point that sets a new high or a new low."""
+        """The points (f(t), t) of an inverse that exists even if the link is not monotone.
+
+        They are found by walking away from t = 0, and keeping each point that sets a new high or a new low.
+        """
         t, values = self._graph
         outwards = np.argsort(np.abs(t), kind="stable")
         t, values = t[outwards], values[outwards]
@@ -210,6 +229,7 @@ class Link:
         return float(np.abs(np.diff(values) / np.diff(t)).max())
 
     def to_record(self) -> Record:
+        """A built-in link is stored as its name and arguments, and a user's own as its values at a few probes."""
         if self._recipe:
             return {"name": self.name, "arguments": self.arguments}
         with np.errstate(all="ignore"):
@@ -243,7 +263,7 @@ NAMED_LINKS = ("identity", "relu", "leaky_relu", "softplus", "sigmoid", "tanh", 
 
 
 def as_link(link: "str | Link") -> Link:
-    """A link from its name, with any arguments after colons, as in "sigmoid:0:100"."""
+    """Return the link of this name. Any arguments follow colons, as in "sigmoid:0:100"."""
     if isinstance(link, Link):
         return link
     name, *arguments = str(link).split(":")

@@ -1,4 +1,4 @@
-"""What the solvers, the assisted fit and the bounds need to know of a loss."""
+"""The interface that the solvers, the assisted fit and the error bounds use for any loss."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
@@ -12,19 +12,21 @@ from frugalfit.losses.links import Link
 class Loss(ABC):
     """A loss for each row, as a function of its residual r = label - mean and of its predicted mean.
 
-    Derivatives are with respect to minus the mean, measured in `unit`, so the gradient has the residual's sign.
+    Derivatives are taken with respect to -mean / unit, so the gradient has the sign of the residual. Every method works
+    entry by entry on arrays.
     """
 
     name: ClassVar[str]
     p: float = 2.0
-    """The l_p geometry in which rows are chosen and the penalty is measured."""
+    """Rows are chosen by their l_p Lewis weights, and the penalty is an l_p norm, for this p."""
     unit: float = 1.0
+    """Residuals are divided by this before the loss is applied."""
     link: Link | None = None
     """The link that comes with the loss, if the user has no choice."""
     takes: ClassVar[str] = "real numbers"
-    """Its labels, in words."""
+    """The labels that the loss accepts, in words for an error message."""
     variance_function: ClassVar[tuple[float, ...]] = (1.0,)
-    """V, to which a label's variance is proportional: a polynomial in its mean, from the constant up."""
+    """A label's variance is proportional to a polynomial V in its mean. These are V's coefficients, constant first."""
     has_dispersion: ClassVar[bool] = True
     """Whether labels can scatter more than V(mean) says."""
     is_binary: ClassVar[bool] = False
@@ -34,7 +36,7 @@ class Loss(ABC):
 
     @abstractmethod
     def value(self, residuals: Floats, means: Any) -> Floats:
-        """At least 0, and 0 for an exact prediction."""
+        """Return each row's loss, which is never negative and is 0 for an exact prediction."""
 
     @abstractmethod
     def gradient(self, residuals: Floats, means: Any) -> Floats: ...
@@ -43,17 +45,24 @@ class Loss(ABC):
     def curvature(self, residuals: Floats, means: Any) -> Floats: ...
 
     def expected_curvature(self, residuals: Floats, means: Floats, weights: Floats, rank: int) -> Floats:
-        """The curvature for a fresh label on each row, given the residuals of a fit with `rank` coefficients."""
+        """Estimate the curvature for a fresh label on each row, from the residuals of a fit with `rank` coefficients."""
         return self.curvature(residuals, means)
 
     def newton_terms(self, residuals: Floats, means: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-        """The gradient and a curvature in an index that moves the mean by `slopes`, with which no step overshoots."""
+        """Return the gradient and a curvature with respect to an index, where `slopes` is d mean / d index.
+
+        The curvature is at least the secant slope gradient / residual, as in iteratively reweighted least squares, so
+        that a Newton step does not overshoot.
+        """
         gradients, slopes = self.gradient(residuals, means), slopes / self.unit
         secants = gradients * self.unit / np.where(residuals == 0, 1, residuals)
         return gradients * slopes, np.maximum(self.curvature(residuals, means), secants) * slopes**2
 
     def in_index(self, labels: Floats, index: Floats, link: Link) -> tuple[Floats, Floats, Floats]:
-        """The value, less any term in the label alone, and minus its gradient and its curvature in the index."""
+        """Return the loss, minus its gradient, and its Gauss-Newton curvature, all as functions of the index.
+
+        The loss may leave out a term that depends on the label alone.
+        """
         means, slopes = link(index), link.derivative(index)
         residuals = labels - means
         return (
@@ -63,11 +72,11 @@ class Loss(ABC):
         )
 
     def shifted(self, means: Floats, change: Floats) -> Floats:
-        """means + change to first order, and still a mean that the loss can take."""
+        """Return means + change to first order, in a way that cannot leave the range of means that the loss allows."""
         return means + change
 
     def scaled_to(self, residuals: Floats, weights: Floats) -> Self:
-        """The same loss up to a factor, with a `unit` in which these residuals cannot overflow it."""
+        """Return the same loss up to a constant factor, with a `unit` in which these residuals cannot overflow it."""
         return self
 
     @property
@@ -76,8 +85,9 @@ class Loss(ABC):
         return True
 
     def variance(self, means: Any) -> Floats:
+        """Evaluate the variance function V at these means."""
         return np.polynomial.polynomial.polyval(means, self.variance_function)
 
     def refuses(self, labels: Floats) -> Mask:
-        """The labels that it cannot take. NaN, a label that failed, is not among them."""
+        """Mark the labels that this loss cannot take. NaN stands for a failed label, and is never marked."""
         return np.zeros(labels.shape, bool)

@@ -10,14 +10,17 @@ from frugalfit.losses.loss import Loss
 
 
 def norm(values: Floats, p: float) -> float:
-    """||values||_p, without overflow."""
+    """Return the l_p norm of the values. They are scaled first, so that a high power cannot overflow."""
     peak = np.abs(values).max(initial=0)
     return float(peak * np.sum(np.abs(values / peak) ** p) ** (1 / p)) if peak else 0.0
 
 
 @dataclass(frozen=True)
 class PowerLoss(Loss):
-    """(r^2 + smoothing^2)^(p/2) / p, with r = residual / unit. Derivatives need smoothing > 0 if `has_kink`."""
+    """The loss |r|^p / p for r = residual / unit, smoothed to (r^2 + smoothing^2)^(p/2) / p.
+
+    For p < 2 the derivatives are defined at r = 0 only if `smoothing` is positive.
+    """
 
     name = "power"
     p: float = 2.0
@@ -55,9 +58,11 @@ class PowerLoss(Loss):
             return np.ones(len(residuals))
         if not self.has_kink:
             curvature = self.curvature(residuals)
+            # A residual near 0 by luck would give its row no curvature, so a fifth of the mean is mixed in, by rule of thumb.
             return 0.8 * curvature + 0.2 * np.average(curvature, weights=weights)
-        # Here it is the residuals' density at 0, so it is smoothed with a kernel's bandwidth. The fit itself pulls
-        # `rank` residuals to 0, and those say nothing of the density.
+        # For p < 2 the expected curvature depends on the residuals' density at 0, so it is estimated as a density is,
+        # with a bandwidth that falls as the cube root of the labels. The fit itself pulls `rank` residuals to 0. Those
+        # say nothing of the density, and are moved out to the bandwidth.
         r = np.abs(residuals / self.unit)
         free = np.sort(r)[min(rank, len(r) - 1) :]
         bandwidth = max(np.median(free), 0.1 * free.mean(), 1e-9) * max((rank / len(r)) ** (1 / 3), 0.2)

@@ -7,7 +7,10 @@ from frugalfit.losses.links import Link
 
 
 def integrated_hats(knots: Floats, t: Floats) -> Floats:
-    """Shape (len(t), knots): `Link.spline` less its start is this times its slopes."""
+    """Evaluate the basis of `Link.spline` at t: the integrals of the hat functions on the knots.
+
+    The result has shape (len(t), len(knots)), and the spline's values are start + result @ slopes.
+    """
     widths = np.diff(knots)
     passed = np.clip((t[:, None] - knots[:-1]) / widths, 0, 1)
     later = widths * passed**2 / 2
@@ -18,7 +21,11 @@ def integrated_hats(knots: Floats, t: Floats) -> Floats:
 
 
 class LearnedLink(Link):
-    """A spline that also knows the ways in which other labels might have bent it. Limits allow for those."""
+    """A spline link that was fitted to labels, and so is itself uncertain.
+
+    Its `tangents` are the directions in which other labels might have bent it. Confidence limits treat them as further
+    coefficients of the model.
+    """
 
     freedom: float
     _knots: Floats
@@ -26,11 +33,16 @@ class LearnedLink(Link):
 
     @classmethod
     def of(cls, spline: Link, index: Floats, shares: Floats, freedom: float) -> "LearnedLink":
-        """`freedom` counts its parameters beyond a line's. The `index` of some rows has these `shares` of the pool."""
+        """Give a fitted spline its tangents.
+
+        `freedom` is its effective degrees of freedom beyond those of a straight line. The tangents are made orthogonal
+        over some rows, which have this `index` and stand for these `shares` of the pool.
+        """
         link = cls.spline(*spline.arguments)
         assert isinstance(link, LearnedLink)
         link.freedom, link._knots, count = freedom, np.array(spline.arguments[0]), round(freedom)
-        # Smooth changes of the link, less the two that shifting and scaling the index make already.
+        # The tangents are Legendre polynomials in the index's rank. Shifting or scaling the index already changes the
+        # link by f'(t) and t f'(t), so those two directions are projected out.
         link._mixing = np.eye(count + 4)
         shapes = link.tangents(index) * np.sqrt(shares)[:, None]
         apart = np.vstack([-np.linalg.lstsq(shapes[:, :2], shapes[:, 2:])[0], np.eye(count + 2)])

@@ -1,4 +1,8 @@
-"""The default method."""
+"""The default method, which docs/auto.md describes.
+
+A shortlist is drawn at random from the pool's coreset, and a greedy design picks the rows from it. In this file,
+`positions` count rows of the pool, and `places` count rows of the coreset.
+"""
 
 from dataclasses import dataclass
 
@@ -16,12 +20,14 @@ from frugalfit.sampling.sampler import Draw, Sampler
 from frugalfit.sampling.spanning import completion, trimmed
 from frugalfit.sampling.wide import draw_wide, weigh_wide
 
-# The shortlist is random, and only so many times the design, so that no kind of row can be shunned altogether.
+# The shortlist has at most this many rows for each label. It is random and short, so the greedy design cannot shun any
+# kind of row altogether. The ratio comes from trials on public tables.
 _SHORTLIST_RATIO = 8
-# Past so many rows, this many for each label give as good a design.
+# Past this many rows the shortlist grows by only three for each label, which did as well as five in trials.
 _AMPLE_ROWS, _AMPLE_RATIO = 1500, 3
-# Nominal chances fall at most as this power of the price. Steeper ones would leave one expensive row standing for the pool.
-_MOST_TILT = 1.5
+# Nominal probabilities fall at most as this power of the price. A steeper fall would leave one expensive row standing
+# for most of the pool. The value is a rule of thumb.
+_MAX_PRICE_POWER = 1.5
 
 
 @dataclass(frozen=True)
@@ -44,50 +50,59 @@ class Auto(Sampler):
         fixed, total = len(candidates.earlier), len(candidates.earlier) + budget
         if candidates.profile.is_wide(total):
             return draw_wide(candidates, budget, rng)
-        nominal = _NominalChances(candidates, candidates.profile.coreset(budget + len(candidates.barred)))
+        nominal = _NominalInclusion(candidates, candidates.profile.coreset(budget + len(candidates.barred)))
         coreset, is_open = nominal.coreset, nominal.is_open
         if total <= GREEDY_LABELS:
-            places = _spread(coreset, nominal.scores * is_open, _shortlist_size(total), rng)
+            places = _pivotal_sample(coreset, nominal.scores * is_open, _shortlist_size(total), rng)
         else:
-            # The chance of being drawn now, for a row that was not before, which brings its total to the nominal one.
+            # A row that was not drawn before gets the probability that brings its overall one up to the nominal one.
             before, after = (np.minimum(nominal.rate(labels) * nominal.scores, 1) for labels in (fixed, total))
-            chances = np.where(before < 1, (after - before) / np.maximum(1 - before, 1e-12), 1)
-            places = _spread(coreset, (chances + 1e-12) * is_open, budget, rng)
+            probabilities = np.where(before < 1, (after - before) / np.maximum(1 - before, 1e-12), 1)
+            places = _pivotal_sample(coreset, (probabilities + 1e-12) * is_open, budget, rng)
         return nominal.weigh(np.r_[candidates.earlier, _new_rows(candidates, coreset, places, is_open, budget, rng)])
 
     def draw_for_money(self, candidates: CandidateSet, money: float, rng: np.random.Generator) -> Draw:
         if candidates.profile.is_wide(len(candidates.earlier) + candidates.expected_labels(money)):
             return weigh_wide(candidates, np.r_[candidates.earlier, priced_wide_rows(candidates, money, rng)])
-        nominal = _NominalChances(
+        nominal = _NominalInclusion(
             candidates, candidates.profile.coreset(candidates.expected_labels(money) + len(candidates.barred))
         )
         rows = priced_rows(candidates, nominal.coreset, nominal.scores * nominal.is_open, money, rng)
         return nominal.weigh(np.r_[candidates.earlier, rows])
 
     def weigh(self, candidates: CandidateSet) -> Draw:
-        """The earlier rows alone. The weights depend only on which rows were chosen, so they need not be stored."""
+        """Weight the rows `candidates.earlier` without choosing any more.
+
+        The weights depend only on which rows were chosen, so a campaign need not store them.
+        """
         if candidates.profile.is_wide(len(candidates.earlier)):
             return weigh_wide(candidates, candidates.earlier)
-        return _NominalChances(candidates, candidates.profile.coreset(len(candidates.barred))).weigh(candidates.earlier)
+        return _NominalInclusion(candidates, candidates.profile.coreset(len(candidates.barred))).weigh(
+            candidates.earlier
+        )
 
 
-class _NominalChances:
-    """A greedy design has no inclusion probabilities. Those of a pivotal sample of the same size serve in their place."""
+class _NominalInclusion:
+    """Stand-ins for inclusion probabilities, which a greedy design does not have.
+
+    They are those of a sample of the same size that is drawn in proportion to the Lewis weights: min(1, rate * score).
+    """
 
     def __init__(self, candidates: CandidateSet, coreset: Coreset) -> None:
-        self._offer, self.coreset = candidates, coreset
+        self._candidates, self.coreset = candidates, coreset
         self.is_open = ~np.isin(coreset.positions, candidates.closed)
         self._in_design = ~np.isin(coreset.positions, np.setdiff1d(candidates.barred, candidates.earlier))
-        # The floor keeps every row within reach, and every weight bounded.
+        # A floor at a twentieth of the mean score keeps every row within reach, and every weight bounded.
         self._floor = 0.05 * np.average(coreset.scores(candidates.p), weights=coreset.counts)
         self.scores = np.maximum(coreset.scores(candidates.p), self._floor)
 
     def rate(self, labels: int, tilt: Floats | float = 1.0) -> float:
+        """Return the rate at which the probabilities min(1, rate * score * tilt) sum to `labels` over the pool."""
         return inclusion_rate(self.scores * self._in_design * tilt, labels, self.coreset.counts) if labels else 0.0
 
     def weigh(self, rows: Positions) -> Draw:
-        """Scaled so that the rows stand for exactly as many as were on offer."""
-        candidates = self._offer
+        """Weight the rows by their nominal probabilities, scaled so that the weights sum to the number of candidates."""
+        candidates = self._candidates
         scores = np.maximum(self.coreset.scores(candidates.p, candidates.profile.rows(rows)), self._floor)
         own_tilt, tilt = self._price_tilts(rows)
         spare = np.maximum(1 / (self.rate(len(rows), tilt) * scores * own_tilt) - 1, 1e-9)
@@ -95,42 +110,49 @@ class _NominalChances:
         return Draw.by_inclusion(rows, 1 / (1 + spare * others / spare.sum()))
 
     def _price_tilts(self, rows: Positions) -> tuple[Floats | float, Floats | float]:
-        """price^-power for the rows and for the coreset, at the power that explains the rows' mean log price."""
-        prices = self._offer.prices
+        """Return the factors price^-power on the probabilities, for the chosen rows and for the coreset.
+
+        A priced design favours cheap rows. The power is the one at which the expected mean log price equals the rows'
+        own.
+        """
+        prices = self._candidates.prices
         if prices is None or not np.ptp(logs := prices.log_price(self.coreset.positions)):
             return 1.0, 1.0
         own, logs = prices.log_price(rows) - logs.min(), logs - logs.min()
 
         def surplus(power: float) -> float:
             tilt = np.exp(-power * logs)
-            chances = np.minimum(self.rate(len(rows), tilt) * self.scores * self._in_design * tilt, 1)
-            return float(np.average(logs, weights=chances * self.coreset.counts) - own.mean())
+            probabilities = np.minimum(self.rate(len(rows), tilt) * self.scores * self._in_design * tilt, 1)
+            return float(np.average(logs, weights=probabilities * self.coreset.counts) - own.mean())
 
         if surplus(0) <= 0:
             return 1.0, 1.0
-        power = _MOST_TILT if surplus(_MOST_TILT) >= 0 else brentq(surplus, 0, _MOST_TILT, xtol=0.01)
+        power = _MAX_PRICE_POWER if surplus(_MAX_PRICE_POWER) >= 0 else brentq(surplus, 0, _MAX_PRICE_POWER, xtol=0.01)
         return np.exp(-power * own), np.exp(-power * logs)
 
 
 def shortlist(candidates: CandidateSet, size: int, rng: np.random.Generator) -> Positions:
-    """Open rows, well spread and favouring the extreme ones, from which the labels so far may pick `size`."""
-    nominal = _NominalChances(candidates, candidates.profile.coreset(size + len(candidates.barred)))
+    """Draw candidates from which a fitted model may pick `size` rows. They are well spread, and favour high leverage."""
+    nominal = _NominalInclusion(candidates, candidates.profile.coreset(size + len(candidates.barred)))
     count = min(_SHORTLIST_RATIO * (len(candidates.barred) + size), max(SHORTLIST_ROWS, 2 * size))
-    return nominal.coreset.positions[_spread(nominal.coreset, nominal.scores * nominal.is_open, count, rng)]
+    return nominal.coreset.positions[_pivotal_sample(nominal.coreset, nominal.scores * nominal.is_open, count, rng)]
 
 
 def _shortlist_size(labels: int) -> int:
     return min(_SHORTLIST_RATIO * labels, max(_AMPLE_ROWS, _AMPLE_RATIO * labels))
 
 
-def _spread(coreset: Coreset, scores: Floats, size: int, rng: np.random.Generator) -> Positions:
+def _pivotal_sample(coreset: Coreset, scores: Floats, size: int, rng: np.random.Generator) -> Positions:
+    """Draw the places of `size` well-spread rows of the coreset, with probabilities in proportion to the scores."""
     return coreset.tree.sample(inclusion_probabilities(scores * coreset.counts, size), rng)
 
 
 def _new_rows(
     candidates: CandidateSet, coreset: Coreset, places: Positions, is_open: Mask, budget: int, rng: np.random.Generator
 ) -> Positions:
-    """The best of the shortlist `places`, given the earlier rows that have not failed."""
+    """Pick `budget` rows from the shortlist `places`, given the earlier rows that have not failed, and return their
+    positions.
+    """
     basis, known = coreset.basis, candidates.usable
     fixed, total = len(known), len(known) + budget
     rows = stack([candidates.profile.rows(known), coreset.rows[places]])

@@ -10,7 +10,7 @@ from frugalfit.geometry.inclusion import Urn
 from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.sampler import Draw, Sampler
 
-# Measured: a run makes about this many times d (1 - gamma^2) / gamma^2 draws.
+# A run was measured to make about this many times d (1 - gamma^2) / gamma^2 draws. That turns a budget into a gamma.
 _DRAWS_PER_UNIT = 1.55
 
 
@@ -54,7 +54,9 @@ class BSS(Sampler):
 
 
 def barrier_weights(u: Floats, gamma: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """For each row of the orthonormal u, the sum of its draws' weights and the sum of their squares."""
+    """Run the barrier method on u, which has orthonormal columns. Return each row's sum of weights, and its sum of
+    their squares.
+    """
     rank = u.shape[1]
     weights, squares, gram = np.zeros(len(u)), np.zeros(len(u)), np.zeros((rank, rank))
     high = 2 * rank / gamma

@@ -1,4 +1,4 @@
-"""What a sampler may choose from."""
+"""The rows that a sampler may choose from, and their scores."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,13 @@ from frugalfit.geometry import Basis, PoolProfile
 from frugalfit.geometry.lewis import lewis_basis, score_rows
 from frugalfit.sampling.prices import Prices, Spending
 
-# Sampling needs the Lewis weights only up to a constant factor.
+# The papers' guarantees need the Lewis weights only up to a constant factor, so a loose tolerance will do.
 LEWIS_TOLERANCE = 0.02
 
 
 @dataclass
 class CandidateSet:
-    """The pool's rows less the barred ones. Scores are computed on first use, so many draws can share them."""
+    """The pool's rows less the barred ones. Their scores are computed on first use, so that many draws can share them."""
 
     profile: PoolProfile
     p: float = 2
@@ -29,19 +29,21 @@ class CandidateSet:
     failed: Positions = field(default_factory=lambda: NO_ROWS)
     """Rows known to have given no label, so that a design can make up for them."""
     prices: Prices | None = None
-    """With these, a budget is money."""
+    """If there are prices, a budget is money. Otherwise it counts labels."""
     paid: Positions = field(default_factory=lambda: NO_ROWS)
     """Rows that were bought earlier in the same order, so that their groups are open."""
     most: float = math.inf
-    """With prices, a limit on the rows as well as on the money."""
+    """The greatest number of rows that an order may have, when its budget is money."""
     avoided: Positions = field(default_factory=lambda: NO_ROWS)
     """Rows that are expected to fail. A sampler may ignore them."""
 
     def after(self, rows: Positions) -> "CandidateSet":
+        """Return the candidates that are left once these rows have been chosen."""
         return replace(self, barred=np.union1d(self.barred, rows))
 
     @property
     def closed(self) -> Positions:
+        """The positions that are barred or avoided."""
         return np.union1d(self.barred, self.avoided)
 
     @property
@@ -56,9 +58,11 @@ class CandidateSet:
 
     @property
     def row_prices(self) -> Floats:
+        """What each candidate would cost as the next row, with the opening of its group. Without prices it is 1."""
         return Spending(self.prices, 0, self.paid).price(self.rows) if self.prices else np.ones(self.count)
 
     def expected_labels(self, budget: float) -> int:
+        """Guess how many labels this budget will buy."""
         return math.ceil(min(budget / self.prices.typical, self.count, self.most)) if self.prices else int(budget)
 
     @property
@@ -67,11 +71,12 @@ class CandidateSet:
 
     @cached_property
     def rows(self) -> Positions:
+        """The candidates' positions in the pool, in rising order."""
         return np.delete(np.arange(len(self.profile.pool)), self.barred)
 
     @cached_property
     def basis(self) -> Basis:
-        """Coordinates u with U'U = I over the rows on offer, which may span less than the pool."""
+        """Coordinates in which the candidates' matrix U has U'U = I. They may span less than the whole pool does."""
         whole = self.profile.basis
         gram = len(self.profile.pool) * np.eye(whole.rank)
         if not self.barred.size:
@@ -85,16 +90,17 @@ class CandidateSet:
         return whole.then(vectors[:, kept] / np.sqrt(values[kept]))
 
     def orthonormal(self, rows: Positions) -> Floats:
+        """Return the rows of U at these positions of the pool."""
         return self.basis.coordinates(self.profile.rows(rows))
 
     @cached_property
     def leverage(self) -> Floats:
-        """Leverage among the rows on offer, and 0 for the barred ones. Shape (n,)."""
+        """The leverage of each row of the pool among the candidates. It is 0 for a barred row."""
         return self._scores(self.basis, 2)
 
     @cached_property
     def lewis(self) -> Floats:
-        """The l_p Lewis weights, and 0 for the barred rows. Shape (n,)."""
+        """The l_p Lewis weight of each row of the pool. It is 0 for a barred row."""
         if self.p == 2:
             return self.leverage
         return self._scores(lewis_basis(self.profile.pool, self.profile.basis, self.p, tol=LEWIS_TOLERANCE), self.p)
@@ -103,3 +109,9 @@ class CandidateSet:
         scores = score_rows(self.profile.pool, basis, p)
         scores[self.barred] = 0
         return scores
+
+
+def rows_outside(closed: Positions, ranks: Positions) -> Positions:
+    """For each k in `ranks`, return the k-th position that is not among the sorted `closed` ones, without listing them all."""
+    # The k-th open row lies past every closed row that has at most k open rows before it.
+    return ranks + np.searchsorted(closed - np.arange(len(closed)), ranks, side="right")

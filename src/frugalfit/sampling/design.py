@@ -1,4 +1,7 @@
-"""How a sample's rows were chosen, and so what each may stand for. Every estimator asks here."""
+"""How a sample's rows were chosen, and so how many rows of the pool each may stand for.
+
+Every estimator takes its weights from here.
+"""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -10,18 +13,22 @@ from frugalfit.arrays import Floats, Mask, frozen
 
 
 class Choice(StrEnum):
-    """The first two kinds of row are a fair sample. Any other row stands for itself alone."""
+    """How the rows of a batch were chosen. The values are stored in files.
+
+    Drawn and balanced rows are non-adaptive: they are a sample of the pool, and each stands for others like it. Any
+    other row is not typical of the pool, so it has weight 1 and stands for itself alone.
+    """
 
     DRAWN = "drawn"
-    """At random, with known chances."""
+    """The rows were drawn at random, with known probabilities."""
     BALANCED = "balanced"
-    """Spread over the pool without a look at any label. Its chances are only nominal."""
+    """The rows were spread over the pool without a look at any label. Their probabilities are only nominal."""
     ADAPTIVE = "steered"
-    """By the labels before it, wherever in the pool the model was least sure."""
+    """A model of the earlier labels picked the rows, wherever in the pool it was least sure."""
     TARGETED = "targeted"
-    """By the labels before it, in one part of the pool."""
+    """A model of the earlier labels picked the rows in one part of the pool, such as near the best."""
     GIVEN = "given"
-    """By the user."""
+    """The user picked the rows."""
 
 
 NON_ADAPTIVE = (Choice.DRAWN, Choice.BALANCED)
@@ -29,21 +36,25 @@ NON_ADAPTIVE = (Choice.DRAWN, Choice.BALANCED)
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    """A run of consecutive rows of a sample that were chosen in the same way."""
+
     choice: Choice
     size: int
     method: str | None = None
     goal: str | None = None
     budget: int = 0
-    """In labels, if it is fair. Its share of the weights is in proportion to this."""
+    """The labels that a non-adaptive batch was allowed. Its share of the weights is in proportion to this."""
     chances: Floats | None = None
-    """Each row's chance of being drawn, given the earlier batches."""
+    """Each row's inclusion probability given the earlier batches, if it is known. The name is a stored key."""
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """The batches of a sample, and a weight and a variance term for each of its rows, in the sample's order."""
+
     batches: tuple[Batch, ...]
     weights: Floats
-    """Of each row's loss."""
+    """How many rows of the pool each row stands for in the loss."""
     variances: Floats
     """With these v, sum v t^2 over the rows estimates the variance of sum weights * t, for any values t."""
 
@@ -55,9 +66,11 @@ class Design:
 
     @classmethod
     def given(cls, size: int) -> "Design":
+        """Return the design of `size` rows that the user picked."""
         return cls((Batch(Choice.GIVEN, size),) if size else (), np.ones(size), np.zeros(size))
 
     def rows(self, *choices: Choice) -> Mask:
+        """Mark the rows that were chosen in any of these ways."""
         is_chosen = np.array([batch.choice in choices for batch in self.batches], bool)
         return is_chosen.repeat([batch.size for batch in self.batches])
 
@@ -67,7 +80,9 @@ class Design:
 
     @property
     def has_chances(self) -> bool:
-        """Whether its fair rows are a probability sample that the default method drew for a total."""
+        """Whether all the non-adaptive rows have true inclusion probabilities, as the default method gives them for a
+        total.
+        """
         non_adaptive = [batch for batch in self.batches if batch.size and batch.choice in NON_ADAPTIVE]
         return bool(non_adaptive) and all(
             batch.chances is not None and batch.method == "auto" for batch in non_adaptive
@@ -78,16 +93,22 @@ class Design:
         return {batch.method for batch in self.batches if batch.size and batch.method}
 
     def with_certain(self, batch: Batch) -> "Design":
-        """After a batch that is not fair. The fair rows no longer stand for its rows."""
+        """Append a batch whose rows have weight 1, like the certainty units of a survey.
+
+        The earlier rows no longer stand for these, so their weights shrink to keep the same total.
+        """
         others = self.weights - 1
         kept = max(1 - batch.size / others.sum(), 0) if others.sum() > 0 else 1
         weights = np.r_[1 + kept * others, np.ones(batch.size)]
         return Design((*self.batches, batch), weights, np.r_[kept**2 * self.variances, np.zeros(batch.size)])
 
     def pooled(self, batch: Batch, weights: Floats, variances: Floats, shares: Floats | None = None) -> "Design":
-        """Average two unbiased estimates of the pool's loss: the earlier one, and the known rows plus this batch.
+        """Append a non-adaptive batch, which has these `weights` and `variances` as a sample of the rows that were
+        left.
 
-        `shares` are the second one's, for each row so far, if the batches did not all have the same rows on offer.
+        There are then two unbiased estimates of the pool's loss: the earlier one, and the earlier rows at weight 1 plus
+        this batch. They are averaged in proportion to their budgets. If the batches had different candidates, `shares`
+        gives the second estimate's share for each row, old and new.
         """
         if shares is None:
             share = batch.budget / (sum(each.budget for each in self.batches) + batch.budget)
@@ -100,7 +121,10 @@ class Design:
         )
 
     def cut_short(self, count: int) -> "Design":
-        """The first `count` rows, for when labelling stopped inside a batch. They stand in for the rest of it."""
+        """Return the design of the first `count` rows, for when labelling stopped inside a batch.
+
+        The rows that remain take over the weight of those that were dropped.
+        """
         *earlier, last = self.batches
         lost, earlier_budget = min(len(self.weights) - count, last.size), sum(batch.budget for batch in earlier)
         if not lost:
@@ -118,17 +142,22 @@ class Design:
             weights, variances = (weights - 1) / kept + 1, variances / kept**2
         if lost == last.size:
             return Design(tuple(earlier), weights, variances).cut_short(count) if earlier else Design.given(0)
-        chances = None if last.chances is None else last.chances[:-lost] * (1 - lost / last.size)
-        rest = replace(last, size=last.size - lost, budget=max(last.budget - lost, 0), chances=chances)
+        probabilities = None if last.chances is None else last.chances[:-lost] * (1 - lost / last.size)
+        rest = replace(last, size=last.size - lost, budget=max(last.budget - lost, 0), chances=probabilities)
         return Design((*earlier, rest), weights, variances)
 
     def given_labels(self, known: Mask, pool_size: int, never_offered: int) -> tuple[Floats, Floats]:
-        """The weights and variances of the rows that have a label. The fair ones also stand for all that gave none."""
+        """Return the weights and variances of the rows marked as `known`, adjusted for non-response.
+
+        The non-adaptive rows with a label also stand for the rows that gave none, and for the `never_offered` excluded
+        ones.
+        """
         weights, variances, non_adaptive = self.weights[known], self.variances[known], self.non_adaptive[known]
         if not non_adaptive.any():
-            return weights * pool_size / known.sum(), variances  # the penalty sums over the pool, so the loss must too
-        to_cover, on_offer = pool_size - np.sum(~non_adaptive), pool_size - np.sum(~self.non_adaptive) - never_offered
-        factor = self.weights[self.non_adaptive].sum() / weights[non_adaptive].sum() * to_cover / on_offer
+            # The penalty sums over the whole pool, so the loss must be on that scale too.
+            return weights * pool_size / known.sum(), variances
+        to_cover, available = pool_size - np.sum(~non_adaptive), pool_size - np.sum(~self.non_adaptive) - never_offered
+        factor = self.weights[self.non_adaptive].sum() / weights[non_adaptive].sum() * to_cover / available
         weights[non_adaptive], variances[non_adaptive] = _stretched(
             weights[non_adaptive], variances[non_adaptive], factor
         )
@@ -136,5 +165,5 @@ class Design:
 
 
 def _stretched(weights: Floats, variances: Floats, factor: float) -> tuple[Floats, Floats]:
-    """Weights and variances of rows that also stand for others lost at random, `factor` times as many in all."""
+    """Scale the weights by `factor` to cover rows that were lost at random, and add the variance that this loss brings."""
     return factor * weights, factor**2 * variances + factor * max(factor - 1, 0) * weights

@@ -1,4 +1,8 @@
-"""The projection DPP: d rows with probability det(U_S)^2. They always span the columns."""
+"""The projection determinantal point process (DPP).
+
+For a matrix U with d orthonormal columns, it picks a set S of d rows with probability det(U_S)^2. Such rows always span
+the columns.
+"""
 
 from collections.abc import Callable
 
@@ -11,13 +15,13 @@ from frugalfit.geometry.inclusion import Urn
 def projection_dpp(
     urn: Urn, orthonormal: Callable[[Positions], Floats], rank: int, rng: np.random.Generator
 ) -> Positions:
-    """By rejection: propose rows by leverage, and accept each with the share of its length that is new.
+    """Draw by rejection: propose rows by leverage, and accept each with the share of its squared length that is new.
 
-    About d log d proposals in all, so the cost does not depend on n. `urn` draws by leverage, and
+    That takes about d log d proposals in all, so the cost does not depend on n. `urn` draws by leverage, and
     `orthonormal(rows)` gives those rows of U.
     """
     chosen: list[int] = []
-    # Columns that span what the chosen rows do not. Working in them keeps the late, many proposals cheap.
+    # These columns span what the chosen rows do not. Working in them keeps the many late proposals cheap.
     unspanned = np.eye(rank)
     while len(chosen) < rank:
         proposals = urn.draw(2 * rank + 16, rng)
@@ -29,7 +33,7 @@ def projection_dpp(
         for k in np.flatnonzero(squared_norms(u) >= thresholds):
             new = u[k] - (found[:count] @ u[k]) @ found[:count]
             if new @ new >= thresholds[k] and proposals[k] not in chosen:
-                new -= (found[:count] @ new) @ found[:count]  # again, against rounding
+                new -= (found[:count] @ new) @ found[:count]  # A second pass removes the rounding error.
                 found[count] = new / np.linalg.norm(new)
                 count += 1
                 chosen.append(int(proposals[k]))
@@ -41,5 +45,5 @@ def projection_dpp(
 
 
 def dpp_of_rows(u: Floats, rng: np.random.Generator) -> Positions:
-    """The same, for a matrix with orthonormal columns that is already in memory."""
+    """Draw from the projection DPP of a matrix with orthonormal columns that is already in memory."""
     return projection_dpp(Urn(squared_norms(u)), u.__getitem__, u.shape[1], rng)

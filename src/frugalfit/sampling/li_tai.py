@@ -14,12 +14,13 @@ from frugalfit.pool import ArrayPool
 from frugalfit.sampling.candidate_set import LEWIS_TOLERANCE, CandidateSet
 from frugalfit.sampling.sampler import Draw, Sampler
 
-# A rate chosen for a budget expects this many standard deviations fewer labels than that.
+# The rate is set so that the expected number of labels is this many standard deviations below the budget. By the normal
+# approximation, about one draw in 700 then goes over, and is repeated.
 _MARGIN = 3
 
 
 def row_copies(lewis: Floats, n: int) -> NDArray[np.int64]:
-    """k_i = ceil(n w_i / d): split into this many copies, every row has a Lewis weight of at most d / n."""
+    """Return k_i = ceil(n w_i / d). Split into that many copies, every row has a Lewis weight of at most d / n."""
     # Without the tolerance, equal weights that round to just above d / n would all be split in two.
     return np.where(lewis > 0, np.maximum(np.ceil(n * lewis / lewis.sum() - 1e-6), 1), 0).astype(np.int64)
 
@@ -33,17 +34,18 @@ def generate_sampling_matrix(copies: NDArray[np.int64], rate: float, rng: np.ran
 
 
 def rate_for_budget(copies: NDArray[np.int64], budget: int) -> float:
-    """The highest rate at which going over the budget is very rare."""
+    """Return the highest rate at which the number of distinct rows very rarely exceeds the budget."""
     sizes, rows = np.unique(copies, return_counts=True)
 
     def overshoot(rate: float) -> float:
-        chance = 1 - (1 - rate) ** sizes
-        return float(rows @ chance + _MARGIN * np.sqrt(rows @ (chance * (1 - chance))) - budget - 0.5)
+        probability = 1 - (1 - rate) ** sizes
+        return float(rows @ probability + _MARGIN * np.sqrt(rows @ (probability * (1 - probability))) - budget - 0.5)
 
     return 1.0 if overshoot(1) <= 0 else brentq(overshoot, 0, 1, xtol=1e-14)
 
 
 def _draw_within(copies: NDArray[np.int64], rate: float | None, budget: int, rng: np.random.Generator) -> Draw:
+    """Repeat Algorithm 1 until it gives at least one row and at most `budget`."""
     rate = rate or rate_for_budget(copies, budget)
     for _ in range(200):
         if 0 < len((draw := generate_sampling_matrix(copies, rate, rng)).rows) <= budget:

@@ -31,6 +31,8 @@ INHERIT = Default.INHERIT
 
 @dataclass(frozen=True)
 class Options:
+    """The arguments of `select` that later batches and fits take over, unless they are given anew."""
+
     method: Sampler = field(default_factory=Auto)
     loss: Loss = field(default_factory=PowerLoss)
     intercept: bool = True
@@ -42,7 +44,7 @@ class Options:
 
     @property
     def loss_argument(self) -> str:
-        """As the user would write it."""
+        """The argument that asks for this loss, as the user would write it."""
         return f"p={self.p:g}" if isinstance(self.loss, PowerLoss) else f"loss={self.loss.name!r}"
 
     def to_record(self) -> Record:
@@ -74,7 +76,7 @@ class Options:
         intercept: bool | None = None,
         features: Any = INHERIT,
     ) -> "Options":
-        """These options, with the user's arguments in place of those that were given."""
+        """Return these options, with each argument that the user gave in place of the old value."""
         if intercept is not None and not isinstance(intercept, bool | np.bool_):
             raise InputError(f"intercept must be True or False, not {intercept!r}.")
         options = replace(

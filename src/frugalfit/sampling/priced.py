@@ -1,4 +1,4 @@
-"""The default method's rows when the budget is money."""
+"""How the default method chooses rows when the budget is money."""
 
 from dataclasses import replace
 
@@ -14,17 +14,18 @@ from frugalfit.sampling.quadrature import GREEDY_LABELS, SHORTLIST_ROWS, GreedyD
 from frugalfit.sampling.spanning import completion
 from frugalfit.sampling.wide import draw_wide
 
-# Shortlisted rows for each label, and groups for each one that is likely to be opened.
+# The shortlist has this many rows for each label, and this many groups for each one that is likely to be opened. Both
+# are rules of thumb.
 _ROW_CHOICE, _GROUP_CHOICE = 16, 4
 # The prior is smooth in the price, so it would never look at the most expensive rows. One is bought above each of these
-# quantiles of the price, if it takes no more than this share of the money.
+# quantiles of the price, if it takes no more than this share of the money. These too are rules of thumb.
 _EXPENSIVE_QUANTILES, _EXPENSIVE_ALLOWANCE = (0.9, 0.97), 0.1
 
 
 def priced_rows(
     candidates: CandidateSet, coreset: Coreset, scores: Floats, money: float, rng: np.random.Generator
 ) -> Positions:
-    """New rows, until no other can be afforded. `scores` are the coreset's Lewis weights, and 0 for barred ones."""
+    """Buy new rows until no other can be afforded. `scores` are the coreset's Lewis weights, with 0 for closed rows."""
     assert candidates.prices is not None
     spending, labels = (
         Spending(candidates.prices, money, candidates.paid, candidates.most),
@@ -35,12 +36,16 @@ def priced_rows(
         shortlist = _shortlist(candidates, coreset, scores, size, _GROUP_CHOICE * labels, rng)
         chosen = _greedy(candidates, coreset, scores, shortlist, spending, labels, rng)
     else:
+        # The number of labels is only a guess, so 30% more rows are drawn than the money is expected to buy.
         chosen = spending.buy_in_order(_shortlist(candidates, coreset, scores, 1.3 * labels, 1.3 * labels, rng))
     return np.r_[chosen, _spend_the_rest(candidates, chosen, spending, rng)]
 
 
 def priced_wide_rows(candidates: CandidateSet, money: float, rng: np.random.Generator) -> Positions:
-    """The same for a wide pool. Its design knows nothing of groups, so it chooses only within some drawn at random."""
+    """Buy new rows of a wide pool until no other can be afforded.
+
+    The design for wide pools knows nothing of groups, so some groups are drawn at random, and it chooses within those.
+    """
     prices = candidates.prices
     assert prices is not None
     spending, labels, narrowed = (
@@ -60,7 +65,7 @@ def priced_wide_rows(candidates: CandidateSet, money: float, rng: np.random.Gene
 def _spend_the_rest(
     candidates: CandidateSet, chosen: Positions, spending: Spending, rng: np.random.Generator
 ) -> Positions:
-    """Random rows for any money that a shortlist left over, in open groups first."""
+    """Buy random rows with any money that the shortlist left over, starting with the groups that are open."""
     rest = np.setdiff1d(candidates.rows[spending.price(candidates.rows) <= spending.money], chosen, assume_unique=True)
     return spending.buy_in_order(_by_group(rng.permutation(rest), spending))
 
@@ -68,38 +73,41 @@ def _spend_the_rest(
 def _shortlist(
     candidates: CandidateSet, coreset: Coreset, scores: Floats, size: float, group_rows: float, rng: np.random.Generator
 ) -> Positions:
-    """About `size` rows in random order, by score / sqrt(price), which is Neyman's allocation.
+    """Draw about `size` rows in random order, in proportion to score / sqrt(price), which is Neyman's allocation.
 
-    With an opening price they lie in about as many groups as `group_rows` labels would open, one group after another.
+    If groups have an opening price, the rows lie in about as many groups as `group_rows` labels would open, and come
+    one group after another.
     """
     prices = candidates.prices
     assert prices is not None
     if prices.groups is None or not prices.group_cost:
-        merit = scores * coreset.counts * np.exp(-prices.log_price(coreset.positions) / 2)
-        return rng.permutation(coreset.positions[coreset.tree.sample(inclusion_probabilities(merit, round(size)), rng)])
+        sizes = scores * coreset.counts * np.exp(-prices.log_price(coreset.positions) / 2)
+        return rng.permutation(coreset.positions[coreset.tree.sample(inclusion_probabilities(sizes, round(size)), rng)])
     mass = np.bincount(prices.groups[coreset.positions], scores * coreset.counts, len(prices.group_sizes))
     rows = rng.permutation(_rows_of_some_groups(candidates, mass, group_rows, rng))[: 8 * round(size)]
-    merit = np.maximum(coreset.scores(candidates.p, candidates.profile.rows(rows)), 0.05 * scores.mean())
-    chances = inclusion_probabilities(merit * np.exp(-prices.log_price(rows) / 2), round(size))
-    return _by_group(rows[rng.random(len(rows)) < chances], Spending(prices, 0, candidates.paid))
+    sizes = np.maximum(coreset.scores(candidates.p, candidates.profile.rows(rows)), 0.05 * scores.mean())
+    probabilities = inclusion_probabilities(sizes * np.exp(-prices.log_price(rows) / 2), round(size))
+    return _by_group(rows[rng.random(len(rows)) < probabilities], Spending(prices, 0, candidates.paid))
 
 
 def _rows_of_some_groups(candidates: CandidateSet, mass: Floats, labels: float, rng: np.random.Generator) -> Positions:
-    """Every row on offer in the open groups, and in as many more as `labels` would open, drawn by their `mass`."""
+    """Return every candidate in the open groups, and in as many more as `labels` would open. Those are drawn by their
+    `mass`.
+    """
     prices = candidates.prices
     assert prices is not None
     assert prices.groups is not None
     groups, count = prices.groups, int(labels / prices.rows_per_group) + 1
-    on_offer = np.bincount(groups[candidates.rows], minlength=len(mass))
+    available = np.bincount(groups[candidates.rows], minlength=len(mass))
     # A large pool's coreset may miss a group, so half of the mass goes by size.
-    mass = mass / max(mass.sum(), 1e-300) + on_offer / on_offer.sum()
-    possible = np.flatnonzero(on_offer)
+    mass = mass / max(mass.sum(), 1e-300) + available / available.sum()
+    possible = np.flatnonzero(available)
     drawn = possible[np.argsort(rng.exponential(size=len(possible)) / mass[possible])[:count]]
     return candidates.rows[np.isin(groups[candidates.rows], np.r_[drawn, groups[candidates.paid]])]
 
 
 def _by_group(rows: Positions, spending: Spending) -> Positions:
-    """The open groups' rows, and then each other group's in the order in which the groups first appear."""
+    """Sort the rows so that those of open groups come first, and then each other group's, in order of first appearance."""
     if spending.prices.groups is None or not spending.prices.group_cost:
         return rows
     _, first, group = np.unique(spending.prices.groups[rows], return_index=True, return_inverse=True)
@@ -115,7 +123,7 @@ def _greedy(
     labels: int,
     rng: np.random.Generator,
 ) -> Positions:
-    """Take the row with the most gain for its price, and repeat."""
+    """Keep buying the shortlist's row with the most gain for its price, and return the positions that were bought."""
     prices, basis, known = spending.prices, coreset.basis, candidates.usable
     positions = np.r_[known, shortlist]
     spans = len(known) + labels >= basis.rank

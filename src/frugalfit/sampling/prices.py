@@ -14,15 +14,17 @@ from frugalfit.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Prices:
+    """The price of an order is the sum of its rows' `cost`, plus `group_cost` for each group that it opens."""
+
     cost: Floats
-    """For each row of the pool."""
+    """The price of each row of the pool."""
     groups: Positions | None
     """Each row's group, numbered from 0."""
     group_cost: float
 
     @classmethod
     def of(cls, size: int, cost: Any = None, groups: Any = None, group_cost: Any = None) -> "Prices | None":
-        """From the user's arguments, for a pool of `size` rows. None if there are none."""
+        """Check the user's arguments for a pool of `size` rows. Return None if none of them was given."""
         if cost is None and groups is None and group_cost is None:
             return None
         if group_cost is not None and groups is None:
@@ -39,7 +41,7 @@ class Prices:
         return prices
 
     def of_order(self, rows: Positions, paid: Positions = NO_ROWS) -> float:
-        """The price of one order. `paid` has rows whose groups are open already."""
+        """Return the price of ordering these rows together. The groups of the rows in `paid` are open already."""
         opened = 0 if self.groups is None else len(np.setdiff1d(self.groups[rows], self.groups[paid]))
         return float(self.cost[rows].sum() + self.group_cost * opened)
 
@@ -49,8 +51,11 @@ class Prices:
 
     @cached_property
     def rows_per_group(self) -> float:
-        """About how many are worth labelling in each: sqrt(opening / price * (1 - rho) / rho), for an intraclass
-        correlation rho of 0.1 (Cochran, Sampling Techniques, section 10.6)."""
+        """About how many rows are worth labelling in each group that is opened.
+
+        The optimum is sqrt(opening / price * (1 - rho) / rho) (Cochran, Sampling Techniques, section 10.6). The
+        intraclass correlation rho is assumed to be 0.1.
+        """
         best = 3 * np.sqrt(self.group_cost / max(float(self.cost.mean()), 1e-9 * self.group_cost))
         return float(np.clip(best, 1, self.group_sizes.mean()))
 
@@ -60,11 +65,17 @@ class Prices:
         return float(np.exp(self._log_moments[0])) + self.group_cost / self.rows_per_group
 
     def log_price(self, rows: Positions | slice) -> Floats:
-        """The floor keeps a free row from seeming infinitely better than a cheap one."""
+        """Return the logarithm of each row's price. A floor keeps a free row from seeming infinitely better than a
+        cheap one.
+        """
         return np.log(self.cost[rows] + self._floor)
 
     def features(self, rows: Positions, z: Floats) -> Floats:
-        """Of a trend in the coordinates z that changes with the price. It has no columns if all prices are equal."""
+        """Return the features of a trend in the coordinates z that changes with the price.
+
+        They are z times a linear and a quadratic term in the standardised log price. There are none if all prices are
+        equal.
+        """
         centre, spread = self._log_moments
         if spread < 1e-9:
             return z[:, :0]
@@ -73,10 +84,14 @@ class Prices:
 
     @cached_property
     def _floor(self) -> float:
+        """What is added to every price before its logarithm is taken: 2% of the mean price if any row is free, and else
+        0.
+        """
         return 0.0 if self.cost.min() > 0 else 0.02 * (float(self.cost.mean()) or self.group_cost)
 
     @cached_property
     def _log_moments(self) -> tuple[float, float]:
+        """The mean and the standard deviation of the log price over the pool."""
         logs = self.log_price(slice(None))
         return float(logs.mean()), float(logs.std())
 
@@ -85,7 +100,9 @@ class Spending:
     """The money that is left of one order, and the groups that it has opened."""
 
     def __init__(self, prices: Prices, money: float, paid: Positions, most: float = np.inf) -> None:
-        """It is empty once it has bought the `most` rows."""
+        """The groups of the rows in `paid` start open. After `most` rows nothing more can be bought, whatever money is
+        left.
+        """
         # Sums of prices such as 0.1 must not fall foul of their rounding.
         self.prices, self.money = prices, money * (1 + 1e-12)
         self._rows_left = most
@@ -94,7 +111,7 @@ class Spending:
             self._is_closed[prices.groups[paid]] = False
 
     def opening(self, rows: Any) -> Any:
-        """What each row's group would cost to open now."""
+        """Return what it would cost now to open each row's group, which is 0 if it is open."""
         groups = self.prices.groups
         return 0.0 if groups is None else self.prices.group_cost * self._is_closed[groups[rows]]
 
@@ -108,7 +125,7 @@ class Spending:
             self._is_closed[self.prices.groups[row]] = False
 
     def buy_in_order(self, rows: Positions) -> Positions:
-        """Each of the rows that it can still afford when its turn comes."""
+        """Go through the rows in order, buy each that can still be afforded, and return those."""
         bought = []
         for row in rows[self.price(rows) <= self.money].tolist():
             if self.price(row) <= self.money:
@@ -118,6 +135,7 @@ class Spending:
 
 
 def check_budget(value: Any, prices: Prices | None) -> float:
+    """Return the budget if it is valid: a whole number of labels, or with prices a positive amount of money."""
     if prices is None:
         return check_count("budget", value)
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:

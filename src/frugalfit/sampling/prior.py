@@ -13,16 +13,21 @@ from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.sampling.prices import Prices
 from frugalfit.threads import ordered_map
 
+# A mean over the pool is taken over this many weighted rows. Kernels are computed this many rows at a time, to stay in cache.
 _REFERENCE_ROWS, _TILE_ROWS = 1500, 64
-_SMOOTH_VIEWS, _LENGTH_SCALE = ("decorrelated", "ranks"), 0.26
-_ONE_COLUMN_VARIANCE = 0.3
-_NOISE_VARIANCE = 0.03
-# Both the smooth part and the noise are expected to grow, gently, on rows of high leverage.
-_SMOOTH_GROWTH, _NOISE_GROWTH = 0.15, 0.5
-# Large enough to stand for "nothing is known of the coefficients".
-_TREND_VARIANCE = 100.0
 
-# Of a trend that changes with the price, and of an effect that a group shares. The smooth part's is 1.
+# The smooth function has variance 1, and the other variances are relative to it. The length scale, the noise and its
+# growth come from trials on public tables, in which a short scale and little noise gave the best designs.
+_SMOOTH_VIEWS, _LENGTH_SCALE = ("decorrelated", "ranks"), 0.26
+_NOISE_VARIANCE = 0.03
+# The smooth function's amplitude and the noise's variance grow as these powers of a row's relative leverage.
+_SMOOTH_GROWTH, _NOISE_GROWTH = 0.15, 0.5
+# This is the variance of curves that depend on one column at a time. It is a rule of thumb.
+_ONE_COLUMN_VARIANCE = 0.3
+# The coefficients' variance is large enough to mean that nothing is known of them.
+_TREND_VARIANCE = 100.0
+# These are the variances of a trend that changes with the price, and of an effect that a group shares. They are rules of
+# thumb that keep a design from buying only the cheapest rows, or only one group.
 _PRICE_VARIANCE, _GROUP_VARIANCE = 0.05, 0.05
 
 
@@ -31,7 +36,7 @@ class DesignPrior:
     """A Gaussian process over a shortlist of rows: label = linear trend + smooth function + noise."""
 
     coupling: Floats
-    """Shape (rows, rank): the covariance of each label with the all-label least-squares coefficients."""
+    """The covariance of each label with the all-label least-squares coefficients, with shape (rows, rank)."""
     posterior_covariance: PosteriorCovariance
 
     @classmethod
@@ -46,9 +51,13 @@ class DesignPrior:
         prices: Prices | None = None,
         positions: Positions = NO_ROWS,
     ) -> "DesignPrior":
-        """With `ridge`, for few labels to each coefficient, the trend is expected along the pool's strong directions.
+        """Build the prior for a shortlist of `rows`, whose coordinates in the pool's basis are z.
 
-        With `prices`, it may change with the price, and a group may share an effect. The rows' `positions` tell which.
+        Args:
+            ridge: Whether to expect the trend along the pool's strong directions, as ridge regression does. That helps
+                when there are few labels for each coefficient.
+            prices: If given, the trend may change with the price, and the rows of a group may share an effect.
+            positions: The rows' positions in the pool, by which their prices and groups are looked up.
         """
         coreset, input_map = profile.kept, profile.input_map()
         assert coreset is not None
@@ -96,7 +105,10 @@ class DesignPrior:
 
 
 def _covariance_matrix(linear: Floats, smooth: list[Floats], amplitude: Floats, groups: Positions | None) -> Floats:
-    """A design reads about half of it, which by symmetry is the work of all. `linear` holds the linear terms' features."""
+    """Return the prior covariance between all rows of the shortlist. `linear` holds the features of the linear terms.
+
+    A design reads about half of the columns, which by symmetry is as much work as computing them all.
+    """
     matrix = np.empty((len(linear), len(linear)))
 
     def fill(start: int) -> None:
@@ -114,7 +126,9 @@ def _covariance_matrix(linear: Floats, smooth: list[Floats], amplitude: Floats, 
 
 
 def _smooth_kernel(few: Sequence[Floats], many: Sequence[Floats]) -> Floats:
-    """The mean of two Matern kernels on lifted views: the decorrelated columns, and their ranks."""
+    """Return the mean of two Matern kernels, one on the decorrelated columns and one on their ranks. The views must be
+    `lifted`.
+    """
     first, second = (matern32(squared_distances(a, b))[0] for a, b in zip(few, many, strict=True))
     first += second
     first /= 2

@@ -8,13 +8,16 @@ from frugalfit.gp.posterior_covariance import PivotedCholesky, PosteriorCovarian
 from frugalfit.sampling.spanning import NEW_DIRECTION
 
 # The greedy design costs the cube of its size. Past this many labels, the spatial tree alone spreads the rows.
-GREEDY_LABELS, SHORTLIST_ROWS = 800, 2400
+GREEDY_LABELS = 800
+# This caps a shortlist at three rows for each of those labels. Its covariance matrix then takes 46 MB.
+SHORTLIST_ROWS = 2400
 
 
 class GreedyDesign:
-    """Rows of a shortlist, starting with its first `fixed`. Every prefix is a design of its own.
+    """Picks rows of a shortlist one at a time, so that every prefix of the picks is a good design of its own.
 
-    Seeing label j lowers the targets' total variance by |coupling_j|^2 / variance_j, and changes both by a rank-one update.
+    Seeing label j lowers the targets' total variance by |coupling_j|^2 / variance_j. That is the row's gain. The label
+    also changes the couplings and the variances of the other rows, by a rank-one update.
     """
 
     def __init__(
@@ -26,9 +29,10 @@ class GreedyDesign:
         rng: np.random.Generator,
         z: Floats | None = None,
     ) -> None:
-        """`coupling`, shape (rows, targets), is the covariance of each label with each target.
+        """Start with the shortlist's first `fixed` rows as taken, and leave room for `most` rows in all.
 
-        Given the rows' coordinates z, a row that adds a direction comes before any that does not.
+        `coupling` has shape (rows, targets), and is the covariance of each label with each target. If the rows'
+        coordinates z are given, a row that adds a direction comes before any that does not.
         """
         self.rows, self._coupling = PivotedCholesky(posterior_covariance, most), np.array(coupling, order="F")
         # The jitter settles ties, which rounding would otherwise settle differently from run to run.
@@ -37,9 +41,11 @@ class GreedyDesign:
         for row in range(fixed):
             self._take(row, -np.arange(len(coupling), dtype=float))
 
-    def take_best(self, merit: Floats | float = 1.0) -> int | None:
-        """The row whose gain times its `merit` is greatest. None if every row that is left has a merit of 0."""
-        gains = (squared_norms(self._coupling) / self.rows.label_variances + 1e-200) * self._jitter * merit
+    def take_best(self, preference: Floats | float = 1.0) -> int | None:
+        """Take the row whose gain times its `preference` is greatest. Return None if every row that is left has a
+        preference of 0.
+        """
+        gains = (squared_norms(self._coupling) / self.rows.label_variances + 1e-200) * self._jitter * preference
         if self._span is not None and (widening := gains * self._span.widened_by()).any():
             gains = widening
         if not gains[row := int(gains.argmax())]:
@@ -47,16 +53,16 @@ class GreedyDesign:
         self._take(row, gains)
         return row
 
-    def _take(self, row: int, promise: Floats) -> None:
+    def _take(self, row: int, priorities: Floats) -> None:
         learned = self._coupling[row] / np.sqrt(self.rows.label_variances[row])
-        self._coupling = dger(-1, self.rows.take(row, promise), learned, a=self._coupling, overwrite_a=True)
+        self._coupling = dger(-1, self.rows.take(row, priorities), learned, a=self._coupling, overwrite_a=True)
         self._jitter[row] = 0
         if self._span is not None:
             self._span.add(row)
 
 
 class _Span:
-    """What is left of each row outside the span of the chosen ones."""
+    """Tracks the part of each row that lies outside the span of the chosen ones, by Gram-Schmidt."""
 
     def __init__(self, z: Floats) -> None:
         self._rest = np.array(z, order="F")
@@ -64,6 +70,7 @@ class _Span:
         self._widens = squared_norms(z) > 0
 
     def widened_by(self) -> np.ndarray:
+        """Mark the rows that would add a direction."""
         return self._widens
 
     def add(self, row: int) -> None:

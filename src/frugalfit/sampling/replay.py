@@ -1,4 +1,7 @@
-"""The weights of batches that the default method drew earlier, while the rows on offer may have changed."""
+"""Recomputes the weights of a campaign's batches, which stores only which rows were chosen and how.
+
+Rows may have been added or barred between batches, so each batch has its own sampling frame.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +22,7 @@ from frugalfit.threads import serial_blas
 
 @dataclass(frozen=True)
 class Frame:
-    """What a batch was drawn from: the pool's first `size` rows, less the barred ones."""
+    """The sampling frame of a batch: the pool's first `size` rows, less the barred ones."""
 
     size: int
     barred: Positions
@@ -32,23 +35,23 @@ class Frame:
 def resumed(
     sample: Sample, profile: PoolProfile, batches: Sequence[Batch], frames: Sequence[Frame], added: Sequence[range] = ()
 ) -> Sample:
-    """The sample with the weights that these batches, each from its frame, give its rows.
+    """Return the sample with the weights that its batches give it, when each was drawn from its own frame.
 
-    Each of `added` is a stretch of the pool that came later and is unlike the rest.
+    Each range in `added` is a stretch of the pool that came later and is unlike the rest, and so forms a stratum.
     """
     # Up to the first drawn batch, the balanced ones are one design.
     first = next((k for k, batch in enumerate(batches) if batch.choice == Choice.DRAWN), len(batches))
-    early, size = _fair_frames(batches[:first], frames[:first]), len(profile.pool)
+    early, size = _non_adaptive_frames(batches[:first], frames[:first]), len(profile.pool)
     closed = sample.excluded if first == len(batches) else _outside(early, size)
     design = _one_design(sample, profile, tuple(batches[:first]), closed, _strata(early, added))
     if first < len(batches):
         design = _pooled(sample, profile, design, batches, frames)
-        # They stand for what was ever on offer, and a sample's weights are for what is on offer now.
-        ever, now = (
+        # Those weights cover every row that was ever a candidate, but a sample's must cover the rows not excluded now.
+        ever, current = (
             size - int(np.sum(~design.non_adaptive)) - len(np.setdiff1d(rows, sample.indices))
-            for rows in (_outside(_fair_frames(batches, frames), size), sample.excluded)
+            for rows in (_outside(_non_adaptive_frames(batches, frames), size), sample.excluded)
         )
-        factors = np.where(design.non_adaptive, now / max(ever, 1), 1)
+        factors = np.where(design.non_adaptive, current / max(ever, 1), 1)
         design = Design(design.batches, factors * design.weights, factors**2 * design.variances)
     return anchored(replace(sample, design=design), profile)
 
@@ -56,6 +59,9 @@ def resumed(
 def _one_design(
     sample: Sample, profile: PoolProfile, batches: tuple[Batch, ...], closed: Positions, strata: list[Positions]
 ) -> Design:
+    """Weight the sample's first batches, whose balanced rows together form one design. `closed` rows were never
+    candidates.
+    """
     count = sum(batch.size for batch in batches)
     design, rows = replace(Design.given(count), batches=batches), sample.indices[:count]
     if not design.non_adaptive.any():
@@ -70,7 +76,10 @@ def _one_design(
 def _pooled(
     sample: Sample, profile: PoolProfile, design: Design, batches: Sequence[Batch], frames: Sequence[Frame]
 ) -> Design:
-    """`design` has the first of the batches. A row's weight is shared among those that had it on offer (Hartley, 1962)."""
+    """Extend `design`, which covers the first of the batches, by the rest of them.
+
+    A row's weight is shared among the batches whose frames held it, as in a multiple-frame survey (Hartley, 1962).
+    """
     budgets, size = np.zeros(len(sample)), len(profile.pool)
     for k, (batch, frame) in enumerate(zip(batches, frames, strict=True)):
         own = batch.budget * frame.holds(sample.indices)
@@ -87,9 +96,9 @@ def _pooled(
         elif len(taken := np.union1d(sample.indices[:end], _outside([frame], size))) < size:
             draw = _weighed(sample, profile, rows, taken)
         else:
-            # It took all that it could. The fair rows stand alike for any that only earlier batches had on offer.
+            # The batch took its whole frame. The non-adaptive rows stand equally for any that only earlier frames held.
             design = replace(Design.given(end), batches=(*design.batches, batch))
-            never = _outside(_fair_frames(batches[: k + 1], frames[: k + 1]), size)
+            never = _outside(_non_adaptive_frames(batches[: k + 1], frames[: k + 1]), size)
             others = (
                 design.non_adaptive * (size - len(np.union1d(sample.indices[:end], never))) / design.non_adaptive.sum()
             )
@@ -100,16 +109,20 @@ def _pooled(
 
 
 def _weighed(sample: Sample, profile: PoolProfile, rows: Positions, taken: Positions) -> Draw:
+    """Give `rows` the default method's nominal weights, so that they stand for themselves and for all that are not
+    `taken`.
+    """
     return Auto().weigh(CandidateSet(profile, sample.options.p, taken, rows, prices=sample.prices))
 
 
-def _fair_frames(batches: Sequence[Batch], frames: Sequence[Frame]) -> list[Frame]:
+def _non_adaptive_frames(batches: Sequence[Batch], frames: Sequence[Frame]) -> list[Frame]:
+    """Return the distinct frames of the non-adaptive batches."""
     pairs = zip(batches, frames, strict=True)
     return list({(frame.size, frame.barred.tobytes()): frame for batch, frame in pairs if batch.budget}.values())
 
 
 def _outside(frames: list[Frame], size: int) -> Positions:
-    """The rows that none of them holds."""
+    """Return the positions that none of the frames holds, in a pool of `size` rows."""
     if not frames:
         return np.empty(0, np.intp)
     rows = np.union1d(frames[-1].barred, np.arange(frames[-1].size, size))
@@ -117,7 +130,9 @@ def _outside(frames: list[Frame], size: int) -> Positions:
 
 
 def _strata(frames: list[Frame], added: Sequence[range]) -> list[Positions]:
-    """Rows go together if they were barred from the same batches, and added together."""
+    """Split the barred and the added rows into strata. Two rows share one if the same batches barred them and they were
+    added together.
+    """
     sets = [*(frame.barred for frame in frames if len(frames) > 1), *(np.array(rows) for rows in added)]
     if not sum(map(len, sets)):
         return []
@@ -127,7 +142,11 @@ def _strata(frames: list[Frame], added: Sequence[range]) -> list[Positions]:
 
 
 def _post_stratified(rows: Positions, weights: Floats, strata: list[Positions], taken: Positions) -> Floats:
-    """Each row stands for itself, and for a share of its own stratum's other rows. The rest form one more stratum."""
+    """Rescale the weights so that each row stands for itself, and for a share of the rows of its stratum that are not
+    `taken`.
+
+    The rows outside all strata, and the strata with no sampled row, form one more stratum.
+    """
     others, rest = weights - 1, np.ones(len(rows), bool)
     remaining = others.sum()
     for stratum in strata:

@@ -6,12 +6,12 @@ import scipy.linalg
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, squared_norms
 from frugalfit.geometry import Coreset
 
-# A row adds a direction if at least this share of its squared length is new.
+# A row adds a direction if at least this share of its squared length is new. Anything less is taken for rounding.
 NEW_DIRECTION = 1e-10
 
 
 def completion(z: Floats, coreset: Coreset, is_open: Mask, rng: np.random.Generator) -> Positions:
-    """Open rows of the coreset that supply the directions which the rows z lack, as far as any can."""
+    """Return the places of open coreset rows that supply the directions which the rows z lack, as far as any can."""
     unit = _unit_rows(z)
     values, vectors = np.linalg.eigh(unit.T @ unit)
     lacking = vectors[:, values < NEW_DIRECTION]
@@ -23,7 +23,7 @@ def completion(z: Floats, coreset: Coreset, is_open: Mask, rng: np.random.Genera
 
 
 def trimmed(z: Floats, fixed: int, size: int, rng: np.random.Generator) -> Positions:
-    """`size` of the rows of z, the first `fixed` among them, that keep the span of all."""
+    """Return the places of `size` rows of z that span what all of them do. The first `fixed` rows are always kept."""
     unit = _unit_rows(z)
     unspanned = scipy.linalg.null_space(unit[:fixed], rcond=NEW_DIRECTION**0.5) if fixed else np.eye(z.shape[1])
     needed = np.r_[np.arange(fixed), fixed + _independent(unit[fixed:] @ unspanned, rng)]
@@ -35,6 +35,7 @@ def _unit_rows(z: Floats) -> Floats:
 
 
 def _independent(rows: Floats, rng: np.random.Generator) -> Positions:
+    """Return the places of a largest linearly independent set of the rows, by QR with column pivoting."""
     if not rows.size:
         return NO_ROWS
     # The jitter settles ties, which rounding would otherwise settle differently from run to run.

@@ -1,4 +1,6 @@
-"""A probability sample for a total: known chances, and rows that are well spread (Grafström and others, 2012)."""
+"""A probability sample for a total, with known inclusion probabilities and well-spread rows (Grafström and others,
+2012).
+"""
 
 from collections.abc import Callable
 
@@ -7,23 +9,27 @@ import numpy as np
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.geometry.inclusion import inclusion_probabilities
 from frugalfit.geometry.tree import Tree
-from frugalfit.sampling.candidate_set import CandidateSet
+from frugalfit.sampling.candidate_set import CandidateSet, rows_outside
 from frugalfit.sampling.prices import Spending
 from frugalfit.sampling.sampler import Draw
 
-# A large pool is first cut to a simple random sample of this many rows, or this many for each label.
+# A large pool is first cut to a simple random sample of this many rows, or this many for each label. That bounds
+# the work, and by rule of thumb leaves enough rows to spread the sample over.
 _FRAME_ROWS, _FRAME_ROWS_PER_LABEL = 4000, 10
+# The rows of a wide pool are spread over this many random projections of their columns, which is a rule of thumb.
 _PROJECTIONS = 16
 
 Guide = Callable[[Block], tuple[Floats, Floats]]
-"""From rows to their predictions, and to sizes in proportion to which they should be drawn."""
+"""A function that gives each row a prediction, and a size in proportion to which it should be drawn."""
 
 
 def draw_spread(candidates: CandidateSet, budget: float, guide: Guide | None, rng: np.random.Generator) -> Draw:
-    """Spread over the columns, and over the predictions too if there is a `guide`."""
+    """Draw rows that are spread over the columns. With a `guide`, they are spread over its predictions too, and drawn
+    by its sizes.
+    """
     count = min(max(_FRAME_ROWS, _FRAME_ROWS_PER_LABEL * candidates.expected_labels(budget)), candidates.count)
     places = np.sort(rng.choice(candidates.count, count, replace=False))
-    frame = places + np.searchsorted(candidates.barred - np.arange(len(candidates.barred)), places, side="right")
+    frame = rows_outside(candidates.barred, places)
     rows, sizes = candidates.profile.rows(frame), np.ones(count)
     if candidates.profile.has_wide_columns:
         points = rows @ rng.standard_normal((rows.shape[1], _PROJECTIONS))
@@ -39,12 +45,15 @@ def draw_spread(candidates: CandidateSet, budget: float, guide: Guide | None, rn
 def draw_among(
     candidates: CandidateSet, frame: Positions, points: Floats, sizes: Floats, budget: float, rng: np.random.Generator
 ) -> Draw:
-    """From a simple random `frame` of the open rows, or all of them. Points with one coordinate are drawn in its order."""
+    """Draw from `frame` in proportion to `sizes`, so that rows whose `points` are close are seldom chosen together.
+
+    The frame must be all of the candidates or a simple random sample of them. The probabilities allow for that stage.
+    """
     prices, kept = candidates.prices, np.arange(len(frame))
-    chances = np.full(len(frame), len(frame) / candidates.count)
+    probabilities = np.full(len(frame), len(frame) / candidates.count)
     if prices and prices.group_cost:
         kept, of_group = _in_some_groups(candidates, frame, points, sizes, budget, rng)
-        chances, sizes = chances[kept] * of_group, sizes[kept] / of_group
+        probabilities, sizes = probabilities[kept] * of_group, sizes[kept] / of_group
     if prices:
         money = budget - prices.of_order(frame[kept], candidates.paid) + prices.cost[frame[kept]].sum()
         own = _for_money(
@@ -53,15 +62,16 @@ def draw_among(
     else:
         own = inclusion_probabilities(sizes, budget)
     chosen = rng.permutation(_tree(points[kept], rng).sample(own, rng))
-    rows, chances = frame[kept][chosen], (chances * own)[chosen]
+    rows, probabilities = frame[kept][chosen], (probabilities * own)[chosen]
     if prices:
         # The draw costs the budget only on average. Those of its rows that the money reaches stand in for the rest.
         is_bought = np.isin(rows, Spending(prices, budget, candidates.paid, candidates.most).buy_in_order(rows))
-        rows, chances = rows[is_bought], chances[is_bought] * is_bought.sum() / max(len(rows), 1)
-    return Draw.by_inclusion(rows, chances)
+        rows, probabilities = rows[is_bought], probabilities[is_bought] * is_bought.sum() / max(len(rows), 1)
+    return Draw.by_inclusion(rows, probabilities)
 
 
 def _tree(points: Floats, rng: np.random.Generator) -> Tree:
+    """Build the tree for pivotal sampling. Points with one coordinate are simply sorted, with ties in random order."""
     if points.shape[1] > 1:
         return Tree.of(points, rng)
     size, order = len(points), np.lexsort((rng.random(len(points)), points[:, 0]))
@@ -69,7 +79,9 @@ def _tree(points: Floats, rng: np.random.Generator) -> Tree:
 
 
 def _for_money(scores: Floats, costs: Floats, money: float, most: float) -> Floats:
-    """Chances in proportion to the scores, with as many whole rows as the money buys on average."""
+    """Return inclusion probabilities in proportion to the scores, for the most rows whose expected cost is within the
+    money.
+    """
     low, high = 1, int(min(len(scores), most))
     while low < high:
         middle = (low + high + 1) // 2
@@ -80,7 +92,10 @@ def _for_money(scores: Floats, costs: Floats, money: float, most: float) -> Floa
 def _in_some_groups(
     candidates: CandidateSet, frame: Positions, points: Floats, sizes: Floats, money: float, rng: np.random.Generator
 ) -> tuple[Positions, Floats]:
-    """A first stage, in proportion to the groups' sizes: the places of their rows, and each one's group's chance."""
+    """Draw the first stage of a two-stage sample: groups, in proportion to the sum of their rows' sizes.
+
+    Return the places in the frame of those groups' rows, and for each such row its group's inclusion probability.
+    """
     prices = candidates.prices
     assert prices is not None
     assert prices.groups is not None
@@ -88,6 +103,6 @@ def _in_some_groups(
     centres = np.array([np.bincount(groups, column) / np.bincount(groups) for column in points.T]).T
     price = prices.group_cost + prices.rows_per_group * prices.cost[frame].mean()
     affordable = min(money / price, np.ceil(candidates.most / prices.rows_per_group))
-    chances = inclusion_probabilities(np.bincount(groups, sizes), int(np.clip(affordable, 1, len(centres))))
-    kept = np.flatnonzero(np.isin(groups, _tree(centres, rng).sample(chances, rng)))
-    return kept, chances[groups[kept]]
+    probabilities = inclusion_probabilities(np.bincount(groups, sizes), int(np.clip(affordable, 1, len(centres))))
+    kept = np.flatnonzero(np.isin(groups, _tree(centres, rng).sample(probabilities, rng)))
+    return kept, probabilities[groups[kept]]

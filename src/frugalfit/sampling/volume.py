@@ -45,7 +45,9 @@ class ReverseVolume(Volume):
 
 
 def reverse_iterative(rows: Floats, size: int, rng: np.random.Generator) -> Positions:
-    """Remove rows one at a time, each with chance 1 - its leverage among those left, until `size` remain."""
+    """Remove rows one at a time, each with a probability in proportion to 1 - its leverage among those left, until
+    `size` remain.
+    """
     left = np.arange(len(rows))
     while len(left) > size:
         # Rank-one updates drift, so factorise afresh each time a tenth of the spare rows has gone.

@@ -1,19 +1,24 @@
-"""Weighted l_p, single-index and generalised linear solvers on small arrays. They know nothing of sampling."""
+"""Weighted l_p, single-index and generalised linear solvers on small arrays. They know nothing of sampling.
+
+Throughout, x is the vector of coefficients and rows @ x is the index.
+"""
 
 from frugalfit.arrays import Floats
 from frugalfit.losses import PowerLoss
 from frugalfit.solvers.fisher_scoring import fisher_scoring
 from frugalfit.solvers.gauss_newton import descend
 from frugalfit.solvers.linear import solve_linear
-from frugalfit.solvers.problem import Problem
+from frugalfit.solvers.problem import Problem, Solution
 from frugalfit.solvers.single_index import linearised_start, solve_single_index
-from frugalfit.solvers.solution import Solution
 
 __all__ = ["Problem", "Solution", "solve"]
 
 
 def solve(problem: Problem, start: Floats | None = None, *, tol: float = 1e-10) -> Solution:
-    """Minimise by the method that suits the problem. With a link, `start` replaces the search over several starts."""
+    """Minimise the problem's objective by the method that suits its loss and link.
+
+    An l_p loss with a link is not convex. It is searched from several starts, or from `start` alone if that is given.
+    """
     if not isinstance(problem.loss, PowerLoss):
         return fisher_scoring(problem, linearised_start(problem) if start is None else start, tol=tol)
     if problem.link.is_identity:

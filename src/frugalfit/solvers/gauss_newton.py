@@ -4,27 +4,29 @@ import numpy as np
 
 from frugalfit.arrays import Floats
 from frugalfit.losses import PowerLoss, norm
-from frugalfit.solvers.problem import Problem
-from frugalfit.solvers.solution import Solution
+from frugalfit.solvers.problem import Problem, Solution
 
-# About the root of a float's precision, relative to the largest label.
+# A residual below this share of the largest label counts as 0. It is about the square root of a float's precision.
 _NEGLIGIBLE = 1e-7
 
 
 def stacked_residuals(problem: Problem, x: Floats) -> Floats:
-    """The vector whose l_p norm, to the power p, is the objective."""
+    """Return the weighted residuals followed by the penalty's terms. The objective is their l_p norm to the power p,
+    over p.
+    """
     with np.errstate(over="ignore", invalid="ignore"):
         fitted = -problem.residuals(x) * problem.weights ** (1 / problem.p)
     return fitted if problem.penalty_rows is None else np.concatenate([fitted, problem.penalty_rows @ x])
 
 
 def objective_norm(problem: Problem, x: Floats) -> float:
+    """Return the l_p norm of the stacked residuals, which orders fits as the objective does and cannot overflow."""
     r = stacked_residuals(problem, x)
     return norm(r, problem.p) if np.isfinite(r).all() else np.inf
 
 
 def descend(problem: Problem, x: Floats, *, tol: float = 1e-10, max_iterations: int = 500) -> Solution:
-    """Levenberg-Marquardt from x, until a step gains less than `tol` of the objective.
+    """Run Levenberg-Marquardt from x, until a step lowers the objective by less than the share `tol`.
 
     A loss with a kink at 0 is smoothed, and the smoothing shrinks each time the steps stall.
     """
@@ -68,6 +70,7 @@ def _total(loss: PowerLoss, r: Floats) -> float:
 
 
 def _derivatives(problem: Problem, x: Floats, r: Floats, loss: PowerLoss) -> tuple[Floats, Floats]:
+    """Return the objective's gradient and its Gauss-Newton Hessian at x, given the stacked residuals r there."""
     slopes = problem.link.derivative(problem.rows @ x) * problem.weights ** (1 / problem.p)
     jacobian = problem.rows * slopes[:, None]
     if problem.penalty_rows is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from frugalfit.arrays import Floats
 from frugalfit.solvers.least_squares import normal_matrix
-from frugalfit.solvers.solution import Solution
+from frugalfit.solvers.problem import Solution
 
 
 class _Point(NamedTuple):
@@ -19,15 +19,18 @@ class _Point(NamedTuple):
     x: Floats
     a: Floats
     rest: Floats
-    """1 - a, kept apart so that it does not round to 0."""
+    """This is 1 - a. It is stored apart so that it does not round to 0."""
     below: Floats
     above: Floats
 
     def gap(self) -> float:
+        """Return the duality gap, which is 0 at the optimum."""
         return float(self.a @ self.below + self.rest @ self.above)
 
     def moved(self, step: "_Point") -> "_Point":
-        """As far along the step as stays inside the bounds."""
+        """Move as far along the step as the bounds allow, with one length for the primal variables and one for the
+        dual.
+        """
         primal = min(_reach(self.a, step.a), _reach(self.rest, step.rest))
         dual = min(_reach(self.below, step.below), _reach(self.above, step.above))
         lengths = (dual, primal, primal, dual, dual)
@@ -42,7 +45,7 @@ def solve_l1(q: Floats, y: Floats, *, tol: float = 1e-10, max_iterations: int = 
         residual, gap = y - q @ point.x, point.gap()
         if 2 * gap <= tol * np.abs(residual).sum():
             return Solution(point.x, True, iteration)
-        # Mehrotra: see how far a step aimed at a zero gap gets, then aim at a gap to match, to second order.
+        # This is Mehrotra's predictor-corrector. A probe aims at a gap of 0, and how far it gets sets the real step's target.
         direction = _newton_system(q, residual, point)
         probe = direction(0.0, 0.0)
         target = (point.moved(probe).gap() / gap) ** 3 * gap / (2 * len(y))
@@ -52,7 +55,10 @@ def solve_l1(q: Floats, y: Floats, *, tol: float = 1e-10, max_iterations: int = 
 
 
 def _newton_system(q: Floats, residual: Floats, at: _Point) -> Callable[[Floats | float, Floats | float], _Point]:
-    """A function for the Newton step towards a * below = low and (1 - a) * above = high. Its matrix is formed once."""
+    """Return a function of (low, high) that gives the Newton step towards a * below = low and (1 - a) * above = high.
+
+    The predictor and the corrector share one matrix, which is formed here.
+    """
     below_rate, above_rate = at.below / at.a, at.above / at.rest
     curvature = 1 / (below_rate + above_rate)
     matrix = normal_matrix(q, curvature)
@@ -68,4 +74,5 @@ def _newton_system(q: Floats, residual: Floats, at: _Point) -> Callable[[Floats 
 
 
 def _reach(values: Floats, change: Floats) -> float:
+    """Return the longest step of at most 1 that keeps the values positive. It stops just short of 0, as is customary."""
     return 0.9995 / max(0.9995, float(-(change / values).min()))

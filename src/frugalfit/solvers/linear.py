@@ -8,12 +8,15 @@ from frugalfit.losses import PowerLoss
 from frugalfit.solvers.interior_point import solve_l1
 from frugalfit.solvers.least_squares import orthonormalise
 from frugalfit.solvers.newton import solve_newton
-from frugalfit.solvers.problem import Problem
-from frugalfit.solvers.solution import Solution
+from frugalfit.solvers.problem import Problem, Solution
 
 
 def solve_linear(problem: Problem, *, tol: float = 1e-10) -> Solution:
-    """The global minimum. Where the rows leave a direction open, the model stays at the labels' mean in it."""
+    """Find the global minimum. If the rows do not determine it, take the one nearest to predicting the labels' mean.
+
+    Least squares is solved first. For any other p, an iterative solver then works on its residual, in orthonormal
+    columns.
+    """
     p, centre = problem.p, np.zeros(problem.rows.shape[1])
     if problem.has_intercept:
         centre[0] = np.average(problem.labels, weights=problem.weights)

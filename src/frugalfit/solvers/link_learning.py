@@ -16,10 +16,13 @@ from frugalfit.losses.splines import LearnedLink, integrated_hats
 from frugalfit.solvers.least_squares import weighted_least_squares
 from frugalfit.solvers.problem import Problem
 
+# The prior does the smoothing, so the knots need only be many enough to follow a corner. The number is a rule of thumb.
 KNOTS = 14
+# The link and x are fitted by turns at most this often, or until x, which has length 1, moves by less than this.
 _STEPS, _TOLERANCE = 12, 2e-3
-# The prior variance of a change of slope, over the noise's variance in the mean of all the labels.
-_BENDS = np.logspace(-1, 7, 25)
+# These prior variances of a change of slope are tried, in units of the noise's variance in the mean of all the labels.
+# They run from a link that is all but straight to one that is hardly smoothed.
+_PRIOR_VARIANCES = np.logspace(-1, 7, 25)
 # A curve must raise the log marginal likelihood by this much, which chance does about one time in twenty.
 _LEAST_EVIDENCE = 1.5
 # No slope is less than this share of the steepest, so that the link has an inverse and reaches every label.
@@ -45,10 +48,15 @@ class _Spline:
 def learn_link(
     problem: Problem, start: Floats | None = None, freedom: float | None = None, count: float | None = None
 ) -> tuple[LearnedLink, Floats]:
-    """The link, and an x whose index has mean 0 and variance 1 over the pool. The problem's own link is ignored.
+    """Fit a link and coefficients x by turns. The problem's own link is ignored.
 
-    Guesses are smooth already, so the link follows them closely. Pass the `freedom` that their labels gave it.
-    `count` is the number of labels, if weights stand for copies. Otherwise it is Kish's effective number.
+    The index rows @ x has mean 0 and variance 1 over the pool, since the link takes up its shift and scale.
+
+    Args:
+        start: Coefficients to start from. By default, those of least squares.
+        freedom: Pass this if the labels are a surrogate's imputations. Those are smooth already, so the link follows
+            them closely, and reports these degrees of freedom, which the real labels gave it.
+        count: The number of labels, if the weights stand for copies. By default, Kish's effective sample size.
     """
     rows, labels, free = problem.rows, problem.labels, slice(int(problem.has_intercept), None)
     x = weighted_least_squares(rows, labels, problem.weights) if start is None else start.copy()
@@ -68,7 +76,7 @@ def learn_link(
             loss = PowerLoss(problem.p).scaled_to(residuals, shares).smoothed(0.1)
             weights = np.sqrt(weights * shares * loss.newton_terms(residuals, residuals, np.ones(len(labels)))[1])
             weights /= weights.sum()
-        moved = _turned(x, free, rows, labels, weights, spline)
+        moved = _direction_step(x, free, rows, labels, weights, spline)
         x, distance = moved, np.linalg.norm(moved - x)
         if distance < _TOLERANCE and step > 1:
             break
@@ -82,7 +90,7 @@ def learn_link(
 
 
 def _knots(index: Floats, shares: Floats) -> Floats:
-    """Half way between the index's quantiles and an even spacing."""
+    """Place the knots three quarters by the index's weighted quantiles and one quarter by an even spacing."""
     order, levels = np.argsort(index, kind="stable"), np.linspace(0, 1, KNOTS)
     quantiles = np.interp(levels, np.cumsum(shares[order]) - shares[order] / 2, index[order])
     return (3 * quantiles + np.interp(levels, [0, 1], np.quantile(index, [0.02, 0.98]))) / 4 + 1e-3 * levels
@@ -91,7 +99,12 @@ def _knots(index: Floats, shares: Floats) -> Floats:
 def _fit_spline(
     index: Floats, labels: Floats, weights: Floats, knots: Floats, flexibility: Floats, spare: float, *, is_final: bool
 ) -> _Spline:
-    """`spare` is the number of labels beyond the index's coefficients. The weights sum to 1."""
+    """Fit an increasing spline to the labels at a fixed index, with the smoothing that has the greatest marginal
+    likelihood.
+
+    The weights sum to 1. `flexibility` scales the prior variance of each change of slope, and `spare` is the number of
+    labels beyond the index's coefficients. A final fit is a straight line unless there is evidence for a curve.
+    """
     hats, root = integrated_hats(knots, index), np.sqrt(weights)[:, None]
     columns = np.c_[hats, labels]
     centre = weights @ columns
@@ -103,7 +116,7 @@ def _fit_spline(
     bends = design @ np.tri(KNOTS, KNOTS - 1, -1) * np.sqrt(flexibility)
     left, singular, _ = np.linalg.svd(bends - np.outer(line, line @ bends), full_matrices=False)
     rest = target - line * (line @ target)
-    gains = _BENDS[:, None] * singular**2
+    gains = _PRIOR_VARIANCES[:, None] * singular**2
     squares = np.maximum(rest @ rest - (gains / (1 + gains)) @ (left.T @ rest) ** 2, 1e-14 * (target @ target) + 1e-300)
     evidence = min(spare, 1e6) / 2 * np.log(max(rest @ rest, squares.min()) / squares) - np.log1p(gains).sum(axis=1) / 2
     best = int(evidence.argmax())
@@ -111,7 +124,7 @@ def _fit_spline(
         slope = max(float(line @ target), 0) / length
         slopes, penalty_rows, freedom = np.full(KNOTS, slope), 1e6 * np.diff(np.eye(KNOTS), axis=0), 0.0
     else:
-        penalty_rows = np.diff(np.eye(KNOTS), axis=0) / np.sqrt(_BENDS[best] * flexibility)[:, None]
+        penalty_rows = np.diff(np.eye(KNOTS), axis=0) / np.sqrt(_PRIOR_VARIANCES[best] * flexibility)[:, None]
         unit = np.linalg.norm(target) or 1.0
         slopes = (
             unit * nnls(np.vstack([design, penalty_rows]), np.r_[target / unit, np.zeros(KNOTS - 1)], maxiter=500)[0]
@@ -122,11 +135,11 @@ def _fit_spline(
     return _Spline(knots, slopes, float(centre[-1] - centre[:-1] @ slopes), penalty_rows, freedom)
 
 
-def _turned(x: Floats, free: slice, rows: Floats, labels: Floats, weights: Floats, spline: _Spline) -> Floats:
-    """One Gauss-Newton step in the direction and the link together, halved until it helps."""
+def _direction_step(x: Floats, free: slice, rows: Floats, labels: Floats, weights: Floats, spline: _Spline) -> Floats:
+    """Take one Gauss-Newton step in x and the link together, shortened until it helps, and return the new x."""
     index, link, root = rows @ x, spline.link, np.sqrt(weights)
     across = rows[:, free] - np.outer(index, x[free])
-    # Without the labels' unit, so that the solve does not take the direction's part or the link's for rounding.
+    # The labels' unit is divided out, so that the solve does not mistake the direction's part or the link's for rounding.
     unit = float(labels.std()) or 1.0
     slopes = link.derivative(index)[:, None] / unit
     jacobian = np.c_[across * slopes, np.ones(len(index)), integrated_hats(spline.knots, index)]
@@ -138,7 +151,7 @@ def _turned(x: Floats, free: slice, rows: Floats, labels: Floats, weights: Float
     damping = np.r_[np.full(width, 1e-4 * np.trace(normal[:width, :width]) / width), np.full(KNOTS + 1, 1e-9)] + 1e-300
     step = np.linalg.lstsq(normal + np.diag(damping), gradient)[0]
 
-    def tried(share: float) -> tuple[float, Floats]:
+    def objective_after(share: float) -> tuple[float, Floats]:
         moved = x.copy()
         moved[free] += share * step[:width] / unit
         moved /= np.linalg.norm(moved)
@@ -146,5 +159,5 @@ def _turned(x: Floats, free: slice, rows: Floats, labels: Floats, weights: Float
         means = trial.start + integrated_hats(trial.knots, rows @ moved) @ trial.slopes
         return float(weights @ (labels - means) ** 2 + trial.slopes @ penalty @ trial.slopes), moved
 
-    now = tried(0)[0]
-    return next((moved for value, moved in map(tried, (1, 0.5, 0.25, 0.1)) if value < now), x)
+    current = objective_after(0)[0]
+    return next((moved for value, moved in map(objective_after, (1, 0.5, 0.25, 0.1)) if value < current), x)

@@ -6,13 +6,13 @@ from scipy.optimize import brentq
 from frugalfit.arrays import Floats
 from frugalfit.losses import PowerLoss, norm
 from frugalfit.solvers.least_squares import normal_matrix
-from frugalfit.solvers.solution import Solution
+from frugalfit.solvers.problem import Solution
 
 
 def solve_newton(q: Floats, y: Floats, loss: PowerLoss, *, tol: float = 1e-10, max_iterations: int = 300) -> Solution:
     """Minimise ||q x - y||_p, for q with orthonormal columns and y orthogonal to them.
 
-    A loss with a kink at 0 is smoothed, less and less.
+    A loss with a kink at 0 is smoothed. The smoothing shrinks whenever its own error outweighs what a step can gain.
     """
     x, p, smoothing = np.zeros(q.shape[1]), loss.p, float(np.abs(y).mean())
     for iteration in range(max_iterations):
@@ -35,7 +35,7 @@ def solve_newton(q: Floats, y: Floats, loss: PowerLoss, *, tol: float = 1e-10, m
 
 
 def _step_length(r: Floats, change: Floats, loss: PowerLoss) -> float:
-    """The root of the directional derivative. It can lie well beyond 1."""
+    """Find the step length that minimises the loss of r + length * change. It can lie well beyond 1."""
 
     def derivative(length: float) -> float:
         moved = r + length * change

@@ -5,16 +5,18 @@ import numpy as np
 from frugalfit.arrays import Floats
 from frugalfit.solvers.gauss_newton import descend, objective_norm
 from frugalfit.solvers.least_squares import weighted_least_squares
-from frugalfit.solvers.problem import Problem
-from frugalfit.solvers.solution import Solution
+from frugalfit.solvers.problem import Problem, Solution
 
+# Starts are compared at this loose tolerance, and only the best is solved in full.
 _ROUGH = 1e-4
+# Each further start costs one more descent. The number is a rule of thumb.
 _RANDOM_STARTS = 3
+# The coordinate search tries values of either sign, from 1/8 to 16 times a typical coefficient.
 _SCAN_STEPS = np.outer([1, -1], 2.0 ** np.arange(-3, 4.5, 0.5)).ravel()
 
 
 def solve_single_index(problem: Problem, *, tol: float = 1e-10) -> Solution:
-    """The best local minimum found. No method can promise the global one."""
+    """Return the best local minimum from several starts and a coordinate search. No method can promise the global one."""
 
     def settle(x: Floats) -> Floats:
         return descend(problem, x, tol=_ROUGH, max_iterations=40).x
@@ -29,7 +31,9 @@ def solve_single_index(problem: Problem, *, tol: float = 1e-10) -> Solution:
 
 
 def linearised_start(problem: Problem, margin: float = 0.02) -> Floats:
-    """A linear fit to the labels taken back through the link."""
+    """Fit a linear model to the labels after taking them back through the link. `margin` is that of
+    `Link.rough_inverse`.
+    """
     target, centre = problem.link.rough_inverse(problem.labels, margin), np.zeros(problem.rows.shape[1])
     if problem.has_intercept:
         centre[0] = np.average(target, weights=problem.weights)
@@ -37,15 +41,17 @@ def linearised_start(problem: Problem, margin: float = 0.02) -> Floats:
 
 
 def _starts(problem: Problem) -> list[Floats]:
+    """Return the linearised fit, some multiples of it, and a few random points about it."""
     linear = linearised_start(problem)
-    # A fixed seed, so that the same labels always give the same model. The noise stays in the rows' span.
+    # The seed is fixed, so that the same labels always give the same model. The noise stays in the rows' span.
     noise = np.random.default_rng(0).standard_normal((_RANDOM_STARTS, len(problem.labels))) @ problem.rows
     noise *= _typical_size(problem, linear) / np.maximum(np.linalg.norm(noise, axis=1, keepdims=True), 1e-300)
-    # The usual margin hides labels that are all small beside the largest one.
+    # The usual margin hides labels that are small beside the largest one, so a tiny margin is tried too.
     return [linear, linearised_start(problem, 1e-6), 3 * linear, -linear, *(linear / 2 + noise)]
 
 
 def _typical_size(problem: Problem, x: Floats) -> float:
+    """Guess how large the norm of a good fit is, from x and from the indices that the labels imply."""
     return max(float(np.linalg.norm(x)), float(np.abs(problem.link.rough_inverse(problem.labels)).mean()))
 
 
@@ -65,5 +71,5 @@ def _scan_axes(problem: Problem, x: Floats) -> Floats:
 
 
 def _along(rows: Floats, x: Floats, axis: int, moves: Floats) -> Floats:
-    """rows @ x after each move, shape (moves, rows)."""
+    """Return rows @ x after each of the moves along one axis, with shape (moves, rows)."""
     return rows @ x + np.outer(moves, rows[:, axis])
