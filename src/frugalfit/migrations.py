@@ -155,8 +155,17 @@ def _model_3(model: _Record) -> _Record:
     }
 
 
+def _model_4(model: _Record) -> _Record:
+    if "table" not in model:
+        return model
+    # A campaign's model file of format 3 has RDKit's own descriptors, and no molecules by which to check them.
+    settings = model["table"]["settings"] | {"pinned_descriptors": False}
+    return model | {"table": model["table"] | {"settings": settings, "has_reference_molecules": False}}
+
+
 MIGRATIONS: list[dict[str, Callable[[_Record], _Record]]] = [
     {"sample": _sample_2, "model": _model_2},
     {"sample": _sample_3, "model": _model_3},
+    {"sample": lambda sample: sample, "model": _model_4},
 ]
 """Entry k takes each kind of record from format k + 1 to k + 2."""

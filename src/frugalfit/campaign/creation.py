@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from frugalfit.campaign.embeddings import Embedder, embedding_name, lasting_name
-from frugalfit.campaign.molecules import with_molecules, with_reagents_as_categories
+from frugalfit.campaign.molecules import MoleculeFeaturizer, with_reagents_as_categories
 from frugalfit.campaign.new_rows import in_known_spelling, table_kinds, with_embeddings
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
@@ -48,7 +48,7 @@ def column_settings(table: Table, roles: Roles) -> dict[str, Any]:
 def found_on_copy(db: sqlite3.Connection, table: Table, roles: Roles, settle: Callable[..., Settings]) -> list[str]:
     """`settle` completes the settings. Returns notes for the user."""
     read = read_dataset(table, with_reagents_as_categories(table, roles))
-    data = with_molecules(read)
+    data = MoleculeFeaturizer().transform(read)
     named: dict[str, Any] = column_settings(data.table, data.roles) | {
         "derived": [name for name in data.kinds if name not in read.kinds]
     }
@@ -167,7 +167,8 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
         loss=settings.loss,
         takes_limits=True,
     )
-    data = with_molecules(read_rows(table, roles, table_kinds(settings), before.frame), before.frame)
+    data = read_rows(table, roles, table_kinds(settings), before.frame)
+    data = MoleculeFeaturizer(before.frame, encoding, settings.pinned_descriptors).transform(data)
     data = with_embeddings(data, Embedder(settings.encoder or "", before.frame, settings.encoder_revision))
     # In a wider type, the pool's own rounding would pass for a real difference between its columns.
     single = {

@@ -12,6 +12,7 @@ import polars as pl
 from frugalfit import __version__
 from frugalfit.arguments import check_folder_of
 from frugalfit.campaign.embeddings import embedding_name
+from frugalfit.campaign.molecules import feature_names, reference_rows
 from frugalfit.campaign.predicting import Predictions
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
@@ -34,7 +35,11 @@ def write_model(path: Path, predictions: Predictions) -> None:
     assert predictions.usual is not None
     settings, usual = replace(predictions.settings, reference=None), io.BytesIO()
     _digest(predictions.usual, settings).write_parquet(usual)
-    table = {"settings": to_record(settings), "usual": base64.b64encode(usual.getvalue()).decode()}
+    table = {
+        "settings": to_record(settings),
+        "usual": base64.b64encode(usual.getvalue()).decode(),
+        "has_reference_molecules": True,
+    }
     # The settings have the goal in words. Its values for each row, such as the book's, are not for handing on.
     model = replace(predictions.model, sample=replace(predictions.model.sample, goal=None))
     save_record(path, "model", to_record(model) | {"table": table})
@@ -56,6 +61,9 @@ def read_model(path: Path) -> Predictions:
             usual = pl.read_parquet(io.BytesIO(base64.b64decode(record["table"]["usual"])))
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise ValueError(error) from error
+        if not record["table"]["has_reference_molecules"]:
+            # These columns are then the descriptors' quantiles, which belong to no molecule.
+            usual = usual.drop(settings.derived, strict=False)
         return Predictions(model, settings, usual)
 
     return load_record(path, "model", build)
@@ -94,7 +102,11 @@ def _digest(pool: pl.DataFrame, settings: Settings) -> pl.DataFrame:
             values = pool[name].head(1) if kind == "vector" else pool[name].sort()
             values = values.unique(maintain_order=True) if kind == "category" else values
             columns[name] = values.gather(np.round(_QUANTILES * (len(values) - 1)).astype(int))
-    for name in (*settings.text, *(name for name in settings.smiles if name not in columns)):
+    for name in settings.smiles:
+        if name not in settings.kinds:
+            rows = np.resize(reference_rows(pool[name]), len(_QUANTILES))
+            columns |= {each: pool[each].gather(rows) for each in (name, *feature_names(name))}
+    for name in settings.text:
         longest = [pool[name].str.len_chars().arg_max() or 0] * len(_QUANTILES)
-        columns |= {each: pool[each].gather(longest) for each in (name, embedding_name(name)) if each in pool}
+        columns |= {each: pool[each].gather(longest) for each in (name, embedding_name(name))}
     return pl.DataFrame(columns)

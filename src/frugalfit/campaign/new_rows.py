@@ -9,7 +9,7 @@ import polars as pl
 
 from frugalfit.campaign.embeddings import Embedder, embedding_name
 from frugalfit.campaign.frames import read_with_index
-from frugalfit.campaign.molecules import with_molecules
+from frugalfit.campaign.molecules import MoleculeFeaturizer
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.pool.column import Column
@@ -63,6 +63,7 @@ def rows_to_predict(
     `full` adds the other columns that the campaign keeps, and any targets that the table has.
     """
     kinds, embedder = table_kinds(settings), Embedder(settings.encoder or "", pool, settings.encoder_revision)
+    molecules = MoleculeFeaturizer(pool, encoding, settings.pinned_descriptors)
     roles = Roles((), missing=missing, text=settings.text, smiles=settings.smiles)
     if full:
         roles = replace(roles, targets=settings.targets, show=settings.carried, loss=settings.loss, takes_limits=True)
@@ -77,7 +78,7 @@ def rows_to_predict(
         has_ids = table.find(settings.id_column) or row_names_are_ids(table, settings.id_column, settings.numbered)
         table = with_campaign_ids(table, settings.id_column, False) if has_ids else with_row_numbers(table, count + 1)
         count += len(table)
-        rows = with_molecules(read_rows(in_known_spelling(table, encoding), roles, kinds, pool), pool)
+        rows = molecules.transform(read_rows(in_known_spelling(table, encoding), roles, kinds, pool))
         for column in encoding.columns:
             _refuse_unseen(rows, column)
         assert rows.table.ids is not None

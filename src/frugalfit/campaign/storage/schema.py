@@ -53,7 +53,7 @@ CREATE INDEX as_run_of_row ON as_run (position);
 CREATE TABLE cache (key TEXT PRIMARY KEY, content BLOB NOT NULL);
 """
 
-# The statements that lead from each version to the next. Once released, a step never changes.
+# The statements that lead from each version to the next. Once released, a step's result never changes.
 _MIGRATIONS = {
     1: (
         "ALTER TABLE orders ADD COLUMN pool_size INTEGER NOT NULL DEFAULT 0",
@@ -76,10 +76,23 @@ _MIGRATIONS = {
     ),
     2: (
         "ALTER TABLE orders ADD COLUMN goal TEXT NOT NULL DEFAULT 'predict'",
-        "ALTER TABLE rows ADD COLUMN choice TEXT NOT NULL DEFAULT 'given'",
-        "ALTER TABLE rows ADD COLUMN chance REAL",
-        "UPDATE rows SET choice = 'balanced' WHERE drawn",
-        "ALTER TABLE rows DROP COLUMN drawn",
+        # The table is built again without its column `drawn`, since SQLite cannot drop a column before version 3.35.
+        """CREATE TABLE new_rows (
+            sequence INTEGER PRIMARY KEY,
+            position INTEGER NOT NULL UNIQUE,
+            id TEXT NOT NULL UNIQUE,
+            cells TEXT NOT NULL,
+            open INTEGER NOT NULL,
+            order_number INTEGER REFERENCES orders,
+            claim TEXT,
+            choice TEXT NOT NULL DEFAULT 'given',
+            chance REAL
+        )""",
+        """INSERT INTO new_rows SELECT
+            sequence, position, id, cells, open, order_number, claim, CASE WHEN drawn THEN 'balanced' ELSE 'given' END, NULL
+            FROM rows""",
+        "DROP TABLE rows",
+        "ALTER TABLE new_rows RENAME TO rows",
         # Schema 2 does not say which orders were steered. Those that may have been now stand only for themselves.
         """UPDATE rows SET choice = 'steered'
             WHERE (SELECT json FROM settings WHERE name = 'model') = '"flexible"'
@@ -99,6 +112,7 @@ _MIGRATIONS = {
         "CREATE TABLE freed (position INTEGER NOT NULL, first_order INTEGER NOT NULL, last_order INTEGER NOT NULL)",
         "DELETE FROM cache",
     ),
+    3: ("INSERT INTO settings VALUES ('pinned_descriptors', 'false')",),
 }
 VERSION = max(_MIGRATIONS) + 1
 

@@ -45,6 +45,8 @@ class Settings:
     smiles: list[str] = field(default_factory=list)
     derived: list[str] = field(default_factory=list)
     """Features that were worked out from the molecules. No table brings them, and no sheet shows them."""
+    pinned_descriptors: bool = True
+    """Whether those features have our own definition. Release 0.3.0 took that of whichever RDKit was installed."""
     hide: list[str] = field(default_factory=list)
     """Columns that orders leave out."""
     show: list[str] = field(default_factory=list)
