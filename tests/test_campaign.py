@@ -68,7 +68,7 @@ def test_doubtful_results_are_refused_whole(campaign, tell):
         (other, "ND", "its limit"),
         (other, "-inf", "infinite"),
         (other, "1,234", "--decimal"),
-        (other, "5%", "not a number"),
+        (other, "(5)", "not a number"),
         (good, "3", "another value"),
         (known, "2.5", "--correct"),
         (known, "failed", "--correct"),

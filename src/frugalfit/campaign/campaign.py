@@ -32,7 +32,8 @@ from frugalfit.errors import InputError
 from frugalfit.records import PathLike
 from frugalfit.sampling.prices import check_budget
 from frugalfit.tables.goal_text import goal_words, parse_ranges
-from frugalfit.tables.habits import Habits, Missing, with_codes
+from frugalfit.tables.habits import Habits, Missing, with_codes, with_qualifier_columns
+from frugalfit.tables.qualifiers import Qualifiers, named_qualifiers
 from frugalfit.tables.reading import read_table
 from frugalfit.tables.roles import Roles
 
@@ -64,6 +65,7 @@ class Campaign(Answers, Upkeep):
         missing: str = "refuse",
         habits: Habits | None = None,
         na: Any = (),
+        qualifier: Qualifiers = (),
         text: Sequence[str] = (),
         encoder: str | None = None,
         smiles: Sequence[str] = (),
@@ -97,6 +99,8 @@ class Campaign(Answers, Upkeep):
             missing: For rows with empty feature cells: "refuse", "drop", or "fill" with the median.
             habits: How the file was saved, where that is ambiguous.
             na: Codes that stand for an empty cell, such as -999, here and in every later table.
+            qualifier: The column of <, = and > that says which results are only limits, here and in any later table
+                that has it. With several targets, give "TARGET=COL" for each, or a mapping.
             text: Columns of free text. Their embeddings become features.
             encoder: The name of the model that embeds them.
             smiles: Columns of molecules. They need the extra `chem`.
@@ -135,9 +139,10 @@ class Campaign(Answers, Upkeep):
         aim = goal_options(goal, as_names(spec), book)
         roles = keeping_column(roles, book or goal_words(goal)[1])
         model = model or (None if aim["goal"] == "predict" else "flexible")
-        habits = with_codes(habits, na=na)
         if not roles.targets or not all(name.strip() for name in roles.targets):
             raise InputError("The target needs a name, such as 'strength'.")
+        qualifiers = named_qualifiers(qualifier, roles.targets)
+        habits = with_qualifier_columns(with_codes(habits, na=na), qualifiers)
         if seed is not None and not (isinstance(seed, Integral) and 0 <= seed < 2**53):
             raise InputError(f"seed must be a whole number from 0 to 2^53, not {seed!r}.")
         settle = partial(
@@ -147,6 +152,7 @@ class Campaign(Answers, Upkeep):
             created_by=__version__,
             group_cost=check_group_cost(group, group_cost),
             na=as_names(na),
+            qualifiers=qualifiers,
             ranges=parse_ranges(as_names(range), roles.targets),
             **aim,
             **model_options(model, loss, p, link, degree),
@@ -199,6 +205,7 @@ class Campaign(Answers, Upkeep):
         repeats: bool = False,
         na: Any = (),
         number: Sequence[str] = (),
+        qualifier: Qualifiers = (),
         habits: Habits | None = None,
     ) -> intake.Receipt:
         """Record results: all of them, or none if any is in doubt. The same results twice are harmless.
@@ -214,15 +221,19 @@ class Campaign(Answers, Upkeep):
                 the pool.
             repeats: Take every line of an ID, or a list in a mapping, as one of its readings, and fit on their mean.
             na: More codes that stand for an empty cell.
-            number: Columns whose values are real although they look like such codes, or lie far outside the pool.
+            number: Columns whose values are real although they look like such codes, or lie far outside the pool,
+                or are not written like the earlier results.
+            qualifier: The column of <, = and > beside the results, as in `create`.
             habits: How the file was saved, where that is ambiguous.
         """
         settings = self.settings
         if isinstance(results, Mapping):
             results = intake.as_table(results, settings)
-        table = read_with_index(
-            results, [settings.id_column, *settings.targets], habits_of(settings, habits, na, number)
-        )
+        qualifiers = named_qualifiers(qualifier, settings.targets)
+        habits = with_qualifier_columns(habits_of(settings, habits, na, number), qualifiers)
+        table = read_with_index(results, [settings.id_column, *settings.targets], habits)
+        for name in qualifiers.values():
+            table.require(name)
         with open_snapshot(self.path, write=True) as snapshot:
             allowed = intake.Allowances(
                 old=old, correct=correct, as_run=as_run, repeats=repeats, confirm=as_names(confirm)

@@ -9,7 +9,7 @@ from frugalfit.campaign import sheets
 from frugalfit.campaign.storage.database import check_integrity, transaction
 from frugalfit.campaign.storage.ledger import Ledger, read_ledger
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.tables.habits import Habits, as_texts, with_codes
+from frugalfit.tables.habits import Habits, as_texts, with_codes, with_qualifier_columns
 
 if TYPE_CHECKING:
     from frugalfit.records import PathLike
@@ -66,7 +66,8 @@ class Logbook:
 
 
 def habits_of(settings: Settings, habits: Habits | None, na: Any, number: Any) -> Habits:
-    return with_codes(habits, na=[*settings.na, *as_names(na)], number=number)
+    habits = with_codes(habits, na=[*settings.na, *as_names(na)], number=number)
+    return with_qualifier_columns(habits, settings.qualifiers)
 
 
 def as_names(names: Any) -> list[str]:

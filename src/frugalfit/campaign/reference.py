@@ -41,6 +41,7 @@ from frugalfit.tables.columns import read_groups, read_prices, require_distinct_
 from frugalfit.tables.dataset import read_results
 from frugalfit.tables.habits import Habits, Missing
 from frugalfit.tables.problems import Problems
+from frugalfit.tables.qualifiers import with_qualifiers
 from frugalfit.tables.reading import parquet_tables, typed_table
 from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
 from frugalfit.tables.table import Table
@@ -126,6 +127,7 @@ def found_on_reference(
         raise InputError(f"{path} is too large to copy, so --smiles cannot add to it. Store descriptors as columns.")
     problems = Problems()
     head, roles = apply_roles(next(parquet_tables(files, files.named_columns, habits)), roles, problems)
+    whole_head, head = head, with_qualifiers(head, roles.targets, roles.names, is_pool=True)
     kinds, notes = feature_kinds(_with_later_values(files, head, roles), roles, problems)
     problems.refuse()
     checked = kinds | ({roles.cost: "number"} if roles.cost else {})
@@ -147,7 +149,7 @@ def found_on_reference(
     if roles.id:
         _require_distinct_ids(source, files, settings.id_column)
     targets = {target: column for target in settings.targets if (column := head.find(target))}
-    if targets and (count := _enter_old_labels(Ledger(db), source, files, targets, head.habits)):
+    if targets and (count := _enter_old_labels(Ledger(db), source, files, targets, whole_head)):
         notes.append(f"Took the results of {counted(count, 'row')} as old labels.")
     return [f"{path} is too large to copy, so the campaign refers to it. Keep it where it is, unchanged.", *notes]
 
@@ -291,10 +293,12 @@ def _require_distinct_ids(source: Reference, files: ParquetFiles, name: str) -> 
 
 
 def _enter_old_labels(
-    ledger: Ledger, source: Reference, files: ParquetFiles, targets: dict[str, str], habits: Habits
+    ledger: Ledger, source: Reference, files: ParquetFiles, targets: dict[str, str], head: Table
 ) -> int:
     start = 0
-    for table in parquet_tables(files, list(targets.values()), habits):
+    qualifiers = [head.require(name) for _, name in head.habits.qualifiers]
+    for piece in parquet_tables(files, list(dict.fromkeys([*targets.values(), *qualifiers])), head.habits):
+        table = with_qualifiers(piece, list(targets), ())
         labels = {
             target: read_results(table, column, ledger.settings.loss, limits=True) for target, column in targets.items()
         }

@@ -8,6 +8,7 @@ from frugalfit.campaign import creation, reference
 from frugalfit.campaign.frames import read_with_index
 from frugalfit.campaign.goals import goal_options
 from frugalfit.campaign.logbook import Logbook, as_names, habits_of
+from frugalfit.campaign.results.units import refuse_limits_on_another_scale
 from frugalfit.campaign.snapshot import Snapshot, open_snapshot
 from frugalfit.campaign.storage.settings import model_options
 from frugalfit.records import PathLike
@@ -93,6 +94,8 @@ class Upkeep(Logbook):
             settings = before.reconfigured(changes)
             (settings if hide is None else settings.hiding(as_names(hide))).write(snapshot.db)
             changed = Snapshot(self.path, snapshot.db)
+            for target in settings.targets if spec is not None or range is not None else ():
+                refuse_limits_on_another_scale(changed.ledger, target)
             _ = changed.goal, changed.model  # options that cannot be fitted are not kept
             changed.remember_profile()
 

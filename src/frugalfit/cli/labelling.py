@@ -66,6 +66,7 @@ def tell(
     ] = None,
     repeats: Annotated[bool, Option("--repeats", help="Each line of an ID is one reading: fit on their mean.")] = False,
     na: opt.Na = None,
+    qualifier: opt.Qualifier = None,
     number: opt.Number = None,
     decimal: opt.DecimalMark = None,
     dates: opt.Dates = None,
@@ -84,6 +85,7 @@ def tell(
             confirm=confirm or (),
             repeats=repeats,
             na=na,
+            qualifier=qualifier or (),
             number=number or (),
             habits=Habits(decimal, dates, encoding, sheet, lines=lines),
         )

@@ -53,6 +53,10 @@ Number = Annotated[
 Na = Annotated[
     list[str] | None, Option("--na", metavar="CODE", help="A code for an empty cell, as in --na=-999. Repeatable.")
 ]
+Qualifier = Annotated[
+    list[str] | None,
+    Option("--qualifier", metavar="[TARGET=]COL", help="A column of <, = and > beside the results. Repeatable."),
+]
 Gaps = Annotated[
     Missing,
     Option("--missing", help="For empty feature cells. Unless dropped, one among categories is the level (missing)."),

@@ -31,7 +31,26 @@ _UNIT = re.compile(
 
 
 class StoredNumber(str):
-    """The text of a number that a workbook or JSON holds as one."""
+    """The text of a number that a workbook or JSON holds as a number. Its decimal mark is always a point."""
+
+
+class CoveredCell(str):
+    """A cell that a merged range covers. It counts as empty while the table is being found in the sheet.
+
+    A title that is merged across the sheet would otherwise look like a row of names or data.
+
+    Attributes:
+        shown: The text of the range's first cell, which a person sees here too.
+        line: The number of the range's first row.
+    """
+
+    shown: str
+    line: int
+
+    def __new__(cls, shown: str, line: int) -> "CoveredCell":
+        cell = super().__new__(cls)
+        cell.shown, cell.line = shown, line
+        return cell
 
 
 def is_number(cell: str) -> bool:

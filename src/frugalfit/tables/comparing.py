@@ -38,7 +38,7 @@ def differs(table: Table, column: str, kind: ColumnKind, own: Sequence[Any]) -> 
 def _same_numbers(text: pl.Series, own: Sequence[Any]) -> pl.Series:
     values = pl.Series([None if value is None else float(value) for value in own], dtype=pl.Float64)
     text = text.str.to_lowercase().replace({"true": "1", "false": "0"})
-    readings = Readings.of(without_signs(text).zip_with(is_limit(text), text), formatted=True)
+    readings = Readings.of(without_signs(text).zip_with(is_limit(text), text))
     exponent = readings.text.str.extract(r"\de([-+]?\d{1,3})").cast(pl.Float64).fill_null(0)
     exponent -= 2 * text.str.contains("%", literal=True).cast(pl.Float64)
     same = pl.repeat(False, len(text), eager=True)

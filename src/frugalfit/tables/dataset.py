@@ -14,6 +14,7 @@ from frugalfit.tables.habits import Missing
 from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.labels import read_labels
 from frugalfit.tables.problems import Problems
+from frugalfit.tables.qualifiers import with_qualifiers
 from frugalfit.tables.readings import numbers_in
 from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
 from frugalfit.tables.table import Table
@@ -45,6 +46,7 @@ def read_dataset(table: Table, roles: Roles) -> Dataset:
     """A first table, whose columns' kinds are still to be found."""
     problems = Problems()
     table, roles = apply_roles(table, roles, problems)
+    table = with_qualifiers(table, roles.targets, roles.names, is_pool=True)
     kinds, notes = feature_kinds(table, roles, problems)
     return read_rows(table.with_notes(*notes), roles, kinds, problems=problems)
 
@@ -61,6 +63,7 @@ def read_rows(
     `problems` are those found so far, which are raised together with the columns' own.
     """
     problems, columns, labels = problems or Problems(), {}, {}
+    table = with_qualifiers(table, roles.targets, [*kinds, *roles.names])
     for name in dict.fromkeys((*kinds, *roles.text, *roles.smiles)):
         with problems.noted():
             # In SMILES, letter case tells benzene from cyclohexane.

@@ -131,7 +131,7 @@ def without_summaries(table: Table) -> Table:
 
 def _other_than_numbers(table: Table, row: int) -> list[str]:
     cells = [None if table.row_names is None else table.row_names[row], *table.cells.row(row)]
-    return [cell for cell in cells if cell and not is_number(cell)]
+    return [cell for cell in cells if cell and not is_number(cell.removesuffix("%"))]
 
 
 def _is_bare_total(table: Table, row: int) -> bool:
@@ -160,7 +160,8 @@ def _sums_up(table: Table, row: int, others: slice, label: str) -> bool:
     if (statistic := _STATISTICS.get(re.sub(r"\W", "", label).lower())) is None:
         return False
     matches = 0
-    for cells in table.cells[:, :20]:
+    for column in table.cells[:, :20]:
+        cells = column.str.strip_suffix("%")
         if (value := number_in(cells[row] or "")) is None:
             continue
         values = cells[others].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).drop_nulls()

@@ -1,5 +1,6 @@
 """What a user can say about a file where it is ambiguous. Kept free of heavy imports for the command line's sake."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -30,6 +31,7 @@ class Habits:
         number: Columns whose numbers are all real, even one that looks like such a code.
         category: Columns whose levels are all real, even two that differ only by letter case.
         lines: The header and the data, by the file's own line or row numbers, as in "1,4-27".
+        qualifiers: Pairs of a target and its column of <, = and >. A campaign fills them in from `qualifier=`.
     """
 
     decimal: Decimal | None = None
@@ -40,6 +42,7 @@ class Habits:
     number: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
     lines: str | None = None
+    qualifiers: tuple[tuple[str, str], ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("na", "number", "category"):
@@ -55,6 +58,11 @@ def with_codes(habits: Habits | None, *, na: Any = None, number: Any = None, cat
         number=habits.number + as_texts(number),
         category=habits.category + as_texts(category),
     )
+
+
+def with_qualifier_columns(habits: Habits, columns: Mapping[str, str]) -> Habits:
+    """Add these columns of qualifiers, by target. Each takes the place of any that its target had."""
+    return replace(habits, qualifiers=tuple({**dict(habits.qualifiers), **columns}.items()))
 
 
 def as_texts(values: Any) -> tuple[str, ...]:

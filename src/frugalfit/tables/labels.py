@@ -8,8 +8,8 @@ import polars as pl
 
 from frugalfit.errors import InputError
 from frugalfit.tables.beyond import is_limit, with_bare_limits
-from frugalfit.tables.cells import is_unit
-from frugalfit.tables.numbers import is_blank, looks_numeric, read_numbers
+from frugalfit.tables.cells import CURRENCY, is_unit
+from frugalfit.tables.numbers import ACCOUNTING, is_blank, looks_numeric, read_numbers
 from frugalfit.tables.table import Table, header_key
 
 _VERDICTS = {"pass": 1.0, "fail": 0.0}
@@ -42,6 +42,9 @@ def read_labels(table: Table, column: str, *, yes_no: bool = False, limits: bool
         )
         table.refuse_cell(column, failed, problem)
     remedy = f"Write {'yes or no, 1 or 0' if yes_no else 'a plain number'}, or 'failed', or leave the cell empty."
+    if not table.text(column).str.contains(CURRENCY).any():
+        # Among sums of money (5) is -5, but in a lab's sheet the brackets may mark a doubtful reading.
+        table.refuse_cell(column, text.str.contains(ACCOUNTING), f"is not a number. {remedy}{table.lines_hint}")
     is_beyond = is_limit(table.values(column))
     if yes_no or not limits:
         table.refuse_cell(column, is_beyond, f"gives only a limit, where the value itself is needed. {remedy}")
@@ -51,7 +54,8 @@ def read_labels(table: Table, column: str, *, yes_no: bool = False, limits: bool
         )
         table.refuse_cell(column, table.values(column).is_not_null() & text.str.contains(_UNDETECTED), problem)
     bare = with_bare_limits(table, column)
-    values = read_numbers(bare, column, remedy, skip=failed | answers.is_not_null(), formatted=False)
+    or_code = "If it stands for no result yet, name it in --na."
+    values = read_numbers(bare, column, f"{remedy} {or_code}", skip=failed | answers.is_not_null())
     values = values.cast(pl.Float64).fill_null(answers)
     if yes_no:
         table.refuse_cell(column, ~values.is_in([0.0, 1.0]), f"is neither yes nor no. {remedy}")

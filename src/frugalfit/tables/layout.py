@@ -8,7 +8,7 @@ import polars as pl
 
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
-from frugalfit.tables.cells import Row, StoredNumber, filled, is_value, wanted_in
+from frugalfit.tables.cells import CoveredCell, Row, StoredNumber, filled, is_value, wanted_in
 from frugalfit.tables.footer import end_of_data, without_summaries
 from frugalfit.tables.formulas import unshielded
 from frugalfit.tables.header import (
@@ -46,10 +46,12 @@ def table_of(
     if is_bare:
         body = Body.of(rows[1 : _rows_judged(rows)] or rows, separator == SPACES)
         header, kept, notes = uncommented(rows[0], body, wanted), list(range(1, len(rows))), list[str]()
+        header_line = lines[0]
     else:
         # A line's number does not show an empty row before it, since a quoted cell may span lines.
         places = {line: place for place, line in enumerate(sheet) if line in numbered}
-        header, kept, notes = _find_table(source, rows, places, wanted, separator)
+        start, header, kept, notes = _find_table(source, rows, places, wanted, separator)
+        header_line = lines[start]
     lines, rows = [lines[k] for k in kept], [rows[k] for k in kept]
     if header[0].startswith(('{"', '[{"')):
         raise InputError(
@@ -68,14 +70,23 @@ def table_of(
         notes.append(f"The header of {source} is one name short, so its first column holds the rows' names.")
     _check_lengths(source, header, rows, lines, wanted, separator)
     table = table_of_columns(source, header, rows, lines, has_stored=separator is None)
+    column_notes = table.notes
     table = table if is_bare else without_summaries(table)
+    if separator is None and any(CoveredCell in map(type, row) for row in (header, *rows)):
+        # This comes last, since a merged site would hide the label of a subtotal beside it.
+        lines, summary_notes = table.lines.to_list(), table.notes[len(column_notes) :]
+        header, rows = _unmerged(header, header_line, [sheet[line] for line in lines], lines)
+        table = table_of_columns(source, header, rows, lines, has_stored=True).with_notes(*summary_notes)
     return replace(table, notes=(*notes, *table.notes), delimiter=separator, is_sheet=True)
 
 
 def _find_table(
     source: str, rows: list[Row], places: dict[int, int], wanted: Sequence[str], separator: str | None
-) -> tuple[Row, list[int], list[str]]:
-    """The header, which of the rows are data, and notes on the rest. `places` has each line's place in the sheet."""
+) -> tuple[int, Row, list[int], list[str]]:
+    """Return the header's index in `rows`, its names, the indices of the rows of data, and notes on the other rows.
+
+    `places` maps each line's number to its row's place in the sheet, where empty rows count too.
+    """
     lines = list(places)
     start, body = _find_header(source, rows, places, wanted, separator)
     header = uncommented(rows[start], body, wanted)
@@ -96,7 +107,25 @@ def _find_table(
     if has_captions(rows[: min(end, _ROWS_JUDGED)], body):
         shown = ", ".join(filled(rows[0]))[:100]
         raise InputError(f"{source}, row {lines[0]}, looks like captions, not data: {shown!r}. {NAME_THE_LINES}")
-    return header, kept[:end], notes
+    return start, header, kept[:end], notes
+
+
+def _unmerged(header: Row, header_line: int, rows: list[Row], lines: list[int]) -> tuple[Row, list[Row]]:
+    """Give the cells of merged ranges the value that they show.
+
+    A name is not repeated sideways, nor down into the data. Nor is a caption that is alone in its row spread over it.
+    """
+    names = [cell.shown if isinstance(cell, CoveredCell) and cell.line < header_line else cell for cell in header]
+    names = [name if name == own or names.count(name) == 1 else own for name, own in zip(names, header, strict=True)]
+
+    def as_shown(row: Row, line: int) -> Row:
+        last_start = line if len(filled(row)) > 1 else line - 1
+        return [
+            cell.shown if isinstance(cell, CoveredCell) and name and header_line < cell.line <= last_start else cell
+            for cell, name in zip(row, names, strict=False)
+        ]
+
+    return names, list(map(as_shown, rows, lines))
 
 
 def _rows_judged(rows: list[Row]) -> int:

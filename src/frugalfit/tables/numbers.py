@@ -9,6 +9,9 @@ from frugalfit.tables.cells import BLANKS, CURRENCY
 from frugalfit.tables.habits import Decimal
 from frugalfit.tables.table import Table
 
+ACCOUNTING = r"^\(.*\d.*\)$|\d[.,]?-+$"
+"""Matches the ways in which accountants write -5, which are (5) and 5-."""
+_PERCENT = "[%\uff05]"
 _SETTLE = "Say which mark is the decimal one, with --decimal point or --decimal comma."
 
 
@@ -25,7 +28,7 @@ class Readings:
     text: pl.Series
 
     @classmethod
-    def of(cls, text: pl.Series, formatted: bool) -> "Readings":
+    def of(cls, text: pl.Series) -> "Readings":
         if not text.str.contains(r"[^-0-9,]|[0-9]-").any():
             # Only digits and commas, the usual case in a comma locale, which needs none of the tidying below.
             grouped = text.set(~text.str.contains(r"^-?(\d+|[1-9]\d{0,2}(,\d{3})+)$").fill_null(False), None)
@@ -33,14 +36,12 @@ class Readings:
             return cls(point, text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False), text)
         text = text.str.normalize("NFKC").str.replace_all("[\u2212\u2013]", "-")
         text = text.str.replace(r"(\.\d*)[dD]([-+]\d+)$", "${1}e${2}")  # Fortran's exponent
-        scale = pl.Series([1.0])
-        if formatted:
-            scale = 1 + 99 * text.str.ends_with("%").cast(pl.Float64)
-            # Accountants write a dash for zero, and the Swiss one for no cents.
-            text = text.str.replace(rf"^({CURRENCY}\s*-|-\s*{CURRENCY})$", "0")
-            text = text.str.replace(rf"\s*({CURRENCY}|%)\s*", "").str.replace(r"(\d)[.,]--?$", "${1}")
-            text = text.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
-        return cls(_parse(text, ".", ",") / scale, _parse(text, ",", ".") / scale, text)
+        is_percentage = text.str.contains("%", literal=True)
+        # Accountants write a dash for zero, and the Swiss one for no cents.
+        text = text.str.replace(rf"^({CURRENCY}\s*-|-\s*{CURRENCY})$", "0")
+        text = text.str.replace(rf"\s*({CURRENCY}|%)\s*", "").str.replace(r"(\d)[.,]--?$", "${1}")
+        text = text.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
+        return cls(_parse(text, ".", ",", is_percentage), _parse(text, ",", ".", is_percentage), text)
 
     def only(self, mark: Decimal) -> pl.Series:
         """Cells that are numbers with this decimal mark alone."""
@@ -48,23 +49,31 @@ class Readings:
         return own.is_not_null() & other.is_null()
 
 
-def _parse(text: pl.Series, mark: str, group: str) -> pl.Series:
+def _parse(text: pl.Series, mark: str, group: str, is_percentage: pl.Series) -> pl.Series:
     plain = rf"(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?"
     grouped = rf"[1-9]\d{{0,2}}([{group} '\u2019]\d{{3}})+([{mark}]\d*)?"
     digits = text.str.replace_all(f"[{group} '\u2019]", "").str.replace(mark, ".", literal=True)
     values = digits.cast(pl.Float64, strict=False)
+    if is_percentage.any():
+        # An exponent gives the very number that 0.126 does for 12.6%, where division may miss it by a last digit.
+        fractions = (digits + "e-2").cast(pl.Float64, strict=False).fill_null(values / 100)
+        values = fractions.zip_with(is_percentage.fill_null(False), values)
     return values.set(~text.str.contains(rf"^[+-]?({plain}|{grouped})$").fill_null(False), None)
 
 
 def looks_numeric(text: pl.Series) -> pl.Series:
-    readings = Readings.of(text, formatted=True)
+    readings = Readings.of(text)
     return readings.point.is_not_null() | readings.comma.is_not_null()
 
 
 def read_numbers(
     table: Table, column: str, remedy: str, *, skip: pl.Series | None = None, formatted: bool = True
 ) -> pl.Series:
-    """Finite floats, with null for blank cells and those in `skip`. `formatted` allows 5%, $5 and (5)."""
+    """Read a column as finite floats, with null for blank cells and for those in `skip`.
+
+    If `formatted`, a cell may be written as 5%, which is 0.05, as $5, or as (5) for -5.
+    `remedy` ends the message about a bad cell.
+    """
     table.refuse_errors(column)
     cells = table.values(column)
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
@@ -75,9 +84,13 @@ def read_numbers(
         values = text.cast(pl.Float64, strict=False)
         stored = text.is_null() if table.stored is None else table.stored[column]
         typed = text.set(stored, None)
+        if (stored & values.is_null()).any():  # A workbook's percent cells are stored numbers that end in %.
+            values = text.str.replace("%$", "e-2").cast(pl.Float64, strict=False).zip_with(stored, values)
         if values.null_count() > text.null_count() or table.habits.decimal == Decimal.COMMA or _may_be_thousands(typed):
-            values = values.zip_with(stored, _by_decimal_mark(table, column, Readings.of(typed, formatted)))
+            values = values.zip_with(stored, _by_decimal_mark(table, column, Readings.of(typed)))
         unread = text.is_not_null() & values.fill_nan(None).is_null()
+        if not formatted:
+            unread |= units_in(text).is_not_null() | text.str.contains(ACCOUNTING)
         table.refuse_cell(column, unread, f"is not a number. {remedy}{table.lines_hint}")
         if not table.is_among(column, table.habits.number):
             _refuse_mixed_units(table, column, text, values)
@@ -85,13 +98,18 @@ def read_numbers(
     return values.alias(column)
 
 
+def units_in(text: pl.Series) -> pl.Series:
+    """Return "%" for each percentage, the currency of each sum of money, and null for any other cell."""
+    return text.str.normalize("NFKC").str.extract(f"(%|{CURRENCY})").str.strip_chars(". ")
+
+
 def _refuse_mixed_units(table: Table, column: str, text: pl.Series, values: pl.Series) -> None:
     remedy = "Write them all alike, or name the column in --number if each is meant as it stands."
-    if (percent := text.str.contains("%", literal=True)).any():
+    if (percent := text.str.contains(_PERCENT)).any():
         problem = f"has no % sign, while {text.filter(percent)[0]!r} has one. {remedy}"
         table.refuse_cell(column, ~percent & (values != 0), problem)
     if (money := text.str.contains(CURRENCY)).any():
-        first, currencies = money.arg_true()[0], text.str.extract(f"({CURRENCY})").str.strip_chars(". ")
+        first, currencies = money.arg_true()[0], units_in(text)
         problem = f"is in another currency than {text[first]!r}. {remedy}"
         table.refuse_cell(column, currencies != currencies[first], problem)
 
@@ -127,7 +145,7 @@ def mark_of_file(table: Table) -> Decimal | None:
     texts = [values.head(2000) for values in table.cells if values.dtype == pl.String]
     if table.stored is not None:
         texts = [text.set(table.stored[text.name].head(2000), None) for text in texts]
-    readings = Readings.of(pl.concat([text.drop_nulls().alias("") for text in texts]).unique(), formatted=True)
+    readings = Readings.of(pl.concat([text.drop_nulls().alias("") for text in texts]).unique())
     found = [mark for mark in Decimal if readings.only(mark).any()]
     if found:
         return found[0] if len(found) == 1 else None

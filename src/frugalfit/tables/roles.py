@@ -97,6 +97,9 @@ def apply_roles(table: Table, roles: Roles, problems: Problems) -> tuple[Table, 
     if not len(table):
         raise InputError(f"{table.source} has a header but no rows. Add the data below it.")
     roles = roles.as_spelt_in(table)
+    for _, name in table.habits.qualifiers:
+        if table.is_among(column := table.require(name), set(roles.names) - set(roles.drop)):
+            raise InputError(f"Column {column!r} is named twice among the options. Give it one role.")
     table = replace(table, habits=with_codes(table.habits, number=roles.number, category=roles.category))
     names = table.row_names
     if not roles.id and names is not None and not names.has_nulls() and names.is_unique().all():

@@ -1,11 +1,11 @@
 """Reading a workbook's sheets."""
 
 import io
-import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -14,10 +14,12 @@ import python_calamine as calamine
 
 from frugalfit.errors import InputError
 from frugalfit.limits import MAX_WORKBOOK_BYTES
-from frugalfit.tables.cells import StoredNumber, filled, wanted_in
+from frugalfit.tables.cell_formats import is_ods, xls_formats, zipped_formats
+from frugalfit.tables.cells import CoveredCell, StoredNumber, filled, wanted_in
 from frugalfit.tables.table import SPREADSHEET_ERROR, UNCALCULATED
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, ValueError)
 
 
 def is_workbook(content: bytes) -> bool:
@@ -35,10 +37,13 @@ def sheet_rows(path: Path, content: bytes, wanted: Sequence[str], sheet: str | N
         visible = [about.name for about in book.sheets_metadata if about.visible == calamine.SheetVisibleEnum.Visible]
         if not (names := [sheet] if sheet else visible):
             raise InputError(f"{path} has no visible sheet. Name a hidden one with --sheet.")
-        sheets = {name: _sheet_text(book.get_sheet_by_name(name, load_merged_cells=False)) for name in names}
+        loaded = {name: book.get_sheet_by_name(name, load_merged_cells=not is_ods(content)) for name in names}
+        sheets = {name: _sheet_text(loaded[name]) for name in names}
         chosen = _choose(path, sheets, wanted)
-        return _marked(sheets[chosen], list(_uncalculated_cells(content, chosen)))
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError) as error:
+        return _as_shown(sheets[chosen], content, loaded[chosen])
+    except InputError:
+        raise
+    except _DAMAGE as error:
         raise InputError(f"{path} cannot be read as a workbook ({error}). Open it and save it again.") from error
 
 
@@ -72,41 +77,30 @@ def _sheet_text(sheet: Any) -> list[list[str]]:
 def _cell_text(value: Any) -> str:
     if isinstance(value, float):
         return StoredNumber(int(value) if value.is_integer() and abs(value) < 1e18 else value)
+    if type(value) is int:
+        return StoredNumber(value)
     if isinstance(value, calamine.CellError):
         # Some errors lack the usual form, such as #GETTING_DATA.
         return "" if value.value == "#N/A" else value.value if re.match(SPREADSHEET_ERROR, value.value) else "#ERROR!"
     return str(value)
 
 
-def _uncalculated_cells(content: bytes, sheet: str) -> Iterator[tuple[int, int]]:
-    """A program that writes formulas stores 0 or nothing as their value, and asks for a full calculation on opening.
-
-    The reader of values cannot see either sign, so they are looked up in the workbook's XML.
-    """
-    from xlsxwriter.utility import xl_cell_to_rowcol
-
-    if not content.startswith(_ZIP):
-        return
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            return
-        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-        if not any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr")):
-            return
-        entry = next(each for each in book.iterfind("{*}sheets/{*}sheet") if each.get("name") == sheet)
-        link = next(value for key, value in entry.items() if key.endswith("}id"))
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
-        xml = archive.read(posixpath.join("/xl", target).lstrip("/"))
-    if re.search(rb"<(\w+:)?f[ >]", xml):
-        for cell in ElementTree.fromstring(xml).iterfind(".//{*}c"):
-            value = cell.findtext("{*}v", "")
-            if cell.find("{*}f") is not None and (value == "0" or (not value and cell.get("t") != "str")):
-                yield xl_cell_to_rowcol(cell.attrib["r"])
-
-
-def _marked(rows: list[list[str]], cells: list[tuple[int, int]]) -> list[list[str]]:
-    for row, column in cells:
-        if row < len(rows) and column < len(rows[row]):
+def _as_shown(rows: list[list[str]], content: bytes, sheet: Any) -> list[list[str]]:
+    """Change the cells that a person sees otherwise than their stored values say."""
+    height, width = len(rows), len(rows[0]) if rows else 0
+    is_zipped = content.startswith(_ZIP)
+    formats = zipped_formats(content, sheet.name, height, width) if is_zipped else xls_formats(content, sheet.name)
+    for row, column in formats.percentages:
+        if row < height and column < width and isinstance(cell := rows[row][column], StoredNumber):
+            rows[row][column] = StoredNumber(f"{Decimal(cell).scaleb(2):f}%")
+    for row, column in formats.uncalculated:
+        if row < height and column < width:
             rows[row][column] = UNCALCULATED
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if formats.merged is None else formats.merged:
+        if top < height and left < width:
+            first = rows[top][left]
+            covered = CoveredCell(first, top + 1)
+            for cells in rows[top : bottom + 1]:
+                cells[left : right + 1] = [covered] * len(cells[left : right + 1])
+            rows[top][left] = first
     return rows

@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +15,8 @@ from frugalfit.tables.formulas import shielded
 
 _WORKBOOK_ROWS = 1_048_575
 _CELL_UNITS = 32_767
+# A workbook has no dates before 1900, and programs disagree on its first two months. Earlier dates go in as text.
+_FIRST_DAY = "1900-03-01"
 _NARROWEST, _WIDEST_HEADER, _WIDEST_TEXT = 12, 40, 70
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
@@ -97,6 +100,8 @@ def _workbook(frame: pl.DataFrame) -> bytes:
                     sheet.write_string(row, column, within_cell(value), style)
                 elif isinstance(value, float) and not math.isfinite(value):
                     sheet.write_string(row, column, str(value))  # a cell has no number for an open limit
+                elif isinstance(value, date) and str(value) < _FIRST_DAY:
+                    sheet.write_string(row, column, str(value), styles[pl.String])
                 elif value is not None:
                     sheet.write(row, column, value, style)
     return file.getvalue()

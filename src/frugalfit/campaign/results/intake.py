@@ -13,6 +13,7 @@ import polars as pl
 from frugalfit.campaign.results.cells import refuse_other_cells, take_as_run
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.results.readings import is_same, take_readings
+from frugalfit.campaign.results.units import take_unit
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import CONFIRMED, Row
 from frugalfit.campaign.storage.settings import Settings
@@ -22,6 +23,7 @@ from frugalfit.limits import MAX_LABEL
 from frugalfit.tables.codes import refuse_codes
 from frugalfit.tables.columns import with_campaign_ids
 from frugalfit.tables.labels import has_result, read_labels, target_columns
+from frugalfit.tables.qualifiers import with_qualifiers
 from frugalfit.tables.readings import numbers_in, readings_in
 from frugalfit.tables.table import Table, header_key
 
@@ -94,7 +96,9 @@ def _as_text(label: Any) -> str | None:
 def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Allowances) -> Receipt:
     settings = ledger.settings
     table = with_campaign_ids(table, settings.id_column, settings.numbered)
-    columns = target_columns(table, settings.targets, known=[settings.id_column, *settings.kinds, *settings.carried])
+    known = [settings.id_column, *settings.kinds, *settings.carried]
+    table = with_qualifiers(table, settings.targets, known)
+    columns = target_columns(table, settings.targets, known)
     results = pl.DataFrame({t: _read_results(ledger, table, t, column, allowed) for t, column in columns.items()})
     filled = has_result(results)
     table, results = table.filter(filled), results.filter(filled)
@@ -115,6 +119,8 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
     take = partial(take_readings, ledger, correct=allowed.correct, repeats=allowed.repeats, replaces_mean=replaces_mean)
     for target in columns:
         values, lines = readings_in(results[target]), defaultdict(list)
+        is_new = pl.Series(list(map(partial(_is_new, target), rows, values)), dtype=pl.Boolean)
+        table = table.with_notes(*take_unit(ledger, table, target, values, is_new))
         for k, row in enumerate(rows):
             if values[k] is not None:
                 lines[row.position].append(k)
@@ -143,6 +149,14 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
         as_run=changed,
         noise={target: noise for target in columns if (noise := ledger.repeat_noise(target)) is not None},
     )
+
+
+def _is_new(target: str, row: Row, label: float | None) -> bool:
+    """Whether the row has never had this label, either as a reading or as the mean of its readings."""
+    if label is None:
+        return False
+    earlier = [row.result(target), *(reading for version in row.versions(target) for reading in version)]
+    return not any(is_same(label, each) for each in earlier if each is not None)
 
 
 def _read_results(ledger: Ledger, table: Table, target: str, column: str, allowed: Allowances) -> pl.Series:

@@ -64,7 +64,7 @@ class Attempt:
                 f"The job for {self.describe()}, but the {loss.name} loss takes {loss.takes}. "
                 "Mend the program, or change the loss with configure."
             )
-        elif objection := next(filter(None, map(settings.objection, settings.targets, self.labels)), None):
+        elif objection := next(filter(None, map(settings.objection_to_plain, settings.targets, self.labels)), None):
             self.stops_run, self.error = True, f"The job for {self.describe()}, which {objection}"
 
     def describe(self) -> str:

@@ -112,7 +112,10 @@ _MIGRATIONS = {
         "CREATE TABLE freed (position INTEGER NOT NULL, first_order INTEGER NOT NULL, last_order INTEGER NOT NULL)",
         "DELETE FROM cache",
     ),
-    3: ("INSERT INTO settings VALUES ('pinned_descriptors', 'false')",),
+    3: (
+        "INSERT INTO settings VALUES ('pinned_descriptors', 'false')",
+        "INSERT OR IGNORE INTO settings VALUES ('qualifiers', '{}'), ('units', '{}')",
+    ),
 }
 VERSION = max(_MIGRATIONS) + 1
 

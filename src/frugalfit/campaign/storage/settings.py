@@ -61,6 +61,10 @@ class Settings:
     book: str | None = None
     ranges: dict[str, list[float | None]] = field(default_factory=dict)
     """By target, the ends that no label can pass."""
+    qualifiers: dict[str, str] = field(default_factory=dict)
+    """By target, the column in which a table may give each result's <, = or >."""
+    units: dict[str, str] = field(default_factory=dict)
+    """By target, "%" if its results came as percentages, or the currency in which they came."""
 
     @property
     def features(self) -> Any:
@@ -129,6 +133,15 @@ class Settings:
         if is_outside[side]:
             return f"is outside the range of {target}, {self.range_words(target)}. Correct it, or give a wider --range."
         return None
+
+    def objection_to_plain(self, target: str, label: float) -> str | None:
+        """Like `objection`, for a program's label, which has no % sign to show whether 45 means 45% or 4500%."""
+        if self.units.get(target) == "%" and label > 1 and math.isinf(self.range_of(target)[1]):
+            return (
+                f"is over 100%, as the results for {target} are percentages. "
+                "Have the program give 0.45 for 45%, or allow more with a --range such as 0%:200%."
+            )
+        return self.objection(target, label)
 
     def target_named(self, name: str | None) -> str:
         if name in self.targets or (name is None and len(self.targets) == 1):

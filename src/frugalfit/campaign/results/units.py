@@ -1,0 +1,103 @@
+"""Keeping a target's results, specs and range on one scale.
+
+A percentage is stored as a fraction, so 45% is 0.45. A plain 45 beside it most likely means 45% too, and would be a
+hundred times too large. The campaign therefore remembers which targets came as percentages, or in a currency.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.errors import InputError
+from frugalfit.tables.goal_text import spec_limits
+from frugalfit.tables.numbers import units_in
+from frugalfit.tables.table import Table
+
+
+def take_unit(
+    ledger: Ledger, table: Table, target: str, labels: Sequence[float | None], is_new: pl.Series
+) -> list[str]:
+    """Refuse results that are on another scale than the campaign's, and remember their unit if they have one.
+
+    Call this before the results are recorded. `is_new` is false for a result that the campaign holds already, which
+    an exported sheet shows as a plain fraction. A column in --number is taken as it stands.
+    Returns notes for the user.
+    """
+    column, before = table.require(target), ledger.settings.units.get(target)
+    units = units_in(table.text(column))
+    unit = next(iter(units.drop_nulls()), None)
+    is_checked = not table.is_among(column, table.habits.number)
+    # Zero and a failure are the same on any scale.
+    counts = is_new & pl.Series([label is not None and abs(label) > 0 for label in labels], dtype=pl.Boolean)
+    if not counts.any() and not (unit and is_new.any()):
+        return []
+    if is_checked and before and unit != before and (unit or before == "%"):
+        earlier = "percentages, such as 45%" if before == "%" else f"in {before}"
+        meaning = "a fraction, with 0.45 for 45%" if before == "%" else "meant as it stands"
+        problem = (
+            f"is not written like the campaign's earlier results, which are {earlier}. "
+            f"Write it as they were, or name the column in --number if it is {meaning}."
+        )
+        table.refuse_cell(column, counts, problem)
+    if is_checked and unit == "%" and not before:
+        largest = _largest(_results_of(ledger, target))
+        if not _may_be_fraction(largest, _largest(labels)):
+            problem = (
+                f"is a percentage, which is read as a fraction, but the campaign's earlier results are plain numbers "
+                f"up to {largest:g}. Write it without the % sign, or name the column in --number if those are fractions."
+            )
+            table.refuse_cell(column, counts, problem)
+    if unit and not before:
+        ledger.settings = replace(ledger.settings, units=ledger.settings.units | {target: unit})
+        ledger.settings.write(ledger.db)
+    if is_checked:
+        refuse_limits_on_another_scale(ledger, target, labels)
+    return [f"Took the percentages in {column!r} as fractions: 45% is 0.45."] if unit == "%" and not before else []
+
+
+def refuse_limits_on_another_scale(ledger: Ledger, target: str, labels: Iterable[float | None] = ()) -> None:
+    """Refuse a spec of 80 or a range of 0:100 for percentages, and a spec of 80% for results such as 85.
+
+    `labels` are results that are about to join the campaign's own.
+    """
+    settings = ledger.settings
+    is_percentage = settings.units.get(target) == "%"
+    limits = spec_limits(settings.specs, settings.targets, target)
+    if not (is_percentage or limits) or not (largest := _largest([*_results_of(ledger, target), *labels])):
+        return
+    fractions = f"The results for {target!r} are percentages, which are read as fractions: 45% is 0.45."
+    for text, limit in limits.items():
+        if is_percentage and not text.endswith("%") and not _may_be_fraction(abs(limit), largest):
+            raise InputError(
+                f"{fractions} But a spec has the limit {text}. Give --spec (init or configure) its % sign."
+            )
+        if not is_percentage and text.endswith("%") and limit and not _may_be_fraction(largest, abs(limit)):
+            raise InputError(
+                f"A spec has the limit {text}, which is {limit:g}, but the results for {target!r} are plain numbers up "
+                f"to {largest:g}. Write both with a % sign, or give --spec (init or configure) a plain number."
+            )
+    if is_percentage and _largest(settings.range_of(target)) >= 10 * max(1, largest):
+        raise InputError(
+            f"{fractions} But their range is {settings.range_words(target)}. "
+            "Give --range (init or configure) its % signs, as in 0%:100%."
+        )
+
+
+def _may_be_fraction(plain: float, percentage: float) -> bool:
+    """Whether a plain number is on the scale of a percentage, which is given as a fraction.
+
+    The two scales differ by a factor of 100, so a factor of 10 lies halfway between them. A plain number above 1
+    would be over 100%, which is believed only if the percentage is at least half as large.
+    """
+    return not plain or (plain < 10 * percentage and plain <= max(1, 2 * percentage))
+
+
+def _results_of(ledger: Ledger, target: str) -> list[float]:
+    return [reading for row in ledger.rows.values() for reading in row.readings(target)]
+
+
+def _largest(numbers: Iterable[float | None]) -> float:
+    return max((abs(number) for number in numbers if number is not None and math.isfinite(number)), default=0.0)
