@@ -39,7 +39,7 @@ def weighted_fit(rows, chosen, weights):
     kept = np.flatnonzero(totals)
     options = Options(sampling.Volume(), intercept=False)
     design = Design((Batch(Choice.DRAWN, len(kept), "volume"),), totals[kept], np.ones(len(kept)))
-    sample = sampling.Sample(kept, design, options=options)
+    sample = ff.Sample(kept, design, options=options)
     return ff.fit(rows, sample, Y[kept]).coef
 
 

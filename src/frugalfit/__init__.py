@@ -3,22 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from frugalfit.version import __version__ as __version__
+
 if TYPE_CHECKING:
-    from frugalfit.api import learn, select
+    from frugalfit.api import Model, fit, learn, select
+    from frugalfit.api.sample import Sample
     from frugalfit.campaign import Campaign
     from frugalfit.errors import ConvergenceWarning, InputError
     from frugalfit.estimators import ActiveRegressor, SingleIndexRegressor
     from frugalfit.factors import candidates
     from frugalfit.features import Polynomial
-    from frugalfit.fitting import Model, fit
     from frugalfit.geometry import leverage_scores, lewis_weights
     from frugalfit.goals import Audit, Maximize, Mean, Minimize, Spec
     from frugalfit.inference.estimate import Estimate
     from frugalfit.losses import Link
     from frugalfit.pool import open_pool
-    from frugalfit.sampling import Sample
-
-__version__ = "0.3.0"
 
 # Names load on first use, so that `frugalfit --help` does not wait for NumPy, nor `select` for scikit-learn.
 _HOMES = {
@@ -32,13 +31,13 @@ _HOMES = {
     "Maximize": "goals",
     "Mean": "goals",
     "Minimize": "goals",
-    "Model": "fitting",
+    "Model": "api",
     "Polynomial": "features",
-    "Sample": "sampling",
+    "Sample": "api",
     "SingleIndexRegressor": "estimators",
     "Spec": "goals",
     "candidates": "factors",
-    "fit": "fitting",
+    "fit": "api",
     "learn": "api",
     "leverage_scores": "geometry",
     "lewis_weights": "geometry",

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from frugalfit.alignment import check_row_order
-from frugalfit.api import learn, select
+from frugalfit.api import Model, fit, learn, select
+from frugalfit.api.sample import Sample
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Floats, Positions
 from frugalfit.choices import LinkText, LossName, ModelName, Regressor
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model, fit
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Boundary, Goal, Search, Total, as_goal
@@ -25,7 +25,7 @@ from frugalfit.models.applying import map_rows
 from frugalfit.models.labels import as_labels, check_finite, check_outcomes, label_names
 from frugalfit.pool import Pool, as_pool
 from frugalfit.progress import progress_bar
-from frugalfit.sampling import Auto, Sample, Uniform
+from frugalfit.sampling import Auto, Uniform
 from frugalfit.sampling.methods import as_sampler
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.sampler import Sampler

@@ -32,9 +32,19 @@ Derived: TypeAlias = Annotated[Any, "derived"]
 
 
 class Tagged:
-    """A family of stored classes. A field may be declared as the family's base, and its record then names the `kind`."""
+    """A family of stored classes. A field may be declared as the family's base, and its record then names the `kind`.
+
+    A module that imports the whole family sets the base's `kinds`, with `kinds_of`. Only those classes are ever loaded,
+    so a user's own subclass cannot take over a saved file.
+    """
 
     kind: ClassVar[str]
+    kinds: ClassVar[dict[str, Any]]
+
+
+def kinds_of(*classes: type[Tagged]) -> dict[str, Any]:
+    """Make the table of a family's classes, by the `kind` that each is stored under."""
+    return {cls.kind: cls for cls in classes}
 
 
 def to_record(value: Any, declared: Any = None) -> Any:
@@ -65,7 +75,7 @@ def _converter(**supplied: Any) -> "Converter":
         Derived: (lambda _: None, lambda _: None),
     }
     converter.register_unstructure_hook_func(_is_family, lambda v: {"kind": v.kind} | converter.unstructure(v))
-    converter.register_structure_hook_func(_is_family, lambda v, base: converter.structure(v, _kinds(base)[v["kind"]]))
+    converter.register_structure_hook_func(_is_family, lambda v, base: converter.structure(v, base.kinds[v["kind"]]))
     converter.register_unstructure_hook_func(_has_own_record, lambda value: value.to_record())
     converter.register_structure_hook_func(_has_own_record, lambda value, cls: cls.from_record(value, supplied))
     for leaf, (write, read) in leaves.items():
@@ -87,10 +97,6 @@ def _read(read: Callable[[Any], Any], value: Any, declared: Any) -> Any:
 
 def _is_family(declared: Any) -> bool:
     return Tagged in getattr(declared, "__bases__", ())
-
-
-def _kinds(base: type[Tagged]) -> dict[str, type]:
-    return {kind: cls for child in base.__subclasses__() for kind, cls in ({child.kind: child} | _kinds(child)).items()}
 
 
 def _has_own_record(declared: Any) -> bool:

@@ -10,21 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.alignment import row_index
+from frugalfit.api.model import Model
 from frugalfit.api.plan import Errors, Plan, goals_of
 from frugalfit.api.purchase import Oracle, Purchase, safeguarded
+from frugalfit.api.sample import Sample
 from frugalfit.api.selection import prepare
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Positions, Seed
 from frugalfit.choices import LinkText, LossName, MethodName, ModelName, Penalty, Regressor
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
-from frugalfit.fitting.fit import fit_sample
-from frugalfit.fitting.model import Model
+from frugalfit.fitting.estimation import fit_sample
 from frugalfit.goals import Stop, as_goal
 from frugalfit.losses import Link
 from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
 from frugalfit.progress import progress_bar
-from frugalfit.sampling import Sample, Sampler
+from frugalfit.sampling import Sampler
 from frugalfit.sampling.batches import candidates_after, require_batches
 from frugalfit.sampling.options import INHERIT
 
@@ -144,10 +145,10 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
             spent = plan.budget if is_last else spent_on(bought)
             fit = partial(fit_sample, sample, profile, labels, config)
             is_whole = spent >= plan.budget or plan.reads_all(math.prod(labels.shape[1:]))
-            model = fit(is_read=None if is_whole else plan.reads) if has_labels and is_wanted else None
+            model = Model.of(fit(is_read=None if is_whole else plan.reads)) if has_labels and is_wanted else None
             step = plan.decide(model, spent, candidates)
             if step.stop and has_labels and (len(bought) or step.stop != Stop.BUDGET):
-                return replace(model if model and is_whole else fit(), stop_reason=step.stop)
+                return replace(model if model and is_whole else Model.of(fit()), stop_reason=step.stop)
             # With nothing to show for it, a stop means that no row can be bought, and `order` says why.
             grown = plan.order(sample, candidates, plan.budget if step.stop else step.batch, model, rng)
             is_last = not plan.first_look and spent + step.batch >= plan.budget

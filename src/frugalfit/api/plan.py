@@ -8,19 +8,20 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
+from frugalfit.api.model import Model
+from frugalfit.api.sample import Sample
 from frugalfit.arguments import check_probability
 from frugalfit.arrays import NO_ROWS
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.fitting.config import ModelConfig
-from frugalfit.fitting.fit import fresh_error
+from frugalfit.fitting.estimation import fresh_error
 from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Epsilon, Error, Goal, Look, Predict, Stop, Total
 from frugalfit.goals.predict import PredictByHand
 from frugalfit.goals.rounds import Aimed
 from frugalfit.inference.regions import in_any
-from frugalfit.sampling import CandidateSet, Sample
+from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.batches import check_affordable
 from frugalfit.sampling.prices import Prices, check_budget
 from frugalfit.sampling.profiles import anchored

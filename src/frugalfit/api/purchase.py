@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from frugalfit.alignment import check_alignment
+from frugalfit.api.sample import Sample
 from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
@@ -19,7 +20,6 @@ from frugalfit.models.labels import (
     label_names,
     numbers_of,
 )
-from frugalfit.sampling import Sample
 from frugalfit.sampling.batches import cut_short
 
 Oracle: TypeAlias = Callable[[Positions], Any]

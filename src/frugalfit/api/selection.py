@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugalfit.alignment import check_row_order, row_index
+from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
+from frugalfit.api.sample import Sample
 from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Seed
 from frugalfit.choices import LossName, MethodName
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
-from frugalfit.fitting.fit import fit_sample
+from frugalfit.fitting.estimation import fit_sample
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Predict, as_goal
 from frugalfit.goals.rounds import Aimed
@@ -22,7 +24,6 @@ from frugalfit.sampling.batches import candidates_after
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.prices import Prices, check_budget
 from frugalfit.sampling.profiles import anchored, pool_for, profile_for
-from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Sampler
 from frugalfit.threads import serial_blas
 
@@ -89,7 +90,7 @@ def select(
     if labels is not None or (len(sample) and isinstance(sample.goal, Aimed)):
         values = earlier_labels(sample, labels, row_index(X))
         if not np.isnan(numbers_of(values)).all():
-            model = fit_sample(sample, profile, values, config, is_read=plan.reads)
+            model = Model.of(fit_sample(sample, profile, values, config, is_read=plan.reads))
         failed = failed_rows(sample, values)
     return plan.order(sample, candidates_after(sample, profile, failed), budget, model, generator)
 

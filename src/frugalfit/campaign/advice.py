@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
-from frugalfit.fitting import Model
 from frugalfit.fitting.summary import CAUSES, Summary
 from frugalfit.goals import Epsilon, Error, Goal, Mean, Stop
 from frugalfit.inference.uncertainty import Reason, unseen_share

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from frugalfit.api.model import Model
 from frugalfit.arguments import check_probability
 from frugalfit.campaign.findings import best_rows, doubt_of_passing, too_early
 from frugalfit.campaign.goals import ErrorGoal, Margin
@@ -19,7 +20,6 @@ from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage.source import Copy
 from frugalfit.campaign.totals import Total
 from frugalfit.campaign.validation import Validation, validations
-from frugalfit.fitting import Model
 from frugalfit.records import PathLike
 from frugalfit.tables.habits import Habits, Missing
 

@@ -13,7 +13,6 @@ from typing import Any
 
 import polars as pl
 
-from frugalfit import __version__
 from frugalfit.arguments import check_count
 from frugalfit.campaign import creation, reference, sheets
 from frugalfit.campaign.answers import Answers
@@ -36,6 +35,7 @@ from frugalfit.tables.habits import Habits, Missing, with_codes, with_qualifier_
 from frugalfit.tables.qualifiers import Qualifiers, named_qualifiers
 from frugalfit.tables.reading import read_table
 from frugalfit.tables.roles import Roles
+from frugalfit.version import __version__
 
 
 class Campaign(Answers, Upkeep):

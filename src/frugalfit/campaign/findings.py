@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from frugalfit.api.model import Model
 from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.predicting import Layout, Predictions, with_measured
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.stating import chance_in_words, lacking, with_limits
 from frugalfit.campaign.totals import UNSEEN_ERRORS, Total
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.fitting.summary import CAUSES
 from frugalfit.goals import Audit, Boundary, Goal, Mean, Search
-from frugalfit.goals.spec import SURE
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.spec import SURE
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.records import Record, nullable
 from frugalfit.tables.goal_text import goal_words

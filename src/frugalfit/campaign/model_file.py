@@ -9,18 +9,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from frugalfit import __version__
+from frugalfit.api.model import Model
 from frugalfit.arguments import check_folder_of
 from frugalfit.campaign.embeddings import embedding_name
 from frugalfit.campaign.molecules import feature_names, reference_rows
 from frugalfit.campaign.predicting import Predictions
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
-from frugalfit.fitting.frames import target_names
 from frugalfit.records import Record, from_record, load_record, save_record, to_record
 from frugalfit.tables.columns import ROW
 from frugalfit.tables.kinds import ColumnKind
+from frugalfit.version import __version__
 
 # An odd number, so that the median is among them.
 _QUANTILES = np.linspace(0, 1, 101)
@@ -55,7 +54,7 @@ def read_model(path: Path) -> Predictions:
                 raise InputError(
                     f"{path} was fitted on an array, so its columns have no names. Fit it on a data frame."
                 )
-            return Predictions(model, settings_of(model, target_names(model, None)), None)
+            return Predictions(model, settings_of(model, model.names_of_targets()), None)
         settings = from_record(record["table"]["settings"], Settings)
         try:
             usual = pl.read_parquet(io.BytesIO(base64.b64decode(record["table"]["usual"])))

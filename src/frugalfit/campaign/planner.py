@@ -7,21 +7,22 @@ from itertools import groupby, product
 
 import numpy as np
 
+from frugalfit.api.model import Model
+from frugalfit.api.sample import Sample
 from frugalfit.arrays import NO_ROWS, Positions
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.features.choice import fit_features
-from frugalfit.fitting import Model
 from frugalfit.fitting.config import ModelConfig
-from frugalfit.fitting.fit import fit_sample
+from frugalfit.fitting.estimation import fit_sample
 from frugalfit.geometry import PoolProfile
 from frugalfit.inference.regions import are_represented, unlike_additions
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.models.labels import with_censoring
 from frugalfit.pool import Pool
-from frugalfit.sampling import Auto, Sample
+from frugalfit.sampling import Auto
 from frugalfit.sampling.batches import candidates_after
 from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.design import NON_ADAPTIVE, Batch, Choice, Design
@@ -82,7 +83,7 @@ def model_of(
     if len(targets) == 1:
         told, awaited = told[:, 0], awaited[:, 0]
     config = config_of(ledger.settings, profile)
-    return fit_sample(sample, profile, told, config, awaited=awaited, withheld=withheld, is_read=is_read)
+    return Model.of(fit_sample(sample, profile, told, config, awaited=awaited, withheld=withheld, is_read=is_read))
 
 
 def _telling(rows: list[Row]) -> list[Row]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from frugalfit.api.model import Model
 from frugalfit.arguments import check_probability
 from frugalfit.arrays import Floats, Mask
 from frugalfit.campaign.by_id import from_pool, lacks, left_out
@@ -16,7 +17,6 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.pool import as_pool
 from frugalfit.tables.goal_text import parse_specs
 from frugalfit.tables.habits import Habits, Missing

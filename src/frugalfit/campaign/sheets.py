@@ -11,7 +11,7 @@ from frugalfit.campaign.storage.settings import Settings
 from frugalfit.tables.readings import as_column
 
 if TYPE_CHECKING:
-    from frugalfit.fitting import Model
+    from frugalfit.api.model import Model
 
 
 def order_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:

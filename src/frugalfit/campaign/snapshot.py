@@ -14,6 +14,7 @@ from zipfile import BadZipFile
 import numpy as np
 import polars as pl
 
+from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan, goals_of
 from frugalfit.campaign.as_run import pool_as_run
 from frugalfit.campaign.doubts import Doubt
@@ -28,9 +29,8 @@ from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals import Audit, Goal
+from frugalfit.goals import Goal
 from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.prices import Prices
 
@@ -152,15 +152,7 @@ class Snapshot:
             for k, (name, target) in enumerate(zip(self.ledger.settings.targets, model.targets, strict=True))
             for j in target.doubtful
             if (row := self.ledger.rows[model.sample.indices[j]]).is_settled(name) == settled
-            and not self._is_audit_finding(row, k)
         ]
-
-    def _is_audit_finding(self, row: Row, k: int) -> bool:
-        """An audit expects a few labels far from the rest. Only one that is off by over its book value looks like a slip."""
-        if k or not isinstance(self.goal, Audit):
-            return False
-        book = self.goal.book[row.position]
-        return abs(row.result(row.targets[0]) - book) <= abs(book)
 
     def positions(self, ids: list[str]) -> list[int]:
         return positions_of(ids, self.ledger, lambda: self.source, lambda _: self.path.name)
@@ -195,7 +187,7 @@ class Snapshot:
         return model and self._with_goal(model)
 
     def _with_goal(self, model: Model) -> Model:
-        return replace(model, sample=replace(model.sample, goal=self.goal))
+        return Model.of(replace(model, sample=replace(model.sample, goal=self.goal)))
 
     def totals(self, by: str | None, confidence: float, levels: Sequence[float] = ()) -> list[Total]:
         settings = self.ledger.settings

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan, goals_of
 from frugalfit.arrays import Positions
 from frugalfit.campaign.advice import Advice, estimated_cost
@@ -13,7 +14,6 @@ from frugalfit.campaign.findings import Finding
 from frugalfit.campaign.goals import ErrorGoal, Margin, in_target_order, with_margin
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.fitting.comparison import flexible_error
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.effects import Input, inputs_of

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from frugalfit.api.model import Model
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.goals import Audit
 from frugalfit.inference.estimate import Estimate
 from frugalfit.limits import MAX_CATEGORIES

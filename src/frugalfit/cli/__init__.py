@@ -10,11 +10,11 @@ from collections.abc import Callable
 
 import typer
 
-from frugalfit import __version__
 from frugalfit.cli import answering, backtesting, candidates, labelling, reporting, starting, unattended, upkeep
 from frugalfit.cli.output import say
 from frugalfit.cli.parsing import StrictCommand
 from frugalfit.errors import InputError
+from frugalfit.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: tuple[Callable[..., None], ...] = (

@@ -1,6 +1,5 @@
-"""`fit` and `Model`: where predictors and their inference are put together."""
+"""`Fit`: where each target's predictor and its inference are put together."""
 
-from frugalfit.fitting.fit import fit
-from frugalfit.fitting.model import Model
+from frugalfit.fitting.fit import Fit
 
-__all__ = ["Model", "fit"]
+__all__ = ["Fit"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from frugalfit.fitting.model import Model
+from frugalfit.fitting.fit import Fit
 from frugalfit.geometry import PoolProfile
 from frugalfit.inference.prediction_error import assess_predictions
 from frugalfit.models.learners import learn_flexible
@@ -17,7 +17,7 @@ _CLEAR_RATIO, _CLEAR_SCORE = 0.87, 1.5
 
 
 @serial_blas
-def flexible_error(model: Model, profile: PoolProfile, target: int) -> float | None:
+def flexible_error(model: Fit, profile: PoolProfile, target: int) -> float | None:
     """Return the flexible model's error if it is clearly below the linear model's on the same labels, or else None."""
     fit, labels = model.targets[target], model.target_labels(target).copy()
     known = np.flatnonzero(np.isfinite(labels))

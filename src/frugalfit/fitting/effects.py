@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions, dense
-from frugalfit.fitting.model import Model
+from frugalfit.fitting.fit import Fit
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals.spec import Spec, chance_of_all
+from frugalfit.inference.spec import Spec
 from frugalfit.threads import serial_blas
 
 _ROWS, _CURVE_ROWS, _GRID, _MOST_LEVELS = 400, 48, 25, 10
@@ -68,7 +68,7 @@ class Slice:
     centre: list[float]
 
 
-def inputs_of(model: Model, profile: PoolProfile) -> list[Input]:
+def inputs_of(model: Fit, profile: PoolProfile) -> list[Input]:
     width, encoding = profile.pool.shape[1], model.encoding
     if encoding:
         pairs = zip(encoding.columns, encoding.spans, strict=True)
@@ -88,7 +88,7 @@ def inputs_of(model: Model, profile: PoolProfile) -> list[Input]:
 class Effects:
     """Of one target, over a random sample of the pool's rows."""
 
-    def __init__(self, model: Model, profile: PoolProfile, target: int = 0) -> None:
+    def __init__(self, model: Fit, profile: PoolProfile, target: int = 0) -> None:
         self.model, self.profile, self.fit = model, profile, model.targets[target]
         self.inputs, size = inputs_of(model, profile), len(profile.pool)
         positions = np.random.default_rng(0).choice(size, min(size, _ROWS), replace=False)
@@ -159,7 +159,7 @@ class Effects:
         rows, shape = row.repeat(mesh[0].size, axis=0), mesh[0].shape
         for part, settings in zip(parts, mesh, strict=True):
             rows[:, part.features] = part.encode(settings.ravel())
-        chance = chance_of_all(specs, self.model, rows).reshape(shape) if specs else None
+        chance = self.model.pass_chance(specs, rows).reshape(shape) if specs else None
         labelled, centre = [part.read(self._labelled) for part in parts], [part.read(row)[0] for part in parts]
         return Slice(parts, values, self.fit.predictor.mean(rows).reshape(shape), chance, labelled, centre)
 

@@ -1,161 +1,169 @@
-"""From a sample and its labels to a model."""
+"""A plain fit: what a sample's labels say of each target. Goals read it, and the public `Model` extends it."""
 
-from collections.abc import Callable
-from dataclasses import replace
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from frugalfit.alignment import check_alignment, row_index
-from frugalfit.arrays import NO_ROWS, Block, Floats, Mask
-from frugalfit.choices import LinkText, LossName, ModelName, Penalty, Regressor
+from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions, WithGaps, frozen
 from frugalfit.errors import InputError
-from frugalfit.fitting.config import ModelConfig
-from frugalfit.fitting.model import Model
-from frugalfit.fitting.target import TargetFit
+from frugalfit.fitting.summary import Summary
+from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals import Audit
-from frugalfit.inference.extent import extent_of
-from frugalfit.inference.reasons import gaps_in
-from frugalfit.inference.uncertainty import Reason
-from frugalfit.losses import Link
-from frugalfit.models.labels import (
-    CensoredLabels,
-    as_labels,
-    check_finite,
-    check_in_range,
-    check_size,
-    label_names,
-    numbers_of,
-    split_labels,
-)
-from frugalfit.models.learners import as_learner, learn_trend
+from frugalfit.inference.extent import Extent
+from frugalfit.inference.regions import FailureRegion, in_any
+from frugalfit.inference.spec import Spec
+from frugalfit.inference.totals import Estimator
+from frugalfit.models.applying import map_rows, pool_like
+from frugalfit.models.predictor import Prediction
 from frugalfit.models.training import TrainingSet
-from frugalfit.models.validation import cross_validate
-from frugalfit.sampling import Sample
-from frugalfit.sampling.options import INHERIT
-from frugalfit.sampling.profiles import anchored, pool_for, profile_for
-from frugalfit.threads import serial_blas
-
-_FRESH_FOLDS = 5
+from frugalfit.pool import Pool
+from frugalfit.pool.encoding import Encoding
+from frugalfit.sampling.options import Options
+from frugalfit.sampling.selection import Selection
+from frugalfit.wording import counted, figure
 
 
-@serial_blas
-def fit(
-    X: Any,
-    sample: Sample,
-    y: ArrayLike,
-    *,
-    model: ModelName | Regressor | None = None,
-    link: LinkText | Link = "identity",
-    penalty: Penalty = "auto",
-    label_range: tuple[float | None, float | None] | None = None,
-    p: float | None = None,
-    loss: LossName | None = None,
-    intercept: bool | None = None,
-    features: Any = INHERIT,
-) -> Model:
-    """Estimate, from a sample's labels, the model that all labels would give.
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The labels of a selection, and a `TargetFit` for each target. It knows nothing of what the labels are for."""
 
-    `p`, `loss`, `intercept` and `features` default to the sample's. Labels already paid for can be refitted with others.
+    sample: Selection
+    values: WithGaps
+    """The labels as numbers. One that failed is NaN, and one that lay beyond a limit has that limit's value."""
+    options: Options
+    kind: str
+    """What predicts: "linear", "flexible" or "regressor"."""
+    targets: tuple[TargetFit, ...]
+    dependent: list[list[int]]
+    """The groups of features that determine each other in the pool, by their positions."""
+    extent: Extent | None
+    """Where the pool's rows lie. It is None in a model saved in format 1, which has no errors either."""
+    target_names: tuple[str, ...] = ()
+    """This is empty if the labels came without names."""
+    sides: WithGaps | None = None
+    """The censoring of `values`: -1 below the limit, 1 above it, and 0 for an exact label. It is None if all are exact."""
+    awaited: Positions = field(default_factory=lambda: NO_ROWS)
+    """The places in the sample of the pending rows, whose labels may still come."""
 
-    Args:
-        X: The pool that the sample was chosen from.
-        sample: The result of `select` or `Sample.given`.
-        y: Labels in the order of `sample.indices`: shape (rows,), or (rows, targets). NaN is a label that failed.
-            Text such as "<0.5" or ">200" is one that lies beyond that limit.
-        model: What `predict` uses. "linear" is the trend itself, and "flexible" the most accurate predictor that
-            the labels allow. Or a scikit-learn regressor, of which a copy is fitted.
-            By default "flexible" if the sample has a goal, and otherwise "linear".
-        link: The f in f(X @ coef + intercept): a name such as "relu" or "sigmoid:0:100", or a `Link`.
-            "auto" learns an increasing one, and scales the index to mean 0 and variance 1 over X.
-        penalty: The eps in Li and Tai's penalty eps L^p ||Ax||_p^p. "auto" chooses it by cross-validation,
-            and is 0 for the identity link.
-        label_range: No label can lie outside (low, high), so no prediction or limit does. Either end may be None.
-        p: The loss is the sum of |residual|^p.
-        loss: "logistic" for labels of 0 and 1, or "poisson" for counts, in place of `p` and `link`.
-        intercept: Whether the model has a constant term.
-        features: `Polynomial(degree)`, a scikit-learn transformer, or None.
-    """
-    if not isinstance(sample, Sample):
-        raise InputError("sample must be a Sample, from select. For rows that you chose, pass Sample.given(positions).")
-    labels = as_labels("y", y, len(sample))
-    if np.isnan(numbers_of(labels)).all():
-        raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
-    pool = pool_for(sample, X)
-    options = sample.options.changed(pool, p=p, loss=loss, intercept=intercept, features=features)
-    config = ModelConfig.of(options, link, penalty, model, sample.goal, label_range)
-    config.check_labels("y", labels, sample.indices)
-    profile = profile_for(sample, pool, options)
-    config.check_model(pool, len(sample))
-    check_alignment("y", y, sample.indices, row_index(X))
-    if sample.origin is None:
-        sample = anchored(replace(sample, options=options), profile)
-    return replace(fit_sample(sample, profile, labels, config), target_names=label_names(y))
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", frozen(self.values, float))
 
+    @property
+    def has_label(self) -> Mask:
+        """For each row of the sample, whether any target has a label."""
+        return np.isfinite(self.values.reshape(len(self.values), -1)).sum(axis=1) > 0
 
-@serial_blas
-def fit_sample(
-    sample: Sample,
-    profile: PoolProfile,
-    told: CensoredLabels,
-    config: ModelConfig,
-    *,
-    awaited: Mask | None = None,
-    withheld: Reason | None = None,
-    is_read: Callable[[int], bool] | None = None,
-) -> Model:
-    """`awaited`, shaped like the labels, marks missing ones that may still come. `withheld` is a reason to give no bound.
+    @property
+    def encoding(self) -> Encoding | None:
+        """How the pool's named columns became numbers. It is None if the pool was an array."""
+        return self.sample.origin.encoding if self.sample.origin else None
 
-    A model for internal use may name the targets that it `is_read` for. The others are left as if they had no labels.
-    """
-    check_finite("The label", told, sample.indices)
-    labels, sides = split_labels(told)
-    beyond = np.broadcast_to(0.0 if sides is None else sides, labels.shape).reshape(len(labels), -1).T
-    options, link, columns = config.options, config.link, labels.reshape(len(labels), -1).T
-    waiting = np.broadcast_to(False if awaited is None else awaited.T, columns.shape)
-    targets, gaps = [], {}
-    for k, (column, still_out, side) in enumerate(zip(columns, waiting, beyond, strict=True)):
-        check_size(column)
-        check_in_range(column, link)
-        if np.isnan(column).all() or (is_read and not is_read(k)):
-            targets.append(TargetFit.without_labels(sample, profile, link))
-            continue
-        training = TrainingSet.of(sample, profile, column, options.loss, link, config.range_of(k), side)
-        # Targets usually fail together, and then share their gaps.
-        if (pattern := (training.known.tobytes(), still_out.tobytes())) not in gaps:
-            if not profile.has_wide_columns:
-                profile.coreset(len(sample))
-            gaps[pattern] = gaps_in(training, still_out)
-        targets.append(TargetFit.of(training, config, still_out, gaps[pattern], withheld))
-    if isinstance(sample.goal, Audit):
-        targets[0] = replace(targets[0], doubtful=NO_ROWS)  # a label that departs is what an audit is there to find
-    kind = config.model if isinstance(config.model, str) else "regressor"
-    dependent = [] if profile.is_wide(len(sample)) else profile.basis.dependent_features()
-    return Model(
-        sample,
-        labels,
-        options,
-        kind,
-        tuple(targets),
-        dependent,
-        extent_of(profile, len(sample)),
-        sides=sides,
-        awaited=np.flatnonzero(waiting.any(axis=0)),
-    )
+    @property
+    def feature_names(self) -> list[str]:
+        """The features' names: a column's own, `name=level` for a category, or `x0`, `x1`, ... for an array."""
+        if self.options.features:
+            return self.options.features.names
+        return self.encoding.names if self.encoding else [f"x{j}" for j in range(self._width)]
 
+    @property
+    def dependent_features(self) -> list[list[str]]:
+        """Groups of features that determine each other in the pool. Their coefficients mean nothing one at a time."""
+        return [[self.feature_names[j] for j in group] for group in self.dependent]
 
-@serial_blas
-def fresh_error(model: Model, profile: PoolProfile, config: ModelConfig, target: int, enough: int) -> float:
-    """The root mean square error on `enough` labels, each predicted by a model that was made wholly without it."""
-    training = model.training_set(profile, target)
+    @property
+    def regions(self) -> tuple[FailureRegion, ...]:
+        """The regions of the pool in which rows fail or are excluded."""
+        return regions_of(self.targets)
 
-    def refitted(part: TrainingSet) -> Callable[[Block], Floats]:
-        return as_learner(config.model)(part, learn_trend(part, config.penalty)[0]).predictor.mean
+    def in_gap(self, X: Any) -> Mask:
+        """For each row of X, say whether it lies in a region where rows fail or are excluded."""
+        pool = self._pool(X)
+        return map_rows(pool, [partial(in_any, self.regions)])[:, 0] if self.regions else np.zeros(len(pool), bool)
 
-    errors = training.labels - cross_validate(
-        training, refitted, _FRESH_FOLDS, enough * len(training.labels) / training.non_adaptive.sum()
-    )
-    tested = np.isfinite(errors)
-    return float(np.sqrt(np.average(errors[tested] ** 2, weights=training.weights[tested]))) if tested.any() else np.inf
+    def names_of_targets(self, names: str | Sequence[str] | None = None) -> list[str]:
+        """Return a name for each target: the given `names`, or else the labels' own, or else y0, y1 and so on."""
+        count = len(self.targets)
+        if names is None:
+            return list(self.target_names) or (["y"] if count == 1 else [f"y{k}" for k in range(count)])
+        given = [names] if isinstance(names, str) else list(map(str, names))
+        if len(given) != count or len(set(given)) != count:
+            raise InputError(f"The model has {counted(count, 'target')}. Give each a name of its own, not {given!r}.")
+        return given
+
+    def target(self, position: int) -> TargetFit:
+        """Return the fit of the target at this position, counted from 0."""
+        if position >= len(self.targets):
+            raise InputError(f"There is no target {position}: the labels have {len(self.targets)}, counted from 0.")
+        return self.targets[position]
+
+    def target_values(self, target: int) -> Floats:
+        """Return one target's column of `values`."""
+        return self.values.reshape(len(self.values), -1)[:, target]
+
+    def target_sides(self, target: int) -> Floats:
+        """For each row of the sample, return -1 if its label lies below a limit, 1 if above one, and otherwise 0."""
+        count = len(self.values)
+        return np.zeros(count) if self.sides is None else np.nan_to_num(self.sides.reshape(count, -1)[:, target])
+
+    def target_labels(self, target: int) -> Floats:
+        """Return one target's labels. A label that lay beyond a limit is replaced by what the model expects of it."""
+        completed = self.target(target).completed
+        return self.target_values(target) if completed is None else completed
+
+    def label_in_words(self, target: int, place: int) -> str:
+        """Write the label at one place in the sample as it was told, such as "3.1", "<0.5" or "yes"."""
+        value = self.target_values(target)[place]
+        if self.options.loss.is_binary and value in (0, 1):
+            return "yes" if value else "no"
+        return ("", ">", "<")[int(self.target_sides(target)[place])] + figure(value)
+
+    def target_summary(self, target: int, confidence: float) -> Summary:
+        """Return one target's error and trend, with the sentences that explain them."""
+        labels, loss = self.target_labels(target), self.options.loss
+        return Summary(self.targets[target], labels, self.feature_names, loss, confidence, self.dependent_features)
+
+    def training_set(self, profile: PoolProfile, target: int) -> TrainingSet:
+        """Return the rows, labels and weights that one target was fitted on."""
+        fit, told, sides = self.target(target), self.target_values(target), self.target_sides(target)
+        training = TrainingSet.of(self.sample, profile, told, self.options.loss, fit.trend.link, fit.label_range, sides)
+        return replace(training, labels=self.target_labels(target)[training.known], is_completed=True)
+
+    def estimator(
+        self, profile: PoolProfile, target: int, domains: Positions | None, confidence: float
+    ) -> Estimator | None:
+        """Return the survey estimator of one target's totals, or None if the target has no labels.
+
+        `domains` numbers the part of the pool that each row belongs to. With None, the pool is one domain.
+        """
+        if np.isnan((own := self.target(target)).intercept):
+            return None
+        training = self.training_set(profile, target)
+        # The flexible predictor gives narrower limits than the trend, so it assists a linear model's totals too.
+        is_best = self.kind != "linear" or training.is_complete
+        assisting = own.predictor_fit(training) if is_best else own.flexible_fit(training)
+        return Estimator(training, assisting, own.uncertainty, own.regions, domains, confidence)
+
+    def spec_chance(self, spec: Spec, prediction: Prediction) -> Floats:
+        """For each row that was predicted, return the chance that its label meets one spec."""
+        error, labels = self.target(spec.target).error, self.target_labels(spec.target)
+        if error and error.spread and not math.isnan(error.value):
+            return error.calibration.chance(prediction, *spec.limits)
+        # Labels that are too few, or all equal, say nothing of any one row. This is Laplace's rule of succession.
+        return np.full(len(prediction.mean), (spec.is_met(labels).sum() + 1) / (np.isfinite(labels).sum() + 2))
+
+    def pass_chance(self, specs: Sequence[Spec], rows: Block) -> Floats:
+        """For each encoded row, return the chance that it meets every spec. The targets' errors count as independent."""
+        chances = (self.spec_chance(spec, self.target(spec.target).predictor.predict(rows)) for spec in specs)
+        return math.prod(chances, start=np.ones(rows.shape[0]))
+
+    def _pool(self, X: Any) -> Pool:
+        return pool_like(X, self.encoding, self._width)
+
+    @property
+    def _width(self) -> int:
+        assert self.sample.origin is not None
+        return self.sample.origin.shape[1]

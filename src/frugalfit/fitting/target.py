@@ -24,7 +24,7 @@ from frugalfit.models.outliers import find_outliers
 from frugalfit.models.predictor import Predictor, PredictorFit, bounded
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
-from frugalfit.sampling import Sample
+from frugalfit.sampling.selection import Selection
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,7 @@ class TargetFit:
         )
 
     @classmethod
-    def without_labels(cls, sample: Sample, profile: PoolProfile, link: Link) -> "TargetFit":
+    def without_labels(cls, sample: Selection, profile: PoolProfile, link: Link) -> "TargetFit":
         """For one of several targets whose every label failed. Its coefficients are NaN."""
         width = profile.features.width if profile.features else profile.pool.shape[1]
         nothing = np.full(len(sample), np.nan)

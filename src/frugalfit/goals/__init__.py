@@ -9,14 +9,17 @@ from frugalfit.goals.error import Error
 from frugalfit.goals.goal import Goal, Look
 from frugalfit.goals.predict import Predict
 from frugalfit.goals.search import Maximize, Minimize, Search
-from frugalfit.goals.spec import Spec, as_specs
 from frugalfit.goals.stop import Stop
 from frugalfit.goals.total import Audit, Mean, Total
+from frugalfit.inference.spec import Spec, as_specs
+from frugalfit.records import kinds_of
 
 __all__ = [
     "Audit", "Boundary", "Epsilon", "Error", "Goal", "Look", "Maximize", "Mean", "Minimize", "Predict", "Search", "Spec",
     "Stop", "Total", "as_goal",
 ]  # fmt: skip
+
+Goal.kinds = kinds_of(Predict, Maximize, Minimize, Boundary, Mean, Audit)
 
 
 def as_goal(goal: Any) -> Goal | None:

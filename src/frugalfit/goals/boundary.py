@@ -4,20 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg.blas import dger
 
 from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.fitting import Fit
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.rounds import Aimed, Belief, Merit
-from frugalfit.goals.spec import Spec, chance_of_all, resolved_specs
+from frugalfit.inference.spec import Spec, resolved_specs
 from frugalfit.models.applying import map_rows
 from frugalfit.pool import Pool
-
-if TYPE_CHECKING:
-    from frugalfit.fitting import Model
 
 
 @dataclass(frozen=True)
@@ -34,11 +31,11 @@ class Boundary(Aimed):
     def targets(self) -> set[int]:
         return {spec.target for spec in self.spec}
 
-    def promise(self, model: "Model", profile: PoolProfile) -> Floats:
-        chances = map_rows(profile.pool, [partial(chance_of_all, self.spec, model)])[:, 0]
+    def promise(self, model: Fit, profile: PoolProfile) -> Floats:
+        chances = map_rows(profile.pool, [partial(model.pass_chance, self.spec)])[:, 0]
         return chances * (1 - chances)
 
-    def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit:
+    def merit(self, model: Fit, positions: Positions, rows: Block) -> Merit:
         beliefs = [Belief(model.target(spec.target).predictor, rows) for spec in self.spec]
         covariances = [
             np.asfortranarray(belief.posterior_covariance.columns(np.arange(len(positions)))) for belief in beliefs
@@ -49,7 +46,9 @@ class Boundary(Aimed):
             for belief, covariance in zip(beliefs, covariances, strict=True) if taken is not None else ():
                 column = belief.take(taken or 0)
                 dger(-1, column, column, a=covariance, overwrite_a=True)
-            chances = [spec.chance(model, belief.prediction) for spec, belief in zip(self.spec, beliefs, strict=True)]
+            chances = [
+                model.spec_chance(spec, belief.prediction) for spec, belief in zip(self.spec, beliefs, strict=True)
+            ]
             worth = np.zeros(len(positions))
             for k, (belief, covariance) in enumerate(zip(beliefs, covariances, strict=True)):
                 # A target's doubt matters only as far as the others pass. Each row's variance is measured in its own.

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from frugalfit.arguments import check_error
 from frugalfit.arrays import Positions, distinct
 from frugalfit.errors import InputError
+from frugalfit.fitting import Fit
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.goal import Look
 from frugalfit.goals.predict import Predict, fair_to_stop, is_plain
@@ -16,10 +17,6 @@ from frugalfit.goals.steering import untested_extremes
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.sampling import CandidateSet
-
-if TYPE_CHECKING:
-    from frugalfit.fitting import Model
-    from frugalfit.fitting.config import ModelConfig
 
 
 @dataclass(frozen=True)
@@ -43,14 +40,14 @@ class Error(Predict):
     def first_look(self, profile: PoolProfile, confidence: float) -> int:
         return fair_to_stop(len(profile.pool), self.confidence)
 
-    def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
+    def steers(self, config: ModelConfig, candidates: CandidateSet) -> bool:
         """Under any model, it looks around a doubtful label and tests the extremes."""
         return is_plain(config, candidates)
 
     def least_fair(self, total: int, candidates: CandidateSet) -> int:
         return max(super().least_fair(total, candidates), fair_to_stop(len(candidates.profile.pool), self.confidence))
 
-    def rows_to_check(self, model: "Model", candidates: CandidateSet, size: int) -> Positions:
+    def rows_to_check(self, model: Fit, candidates: CandidateSet, size: int) -> Positions:
         """The untested extremes too, since no stop is earned without them."""
         ends = [untested_extremes(model, k, candidates) for k in range(len(model.targets)) if self.limit(k)]
         return distinct(np.concatenate([*ends, super().rows_to_check(model, candidates, size)]))

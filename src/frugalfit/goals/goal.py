@@ -3,30 +3,34 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from frugalfit.alignment import check_row_order
+from frugalfit.arrays import Positions
+from frugalfit.fitting import Fit
+from frugalfit.fitting.config import ModelConfig
+from frugalfit.fitting.target import TargetFit
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.stop import Stop
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.totals import Estimator
+from frugalfit.inference.uncertainty import Reason
 from frugalfit.pool import Pool
-from frugalfit.sampling import CandidateSet, Sample
+from frugalfit.records import Tagged
+from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.batches import add_batch
-from frugalfit.sampling.sample import Purpose
+from frugalfit.sampling.selection import AnySelection
 
-if TYPE_CHECKING:
-    from frugalfit.fitting import Model
-    from frugalfit.fitting.config import ModelConfig
-    from frugalfit.fitting.target import TargetFit
+UNKNOWN = Estimate(np.nan, -np.inf, np.inf, Reason.TOO_FEW)
 
 
 @dataclass(frozen=True)
 class Look:
     """One target of a fitted model, when it is to be decided whether to go on."""
 
-    model: "Model"
+    model: Fit
     profile: PoolProfile
     target: int
     rows_left: int
@@ -39,14 +43,11 @@ class Look:
     """Given to the goal that chooses the next rows, if it may steer them and no person has to order them."""
 
     @property
-    def fit(self) -> "TargetFit":
+    def fit(self) -> TargetFit:
         return self.model.targets[self.target]
 
-    def total(self) -> Estimate:
-        return self.model.target_totals(self.profile, self.target, None, self.confidence)[0]
 
-
-class Goal(Purpose):
+class Goal(Tagged):
     """Unless it says otherwise, it orders a fair batch by the sample's own method, and only the budget ends it."""
 
     kind = "goal"
@@ -71,7 +72,7 @@ class Goal(Purpose):
         vars(checked).update(index=None)
         return checked
 
-    def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
+    def steers(self, config: ModelConfig, candidates: CandidateSet) -> bool:
         """Whether the labels so far can bear on its next rows."""
         return False
 
@@ -80,8 +81,8 @@ class Goal(Purpose):
         return True
 
     def next_rows(
-        self, sample: Sample, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator
-    ) -> Sample:
+        self, sample: AnySelection, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator
+    ) -> AnySelection:
         """The sample with a further `budget` spent. It gets a `model` only if it `steers`, and there are labels."""
         return add_batch(sample, candidates, budget, rng, self.kind)
 
@@ -100,3 +101,18 @@ class Goal(Purpose):
     def wish(self, target: int) -> str | None:
         """What it asks of a target, in words that follow "your goal of"."""
         return None
+
+    def screened(self, fit: Fit) -> Fit:
+        """Return the fit, less any outliers that this goal expects to see."""
+        return fit
+
+    def totals(
+        self, fit: Fit, profile: PoolProfile, target: int, domains: Positions | None, confidence: float
+    ) -> list[Estimate]:
+        """Estimate one target's total over each domain of the pool."""
+        if not (estimator := fit.estimator(profile, target, domains, confidence)):
+            return [UNKNOWN] * (1 if domains is None else domains.max() + 1)
+        return self._estimate_totals(estimator, target)
+
+    def _estimate_totals(self, estimator: Estimator, target: int) -> list[Estimate]:
+        return estimator.totals()

@@ -2,24 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from frugalfit.arrays import Positions, distinct
+from frugalfit.fitting import Fit
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.goal import Goal
 from frugalfit.goals.rounds import awaited_rows
 from frugalfit.goals.steering import guiding_joint, least_variance_rows, rows_around, untested_extremes
 from frugalfit.inference.uncertainty import labels_to_see
-from frugalfit.sampling import Auto, CandidateSet, Sample
+from frugalfit.sampling import Auto, CandidateSet
 from frugalfit.sampling.batches import add_batch, add_chosen
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.quadrature import GREEDY_LABELS
-
-if TYPE_CHECKING:
-    from frugalfit.fitting import Model
-    from frugalfit.fitting.config import ModelConfig
+from frugalfit.sampling.selection import AnySelection
 
 # Bounds and totals rest on the fair rows alone, so at least this share of the rows stays fair.
 FAIR_SHARE = 0.4
@@ -34,7 +32,7 @@ class Predict(Goal):
 
     kind = "predict"
 
-    def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
+    def steers(self, config: ModelConfig, candidates: CandidateSet) -> bool:
         can_guide = not config.link.is_identity or config.model == "flexible"
         return can_guide and is_plain(config, candidates) and len(candidates.barred) < GREEDY_LABELS
 
@@ -45,8 +43,8 @@ class Predict(Goal):
         return next(end for end in ends if end > spent) - spent
 
     def next_rows(
-        self, sample: Sample, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator
-    ) -> Sample:
+        self, sample: AnySelection, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator
+    ) -> AnySelection:
         if model is None or candidates.prices or budget >= candidates.count:
             return add_batch(sample, candidates, budget, rng, self.kind)
         size = int(budget)
@@ -71,7 +69,7 @@ class Predict(Goal):
         )
         return add_chosen(sample, candidates.profile, rows, Choice.ADAPTIVE, self.kind)
 
-    def rows_to_check(self, model: "Model", candidates: CandidateSet, size: int) -> Positions:
+    def rows_to_check(self, model: Fit, candidates: CandidateSet, size: int) -> Positions:
         """Open rows whose labels would settle a doubt. They get up to half of a round of this size."""
         doubted = np.concatenate([model.sample.indices[target.doubtful] for target in model.targets])
         return rows_around(np.unique(doubted), candidates)
@@ -89,7 +87,7 @@ class PredictByHand(Predict):
 
     confidence: float
 
-    def rows_to_check(self, model: "Model", candidates: CandidateSet, size: int) -> Positions:
+    def rows_to_check(self, model: Fit, candidates: CandidateSet, size: int) -> Positions:
         near = super().rows_to_check(model, candidates, size)
         if len(model.values) + size < fair_to_stop(len(candidates.profile.pool), self.confidence):
             return near
@@ -108,6 +106,6 @@ def fair_to_stop(on_offer: int, confidence: float) -> int:
     return labels_to_see(_UNSEEN_SHARE, on_offer, (1 + confidence) / 2)
 
 
-def is_plain(config: "ModelConfig", candidates: CandidateSet) -> bool:
+def is_plain(config: ModelConfig, candidates: CandidateSet) -> bool:
     """Whether rows come from the default method's design for narrow pools without prices, which alone can be steered."""
     return isinstance(config.options.method, Auto) and not candidates.prices and not candidates.profile.has_wide_columns

@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Block, Floats, Positions
+from frugalfit.fitting import Fit
 from frugalfit.goals.boundary import Boundary
 from frugalfit.goals.search import Search
-from frugalfit.goals.spec import SURE, chance_of_all
+from frugalfit.inference.spec import SURE
 from frugalfit.models.applying import map_rows
 from frugalfit.models.predictor import Prediction
 from frugalfit.pool import Pool
-
-if TYPE_CHECKING:
-    from frugalfit.fitting import Model
 
 # One reading cannot tell noise from detail that is its row's own. So what the model leaves is taken to be half of each.
 _OWN_SHARE = 0.5
@@ -33,14 +30,14 @@ class Ranking:
         return int(np.sum(self.chances >= SURE)), int(np.sum(self.chances <= 1 - SURE))
 
     @classmethod
-    def of(cls, model: "Model", pool: Pool, goal: Search | Boundary, count: int, is_own_pool: bool) -> "Ranking":
+    def of(cls, model: Fit, pool: Pool, goal: Search | Boundary, count: int, is_own_pool: bool) -> "Ranking":
         """Only in the pool that the model was fitted on are some rows measured."""
         specs, measured = goal.spec, model.sample.indices if is_own_pool else NO_ROWS
-        chances = map_rows(pool, [partial(chance_of_all, specs, model)])[:, 0] if specs else np.ones(len(pool))
+        chances = map_rows(pool, [partial(model.pass_chance, specs)])[:, 0] if specs else np.ones(len(pool))
         rows = pool.take(measured) if is_own_pool else None
         beliefs = {k: _given_label(model, k, rows) for k in goal.targets if is_own_pool}
         if specs and is_own_pool:
-            chances[measured] = np.prod([spec.chance(model, beliefs[spec.target]) for spec in specs], axis=0)
+            chances[measured] = np.prod([model.spec_chance(spec, beliefs[spec.target]) for spec in specs], axis=0)
         if not isinstance(goal, Search):
             values = chances
         elif goal.known is not None:
@@ -58,7 +55,7 @@ class Ranking:
         return cls(order, chances[order])
 
 
-def _given_label(model: "Model", target: int, rows: Block) -> Prediction:
+def _given_label(model: Fit, target: int, rows: Block) -> Prediction:
     """The true value of each row of the sample, given its own label too."""
     labels, found = model.target_labels(target), model.target(target).predictor.predict(rows)
     if model.options.loss.is_binary:

@@ -2,27 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.errors import InputError
+from frugalfit.fitting import Fit
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.goal import Goal
-from frugalfit.goals.spec import Spec
 from frugalfit.gp.posterior_covariance import PivotedCholesky
 from frugalfit.inference.regions import failure_chance
+from frugalfit.inference.spec import Spec
 from frugalfit.models.applying import map_rows
 from frugalfit.models.predictor import Prediction, Predictor
-from frugalfit.sampling import CandidateSet, Sample
+from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.batches import add_batch, add_chosen, require_batches
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.prices import Spending
-
-if TYPE_CHECKING:
-    from frugalfit.fitting import Model
-    from frugalfit.fitting.config import ModelConfig
+from frugalfit.sampling.selection import AnySelection, Selection
 
 # Labels must be this many, and differ, before they say where to look.
 LEAST_TO_AIM = 8
@@ -55,17 +54,19 @@ class Aimed(Goal, ABC):
     spec: tuple[Spec, ...]
 
     @abstractmethod
-    def promise(self, model: "Model", profile: PoolProfile) -> Floats:
+    def promise(self, model: Fit, profile: PoolProfile) -> Floats:
         """What each row of the pool is worth by itself, from 0 up."""
 
     @abstractmethod
-    def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit: ...
+    def merit(self, model: Fit, positions: Positions, rows: Block) -> Merit: ...
 
-    def fair_rows(self, sample: Sample, candidates: CandidateSet, budget: float, rng: np.random.Generator) -> Sample:
+    def fair_rows(
+        self, sample: AnySelection, candidates: CandidateSet, budget: float, rng: np.random.Generator
+    ) -> AnySelection:
         """A round while the labels do not yet say where to look."""
         return add_batch(sample, candidates, budget, rng, self.kind)
 
-    def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
+    def steers(self, config: ModelConfig, candidates: CandidateSet) -> bool:
         require_batches(config.options.method, "go on in rounds for this goal")
         if not isinstance(config.model, str):
             raise InputError(
@@ -78,8 +79,8 @@ class Aimed(Goal, ABC):
         return size if spent else max(size, min(LEAST_TO_AIM + 2, budget))
 
     def next_rows(
-        self, sample: Sample, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator
-    ) -> Sample:
+        self, sample: AnySelection, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator
+    ) -> AnySelection:
         if model is None or not self._can_aim(model) or (not candidates.prices and budget >= candidates.count):
             return self.fair_rows(sample, candidates, budget, rng)
         profile, prices, awaited = (
@@ -129,12 +130,12 @@ class Aimed(Goal, ABC):
     def reads(self, target: int) -> bool:
         return target in self.targets
 
-    def _can_aim(self, model: "Model") -> bool:
+    def _can_aim(self, model: Fit) -> bool:
         labels = [model.target_labels(k) for k in self.targets]
         return all(np.isfinite(own).sum() >= LEAST_TO_AIM and np.nanmin(own) < np.nanmax(own) for own in labels)
 
 
-def awaited_rows(sample: Sample, model: "Model", candidates: CandidateSet) -> Positions:
+def awaited_rows(sample: Selection, model: Fit, candidates: CandidateSet) -> Positions:
     return np.setdiff1d(sample.indices, np.r_[model.sample.indices[model.has_label], candidates.failed])
 
 
@@ -144,7 +145,7 @@ def _largest(values: Floats, count: int) -> Positions:
     return places[np.argsort(-values[places], kind="stable")][: np.count_nonzero(values)]
 
 
-def _success(model: "Model", candidates: CandidateSet) -> Floats | float:
+def _success(model: Fit, candidates: CandidateSet) -> Floats | float:
     """Each row's chance of giving a label."""
     indices, labelled = model.sample.indices, model.has_label
     settled = labelled | np.isin(indices, candidates.failed)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -12,18 +12,17 @@ from frugalfit.alignment import row_index
 from frugalfit.arguments import check_row_values
 from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.errors import InputError
+from frugalfit.fitting import Fit
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.rounds import Aimed, Belief, Merit
-from frugalfit.goals.spec import Spec, as_specs, chance_of_all, check_target, position_of, resolved_specs
+from frugalfit.inference.spec import Spec, as_specs, check_target, position_of, resolved_specs
 from frugalfit.models.applying import map_rows
 from frugalfit.models.predictor import Prediction
 from frugalfit.pool import Pool
-from frugalfit.sampling import CandidateSet, Sample
+from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.batches import add_survey
+from frugalfit.sampling.selection import AnySelection
 from frugalfit.sampling.survey import draw_spread
-
-if TYPE_CHECKING:
-    from frugalfit.fitting import Model
 
 # Improvement is counted from this quantile of the labels. Their very best may be luck, and users want several good rows.
 _BAR = 0.9
@@ -67,7 +66,9 @@ class Search(Aimed):
     def targets(self) -> set[int]:
         return {spec.target for spec in self.spec} | ({self.target} if self.known is None else set())
 
-    def fair_rows(self, sample: Sample, candidates: CandidateSet, budget: float, rng: np.random.Generator) -> Sample:
+    def fair_rows(
+        self, sample: AnySelection, candidates: CandidateSet, budget: float, rng: np.random.Generator
+    ) -> AnySelection:
         """Limits on totals and errors will rest on these few alone, so their chances are true ones."""
         return add_survey(
             sample, candidates, budget, lambda: draw_spread(candidates, budget, None, rng), rng, self.kind
@@ -79,32 +80,32 @@ class Search(Aimed):
         passes = np.all([np.isfinite(values), *(spec.is_met(labels[:, spec.target]) for spec in self.spec)], axis=0)
         return np.where(passes, self.sign * values, -np.inf)
 
-    def attained_by(self, model: "Model") -> Floats:
+    def attained_by(self, model: Fit) -> Floats:
         """The same for a model's sample. A label beyond a limit has that limit's value, but passes as it is expected to."""
         told, positions = model.values.reshape(len(model.values), -1), model.sample.indices
         expected = np.column_stack([model.target_labels(k) for k in range(told.shape[1])])
         values = told[:, self.target] if self.known is None else self.known[positions]
         return np.where(np.isfinite(self.attained(expected, positions)), self.sign * values, -np.inf)
 
-    def promise(self, model: "Model", profile: PoolProfile) -> Floats:
+    def promise(self, model: Fit, profile: PoolProfile) -> Floats:
         bar = self._bar(model)
 
         def worth(rows: Block) -> Floats:
-            chances = chance_of_all(self.spec, model, rows)
+            chances = model.pass_chance(self.spec, rows)
             if self.known is not None or bar is None:
                 return chances
             return chances * self._improvement(model.target(self.target).predictor.predict(rows), bar)
 
         return map_rows(profile.pool, [worth])[:, 0] * self._saving(slice(None), bar)
 
-    def merit(self, model: "Model", positions: Positions, rows: Block) -> Merit:
+    def merit(self, model: Fit, positions: Positions, rows: Block) -> Merit:
         beliefs, bar = {k: Belief(model.target(k).predictor, rows) for k in self.targets}, self._bar(model)
 
         def merit(taken: int | None) -> Floats:
             for belief in beliefs.values() if taken is not None else ():
                 belief.take(taken or 0)
             worth = math.prod(
-                (spec.chance(model, beliefs[spec.target].prediction) for spec in self.spec),
+                (model.spec_chance(spec, beliefs[spec.target].prediction) for spec in self.spec),
                 start=np.ones(len(positions)),
             )
             if self.known is None and bar is not None:
@@ -113,7 +114,7 @@ class Search(Aimed):
 
         return merit
 
-    def _bar(self, model: "Model") -> float | None:
+    def _bar(self, model: Fit) -> float | None:
         """What is to be improved on, times the sign. None while no row has met the specs."""
         values = self.attained_by(model)
         passing = values[np.isfinite(values)]

@@ -1,11 +1,11 @@
 """Ways in which a fitted model can pick rows."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, distinct, squared_norms, stack
+from frugalfit.fitting import Fit
 from frugalfit.geometry import PoolProfile
 from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.gp.warp import NODE_WEIGHTS, NODES
@@ -17,15 +17,12 @@ from frugalfit.sampling.auto import shortlist
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.quadrature import GreedyDesign
 
-if TYPE_CHECKING:
-    from frugalfit.fitting import Model
-
 _PREDICTED_ROWS, _NEIGHBOURS = 600, 4
 # Predictions that differ by less than this share of their size differ by rounding.
 _TIE = 1e-9
 
 
-def guiding_joint(model: "Model", profile: PoolProfile) -> Callable[[Block], PosteriorCovariance] | None:
+def guiding_joint(model: Fit, profile: PoolProfile) -> Callable[[Block], PosteriorCovariance] | None:
     """The posterior to choose rows by, if the labels have shown that it beats the default method's prior."""
     if len(model.targets) > 1:
         return None
@@ -103,7 +100,7 @@ def rows_around(positions: Positions, candidates: CandidateSet) -> Positions:
     return rows[~np.isin(rows, candidates.closed)]
 
 
-def untested_extremes(model: "Model", target: int, candidates: CandidateSet) -> Positions:
+def untested_extremes(model: Fit, target: int, candidates: CandidateSet) -> Positions:
     """The rows with the highest and the lowest prediction, where that is an open row and lies beyond every label.
 
     No held-out error says how a model fares there, and a response that runs away does so there first. On a plateau some

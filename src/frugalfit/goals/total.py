@@ -3,9 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,20 +13,20 @@ from frugalfit.alignment import row_index
 from frugalfit.arguments import check_error, check_row_values
 from frugalfit.arrays import Block, Floats
 from frugalfit.errors import InputError
+from frugalfit.fitting import Fit
+from frugalfit.fitting.config import ModelConfig
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.goal import Goal, Look
 from frugalfit.goals.stop import Stop
-from frugalfit.inference.audit import exposures
+from frugalfit.inference.audit import audited_totals, exposures
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.totals import Estimator
 from frugalfit.pool import Pool
-from frugalfit.sampling import Auto, CandidateSet, Sample
+from frugalfit.sampling import Auto, CandidateSet
 from frugalfit.sampling.batches import add_survey
 from frugalfit.sampling.sampler import Draw
+from frugalfit.sampling.selection import AnySelection
 from frugalfit.sampling.survey import draw_among, draw_spread
-
-if TYPE_CHECKING:
-    from frugalfit.fitting import Model
-    from frugalfit.fitting.config import ModelConfig
 
 # Fewer labels than this say too little of their own variance to steer by, or to stop on.
 _FIRST_LOOK, _LEAST_TO_GUIDE = 30, 15
@@ -40,17 +40,15 @@ class Total(Goal, ABC):
     margin: float | None
 
     @abstractmethod
-    def draw(
-        self, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator
-    ) -> Draw: ...
+    def draw(self, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator) -> Draw: ...
 
     @abstractmethod
     def estimate(self, look: Look) -> Estimate:
         """What the margin is on."""
 
     def next_rows(
-        self, sample: Sample, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator
-    ) -> Sample:
+        self, sample: AnySelection, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator
+    ) -> AnySelection:
         return add_survey(
             sample, candidates, budget, partial(self.draw, candidates, budget, model, rng), rng, self.kind
         )
@@ -89,14 +87,14 @@ class Mean(Total):
     def __post_init__(self) -> None:
         object.__setattr__(self, "margin", None if self.margin is None else check_error(self.margin, "margin"))
 
-    def steers(self, config: "ModelConfig", candidates: CandidateSet) -> bool:
+    def steers(self, config: ModelConfig, candidates: CandidateSet) -> bool:
         # Each round would pay to open its groups again.
         return isinstance(config.options.method, Auto) and not (candidates.prices and candidates.prices.group_cost)
 
     def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
         return max(math.ceil(budget / 3), _LEAST_TO_GUIDE)
 
-    def draw(self, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator) -> Draw:
+    def draw(self, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator) -> Draw:
         """Neyman's allocation: chances in proportion to the spread of a row's label."""
         fitted = [fit for fit in model.targets if fit.error and fit.error.labels >= _LEAST_TO_GUIDE] if model else []
 
@@ -108,7 +106,7 @@ class Mean(Total):
         return draw_spread(candidates, budget, guide if fitted else None, rng)
 
     def estimate(self, look: Look) -> Estimate:
-        return look.total().over(len(look.profile.pool))
+        return self.totals(look.model, look.profile, look.target, None, look.confidence)[0].over(len(look.profile.pool))
 
     def wish(self, target: int) -> str | None:
         return None if self.margin is None else f"a mean within {self.margin:g}"
@@ -139,7 +137,7 @@ class Audit(Total):
             raise InputError(f"There are {len(self.book)} book values, but X has {len(pool)} rows. Give one for each.")
         return self
 
-    def draw(self, candidates: CandidateSet, budget: float, model: "Model | None", rng: np.random.Generator) -> Draw:
+    def draw(self, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator) -> Draw:
         """Monetary-unit sampling: chances in proportion to the book value, so that the largest items are all taken."""
         return draw_among(
             candidates,
@@ -154,7 +152,17 @@ class Audit(Total):
         return None if look.target else super().need(look)
 
     def estimate(self, look: Look) -> Estimate:
-        return look.total()
+        return self.totals(look.model, look.profile, look.target, None, look.confidence)[0]
 
     def wish(self, target: int) -> str | None:
         return None if self.margin is None or target else f"a total within {self.margin:g}"
+
+    def screened(self, fit: Fit) -> Fit:
+        """An audit expects a few labels far from the rest. Only one that is off by over its book value looks like a slip."""
+        first, *others = fit.targets
+        book = self.book[fit.sample.indices[first.doubtful]]
+        is_slip = np.abs(fit.target_values(0)[first.doubtful] - book) > np.abs(book)
+        return replace(fit, targets=(replace(first, doubtful=first.doubtful[is_slip]), *others))
+
+    def _estimate_totals(self, estimator: Estimator, target: int) -> list[Estimate]:
+        return estimator.totals() if target else audited_totals(estimator, self.book)

@@ -10,7 +10,7 @@ from frugalfit.geometry import PoolProfile
 from frugalfit.geometry.metric import Components
 from frugalfit.geometry.whitening import Whitening
 from frugalfit.pool.tiles import tiles
-from frugalfit.records import Tagged
+from frugalfit.records import Tagged, kinds_of
 
 # A row may pass the pool by this share of a column's range, or of the largest distance, before it counts as outside.
 # A wide pool is judged from a sample of its rows, so its margin is wider. No trial of either is on record.
@@ -78,6 +78,9 @@ class ComponentLimits(Extent):
 
     def _outside(self, tile: Block) -> Mask:
         return np.max(_distances(self.blocks, tile) / self.limits, axis=1) > 1
+
+
+Extent.kinds = kinds_of(BoxAndEllipsoid, ComponentLimits)
 
 
 def _distances(blocks: list[Components], rows: Block) -> Floats:

@@ -15,7 +15,7 @@ from frugalfit.models.flexible.predictor import FlexiblePredictor
 from frugalfit.models.predictor import Predictor
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.wide import fit_wide_flexible
-from frugalfit.sampling import Sample
+from frugalfit.sampling.selection import Selection
 
 # The classifier costs the cube of its rows, so it sees at most this many.
 _TESTED_ROWS = 400
@@ -124,7 +124,7 @@ def _classifier(
         return None
     labels, loss = marked.astype(float), LogisticLoss()
     if profile.has_wide_columns:
-        fit = fit_wide_flexible(TrainingSet.of(Sample.given(positions), profile, labels, loss, loss.link))
+        fit = fit_wide_flexible(TrainingSet.of(Selection.given(positions), profile, labels, loss, loss.link))
         predictor, chances = fit.predictor, fit.held_out.mean
     else:
         input_map = profile.input_map()

@@ -9,7 +9,7 @@ from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.limits import MAX_LABEL
 from frugalfit.losses import Link, Loss
-from frugalfit.sampling import Sample
+from frugalfit.sampling.selection import Selection
 
 CensoredLabels: TypeAlias = Any
 """An array of floats. If any label lay beyond a limit it is of objects, with text such as "<0.5" for those."""
@@ -93,7 +93,7 @@ def check_within(name: str, told: CensoredLabels, rows: Any, label_range: tuple[
         )
 
 
-def failed_rows(sample: Sample, labels: CensoredLabels) -> Positions:
+def failed_rows(sample: Selection, labels: CensoredLabels) -> Positions:
     """Positions that were asked for and gave no label for any target."""
     return sample.indices[np.isnan(numbers_of(labels)).all(axis=tuple(range(1, labels.ndim)))]
 
@@ -151,7 +151,7 @@ def label_names(values: Any) -> tuple[str, ...]:
     return tuple(names) if all(isinstance(name, str) and name for name in names) else ()
 
 
-def earlier_labels(sample: Sample, labels: Any, index: Any) -> CensoredLabels:
+def earlier_labels(sample: Selection, labels: Any, index: Any) -> CensoredLabels:
     if labels is None and len(sample):
         raise InputError("after needs its labels. Pass them as labels=, in the order of after.indices.")
     if labels is not None and not len(sample) and np.size(labels):

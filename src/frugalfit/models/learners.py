@@ -4,15 +4,22 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
-from frugalfit.models.flexible import fit_flexible
-from frugalfit.models.linear import linear_fit
+from frugalfit.models.flexible import FlexiblePredictor, fit_flexible
+from frugalfit.models.linear import LinearPredictor, linear_fit
 from frugalfit.models.outliers import fit_without_isolated_outliers
-from frugalfit.models.predictor import PredictorFit
-from frugalfit.models.regressor import fit_regressor
+from frugalfit.models.predictor import Bounded, Predictor, PredictorFit, Spread
+from frugalfit.models.regressor import RegressorPredictor, fit_regressor
+from frugalfit.models.spread import LeverageSpread
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend, fit_assisted, fit_weighted, with_learned_link
 from frugalfit.models.wide import fit_wide_flexible, fit_wide_trend
+from frugalfit.models.wide.predictors import KernelPredictor, KernelSpread
+from frugalfit.records import kinds_of
 from frugalfit.sampling import Auto
+
+# These are the classes that a saved model may hold.
+Predictor.kinds = kinds_of(LinearPredictor, FlexiblePredictor, KernelPredictor, RegressorPredictor, Bounded)
+Spread.kinds = kinds_of(LeverageSpread, KernelSpread)
 
 Learner: TypeAlias = Callable[[TrainingSet, PredictorFit], PredictorFit]
 """From the labels and their fitted trend, to what `predict` uses."""

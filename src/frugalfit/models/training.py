@@ -8,8 +8,8 @@ import numpy as np
 from frugalfit.arrays import Block, Floats, Mask, Positions
 from frugalfit.geometry import PoolProfile
 from frugalfit.losses import Link, Loss, norm
-from frugalfit.sampling import Sample
 from frugalfit.sampling.design import NON_ADAPTIVE, Choice
+from frugalfit.sampling.selection import Selection
 from frugalfit.solvers import Problem
 
 _ROUNDING = 1e-14
@@ -17,7 +17,7 @@ _ROUNDING = 1e-14
 
 @dataclass(frozen=True)
 class TrainingSet:
-    sample: Sample
+    sample: Selection
     profile: PoolProfile
     known: Mask
     """Which of the sample's rows have a label. Every other array has only those rows."""
@@ -41,7 +41,7 @@ class TrainingSet:
     @classmethod
     def of(
         cls,
-        sample: Sample,
+        sample: Selection,
         profile: PoolProfile,
         labels: Floats,
         loss: Loss,

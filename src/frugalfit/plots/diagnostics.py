@@ -9,8 +9,8 @@ from matplotlib.ticker import PercentFormatter
 from scipy.sparse.linalg import svds
 from scipy.special import betaincinv, ndtri
 
+from frugalfit.api.model import Model
 from frugalfit.arrays import Floats, Positions, dense
-from frugalfit.fitting import Model
 from frugalfit.geometry import PoolProfile
 from frugalfit.plots.style import BLUE, GREY, ORANGE, RED, axes_or_new, plain
 from frugalfit.sampling.profiles import pool_for, profile_for

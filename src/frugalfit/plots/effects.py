@@ -8,10 +8,10 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from frugalfit.api.model import Model
 from frugalfit.arguments import check_probability
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Curve, Effects, Input
 from frugalfit.plots.style import BLUE, GREY, axes_or_new, plain
 from frugalfit.sampling.profiles import pool_for, profile_for

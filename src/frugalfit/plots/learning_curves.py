@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from frugalfit.api.model import Model
 from frugalfit.backtest import Outcome
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new
 from frugalfit.wording import listed, percent
 

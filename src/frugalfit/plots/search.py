@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from frugalfit.api.model import Model
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Slice
 from frugalfit.goals import Search
-from frugalfit.goals.spec import SURE
+from frugalfit.inference.spec import SURE
 from frugalfit.plots.diagnostics import scatter_labels
 from frugalfit.plots.effects import mark_axis
 from frugalfit.plots.style import GREY, ORANGE, axes_or_new, plain

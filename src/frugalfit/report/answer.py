@@ -10,7 +10,7 @@ from frugalfit.campaign.stating import chance_in_words, with_limits
 from frugalfit.campaign.totals import UNSEEN_ERRORS
 from frugalfit.fitting.effects import Effects, Input
 from frugalfit.goals import Audit, Boundary, Search, Spec, Total
-from frugalfit.goals.spec import SURE
+from frugalfit.inference.spec import SURE
 from frugalfit.plots.search import draw_map, plot_search
 from frugalfit.records import Record
 from frugalfit.report.pictures import picture

@@ -8,14 +8,14 @@ from typing import Any
 
 import jinja2
 
-from frugalfit import __version__, plots
+from frugalfit import plots
+from frugalfit.api.model import Model
 from frugalfit.arguments import check_folder_of
 from frugalfit.campaign import Campaign, Status
 from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.snapshot import take_snapshot
 from frugalfit.campaign.stating import chance_in_words, lacking, with_limits
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.fitting.summary import CAUSES
 from frugalfit.goals import Boundary, Search, Total
 from frugalfit.goals.rounds import Aimed
@@ -25,6 +25,7 @@ from frugalfit.report.pictures import picture
 from frugalfit.report.sections import sections_of
 from frugalfit.report.subject import Subject
 from frugalfit.tables.goal_text import target_position
+from frugalfit.version import __version__
 from frugalfit.wording import counted, figure, listed, percent, rough, share, to_precision
 
 _SIGNATURE = b'<meta name="generator" content="frugalfit report">'

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from frugalfit import plots
+from frugalfit.api.model import Model
 from frugalfit.campaign import Status
-from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Curve, Effects
 from frugalfit.fitting.summary import Summary
 from frugalfit.goals import Epsilon, Error

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from frugalfit.api.model import Model
 from frugalfit.arrays import Positions
 from frugalfit.campaign import Status, Total
 from frugalfit.campaign.goals import ErrorGoal, Margin
@@ -18,9 +19,7 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.totals import totals_of
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.fitting.effects import Effects
-from frugalfit.fitting.frames import target_names
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.sampling.profiles import pool_for, profile_for
@@ -88,7 +87,7 @@ class Subject:
         if X is None:
             raise InputError("A model does not hold its pool. Pass the pool that its rows came from as X.")
         profile = profile_for(model.sample, pool_for(model.sample, X), model.options)
-        settings = settings_of(model, target_names(model, names))
+        settings = settings_of(model, model.names_of_targets(names))
 
         def ids_of(positions: Positions) -> list[str]:
             return list(map(str, X.index[positions] if hasattr(X, "iloc") else positions))

@@ -1,4 +1,4 @@
-"""`Sample`, and one object for each way of choosing rows. Pass an object as `method` to set its options."""
+"""One object for each way of choosing rows. Pass an object as `method` to set its options."""
 
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.bss import BSS
@@ -9,7 +9,6 @@ from frugalfit.sampling.lewis import Lewis
 from frugalfit.sampling.li_tai import OneStage, TwoStage
 from frugalfit.sampling.methods import METHODS
 from frugalfit.sampling.pivotal import Pivotal
-from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Draw, Sampler
 from frugalfit.sampling.uniform import Uniform
 from frugalfit.sampling.volume import ReverseVolume, Volume
@@ -27,7 +26,6 @@ __all__ = [
     "Pivotal",
     "RejectionVolume",
     "ReverseVolume",
-    "Sample",
     "Sampler",
     "TwoStage",
     "Uniform",

@@ -12,13 +12,13 @@ from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.design import Batch, Choice, Design
 from frugalfit.sampling.profiles import anchored
-from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Draw, Sampler
+from frugalfit.sampling.selection import AnySelection, Selection
 from frugalfit.threads import serial_blas
 
 
 def candidates_after(
-    sample: Sample, profile: PoolProfile, failed: Positions = NO_ROWS, paid: Positions = NO_ROWS
+    sample: Selection, profile: PoolProfile, failed: Positions = NO_ROWS, paid: Positions = NO_ROWS
 ) -> CandidateSet:
     earlier = sample.indices[sample.design.non_adaptive] if _is_one_design(sample) else NO_ROWS
     return CandidateSet(
@@ -44,7 +44,9 @@ def check_affordable(candidates: CandidateSet, budget: float) -> None:
 
 
 @serial_blas
-def add_batch(sample: Sample, candidates: CandidateSet, budget: float, rng: np.random.Generator, goal: str) -> Sample:
+def add_batch(
+    sample: AnySelection, candidates: CandidateSet, budget: float, rng: np.random.Generator, goal: str
+) -> AnySelection:
     """A fair batch by the sample's own method. With prices, `budget` is money."""
     sampler, design = sample.options.method, sample.design
     if len(sample):
@@ -75,13 +77,13 @@ def add_batch(sample: Sample, candidates: CandidateSet, budget: float, rng: np.r
 
 
 def add_survey(
-    sample: Sample,
+    sample: AnySelection,
     candidates: CandidateSet,
     budget: float,
     drawing: Callable[[], Draw],
     rng: np.random.Generator,
     goal: str,
-) -> Sample:
+) -> AnySelection:
     """A batch that a goal draws with known chances, unless the user has named a method."""
     if not isinstance(sample.options.method, Auto) or (not candidates.prices and budget >= candidates.count):
         return add_batch(sample, candidates, budget, rng, goal)
@@ -93,21 +95,21 @@ def add_survey(
     return grown(sample, profile, draw.rows, sample.design.pooled(batch, draw.weights, draw.variances))
 
 
-def add_chosen(sample: Sample, profile: PoolProfile, rows: Positions, choice: Choice, goal: str) -> Sample:
+def add_chosen(sample: AnySelection, profile: PoolProfile, rows: Positions, choice: Choice, goal: str) -> AnySelection:
     """A batch that the labels so far have chosen."""
     design = sample.design.with_certain(Batch(choice, len(rows), Auto.name, goal))
     return grown(sample, profile, rows, design) if len(rows) else sample
 
 
-def grown(sample: Sample, profile: PoolProfile, rows: Positions, design: Design) -> Sample:
+def grown(sample: AnySelection, profile: PoolProfile, rows: Positions, design: Design) -> AnySelection:
     return anchored(replace(sample, indices=np.r_[sample.indices, rows], design=design), profile)
 
 
-def cut_short(sample: Sample, profile: PoolProfile, count: int) -> Sample:
+def cut_short(sample: AnySelection, profile: PoolProfile, count: int) -> AnySelection:
     return anchored(replace(sample, indices=sample.indices[:count], design=sample.design.cut_short(count)), profile)
 
 
-def _is_one_design(sample: Sample) -> bool:
+def _is_one_design(sample: Selection) -> bool:
     method, design = sample.options.method, sample.design
     return method.sequential and design.methods <= {method.name} and not design.rows(Choice.DRAWN).any()
 

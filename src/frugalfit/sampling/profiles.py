@@ -10,16 +10,16 @@ from frugalfit.geometry import PoolProfile
 from frugalfit.geometry.profile import fingerprint
 from frugalfit.pool import Pool, as_pool
 from frugalfit.sampling.options import Options
-from frugalfit.sampling.sample import Origin, Sample
+from frugalfit.sampling.selection import AnySelection, Origin, Selection
 
-_PROFILES: WeakKeyDictionary[Sample, PoolProfile] = WeakKeyDictionary()
+_PROFILES: WeakKeyDictionary[Selection, PoolProfile] = WeakKeyDictionary()
 
 
-def pool_for(sample: Sample, X: Any) -> Pool:
+def pool_for(sample: Selection, X: Any) -> Pool:
     return as_pool(X, sample.origin.encoding if sample.origin else None)
 
 
-def profile_for(sample: Sample, pool: Pool, options: Options, seed: int = 0) -> PoolProfile:
+def profile_for(sample: Selection, pool: Pool, options: Options, seed: int = 0) -> PoolProfile:
     """Raises unless the pool is the one that the rows came from. `seed` serves a sample that has none yet."""
     origin, remedy = sample.origin, "Pass the same rows and columns, in the same order, as when the sample was chosen."
     if origin and pool.shape != origin.shape:
@@ -34,7 +34,7 @@ def profile_for(sample: Sample, pool: Pool, options: Options, seed: int = 0) -> 
     return profile
 
 
-def anchored(sample: Sample, profile: PoolProfile) -> Sample:
+def anchored(sample: AnySelection, profile: PoolProfile) -> AnySelection:
     """The sample with its origin in this pool, and the profile cached beside it."""
     pool = profile.pool
     sample = replace(
@@ -44,7 +44,7 @@ def anchored(sample: Sample, profile: PoolProfile) -> Sample:
     return sample
 
 
-def is_pool_of(sample: Sample, pool: Pool) -> bool:
+def is_pool_of(sample: Selection, pool: Pool) -> bool:
     try:
         profile_for(sample, pool, sample.options)
     except InputError:

@@ -15,8 +15,8 @@ from frugalfit.sampling.batches import balanced
 from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.design import NON_ADAPTIVE, Batch, Choice, Design
 from frugalfit.sampling.profiles import anchored
-from frugalfit.sampling.sample import Sample
 from frugalfit.sampling.sampler import Draw
+from frugalfit.sampling.selection import AnySelection, Selection
 from frugalfit.threads import serial_blas
 
 
@@ -33,8 +33,12 @@ class Frame:
 
 @serial_blas
 def resumed(
-    sample: Sample, profile: PoolProfile, batches: Sequence[Batch], frames: Sequence[Frame], added: Sequence[range] = ()
-) -> Sample:
+    sample: AnySelection,
+    profile: PoolProfile,
+    batches: Sequence[Batch],
+    frames: Sequence[Frame],
+    added: Sequence[range] = (),
+) -> AnySelection:
     """Return the sample with the weights that its batches give it, when each was drawn from its own frame.
 
     Each range in `added` is a stretch of the pool that came later and is unlike the rest, and so forms a stratum.
@@ -57,7 +61,7 @@ def resumed(
 
 
 def _one_design(
-    sample: Sample, profile: PoolProfile, batches: tuple[Batch, ...], closed: Positions, strata: list[Positions]
+    sample: Selection, profile: PoolProfile, batches: tuple[Batch, ...], closed: Positions, strata: list[Positions]
 ) -> Design:
     """Weight the sample's first batches, whose balanced rows together form one design. `closed` rows were never
     candidates.
@@ -74,7 +78,7 @@ def _one_design(
 
 
 def _pooled(
-    sample: Sample, profile: PoolProfile, design: Design, batches: Sequence[Batch], frames: Sequence[Frame]
+    sample: Selection, profile: PoolProfile, design: Design, batches: Sequence[Batch], frames: Sequence[Frame]
 ) -> Design:
     """Extend `design`, which covers the first of the batches, by the rest of them.
 
@@ -108,7 +112,7 @@ def _pooled(
     return design
 
 
-def _weighed(sample: Sample, profile: PoolProfile, rows: Positions, taken: Positions) -> Draw:
+def _weighed(sample: Selection, profile: PoolProfile, rows: Positions, taken: Positions) -> Draw:
     """Give `rows` the default method's nominal weights, so that they stand for themselves and for all that are not
     `taken`.
     """

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.goals import Audit, Boundary, Goal, Maximize, Mean, Minimize, Spec
-from frugalfit.goals.spec import as_specs
+from frugalfit.inference.spec import as_specs
 from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 

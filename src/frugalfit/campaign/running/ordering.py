@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
 from frugalfit.campaign.running.backlog import Backlog
 from frugalfit.campaign.running.display import Display
@@ -13,7 +14,6 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.database import Database
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.goals.stop import Stop
 
 logger = logging.getLogger("frugalfit")

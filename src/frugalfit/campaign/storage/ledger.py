@@ -21,7 +21,7 @@ from frugalfit.tables.writing import as_written
 
 if TYPE_CHECKING:
     from frugalfit.arrays import Floats, Positions
-    from frugalfit.sampling import Sample
+    from frugalfit.sampling.selection import Selection
 
 _NEVER = 2**31 - 1
 
@@ -156,7 +156,9 @@ class Ledger(Journal):
         squares = sum(len(readings) * np.var(readings) for readings in repeated)
         return math.sqrt(squares / sum(len(readings) - 1 for readings in repeated))
 
-    def place_order(self, sample: Sample, cells: pl.DataFrame, source: str, purchase: int | None = None) -> list[Row]:
+    def place_order(
+        self, sample: Selection, cells: pl.DataFrame, source: str, purchase: int | None = None
+    ) -> list[Row]:
         """Of the sample's new rows. `purchase` continues an earlier order's."""
         positions, batches = sample.new, sample.design.batches
         self.order_sizes.append(len(positions))

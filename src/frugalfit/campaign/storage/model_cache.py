@@ -7,10 +7,10 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from frugalfit.api.model import Model
 from frugalfit.campaign.storage.database import Database
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.errors import InputError
-from frugalfit.fitting import Model
 from frugalfit.geometry import PoolProfile
 from frugalfit.records import from_record, to_record
 from frugalfit.sampling.prices import Prices

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from frugalfit import __version__
 from frugalfit.arrays import Block
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.features import FeatureMap
@@ -16,6 +15,7 @@ from frugalfit.geometry import Basis, Coreset, PoolProfile
 from frugalfit.geometry.wide import WideProfile
 from frugalfit.pool import Pool
 from frugalfit.records import from_record, to_record
+from frugalfit.version import __version__
 
 # SQLite holds at most 1 GB in a value.
 _MAX_BYTES = 900 * 10**6

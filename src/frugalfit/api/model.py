@@ -1,41 +1,39 @@
-"""The fitted model."""
+"""The public `Model`: a fit, with the questions that users can ask of it."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import repeat
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from frugalfit.arguments import check_count, check_epsilon, check_probability
-from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, WithGaps, frozen
+from frugalfit.alignment import check_row_order
+from frugalfit.api.frames import coefficient_frame, prediction_frame
+from frugalfit.api.sample import Sample
+from frugalfit.arguments import as_part, check_count, check_epsilon, check_probability, distinct_groups
+from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.errors import InputError
-from frugalfit.fitting.frames import coefficient_frame, prediction_frame, target_names
+from frugalfit.fitting import Fit
 from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.overview import Overview
-from frugalfit.fitting.summary import Summary
-from frugalfit.fitting.target import TargetFit, regions_of
-from frugalfit.fitting.totals import PoolTotals
-from frugalfit.geometry import PoolProfile
-from frugalfit.goals import Boundary, Search, Spec, Stop, as_goal
+from frugalfit.goals import Boundary, Predict, Search, Spec, Stop, as_goal
+from frugalfit.goals.goal import UNKNOWN
 from frugalfit.goals.ranking import Ranking
-from frugalfit.goals.spec import SURE, as_specs, chance_of_all, resolved_specs
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.extent import Extent
-from frugalfit.inference.regions import FailureRegion, in_any
+from frugalfit.inference.shares import quantile, share_within
+from frugalfit.inference.spec import SURE, as_specs, resolved_specs
+from frugalfit.inference.totals import Estimator
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
-from frugalfit.models.applying import map_rows, pool_like
+from frugalfit.models.applying import map_rows
 from frugalfit.models.labels import with_censoring
-from frugalfit.models.training import TrainingSet
 from frugalfit.pool import Pool
-from frugalfit.pool.encoding import Encoding
 from frugalfit.records import PathLike, Record, from_record, load_record, save_record
-from frugalfit.sampling import Sample
-from frugalfit.sampling.options import Options
-from frugalfit.sampling.profiles import is_pool_of
+from frugalfit.sampling.profiles import is_pool_of, pool_for, profile_for
 from frugalfit.threads import serial_blas
 
 logger = logging.getLogger("frugalfit")
@@ -44,7 +42,7 @@ _NOTEBOOK_FEATURES = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(PoolTotals):
+class Model(Fit):
     """What a sample's labels say of the pool: predictions, totals and a trend. Make one with `fit` or `learn`.
 
     `coef`, `intercept`, `intervals` and `excess_bound` describe the trend, link(X @ coef + intercept), whichever
@@ -59,33 +57,19 @@ class Model(PoolTotals):
     """
 
     sample: Sample
-    values: WithGaps
-    options: Options
-    kind: str
-    targets: tuple[TargetFit, ...]
-    dependent: list[list[int]]
-    extent: Extent | None
-    """None in a model saved in format 1, which has no errors either."""
     stop_reason: Stop | None = None
-    target_names: tuple[str, ...] = ()
-    """Empty if the labels came with none."""
-    sides: WithGaps | None = None
-    """Beside `values`: -1 for a label below its limit, 1 for one above, and else 0. None if all are exact."""
-    awaited: Positions = field(default_factory=lambda: NO_ROWS)
-    """Places in the sample of the rows whose labels may still come."""
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "values", frozen(self.values, float))
+    @classmethod
+    def of(cls, fit: Fit) -> "Model":
+        """Make the model from a plain fit of a `Sample`, once the sample's goal has reviewed its outliers."""
+        assert isinstance(fit.sample, Sample)
+        fit = fit.sample.goal.screened(fit) if fit.sample.goal else fit
+        return cls(**{each.name: getattr(fit, each.name) for each in fields(Fit)})
 
     @property
     def labels(self) -> Any:
         """The labels as they were told. If any lay beyond a limit, it is text such as "<0.5" among the numbers."""
         return with_censoring(self.values, self.sides)
-
-    @property
-    def has_label(self) -> Mask:
-        """For each row of the sample, whether any target has one."""
-        return np.isfinite(self.values.reshape(len(self.values), -1)).sum(axis=1) > 0
 
     @property
     def coef(self) -> Floats:
@@ -105,6 +89,7 @@ class Model(PoolTotals):
 
     @property
     def p(self) -> float:
+        """The power in the loss, which is the sum of |residual|^p."""
         return self.options.p
 
     @property
@@ -152,13 +137,6 @@ class Model(PoolTotals):
         return None if None in more else len(self.sample) + max(count or 0 for count in more)
 
     @property
-    def feature_names(self) -> list[str]:
-        """Column names, `name=level` for a category, or `x0`, `x1`, ... for an array."""
-        if self.options.features:
-            return self.options.features.names
-        return self.encoding.names if self.encoding else [f"x{j}" for j in range(self._width)]
-
-    @property
     def coefficients(self) -> dict[str, Any]:
         """`coef` by name."""
         return dict(zip(self.feature_names, self.coef.T.tolist(), strict=True))
@@ -173,11 +151,6 @@ class Model(PoolTotals):
         """The fitted copy of the regressor that was passed as `model`, or a list for several targets. `load` needs it again."""
         fitted = [getattr(target.learned, "regressor", None) for target in self.targets]
         return fitted if self.values.ndim == 2 and self.kind == "regressor" else fitted[0]
-
-    @property
-    def dependent_features(self) -> list[list[str]]:
-        """Groups of features that determine each other in the pool. Their coefficients mean nothing one at a time."""
-        return [[self.feature_names[j] for j in group] for group in self.dependent]
 
     def predict(self, X: Any) -> Floats:
         """Predictions for any rows, block by block. A table's columns are matched by name."""
@@ -195,7 +168,7 @@ class Model(PoolTotals):
     def chance(self, X: Any, spec: Spec | Sequence[Spec]) -> Floats:
         """For each row, the chance that its label meets the spec, or all of several."""
         specs, _ = resolved_specs(as_specs(spec), self.target_names), self._required_extent()
-        return map_rows(self._pool(X), [partial(chance_of_all, specs, self)])[:, 0]
+        return map_rows(self._pool(X), [partial(self.pass_chance, specs)])[:, 0]
 
     def best(self, X: Any, n: int = 10, goal: Any = None) -> Positions:
         """The positions of X's best rows, best first, for `goal` or else the sample's own.
@@ -223,24 +196,18 @@ class Model(PoolTotals):
 
     def predict_frame(self, X: Any, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
         """NAME, NAME_low and NAME_high for each target, and `outside`: a frame like X, with its index, or else polars."""
-        return prediction_frame(self, X, confidence, names)
+        limits = self.predict_interval(X, confidence)
+        return prediction_frame(X, self.names_of_targets(names), self.predict(X), limits, self.outside(X))
 
     def coef_frame(self, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
         """`coef` and its `intervals` as a polars frame, with a row for each target and feature."""
-        return coefficient_frame(self, confidence, names)
+        return coefficient_frame(
+            self.names_of_targets(names), self.feature_names, self.coef, self.intervals(confidence)
+        )
 
     def outside(self, X: Any) -> Mask:
         """For each row, whether it lies well beyond the pool or where rows give no label, so that no limit holds for it."""
         return map_rows(self._pool(X), [self._required_extent().outside])[:, 0] | self.in_gap(X)
-
-    def in_gap(self, X: Any) -> Mask:
-        """For each row, whether it lies in a region where rows fail or are excluded."""
-        pool = self._pool(X)
-        return map_rows(pool, [partial(in_any, self.regions)])[:, 0] if self.regions else np.zeros(len(pool), bool)
-
-    @property
-    def regions(self) -> tuple[FailureRegion, ...]:
-        return regions_of(self.targets)
 
     def error(self, confidence: float = 0.9) -> Estimate:
         """The root mean square error of `predict` on the pool's unlabelled rows, noise included.
@@ -259,28 +226,47 @@ class Model(PoolTotals):
             ]
         )
 
-    def target(self, position: int) -> TargetFit:
-        if position >= len(self.targets):
-            raise InputError(f"There is no target {position}: the labels have {len(self.targets)}, counted from 0.")
-        return self.targets[position]
+    def total(self, X: Any, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
+        """Estimate the sum of the labels over the pool X, or over its rows where the Boolean mask `where` is true.
 
-    def target_values(self, target: int) -> Floats:
-        return self.values.reshape(len(self.values), -1)[:, target]
+        It is exact once those rows all have labels. If the labels cannot stand for the pool, its limits are infinite.
+        """
+        check_row_order(X, where=where)
+        pool = pool_for(self.sample, X)
+        return self._totals(pool, as_part(where, len(pool)), confidence)[0]
 
-    def target_sides(self, target: int) -> Floats:
-        """-1 for a label below its limit, 1 for one above, and else 0."""
-        count = len(self.values)
-        return np.zeros(count) if self.sides is None else np.nan_to_num(self.sides.reshape(count, -1)[:, target])
+    def mean(self, X: Any, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
+        """Estimate the mean label of the pool X, or of its rows `where`. It is `total` over the number of rows."""
+        check_row_order(X, where=where)
+        pool = pool_for(self.sample, X)
+        part = as_part(where, len(pool))
+        return self._totals(pool, part, confidence)[0].over(len(pool) if part is None else int((part == 0).sum()))
 
-    def target_labels(self, target: int) -> Floats:
-        """With what is expected of a label in place of the limit that it lay beyond."""
-        completed = self.target(target).completed
-        return self.target_values(target) if completed is None else completed
+    def totals_by(self, X: Any, groups: ArrayLike, confidence: float = 0.9) -> dict[Any, Estimate]:
+        """Estimate the `total` of each group in a single pass. `groups` has a value for each row of X."""
+        check_row_order(X, groups=groups)
+        pool = pool_for(self.sample, X)
+        names, domains = distinct_groups(groups, len(pool))
+        return dict(zip(names.tolist(), self._totals(pool, domains, confidence), strict=True))
 
-    def training_set(self, profile: PoolProfile, target: int) -> TrainingSet:
-        fit, told, sides = self.target(target), self.target_values(target), self.target_sides(target)
-        training = TrainingSet.of(self.sample, profile, told, self.options.loss, fit.trend.link, fit.label_range, sides)
-        return replace(training, labels=self.target_labels(target)[training.known], is_completed=True)
+    @serial_blas
+    def quantile(self, X: Any, q: float, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
+        """Estimate the least label that a share q of the pool X, or of its rows `where`, does not exceed.
+
+        With q = 0.5 that is the median.
+        """
+        level, estimators = check_probability("q", q), self._estimators(X, where, confidence)
+        found = map(estimators, range(len(self.targets)))
+        return self._estimate([quantile(each, level) if each else UNKNOWN for each in found])
+
+    @serial_blas
+    def share(self, X: Any, spec: Spec, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
+        """Estimate the share of the pool X, or of its rows `where`, whose labels meet the spec."""
+        specs = resolved_specs(as_specs(spec), self.target_names)
+        if len(specs) != 1:
+            raise InputError("share takes limits on one target. Ask for each target's share by itself.")
+        estimator = self._estimators(X, where, confidence)(specs[0].target)
+        return share_within(estimator, *specs[0].limits) if estimator else UNKNOWN
 
     def save(self, path: PathLike) -> None:
         """Write JSON, with the sample and its labels. An existing file is replaced only once the new one is complete."""
@@ -299,6 +285,7 @@ class Model(PoolTotals):
         regressors = iter(regressor) if isinstance(regressor, list) else repeat(regressor)
         model = from_record(record, cls, link=link, features=features, regressors=regressors)
         check_whole(model, with_predictions=features is None and regressor is None)
+        model._repr_html_()  # A notebook shows the model at once, so damage to its summary must be found here too.
         return model
 
     def __repr__(self) -> str:
@@ -307,18 +294,24 @@ class Model(PoolTotals):
 
     def summary(self, confidence: float = 0.9) -> Overview:
         """The error, the coefficients with their intervals, and any warning. Print it, or let a notebook show it."""
-        confidence, names = check_probability("confidence", confidence), target_names(self, None)
+        confidence, names = check_probability("confidence", confidence), self.names_of_targets()
         return Overview(repr(self), [(name, self.target_summary(k, confidence)) for k, name in enumerate(names)])
-
-    def target_summary(self, target: int, confidence: float) -> Summary:
-        labels, loss = self.target_labels(target), self.options.loss
-        return Summary(self.targets[target], labels, self.feature_names, loss, confidence, self.dependent_features)
 
     def _repr_html_(self) -> str:
         return replace(self.summary(), most=_NOTEBOOK_FEATURES)._repr_html_()
 
-    def _pool(self, X: Any) -> Pool:
-        return pool_like(X, self.encoding, self._width)
+    @serial_blas
+    def _totals(self, pool: Pool, domains: Positions | None, confidence: float) -> list[Estimate]:
+        profile, goal = profile_for(self.sample, pool, self.options), self.sample.goal or Predict()
+        confidence = check_probability("confidence", confidence)
+        found = [goal.totals(self, profile, k, domains, confidence) for k in range(len(self.targets))]
+        return [self._estimate(list(part)) for part in zip(*found, strict=True)]
+
+    def _estimators(self, X: Any, where: ArrayLike | None, confidence: float) -> Callable[[int], Estimator | None]:
+        check_row_order(X, where=where)
+        profile = profile_for(self.sample, pool_for(self.sample, X), self.options)
+        domains, confidence = as_part(where, len(profile.pool)), check_probability("confidence", confidence)
+        return partial(self.estimator, profile, domains=domains, confidence=confidence)
 
     def _required_extent(self) -> Extent:
         if self.extent is None:
@@ -337,13 +330,3 @@ class Model(PoolTotals):
 
     def _each(self, values: list[Any]) -> Any:
         return np.array(values) if self.values.ndim == 2 else values[0]
-
-    @property
-    def encoding(self) -> Encoding | None:
-        """How the pool's named columns became numbers. None for an array."""
-        return self.sample.origin.encoding if self.sample.origin else None
-
-    @property
-    def _width(self) -> int:
-        assert self.sample.origin is not None
-        return self.sample.origin.shape[1]

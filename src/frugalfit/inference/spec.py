@@ -4,16 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from frugalfit.arrays import Block, Floats, Mask
+from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
-from frugalfit.models.predictor import Prediction
-
-if TYPE_CHECKING:
-    from frugalfit.fitting import Model
 
 SURE = 0.9
 """The chance from which a row is taken to pass."""
@@ -54,16 +48,9 @@ class Spec:
     def is_met(self, labels: Floats) -> Mask:
         return (self.limits[0] <= labels) & (labels <= self.limits[1])
 
-    def chance(self, model: "Model", prediction: Prediction) -> Floats:
-        error, labels = model.target(self.target).error, model.target_labels(self.target)
-        if error and error.spread and not math.isnan(error.value):
-            return error.calibration.chance(prediction, *self.limits)
-        # Labels that are too few, or all equal, say nothing of any one row. Laplace's rule of succession:
-        return np.full(len(prediction.mean), (self.is_met(labels).sum() + 1) / (np.isfinite(labels).sum() + 2))
-
 
 def as_specs(spec: Any) -> tuple[Spec, ...]:
-    """One for each target, from a `Spec`, several or None."""
+    """Turn a `Spec`, a list of them or None into one spec for each target. Limits on the same target are joined."""
     given = () if spec is None else spec if isinstance(spec, list | tuple) else (spec,)
     joined: dict[Any, Spec] = {}
     for each in given:
@@ -75,13 +62,8 @@ def as_specs(spec: Any) -> tuple[Spec, ...]:
 
 
 def resolved_specs(specs: tuple[Spec, ...], names: Sequence[str]) -> tuple[Spec, ...]:
+    """Return the specs with positions in place of the targets' `names`."""
     return as_specs([replace(spec, target=position_of(spec.target, names)) for spec in specs])
-
-
-def chance_of_all(specs: tuple[Spec, ...], model: "Model", rows: Block) -> Floats:
-    """The targets' errors are taken to be independent."""
-    chances = (spec.chance(model, model.target(spec.target).predictor.predict(rows)) for spec in specs)
-    return math.prod(chances, start=np.ones(rows.shape[0]))
 
 
 def check_target(target: Any) -> int | str:

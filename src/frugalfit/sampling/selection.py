@@ -1,8 +1,7 @@
-"""The rows chosen for labelling."""
+"""The rows chosen for labelling, and how they were chosen."""
 
 from dataclasses import dataclass, field
-from importlib import import_module
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +10,6 @@ from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, frozen
 from frugalfit.errors import InputError
 from frugalfit.pool.encoding import Encoding
-from frugalfit.records import PathLike, Tagged, from_record, load_record, save_record
 from frugalfit.sampling.design import Choice, Design
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.prices import Prices
@@ -23,36 +21,32 @@ class Origin:
 
     shape: tuple[int, int]
     fingerprint: str
-    """Of the sample's own rows, since they are what the labels belong to."""
+    """A hash of the selected rows alone, since they are what the labels belong to."""
     encoding: Encoding | None
     seed: int
-    """Fixes the profile's coreset, and every other random choice that a fit makes."""
-
-
-class Purpose(Tagged):
-    """What the labels are for. A sample only keeps it: its kinds are the classes of `frugalfit.goals`."""
+    """This fixes the profile's coreset, and every other random choice that a fit makes."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """Rows to label, with their loss weights. Immutable. Make one with `select` or `Sample.given`.
+class Selection:
+    """Some rows of a pool, with the design that chose them. This is all that models and inference know of a sample.
 
-    Attributes:
-        indices: Distinct row positions, in the order asked.
-        design: How each batch of them was chosen.
-        excluded: Positions that are never to be asked for.
+    The public `Sample` adds the goal, and saving.
     """
 
     indices: Positions
+    """The rows' positions in the pool. They are distinct, and in the order in which they were asked for."""
     design: Design
     excluded: Positions = field(default_factory=lambda: NO_ROWS)
+    """The positions that are never to be asked for."""
     options: Options = field(default_factory=Options)
     origin: Origin | None = None
+    """This is None for rows that the user gave, until they are first used with a pool."""
     penalty: tuple[Positions, Floats] | None = None
+    """The rows and weights over which Li and Tai's two-stage method sums its penalty, in place of the whole pool."""
     prices: Prices | None = None
     earlier: int = 0
-    """How many rows it had before the last call."""
-    goal: Purpose | None = None
+    """How many rows there were before the last batch was added."""
 
     def __post_init__(self) -> None:
         for name in ("indices", "excluded"):
@@ -61,8 +55,11 @@ class Sample:
             raise ValueError("a sample needs one weight for each row")
 
     @classmethod
-    def given(cls, indices: ArrayLike) -> "Sample":
-        """Rows that were labelled beforehand, chosen in any way. Pass the result to `select` or `learn` as `after`."""
+    def given(cls, indices: ArrayLike) -> Self:
+        """Make a sample of rows that were labelled beforehand, however they were chosen.
+
+        Pass the result to `select` or `learn` as `after`.
+        """
         rows = check_positions("indices", indices)
         values, counts = np.unique(rows, return_counts=True)
         if np.any(counts > 1):
@@ -73,7 +70,7 @@ class Sample:
 
     @property
     def new(self) -> Positions:
-        """The positions that the last call added."""
+        """The positions that the last call of `select` added."""
         return self.indices[self.earlier :]
 
     @property
@@ -83,7 +80,7 @@ class Sample:
 
     @property
     def drawn(self) -> Mask:
-        """Whether each row was chosen here, as opposed to given."""
+        """For each row, whether frugalfit chose it. The others were given by the user."""
         return ~self.design.rows(Choice.GIVEN)
 
     @property
@@ -94,16 +91,6 @@ class Sample:
     def __len__(self) -> int:
         return len(self.indices)
 
-    def __repr__(self) -> str:
-        given = f", {np.sum(~self.drawn)} given" if not self.drawn.all() else ""
-        return f"Sample({len(self)} rows{given}, method={self.options.method.name!r}, {self.options.loss_argument})"
 
-    def save(self, path: PathLike) -> None:
-        """Write JSON. A file that is already there is replaced only once the new one is complete."""
-        save_record(path, "sample", self)
-
-    @classmethod
-    def load(cls, path: PathLike, *, features: Any = None) -> "Sample":
-        """Read what `save` wrote. If the sample used a transformer, pass its `transformer` as `features`."""
-        import_module("frugalfit.goals")  # defines the kinds of Purpose
-        return load_record(path, "sample", lambda record: from_record(record, cls, features=features))
+AnySelection = TypeVar("AnySelection", bound=Selection)
+"""A function that extends a selection returns the class that it was given, so a `Sample` keeps its goal."""

@@ -1,0 +1,96 @@
+"""From a sample's labels to a `Fit`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, Mask
+from frugalfit.fitting.config import ModelConfig
+from frugalfit.fitting.fit import Fit
+from frugalfit.fitting.target import TargetFit
+from frugalfit.geometry import PoolProfile
+from frugalfit.inference.extent import extent_of
+from frugalfit.inference.reasons import gaps_in
+from frugalfit.inference.uncertainty import Reason
+from frugalfit.models.labels import (
+    CensoredLabels,
+    check_finite,
+    check_in_range,
+    check_size,
+    split_labels,
+)
+from frugalfit.models.learners import as_learner, learn_trend
+from frugalfit.models.training import TrainingSet
+from frugalfit.models.validation import cross_validate
+from frugalfit.sampling.selection import Selection
+from frugalfit.threads import serial_blas
+
+_FRESH_FOLDS = 5
+
+
+@serial_blas
+def fit_sample(
+    sample: Selection,
+    profile: PoolProfile,
+    told: CensoredLabels,
+    config: ModelConfig,
+    *,
+    awaited: Mask | None = None,
+    withheld: Reason | None = None,
+    is_read: Callable[[int], bool] | None = None,
+) -> Fit:
+    """Fit every target of a sample's labels.
+
+    Args:
+        awaited: This has the labels' shape, and marks the missing labels that may still come.
+        withheld: A reason, known only to the caller, why the labels support no limits.
+        is_read: From a target's position to whether the caller will read its fit. To save time, the other targets
+            are left as if they had no labels.
+    """
+    check_finite("The label", told, sample.indices)
+    labels, sides = split_labels(told)
+    beyond = np.broadcast_to(0.0 if sides is None else sides, labels.shape).reshape(len(labels), -1).T
+    options, link, columns = config.options, config.link, labels.reshape(len(labels), -1).T
+    waiting = np.broadcast_to(False if awaited is None else awaited.T, columns.shape)
+    targets, gaps = [], {}
+    for k, (column, still_out, side) in enumerate(zip(columns, waiting, beyond, strict=True)):
+        check_size(column)
+        check_in_range(column, link)
+        if np.isnan(column).all() or (is_read and not is_read(k)):
+            targets.append(TargetFit.without_labels(sample, profile, link))
+            continue
+        training = TrainingSet.of(sample, profile, column, options.loss, link, config.range_of(k), side)
+        # Targets usually fail together, and then share their gaps.
+        if (pattern := (training.known.tobytes(), still_out.tobytes())) not in gaps:
+            if not profile.has_wide_columns:
+                profile.coreset(len(sample))
+            gaps[pattern] = gaps_in(training, still_out)
+        targets.append(TargetFit.of(training, config, still_out, gaps[pattern], withheld))
+    kind = config.model if isinstance(config.model, str) else "regressor"
+    dependent = [] if profile.is_wide(len(sample)) else profile.basis.dependent_features()
+    return Fit(
+        sample,
+        labels,
+        options,
+        kind,
+        tuple(targets),
+        dependent,
+        extent_of(profile, len(sample)),
+        sides=sides,
+        awaited=np.flatnonzero(waiting.any(axis=0)),
+    )
+
+
+@serial_blas
+def fresh_error(fit: Fit, profile: PoolProfile, config: ModelConfig, target: int, enough: int) -> float:
+    """Return the root mean square error on `enough` labels, each predicted by a model that was made wholly without it."""
+    training = fit.training_set(profile, target)
+
+    def refitted(part: TrainingSet) -> Callable[[Block], Floats]:
+        return as_learner(config.model)(part, learn_trend(part, config.penalty)[0]).predictor.mean
+
+    errors = training.labels - cross_validate(
+        training, refitted, _FRESH_FOLDS, enough * len(training.labels) / training.non_adaptive.sum()
+    )
+    tested = np.isfinite(errors)
+    return float(np.sqrt(np.average(errors[tested] ** 2, weights=training.weights[tested]))) if tested.any() else np.inf
