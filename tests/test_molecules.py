@@ -1,6 +1,8 @@
 """Columns of SMILES."""
 
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 from lab import parse
 
 import frugalfit as ff
-from frugalfit.features.molecules import DESCRIPTOR_NAMES, Chemistry
+from frugalfit.features.molecules import DESCRIPTOR_NAMES, UNPINNED, Chemistry
 
 pytest.importorskip("rdkit")
 
@@ -75,3 +77,90 @@ def test_without_the_extra_it_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdkit", None)
     with pytest.raises(ff.InputError, match=r"pip install.*\[chem\]"):
         create(tmp_path, list(LIBRARY))
+
+
+CAFFEINE = "Cn1cnc2c1c(=O)n(C)c(=O)n2C"
+
+
+def features(smiles):
+    chemistry = Chemistry()
+    molecule = chemistry.parse(smiles)
+    return dict(zip(DESCRIPTOR_NAMES, chemistry.descriptors(molecule), strict=True)), chemistry.fingerprint(molecule)
+
+
+def test_what_rdkit_has_redefined_is_the_same_in_every_version():
+    assert (features(CAFFEINE)[0]["acceptors"], features("[2H]C([2H])([2H])CCO")[0]["rotatable bonds"]) == (3, 1)
+    assert np.flatnonzero(features("C[S@](=O)CC")[1]).tolist() == [
+        33,
+        77,
+        80,
+        138,
+        217,
+        219,
+        235,
+        237,
+        241,
+        294,
+        427,
+        429,
+        431,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("one", "respelt", "isomer"),
+    [
+        ("C/C=C\\C", "CC=CC |c:1|", "CC=CC |t:1|"),
+        ("C[C@H](O)CC", "CC[C@@H](O)C", "C[C@@H](O)CC"),
+        ("C[C@H](O)[C@@H](C)O", "C[C@@H](O)[C@H](C)O", "C[C@H](O)[C@H](C)O"),
+        ("N->[Pt](<-N)(Cl)Cl", "[NH3][Pt]([NH3])(Cl)Cl", "N->[Pd](<-N)(Cl)Cl"),
+        ("CC#N->[Pd](Cl)Cl", "CC#[N][Pd](Cl)Cl", "CC#N->[Pd](Br)Br"),
+    ],
+)
+def test_a_molecule_has_one_fingerprint_and_level_and_its_neighbour_another(one, respelt, isomer):
+    canonical = Chemistry().canonical
+    assert canonical(one) == canonical(respelt) == canonical(canonical(one)) != canonical(isomer)
+    assert features(one)[1].tolist() == features(respelt)[1].tolist() != features(isomer)[1].tolist()
+
+
+def labelled_library(tmp_path):
+    return create(tmp_path, [*list(LIBRARY)[:11], CAFFEINE], y=np.arange(12) % 5 * 1.5)
+
+
+def test_a_change_in_rdkit_stops_new_molecules_but_not_stored_ones(tmp_path, cli, monkeypatch):
+    campaign = labelled_library(tmp_path)
+    campaign.export_model("m.json")
+    before = campaign.predict({"smiles": [CAFFEINE]})
+    Path("new.csv").write_text("smiles\nCCCO\n")
+    assert cli("predict", "m.json", "new.csv").code == 0
+    from rdkit.Chem import Descriptors
+
+    rings = Descriptors.NumAromaticRings
+    monkeypatch.setattr(Descriptors, "NumAromaticRings", lambda molecule: min(rings(molecule), 1))
+    assert campaign.predict({"smiles": [CAFFEINE]}).equals(before)
+    for use in (campaign.predict, campaign.add):
+        with pytest.raises(ff.InputError, match=r"RDKit has changed.*Cn1cnc2"):
+            use({"smiles": ["CCCO"]})
+    assert "RDKit has changed" in cli("predict", "m.json", "new.csv").err
+
+
+def test_a_campaign_of_schema_3_keeps_the_acceptors_that_it_began_with(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("frugalfit.campaign.molecules.PINNED", UNPINNED[1])
+        path = labelled_library(tmp_path).path
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE settings SET json = 'false' WHERE name = 'pinned_descriptors'")
+    ff.Campaign(path).add({"smiles": ["CN1C=NC2=C1C(=O)N(C)C(=O)N2C"]})
+    with closing(sqlite3.connect(path)) as db:
+        added = pl.read_parquet(db.execute("SELECT parquet FROM pool ORDER BY part DESC").fetchone()[0])
+    assert added["smiles acceptors"].to_list() == [6]
+
+
+def test_a_model_file_knows_the_spellings_of_more_than_101_reagents(tmp_path, cli):
+    pool = pl.DataFrame({"smiles": ["C" * n + "O" for n in range(1, 111)], "y": [1.0, 2, 4, 3, 6] + [None] * 105})
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", pool, "y", smiles="smiles", category="smiles", model="linear")
+    campaign.export_model("m.json")
+    pl.DataFrame({"smiles": ["O" + "C" * n for n in range(1, 111)]}).write_csv("new.csv")
+    done = cli("predict", "m.json", "new.csv")
+    assert done.code == 0, done.err
+    assert parse(done.out)["y"].cast(float).to_numpy() == pytest.approx(campaign.predict()["y"].to_numpy())

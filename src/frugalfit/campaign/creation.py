@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from frugalfit.campaign.embeddings import Embedder, embedding_name, lasting_name
-from frugalfit.campaign.molecules import MoleculeFeaturizer, with_reagents_as_categories
+from frugalfit.campaign.molecules import MoleculeFeaturizer, read_with_molecules, with_campaign_names
 from frugalfit.campaign.new_rows import in_known_spelling, table_kinds, with_embeddings
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
@@ -18,7 +18,7 @@ from frugalfit.errors import InputError
 from frugalfit.pool.column import Column
 from frugalfit.pool.series import as_text
 from frugalfit.tables.columns import require_distinct_ids, with_campaign_ids, with_row_numbers
-from frugalfit.tables.dataset import Dataset, read_dataset, read_rows
+from frugalfit.tables.dataset import Dataset, read_rows
 from frugalfit.tables.habits import Missing
 from frugalfit.tables.labels import has_result
 from frugalfit.tables.readings import readings_in
@@ -47,11 +47,8 @@ def column_settings(table: Table, roles: Roles) -> dict[str, Any]:
 
 def found_on_copy(db: sqlite3.Connection, table: Table, roles: Roles, settle: Callable[..., Settings]) -> list[str]:
     """`settle` completes the settings. Returns notes for the user."""
-    read = read_dataset(table, with_reagents_as_categories(table, roles))
-    data = MoleculeFeaturizer().transform(read)
-    named: dict[str, Any] = column_settings(data.table, data.roles) | {
-        "derived": [name for name in data.kinds if name not in read.kinds]
-    }
+    data, derived = read_with_molecules(table, roles)
+    named: dict[str, Any] = column_settings(data.table, data.roles) | {"derived": derived}
     if roles.text:
         embedder = Embedder(named["encoder"])
         data = with_embeddings(data, embedder)
@@ -155,6 +152,7 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
     if settings.group and settings.group in settings.carried:
         groups = Column(settings.group, "category", tuple(before.frame[settings.group].unique()))
         encoding = replace(encoding, columns=(*encoding.columns, groups))
+    table = with_campaign_names(table, settings)
     table = in_known_spelling(_with_new_ids(table, settings, before.frame[settings.id_column]), encoding)
     roles = Roles(
         settings.targets,

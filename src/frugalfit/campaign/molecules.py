@@ -8,17 +8,20 @@ import logging
 import string
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
 
+from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.features.molecules import DESCRIPTOR_NAMES, FINGERPRINT_SIZE, PINNED, UNPINNED, Chemistry
 from frugalfit.pool.column import MISSING_LEVEL
 from frugalfit.pool.encoding import Encoding
 from frugalfit.progress import progress_bar
-from frugalfit.tables.dataset import Dataset
+from frugalfit.tables.dataset import Dataset, read_dataset
 from frugalfit.tables.kinds import ColumnKind
+from frugalfit.tables.molecule_files import MoleculeTable, with_columns_named
 from frugalfit.tables.roles import Roles
 from frugalfit.tables.table import Table
 
@@ -38,7 +41,43 @@ def feature_names(column: str) -> list[str]:
     return [f"{column} {name}" for name in (*DESCRIPTOR_NAMES, "fingerprint")]
 
 
-def with_reagents_as_categories(table: Table, roles: Roles) -> Roles:
+def read_with_molecules(table: Table, roles: Roles) -> tuple[Dataset, list[str]]:
+    """Read a first table. Return its data, and the names of the features that were made from its molecules."""
+    if isinstance(table, MoleculeTable):
+        table, roles = _with_roles_of_format(table, roles)
+    read = read_dataset(table, _with_reagents_as_categories(table, roles))
+    data = MoleculeFeaturizer().transform(read)
+    return data, [name for name in data.kinds if name not in read.kinds]
+
+
+def with_campaign_names(table: Table, settings: Settings) -> Table:
+    """Name a molecule file's titles and structures as the campaign names its IDs and molecules."""
+    return with_columns_named(table, None if settings.numbered else settings.id_column, settings.smiles)
+
+
+def are_same_molecules(first: Sequence[str | None], second: Sequence[str | None]) -> pl.Series:
+    """Compare two columns of SMILES, pair by pair. A string that is no molecule equals nothing."""
+    canonical = cache(Chemistry().canonical)
+    pairs = zip(first, second, strict=True)
+    return pl.Series([canonical(a) is not None and canonical(a) == canonical(b) for a, b in pairs], dtype=pl.Boolean)
+
+
+def _with_roles_of_format(table: MoleculeTable, roles: Roles) -> tuple[Table, Roles]:
+    """Take a molecule file's structures as SMILES and its titles as IDs, unless the user gave them other roles."""
+    structures, titles = table.structure_column, table.title_column
+    if not table.is_among(structures, [*roles.smiles, *roles.drop, *roles.text, *roles.show, roles.id or ""]):
+        roles = replace(roles, smiles=[structures, *roles.smiles])
+    if titles is None or table.is_among(titles, roles.names):
+        return table, roles
+    if roles.id:
+        return table, replace(roles, show=[titles, *roles.show])
+    if table.cells[titles].is_unique().all() and not table.cells[titles].has_nulls():
+        return table, replace(roles, id=titles)
+    note = f"Some molecules in {table.source} share a name or have none, so the names are not the IDs."
+    return table.with_notes(note), replace(roles, show=[titles, *roles.show])
+
+
+def _with_reagents_as_categories(table: Table, roles: Roles) -> Roles:
     """Make a category of each column of SMILES that holds a few molecules, with at least two rows each on average."""
 
     def is_screened(name: str) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 
 from frugalfit.campaign.embeddings import Embedder, embedding_name
 from frugalfit.campaign.frames import read_with_index
-from frugalfit.campaign.molecules import MoleculeFeaturizer
+from frugalfit.campaign.molecules import MoleculeFeaturizer, with_campaign_names
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.pool.column import Column
@@ -75,6 +75,7 @@ def rows_to_predict(
         tables = iter([read_with_index(data, [settings.id_column, *kinds, *settings.text, *settings.smiles], habits)])
     count = 0
     for table in filter(len, tables):
+        table = with_campaign_names(table, settings)
         has_ids = table.find(settings.id_column) or row_names_are_ids(table, settings.id_column, settings.numbered)
         table = with_campaign_ids(table, settings.id_column, False) if has_ids else with_row_numbers(table, count + 1)
         count += len(table)

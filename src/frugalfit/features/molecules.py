@@ -143,7 +143,7 @@ class Chemistry:
             molecule = chem.RemoveHs(molecule, sanitize=False)
             if chem.SanitizeMol(molecule, steps.SANITIZE_ALL ^ steps.SANITIZE_PROPERTIES, catchErrors=True):
                 return None
-            # The parser sets this mark where a CXSMILES extension gives cis, trans or coordinates.
+            # The parser sets this mark where a CXSMILES extension gives a double bond's geometry.
             if self._uses_cip_labels and molecule.HasProp("_needsDetectBondStereo"):
                 coordinates = molecule.GetConformer() if molecule.GetNumConformers() else None
                 chem.SetDoubleBondNeighborDirections(molecule, coordinates)
@@ -152,8 +152,13 @@ class Chemistry:
 
     def smiles(self, molecule: Any) -> str:
         """Write canonical SMILES. A racemate's or an unknown isomer's stereo groups follow it as a CXSMILES extension."""
-        chem = self._chem
-        return chem.MolToCXSmiles(molecule, chem.SmilesWriteParams(), chem.CXSmilesFields.CX_ENHANCEDSTEREO)
+        chem, fields = self._chem, self._chem.CXSmilesFields
+        if not len(molecule.GetStereoGroups()):
+            return chem.MolToSmiles(molecule)
+        # In CXSMILES, dative bonds too are written in the extension.
+        return chem.MolToCXSmiles(
+            molecule, chem.SmilesWriteParams(), fields.CX_ENHANCEDSTEREO | fields.CX_COORDINATE_BONDS
+        )
 
     def canonical(self, smiles: str) -> str | None:
         """Return a string that is the same for every way of writing one molecule, or None if `smiles` is no molecule.

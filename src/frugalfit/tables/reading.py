@@ -22,6 +22,14 @@ from frugalfit.tables.habits import Habits
 from frugalfit.tables.json_records import is_json, json_table
 from frugalfit.tables.layout import clean_text, table_of
 from frugalfit.tables.lines import only_lines
+from frugalfit.tables.molecule_files import (
+    has_header,
+    is_sd_file,
+    is_smiles_file,
+    sd_table,
+    smiles_table,
+    with_named_molecules,
+)
 from frugalfit.tables.separators import split_text
 from frugalfit.tables.table import Table
 from frugalfit.tables.unpacking import content_of, text_of
@@ -51,6 +59,8 @@ def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = 
     path = existing_path(source)
     if is_parquet(path):
         return _read_parquet(path, habits)
+    if is_smiles_file(path) or is_sd_file(path):
+        return replace(_read_molecules(path, content_of(path), wanted, habits), habits=habits)
     return _read_content(path, content_of(path), is_json(path), wanted, habits)
 
 
@@ -59,6 +69,16 @@ def _read_content(path: Path, content: bytes, as_json: bool, wanted: Sequence[st
         _refuse_lines(path.name, habits)
         return replace(json_table(path.name, text_of(path, content, habits.encoding)), habits=habits)
     return replace(_read_sheet(path, content, wanted, habits), habits=habits)
+
+
+def _read_molecules(path: Path, content: bytes, wanted: Sequence[str], habits: Habits) -> Table:
+    text = text_of(path, content, habits.encoding)
+    if is_sd_file(path):
+        _refuse_lines(path.name, habits)
+        return sd_table(path.name, text)
+    if habits.lines is not None or has_header(text, wanted):
+        return with_named_molecules(_read_sheet(path, content, wanted, habits))
+    return smiles_table(path.name, text)
 
 
 def _read_sheet(path: Path, content: bytes, wanted: Sequence[str], habits: Habits) -> Table:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from frugalfit.arrays import Mask
+from frugalfit.campaign.molecules import are_same_molecules
 from frugalfit.campaign.results.slips import MISPLACED, refuse_slips
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
@@ -29,6 +30,8 @@ def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run:
         wrong = differs(table, column, kind, [row.cells[name] for row in rows])
         if not is_feature and wrong.any():
             wrong &= ~_is_rounded(table, column, [row.cells[name] for row in rows])
+        if name in settings.smiles and wrong.any():
+            wrong &= ~are_same_molecules(table.text(column).to_list(), [row.cells[name] for row in rows])
         if any(name in row.as_run for row in rows):
             wrong &= differs(table, column, kind, [row.present(name) for row in rows])
         wrong &= pl.Series([row.cells[name] is not None for row in rows], dtype=pl.Boolean)

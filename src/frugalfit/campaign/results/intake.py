@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from frugalfit.campaign.molecules import with_campaign_names
 from frugalfit.campaign.results.cells import refuse_other_cells, take_as_run
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.results.readings import is_same, take_readings
@@ -95,7 +96,7 @@ def _as_text(label: Any) -> str | None:
 
 def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Allowances) -> Receipt:
     settings = ledger.settings
-    table = with_campaign_ids(table, settings.id_column, settings.numbered)
+    table = with_campaign_ids(with_campaign_names(table, settings), settings.id_column, settings.numbered)
     known = [settings.id_column, *settings.kinds, *settings.carried]
     table = with_qualifiers(table, settings.targets, known)
     columns = target_columns(table, settings.targets, known)
