@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 
 from frugalfit import InputError
 from frugalfit.tables.dataset import Roles, read_dataset
-from frugalfit.tables.formulas import shielded, unshielded
 from frugalfit.tables.habits import Habits
 from frugalfit.tables.reading import read_table
-from frugalfit.tables.writing import write_table
+from frugalfit.tables.writing import shielded, unshielded, write_table
 
 CLEAN = "id,mass,site,day\n007,1234.5,Zürich,2026-01-31\n008,-2.25,Leeds,2026-02-01\n009,3,Zürich,2026-03-02\n"
 ROWS = [

@@ -12,6 +12,7 @@ _SIGN = r"^[<>≤≥]=?\s*"
 
 
 def is_limit(cells: pl.Series) -> pl.Series:
+    """Mark the cells that are a number behind a sign such as < or ≥."""
     if cells.dtype != pl.String:
         return pl.repeat(False, len(cells), eager=True)
     is_signed = cells.str.contains(_SIGN).fill_null(False)
@@ -23,13 +24,19 @@ def without_signs(text: pl.Series) -> pl.Series:
 
 
 def are_numbers_and_limits(text: pl.Series) -> bool:
-    """Bands such as <18, 18-65 and >65 are not, and nor are limits alone."""
+    """Whether a column mixes plain numbers with limits, and holds nothing else.
+
+    Bands such as <18, 18-65 and >65 fail this test and stay categories, and so does a column of limits alone.
+    """
     limits = is_limit(text)
     return limits.any() and not limits.all() and looks_numeric(text.filter(~limits)).all()
 
 
 def stand_ins(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    """`numbers` were read without the signs. Half of a negative limit would lie above it, so that one stays."""
+    """Give each limit a number to stand for it: half of a limit such as <0.2, and otherwise the limit itself.
+
+    `numbers` were read from `text` without the signs. Half of a negative limit would lie above it, so that one stays.
+    """
     is_below = (text.str.contains("^[<≤]") & (numbers > 0)).fill_null(False)
     return (numbers / 2).zip_with(is_below, numbers)
 
@@ -40,7 +47,10 @@ def read_numbers_or_limits(table: Table, column: str, remedy: str) -> pl.Series:
 
 
 def with_bare_limits(table: Table, column: str) -> Table:
-    """For reading this column alone. The same table if the column has no limit."""
+    """Return the table without the signs of one column's limits, or the very same table if there are none.
+
+    The result has lost its codes for empty cells, so it serves only to read this column.
+    """
     text = table.values(column)
     if not (limits := is_limit(text)).any():
         return table

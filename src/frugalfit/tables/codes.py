@@ -11,7 +11,7 @@ from frugalfit.tables.beyond import is_limit
 from frugalfit.tables.table import Table
 
 _NINES = [10.0**digits - 1 + end for digits in range(2, 11) for end in (0, 0.9, 0.99, 0.999)]
-# Also well logs' code, and the overflow marks of instruments and of gridded data.
+# Besides runs of nines, the codes are -999.25 from well logs, and the overflow marks of instruments and gridded data.
 _CODES = np.array(
     [-9, -999.25, *(sign * code for code in (*_NINES, 1e20, 1e30, 1e36, 9.9e37, 9.91e37) for sign in (1, -1))]
 )
@@ -51,7 +51,10 @@ def _are_codes(numbers: Any) -> Any:
 
 
 def _is_far(code: float, others: Any, count: int) -> bool:
-    """`others` are sorted and distinct, and fill `count` cells."""
+    """Whether a code stands so far from the column's other values that it is unlikely to be a measurement.
+
+    `others` are those values, sorted and distinct, and `count` is the number of cells that they fill.
+    """
     if abs(code) < 999 and (count < _ENOUGH_VALUES or len(others) < 2):
         return False
     if not len(others):

@@ -1,4 +1,4 @@
-"""Whether the features on a sheet of results are those of its rows, after a trip through a spreadsheet."""
+"""Checking that the features on a sheet of results are still those of its rows after a trip through a spreadsheet."""
 
 import re
 import unicodedata
@@ -23,12 +23,12 @@ _SPREADSHEET_1970 = 25_569
 
 
 def differs(table: Table, column: str, kind: ColumnKind, own: Sequence[Any]) -> pl.Series:
-    """True where a filled cell cannot be the row's `own` value in any way of reading it, to the digits shown."""
+    """Mark each filled cell that cannot be its row's `own` value, however it is read, to the digits that it shows."""
     if kind == "vector" or not len(table):
         return pl.repeat(False, len(table), eager=True)
     text = table.text(column)
     if kind == "number" and text.cast(pl.Float64, strict=False).to_list() == list(own):
-        return pl.repeat(False, len(table), eager=True)  # the usual case, and a spectrum has a thousand such columns
+        return pl.repeat(False, len(table), eager=True)  # This shortcut matters for a spectrum's thousand columns.
     # A column that is too narrow is saved as ####.
     says_nothing = is_blank(text) | text.str.contains(f"^(#+|{UNCALCULATED})$")
     compare = {"number": _same_numbers, "date": _same_dates, "duration": _same_durations, "category": _same_levels}
@@ -44,7 +44,7 @@ def _same_numbers(text: pl.Series, own: Sequence[Any]) -> pl.Series:
     same = pl.repeat(False, len(text), eager=True)
     for mark, reading in ((r"\.", readings.point), (",", readings.comma)):
         decimals = readings.text.str.extract(rf"{mark}(\d*)").str.len_chars().fill_null(0).cast(pl.Float64)
-        # Half of the last digit shown, and the rounding of float32.
+        # The slack is half of the last digit shown, plus the rounding of float32.
         slack = 0.5 * 10.0 ** (exponent - decimals) + 2e-7 * values.abs()
         same |= ((stand_ins(text, reading) - values).abs() <= slack).fill_null(False)
     return same
@@ -71,13 +71,16 @@ def _same_durations(text: pl.Series, own: Sequence[Any]) -> pl.Series:
 
 
 def _last_unit(text: pl.Series) -> pl.Series:
-    """In seconds: a day, a minute or a second."""
+    """Return the smallest unit that each cell shows (a day, a minute or a second), in seconds."""
     colons = text.str.count_matches(":", literal=True).fill_null(0)
     return colons.replace_strict({0: _DAY, 1: 60}, default=1, return_dtype=pl.Float64)
 
 
 def _any_near(readings: list[pl.Series], values: pl.Series, slack: pl.Series) -> pl.Series:
-    """A display cuts off what is below its last unit, or rounds it. No date is rounded up to the next day."""
+    """Mark the values that one of the readings could show, where `slack` is the last unit shown, in seconds.
+
+    A spreadsheet cuts off what is below that unit, or rounds it. It never rounds a date up to the next day.
+    """
     rounded_up = slack.clip(upper_bound=60) / 2
     near = ((values - reading < slack) & (reading - values <= rounded_up) for reading in readings)
     return pl.select(pl.any_horizontal(near)).to_series()
@@ -100,13 +103,13 @@ def _same_levels(text: pl.Series, own: Sequence[Any]) -> pl.Series:
 
 
 def _is_cut_short(level: str, cell: str) -> bool:
-    """A spreadsheet keeps only the start of a very long text."""
+    """Whether the cell is the start of a level that is too long for a spreadsheet to keep whole."""
     kept = within_cell(level)
     return kept != level and level.startswith(cell) and 2 * len(cell) > len(kept)
 
 
 def _same_number(level: str, cell: str) -> bool:
-    """007 comes back as 7, and 1.10 as 1,1."""
+    """Whether both are the same number. A spreadsheet gives 007 back as 7, and 1.10 perhaps as 1,1."""
     return number_in(level) is not None and number_in(level) == number_in(cell)
 
 

@@ -26,16 +26,18 @@ __all__ = ["Dataset", "Roles", "read_dataset", "read_rows"]
 
 @dataclass(frozen=True)
 class Dataset:
+    """A table whose columns have been read as their kinds."""
+
     table: Table
     """The rows that were kept, with their IDs."""
     roles: Roles
-    """With the names as the first table spelt them."""
+    """The names in these roles are spelt as in the pool's first table."""
     kinds: dict[str, ColumnKind]
     features: pl.DataFrame
     carried: list[pl.Series] = field(default_factory=list)
     """Texts, prices, groups and shown columns that are no features."""
     labels: dict[str, pl.Series] = field(default_factory=dict)
-    """For each target that the table has: null where blank, NaN where failed."""
+    """The results of each target that the table has, with null for a blank cell and NaN for a failure."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -43,7 +45,7 @@ class Dataset:
 
 
 def read_dataset(table: Table, roles: Roles) -> Dataset:
-    """A first table, whose columns' kinds are still to be found."""
+    """Read a pool's first table, and work out the kind of each feature from its cells."""
     problems = Problems()
     table, roles = apply_roles(table, roles, problems)
     table = with_qualifiers(table, roles.targets, roles.names, is_pool=True)
@@ -58,9 +60,10 @@ def read_rows(
     pool: pl.DataFrame | None = None,
     problems: Problems | None = None,
 ) -> Dataset:
-    """A table with known kinds. If it is a later one, `pool` shows the usual values, and fills empty cells.
+    """Read a table whose features have known kinds.
 
-    `problems` are those found so far, which are raised together with the columns' own.
+    For a later table, `pool` holds the campaign's own rows. They show which values are usual, and give the medians that
+    fill empty cells. `problems` are those found so far, which are raised together with any found here.
     """
     problems, columns, labels = problems or Problems(), {}, {}
     table = with_qualifiers(table, roles.targets, [*kinds, *roles.names])
@@ -91,6 +94,7 @@ def read_rows(
 
 
 def read_results(table: Table, column: str, loss: str | None, *, limits: bool) -> pl.Series:
+    """Read a column of labels, and refuse any that looks like a code for no value or that the loss cannot take."""
     labels = read_labels(table, column, yes_no=loss == "logistic", limits=limits)
     refuse_codes(table, column, numbers := numbers_in(labels))
     if loss == "poisson":
@@ -99,7 +103,7 @@ def read_results(table: Table, column: str, loss: str | None, *, limits: bool) -
 
 
 def _read_column(table: Table, name: str, kind: ColumnKind | None, pool: pl.DataFrame | None) -> pl.Series:
-    """Text to embed, or a molecule, has no `kind`."""
+    """Read one feature. `kind` is None for text that is to be embedded, and for molecules."""
     column, usual = table.require(name), None if pool is None else pool[name]
     if kind == "vector":
         return read_vectors(table, column, None if usual is None else len(usual[0])).alias(name)
@@ -112,9 +116,10 @@ def _read_column(table: Table, name: str, kind: ColumnKind | None, pool: pl.Data
 
 
 def _read_carried(table: Table, name: str, roles: Roles, kind: ColumnKind | None) -> pl.Series:
+    """Read a column that is kept beside the features: a price, a group, or one that orders show."""
     if name == roles.cost:
         prices = read_prices(table, table.require(name))
-        if kind == "category":  # the pool then keeps its text, and no number beside it
+        if kind == "category":  # The pool then keeps only the price's text.
             unlike = prices.ne_missing(table.text(prices.name).cast(pl.Float64, strict=False))
             table.refuse_cell(prices.name, unlike, "is both a price and a category, so write it as plainly as 1234.5.")
         return prices
@@ -137,7 +142,10 @@ def _without_gaps(table: Table, columns: dict[str, pl.Series]) -> tuple[dict[str
 def _filled(
     table: Table, values: pl.Series, kind: ColumnKind | None, missing: Missing, usual: pl.Series
 ) -> tuple[pl.Series, Table]:
-    """Among categories an empty cell says something, such as "not flagged", so it needs no consent."""
+    """Fill a column's empty cells as `missing` allows, and return it with the table, which gains a note.
+
+    Among categories an empty cell says something, such as "not flagged", so it always becomes a level of its own.
+    """
     column, cells = table.require(values.name), f"{counted(values.null_count(), 'empty cell')} of {values.name!r}"
     if kind == "category":
         return values.fill_null(MISSING_LEVEL), table.with_notes(f"Took {cells} as the level {MISSING_LEVEL}.")

@@ -23,7 +23,7 @@ def looks_like_date(text: pl.Series) -> pl.Series:
 
 
 def read_dates(table: Table, column: str, text: pl.Series) -> pl.Series:
-    """Moments in time. One with a zone is moved to UTC."""
+    """Read the cells of a column as moments in time. A moment with a time zone is moved to UTC."""
     by_day, by_month = date_readings(text)
     moments = by_day
     if not by_day.equals(by_month):
@@ -41,14 +41,14 @@ def read_dates(table: Table, column: str, text: pl.Series) -> pl.Series:
 
 
 def date_readings(text: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Each cell's moment if the day comes first, and if the month does. Null where it is no date so."""
+    """Read each cell twice: with the day first, and with the month first. A reading that fails is null."""
     text = (
         text.str.replace(r"^(\d+)[/.](\d+)[/.](\d+)", "${1}-${2}-${3}")
         .str.replace(rf"(?i)^(\d\d?)[-/. ]*{_MONTH}[-/. ,]*(\d+)", "${1}-${2}-${3}")
         .str.replace(rf"(?i)^{_MONTH}[-/. ]+(\d\d?)[-/, ]+(\d+)", "${2}-${1}-${3}")
         .str.replace(r"^(\d+-\w+-\d+)[T:, ]+(\d)", "${1} ${2}")
         .str.replace(r"\s*(Z|UTC)$", "+00:00")
-        # Two-digit years, as spreadsheets read them: 30 to 99 are last century.
+        # Two-digit years are read as spreadsheets read them, with 30 to 99 in the last century.
         .str.replace(r"^(\d\d?-\w+-)([0-2]\d)( |$)", "${1}20${2}${3}")
         .str.replace(r"^(\d\d?-\w+-)([3-9]\d)( |$)", "${1}19${2}${3}")
     )

@@ -4,7 +4,7 @@ import polars as pl
 
 from frugalfit.tables.table import Table
 
-# 8:30, 30:00:05.5 and 8:30 PM; pandas' "-1 days +06:00:00" and Python's "1 day, 6:00:00".
+# This matches 8:30, 30:00:05.5 and 8:30 PM, and also pandas' "-1 days +06:00:00" and Python's "1 day, 6:00:00".
 _CLOCK = (
     r"(?i)^(?:(?<days>-?\d{1,6}) days?,? ?\+?)?"
     r"(?:(?<minus>-)?(?<hours>\d{1,7}):(?<minutes>[0-5]\d)(?::(?<seconds>[0-5]\d(?:[.,]\d+)?))? ?(?<half>[ap])?\.?(?:m\.?)?)?$"
@@ -12,14 +12,17 @@ _CLOCK = (
 
 
 def looks_like_duration(text: pl.Series) -> pl.Series:
-    """Dilutions such as 1:10 and 1:20 do not, nor do "7 days" and "28 days", which are numbers with a unit."""
+    """Mark the cells that are written like a clock.
+
+    Dilutions such as 1:10 and 1:20 are not marked. Nor are "7 days" and "28 days", which are numbers with a unit.
+    """
     if text.str.contains(r"^1:\d+$").all() or not text.str.contains(":", literal=True).any():
         return pl.repeat(False, len(text), eager=True)
     return text.str.contains(_CLOCK).fill_null(False)
 
 
 def durations_in(text: pl.Series) -> pl.Series:
-    """Null where a cell is none."""
+    """Read each cell as a duration, with null for a cell that is not one."""
     days, hours, minutes, seconds = (
         pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
         for name in ("days", "hours", "minutes", "seconds")

@@ -1,4 +1,4 @@
-"""Rows that stand among or below the data and are none: notes, totals, means."""
+"""Finding the rows among or below the data that are not data, such as notes, totals and means."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,6 +12,7 @@ from frugalfit.tables.header import Body
 from frugalfit.tables.lines import NAME_THE_LINES
 from frugalfit.tables.table import Table
 
+# These limits keep the search for notes and summaries short in a long table.
 _ROWS_SEARCHED = 200
 _MOST_SUMMARIES = 20
 _QUALIFIED = r"(?i)^((grand|overall|column) )?({})( ?[(\[].*[)\]]| all| value)?\s*[:.]?$"
@@ -21,7 +22,7 @@ _DEVIATION = r"(std|st|standard)\.? ?dev(iation)?|standardabweichung"
 _SURE = re.compile(
     _QUALIFIED.format(rf"{_TOTAL}|{_MEAN}|{_DEVIATION}|median|variance|minimum|maximum|std\.? ?err(or)?")
 )
-# These are also names, states and elements.
+# These labels may also be names, states or elements, so they need the arithmetic to confirm them.
 _POSSIBLE = re.compile(_QUALIFIED.format(r"s\.?d|std|s\.?e|sem|%? ?(cv|rsd) ?%?|min|max|n|count|range|var|q[13]|\d\d%"))
 _STATISTICS: dict[str, Callable[[pl.Series], Any]] = {
     "min": pl.Series.min, "max": pl.Series.max, "n": pl.Series.count, "count": pl.Series.count,
@@ -32,7 +33,11 @@ _STATISTICS: dict[str, Callable[[pl.Series], Any]] = {
 def end_of_data(
     source: str, rows: Sequence[Row], lines: Sequence[int], gaps: list[int], body: Body, length: int
 ) -> int:
-    """How many rows come before the notes. `gaps` are the rows that follow an empty one, and `length` is the header's."""
+    """Count the rows that come before any notes or second block at the foot of a sheet.
+
+    `gaps` are the indices of the rows that follow an empty row, and `length` is the number of cells in the header. A
+    row is taken for a sample if its first cell has the shape of the first cells near the top.
+    """
     lead = next((j for j, cell in enumerate(rows[0]) if cell.strip()), 0) if rows else 0
     typical = [row for row in rows[:1000] if len(row) == length > lead and len(filled(row)) >= body.width]
     firsts = [row[lead] for row in typical[: max(len(typical) * 3 // 4, 1)]]
@@ -47,13 +52,13 @@ def end_of_data(
         return is_sample(row) and bool(re.search(r"\d", row[lead]))
 
     def is_bare_name(k: int) -> bool:
-        """A title, or else a sample with nothing but its name or level. What follows it tells which."""
+        """Whether the row holds one word, which may be a title or a sample's name. The rows after it tell which."""
         row = rows[k]
         is_bare = len(filled(row)) == 1 < body.width and is_sample(row) and not is_numbered(row) and is_word(row[lead])
         return is_bare and (has_names or leads.index(leads[k]) < k)
 
     def opens_block(gap: int) -> bool:
-        """A title or another header, with rows below it."""
+        """Whether the rows after this gap begin with a title or another header."""
         k = next((k for k in range(gap, len(rows) - 1) if not is_bare_name(k)), None)
         if k is None or is_numbered(rows[k]):
             return False
@@ -100,7 +105,7 @@ def _is_statistic(label: str) -> bool:
 
 
 def _is_prose(row: Row, body: Body, length: int) -> bool:
-    """A sentence that the separator has cut up."""
+    """Whether the row is a sentence that the separator has cut into cells."""
     cells = body.numeric_cells(row)
     return len(row) != length and 2 * sum(map(is_word, cells)) >= max(len(cells), 1)
 
@@ -135,14 +140,18 @@ def _other_than_numbers(table: Table, row: int) -> list[str]:
 
 
 def _is_bare_total(table: Table, row: int) -> bool:
-    """Sums with no label. In one column alone, that may be chance."""
+    """Whether the row has no label and holds the sums of the rows above. In one column alone, that may be chance."""
     cells = table.cells.row(row)
     is_telling = len(cells) > 1 and (table.row_names is None or table.row_names[row] is None)
     return is_telling and not _other_than_numbers(table, row) and _sums_up(table, row, slice(0, row), "sum")
 
 
 def _start_of_summaries(table: Table, labels: pl.Series) -> int:
-    """The last rows whose labels are unlike the samples', from the first that surely is a statistic."""
+    """Return the index at which the statistics at the foot begin, or the table's length if it has none.
+
+    The candidates are the last rows whose labels are unlike the samples'. The first that surely is a statistic, by its
+    label or by its arithmetic, is the start.
+    """
     shapes = set(map(shape_of, labels.head(min(len(table) // 2, _ROWS_SEARCHED))))
     start, has_pattern = len(table), len(shapes) <= 2
     for k in range(len(table) - 1, max(len(table) - _MOST_SUMMARIES, 1), -1):
@@ -156,7 +165,7 @@ def _start_of_summaries(table: Table, labels: pl.Series) -> int:
 
 
 def _sums_up(table: Table, row: int, others: slice, label: str) -> bool:
-    """Whether the statistic that the label names, of the other rows, gives each number in this one, to the digits shown."""
+    """Whether each number in this row is the statistic that `label` names of the other rows, to the digits shown."""
     if (statistic := _STATISTICS.get(re.sub(r"\W", "", label).lower())) is None:
         return False
     matches = 0

@@ -1,4 +1,7 @@
-"""What a user can say about a file where it is ambiguous. Kept free of heavy imports for the command line's sake."""
+"""What a user can say about a file where it is ambiguous.
+
+The command line imports this module as it starts, so it must stay free of heavy imports.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -50,7 +53,7 @@ class Habits:
 
 
 def with_codes(habits: Habits | None, *, na: Any = None, number: Any = None, category: Any = None) -> Habits:
-    """`habits` with more of these. Each is None, one value or several."""
+    """Add codes for empty cells, and columns whose values are all real. Each argument is None, one value or several."""
     habits = habits or Habits()
     return replace(
         habits,
@@ -66,6 +69,7 @@ def with_qualifier_columns(habits: Habits, columns: Mapping[str, str]) -> Habits
 
 
 def as_texts(values: Any) -> tuple[str, ...]:
+    """Turn None, one value or several into a tuple of strings."""
     if values is None:
         return ()
     return (str(values),) if isinstance(values, str) or not hasattr(values, "__iter__") else tuple(map(str, values))

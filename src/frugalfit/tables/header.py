@@ -19,8 +19,11 @@ from frugalfit.tables.cells import (
     wanted_in,
 )
 
+# Only the first columns are looked at, so that a wide table costs no more.
 _COLUMNS_JUDGED = 60
+# This many rows that are alike are taken for data, and not for titles that happen to match.
 _SEVERAL = 4
+# A header may have this many rows of captions below it, as survey tools write them.
 _CAPTION_ROWS = 2
 ID_NAME = re.compile(r"(?i)(.*[ _.])?(id|no\.?|nr\.?|name|index|row|run|sample|key|#)|(std|run)order|unnamed: 0")
 
@@ -30,20 +33,22 @@ class Body:
     """What a sheet's rows of data are like."""
 
     first: int
-    """The place of the first typical one."""
+    """The index of the first typical row."""
     length: int
+    """How many cells a typical row has."""
     width: int
-    """How many of its cells are filled."""
+    """How many of those cells are filled."""
     numeric: tuple[int, ...]
-    """The columns of numbers or dates."""
+    """The indices of the columns that hold numbers or dates."""
     is_commented: bool
     """Whether the file is of a kind that puts a comment sign before its header."""
 
     @classmethod
     def of(cls, rows: Sequence[Row], is_spaced: bool) -> "Body":
-        """Rows are alike if they have words in the same columns.
+        """Find the data among a sheet's top rows. `is_spaced` says whether the text was split at spaces.
 
-        The data are the last kind of which there are several, unless a wider and commoner kind makes that a footer.
+        Rows are of one kind if they have the same length and words in the same columns. The data are the last kind of
+        which there are several rows, unless a wider and commoner kind shows that one to be a footer.
         """
         plain = [k for k, row in enumerate(rows) if not is_comment(row) and not is_setting(row)]
         kinds: dict[tuple[int, tuple[int, ...]], list[int]] = {}
@@ -69,12 +74,13 @@ class Body:
         return body
 
     def could_hold(self, row: Row) -> bool:
+        """Whether the row is as full as the data, and has values in their columns of numbers."""
         cells = self.numeric_cells(row)
         fits = len(row) == self.length and len(filled(row)) >= self.width and not is_comment(row)
         return fits and bool(cells) and all(map(is_value, cells))
 
     def numeric_cells(self, row: Row) -> list[str]:
-        """The row's filled cells in the columns of numbers."""
+        """Return the row's filled cells in the data's columns of numbers."""
         return filled([row[j] for j in self.numeric if j < len(row)])
 
 
@@ -83,7 +89,10 @@ def _kind(row: Row) -> tuple[int, tuple[int, ...]]:
 
 
 def _is_numeric(cells: list[str]) -> bool:
-    """A few words may be slips. Words for values alone, such as "none" and "yes", may as well be categories."""
+    """Whether a column holds numbers or dates, with at most one word in five as slips.
+
+    It needs a digit somewhere, since a column of words such as "none" and "yes" may as well hold categories.
+    """
     has_few_words = 5 * sum(map(is_word, cells)) <= len(cells)
     return has_few_words and any(is_value(cell) and re.search(r"\d", cell) for cell in cells)
 
@@ -93,12 +102,12 @@ def is_comment(row: Row) -> bool:
 
 
 def uncommented(row: Row, body: Body, wanted: Sequence[str]) -> Row:
-    """A header without the sign, or the word such as "Columns:", that it stands behind."""
+    """Return a header without the comment sign, or the word such as "Columns:", that it stands behind."""
     if wanted_in(row[:1], wanted) or not (sign := COMMENT.match(row[0]) or row[0].endswith(":")):
         return row
     rest = row[0][sign.end() :] if isinstance(sign, re.Match) else row[0]
     if re.match(r"%\w|# ?of ", row[0]) and not (body.is_commented or wanted_in([rest], wanted)):
-        return row  # names such as %fat and # of rooms
+        return row  # The sign is part of a name such as %fat or # of rooms.
     if rest and not rest.endswith(":"):
         return [rest, *row[1:]]
     # A lone # or % is a name if the row needs it to be as long as the data.
@@ -106,7 +115,10 @@ def uncommented(row: Row, body: Body, wanted: Sequence[str]) -> Row:
 
 
 def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> int | None:
-    """The row with the most wanted names, or else the names nearest above the data. None if the data have none."""
+    """Return the header's index, or None if the data have no header.
+
+    It is the row with the most wanted names, or else the row of names that is nearest above the data.
+    """
     headers = [uncommented(row, body, wanted) for row in rows]
 
     def merit(k: int) -> tuple[int, bool, bool, int]:
@@ -146,7 +158,11 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
 
 
 def rival_header(rows: Sequence[Row], places: Sequence[int], start: int, wanted: Sequence[str]) -> int | None:
-    """An earlier row with as good a claim as that at `start`, which may then be its captions or head a second table."""
+    """Find an earlier row that could be the header as well as the one at `start`.
+
+    The row at `start` might then hold captions, or head a second table. `places` has each row's place in the sheet,
+    where empty rows count too.
+    """
     header = filled(rows[start])
     for k, row in enumerate(rows[:start]):
         names = filled(row)
@@ -175,23 +191,27 @@ def has_captions(rows: Sequence[Row], body: Body) -> bool:
 
 
 def _is_convincing(merit: tuple[int, bool, bool, int]) -> bool:
-    """One name in a short row may be a line such as "Target, strength"."""
+    """Whether a row has several wanted names, or spans the data.
+
+    A single wanted name in a short row may be a line such as "Target, strength".
+    """
     return merit[0] > 1 or merit[1]
 
 
 def _spans(row: Row, body: Body) -> bool:
-    """Whether it could name the data's columns. The row names may lack a name."""
+    """Whether the row has enough names for the data's columns. A first column of row names may go without one."""
     lacks_one = len(row) == body.length - 1 or not row[0].strip()
     return len(filled(row)) >= body.width - lacks_one and (len(row) <= body.length or not is_comment(row))
 
 
 def _has_names(row: Row, body: Body) -> bool:
+    """Whether the row has mostly words over the data's columns of numbers."""
     cells = body.numeric_cells(["", *row] if len(row) == body.length - 1 else row)
     return 2 * sum(map(is_word, cells)) > len(cells)
 
 
 def _is_data(row: Row, below: Sequence[Row], wanted: Sequence[str]) -> bool:
-    """A data cell can spell a wanted name too, such as the y of a yes/no column."""
+    """Whether a row with a wanted name is data after all. A cell can spell a name, such as the y of a yes/no column."""
     if wanted_in(row, wanted) > 1:
         return False
     column = next(j for j, cell in enumerate(row) if wanted_in([cell], wanted))
@@ -200,7 +220,10 @@ def _is_data(row: Row, below: Sequence[Row], wanted: Sequence[str]) -> bool:
 
 
 def _is_numeric_header(row: Row, below: Sequence[Row], body: Body, wanted: Sequence[str]) -> bool:
-    """Wavelengths, years or 0, 1, 2 run one way, in even steps or far from the values beneath them."""
+    """Whether a row of numbers names the columns, as wavelengths, years or 0, 1, 2 do.
+
+    Such names rise or fall throughout, and either take even steps or lie far from the values beneath them.
+    """
     if wanted_in(row, wanted) or (not row[0].strip() and all(other[0].strip() for other in below)):
         return True
     if any(map(is_word, body.numeric_cells(row))):
@@ -235,7 +258,10 @@ def is_units(row: Row, body: Body) -> bool:
 
 
 def has_row_names(header: Row, rows: Sequence[Row], wanted: Sequence[str], separator: str | None) -> bool | None:
-    """Whether each row starts with a name that the header has no cell for, as R's write.table has it. None if unclear."""
+    """Whether each row starts with a name that the header has no cell for, as R's write.table has it.
+
+    The answer is None if the extra cell could as well come from a needless separator at the end of each row.
+    """
     if not rows or any(len(row) != len(header) + 1 for row in rows):
         return False
     firsts, seconds = ([row[j].strip() for row in rows] for j in (0, 1))

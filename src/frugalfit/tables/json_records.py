@@ -23,7 +23,7 @@ def is_json(path: Path) -> bool:
 
 
 def json_table(source: str, text: str) -> Table:
-    """A key that a record lacks is an empty cell."""
+    """Make a table with a row for each record. A key that a record lacks is an empty cell."""
     records = _records(source, text)
     names = list(dict.fromkeys(name for record in records.values() for name in record))
     check_width(len(names), source, "Keep fewer columns.")
@@ -42,7 +42,10 @@ def json_table(source: str, text: str) -> Table:
 
 
 def _records(source: str, text: str) -> dict[int, dict[str, Any]]:
-    """By their line, or their place in the list. Numbers keep their digits, so that a long ID stays whole."""
+    """Return the records by their line, or by their place in the list.
+
+    Numbers are kept as their digits, so that a long ID stays whole.
+    """
     decode = json.JSONDecoder(
         parse_int=StoredNumber, parse_float=_number, parse_constant=StoredNumber, object_pairs_hook=_record
     ).decode
@@ -72,7 +75,7 @@ def _record(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _number(digits: str) -> StoredNumber:
-    """7.0 reads 7, as in a workbook."""
+    """Keep a decimal as its digits. 7.0 becomes 7, as it does in a workbook."""
     return StoredNumber(digits.removesuffix(".0"))
 
 
@@ -83,7 +86,9 @@ def _text(cell: Any) -> str:
 
 
 def _nested(cells: list[Any]) -> pl.Series:
-    """Lists of numbers are vectors. Anything else gets a type that can only be dropped."""
+    """Read lists of numbers as vectors. Any other nested column gets a type that later steps refuse unless it is
+    dropped.
+    """
     given = (cell for cell in cells if cell is not None)
     if all(isinstance(cell, list) and all(isinstance(x, StoredNumber) for x in cell) for cell in given):
         return pl.Series([cell and list(map(float, cell)) for cell in cells], dtype=pl.List(pl.Float64))

@@ -18,13 +18,15 @@ _UNDETECTED = r"^(n\.?\s?d\.?|not detected|bdl|bql|[<>]?\s*(lod|[lu]?loq|m?dl))$
 
 
 def label_of_word(text: str) -> float | None:
+    """Return 1 for yes, true or pass, 0 for their opposites, and None for any other text."""
     return _WORDS.get(text.strip().lower())
 
 
 def read_labels(table: Table, column: str, *, yes_no: bool = False, limits: bool = False) -> pl.Series:
-    """Numbers, with NaN for a cell that says "failed" and null for a blank one. With `yes_no`, only 0 and 1.
+    """Read a column of results as numbers, with NaN for a cell that says "failed" and null for a blank one.
 
-    With `limits` a cell may be "<0.5" or ">200". If one is, the column is text, for `readings_in`.
+    With `yes_no`, only 0 and 1 and words for them are taken. With `limits`, a cell may be "<0.5" or ">200". If any cell
+    is, the whole column comes back as text, which `readings_in` turns into labels.
     """
     text = table.text(column).str.to_lowercase()
     failed = (text == "failed").fill_null(False)
@@ -44,7 +46,7 @@ def read_labels(table: Table, column: str, *, yes_no: bool = False, limits: bool
     remedy = f"Write {'yes or no, 1 or 0' if yes_no else 'a plain number'}, or 'failed', or leave the cell empty."
     if not table.text(column).str.contains(CURRENCY).any():
         # Among sums of money (5) is -5, but in a lab's sheet the brackets may mark a doubtful reading.
-        table.refuse_cell(column, text.str.contains(ACCOUNTING), f"is not a number. {remedy}{table.lines_hint}")
+        table.refuse_cell(column, text.str.contains(ACCOUNTING), f"is not a number. Write -5 for minus five. {remedy}")
     is_beyond = is_limit(table.values(column))
     if yes_no or not limits:
         table.refuse_cell(column, is_beyond, f"gives only a limit, where the value itself is needed. {remedy}")
@@ -66,14 +68,14 @@ def read_labels(table: Table, column: str, *, yes_no: bool = False, limits: bool
 
 
 def has_result(labels: pl.DataFrame) -> pl.Series:
-    """For each row, whether any target's cell is a label or a failure."""
+    """Mark the rows that have a label or a failure for any target."""
     return labels.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
 
 
 def target_columns(table: Table, targets: Sequence[str], known: Sequence[str | None] = ()) -> dict[str, str]:
-    """The header of each target that a sheet of results has. `known` names the other columns that it may have.
+    """Return the header of each target that a sheet of results has. `known` names the campaign's other columns.
 
-    A sheet may hold only some of the targets, but not beside a column that could be another of them, renamed.
+    A sheet may hold only some of the targets, but not beside a column that could be another of them under a new name.
     """
     columns = {target: column for target in targets if (column := table.find(target))}
     familiar = {column for name in (*filter(None, known), *targets) for column in table.matching(name)}

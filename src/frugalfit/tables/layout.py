@@ -10,7 +10,6 @@ from frugalfit.errors import InputError
 from frugalfit.limits import check_width
 from frugalfit.tables.cells import CoveredCell, Row, StoredNumber, filled, is_value, wanted_in
 from frugalfit.tables.footer import end_of_data, without_summaries
-from frugalfit.tables.formulas import unshielded
 from frugalfit.tables.header import (
     Body,
     has_captions,
@@ -24,8 +23,10 @@ from frugalfit.tables.header import (
 from frugalfit.tables.lines import NAME_THE_LINES
 from frugalfit.tables.separators import SPACES
 from frugalfit.tables.table import Table
+from frugalfit.tables.writing import unshielded
 from frugalfit.wording import counted
 
+# The header is looked for among at most this many rows and cells, so that a large file costs no more.
 _ROWS_JUDGED = 500
 _CELLS_JUDGED = 200_000
 _RULE = re.compile(r"[-=_:+]{3,}")
@@ -34,10 +35,11 @@ _RULE = re.compile(r"[-=_:+]{3,}")
 def table_of(
     source: str, sheet: Mapping[int, Row], wanted: Sequence[str], separator: str | None, *, is_bare: bool
 ) -> Table:
-    """`wanted` names columns that the header may have, which is the surest way to tell it from a title.
+    """Find the header and the data among a sheet's rows, which `sheet` holds by their line numbers.
 
-    `sheet` has the rows by their line. `separator` is what the text was split at, or None for a workbook.
-    A bare sheet holds only the header and the data.
+    `wanted` names columns that the header may have, which is the surest way to tell it from a title. `separator` is
+    what the text was split at, or None for a workbook. With `is_bare`, the user has named the lines, so the first row
+    is the header and all the others are data.
     """
     numbered = {line: row for line, row in sheet.items() if any(map(str.strip, row)) and not _is_rule(row)}
     if not numbered:
@@ -135,6 +137,7 @@ def _rows_judged(rows: list[Row]) -> int:
 def _find_header(
     source: str, rows: list[Row], places: dict[int, int], wanted: Sequence[str], separator: str | None
 ) -> tuple[int, Body]:
+    """Return the header's index in `rows`, and what the rows of data are like."""
     lines, order = list(places), list(places.values())
     comments = next((k for k, row in enumerate(rows) if not is_comment(row)), 0)
     skipped = max(comments - _ROWS_JUDGED // 5, 0)
@@ -157,12 +160,12 @@ def _find_header(
 
 
 def _is_rule(row: Row) -> bool:
-    """A line drawn with dashes."""
+    """Whether the row is a line drawn with dashes or the like."""
     return row[0][:1] in "-=_:+ " and all(map(_RULE.fullmatch, filled(row)))
 
 
 def _is_remark(row: Row, body: Body) -> bool:
-    """A comment among the data. An ID may start with # too."""
+    """Whether the row is a comment among the data, and not a sample whose ID starts with a sign such as #."""
     if not is_comment(row):
         return False
     if len(row) > body.length:
@@ -194,7 +197,10 @@ def _check_lengths(
 
 
 def table_of_columns(source: str, header: Row, rows: Sequence[Row], lines: list[int], *, has_stored: bool) -> Table:
-    """`has_stored` says whether the format tells numbers from text."""
+    """Make a table of a header and its rows, without the columns that have no name.
+
+    `has_stored` says whether the file's format tells numbers from text, as workbooks and JSON do.
+    """
     width = len(header)
     check_width(len(filled(header)), source, "Keep fewer columns.")
     names = clean_text(pl.Series(header, dtype=pl.String)).to_list()
@@ -227,5 +233,6 @@ def table_of_columns(source: str, header: Row, rows: Sequence[Row], lines: list[
 
 
 def clean_text(text: pl.Series) -> pl.Series:
+    """Trim each cell, undo the apostrophe that guards against formulas, and make empty cells null."""
     cleaned = unshielded(text.str.normalize("NFC").str.strip_chars().str.strip_chars("\ufeff\u200b"))
     return cleaned.replace("", None)

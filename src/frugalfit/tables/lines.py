@@ -1,4 +1,4 @@
-"""The user's own word on where a table lies in its file: --lines."""
+"""The option --lines, with which the user says where a table lies in its file."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -15,7 +15,10 @@ NAME_THE_LINES = "Name the header and the data by their line or row numbers, as 
 def only_lines(
     source: str, items: Sequence[T], lines: str, empty: T, is_filled: Callable[[T], object]
 ) -> tuple[list[T], str]:
-    """The lines or rows with `empty` for all that are not named, so that the rest keep their numbers; and a note."""
+    """Replace each line or row that `lines` does not name by `empty`, so that the rest keep their numbers.
+
+    A note on what was left out is returned too.
+    """
     spans = _spans(lines)
     header = spans[0][0]
     if header > len(items) or not is_filled(items[header - 1]):
@@ -30,7 +33,7 @@ def only_lines(
 
 
 def _spans(lines: str) -> list[tuple[int, int | None]]:
-    """Each range's first and last line. "4-" runs to the end."""
+    """Return each range's first and last line. The last is None for a range such as "4-", which runs to the end."""
     spans: list[tuple[int, int | None]] = []
     for part in re.sub(r"\s", "", lines).replace("\u2013", "-").split(","):
         found, before = re.fullmatch(r"(\d{1,12})(-(\d{0,12}))?", part), spans[-1][1] if spans else 0

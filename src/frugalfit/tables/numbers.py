@@ -21,7 +21,10 @@ def is_blank(text: pl.Series) -> pl.Series:
 
 @dataclass(frozen=True)
 class Readings:
-    """What each cell is worth under each decimal mark: null where it is no number so."""
+    """Each cell's value if the decimal mark is a point, and if it is a comma. A reading that fails is null.
+
+    `text` holds the cells without their currency and percent signs.
+    """
 
     point: pl.Series
     comma: pl.Series
@@ -30,12 +33,12 @@ class Readings:
     @classmethod
     def of(cls, text: pl.Series) -> "Readings":
         if not text.str.contains(r"[^-0-9,]|[0-9]-").any():
-            # Only digits and commas, the usual case in a comma locale, which needs none of the tidying below.
+            # Cells of only digits and commas, which are usual where the comma is decimal, need none of the tidying below.
             grouped = text.set(~text.str.contains(r"^-?(\d+|[1-9]\d{0,2}(,\d{3})+)$").fill_null(False), None)
             point = grouped.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
             return cls(point, text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False), text)
         text = text.str.normalize("NFKC").str.replace_all("[\u2212\u2013]", "-")
-        text = text.str.replace(r"(\.\d*)[dD]([-+]\d+)$", "${1}e${2}")  # Fortran's exponent
+        text = text.str.replace(r"(\.\d*)[dD]([-+]\d+)$", "${1}e${2}")  # Fortran writes D for the exponent.
         is_percentage = text.str.contains("%", literal=True)
         # Accountants write a dash for zero, and the Swiss one for no cents.
         text = text.str.replace(rf"^({CURRENCY}\s*-|-\s*{CURRENCY})$", "0")
@@ -44,7 +47,7 @@ class Readings:
         return cls(_parse(text, ".", ",", is_percentage), _parse(text, ",", ".", is_percentage), text)
 
     def only(self, mark: Decimal) -> pl.Series:
-        """Cells that are numbers with this decimal mark alone."""
+        """Mark the cells that are numbers with this decimal mark, and not with the other."""
         own, other = (self.point, self.comma) if mark == Decimal.POINT else (self.comma, self.point)
         return own.is_not_null() & other.is_null()
 
@@ -115,6 +118,7 @@ def _refuse_mixed_units(table: Table, column: str, text: pl.Series, values: pl.S
 
 
 def _by_decimal_mark(table: Table, column: str, readings: Readings) -> pl.Series:
+    """Choose the column's decimal mark and return its reading. A cell that stays ambiguous is refused."""
     votes = {mark: readings.only(mark).sum() for mark in Decimal}
     mark = table.habits.decimal or (max(votes, key=lambda mark: votes[mark]) if any(votes.values()) else None)
     either = (readings.point != readings.comma).fill_null(False)
@@ -141,7 +145,10 @@ def _may_be_thousands(text: pl.Series) -> bool:
 
 @functools.lru_cache(maxsize=1)
 def mark_of_file(table: Table) -> Decimal | None:
-    """The mark that the columns agree on. With no evidence a point, unless semicolons hint at a comma locale."""
+    """Return the decimal mark that the file's columns agree on, or None if that is unclear.
+
+    If no cell shows a mark, it is a point, unless semicolons between the cells hint at a country that writes commas.
+    """
     texts = [values.head(2000) for values in table.cells if values.dtype == pl.String]
     if table.stored is not None:
         texts = [text.set(table.stored[text.name].head(2000), None) for text in texts]

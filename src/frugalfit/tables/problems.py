@@ -14,14 +14,14 @@ class Problems:
 
     @contextmanager
     def noted(self) -> Iterator[None]:
-        """An InputError ends the block, and is kept for `refuse`."""
+        """Catch an InputError from the block, and keep its message for `refuse`."""
         try:
             yield
         except InputError as error:
             self._messages.append(str(error))
 
     def refuse(self) -> None:
-        """Raise if any was noted."""
+        """Raise one InputError that lists all the problems noted, if there are any."""
         messages = list(dict.fromkeys(self._messages))
         if len(messages) > 1:
             more = f" The first {_MOST_LISTED}:" * (len(messages) > _MOST_LISTED)

@@ -26,10 +26,12 @@ class Above(Beyond):
 
 
 def side_of(label: float | None) -> int:
+    """Return -1 for a label below its number, 1 for one above it, and 0 for an exact label or none."""
     return label.side if isinstance(label, Beyond) else 0
 
 
 def on_side(number: float, side: int) -> float:
+    """Make a label from a number and a side as `side_of` gives it."""
     return Below(number) if side < 0 else Above(number) if side > 0 else number
 
 
@@ -39,22 +41,25 @@ def parse_reading(text: str) -> float:
 
 
 def mean_of(readings: Sequence[float]) -> float:
-    """If one reading lies below its number, so does their mean. No two may lie on opposite sides."""
+    """Average a row's readings. If one lies beyond its number, the mean does too, on the same side.
+
+    No two readings may lie on opposite sides.
+    """
     return readings[0] if len(readings) == 1 else on_side(statistics.fmean(readings), sum(map(side_of, readings)))
 
 
 def as_column(name: str, labels: Sequence[float | None]) -> pl.Series:
-    """Numbers, or text if any lies beyond a limit. NaN becomes an empty cell."""
+    """Make a column of numbers, or of text if any label lies beyond a limit. NaN becomes an empty cell."""
     if not any(map(side_of, labels)):
         return pl.Series(name, labels, pl.Float64).fill_nan(None)
     return pl.Series(name, [None if label is None or math.isnan(label) else repr(label) for label in labels])
 
 
 def readings_in(column: pl.Series) -> list[Any]:
-    """With None for an empty cell."""
+    """Return the labels in a column of numbers or of text such as "<0.5", with None for an empty cell."""
     return [parse_reading(cell) if isinstance(cell, str) else cell for cell in column.to_list()]
 
 
 def numbers_in(column: pl.Series) -> pl.Series:
-    """With each limit as its number."""
+    """Return a column of labels as numbers, where "<0.5" counts as 0.5."""
     return pl.Series(column.name, readings_in(column), pl.Float64) if column.dtype == pl.String else column

@@ -25,7 +25,10 @@ from frugalfit.tables.table import Table
 
 @dataclass(frozen=True)
 class Roles:
-    """Every column not named here is a feature. So is one of `show`, `cost` or `group` that is also given a kind."""
+    """The columns that the user named, by role. Every column that is not named here is a feature.
+
+    A column in `show`, `cost` or `group` is a feature only if it is also in `category` or `number`.
+    """
 
     targets: Sequence[str]
     id: str | None = None
@@ -37,13 +40,13 @@ class Roles:
     show: Sequence[str] = ()
     text: Sequence[str] = ()
     smiles: Sequence[str] = ()
-    """Molecules. One that is also in `category` is read as that."""
+    """These columns hold molecules. One that is also in `category` is read as categories."""
     hide: Sequence[str] = ()
     encoder: str | None = None
     cost: str | None = None
     group: str | None = None
     loss: str | None = None
-    """It decides which labels there can be."""
+    """The loss decides which labels are allowed, such as only yes or no."""
     takes_limits: bool = False
     """Whether a label may be "<0.5"."""
 
@@ -60,7 +63,9 @@ class Roles:
         return list(dict.fromkeys(filter(None, named)))
 
     def as_spelt_in(self, table: Table) -> "Roles":
-        """With the table's own headers for all but the targets, which it need not have."""
+        """Replace each name by the table's own header. The targets stay as they are, since the table need not have
+        them.
+        """
         problems = Problems()
         for name in filter(None, (self.id, *self.drop, *self.category, *self.number, *self.carried)):
             with problems.noted():
@@ -90,9 +95,9 @@ class Roles:
 
 
 def apply_roles(table: Table, roles: Roles, problems: Problems) -> tuple[Table, Roles]:
-    """The table with its IDs, and the roles as it spells them. Their `id` stays None only if the rows were numbered.
+    """Return the table with its IDs, and the roles as the table spells them.
 
-    Bad IDs are noted in `problems`.
+    The roles' `id` stays None only if the rows had to be numbered. Empty or repeated IDs are noted in `problems`.
     """
     if not len(table):
         raise InputError(f"{table.source} has a header but no rows. Add the data below it.")
@@ -117,6 +122,7 @@ def apply_roles(table: Table, roles: Roles, problems: Problems) -> tuple[Table, 
 
 
 def free_id_name(table: Table, roles: Roles) -> str:
+    """Choose a name for the ID column that no column or target has."""
     name = ROW
     while table.matching(name) or name in roles.targets:
         name += " number"
@@ -124,9 +130,9 @@ def free_id_name(table: Table, roles: Roles) -> str:
 
 
 def feature_kinds(table: Table, roles: Roles, problems: Problems) -> tuple[dict[str, ColumnKind], list[str]]:
-    """The features among the table's columns, and notes on them. `table` and `roles` come from `apply_roles`.
+    """Return the kind of each feature, and notes for the user. `table` and `roles` come from `apply_roles`.
 
-    A column that is of no kind is noted in `problems` and left out.
+    A column whose kind cannot be told is noted in `problems` and left out.
     """
     targets = [table.find(name) or name for name in roles.targets]
     forced: dict[str, ColumnKind] = dict.fromkeys(roles.category, "category")
@@ -162,7 +168,10 @@ def feature_kinds(table: Table, roles: Roles, problems: Problems) -> tuple[dict[
 
 
 def _refuse_two_roles(roles: Roles, targets: list[str]) -> None:
-    """A target may be in `number`, and a shown column, a price or a group may be given a kind."""
+    """Refuse a column that has two roles which exclude each other.
+
+    A target may also be in `number`, and a shown column, a price or a group may also be given a kind.
+    """
     sole = [*targets, *filter(None, [roles.id]), *set(roles.drop), *roles.text]
     shared = {*roles.show, *filter(None, [roles.cost, roles.group])}
     twice = [name for name in sole if sole.count(name) > 1 or name in roles.category]
@@ -190,7 +199,7 @@ def _refuse_lookalike(table: Table, column: str, absent_targets: list[str]) -> N
 
 
 def _counts_rows(table: Table, column: str) -> bool:
-    """Whether it holds 1, 2, 3... in some order, or different whole numbers under a name such as Id."""
+    """Whether the column holds 1, 2, 3... in some order, or distinct whole numbers under a name such as Id."""
     if table.cells[column].head(100).is_duplicated().any():
         return False
     whole = table.text(column).cast(pl.Int64, strict=False)

@@ -27,9 +27,9 @@ _BETWEEN_GAPS = re.compile(rf"{_QUOTED}|\S+(?: \S+)*")
 
 
 def split_text(source: str, lines: list[str], wanted: Sequence[str]) -> tuple[dict[int, Row], str]:
-    """The rows by the line on which each starts, and their separator.
+    """Return the rows, by the line on which each starts, and the separator that they were split at.
 
-    A first line that is one of the `wanted` names heads a single column.
+    If the whole first line is one of the `wanted` names, the file may have a single column, and is then split at tabs.
     """
     comments = list(itertools.takewhile(lambda line: COMMENT.match(line) or not line.strip(), lines))
     sample = _sample(lines[len(comments) :]) or _sample(lines)
@@ -47,7 +47,9 @@ def split_text(source: str, lines: list[str], wanted: Sequence[str]) -> tuple[di
         reader, line = split([*lines[len(comments) :], "\n", "\n", "\0"]), len(comments) + 1
         for row in reader:
             rows[line] = row
-            line = len(comments) + getattr(reader, "line_num", line - len(comments)) + 1  # a quoted cell may span lines
+            line = (
+                len(comments) + getattr(reader, "line_num", line - len(comments)) + 1
+            )  # A quoted cell may span lines.
     line, last = rows.popitem()
     if last != ["\0"]:
         remedy = "Close or remove it, or name the table's lines in --lines, with every line of a quoted cell."
@@ -80,14 +82,17 @@ def _split_by(cell: re.Pattern[str], lines: Iterable[str]) -> Iterator[list[str]
 
 
 def _split_aligned(width: int, lines: Iterable[str]) -> Iterator[list[str]]:
-    """A name or a cell may hold single spaces, where the wider gaps give the line its `width` cells."""
+    """Split at gaps of two or more spaces where that gives `width` cells, and otherwise at every space."""
     for line in lines:
         by_gaps, by_spaces = (next(_split_by(cell, [line])) for cell in (_BETWEEN_GAPS, _BETWEEN_SPACES))
         yield by_gaps if len(by_gaps) == width else by_spaces
 
 
 def _cuts(sample: list[str]) -> list[int]:
-    """Where the columns start, if all lines are aligned and each column but the first has a name. Otherwise nothing."""
+    """Return the places at which the columns of an aligned printout start.
+
+    The list is empty unless all lines are aligned and each column but the first has a name.
+    """
     lines = [line.rstrip() for line in sample]
     if len(lines) < 4 or any("\t" in line or '"' in line for line in lines) or max(map(len, lines)) > _WIDEST_PRINTOUT:
         return []
@@ -112,7 +117,11 @@ def _split_at_cuts(cuts: list[int], lines: Iterable[str]) -> Iterator[list[str]]
 
 
 def _space_splitter(sample: list[str]) -> Splitter:
-    """One space for each cell, as R writes, can show an empty cell. So can columns that are all in line."""
+    """Choose how to split text whose cells are separated by spaces.
+
+    Empty cells can be recognized if there is exactly one space between cells, as R writes, or if all columns are in
+    line. Otherwise any run of spaces is one separator.
+    """
     padded = sum(bool(re.search(r"^ |  |\t", re.sub(_QUOTED, "x", line))) for line in sample)
     widths = [len(row) for row in _split_at(" ", sample)]
     is_regular = len(set(widths[1:])) == 1 and widths[1] - widths[0] in (0, 1)
@@ -127,7 +136,10 @@ def _space_splitter(sample: list[str]) -> Splitter:
 
 
 def _regularity(rows: Iterable[Row], mark: str) -> float:
-    """The rows of one width, each counted by how cleanly it splits: into numbers best, and with no other separator."""
+    """Score a separator by the rows of the best width that it gives.
+
+    A row counts for more if its cells are numbers, and for less if they hold another separator.
+    """
     other_marks = re.compile(f"[{_MARKS.replace(mark, '')}]")
     merits: defaultdict[int, float] = defaultdict(float)
     for row in rows:

@@ -13,30 +13,32 @@ from frugalfit.pool.series import as_text
 from frugalfit.tables.habits import Habits
 
 UNCALCULATED = "#UNCALCULATED!"
-"""Stands in a workbook's cell for a formula that has no value yet."""
+"""This text stands in a workbook's cell for a formula that has no value yet."""
 SPREADSHEET_ERROR = r"^(#[A-Z][A-Z/0]+[!?]|Err:\d{3})$"
-"""#REF!, #DIV/0! and their translations. #N/A says that there is no value, so it is not among them."""
+"""This matches #REF!, #DIV/0! and their translations. #N/A says that there is no value, so it is not among them."""
 
 
 def header_key(name: str) -> str:
-    """Headers match whatever their case and spacing."""
+    """Reduce a header to a form that is the same whatever its letter case, spacing and underscores."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """A file's cells by column, with what is needed to name a cell's place in a message."""
+
     source: str
     cells: pl.DataFrame
-    """Text from a CSV file or workbook, with null for an empty cell. Parquet keeps its types."""
+    """The cells of a text file or workbook are text, with null for an empty one. Parquet and frames keep their types."""
     lines: pl.Series
-    """Each row's number as --lines counts: its first line in a text file."""
+    """Each row's number, as --lines counts them. In a text file it is the line on which the row starts."""
     habits: Habits = field(default_factory=Habits)
     delimiter: str | None = None
     notes: tuple[str, ...] = ()
     ids: pl.Series | None = None
-    """Set once the ID column is known, so that messages can name the row."""
+    """The IDs are set once their column is known, so that messages can name the row."""
     stored: pl.DataFrame | None = None
-    """For a workbook or JSON, which cells it holds as numbers. Those have a decimal point whatever was typed."""
+    """For a workbook or JSON, this marks the cells that it holds as numbers. Those have a decimal point whatever was typed."""
     files: pl.Series | None = None
     """Each row's file, if the source is a folder."""
     row_names: pl.Series | None = None
@@ -52,7 +54,7 @@ class Table:
         return len(self.lines)
 
     def matching(self, name: str) -> list[str]:
-        """The headers that `name` may mean."""
+        """Return the headers that `name` may mean. An exact match excludes all others."""
         return [name] if name in self._headers else self._headers_by_key.get(header_key(name), [])
 
     @cached_property
@@ -67,7 +69,7 @@ class Table:
         return found
 
     def find(self, name: str) -> str | None:
-        """The header that `name` means, if there is one."""
+        """Return the header that `name` means, or None if there is none. A name that could mean two is refused."""
         found = self.matching(name)
         if len(found) > 1:
             raise InputError(
@@ -78,9 +80,11 @@ class Table:
         return found[0] if found else None
 
     def is_among(self, column: str, names: Iterable[str]) -> bool:
+        """Whether one of the names means this header."""
         return any(column in self.matching(name) for name in names)
 
     def require(self, name: str) -> str:
+        """Return the header that `name` means, and refuse the table if it has none."""
         if (found := self.find(name)) is not None:
             return found
         columns = self.cells.columns
@@ -91,7 +95,7 @@ class Table:
         raise InputError(f"{self.source} has no column {name!r}. {hint}{elsewhere}")
 
     def values(self, column: str) -> pl.Series:
-        """A column's cells, with null for the user's codes for an empty one."""
+        """Return a column's cells, with null in place of the user's codes for an empty cell."""
         cells = self.cells[column]
         if self.stored is not None and cells.dtype == pl.String:
             remedy = "Open the workbook in a spreadsheet, recalculate it, and save it."
@@ -109,17 +113,18 @@ class Table:
         return [code.strip() for name, _, code in parts if not name or column in self.matching(name)]
 
     def text(self, column: str) -> pl.Series:
-        """`values` as text. A whole number stored as 7.0 reads 7."""
+        """Return `values` as text. A whole number that is stored as 7.0 reads 7."""
         values = self.values(column)
         if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
             raise InputError(f"{self.source}: column {values.name!r} has type {values.dtype}. Name it in --drop.")
         return as_text(values)
 
     def verbatim(self, column: str) -> pl.Series:
-        """A column as text, codes and all: 9999 is a good ID."""
+        """Return a column as text with its codes for empty cells left in, since 9999 is a good ID."""
         return replace(self, habits=replace(self.habits, na=())).text(column)
 
     def place(self, row: int) -> str:
+        """Name a row for a message, by its file, its number and any ID."""
         named = "" if self.ids is None or self.ids[row] is None else f" (ID {self.ids[row]!r})"
         return f"{self.source if self.files is None else self.files[row]}, row {self.lines[row]}{named}"
 
@@ -141,7 +146,7 @@ class Table:
 
     @property
     def lines_hint(self) -> str:
-        """Ends a refusal whose cause may be a row of captions or notes."""
+        """A sentence to end a refusal whose cause may be a row of captions or notes."""
         return " If the row is no part of the table, leave it out with --lines." * self.is_sheet
 
     def filter(self, keep: pl.Series) -> "Table":

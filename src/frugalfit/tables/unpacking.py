@@ -15,6 +15,7 @@ _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open
 
 
 def content_of(path: Path) -> bytes:
+    """Read a file's bytes, and decompress them if its name ends in .gz, .bz2 or .xz."""
     if (opener := _OPENERS.get(path.suffix.lower())) is None:
         return path.read_bytes()
     try:
@@ -31,7 +32,7 @@ def content_of(path: Path) -> bytes:
 
 
 def text_of(path: Path, content: bytes, encoding: str | None) -> str:
-    """With no `encoding`: what a byte-order mark says, else UTF-8, else what western Windows writes."""
+    """Decode the bytes. Without an `encoding`, follow a byte-order mark, or else try UTF-8 and then Windows-1252."""
     found = json.detect_encoding(content)
     usual = [found] if found in ("utf-8-sig", "utf-16", "utf-32") else ["utf-8", "cp1252"]
     for name in [encoding] if encoding else usual:

@@ -8,12 +8,15 @@ from frugalfit.tables.table import Table
 
 
 def looks_like_vector(text: pl.Series) -> pl.Series:
-    """As pandas writes a list or an array to CSV. Two numbers in brackets are as likely to name an interval."""
+    """Mark the cells that look like a list or an array that pandas wrote to CSV.
+
+    It takes three numbers, since two in brackets are as likely to name an interval.
+    """
     return text.str.contains(r"(?i)^\[\s*([-+.\de]+|nan)([,\s]+([-+.\de]+|nan)){2,}\s*\]$").fill_null(False)
 
 
 def read_vectors(table: Table, column: str, size: int | None = None) -> pl.Series:
-    """Arrays of one `size`, by default the commonest, with null for an empty cell."""
+    """Read a column as arrays of one `size`, by default the commonest, with null for an empty cell."""
     cells = table.values(column)
     if cells.dtype == pl.String:
         parts = cells.str.extract_all(r"[^\s,\[\]]+")

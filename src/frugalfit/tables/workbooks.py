@@ -23,12 +23,12 @@ _DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.P
 
 
 def is_workbook(content: bytes) -> bool:
-    """By content, since instruments give text the name .xls."""
+    """Tell a workbook by its content, since some instruments give their text files the name .xls."""
     return content.startswith((_ZIP, _OLD_EXCEL))
 
 
 def sheet_rows(path: Path, content: bytes, wanted: Sequence[str], sheet: str | None) -> list[list[str]]:
-    """The cells of `sheet`, or else of the visible sheet that has the most wanted names."""
+    """Return the cells of `sheet` as text, or else those of the visible sheet that has the most wanted names."""
     try:
         _check_size(path, content)
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))

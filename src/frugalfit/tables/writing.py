@@ -11,19 +11,19 @@ from typing import IO
 import polars as pl
 
 from frugalfit.errors import InputError
-from frugalfit.tables.formulas import shielded
 
 _WORKBOOK_ROWS = 1_048_575
 _CELL_UNITS = 32_767
 # A workbook has no dates before 1900, and programs disagree on its first two months. Earlier dates go in as text.
 _FIRST_DAY = "1900-03-01"
 _NARROWEST, _WIDEST_HEADER, _WIDEST_TEXT = 12, 40, 70
+_FORMULA_START = r"'*[=+\-@\t\r]"
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
 
 @contextmanager
 def new_file(path: Path) -> Iterator[IO[bytes]]:
-    """Claim a name at once, and give it up again if the block fails."""
+    """Create a file that must not exist yet, and delete it again if the block fails."""
     if path.suffix.lower() not in (*_SEPARATORS, ".xlsx"):
         raise InputError(f"Cannot tell the format of {path}. End its name in .csv, .tsv or .xlsx.")
     try:
@@ -44,22 +44,24 @@ def check_rows(rows: int, suffix: str) -> None:
 
 
 def as_written(frame: pl.DataFrame) -> pl.DataFrame:
-    """The columns that a person can read: no vectors, and durations and times as 8:30:00."""
-    from frugalfit.pool.series import as_text  # it loads SciPy, which writing a table can do without
+    """Keep the columns that a person can read. Vectors are left out, and durations and times become text such as
+    8:30:00.
+    """
+    from frugalfit.pool.series import as_text  # This loads SciPy, which writing can otherwise do without.
 
     plain = (values for values in frame if not values.dtype.is_nested())
     return pl.DataFrame([as_text(values) if values.dtype in (pl.Duration, pl.Time) else values for values in plain])
 
 
 def within_cell(text: str) -> str:
-    """As much as a spreadsheet's cell holds. It counts in UTF-16, where an emoji takes two units."""
+    """Cut a text to what a spreadsheet's cell holds. The limit is in units of UTF-16, where an emoji takes two."""
     return text.encode("utf-16-le")[: 2 * _CELL_UNITS].decode("utf-16-le", errors="ignore")
 
 
 def write_table(parts: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
     if suffix.lower() == ".xlsx":
         kept: list[pl.DataFrame] = []
-        for part in parts:  # counted before any cell is written, which is the slow part
+        for part in parts:  # The rows are counted before any cell is written, which is the slow part.
             kept.append(part)
             check_rows(sum(map(len, kept)), suffix)
         file.write(_workbook(pl.concat(kept, how="vertical_relaxed")))
@@ -76,14 +78,26 @@ def csv_text(frame: pl.DataFrame, *, header: bool = True, separator: str = ",") 
     return safe.write_csv(include_header=header, separator=separator, datetime_format="%Y-%m-%d %H:%M:%S%.f")
 
 
+def shielded(text: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. A plain negative number needs none."""
+    risky = text.str.contains(f"^{_FORMULA_START}") & ~text.str.contains(r"^-\d+(\.\d+)?$")
+    return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name)
+
+
+def unshielded(text: pl.Series) -> pl.Series:
+    return text.str.replace(f"^'({_FORMULA_START})", "${1}")
+
+
 def _workbook(frame: pl.DataFrame) -> bytes:
-    """Built in memory, so that a full disk is a plain OSError from one write, with no half-closed archive."""
+    """Build the workbook in memory, so that a full disk gives a plain OSError from one write and no half-closed
+    archive.
+    """
     import xlsxwriter
 
     file = io.BytesIO()
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     with xlsxwriter.Workbook(file, options) as book:
-        book.formats[0].set_align("top")  # level with the first line of a wrapped text
+        book.formats[0].set_align("top")  # Numbers then stand level with the first line of a wrapped text.
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         formats = {pl.String: "@", pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
         styles = {
@@ -99,7 +113,7 @@ def _workbook(frame: pl.DataFrame) -> bytes:
                 if isinstance(value, str):
                     sheet.write_string(row, column, within_cell(value), style)
                 elif isinstance(value, float) and not math.isfinite(value):
-                    sheet.write_string(row, column, str(value))  # a cell has no number for an open limit
+                    sheet.write_string(row, column, str(value))  # A cell cannot hold infinity as a number.
                 elif isinstance(value, date) and str(value) < _FIRST_DAY:
                     sheet.write_string(row, column, str(value), styles[pl.String])
                 elif value is not None:
@@ -108,6 +122,6 @@ def _workbook(frame: pl.DataFrame) -> bytes:
 
 
 def _width(values: pl.Series) -> int:
-    """In characters. Longer text wraps."""
+    """Choose a column's width, in characters. Text that is longer wraps."""
     longest = max(values.drop_nulls().str.len_chars(), default=0) if values.dtype == pl.String else 0
     return max(_NARROWEST, min(len(values.name) + 2, _WIDEST_HEADER), min(longest + 2, _WIDEST_TEXT))

@@ -20,7 +20,10 @@ from frugalfit.tables.writing import as_written
 
 
 def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run: bool) -> None:
-    """A cell may show what was planned or what was run. With `as_run`, features may show anything."""
+    """Refuse a line whose cells are neither those planned for its row nor those recorded as run.
+
+    `rows` has the campaign's row for each of the table's. With `as_run`, the features are not checked here.
+    """
     settings = ledger.settings
     for name in settings.sheet_columns:
         is_feature = name in settings.kinds
@@ -42,7 +45,10 @@ def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run:
 
 
 def _is_rounded(table: Table, column: str, own: list[str | None]) -> pl.Series:
-    """A shown column is kept as text, but a spreadsheet saves only some of a long decimal's digits."""
+    """Mark the cells that are their row's long decimal, rounded.
+
+    A shown column is kept as text, but a spreadsheet takes it for a number and saves only some of its digits.
+    """
     text = pl.Series(own, dtype=pl.String)
     decimals = text.cast(pl.Float64, strict=False).set(~text.str.contains(r"\.\d{4}").fill_null(False), None)
     return decimals.is_not_null() & ~differs(table, column, "number", decimals.to_list())
@@ -51,18 +57,22 @@ def _is_rounded(table: Table, column: str, own: list[str | None]) -> pl.Series:
 def take_as_run(
     ledger: Ledger, source: Source, table: Table, rows: list[Row], confirmed: list[int], *, correct: bool
 ) -> int:
-    """Store the features that differ from the plan. An empty cell is as planned. Returns how many rows changed."""
+    """Store the features that differ from the plan, and return how many rows changed.
+
+    An empty cell means that the setting was as planned. `confirmed` has the positions of the rows that the user vouches
+    for.
+    """
     settings, encoding = ledger.settings, source.pool().encoding
     assert encoding is not None
     names = [name for name in settings.sheet_columns if name in settings.kinds and table.find(name)]
     if not names:
         raise InputError(f"{table.source} has none of the features, so --as-run has nothing to store. Add them.")
     told = {name: _values(ledger, table, rows, name, encoding) for name in names}
-    with_censoring = [
+    settings_run = [
         {name: row.cells[name] if told[name][k] is None else told[name][k] for name in names}
         for k, row in enumerate(rows)
     ]
-    refuse_slips(ledger, source, table, rows, with_censoring, confirmed)
+    refuse_slips(ledger, source, table, rows, settings_run, confirmed)
 
     first_seen: dict[tuple[int, str], int] = {}
     changed = set()
@@ -89,7 +99,7 @@ def take_as_run(
 
 
 def _values(ledger: Ledger, table: Table, rows: list[Row], name: str, encoding: Encoding) -> list[Any]:
-    """A column as the ledger would store it. A cell that is a known value written another way becomes that value."""
+    """Read a feature as the ledger would store it. A cell that is a known value written another way becomes that value."""
     column, kind = table.require(name), ledger.settings.kinds[name]
     typed = read_feature(table, column, kind)
     values = as_written(typed.to_frame()).to_series().to_list()
@@ -107,7 +117,10 @@ def _values(ledger: Ledger, table: Table, rows: list[Row], name: str, encoding: 
 
 
 def _matches(table: Table, column: str, kind: Any, typed: pl.Series, own: list[Any]) -> Mask:
-    """A number as run is taken at its word, even where it could be the planned one rounded: 0 is not 0.4."""
+    """Mark the cells that equal their row's `own` value.
+
+    A number as run is taken at its word, even where it could be the planned one rounded: 0 is not 0.4.
+    """
     if kind == "number":
         return np.isclose(typed.cast(pl.Float64).to_numpy(), np.array(own, dtype=float), rtol=2e-7, atol=0)
     return ~differs(table, column, kind, own).to_numpy()

@@ -26,7 +26,11 @@ def _is_as_a_spreadsheet_writes(text: str) -> bool:
 def positions_of(
     ids: Sequence[str], ledger: Ledger, source: Callable[[], Source], describe: Callable[[int], str]
 ) -> list[int]:
-    """Each ID's position. `7` means `0007` if nothing else fits. `describe(k)` begins a message about the k-th ID."""
+    """Return each ID's position in the pool. `7` means `0007` if nothing else fits.
+
+    `source` opens the pool, which is needed only for an ID that was never ordered. `describe(k)` begins a message about
+    the k-th ID.
+    """
     known = {row.id: row.position for row in ledger.rows.values()}
     asked_twins = _by_number(known)
     if unfamiliar := [id_ for id_ in ids if id_ not in known]:
@@ -62,7 +66,7 @@ def _by_number(ids: dict[str, int]) -> dict[Decimal | None, list[str]]:
 
 
 def _lookalikes(ids: list[str], source: Source) -> dict[str, int]:
-    """The pool's IDs that equal one of these as text or as a number, with their positions."""
+    """Return the positions, by ID, of the pool's IDs that equal one of these as text or as a number."""
     numbers = [float(number) for number in map(_as_number, ids) if number is not None]
     found: dict[str, int] = {}
     start = 0

@@ -1,4 +1,4 @@
-"""What a sheet's readings for one row and target change."""
+"""Recording a sheet's readings for one row and target, given those that the row has already."""
 
 import math
 from collections.abc import Callable
@@ -13,7 +13,9 @@ Effect = Literal["labelled", "failed", "corrected", "repeated", "known"]
 
 
 def is_same(a: float, b: float) -> bool:
-    """To the 15 digits that a spreadsheet keeps."""
+    """Whether two labels agree to the digits that a spreadsheet keeps, and in their side of a limit. Two failures
+    agree.
+    """
     return (math.isclose(a, b, rel_tol=1e-14) and side_of(a) == side_of(b)) or (math.isnan(a) and math.isnan(b))
 
 
@@ -29,9 +31,11 @@ def take_readings(
     repeats: bool,
     replaces_mean: bool,
 ) -> Effect:
-    """`told` is [NaN] for a failure. `where` begins a message about the row.
+    """Record the readings in `told`, which is [NaN] for a failure, and return what that changed.
 
-    With `replaces_mean`, a lone value takes the place of the readings even if it is their mean.
+    `source` names the file, and `where()` begins a message about the row. `correct` allows a label to be replaced, and
+    `repeats` allows readings to be added to it. With `replaces_mean`, a lone value takes the place of the readings even
+    if it is their mean.
     """
     if {-1, 1} <= set(map(side_of, told)):
         raise InputError(f"{where()}: its readings lie below one limit and above another. Keep those of one kind.")
@@ -59,7 +63,7 @@ def take_readings(
 
 
 def _without(readings: list[float], others: list[float]) -> list[float]:
-    """The difference of two multisets."""
+    """Remove one matching reading for each of `others`, and return those that are left."""
     left = list(readings)
     for other in others:
         if (match := next((k for k, reading in enumerate(left) if is_same(reading, other)), None)) is not None:

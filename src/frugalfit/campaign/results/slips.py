@@ -1,4 +1,6 @@
-"""Settings as run that are more likely a slip than real: another row's, or far outside the pool."""
+"""Refusing settings as run that are more likely a slip than real, because they are another row's or far outside the
+pool.
+"""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -18,8 +20,9 @@ from frugalfit.pool.series import as_numbers
 from frugalfit.tables.table import Table
 
 MISPLACED = "Was the sheet sorted without its IDs, or is it another campaign's? Mend it"
-# In the pool's standard deviations, the most that ordinary weighing is taken to miss by.
+# A setting within this many of the pool's standard deviations of its plan is taken for ordinary imprecision.
 _WEIGHING = 0.5
+# A line seems to be for another row if it is this many times nearer to that row than to its own.
 _MUCH_NEARER = 3
 
 Cells: TypeAlias = dict[str, Any]
@@ -28,7 +31,10 @@ Cells: TypeAlias = dict[str, Any]
 def refuse_slips(
     ledger: Ledger, source: Source, table: Table, rows: list[Row], told: list[Cells], confirmed: Sequence[int]
 ) -> None:
-    """`told` has each line's settings. Those stored already, or of a row at a `confirmed` position, are not in doubt."""
+    """Refuse a line whose settings, which `told` holds, seem to be another row's or lie far outside the pool.
+
+    Settings that are stored already are not doubted, and nor are those of a row at a `confirmed` position.
+    """
     in_doubt = np.array(
         [
             row.position not in confirmed and any(cells[n] not in (row.cells[n], row.present(n)) for n in cells)
@@ -81,9 +87,11 @@ def _numbers(values: pl.Series) -> Floats:
 def _far_outside(
     source: Source, name: str, run: Floats, planned: Floats, known: Floats, moved: Mask
 ) -> tuple[Mask, float, float]:
-    """Those beyond the pool by half its range, or beyond it with a slipped decimal point; and the range.
+    """Mark the `moved` values that lie far outside the pool, and return the pool's lowest and highest value too.
 
-    The pool is read only for as long as some value is in doubt.
+    A value is far if it is outside by half the pool's range, or by any amount if its decimal point seems to have
+    slipped. The range starts as that of the `known` values, and more of the pool is read only while some value is still
+    outside it.
     """
     with np.errstate(all="ignore"):
         powers_of_ten = np.round(np.log10(run / planned))
@@ -101,10 +109,11 @@ def _far_outside(
 def _misplaced(
     run: Floats, planned: Floats, is_level: Mask, own: np.ndarray, in_doubt: Mask, is_open: Mask
 ) -> tuple[int, int] | None:
-    """A line, and the row that it seems to be for. `own` is each line's row, and `is_open` marks rows with no result.
+    """Find a line that seems to be for another row, and return the indices of both.
 
-    Lines are matched to rows one to one, by least squares. A drift that all lines share then keeps each with its own
-    row, and so does a real change that lands on a row which has its own line or result.
+    `run` has each line's scaled settings and `planned` each ordered row's. `own` is each line's row, and `is_open`
+    marks the rows with no result. Lines are matched to rows one to one, by least squares. A drift that all lines share
+    then keeps each with its own row, and so does a real change that lands on a row which has its own line or result.
     """
 
     def distance(a: Floats, b: Floats) -> Floats:
@@ -112,7 +121,7 @@ def _misplaced(
 
     to_own = distance(run, planned[own])
     lines = np.flatnonzero(in_doubt & (to_own > _WEIGHING))
-    lines = np.sort(lines[np.unique(own[lines], return_index=True)[1]])  # repeats share their settings
+    lines = np.sort(lines[np.unique(own[lines], return_index=True)[1]])  # Repeats share their settings.
     if not len(lines):
         return None
     free = np.union1d(own[lines], np.setdiff1d(np.flatnonzero(is_open), own))
