@@ -7,6 +7,7 @@ import pytest
 
 from frugalfit import Campaign, InputError
 from frugalfit.campaign import reference
+from frugalfit.campaign.running.runner import JobsFailing
 from frugalfit.goals import Spec
 from frugalfit.tables.goal_text import parse_ranges, parse_specs
 from frugalfit.tables.habits import Decimal, Habits
@@ -81,6 +82,26 @@ def test_percentages_join_earlier_results_only_if_those_are_fractions(start, ear
 def test_specs_and_ranges_must_be_on_the_scale_of_the_results(start, options, result, cause):
     with pytest.raises(InputError, match=cause):
         start(**options).tell({"a": result}, old=True)
+
+
+def test_percentages_in_the_pool_set_the_scale(start):
+    campaign = start(POOL.with_columns(y=pl.Series(["40%", "50%", *[None] * 6])))
+    with pytest.raises(InputError, match="percentages"):
+        campaign.add({"id": ["z"], "x": [5], "y": [45]})
+    with pytest.raises(InputError, match="limit 80"):
+        campaign.configure(spec="y >= 80")
+    with pytest.raises(JobsFailing, match="over 100%"):
+        campaign.run(lambda row: 45, 4)
+    assert labels(campaign) == {"a": 0.4, "b": 0.5}
+
+
+@pytest.mark.parametrize(("sign", "other"), [("%", ""), ("", "%")])
+def test_a_model_is_validated_only_on_its_own_scale(start, sign, other):
+    campaign = start(POOL.with_columns(y=pl.Series([f"{10 * x}{sign}" for x in POOL["x"]])), model="linear")
+    assert ("with percentages as fractions" in "".join(campaign.notes)) == bool(sign)
+    campaign.validate({"x": [5, 5.5], "y": [f"50{sign}", f"55{sign}"]})
+    with pytest.raises(InputError, match="not written like"):
+        campaign.validate({"x": [5, 5.5], "y": [f"50{other}", f"55{other}"]})
 
 
 def test_a_word_names_the_option_that_leaves_it_pending(start):

@@ -11,6 +11,7 @@ import polars as pl
 from frugalfit.campaign.embeddings import Embedder, embedding_name, lasting_name
 from frugalfit.campaign.molecules import MoleculeFeaturizer, read_with_molecules, with_campaign_names
 from frugalfit.campaign.new_rows import in_known_spelling, table_kinds, with_embeddings
+from frugalfit.campaign.results.units import take_unit
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Copy, Source
@@ -89,7 +90,9 @@ def describe(settings: Settings, source: Source) -> list[str]:
         opening = f"each costing {settings.group_cost:g} to open"
         lines.append(f"{settings.group}: {groups}, {opening}{_use(settings.group, settings, '--category')}")
     lines += [
-        f"{target}: target" + f", {settings.range_words(target)}" * (target in settings.ranges)
+        f"{target}: target"
+        + ", with percentages as fractions" * (settings.units.get(target) == "%")
+        + f", {settings.range_words(target)}" * (target in settings.ranges)
         for target in settings.targets
     ]
     return [
@@ -192,14 +195,16 @@ def _with_new_ids(table: Table, settings: Settings, taken: pl.Series) -> Table:
 
 
 def enter_old_labels(
-    ledger: Ledger, source: Callable[[], Source], labels: dict[str, pl.Series], start: int, file: str
+    ledger: Ledger, source: Callable[[], Source], labels: dict[str, pl.Series], start: int, table: Table
 ) -> int:
     """Take the results in a stretch of the pool that begins at position `start`. Returns how many rows had one."""
     if not labels or not (known := has_result(pl.DataFrame(labels))).any():
         return 0
     places = known.arg_true().to_numpy().astype(np.intp)
+    file = table.source
     rows = ledger.enter_old(start + places, source().rows(start + places))
     for target, values in labels.items():
+        take_unit(ledger, table.filter(known), target, readings_in(values.gather(places)))
         for row, label in zip(rows, readings_in(values.gather(places)), strict=True):
             if label is not None:
                 if problem := ledger.settings.objection(target, label):
@@ -211,5 +216,5 @@ def enter_old_labels(
 def _append(db: sqlite3.Connection, data: Dataset, settings: Settings, start: int) -> list[str]:
     assert data.table.ids is not None
     Copy.append(db, data.table.ids.alias(settings.id_column), [*data.features, *data.carried])
-    count = enter_old_labels(Ledger(db), lambda: Copy(db, settings), data.labels, start, data.table.source)
+    count = enter_old_labels(Ledger(db), lambda: Copy(db, settings), data.labels, start, data.table)
     return [f"Took the results of {counted(count, 'row')} in {data.table.source} as old labels."] if count else []

@@ -10,6 +10,7 @@ import polars as pl
 from frugalfit.campaign.embeddings import Embedder, embedding_name
 from frugalfit.campaign.frames import read_with_index
 from frugalfit.campaign.molecules import MoleculeFeaturizer, with_campaign_names
+from frugalfit.campaign.results.units import refuse_another_unit
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.pool.column import Column
@@ -20,6 +21,7 @@ from frugalfit.tables.dataset import Dataset, Roles, read_rows
 from frugalfit.tables.habits import Habits, Missing, with_codes
 from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.reading import is_parquet, parquet_tables
+from frugalfit.tables.readings import readings_in
 from frugalfit.tables.table import Table
 
 
@@ -83,6 +85,8 @@ def rows_to_predict(
         for column in encoding.columns:
             _refuse_unseen(rows, column)
         assert rows.table.ids is not None
+        for target, values in rows.labels.items():
+            refuse_another_unit(settings, rows.table, target, readings_in(values))
         labels = [values.alias(target) for target, values in rows.labels.items()]
         features = with_embeddings(rows, embedder).features
         yield pl.DataFrame([rows.table.ids.alias(settings.id_column), *features, *rows.carried, *labels])

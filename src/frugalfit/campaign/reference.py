@@ -302,6 +302,6 @@ def _enter_old_labels(
         labels = {
             target: read_results(table, column, ledger.settings.loss, limits=True) for target, column in targets.items()
         }
-        enter_old_labels(ledger, lambda: source, labels, start, table.source)
+        enter_old_labels(ledger, lambda: source, labels, start, table)
         start += len(table)
     return len(ledger.rows)

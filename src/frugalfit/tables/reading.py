@@ -103,6 +103,7 @@ def _refuse_lines(source: str, habits: Habits | None) -> None:
 
 
 def typed_table(source: str, frame: pl.DataFrame, first_line: int = 1) -> Table:
+    """Wrap a frame whose columns have types already. Its rows are numbered from `first_line`."""
     check_width(frame.width, source, "Keep fewer columns.")
     frame = frame.with_columns(clean_text(values) for values in frame if values.dtype == pl.String)
     return Table(source, frame, pl.int_range(first_line, first_line + len(frame), eager=True))
@@ -127,7 +128,7 @@ def _frame_of(data: Any) -> pl.DataFrame:
 
 
 def parquet_tables(files: ParquetFiles, columns: Sequence[str] = (), habits: Habits | None = None) -> Iterator[Table]:
-    """A piece at a time. By default with every named column."""
+    """Yield Parquet files as tables, a batch of rows at a time, by default with every named column."""
     _refuse_lines("Parquet", habits)
     names = columns or files.named_columns
     index = tuple(name for name in files.index if name in names)

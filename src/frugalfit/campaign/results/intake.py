@@ -67,7 +67,10 @@ class Allowances:
 
 
 def as_table(results: Mapping[Any, Any], settings: Settings) -> Any:
-    """A mapping holds columns if it names both the ID and a target. Otherwise its keys are IDs."""
+    """Turn a mapping into a table of results.
+
+    The mapping holds columns if it names both the ID and a target. Otherwise its keys are IDs.
+    """
     keys = {header_key(key) for key in results if isinstance(key, str)}
     if header_key(settings.id_column) in keys and not keys.isdisjoint(map(header_key, settings.targets)):
         return dict(results)
@@ -78,7 +81,7 @@ def as_table(results: Mapping[Any, Any], settings: Settings) -> Any:
 
 
 def as_frame(results: Mapping[Any, Any], settings: Settings, target: str | None = None) -> pl.DataFrame:
-    """A mapping from ID to a label or to a list of readings. NaN is a failure, as it is in `fit`."""
+    """Make a table from a mapping of each ID to a label or a list of readings. NaN is a failure, as it is in `fit`."""
     lines = [
         (str(id_), _as_text(label))
         for id_, labels in results.items()
@@ -95,6 +98,7 @@ def _as_text(label: Any) -> str | None:
 
 
 def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Allowances) -> Receipt:
+    """Check a table of results and record them. The caller's transaction undoes everything if a line is refused."""
     settings = ledger.settings
     table = with_campaign_ids(with_campaign_names(table, settings), settings.id_column, settings.numbered)
     known = [settings.id_column, *settings.kinds, *settings.carried]
@@ -181,7 +185,7 @@ def _read_results(ledger: Ledger, table: Table, target: str, column: str, allowe
 def _rows_of(
     ledger: Ledger, source: Callable[[], Source], table: Table, describe: Callable[[int], str], old: bool
 ) -> list[Row]:
-    """The ledger's row for each of the table's. With `old`, any that it lacks are entered."""
+    """Return the ledger's row for each of the table's. With `old`, rows that were never ordered are entered too."""
     assert table.ids is not None
     id_column = table.require(ledger.settings.id_column)
     table.refuse_cell(id_column, table.ids.is_null(), "is empty, but the row has a result. Fill in its ID.")

@@ -11,6 +11,7 @@ from dataclasses import replace
 import polars as pl
 
 from frugalfit.campaign.storage.ledger import Ledger
+from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.tables.goal_text import spec_limits
 from frugalfit.tables.numbers import units_in
@@ -18,7 +19,7 @@ from frugalfit.tables.table import Table
 
 
 def take_unit(
-    ledger: Ledger, table: Table, target: str, labels: Sequence[float | None], is_new: pl.Series
+    ledger: Ledger, table: Table, target: str, labels: Sequence[float | None], is_new: pl.Series | None = None
 ) -> list[str]:
     """Refuse results that are on another scale than the campaign's, and remember their unit if they have one.
 
@@ -26,6 +27,7 @@ def take_unit(
     an exported sheet shows as a plain fraction. A column in --number is taken as it stands.
     Returns notes for the user.
     """
+    is_new = pl.Series([label is not None for label in labels]) if is_new is None else is_new
     column, before = table.require(target), ledger.settings.units.get(target)
     units = units_in(table.text(column))
     unit = next(iter(units.drop_nulls()), None)
@@ -56,6 +58,22 @@ def take_unit(
     if is_checked:
         refuse_limits_on_another_scale(ledger, target, labels)
     return [f"Took the percentages in {column!r} as fractions: 45% is 0.45."] if unit == "%" and not before else []
+
+
+def refuse_another_unit(settings: Settings, table: Table, target: str, labels: Sequence[float | None]) -> None:
+    """Check results that are only compared with predictions, and not recorded.
+
+    The table may be an export, so plain fractions are taken where the campaign's results are percentages.
+    """
+    column, before = table.require(target), settings.units.get(target)
+    if table.is_among(column, table.habits.number):
+        return
+    units = units_in(table.text(column))
+    remedy = "Write it as they were, or name the column in --number if it is meant as it stands, with 0.45 for 45%."
+    unlike = units != before if before else units == "%"
+    if before == "%":
+        unlike = unlike.fill_null(pl.Series([label is not None and label > 1 for label in labels], dtype=pl.Boolean))
+    table.refuse_cell(column, unlike, f"is not written like the campaign's results. {remedy}")
 
 
 def refuse_limits_on_another_scale(ledger: Ledger, target: str, labels: Iterable[float | None] = ()) -> None:
