@@ -11,7 +11,7 @@ from frugalfit.api.model import Model
 from frugalfit.api.sample import Sample
 from frugalfit.arrays import NO_ROWS, Positions
 from frugalfit.campaign.storage.ledger import Ledger
-from frugalfit.campaign.storage.rows import Row
+from frugalfit.campaign.storage.rows import GIVEN, Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.features.choice import fit_features
@@ -25,7 +25,7 @@ from frugalfit.pool import Pool
 from frugalfit.sampling import Auto
 from frugalfit.sampling.batches import candidates_after
 from frugalfit.sampling.candidate_set import CandidateSet
-from frugalfit.sampling.design import NON_ADAPTIVE, Batch, Choice, Design
+from frugalfit.sampling.design import NON_ADAPTIVE, Batch, Choice, Design, TargetDesign
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.prices import Prices
 from frugalfit.sampling.replay import Frame, resumed
@@ -50,8 +50,8 @@ def candidates_of(
     ledger: Ledger, profile: PoolProfile, prices: Prices | None, purchase: int | None = None
 ) -> tuple[Sample, CandidateSet]:
     """The rows so far, and those that are left. Groups that `purchase` has opened are free."""
-    sample = _sample(ledger, profile, prices, ledger.in_play, [], ledger.barred)
-    paid = [row for row in ledger.in_play if row.order and row.order.purchase == purchase]
+    sample = _sample(ledger, profile, prices, ledger.taken, [], ledger.barred)
+    paid = [row for row in ledger.taken if row.order and row.order.purchase == purchase]
     return sample, candidates_after(sample, profile, _positions(ledger.having("failed")), _positions(paid))
 
 
@@ -69,14 +69,16 @@ def model_of(
     if np.isfinite(labels).sum(axis=0).max(initial=0) < 2:
         return None
     sides = np.array([[side_of(row.result(name)) for name in targets] for row in rows], float)
-    awaited = np.array(
-        [[row.result(name) is None and row.state in ("pending", "cancelled") for name in targets] for row in rows]
-    )
+    awaited = np.array([[row.result(name) is None for name in targets] for row in rows])
+    awaited &= np.array([[row.state != "failed"] for row in rows])
     strata = unlike_additions(profile, {row.order.pool_size for row in rows if row.drawn and row.order})
     # Rows that were freed since the last order are as unseen as those that are still barred.
     bars = [ledger.barred_in(order) for order in {row.order for row in rows if row.choice in NON_ADAPTIVE} if order]
     unseen = np.union1d(ledger.barred, reduce(np.intersect1d, bars) if bars else NO_ROWS)
     sample = _sample(ledger, profile, prices, rows, strata, unseen)
+    if any(row.known_before or (row.lacks and not row.order) for row in rows):
+        by_target = tuple(_target_design(ledger, profile, prices, rows, strata, unseen, name) for name in targets)
+        sample = replace(sample, design=replace(sample.design, by_target=by_target))
     labelled = sample.indices[np.isfinite(labels).any(axis=1)]
     withheld = None if are_represented(strata, labelled, len(profile.pool)) else Reason.NEW_ROWS
     told = with_censoring(labels, sides if sides.any() else None)
@@ -87,13 +89,41 @@ def model_of(
 
 
 def _telling(rows: list[Row]) -> list[Row]:
-    """Less those whose absence says nothing of the pool: an order that was cancelled whole, and aimed rows still out."""
+    """Leave out the rows whose missing labels say nothing of the pool: wholly cancelled orders, and targeted rows."""
     standing = {row.order for row in rows if row.state != "cancelled"}
     return [
         row
         for row in rows
         if row.order in standing and (row.choice != Choice.TARGETED or any(map(row.readings, row.targets)))
     ]
+
+
+def _target_design(
+    ledger: Ledger,
+    profile: PoolProfile,
+    prices: Prices | None,
+    rows: list[Row],
+    strata: list[range],
+    excluded: Positions,
+    target: str,
+) -> TargetDesign:
+    """The design as one target sees it, where rows came with some targets and were ordered for the others.
+
+    A label that a row had before its order is an old one, and stands only for itself. A row that was never asked
+    for this target is no part of its sample: the rows that were drawn stand for it.
+    """
+    old, ordered, order_sizes = [], [], list(ledger.order_sizes)
+    for row in rows:
+        if row.order and target not in row.known_before:
+            ordered.append(replace(row, targets=[target]))
+        elif row.result(target) is not None:
+            old.append(replace(row, choice=GIVEN, order=None))
+            if row.order:
+                order_sizes[row.order.number - 1] -= 1
+    own = _sample(ledger, profile, prices, old + _telling(ordered), strata, excluded, order_sizes)
+    places = {row.position: k for k, row in enumerate(rows)}
+    own_places = np.array([places[position] for position in own.indices.tolist()], np.intp)
+    return TargetDesign(np.isin(np.arange(len(rows)), own_places), own.design.reordered(np.argsort(own_places)))
 
 
 def _check_labels(settings: Settings, rows: list[Row]) -> None:
@@ -121,15 +151,17 @@ def _sample(
     rows: list[Row],
     strata: list[range],
     excluded: Positions,
+    order_sizes: list[int] | None = None,
 ) -> Sample:
-    batches, frames = [], []
+    """The rows as a sample, with the weights that their orders give them. `order_sizes` default to the ledger's."""
+    batches, frames, order_sizes = [], [], order_sizes or ledger.order_sizes
     for (order, choice), together in groupby(rows, lambda row: (row.order, Choice(row.choice))):
         own = list(together)
         budget = len(own) * (choice in NON_ADAPTIVE)
         chances = None
         if order and choice is Choice.DRAWN:
             # A row that was cancelled may have moved to a later order. Those that stayed stand in for it.
-            chances = np.array([row.chance for row in own]) * len(own) / ledger.order_sizes[order.number - 1]
+            chances = np.array([row.chance for row in own]) * len(own) / order_sizes[order.number - 1]
         batches.append(
             Batch(choice, len(own), Auto.name if order else None, order.goal if order else None, budget, chances)
         )

@@ -6,10 +6,11 @@ Every estimator takes its weights from here.
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Mask, frozen
+from frugalfit.arrays import Floats, Mask, Positions, frozen
 
 
 class Choice(StrEnum):
@@ -49,6 +50,16 @@ class Batch:
 
 
 @dataclass(frozen=True, eq=False)
+class TargetDesign:
+    """One target's own design, for a sample whose rows were not all asked for the same targets."""
+
+    asked: Mask
+    """Which of the sample's rows were asked for this target, or came with it."""
+    design: "Design"
+    """How those rows were chosen."""
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
     """The batches of a sample, and a weight and a variance term for each of its rows, in the sample's order."""
 
@@ -57,6 +68,8 @@ class Design:
     """How many rows of the pool each row stands for in the loss."""
     variances: Floats
     """With these v, sum v t^2 over the rows estimates the variance of sum weights * t, for any values t."""
+    by_target: tuple[TargetDesign, ...] = ()
+    """A design for each target, to use in place of this one. It is empty if all the targets share this one."""
 
     def __post_init__(self) -> None:
         for name in ("weights", "variances"):
@@ -91,6 +104,18 @@ class Design:
     @property
     def methods(self) -> set[str]:
         return {batch.method for batch in self.batches if batch.size and batch.method}
+
+    def reordered(self, order: Positions) -> "Design":
+        """The same design with its rows in another order. A batch whose rows no longer stand together is split."""
+        sizes = [batch.size for batch in self.batches]
+        numbers, starts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum([0, *sizes])
+        batches = []
+        for number, together in groupby(order.tolist(), numbers.__getitem__):
+            batch, places = self.batches[number], np.array(list(together)) - starts[number]
+            chances = None if batch.chances is None else batch.chances[places]
+            budget = batch.budget * len(places) // batch.size
+            batches.append(replace(batch, size=len(places), budget=budget, chances=chances))
+        return Design(tuple(batches), self.weights[order], self.variances[order])
 
     def with_certain(self, batch: Batch) -> "Design":
         """Append a batch whose rows have weight 1, like the certainty units of a survey.

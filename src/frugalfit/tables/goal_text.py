@@ -45,6 +45,13 @@ def parse_goal(
     return None if word == "predict" else Audit(column(book)) if book else Mean()
 
 
+def needed_targets(goal: str, specs: Sequence[str], targets: Sequence[str]) -> set[str]:
+    """The targets that a valid goal goes by: those that it or its specs name, or all for "predict" and "total"."""
+    word, name = goal_words(goal, specs)
+    named = {spec.target for spec in parse_specs(specs, targets)} | {_position(name, targets)}
+    return {target for k, target in enumerate(targets) if k in named or word in ("predict", "total")} or set(targets)
+
+
 def goal_words(goal: str | None, specs: Sequence[str] = (), book: str | None = None) -> tuple[str, str]:
     """The kind of goal, and the name after it."""
     word, _, name = (goal or ("total" if book else "spec" if specs else "predict")).strip().partition(" ")

@@ -38,6 +38,12 @@ class Attempt:
     def succeeded(self) -> bool:
         return bool(self.labels) and self.error is None
 
+    @property
+    def _new_labels(self) -> list[float]:
+        """The job's labels for the targets that the row was ordered for."""
+        known = self.row.known_before
+        return [label for target, label in zip(self.row.targets, self.labels, strict=True) if target not in known]
+
     def begin(self) -> None:
         """Forget an earlier start's failure."""
         self.labels, self.error, self.was_signalled, self.ended_at = [], None, False, math.inf
@@ -48,7 +54,7 @@ class Attempt:
         self.ended_at, self.labels, error = time.monotonic(), [math.nan] * len(settings.targets), future.exception()
         if error is None:
             try:
-                self.labels = _labels_of(future.result(), settings)
+                self.labels = _labels_of(future.result(), settings, self.row.known_before)
             except (TypeError, ValueError, KeyError, OverflowError) as problem:
                 error = problem
         if error is not None:
@@ -56,7 +62,7 @@ class Attempt:
             self.was_signalled = isinstance(error, JobFailed) and error.was_signalled
             self.error = ("" if isinstance(error, CannotStart) else f"{type(error).__name__}: ") + str(error)
             self.error = self.error[-_NOTE_LENGTH:]
-        elif not any(map(math.isfinite, self.labels)):
+        elif not any(math.isfinite(label) for label in self._new_labels):
             self.error = "The label was not finite."
         elif (loss := settings.loss_function).refuses(np.array(self.labels)).any():
             self.stops_run = True
@@ -104,24 +110,25 @@ def failing_streak(attempts: list[Attempt], member: Attempt) -> list[Attempt]:
     return attempts[start:end] if end - start >= FAILURES_IN_A_ROW else []
 
 
-def _labels_of(answer: Any, settings: Settings) -> list[float]:
-    values = _in_target_order(answer, settings.targets)
+def _labels_of(answer: Any, settings: Settings, known: list[str]) -> list[float]:
+    """A job's answer as one label for each target, with NaN for none. It need not name the `known` targets."""
+    values = _in_target_order(answer, settings.targets, known)
     labels = [_label_of(value, settings) for value in np.array(values, dtype=object).ravel()]
     if len(labels) != len(settings.targets):
         raise ValueError(f"expected {len(settings.targets)} numbers, and got {answer!r}")
     return [label if math.isfinite(label) else math.nan for label in labels]
 
 
-def _in_target_order(answer: Any, targets: list[str]) -> Any:
+def _in_target_order(answer: Any, targets: list[str], known: list[str]) -> Any:
     """A pandas Series, a frame or a named tuple that names a target has an order of its own, which must not count."""
     named = answer._asdict() if hasattr(answer, "_asdict") else answer
     names = named.keys() if hasattr(named, "keys") else getattr(named, "columns", ())
     lacking = [target for target in targets if target not in names]
     if lacking == targets and not isinstance(answer, Mapping):
         return answer
-    if lacking:
-        raise KeyError(lacking[0])
-    return [named[target] for target in targets]
+    if needed := [target for target in lacking if target not in known]:
+        raise KeyError(needed[0])
+    return [None if target in lacking else named[target] for target in targets]
 
 
 def _label_of(value: Any, settings: Settings) -> float:

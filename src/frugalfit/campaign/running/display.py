@@ -33,7 +33,7 @@ class Display:
         self._standing, self._next_refit = standing, time.monotonic() + max(20 * seconds, 2)
 
     def count(self, ledger: Ledger, total: int) -> None:
-        self._done, self._total = len(ledger.having("labelled", "failed")), total
+        self._done, self._total = sum(row.state != "pending" for row in ledger.in_play), total
 
     def advance(self, is_retry: bool) -> None:
         self._finished_here += 1

@@ -28,6 +28,7 @@ from frugalfit.goals.stop import Stop
 from frugalfit.losses import as_link
 from frugalfit.models.labels import check_in_range
 from frugalfit.progress import progress_bar
+from frugalfit.tables.readings import as_column
 
 logger = logging.getLogger("frugalfit")
 
@@ -149,7 +150,10 @@ class _Run:
 
     def _start(self, attempt: Attempt) -> None:
         attempt.begin()
-        given = {self.settings.id_column: attempt.row.id} | attempt.row.cells | attempt.row.as_run
+        row = attempt.row
+        # The labels that the row already has go with it, as on an order sheet, so that the job need not repeat them.
+        known = {target: as_column(target, [row.result(target)])[0] for target in row.known_before}
+        given = {self.settings.id_column: row.id} | row.cells | row.as_run | known
         self.running[self.executor.submit(self.jobs.function, given)] = attempt
 
     def _check_link(self) -> None:

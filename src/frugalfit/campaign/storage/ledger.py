@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from frugalfit.campaign.storage.database import damaged
-from frugalfit.campaign.storage.rows import GIVEN, Entry, Order, Outcome, Row
+from frugalfit.campaign.storage.rows import GIVEN, ORDERED_TO_COMPLETE, REORDERED_TO_COMPLETE, Entry, Order, Outcome, Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.tables.readings import as_column, on_side, side_of
 from frugalfit.tables.writing import as_written
@@ -114,12 +114,30 @@ class Ledger(Journal):
 
     @property
     def in_play(self) -> list[Row]:
-        """The rows that count against a budget."""
-        return self.having("labelled", "failed", "pending")
+        """The rows that count against a budget. An old row that can be completed counts once it is ordered."""
+        unpaid = {row.position for row in self.incomplete if not row.was_bought}
+        return [row for row in self.having("labelled", "failed", "pending") if row.position not in unpaid]
+
+    @property
+    def taken(self) -> list[Row]:
+        """The rows that cannot be ordered, because they are pending or have all that the goal needs of them."""
+        on_offer = {row.position for row in self.incomplete}
+        return [row for row in self.having("labelled", "failed", "pending") if row.position not in on_offer]
+
+    @property
+    def incomplete(self) -> list[Row]:
+        """The labelled rows that lack a target which the goal needs. They can be ordered for it."""
+        settings = self.settings
+        if len(settings.targets) == 1 or not (rows := [row for row in self.rows.values() if row.lacks]):
+            return []
+        from frugalfit.tables.goal_text import needed_targets
+
+        needed = needed_targets(settings.goal, settings.specs, settings.targets)
+        return [row for row in rows if not needed.isdisjoint(row.lacks)]
 
     @property
     def rows_left(self) -> int:
-        return self.settings.size - len({row.position for row in self.in_play} | set(self.barred.tolist()))
+        return self.settings.size - len({row.position for row in self.taken} | set(self.barred.tolist()))
 
     @property
     def spent(self) -> float:
@@ -173,6 +191,11 @@ class Ledger(Journal):
             for batch in batches
             for k in range(batch.size)
         ]
+        earlier = [self.rows[position] for position in positions.tolist() if position in self.rows]
+        for row in earlier:
+            note = REORDERED_TO_COMPLETE if row.was_bought else ORDERED_TO_COMPLETE
+            for target in row.lacks:
+                self.record(row, target, None, source, note)
         return self._enter(positions, cells, order, how[-len(positions) :])
 
     def enter_old(self, positions: Positions, cells: pl.DataFrame) -> list[Row]:
@@ -181,7 +204,7 @@ class Ledger(Journal):
     def _enter(
         self, positions: Positions, cells: pl.DataFrame, order: Order | None, how: list[tuple[str, float | None]]
     ) -> list[Row]:
-        """A row that was cancelled earlier moves to the end, and keeps its history."""
+        """A row that is entered already, as cancelled or incomplete, moves to the end and keeps its history."""
         settings, is_open = self.settings, order is not None
         shown = as_written(cells[[settings.id_column, *settings.sheet_columns]]).iter_rows(named=True)
         for position, values, (choice, chance) in zip(positions.tolist(), shown, how, strict=True):

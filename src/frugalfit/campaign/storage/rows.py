@@ -10,6 +10,10 @@ Outcome: TypeAlias = Literal["labelled", "failed", "pending"]
 
 GIVEN = "given"
 CONFIRMED = "Confirmed."
+# When a row is ordered for the targets that it lacks, each of them gets a pending entry with one of these notes.
+# The second says that an earlier order already paid for the row's other results.
+ORDERED_TO_COMPLETE = "Ordered, as the row lacked it."
+REORDERED_TO_COMPLETE = "Ordered again, as the row still lacked it."
 
 
 class Entry(NamedTuple):
@@ -94,10 +98,41 @@ class Row:
         return mean_of(readings) if readings else None
 
     @property
+    def lacks(self) -> list[str]:
+        """The targets for which a labelled row has no result and awaits none. It can be ordered for those."""
+        missing = [target for target in self.targets if self.result(target) is None]
+        return missing if missing and self.state == "labelled" else []
+
+    @property
+    def known_before(self) -> list[str]:
+        """The targets that already had a label when the row was last ordered, so that the order was not for them."""
+        if (place := self._last_completion) is None:
+            return []
+        earlier = replace(self, history=self.history[:place])
+        results = {target: earlier.result(target) for target in self.targets}
+        return [target for target, result in results.items() if result is not None and not math.isnan(result)]
+
+    @property
+    def was_bought(self) -> bool:
+        """Whether an order brought any of its results. It is false if all that the row has are old labels."""
+        if self.order is None or (place := self._last_completion) is None:
+            return self.order is not None
+        has_delivered = any(self.result(t) is not None for t in self.targets if t not in self.known_before)
+        return has_delivered or self.history[place].note == REORDERED_TO_COMPLETE
+
+    @property
+    def _last_completion(self) -> int | None:
+        """The place in the history at which the row was last ordered for what it lacked, if it ever was."""
+        notes = ORDERED_TO_COMPLETE, REORDERED_TO_COMPLETE
+        return max((k for k, entry in enumerate(self.history) if entry.note in notes), default=None)
+
+    @property
     def state(self) -> Outcome | Literal["cancelled"]:
         results = [self.result(target) for target in self.targets]
         if self.is_open and None in results:
             return "pending"
+        if self.known_before and None not in results:
+            results = [self.result(target) for target in self.targets if target not in self.known_before]
         if any(result is not None and not math.isnan(result) for result in results):
             return "labelled"
         return "cancelled" if set(results) == {None} else "failed"
