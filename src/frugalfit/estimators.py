@@ -12,6 +12,7 @@ from frugalfit.api import learn
 from frugalfit.arrays import Floats
 from frugalfit.choices import LinkText, LossName, MethodName, ModelName, Penalty, Regressor
 from frugalfit.errors import InputError
+from frugalfit.features.transformer import is_transformer
 from frugalfit.goals import Goal
 from frugalfit.losses import Link
 from frugalfit.models.full_data import fit_full_data
@@ -24,6 +25,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
     model_: Any
     link: str | Link
+    features: Any
 
     @property
     def coef_(self) -> Floats:
@@ -45,7 +47,12 @@ class _Regressor(RegressorMixin, BaseEstimator):
         """A frame with text or dates goes through as it is, and is encoded as everywhere else in the package."""
         if is_mixed_frame(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
+        # Whether a transformer or a regressor takes empty cells is found out later, by trying it.
+        may_be_empty = is_transformer(self.features) or hasattr(getattr(self, "model", None), "predict")
+        finite = "allow-nan" if may_be_empty else True
+        return validate_data(
+            self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=finite
+        )
 
     def _check_order(self, X: Any, **arguments: Any) -> None:
         """A pipeline hands on an array beside labels that still have their index, so only a frame can contradict them."""

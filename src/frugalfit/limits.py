@@ -19,6 +19,11 @@ MAX_CANDIDATES = 10**6
 MAX_LABEL = 1e60
 
 
+def is_free_text(distinct: int, rows: int) -> bool:
+    """Whether a text column with this many distinct values differs in so many of its rows that it is no category."""
+    return rows >= 10 and distinct > 0.9 * rows
+
+
 def check_width(columns: int, what: str, remedy: str) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"{what} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. {remedy}")

@@ -5,7 +5,7 @@ from typing import Any
 from frugalfit.errors import InputError
 from frugalfit.features.base import FeatureMap
 from frugalfit.features.polynomial import Polynomial
-from frugalfit.features.transformer import Transformed
+from frugalfit.features.transformer import Transformed, is_transformer
 from frugalfit.pool.base import Pool
 
 
@@ -14,6 +14,6 @@ def fit_features(features: Any, pool: Pool) -> FeatureMap | None:
         return features
     if isinstance(features, Polynomial):
         return features.fit(pool)
-    if hasattr(features, "fit") and hasattr(features, "transform"):
+    if is_transformer(features):
         return Transformed.fit(features, pool)
     raise InputError(f"features must be Polynomial(degree), a scikit-learn transformer or None, not {features!r}.")

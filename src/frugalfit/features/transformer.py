@@ -1,5 +1,6 @@
 """A scikit-learn transformer as the features."""
 
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -13,6 +14,7 @@ from frugalfit.features.base import FeatureMap
 from frugalfit.limits import check_width
 from frugalfit.pool.base import Pool
 from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.missing import Placeholders, placeholders_of, restored
 from frugalfit.pool.tiles import report_non_finite
 from frugalfit.records import Record, from_record, to_record
 
@@ -21,13 +23,29 @@ _FIT_VALUES = 2**24
 _PROBE_ROWS = 8
 
 
+def is_transformer(features: Any) -> bool:
+    """Whether `features` has the methods of a scikit-learn transformer."""
+    return hasattr(features, "fit") and hasattr(features, "transform")
+
+
 class Transformed(FeatureMap):
     """A fitted transformer, with a few rows of the pool by which a saved model can recognise it again."""
 
     kind = "transformer"
 
-    def __init__(self, transformer: Any, probes: Floats, columns: list[str], table: Encoding | None) -> None:
-        """With `table`, the transformer takes a frame of that table's columns, and not an array of features."""
+    def __init__(
+        self,
+        transformer: Any,
+        probes: Floats,
+        columns: list[str],
+        table: Encoding | None,
+        placeholders: Placeholders | None = None,
+    ) -> None:
+        """With `table`, the transformer takes a frame of that table's columns, and not an array of features.
+
+        With `placeholders`, it takes empty cells, and sees the cells that hold those values as empty.
+        """
+        self.placeholders = placeholders
         self.transformer, self.probes, self.columns, self.table = transformer, probes, columns, table
         self.width = self.transform(probes).shape[1]
         check_width(self.width, "The transformer's output", "Ask it for fewer features.")
@@ -40,11 +58,19 @@ class Transformed(FeatureMap):
     def fit(cls, transformer: Any, pool: Pool) -> "Transformed":
         from sklearn.base import clone
 
-        rows = _spaced_rows(pool, _FIT_VALUES // pool.shape[1])
+        rows = pool.spaced_rows(_FIT_VALUES // pool.shape[1])
         if not np.isfinite(rows.sum()):
             report_non_finite(pool)
-        probes = dense(_spaced_rows(pool, _PROBE_ROWS))
+        probes = dense(pool.spaced_rows(_PROBE_ROWS))
         table = pool.encoding if _picks_by_name(transformer) else None
+        if placeholders := placeholders_of(pool):
+            with_gaps = placeholders.restore(rows)
+            with suppress(KeyError, ValueError):  # if empty cells are not the cause, the next fit reports it
+                fitted = clone(transformer).fit(_as_input(with_gaps, table))
+                if taken := placeholders.taken_by(lambda block: fitted.transform(_as_input(block, table)), rows):
+                    return cls(fitted, probes, pool.column_names(), table, taken)
+                if with_gaps is rows:
+                    return cls(fitted, probes, pool.column_names(), table)
         try:
             fitted = clone(transformer).fit(_as_input(rows, table))
         except (KeyError, ValueError) as error:
@@ -53,7 +79,8 @@ class Transformed(FeatureMap):
         return cls(fitted, probes, pool.column_names(), table)
 
     def transform(self, block: Block) -> Block:
-        features = self.transformer.transform(_as_input(block.astype(np.float64), self.table))
+        rows = restored(block.astype(np.float64), self.placeholders)
+        features = self.transformer.transform(_as_input(rows, self.table))
         return sparse.csr_array(features) if sparse.issparse(features) else np.asarray(features)
 
     def to_record(self) -> Record:
@@ -61,6 +88,7 @@ class Transformed(FeatureMap):
             "name": type(self.transformer).__name__,
             "columns": self.columns,
             "table": self.table and to_record(self.table),
+            "placeholders": self.placeholders and to_record(self.placeholders),
             "probes": self.probes.tolist(),
             "values": dense(self.transform(self.probes)).tolist(),
         }
@@ -74,7 +102,8 @@ class Transformed(FeatureMap):
         probes, expected = np.array(record["probes"]), np.array(record["values"])
         try:
             table = record["table"] and from_record(record["table"], Encoding)
-            features = cls(transformer, probes, record["columns"], table)
+            placeholders = from_record(record.get("placeholders"), Placeholders | None)
+            features = cls(transformer, probes, record["columns"], table, placeholders)
         except (AttributeError, ValueError) as error:
             raise InputError(f"features cannot transform the stored rows ({error}). {remedy}") from error
         found = dense(features.transform(probes))
@@ -98,7 +127,3 @@ def _as_input(block: Block, table: Encoding | None) -> Any:
         return block
     # make_column_selector needs pandas, which frugalfit itself does not.
     return import_module("pandas" if find_spec("pandas") else "polars").DataFrame(table.decode(block))
-
-
-def _spaced_rows(pool: Pool, count: int) -> Block:
-    return pool.take(np.linspace(0, len(pool) - 1, min(count, len(pool))).astype(np.intp))

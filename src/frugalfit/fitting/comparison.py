@@ -27,7 +27,7 @@ def flexible_error(model: Fit, profile: PoolProfile, target: int) -> float | Non
     if not fit.error.value > 1e-6 * fit.error.spread or fit.completed is not None:
         return None
     labels[np.random.default_rng(0).permutation(known)[_MOST_LABELS:]] = np.nan
-    training = TrainingSet.of(model.sample, profile, labels, model.options.loss, fit.trend.link)
+    training = TrainingSet.of(model.sample, profile, labels, model.options.loss, fit.trend.link, target=target)
     linear = fit.predictor_fit(training)
     flexible = fit.flexible_fit(training) if len(known) <= _MOST_LABELS else learn_flexible(training, linear)
     error = assess_predictions(training, flexible).value

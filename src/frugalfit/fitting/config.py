@@ -10,11 +10,9 @@ from frugalfit.losses import Link, PowerLoss, link_for
 from frugalfit.models.labels import CensoredLabels, check_label_range, check_outcomes, check_within
 from frugalfit.models.learners import LEARNERS
 from frugalfit.models.penalty import check_penalty
-from frugalfit.models.regressor import check_regressor
+from frugalfit.models.regressor import TRIAL_ROWS, check_regressor
 from frugalfit.pool import Pool
 from frugalfit.sampling.options import Options
-
-_TRIAL_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -59,5 +57,4 @@ class ModelConfig:
     def check_model(self, pool: Pool, labels: int) -> None:
         """Refuse a model that is unknown, or that could not fit this many labels of the pool."""
         if not (isinstance(self.model, str) and self.model in LEARNERS):
-            count = min(labels, len(pool), _TRIAL_ROWS)
-            check_regressor(self.model, pool.take(np.linspace(0, len(pool) - 1, count).astype(np.intp)))
+            check_regressor(self.model, pool.spaced_rows(min(labels, TRIAL_ROWS)))

@@ -81,7 +81,7 @@ class TargetFit:
         reason = Reason.ALL_LABELS if training.is_complete else bias or (Reason.GAP if has_gap else None)
         reason = Reason.CENSORED if censored and reason in (None, Reason.ALL_LABELS) else reason
         reason = reason or lack_of_evidence(training, trend)
-        spread_out, held_out = training.by_sample_row, fit.held_out
+        spread_out, held_out = training.by_model_row, fit.held_out
         return cls(
             trend=linear.predictor,
             learned=None if learned is linear else learned.predictor,
@@ -95,7 +95,7 @@ class TargetFit:
                 regions,
                 is_biased=bool(bias) or (has_gap and not regions),
             ),
-            doubtful=np.flatnonzero(training.known)[find_outliers(training.labels, held_out)],
+            doubtful=training.model_places[find_outliers(training.labels, held_out)],
             regions=regions,
             penalty=trend.penalty if trend else 0.0,
             converged=not trend or trend.solution.converged,
@@ -132,7 +132,9 @@ class TargetFit:
         return -np.inf if np.isnan(low) else low, np.inf if np.isnan(high) else high
 
     def predictor_fit(self, training: TrainingSet) -> PredictorFit:
-        return PredictorFit(self.predictor, self.held_out[training.known], self.error.reducible if self.error else 0)
+        return PredictorFit(
+            self.predictor, self.held_out[training.model_places], self.error.reducible if self.error else 0
+        )
 
     def flexible_fit(self, training: TrainingSet) -> PredictorFit:
         """The flexible model on the same labels, for a target that predicts with another. It is fitted only once."""

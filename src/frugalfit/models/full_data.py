@@ -9,16 +9,18 @@ from frugalfit.arguments import check_p
 from frugalfit.arrays import Floats, Positions, dense
 from frugalfit.errors import InputError
 from frugalfit.features import FeatureMap
-from frugalfit.features.choice import fit_features
 from frugalfit.geometry import find_basis
 from frugalfit.losses import Link, PowerLoss, as_link
 from frugalfit.models.applying import map_rows, pool_like
 from frugalfit.models.labels import check_finite, check_in_range
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.penalty import check_penalty
+from frugalfit.models.reading import pool_and_options
 from frugalfit.pool import ArrayPool, Pool, as_pool
 from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.missing import Placeholders, filled, placeholders_of
 from frugalfit.pool.tiles import report_non_finite
+from frugalfit.sampling.options import Options
 from frugalfit.solvers import Problem, solve
 from frugalfit.solvers.link_learning import learn_link
 from frugalfit.threads import serial_blas
@@ -32,10 +34,11 @@ class FullDataFit:
     features: FeatureMap | None
     encoding: Encoding | None
     width: int
+    placeholders: Placeholders | None
 
     def predict(self, X: Any) -> Floats:
         predictor = LinearPredictor(self.coef, self.intercept, self.link, self.features)
-        return map_rows(pool_like(X, self.encoding, self.width), [predictor.mean])[:, 0]
+        return map_rows(filled(pool_like(X, self.encoding, self.width), self.placeholders), [predictor.mean])[:, 0]
 
 
 @serial_blas
@@ -48,7 +51,8 @@ def fit_full_data(
     used = np.flatnonzero(weights)
     check_finite("y", y[used], used)
     check_in_range(y[used], link)
-    feature_map = fit_features(features, pool)
+    pool, options = pool_and_options(pool, Options(), None, is_new=True, features=features)
+    feature_map, placeholders = options.features, placeholders_of(pool)
     if not link.is_identity:
         pool, y, weights = _distinct_rows(pool, y, weights, used)
         used = np.arange(len(y))
@@ -59,14 +63,14 @@ def fit_full_data(
     problem = Problem(z, y[used], weights[used], PowerLoss(p), link)
     if link.name == "auto" and not penalty:
         learned, x = learn_link(problem, count=float(weights.sum()))
-        return FullDataFit(*basis.to_user_units(x), learned, feature_map, pool.encoding, pool.shape[1])
+        return FullDataFit(*basis.to_user_units(x), learned, feature_map, pool.encoding, pool.shape[1], placeholders)
     if link.name == "auto":
         raise InputError(
             "penalty cannot go with link='auto' here, whose index has a fixed size. Leave one of them out."
         )
     solution = solve(problem.penalised(penalty, z * weights[used, None] ** (1 / p)))
     solution.warn_unless_converged()
-    return FullDataFit(*basis.to_user_units(solution.x), link, feature_map, pool.encoding, pool.shape[1])
+    return FullDataFit(*basis.to_user_units(solution.x), link, feature_map, pool.encoding, pool.shape[1], placeholders)
 
 
 def _distinct_rows(pool: Pool, y: Floats, weights: Floats, used: Positions) -> tuple[Pool, Floats, Floats]:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,13 @@ from frugalfit.models.predictor import Prediction, Predictor, PredictorFit, Spre
 from frugalfit.models.spread import LeverageSpread
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut, cross_validate
+from frugalfit.pool.missing import FilledPool, Placeholders, restored
 from frugalfit.pool.tiles import tiles
 from frugalfit.records import Record, from_record, to_record
 
 _FOLDS, _PROBE_ROWS = 10, 8
+# A regressor is tried on at most this many rows with made-up labels, to see what it takes.
+TRIAL_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +34,11 @@ class RegressorPredictor(Predictor):
     """The link's range."""
     spread: Spread
     probes: Floats
+    placeholders: Placeholders | None = None
+    """The values that it sees as empty cells, if it takes those."""
 
     def mean(self, rows: Block) -> Floats:
-        return _predict(self.regressor, rows).clip(*self.limits)
+        return _predict(self.regressor, restored(rows, self.placeholders)).clip(*self.limits)
 
     def predict(self, rows: Block) -> Prediction:
         mean = self.mean(rows)
@@ -46,6 +52,7 @@ class RegressorPredictor(Predictor):
             "name": type(self.regressor).__name__,
             "limits": list(self.limits),
             "spread": to_record(self.spread, Spread),
+            "placeholders": self.placeholders and to_record(self.placeholders),
             "probes": self.probes.tolist(),
             "values": _predict(self.regressor, self.probes).tolist(),
         }
@@ -64,7 +71,11 @@ class RegressorPredictor(Predictor):
         if not np.allclose(found, expected, atol=1e-8 * np.abs(expected).max()):
             raise InputError(f"model gives other values than the {record['name']} that was saved. {remedy}")
         return cls(
-            regressor, from_record(record["limits"], tuple[float, float]), from_record(record["spread"], Spread), probes
+            regressor,
+            from_record(record["limits"], tuple[float, float]),
+            from_record(record["spread"], Spread),
+            probes,
+            from_record(record.get("placeholders"), Placeholders | None),
         )
 
 
@@ -82,6 +93,18 @@ def check_regressor(regressor: Any, rows: Block) -> None:
         _fit_and_predict(regressor, rows, np.random.default_rng(0).uniform(0.1, 0.9, rows.shape[0]), rows[:2])
 
 
+def placeholders_for_regressor(regressor: Any, placeholders: Placeholders, rows: Block) -> Placeholders | None:
+    """The placeholders of the columns in which a regressor takes empty cells. `rows` are some of the filled pool's."""
+    trial = placeholders.restore(rows[:: -(-rows.shape[0] // TRIAL_ROWS)])
+    labels = np.random.default_rng(0).uniform(0.1, 0.9, trial.shape[0])
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            fitted, _ = _fit_and_predict(regressor, trial, labels, trial[:1])
+    except InputError:
+        return None
+    return placeholders.taken_by(partial(_predict, fitted), rows)
+
+
 def fit_regressor(training: TrainingSet, regressor: Any) -> PredictorFit:
     """`regressor` is cloned. It sees the encoded columns and no weights: a predictor gains nothing from them."""
     from sklearn.base import clone
@@ -90,10 +113,12 @@ def fit_regressor(training: TrainingSet, regressor: Any) -> PredictorFit:
     rng, rows, labels = training.rng(), training.rows, training.labels
     unseeded = [key for key, value in regressor.get_params().items() if key.endswith("random_state") and value is None]
     regressor = clone(regressor).set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
-    fitted, _ = _fit_and_predict(regressor, rows, labels, rows[:1])
+    placeholders = pool.for_regressor if isinstance(pool := training.profile.pool, FilledPool) else None
+    as_given = partial(restored, placeholders=placeholders)
+    fitted, _ = _fit_and_predict(regressor, as_given(rows), labels, as_given(rows[:1]))
 
     def refitted(part: TrainingSet) -> Callable[[Block], Floats]:
-        return lambda new: _fit_and_predict(regressor, part.rows, part.labels, new)[1]
+        return lambda new: _fit_and_predict(regressor, as_given(part.rows), part.labels, as_given(new))[1]
 
     try:
         means = cross_validate(training, refitted, _FOLDS).clip(*training.link.range)
@@ -101,7 +126,7 @@ def fit_regressor(training: TrainingSet, regressor: Any) -> PredictorFit:
         means = np.full(len(labels), np.nan)
     spread = LeverageSpread.of(training, means)
     probes = dense(rows[np.linspace(0, len(labels) - 1, min(_PROBE_ROWS, len(labels))).astype(np.intp)])
-    predictor = RegressorPredictor(fitted, training.link.range, spread, probes)
+    predictor = RegressorPredictor(fitted, training.link.range, spread, probes, placeholders)
     return PredictorFit(predictor, HeldOut(means, spread.held_out(rows, means)))
 
 

@@ -1,6 +1,6 @@
 """One target's usable labels, weighted to stand for the whole pool."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,8 @@ class TrainingSet:
     """Shape (labels, 2): between what each label lies, if that is more than a point for any."""
     is_completed: bool = False
     """Whether those labels have their expected values, and not their limits."""
+    asked: Mask | None = None
+    """Which rows of the model's whole sample make up `sample`. It is None if all of them do."""
 
     def __post_init__(self) -> None:
         # Labels that differ only by rounding are equal: they give no scale, for a warp or for a limit.
@@ -48,7 +50,14 @@ class TrainingSet:
         link: Link,
         stated_range: tuple[float, float] = (-np.inf, np.inf),
         censoring: Floats | None = None,
+        target: int | None = None,
     ) -> "TrainingSet":
+        """`labels` has an entry for each row of the sample. With `target`, that target's own design is used if it has one."""
+        asked = None
+        if target is not None and target < len(sample.design.by_target):
+            own = sample.design.by_target[target]
+            asked, sample = own.asked, replace(sample, indices=sample.indices[own.asked], design=own.design)
+            labels, censoring = labels[asked], None if censoring is None else censoring[asked]
         known, never_offered = ~np.isnan(labels), len(np.setdiff1d(sample.excluded, sample.indices))
         weights, variances = sample.design.given_labels(known, len(profile.pool), never_offered)
         beyond = None
@@ -58,7 +67,9 @@ class TrainingSet:
                 np.where(censoring > 0, stated_range[1], labels),
             )
             beyond = np.c_[low, high][known]
-        return cls(sample, profile, known, labels[known], weights, variances, loss, link, stated_range, beyond)
+        return cls(
+            sample, profile, known, labels[known], weights, variances, loss, link, stated_range, beyond, asked=asked
+        )
 
     @property
     def label_range(self) -> tuple[float, float]:
@@ -184,6 +195,17 @@ class TrainingSet:
         """Spread one value for each label over the sample's rows, with NaN for those that failed."""
         spread = np.full(len(self.known), np.nan)
         spread[self.known] = values
+        return spread
+
+    @property
+    def model_places(self) -> Positions:
+        """The place of each label in the model's whole sample."""
+        return np.flatnonzero(self.known) if self.asked is None else np.flatnonzero(self.asked)[self.known]
+
+    def by_model_row(self, values: Floats) -> Floats:
+        """Spread one value for each label over the model's whole sample, with NaN for the rows that have no label."""
+        spread = np.full(len(self.known if self.asked is None else self.asked), np.nan)
+        spread[self.model_places] = values
         return spread
 
     def rng(self) -> np.random.Generator:

@@ -59,6 +59,10 @@ class Pool(ABC):
     def head(self, count: int) -> Block:
         return self.take(np.arange(min(count, len(self))))
 
+    def spaced_rows(self, count: int) -> Block:
+        """At most `count` rows, evenly spaced from the first to the last."""
+        return self.take(np.linspace(0, len(self) - 1, min(count, len(self))).astype(np.intp))
+
     def column_names(self) -> list[str]:
         return self.encoding.names if self.encoding else [f"x{j}" for j in range(self.shape[1])]
 

@@ -60,20 +60,23 @@ class Placeholders:
         cells, placeholders = self._cells(block)
         return _with_cells(block, cells == placeholders, np.nan)
 
-    def taken_by(self, function: Callable[[Block], Block], rows: Block) -> "Placeholders":
+    def taken_by(self, function: Callable[[Block], Block], rows: Block) -> "Placeholders | None":
         """Keep the columns in which a fitted transformer or regressor takes empty cells, as a trial of it shows.
 
         It is tried with all columns empty, and then with those that have an empty cell among `rows`, which are filled.
+        The result is None if it takes neither.
         """
-        first = dense(rows[:1])
-        for columns in (self.columns, (dense(rows) == self.values).any(axis=0)):
+        first, (cells, placeholders) = dense(rows[:1]), self._cells(rows)
+        is_empty = cells == placeholders
+        with_gaps = rows.indices[is_empty] if sparse.issparse(rows) else np.flatnonzero(is_empty.any(axis=0))
+        for columns in (self.columns, np.isin(np.arange(len(self.values)), with_gaps)):
             try:
                 with warnings.catch_warnings(action="ignore"):
                     if columns.any() and np.isfinite(dense(function(np.where(columns, np.nan, first)))).all():
                         return self.only(columns)
             except Exception:  # the user's code may refuse in any way
                 continue
-        return self.only(np.zeros(len(self.values), bool))
+        return None
 
     def _cells(self, block: Block) -> tuple[Floats, Floats]:
         """The block's stored cells, and the placeholder that goes with each."""
@@ -90,10 +93,10 @@ def _with_cells(block: Block, changed: Mask, values: Floats | float) -> Block:
 
 
 class FilledPool(Pool):
-    """Another pool, with placeholders in its empty cells."""
+    """Another pool, with placeholders in its empty cells. The user's regressor sees those in `for_regressor` as empty."""
 
-    def __init__(self, source: Pool, placeholders: Placeholders) -> None:
-        self.source, self.placeholders = source, placeholders
+    def __init__(self, source: Pool, placeholders: Placeholders, for_regressor: Placeholders | None = None) -> None:
+        self.source, self.placeholders, self.for_regressor = source, placeholders, for_regressor
         self.shape, self.rounding, self.encoding = source.shape, source.rounding, source.encoding
         self.token = source.token and (source.token, placeholders.values.tobytes())
 
@@ -130,9 +133,13 @@ def filled(pool: Pool, placeholders: Placeholders | None) -> Pool:
     if placeholders is placeholders_of(pool):
         return pool
     source = pool.source if isinstance(pool, FilledPool) else pool
-    if placeholders is None or not placeholders.columns.any() or len(placeholders.values) != pool.shape[1]:
-        return source
+    if placeholders is None or len(placeholders.values) != pool.shape[1]:
+        return source  # a pool of the wrong width is refused by the caller
     return FilledPool(source, placeholders)
+
+
+def restored(block: Block, placeholders: Placeholders | None) -> Block:
+    return placeholders.restore(block) if placeholders else block
 
 
 def placeholders_of(pool: Pool) -> Placeholders | None:

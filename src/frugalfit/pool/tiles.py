@@ -35,7 +35,18 @@ def tiles(block: Block, features: RowMap | None = None, shift: Floats | None = N
 
 
 def report_non_finite(pool: Pool) -> NoReturn:
-    """Raise for the first cell that spoiled a pass. Passes only look at their result, which costs nothing."""
+    """Raise an error that says why a pass over the pool gave a result that is not finite.
+
+    Passes check only their result, which costs nothing. The cell at fault is looked for here, after one has failed.
+    """
+    refuse_non_finite(pool)
+    raise InputError(
+        "X, or the features made from it, overflowed or are not finite. Rescale the columns to below 1e100."
+    )
+
+
+def refuse_non_finite(pool: Pool) -> None:
+    """Make a pass over the pool, and raise an error that names the first cell that is NaN or infinite, if any is."""
     if found := min(filter(None, pool.map(_first_non_finite)), default=None):
         row, column, value = found
         if pool.encoding and (owner := pool.encoding.column_of(column)).kind == "vector":
@@ -43,11 +54,12 @@ def report_non_finite(pool: Pool) -> NoReturn:
                 f"X has a vector at {pool.locate(row, column)} that is missing, holds NaN or infinity, or differs in "
                 f"length from the others, which have {owner.size} numbers. Mend it, or remove that row from X."
             )
-        what = "NaN (an empty cell)" if np.isnan(value) else "infinity"
-        raise InputError(f"X has {what} at {pool.locate(row, column)}. Fill it in, or remove that row from X.")
-    raise InputError(
-        "X, or the features made from it, overflowed or are not finite. Rescale the columns to below 1e100."
-    )
+        place, remedy = pool.locate(row, column), "Fill it in, or remove that row from X."
+        if not np.isnan(value):
+            raise InputError(f"X has infinity at {place}. {remedy}")
+        imputer = " In Python, a model that is fitted with features=SimpleImputer() takes empty numbers."
+        is_category = pool.encoding and pool.encoding.column_of(column).kind == "category"
+        raise InputError(f"X has NaN (an empty cell) at {place}. {remedy}{'' if is_category else imputer}")
 
 
 def _first_non_finite(block: Block, start: int) -> tuple[int, int, float] | None:

@@ -14,7 +14,15 @@ import numpy as np
 import polars as pl
 
 from frugalfit.campaign.storage.database import damaged
-from frugalfit.campaign.storage.rows import GIVEN, ORDERED_TO_COMPLETE, REORDERED_TO_COMPLETE, Entry, Order, Outcome, Row
+from frugalfit.campaign.storage.rows import (
+    GIVEN,
+    ORDERED_TO_COMPLETE,
+    REORDERED_TO_COMPLETE,
+    Entry,
+    Order,
+    Outcome,
+    Row,
+)
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.tables.readings import as_column, on_side, side_of
 from frugalfit.tables.writing import as_written
