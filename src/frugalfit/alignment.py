@@ -10,24 +10,25 @@ from frugalfit.errors import InputError
 
 
 def row_index(table: Any) -> Any:
-    """A pandas table's index, or None."""
+    """Return the index of a pandas frame or series, or None for anything else."""
     if isinstance(table, np.ndarray | list):
-        return None  # the usual answer of an oracle, which may be called thousands of times
+        return None  # An oracle usually returns these, and may be called thousands of times.
     wrapped = nw.from_native(table, eager_only=True, allow_series=True, pass_through=True)
     return nw.maybe_get_index(wrapped) if isinstance(wrapped, nw.DataFrame | nw.Series) else None
 
 
 def check_row_order(X: Any, **arguments: Any) -> None:
-    """For arguments with a value for each row of X.
+    """Refuse a pandas argument with a value for each row of X, if its index shows another order than X's.
 
-    They are not aligned by index instead, since an index that was reset on one side alone would then scramble them.
+    Such arguments are not aligned by index instead, since an index that was reset on one side alone would then scramble
+    them.
     """
     rows = row_index(X)
     for name, values in arguments.items():
         if (index := row_index(values)) is None or (rows is not None and index.equals(rows)):
             continue
         if rows is None or _is_default(rows) or _is_default(index):
-            # Mere numbering conflicts only with the same numbers in another order.
+            # A default index, or none, conflicts only with the same numbers in another order.
             other = index if rows is None or _is_default(rows) else rows
             if not _is_shuffled_numbering(other):
                 continue
@@ -38,7 +39,7 @@ def check_row_order(X: Any, **arguments: Any) -> None:
 
 
 def _remedy(rows: Any) -> str:
-    """What puts a series in the order of rows that have this index."""
+    """Say how to put a series in the order of X, whose index is `rows`."""
     if rows is None:
         return "X has no index to compare it with. Pass X as the pandas frame that it came from"
     if not rows.is_unique:
@@ -47,10 +48,15 @@ def _remedy(rows: Any) -> str:
 
 
 def _is_default(index: Any) -> bool:
+    """Whether an index is the 0, 1, 2...
+
+    that pandas gives by itself, which says nothing of where the rows came from.
+    """
     return type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
 
 
 def _is_shuffled_numbering(index: Any) -> bool:
+    """Whether an index holds the numbers from 0 to n - 1 in another order, as after `frame.sample(frac=1)`."""
     is_numbering = index.dtype.kind in "iu" and np.array_equal(np.sort(index), np.arange(len(index)))
     return is_numbering and not index.is_monotonic_increasing
 

@@ -1,4 +1,4 @@
-"""Checks of single arguments, with messages that name the remedy."""
+"""Checks of single arguments. Each returns the value in a plain type, or raises an error that names the remedy."""
 
 import math
 import os
@@ -41,7 +41,7 @@ def check_epsilon(epsilon: Any) -> float:
 
 
 def check_positions(name: str, rows: Any, n: int | None = None) -> Positions:
-    """Row positions from a list of them, or from a Boolean mask over the pool."""
+    """Return row positions, from a list of them or from a Boolean mask over a pool of `n` rows."""
     values = np.asarray(sorted(rows) if isinstance(rows, set | frozenset) else rows)
     if values.size == 0:
         return NO_ROWS
@@ -57,7 +57,7 @@ def check_positions(name: str, rows: Any, n: int | None = None) -> Positions:
 
 
 def distinct_groups(groups: Any, size: int) -> tuple[np.ndarray, Positions]:
-    """The distinct values, and each row's place among them."""
+    """Return the distinct groups in sorted order, and for each of the `size` rows the number of its group."""
     values = np.asarray(groups)
     if values.shape != (size,):
         raise InputError(f"groups has shape {values.shape}, but X has {size} rows. Give a group for each row.")
@@ -68,7 +68,7 @@ def distinct_groups(groups: Any, size: int) -> tuple[np.ndarray, Positions]:
 
 
 def as_part(where: Any, size: int) -> Positions | None:
-    """0 for the rows of a Boolean mask, and -1 for the others."""
+    """Turn a Boolean mask into a domain number for each row: 0 inside the mask, and -1 for rows in no domain."""
     if where is None:
         return None
     mask = np.asarray(where)
@@ -95,12 +95,13 @@ def existing_path(source: str | os.PathLike[str]) -> Path:
 
 
 def check_folder_of(path: Path) -> None:
+    """Refuse a path to write to if its folder does not exist."""
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} to hold {path.name}. Make it first.")
 
 
 def check_row_values(name: str, values: Any) -> Floats:
-    """A finite number for each row."""
+    """Return the values as a 1-D array, and refuse them unless each is a finite number."""
     try:
         found = np.array(values, dtype=float)
     except (TypeError, ValueError) as error:

@@ -2,17 +2,17 @@
 
 from frugalfit.errors import InputError
 
-# The scores keep a few d x d matrices: 0.5 GiB each at this width.
+# Leverage scores need a few d x d matrices, each of which takes 0.5 GiB at this width.
 MAX_COLUMNS = 8192
-# Each category becomes a column.
+# This is the most levels that one column may have, since each level becomes a feature.
 MAX_CATEGORIES = 2000
 # A campaign refers to a larger Parquet pool where it lies, and copies a smaller one.
 MAX_COPIED_BYTES = 100 * 10**6
-# What a compressed text file may expand to. Reading it takes about ten times as much memory.
+# A compressed text file may expand to this size. Reading it takes about ten times as much memory.
 MAX_EXPANDED_BYTES = 250 * 10**6
 # A workbook is compressed XML, which spends more bytes on a cell than text does.
 MAX_WORKBOOK_BYTES = 10**9
-# For a pool that is made from ranges.
+# These two limit a pool that `candidates` makes from ranges.
 MAX_FACTORS = 100
 MAX_CANDIDATES = 10**6
 # The variance of a squared error is a label's fourth power, which must stay well within a float's 1e308.
@@ -25,5 +25,6 @@ def is_free_text(distinct: int, rows: int) -> bool:
 
 
 def check_width(columns: int, what: str, remedy: str) -> None:
+    """Refuse a table with too many columns. `what` names it at the start of the message, and `remedy` ends that."""
     if columns > MAX_COLUMNS:
         raise InputError(f"{what} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. {remedy}")

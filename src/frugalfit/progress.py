@@ -12,19 +12,20 @@ if TYPE_CHECKING:
 
 @cache
 def _console() -> "Console":
-    """One console for every bar, so that a pass inside a longer job draws beneath it."""
+    """Return the one console that all bars share, so that a pass inside a longer job draws beneath the job's bar."""
     from rich.console import Console
 
     return Console(stderr=True)
 
 
 def is_watched() -> bool:
+    """Whether standard error is a terminal, so that someone may be watching it."""
     return sys.stderr is not None and sys.stderr.isatty()
 
 
 @contextmanager
 def progress_bar(title: str, total: int, *, shown: bool = True) -> Iterator[Callable[..., None]]:
-    """Yield `update(done, note="", total=None)`."""
+    """Show a bar while the block runs, and yield the function `update(done, note="", total=None)` that moves it."""
     if not (shown and is_watched()):
         yield lambda *_, **__: None
         return

@@ -14,12 +14,15 @@ LEVERAGED_VOLUME_CONSTANT = 0.6
 
 
 def li_tai_order(d: int, epsilon: float, p: float, n: int | None = None) -> float:
-    """d^max(1, p/2) / eps^max(2, p), times one logarithm for the polylog: of d / eps, or of n if given."""
+    """Return the order of growth of Li and Tai's budget: d^max(1, p/2) / eps^max(2, p), times a logarithm.
+
+    The paper has a polylogarithmic factor. Here it is log(d / eps), or log(n) if n is given.
+    """
     return d ** max(1, p / 2) / epsilon ** max(2, p) * max(1, math.log(d / epsilon if n is None else n))
 
 
 def leveraged_volume_order(d: int, epsilon: float, delta: float) -> float:
-    """d log(d / delta) + d / (eps delta)."""
+    """Return the order of growth of leveraged volume sampling's budget: d log(d / delta) + d / (eps delta)."""
     return d * math.log(d / delta) + d / (epsilon * delta)
 
 

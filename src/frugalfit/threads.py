@@ -1,4 +1,4 @@
-"""Worker threads, each with one BLAS thread."""
+"""Parallel work in threads. BLAS, the linear algebra library, is held to one thread meanwhile."""
 
 import os
 import threading
@@ -22,9 +22,10 @@ def _blas() -> Any:
 
 
 class _SerialBlas(ContextDecorator):
-    """Holds BLAS to one thread. Small factorisations run faster so, and round the same way on every run.
+    """A context manager or decorator that holds BLAS to one thread.
 
-    The limit is process-wide, so callers are counted and the last one out restores it.
+    Small factorisations are faster on one thread, and round the same way on every run. The limit applies to the whole
+    process, so callers are counted and the last to leave lifts it.
     """
 
     def __init__(self) -> None:
@@ -32,7 +33,7 @@ class _SerialBlas(ContextDecorator):
         self._callers = 0
         self._limiter: Any = None
         self.threads = 1
-        """What BLAS was allowed before the limit: the user's own choice of how many cores to use."""
+        """How many threads BLAS had before the limit. It is taken as the user's choice of how many cores to use."""
 
     def __enter__(self) -> None:
         with self._lock:
@@ -52,7 +53,10 @@ serial_blas = _SerialBlas()
 
 
 def ordered_map(task: Callable[[S], T], items: Sequence[S], max_workers: int = 64) -> Iterator[T]:
-    """Results in order, with few enough in flight that memory does not grow with the number of items."""
+    """Yield the task's result for each item, in order, computing several at once in threads.
+
+    Only a few results wait at any time, so memory does not grow with the number of items.
+    """
     with serial_blas:
         workers = min(serial_blas.threads, len(items), max_workers)
         if workers <= 1:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 
 def percent(share: float) -> str:
+    """Write a share as a whole percentage, or with two significant digits below 10%."""
     value = 100 * share
     if abs(value) >= 1e6:
         return f"{value:.0e}%"
@@ -15,39 +16,40 @@ def percent(share: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def figure(value: float) -> str:
-    """Four significant digits, or a dash for what is not known."""
+    """Write a number with four significant digits, or a dash if it is not finite."""
     if not math.isfinite(value):
         return "-"
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
 
 
 def rough(value: float) -> str:
-    """Three significant digits, for what is only estimated."""
+    """Write an estimate with three significant digits."""
     return figure(float(f"{value:.3g}"))
 
 
 def money(amount: float) -> str:
-    """With no currency, which is the user's own."""
+    """Write an amount of money. It has no currency sign, since the user never names one."""
     return f"{amount:,.2f}".removesuffix(".00") if amount >= 1 or amount == 0 else f"{amount:.3g}"
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    """As in "a, b and c", or "a, b and 7 more"."""
+    """Join names as "a, b and c". Past `most` names, the list ends as "a, b and 7 more"."""
     shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def share(part: float) -> str:
-    """A percentage that rounding never turns into all."""
+    """Write a share as a percentage, but never round it up to 100%."""
     return "over 99%" if 0.995 <= part < 1 else percent(part)
 
 
 def to_precision(estimate: Iterable[float], as_percent: bool = False) -> list[str]:
-    """A value and its limits, to the second digit of the interval's width."""
+    """Write a value and its low and high limits, each rounded to the second digit of the interval's width."""
     value, low, high = numbers = [number * (100 if as_percent else 1) for number in estimate]
     if 1e-6 < high - low < 1e12:
         places = 1 - math.floor(math.log10(high - low))
@@ -61,13 +63,13 @@ def to_precision(estimate: Iterable[float], as_percent: bool = False) -> list[st
 
 
 def command_line(*words: object) -> str:
-    """Quoted for this platform's shell."""
+    """Write a frugalfit command with these arguments, quoted for this platform's shell."""
     quote = _quote_for_cmd if sys.platform == "win32" else shlex.quote
     return " ".join(["frugalfit", *(quote(str(word)) for word in words)])
 
 
 def _quote_for_cmd(word: str) -> str:
-    """`subprocess.list2cmdline` would leave & and | bare, for cmd.exe to act on."""
+    """Quote a word for cmd.exe. `subprocess.list2cmdline` would leave & and | bare, for the shell to act on."""
     if re.fullmatch(r"[\w.:/\\=+-]+", word):
         return word
     # A quote is doubled, and so are backslashes before one. cmd.exe expands %NAME% even within quotes.

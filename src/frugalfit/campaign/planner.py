@@ -1,4 +1,4 @@
-"""From a campaign's stored state to its next order and its model."""
+"""Rebuilding a campaign's sample, its candidates and its model from the rows in its ledger."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -35,6 +35,7 @@ from frugalfit.threads import serial_blas
 
 @serial_blas
 def profile_for(pool: Pool, settings: Settings) -> PoolProfile:
+    """Profile the pool with the campaign's features, which also checks every cell."""
     profile = PoolProfile(pool, True, fit_features(settings.features, pool), settings.seed)
     profile.check()
     return profile
@@ -49,7 +50,10 @@ def config_of(settings: Settings, profile: PoolProfile) -> ModelConfig:
 def candidates_of(
     ledger: Ledger, profile: PoolProfile, prices: Prices | None, purchase: int | None = None
 ) -> tuple[Sample, CandidateSet]:
-    """The rows so far, and those that are left. Groups that `purchase` has opened are free."""
+    """Return the sample of the rows that cannot be ordered again, and the candidates for the next order.
+
+    Groups that the earlier orders of `purchase` have opened cost nothing to enter again.
+    """
     sample = _sample(ledger, profile, prices, ledger.taken, [], ledger.barred)
     paid = [row for row in ledger.taken if row.order and row.order.purchase == purchase]
     return sample, candidates_after(sample, profile, _positions(ledger.having("failed")), _positions(paid))
@@ -62,7 +66,11 @@ def model_of(
     rows: list[Row],
     is_read: Callable[[int], bool] | None = None,
 ) -> Model | None:
-    """None until there are two labels. Pending and cancelled rows count as missing, so a one-sided return shows."""
+    """Fit the model to these rows, or return None until some target has two labels.
+
+    Pending and cancelled rows count as missing, so that it shows if only one kind of row has come back. `is_read` picks
+    the targets to fit, by default all.
+    """
     _check_labels(ledger.settings, rows)
     rows = _telling(rows)
     labels, targets = ledger.labels(rows), ledger.settings.targets
@@ -127,7 +135,10 @@ def _target_design(
 
 
 def _check_labels(settings: Settings, rows: list[Row]) -> None:
-    """Each reading, since the mean of a yes and a no is a share, which is fine."""
+    """Refuse a reading that the range or the loss does not allow.
+
+    Each reading is checked, and not their mean, since the mean of a yes and a no is a share, which is fine.
+    """
     for row, target in product(rows, settings.targets):
         for reading in row.readings(target):
             if problem := settings.objection(target, reading):

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 def order_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
-    """Rows of one group stand together, since they are done together."""
+    """Return the rows as an order, with any results that they already have filled in.
+
+    Rows of one group stand together, since they are done together.
+    """
     sheet = pl.DataFrame([values for values in _sheet(ledger, rows) if values.name not in ledger.settings.hide])
     if not ledger.settings.group:
         return sheet
@@ -24,7 +27,7 @@ def order_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
 
 
 def label_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
-    """A target's column is text if any of its cells is "failed", or lies beyond a limit."""
+    """Return the rows with their results. A target's column is text if any cell is "failed" or lies beyond a limit."""
     sheet = _sheet(ledger, rows)
     for target in ledger.settings.targets:
         failed = pl.Series([math.isnan(row.result(target) or 0) for row in rows], dtype=pl.Boolean)
@@ -34,7 +37,10 @@ def label_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
 
 
 def with_weights(sheet: pl.DataFrame, settings: Settings, rows: list[Row], model: "Model") -> pl.DataFrame:
-    """A column "weight", or with several targets "NAME_weight" for each. It is empty where there is no label."""
+    """Add each label's weight, as a column "weight", or with several targets as "NAME_weight" for each.
+
+    The cell is empty where there is no label.
+    """
     places = {position: k for k, position in enumerate(model.sample.indices.tolist())}
     for name, target in zip(settings.targets, model.targets, strict=True):
         header = settings.unused_name("weight" if len(settings.targets) == 1 else f"{name}_weight")
@@ -48,6 +54,7 @@ def rows_with_results(ledger: Ledger) -> list[Row]:
 
 
 def history_sheet(ledger: Ledger) -> pl.DataFrame:
+    """Return every entry in every row's history, in order of time."""
     lines = [
         (row.id, e.target, e.outcome, None, e.time, e.source, e.note or ("Another reading." if e.is_repeat else ""))
         for row in ledger.rows.values()
@@ -60,7 +67,7 @@ def history_sheet(ledger: Ledger) -> pl.DataFrame:
 
 
 def _sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
-    """The ID, the columns as run, and each target: a number, or empty."""
+    """Return the rows' IDs, their columns as run, and a column for each target, which is empty where it has no label."""
     settings = ledger.settings
     columns = [pl.Series(settings.id_column, [row.id for row in rows], dtype=pl.String)]
     for name in settings.sheet_columns:

@@ -12,7 +12,12 @@ from frugalfit.losses import Link
 
 @dataclass(frozen=True)
 class Instance:
-    """min ||link(X x) - y||_p^p, which is `optimum` and is reached at `solution`."""
+    """The problem of minimising
+
+    link(X x) - y
+
+    _p^p. The least value is `optimum`, and x = `solution` reaches it.
+    """
 
     X: Floats
     y: Floats
@@ -22,9 +27,16 @@ class Instance:
     optimum: float
 
     def oracle(self, rows: Positions) -> Floats:
+        """Return the labels of the rows at these positions."""
         return self.y[rows]
 
     def loss(self, x: Floats) -> float:
+        """Return
+
+        link(X x) - y
+
+        _p^p over all the rows.
+        """
         return float(np.sum(np.abs(self.link(self.X @ x) - self.y) ** self.p))
 
     def guarantee(self, epsilon: float) -> float:

@@ -15,23 +15,28 @@ class Simulator:
     X: Floats
     names: tuple[str, ...]
     simulate: Callable[[Floats], Floats]
-    """From inputs of shape (rows, 2) to one label each."""
+    """The function from inputs of shape (rows, 2) to a label for each row."""
 
     def oracle(self, rows: Positions) -> Floats:
+        """Simulate the rows at these positions, and return their labels."""
         return self.simulate(self.X[rows])
 
 
 def oscillator(n: int = 10_000, *, rng: Seed = 0) -> Simulator:
-    """The peak of x'' + 0.5 x' + k x = 0.5 cos(w t) up to t = 20, from x = 0.5 at rest. k is in [1, 3], w in [0, 2]."""
+    """A driven, damped oscillator, whose label is its greatest displacement x up to t = 20.
+
+    It follows x'' + 0.5 x' + k x = 0.5 cos(w t), from x = 0.5 at rest. The inputs are k in [1, 3] and w in [0, 2].
+    """
     return Simulator(
         np.random.default_rng(rng).uniform([1, 0], [3, 2], (n, 2)), ("stiffness", "frequency"), oscillator_peak
     )
 
 
 def surface_reaction(n: int = 10_000, *, rng: Seed = 0) -> Simulator:
-    """The coverage r(4) of r' = a (1 - r) - g r - 10 (1 - r)^2 r, from r = 0.9.
+    """A chemical reaction on a surface, whose label is the coverage r at t = 4.
 
-    a = 0.1 + exp(0.05 x) and g = 0.001 + 0.01 exp(0.05 y), for x and y in [-10, 10].
+    It follows r' = a (1 - r) - g r - 10 (1 - r)^2 r, from r = 0.9. The inputs x and y lie in [-10, 10], and give a =
+    0.1 + exp(0.05 x) and g = 0.001 + 0.01 exp(0.05 y).
     """
     return Simulator(
         np.random.default_rng(rng).uniform(-10, 10, (n, 2)), ("adsorption", "desorption"), surface_coverage
@@ -57,7 +62,10 @@ def surface_coverage(inputs: Floats) -> Floats:
 def _runge_kutta(
     rate: Callable[[float, Floats], Floats], state: Floats, end: float, steps: int
 ) -> tuple[Floats, Floats]:
-    """The last state and the running maximum. With fixed steps, a row's label does not depend on its batch."""
+    """Integrate from time 0 to `end` by the fourth-order method, and return the last state and the running maximum.
+
+    The steps are fixed, so that a row's label does not depend on the other rows in its batch.
+    """
     h, peak = end / steps, state
     for t in h * np.arange(steps):
         k1 = rate(t, state)

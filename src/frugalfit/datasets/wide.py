@@ -20,7 +20,10 @@ def spectra(n: int = 200, channels: int = 200, *, scatter: float = 0.1, rng: See
 
 
 def embeddings(n: int = 3000, size: int = 256, *, rng: Seed = 0) -> tuple[Floats, Floats]:
-    """Unit vectors from a random network, whose inputs fall into 20 topics. The label is a noisy, bent trend in those."""
+    """Make unit vectors like a language model's, by passing inputs from 20 topics through a random network.
+
+    The label is a noisy, saturating function of a linear trend in those inputs.
+    """
     generator = np.random.default_rng(rng)
     topics = generator.standard_normal((20, 24))[generator.integers(20, size=n)]
     inputs = (topics + generator.standard_normal((n, 24))) / np.arange(1, 25) ** 0.4
@@ -32,7 +35,10 @@ def embeddings(n: int = 3000, size: int = 256, *, rng: Seed = 0) -> tuple[Floats
 
 
 def fingerprints(n: int = 3000, bits: int = 512, *, rng: Seed = 0) -> tuple[Floats, Floats]:
-    """Bits set by one of 40 scaffolds and three of 60 side groups. Each adds to the label, by more on some scaffolds."""
+    """Make molecular fingerprints, whose bits are set by one of 40 scaffolds and three of 60 side groups.
+
+    The scaffold and each side group add to the label, and the side groups count for more on some scaffolds.
+    """
     generator = np.random.default_rng(rng)
     scaffolds, groups = generator.integers(40, size=n), generator.integers(60, size=(n, 3))
     X = (generator.random((40, bits)) < 15 / bits)[scaffolds]

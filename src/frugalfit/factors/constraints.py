@@ -17,13 +17,13 @@ from frugalfit.factors.factor import Factor
 _MOST_CHARACTERS = 5000
 _SIGNS = {"\u2264": "<=", "\u2265": ">=", "\u2212": "-", "\u00d7": "*", "=<": "<=", "=>": ">="}
 _ROUNDING = 1e-11
-# Atomic, so that the exponent of 5E-3 is never given back to be read as a factor E.
+# The group is atomic, so that the exponent of 5E-3 is never given back to be read as a factor E.
 _NUMBER = r"(?>[\d.]+(?:[eE][-+\u2212]?\d+)?)"
 
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """weights @ x, in this relation to the bound."""
+    """The linear constraint `weights @ x  relation  bound` on the factors x, and the text that it came from."""
 
     text: str
     weights: Floats
@@ -31,6 +31,7 @@ class Constraint:
     bound: float
 
     def holds(self, points: Floats) -> Mask:
+        """Whether each point meets the constraint, to within rounding."""
         excess = points @ self.weights - self.bound
         slack = _ROUNDING * (np.abs(points) @ np.abs(self.weights) + abs(self.bound))
         if self.relation == "=":
@@ -39,14 +40,14 @@ class Constraint:
 
 
 class _Ratio(NamedTuple):
-    """Two linear forms: a weight for each factor, then the constant. Most have the denominator 1."""
+    """A ratio of two linear forms. Each is an array with a weight for each factor, followed by the constant."""
 
-    top: Floats
-    bottom: Floats
+    numerator: Floats
+    denominator: Floats
 
 
 def parse(text: str, factors: Sequence[Factor]) -> list[Constraint]:
-    """One constraint for each comparison in text such as `0.3 <= water / cement <= 0.6`."""
+    """Return one constraint for each comparison in text such as `0.3 <= water / cement <= 0.6`."""
     if not isinstance(text, str) or len(text) > _MOST_CHARACTERS:
         raise InputError(f"A constraint is text such as 'a <= 0.6 * b', of at most {_MOST_CHARACTERS:,} characters.")
     return _Parser(text, factors).constraints()
@@ -71,14 +72,17 @@ class _Parser:
             self._refuse("cannot be read")
 
     def _as_python(self) -> str:
-        """A factor's name may have spaces or brackets, so each becomes a plain name first."""
+        """Rewrite the text in Python's syntax.
+
+        A factor's name may have spaces or brackets, so factor j becomes `_fj`.
+        """
         places = {factor.name: j for j, factor in enumerate(self.factors)}
         names = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
 
         def plain_term(found: re.Match[str]) -> str:
             number, name = found["coefficient"] or found["number"] or "", found["name"]
             exponent = number.lstrip("0123456789.")
-            # 2e1 beside a factor e1, or 2E+3F beside E and F.
+            # 2e1 is ambiguous if a factor is named e1, and so is 2E+3F if there are factors E and F.
             if exponent in places or (name and exponent[:1] in places and not exponent[1:].isdigit()):
                 self._refuse(
                     f"has {found[0]!r}, which can be read in two ways. Put * before a factor, or write 0.005 for 5E-3"
@@ -92,24 +96,26 @@ class _Parser:
         return re.sub(r"(?<![<>=!])=(?!=)", "==", text).strip()
 
     def _ratio(self, node: ast.expr) -> _Ratio:
+        """Evaluate an expression as a ratio of linear forms, and refuse one that is no such ratio."""
         match node:
             case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
                 return _Ratio(value * self.one, self.one)
             case ast.Name(id=name):
                 return _Ratio(self._factor(name), self.one)
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
-                top, bottom = self._ratio(operand)
-                return _Ratio(-top if isinstance(sign, ast.USub) else top, bottom)
+                numerator, denominator = self._ratio(operand)
+                return _Ratio(-numerator if isinstance(sign, ast.USub) else numerator, denominator)
             case ast.BinOp(op=ast.Add() | ast.Sub() as sign):
                 a, b = self._ratio(node.left), self._ratio(node.right)
                 return self._sum(a, b, -1 if isinstance(sign, ast.Sub) else 1)
             case ast.BinOp(op=ast.Mult() | ast.Div() as sign):
                 a, b = self._ratio(node.left), self._ratio(node.right)
-                b = _Ratio(b.bottom, b.top) if isinstance(sign, ast.Div) else b
-                return _Ratio(self._product(a.top, b.top), self._product(a.bottom, b.bottom))
+                b = _Ratio(b.denominator, b.numerator) if isinstance(sign, ast.Div) else b
+                return _Ratio(self._product(a.numerator, b.numerator), self._product(a.denominator, b.denominator))
         self._refuse("is not linear")
 
     def _factor(self, name: str) -> Floats:
+        """Return the linear form of one factor, from the name that `_as_python` gave it."""
         if not re.fullmatch(r"_f\d+", name) or name in self.text:
             names = [factor.name for factor in self.factors]
             near = difflib.get_close_matches(name, names, n=1)
@@ -121,28 +127,32 @@ class _Parser:
         return np.eye(len(self.one))[place]
 
     def _sum(self, a: _Ratio, b: _Ratio, sign: int) -> _Ratio:
-        if np.array_equal(a.bottom, b.bottom):
-            return _Ratio(a.top + sign * b.top, a.bottom)
-        top = self._product(a.top, b.bottom) + sign * self._product(b.top, a.bottom)
-        return _Ratio(top, self._product(a.bottom, b.bottom))
+        if np.array_equal(a.denominator, b.denominator):
+            return _Ratio(a.numerator + sign * b.numerator, a.denominator)
+        numerator = self._product(a.numerator, b.denominator) + sign * self._product(b.numerator, a.denominator)
+        return _Ratio(numerator, self._product(a.denominator, b.denominator))
 
     def _product(self, a: Floats, b: Floats) -> Floats:
+        """Multiply two linear forms, one of which must be a constant."""
         if a[:-1].any() and b[:-1].any():
             self._refuse("is not linear")
         return a * b[-1] if a[:-1].any() else b * a[-1]
 
     def _constraint(self, left: _Ratio, right: _Ratio, sign: ast.cmpop) -> Constraint:
+        """Make a comparison linear by multiplying out its denominator, which must keep one sign over the ranges."""
         relations: dict[type, Literal["<=", "<", "="]] = {
             ast.LtE: "<=", ast.GtE: "<=", ast.Lt: "<", ast.Gt: "<", ast.Eq: "="
         }  # fmt: skip
         if type(sign) not in relations:
             self._refuse("has a comparison other than <=, >=, <, > and =")
-        top, bottom = self._sum(*((right, left) if isinstance(sign, ast.Gt | ast.GtE) else (left, right)), -1)
-        ends = bottom[:-1] * np.array([[factor.low, factor.high] for factor in self.factors]).T
-        least, most = ends.min(axis=0).sum() + bottom[-1], ends.max(axis=0).sum() + bottom[-1]
+        numerator, denominator = self._sum(
+            *((right, left) if isinstance(sign, ast.Gt | ast.GtE) else (left, right)), -1
+        )
+        ends = denominator[:-1] * np.array([[factor.low, factor.high] for factor in self.factors]).T
+        least, most = ends.min(axis=0).sum() + denominator[-1], ends.max(axis=0).sum() + denominator[-1]
         if least < 0 < most or least == most == 0:
             self._refuse("divides by what can be 0 or change its sign")
-        form = top if most > 0 else -top
+        form = numerator if most > 0 else -numerator
         if not np.isfinite(form).all() or not form[:-1].any():
             self._refuse("does not limit any factor")
         return Constraint(self.text, form[:-1], relations[type(sign)], -float(form[-1]))

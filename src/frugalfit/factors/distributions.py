@@ -9,7 +9,7 @@ from frugalfit.errors import InputError
 
 
 def distribution_of(name: str, kind: Any, mean: Any, sd: Any) -> Any:
-    """SciPy's distribution with this mean and sd. None for a uniform one that is given by its range alone."""
+    """Return SciPy's distribution with this mean and sd, or None for a uniform one that has only a range."""
     if kind is None:
         raise InputError(f"Factor {name!r} has a mean or an sd, but no distribution. Name one, such as normal.")
     if (kind := str(kind).strip().lower()) not in ("uniform", "normal", "lognormal"):

@@ -12,12 +12,16 @@ from frugalfit.errors import InputError
 
 # A distribution with no end is cut where this share lies beyond, which no pool is large enough to reach.
 _TAIL = 1e-10
+# Ends that leave less than this share of a distribution between them are taken for a mistake.
 _LEAST_MASS = 1e-6
 
 
 @dataclass(frozen=True)
 class Factor:
-    """A range, or a list of levels. Levels of text are handled as the numbers 0, 1, 2..., and named last."""
+    """A setting that takes values from a range, or from a list of `levels`.
+
+    Levels of text are handled as the numbers 0, 1, 2..., and `labels` has their text.
+    """
 
     name: str
     low: float
@@ -29,8 +33,9 @@ class Factor:
     digits: int = 3
     """With no step, how many digits of the range's width, or on a log scale of the value, are kept."""
     has_distribution: bool = False
-    law: Any = None
-    """SciPy's distribution, which `low` and `high` cut off. With none, values are even on the factor's scale."""
+    """Whether the user named a distribution, even a uniform one. That asks for a fair draw."""
+    distribution: Any = None
+    """SciPy's distribution, truncated to `low` and `high`. If None, values are uniform on the factor's scale."""
 
     @classmethod
     def of_range(cls, name: str, low: Any, high: Any, step: Any = None, scale: str | None = None) -> "Factor":
@@ -54,9 +59,11 @@ class Factor:
         return cls(name, low, high, step, scale == "log")
 
     @classmethod
-    def of_law(cls, name: str, law: Any, low: Any, high: Any, step: Any, scale: str | None) -> "Factor":
-        least, most = float(law.ppf(_TAIL)), float(law.isf(_TAIL))
-        is_lognormal = law.dist.name == "lognorm"
+    def of_distribution(
+        cls, name: str, distribution: Any, low: Any, high: Any, step: Any, scale: str | None
+    ) -> "Factor":
+        least, most = float(distribution.ppf(_TAIL)), float(distribution.isf(_TAIL))
+        is_lognormal = distribution.dist.name == "lognorm"
         if not (math.isfinite(most - least) and least < most):
             raise InputError(f"Factor {name!r} has an sd too small or too large beside its mean. Check both.")
         if scale and scale.lower() != "linear" and not is_lognormal:
@@ -66,17 +73,17 @@ class Factor:
             step = None if step is None else float(step)
         except (TypeError, ValueError):
             raise InputError(f"Factor {name!r} needs numbers for low, high and step, or none. Mend them.") from None
-        if not law.cdf(ends[1]) - law.cdf(ends[0]) >= _LEAST_MASS:
+        if not distribution.cdf(ends[1]) - distribution.cdf(ends[0]) >= _LEAST_MASS:
             raise InputError(
-                f"Factor {name!r} has mean {law.mean():g} and sd {law.std():g}, so it almost never lies from "
-                f"{ends[0]:g} to {ends[1]:g}. Check low and high, and that all four are in one unit."
+                f"Factor {name!r} has mean {distribution.mean():g} and sd {distribution.std():g}, so it almost never "
+                f"lies from {ends[0]:g} to {ends[1]:g}. Check low and high, and that all four are in one unit."
             )
         if step and 0 < step < math.inf:
             origin = ends[0] if math.isfinite(ends[0]) else 0
             least, most = (float(tidy(origin + step * round((end - origin) / step), step)) for end in (least, most))
         low, high = max(ends[0], least), min(ends[1], most)
         factor = cls.of_range(name, low, high, step, "log" if is_lognormal and not step else None)
-        return replace(factor, law=law)
+        return replace(factor, distribution=distribution)
 
     @classmethod
     def of_levels(cls, name: str, levels: list[Any]) -> "Factor":
@@ -93,36 +100,37 @@ class Factor:
         return bool(self.step or self.levels)
 
     @property
-    def is_even(self) -> bool:
+    def is_uniform(self) -> bool:
         """Whether all its values are equally likely."""
-        return not (self.law or self.log)
+        return not (self.distribution or self.log)
 
     @property
     def count(self) -> float:
-        """How many values it has."""
+        """How many values it can take, which is infinite for a range with no step."""
         return len(self.levels) or (round((self.high - self.low) / self.step) + 1 if self.step else math.inf)
 
     def grid(self) -> Floats:
-        """Every value of a discrete factor."""
+        """Return every value of a discrete factor."""
         return np.array(self.levels) if self.levels else self.snap(np.linspace(self.low, self.high, int(self.count)))
 
     @property
     def extremes(self) -> Floats:
-        """What it is at the region's corners."""
+        """The values that it takes at the corners of the design: its two ends, or each of its levels of text."""
         return np.array(self.levels if self.labels else sorted({self.low, self.high}))
 
     def finer(self) -> "Factor":
+        """Return the same factor with one more digit kept."""
         return replace(self, digits=self.digits + 1)
 
     def spacing(self, values: Floats) -> Floats:
-        """The distance between allowed values, near these."""
+        """Return the distance between neighbouring allowed values, near each of these values."""
         if self.is_discrete:
             return np.full_like(values, self.step or np.diff(self.levels).max(initial=0))
         size = np.maximum(values, self.low) if self.log else np.full_like(values, self.high - self.low)
         return 10.0 ** (np.floor(np.log10(np.minimum(size, self.high - self.low)) + 1e-9) + 1 - self.digits)
 
     def snap(self, values: Floats) -> Floats:
-        """The nearest allowed values."""
+        """Round each value to the nearest that the factor allows."""
         if self.levels:
             levels = np.array(self.levels)
             return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
@@ -134,19 +142,19 @@ class Factor:
         return np.select([values <= self.low + near, values >= self.high - near], [self.low, self.high], snapped)
 
     def from_unit(self, unit: Floats, low: float | None = None, high: float | None = None) -> Floats:
-        """Numbers from [0, 1) as allowed values, by the factor's law or evenly on its scale, from `low` to `high`."""
+        """Map uniform numbers in [0, 1) to allowed values from `low` to `high`, by the inverse distribution function."""
         if self.levels:
             return np.array(self.levels)[(unit * len(self.levels)).astype(np.intp)]
         low, high = self.low if low is None else max(low, self.low), self.high if high is None else high
         margin = (self.step or 0) / 2  # so that the ends get a whole step's chance, like the values between
-        if self.law:
-            below, within = self.law.cdf([low - margin, high + margin])
-            return self.snap(self.law.ppf(below + unit * (within - below)).clip(low, high))
+        if self.distribution:
+            below, within = self.distribution.cdf([low - margin, high + margin])
+            return self.snap(self.distribution.ppf(below + unit * (within - below)).clip(low, high))
         if self.log:
             return self.snap(low * (high / low) ** unit)
         return self.snap(low - margin + unit * (high - low + 2 * margin))
 
 
 def tidy(values: Any, size: float) -> Floats:
-    """Without the dust of binary arithmetic: 0.3, not 0.30000000000000004. `size` is the scale of what matters."""
+    """Round away the error of binary arithmetic, so that 0.30000000000000004 is 0.3. Ten digits of `size` are kept."""
     return np.round(values, 10 - math.floor(math.log10(size or 1))) + 0.0

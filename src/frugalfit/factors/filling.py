@@ -22,9 +22,10 @@ _MOST_DIGITS = 9
 
 
 class Filler(Layout):
-    """Makes a pool that spans the ranges, for finding out how the labels depend on them."""
+    """Makes a space-filling pool that spans the ranges, for finding out how the labels depend on the factors."""
 
     def fill(self, n: int) -> Floats:
+        """Return n different rows in random order, or every possible row if there are no more than n."""
         grid = self._whole_grid()
         if grid is not None and len(grid) <= n:
             return grid if len(grid) else self._refuse()
@@ -41,16 +42,17 @@ class Filler(Layout):
         return self.rng.permutation(found[:n]) if len(found) else self._refuse()
 
     def _refine(self) -> bool:
+        """Give each factor one more digit, and return whether that could allow any new row."""
         varying = [self.factors[j] for j in self.varying]
         if all(factor.is_discrete or factor.digits >= _MOST_DIGITS for factor in varying):
             return False
         self.factors = [factor.finer() for factor in self.factors]
         if self.region:
-            self.region.factors = [self.factors[j] for j in self.tied]
+            self.region.factors = [self.factors[j] for j in self.constrained]
         return True
 
     def _whole_grid(self) -> Floats | None:
-        """Every possible row, if they can be listed."""
+        """Return every possible row, or None if they are too many to list."""
         varying = sorted(self.varying)
         if math.prod(self.factors[j].count for j in varying) * len(self.factors) > _MOST_LISTED_CELLS:
             return None
@@ -62,7 +64,10 @@ class Filler(Layout):
         return self.valid(points)
 
     def _spread(self, n: int, key: Columns) -> Floats:
-        """Up to n rows that differ in the `key` columns. Corners take half of them if that is all, or else a fifth."""
+        """Return up to n rows that differ in the `key` columns: corners, then edges, then the inside.
+
+        All the corners are taken if they are at most half of the rows. Otherwise corners make up a fifth.
+        """
         corners = _distinct(self.rng.permutation(self._corners(2 * n)), key=key)
         corners = corners if len(corners) <= n // 2 else corners[: n // 5]
         found = _distinct(corners, self._edges(corners, min(n // 6, _MOST_EDGE_POINTS)), key=key)
@@ -73,12 +78,15 @@ class Filler(Layout):
         return found[:n]
 
     def _corners(self, most: int) -> Floats:
-        """The region's corners crossed with the loose factors' ends and levels: all, or `most` of them evenly."""
+        """Return the region's corners, combined with the independent factors' ends and levels.
+
+        If there are more than `most` combinations, an even spread of that many is returned.
+        """
         own = np.empty((1, 0))
         if self.region:
             own, found = self.region.rounded(self.region.corners)
             own = own[found]
-        choices = [own, *(self.factors[j].extremes[:, None] for j in self.loose)]
+        choices = [own, *(self.factors[j].extremes[:, None] for j in self.independent)]
         sizes = np.array([len(choice) for choice in choices])
         if math.prod(sizes.tolist()) <= most:
             picks = np.array(list(itertools.product(*map(range, sizes))), dtype=np.intp).reshape(-1, len(sizes))
@@ -86,30 +94,36 @@ class Filler(Layout):
             unit = qmc.Sobol(len(sizes), rng=self.rng).random_base2(math.ceil(math.log2(most)))
             picks = _distinct(np.floor(unit * sizes)).astype(np.intp)[:most]
         points = np.empty((len(picks), len(self.factors)))
-        points[:, self.tied + self.loose] = np.hstack([choice[picks[:, k]] for k, choice in enumerate(choices)])
+        points[:, self.constrained + self.independent] = np.hstack(
+            [choice[picks[:, k]] for k, choice in enumerate(choices)]
+        )
         return points
 
     def _edges(self, corners: Floats, count: int) -> Floats:
-        """Corners with one direction let go: a loose factor, or an edge of the region."""
-        directions = [j for j in self.loose if not self.factors[j].labels] + self.free
+        """Return points on the edges: corners that are moved along one independent factor, or one edge of the region."""
+        directions = [j for j in self.independent if not self.factors[j].labels] + self.free
         if not (len(corners) and directions):
             return corners[:0]
         points, along = corners[self.rng.integers(len(corners), size=count)], np.resize(directions, count)
-        for j in self.loose:
+        for j in self.independent:
             points[along == j, j] = self.factors[j].from_unit(self.rng.random(np.sum(along == j)))
         if self.region:
             places = np.flatnonzero(np.isin(along, self.free))
             moved, found = self.region.rounded(self.region.on_edges(len(places)))
-            points[places[found, None], self.tied] = moved[found]
+            points[places[found, None], self.constrained] = moved[found]
         return points
 
     def _inside(self, n: int) -> Iterator[Floats]:
-        """Batches of a scrambled Sobol' sequence over the box around the region, without the points that miss it."""
+        """Yield batches of points inside the region, without end.
+
+        They are scrambled Sobol' points in the box around the region, less those that miss it. If nearly all miss, they
+        come from hit-and-run instead.
+        """
         size = 2 ** math.ceil(math.log2(min(max(2 * n, 2**14), 2**17)))
         sobol, limits = qmc.Sobol(max(len(self.varying), 1), rng=self.rng), {}
         if self.region:
             ends = zip(self.region.corners.min(axis=0), self.region.corners.max(axis=0), strict=True)
-            limits = dict(zip(self.tied, ends, strict=True))
+            limits = dict(zip(self.constrained, ends, strict=True))
         is_thin = False
         while True:
             points = self.from_unit(sobol.random(size), limits)
@@ -118,7 +132,7 @@ class Filler(Layout):
                 is_thin = len(hits) < _LEAST_HITS * size
             if is_thin and self.region:
                 hits = points[: max(n, 256)]
-                hits[:, self.tied], found = self.region.rounded(self.region.inside(len(hits)))
+                hits[:, self.constrained], found = self.region.rounded(self.region.inside(len(hits)))
                 hits = hits[found]
             yield hits
 
@@ -130,6 +144,6 @@ class Filler(Layout):
 
 
 def _distinct(*parts: Floats, key: Columns = slice(None)) -> Floats:
-    """The first row for each value of the `key` columns."""
+    """Join arrays of rows, and keep the first row for each value of the `key` columns."""
     rows = np.concatenate(parts)
     return rows[np.sort(np.unique(rows[:, key] + 0.0, axis=0, return_index=True)[1])]

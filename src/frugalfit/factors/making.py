@@ -55,7 +55,7 @@ def candidates(
 
 
 def is_fair(factors: Sequence[Factor]) -> bool:
-    """Whether their pool is a fair draw, and not one that spans the ranges."""
+    """Whether a pool of these factors is a random draw from their distributions. Otherwise it spans their ranges."""
     return any(factor.has_distribution for factor in factors)
 
 
@@ -64,6 +64,7 @@ def _listed(texts: str | Sequence[str] | None) -> Sequence[str]:
 
 
 def _column(factor: Factor, values: Floats) -> pl.Series:
+    """Return a factor's values as a column: text for levels of text, and integers where every step is whole."""
     if factor.labels:
         return pl.Series(factor.name, factor.labels).gather(values.astype(np.intp))
     is_whole = factor.is_discrete and (values == values.round()).all() and np.abs(values).max() < 2**53

@@ -22,6 +22,7 @@ _FIELDS = ("name", "low", "high", "step", "levels", "scale", "distribution", "me
 
 
 def read_factors(source: Any, habits: Habits | None = None) -> list[Factor]:
+    """Read factors from a mapping by name, a list of dicts, or a table with a row for each."""
     if isinstance(source, Mapping) and not ("name" in source and set(source) <= set(_FIELDS) and len(source) > 1):
         factors = [_from_python(str(name), given) for name, given in source.items()]
     elif isinstance(source, list | tuple) and all(isinstance(fields, Mapping) for fields in source):
@@ -39,6 +40,7 @@ def read_factors(source: Any, habits: Habits | None = None) -> list[Factor]:
 
 
 def _from_python(name: str, given: Any) -> Factor:
+    """Make a factor from its entry in a mapping: a dict of fields, a tuple for a range, or a list of levels."""
     if isinstance(given, Mapping):
         return _from_fields(**_known({**given, "name": name}))
     if isinstance(given, tuple) and len(given) in (2, 3) and not any(isinstance(end, str) for end in given):
@@ -51,6 +53,7 @@ def _from_python(name: str, given: Any) -> Factor:
 
 
 def _known(fields: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return the fields, and refuse any that a factor does not have."""
     if unknown := [field for field in fields if field not in _FIELDS]:
         raise InputError(f"A factor has no field {unknown[0]!r}. Its fields are {', '.join(_FIELDS)}.")
     return fields
@@ -69,10 +72,17 @@ def _from_fields(
 
 
 def _from_extent(
-    name: str, law: Any, low: Any = None, high: Any = None, step: Any = None, levels: Any = None, scale: Any = None
+    name: str,
+    distribution: Any,
+    low: Any = None,
+    high: Any = None,
+    step: Any = None,
+    levels: Any = None,
+    scale: Any = None,
 ) -> Factor:
-    if law:
-        return Factor.of_law(name, law, low, high, step, scale)
+    """Make a factor from the fields that say which values it takes, and from SciPy's `distribution` if it has one."""
+    if distribution:
+        return Factor.of_distribution(name, distribution, low, high, step, scale)
     if levels is None:
         return Factor.of_range(name, low, high, step, scale)
     if any(field is not None for field in (low, high, step, scale)):
@@ -117,7 +127,7 @@ def _from_table(source: Any, habits: Habits | None) -> list[Factor]:
 
 
 def _refuse_thousands(table: Table, levels: pl.Series) -> None:
-    """A comma in a level is read as a decimal mark, which 1,000 may not mean."""
+    """Refuse a level such as 1,000, since a comma in a level is read as a decimal mark and may not be one."""
     unclear = levels.str.contains(r"(^|;)\s*[-+]?[1-9]\d{0,2},\d{3}\s*(;|$)")
     if unclear.any() and (table.habits.decimal or mark_of_file(table)) != Decimal.COMMA:
         problem = "may hold decimals or thousands. Write thousands with no comma, or pass --decimal comma."

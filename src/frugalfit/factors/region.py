@@ -11,7 +11,7 @@ from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.factors.constraints import Constraint
 from frugalfit.factors.factor import Factor, tidy
-from frugalfit.factors.walking import chords, walk
+from frugalfit.factors.walking import chords, hit_and_run
 
 _TOLERANCE = 1e-9
 _MOST_BASES = 50_000
@@ -21,9 +21,10 @@ _ROUNDINGS_TRIED = 40
 
 
 class Region:
-    """Each equality is solved for one factor, which then follows from the free ones.
+    """The points that meet the constraints and lie within the factors' ranges.
 
-    The geometry is in z, the free factors scaled to [0, 1]: the points are x = origin + z @ basis, where A z <= b.
+    Each equality is solved for one factor, which then follows from the others, the `free` ones. The geometry is done in
+    z, the free factors scaled to [0, 1]: the points are x = origin + z @ basis, where A z <= b.
     """
 
     def __init__(self, factors: Sequence[Factor], constraints: Sequence[Constraint], rng: np.random.Generator) -> None:
@@ -44,6 +45,7 @@ class Region:
 
     @property
     def rules(self) -> str:
+        """The constraints in quotes, for a message."""
         return _quoted(self.constraints)
 
     def _points(self, z: Floats) -> Floats:
@@ -71,7 +73,10 @@ class Region:
         return bool(optimize.milp(np.zeros(len(self.factors)), constraints=rows, bounds=ends).success)
 
     def _solve_equalities(self) -> None:
-        """Solve for the factors that can best absorb the others' rounding: with no step or a fine one, and wide."""
+        """Choose the factor that each equality is solved for, and work out how it follows from the free ones.
+
+        It has to absorb the others' rounding, so a factor with no step or a fine one is preferred, and then a wide one.
+        """
         equalities = [constraint for constraint in self.constraints if constraint.relation == "="]
         weights = np.array([each.weights for each in equalities]).reshape(-1, len(self.factors))
         stiffness = [(bool(each.levels), each.step or 0, each.log) for each in self.factors]
@@ -88,12 +93,17 @@ class Region:
         self._basis = self._completed(self._low[self.free] + np.diag(self._span[self.free])) - self._origin
 
     def _completed(self, free: Floats) -> Floats:
+        """Return whole points from the values of their free factors."""
         points = np.empty((len(free), len(self.factors)))
         points[:, self.free], points[:, self.solved] = free, self._constant + free @ self._slopes
         return points
 
     def _find_vertices(self) -> Floats:
-        """All of them where there are few ways to choose the active limits. Otherwise extremes in many directions."""
+        """Return the polytope's vertices, in z.
+
+        All are found if there are few ways to choose the limits that meet at one. Otherwise linear programs find the
+        extreme vertex in many directions.
+        """
         limits, size = self._A.shape
         if not size:
             return np.empty((1, 0))
@@ -101,7 +111,7 @@ class Region:
             active = np.array(list(itertools.combinations(range(limits), size)))
             active = active[np.abs(np.linalg.det(self._A[active])) > 1e-12]
             found = np.linalg.solve(self._A[active], self._b[active][..., None])[..., 0]
-            # As loose as the solver that judged the region not to be empty.
+            # The tolerance is as loose as that of the solver that judged the region not to be empty.
             excess = (found @ self._A.T - self._b).max(axis=1)
             found = found[excess <= max(excess.min(), 0) + _TOLERANCE]
         else:
@@ -111,7 +121,10 @@ class Region:
         return found[np.unique(found.round(9) + 0.0, axis=0, return_index=True)[1]]
 
     def _lowest_along(self, directions: Floats) -> Floats:
-        """A vertex for each direction. The programs are solved as one, since starting the solver is most of the cost."""
+        """Return the lowest vertex along each direction.
+
+        The linear programs are solved as one, since starting the solver is most of the cost.
+        """
         cuts_box = np.maximum(self._A, 0).sum(axis=1) > self._b
         rows = sparse.kron(sparse.eye_array(len(directions)), self._A[cuts_box], "csc")
         limits = optimize.LinearConstraint(rows, ub=np.tile(self._b[cuts_box], len(directions)))
@@ -119,7 +132,10 @@ class Region:
         return answer.x.reshape(directions.shape) if answer.success else directions[:0]
 
     def on_edges(self, count: int) -> Floats:
-        """Each point leaves a vertex along the line on which all but one of its limits stay active."""
+        """Return random points on the edges.
+
+        Each leaves a vertex along a line on which all but one of its limits stay active.
+        """
         points, size = self._vertices[self._rng.integers(len(self._vertices), size=count)], len(self.free)
         for point in points if size else ():
             active = self._rng.permutation(np.flatnonzero(self._b - self._A @ point < 100 * _TOLERANCE))
@@ -131,11 +147,15 @@ class Region:
         """Points spread evenly, on each factor's scale, over a region that is too thin to hit by chance."""
         logs = [factor.log for factor in self.factors]
         return self._points(
-            walk(self._A, self._b, self._vertices, (self._basis[:, logs].T, self._origin[logs]), count, self._rng)
+            hit_and_run(
+                self._A, self._b, self._vertices, (self._basis[:, logs].T, self._origin[logs]), count, self._rng
+            )
         )
 
     def from_free(self, free: Floats) -> tuple[Floats, Mask]:
-        """Whole points from allowed values of the free factors, and which of them meet every constraint and step."""
+        """Return whole points from allowed values of the free factors, and whether each meets every constraint and
+        step.
+        """
         points = self._completed(free)
         valid = np.ones(len(points), bool)
         for j in self.solved:
@@ -147,7 +167,10 @@ class Region:
         return points, valid
 
     def rounded(self, points: Floats) -> tuple[Floats, Mask]:
-        """Allowed points near these, and for which of them one was found. Rounding to the nearest may leave the region."""
+        """Return an allowed point near each of these, and whether one was found.
+
+        Rounding to the nearest step may leave the region, so later attempts shift the point at random first.
+        """
         result, done = points.copy(), np.zeros(len(points), bool)
         for attempt in range(_ROUNDINGS_TRIED):
             if not (left := np.flatnonzero(~done)).size:

@@ -1,4 +1,4 @@
-"""One type for each of the ways in which Arrow can hold the same values, and one that polars can read."""
+"""Arrow can hold the same values in several types. Here each is mapped to one plain type, which polars can read."""
 
 from typing import Any
 from uuid import UUID
@@ -22,7 +22,7 @@ def plain_type(dtype: Any) -> Any:
 
 
 def as_plain(array: Any, dtype: Any) -> Any:
-    """The array in `dtype`, which is its plain type."""
+    """Cast an Arrow array to `dtype`, which `plain_type` gave for it. UUIDs become their usual text."""
     if array.type in (pa.uuid(), pa.binary(16)) and dtype == pa.large_string():
         cells = array.cast(pa.binary(16)).to_pylist()
         return pa.array([cell and str(UUID(bytes=cell)) for cell in cells], dtype)

@@ -13,7 +13,6 @@ import numpy as np
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.limits import MAX_CATEGORIES
-from frugalfit.pool.precision import DOUBLE, SINGLE
 from frugalfit.pool.series import Series, as_matrix, as_numbers, as_polars, as_text, vector_lengths
 
 Kind: TypeAlias = Literal["number", "date", "category", "vector"]
@@ -22,16 +21,28 @@ MISSING_LEVEL = "(missing)"
 """The level of an empty cell among categories."""
 
 
+def rounding_of(dtype: np.dtype) -> float:
+    """Return the relative precision of a type's values. Whole numbers have that of float64, in which they are used."""
+    return float(np.finfo(dtype if dtype.kind == "f" and dtype.itemsize < 8 else np.float64).eps)
+
+
+SINGLE, DOUBLE = rounding_of(np.dtype(np.float32)), rounding_of(np.dtype(np.float64))
+
+
 @dataclass(frozen=True)
 class Column:
-    """A category has one 0/1 feature for each level, the commonest first. A vector has one for each coordinate."""
+    """One column of a table.
+
+    A number or a date makes one feature, and a vector makes one for each coordinate. A category makes a 0/1 feature for
+    each of its `levels`, which are listed with the commonest first.
+    """
 
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()
     rounding: float = DOUBLE
     size: int = 1
-    """How many numbers a cell holds: more than one only in a vector."""
+    """How many numbers a cell holds. Only a vector holds more than one."""
 
     def __post_init__(self) -> None:
         if self.size < 1 or (self.size > 1 and self.kind != "vector"):
@@ -39,7 +50,10 @@ class Column:
 
     @classmethod
     def of(cls, head: Series, counts: Counter[str] | None) -> "Column":
-        """`head` is the column's first cells. `counts` has the rows of each level, if it is a category."""
+        """Describe a column from its first cells, `head`.
+
+        For a category, `counts` has the number of rows at each level.
+        """
         name = str(head.name)
         if counts is not None:
             if set(counts) <= {MISSING_LEVEL}:
@@ -62,27 +76,35 @@ class Column:
 
     @property
     def unseen_category(self) -> str:
-        """The end of a sentence about a value that is not among the levels."""
+        """The end of an error message about a value that is not among the levels."""
         known = ", ".join(self.levels[:8]) + (", ..." if len(self.levels) > 8 else "")
         return f"is a category that the pool does not have (it has {known}). Correct it, or leave the row out."
 
     def code_of(self, text: str) -> int | None:
-        """The place of the level that `text` means: the same text, or else the only level that it respells."""
+        """Return the number of the level that `text` means, or None if it means none.
+
+        That is the level with the same text, or else the only level of which it is another spelling.
+        """
         exact, respelt = self._codes
         return exact.get(text, respelt.get(level_key(text)))
 
     @cached_property
     def _codes(self) -> tuple[dict[str, int], dict[str, int]]:
+        """The levels' numbers by their exact text, and by their `level_key` where no two levels share it."""
         keys = list(map(level_key, self.levels))
         counts = Counter(keys)
         exact = {level: code for code, level in enumerate(self.levels)}
         return exact, {key: code for code, key in enumerate(keys) if counts[key] == 1}
 
     def values(self, series: Series) -> Floats:
-        """Shape (rows, size), with NaN for an empty cell that is no level. A category gives the code of its level."""
+        """Return the cells as numbers, of shape (rows, size).
+
+        A category gives the number of each cell's level. An empty cell gives NaN, unless the category has a level for
+        it.
+        """
         if self.kind == "category":
             return self._level_codes(series)[:, None]
-        # The type of a piece whose cells are all empty is a guess.
+        # When all the cells of a block are empty, the library that read them could only guess their type.
         if not series.dtype.is_numeric() and series.is_null().all():
             return np.full((len(series), self.size), np.nan)
         if (kind := kind_of(series)) != self.kind:
@@ -101,7 +123,7 @@ class Column:
 
 
 def level_key(text: str) -> str:
-    """What is left of a level without the ways in which libraries spell one value: padding, True, 1.0, 1e-07."""
+    """Return a key that is the same for all the ways in which libraries spell one value, such as 1 and 1.0."""
     text = unicodedata.normalize("NFC", text).strip() or MISSING_LEVEL
     if text.lower() in ("true", "false"):
         return text.lower()
@@ -111,7 +133,7 @@ def level_key(text: str) -> str:
 
 
 def count_levels(series: Series) -> Counter[str]:
-    """Spaces round a level do not make it another."""
+    """Count the rows at each level of a category. Spaces around a level are ignored."""
     levels = as_text(as_polars(series)).str.strip_chars().replace("", None).fill_null(MISSING_LEVEL)
     found = levels.alias("level").value_counts()
     check_levels(str(series.name), len(found))
@@ -127,6 +149,7 @@ def check_levels(name: str, count: int) -> None:
 
 
 def kind_of(series: Series) -> Kind:
+    """Tell from a column's type what kind it is, and refuse a type that cannot become numbers."""
     dtype: Any = series.dtype
     if dtype in (nw.Object, nw.Unknown):
         # pandas keeps arrays, dates and decimals as objects, so the cells must tell. A mixture comes back as text.

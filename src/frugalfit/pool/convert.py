@@ -1,4 +1,4 @@
-"""From whatever the user passes as X to a pool."""
+"""Making a pool from whatever the user passes as X."""
 
 import os
 from collections.abc import Sequence
@@ -12,8 +12,7 @@ from frugalfit.errors import InputError
 from frugalfit.limits import check_width
 from frugalfit.pool.base import Pool
 from frugalfit.pool.encoding import Encoding
-from frugalfit.pool.frames import FramePool
-from frugalfit.pool.memory import ArrayPool
+from frugalfit.pool.memory import ArrayPool, FramePool
 from frugalfit.pool.npy import NpyPool
 from frugalfit.pool.parquet_folder import Paths, parquet_parts
 
@@ -43,7 +42,7 @@ def open_pool(path: Paths, *, columns: Sequence[str] | None = None, drop: Sequen
 
 
 def as_pool(X: Any, encoding: Encoding | None = None) -> Pool:
-    """Wrap X. A table is read by `encoding` if one is given: by column name, with its categories."""
+    """Return X as a pool. With `encoding`, a table's columns are found by name and get that encoding's levels."""
     pool = _wrap(X, encoding)
     if 0 in pool.shape:
         raise InputError(f"X is empty: its shape is {pool.shape}. Pass at least one row and one column.")
@@ -60,7 +59,7 @@ def is_mixed_frame(X: Any) -> bool:
 
 
 def _as_frame(X: Any) -> Any:
-    """X as it is, if it is no data frame."""
+    """Return X as a narwhals frame, or unchanged if it is no data frame."""
     try:
         return nw.from_native(X, eager_only=True, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -94,6 +93,7 @@ def _wrap(X: Any, encoding: Encoding | None) -> Pool:
 
 
 def _real_array(X: Any) -> Any:
+    """Return X as a NumPy array, with NaN in the masked cells of a masked array."""
     try:
         array = np.asarray(np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X)
         return array.astype(float) if array.dtype == object else array

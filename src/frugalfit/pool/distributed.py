@@ -14,17 +14,18 @@ from frugalfit.arrays import Block, Floats, Positions, stack
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
 from frugalfit.pool.base import Pool, add_up, rows_per_block
+from frugalfit.pool.column import rounding_of
 from frugalfit.pool.encoding import HEAD_ROWS, Encoding, level_counts
 from frugalfit.pool.pieces import apply_to_blocks, split_rows
-from frugalfit.pool.precision import rounding_of
 from frugalfit.threads import serial_blas
 
 T = TypeVar("T")
 
+# The chunks' sums are added in a tree, this many at each node, so that no worker holds them all.
 _SUMS_AT_ONCE = 8
 # A shuffle moves long runs of rows, so this many evenly spaced ones show it, at a small share of a pass's cost.
-_WITNESS_ROWS = 512
-# Dask's steps that collect rows in the order in which they happen to arrive, and those that put them in order again.
+_CHECKED_ROWS = 512
+# Dask's first steps here collect rows in the order in which they happen to arrive. The second put them in order again.
 _UNORDERED_STEPS = ("diskshuffle", "p2pshuffle", "hashjoinp2p")
 _SORTING_STEPS = ("sortvaluesblockwise", "sortindexblockwise")
 _PRINTED_VECTOR = r"\[\s*-?\d[-+\d\s.,e]*\s[-+\d\s.,e]+\]"
@@ -34,11 +35,11 @@ _UNSTABLE = (
 )
 
 
-class _Witness(NamedTuple):
-    """Enough of a chunk to know it again."""
+class _Checksum(NamedTuple):
+    """A chunk's number of rows and a CRC of some of them, which show whether it is the same when computed again."""
 
     rows: int
-    checksum: int
+    crc: int
 
 
 class DaskPool(Pool):
@@ -61,12 +62,12 @@ class DaskPool(Pool):
         else:
             _refuse_unordered_steps(X)
             chunks, sizes = X.to_delayed(), (np.nan,)
-        witnesses: Sequence[_Witness | None] = [None] * len(chunks)
+        checksums: Sequence[_Checksum | None] = [None] * len(chunks)
         if np.isnan(sizes).any():
-            witnesses = dask.compute(*map(dask.delayed(_witness), chunks))
-            sizes = [witness.rows for witness in witnesses if witness]
+            checksums = dask.compute(*map(dask.delayed(_checksum_of), chunks))
+            sizes = [checksum.rows for checksum in checksums if checksum]
         self._chunks = [chunk for chunk, size in zip(chunks, sizes, strict=True) if size]
-        self._witnesses = [witness for witness, size in zip(witnesses, sizes, strict=True) if size]
+        self._checksums = [checksum for checksum, size in zip(checksums, sizes, strict=True) if size]
         self._starts = np.cumsum([0, *filter(None, sizes)])
         if not is_array:
             self.encoding = encoding or _find_encoding(self._chunks or chunks)
@@ -88,41 +89,48 @@ class DaskPool(Pool):
             return self.head(1)[:0]
         places, order = split_rows(self._starts, rows)
         read = dask.delayed(partial(_take, self.encoding))
-        parts = [read(self._chunks[k], self._witnesses[k], wanted) for k, wanted in places.items()]
+        parts = [read(self._chunks[k], self._checksums[k], wanted) for k, wanted in places.items()]
         return stack(self._compute(parts, list(places)))[order]
 
     def _compute(self, results: list[Any], chunks: Sequence[int] | None = None) -> list[Any]:
-        """Also witnesses the chunks that these results read, by default all, where this is their first reading."""
-        unseen = [k for k in chunks or range(len(self._chunks)) if self._witnesses[k] is None]
-        results, witnesses = dask.compute(results, [dask.delayed(_witness)(self._chunks[k]) for k in unseen])
-        for k, witness in zip(unseen, witnesses, strict=True):
-            self._witnesses[k] = witness
+        """Compute the results, and the checksum of each chunk that they are the first to read.
+
+        `chunks` has the numbers of the chunks that they read, by default all.
+        """
+        unseen = [k for k in chunks or range(len(self._chunks)) if self._checksums[k] is None]
+        results, checksums = dask.compute(results, [dask.delayed(_checksum_of)(self._chunks[k]) for k in unseen])
+        for k, checksum in zip(unseen, checksums, strict=True):
+            self._checksums[k] = checksum
         return results
 
     def _tasks(self, task: Callable[[Block, int], Any], gather: Callable[[Iterator[Any]], Any]) -> list[Any]:
+        """Return a delayed result for each chunk: `gather` applied to the task's results on the chunk's blocks."""
         # One node of the graph holds the task, so that its d x d matrices travel to each worker once.
         work = dask.delayed(
             partial(_over_chunk, task, gather, self.encoding, rows_per_block(self.shape[1])), traverse=False
         )
-        places = zip(self._chunks, self._witnesses, self._starts.tolist(), strict=False)
+        places = zip(self._chunks, self._checksums, self._starts.tolist(), strict=False)
         return [dask.delayed(_call)([work], *place) for place in places]
 
 
 def _refuse_unordered_steps(frame: Any) -> None:
-    """The order of such a frame may happen to be the same in all our passes, and still differ in the user's own."""
+    """Refuse a frame whose computation shuffles its rows and does not sort them again.
+
+    Its order may happen to be the same in all our passes, and still differ in the user's own.
+    """
     steps = [type(step).__name__.lower() for step in frame.optimize(fuse=False).expr.walk()]
     if any(step in _UNORDERED_STEPS for step in steps) and not any(step in _SORTING_STEPS for step in steps):
         raise InputError(_UNSTABLE)
 
 
-def _witness(chunk: Any) -> _Witness:
-    step = chunk.shape[0] // _WITNESS_ROWS + 1
+def _checksum_of(chunk: Any) -> _Checksum:
+    step = chunk.shape[0] // _CHECKED_ROWS + 1
     if hasattr(chunk, "iloc"):
         parts = [_cell_bytes(column) for _, column in chunk.iloc[::step].items()]
     else:
         rows = _read(chunk, slice(None, None, step), None)
         parts = [part.tobytes() for part in ((rows.data, rows.indices) if sparse.issparse(rows) else (rows,))]
-    return _Witness(chunk.shape[0], zlib.crc32(b"".join(parts)))
+    return _Checksum(chunk.shape[0], zlib.crc32(b"".join(parts)))
 
 
 def _cell_bytes(column: Any) -> bytes:
@@ -136,18 +144,19 @@ def _is_numeric_array(cell: Any) -> bool:
     return isinstance(cell, np.ndarray) and cell.dtype != object
 
 
-def _check(chunk: Any, witness: _Witness | None) -> None:
-    if witness is not None and _witness(chunk) != witness:
+def _check(chunk: Any, checksum: _Checksum | None) -> None:
+    if checksum is not None and _checksum_of(chunk) != checksum:
         raise InputError(_UNSTABLE)
 
 
-def _call(work: list[Callable[..., T]], chunk: Any, witness: _Witness | None, start: int) -> T:
-    _check(chunk, witness)
+def _call(work: list[Callable[..., T]], chunk: Any, checksum: _Checksum | None, start: int) -> T:
+    """Check that a chunk is unchanged, and do the work on it."""
+    _check(chunk, checksum)
     return work[0](chunk, start)
 
 
-def _take(encoding: Encoding | None, chunk: Any, witness: _Witness | None, rows: Positions) -> Block:
-    _check(chunk, witness)
+def _take(encoding: Encoding | None, chunk: Any, checksum: _Checksum | None, rows: Positions) -> Block:
+    _check(chunk, checksum)
     return _read(chunk, rows, encoding)
 
 
@@ -165,6 +174,7 @@ def _over_chunk(
 
 
 def _read(chunk: Any, rows: Any, encoding: Encoding | None) -> Block:
+    """Return some rows of a chunk as a block of numbers."""
     if encoding is not None:
         return encoding.encode(nw.from_native(chunk.iloc[rows]))
     if np.ma.isMaskedArray(chunk):

@@ -13,8 +13,7 @@ from scipy import sparse
 from frugalfit.arrays import Block, Floats, Mask, Positions, dense
 from frugalfit.errors import InputError
 from frugalfit.limits import check_width
-from frugalfit.pool.column import Column, Kind, check_levels, count_levels, kind_of
-from frugalfit.pool.precision import SINGLE
+from frugalfit.pool.column import SINGLE, Column, Kind, check_levels, count_levels, kind_of
 
 __all__ = ["HEAD_ROWS", "Column", "Encoding", "Frame", "Kind", "level_counts"]
 
@@ -22,14 +21,18 @@ Frame: TypeAlias = nw.DataFrame[Any]
 LevelCounts: TypeAlias = dict[str, Counter[str]]
 
 HEAD_ROWS = 100
-"""Enough first rows to show what pandas' objects are, and the usual length of a column's vectors."""
+"""A column's kind is read from this many first rows, which show what pandas' objects are and how long vectors are."""
 # Past this many features for each number of the compact form, blocks are mostly zeros and are kept sparse.
 _SPARSE_RATIO = 10
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """A table has two numeric forms. The compact one has a code for each category; the features, a 0/1 for each level."""
+    """How a table's columns become numbers, in two steps.
+
+    The compact form has one number for each cell, so a category is the number of its level. The features, which models
+    see, have a 0/1 column for each level instead.
+    """
 
     columns: tuple[Column, ...]
 
@@ -64,35 +67,38 @@ class Encoding:
 
     @cached_property
     def names(self) -> list[str]:
+        """The name of each feature."""
         return [name for column in self.columns for name in column.feature_names]
 
     @cached_property
     def spans(self) -> list[slice]:
-        """The features of each column."""
+        """For each column, the range of features that it makes."""
         ends = np.cumsum([len(column.feature_names) for column in self.columns]).tolist()
         return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
 
     @property
     def vector_blocks(self) -> list[slice]:
-        """The features of each column of vectors."""
+        """For each column of vectors, the range of features that it makes."""
         return [span for column, span in zip(self.columns, self.spans, strict=True) if column.kind == "vector"]
 
     def column_of(self, feature: int) -> Column:
+        """Return the column that makes the feature with this number."""
         return next(column for column, span in zip(self.columns, self.spans, strict=True) if feature < span.stop)
 
     @cached_property
     def _starts(self) -> Positions:
-        """For each number of the compact form, its first feature."""
+        """For each column of the compact form, the number of its first feature."""
         pairs = zip(self.columns, self.spans, strict=True)
         return np.array([span.start + j for column, span in pairs for j in range(column.size)], dtype=np.intp)
 
     @cached_property
     def _is_category(self) -> Mask:
+        """For each column of the compact form, whether it holds the numbers of levels."""
         return np.array([column.kind == "category" for column in self.columns for _ in range(column.size)], dtype=bool)
 
     @property
     def baselines(self) -> Positions:
-        """The feature of each category's commonest level. An intercept takes its place."""
+        """The feature of each category's commonest level. A model with an intercept leaves these out."""
         return self._starts[self._is_category]
 
     @property
@@ -100,12 +106,12 @@ class Encoding:
         return np.array([column.rounding for column in self.columns for _ in column.feature_names])
 
     def compact(self, frame: Frame) -> Floats:
-        """One row for each of the table's: numbers, and each category's level as its code. Empty cells are NaN."""
+        """Return the table in the compact form, with NaN for empty cells."""
         by_name = {str(name): name for name in frame.columns}
         if missing := [column.name for column in self.columns if column.name not in by_name]:
             raise InputError(f"The table has no column {missing[0]!r}, which the model needs. Add it, or rename one.")
         dtype = np.float32 if all(column.rounding >= SINGLE for column in self.columns) else np.float64
-        # The layout that the source has, so that copying runs along memory.
+        # Vectors are stored by row and other columns by column. Copying is fastest into the same layout.
         values = np.empty((len(frame), len(self._starts)), dtype, order="C" if self.vector_blocks else "F")
         start = 0
         for column in self.columns:
@@ -114,7 +120,7 @@ class Encoding:
         return values
 
     def expand(self, compact: Floats) -> Block:
-        """Shape (rows, features), from the result of `compact`."""
+        """Turn rows in the compact form into features, of shape (rows, features)."""
         if not self._is_category.any():
             return compact
         places = self._starts + np.where(self._is_category, np.nan_to_num(compact), 0).astype(np.intp)
@@ -127,7 +133,10 @@ class Encoding:
         return self.expand(self.compact(frame))
 
     def decode(self, block: Block) -> dict[str, Any]:
-        """The columns again, with categories as text. Dates stay days, and a vector stays its coordinates."""
+        """Turn features back into named columns, with categories as text.
+
+        Dates stay numbers of days, and a vector gives a column for each coordinate.
+        """
         features, columns = dense(block), {}
         for column, span in zip(self.columns, self.spans, strict=True):
             if column.kind == "category":
@@ -138,4 +147,5 @@ class Encoding:
 
 
 def level_counts(frame: Frame, names: list[str]) -> LevelCounts:
+    """Count the rows at each level, for each of the named columns."""
     return {str(name): count_levels(frame.get_column(name)) for name in frame.columns if str(name) in names}

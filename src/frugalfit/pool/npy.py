@@ -8,12 +8,12 @@ import numpy as np
 from frugalfit.arrays import Block, Positions
 from frugalfit.errors import InputError
 from frugalfit.pool.base import rows_per_block
+from frugalfit.pool.column import rounding_of
 from frugalfit.pool.pieces import FilePool
-from frugalfit.pool.precision import rounding_of
 
 
 class NpyPool(FilePool):
-    """The file is mapped afresh for each piece, so that pages already read leave the process's memory."""
+    """A .npy file. It is mapped afresh for each piece, so that pages already read leave the process's memory."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -15,6 +15,8 @@ from frugalfit.pool.pieces import FilePool
 
 
 class ParquetPool(FilePool):
+    """Some columns of Parquet files, which are read and encoded a block at a time."""
+
     def __init__(self, files: ParquetFiles, columns: Sequence[str], encoding: Encoding | None = None) -> None:
         if missing := [name for name in columns if name not in files.schema.names]:
             raise InputError(
@@ -26,7 +28,7 @@ class ParquetPool(FilePool):
 
     @cached_property
     def encoding(self) -> Encoding:  # type: ignore[override]
-        """Found on first use, since text columns cost a pass, and `predict` brings the model's own."""
+        """The encoding is found on first use, since text columns cost a pass and `predict` brings the model's own."""
         return self._encoding or self.find_encoding()
 
     @cached_property
@@ -38,7 +40,7 @@ class ParquetPool(FilePool):
         return self.encoding.rounding
 
     def find_encoding(self, categories: Sequence[str] = ()) -> Encoding:
-        """`categories` names columns of numbers that are to count as categories."""
+        """Work out the encoding from the files. `categories` names columns of numbers that count as categories."""
         return Encoding.of(nw.from_native(self.files.head(self.columns)), self._count_levels, categories)
 
     def encoded_as(self, encoding: Encoding) -> "ParquetPool":

@@ -20,18 +20,20 @@ from frugalfit.pool.parquet_folder import Parts, Paths, parquet_parts, partition
 
 
 class _Piece(NamedTuple):
+    """Consecutive row groups of one file, which one thread reads."""
+
     file: Path
     metadata: Any
     row_groups: list[int]
     first_row: int
-    """Within its file."""
+    """The number of its first row within the file."""
 
 
 class ParquetFiles:
-    """The parts' footers, which say where each row is.
+    """The layout of Parquet files, as read from their footers, and the means to read any of their rows.
 
     Attributes:
-        schema: Of the tables that are read: the files' columns in their plainest types, then the folders'.
+        schema: The files' columns in their plain types, followed by the columns that folders' names give.
         categories: The columns of text that were stored as categories.
         index: The columns in which pandas stored a frame's index.
         width: How many values a row has, counting each coordinate of a vector.
@@ -79,23 +81,23 @@ class ParquetFiles:
 
     @property
     def named_columns(self) -> list[str]:
-        """All but an index that had no name."""
+        """All the columns, except a stored pandas index that had no name."""
         return [name for name in self.schema.names if not name.startswith(("__index_level_", "__null_dask_index__"))]
 
     @property
     def columns(self) -> list[str]:
-        """All but the index."""
+        """All the columns, except any stored pandas index."""
         return [name for name in self.named_columns if name not in self.index]
 
     def head(self, columns: Sequence[str]) -> Any:
-        """An Arrow table that shows these columns' kinds. Only vectors need rows for that."""
+        """Return an Arrow table that shows these columns' kinds. It has rows only if one of them holds vectors."""
         schema = pa.schema(map(self.schema.field, columns))
         if self.pieces and any(map(pa.types.is_nested, schema.types)):
             return next(self.batches(0, columns, HEAD_ROWS))
         return schema.empty_table()
 
     def batches(self, piece: int, columns: Sequence[str], rows: int | None = None) -> Iterator[Any]:
-        """Arrow tables. Even a huge row group is streamed."""
+        """Yield a piece's columns as Arrow tables of at most `rows` rows, so that no row group is held whole."""
         file, metadata, groups, row = self.pieces[piece]
         constants, ranges = self._constants[file], self._ranges[file]
         schema = pa.schema(map(self.schema.field, columns))
@@ -115,7 +117,7 @@ class ParquetFiles:
                 row += len(batch)
 
     def take_from(self, piece: int, rows: Positions, columns: Sequence[str]) -> Any:
-        """`rows` are sorted places in the piece."""
+        """Return some rows of a piece as an Arrow table. `rows` are sorted, and count from the piece's start."""
         found, start = [], 0
         for table in self.batches(piece, columns, min(int(rows[-1]) + 1, self.block_rows)):
             found.append(table.take(rows[(start <= rows) & (rows < start + len(table))] - start))
@@ -125,7 +127,7 @@ class ParquetFiles:
         return pa.concat_tables(found)
 
     def extremes(self, name: str) -> list[float]:
-        """A column's least and greatest number in each row group, from the footers. Empty if a footer lacks them."""
+        """Return a column's least and greatest number in each row group, or nothing if a footer lacks them."""
         found = []
         for file, footer, groups, _ in self.pieces:
             if name not in self._leaves[file]:
@@ -140,18 +142,18 @@ class ParquetFiles:
 
     @cached_property
     def _leaves(self) -> dict[Path, dict[str, int]]:
-        """The place of each stored column in each file."""
+        """For each file, the number that each stored column has in its footer."""
         footers = {piece.file: piece.metadata for piece in self.pieces}
         return {file: {column.path: j for j, column in enumerate(footers[file].schema)} for file in footers}
 
     def locate(self, position: int) -> tuple[Path, int]:
-        """The file that holds a position, and its row there, counted from 0."""
+        """Return the file that holds a position of the pool, and the row's number in that file, counted from 0."""
         piece = int(np.searchsorted(self.starts, position, side="right")) - 1
         return self.pieces[piece].file, self.pieces[piece].first_row + position - int(self.starts[piece])
 
 
 def _stored_schema(footer: Any) -> Any:
-    """UUIDs that Arrow did not write are marked only in Parquet's own schema."""
+    """Return a file's Arrow schema, with the UUID columns that only Parquet's own schema marks."""
     schema = footer.schema.to_arrow_schema()
     uuids = {column.path for column in footer.schema if column.logical_type.type == "UUID"}
     return pa.schema(
@@ -160,12 +162,15 @@ def _stored_schema(footer: Any) -> Any:
 
 
 def _index_entries(schema: Any) -> list[Any]:
-    """pandas notes the name of an index that it stored as a column, and only the bounds of a RangeIndex."""
+    """Return what pandas noted of its index: the name of a stored column, or the bounds of a RangeIndex."""
     return (schema.pandas_metadata or {}).get("index_columns", [])
 
 
 def _range_indexes(schemas: dict[Path, Any], footers: dict[Path, Any]) -> dict[Path, dict[str, range]]:
-    """Each part's named RangeIndex, if all have that index. Bounds that outlived a filter do not fit, and are ignored."""
+    """Return each file's named RangeIndex, if all the files have an index of that name.
+
+    Bounds that do not match the file's number of rows were left over from before a filter, and are ignored.
+    """
     found: dict[Path, dict[str, range]] = {file: {} for file in schemas}
     for file, schema in schemas.items():
         for entry in _index_entries(schema):
@@ -177,7 +182,10 @@ def _range_indexes(schemas: dict[Path, Any], footers: dict[Path, Any]) -> dict[P
 
 
 def _common_schema(schemas: dict[Path, Any]) -> Any:
-    """A part in which a column has no value has no type for it, and takes that of the other parts."""
+    """Return the schema that all the files share, and refuse files that differ.
+
+    A file in which a column is wholly empty has no type for it, and takes that of the other files.
+    """
     types = {file: {field.name: plain_type(field.type) for field in schema} for file, schema in schemas.items()}
     first, common = next(iter(types.items()))
     for file, own in types.items():
@@ -194,6 +202,7 @@ def _common_schema(schemas: dict[Path, Any]) -> Any:
 
 
 def _values_per_row(metadata: Any) -> int:
+    """Return how many values a row has, counting each coordinate of a vector."""
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     group = next((group for group in groups if group.num_rows), None)
     if group is None:
@@ -202,7 +211,10 @@ def _values_per_row(metadata: Any) -> int:
 
 
 def _bundles(metadata: Any, least_rows: int) -> Iterator[tuple[list[int], int]]:
-    """Runs of row groups with about `least_rows` rows or more, and their sizes."""
+    """Group a file's row groups into runs of at least `least_rows` rows, and yield each with its size.
+
+    The last may be shorter.
+    """
     groups, size = [], 0
     for group in range(metadata.num_row_groups):
         groups.append(group)
@@ -214,6 +226,7 @@ def _bundles(metadata: Any, least_rows: int) -> Iterator[tuple[list[int], int]]:
 
 @contextmanager
 def _explained(file: Path, row: int | None) -> Iterator[None]:
+    """Turn Arrow's errors into messages that name the file, and the `row` from which it was being read."""
     try:
         yield
     except OverflowError as error:

@@ -19,6 +19,8 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Parts(NamedTuple):
+    """The files that make up one Parquet table, in their order."""
+
     path: Path
     """The one file, or the folder below which the names of subfolders give columns."""
     files: list[Path]
@@ -27,9 +29,10 @@ class Parts(NamedTuple):
 
 
 def parquet_parts(source: Paths, how_to_list: str = "") -> Parts:
-    """Of a file, a folder or a list of files. A folder whose parts or their order are in doubt is refused.
+    """Find the parts of a file, a folder or a list of files.
 
-    `how_to_list` tells the user how to name each file, if the caller takes a list.
+    A folder is refused if its parts or their order are in doubt. `how_to_list` then tells the user how to name each
+    file, if the caller takes a list.
     """
     if not isinstance(source, str | os.PathLike):
         return _listed(source, how_to_list)
@@ -52,6 +55,7 @@ def parquet_parts(source: Paths, how_to_list: str = "") -> Parts:
 
 
 def _listed(paths: Sequence[PathLike], how_to_list: str) -> Parts:
+    """Check a list of files that the user gave, and keep its order."""
     if not (isinstance(paths, Sequence) and paths and all(isinstance(path, str | os.PathLike) for path in paths)):
         raise InputError(f"Expected a path, or a list of Parquet files in their order, not {paths!r:.80}.")
     if len(paths) == 1:
@@ -67,7 +71,10 @@ def _listed(paths: Sequence[PathLike], how_to_list: str) -> Parts:
 
 
 def is_part(file: Path) -> bool:
-    """Whether it is named as Parquet, with or without its codec. Hive and Athena give their parts no suffix."""
+    """Whether a file is named as Parquet, with or without its codec.
+
+    Hive and Athena give their parts no suffix, so a file without one is judged by its first bytes.
+    """
     name = Path(file.stem) if file.suffix.lower() in _CODECS else file
     return name.suffix.lower() in SUFFIXES or (not file.suffix and _starts_as_parquet(file))
 
@@ -80,16 +87,20 @@ def _starts_as_parquet(file: Path) -> bool:
 
 
 def _natural_key(file: Path) -> list[str | int]:
+    """Return a key that sorts the numbers in a name by value, so that part.2 comes before part.10."""
     return [int(run) if k % 2 else run for k, run in enumerate(re.split(r"(\d+)", file.as_posix()))]
 
 
 def folder_files(folder: Path, *, follow_links: bool = True) -> list[Path]:
-    """In order of name. Names that start with . or _ are not data."""
+    """List all the files below a folder in order of name. Names that start with . or _ are left out, as no data."""
     return sorted(_files_under(folder, follow_links, set()), key=Path.as_posix)
 
 
 def _files_under(folder: Path, follow_links: bool, visited: set[Path]) -> Iterator[Path]:
-    """A folder that several links lead to, such as `latest`, is read once, under its own name if it has one here."""
+    """Yield the files below a folder.
+
+    A folder that several links lead to, such as `latest`, is read once, under its own name if it has one here.
+    """
     if folder.resolve() in visited:
         return
     visited.add(folder.resolve())
@@ -106,7 +117,7 @@ def _files_under(folder: Path, follow_links: bool, visited: set[Path]) -> Iterat
 
 
 def partition_columns(folder: Path, files: list[Path]) -> dict[str, list[str | float | None]]:
-    """For folders named as `year=2026`, each file's value. They are numbers if all of a column's are."""
+    """Return the columns that folders named as `year=2026` give, with a value for each file."""
     found = []
     for file in files:
         pairs = (part.partition("=") for part in file.relative_to(folder).parts[:-1])
@@ -119,6 +130,7 @@ def partition_columns(folder: Path, files: list[Path]) -> dict[str, list[str | f
 
 
 def _typed(texts: list[str | None]) -> list[str | float | None]:
+    """Convert a column's texts to whole numbers or to floats if all of them allow it."""
     for kind, pattern in ((int, r"-?\d{1,18}"), (float, r"-?\d+(\.\d+)?([eE][-+]?\d{1,2})?")):
         if all(text is None or re.fullmatch(pattern, text) for text in texts):
             return [None if text is None else kind(text) for text in texts]

@@ -20,27 +20,36 @@ _ROWS_WORTH_A_BAR = 1_000_000
 
 
 def split_rows(starts: Positions, rows: Positions) -> tuple[dict[int, Positions], Positions]:
-    """For each piece that has any of the rows, their sorted places in it; and the order that restores `rows`."""
+    """Sort positions into the pieces that begin at `starts`.
+
+    The first result has, for each piece that holds any, their sorted places within it. Once those rows are read and
+    stacked, indexing them by the second result puts them in the order of `rows`.
+    """
     wanted, order = np.unique(rows, return_inverse=True)
     cuts = np.searchsorted(wanted, starts)
     return {k: wanted[cuts[k] : cuts[k + 1]] - starts[k] for k in np.flatnonzero(np.diff(cuts)).tolist()}, order
 
 
 def apply_to_blocks(task: Callable[[Block, int], T], blocks: Iterable[Block], start: int) -> Iterator[T]:
+    """Yield the task's result for consecutive blocks, the first of which begins at position `start`."""
     for block in blocks:
         yield task(block, start)
         start += block.shape[0]
 
 
 class FilePool(Pool):
+    """A pool on disk, whose pieces are read by several threads at once."""
+
     starts: Positions
-    """The position of each piece's first row, and then the number of rows."""
+    """The position of each piece's first row, followed by the number of rows in the pool."""
 
     @abstractmethod
-    def _blocks(self, piece: int) -> Iterator[Block]: ...
+    def _blocks(self, piece: int) -> Iterator[Block]:
+        """Yield one piece's rows, a block at a time."""
 
     @abstractmethod
-    def _take_from(self, piece: int, rows: Positions) -> Block: ...
+    def _take_from(self, piece: int, rows: Positions) -> Block:
+        """Return some rows of one piece. `rows` are sorted, and count from the piece's start."""
 
     def map(self, task: Callable[[Block, int], T]) -> Iterator[T]:
         for results in self._pass(partial(self._over_piece, task, list)):
@@ -59,6 +68,7 @@ class FilePool(Pool):
         return gather(apply_to_blocks(task, self._blocks(piece), int(self.starts[piece])))
 
     def _pass(self, work: Callable[[int], T], pieces: Sequence[int] | None = None) -> Iterator[T]:
+        """Yield the result of `work` for these pieces, by default all, with a progress bar if that may take long."""
         pieces = range(len(self.starts) - 1) if pieces is None else pieces
         is_long = len(pieces) > 1 and self.starts[-1] >= _ROWS_WORTH_A_BAR
         with progress_bar("Reading the pool", len(pieces), shown=bool(is_long)) as update:

@@ -1,6 +1,6 @@
-"""One column of any library's frame as plain values.
+"""Reading one column of any library's data frame as plain values.
 
-All but plain numbers go through polars, so that a cell means the same whichever library held it.
+Everything but plain numbers goes through polars, so that a cell means the same whichever library held it.
 """
 
 from contextlib import suppress
@@ -20,7 +20,10 @@ _TICKS_PER_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 
 
 def as_polars(series: Series) -> "pl.Series":
-    """Categories become their values. A pandas column that mixes types, such as [1.5, "failed"], becomes text."""
+    """Return the column as a polars series, with a categorical column as text.
+
+    A pandas column that mixes types, such as [1.5, "failed"], also becomes text.
+    """
     import polars as pl
 
     values = series.to_native() if series.implementation.is_polars() else _through_arrow(series)
@@ -28,6 +31,7 @@ def as_polars(series: Series) -> "pl.Series":
 
 
 def _through_arrow(series: Series) -> "pl.Series":
+    """Convert a column by way of Arrow, or cell by cell if Arrow cannot hold it."""
     import polars as pl
     import pyarrow as pa
 
@@ -55,7 +59,7 @@ def _is_vector(cell: Any) -> bool:
 
 
 def as_text(values: "pl.Series") -> "pl.Series":
-    """A whole number stored as 7.0 reads 7."""
+    """Return the cells as text. A whole number that is stored as 7.0 reads "7"."""
     import polars as pl
 
     if values.dtype.is_float():
@@ -66,7 +70,7 @@ def as_text(values: "pl.Series") -> "pl.Series":
 
 
 def _clock_text(durations: "pl.Series") -> "pl.Series":
-    """Hours, minutes and seconds, as spreadsheets write a duration: 30:05:00."""
+    """Write durations in hours, minutes and seconds, as spreadsheets do: 30:05:00."""
     import polars as pl
 
     digits = {"ms": 3, "us": 6, "ns": 9}[getattr(durations.dtype, "time_unit", "us")]
@@ -81,7 +85,10 @@ def _clock_text(durations: "pl.Series") -> "pl.Series":
 
 
 def as_numbers(series: Series) -> Floats:
-    """NaN for an empty cell. Dates are days since 1970, and durations and times of day are days."""
+    """Return the cells as numbers, with NaN for empty ones.
+
+    Dates are days since 1970. Durations and times of day are in days too.
+    """
     if series.dtype.is_float() or (series.dtype.is_integer() and series.dtype not in (nw.Int128, nw.UInt128)):
         return series.to_numpy()
     import polars as pl
@@ -102,7 +109,7 @@ def vector_lengths(vectors: "pl.Series") -> "pl.Series":
 
 
 def as_matrix(vectors: "pl.Series", size: int) -> Floats:
-    """Shape (rows, size). A vector that is missing, or of another length, becomes a row of NaN."""
+    """Return vectors as the rows of a matrix. One that is missing, or not of length `size`, becomes a row of NaN."""
     import polars as pl
 
     whole = (vector_lengths(vectors) == size).fill_null(False)

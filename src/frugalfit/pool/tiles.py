@@ -1,4 +1,4 @@
-"""Work on a block in pieces that stay in the processor's cache."""
+"""Working on a block in tiles, which are small enough to stay in the processor's cache, and finding bad cells."""
 
 from collections.abc import Iterator
 from typing import NoReturn, Protocol
@@ -10,17 +10,20 @@ from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
 from frugalfit.pool.base import Pool
 
+# A tile holds about this many cells, which is 1 MB of float64.
 _TILE_VALUES = 2**17
 
 
 class RowMap(Protocol):
+    """What `tiles` needs of a feature map, which this layer cannot import."""
+
     width: int
 
     def transform(self, block: Block) -> Block: ...
 
 
 def tiles(block: Block, features: RowMap | None = None, shift: Floats | None = None) -> Iterator[Block]:
-    """The block's features minus `shift`, in float64, a few rows at a time. Sparse rows stay sparse."""
+    """Yield the block's features minus `shift`, in float64, a few rows at a time. Sparse rows stay sparse."""
     step = max(_TILE_VALUES // (features.width if features else block.shape[1]), 1024)
     offset = shift if shift is not None and shift.any() else None
     for start in range(0, block.shape[0], step):
@@ -63,6 +66,7 @@ def refuse_non_finite(pool: Pool) -> None:
 
 
 def _first_non_finite(block: Block, start: int) -> tuple[int, int, float] | None:
+    """Return the row in the pool, the column and the value of the block's first cell that is not finite."""
     for tile in map(dense, tiles(block)):
         if (bad := np.argwhere(~np.isfinite(tile))).size:
             row, column = bad[0]

@@ -17,22 +17,27 @@ from frugalfit.errors import CannotStart
 from frugalfit.tables.labels import label_of_word
 from frugalfit.tables.readings import Beyond, parse_reading
 
+# After this many failures in a row, the fault is taken to be the program's or the machine's, and the run stops.
 FAILURES_IN_A_ROW = 5
 _NOTE_LENGTH = 2000
 
 
 @dataclass(eq=False)
 class Attempt:
+    """One row's job in this run. `is_retry` says that the row had failed before the run."""
+
     row: Row
     is_retry: bool
     labels: list[float] = field(default_factory=list)
-    """One for each target, with NaN for a failure. Empty until the job ends."""
+    """The job's label for each target, with NaN for a failure. It is empty until the job ends."""
     error: str | None = None
     stops_run: bool = False
     """Whether the error is not the row's fault, and would meet other rows too. The row stays pending."""
     was_signalled: bool = False
+    """Whether a signal ended the job, as one does when the machine shuts down."""
     ended_at: float = math.inf
     starts: int = 0
+    """How many times the job was started."""
 
     @property
     def succeeded(self) -> bool:
@@ -45,12 +50,12 @@ class Attempt:
         return [label for target, label in zip(self.row.targets, self.labels, strict=True) if target not in known]
 
     def begin(self) -> None:
-        """Forget an earlier start's failure."""
+        """Count a new start of the job, and forget the failure of any earlier one."""
         self.labels, self.error, self.was_signalled, self.ended_at = [], None, False, math.inf
         self.starts += 1
 
     def settle(self, future: Future[Any], settings: Settings) -> None:
-        """Read a finished job's answer."""
+        """Read a finished job's answer into `labels`, or its failure into `error`."""
         self.ended_at, self.labels, error = time.monotonic(), [math.nan] * len(settings.targets), future.exception()
         if error is None:
             try:
@@ -77,7 +82,10 @@ class Attempt:
         return f"ID {self.row.id!r} gave {' '.join(map(repr, self.labels))}"
 
     def record(self, journal: Journal) -> None:
-        """A label that someone told in the meantime stands. The job's own goes into the history before it."""
+        """Store the job's labels, and release the row.
+
+        A label that the row already has stands. If the job's own differs, it is kept in the history.
+        """
         row = journal.row(self.row.position)
         for target, label in zip(row.targets, self.labels, strict=True):
             present = row.readings(target)
@@ -92,7 +100,7 @@ class Attempt:
         journal.set_claim(row, None)
 
     def reopen(self, journal: Journal, why: str) -> None:
-        """Take back a failure that may not be the row's fault."""
+        """Make the row pending again, after a failure that may not be its fault. `why` goes into its history."""
         row = journal.row(self.row.position)
         for target in row.targets:
             if math.isnan(row.result(target) or 0):
@@ -100,7 +108,10 @@ class Attempt:
 
 
 def failing_streak(attempts: list[Attempt], member: Attempt) -> list[Attempt]:
-    """The failures next to this one, if there are enough. `attempts` are in the order started: quick failures end first."""
+    """Return the unbroken run of failures around `member`, if it is long enough to show an outage.
+
+    `attempts` are in the order started. In the order ended, quick failures would bunch together.
+    """
     start = next(k for k in reversed(range(len(attempts))) if attempts[k] is member)
     end = start + 1
     while start and attempts[start - 1].error:
@@ -120,7 +131,10 @@ def _labels_of(answer: Any, settings: Settings, known: list[str]) -> list[float]
 
 
 def _in_target_order(answer: Any, targets: list[str], known: list[str]) -> Any:
-    """A pandas Series, a frame or a named tuple that names a target has an order of its own, which must not count."""
+    """Put an answer that names its values, such as a dict, a Series or a named tuple, in the targets' order.
+
+    An answer that names no target is returned as it is.
+    """
     named = answer._asdict() if hasattr(answer, "_asdict") else answer
     names = named.keys() if hasattr(named, "keys") else getattr(named, "columns", ())
     lacking = [target for target in targets if target not in names]
@@ -132,6 +146,7 @@ def _in_target_order(answer: Any, targets: list[str], known: list[str]) -> Any:
 
 
 def _label_of(value: Any, settings: Settings) -> float:
+    """Read one label, which may be a number, a limit such as "<0.5", or a word for yes or no."""
     if isinstance(value, str) and (label := label_of_word(value)) is not None:
         if settings.loss != "logistic":
             raise ValueError(f"{value!r} is no number. For yes-or-no labels, use configure with --loss logistic.")

@@ -10,6 +10,11 @@ from frugalfit.campaign.storage.rows import Row
 
 
 class Backlog:
+    """A queue of rows for one run.
+
+    A row is claimed in the campaign's file before its job starts, so no two runs take it.
+    """
+
     def __init__(self, database: Database, claim: str, budget: float, retry_failed: bool, take_pending: bool) -> None:
         self._database, self._claim, self._budget = database, claim, budget
         self._retry_failed, self._take_pending = retry_failed, take_pending
@@ -40,14 +45,14 @@ class Backlog:
         return bool(self._waiting)
 
     def take(self) -> Row | None:
-        """A row that this run has claimed, for a job to start on."""
+        """Claim and return the next row for a job to start on, or None if none is waiting."""
         if self._waiting and not self._reserved:
             with self._database.transaction(write=True) as db:
                 self.reserve(Journal(db, self._settings))
         return self._reserved.popleft() if self._reserved else None
 
     def reserve(self, journal: Journal) -> None:
-        """Claim the next listed row that is still as it was, in the caller's transaction."""
+        """Claim the next waiting row that no other command has changed, in the caller's transaction."""
         while self._waiting:
             listed = self._waiting.popleft()
             row = journal.row(listed.position)

@@ -14,6 +14,7 @@ from frugalfit.campaign.storage.database import is_busy
 
 @contextmanager
 def live_claim(campaign: Path) -> Iterator[str]:
+    """Yield a new claim's name, and hold its lock until the block ends."""
     claim = secrets.token_hex(8)
     try:
         with closing(_locked(_lock_path(campaign, claim))):
@@ -23,6 +24,7 @@ def live_claim(campaign: Path) -> Iterator[str]:
 
 
 def is_live(campaign: Path, claim: str) -> bool:
+    """Whether the run that made a claim is still going. The lock file of one that has ended is removed."""
     if (path := _lock_path(campaign, claim)).exists():
         try:
             with closing(sqlite3.connect(path, timeout=0)) as probe:

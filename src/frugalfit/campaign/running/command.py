@@ -20,7 +20,8 @@ from frugalfit.tables.labels import label_of_word
 from frugalfit.tables.readings import parse_reading
 
 _TAIL_BYTES = 8192
-# How long a finished job's children, such as tee, get to pass on its output: if that ends in a label so far, and if not.
+# A finished job's children, such as tee, may still be passing on its output. They get the brief time if the output
+# already ends in a label, and the patient one if it does not.
 _BRIEF_SECONDS, _PATIENT_SECONDS = 1, 5
 _POSIX = os.name == "posix"
 
@@ -30,15 +31,18 @@ _SIGNAL_STATUSES = {
 
 
 class JobFailed(Exception):
+    """The user's program ended with an error, ran out of time, or printed no label."""
+
     def __init__(self, message: str, was_signalled: bool = False) -> None:
         super().__init__(message)
         self.was_signalled = was_signalled
 
 
 class Command:
-    """A context manager. Leaving it ends every job that is still going. No shell is involved.
+    """The user's program, as a function from a row to its labels. It is started with no shell.
 
-    Each job has a session of its own, so that Ctrl-C cannot reach it half way through printing.
+    Use it as a context manager: leaving it ends every job that is still going. Each job has a session of its own, so
+    that Ctrl-C cannot reach it half way through printing.
     """
 
     def __init__(self, arguments: Sequence[str], timeout: float | None = None) -> None:
@@ -89,7 +93,7 @@ class Command:
 
     def _start(self, row: dict[str, Any]) -> "subprocess.Popen[bytes]":
         try:
-            # A file, not a pipe, so that a program which never reads its input cannot block the writer.
+            # The input is a file, since writing to a pipe would block if the program never read it.
             with tempfile.TemporaryFile() as given, self._lock:
                 given.write(json.dumps(row).encode() + b"\n")
                 given.seek(0)
@@ -105,13 +109,14 @@ class Command:
             raise CannotStart(f"Cannot start {self._arguments[0]!r}: {error.strerror or error}.") from error
 
     def _toggle_reaping(self, process: "subprocess.Popen[bytes]") -> None:
+        """Tell the reaper that a job has started, or on the second call that it has ended."""
         if self._reaper and self._reaper.stdin:
             with suppress(BrokenPipeError):  # a signal to every process ends the reaper too
                 self._reaper.stdin.write(b"%d\n" % process.pid)
 
 
 class _Tail:
-    """Drains a pipe, keeping only its end."""
+    """Reads a pipe in a thread, so that the job never blocks on it, and keeps only the end of the text."""
 
     def __init__(self, pipe: IO[bytes] | None) -> None:
         self._kept, self._is_cut = b"", False
@@ -125,6 +130,7 @@ class _Tail:
                 self._kept = (self._kept + chunk)[-_TAIL_BYTES:]
 
     def text(self, patience: float = _PATIENT_SECONDS) -> str:
+        """Wait at most `patience` seconds for the pipe to close, and return the text that was kept."""
         self._thread.join(patience)  # a daemon that the job left behind may hold the pipe open for ever
         return self._kept.decode(errors="replace")
 
@@ -135,7 +141,11 @@ class _Tail:
 
 
 def _parse(line: str) -> Any:
-    """A number, a limit such as <0.5, or a word for yes or no. Several are apart by spaces, or a JSON list or object."""
+    """Read the labels on a program's last line, or return None if it has none.
+
+    A label is a number, a limit such as <0.5, or a word for yes or no. Several are parted by spaces, or come as a JSON
+    list or object.
+    """
     try:
         if line.startswith(("[", "{")):
             return json.loads(line)

@@ -26,24 +26,30 @@ class Display:
 
     @property
     def wants_refit(self) -> bool:
+        """Whether it is time to fit the model again, only to show how accurate it is by now."""
         return (is_watched() or logger.isEnabledFor(logging.INFO)) and time.monotonic() >= self._next_refit
 
     def refitted(self, standing: str, seconds: float) -> None:
-        """Refitting for the display alone takes at most a twentieth of the time."""
+        """Take the accuracy in words from a fit that took `seconds`.
+
+        The next fit is put off so that fitting for the display takes at most a twentieth of the time.
+        """
         self._standing, self._next_refit = standing, time.monotonic() + max(20 * seconds, 2)
 
     def count(self, ledger: Ledger, total: int) -> None:
+        """Take the number of finished rows from the ledger. `total` is how many are expected in the end."""
         self._done, self._total = sum(row.state != "pending" for row in ledger.in_play), total
 
     def advance(self, is_retry: bool) -> None:
+        """Count one finished job. A retried row was already counted as done."""
         self._finished_here += 1
         self._done += not is_retry
 
     def show(self, running: int) -> None:
-        done, total, snapshot = self._done, max(self._total, self._done + running), time.monotonic()
+        done, total, now = self._done, max(self._total, self._done + running), time.monotonic()
         self._update(done, self._standing, total)
-        if self._finished_here and not is_watched() and snapshot >= self._next_line:
-            self._next_line = snapshot + _LINE_SECONDS
-            left = timedelta(seconds=math.ceil((snapshot - self._started) / self._finished_here * (total - done)))
+        if self._finished_here and not is_watched() and now >= self._next_line:
+            self._next_line = now + _LINE_SECONDS
+            left = timedelta(seconds=math.ceil((now - self._started) / self._finished_here * (total - done)))
             parts = [f"{done} of about {total} done", self._standing, f"{left} left"]
             logger.info("%s", ", ".join(filter(None, parts)))

@@ -13,9 +13,10 @@ _ECHO_SECONDS = 1
 
 
 class Interrupts:
-    """A context manager. Inside it, KeyboardInterrupt comes only from `check`, within `allowed`, or on a second Ctrl-C.
+    """A context manager that holds back Ctrl-C until the run can stop cleanly.
 
-    Raised at an arbitrary point, it could leave one of the executor's locks held, or a finished label unrecorded.
+    Inside it, KeyboardInterrupt comes only from `check`, within `allowed`, or on a second Ctrl-C. Raised at an
+    arbitrary point, it could leave one of the executor's locks held, or a finished label unrecorded.
     """
 
     def __init__(self) -> None:
@@ -41,12 +42,13 @@ class Interrupts:
             self.check()
 
     def check(self) -> None:
+        """Raise KeyboardInterrupt if Ctrl-C has been pressed."""
         if self._requested_at is not None:
             raise KeyboardInterrupt
 
     @contextmanager
     def allowed(self) -> Iterator[None]:
-        """For long work that is safe to abandon."""
+        """Let Ctrl-C through at once, during long work that is safe to abandon."""
         self._is_allowed = True
         try:
             self.check()
@@ -55,9 +57,9 @@ class Interrupts:
             self._is_allowed = False
 
     def _receive(self, *_: object) -> None:
-        snapshot, is_allowed, self._is_allowed = time.monotonic(), self._is_allowed, False
+        now, is_allowed, self._is_allowed = time.monotonic(), self._is_allowed, False
         if self._requested_at is None:
-            self._requested_at = snapshot
+            self._requested_at = now
         # A forked worker inherits this handler, and has nobody to call `check`.
-        if is_allowed or snapshot - self._requested_at > _ECHO_SECONDS or os.getpid() != self._owner:
+        if is_allowed or now - self._requested_at > _ECHO_SECONDS or os.getpid() != self._owner:
             raise KeyboardInterrupt

@@ -1,4 +1,4 @@
-"""A run's looks at the campaign: whether to go on, and the next order."""
+"""Deciding, between a run's batches, whether to go on and which rows to order next."""
 
 import logging
 import math
@@ -20,6 +20,7 @@ logger = logging.getLogger("frugalfit")
 
 
 def _standing(ledger: Ledger) -> tuple[float, int]:
+    """Return what is spent and how many rows are left, which show whether another command has ordered meanwhile."""
     return ledger.budget_used(ledger.in_play), ledger.rows_left
 
 
@@ -30,7 +31,10 @@ class Ordering:
         self._purchase: int | None = None
 
     def restock(self, running: int, idle: int) -> Stop | None:
-        """Fill the backlog, with a new order if need be, or say why not."""
+        """Fill the backlog, with a new order if need be. Return the reason to stop if there is one.
+
+        `running` is the number of jobs in flight, and `idle` the number of slots that have none.
+        """
         plan, before = self._plan, self._snapshot()
         ledger = before.ledger
         if self._backlog.refill(ledger):
@@ -63,6 +67,7 @@ class Ordering:
         return None
 
     def name_doubts(self) -> None:
+        """Log the labels that the others flatly contradict, at the end of a run."""
         with suppress(InputError):
             snapshot = self._snapshot()
             for doubt in snapshot.doubts(settled=True):
@@ -87,7 +92,7 @@ class Ordering:
         return snapshot.model
 
     def _show(self, snapshot: Snapshot, to_come: float = 0, price: float = 1) -> None:
-        """`to_come` is the forecast of rows that are still to be ordered."""
+        """Update the display's counts. `to_come` is the forecast of rows still to be ordered, each at `price`."""
         ledger, plan = snapshot.ledger, self._plan
         affordable = (plan.budget - ledger.budget_used(ledger.in_play)) / price
         to_come = min(to_come if plan.first_look else math.inf, affordable, ledger.rows_left)

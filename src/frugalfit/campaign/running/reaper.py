@@ -12,7 +12,10 @@ import psutil
 
 
 def end_job(pid: int) -> None:
-    """Each process is stopped before any is killed, so that none starts another or loses its parent unseen."""
+    """Kill a job and all its processes.
+
+    Each is suspended before any is killed, so that none starts another or loses its parent unseen.
+    """
     family: set[psutil.Process] = set()
     while new := _family(pid) - family:
         family |= new
@@ -25,7 +28,7 @@ def end_job(pid: int) -> None:
 
 
 def _family(pid: int) -> set[psutil.Process]:
-    """A job leads a session, which holds its orphans too. Descendants that left the session still count."""
+    """Return the processes in a job's session, which holds its orphans too, and any descendants that left it."""
     found = set()
     for other in psutil.pids() if os.name == "posix" else [pid]:
         with suppress(OSError, psutil.Error):

@@ -58,6 +58,8 @@ class RunResult:
 
 @dataclass(frozen=True)
 class Jobs:
+    """How the rows are to be labelled, as the arguments of `Campaign.run` say. `slots` jobs run at once."""
+
     function: Callable[[dict[str, Any]], Any]
     executor: Executor | None
     slots: int
@@ -67,6 +69,7 @@ class Jobs:
 
 
 def run_jobs(start: Snapshot, jobs: Jobs, plan: Plan) -> RunResult:
+    """Order and label rows until the plan says to stop. `start` is the campaign as it stood before the run."""
     if plan.is_capped:
         most = f"a cost of {plan.budget:,.0f}" if plan.prices else f"{plan.budget:,.0f} rows"
         logger.warning("The campaign will grow to at most %s. Give a budget to change that.", most)
@@ -88,6 +91,8 @@ def run_jobs(start: Snapshot, jobs: Jobs, plan: Plan) -> RunResult:
 
 
 class _Run:
+    """The state of one run, and its loop: start jobs, wait for one to end, and record it."""
+
     def __init__(
         self,
         start: Snapshot,
@@ -104,12 +109,13 @@ class _Run:
         self.backlog, self.ordering, self.display = backlog, ordering, display
         self.running: dict[Future[Any], Attempt] = {}
         self.first_tries: list[Attempt] = []
-        """In the order started."""
+        """The attempts on rows that had not failed before, in the order started."""
         self.retries: list[Attempt] = []
         self.labels = start.ledger.labels(start.ledger.having("labelled")).tolist()
         self.next_link_check = LABELS_TO_JUDGE_A_LINK
         self.stop: Stop | None = None
         self.outage: str | None = None
+        """The error message, once jobs fail in a way that is not their rows' fault. No more are then started."""
         self.misfit: InputError | None = None
         """Why the model cannot take the labels, so that no more should be bought."""
 
@@ -130,6 +136,7 @@ class _Run:
             raise
 
     def _fill_slots(self) -> bool:
+        """Start a job in each idle slot, ordering rows as needed. Return whether any job is running."""
         while (idle := self.jobs.slots - len(self.running)) and not self.outage and not self.misfit:
             self.interrupts.check()
             try:
@@ -157,7 +164,10 @@ class _Run:
         self.running[self.executor.submit(self.jobs.function, given)] = attempt
 
     def _check_link(self) -> None:
-        """At fixed counts of labels, so that what a wrong link costs does not depend on timing."""
+        """Refuse labels that lie outside the link's range.
+
+        The check is made at fixed counts of labels, so that what a wrong link costs does not depend on timing.
+        """
         if len(self.labels) >= self.next_link_check:
             self.next_link_check = 2 * len(self.labels)
             for column in np.transpose(self.labels):
@@ -170,6 +180,7 @@ class _Run:
         self.display.show(len(self.running))
 
     def _record(self, attempt: Attempt, future: Future[Any]) -> None:
+        """Store a finished job's result, or start the job again if it failed and has retries left."""
         if isinstance(future.exception(), KeyboardInterrupt):
             raise KeyboardInterrupt
         attempt.settle(future, self.settings)
@@ -193,11 +204,13 @@ class _Run:
         self.display.advance(attempt.is_retry)
 
     def _declare_outage(self, journal: Journal, streak: list[Attempt]) -> None:
+        """Stop starting jobs, and make the rows of a streak of failures pending again."""
         self.outage = f"{len(streak)} jobs in a row failed. The last said:\n{streak[-1].error}"
         for attempt in streak:
             attempt.reopen(journal, "Several jobs in a row failed.")
 
     def _conclude(self) -> RunResult:
+        """After the last job, return what the run added, or raise the error that stopped it."""
         attempts = self.first_tries + self.retries
         last_signal = max((attempt.ended_at for attempt in attempts if attempt.was_signalled), default=-math.inf)
         with self.interrupts.allowed():
@@ -218,7 +231,11 @@ class _Run:
         return RunResult(succeeded, len(attempts) - succeeded, self.stop)
 
     def _wind_up(self, is_interrupted: bool) -> None:
-        """A call that cannot be cancelled may still finish, and its label is paid for."""
+        """Save what can be saved of a run that an exception is ending.
+
+        A job that cannot be cancelled may still finish, and its label is paid for, so it is stored then. A failure at
+        about the time of an interrupt was probably caused by it, so its row is made pending again.
+        """
         lately = time.monotonic() - _SIGNAL_LAG_SECONDS
         doubtful = [
             attempt
@@ -235,7 +252,10 @@ class _Run:
         self._store_last({future: attempt}, [])
 
     def _store_last(self, finished: dict[Future[Any], Attempt], doubtful: list[Attempt]) -> None:
-        """Labels that cannot be stored are logged, so that they can be told later."""
+        """Store the `finished` jobs' labels, and reopen the `doubtful` failures, through a new connection.
+
+        Labels that cannot be stored are logged, so that they can be told later.
+        """
         for future, attempt in finished.items():
             if not future.cancelled():
                 attempt.settle(future, self.settings)
