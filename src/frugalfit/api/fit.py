@@ -19,6 +19,8 @@ from frugalfit.models.labels import (
     label_names,
     numbers_of,
 )
+from frugalfit.models.reading import pool_and_options
+from frugalfit.pool.missing import placeholders_of
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.profiles import anchored, pool_for, profile_for
 from frugalfit.threads import serial_blas
@@ -66,8 +68,8 @@ def fit(
     labels = as_labels("y", y, len(sample))
     if np.isnan(numbers_of(labels)).all():
         raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
-    pool = pool_for(sample, X)
-    options = sample.options.changed(pool, p=p, loss=loss, intercept=intercept, features=features)
+    changes = {"p": p, "loss": loss, "intercept": intercept, "features": features}
+    pool, options = pool_and_options(pool_for(sample, X), sample.options, model, is_new=not sample.origin, **changes)
     config = ModelConfig.of(options, link, penalty, model, sample.goal, label_range)
     config.check_labels("y", labels, sample.indices)
     profile = profile_for(sample, pool, options)
@@ -75,4 +77,6 @@ def fit(
     check_alignment("y", y, sample.indices, row_index(X))
     if sample.origin is None:
         sample = anchored(replace(sample, options=options), profile)
+    elif sample.origin.placeholders is not placeholders_of(pool):
+        sample = anchored(sample, profile)  # the origin says which cells may be empty in the rows to predict
     return replace(Model.of(fit_sample(sample, profile, labels, config)), target_names=label_names(y))

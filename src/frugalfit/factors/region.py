@@ -153,9 +153,7 @@ class Region:
         )
 
     def from_free(self, free: Floats) -> tuple[Floats, Mask]:
-        """Return whole points from allowed values of the free factors, and whether each meets every constraint and
-        step.
-        """
+        """Return whole points from allowed values of the free factors, and whether each is allowed as a whole."""
         points = self._completed(free)
         valid = np.ones(len(points), bool)
         for j in self.solved:

@@ -59,9 +59,12 @@ def fit_sample(
         if np.isnan(column).all() or (is_read and not is_read(k)):
             targets.append(TargetFit.without_labels(sample, profile, link))
             continue
-        training = TrainingSet.of(sample, profile, column, options.loss, link, config.range_of(k), side)
+        training = TrainingSet.of(sample, profile, column, options.loss, link, config.range_of(k), side, k)
+        if training.asked is not None:
+            still_out = still_out[training.asked]
         # Targets usually fail together, and then share their gaps.
-        if (pattern := (training.known.tobytes(), still_out.tobytes())) not in gaps:
+        parts = training.sample.indices, training.known, training.non_adaptive, still_out
+        if (pattern := tuple(part.tobytes() for part in parts)) not in gaps:
             if not profile.has_wide_columns:
                 profile.coreset(len(sample))
             gaps[pattern] = gaps_in(training, still_out)

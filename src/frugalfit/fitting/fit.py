@@ -22,6 +22,7 @@ from frugalfit.models.predictor import Prediction
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool import Pool
 from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.missing import filled
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.selection import Selection
 from frugalfit.wording import counted, figure
@@ -129,8 +130,10 @@ class Fit:
     def training_set(self, profile: PoolProfile, target: int) -> TrainingSet:
         """Return the rows, labels and weights that one target was fitted on."""
         fit, told, sides = self.target(target), self.target_values(target), self.target_sides(target)
-        training = TrainingSet.of(self.sample, profile, told, self.options.loss, fit.trend.link, fit.label_range, sides)
-        return replace(training, labels=self.target_labels(target)[training.known], is_completed=True)
+        training = TrainingSet.of(
+            self.sample, profile, told, self.options.loss, fit.trend.link, fit.label_range, sides, target
+        )
+        return replace(training, labels=self.target_labels(target)[training.model_places], is_completed=True)
 
     def estimator(
         self, profile: PoolProfile, target: int, domains: Positions | None, confidence: float
@@ -161,7 +164,8 @@ class Fit:
         return math.prod(chances, start=np.ones(rows.shape[0]))
 
     def _pool(self, X: Any) -> Pool:
-        return pool_like(X, self.encoding, self._width)
+        assert self.sample.origin is not None
+        return filled(pool_like(X, self.encoding, self._width), self.sample.origin.placeholders)
 
     @property
     def _width(self) -> int:

@@ -1,5 +1,6 @@
 """From a sample back to its pool. Profiles are cached beside their samples, to spare later batches and fits their passes."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,6 +10,7 @@ from frugalfit.errors import InputError
 from frugalfit.geometry import PoolProfile
 from frugalfit.geometry.profile import fingerprint
 from frugalfit.pool import Pool, as_pool
+from frugalfit.pool.missing import filled, placeholders_of
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.selection import AnySelection, Origin, Selection
 
@@ -16,7 +18,9 @@ _PROFILES: WeakKeyDictionary[Selection, PoolProfile] = WeakKeyDictionary()
 
 
 def pool_for(sample: Selection, X: Any) -> Pool:
-    return as_pool(X, sample.origin.encoding if sample.origin else None)
+    """Return X as a pool, read in the same way as the pool that the sample came from."""
+    origin = sample.origin
+    return filled(as_pool(X, origin.encoding), origin.placeholders) if origin else as_pool(X)
 
 
 def profile_for(sample: Selection, pool: Pool, options: Options, seed: int = 0) -> PoolProfile:
@@ -29,6 +33,10 @@ def profile_for(sample: Selection, pool: Pool, options: Options, seed: int = 0) 
     same_model = profile and (profile.intercept, profile.features) == (options.intercept, options.features)
     if not (profile and same_model and profile.describes(pool)):
         profile = PoolProfile(pool, options.intercept, options.features, origin.seed if origin else seed)
+    elif placeholders_of(pool) or placeholders_of(profile.pool):
+        # The rows are the same, but another transformer or regressor may take other empty cells.
+        profile = copy(profile)
+        profile.pool = pool
     if origin and fingerprint(profile.rows(sample.indices)) != origin.fingerprint:
         raise InputError(f"X is not the table that the sample came from: it was re-sorted or edited. {remedy}")
     return profile
@@ -36,9 +44,12 @@ def profile_for(sample: Selection, pool: Pool, options: Options, seed: int = 0) 
 
 def anchored(sample: AnySelection, profile: PoolProfile) -> AnySelection:
     """The sample with its origin in this pool, and the profile cached beside it."""
-    pool = profile.pool
+    pool, digest = profile.pool, fingerprint(profile.rows(sample.indices))
     sample = replace(
-        sample, origin=Origin(pool.shape, fingerprint(profile.rows(sample.indices)), pool.encoding, profile.seed)
+        sample,
+        origin=Origin(
+            pool.shape, fingerprint(profile.rows(sample.indices)), pool.encoding, profile.seed, placeholders_of(pool)
+        ),
     )
     _PROFILES[sample] = profile
     return sample

@@ -10,6 +10,7 @@ from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions, frozen
 from frugalfit.errors import InputError
 from frugalfit.pool.encoding import Encoding
+from frugalfit.pool.missing import Placeholders
 from frugalfit.sampling.design import Choice, Design
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.prices import Prices
@@ -25,6 +26,8 @@ class Origin:
     encoding: Encoding | None
     seed: int
     """This fixes the profile's coreset, and every other random choice that a fit makes."""
+    placeholders: Placeholders | None = None
+    """What stands in the pool's empty cells, if a transformer or a regressor takes those."""
 
 
 @dataclass(frozen=True, eq=False)

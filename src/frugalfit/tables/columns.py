@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.limits import is_free_text
 from frugalfit.tables.beyond import are_numbers_and_limits, read_numbers_or_limits
 from frugalfit.tables.dates import looks_like_date, read_dates
 from frugalfit.tables.durations import looks_like_duration, read_durations
@@ -93,7 +94,7 @@ def guess_kind(table: Table, column: str) -> ColumnKind:
                 return kind
         if _has_one_unit(text) or are_numbers_and_limits(text):
             return "number"
-    if len(text) >= 10 and text.n_unique() > 0.9 * len(text):
+    if is_free_text(text.n_unique(), len(text)):
         raise InputError(
             f"{table.source}: column {column!r} holds text that differs in nearly every row, such as {text[0][:40]!r}, "
             "so it cannot be a category. Name it in --id if it identifies the rows, in --text to learn from its words, "
