@@ -45,12 +45,7 @@ def profile_for(sample: Selection, pool: Pool, options: Options, seed: int = 0) 
 def anchored(sample: AnySelection, profile: PoolProfile) -> AnySelection:
     """The sample with its origin in this pool, and the profile cached beside it."""
     pool, digest = profile.pool, fingerprint(profile.rows(sample.indices))
-    sample = replace(
-        sample,
-        origin=Origin(
-            pool.shape, fingerprint(profile.rows(sample.indices)), pool.encoding, profile.seed, placeholders_of(pool)
-        ),
-    )
+    sample = replace(sample, origin=Origin(pool.shape, digest, pool.encoding, profile.seed, placeholders_of(pool)))
     _PROFILES[sample] = profile
     return sample
 
