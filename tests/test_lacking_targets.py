@@ -36,6 +36,7 @@ def answered(order):
 def test_an_order_has_the_known_cells_filled_in_and_comes_back_whole(tmp_path):
     campaign = start(tmp_path, cost="price")
     assert campaign.rows_left == SIZE - 8
+    assert f"v is lacking in {SIZE - 8} rows" in campaign.notes[-1]
     order = campaign.ask(10)
     assert min(places(order)) >= 8
     assert order["u"].to_list() == U[places(order)].tolist()

@@ -1,6 +1,7 @@
 """Filling a campaign with its pool, at the start and later."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -217,4 +218,17 @@ def _append(db: sqlite3.Connection, data: Dataset, settings: Settings, start: in
     assert data.table.ids is not None
     Copy.append(db, data.table.ids.alias(settings.id_column), [*data.features, *data.carried])
     count = enter_old_labels(Ledger(db), lambda: Copy(db, settings), data.labels, start, data.table)
-    return [f"Took the results of {counted(count, 'row')} in {data.table.source} as old labels."] if count else []
+    if not count:
+        return []
+    return [
+        f"Took the results of {counted(count, 'row')} in {data.table.source} as old labels.",
+        *lacking_notes(Ledger(db), start),
+    ]
+
+
+def lacking_notes(ledger: Ledger, start: int = 0) -> list[str]:
+    """Say how many of the rows from position `start` on have some targets, and can be ordered for the others."""
+    rows = [row for row in ledger.incomplete if row.position >= start]
+    counts = Counter(target for row in rows for target in row.lacks)
+    each = listed([f"{target} is lacking in {counted(count, 'row')}" for target, count in counts.items()])
+    return [f"Among them, {each}. Such rows can be ordered, with their known results filled in."] if rows else []

@@ -13,7 +13,7 @@ import polars as pl
 
 from frugalfit.arguments import existing_path
 from frugalfit.arrays import Positions
-from frugalfit.campaign.creation import column_settings, enter_old_labels
+from frugalfit.campaign.creation import column_settings, enter_old_labels, lacking_notes
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Source
@@ -151,6 +151,7 @@ def found_on_reference(
     targets = {target: column for target in settings.targets if (column := head.find(target))}
     if targets and (count := _enter_old_labels(Ledger(db), source, files, targets, whole_head)):
         notes.append(f"Took the results of {counted(count, 'row')} as old labels.")
+        notes += lacking_notes(Ledger(db))
     return [f"{path} is too large to copy, so the campaign refers to it. Keep it where it is, unchanged.", *notes]
 
 
