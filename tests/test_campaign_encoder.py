@@ -14,7 +14,7 @@ def test_later_text_is_embedded_at_the_stored_revision(tmp_path, monkeypatch):
     asked = []
 
     class Encoder:
-        name, most_tokens, pooling, revision = "any", 8, "mean", "abc"
+        name, max_tokens, pooling, revision = "any", 8, "mean", "abc"
 
         def __init__(self, name, revision):
             asked.append(revision)

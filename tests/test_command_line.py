@@ -1,5 +1,6 @@
 """What all commands share: their options, and their hints."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -104,3 +105,9 @@ def test_the_way_to_more_labels_is_one_that_is_open(cli, monkeypatch, most, last
         assert [cli(name, "c", *words).code for name, *words in steps] == [0] * len(steps)
         assert remedy in cli("predict", "c").err
         assert remedy in cli("ask", "c", "-n", 1).err
+
+
+def test_ctrl_c_during_start_up_prints_nothing(tmp_path):
+    (tmp_path / "typer.py").write_text("raise KeyboardInterrupt")
+    done = subprocess.run([sys.executable, "-m", "frugalfit", "--help"], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"")

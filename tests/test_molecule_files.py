@@ -96,6 +96,7 @@ def test_fields_give_way_only_where_they_repeat_the_record(write):
     ("damage", "words"),
     [
         (lambda text: text[: text.index("M  END") - 10], "cut short"),
+        (lambda text: text.replace("$$$$\n", ">  <y>\n1"), "cut short"),
         (lambda text: text.replace("  1  2  1", "  1  9  1"), "damaged"),
         (lambda text: text.replace("$$$$\n", "") + record("N"), "more than one molecule"),
         (lambda text: text.replace("  2  3  1", "  2  3  3"), "no molecule"),

@@ -1,5 +1,6 @@
 """Columns of SMILES."""
 
+import json
 import sqlite3
 import sys
 from contextlib import closing
@@ -11,7 +12,10 @@ import pytest
 from lab import parse
 
 import frugalfit as ff
+from frugalfit.campaign.model_file import read_model
 from frugalfit.features.molecules import DESCRIPTOR_NAMES, UNPINNED, Chemistry
+from frugalfit.migrations import MIGRATIONS
+from frugalfit.tables.habits import Missing
 
 pytest.importorskip("rdkit")
 
@@ -164,3 +168,15 @@ def test_a_model_file_knows_the_spellings_of_more_than_101_reagents(tmp_path, cl
     done = cli("predict", "m.json", "new.csv")
     assert done.code == 0, done.err
     assert parse(done.out)["y"].cast(float).to_numpy() == pytest.approx(campaign.predict()["y"].to_numpy())
+
+
+def test_a_model_file_holds_only_labelled_molecules_and_one_of_format_3_none(tmp_path, caplog):
+    campaign = create(tmp_path, list(LIBRARY)[:20], y=[1.0, 2, 4, 3, 6, 5] + [None] * 14)
+    campaign.export_model(path := tmp_path / "m.json")
+    assert set(read_model(path).usual["smiles"]) == set(list(LIBRARY)[:6])
+    record = json.loads(path.read_text())
+    older = MIGRATIONS[2]["model"](record)
+    path.write_text(json.dumps(record | {"table": older["table"]}))
+    [rows] = read_model(path).read({"smiles": ["CCCO"]}, None, Missing.REFUSE, full=False)
+    assert rows["smiles heavy atoms"].to_list() == [4]
+    assert "export the model from its campaign again" in caplog.text

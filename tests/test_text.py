@@ -88,7 +88,7 @@ def test_the_default_reads_256_tokens(encoder):
 
 def test_new_text_is_read_as_far_as_the_stored_text_was(encoder):
     earlier, texts = copy(encoder), ["Short.", "the " * 300 + "good " * 99, "the " * 300 + "bad " * 99]
-    earlier.most_tokens = 512
+    earlier.max_tokens = 512
     vectors = earlier.embed(texts)
     pool = pl.DataFrame({"t": texts[:2], "t embedding": vectors[:2]})
     [found] = embeddings.Embedder(DEFAULT_ENCODER, pool).columns([pl.Series("t", texts[2:])])
@@ -142,7 +142,7 @@ def test_a_pooling_that_is_lacking_or_unreadable_is_refused(folder_with, content
 
 def test_a_folder_has_its_own_limit_and_no_revision(folder_with):
     found = Encoder(folder_with({"sentence_bert_config.json": {"max_seq_length": 75}}))
-    assert (found.most_tokens, found.revision) == (75, None)
+    assert (found.max_tokens, found.revision) == (75, None)
 
 
 def test_the_revision_is_told_and_asked_for(monkeypatch, encoder):

@@ -11,6 +11,7 @@ import polars as pl
 
 from frugalfit.api.model import Model
 from frugalfit.arguments import check_folder_of
+from frugalfit.arrays import Positions
 from frugalfit.campaign.embeddings import embedding_name
 from frugalfit.campaign.molecules import feature_names, reference_rows
 from frugalfit.campaign.predicting import Predictions
@@ -21,11 +22,12 @@ from frugalfit.tables.columns import ROW
 from frugalfit.tables.kinds import ColumnKind
 from frugalfit.version import __version__
 
-# An odd number, so that the median is among them.
+# A model file keeps these quantiles of each column of numbers. Their count is odd, so that the median is among them.
 _QUANTILES = np.linspace(0, 1, 101)
 
 
 def write_model(path: Path, predictions: Predictions) -> None:
+    """Save the model with the campaign's settings and a summary of its pool. An existing file is never replaced."""
     if path.suffix.lower() != ".json":
         raise InputError(f"A model is written as JSON. End the name of {path} in .json.")
     if os.path.lexists(path):
@@ -33,19 +35,19 @@ def write_model(path: Path, predictions: Predictions) -> None:
     check_folder_of(path)
     assert predictions.usual is not None
     settings, usual = replace(predictions.settings, reference=None), io.BytesIO()
-    _digest(predictions.usual, settings).write_parquet(usual)
+    _pool_summary(predictions.usual, settings, predictions.model.sample.indices).write_parquet(usual)
     table = {
         "settings": to_record(settings),
         "usual": base64.b64encode(usual.getvalue()).decode(),
         "has_reference_molecules": True,
     }
-    # The settings have the goal in words. Its values for each row, such as the book's, are not for handing on.
+    # The settings keep the goal in words. The goal's object is left out, since it may hold private values for every row.
     model = replace(predictions.model, sample=replace(predictions.model.sample, goal=None))
     save_record(path, "model", to_record(model) | {"table": table})
 
 
 def read_model(path: Path) -> Predictions:
-    """Also what `Model.save` wrote, if it was fitted on a data frame."""
+    """Read a file that `write_model` wrote, or one that `Model.save` wrote for a model fitted on a data frame."""
     model = Model.load(path)
 
     def build(record: Record) -> Predictions:
@@ -69,7 +71,7 @@ def read_model(path: Path) -> Predictions:
 
 
 def settings_of(model: Model, targets: list[str]) -> Settings:
-    """As if the model had come from a campaign."""
+    """Make up campaign settings for a model that was fitted in Python, so that it can be shown as a campaign's is."""
     assert model.sample.origin is not None
     kinds: dict[str, ColumnKind] = (
         {column.name: column.kind for column in model.encoding.columns} if model.encoding else {}
@@ -91,8 +93,13 @@ def settings_of(model: Model, targets: list[str]) -> Settings:
     return replace(settings, id_column=settings.unused_name(ROW))
 
 
-def _digest(pool: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """As much of the pool as reading a new table takes: quantiles, levels, and a text with its embedding."""
+def _pool_summary(pool: pl.DataFrame, settings: Settings, labelled: Positions) -> pl.DataFrame:
+    """Reduce the pool to the 101 rows that are needed to read a new table.
+
+    Columns of numbers keep their quantiles, which fill empty cells and expose codes such as -999. Columns of text and of
+    molecules keep examples with their features, by which a change in the encoder or in RDKit is detected.
+    The molecules are taken from the `labelled` positions, so that the file gives away no other part of a library.
+    """
     columns = {}
     for name, kind in settings.kinds.items():
         if kind == "number" and pool[name].dtype.is_numeric():
@@ -103,7 +110,7 @@ def _digest(pool: pl.DataFrame, settings: Settings) -> pl.DataFrame:
             columns[name] = values.gather(np.round(_QUANTILES * (len(values) - 1)).astype(int))
     for name in settings.smiles:
         if name not in settings.kinds:
-            rows = np.resize(reference_rows(pool[name]), len(_QUANTILES))
+            rows = np.resize(labelled[reference_rows(pool[name].gather(labelled))], len(_QUANTILES))
             columns |= {each: pool[each].gather(rows) for each in (name, *feature_names(name))}
     for name in settings.text:
         longest = [pool[name].str.len_chars().arg_max() or 0] * len(_QUANTILES)

@@ -40,7 +40,8 @@ def _about(version: bool = typer.Option(False, "--version", callback=_show_versi
 
 
 def main() -> None:
-    # What the imports make never dies, but the collector would search it again and again, and once more at exit.
+    """Run the command in `sys.argv`, and turn the errors that a user can mend into one line and an exit status of 1."""
+    # The objects that imports create live until exit, so the garbage collector would only waste time searching them.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

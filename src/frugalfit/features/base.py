@@ -1,4 +1,4 @@
-"""Features made from a pool's columns, block by block."""
+"""The interface of a feature map, which is applied to one block of a pool's rows at a time."""
 
 from abc import ABC, abstractmethod
 
@@ -14,7 +14,7 @@ class FeatureMap(Tagged, ABC):
 
     @abstractmethod
     def transform(self, block: Block) -> Block:
-        """Shape (rows, width)."""
+        """Map a block of rows to their features, in an array of shape (rows, width)."""
 
     def comes_from(self, features: object) -> bool:
         """Whether fitting `features` to the same pool would give this map again."""

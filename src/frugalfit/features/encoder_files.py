@@ -11,12 +11,16 @@ from frugalfit.errors import InputError
 POOLING = "1_Pooling/config.json"
 _SETTINGS = ["config.json", "modules.json", "sentence_bert_config.json", "tokenizer_config.json", POOLING]
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
-# In an ONNX graph's protobuf, the entry that names the file of a tensor kept outside it, up to the name's length.
+# An ONNX graph is a protobuf. This matches the entry that names a tensor's separate file, and captures the name's length.
 _LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")
 
 
 class EncoderFiles:
-    """`revision` is the model's commit, or None for a folder."""
+    """Finds an encoder's ONNX graph, tokenizer and settings, and downloads them if they are not in a folder.
+
+    Attributes:
+        revision: The model's commit on Hugging Face, or None for a folder.
+    """
 
     def __init__(self, name: str, revision: str | None = None) -> None:
         self.name, self.folder, self._is_local = name, Path(name), Path(name).is_dir()
@@ -36,7 +40,7 @@ class EncoderFiles:
         )
 
     def settings(self, file: str, kind: type = dict) -> Any:
-        """A JSON file's content, which is empty if the model has no such file."""
+        """Read one of the model's JSON files as a `kind`, which is empty if the model has no such file."""
         if not (path := self.folder / file).is_file():
             return kind()
         try:
@@ -45,12 +49,12 @@ class EncoderFiles:
             raise InputError(f"{path} cannot be read ({error}). Fetch it again, or name another encoder.") from error
 
     def _fetch(self, files: list[str]) -> None:
-        """Those of the files that the model has. One that it has but that does not arrive is an error."""
+        """Download those of the files that the model has. It is an error if one of them does not arrive."""
         from huggingface_hub import errors, snapshot_download
         from huggingface_hub.utils.tqdm import tqdm
 
         class Bar(tqdm):
-            """Drawn only for a real download, and not for a look in the cache."""
+            """This progress bar appears only after a second, so that a look in the cache draws none."""
 
             def __init__(self, *args: Any, **options: Any) -> None:
                 super().__init__(*args, **options | {"delay": 1})  # type: ignore[no-untyped-call]
@@ -75,7 +79,7 @@ class EncoderFiles:
                 f"Hugging Face no longer has revision {self.revision} of {self.name!r}, which the campaign began with. "
                 "Copy its cache from a machine that has it, or start a new campaign and tell it the labels with --old."
             ) from error
-        except Exception as error:  # a cut download has the type of whichever transport the hub's client uses
+        except Exception as error:  # A cut download raises the error of whichever transport the hub's client uses.
             raise InputError(
                 f"The download of the encoder {self.name!r} failed ({type(error).__name__}: {error}). Check the "
                 "connection and the disk, and try again. Or copy its files here, and name their folder in --encoder."
@@ -84,7 +88,7 @@ class EncoderFiles:
 
 
 def _external_data(graph: Path) -> list[str]:
-    """The files in which a graph keeps its weights, as one of over 2 GB must."""
+    """List the separate files in which a graph keeps its weights, as a graph of over 2 GB must."""
     if not graph.stat().st_size:
         return []
     with graph.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:

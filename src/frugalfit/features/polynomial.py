@@ -18,7 +18,7 @@ from frugalfit.pool.base import Pool
 from frugalfit.pool.tiles import report_non_finite, tiles
 
 Term: TypeAlias = list[tuple[int, int]]
-"""Pairs of a column and its power."""
+"""A product of powers, as pairs of a column's index and its power. So x0 * x2^3 is [(0, 1), (2, 3)]."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Polynomial:
         object.__setattr__(self, "degree", check_count("degree", self.degree))
 
     def fit(self, pool: Pool) -> "LegendreTerms":
+        """Find each column's range in the pool, and the terms that its distinct values can support."""
         summaries = list(pool.map(partial(_summarise, most=self.degree + 1)))
         extremes = np.concatenate([extremes for extremes, _ in summaries])
         if not np.isfinite(extremes).all():
@@ -66,7 +67,7 @@ class Polynomial:
 
 
 def _summarise(block: Block, _: int, *, most: int) -> tuple[Floats, list[set[float]]]:
-    """Each column's least and greatest value, and its distinct values until there are `most`."""
+    """Find each column's least and greatest value in a block, and collect its distinct values until there are `most`."""
     extremes, values = [], [set[float]() for _ in range(block.shape[1])]
     for tile in map(dense, tiles(block)):
         extremes += [tile.min(axis=0), tile.max(axis=0)]
@@ -77,7 +78,10 @@ def _summarise(block: Block, _: int, *, most: int) -> tuple[Floats, list[set[flo
 
 
 def _products(variables: list[Term], degree: int, first: int = 0) -> Iterator[Term]:
-    """Each product of at most one factor from each variable, up to a total degree."""
+    """Yield each product, of total degree up to `degree`, that takes at most one factor from each variable.
+
+    A variable is listed as its possible factors: a column's powers, or a category's levels. Those before `first` are skipped.
+    """
     for k in range(first, len(variables) if degree else 0):
         for factor in (factor for factor in variables[k] if factor[1] <= degree):
             yield [factor]
@@ -86,11 +90,13 @@ def _products(variables: list[Term], degree: int, first: int = 0) -> Iterator[Te
 
 @dataclass(eq=False)
 class LegendreTerms(FeatureMap):
+    """A `Polynomial` that was fitted to a pool, whose columns range from `low` to `high`."""
+
     kind = "polynomial"
     degree: int
     terms: list[Term]
     indicators: list[int]
-    """Columns that stay 0 or 1."""
+    """The columns of categories' levels. They stay 0 or 1, and are not mapped to [-1, 1]."""
     low: Floats
     high: Floats
     columns: list[str]

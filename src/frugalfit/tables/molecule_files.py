@@ -132,7 +132,8 @@ def _sd_records(source: str, text: str) -> Iterator[tuple[str, str, dict[str, st
         place = f"{source}, record {number}" + f" ({title[:80]!r})" * bool(title)
         if len(re.findall(r"(?m)^M  END", record)) > 1:
             raise InputError(f"{place} holds more than one molecule. End each record with a line of $$$$.")
-        if (read := _read_record(chem, record)) is None:
+        # A file that was cut off within a field would give a wrong value, so only a lone record may lack its $$$$.
+        if 1 < number == len(records) or (read := _read_record(chem, record)) is None:
             raise InputError(
                 f"{place} is damaged or cut short, so RDKit cannot read it. Export the file again, or remove the record."
             )

@@ -18,6 +18,7 @@ logger = logging.getLogger("frugalfit")
 
 # SQLite cannot be interrupted while it waits for a lock, so it waits briefly and is asked again.
 _POLL_SECONDS = 0.2
+# The user is told of a wait once it has lasted this long.
 _QUIET_SECONDS = 2
 
 
@@ -33,23 +34,26 @@ class Database:
         if not path.is_file():
             raise InputError(f"There is no campaign {path}. Check the name, or start one with: frugalfit init")
         self.path, self.patience, self.on_wait = path, patience, on_wait
-        with _explained(path):
+        with _with_plain_errors(path):
             # A plain path, since SQLite's URIs cannot name a Windows network share.
             self._db = sqlite3.connect(path.absolute(), timeout=_POLL_SECONDS, isolation_level=None)
-            self._in_turn(lambda: _make_durable(self._db))
+            self._retry_while_busy(lambda: _make_durable(self._db))
 
     def close(self) -> None:
         self._db.close()
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
-        """All or nothing. A file of an older version is migrated by its first write, and until then read as a copy."""
+        """Yield the connection inside a transaction, which is committed unless an exception ends it.
+
+        A file of an older version is migrated by its first write. Until then, each read migrates a copy in memory.
+        """
         db = self._db
-        with _explained(self.path):
+        with _with_plain_errors(self.path):
             try:
-                db.rollback()  # Ctrl-C can cut the last transaction short of its own rollback
-                self._in_turn(lambda: db.execute("BEGIN IMMEDIATE" if write else "BEGIN"))
-                version = self._in_turn(self._checked_version)
+                db.rollback()  # Ctrl-C may have stopped the last transaction before its own rollback.
+                self._retry_while_busy(lambda: db.execute("BEGIN IMMEDIATE" if write else "BEGIN"))
+                version = self._retry_while_busy(self._checked_version)
                 if write or version == schema.VERSION:
                     schema.migrate(db, version)
                     yield db
@@ -58,8 +62,9 @@ class Database:
                         db.backup(copy)
                         schema.migrate(copy, version)
                         yield copy
-                self._in_turn(db.commit)
-            except GeneratorExit:  # collected long after Ctrl-C, when the connection has moved on
+                self._retry_while_busy(db.commit)
+            except GeneratorExit:
+                # After Ctrl-C this generator may be collected late, when a rollback would undo another transaction.
                 raise
             except BaseException:
                 db.rollback()
@@ -67,8 +72,8 @@ class Database:
 
     def is_current(self) -> bool:
         """Whether the file needs no migration."""
-        with _explained(self.path):
-            return self._in_turn(self._checked_version) == schema.VERSION
+        with _with_plain_errors(self.path):
+            return self._retry_while_busy(self._checked_version) == schema.VERSION
 
     def _checked_version(self) -> int:
         if _pragma(self._db, "application_id") != schema.APPLICATION_ID:
@@ -82,7 +87,8 @@ class Database:
             raise damaged(self.path, f"its last {lost:,} bytes are missing")
         return version
 
-    def _in_turn(self, step: Callable[[], Any]) -> Any:
+    def _retry_while_busy(self, step: Callable[[], Any]) -> Any:
+        """Run `step`, and try again while another command holds the lock, for up to `patience` seconds."""
         started, announced = time.monotonic(), False
         while True:
             try:
@@ -108,7 +114,7 @@ def cached(db: sqlite3.Connection, key: str) -> bytes | None:
 
 
 def refuse_existing(path: Path) -> None:
-    from frugalfit.arguments import check_folder_of  # it loads SciPy, which reading a campaign can do without
+    from frugalfit.arguments import check_folder_of  # That loads SciPy, which reading a campaign can do without.
 
     if os.path.lexists(path):
         raise InputError(f"{path} already exists, and init never overwrites. Choose another name.")
@@ -117,10 +123,10 @@ def refuse_existing(path: Path) -> None:
 
 @contextmanager
 def new_database(path: Path) -> Iterator[sqlite3.Connection]:
-    """The file takes its name only once it is complete."""
+    """Yield a connection to a new campaign file. It is written under a hidden name, and renamed once it is complete."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        with _explained(path), closing(sqlite3.connect(draft.absolute())) as db:
+        with _with_plain_errors(path), closing(sqlite3.connect(draft.absolute())) as db:
             _make_durable(db)
             schema.create(db)
             yield db
@@ -149,7 +155,10 @@ def damaged(path: Path, how: object) -> InputError:
 
 
 def _make_durable(db: sqlite3.Connection) -> None:
-    """So that a commit survives a power cut: EXTRA also flushes the folder, and macOS's plain fsync stops at the drive's cache."""
+    """Make each commit survive a power cut.
+
+    EXTRA flushes the folder as well as the file. On macOS a plain fsync stops at the drive's cache, and fullfsync does not.
+    """
     db.execute("PRAGMA synchronous = EXTRA")
     db.execute("PRAGMA fullfsync = ON")
 
@@ -159,12 +168,13 @@ def _pragma(db: sqlite3.Connection, name: str) -> Any:
 
 
 def _code(error: sqlite3.Error) -> int:
-    """The primary result code. Python's own errors, such as for stored text that is not UTF-8, carry none."""
+    """Return SQLite's primary result code. Python's own errors, as for text that is not UTF-8, count as corruption."""
     return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _with_plain_errors(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors into ones that name the file and the remedy. A mistake in our own SQL passes unchanged."""
     try:
         yield
     except sqlite3.ProgrammingError:

@@ -17,19 +17,19 @@ from frugalfit.sampling.prices import Prices
 from frugalfit.sampling.profiles import anchored
 
 LEAST_LABELS = 500
-"""A fit to fewer takes about a second, which is not worth a change to the file."""
+"""A model is stored only if it has this many labels. A smaller fit takes about a second, which is not worth a write."""
 
 
 def key_of(ledger: Ledger, pool_key: str) -> str:
-    """All that the model depends on."""
+    """Hash all that the model depends on, so that any change to the campaign gives another key."""
     rows = [(row.position, row.choice, row.is_open, row.order, len(row.history)) for row in ledger.rows.values()]
     state = repr((pool_key, ledger.settings, rows, ledger.barred.tolist()))
     return f"model {hashlib.sha256(state.encode()).hexdigest()}"
 
 
 def store(path: Path, key: str, model: Model) -> None:
-    """Only if that can be done at once: a file that is busy, read-only or of an older version is left as it is."""
-    # The prices, and a goal's values, are as long as the pool, which has them anyway.
+    """Replace the stored model, if that can be done at once. A file that is busy, read-only or older is left as it is."""
+    # The prices and the goal are left out. They have a value for every row, and can be read from the pool again.
     record = to_record(replace(model, sample=replace(model.sample, prices=None, goal=None)))
     content = zlib.compress(json.dumps(record).encode(), 1)
     with suppress(OSError, InputError), closing(Database(path, patience=0)) as database:
@@ -40,6 +40,7 @@ def store(path: Path, key: str, model: Model) -> None:
 
 
 def unpack(content: bytes, profile: PoolProfile, prices: Prices | None) -> Model:
+    """Rebuild a stored model, and give it back the pool's profile and prices, which were not stored with it."""
     model = from_record(json.loads(zlib.decompress(content)), Model)
     options = replace(model.options, features=profile.features)
     return replace(

@@ -23,13 +23,19 @@ _BASIS_ARRAYS = ("shift", "matrix", "offset", "mean", "spread")
 
 
 def key_of(ledger: Ledger) -> str:
-    """All that the profile depends on and that can change. Rows and settings as run are only ever added."""
+    """Name all that the profile depends on and that can change.
+
+    Counting the rows and the settings as run is enough, since both are only ever added to.
+    """
     settings, [(amendments,)] = ledger.settings, ledger.db.execute("SELECT count(*) FROM as_run").fetchall()
     return f"profile {__version__} degree {settings.degree} rows {settings.size} as run {amendments}"
 
 
 def write(db: sqlite3.Connection, key: str, profile: PoolProfile, *, with_rows: bool) -> None:
-    """Whatever the profile has found so far. The coreset's rows are worth their space only if the pool is far away."""
+    """Store the parts of the profile that have been computed so far, in place of all that was cached.
+
+    `with_rows` also stores the rows that the profile sampled, which is worth the space only for a referenced pool.
+    """
     facts: dict[str, Any] = {
         "features": profile.features and to_record(profile.features, FeatureMap),
         "seed": profile.seed,
@@ -53,6 +59,7 @@ def write(db: sqlite3.Connection, key: str, profile: PoolProfile, *, with_rows: 
 
 
 def unpack(content: bytes, pool: Pool) -> PoolProfile:
+    """Rebuild a stored profile. Sampled rows that were not stored are read from the pool."""
     arrays = dict(np.load(io.BytesIO(content)))
     facts = json.loads(str(arrays["facts"]))
     profile = PoolProfile(pool, True, facts["features"] and from_record(facts["features"], FeatureMap), facts["seed"])
@@ -73,6 +80,7 @@ def unpack(content: bytes, pool: Pool) -> PoolProfile:
 
 
 def _packed(name: str, rows: Block) -> dict[str, Any]:
+    """Name the arrays under which rows are saved. Sparse rows take the three arrays of their CSR form."""
     if sparse.issparse(rows):
         return {f"{name} data": rows.data, f"{name} indices": rows.indices, f"{name} indptr": rows.indptr}
     return {name: rows}

@@ -53,7 +53,7 @@ CREATE INDEX as_run_of_row ON as_run (position);
 CREATE TABLE cache (key TEXT PRIMARY KEY, content BLOB NOT NULL);
 """
 
-# The statements that lead from each version to the next. Once released, a step's result never changes.
+# These statements lead from each version to the next. Once released, a step's result never changes.
 _MIGRATIONS = {
     1: (
         "ALTER TABLE orders ADD COLUMN pool_size INTEGER NOT NULL DEFAULT 0",
@@ -93,7 +93,8 @@ _MIGRATIONS = {
             FROM rows""",
         "DROP TABLE rows",
         "ALTER TABLE new_rows RENAME TO rows",
-        # Schema 2 does not say which orders were steered. Those that may have been now stand only for themselves.
+        # Schema 2 does not say which orders were adaptive ('steered'). Those that may have been are marked so, which
+        # gives each of their rows a weight of 1.
         """UPDATE rows SET choice = 'steered'
             WHERE (SELECT json FROM settings WHERE name = 'model') = '"flexible"'
             AND (SELECT json_array_length(json) FROM settings WHERE name = 'targets') = 1
@@ -125,7 +126,7 @@ def create(db: sqlite3.Connection) -> None:
 
 
 def migrate(db: sqlite3.Connection, version: int) -> None:
-    """From `version` to the present one. The caller's transaction makes it all or nothing."""
+    """Bring a file from `version` to the present schema. The caller's transaction makes that all or nothing."""
     for step in range(version, VERSION):
         for statement in _MIGRATIONS[step]:
             db.execute(statement)

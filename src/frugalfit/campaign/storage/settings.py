@@ -1,4 +1,4 @@
-"""A campaign's options and random state. What needs SciPy loads on use, so that reading the records is quick."""
+"""A campaign's options and seed. Modules that need SciPy are imported on use, so that reading a campaign is quick."""
 
 import json
 import math
@@ -20,12 +20,14 @@ _MODELS = ("flexible", "linear")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """What `init` found and was told. Each field is one row of the table `settings`, under the field's name."""
+
     id_column: str
     numbered: bool
     """Whether the IDs are row numbers that the campaign made up."""
     targets: list[str]
     kinds: dict[str, ColumnKind]
-    """The features."""
+    """The kind of each feature, by its name and in the pool's order."""
     size: int
     seed: int
     """With an order's number, this is the whole random state of that order."""
@@ -34,7 +36,7 @@ class Settings:
     created_by: str
     model: str = "flexible"
     loss: str | None = None
-    """None for the sum of |residual|^p."""
+    """The name of the loss, or None for the sum of |residual|^p."""
     p: float = 2.0
     link: str = "identity"
     degree: int = 1
@@ -57,10 +59,10 @@ class Settings:
     """Codes that stand for an empty cell."""
     goal: str = "predict"
     specs: list[str] = field(default_factory=list)
-    """In the user's words, as the goal is."""
+    """The specs are kept as the user wrote them, and so is the goal."""
     book: str | None = None
     ranges: dict[str, list[float | None]] = field(default_factory=dict)
-    """By target, the ends that no label can pass."""
+    """The least and greatest label that each target can have. None leaves that end open."""
     qualifiers: dict[str, str] = field(default_factory=dict)
     """By target, the column in which a table may give each result's <, = or >."""
     units: dict[str, str] = field(default_factory=dict)
@@ -68,6 +70,7 @@ class Settings:
 
     @property
     def features(self) -> Any:
+        """The `features` argument for a fit is a polynomial, or None for the plain columns."""
         from frugalfit.features import Polynomial
 
         return Polynomial(self.degree) if self.degree > 1 else None
@@ -86,7 +89,7 @@ class Settings:
 
     @property
     def sheet_columns(self) -> list[str]:
-        """What a sheet shows between the ID and the targets."""
+        """The columns that an order shows between the ID and the targets, unless they are hidden."""
         plain = (name for name, kind in self.kinds.items() if kind != "vector" and name not in self.derived)
         return [*plain, *self.carried]
 
@@ -96,18 +99,18 @@ class Settings:
         return self.cost is not None or self.group is not None
 
     def price_of_order(self, rows: list[dict[str, Any]]) -> float:
-        """What rows with these cells cost if they are bought together."""
+        """Add up the prices of rows that are bought together, with each group's cost once. A row is given as its cells."""
         openings = len({row[self.group] for row in rows}) if self.group else 0
         return math.fsum(float(row[self.cost]) if self.cost else 1 for row in rows) + openings * self.group_cost
 
     def unused_name(self, name: str) -> str:
-        """For a column that we add beside the user's own."""
+        """Name a column that we add beside the user's own, with underscores appended until the name is free."""
         while name in (self.id_column, *self.targets, *self.sheet_columns):
             name += "_"
         return name
 
     def column_named(self, name: str) -> str | None:
-        """One of the `sheet_columns`, perhaps in other letter case."""
+        """Find which of the `sheet_columns` is meant, whatever the letter case. Return None if none or several match."""
         from frugalfit.tables.table import header_key
 
         found = [column for column in self.sheet_columns if header_key(column) == header_key(name)]
@@ -124,7 +127,7 @@ class Settings:
         return f"{low:g} and up" if math.isinf(high) else f"{low:g} to {high:g}"
 
     def objection(self, target: str, label: float) -> str | None:
-        """Why the campaign cannot take this label, in words that follow it."""
+        """Say why the campaign cannot take this label, as the rest of a sentence that starts with it, or return None."""
         (low, high), side = self.range_of(target), side_of(label)
         if side and (self.loss or self.p != 2):
             obstacle = f"the {self.loss} loss" if self.loss else f"p = {self.p:g}"
@@ -144,17 +147,19 @@ class Settings:
         return self.objection(target, label)
 
     def target_named(self, name: str | None) -> str:
+        """Check that `name` is a target. None stands for the only one."""
         if name in self.targets or (name is None and len(self.targets) == 1):
             return name or self.targets[0]
         raise InputError(f"Say which target with --target: one of {', '.join(map(repr, self.targets))}.")
 
     def reconfigured(self, changes: dict[str, Any]) -> "Settings":
-        """`changes` come from `model_options`."""
+        """Return a copy with the `changes` that `model_options` gave."""
         if self.loss and "loss" not in changes and changes.keys() & {"p", "link"}:
             raise InputError(f"The {self.loss} loss has no p or link. To give it up, also pass --loss none.")
         return replace(self, **changes)
 
     def hiding(self, names: list[str]) -> "Settings":
+        """Return a copy whose orders leave out these columns, in place of those that were hidden before."""
         names = [self.column_named(name) or name for name in names]
         for name in names:
             if name in (self.cost, self.group):
@@ -176,7 +181,10 @@ class Settings:
 def model_options(
     model: str | None, loss: str | None, p: float | None, link: str | None, degree: int | None
 ) -> dict[str, Any]:
-    """The settings that these options change. Whoever shapes the trend, and names no model, means to predict with it."""
+    """Check the model's options, and return the settings that they change. An option that is None changes nothing.
+
+    Giving `p`, `link` or `degree` without `model` chooses the linear model, since those options shape the linear trend.
+    """
     from frugalfit.arguments import check_count, check_p
     from frugalfit.losses import as_link, as_loss
 

@@ -13,11 +13,12 @@ from frugalfit.campaign.storage.database import damaged
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.pool import Pool, as_pool
 
+# A piece of the pool has at most this many values, which keeps it far below SQLite's limit of 1 GB for one blob.
 _PART_CELLS = 5_000_000
 
 
 class Source(ABC):
-    """Frames that it returns have the ID column, as text, then the features, then the carried columns."""
+    """Gives access to a campaign's pool. Its frames have the ID as text, then the features, then the carried columns."""
 
     @abstractmethod
     def pool(self) -> Pool: ...
@@ -27,14 +28,16 @@ class Source(ABC):
 
     @abstractmethod
     def parts(self, *, ids_only: bool = False) -> Iterator[pl.DataFrame]:
-        """Every row, in order, a piece at a time."""
+        """Yield the whole pool in order, as frames that each fit in memory."""
 
     @abstractmethod
     def column(self, name: str) -> pl.Series:
-        """One feature or carried column, for the whole pool."""
+        """Read one feature or carried column for the whole pool."""
 
 
 class Copy(Source):
+    """A pool that is stored in the campaign's file as pieces of Parquet, and read into memory whole."""
+
     def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
         self._id_column, self._features = settings.id_column, list(settings.kinds)
         stored = db.execute("SELECT parquet FROM pool ORDER BY part").fetchall()
@@ -46,7 +49,7 @@ class Copy(Source):
 
     @staticmethod
     def append(db: sqlite3.Connection, ids: pl.Series, columns: list[pl.Series]) -> None:
-        frame = pl.DataFrame([ids, *map(_plainest, columns)])
+        frame = pl.DataFrame([ids, *map(_in_simplest_type, columns)])
         width = sum(getattr(dtype, "size", 1) for dtype in frame.dtypes)
         for part in frame.iter_slices(max(_PART_CELLS // width, 1)):
             buffer = io.BytesIO()
@@ -66,8 +69,8 @@ class Copy(Source):
         return self.frame[name]
 
 
-def _plainest(values: pl.Series) -> pl.Series:
-    """Whole numbers and whole days, so that orders show 28 and 2026-12-31 as the user wrote them."""
+def _in_simplest_type(values: pl.Series) -> pl.Series:
+    """Store whole numbers as integers and whole days as dates, so that orders show 28 and 2026-12-31 as they were written."""
     if values.dtype == pl.Float64 and ((values.round() == values) & (values.abs() < 2**53)).all():
         return values.cast(pl.Int64)
     if values.dtype == pl.Datetime and (values.dt.truncate("1d") == values).all():
