@@ -112,16 +112,16 @@ def hill():
 def test_a_search_finds_more_than_random_rows(hill, goal, sign):
     X, y = hill
     ours, random = backtest(X, sign * y, goal=goal, budgets=[30], trials=1)
-    assert ours.median_best == sign * y.max()
+    assert ours.scores["median_best"] == sign * y.max()
     rows = ff.learn(X, (sign * y).__getitem__, 30, goal=goal, rng=np.random.default_rng([0, 0])).sample.indices
-    assert random.median_hits < ours.median_hits == np.isin(rows, np.argsort(y)[-8:]).sum()
+    assert random.scores["median_hits"] < ours.scores["median_hits"] == np.isin(rows, np.argsort(y)[-8:]).sum()
 
 
 def test_a_spec_counts_the_rows_on_the_wrong_side(hill):
     X, y = hill
     options = {"goal": ff.Spec(low=-0.3), "budgets": [30], "trials": 1}
-    assert backtest(X, y, methods=["auto"], **options)[0].median_wrong <= 4
-    assert backtest(X, y, methods=["uniform"], model="linear", **options)[0].median_wrong > 20
+    assert backtest(X, y, methods=["auto"], **options)[0].scores["median_wrong"] <= 4
+    assert backtest(X, y, methods=["uniform"], model="linear", **options)[0].scores["median_wrong"] > 20
     with pytest.raises(ff.InputError, match="only one"):
         backtest(X, y, goal=ff.Spec(low=0, target=1))
 
@@ -130,9 +130,11 @@ def test_a_total_is_set_beside_a_plain_average(hill):
     X, y = hill
     ours, plain, *whole = backtest(X, y, goal=ff.Mean(), budgets=[30, 400], trials=1, model="linear")
     drawn = y[np.random.default_rng([0, 0]).choice(400, 30, replace=False)]
-    assert plain.median_width == pytest.approx(2 * 1.6991 * 400 * drawn.std(ddof=1) * (1 / 30 - 1 / 400) ** 0.5, 1e-4)
-    assert ours.median_width < plain.median_width
-    assert [(each.median_width, each.coverage) for each in whole] == [(0, 1)] * 2
+    assert plain.scores["median_width"] == pytest.approx(
+        2 * 1.6991 * 400 * drawn.std(ddof=1) * (1 / 30 - 1 / 400) ** 0.5, 1e-4
+    )
+    assert ours.scores["median_width"] < plain.scores["median_width"]
+    assert [(each.scores["median_width"], each.scores["coverage"]) for each in whole] == [(0, 1)] * 2
 
 
 def test_a_learned_link_runs_in_rounds_and_is_set_beside_a_straight_line(hill):
@@ -143,7 +145,7 @@ def test_a_learned_link_runs_in_rounds_and_is_set_beside_a_straight_line(hill):
     assert outcome.median_error == pytest.approx(
         np.mean(np.delete(y - model.predict(X), model.sample.indices) ** 2) ** 0.5
     )
-    assert outcome.median_error < outcome.median_straight_error / 3
+    assert outcome.median_error < outcome.scores["median_straight_error"] / 3
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 import frugalfit as ff
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fresh_error
-from frugalfit.goals import Epsilon, Error, Look, Stop
+from frugalfit.goals.stopping import EpsilonRule, ErrorRule, InterimAnalysis, Stop
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.profiles import pool_for, profile_for
 
@@ -117,13 +117,15 @@ class TestADoubtfulLabel:
 class TestAStop:
     @staticmethod
     def look(model, fresh=0.0, is_automatic=True):
-        return Look(model, None, 0, 1000 - len(model.labels), 0.9, is_automatic, lambda _: fresh)
+        return InterimAnalysis(model, None, 0, 1000 - len(model.labels), 0.9, is_automatic, lambda _: fresh)
 
     def test_waits_for_labels_enough_to_meet_a_twentieth_of_the_pool(self):
         model = ff.learn(X, Y.__getitem__, 200, error=50, rng=0)
         assert (model.stop_reason, model.sample.design.batches[0].size) == ("error reached", 56)
         assert len(model.labels) <= 56 + 5  # one small round may test the extremes
-        assert Error.of(50, 0.9).need(self.look(fitted(Y, ff.select(X, 30, rng=0), model="linear"))) == 26
+        assert (
+            ErrorRule.of(50, 0.9).labels_remaining(self.look(fitted(Y, ff.select(X, 30, rng=0), model="linear"))) == 26
+        )
 
     @pytest.mark.parametrize("sign", [1, -1])
     def test_waits_for_the_row_where_the_response_may_run_away(self, sign):
@@ -147,14 +149,16 @@ class TestAStop:
 
     def test_does_not_count_steered_rows_among_them(self):
         model = ff.learn(X, Y.__getitem__, 60, model="flexible", rng=0)
-        assert Error.of(50, 0.9).need(self.look(model)) >= 55 - model.sample.design.non_adaptive.sum() > 20
+        assert (
+            ErrorRule.of(50, 0.9).labels_remaining(self.look(model)) >= 55 - model.sample.design.non_adaptive.sum() > 20
+        )
 
     def test_needs_the_high_limit_and_the_error_on_unseen_labels_within_the_goal(self):
         model = fitted(Y, model="linear")
         high = model.error().high
-        assert Error.of(1.01 * high, 0.9).need(self.look(model, high)) == 0
-        assert Error.of(1.01 * high, 0.9).need(self.look(model, 1.02 * high)) > 0
-        assert Error.of(0.99 * high, 0.9).need(self.look(model)) > 0
+        assert ErrorRule.of(1.01 * high, 0.9).labels_remaining(self.look(model, high)) == 0
+        assert ErrorRule.of(1.01 * high, 0.9).labels_remaining(self.look(model, 1.02 * high)) > 0
+        assert ErrorRule.of(0.99 * high, 0.9).labels_remaining(self.look(model)) > 0
 
     def test_is_confirmed_by_a_model_that_never_saw_the_labels(self):
         model = fitted(NOISE, model="linear")
@@ -167,8 +171,10 @@ class TestAStop:
 
     def test_at_the_first_good_look_is_held_to_half_the_risk(self):
         model = fitted(Y, model="linear")
-        goal = Epsilon((model.excess_bound(0.9) + model.excess_bound(0.95)) / 2)
-        assert goal.need(self.look(model, is_automatic=False)) == 0 < goal.need(self.look(model))
+        goal = EpsilonRule((model.excess_bound(0.9) + model.excess_bound(0.95)) / 2)
+        assert (
+            goal.labels_remaining(self.look(model, is_automatic=False)) == 0 < goal.labels_remaining(self.look(model))
+        )
 
     def test_says_what_share_could_still_differ(self, tmp_path):
         campaign = ff.Campaign.create(tmp_path / "c", POOL, "y", model="linear", seed=0)

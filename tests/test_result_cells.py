@@ -9,7 +9,7 @@ from frugalfit import Campaign, InputError
 from frugalfit.campaign import reference
 from frugalfit.campaign.running.runner import JobsFailing
 from frugalfit.goals import Spec
-from frugalfit.tables.goal_text import parse_ranges, parse_specs
+from frugalfit.goals.text import parse_ranges, parse_specs
 from frugalfit.tables.habits import Decimal, Habits
 
 POOL = pl.DataFrame({"id": list("abcdefgh"), "x": [1.5, 2, 4, 3, 7, 6, 9, 8]})

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from frugalfit.alignment import row_index
 from frugalfit.api.model import Model
-from frugalfit.api.plan import Errors, Plan, goals_of
+from frugalfit.api.plan import Errors, Plan
 from frugalfit.api.purchase import Oracle, Purchase, safeguarded
 from frugalfit.api.sample import Sample
 from frugalfit.api.selection import prepare
@@ -21,7 +21,7 @@ from frugalfit.choices import LinkText, LossName, MethodName, ModelName, Penalty
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fit_sample
-from frugalfit.goals import Stop, as_goal
+from frugalfit.goals import Stop
 from frugalfit.losses import Link
 from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
 from frugalfit.progress import progress_bar
@@ -103,12 +103,12 @@ def learn(
         )
         config = ModelConfig.of(sample.options, link, penalty, model, sample.goal, label_range)
         index = row_index(X)
-        goals = goals_of(epsilon, error, confidence, as_goal(sample.goal))
-        size = None if round_size is None else check_count("round_size", round_size)
-        plan = Plan(profile, config, sample.prices, goals, confidence, round_size=size).within(budget)
+        plan = Plan.of(profile, config, sample.prices, sample.goal, epsilon, error, confidence).within(
+            budget, round_size
+        )
         profile.check(len(sample) + plan.first_batch)
         config.check_model(profile.pool, len(sample) + max(plan.first_batch, 1))
-        if plan.first_look:
+        if plan.rules:
             require_batches(sample.options.method, "go on until a goal is reached")
         if plan.is_capped:
             cap = f"spend at most {plan.budget:g}" if plan.prices else f"buy at most {plan.budget:.0f} labels"
@@ -125,6 +125,7 @@ def learn(
 
 
 def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
+    """Fit, decide and buy in turn, until the plan says to stop."""
     start, profile, config = len(purchase.sample), plan.profile, plan.config
 
     def spent_on(rows: Positions) -> float:
@@ -140,7 +141,7 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
                     f"All of the first {len(labels)} labels failed. Check the oracle, then go on from this exception."
                 )
             candidates = candidates_after(sample, profile, failed_rows(sample, labels), bought)
-            is_wanted = len(bought) or plan.first_look or plan.steers(candidates) or len(candidates.failed)
+            is_wanted = len(bought) or plan.needs_fit(candidates)
             # A last batch spends the budget, even if a method that repeats draws asks for fewer rows.
             spent = plan.budget if is_last else spent_on(bought)
             fit = partial(fit_sample, sample, profile, labels, config)
@@ -151,6 +152,6 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
                 return replace(model if model and is_whole else Model.of(fit()), stop_reason=step.stop)
             # With nothing to show for it, a stop means that no row can be bought, and `order` says why.
             grown = plan.order(sample, candidates, plan.budget if step.stop else step.batch, model, rng)
-            is_last = not plan.first_look and spent + step.batch >= plan.budget
+            is_last = not plan.rules and spent + step.batch >= plan.budget
             note = plan.describe(model) if model else ""
             purchase.buy(grown, lambda count: update(spent_on(grown.indices[start:count]), note))  # noqa: B023  (called at once)

@@ -19,9 +19,9 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.overview import Overview
-from frugalfit.goals import Boundary, Predict, Search, Spec, Stop, as_goal
+from frugalfit.goals import Predict, Spec, Stop, as_goal
 from frugalfit.goals.goal import UNKNOWN
-from frugalfit.goals.ranking import Ranking
+from frugalfit.goals.ranking import PoolPosterior
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.extent import Extent
 from frugalfit.inference.shares import quantile, share_within
@@ -170,29 +170,24 @@ class Model(Fit):
         specs, _ = resolved_specs(as_specs(spec), self.target_names), self._required_extent()
         return map_rows(self._pool(X), [partial(self.pass_chance, specs)])[:, 0]
 
+    @serial_blas
     def best(self, X: Any, n: int = 10, goal: Any = None) -> Positions:
         """The positions of X's best rows, best first, for `goal` or else the sample's own.
 
         A measured row is weighed by its label and the noise, so that a lucky reading does not win by itself. With a spec,
         rows whose chance is at least 0.9 come first, and the others follow by their chance.
         """
-        ranking = self.ranking(X, n, goal)
-        if ranking.chances[0] < SURE:
-            logger.warning("No row is sure to meet the spec: the best chance is %.2g.", ranking.chances[0])
-        return ranking.positions
-
-    @serial_blas
-    def ranking(self, X: Any, n: int = 10, goal: Any = None) -> Ranking:
-        pool, wanted, _ = self._pool(X), as_goal(goal) or self.sample.goal, self._required_extent()
-        if not isinstance(wanted, Search | Boundary):
-            raise InputError("best needs to know what is best. Pass goal=Maximize(), Minimize() or a Spec.")
-        resolved, is_own = wanted.resolved_for(X, pool, self.target_names), is_pool_of(self.sample, pool)
-        if goal is None and not is_own and isinstance(resolved, Search) and resolved.known is not None:
+        pool, wanted, _ = self._pool(X), as_goal(goal) or self.sample.goal or Predict(), self._required_extent()
+        wanted, is_own = wanted.by_position(X).resolved(pool, self.target_names), is_pool_of(self.sample, pool)
+        if goal is None and not is_own and wanted.has_row_values:
             raise InputError(
                 "The goal's values to optimise are for the rows that the sample was chosen from, and X has others. "
                 "Pass a goal with X's own values."
             )
-        return Ranking.of(self, pool, resolved, check_count("n", n), is_own)
+        ranking = wanted.rank(PoolPosterior(self, pool, is_own), check_count("n", n))
+        if ranking.chances[0] < SURE:
+            logger.warning("No row is sure to meet the spec: the best chance is %.2g.", ranking.chances[0])
+        return ranking.positions
 
     def predict_frame(self, X: Any, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
         """NAME, NAME_low and NAME_high for each target, and `outside`: a frame like X, with its index, or else polars."""

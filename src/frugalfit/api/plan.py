@@ -1,4 +1,4 @@
-"""What `learn`, `select`, `ask`, `run` and `status` share: the goals and the budget, when to stop, and what to buy next."""
+"""What `learn`, `select`, `ask`, `run` and `status` share: the goal and the budget, when to stop, and what to buy next."""
 
 import math
 from collections.abc import Container, Sequence
@@ -8,18 +8,18 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from frugalfit.api.model import Model
 from frugalfit.api.sample import Sample
-from frugalfit.arguments import check_probability
+from frugalfit.arguments import check_count, check_probability
 from frugalfit.arrays import NO_ROWS
 from frugalfit.errors import InputError
+from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fresh_error
 from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals import Epsilon, Error, Goal, Look, Predict, Stop, Total
-from frugalfit.goals.predict import PredictByHand
-from frugalfit.goals.rounds import Aimed
+from frugalfit.goals import Goal, Predict
+from frugalfit.goals.goal import Round
+from frugalfit.goals.stopping import EpsilonRule, ErrorRule, InterimAnalysis, Stop, StoppingRule, UserJudgement
 from frugalfit.inference.regions import in_any
 from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.batches import check_affordable
@@ -28,166 +28,216 @@ from frugalfit.sampling.profiles import anchored
 from frugalfit.threads import serial_blas
 from frugalfit.wording import figure, percent
 
-G = TypeVar("G", bound=Goal)
+Rule = TypeVar("Rule", bound=StoppingRule)
 Errors: TypeAlias = float | Sequence[float | None] | None
-"""A goal for every target, or one for each in their order."""
-
-
-def goals_of(epsilon: float | None, error: Errors, confidence: float, goal: Goal | None = None) -> tuple[Goal, ...]:
-    """From the user's arguments. The one that chooses the rows comes first."""
-    check_probability("confidence", confidence)
-    goals: list[Goal] = [] if goal is None else [goal]
-    goals += [] if epsilon is None else [Epsilon(epsilon)]
-    goals += [] if error is None else [Error.of(error, confidence)]
-    return tuple(goals) or (Predict(),)
+"""The error to stop at: one for every target, or one for each in their order."""
 
 
 @dataclass(frozen=True)
 class Step:
+    """What a plan has decided to do next."""
+
     stop: Stop | None
+    """Why to stop, or None to go on."""
     batch: float
-    """How much of the budget to spend now. 0 if labelling stops."""
+    """How much of the budget to spend now. It is 0 if labelling stops."""
     forecast: int | None
-    """How many more the goals should take in all. None without a model and a goal, or if no number would do."""
+    """How many more labels the rules should take in all. It is None without a fit and a rule, or if none would do."""
     price: float = 1.0
-    """What each of those should cost."""
+    """What each of those labels should cost."""
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A goal, the rules for stopping, and a budget. `decide` says whether to go on, and `order` says with which rows."""
+
     profile: PoolProfile
     config: ModelConfig
     prices: Prices | None
-    """With these, the budget and what was spent are money."""
-    goals: tuple[Goal, ...] = (Predict(),)
-    """The first chooses the rows. Labelling stops once none needs more."""
+    """If there are prices, the budget and what was spent are money. Otherwise they count labels."""
+    goal: Goal
+    rules: tuple[StoppingRule, ...] = ()
+    """Labelling stops once none of these needs more labels. With no rule, only the budget ends it."""
     confidence: float = 0.9
     budget: float = math.inf
     is_capped: bool = False
     """Whether the budget is the default cap, and not the user's."""
     is_automatic: bool = False
+    """Whether labelling goes on with no person to judge between rounds, as in `learn` and `run`."""
     round_size: int | None = None
-    """The user's number of labels between two looks."""
+    """The number of labels that the user wants between two fits."""
 
-    def within(self, budget: float | None) -> "Plan":
-        """For `learn` and `run`."""
+    @classmethod
+    def of(
+        cls,
+        profile: PoolProfile,
+        config: ModelConfig,
+        prices: Prices | None,
+        goal: Goal | None,
+        epsilon: float | None = None,
+        error: Errors = None,
+        confidence: float = 0.9,
+    ) -> "Plan":
+        """Make a plan from the user's arguments."""
+        check_probability("confidence", confidence)
+        goal = goal or Predict()
+        rules = (
+            goal.stopping_rule(profile),
+            None if epsilon is None else EpsilonRule(epsilon),
+            None if error is None else ErrorRule.of(error, confidence),
+        )
+        return cls(profile, config, prices, goal, tuple(filter(None, rules)), confidence)
+
+    def within(self, budget: float | None, round_size: int | None = None) -> "Plan":
+        """Return the plan for labelling with nobody to judge, within the user's budget or else the rules' own cap."""
+        size = None if round_size is None else check_count("round_size", round_size)
+        plan = replace(self, is_automatic=True, round_size=size)
         if budget is not None:
-            return replace(self, budget=check_budget(budget, self.prices), is_automatic=True)
-        if isinstance(self.goals[0], Aimed):
+            return replace(plan, budget=check_budget(budget, self.prices))
+        if self.goal.later_size:
             raise InputError(
                 "This goal needs a budget, since no label can show that it is done. Say the most to spend."
             )
-        if isinstance(self.goals[0], Total) and self.goals[0].margin is not None:
-            raise InputError(
-                "margin needs a budget too, since a narrow one may take most of the pool. Say the most to spend."
-            )
-        if self.find(Error):
-            raise InputError("error needs a budget too, since noise may put it out of reach. Say the most to spend.")
-        if not (goal := self.find(Epsilon)):
+        if not self.rules:
             raise InputError(
                 "Give a budget of labels, or an epsilon to reach (0.1 is within 10% of the best loss), or both."
             )
-        cap = math.ceil(10 * self.profile.rank / goal.epsilon) * self._typical_price
-        return replace(self, budget=cap, is_capped=True, is_automatic=True)
+        cap = max(rule.default_budget(self.profile) for rule in self.rules)
+        return replace(plan, budget=cap * self._typical_price, is_capped=True)
 
-    def find(self, kind: type[G]) -> G | None:
-        return next((goal for goal in self.goals if isinstance(goal, kind)), None)
+    def rule(self, kind: type[Rule]) -> Rule | None:
+        """Return the plan's stopping rule of this class, if it has one."""
+        return next((rule for rule in self.rules if isinstance(rule, kind)), None)
+
+    def conditions(self, target: int) -> str:
+        """Say what the rules ask of a target, in words that follow "your goal of". It is empty if they ask nothing."""
+        return " and ".join(filter(None, (rule.describe(target) for rule in reversed(self.rules))))
 
     @property
-    def first_look(self) -> int:
-        """How many labels to have before the first fit. 0 if only the budget ends the labelling."""
-        return max(goal.first_look(self.profile, self.confidence) for goal in self.goals)
+    def least_labels(self) -> int:
+        """How many labels to have before the first fit. It is 0 if only the budget ends the labelling."""
+        return max((rule.least_labels(self.profile) for rule in self.rules), default=0)
 
     @property
     def first_batch(self) -> int:
         """About how many labels the first fit will have."""
-        return int(min(self.first_look or math.inf, self.budget / self._typical_price))
+        return int(min(self.least_labels or math.inf, self.budget / self._typical_price))
 
-    def steers(self, candidates: CandidateSet) -> bool:
-        return self.goals[0].steers(self.config, candidates)
+    def is_adaptive(self, candidates: CandidateSet) -> bool:
+        """Say whether the labels so far can bear on which of the candidates come next."""
+        return self.goal.is_adaptive(self.config, candidates, self.rules)
+
+    def needs_fit(self, candidates: CandidateSet) -> bool:
+        """Say whether the next step depends on a fit: for a rule, for the choice of rows, or to avoid where rows fail."""
+        return bool(self.rules or len(candidates.failed)) or self.is_adaptive(candidates)
 
     def reads(self, target: int) -> bool:
-        return any(goal.reads(target) for goal in self.goals)
+        """Say whether the next step depends on this target's fit. To save time, the others are not fitted."""
+        return self.goal.targets is None or target in self.goal.targets or bool(self.conditions(target))
 
     def reads_all(self, targets: int) -> bool:
         return all(map(self.reads, range(targets)))
 
     def decide(
         self,
-        model: Model | None,
+        fit: Fit | None,
         spent: float,
         candidates: CandidateSet,
         unsettled: Container[int] = (),
         targets: Sequence[int] = (),
     ) -> Step:
-        """`model` is None before there is one. `unsettled` has the targets with a doubtful label that the user must judge.
+        """Decide whether to stop, and if not, how much to spend before the next decision.
 
-        With `targets`, only those are looked at.
+        Args:
+            fit: The fit of the labels so far, or None before there is one.
+            spent: How much of the budget is gone.
+            candidates: The rows that are left.
+            unsettled: The targets with an outlier that the user has yet to judge. No rule is met for those.
+            targets: The targets to look at. By default, all.
         """
         needs: list[int | Stop] = []
-        rows_left = candidates.count
-        for k in targets or range(len(model.targets) if model else 0):
-            assert model is not None
-            confirm = partial(fresh_error, model, self.profile, self.config, k)
-            look = Look(model, self.profile, k, rows_left, self.confidence, self.is_automatic, confirm)
-            first = replace(look, candidates=candidates) if self.is_automatic and self.steers(candidates) else look
-            asked = [self.goals[0].need(first), *(goal.need(look) for goal in self.goals[1:])]
-            own = [need for need in asked if need is not None]
+        for k in targets or range(len(fit.targets) if fit else 0):
+            assert fit is not None
+            own = self._needs(fit, k, candidates)
             needs += [Stop.DOUBTFUL] if own and k in unsettled else own
         obstacles = [need for need in needs if isinstance(need, Stop)]
         reachable = max((need for need in needs if not isinstance(need, Stop)), default=0)
-        forecast, price = reachable if needs and not obstacles else None, self.price_per_label(model)
+        forecast, price = reachable if needs and not obstacles else None, self.price_per_label(fit)
         if forecast == 0:
-            last = next(goal for goal in reversed(self.goals) if goal.first_look(self.profile, self.confidence))
-            return Step(last.reached, 0, 0, price)
-        if not rows_left:
+            return Step(self.rules[-1].reached, 0, 0, price)
+        if not candidates.count:
             return Step(Stop.EXHAUSTED, 0, forecast, price)
         if obstacles and not reachable:
             return Step(obstacles[0], 0, None, price)
-        if spent >= self.budget or spent + (cheapest := candidates.cheapest) > self.budget * (1 + 1e-12):
+        if spent >= self.budget or spent + candidates.cheapest > self.budget * (1 + 1e-12):
             return Step(Stop.CAP if self.is_capped else Stop.BUDGET, 0, forecast, price)
-        batch = self.budget - spent if math.isfinite(self.budget) else rows_left * price
-        if self.round_size and (self.first_look or self.steers(candidates)):
-            batch = min(batch, max(self.round_size * price, cheapest))
-        elif self.first_look:
-            # Part of the forecast, so as not to overshoot, but at least a tenth more, so that looks stay few.
-            have = int(np.sum(model.sample.drawn & np.isfinite(model.target_labels(0)))) if model else 0
-            size = max(self.first_look - have, min(reachable // 3, have // 2), have // 10, 4)
-            batch = min(batch, max(size * price, cheapest))
-        elif self.steers(candidates):
-            labels = self.goals[0].round_size(self.profile, spent / price, self.budget / price)
-            batch = min(batch, max(labels * price, cheapest))
+        left = self.budget - spent if math.isfinite(self.budget) else candidates.count * price
+        labels = self._round_labels(fit, reachable, spent / price, self.budget / price, candidates)
+        batch = min(left, max(labels * price, candidates.cheapest))
         return Step(None, batch if self.prices else int(batch), forecast, price)
 
     @serial_blas
     def order(
-        self, sample: Sample, candidates: CandidateSet, budget: float, model: Model | None, rng: np.random.Generator
+        self, sample: Sample, candidates: CandidateSet, budget: float, fit: Fit | None, rng: np.random.Generator
     ) -> Sample:
-        """The sample with `budget` more spent, away from any region where the `model` has seen rows fail."""
+        """Return the sample with `budget` more spent, away from any region where the fit has seen rows fail."""
         check_affordable(candidates, budget)
-        if model and (regions := regions_of(self._read_fits(model))):
+        if fit and (regions := regions_of(self._read_fits(fit))):
             positions, rows, _ = self.profile.reference(len(self.profile.pool), NO_ROWS, rng)
             avoiding = replace(candidates, avoided=positions[in_any(regions, rows)])
             if len(np.setdiff1d(positions, avoiding.closed)) >= candidates.expected_labels(budget):
                 candidates = avoiding
-        goal = PredictByHand(self.confidence) if self.goals == (Predict(),) and not self.is_automatic else self.goals[0]
-        grown = goal.next_rows(sample, candidates, budget, model if self.steers(candidates) else None, rng)
+        rules = self.rules if self.rules or self.is_automatic else (UserJudgement(self.confidence),)
+        grown = self.goal.acquire(
+            Round(sample, candidates, budget, fit if self.is_adaptive(candidates) else None, rng, rules)
+        )
+        assert isinstance(grown, Sample)
         return anchored(replace(grown, earlier=len(sample)), self.profile)
 
-    def price_per_label(self, model: Model | None) -> float:
-        drawn = model.sample.indices[model.sample.drawn] if model else NO_ROWS
+    def price_per_label(self, fit: Fit | None) -> float:
+        """Return what a label has cost so far on average, or before there is any, what a typical one costs."""
+        drawn = fit.sample.indices[fit.sample.drawn] if fit else NO_ROWS
         return self.prices.of_order(drawn) / len(drawn) if self.prices and len(drawn) else self._typical_price
 
-    def describe(self, model: Model | None) -> str:
-        """The worst target's standing, for a progress display."""
-        fits = self._read_fits(model) if model else []
-        if model and (self.find(Error) or (not self.find(Epsilon) and model.kind != "linear")):
-            return f"error about {figure(max(fit.rmse(self.confidence).value for fit in fits))}"
-        worst = max((fit.uncertainty.bound(self.confidence) for fit in fits), default=math.inf)
+    def describe(self, fit: Fit | None) -> str:
+        """Say in a few words how the worst target stands, for a progress display."""
+        fits = self._read_fits(fit) if fit else []
+        if fit and (self.rule(ErrorRule) or (not self.rule(EpsilonRule) and fit.kind != "linear")):
+            return f"error about {figure(max(each.rmse(self.confidence).value for each in fits))}"
+        worst = max((each.uncertainty.bound(self.confidence) for each in fits), default=math.inf)
         return f"within {percent(worst)}" if math.isfinite(worst) else "no bound yet"
 
-    def _read_fits(self, model: Model) -> list[TargetFit]:
-        return [fit for k, fit in enumerate(model.targets) if self.reads(k)] or list(model.targets)
+    def _needs(self, fit: Fit, target: int, candidates: CandidateSet) -> list[int | Stop]:
+        """Ask each rule how many more labels it needs for one target."""
+        will_check = self.is_automatic and self.goal.orders_checks and self.is_adaptive(candidates)
+        analysis = InterimAnalysis(
+            fit,
+            self.profile,
+            target,
+            candidates.count,
+            self.confidence,
+            self.is_automatic,
+            partial(fresh_error, fit, self.profile, self.config, target),
+            candidates if will_check else None,
+        )
+        return [need for rule in self.rules if (need := rule.labels_remaining(analysis)) is not None]
+
+    def _round_labels(
+        self, fit: Fit | None, forecast: int, spent: float, budget: float, candidates: CandidateSet
+    ) -> float:
+        """Say how many labels to buy before the next fit. `spent` and `budget` are in labels here."""
+        if not self.rules and not self.is_adaptive(candidates):
+            return math.inf
+        if self.round_size:
+            return self.round_size
+        if not self.rules:
+            return self.goal.round_size(spent, budget)
+        # A round takes part of the forecast, so as not to overshoot, but at least a tenth more, so that fits stay few.
+        have = int(np.sum(fit.sample.drawn & np.isfinite(fit.target_labels(0)))) if fit else 0
+        return max(self.least_labels - have, min(forecast // 3, have // 2), have // 10, 4)
+
+    def _read_fits(self, fit: Fit) -> list[TargetFit]:
+        return [each for k, each in enumerate(fit.targets) if self.reads(k)] or list(fit.targets)
 
     @property
     def _typical_price(self) -> float:

@@ -17,8 +17,7 @@ from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fit_sample
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals import Predict, as_goal
-from frugalfit.goals.rounds import Aimed
+from frugalfit.goals import as_goal
 from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
 from frugalfit.sampling.batches import candidates_after
 from frugalfit.sampling.options import INHERIT
@@ -84,10 +83,10 @@ def select(
         features=features,
     )
     config = ModelConfig.of(sample.options, "identity", "auto", goal=sample.goal)
-    plan = Plan(profile, config, sample.prices, (as_goal(sample.goal) or Predict(),))
+    plan = Plan.of(profile, config, sample.prices, sample.goal)
     budget, model, failed = check_budget(budget, sample.prices), None, NO_ROWS
     profile.check(0 if sample.prices else len(sample) + budget)
-    if labels is not None or (len(sample) and isinstance(sample.goal, Aimed)):
+    if labels is not None or (len(sample) and not plan.goal.covers_pool):
         values = earlier_labels(sample, labels, row_index(X))
         if not np.isnan(numbers_of(values)).all():
             model = Model.of(fit_sample(sample, profile, values, config, is_read=plan.reads))
@@ -121,6 +120,6 @@ def prepare(
     )
     priced = Prices.of(len(pool), *prices) or sample.prices
     goal = as_goal(purpose[0] if purpose[0] is not None else sample.goal)
-    goal = goal and goal.resolved_for(X, pool, purpose[1])
+    goal = goal and goal.by_position(X).resolved(pool, purpose[1])
     profile = profile_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
     return anchored(replace(sample, excluded=excluded, options=options, prices=priced, goal=goal), profile), profile

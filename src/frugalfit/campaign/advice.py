@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
 from frugalfit.fitting.summary import CAUSES, Summary
-from frugalfit.goals import Epsilon, Error, Goal, Mean, Stop
+from frugalfit.goals.stopping import EpsilonRule, ErrorRule, Stop
 from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.sampling import CandidateSet
-from frugalfit.wording import counted, figure, money, percent, rough
+from frugalfit.wording import counted, money, percent, rough
 
 _USUAL_EPSILON = 0.1
 
@@ -35,24 +35,24 @@ class Advice:
         pending: int,
         is_doubted: bool,
     ) -> "Advice":
-        """For target k. The `candidates` includes the `pending` rows."""
-        price, error = plan.price_per_label(model) if plan.prices else None, plan.find(Error)
+        """Advise on target k. The rows that are `pending` count among the candidates, since their labels are to come."""
+        price, error = plan.price_per_label(model) if plan.prices else None, plan.rule(ErrorRule)
         is_wide = plan.profile.is_wide(summary.labels) and not summary.fit.uncertainty.is_known
-        if not (
-            aim := " and ".join(filter(None, (_wish(goal, k, len(plan.profile.pool)) for goal in plan.goals[::-1])))
-        ):
-            usual = replace(plan, goals=(Epsilon(_USUAL_EPSILON),)).decide(model, 0, candidates, targets=[k]).forecast
+        if not (aim := plan.conditions(k)):
+            usual = (
+                replace(plan, rules=(EpsilonRule(_USUAL_EPSILON),)).decide(model, 0, candidates, targets=[k]).forecast
+            )
             return cls(None, "", None if is_wide else usual, price)
         if not summary.labels:
             text = f"Your goal of {aim} cannot be judged until this target has labels."
             return cls("Wait for the pending rows" if pending else "Go on", text, None, price)
-        if is_wide and plan.find(Epsilon):
+        if is_wide and plan.rule(EpsilonRule):
             note = "With so many columns the trend has no bound, so --epsilon cannot be judged."
             if not (error and error.limit(k)):
                 return cls(
                     "Judge by the error", f"{note} Pass --error with the miss that you could accept.", None, price
                 )
-            by_error = cls.of(replace(plan, goals=(error,)), model, k, summary, candidates, pending, is_doubted)
+            by_error = cls.of(replace(plan, rules=(error,)), model, k, summary, candidates, pending, is_doubted)
             return replace(by_error, text=f"{by_error.text} {note}")
 
         step, limit = plan.decide(model, 0, candidates, [k] * is_doubted, [k]), error and error.limit(k)
@@ -80,7 +80,7 @@ class Advice:
                 "Measure those rows another way."
             )
             remedy = " Or, if no label can pass some value on that side, give it to configure --range."
-            return cls("Some labels are only limits", text + remedy * (not plan.find(Epsilon)), None, price)
+            return cls("Some labels are only limits", text + remedy * (not plan.rule(EpsilonRule)), None, price)
         if step.forecast is None:
             verdict = "Wait for the pending rows" if pending else "More labels will not help"
             return cls(
@@ -92,14 +92,14 @@ class Advice:
             and summary.has_error
             and step.forecast >= candidates.count
             # The forecast is for the goal that needs the most, which may not be the error.
-            and (replace(plan, goals=(error,)).decide(model, 0, candidates, targets=[k]).forecast or 0)
+            and (replace(plan, rules=(error,)).decide(model, 0, candidates, targets=[k]).forecast or 0)
             >= candidates.count
         ):
             text = f"To be sure of {aim} may take more rows than the pool has.{_floor(summary, candidates)}"
             return cls("The goal is not in sight", text, None, price)
         cost = f", costing about {estimated_cost(step.forecast, price)}" if price else ""
         out = f" ({pending:,} on order already)" if pending else ""
-        is_alone = not any(goal.wish(k) for goal in plan.goals if goal is not error)
+        is_alone = not any(rule.describe(k) for rule in plan.rules if rule is not error)
         is_likely = limit and is_alone and summary.has_error and summary.error.value <= limit
         lead = f"Your goal of {aim}" + (" may be met already, but to be sure" if is_likely else "")
         return cls(
@@ -108,12 +108,6 @@ class Advice:
             step.forecast,
             price,
         )
-
-
-def _wish(goal: Goal, k: int, size: int) -> str | None:
-    if isinstance(goal, Mean) and goal.margin:
-        return f"a total within {figure(goal.margin * size)} (a mean within {figure(goal.margin)})"
-    return goal.wish(k)
 
 
 def estimated_cost(labels: int, price: float) -> str:

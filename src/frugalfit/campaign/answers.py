@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from frugalfit.api.model import Model
-from frugalfit.arguments import check_probability
-from frugalfit.campaign.findings import best_rows, doubt_of_passing, too_early
+from frugalfit.arguments import check_count, check_probability
+from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.logbook import Logbook, habits_of
 from frugalfit.campaign.model_file import write_model
@@ -20,8 +20,10 @@ from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage.source import Copy
 from frugalfit.campaign.totals import Total
 from frugalfit.campaign.validation import Validation, validations
+from frugalfit.errors import InputError
 from frugalfit.records import PathLike
 from frugalfit.tables.habits import Habits, Missing
+from frugalfit.wording import command_line
 
 logger = logging.getLogger("frugalfit")
 
@@ -47,13 +49,18 @@ class Answers(Logbook):
         If it is too early to say, or no row is sure to meet the spec, a logged warning says so.
         """
         snapshot = take_snapshot(self.path)
-        rows, settings = best_rows(snapshot, n, Layout.of(True, True, confidence, rounded)), snapshot.ledger.settings
+        settings, layout = snapshot.ledger.settings, Layout.of(True, True, confidence, rounded)
+        goal = snapshot.goal
+        answer = None if goal is None else goal.answer(snapshot.question(confidence, check_count("n", n)))
+        if answer is None or answer.rows is None:
+            remedy = command_line("configure", self.path, "--goal", f"maximize {settings.targets[0]}")
+            raise InputError(f"The campaign has no goal that says which rows are best. Give it one, as in: {remedy}")
         snapshot.warn_of_doubts()
-        if early := too_early(snapshot, snapshot.goal):
-            logger.warning("%s", early)
-        elif settings.specs and (doubt := doubt_of_passing(rows[settings.unused_name("chance")][0])):
-            logger.warning("%s", doubt)
-        return rows
+        for notice in answer.notices:
+            logger.warning("%s", notice)
+        ranking = answer.rows.ranking
+        (part,) = with_measured([rows_as_run(snapshot.ledger, snapshot.source, ranking.positions)], snapshot.ledger)
+        return Predictions(snapshot.required_model(), settings, None).table(part, layout, chances=ranking.chances)
 
     def predict(
         self,

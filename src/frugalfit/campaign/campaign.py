@@ -28,9 +28,9 @@ from frugalfit.campaign.storage.database import new_database, refuse_existing
 from frugalfit.campaign.storage.settings import Settings, check_group_cost, model_options
 from frugalfit.campaign.upkeep import Upkeep
 from frugalfit.errors import InputError
+from frugalfit.goals.text import goal_words, parse_ranges
 from frugalfit.records import PathLike
 from frugalfit.sampling.prices import check_budget
-from frugalfit.tables.goal_text import goal_words, parse_ranges
 from frugalfit.tables.habits import Habits, Missing, with_codes, with_qualifier_columns
 from frugalfit.tables.qualifiers import Qualifiers, named_qualifiers
 from frugalfit.tables.reading import read_table
@@ -305,6 +305,4 @@ class Campaign(Answers, Upkeep):
             raise InputError(f"retries must be a whole number of 0 or more, not {retries!r}.")
         work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending, retries)
         start = take_snapshot(self.path)
-        plan = start.plan(start.goals(epsilon, error, margin, confidence), confidence).within(budget)
-        size = None if round_size is None else check_count("round_size", round_size)
-        return run_jobs(start, work, replace(plan, round_size=size))
+        return run_jobs(start, work, start.plan(epsilon, error, margin, confidence).within(budget, round_size))

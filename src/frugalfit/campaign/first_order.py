@@ -11,15 +11,13 @@ _LEAST_ROWS = 20
 # A spectrum's columns, or a vector's coordinates, move together: a first fit learns only this many directions.
 _MOST_NUMBERS = 50
 _PER_VECTOR = 25
-# Under these goals the labels choose the later rows, so the first order need only be enough to aim by, or to give limits.
-_FOR_GOALS = {"maximize": 10, "minimize": 10, "spec": 20, "mean": 30, "audit": 60}
 
 
 def first_order_size(path: Path) -> int:
     """0 if no row is left to ask for."""
     snapshot = take_snapshot(path)
-    if snapshot.goal:
-        return min(_FOR_GOALS[snapshot.goal.kind], snapshot.ledger.rows_left)
+    if snapshot.goal and snapshot.goal.first_size:
+        return min(snapshot.goal.first_size, snapshot.ledger.rows_left)
     encoding = snapshot.source.pool().encoding
     assert encoding is not None
     return min(

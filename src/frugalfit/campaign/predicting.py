@@ -17,8 +17,8 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
+from frugalfit.goals.text import parse_specs
 from frugalfit.pool import as_pool
-from frugalfit.tables.goal_text import parse_specs
 from frugalfit.tables.habits import Habits, Missing
 from frugalfit.tables.readings import as_column, readings_in
 from frugalfit.tables.writing import as_written

@@ -15,7 +15,8 @@ import numpy as np
 import polars as pl
 
 from frugalfit.api.model import Model
-from frugalfit.api.plan import Plan, goals_of
+from frugalfit.api.plan import Plan
+from frugalfit.arrays import Positions
 from frugalfit.campaign.as_run import pool_as_run
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.goals import ErrorGoal, Margin, goal_of, in_target_order, with_margin
@@ -31,6 +32,7 @@ from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
+from frugalfit.goals.answer import Question
 from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.prices import Prices
 
@@ -83,12 +85,6 @@ class Snapshot:
     def goal(self) -> Goal | None:
         return goal_of(self.ledger.settings, self.source)
 
-    def goals(self, epsilon: float | None, error: ErrorGoal, margin: Margin, confidence: float) -> tuple[Goal, ...]:
-        """The campaign's own, and those of one command."""
-        settings = self.ledger.settings
-        goal = with_margin(self.goal, margin, settings.size)
-        return goals_of(epsilon, in_target_order(error, settings.targets), confidence, goal)
-
     def column(self, name: str) -> pl.Series:
         return self.source.column(name)
 
@@ -103,10 +99,21 @@ class Snapshot:
             profile.coreset(len(self.ledger.rows) + len(self.ledger.barred))
         profile_cache.write(self.db, self._pool_key, profile, with_rows=bool(self.ledger.settings.reference))
 
-    def plan(self, goals: tuple[Goal, ...] = (), confidence: float = 0.9) -> Plan:
-        config = config_of(self.ledger.settings, self.profile)
-        goals = goals or self.goals(None, None, None, confidence)
-        return Plan(self.profile, config, self.prices, goals, confidence)
+    def plan(
+        self, epsilon: float | None = None, error: ErrorGoal = None, margin: Margin = None, confidence: float = 0.9
+    ) -> Plan:
+        """Return the plan for the campaign's goal, with the stopping rules that one command asks about."""
+        settings = self.ledger.settings
+        goal, errors = with_margin(self.goal, margin, settings.size), in_target_order(error, settings.targets)
+        return Plan.of(self.profile, config_of(settings, self.profile), self.prices, goal, epsilon, errors, confidence)
+
+    def question(self, confidence: float, count: int = 10) -> Question:
+        """Return what the campaign's goal needs to give its answer."""
+        targets = self.ledger.settings.targets
+        return Question(self.required_model(), self.profile, targets, self.ids_of, confidence, count)
+
+    def ids_of(self, positions: Positions) -> list[str]:
+        return self.source.rows(positions)[self.ledger.settings.id_column].cast(pl.String).to_list()
 
     def candidates(self, purchase: int | None = None) -> CandidateSet:
         return candidates_of(self.ledger, self.profile, self.prices, purchase)[1]
@@ -114,7 +121,7 @@ class Snapshot:
     def guide(self, plan: Plan) -> Model | None:
         """The model, if it can bear on the plan's next rows. Labels that it cannot take do not stop an order."""
         with suppress(InputError):
-            if self.ledger.having("failed") or plan.steers(self.candidates()):
+            if plan.needs_fit(self.candidates()):
                 is_whole = self._stored_model or plan.reads_all(len(self.ledger.settings.targets))
                 return self.model if is_whole else self.model_from(list(self.ledger.rows.values()), plan.reads)
         return None

@@ -2,15 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from frugalfit.api.model import Model
-from frugalfit.api.plan import Plan, goals_of
+from frugalfit.api.plan import Plan
 from frugalfit.arrays import Positions
 from frugalfit.campaign.advice import Advice, estimated_cost
 from frugalfit.campaign.doubts import Doubt
-from frugalfit.campaign.findings import Finding
 from frugalfit.campaign.goals import ErrorGoal, Margin, in_target_order, with_margin
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.errors import InputError
@@ -20,14 +20,30 @@ from frugalfit.fitting.effects import Input, inputs_of
 from frugalfit.fitting.summary import Summary
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
+from frugalfit.goals.answer import Answer, Question
+from frugalfit.goals.stopping import StoppingRule
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.records import Record, nullable
 from frugalfit.sampling import CandidateSet
 from frugalfit.wording import counted, listed, money, rough
 
+# An order of this size is advised while the labels are too few for a forecast.
+_USUAL_ORDER = 30
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """What a front should advise: to tell the pending results, to ask for more rows, or to use the answer."""
+
+    action: Literal["tell", "ask", "finish"]
+    rows: int = 0
+    """How many rows are pending, or how many to ask for."""
+
 
 @dataclass(frozen=True)
 class TargetStatus:
+    """How well one target is known, and what the stopping rules make of it."""
+
     summary: Summary = field(repr=False)
     advice: Advice
     doubts: list[Doubt]
@@ -114,6 +130,8 @@ _TARGET_KEYS = (
 
 @dataclass(frozen=True, repr=False)
 class Status:
+    """A campaign's counts, the answer to its goal, and how each target stands."""
+
     pool: int
     labelled: int
     pending: int
@@ -123,7 +141,8 @@ class Status:
     spent: float
     """The price of the rows that were ordered and not cancelled. Without prices, their number."""
     is_priced: bool
-    goals: tuple[Goal, ...]
+    goal: Goal
+    rules: tuple[StoppingRule, ...]
     confidence: float
     failures: dict[str, str]
     """For each failed row's ID, the end of its job's error output, if it had one."""
@@ -133,22 +152,21 @@ class Status:
     """Spectra and vectors, whose coefficients are too many to list."""
     no_model: str | None
     """Why there is no model."""
-    finding: Finding = field(default_factory=lambda: Finding([], {}))
-    """The answer to the campaign's goal."""
+    answer: Answer
+    """What the labels so far say about the goal. It is empty until there is a model."""
 
     @classmethod
     def of(
         cls, snapshot: Snapshot, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin = None
     ) -> "Status":
         ledger, names = snapshot.ledger, snapshot.ledger.settings.targets
-        goals, failed = snapshot.goals(epsilon, error, margin, confidence), ledger.having("failed")
+        plan, failed = snapshot.plan(epsilon, error, margin, confidence), ledger.having("failed")
         try:
             model, no_model = snapshot.model, None
         except InputError as refusal:  # such as labels outside the link's range; the counts still stand
             model, no_model = None, str(refusal)
         targets, blocks = {}, []
         if model:
-            plan = snapshot.plan(goals, confidence)
             targets = {name: _target_status(snapshot, model, plan, k) for k, name in enumerate(names)}
             blocks = _blocks(model, snapshot.profile)
         return cls(
@@ -160,37 +178,30 @@ class Status:
             rows_left=ledger.rows_left,
             spent=ledger.spent,
             is_priced=ledger.settings.is_priced,
-            goals=goals,
+            goal=plan.goal,
+            rules=plan.rules,
             confidence=confidence,
             failures={row.id: row.history[-1].note for row in failed},
             targets=targets,
             blocks=blocks,
             no_model=None if model else no_model or "it needs at least two labels.",
-            finding=Finding.of(snapshot, goals[0], confidence) if model else Finding([], {}),
+            answer=plan.goal.answer(snapshot.question(confidence)) if model else Answer(),
         )
 
     @classmethod
     def of_model(
-        cls,
-        model: Model,
-        profile: PoolProfile,
-        names: list[str],
-        ids: list[str],
-        epsilon: float | None,
-        confidence: float,
-        error: ErrorGoal,
-        margin: Margin = None,
+        cls, model: Model, question: Question, epsilon: float | None, error: ErrorGoal, margin: Margin = None
     ) -> "Status":
-        """Outside any campaign. `names` are the targets', and `ids` those of the sample's rows."""
-        sample, goal = model.sample, with_margin(model.sample.goal, margin, len(profile.pool))
-        goals = goals_of(epsilon, in_target_order(error, names), confidence, goal)
+        """Give the status of a model that belongs to no campaign. The `question` is about that model."""
+        sample, profile, names, confidence = model.sample, question.profile, list(question.targets), question.confidence
+        goal, ids = with_margin(sample.goal, margin, len(profile.pool)), question.ids_of(sample.indices)
         config = ModelConfig(
             model.options,
             model.targets[0].trend.link,
             None,
             model.regressor if model.kind == "regressor" else model.kind,
         )
-        plan = Plan(profile, config, sample.prices, goals, confidence)
+        plan = Plan.of(profile, config, sample.prices, goal, epsilon, in_target_order(error, names), confidence)
         candidates = CandidateSet(profile, barred=np.union1d(sample.indices, sample.excluded), prices=sample.prices)
         targets = {}
         for k, name in enumerate(names):
@@ -208,18 +219,41 @@ class Status:
             rows_left=len(profile.pool) - len(candidates.barred),
             spent=len(sample),
             is_priced=False,
-            goals=goals,
+            goal=plan.goal,
+            rules=plan.rules,
             confidence=confidence,
             failures={ids[j]: "" for j in np.flatnonzero(has_failed)},
             targets=targets,
             blocks=_blocks(model, profile),
             no_model=None,
+            answer=plan.goal.answer(question),
         )
 
     @property
-    def has_goal(self) -> bool:
+    def has_rule(self) -> bool:
         """Whether anything was asked that could end the labelling."""
-        return any(goal.wish(k) for goal in self.goals for k in range(len(self.targets)))
+        return any(rule.describe(k) for rule in self.rules for k in range(len(self.targets)))
+
+    @property
+    def open_question(self) -> str | None:
+        """The option, "error" or "margin", with which the user could ask whether to stop, if they have not."""
+        return self.goal.stop_option if self.targets and not self.has_rule else None
+
+    @property
+    def next_step(self) -> NextStep:
+        """What the user should do next."""
+        summaries = [target.summary for target in self.targets.values()]
+        more = max((advice.more_labels or 0 for advice in self.advice), default=0) if self.has_rule else 0
+        has_limits = any(summary.has_error and math.isfinite(summary.error.high) for summary in summaries)
+        is_early = not has_limits and not any(summary.fit.uncertainty.stays_biased for summary in summaries)
+        if self.pending and not (self.has_rule and self.more_labels == 0):
+            return NextStep("tell", self.pending)
+        if self.rows_left and self.goal.later_size and not self.has_rule:
+            return NextStep("ask", min(self.goal.later_size, self.rows_left))
+        if self.rows_left and (more or is_early):
+            # A forecast from few labels is rough, so one order at most doubles them.
+            return NextStep("ask", min(more or _USUAL_ORDER, max(self.labelled, _USUAL_ORDER), self.rows_left))
+        return NextStep("finish")
 
     @property
     def headline(self) -> str:
@@ -250,7 +284,7 @@ class Status:
         return None if not more or None in more else max(count or 0 for count in more)
 
     def __repr__(self) -> str:
-        return f"<Status: {' '.join([*self.finding.lines[:1], self.headline])}>"
+        return f"<Status: {' '.join([*self.answer.lines[:1], self.headline])}>"
 
     def listed_features(self, summary: Summary) -> Positions:
         """Those that lie in no block."""
@@ -262,7 +296,7 @@ class Status:
         targets = {name: target.to_record() for name, target in self.targets.items()}
         nothing = dict.fromkeys(_TARGET_KEYS) | {"bound_reason": Reason.TOO_FEW if self.labelled < 2 else self.no_model}
         counts = {name: getattr(self, name) for name in ("labelled", "pending", "failed", "barred", "pool", "spent")}
-        counts |= self.finding.record
+        counts |= self.answer.to_record()
         return counts | next(iter(targets.values()), nothing) | {"targets": targets, "failures": self.failures}
 
 

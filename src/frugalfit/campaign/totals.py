@@ -9,14 +9,12 @@ import polars as pl
 from frugalfit.api.model import Model
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
-from frugalfit.goals import Audit
+from frugalfit.goals import Predict
 from frugalfit.inference.estimate import Estimate
 from frugalfit.limits import MAX_CATEGORIES
 from frugalfit.pool import Pool
-from frugalfit.records import Record, nullable
+from frugalfit.records import Record
 from frugalfit.tables.writing import as_written
-
-UNSEEN_ERRORS = "The limits allow for an unseen item being wrong by its whole book value, or by the worst share seen."
 
 
 @dataclass(frozen=True)
@@ -46,16 +44,12 @@ class Total:
             "target": self.target,
             "group": self.group,
             "rows": self.rows,
-            "mean": _record(self.mean),
-            "total": _record(self.total),
+            "mean": self.mean.to_record(),
+            "total": self.total.to_record(),
             "reason": self.total.reason,
-            "misstatement": self.misstatement and _record(self.misstatement),
-            "quantiles": {repr(level): _record(each) for level, each in self.quantiles.items()},
+            "misstatement": self.misstatement and self.misstatement.to_record(),
+            "quantiles": {repr(level): each.to_record() for level, each in self.quantiles.items()},
         }
-
-
-def _record(estimate: Estimate) -> Record:
-    return dict(zip(("value", "low", "high"), nullable(tuple(estimate)), strict=True))
 
 
 def grouping_column(settings: Settings, name: str) -> str:
@@ -88,10 +82,7 @@ def totals_of(
         parts = [
             (name, int(rows), found[k]) for k, (name, rows) in enumerate(zip(names, np.bincount(codes), strict=True))
         ]
-    goal, totals = model.sample.goal, []
-    books = (
-        None if not isinstance(goal, Audit) else [goal.book.sum()] if codes is None else np.bincount(codes, goal.book)
-    )
+    goal, totals = model.sample.goal or Predict(), []
     quantiles = [
         {float(q): model.quantile(pool, q, None if codes is None else codes == j, confidence) for q in levels}
         for j in range(len(parts))
@@ -99,14 +90,10 @@ def totals_of(
     for k, target in enumerate(targets):
         for j, (group, rows, estimate) in enumerate(parts):
             own = _of_target(estimate, k)
-            misstatement = None if books is None or k else _less(float(books[j]), own)
+            misstatement = goal.misstatement(own, k, slice(None) if codes is None else codes == j)
             own_quantiles = {level: _of_target(each, k) for level, each in quantiles[j].items()}
             totals.append(Total(target, group, rows, own.over(rows), own, misstatement, own_quantiles))
     return totals
-
-
-def _less(book: float, total: Estimate) -> Estimate:
-    return Estimate(book - total.value, book - total.high, book - total.low, total.reason)
 
 
 def _of_target(found: Estimate, k: int) -> Estimate:

@@ -11,8 +11,8 @@ from frugalfit.campaign.logbook import Logbook, as_names, habits_of
 from frugalfit.campaign.results.units import refuse_limits_on_another_scale
 from frugalfit.campaign.snapshot import Snapshot, open_snapshot
 from frugalfit.campaign.storage.settings import model_options
+from frugalfit.goals.text import parse_ranges
 from frugalfit.records import PathLike
-from frugalfit.tables.goal_text import parse_ranges
 from frugalfit.tables.habits import Habits, Missing, with_codes
 
 

@@ -153,8 +153,8 @@ def total(
     as_json: opt.Json = False,
 ) -> None:
     """Estimate each target's mean and total over the whole pool, labelled or not."""
-    from frugalfit.campaign.stating import lacking
-    from frugalfit.campaign.totals import UNSEEN_ERRORS
+    from frugalfit.goals.total import UNSEEN_ERRORS
+    from frugalfit.inference.stating import lacking
 
     totals = opt.open_campaign(campaign).total(by=by, confidence=confidence, quantile=quantile or ())
     if as_json:
@@ -191,7 +191,7 @@ def _show_estimates(
 
 
 def _cells(estimate: "Estimate", is_exact: bool) -> list[str]:
-    from frugalfit.campaign.stating import with_limits
+    from frugalfit.inference.stating import with_limits
 
     if is_exact:
         return [f"{estimate.value:,.12g}", "exact"]

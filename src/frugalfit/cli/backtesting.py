@@ -1,8 +1,6 @@
 """Commands for trying frugalfit where the labels are already known."""
 
 import json
-from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -12,7 +10,6 @@ from frugalfit.cli import options as opt
 from frugalfit.cli.output import next_step, say, show, show_table
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing, with_codes
-from frugalfit.wording import figure, percent, rough
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,11 +32,12 @@ def demo() -> None:
         "A simulation: the peak swing of a driven spring, for 2,000 settings of stiffness and frequency.",
         "We hide the results and pay for 40. 'auto' chooses the rows, and 'uniform' takes them at random.",
         "Both predict with the flexible model, and both fit a cubic trend.",
+        "",
     )
     X, labels, goal = simulator.X, simulator.simulate(simulator.X), Maximize()
-    _show_outcomes(backtest(X, labels, budgets=[40], trials=7, model="flexible", features=opt.features_of(3)), labels)
+    _show(backtest(X, labels, budgets=[40], trials=7, model="flexible", features=opt.features_of(3)), labels, None)
     show("Now 40 labels are spent on finding the highest peak.")
-    _show_achieved(backtest(X, labels, budgets=[40], trials=3, goal=goal), labels, goal)
+    _show(backtest(X, labels, budgets=[40], trials=3, goal=goal), labels, goal)
     show("This is one small problem, smooth and free of noise. On yours the gains may be larger or smaller.")
     show("To try your own fully labelled table:", "  frugalfit backtest TABLE.csv --target COLUMN")
 
@@ -75,8 +73,8 @@ def backtest(
 ) -> None:
     """Hide a table's labels, and show what each budget would have bought, beside random rows."""
     from frugalfit.backtest import backtest
+    from frugalfit.goals.text import parse_goal
     from frugalfit.tables.dataset import Roles, read_dataset
-    from frugalfit.tables.goal_text import parse_goal
     from frugalfit.tables.reading import read_table
 
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
@@ -108,11 +106,9 @@ def backtest(
         seed=seed,
     )
     if as_json:
-        print(json.dumps([asdict(outcome) for outcome in outcomes], indent=2))
-    elif aim:
-        _show_achieved(outcomes, known, aim)
+        print(json.dumps([outcome.to_record() for outcome in outcomes], indent=2))
     else:
-        _show_outcomes(outcomes, known)
+        _show(outcomes, known, aim)
     if plot:
         _draw(outcomes, plot)
     kept = [("--loss", loss), ("--goal", goal), ("--book", book), *(("--spec", limit) for limit in spec or ())]
@@ -120,95 +116,28 @@ def backtest(
     next_step("init", "CAMPAIGN", "--pool", "UNLABELLED.csv", "--target", target, *words)
 
 
-def _numbers(features: "pl.DataFrame", name: str) -> "Floats":
+def _numbers(features: "pl.DataFrame", name: str) -> "tuple[str, Floats]":
     if name not in features.columns or not features[name].dtype.is_numeric():
         raise InputError(f"The goal needs {name!r} as a feature of numbers. Name another column, or do not drop it.")
-    return features[name].to_numpy().astype(float)
+    return name, features[name].to_numpy().astype(float)
 
 
-def _show_achieved(outcomes: "list[Outcome]", labels: "Floats", goal: "Goal") -> None:
-    import numpy as np
+def _show(outcomes: "list[Outcome]", labels: "Floats", goal: "Goal | None") -> None:
+    from frugalfit.backtest import sections_of
 
-    from frugalfit.backtest import CONFIDENCE, TOP_SHARE
-    from frugalfit.goals import Boundary, Search
-
-    columns: dict[str, tuple[str, Callable[[float], str]]]
-    if isinstance(goal, Search):
-        best = goal.sign * goal.attained(labels[:, None], np.arange(len(labels))).max()
-        among = " that meets the spec" if goal.spec else ""
-        show(
-            f"What is found? The table's best row{among} has {figure(best)}."
-            if np.isfinite(best)
-            else "No row of the table meets the spec, so there is nothing to find.",
-            f"Hits are labelled rows among its best {percent(TOP_SHARE)}.",
-        )
-        columns = {"median best found": ("median_best", figure), "median hits": ("median_hits", figure)}
-    elif isinstance(goal, Boundary):
-        passing = goal.spec[0].is_met(labels).sum()
-        show(f"Of {len(labels):,} rows, {passing:,} meet the spec. How many are put on the wrong side of it?")
-        columns = {"median rows wrong": ("median_wrong", figure)}
-    else:
-        show(
-            f"The total is {figure(labels.sum())}. How wide is its {percent(CONFIDENCE)} interval, and how often does "
-            "that hold it? 'uniform' is a plain average of random rows."
-        )
-        columns = {"median width": ("median_width", rough), "runs that held it": ("coverage", percent)}
-    _tabulate(outcomes, columns)
-
-
-def _tabulate(outcomes: "list[Outcome]", columns: dict[str, tuple[str, Callable[[float], str]]]) -> None:
-    """Each heading has a field of the outcomes, and the way to write it."""
-    rows = [
-        [
-            o.method,
-            str(o.budget),
-            *("-" if (x := getattr(o, key)) is None else text(x) for key, text in columns.values()),
-        ]
-        for o in outcomes
-    ]
-    show_table(["method", "labels", *columns], rows)
-
-
-def _show_outcomes(outcomes: "list[Outcome]", labels: "Floats") -> None:
-    if errors := {(o.method, o.budget): (o.median_error, o.error_90) for o in outcomes if o.median_error is not None}:
-        show(
-            "",
-            "How good are the predictions? The error is the typical miss (root mean square) on the unlabelled rows.",
-            f"Guessing the average for every row would miss by {rough(labels.std())}.",
-        )
-        _compare("error", errors, rough)
-    if linked := [o for o in outcomes if o.median_straight_error is not None]:
-        show("Does the learned link help? It does where the median error is lower with it.")
-        _tabulate(linked, {"with the link": ("median_error", rough), "without": ("median_straight_error", rough)})
-    if excess := {
-        (o.method, o.budget): (o.median_excess, o.excess_90) for o in outcomes if o.median_excess is not None
-    }:
-        show(
-            "How close is the trend? The excess is how far its loss over the whole table lies above the all-label fit's."
-        )
-        _compare("excess", excess, percent)
-    else:
-        show("There is no excess to show: with so many columns for the rows, a fit to all labels passes through each.")
-
-
-def _compare(measure: str, found: dict[tuple[str, int], Any], as_text: Callable[[float], str]) -> None:
-    """`found` has the median and the 90th percentile, by method and budget."""
-    rows = []
-    for (method, budget), (median, high) in found.items():
-        random = found.get(("uniform", budget)) if method != "uniform" else None
-        gain = random[0] / median if random and min(median, random[0]) > 1e-9 else None
-        times = f"{gain:,.{2 if gain < 2 else 1}f} times" if gain else ""
-        rows.append([method, str(budget), as_text(median), as_text(high), times])
-    show_table(["method", "labels", f"median {measure}", "9 runs in 10 under", "gain over uniform"], rows)
+    for section in sections_of(outcomes, labels, goal):
+        show(*section.sentences)
+        if section.header:
+            show_table(section.header, section.rows)
 
 
 def _draw(outcomes: "list[Outcome]", path: Path) -> None:
     from matplotlib.figure import Figure
 
     from frugalfit.plots import plot_backtest
-    from frugalfit.plots.learning_curves import MEASURES
+    from frugalfit.plots.learning_curves import backtest_measures
 
-    panels = [key for key in MEASURES if any(getattr(o, key) is not None for o in outcomes)]
+    panels = [key for key in backtest_measures() if any(o.to_record()[key] is not None for o in outcomes)]
     panels = [key for key in panels if key != "median_error" or panels[0] == key] or ["median_error"]
     canvas = Figure(figsize=(5.5 * len(panels), 4), layout="constrained")
     for ax, measure in zip(canvas.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):

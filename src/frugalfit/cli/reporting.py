@@ -21,7 +21,7 @@ TrendGoal = Annotated[
 ]
 
 _MOST_COEFFICIENTS = 40
-_USUAL_ORDER, _USUAL_ROUND = 30, 10
+_ACCEPTABLE = {"error": "the miss that you could accept", "margin": "how far off the answer may be"}
 
 
 def status(
@@ -44,9 +44,7 @@ def status(
 
 
 def _show_status(found: "Status", with_trend: bool, has_error_goal: bool) -> None:
-    from frugalfit.goals import Total
-
-    answer = found.finding.lines
+    answer = found.answer.lines
     show(*answer, found.headline)
     if found.no_model:
         show(f"There is no model yet: {found.no_model}")
@@ -60,11 +58,8 @@ def _show_status(found: "Status", with_trend: bool, has_error_goal: bool) -> Non
             _show_trend(found, name, target.summary)
     for id_, note in [(id_, note) for id_, note in found.failures.items() if note][-3:]:
         show(f"The job for ID {id_} failed: {note[-400:]}")
-    if found.targets and not found.has_goal:
-        if isinstance(found.goals[0], Total):
-            show("", "To learn whether to stop, pass --margin with how far off the total may be.")
-        elif not answer:
-            show("", "To learn whether to stop, pass --error with the miss that you could accept.")
+    if option := found.open_question:
+        show("", f"To learn whether to stop, pass --{option} with {_ACCEPTABLE[option]}.")
 
 
 def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
@@ -88,20 +83,14 @@ def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
 
 
 def _advise(campaign: Path, found: "Status", *when_done: object) -> None:
-    from frugalfit.goals.rounds import Aimed
-
-    targets = found.targets.values()
-    more = max((advice.more_labels or 0 for advice in found.advice), default=0) if found.has_goal else 0
-    is_early = not any(target.summary.has_error and math.isfinite(target.summary.error.high) for target in targets)
-    is_early &= not any(target.summary.fit.uncertainty.stays_biased for target in targets)
-    if found.pending and not (found.has_goal and found.more_labels == 0):
+    """Word the campaign's next step as a command."""
+    step = found.next_step
+    if step.action == "tell":
         next_step("tell", campaign, "RESULTS.csv")
-    elif found.rows_left and isinstance(found.goals[0], Aimed) and not found.has_goal:
-        if found.targets:
+    elif step.action == "ask":
+        if found.answer.rows:
             say(f"For the best rows so far: {command_line('best', campaign)}")
-        next_step("ask", campaign, "-n", min(_USUAL_ROUND, found.rows_left))
-    elif found.rows_left and (more or is_early):
-        next_step("ask", campaign, "-n", min(more or _USUAL_ORDER, max(found.labelled, _USUAL_ORDER), found.rows_left))
+        next_step("ask", campaign, "-n", step.rows)
     else:
         next_step(*when_done)
 

@@ -69,7 +69,7 @@ def run(
         raise Exit(130) from None
     status = opened.status(confidence=confidence, margin=margin)
     say(f"Stopped: {result.stop_reason}. This run added {counted(result.labelled, 'label')}; {result.failed:,} failed.")
-    say(*status.finding.lines, status.headline)
+    say(*status.answer.lines, status.headline)
     for name, target in status.targets.items():
         say(f"{name}: {target.accuracy}", *([target.closeness] if epsilon else []))
     next_step("report", campaign, *opt.goal_words(error, epsilon, margin), "--out", "report.html")

@@ -115,6 +115,11 @@ class Fit:
         completed = self.target(target).completed
         return self.target_values(target) if completed is None else completed
 
+    def label_as_told(self, target: int, place: int) -> float | str:
+        """Return the label at one place in the sample: a number, or text such as "<0.5" if it lay beyond a limit."""
+        value, side = float(self.target_values(target)[place]), int(self.target_sides(target)[place])
+        return f"{'<' if side < 0 else '>'}{value:.15g}" if side else value
+
     def label_in_words(self, target: int, place: int) -> str:
         """Write the label at one place in the sample as it was told, such as "3.1", "<0.5" or "yes"."""
         value = self.target_values(target)[place]

@@ -1,31 +1,35 @@
-"""What the labels are for. A goal chooses the next rows, and says how many more labels it needs."""
+"""What the labels are for. A goal chooses the next rows and gives the answer, and a stopping rule says when to stop."""
 
 from typing import Any
 
 from frugalfit.errors import InputError
-from frugalfit.goals.boundary import Boundary
-from frugalfit.goals.epsilon import Epsilon
-from frugalfit.goals.error import Error
-from frugalfit.goals.goal import Goal, Look
+from frugalfit.goals.goal import Goal
+from frugalfit.goals.level_set import LevelSet
 from frugalfit.goals.predict import Predict
-from frugalfit.goals.search import Maximize, Minimize, Search
-from frugalfit.goals.stop import Stop
-from frugalfit.goals.total import Audit, Mean, Total
+from frugalfit.goals.search import Maximize, Minimize
+from frugalfit.goals.stopping import Stop
+from frugalfit.goals.total import Audit, Mean
 from frugalfit.inference.spec import Spec, as_specs
 from frugalfit.records import kinds_of
 
-__all__ = [
-    "Audit", "Boundary", "Epsilon", "Error", "Goal", "Look", "Maximize", "Mean", "Minimize", "Predict", "Search", "Spec",
-    "Stop", "Total", "as_goal",
-]  # fmt: skip
+__all__ = ["GOALS", "Audit", "Goal", "LevelSet", "Maximize", "Mean", "Minimize", "Predict", "Spec", "Stop", "as_goal"]
 
-Goal.kinds = kinds_of(Predict, Maximize, Minimize, Boundary, Mean, Audit)
+GOALS: dict[str, type[Goal]] = kinds_of(
+    Predict,
+    Maximize,
+    Minimize,
+    LevelSet,
+    Mean,
+    Audit,
+)
+"""Every goal, by the kind that it is stored under. Saved files, the command line and backtests all look goals up here."""
+Goal.kinds = GOALS
 
 
 def as_goal(goal: Any) -> Goal | None:
-    """From the user's `goal` argument."""
+    """Check the user's `goal` argument. A `Spec`, or a list of them, means learning which rows meet it."""
     if goal is None or isinstance(goal, Goal):
         return goal
     if isinstance(goal, Spec) or (isinstance(goal, list | tuple) and goal):
-        return Boundary(as_specs(goal))
+        return LevelSet(as_specs(goal))
     raise InputError(f"goal must be Maximize(), Minimize(), Spec(...), Mean() or Audit(book), not {goal!r}.")

@@ -2,69 +2,138 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from frugalfit.alignment import check_row_order
-from frugalfit.arrays import Positions
+from frugalfit.arrays import NO_ROWS, Floats, Positions
+from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
-from frugalfit.fitting.target import TargetFit
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals.stop import Stop
+from frugalfit.goals.answer import Answer, Chart, Question
+from frugalfit.goals.ranking import PoolPosterior, Ranking
+from frugalfit.goals.scoring import Measure, Trial
+from frugalfit.goals.stopping import StoppingRule
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.spec import Spec
 from frugalfit.inference.totals import Estimator
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.pool import Pool
 from frugalfit.records import Tagged
 from frugalfit.sampling import CandidateSet
-from frugalfit.sampling.batches import add_batch
-from frugalfit.sampling.selection import AnySelection
+from frugalfit.sampling.batches import add_batch, add_chosen
+from frugalfit.sampling.design import Choice
+from frugalfit.sampling.selection import Selection
 
 UNKNOWN = Estimate(np.nan, -np.inf, np.inf, Reason.TOO_FEW)
+"""The estimate for a target that has no labels."""
 
 
 @dataclass(frozen=True)
-class Look:
-    """One target of a fitted model, when it is to be decided whether to go on."""
+class GoalText:
+    """A goal as the user wrote it, such as "maximize strength", with the means to look up the names in it."""
 
-    model: Fit
-    profile: PoolProfile
-    target: int
-    rows_left: int
-    confidence: float
-    is_automatic: bool
-    """Whether labelling ends at the first good look, with no person to judge."""
-    fresh_error: Callable[[int], float]
-    """From a number of labels to the error on so many that the model had not seen. It refits, so it is slow."""
-    candidates: CandidateSet | None = None
-    """Given to the goal that chooses the next rows, if it may steer them and no person has to order them."""
+    argument: str
+    """What follows the first word. It may be empty."""
+    specs: tuple[Spec, ...]
+    book: str | None
+    target: Callable[[str], int | None]
+    """From a name to that target's position, or to None if it is no target's. No name means the only target."""
+    column: Callable[[str], tuple[str, Floats]]
+    """From the name of a known column to its own spelling and its value in every row. An unknown name is refused."""
+
+
+@dataclass(frozen=True)
+class Round:
+    """All that a goal is given to choose the next rows."""
+
+    sample: Selection
+    """The rows so far, pending ones included."""
+    candidates: CandidateSet
+    budget: float
+    """How many rows to add, or with prices how much money to spend."""
+    fit: Fit | None
+    """This is None unless there are labels, and the goal `is_adaptive`."""
+    rng: np.random.Generator
+    rules: Sequence[StoppingRule] = ()
 
     @property
-    def fit(self) -> TargetFit:
-        return self.model.targets[self.target]
+    def pending(self) -> Positions:
+        """The rows that were ordered, and whose labels may still come."""
+        labelled = self.fit.sample.indices[self.fit.has_label] if self.fit else NO_ROWS
+        return np.setdiff1d(self.sample.indices, np.r_[labelled, self.candidates.failed])
+
+    @property
+    def takes_every_row(self) -> bool:
+        """Whether the budget covers all the candidates, so that there is nothing to choose."""
+        return not self.candidates.prices and self.budget >= self.candidates.count
+
+    def drawn(self, goal: str) -> Selection:
+        """Spend the budget by the sample's own method, without a look at any label."""
+        return add_batch(self.sample, self.candidates, self.budget, self.rng, goal)
+
+    def chosen(self, rows: Positions, choice: Choice, goal: str) -> Selection:
+        """Add rows that the labels so far have picked. Each stands only for itself."""
+        return add_chosen(self.sample, self.candidates.profile, rows, choice, goal)
+
+    def after(self, grown: Selection) -> "Round":
+        """Return what is left of a round without prices, once the sample has grown by a part of it."""
+        added = grown.indices[len(self.sample) :]
+        return replace(self, sample=grown, candidates=self.candidates.after(added), budget=self.budget - len(added))
 
 
 class Goal(Tagged):
-    """Unless it says otherwise, it orders a fair batch by the sample's own method, and only the budget ends it."""
+    """What the labels are for. A goal chooses the rows, gives the answer, and scores itself in a backtest.
 
-    kind = "goal"
-    reached: ClassVar[Stop]
+    A new goal is one subclass, and one entry in `GOALS`. Every method has a default: rows come from the sample's own
+    method, only the budget ends the labelling, and there is no answer beyond the model's.
+    """
+
+    kind: ClassVar[str] = "goal"
+    """The name that it is stored under."""
+    usage: ClassVar[str] = ""
+    """How a user writes it, such as "maximize NAME". It is empty for a goal that another goal's `parse` makes."""
+    takes_specs: ClassVar[bool] = False
+    takes_book: ClassVar[bool] = False
+    first_size: ClassVar[int | None] = None
+    """How many rows to suggest for a campaign's first order. With None, that follows from the pool's columns."""
+    later_size: ClassVar[int | None] = None
+    """How many to suggest for each later order, if no label can show that the goal is done."""
+    stop_option: ClassVar[str | None] = None
+    """The option, "error" or "margin", with which the user can ask whether this goal is done."""
+    covers_pool: ClassVar[bool] = True
+    """Whether its rows can stand for the whole pool, so that totals are worth showing."""
+    orders_checks: ClassVar[bool] = False
+    """Whether its rounds include the stopping rules' `rows_to_check`."""
+    measures: ClassVar[Sequence[Measure]] = ()
+    """The scores that it has in a backtest."""
     index: Any = None
-    """That of its value for each row, if those came from pandas."""
+    """If the goal has a value for each row, and those came from pandas, this is their index."""
+
+    @classmethod
+    def parse(cls, text: GoalText) -> "Goal":
+        """Make the goal from the user's words."""
+        return cls()
+
+    @property
+    def targets(self) -> set[int] | None:
+        """The targets whose labels it goes by. None means all of them."""
+        return None
+
+    @property
+    def has_row_values(self) -> bool:
+        """Whether it holds a value for each row, such as a price, and so belongs to one pool."""
+        return False
 
     def resolved(self, pool: Pool, names: Sequence[str]) -> Self:
-        """Checked against the pool, with positions in place of the targets' `names`."""
+        """Check the goal against the pool, and put positions in place of the targets' `names`."""
         return self
 
-    def resolved_for(self, X: Any, pool: Pool, names: Sequence[str]) -> Self:
-        """The same, once its values are known to be in the order of X, which is the pool as the user gave it."""
-        return self.by_position(X).resolved(pool, names)
-
     def by_position(self, X: Any) -> Self:
-        """Checked against the order of X, and then without its index, so that it also goes with X as an array or a pool."""
+        """Check that the goal's values are in the order of X, and drop their index, so that they fit X as an array too."""
         if self.index is None:
             return self
         check_row_order(X, goal=self.index.to_series())
@@ -72,39 +141,41 @@ class Goal(Tagged):
         vars(checked).update(index=None)
         return checked
 
-    def steers(self, config: ModelConfig, candidates: CandidateSet) -> bool:
-        """Whether the labels so far can bear on its next rows."""
+    def stopping_rule(self, profile: PoolProfile) -> StoppingRule | None:
+        """Return the rule that the goal's own margin sets, if it has one."""
+        return None
+
+    def with_margin(self, margin: str, rows: int) -> "Goal":
+        """Return the goal with a margin, as the user wrote it, for a pool of so many rows."""
+        raise InputError("--margin is for a total, and these labels are for another goal. Use configure --goal total.")
+
+    def is_adaptive(self, config: ModelConfig, candidates: CandidateSet, rules: Sequence[StoppingRule]) -> bool:
+        """Say whether the labels so far can bear on the next rows. Only then is a model fitted between rounds."""
         return False
 
-    def reads(self, target: int) -> bool:
-        """Whether its rows or its need depend on this target's fit."""
-        return True
-
-    def next_rows(
-        self, sample: AnySelection, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator
-    ) -> AnySelection:
-        """The sample with a further `budget` spent. It gets a `model` only if it `steers`, and there are labels."""
-        return add_batch(sample, candidates, budget, rng, self.kind)
-
-    def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
-        """If it `steers` and nothing but the budget ends it, how much to spend before the next look."""
+    def round_size(self, spent: float, budget: float) -> float:
+        """Say how many labels to buy before the next fit, if the goal is adaptive and only the budget ends it."""
         return budget - spent
 
-    def first_look(self, profile: PoolProfile, confidence: float) -> int:
-        """The fewest labels with which it could be met. 0 if only the budget ends it."""
-        return 0
-
-    def need(self, look: Look) -> int | Stop | None:
-        """How many more labels it should take, or why no number would do. None if it asks nothing of this target."""
-        return None
-
-    def wish(self, target: int) -> str | None:
-        """What it asks of a target, in words that follow "your goal of"."""
-        return None
+    def acquire(self, round_: Round) -> Selection:
+        """Spend a round's budget, and return the sample with its new rows."""
+        return round_.drawn(self.kind)
 
     def screened(self, fit: Fit) -> Fit:
         """Return the fit, less any outliers that this goal expects to see."""
         return fit
+
+    def answer(self, question: Question) -> Answer:
+        """Say what the labels so far show."""
+        return Answer()
+
+    def rank(self, posterior: PoolPosterior, count: int) -> Ranking:
+        """Return a pool's best rows."""
+        raise InputError("best needs to know what is best. Pass goal=Maximize(), Minimize() or a Spec.")
+
+    def progress_chart(self, fit: Fit, name: str) -> Chart | None:
+        """Chart how the goal has advanced as labels came in, if it can. `name` is that of the value that it follows."""
+        return None
 
     def totals(
         self, fit: Fit, profile: PoolProfile, target: int, domains: Positions | None, confidence: float
@@ -113,6 +184,18 @@ class Goal(Tagged):
         if not (estimator := fit.estimator(profile, target, domains, confidence)):
             return [UNKNOWN] * (1 if domains is None else domains.max() + 1)
         return self._estimate_totals(estimator, target)
+
+    def misstatement(self, total: Estimate, target: int, rows: Any = slice(None)) -> Estimate | None:
+        """If the goal has recorded values for the target, return their sum over some rows less those rows' `total`."""
+        return None
+
+    def score(self, trial: Trial) -> dict[str, float]:
+        """Score one run of a backtest, with a value for the key of each of the `measures`."""
+        return {}
+
+    def describe_backtest(self, truth: Floats) -> list[str]:
+        """Say what a backtest's scores mean, and what all the labels show. `truth` has shape (rows, targets)."""
+        return []
 
     def _estimate_totals(self, estimator: Estimator, target: int) -> list[Estimate]:
         return estimator.totals()

@@ -1,111 +1,83 @@
 """The default goal: rows for the trend and for predictions."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from frugalfit.arrays import Positions, distinct
 from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
-from frugalfit.geometry import PoolProfile
-from frugalfit.goals.goal import Goal
-from frugalfit.goals.rounds import awaited_rows
-from frugalfit.goals.steering import guiding_joint, least_variance_rows, rows_around, untested_extremes
-from frugalfit.inference.uncertainty import labels_to_see
+from frugalfit.goals.goal import Goal, Round
+from frugalfit.goals.steering import guiding_covariance, least_variance_rows, rows_around
+from frugalfit.goals.stopping.rule import NON_ADAPTIVE_SHARE, StoppingRule
+from frugalfit.goals.total import Mean
 from frugalfit.sampling import Auto, CandidateSet
-from frugalfit.sampling.batches import add_batch, add_chosen
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.quadrature import GREEDY_LABELS
-from frugalfit.sampling.selection import AnySelection
+from frugalfit.sampling.selection import Selection
 
-# Bounds and totals rest on the fair rows alone, so at least this share of the rows stays fair.
-FAIR_SHARE = 0.4
-LEAST_TO_STEER = 20
-# A stop needs fair labels enough to have met any part of the pool that is this large.
-_UNSEEN_SHARE = 0.05
+LEAST_TO_ADAPT = 20
+"""A model of fewer labels than this knows too little of its own doubt to choose rows by it."""
 
 
 @dataclass(frozen=True)
 class Predict(Goal):
-    """Balanced rows first. Once a flexible model or a link has earned it, some go where they say the most."""
+    """Spread the first rows over the pool. Then put some where a flexible model, or a link, is least sure."""
 
-    kind = "predict"
+    kind = usage = "predict"
+    stop_option = "error"
+    orders_checks = True
 
-    def steers(self, config: ModelConfig, candidates: CandidateSet) -> bool:
+    def with_margin(self, margin: str, rows: int) -> Goal:
+        """Whoever asks about a margin, and has named no other goal, wants the total."""
+        return Mean().with_margin(margin, rows)
+
+    def is_adaptive(self, config: ModelConfig, candidates: CandidateSet, rules: Sequence[StoppingRule]) -> bool:
+        # Only the default method's design for narrow pools without prices can be continued by a model.
+        if not isinstance(config.options.method, Auto) or candidates.prices or candidates.profile.has_wide_columns:
+            return False
+        if not all(rule.allows_adaptive_rows for rule in rules):
+            return False
         can_guide = not config.link.is_identity or config.model == "flexible"
-        return can_guide and is_plain(config, candidates) and len(candidates.barred) < GREEDY_LABELS
+        return any(rule.needs_checks for rule in rules) or (can_guide and len(candidates.barred) < GREEDY_LABELS)
 
-    def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
-        if not 2 * LEAST_TO_STEER <= budget <= GREEDY_LABELS:
+    def round_size(self, spent: float, budget: float) -> float:
+        """There are three rounds: the non-adaptive share of the budget, and then the rest in two halves."""
+        if not 2 * LEAST_TO_ADAPT <= budget <= GREEDY_LABELS:
             return budget - spent
-        ends = (max(round(share * budget), LEAST_TO_STEER) for share in (FAIR_SHARE, (1 + FAIR_SHARE) / 2, 1))
+        shares = (NON_ADAPTIVE_SHARE, (1 + NON_ADAPTIVE_SHARE) / 2, 1)
+        ends = (max(round(share * budget), LEAST_TO_ADAPT) for share in shares)
         return next(end for end in ends if end > spent) - spent
 
-    def next_rows(
-        self, sample: AnySelection, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator
-    ) -> AnySelection:
-        if model is None or candidates.prices or budget >= candidates.count:
-            return add_batch(sample, candidates, budget, rng, self.kind)
-        size = int(budget)
-        checked = self.rows_to_check(model, candidates, size)[: -(-size // 2)]
-        sample, candidates = (
-            add_chosen(sample, candidates.profile, checked, Choice.TARGETED, self.kind),
-            candidates.after(checked),
-        )
-        may_steer = LEAST_TO_STEER <= len(model.values) <= GREEDY_LABELS - size
-        size, posterior_covariance = (
-            size - len(checked),
-            guiding_joint(model, candidates.profile) if may_steer else None,
-        )
-        lacking = self.least_fair(int(sample.drawn.sum()) + size, candidates) - int(sample.design.non_adaptive.sum())
-        if (non_adaptive := min(max(lacking, 0), size) if posterior_covariance else size) > 0:
-            sample = add_batch(sample, candidates, non_adaptive, rng, self.kind)
-            candidates = candidates.after(sample.indices[-non_adaptive:])
-        if posterior_covariance is None or size == non_adaptive:
-            return sample
-        rows = least_variance_rows(
-            posterior_covariance, candidates, awaited_rows(sample, model, candidates), size - non_adaptive, rng
-        )
-        return add_chosen(sample, candidates.profile, rows, Choice.ADAPTIVE, self.kind)
-
-    def rows_to_check(self, model: Fit, candidates: CandidateSet, size: int) -> Positions:
-        """Open rows whose labels would settle a doubt. They get up to half of a round of this size."""
-        doubted = np.concatenate([model.sample.indices[target.doubtful] for target in model.targets])
-        return rows_around(np.unique(doubted), candidates)
-
-    def least_fair(self, total: int, candidates: CandidateSet) -> int:
-        return math.floor(FAIR_SHARE * total)
+    def acquire(self, round_: Round) -> Selection:
+        """A round has up to three parts: rows that settle a doubt, non-adaptive rows, and rows that the model picks."""
+        if (fit := round_.fit) is None or round_.takes_every_row:
+            return round_.drawn(self.kind)
+        may_adapt = LEAST_TO_ADAPT <= len(fit.values) <= GREEDY_LABELS - round_.budget
+        covariance = guiding_covariance(fit, round_.candidates.profile) if may_adapt else None
+        round_ = round_.after(round_.chosen(_rows_to_check(fit, round_), Choice.TARGETED, self.kind))
+        if (non_adaptive := _non_adaptive_size(round_) if covariance else int(round_.budget)) > 0:
+            round_ = round_.after(replace(round_, budget=non_adaptive).drawn(self.kind))
+        if covariance is None or round_.budget < 1:
+            return round_.sample
+        rows = least_variance_rows(covariance, round_.candidates, round_.pending, int(round_.budget), round_.rng)
+        return round_.chosen(rows, Choice.ADAPTIVE, self.kind)
 
 
-@dataclass(frozen=True)
-class PredictByHand(Predict):
-    """After any order the user may ask whether to stop.
-
-    So once the labels could be enough, the fair ones catch up, and a few rows of each order test the extremes.
-    """
-
-    confidence: float
-
-    def rows_to_check(self, model: Fit, candidates: CandidateSet, size: int) -> Positions:
-        near = super().rows_to_check(model, candidates, size)
-        if len(model.values) + size < fair_to_stop(len(candidates.profile.pool), self.confidence):
-            return near
-        ends = np.concatenate([untested_extremes(model, k, candidates) for k in range(len(model.targets))])
-        return distinct(np.r_[ends[: max(size // 10, 2)], near])
-
-    def least_fair(self, total: int, candidates: CandidateSet) -> int:
-        enough = fair_to_stop(len(candidates.profile.pool), self.confidence)
-        # Every row beyond that number is fair until they have. Rows that gave no label have shown nothing.
-        caught_up = min(super().least_fair(enough, candidates) + total - enough, enough + len(candidates.failed))
-        return max(super().least_fair(total, candidates), caught_up)
+def _rows_to_check(fit: Fit, round_: Round) -> Positions:
+    """Return the rows that the stopping rules ask for, and the neighbours of outliers. They get up to half of a round."""
+    size, candidates = int(round_.budget), round_.candidates
+    outliers = np.unique(np.concatenate([fit.sample.indices[target.doubtful] for target in fit.targets]))
+    asked = [rule.rows_to_check(fit, candidates, size) for rule in round_.rules]
+    return distinct(np.concatenate([*asked, rows_around(outliers, candidates)]))[: math.ceil(size / 2)]
 
 
-def fair_to_stop(on_offer: int, confidence: float) -> int:
-    """The upper limit of a two-sided interval is held to half the risk, and so is this."""
-    return labels_to_see(_UNSEEN_SHARE, on_offer, (1 + confidence) / 2)
-
-
-def is_plain(config: ModelConfig, candidates: CandidateSet) -> bool:
-    """Whether rows come from the default method's design for narrow pools without prices, which alone can be steered."""
-    return isinstance(config.options.method, Auto) and not candidates.prices and not candidates.profile.has_wide_columns
+def _non_adaptive_size(round_: Round) -> int:
+    """Say how many of a round's rows must be chosen without the model, so that bounds and stopping rules have enough."""
+    size = int(round_.budget)
+    total = int(round_.sample.drawn.sum()) + size
+    asked = [rule.least_non_adaptive(total, round_.candidates) for rule in round_.rules]
+    least = max([math.floor(NON_ADAPTIVE_SHARE * total), *asked])
+    return min(least - int(round_.sample.design.non_adaptive.sum()), size)

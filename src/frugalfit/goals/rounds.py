@@ -1,37 +1,33 @@
-"""What the goals that aim at one part of the pool share: a round is chosen as a whole, from a shortlist."""
+"""Choosing a round of rows as a whole: greedily, from a shortlist, by an acquisition function."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions
-from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
-from frugalfit.fitting.config import ModelConfig
-from frugalfit.geometry import PoolProfile
-from frugalfit.goals.goal import Goal
+from frugalfit.goals.goal import Round
 from frugalfit.gp.posterior_covariance import PivotedCholesky
 from frugalfit.inference.regions import failure_chance
-from frugalfit.inference.spec import Spec
 from frugalfit.models.applying import map_rows
 from frugalfit.models.predictor import Prediction, Predictor
 from frugalfit.sampling import CandidateSet
-from frugalfit.sampling.batches import add_batch, add_chosen, require_batches
-from frugalfit.sampling.design import Choice
 from frugalfit.sampling.prices import Spending
-from frugalfit.sampling.selection import AnySelection, Selection
 
-# Labels must be this many, and differ, before they say where to look.
-LEAST_TO_AIM = 8
-_ROUNDS, _SHORTLIST_ROWS = 8, 1000
-# Allowing for awaited rows, or the rest of a round, costs the square of their number. Any more are drawn by their own worth.
-_GREEDY_ROWS = 300
+# These two limit the cost of a round, which grows with the square of each. Rows beyond the greedy ones are drawn in
+# proportion to their own acquisition.
+_SHORTLIST_ROWS, _GREEDY_ROWS = 1000, 300
+
+BatchAcquisition: TypeAlias = Callable[[int | None], Floats]
+"""From the place of the row that was just taken, or None at first, to the acquisition of each row of the shortlist."""
 
 
-class Belief(PivotedCholesky):
-    """One target's predictions for a shortlist, whose spreads shrink as rows are taken (the kriging believer)."""
+class KrigingBeliever(PivotedCholesky):
+    """One target's predictions for a shortlist, as if each row that is taken had returned its predicted mean.
+
+    The means then stay as they are, and the spreads shrink around the taken rows (Ginsbourger and others, 2010).
+    """
 
     def __init__(self, predictor: Predictor, rows: Block) -> None:
         super().__init__(predictor.posterior_covariance(rows), 2 * _GREEDY_ROWS)
@@ -43,111 +39,58 @@ class Belief(PivotedCholesky):
         return Prediction(self._before.mean, self._before.spread * np.sqrt(left))
 
 
-Merit: TypeAlias = Callable[[int | None], Floats]
-"""From the place of the row that was just taken, or None at first, to what each row of the shortlist is now worth."""
+def greedy_round(
+    round_: Round, fit: Fit, acquisition: Floats, in_batch: Callable[[Positions], BatchAcquisition]
+) -> Positions:
+    """Return the rows with the most acquisition for their price and their chance of giving a label.
 
+    `acquisition` has a value for each row of the pool, as if that row were the only one ordered. It picks a shortlist,
+    and `in_batch` then judges the shortlist's rows given those that are pending or already taken.
+    """
+    candidates, budget, rng, pending = round_.candidates, round_.budget, round_.rng, round_.pending[:_GREEDY_ROWS]
+    prices = candidates.prices
+    spending = Spending(prices, budget, candidates.paid, candidates.most) if prices else None
+    # The jitter settles ties at random. A row that cannot be ordered has a feasibility of 0.
+    feasibility = rng.uniform(0.999, 1, len(acquisition)) * _chance_of_a_label(fit, candidates)
+    feasibility[candidates.barred] = 0
 
-class Aimed(Goal, ABC):
-    """A fair first round, and then the rows that are worth most for their price and their chance of giving a label."""
+    def for_money(values: Floats, positions: Positions | slice) -> Floats:
+        # Nothing checks a prediction where rows fail, so its acquisition may be any amount. Such rows come last.
+        values = (np.nan_to_num(values) * (feasibility[positions] > 0.5) + 1e-200) * feasibility[positions]
+        if spending is None:
+            return values
+        price = spending.price(positions)
+        return values * (price <= spending.money) / (price + 1e-2 * spending.prices.typical)
 
-    kind = "aimed"
-    spec: tuple[Spec, ...]
-
-    @abstractmethod
-    def promise(self, model: Fit, profile: PoolProfile) -> Floats:
-        """What each row of the pool is worth by itself, from 0 up."""
-
-    @abstractmethod
-    def merit(self, model: Fit, positions: Positions, rows: Block) -> Merit: ...
-
-    def fair_rows(
-        self, sample: AnySelection, candidates: CandidateSet, budget: float, rng: np.random.Generator
-    ) -> AnySelection:
-        """A round while the labels do not yet say where to look."""
-        return add_batch(sample, candidates, budget, rng, self.kind)
-
-    def steers(self, config: ModelConfig, candidates: CandidateSet) -> bool:
-        require_batches(config.options.method, "go on in rounds for this goal")
-        if not isinstance(config.model, str):
-            raise InputError(
-                "This goal needs a model that knows where it is unsure, which a regressor does not. Leave out model."
-            )
-        return True
-
-    def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
-        size = max(budget // _ROUNDS, 1)
-        return size if spent else max(size, min(LEAST_TO_AIM + 2, budget))
-
-    def next_rows(
-        self, sample: AnySelection, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator
-    ) -> AnySelection:
-        if model is None or not self._can_aim(model) or (not candidates.prices and budget >= candidates.count):
-            return self.fair_rows(sample, candidates, budget, rng)
-        profile, prices, awaited = (
-            candidates.profile,
-            candidates.prices,
-            awaited_rows(sample, model, candidates)[:_GREEDY_ROWS],
-        )
-        spending = Spending(prices, budget, candidates.paid, candidates.most) if prices else None
-        # The jitter settles ties at random, and leaves every open row some worth.
-        luck = rng.uniform(0.999, 1, len(profile.pool)) * _success(model, candidates)
-        luck[candidates.barred] = 0
-
-        def for_money(worth: Floats, positions: Positions | slice) -> Floats:
-            # Nothing checks a prediction where rows fail, so it may promise any amount. Such rows come last.
-            worth = (np.nan_to_num(worth) * (luck[positions] > 0.5) + 1e-200) * luck[positions]
-            if spending is None:
-                return worth
-            price = spending.price(positions)
-            return worth * (price <= spending.money) / (price + 1e-2 * spending.prices.typical)
-
-        # In a dense pool the very best rows all lie on one spot, so half of the shortlist is drawn in proportion to worth.
-        own = for_money(self.promise(model, profile), slice(None))
-        drawn = _largest(
-            own / rng.standard_exponential(len(own)), _SHORTLIST_ROWS + 2 * candidates.expected_labels(budget)
-        )
-        positions = np.r_[awaited, np.union1d(_largest(own, _SHORTLIST_ROWS // 2), drawn[: _SHORTLIST_ROWS // 2])]
-        merit = self.merit(model, positions, profile.rows(positions))
-        chosen: list[int] = []
-        worth = merit(None)
-        for place in range(len(awaited)):
-            worth = merit(place)
-        most = _GREEDY_ROWS if spending else min(_GREEDY_ROWS, budget)
-        while len(chosen) < most and (worth := for_money(worth, positions)).any():
-            chosen.append(positions[place := int(worth.argmax())])
-            luck[chosen[-1]], worth = 0, merit(place)
-            if spending:
-                spending.buy(chosen[-1])
-        rest = drawn[luck[drawn] > 0]
-        chosen += (spending.buy_in_order(rest) if spending else rest[: int(budget) - len(chosen)]).tolist()
-        return add_chosen(sample, profile, np.array(chosen, np.intp), Choice.TARGETED, self.kind)
-
-    @property
-    @abstractmethod
-    def targets(self) -> set[int]:
-        """Those whose labels it goes by."""
-
-    def reads(self, target: int) -> bool:
-        return target in self.targets
-
-    def _can_aim(self, model: Fit) -> bool:
-        labels = [model.target_labels(k) for k in self.targets]
-        return all(np.isfinite(own).sum() >= LEAST_TO_AIM and np.nanmin(own) < np.nanmax(own) for own in labels)
-
-
-def awaited_rows(sample: Selection, model: Fit, candidates: CandidateSet) -> Positions:
-    return np.setdiff1d(sample.indices, np.r_[model.sample.indices[model.has_label], candidates.failed])
+    # In a dense pool the very best rows all lie on one spot, so half of the shortlist is drawn in proportion instead.
+    own = for_money(acquisition, slice(None))
+    drawn = _largest(own / rng.standard_exponential(len(own)), _SHORTLIST_ROWS + 2 * candidates.expected_labels(budget))
+    positions = np.r_[pending, np.union1d(_largest(own, _SHORTLIST_ROWS // 2), drawn[: _SHORTLIST_ROWS // 2])]
+    after_taking = in_batch(positions)
+    chosen: list[int] = []
+    values = after_taking(None)
+    for place in range(len(pending)):
+        values = after_taking(place)
+    most = _GREEDY_ROWS if spending else min(_GREEDY_ROWS, budget)
+    while len(chosen) < most and (values := for_money(values, positions)).any():
+        chosen.append(positions[place := int(values.argmax())])
+        feasibility[chosen[-1]], values = 0, after_taking(place)
+        if spending:
+            spending.buy(chosen[-1])
+    rest = drawn[feasibility[drawn] > 0]
+    chosen += (spending.buy_in_order(rest) if spending else rest[: int(budget) - len(chosen)]).tolist()
+    return np.array(chosen, np.intp)
 
 
 def _largest(values: Floats, count: int) -> Positions:
-    """The places of the largest positive values, in falling order."""
+    """Return the places of the largest positive values, in falling order."""
     places = np.argpartition(-values, min(count, len(values)) - 1)[:count]
     return places[np.argsort(-values[places], kind="stable")][: np.count_nonzero(values)]
 
 
-def _success(model: Fit, candidates: CandidateSet) -> Floats | float:
-    """Each row's chance of giving a label."""
-    indices, labelled = model.sample.indices, model.has_label
+def _chance_of_a_label(fit: Fit, candidates: CandidateSet) -> Floats | float:
+    """Return each row's chance of giving a label, as learned from the rows that have failed."""
+    indices, labelled = fit.sample.indices, fit.has_label
     settled = labelled | np.isin(indices, candidates.failed)
     chance = failure_chance(candidates.profile, indices[settled], ~labelled[settled])
     return 1.0 if chance is None else np.maximum(1 - map_rows(candidates.profile.pool, [chance.mean])[:, 0], 1e-9)

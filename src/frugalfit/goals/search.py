@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,40 +14,59 @@ from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals.rounds import Aimed, Belief, Merit
-from frugalfit.inference.spec import Spec, as_specs, check_target, position_of, resolved_specs
+from frugalfit.goals.acquisition import AcquisitionGoal
+from frugalfit.goals.answer import Answer, Chart, Question, RowTable, Series
+from frugalfit.goals.goal import GoalText, Round
+from frugalfit.goals.ranking import PoolPosterior, Ranking
+from frugalfit.goals.rounds import BatchAcquisition, KrigingBeliever
+from frugalfit.goals.scoring import Measure, Trial
+from frugalfit.inference.spec import Spec, as_specs, check_target, meets_all, position_of, resolved_specs
 from frugalfit.models.applying import map_rows
 from frugalfit.models.predictor import Prediction
 from frugalfit.pool import Pool
-from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.batches import add_survey
-from frugalfit.sampling.selection import AnySelection
+from frugalfit.sampling.selection import Selection
 from frugalfit.sampling.survey import draw_spread
+from frugalfit.wording import figure, percent
 
 # Improvement is counted from this quantile of the labels. Their very best may be luck, and users want several good rows.
-_BAR = 0.9
+_INCUMBENT_QUANTILE = 0.9
+# In a backtest, a hit is a labelled row that lies in this top share of the table.
+_TOP_SHARE = 0.02
+_ROUNDS_SHOWN = 6
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Search(Aimed):
-    """Each row is worth its expected improvement (Jones and others, 1998) times its chance of meeting the specs."""
+class Search(AcquisitionGoal):
+    """A row's acquisition is its expected improvement (Jones and others, 1998) times its chance of meeting the specs."""
 
-    kind = "search"
     sign: ClassVar[int]
+    """This is 1 to maximize and -1 to minimize, so that the best row has the highest signed value."""
+    measures = (Measure("median_best", "median best found"), Measure("median_hits", "median hits"))
     target: Any
+    """The target to optimise. If the values are `known`, this is the name of their column, or 0 if they have none."""
     _: KW_ONLY
     spec: tuple[Spec, ...]
     known: Floats | None
 
     def __init__(self, target: Any = 0, *, spec: Spec | Sequence[Spec] | None = None, known: Any = None) -> None:
         if np.ndim(target):
-            target, known = 0, target
+            target, known = name if isinstance(name := getattr(target, "name", None), str) and name else 0, target
         values = None if known is None else check_row_values("The values to optimise", known)
         vars(self).update(target=check_target(target), spec=as_specs(spec), known=values, index=row_index(known))
         if known is not None and not self.spec:
             raise InputError(
                 "Those values are known, so no label is needed to find the best. Add a spec for it to meet."
             )
+
+    @classmethod
+    def parse(cls, text: GoalText) -> Self:
+        if (position := text.target(text.argument)) is not None:
+            return cls(position, spec=text.specs)
+        name, values = text.column(text.argument)
+        if not text.specs:
+            raise InputError(f"Each row's {name!r} is known, so no label is needed to {cls.kind} it. Add a --spec.")
+        return cls(name, spec=text.specs, known=values)
 
     def resolved(self, pool: Pool, names: Sequence[str]) -> Self:
         specs, columns = resolved_specs(self.spec, names), pool.encoding.names if pool.encoding else []
@@ -56,81 +75,154 @@ class Search(Aimed):
                 raise InputError(
                     f"There are {len(self.known)} values to optimise, but X has {len(pool)} rows. Give one for each row."
                 )
-            return type(self)(self.known, spec=specs)
+            return type(self)(self.target, spec=specs, known=self.known)
         if self.target in columns and self.target not in names:
             column = columns.index(self.target)
-            return type(self)(map_rows(pool, [lambda rows: dense(rows[:, [column]])[:, 0]])[:, 0], spec=specs)
+            values = map_rows(pool, [lambda rows: dense(rows[:, [column]])[:, 0]])[:, 0]
+            return type(self)(self.target, spec=specs, known=values)
         return type(self)(position_of(self.target, names), spec=specs)
 
     @property
     def targets(self) -> set[int]:
         return {spec.target for spec in self.spec} | ({self.target} if self.known is None else set())
 
-    def fair_rows(
-        self, sample: AnySelection, candidates: CandidateSet, budget: float, rng: np.random.Generator
-    ) -> AnySelection:
-        """Limits on totals and errors will rest on these few alone, so their chances are true ones."""
+    @property
+    def has_row_values(self) -> bool:
+        return self.known is not None
+
+    def first_rows(self, round_: Round) -> Selection:
+        """Limits on totals and errors will rest on these few rows alone, so they are a true probability sample."""
+        candidates, budget, rng = round_.candidates, round_.budget, round_.rng
         return add_survey(
-            sample, candidates, budget, lambda: draw_spread(candidates, budget, None, rng), rng, self.kind
+            round_.sample, candidates, budget, lambda: draw_spread(candidates, budget, None, rng), rng, self.kind
         )
 
-    def attained(self, labels: Floats, positions: Positions) -> Floats:
-        """Each row's value times the sign, or -inf if it has no label or misses a spec. `labels` is (rows, targets)."""
-        values = labels[:, self.target] if self.known is None else self.known[positions]
-        passes = np.all([np.isfinite(values), *(spec.is_met(labels[:, spec.target]) for spec in self.spec)], axis=0)
-        return np.where(passes, self.sign * values, -np.inf)
+    def acquisition(self, fit: Fit, profile: PoolProfile) -> Floats:
+        incumbent = self._incumbent(fit)
 
-    def attained_by(self, model: Fit) -> Floats:
-        """The same for a model's sample. A label beyond a limit has that limit's value, but passes as it is expected to."""
-        told, positions = model.values.reshape(len(model.values), -1), model.sample.indices
-        expected = np.column_stack([model.target_labels(k) for k in range(told.shape[1])])
-        values = told[:, self.target] if self.known is None else self.known[positions]
-        return np.where(np.isfinite(self.attained(expected, positions)), self.sign * values, -np.inf)
-
-    def promise(self, model: Fit, profile: PoolProfile) -> Floats:
-        bar = self._bar(model)
-
-        def worth(rows: Block) -> Floats:
-            chances = model.pass_chance(self.spec, rows)
-            if self.known is not None or bar is None:
+        def of_rows(rows: Block) -> Floats:
+            chances = fit.pass_chance(self.spec, rows)
+            if self.known is not None or incumbent is None:
                 return chances
-            return chances * self._improvement(model.target(self.target).predictor.predict(rows), bar)
+            return chances * self._expected_improvement(fit.target(self.target).predictor.predict(rows), incumbent)
 
-        return map_rows(profile.pool, [worth])[:, 0] * self._saving(slice(None), bar)
+        return map_rows(profile.pool, [of_rows])[:, 0] * self._known_improvement(slice(None), incumbent)
 
-    def merit(self, model: Fit, positions: Positions, rows: Block) -> Merit:
-        beliefs, bar = {k: Belief(model.target(k).predictor, rows) for k in self.targets}, self._bar(model)
+    def batch_acquisition(self, fit: Fit, positions: Positions, rows: Block) -> BatchAcquisition:
+        believers = {k: KrigingBeliever(fit.target(k).predictor, rows) for k in self.targets}
+        incumbent = self._incumbent(fit)
 
-        def merit(taken: int | None) -> Floats:
-            for belief in beliefs.values() if taken is not None else ():
-                belief.take(taken or 0)
-            worth = math.prod(
-                (model.spec_chance(spec, beliefs[spec.target].prediction) for spec in self.spec),
-                start=np.ones(len(positions)),
-            )
-            if self.known is None and bar is not None:
-                worth = worth * self._improvement(beliefs[self.target].prediction, bar)
-            return worth * self._saving(positions, bar)
+        def after_taking(taken: int | None) -> Floats:
+            for believer in believers.values() if taken is not None else ():
+                believer.take(taken or 0)
+            chances = (fit.spec_chance(spec, believers[spec.target].prediction) for spec in self.spec)
+            values = math.prod(chances, start=np.ones(len(positions)))
+            if self.known is None and incumbent is not None:
+                values = values * self._expected_improvement(believers[self.target].prediction, incumbent)
+            return values * self._known_improvement(positions, incumbent)
 
-        return merit
+        return after_taking
 
-    def _bar(self, model: Fit) -> float | None:
-        """What is to be improved on, times the sign. None while no row has met the specs."""
-        values = self.attained_by(model)
+    def utility(self, posterior: PoolPosterior) -> Floats:
+        return self.sign * (posterior.values(self.target) if self.known is None else self.known)
+
+    def row_table(self, ranking: Ranking) -> RowTable:
+        """Where a known column is optimised, the main target is the first that has a spec."""
+        main = self.target if self.known is None else self.spec[0].target
+        known = {} if self.known is None else {self.target or "value": self.known[ranking.positions]}
+        targets = sorted(self.targets, key=lambda k: (k != main, k))
+        return replace(super().row_table(ranking), targets=targets, known=known)
+
+    def answer(self, question: Question) -> Answer:
+        """Name the best row, and say how the search has gone."""
+        if (answer := super().answer(question)).is_too_early:
+            return answer
+        fit, sentences = question.fit, list(answer.sentences)
+        name = question.targets[self.target] if self.known is None else self.target or "value"
+        if len(steps := self._best_by_order(fit)) > 1:
+            shown = steps if len(steps) <= _ROUNDS_SHOWN else [steps[0], "...", *steps[2 - _ROUNDS_SHOWN :]]
+            among = "among rows that passed" if self.spec else "measured"
+            sentences.append(f"The best {name} {among}, order by order: {', '.join(shown)}.")
+        if len(fit.sample) - len(fit.awaited) < len(question.profile.pool):
+            sentences.append("A better row may still lie among those not yet tried.")
+        return replace(answer, sentences=sentences, charts=[self.progress_chart(fit, name)])
+
+    def progress_chart(self, fit: Fit, name: str) -> Chart:
+        """Chart each labelled row's value in the order asked, and the best so far of those that meet the specs."""
+        kept = fit.has_label
+        positions, values, sides = fit.sample.indices[kept], self._values(fit)[kept], self._censoring(fit)[kept]
+        passes, counts = np.isfinite(self._observed_utility(fit))[kept], np.arange(1.0, kept.sum() + 1)
+        series = [Series("measured", "points", counts[passes], values[passes], positions[passes], sides[passes])]
+        if self.spec and not passes.all():
+            series.append(Series("misses the spec", "crosses", counts[~passes], values[~passes], positions[~passes]))
+        best = self.sign * np.fmax.accumulate(np.where(passes, self.sign * values, np.nan))
+        caption = (
+            "The best measured, as labels came in. A line that has gone flat is no proof that nothing better is left."
+        )
+        return Chart(caption, "labels", name, [*series, Series("best so far", "steps", counts, best)])
+
+    def score(self, trial: Trial) -> dict[str, float]:
+        utility, rows = self._true_utility(trial.truth), trial.fit.sample.indices
+        is_top = np.isfinite(utility) & (utility >= np.quantile(utility, 1 - _TOP_SHARE, method="higher"))
+        return {"median_best": self.sign * utility[rows].max(), "median_hits": is_top[rows].sum()}
+
+    def describe_backtest(self, truth: Floats) -> list[str]:
+        best, among = self.sign * self._true_utility(truth).max(), " that meets the spec" if self.spec else ""
+        return [
+            f"What is found? The table's best row{among} has {figure(best)}."
+            if np.isfinite(best)
+            else "No row of the table meets the spec, so there is nothing to find.",
+            f"Hits are labelled rows among its best {percent(_TOP_SHARE)}.",
+        ]
+
+    def _values(self, fit: Fit) -> Floats:
+        """Return the value to optimise for each row of the sample. A label beyond a limit has that limit's value."""
+        return fit.target_values(self.target) if self.known is None else self.known[fit.sample.indices]
+
+    def _censoring(self, fit: Fit) -> Floats:
+        return fit.target_sides(self.target) if self.known is None else np.zeros(len(fit.sample))
+
+    def _observed_utility(self, fit: Fit) -> Floats:
+        """Return the signed value of each row of the sample, or -inf if it has no label or misses a spec.
+
+        A label beyond a limit passes or fails as the model expects it to.
+        """
+        expected = np.column_stack([fit.target_labels(k) for k in range(len(fit.targets))])
+        values = self._values(fit)
+        return np.where(np.isfinite(values) & meets_all(self.spec, expected), self.sign * values, -np.inf)
+
+    def _true_utility(self, truth: Floats) -> Floats:
+        values = truth[:, self.target] if self.known is None else self.known
+        return np.where(meets_all(self.spec, truth), self.sign * values, -np.inf)
+
+    def _best_by_order(self, fit: Fit) -> list[str]:
+        """Write the best value among the rows that passed, after each batch that has a label."""
+        batches, utility, sides = fit.sample.design.batches, self._observed_utility(fit), self._censoring(fit)
+        ends = np.cumsum([batch.size for batch in batches])
+        told = [end for end, batch in zip(ends, batches, strict=True) if fit.has_label[end - batch.size : end].any()]
+        best = [np.lexsort((self.sign * sides[:end], utility[:end]))[-1] for end in told]
+        return [
+            ("", ">", "<")[int(sides[k])] + figure(self.sign * utility[k]) if np.isfinite(utility[k]) else "none"
+            for k in best
+        ]
+
+    def _incumbent(self, fit: Fit) -> float | None:
+        """Return the signed value that is to be improved on, or None while no row has met the specs."""
+        values = self._observed_utility(fit)
         passing = values[np.isfinite(values)]
-        return float(np.quantile(passing, _BAR if self.known is None else 1)) if len(passing) else None
+        return float(np.quantile(passing, _INCUMBENT_QUANTILE if self.known is None else 1)) if len(passing) else None
 
-    def _improvement(self, prediction: Prediction, bar: float) -> Floats:
-        """E max(label - bar, 0) for a normal label. Where that vanishes, the rows that come closest are next."""
+    def _expected_improvement(self, prediction: Prediction, incumbent: float) -> Floats:
+        """Return E max(label - incumbent, 0) for a normal label. Where that vanishes, the closest rows get the most."""
         spread = np.maximum(prediction.spread, 1e-100)
-        z = np.clip((self.sign * prediction.mean - bar) / spread, -1e30, 1e30)
+        z = np.clip((self.sign * prediction.mean - incumbent) / spread, -1e30, 1e30)
         return spread * np.maximum(z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), 1e-12 / (1 + z**2))
 
-    def _saving(self, positions: Positions | slice, bar: float | None) -> Floats | float:
-        if self.known is None or bar is None:
+    def _known_improvement(self, positions: Positions | slice, incumbent: float | None) -> Floats | float:
+        """Return how far each known value beats the incumbent. Once none does, the closest rows get the most."""
+        if self.known is None or incumbent is None:
             return 1.0
-        # Once nothing can be saved, the rows that come closest are next.
-        gain = self.sign * self.known[positions] - bar
+        gain = self.sign * self.known[positions] - incumbent
         return np.where(gain > 0, gain, 1e-30 / (1e-9 * np.ptp(self.known) + 1e-30 - gain.clip(max=0)))
 
 
@@ -142,10 +234,10 @@ class Maximize(Search):
         spec: A `Spec`, or a list of them, that the rows must meet.
     """
 
-    kind, sign = "maximize", 1
+    kind, usage, sign = "maximize", "maximize NAME", 1
 
 
 class Minimize(Search):
     """Find the rows with the lowest labels. The arguments are those of `Maximize`."""
 
-    kind, sign = "minimize", -1
+    kind, usage, sign = "minimize", "minimize NAME", -1

@@ -1,4 +1,4 @@
-"""Ways in which a fitted model can pick rows."""
+"""Ways in which a fit can pick rows for better predictions."""
 
 from collections.abc import Callable
 
@@ -17,23 +17,28 @@ from frugalfit.sampling.auto import shortlist
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.quadrature import GreedyDesign
 
-_PREDICTED_ROWS, _NEIGHBOURS = 600, 4
+# The mean variance over the pool is taken on this many reference rows, which limits the cost of a round.
+_PREDICTED_ROWS = 600
+_NEIGHBOURS = 4
 # Predictions that differ by less than this share of their size differ by rounding.
 _TIE = 1e-9
 
 
-def guiding_joint(model: Fit, profile: PoolProfile) -> Callable[[Block], PosteriorCovariance] | None:
-    """The posterior to choose rows by, if the labels have shown that it beats the default method's prior."""
-    if len(model.targets) > 1:
+def guiding_covariance(fit: Fit, profile: PoolProfile) -> Callable[[Block], PosteriorCovariance] | None:
+    """Return the posterior to choose rows by, if the labels have shown that it beats the default method's prior."""
+    if len(fit.targets) > 1:
         return None
-    target = model.targets[0]
-    if model.kind == "flexible" and target.predictor.guides_design and not model.options.loss.link:
+    target = fit.targets[0]
+    if fit.kind == "flexible" and target.predictor.guides_design and not fit.options.loss.link:
         return target.predictor.posterior_covariance
-    return _index_joint(model.training_set(profile, 0), target.trend) if target.link_may_be_right else None
+    return _index_covariance(fit.training_set(profile, 0), target.trend) if target.link_may_be_right else None
 
 
-def _index_joint(training: TrainingSet, trend: LinearPredictor) -> Callable[[Block], PosteriorCovariance]:
-    """That of the single-index model, linearised. A saturated row has no slope, and so says little."""
+def _index_covariance(training: TrainingSet, trend: LinearPredictor) -> Callable[[Block], PosteriorCovariance]:
+    """Return the posterior covariance of the single-index model, linearised around its fit.
+
+    A row on a flat part of the link has no slope, so its label says little about the coefficients.
+    """
     link, basis, loss = trend.link, training.profile.basis, training.loss
 
     def linearised(rows: Block, deviations: Floats) -> tuple[Floats, Floats]:
@@ -61,18 +66,18 @@ def _index_joint(training: TrainingSet, trend: LinearPredictor) -> Callable[[Blo
 
 
 def least_variance_rows(
-    joint_of: Callable[[Block], PosteriorCovariance],
+    covariance_of: Callable[[Block], PosteriorCovariance],
     candidates: CandidateSet,
-    awaited: Positions,
+    pending: Positions,
     size: int,
     rng: np.random.Generator,
 ) -> Positions:
-    """The rows that most lower the mean posterior variance over the pool (Cohn, 1996), given the `awaited` ones too."""
-    positions = np.r_[awaited, shortlist(candidates, size, rng)]
+    """Return the rows that most lower the mean posterior variance over the pool (Cohn, 1996), given the pending rows."""
+    positions = np.r_[pending, shortlist(candidates, size, rng)]
     _, targets, counts = candidates.profile.reference(_PREDICTED_ROWS, NO_ROWS, rng)
     rows, count = candidates.profile.rows(positions), len(positions)
-    posterior_covariance = joint_of(stack([rows, targets]))
-    # In units of the noise, so that the labels' own unit cannot make a gain overflow or vanish.
+    posterior_covariance = covariance_of(stack([rows, targets]))
+    # Variances are taken in units of the noise, so that the labels' own unit cannot make a gain overflow or vanish.
     unit = float(np.median(posterior_covariance.noise))
     coupling = (
         posterior_covariance.columns(count + np.arange(len(counts)))[:count] * np.sqrt(counts / counts.mean()) / unit
@@ -82,12 +87,12 @@ def least_variance_rows(
         posterior_covariance.variances[:count] / unit,
         posterior_covariance.noise[:count] / unit,
     )
-    design = GreedyDesign(own, coupling, len(awaited), len(awaited) + size, rng)
+    design = GreedyDesign(own, coupling, len(pending), len(pending) + size, rng)
     return positions[[design.take_best() for _ in range(size)]]
 
 
 def rows_around(positions: Positions, candidates: CandidateSet) -> Positions:
-    """Those of each row's few nearest neighbours that are still open. They show whether its label stands alone."""
+    """Return each row's few nearest neighbours, if they are still open. They show whether its label stands alone."""
     if not len(positions):
         return NO_ROWS
     profile = candidates.profile
@@ -100,23 +105,23 @@ def rows_around(positions: Positions, candidates: CandidateSet) -> Positions:
     return rows[~np.isin(rows, candidates.closed)]
 
 
-def untested_extremes(model: Fit, target: int, candidates: CandidateSet) -> Positions:
-    """The rows with the highest and the lowest prediction, where that is an open row and lies beyond every label.
+def untested_extremes(fit: Fit, target: int, candidates: CandidateSet) -> Positions:
+    """Return the open rows with the highest and the lowest prediction, if those lie beyond every label.
 
     No held-out error says how a model fares there, and a response that runs away does so there first. On a plateau some
     row always overshoots, so one trial that sets no record settles that end.
     """
-    coreset, fit, labels = (
+    coreset, target_fit, labels = (
         candidates.profile.coreset(len(candidates.barred)),
-        model.targets[target],
-        model.target_labels(target),
+        fit.targets[target],
+        fit.target_labels(target),
     )
-    is_open = ~np.isin(coreset.positions, candidates.closed) & ~in_any(fit.regions, coreset.rows)
+    is_open = ~np.isin(coreset.positions, candidates.closed) & ~in_any(target_fit.regions, coreset.rows)
     if np.isnan(labels).all() or not is_open.any():
         return NO_ROWS
-    positions, means = coreset.positions[is_open], fit.predictor.mean(coreset.rows[np.flatnonzero(is_open)])
-    asked = fit.predictor.mean(candidates.profile.rows(model.sample.indices))
-    is_trial, rounding, found = model.sample.design.rows(Choice.TARGETED), _TIE * np.nanmax(np.abs(labels)), []
+    positions, means = coreset.positions[is_open], target_fit.predictor.mean(coreset.rows[np.flatnonzero(is_open)])
+    asked = target_fit.predictor.mean(candidates.profile.rows(fit.sample.indices))
+    is_trial, rounding, found = fit.sample.design.rows(Choice.TARGETED), _TIE * np.nanmax(np.abs(labels)), []
     for sign in (1, -1):
         record = int(np.nanargmax(sign * labels))
         is_settled = (is_trial & (sign * asked > sign * np.median(asked)))[record + 1 :].any()

@@ -4,10 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from frugalfit.alignment import row_index
 from frugalfit.arguments import check_error, check_row_values
@@ -15,62 +15,103 @@ from frugalfit.arrays import Block, Floats
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
+from frugalfit.fitting.summary import CAUSES
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals.goal import Goal, Look
-from frugalfit.goals.stop import Stop
+from frugalfit.goals.answer import TOO_EARLY, Answer, Question
+from frugalfit.goals.goal import Goal, GoalText, Round
+from frugalfit.goals.scoring import BACKTEST_CONFIDENCE, Measure, Trial
+from frugalfit.goals.stopping import InterimAnalysis, MarginRule, StoppingRule
 from frugalfit.inference.audit import audited_totals, exposures
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.stating import estimate_in_words, lacking
 from frugalfit.inference.totals import Estimator
+from frugalfit.notices import Notice
 from frugalfit.pool import Pool
 from frugalfit.sampling import Auto, CandidateSet
 from frugalfit.sampling.batches import add_survey
 from frugalfit.sampling.sampler import Draw
-from frugalfit.sampling.selection import AnySelection
+from frugalfit.sampling.selection import Selection
 from frugalfit.sampling.survey import draw_among, draw_spread
+from frugalfit.wording import figure, percent, rough
 
-# Fewer labels than this say too little of their own variance to steer by, or to stop on.
-_FIRST_LOOK, _LEAST_TO_GUIDE = 30, 15
-# No row's chance falls below this share of an equal one, however sure the model is.
+UNSEEN_ERRORS = "The limits allow for an unseen item being wrong by its whole book value, or by the worst share seen."
+
+# Fewer labels than this say too little of how their spread varies to set inclusion probabilities by it.
+_LEAST_TO_GUIDE = 15
+# No row's inclusion probability falls below this share of an equal one, so a model that is wrongly sure of a row can
+# raise that row's weight, and its part of the variance, only about threefold.
 _DEFENSIVE_SHARE = 0.3
 
 
+def _share_held(held: Floats) -> float:
+    """Return the share of intervals that held the truth, among the trials that gave an interval."""
+    return float(np.nanmean(held)) if np.isfinite(held).any() else math.nan
+
+
 class Total(Goal, ABC):
-    kind = "total"
-    reached = Stop.MARGIN
-    margin: float | None
+    """What `Mean` and `Audit` share: a probability sample, an answer with limits, and a margin to stop at."""
+
+    takes_book = True
+    stop_option = "margin"
+    measures = (
+        Measure("median_width", "median width", rough),
+        Measure("coverage", "runs that held it", percent, _share_held),
+    )
 
     @abstractmethod
-    def draw(self, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator) -> Draw: ...
+    def draw(self, round_: Round) -> Draw:
+        """Draw a round's rows with known inclusion probabilities."""
 
-    @abstractmethod
-    def estimate(self, look: Look) -> Estimate:
-        """What the margin is on."""
+    def acquire(self, round_: Round) -> Selection:
+        sample, candidates = round_.sample, round_.candidates
+        return add_survey(sample, candidates, round_.budget, lambda: self.draw(round_), round_.rng, self.kind)
 
-    def next_rows(
-        self, sample: AnySelection, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator
-    ) -> AnySelection:
-        return add_survey(
-            sample, candidates, budget, partial(self.draw, candidates, budget, model, rng), rng, self.kind
-        )
+    def answer(self, question: Question) -> Answer:
+        """The sentences cover every target, and the estimates are those of the first."""
+        fit, profile, confidence = question.fit, question.profile, question.confidence
+        is_binary, rows = fit.options.loss.is_binary, len(profile.pool)
+        totals = [self.totals(fit, profile, k, None, confidence)[0] for k in range(len(fit.targets))]
+        sentences, notices = [], []
+        for k, (name, total) in enumerate(zip(question.targets, totals, strict=True)):
+            if math.isnan(total.value):
+                notices.append(
+                    Notice(TOO_EARLY, f"It is too early to give the total of {name}: it has too few labels.")
+                )
+                continue
+            whole, part = ("number of yes for", "share") if is_binary else ("total of", "mean")
+            mean = estimate_in_words(total.over(rows), confidence, is_binary)
+            sentences.append(f"The {whole} {name} is {estimate_in_words(total, confidence)}, and its {part} {mean}.")
+            if misstatement := self.misstatement(total, k):
+                size = estimate_in_words(misstatement, confidence)
+                sentences.append(f"The misstatement, which is book less total, is {size}. {UNSEEN_ERRORS}")
+            if total.reason:
+                cause = CAUSES.get(total.reason, total.reason)
+                text = f"The {whole} {name} has no {lacking(total)}, so it may be far off: {cause}."
+                notices.append(Notice("no_limits", text))
+        misstatement = self.misstatement(totals[0], 0)
+        estimates = {"mean": totals[0].over(rows), "total": totals[0]}
+        if misstatement:
+            return Answer(sentences, estimates | {"misstatement": misstatement}, notices=notices)
+        return Answer(sentences, estimates, {"misstatement": None}, notices=notices)
 
-    def first_look(self, profile: PoolProfile, confidence: float) -> int:
-        return 0 if self.margin is None else _FIRST_LOOK
+    def score(self, trial: Trial) -> dict[str, float]:
+        labels, fit = trial.truth[:, 0], trial.fit
+        if trial.is_random:
+            _, low, high = _plain_total(fit.target_values(0), len(labels))
+        else:
+            _, low, high = self.totals(fit, trial.profile, 0, None, BACKTEST_CONFIDENCE)[0]
+        rounding = 1e-12 * np.abs(labels).sum()
+        is_held = low - rounding <= labels.sum() <= high + rounding
+        return {"median_width": high - low, "coverage": is_held if np.isfinite(high - low) else np.nan}
 
-    def need(self, look: Look) -> int | Stop | None:
-        if self.margin is None:
-            return None
-        (value, low, high), labels = self.estimate(look), look.fit.uncertainty.drawn
-        if low == high:
-            return 0
-        if not math.isfinite(width := max(high - value, value - low)):
-            return Stop.UNBOUNDED if look.fit.uncertainty.stays_biased else max(labels, _FIRST_LOOK - labels)
-        # Stopping at the first good look favours looks whose variance came out low. So that is raised by its standard error.
-        excess = (width / self.margin) ** 2 * (1 + look.is_automatic * math.sqrt(2 / labels))
-        if excess <= 1:
-            return max(min(_FIRST_LOOK - labels, look.rows_left), 0)
-        # The variance is in proportion to 1 / m - 1 / N.
-        size = labels + look.rows_left
-        return max(math.ceil(1 / ((1 / labels - 1 / size) / excess + 1 / size)) - labels, 1)
+    def describe_backtest(self, truth: Floats) -> list[str]:
+        return [
+            f"The total is {figure(truth[:, 0].sum())}. How wide is its {percent(BACKTEST_CONFIDENCE)} interval, and how "
+            "often does that hold it? 'uniform' is a plain average of random rows."
+        ]
+
+    def _total_at(self, analysis: InterimAnalysis) -> Estimate:
+        return self.totals(analysis.fit, analysis.profile, analysis.target, None, analysis.confidence)[0]
 
 
 @dataclass(frozen=True)
@@ -81,35 +122,44 @@ class Mean(Total):
         margin: Stop once the mean's limits lie within this of it.
     """
 
-    kind = "mean"
+    kind, usage, first_size = "mean", "total", 30
     margin: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "margin", None if self.margin is None else check_error(self.margin, "margin"))
 
-    def steers(self, config: ModelConfig, candidates: CandidateSet) -> bool:
-        # Each round would pay to open its groups again.
+    @classmethod
+    def parse(cls, text: GoalText) -> Goal:
+        return Audit(text.column(text.book)[1]) if text.book else cls()
+
+    def with_margin(self, margin: str, rows: int) -> "Mean":
+        return Mean(_margin_on_total(margin, rows) / rows)
+
+    def stopping_rule(self, profile: PoolProfile) -> StoppingRule | None:
+        if self.margin is None:
+            return None
+        rows = len(profile.pool)
+        words = f"a total within {figure(self.margin * rows)} (a mean within {figure(self.margin)})"
+        return MarginRule(self.margin, lambda analysis: self._total_at(analysis).over(rows), words)
+
+    def is_adaptive(self, config: ModelConfig, candidates: CandidateSet, rules: Sequence[StoppingRule]) -> bool:
+        # With a price for opening a group, each round would pay to open its groups again.
         return isinstance(config.options.method, Auto) and not (candidates.prices and candidates.prices.group_cost)
 
-    def round_size(self, profile: PoolProfile, spent: float, budget: float) -> float:
+    def round_size(self, spent: float, budget: float) -> float:
         return max(math.ceil(budget / 3), _LEAST_TO_GUIDE)
 
-    def draw(self, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator) -> Draw:
-        """Neyman's allocation: chances in proportion to the spread of a row's label."""
-        fitted = [fit for fit in model.targets if fit.error and fit.error.labels >= _LEAST_TO_GUIDE] if model else []
+    def draw(self, round_: Round) -> Draw:
+        """Use Neyman's allocation: a row's inclusion probability is in proportion to the spread of its label."""
+        targets = round_.fit.targets if round_.fit else ()
+        fitted = [target for target in targets if target.error and target.error.labels >= _LEAST_TO_GUIDE]
 
         def guide(rows: Block) -> tuple[Floats, Floats]:
-            found = [fit.predictor.predict(rows) for fit in fitted]
+            found = [target.predictor.predict(rows) for target in fitted]
             spreads = np.mean([(each.spread + 1e-300) / (each.spread + 1e-300).mean() for each in found], axis=0)
             return found[0].mean, _DEFENSIVE_SHARE + (1 - _DEFENSIVE_SHARE) * spreads
 
-        return draw_spread(candidates, budget, guide if fitted else None, rng)
-
-    def estimate(self, look: Look) -> Estimate:
-        return self.totals(look.model, look.profile, look.target, None, look.confidence)[0].over(len(look.profile.pool))
-
-    def wish(self, target: int) -> str | None:
-        return None if self.margin is None else f"a mean within {self.margin:g}"
+        return draw_spread(round_.candidates, round_.budget, guide if fitted else None, round_.rng)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +171,7 @@ class Audit(Total):
         margin: Stop once the total's limits lie within this of it.
     """
 
-    kind = "audit"
+    kind, first_size = "audit", 60
     book: Floats
     margin: float | None = None
 
@@ -132,30 +182,28 @@ class Audit(Total):
         if not self.book.any():
             raise InputError("Every book value is 0, so nothing says how large an error could be. Use Mean instead.")
 
+    @property
+    def has_row_values(self) -> bool:
+        return True
+
     def resolved(self, pool: Pool, names: Sequence[str]) -> "Audit":
         if len(self.book) != len(pool):
             raise InputError(f"There are {len(self.book)} book values, but X has {len(pool)} rows. Give one for each.")
         return self
 
-    def draw(self, candidates: CandidateSet, budget: float, model: Fit | None, rng: np.random.Generator) -> Draw:
-        """Monetary-unit sampling: chances in proportion to the book value, so that the largest items are all taken."""
-        return draw_among(
-            candidates,
-            candidates.rows,
-            self.book[candidates.rows, None],
-            exposures(self.book)[candidates.rows],
-            budget,
-            rng,
-        )
+    def with_margin(self, margin: str, rows: int) -> "Audit":
+        return Audit(self.book, _margin_on_total(margin, rows))
 
-    def need(self, look: Look) -> int | Stop | None:
-        return None if look.target else super().need(look)
+    def stopping_rule(self, profile: PoolProfile) -> StoppingRule | None:
+        if self.margin is None:
+            return None
+        return MarginRule(self.margin, self._total_at, f"a total within {self.margin:g}", target=0)
 
-    def estimate(self, look: Look) -> Estimate:
-        return self.totals(look.model, look.profile, look.target, None, look.confidence)[0]
-
-    def wish(self, target: int) -> str | None:
-        return None if self.margin is None or target else f"a total within {self.margin:g}"
+    def draw(self, round_: Round) -> Draw:
+        """Use monetary-unit sampling: a row is drawn in proportion to its book value, so the largest are all taken."""
+        rows = round_.candidates.rows
+        sizes = exposures(self.book)[rows]
+        return draw_among(round_.candidates, rows, self.book[rows, None], sizes, round_.budget, round_.rng)
 
     def screened(self, fit: Fit) -> Fit:
         """An audit expects a few labels far from the rest. Only one that is off by over its book value looks like a slip."""
@@ -164,5 +212,27 @@ class Audit(Total):
         is_slip = np.abs(fit.target_values(0)[first.doubtful] - book) > np.abs(book)
         return replace(fit, targets=(replace(first, doubtful=first.doubtful[is_slip]), *others))
 
+    def misstatement(self, total: Estimate, target: int, rows: Any = slice(None)) -> Estimate | None:
+        book = float(self.book[rows].sum())
+        return None if target else Estimate(book - total.value, book - total.high, book - total.low, total.reason)
+
     def _estimate_totals(self, estimator: Estimator, target: int) -> list[Estimate]:
         return estimator.totals() if target else audited_totals(estimator, self.book)
+
+
+def _margin_on_total(margin: str, rows: int) -> float:
+    """Read a margin that is written as "500" for the total, or as "mean:0.05" for the mean of so many rows."""
+    what, _, number = margin.rpartition(":")
+    try:
+        factor, width = {"": 1, "total": 1, "mean": rows}[what.strip()], float(number)
+    except (KeyError, ValueError):
+        raise InputError(f"--margin {margin!r} is no number. Write 500 for the total, or mean:0.05.") from None
+    return check_error(width, "margin") * factor
+
+
+def _plain_total(labels: Floats, rows: int) -> Estimate:
+    """Return Student's interval for the total from a simple random sample, with the correction for a finite pool."""
+    count = len(labels)
+    spread = labels.std(ddof=1) * np.sqrt(1 / count - 1 / rows) if count > 1 else np.inf
+    reach = stdtrit(max(count - 1, 1), (1 + BACKTEST_CONFIDENCE) / 2) * spread
+    return Estimate(*(rows * (labels.mean() + np.array([0, -reach, reach]))))

@@ -36,6 +36,11 @@ class Estimate:
         """Divide the value and its limits by `count`, which turns a total into a mean."""
         return Estimate(self.value / count, self.low / count, self.high / count, self.reason)
 
+    def to_record(self) -> dict[str, float | None]:
+        """Return one target's value and limits for JSON, which has null in place of NaN and infinity."""
+        parts = zip(("value", "low", "high"), self, strict=True)
+        return {name: float(number) if np.isfinite(number) else None for name, number in parts}
+
     def __iter__(self) -> Iterator[Any]:
         return iter((self.value, self.low, self.high))
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
 
@@ -47,6 +49,18 @@ class Spec:
 
     def is_met(self, labels: Floats) -> Mask:
         return (self.limits[0] <= labels) & (labels <= self.limits[1])
+
+    def in_words(self, name: str) -> str:
+        """Write the limits for a target of this name, as in "strength >= 40"."""
+        low, high = self.limits
+        if self.low is None or self.high is None:
+            return f"{name} <= {high:.10g}" if self.low is None else f"{name} >= {low:.10g}"
+        return f"{low:.10g} <= {name} <= {high:.10g}"
+
+
+def meets_all(specs: Sequence[Spec], labels: Floats) -> Mask:
+    """For each row of `labels`, which has shape (rows, targets), say whether it meets every spec."""
+    return np.all([np.ones(len(labels), bool), *(spec.is_met(labels[:, spec.target]) for spec in specs)], axis=0)
 
 
 def as_specs(spec: Any) -> tuple[Spec, ...]:

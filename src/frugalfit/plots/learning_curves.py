@@ -7,22 +7,19 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from frugalfit.api.model import Model
-from frugalfit.backtest import Outcome
+from frugalfit.backtest.outcome import Outcome, every_measure
 from frugalfit.errors import InputError
 from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new
 from frugalfit.wording import listed, percent
 
 _EXCESS, _ERROR = "trend's loss above its best", "prediction error"
 _MOST_RATIO = 1e10
-MEASURES = {
-    "median_best": "best value found",
-    "median_hits": "labelled rows among the best",
-    "median_wrong": "rows on the wrong side",
-    "median_width": "width of the total's interval",
-    "coverage": "share of intervals that held",
-    "median_error": f"{_ERROR} on unlabelled rows",
-    "median_excess": _EXCESS,
-}
+
+
+def backtest_measures() -> dict[str, str]:
+    """Return the label for the axis of each measure that `plot_backtest` can draw, by the measure's key."""
+    own = {key: measure.heading for key, measure in every_measure().items()}
+    return own | {"median_error": f"{_ERROR} on unlabelled rows", "median_excess": _EXCESS}
 
 
 def plot_error(
@@ -109,17 +106,19 @@ def plot_backtest(
     `measure` names another field to draw, such as "median_best".
     """
     measure = measure or ("median_error" if error else "median_excess")
-    if measure not in MEASURES:
-        raise InputError(f"There is no measure {measure!r}. There are {listed(list(MEASURES))}.")
+    if measure not in (measures := backtest_measures()):
+        raise InputError(f"There is no measure {measure!r}. There are {listed(list(measures))}.")
     ax, name = axes_or_new(ax), measure.removeprefix("median_")
     for method in dict.fromkeys(outcome.method for outcome in outcomes):
         own = [outcome for outcome in outcomes if outcome.method == method]
         budgets = [outcome.budget for outcome in own]
-        found = np.array([[getattr(o, key, None) for o in own] for key in (f"{name}_10", measure, f"{name}_90")], float)
+        found = np.array(
+            [[o.to_record().get(key) for o in own] for key in (f"{name}_10", measure, f"{name}_90")], float
+        )
         low, median, high = found.clip(1e-6) if name == "excess" else found
         (line,) = ax.plot(budgets, median, marker="o", label=method)
         ax.fill_between(budgets, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    ax.set(xscale="log", xlabel="labels", ylabel=MEASURES[measure])
+    ax.set(xscale="log", xlabel="labels", ylabel=measures[measure])
     ticks = sorted({outcome.budget for outcome in outcomes})
     ax.set_xticks(ticks, map(str, ticks))
     ax.set_xticks([], minor=True)

@@ -11,7 +11,7 @@ from frugalfit.api.model import Model
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.fitting.effects import Slice
-from frugalfit.goals import Search
+from frugalfit.goals.answer import Chart
 from frugalfit.inference.spec import SURE
 from frugalfit.plots.diagnostics import scatter_labels
 from frugalfit.plots.effects import mark_axis
@@ -28,20 +28,25 @@ _LEGEND: dict[str, Any] = {
 
 def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") -> Axes:
     """Each labelled row's value in the order asked, and the best so far of those that meet the spec."""
-    if not isinstance(goal := model.sample.goal, Search):
+    if not (chart := model.sample.goal and model.sample.goal.progress_chart(model, name)):
         raise InputError("This model is from no search. Pass goal=Maximize() or Minimize() to learn or select.")
-    ax, kept = axes_or_new(ax), model.has_label
-    rows = model.sample.indices[kept]
-    passes, counts = np.isfinite(goal.attained_by(model))[kept], np.arange(1.0, len(rows) + 1)
-    values = model.target_values(goal.target)[kept] if goal.known is None else goal.known[rows]
-    sides = model.target_sides(goal.target)[kept] * (goal.known is None)
-    scatter_labels(ax, counts[passes], values[passes], sides[passes])
-    if goal.spec and not passes.all():
-        ax.plot(counts[~passes], values[~passes], "x", color=GREY, markersize=4, label="misses the spec")
-    best = goal.sign * np.fmax.accumulate(np.where(passes, goal.sign * values, np.nan))
-    ax.step(counts, best, where="post", color=ORANGE, label="best so far")
-    ax.set(xlabel="labels", ylabel=plain(name, 24))
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    return draw_chart(chart, ax)
+
+
+def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
+    """Draw one of the charts in a goal's answer."""
+    ax = axes_or_new(ax)
+    for series in chart.series:
+        if series.style == "points":
+            scatter_labels(
+                ax, series.x, series.y, np.zeros(len(series.x)) if series.censoring is None else series.censoring
+            )
+        elif series.style == "crosses":
+            ax.plot(series.x, series.y, "x", color=GREY, markersize=4, label=series.name)
+        else:
+            ax.step(series.x, series.y, where="post", color=ORANGE, label=series.name)
+    ax.set(xlabel=plain(chart.x_label, 24), ylabel=plain(chart.y_label, 24))
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=all((series.x % 1 == 0).all() for series in chart.series)))
     ax.legend(**_LEGEND | {"ncols": 2})
     return ax
 

@@ -14,17 +14,15 @@ from frugalfit.arguments import check_folder_of
 from frugalfit.campaign import Campaign, Status
 from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.snapshot import take_snapshot
-from frugalfit.campaign.stating import chance_in_words, lacking, with_limits
 from frugalfit.errors import InputError
 from frugalfit.fitting.summary import CAUSES
-from frugalfit.goals import Boundary, Search, Total
-from frugalfit.goals.rounds import Aimed
+from frugalfit.goals.text import target_position
+from frugalfit.inference.stating import chance_in_words, lacking, with_limits
 from frugalfit.records import PathLike, write_atomically
 from frugalfit.report.answer import answer_of
 from frugalfit.report.pictures import picture
 from frugalfit.report.sections import sections_of
 from frugalfit.report.subject import Subject
-from frugalfit.tables.goal_text import target_position
 from frugalfit.version import __version__
 from frugalfit.wording import counted, figure, listed, percent, rough, share, to_precision
 
@@ -70,13 +68,13 @@ def write_report(
     else:
         raise InputError("A campaign has its own pool and names. Leave out X and names.")
     status, model, ledger = subject.status, subject.model, subject.ledger
-    detailed, goal = _detailed(subject, detail), subject.goal
+    detailed = _detailed(subject, detail)
     stages = [*subject.earlier(detailed), model] if model else []
     # Rows that were aimed at the best, or at a limit, are no sample for a total.
-    has_totals = bool(by) or not isinstance(goal, Aimed)
-    is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK or isinstance(goal, Total)
+    has_totals = bool(by) or status.goal.covers_pool
+    is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK or "total" in status.answer.estimates
     totals = subject.totals(None, confidence) if status.targets and has_totals and is_quick else []
-    answer = answer_of(subject, totals)
+    answer = answer_of(subject)
     parts = subject.totals(by, confidence) if status.targets and by else []
     page = _template().render(
         name=subject.name,
@@ -102,12 +100,12 @@ def write_report(
 
 
 def _detailed(subject: Subject, names: Sequence[str]) -> set[int]:
-    targets, goal = subject.settings.targets, subject.goal
+    targets, goal = subject.settings.targets, subject.status.goal
     if names:
         return {target_position(name, targets, "detail") for name in ([names] if isinstance(names, str) else names)}
     if len(targets) <= _MOST_IN_DETAIL:
         return set(range(len(targets)))
-    return set(sorted(goal.targets)[:_MOST_IN_DETAIL]) if isinstance(goal, Search | Boundary) else {0}
+    return set(sorted(goal.targets or {0})[:_MOST_IN_DETAIL])
 
 
 def _template() -> jinja2.Template:

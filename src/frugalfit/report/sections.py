@@ -12,13 +12,12 @@ from frugalfit.api.model import Model
 from frugalfit.campaign import Status
 from frugalfit.fitting.effects import Curve, Effects
 from frugalfit.fitting.summary import Summary
-from frugalfit.goals import Epsilon, Error
+from frugalfit.goals.stopping import EpsilonRule, ErrorRule
 from frugalfit.plots.diagnostics import suspects
 from frugalfit.plots.effects import draw_curve, draw_importance, draw_spectrum
 from frugalfit.records import Record
 from frugalfit.report.pictures import picture
 from frugalfit.report.subject import Subject
-from frugalfit.wording import figure
 
 _MOST_CURVES, _BRIEF_CURVES, _MOST_BARS = 6, 1, 12
 # An input gets a curve if it moves predictions by this share of what the strongest does.
@@ -28,7 +27,7 @@ _LEAST_IMPORTANCE = 0.03
 def sections_of(subject: Subject, stages: list[Model], k: int, *, is_brief: bool) -> Record:
     """The last of the `stages` is the present model. A brief section has every table and sentence, but few pictures."""
     status, name, model = subject.status, subject.settings.targets[k], stages[-1]
-    error = next((goal.limit(k) for goal in status.goals if isinstance(goal, Error)), None)
+    error = next((rule.limit(k) for rule in status.rules if isinstance(rule, ErrorRule)), None)
     summary = status.targets[name].summary
     found: Record = {"name": name, "status": status.targets[name], "summary": summary}
     if not summary.has_error:
@@ -42,14 +41,6 @@ def sections_of(subject: Subject, stages: list[Model], k: int, *, is_brief: bool
         "checks": _checks(model, summary, subject.ids, k, has_link, is_brief),
         "trend": _trend(status, summary, effects, stages, k, is_brief),
     }
-
-
-def as_measured(model: Model, target: int, place: int) -> str:
-    """The label of a row of the sample as it was told, and not what is expected of one beyond a limit."""
-    value = model.target_values(target)[place]
-    if model.options.loss.is_binary and value in (0, 1):
-        return "yes" if value else "no"
-    return ("", ">", "<")[int(model.target_sides(target)[place])] + figure(value)
 
 
 def _drivers(effects: Effects, name: str, confidence: float, most_curves: int) -> Record | None:
@@ -92,7 +83,7 @@ def _checks(model: Model, summary: Summary, ids: list[str], k: int, has_link: bo
     return {
         "plots": {key: picture(partial(draw, model, target=k)) for key, draw in drawings.items()},
         "beyond": np.count_nonzero(model.target_sides(k)),
-        "suspects": [(ids[j], as_measured(model, k, j), summary.fit.held_out.mean[j]) for j in suspects(model, k)],
+        "suspects": [(ids[j], model.label_in_words(k, j), summary.fit.held_out.mean[j]) for j in suspects(model, k)],
     }
 
 
@@ -107,7 +98,7 @@ def _trend(status: Status, summary: Summary, effects: Effects, stages: list[Mode
         with np.errstate(over="ignore"):
             values = np.exp(values * steps[:, None])
     dependent = {feature for group in summary.dependent for feature in group}
-    epsilon = next((goal.epsilon for goal in status.goals if isinstance(goal, Epsilon)), None)
+    epsilon = next((rule.epsilon for rule in status.rules if isinstance(rule, EpsilonRule)), None)
     bound = partial(plots.plot_bound, stages, epsilon=epsilon, confidence=summary.confidence, target=k)
     return {
         "has_intervals": has_intervals,

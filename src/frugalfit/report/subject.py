@@ -21,7 +21,7 @@ from frugalfit.campaign.totals import totals_of
 from frugalfit.errors import InputError
 from frugalfit.fitting.effects import Effects
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals import Goal
+from frugalfit.goals.answer import Question
 from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.tables.reading import read_table
 
@@ -55,9 +55,6 @@ class Subject:
         model = snapshot.required_model() if status.targets else None
         ids = [ledger.rows[row].id for row in model.sample.indices.tolist()] if model else []
 
-        def ids_of(positions: Positions) -> list[str]:
-            return snapshot.source.rows(positions)[ledger.settings.id_column].cast(pl.String).to_list()
-
         earlier = partial(_earlier_models, snapshot)
         return cls(
             snapshot.path.name,
@@ -67,7 +64,7 @@ class Subject:
             model,
             earlier,
             ids,
-            ids_of,
+            snapshot.ids_of,
             snapshot.totals,
             ledger,
         )
@@ -93,15 +90,13 @@ class Subject:
             return list(map(str, X.index[positions] if hasattr(X, "iloc") else positions))
 
         ids = ids_of(model.sample.indices)
-        status = Status.of_model(model, profile, settings.targets, ids, epsilon, confidence, error, margin)
+        status = Status.of_model(
+            model, Question(model, profile, settings.targets, ids_of, confidence), epsilon, error, margin
+        )
         totals = partial(_totals, model, X, profile, settings.targets)
         return cls(
             ", ".join(settings.targets), status, settings, profile, model, lambda _: [], ids, ids_of, totals, None
         )
-
-    @property
-    def goal(self) -> Goal | None:
-        return self.status.goals[0] if self.model else None
 
     @property
     def fitted(self) -> Model:

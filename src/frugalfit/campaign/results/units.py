@@ -13,7 +13,7 @@ import polars as pl
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
-from frugalfit.tables.goal_text import spec_limits
+from frugalfit.goals.text import spec_limits
 from frugalfit.tables.numbers import units_in
 from frugalfit.tables.table import Table
 

@@ -14,7 +14,7 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.database import Database
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.errors import InputError
-from frugalfit.goals.stop import Stop
+from frugalfit.goals import Stop
 
 logger = logging.getLogger("frugalfit")
 
@@ -42,8 +42,8 @@ class Ordering:
             return None
         candidates, plan = before.candidates(self._purchase), replace(plan, profile=before.profile)
         used = ledger.budget_used(ledger.in_play)
-        model = self._refit(before) if plan.first_look else before.guide(plan) if used < plan.budget else None
-        unsettled = {doubt.column for doubt in before.doubts()} if plan.first_look else ()
+        model = self._refit(before) if plan.rules else before.guide(plan) if used < plan.budget else None
+        unsettled = {doubt.column for doubt in before.doubts()} if plan.rules else ()
         step, cheapest = plan.decide(model, used, candidates, unsettled), candidates.cheapest
         if step.stop == Stop.BUDGET and not ledger.in_play:
             raise InputError(
@@ -57,7 +57,7 @@ class Ordering:
             # If another command has changed what is spent or left since the look, it takes another look.
             if _standing(snapshot.ledger) == _standing(ledger):
                 # On the way to an accuracy, the jobs in flight count towards a batch. No slot is left idle.
-                size = max(step.batch - bool(plan.first_look) * running * step.price, idle * step.price, cheapest)
+                size = max(step.batch - bool(plan.rules) * running * step.price, idle * step.price, cheapest)
                 if not snapshot.order(plan, min(size, left), model, "run", purchase=self._purchase):
                     return Stop.BUDGET
                 self._purchase = self._purchase or len(snapshot.ledger.order_sizes)
@@ -95,5 +95,5 @@ class Ordering:
         """Update the display's counts. `to_come` is the forecast of rows still to be ordered, each at `price`."""
         ledger, plan = snapshot.ledger, self._plan
         affordable = (plan.budget - ledger.budget_used(ledger.in_play)) / price
-        to_come = min(to_come if plan.first_look else math.inf, affordable, ledger.rows_left)
+        to_come = min(to_come if plan.rules else math.inf, affordable, ledger.rows_left)
         self._display.count(ledger, len(ledger.in_play) + int(to_come))

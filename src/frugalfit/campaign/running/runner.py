@@ -24,7 +24,7 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.database import Database
 from frugalfit.campaign.storage.ledger import Journal
 from frugalfit.errors import InputError
-from frugalfit.goals.stop import Stop
+from frugalfit.goals import Stop
 from frugalfit.losses import as_link
 from frugalfit.models.labels import check_in_range
 from frugalfit.progress import progress_bar

@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
-from frugalfit.goals import Audit, Boundary, Goal, Maximize, Mean, Minimize, Spec
+from frugalfit.goals import GOALS, Goal, Predict, Spec
+from frugalfit.goals.goal import GoalText
 from frugalfit.inference.spec import as_specs
 from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 
-_SEARCHES = {"maximize": Maximize, "minimize": Minimize}
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:\s*%)?"
 _SPEC = re.compile(rf"(?:({_NUMBER})\s*(?:<=?|≤)(?=.*[<≤]))?(.*?)([<>]=?|[≤≥])\s*({_NUMBER})")
 
@@ -20,29 +20,39 @@ def parse_goal(
     goal: str | None,
     specs: Sequence[str],
     targets: Sequence[str],
-    column: Callable[[str], Floats],
+    column: Callable[[str], tuple[str, Floats]],
     book: str | None = None,
 ) -> Goal | None:
-    """With positions in place of names. None is the default goal. `column` raises InputError for an unknown name."""
-    (word, name), limits = goal_words(goal, specs, book), parse_specs(specs, targets)
-    if word not in _SEARCHES and (name or word not in ("predict", "total", "spec")):
-        raise InputError(f'--goal is predict, total, spec, "maximize NAME" or "minimize NAME", not {goal!r}.')
-    if book and word != "total":
-        raise InputError(f"--book is for --goal total, not {word}. Leave one of them out.")
-    if word in _SEARCHES:
-        if name and _position(name, targets) is None:
-            values = column(name)
-            if not limits:
-                raise InputError(f"Each row's {name!r} is known, so no label is needed to {word} it. Add a --spec.")
-            return _SEARCHES[word](values, spec=limits)
-        return _SEARCHES[word](target_position(name, targets, f"--goal {word}"), spec=limits)
-    if word == "spec":
-        if not limits:
-            raise InputError(f'--goal spec needs limits. Add them, as in --spec "{targets[0]} >= 40".')
-        return Boundary(limits)
-    if limits:
-        raise InputError(f"--spec is for --goal spec, maximize or minimize, not {word}. Leave one of them out.")
-    return None if word == "predict" else Audit(column(book)) if book else Mean()
+    """Make a goal from the user's words, with positions in place of the targets' names. None is the default goal.
+
+    `column` looks up a known column's own spelling and its values, and raises an `InputError` for an unknown name.
+    """
+    (word, argument), limits = goal_words(goal, specs, book), parse_specs(specs, targets)
+    kind = goal_class(word)
+    if kind is None or (argument and " " not in kind.usage):
+        raise InputError(f"--goal is {_usages(GOALS.values())}, not {goal!r}.")
+    if book and not kind.takes_book:
+        takers = _usages(each for each in GOALS.values() if each.takes_book)
+        raise InputError(f"--book is for --goal {takers}, not {word}. Leave one of them out.")
+    if limits and not kind.takes_specs:
+        takers = _usages(each for each in GOALS.values() if each.takes_specs)
+        raise InputError(f"--spec is for --goal {takers}, not {word}. Leave one of them out.")
+
+    def target(name: str) -> int | None:
+        return _position(name, targets) if name else target_position(name, targets, f"--goal {word}")
+
+    parsed = kind.parse(GoalText(argument, limits, book, target, column))
+    return None if parsed == Predict() else parsed
+
+
+def goal_class(word: str) -> type[Goal] | None:
+    """Look up the goal whose words begin with this one."""
+    return next((kind for kind in GOALS.values() if word and kind.usage.partition(" ")[0] == word), None)
+
+
+def _usages(kinds: Iterable[type[Goal]]) -> str:
+    *first, last = (f'"{kind.usage}"' if " " in kind.usage else kind.usage for kind in kinds if kind.usage)
+    return f"{', '.join(first)} or {last}" if first else last
 
 
 def needed_targets(goal: str, specs: Sequence[str], targets: Sequence[str]) -> set[str]:
@@ -53,13 +63,13 @@ def needed_targets(goal: str, specs: Sequence[str], targets: Sequence[str]) -> s
 
 
 def goal_words(goal: str | None, specs: Sequence[str] = (), book: str | None = None) -> tuple[str, str]:
-    """The kind of goal, and the name after it."""
+    """Split a goal into its first word and the rest. With no goal, a book means a total, and specs mean a spec."""
     word, _, name = (goal or ("total" if book else "spec" if specs else "predict")).strip().partition(" ")
     return word.lower().replace("mise", "mize"), name.strip()
 
 
 def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...]:
-    """One for each target that has limits."""
+    """Read limits such as "strength >= 40", and return one spec for each target that has any."""
     specs = []
     for text in texts:
         if not (match := _SPEC.fullmatch(text.strip())):

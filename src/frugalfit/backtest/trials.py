@@ -1,25 +1,25 @@
-"""How many labels a fully labelled table would have needed."""
+"""Running a backtest's trials."""
 
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from frugalfit.alignment import check_row_order
 from frugalfit.api import Model, fit, learn, select
 from frugalfit.api.sample import Sample
 from frugalfit.arguments import check_count
-from frugalfit.arrays import Floats, Positions
+from frugalfit.arrays import Floats
+from frugalfit.backtest.outcome import STRAIGHT_ERROR, Outcome
 from frugalfit.choices import LinkText, LossName, ModelName, Regressor
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals import Boundary, Goal, Search, Total, as_goal
+from frugalfit.goals import Goal, as_goal
+from frugalfit.goals.scoring import Trial
 from frugalfit.losses import Link, norm
 from frugalfit.models.applying import map_rows
 from frugalfit.models.labels import as_labels, check_finite, check_outcomes, label_names
@@ -28,47 +28,11 @@ from frugalfit.progress import progress_bar
 from frugalfit.sampling import Auto, Uniform
 from frugalfit.sampling.methods import as_sampler
 from frugalfit.sampling.options import Options
+from frugalfit.sampling.profiles import profile_for
 from frugalfit.sampling.sampler import Sampler
 
 _LABELS_PER_COEFFICIENT, _WIDE_BUDGETS = (2, 4, 8, 16), (10, 25, 50, 100, 200)
 _GOAL_BUDGETS = (10, 25, 50, 100)
-TOP_SHARE, CONFIDENCE = 0.02, 0.9
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """One method at one budget, with medians and the 10th and 90th percentiles over the trials.
-
-    Excess is the trend's loss over the whole table, over the all-label fit's, minus 1. It is None if the table has too
-    few rows for its columns to have an all-label fit. Error is the root mean square error of the predictions on the
-    rows that were left unlabelled, and None if there were none. Under a goal there is no excess.
-
-    Attributes:
-        median_best: Under a search, the best value among the labelled rows that meet the spec. None if most trials
-            found no such row.
-        median_hits: Under a search, how many labelled rows are among the table's best 2%.
-        median_wrong: Under a spec, how many unlabelled rows are put on the wrong side of it.
-        median_width: Under a total, the width of its 90% interval. None if most trials gave none.
-        coverage: Under a total, the share of those intervals that held it.
-        median_straight_error: With `link="auto"` and no goal, the error of the same trials without a link.
-    """
-
-    method: str
-    budget: int
-    median_excess: float | None
-    excess_10: float | None
-    excess_90: float | None
-    mean_labels: float
-    trials: int
-    median_error: float | None
-    error_10: float | None
-    error_90: float | None
-    median_best: float | None = None
-    median_hits: float | None = None
-    median_wrong: float | None = None
-    median_width: float | None = None
-    coverage: float | None = None
-    median_straight_error: float | None = None
 
 
 def backtest(
@@ -124,11 +88,16 @@ def backtest(
         found = {"labels": len(fitted.sample), "error": _error(fitted, pool, y)}
         found["excess"] = np.nan if best is None else _excess(fitted, y, y - _trend(fitted, pool), best)
         if aim:
-            return found | _achieved(aim, fitted, pool, y, is_random=isinstance(sampler, Uniform))
+            return found | aim.score(
+                Trial(
+                    fitted, profile_for(fitted.sample, pool, fitted.options), y[:, None], isinstance(sampler, Uniform)
+                )
+            )
         if config.link.name == "auto":
-            found["straight_error"] = _error(spend(sampler, budget, number, "identity"), pool, y)
+            found[STRAIGHT_ERROR.key] = _error(spend(sampler, budget, number, "identity"), pool, y)
         return found
 
+    measures = aim.measures if aim else [STRAIGHT_ERROR] * (config.link.name == "auto")
     outcomes: list[Outcome] = []
     with progress_bar("Backtest", len(budgets) * len(samplers) * trials) as update, _without_advice():
         for budget, sampler in itertools.product(budgets, samplers):
@@ -136,7 +105,7 @@ def backtest(
             for number in range(trials):
                 found.append(trial(sampler, budget, number))
                 update(len(outcomes) * trials + number + 1, f"{sampler.name}, {budget} labels")
-            outcomes.append(_outcome(sampler.name, budget, found))
+            outcomes.append(Outcome.of(sampler.name, budget, found, measures))
     return outcomes
 
 
@@ -152,8 +121,8 @@ def _all_labels(X: Any, y: Any, size: int) -> Floats:
 
 
 def _resolved(goal: Goal | None, X: Any, pool: Pool, names: Sequence[str]) -> Goal | None:
-    goal = goal and goal.resolved_for(X, pool, names)
-    if isinstance(goal, Search | Boundary) and goal.targets != {0}:
+    goal = goal and goal.by_position(X).resolved(pool, names)
+    if goal and goal.targets and goal.targets != {0}:
         raise InputError(f"The goal names target {max(goal.targets)}, but a backtest has only one. Leave target out.")
     return goal
 
@@ -171,40 +140,6 @@ def _without_advice() -> Iterator[None]:
         yield
     finally:
         logger.removeFilter(is_wanted)
-
-
-def _achieved(goal: Goal, model: Model, pool: Pool, y: Floats, *, is_random: bool) -> dict[str, float]:
-    rows = model.sample.indices
-    if isinstance(goal, Search):
-        worth = goal.attained(y[:, None], np.arange(len(y)))
-        is_top = np.isfinite(worth) & (worth >= np.quantile(worth, 1 - TOP_SHARE, method="higher"))
-        return {"best": goal.sign * worth[rows].max(), "hits": is_top[rows].sum()}
-    if isinstance(goal, Boundary):
-        return {"wrong": np.delete((model.chance(pool, goal.spec) >= 0.5) != goal.spec[0].is_met(y), rows).sum()}
-    if isinstance(goal, Total):
-        _, low, high = _plain_total(y, rows) if is_random else model.total(pool, confidence=CONFIDENCE)
-        rounding = 1e-12 * np.abs(y).sum()
-        is_held = low - rounding <= y.sum() <= high + rounding
-        return {"width": high - low, "held": is_held if np.isfinite(high - low) else np.nan}
-    return {}
-
-
-def _plain_total(y: Floats, rows: Positions) -> Floats:
-    """Student's interval for a simple random sample, with the correction for a finite pool."""
-    count, size = len(rows), len(y)
-    spread = y[rows].std(ddof=1) * np.sqrt(1 / count - 1 / size) if count > 1 else np.inf
-    reach = stdtrit(max(count - 1, 1), (1 + CONFIDENCE) / 2) * spread
-    return size * (y[rows].mean() + np.array([0, -reach, reach]))
-
-
-def _outcome(method: str, budget: int, trials: list[dict[str, float]]) -> Outcome:
-    found = {key: np.array([trial[key] for trial in trials], float) for key in trials[0]}
-    excesses, errors = _quantiles(found.pop("excess")), _quantiles(found.pop("error"))
-    labels, held = float(found.pop("labels").mean()), found.pop("held", np.empty(0))
-    medians = {f"median_{key}": float(np.median(values)) for key, values in found.items()}
-    known = {key: median for key, median in medians.items() if np.isfinite(median)}
-    known |= {"coverage": float(np.nanmean(held))} if np.isfinite(held).any() else {}
-    return Outcome(method, budget, *excesses, labels, len(trials), *errors, **known)
 
 
 def _usual_budgets(profile: PoolProfile, goal: Goal | None) -> list[int]:
@@ -251,10 +186,3 @@ def _excess(model: Model, y: Floats, residuals: Floats, best: Floats) -> float:
     loss = model.options.loss.scaled_to(best, np.ones(len(y)))
     with np.errstate(over="ignore"):
         return float(min(loss.value(residuals, y - residuals).sum() / loss.value(best, y - best).sum() - 1, 1e300))
-
-
-def _quantiles(values: Floats) -> tuple[float | None, float | None, float | None]:
-    if np.isnan(values).all():
-        return None, None, None
-    median, low, high = np.nanquantile(values.clip(max=1e300), [0.5, 0.1, 0.9]).tolist()
-    return median, low, high
