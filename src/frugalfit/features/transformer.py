@@ -20,6 +20,7 @@ from frugalfit.records import Record, from_record, to_record
 
 # A transformer needs its rows in memory, so a larger pool is fitted on evenly spaced rows with this many values.
 _FIT_VALUES = 2**24
+# A saved model keeps this many rows with their features, to check the transformer that is passed on loading.
 _PROBE_ROWS = 8
 
 
@@ -56,6 +57,7 @@ class Transformed(FeatureMap):
 
     @classmethod
     def fit(cls, transformer: Any, pool: Pool) -> "Transformed":
+        """Fit a clone of the transformer on the pool, or on evenly spaced rows of a large one."""
         from sklearn.base import clone
 
         rows = pool.spaced_rows(_FIT_VALUES // pool.shape[1])
@@ -95,6 +97,7 @@ class Transformed(FeatureMap):
 
     @classmethod
     def from_record(cls, record: Record, supplied: Record) -> "Transformed":
+        """Rebuild the map around the user's own fitted transformer, which must reproduce the stored features."""
         transformer = supplied.get("features")
         remedy = "Pass the fitted one as features=: it is the `transformer` attribute of what you saved."
         if transformer is None:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from frugalfit.arrays import Floats, Positions
     from frugalfit.sampling.selection import Selection
 
+# A row that is still barred is given this as the last order that it missed.
 _NEVER = 2**31 - 1
 
 
@@ -67,7 +68,7 @@ class Journal:
     def record(
         self, row: Row, target: str, result: float | None, source: str, note: str = "", *, is_repeat: bool = False
     ) -> None:
-        """`result` is a label, NaN for a failure, or None to make the row pending again."""
+        """Append a result to the row's history: a label, NaN for a failure, or None to make the row pending again."""
         outcome: Outcome = "pending" if result is None else "failed" if math.isnan(result) else "labelled"
         value, time = result if outcome == "labelled" else None, _now()
         self.db.execute(
@@ -78,7 +79,7 @@ class Journal:
         row.history.append(Entry(target, outcome, value, time, source, note, is_repeat))
 
     def record_readings(self, row: Row, target: str, readings: Sequence[float], source: str, note: str = "") -> None:
-        """Replace the row's result with these."""
+        """Replace the row's result with one or more readings, whose mean is then its label."""
         for k, reading in enumerate(readings):
             self.record(row, target, reading, source, note, is_repeat=k > 0)
 
@@ -104,7 +105,7 @@ class Journal:
 
 
 class Ledger(Journal):
-    """Every row, read at the start of a transaction, in the order of entry."""
+    """Holds every row that was ordered or labelled, in the order of entry. It is read once, as a transaction starts."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db, Settings.read(db))
@@ -118,6 +119,7 @@ class Ledger(Journal):
         return [value for (value,) in self.db.execute(query).fetchall()]
 
     def having(self, *states: str) -> list[Row]:
+        """List the rows whose `state` is one of these."""
         return [row for row in self.rows.values() if row.state in states]
 
     @property
@@ -149,15 +151,15 @@ class Ledger(Journal):
 
     @property
     def spent(self) -> float:
-        """The price of the rows that were ordered and not cancelled. Without prices, their number."""
+        """The price of the rows that were ordered and not cancelled. In a campaign without prices, each costs 1."""
         return self.price_of(self.in_play)
 
     def budget_used(self, rows: list[Row]) -> float:
-        """Money where there are prices, and otherwise rows, old ones included."""
+        """Measure these rows in the budget's unit: money if there are prices, and otherwise rows, old ones included."""
         return self.price_of(rows) if self.settings.is_priced else len(rows)
 
     def price_of(self, rows: Iterable[Row]) -> float:
-        """Each group is paid for once in each purchase. Old labels are free."""
+        """Add up what these rows cost. Each group is paid for once in each purchase, and old labels are free."""
         purchases: dict[int, list[Row]] = {}
         for row in rows:
             if row.order:
@@ -165,16 +167,16 @@ class Ledger(Journal):
         return math.fsum(self.settings.price_of_order([row.cells for row in each]) for each in purchases.values())
 
     def labels(self, rows: list[Row]) -> Floats:
-        """Shape (rows, targets), with NaN where there is no number."""
+        """Return the labels in an array of shape (rows, targets), with NaN where a result failed or has not come."""
         targets = self.settings.targets
         return np.array([[row.result(t) for t in targets] for row in rows], dtype=float).reshape(-1, len(targets))
 
     def label_columns(self, rows: list[Row]) -> list[pl.Series]:
-        """For a table. Empty where there is no label."""
+        """Return a table's column for each target, with an empty cell where a row has no label."""
         return [as_column(target, [row.result(target) for row in rows]) for target in self.settings.targets]
 
     def repeat_noise(self, target: str) -> float | None:
-        """The pooled standard deviation of one row's readings. None until some row has two."""
+        """Estimate the noise as the pooled standard deviation of repeated readings. Return None until some row has two."""
         exact = (row.readings(target) for row in self.rows.values() if not side_of(row.result(target)))
         repeated = [readings for readings in exact if len(readings) > 1]
         if not repeated:
@@ -185,7 +187,13 @@ class Ledger(Journal):
     def place_order(
         self, sample: Selection, cells: pl.DataFrame, source: str, purchase: int | None = None
     ) -> list[Row]:
-        """Of the sample's new rows. `purchase` continues an earlier order's."""
+        """Record the sample's new rows as an order, and return them.
+
+        Args:
+            cells: The pool's columns for those rows.
+            source: The command that places the order.
+            purchase: The number of an earlier order, with which this one shares the cost of opening each group.
+        """
         positions, batches = sample.new, sample.design.batches
         self.order_sizes.append(len(positions))
         number = len(self.order_sizes)
@@ -194,7 +202,7 @@ class Ledger(Journal):
             "INSERT INTO orders (number, goal, source, pool_size, purchase, time, positions) VALUES (?, ?, ?, ?, ?, ?, ?)",
             (*order, _now(), json.dumps(positions.tolist())),
         )
-        how = [
+        selections = [
             (batch.choice.value, None if batch.chances is None else float(batch.chances[k]))
             for batch in batches
             for k in range(batch.size)
@@ -204,18 +212,19 @@ class Ledger(Journal):
             note = REORDERED_TO_COMPLETE if row.was_bought else ORDERED_TO_COMPLETE
             for target in row.lacks:
                 self.record(row, target, None, source, note)
-        return self._enter(positions, cells, order, how[-len(positions) :])
+        return self._enter(positions, cells, order, selections[-len(positions) :])
 
     def enter_old(self, positions: Positions, cells: pl.DataFrame) -> list[Row]:
+        """Record rows whose labels the user already had, and which therefore belong to no order."""
         return self._enter(positions, cells, None, [(GIVEN, None)] * len(positions))
 
     def _enter(
-        self, positions: Positions, cells: pl.DataFrame, order: Order | None, how: list[tuple[str, float | None]]
+        self, positions: Positions, cells: pl.DataFrame, order: Order | None, selections: list[tuple[str, float | None]]
     ) -> list[Row]:
         """A row that is entered already, as cancelled or incomplete, moves to the end and keeps its history."""
         settings, is_open = self.settings, order is not None
         shown = as_written(cells[[settings.id_column, *settings.sheet_columns]]).iter_rows(named=True)
-        for position, values, (choice, chance) in zip(positions.tolist(), shown, how, strict=True):
+        for position, values, (choice, chance) in zip(positions.tolist(), shown, selections, strict=True):
             id_, text = values.pop(settings.id_column), _cells_text(values)
             self.db.execute(
                 "REPLACE INTO rows (position, id, cells, choice, chance, open, order_number) VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -228,6 +237,7 @@ class Ledger(Journal):
         return [self.rows[position] for position in positions.tolist()]
 
     def barred_in(self, order: Order) -> Positions:
+        """Return the positions of the rows that were barred when this order was drawn."""
         positions, first, last = self._bars.T
         return positions[(first <= order.number) & (order.number <= last)]
 
@@ -236,7 +246,7 @@ class Ledger(Journal):
         self.db.executemany("INSERT OR IGNORE INTO barred VALUES (?, ?)", ((position, first) for position in positions))
 
     def unbar(self, positions: list[int]) -> None:
-        """The orders that they missed stay on record, since the weights depend on them."""
+        """Let these rows be ordered again. The orders that they missed stay on record, since the weights depend on them."""
         self.db.executemany(
             "INSERT INTO freed SELECT position, first_order, ? FROM barred WHERE position = ?",
             ((len(self.order_sizes), position) for position in positions),
@@ -245,6 +255,7 @@ class Ledger(Journal):
 
 
 def read_ledger(path: Path, db: sqlite3.Connection) -> Ledger:
+    """Read the ledger, and report stored JSON that cannot be parsed as damage to the file at `path`."""
     try:
         return Ledger(db)
     except (ValueError, KeyError) as error:

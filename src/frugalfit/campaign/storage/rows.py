@@ -35,13 +35,15 @@ class Order(NamedTuple):
     source: str
     """The command that placed it: ask or run."""
     pool_size: int
-    """The rows that the pool had when the order was drawn."""
+    """The number of rows that the pool had when the order was drawn."""
     purchase: int
-    """Orders of one purchase pay once for each group. It is the number of the first: a run's orders share one."""
+    """The number of the first order of its purchase. A purchase, such as one run's orders, pays once for each group."""
 
 
 @dataclass
 class Row:
+    """A row of the pool that was ordered or labelled. `position` counts from 0, and `id` is what the user calls it."""
+
     position: int
     id: str
     cells: dict[str, Any]
@@ -49,11 +51,12 @@ class Row:
     choice: str
     """How it was chosen: the value of a `Choice`."""
     chance: float | None
-    """Of being drawn in its order, if that is known."""
+    """Its inclusion probability, which is the chance that it had of being drawn in its order, if that is known."""
     is_open: bool
     """Whether results are still expected: it was ordered, and not cancelled."""
     order: Order | None
     claim: str | None
+    """It identifies the run that is working on the row, so that another run does not start the same job."""
     targets: list[str]
     history: list[Entry] = field(default_factory=list)
     as_run: dict[str, Any] = field(default_factory=dict)
@@ -61,7 +64,7 @@ class Row:
 
     @property
     def drawn(self) -> bool:
-        """False for an old label."""
+        """Whether the campaign chose the row. It did not choose those of old labels."""
         return self.choice != GIVEN
 
     def is_settled(self, target: str) -> bool:
@@ -73,16 +76,16 @@ class Row:
         return False
 
     def present(self, name: str) -> Any:
-        """A cell as it was run."""
+        """Return a column's value as it was really run, which is the planned one unless another was told."""
         return self.as_run.get(name, self.cells[name])
 
     def versions(self, target: str) -> list[list[float]]:
-        """Each result that the target has had, as its readings: [NaN] for a failure, and [] for no word."""
+        """List each result that the target has had, oldest first, as its readings. A failure is [NaN], and no result is []."""
         ends = [k for k, entry in enumerate(self.history) if entry.target == target and not entry.is_repeat]
         return [replace(self, history=self.history[:end]).readings(target) for end in [*ends, len(self.history)]]
 
     def readings(self, target: str) -> list[float]:
-        """The last of the `versions`."""
+        """List the readings of the target's present result, which is the last of its `versions`."""
         readings: list[float] = []
         for entry in reversed(self.history):
             if entry.target == target:
@@ -93,7 +96,7 @@ class Row:
         return readings[::-1]
 
     def result(self, target: str) -> float | None:
-        """The mean of the readings, NaN if it failed, or None if there is no word yet."""
+        """Return the mean of the readings, NaN if the measurement failed, or None if no result has come."""
         readings = self.readings(target)
         return mean_of(readings) if readings else None
 
