@@ -49,8 +49,8 @@ def test_an_open_interval_of_an_exact_model_is_infinite():
     y = 10 + X @ [2, 0, 1]
     error = ff.learn(X, y.__getitem__, 20, rng=0).targets[0].error
     assert error.exact_share
-    blind = replace(error, calibration=replace(error.calibration, scores=np.empty(0)))
-    assert np.isinf(blind.interval(Prediction(y, np.ones(200)), 0.9)).all()
+    blind = replace(error.calibration.without_scores(), departure=1.0)
+    assert np.isinf(blind.labels(Prediction(y, np.ones(200))).interval(0.9)).all()
 
 
 @pytest.mark.parametrize("seed", [1, 2, 4])
@@ -105,7 +105,7 @@ def test_a_quantile_is_exact_once_every_row_is_labelled_unless_it_lies_beyond_a_
     model = fit_all(X[:25], below(9, Y[:25]))
     assert tuple(model.quantile(X[:25], 0.75)) == (np.sort(Y[:25])[18],) * 3
     value, low, high = model.quantile(X[:25], 0.05)
-    assert -np.inf == low < value < high == 9
+    assert 0 == low < value < high == 9
 
 
 def test_named_targets_in_another_order_are_refused_and_kept():

@@ -144,7 +144,7 @@ class TestConformalIntervals:
     @staticmethod
     def limits(scores, confidence, weights=None, within=(-1e200, 1e200)):
         found = Calibration.of(scores, np.ones(len(scores)) if weights is None else weights, within, binary=False)
-        return found.interval(Prediction(np.array([100.0]), np.array([2.0])), confidence)[0]
+        return found.labels(Prediction(np.array([100.0]), np.array([2.0]))).interval(confidence)[0]
 
     @pytest.mark.parametrize(("confidence", "score"), [(0.5, 5), (0.8, 8), (0.9, 9)])
     def test_the_kth_of_m_scores_covers_k_in_m_plus_one(self, confidence, score):
@@ -159,13 +159,13 @@ class TestConformalIntervals:
         assert self.limits(scores, 0.7, np.repeat([9.0, 1], 20)) == pytest.approx([98, 102])
         assert self.limits(scores, 0.7) == pytest.approx([80, 120])
 
-    def test_the_link_s_range_cuts_them_off(self):
+    def test_the_labels_range_cuts_them_off(self):
         assert self.limits(np.arange(-9.0, 10), 0.9, within=(0, 105)) == pytest.approx([82, 105])
 
     def test_a_yes_or_no_is_ruled_out_only_where_its_chance_is_within_the_risk(self):
         found, chances = Calibration.of(SIGNS, SIGNS**2, (0, 1), binary=True), np.array([0.05, 0.15, 0.85, 0.95])
-        assert found.interval(Prediction(chances, chances), 0.9).tolist() == [[0, 0], [0, 1], [0, 1], [1, 1]]
-        assert found.interval(Prediction(chances, chances), 0.8).tolist() == [[0, 0], [0, 0], [1, 1], [1, 1]]
+        assert found.labels(Prediction(chances, chances)).interval(0.9).tolist() == [[0, 0], [0, 1], [0, 1], [1, 1]]
+        assert found.labels(Prediction(chances, chances)).interval(0.8).tolist() == [[0, 0], [0, 0], [1, 1], [1, 1]]
 
     def test_a_logistic_model_s_intervals_cover_and_settle_the_clear_rows(self):
         y = 1.0 * (X[:, 0] + 0.3 * NOISE > 0)
@@ -305,8 +305,11 @@ class TestLeastSquares:
         target = self.model().targets[0]
         posterior_covariance = target.predictor.posterior_covariance(X[:40])
         leverage = posterior_covariance.variances / posterior_covariance.noise
-        np.testing.assert_allclose(leverage, hat_diagonal(X[:40] - X[:40].mean(axis=0)), rtol=0.15)
-        np.testing.assert_allclose(target.held_out.spread**2, posterior_covariance.noise / (1 - leverage), rtol=1e-6)
+        np.testing.assert_allclose(leverage, hat_diagonal(np.c_[np.ones(40), X[:40]]), rtol=0.15)
+        # The spreads leave the intercept's leverage of 1 / 40 in their overall scale.
+        variance = posterior_covariance.noise * 41 / 40
+        from_slopes = (leverage - 1 / 40) * 40 / 41
+        np.testing.assert_allclose(target.held_out.spread**2, variance / (1 - from_slopes), rtol=1e-6)
 
     def test_the_bound_and_the_intervals_are_fisher_s_and_student_s(self):
         found = Uncertainty(None, 3, 40, 200, np.array([0.5]), np.zeros(1), 0.1, 3, 25)

@@ -78,8 +78,8 @@ def test_names_are_those_of_the_targets_or_of_the_pool():
 
 def test_a_spec_is_learned_near_its_boundary_with_chances_that_hold():
     y, spec = np.sin(5 * X[:, 0]) + X[:, 1] + 0.1 * NOISE, ff.Spec(low=1.2)
-    model = searched(y, spec, 60)
-    assert np.median(np.abs(y[model.sample.indices[20:]] - 1.2)) < 0.2
+    model, *others = (searched(y, spec, 60, rng=seed) for seed in range(3))
+    assert np.median([np.abs(y[each.sample.indices[20:]] - 1.2) for each in (model, *others)]) < 0.2
     chance = model.chance(X, spec)
     assert (y >= 1.2)[chance > 0.9].mean() > 0.9
     assert (y >= 1.2)[chance < 0.1].mean() < 0.05

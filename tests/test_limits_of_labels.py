@@ -70,16 +70,16 @@ def test_they_stay_as_told_in_a_saved_model_and_on_an_exception(tmp_path):
 
 def test_limits_allow_for_what_is_unknown_or_are_withheld():
     y = np.exp(Y / 2) / 10
-    told = read_as(y, low=0.5)
+    # Only a limit that is not positive leaves the labels with no floor.
     endless, bounded = (
-        ff.learn(X, told.__getitem__, 80, model="flexible", label_range=ends, rng=0) for ends in (None, (0, None))
+        ff.learn(X, read_as(y - shift, low=0.5 - shift).__getitem__, 80, model="flexible", rng=0) for shift in (1, 0)
     )
     assert (endless.mean(X).low, endless.error().high) == (-np.inf, np.inf)
     assert 0 < bounded.mean(X).low < y.mean() < bounded.mean(X).high < np.inf
     assert rmse(bounded, y) < bounded.error().high < np.inf
     assert np.isinf(endless.predict_interval(X)[y < 0.3, 0]).mean() > 0.95
     assert endless.quantile(X, 0.1).low == -np.inf < endless.quantile(X, 0.6).low
-    assert np.ptp(tuple(endless.share(X, ff.Spec(high=0.3)))) > np.mean(y < 0.5) / 2
+    assert np.ptp(tuple(endless.share(X, ff.Spec(high=-0.7)))) > np.mean(y < 0.5) / 2
 
 
 @pytest.mark.parametrize("model", ["linear", "flexible"])

@@ -63,7 +63,10 @@ def test_conformal_limits_cover_at_any_confidence_and_follow_skew(confidence):
     rng, unit = np.random.default_rng(0), Prediction(np.zeros(1), np.ones(1))
     samples = rng.exponential(size=(300, 60)) - 1
     low, high = np.transpose(
-        [Calibration.of(s, np.ones(60), (-1e200, 1e200), binary=False).interval(unit, confidence)[0] for s in samples]
+        [
+            Calibration.of(s, np.ones(60), (-1e200, 1e200), binary=False).labels(unit).interval(confidence)[0]
+            for s in samples
+        ]
     )
     covered = np.exp(-np.maximum(low + 1, 0)) - np.exp(-high - 1)
     assert covered.mean() == pytest.approx(confidence, abs=(1 - confidence) / 3)

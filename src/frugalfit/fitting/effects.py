@@ -144,7 +144,7 @@ class Effects:
             if self.fit.error is None or is_chance:
                 band[k] = np.quantile(prediction.mean, [(1 - confidence) / 2, (1 + confidence) / 2])
             else:
-                band[k] = self.fit.error.interval(prediction, confidence).mean(axis=0)
+                band[k] = self.fit.distribution.calibration.labels(prediction).interval(confidence).mean(axis=0)
         return Curve(part, values, mean, band, part.read(self._labelled), is_chance)
 
     @serial_blas

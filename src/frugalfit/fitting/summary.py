@@ -12,6 +12,7 @@ from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.prediction_error import Scope
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Loss
+from frugalfit.models.plateaus import misplaced_plateaus
 from frugalfit.wording import listed, percent, rough
 
 # A model that explains less of the labels' variation than this is called poor. Yes-or-no labels and counts are mostly
@@ -175,7 +176,14 @@ class Summary:
 
     @property
     def warning(self) -> str | None:
-        """A sentence that calls the model poor, or None if it is not."""
+        """Sentences that call the link wrong or the model poor, or None if neither is."""
+        link = self.fit.trend.link
+        if not self.loss.link and (missed := misplaced_plateaus(link, self.fit.index, self.measured)):
+            levels, ends = (" and ".join(rough(pair[k]) for pair in missed) for k in (1, 0))
+            return (
+                f"The labels level off at about {levels}, but the link {link.name!r} levels off at {ends}. "
+                "Give the link the labels' own range, or use the link 'auto'."
+            )
         least = _POOR_FOR_OUTCOMES if self.loss.link else _POOR
         if self.labels < _LEAST_LABELS_TO_JUDGE or not self.explained < least:
             return None

@@ -10,14 +10,17 @@ from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions, WithGaps
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.geometry import PoolProfile
 from frugalfit.gp.posterior import RATES
+from frugalfit.inference.conformal import Calibration
+from frugalfit.inference.distribution import PredictiveDistribution
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.marginals import Marginals
 from frugalfit.inference.prediction_error import PredictionError, assess_predictions
 from frugalfit.inference.reasons import lack_of_evidence, sampling_bias
 from frugalfit.inference.regions import FailureRegion
 from frugalfit.inference.sandwich import assess_trend
 from frugalfit.inference.uncertainty import Reason, Uncertainty
 from frugalfit.losses import Link
-from frugalfit.models.censored import fit_censored, with_drawn_labels
+from frugalfit.models.censored import as_positive, fit_censored, with_drawn_labels
 from frugalfit.models.learners import as_learner, learn_flexible, learn_trend
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.outliers import find_outliers
@@ -52,7 +55,7 @@ class TargetFit:
     link_may_be_right: bool = False
     """Whether the trend has a link, and may leave nothing but noise."""
     stated_range: WithGaps | None = None
-    """Of any label, by the user's word, with NaN for an open end."""
+    """The range of any label, with NaN for an open end. It is the user's, but see `as_positive`."""
     completed: WithGaps | None = None
     """If any label lay beyond a limit: the labels, with what is expected of those."""
 
@@ -66,7 +69,7 @@ class TargetFit:
         withheld: Reason | None,
     ) -> "TargetFit":
         """`gaps` is from `gaps_in`, and `withheld` is a reason from elsewhere to give no limits."""
-        training, censored = fit_censored(training) if training.has_limits else (training, None)
+        training, censored = fit_censored(as_positive(training)) if training.has_limits else (training, None)
         linear, trend = learn_trend(training, config.penalty)
         assert isinstance(linear.predictor, LinearPredictor)
         if training.link.name == "auto":
@@ -126,6 +129,19 @@ class TargetFit:
     def predictor(self) -> Predictor:
         return bounded(self.learned or self.trend, self.label_range)
 
+    @cached_property
+    def distribution(self) -> PredictiveDistribution:
+        """What is believed about any row's label and true value. Intervals, chances and joint draws come from it."""
+        if self.error is None:
+            return PredictiveDistribution(
+                self.predictor, Calibration(np.empty(0), np.empty(0), self.label_range, False)
+            )
+        spreads = self.held_out.spread[np.isfinite(self.held_out.spread)]
+        # An exact fit says nothing of how far an exception would miss, so that is taken to be the target's own spread.
+        is_exact = self.error.exact_share and spreads.any()
+        departure = self.error.spread / float(np.sqrt(np.mean(spreads**2))) if is_exact else 0.0
+        return PredictiveDistribution(self.predictor, replace(self.error.calibration, departure=departure))
+
     @property
     def label_range(self) -> tuple[float, float]:
         low, high = (np.nan, np.nan) if self.stated_range is None else self.stated_range.tolist()
@@ -164,10 +180,12 @@ class TargetFit:
         # What looks like noise may be detail that more labels resolve. So all of it is taken to fall as fast as any does.
         return low * (1 + rows_left / self.error.labels) ** (-RATES[1] / 2)
 
+    def measured(self, rows: Block, labels: WithGaps) -> Marginals:
+        """Return the true value of each of the sample's `rows`, given its own label too. A missing label is NaN."""
+        return self.distribution.measured(rows, labels, self.held_out)
+
     def prediction_intervals(self, rows: Block, confidence: float) -> Floats:
-        if self.error is None:
-            return np.tile([-np.inf, np.inf], (rows.shape[0], 1))
-        return self.error.interval(self.predictor.predict(rows), confidence)
+        return self.distribution.labels(rows).interval(confidence)
 
 
 def regions_of(fits: Iterable[TargetFit]) -> tuple[FailureRegion, ...]:

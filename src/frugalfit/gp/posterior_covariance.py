@@ -20,6 +20,24 @@ class PosteriorCovariance:
     variances: Floats
     noise: Floats
 
+    @property
+    def doubt_share(self) -> Floats:
+        """The share of each label's variance that is not noise."""
+        return self.variances / np.maximum(self.variances + self.noise, 1e-300)
+
+    @classmethod
+    def mixture(cls, weights: Floats, parts: list["PosteriorCovariance"]) -> "PosteriorCovariance":
+        """Return the covariance of a draw from one of the parts, which is picked with chances in proportion to `weights`."""
+        shares = weights / weights.sum()
+
+        def columns(places: Positions) -> Floats:
+            total = shares[0] * parts[0].columns(places)
+            for share, part in zip(shares[1:], parts[1:], strict=True):
+                total += share * part.columns(places)
+            return total
+
+        return cls(columns, shares @ [part.variances for part in parts], shares @ [part.noise for part in parts])
+
     @classmethod
     def of(
         cls, prior: Callable[[Positions], Floats], diagonal: Floats, whitened: Floats, noise: Floats, sizes: Floats

@@ -29,11 +29,15 @@ class Warp:
     centre: float = 0.0
     scale: float = 1.0
 
-    def standardising(self, labels: Floats) -> "Warp":
-        """The same function, scaled to give these labels mean 0 and variance 1."""
-        values, arguments = self._function(labels), (labels - self.origin) / self.unit
-        reach = float(arguments.min() / _REACH), float(arguments.max() * _REACH)
-        return replace(self, reach=reach, centre=float(values.mean()), scale=float(values.std()) or 1.0)
+    def standardising(self, labels: Floats, reach: tuple[float, float] | None = None) -> "Warp":
+        """Return the same function, scaled to give these labels mean 0 and variance 1.
+
+        Unless a `reach` is given, Box and Cox's curve is followed to a little beyond the labels.
+        """
+        arguments = (labels - self.origin) / self.unit
+        warp = replace(self, reach=reach or (float(arguments.min() / _REACH), float(arguments.max() * _REACH)))
+        values = warp._function(labels)
+        return replace(warp, centre=float(values.mean()), scale=float(values.std()) or 1.0)
 
     def latent(self, labels: Floats) -> Floats:
         return (self._function(labels) - self.centre) / self.scale
@@ -43,7 +47,7 @@ class Warp:
         t = (labels - self.origin) / self.unit
         total = -len(labels) * np.log(abs(self.unit) * self.scale)
         if self.function == "box-cox":
-            total += (self.power - 1) * np.log(t).sum()
+            total += (self.power - 1) * np.log(t.clip(*self.reach)).sum()
         elif self.function == "logit":
             total -= np.log(t * (1 - t)).sum()
         return float(total)
@@ -58,7 +62,10 @@ class Warp:
 
     def _function(self, labels: Floats) -> Floats:
         t = (labels - self.origin) / self.unit
-        return boxcox(t, self.power) if self.function == "box-cox" else logit(t) if self.function == "logit" else t
+        if self.function == "box-cox":
+            within = t.clip(*self.reach)
+            return boxcox(within, self.power) + (t - within) * within ** (self.power - 1)
+        return logit(t) if self.function == "logit" else t
 
     def _label(self, latent: Floats) -> Floats:
         t = self.centre + self.scale * latent

@@ -1,91 +1,146 @@
-"""Intervals for a row's label, from the quantiles of held-out errors (jackknife conformal prediction)."""
+"""How far labels fall from their predictions, in spreads, as the held-out errors show it.
 
-from dataclasses import dataclass
+A label's score is (label - mean) / spread. The distribution of a new row's score is taken from the scores of the labels
+that were held out, as in jackknife conformal prediction. `Calibration` stores those, and turns predictions into
+distributions.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 from frugalfit.arrays import Floats, WithGaps
+from frugalfit.inference.marginals import Marginals, YesOrNo
+from frugalfit.inference.scores import DEVIATES, LEVELS, STUDENT, TAIL_FREEDOM, ScoreDistribution
 from frugalfit.losses.links import open_ended
 from frugalfit.models.predictor import Prediction
+from frugalfit.models.training import TrainingSet
+from frugalfit.models.validation import HeldOut
+from frugalfit.sampling.design import Choice
 
+# More scores than this are stored as so many quantiles, which keeps a saved model small.
 _STORED_SCORES = 400
-# With this many labels, half of the skew that they show is believed.
+# The skew that m scores show is believed in the share m / (m + this), since a few scores look skewed by chance.
 _SKEW_LABELS = 60
-# Beyond the largest score seen, the tail is taken to be Student's, with these degrees of freedom.
-_TAIL = 4
+# JSON has no infinity, so this stands for an end of the range that is open.
+_OPEN_END = 1e200
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The distribution of the score (label - mean) / spread."""
+    """The held-out scores of one target, and what else is known of the values that its labels can take."""
 
     scores: Floats
+    """In rising order. There are none if the labels say nothing of how far other rows may miss."""
     shares: Floats
-    """Rising scores, and the share of the pool that each stands for. Empty if nothing is known."""
+    """The share of the pool that each score stands for."""
     limits: tuple[float, float]
-    """The range of the link."""
+    """No label can pass these. An open end has a huge number."""
     binary: bool
     """Whether a label is 0 or 1, and a prediction its chance."""
     readable: WithGaps | None = None
     """If labels lay beyond a limit: the lowest and the highest that could be read, with NaN for an end with no limit."""
+    departure: float = 0.0
+    """For a model that fits its labels exactly: by how many spreads a rare label that breaks the rule would miss."""
 
     @classmethod
     def of(cls, scores: Floats, weights: Floats, limits: tuple[float, float], *, binary: bool) -> "Calibration":
         if len(scores) > _STORED_SCORES:
             levels = np.arange(1, _STORED_SCORES + 1) / (_STORED_SCORES + 1)
-            scores, weights = _quantile(scores, weights, levels), np.ones(_STORED_SCORES)
-        order = np.argsort(scores)
+            scores, weights = np.interp(levels, *_ranked(scores, weights)), np.ones(_STORED_SCORES)
+        order, limits = np.argsort(scores), (max(limits[0], -_OPEN_END), min(limits[1], _OPEN_END))
         return cls(scores[order], weights[order] / weights.sum(), limits, binary)
 
-    def interval(self, prediction: Prediction, confidence: float) -> Floats:
-        """Shape (rows, 2)."""
-        mean = prediction.mean
-        if not len(self.scores):
-            return np.tile(self.ends, (len(mean), 1))
-        if self.binary:
-            return np.c_[mean >= confidence, mean > 1 - confidence].astype(float)
-        found = mean[:, None] + np.outer(prediction.spread, self._score_limits(confidence))
-        if self.readable is not None:
-            # No label has shown how far the others lie beyond a limit, so an interval that passes one is open there.
-            (low, high), (least, most) = found.T, self.readable
-            found = np.c_[
-                np.where(low < least, -np.inf, np.fmin(low, most)), np.where(high > most, np.inf, np.fmax(high, least))
-            ]
-        return found.clip(*self.ends)
+    @classmethod
+    def from_held_out(cls, training: TrainingSet, held_out: HeldOut) -> "Calibration":
+        """Score each label that has a held-out prediction, and weigh it by the rows that it stands for."""
+        scores = held_out.optimism * (training.labels - held_out.mean) / np.maximum(held_out.spread, 1e-300)
+        # A quantile is less sensitive to the weights than a mean square, so they are evened out by a square root.
+        weights, is_evened = training.weights_with(Choice.ADAPTIVE), ~training.chosen(Choice.GIVEN, Choice.TARGETED)
+        typical = np.median(weights[is_evened]) if is_evened.any() else 1
+        weights, tested = np.where(is_evened, np.sqrt(weights * typical), weights), np.isfinite(scores)
+        found = cls.of(scores[tested], weights[tested], training.label_range, binary=training.loss.is_binary)
+        return replace(found, readable=_readable(training))
 
-    @property
-    def ends(self) -> tuple[float, float]:
-        return open_ended(self.limits)
+    def without_scores(self) -> "Calibration":
+        """Keep only what is known of the labels' range, for labels whose errors do not stand for other rows'."""
+        return replace(self, scores=np.empty(0), shares=np.empty(0))
+
+    def labels(self, prediction: Prediction) -> Marginals:
+        """Return the distribution of each row's label."""
+        return self._marginals(YesOrNo if self.binary else Marginals, prediction, self._with_departures)
 
     def chance(self, prediction: Prediction, low: float, high: float) -> Floats:
-        """That each row's label lies from `low` to `high`. The scores are taken to be Student's, at their own scale."""
-        mean = prediction.mean
-        if self.binary:
-            return mean * (low <= 1 <= high) + (1 - mean) * (low <= 0 <= high)
-        # One normal score stands beside those seen, so that a few lucky ones cannot make every row certain.
-        typical = (np.abs(self.scores).sum() + np.sqrt(2 / np.pi)) / (len(self.scores) + 1)
-        scale = np.maximum(prediction.spread * typical, 1e-300)  # with 4 degrees of freedom, E|t| is 1
-        below = 0.0 if low <= self.limits[0] else 1.0 if low > self.limits[1] else stdtr(_TAIL, (low - mean) / scale)
-        within = (
-            1.0 if high >= self.limits[1] else 0.0 if high < self.limits[0] else stdtr(_TAIL, (high - mean) / scale)
-        )
-        return np.zeros(len(mean)) + within - below
+        return self.labels(prediction).chance(low, high)
 
-    def _score_limits(self, confidence: float) -> Floats:
-        """Centred where the scores' own interval is, as far as their number bears that out, and wide enough to cover."""
-        count = 1 / np.sum(self.shares**2)
-        tails = _quantile(self.scores, self.shares, np.array([1 - confidence, 1 + confidence]) / 2)
-        centre = tails.mean() * count / (count + _SKEW_LABELS)
-        seen = min(confidence, count / (count + 1))
-        width = _quantile(np.abs(self.scores - centre), self.shares, np.array(seen))
-        width = width * stdtrit(_TAIL, (1 + confidence) / 2) / stdtrit(_TAIL, (1 + seen) / 2)
-        return np.array([min(centre - width, 0), max(centre + width, 0)])
+    def values(self, prediction: Prediction, doubt_share: Floats) -> Marginals:
+        """Return the distribution of each row's true value, if that share of its label's variance is not noise."""
+        # The scores of a yes or no show the shape of its noise, and nothing of the doubt's.
+        scores = ScoreDistribution.normal() if self.binary else self.distribution
+        return self._marginals(Marginals, replace(prediction, spread=prediction.spread * np.sqrt(doubt_share)), scores)
+
+    def _marginals(self, kind: type[Marginals], prediction: Prediction, scores: ScoreDistribution) -> Marginals:
+        least, most = (np.nan, np.nan) if self.readable is None else self.readable.tolist()
+        spread, ends = np.maximum(prediction.spread, 1e-300), open_ended(self.limits)
+        return kind(prediction.mean, spread, scores, ends, (least, most), bool(len(self.scores)))
+
+    @cached_property
+    def distribution(self) -> ScoreDistribution:
+        """The distribution whose central intervals are the conformal ones. With no scores it is Student's.
+
+        The interval of each confidence is centred where the scores' own is, as far as their number bears that out. Its
+        half-width is the conformal quantile of the scores' distances from that centre.
+        """
+        if not len(self.scores):
+            return ScoreDistribution(STUDENT)
+        count, upper = self._count, LEVELS[DEVIATES >= 0]
+        seen, repeats = np.unique(np.minimum(2 * upper - 1, count / (count + 1)), return_counts=True)
+        tails = np.interp([(1 - seen) / 2, (1 + seen) / 2], *_ranked(self.scores, self.shares))
+        centres, widths = tails.mean(axis=0) * count / (count + _SKEW_LABELS), np.empty(len(seen))
+        for k, centre in enumerate(centres):
+            levels, distances = _ranked(np.abs(self.scores - centre), self.shares)
+            widths[k] = np.interp(seen[k], np.r_[0, levels], np.r_[0, distances])
+        centres, widths = centres.repeat(repeats), widths.repeat(repeats)
+        widths *= np.maximum(STUDENT[DEVIATES >= 0] / self._last_seen, 1)
+        # Sorting mends any quantiles that cross (Chernozhukov, Fernández-Val and Galichon, 2010).
+        return ScoreDistribution(np.sort(np.r_[centres[1:] - widths[1:], centres + widths]))
+
+    @cached_property
+    def _with_departures(self) -> ScoreDistribution:
+        """The same, but the 1 in m + 1 scores that exceed all m seen go further, by about `departure`."""
+        if not self.departure or not len(self.scores):
+            return self.distribution
+        beyond = STUDENT - STUDENT.clip(-self._last_seen, self._last_seen)
+        return ScoreDistribution(self.distribution.quantiles + self.departure * beyond)
+
+    @property
+    def _count(self) -> float:
+        """Kish's effective number of scores."""
+        return float(1 / np.sum(self.shares**2))
+
+    @property
+    def _last_seen(self) -> float:
+        """Student's quantile at the level of the largest distance among the scores."""
+        return float(stdtrit(TAIL_FREEDOM, 1 - 0.5 / (self._count + 1)))
 
 
-def _quantile(values: Floats, weights: Floats, levels: Floats) -> Floats:
-    """With equal weights, the k-th of m values stands at k / (m + 1), the chance that a new one falls below it."""
+def _ranked(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the chance that a new value falls below each of these, and the values, both in rising order.
+
+    With equal weights, the k-th of m values has the chance k / (m + 1).
+    """
     order = np.argsort(values)
     shares = weights[order] / weights.sum()
     count = 1 / np.sum(shares**2)
-    return np.interp(levels, ((np.cumsum(shares) - shares / 2) * count + 0.5) / (count + 1), values[order])
+    return ((np.cumsum(shares) - shares / 2) * count + 0.5) / (count + 1), values[order]
+
+
+def _readable(training: TrainingSet) -> Floats | None:
+    if training.beyond is None:
+        return None
+    (lows, highs), censoring = training.beyond.T, training.censoring
+    least = highs[censoring <= 0].min() if censoring.min() < 0 else np.nan
+    most = lows[censoring >= 0].max() if censoring.max() > 0 else np.nan
+    return np.array([least, most])

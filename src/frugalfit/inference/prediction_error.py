@@ -1,7 +1,7 @@
 """How far any predictor's predictions miss, in the target's units, and what more labels would buy."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -14,7 +14,7 @@ from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.regions import FailureRegion, in_any, resembles_pool
 from frugalfit.inference.tails import unseen_excess
 from frugalfit.inference.uncertainty import Reason, unseen_share
-from frugalfit.models.predictor import Prediction, PredictorFit
+from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
 
@@ -86,12 +86,6 @@ class PredictionError:
             return Estimate(self.value, low, np.inf, "every label is the same")
         return Estimate(self.value, low, float(self._high(confidence, np.array(self.labels))))
 
-    def interval(self, prediction: Prediction, confidence: float) -> Floats:
-        """Shape (rows, 2): where each row's label would fall."""
-        unseen = self._unseen(confidence, self.labels)
-        limits = self.calibration.interval(prediction, confidence)
-        return (limits + np.array([-unseen, unseen])).clip(*self.calibration.ends) if unseen else limits
-
     def forecast(self, labels: int) -> float:
         """Return the error to expect with this many labels in all."""
         return float(self._forecast(np.array(labels)))
@@ -138,9 +132,9 @@ def assess_predictions(
     loss = training.loss
     count, scope, errors = len(labels), _scope(training, regions, is_biased), labels - held_out.mean
     spread = float(np.sqrt(np.cov(labels, aweights=training.weights, ddof=0))) if np.ptp(labels) else 0.0
-    unknown = Calibration(np.empty(0), np.empty(0), training.prediction_range, loss.is_binary)
+    calibration = Calibration.from_held_out(training, held_out)
     if (tested := np.isfinite(errors)).sum() < _LEAST_LABELS:
-        return PredictionError(scope, count, np.nan, 0.0, spread, fit.reducible, fit.rate, unknown)
+        return PredictionError(scope, count, np.nan, 0.0, spread, fit.reducible, fit.rate, calibration.without_scores())
 
     spreads = np.where(tested, held_out.spread, 0)
     scores = np.where(tested, held_out.optimism * errors / np.maximum(spreads, 1e-300), 0)
@@ -169,11 +163,6 @@ def assess_predictions(
     is_calibrated = (spread > 0 or loss.is_binary) and (
         training.non_adaptive.any() or scope is Scope.NEW or resembles_pool(training)
     )
-    # A quantile is less sensitive to the weights than a mean square, so theirs are evened out by a square root.
-    is_evened = ~training.chosen(Choice.GIVEN, Choice.TARGETED)
-    evened = np.where(is_evened, np.sqrt(weights * np.median(weights[is_evened] if is_evened.any() else 1)), weights)
-    calibration = Calibration.of(scores[tested], evened[tested], training.prediction_range, binary=loss.is_binary)
-    calibration = replace(calibration, readable=_readable(training))
     unknown_size = float(np.sqrt(np.average(training.unknown.max(axis=1) ** 2, weights=weights)))
     tail_error = math.log1p(unseen_excess(training, errors[tested], weights[tested])) / 2
     return PredictionError(
@@ -184,7 +173,7 @@ def assess_predictions(
         spread=spread,
         reducible=fit.reducible,
         rate=fit.rate,
-        calibration=calibration if is_calibrated else unknown,
+        calibration=calibration if is_calibrated else calibration.without_scores(),
         exact_share=(1 - count / len(training.profile.pool)) * is_exact,
         tail_error=max(tail_error, adaptive_error),  # Both measure the same miss, so they do not add up.
         unknown=unknown_size if np.isfinite(unknown_size) else np.nan,
@@ -216,18 +205,6 @@ def _mean_square(training: TrainingSet, scores: Floats, shares: Floats) -> tuple
     terms = shares * (scores**2 / square - 1 if square else 0)
     return square, max(
         np.sum(training.clustered(terms) ** 2), _LEAST_SQUARE_VARIANCE * np.sum(training.clustered(shares) ** 2)
-    )
-
-
-def _readable(training: TrainingSet) -> Floats | None:
-    if training.beyond is None:
-        return None
-    (lows, highs), censoring = training.beyond.T, training.censoring
-    return np.array(
-        [
-            highs[censoring <= 0].min() if censoring.min() < 0 else np.nan,
-            lows[censoring >= 0].max() if censoring.max() > 0 else np.nan,
-        ]
     )
 
 

@@ -1,35 +1,50 @@
-"""Shares and quantiles. A share is the mean of a yes or no, and a quantile the limit at which that share is reached."""
+"""Shares and quantiles. A share is the mean of a yes or no, and a quantile the limit at which that share is reached.
+
+An unlabelled row counts by its chance under the predictive distribution. The held-out labels then correct the sum of
+those chances, as they do for any total, so the limits rest on the design and not on the model.
+"""
 
 import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr
 
 from frugalfit.arrays import Block, Floats
+from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.totals import Estimator, Quantity
 from frugalfit.losses.links import open_ended
 from frugalfit.models.predictor import Prediction
 
+# The pool's distribution function is estimated at each percentile of the labels, and interpolated between them.
 _GRID_POINTS = 101
 
 
 def share_within(estimator: Estimator, low: float, high: float) -> Estimate:
-    """Of the first part's rows, those whose label lies from `low` to `high`."""
+    """Estimate the share of the first domain's rows whose label lies from `low` to `high`."""
     return estimator.totals(_indicator(estimator, low, high))[0].over(int(estimator.sizes[0]))
 
 
 def quantile(estimator: Estimator, level: float) -> Estimate:
-    """The first part's distribution function, inverted at the level and at that +- its own half-width (Woodruff, 1952)."""
+    """Estimate a quantile of the first domain's labels.
+
+    The estimated distribution function is inverted at the level. The limits come from inverting it at the level plus
+    and minus that estimate's own half-width (Woodruff, 1952).
+    """
     training, size = estimator.training, estimator.sizes[0]
     labels = training.labels
     if not estimator.unlabelled[0]:
         return _known_quantile(estimator, level)
     grid = np.unique(np.quantile(labels, np.linspace(0, 1, _GRID_POINTS), method="inverted_cdf"))
     is_below = 1.0 * (labels[:, None] <= grid)
-    errors = np.nan_to_num(is_below - _below(estimator, _held_out(estimator), grid))
-    guessed = estimator.over_unlabelled(lambda rows: _below(estimator, estimator.fit.predictor.predict(rows), grid))
+    calibration = _calibration(estimator)
+
+    def below(prediction: Prediction) -> Floats:
+        marginals = calibration.labels(prediction)
+        return np.column_stack([marginals.cdf(limit) for limit in grid])
+
+    errors = np.nan_to_num(is_below - below(_held_out(estimator)))
+    guessed = estimator.over_unlabelled(lambda rows: below(estimator.fit.predictor.predict(rows)))
     shares = np.sort((estimator.by_domain(is_below + estimator.represented[:, None] * errors) + guessed)[0] / size)
     # Between labels that many rows share, as on a rating scale, no row has a value.
     is_discrete = len(np.unique(labels)) <= len(labels) / 2
@@ -57,7 +72,7 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
 
 
 def _known_quantile(estimator: Estimator, level: float) -> Estimate:
-    """Of a part that is all labelled. Only a label beyond a limit leaves any doubt."""
+    """Return the quantile of a domain that is all labelled. Only a label beyond a limit leaves any doubt."""
     labels, beyond = estimator.training.labels, estimator.training.beyond
     ends = np.c_[labels, labels, labels] if beyond is None else np.c_[labels, beyond]
     ordered = np.sort(ends[estimator.label_domains == 0], axis=0)
@@ -69,10 +84,11 @@ def _known_quantile(estimator: Estimator, level: float) -> Estimate:
 
 
 def _indicator(estimator: Estimator, low: float, high: float) -> Quantity:
-    limits, labels = np.array([np.nextafter(low, -np.inf), high]), estimator.training.labels
+    """Return the quantity that is 1 for a label from `low` to `high`, and else 0."""
+    calibration, labels = _calibration(estimator), estimator.training.labels
 
     def chance(prediction: Prediction) -> Floats:
-        return np.diff(_below(estimator, prediction, limits))[:, 0]
+        return calibration.labels(prediction).chance(low, high)
 
     def guess(rows: Block) -> Floats:
         return chance(estimator.fit.predictor.predict(rows))
@@ -92,10 +108,9 @@ def _held_out(estimator: Estimator) -> Prediction:
     return Prediction(estimator.fit.held_out.mean, estimator.fit.held_out.spread)
 
 
-def _below(estimator: Estimator, prediction: Prediction, limits: Floats) -> Floats:
-    """Shape (rows, limits): a guess that the label is at most the limit. The estimator corrects any error in it."""
-    mean = prediction.mean[:, None]
-    if estimator.training.loss.is_binary:
-        return (1 - mean) * (limits >= 0) + mean * (limits >= 1)
-    with np.errstate(over="ignore"):
-        return ndtr((limits - mean) / np.maximum(prediction.spread[:, None], 1e-300))
+def _calibration(estimator: Estimator) -> Calibration:
+    """Calibrate the estimator's predictor, which need not be the one that the model predicts with.
+
+    Labels beyond a limit have their expected values here, and the estimate's own limits allow for where they may lie.
+    """
+    return replace(Calibration.from_held_out(estimator.training, estimator.fit.held_out), readable=None)

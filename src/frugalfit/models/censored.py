@@ -24,6 +24,18 @@ _TUNING_LABELS, _MOST_LABELS = 300, 2000
 _LEAST_WEIGHT = 0.04
 
 
+def as_positive(training: TrainingSet) -> TrainingSet:
+    """Give the labels a floor of 0 if all of them and all their limits are positive, and the user stated no other floor.
+
+    Results such as "<0.5" are nearly always amounts, and environmental statistics models them as positive.
+    """
+    assert training.beyond is not None
+    low, high = training.stated_range
+    if low > -np.inf or training.labels.min() <= 0:
+        return training
+    return replace(training, stated_range=(0.0, high), beyond=np.maximum(training.beyond, 0))
+
+
 def fit_censored(training: TrainingSet) -> tuple[TrainingSet, PredictorFit]:
     """The training set with the expected labels in place of the limits, and the flexible model."""
     if training.profile.has_wide_columns:
@@ -50,15 +62,10 @@ def with_drawn_labels(training: TrainingSet, held_out: HeldOut) -> TrainingSet:
 def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     used = shuffled(training, _MOST_LABELS)
     input_map, points, data = with_all_views(training, used)
-    # Limits cannot choose a warp, so each is a member. Above a limit nothing would check a logarithm's steep inverse.
-    # Labels that all lie beyond one limit have no spread, so its size is the only unit that there is.
-    warps = [Warp("identity") if np.ptp(data.labels) else Warp("identity", data.labels[0], abs(data.labels[0]) or 1.0)]
-    if data.labels.min() > 0 and training.censoring.max() <= 0:
-        warps.append(Warp("box-cox", 0.0, float(np.median(data.labels)), 0))
     regressions = (
-        Regression(hyperprior(name, input_map, data.inputs), Gaussian(warp.standardising(data.labels)))
+        Regression(hyperprior(name, input_map, data.inputs), Gaussian(warp))
         for name in ("rough", "sparse", "smooth", "plane")
-        for warp in warps
+        for warp in _warps(training)
     )
     fits = [regression.tuned(data.first(_TUNING_LABELS)).fit(data) for regression in regressions]
     # By the held-out likelihood, since a label beyond a limit has no error to square.
@@ -75,6 +82,21 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     expected[used] = weights @ [fit.completed for fit in fits]
     held_out = HeldOut.after_tuning(mean, np.sqrt(variance), float(weights @ [fit.effective_dof for fit in fits]))
     return PredictorFit(predictor, held_out), expected
+
+
+def _warps(training: TrainingSet) -> list[Warp]:
+    """Return the scales on which to model the labels. Limits cannot choose among them, so each makes its own members."""
+    labels = training.labels
+    if training.stated_range[0] < 0 or labels.min() <= 0:
+        # Labels that all lie beyond one limit have no spread, so its size is the only unit that there is.
+        plain = Warp("identity") if np.ptp(labels) else Warp("identity", labels[0], abs(labels[0]) or 1.0)
+        return [plain.standardising(labels)]
+    # Both keep every value positive. The first is a straight line down to half of the least label, and a logarithm below.
+    straight = Warp("box-cox", 0.0, labels.min() / 2, 0).standardising(labels, (1e-300, 1.0))
+    logarithm = Warp("box-cox", 0.0, float(np.median(labels)), 0).standardising(labels)
+    logarithm = replace(logarithm, reach=(1e-300, logarithm.reach[1]))
+    # Above a limit, no label would check the logarithm's steep inverse.
+    return [straight] if training.censoring.max() > 0 else [straight, logarithm]
 
 
 def _log_likelihood(fit: ProcessFit, data: Labelled) -> float:

@@ -34,6 +34,8 @@ class LeverageSpread(Spread):
     scale: float
     variance_function: tuple[float, ...]
     """V, as a polynomial's coefficients from the constant up."""
+    intercept_variance: float = 0.0
+    """The intercept's part of the 1 in the last factor, which is doubt and not noise: 1 / (m + 1) for m labels."""
 
     @classmethod
     def of(cls, training: TrainingSet, held_out: Floats) -> "LeverageSpread":
@@ -45,7 +47,9 @@ class LeverageSpread(Spread):
         # The ridge is worth two typical rows, which keeps leverage finite with fewer labels than columns.
         precisions = 1 / (np.maximum(squares, 0) + 2 / own.shape[1])
         rotated = replace(whitening, matrix=whitening.matrix @ rotation)
-        flat = cls(rotated, centre @ rotation, precisions, 0.0, 1.0, training.loss.variance_function)
+        flat = cls(
+            rotated, centre @ rotation, precisions, 0.0, 1.0, training.loss.variance_function, 1 / (len(own) + 1)
+        )
 
         ratios = ((training.labels - held_out) / flat.held_out(training.rows, held_out)) ** 2
         own, ratios = own[~np.isnan(ratios)], ratios[~np.isnan(ratios)]
@@ -70,8 +74,10 @@ class LeverageSpread(Spread):
     def posterior_covariance(self, rows: Block, means: Floats) -> PosteriorCovariance:
         coordinates = self.whitening.coordinates(rows)
         sizes = self._spread(extremity(coordinates), np.zeros(len(means)), means)
-        factors = (coordinates - self.centre) * np.sqrt(self.precisions) * sizes[:, None]
-        return PosteriorCovariance(lambda places: factors @ factors[places].T, squared_norms(factors), sizes**2)
+        slopes = (coordinates - self.centre) * np.sqrt(self.precisions)
+        factors = np.c_[slopes, np.full(len(means), np.sqrt(self.intercept_variance))] * sizes[:, None]
+        noise = (1 - self.intercept_variance) * sizes**2
+        return PosteriorCovariance(lambda places: factors @ factors[places].T, squared_norms(factors), noise)
 
     def _measure(self, rows: Block) -> Floats:
         coordinates = self.whitening.coordinates(rows)

@@ -113,7 +113,7 @@ def _workbook(frame: pl.DataFrame) -> bytes:
                 if isinstance(value, str):
                     sheet.write_string(row, column, within_cell(value), style)
                 elif isinstance(value, float) and not math.isfinite(value):
-                    sheet.write_string(row, column, str(value))  # A cell cannot hold infinity as a number.
+                    continue  # A cell has no number for an open limit, and text would break the column's formulas.
                 elif isinstance(value, date) and str(value) < _FIRST_DAY:
                     sheet.write_string(row, column, str(value), styles[pl.String])
                 elif value is not None:

@@ -51,10 +51,8 @@ class FlexiblePredictor(Predictor):
         return Prediction(self._with_trend(mean, rows), bounded_spread(variance, self.limits))
 
     def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
-        """That of the member with the most weight."""
-        return self.members[int(self.weights.argmax())].posterior_covariance(
-            self.input_map.views(self.input_map.points(rows))
-        )
+        inputs = self.input_map.views(self.input_map.points(rows), self._views)
+        return PosteriorCovariance.mixture(self.weights, [m.posterior_covariance(inputs) for m in self.members])
 
     @property
     def guides_design(self) -> bool:
@@ -72,10 +70,13 @@ class FlexiblePredictor(Predictor):
         mean = mean + self.index_weight * self.index.mean(rows) if self.index else mean
         return limited(mean + self.trend_weight * (trend := self.trend.mean(rows)), trend, self.limits)
 
+    @property
+    def _views(self) -> set[str]:
+        return {term.view for member in self.members for term in member.covariance.terms}
+
     def _inputs(self, rows: Block) -> Iterator[Inputs]:
-        names = {term.view for member in self.members for term in member.covariance.terms}
         for start in range(0, rows.shape[0], _TILE_ROWS):
-            yield self.input_map.views(self.input_map.points(rows[start : start + _TILE_ROWS]), names)
+            yield self.input_map.views(self.input_map.points(rows[start : start + _TILE_ROWS]), self._views)
 
 
 def combined(weights: Floats, moments: list[tuple[Floats, Floats]]) -> Floats:

@@ -1,0 +1,178 @@
+"""One target's predictive distribution: all that a fitted model believes about rows, measured or not.
+
+A row's *label* is its true *value* plus noise. The model's doubt about values is shared: if it is too low on one row, it
+is likely too low on similar rows, and more labels would remove that doubt. The noise is each row's own, and stays.
+
+    distribution = fit.target(0).distribution
+    distribution.labels(rows).interval(0.9)                    # where a new measurement would fall
+    distribution.labels(rows).chance(low, high)                # that it would meet a spec
+    distribution.values(rows).log_expected_improvement(best)   # the same questions, without the noise
+    believer = distribution.believer(rows, most=8)             # how the doubt shrinks as rows are ordered
+    draws = distribution.draws(rows, 200, rng)                 # 200 functions that could each be the truth
+    draws.values(any_rows)                                     # shape (rows, 200)
+
+Rows are always encoded as the pool encodes them. Three parts make the distribution, whatever the kind of predictor:
+
+1. The predictor gives each row a mean and a spread.
+2. The held-out errors say how many spreads from its mean a label falls (`conformal.py`). That fixes each row's own
+   distribution (`marginals.py`), so that intervals cover even where the model's assumptions are wrong.
+3. The predictor's posterior covariance says which share of a row's variance is doubt, and how rows' doubts go together.
+   Joint draws take their correlations from it, and each row's own distribution from 2: a Gaussian copula.
+
+A linear model, or the user's own regressor, doubts only a plane through the columns. Whatever else it misses is noise.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from frugalfit.arrays import Block, Floats, WithGaps, stack
+from frugalfit.gp.posterior_covariance import PivotedCholesky
+from frugalfit.inference.conformal import Calibration
+from frugalfit.inference.marginals import Marginals
+from frugalfit.models.predictor import Prediction, Predictor
+from frugalfit.models.validation import HeldOut
+
+# Covariances are worked out for so many rows at a time, which bounds the memory.
+_TILE_ROWS = 2048
+# Draws cost each row in proportion to the number of anchors, so no more than this many are used.
+_MOST_ANCHORS = 512
+# Eigenvalues of the anchors' correlations that are smaller than this share of the largest may be rounding.
+_LEAST_EIGENVALUE = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class PredictiveDistribution:
+    """A predictor, calibrated on its held-out errors. Time and memory are linear in the rows that it is asked about."""
+
+    predictor: Predictor
+    calibration: Calibration
+
+    def labels(self, rows: Block) -> Marginals:
+        """Return the distribution of a new measurement of each row, noise included."""
+        return self.calibration.labels(self.predictor.predict(rows))
+
+    def values(self, rows: Block) -> Marginals:
+        """Return the distribution of each row's true value. For yes or no, that is the row's chance of a yes."""
+        return self.calibration.values(self.predictor.predict(rows), self.doubt_share(rows))
+
+    def doubt_share(self, rows: Block) -> Floats:
+        """Return the share of each label's variance that is doubt, and not noise. It is near 1 for a simulator."""
+        shares = (self.predictor.posterior_covariance(tile).doubt_share for tile in _tiles(rows))
+        return np.concatenate([np.empty(0), *shares])
+
+    def measured(self, rows: Block, labels: WithGaps, held_out: HeldOut) -> Marginals:
+        """Return the true values of rows that the model was fitted on, each given its own label too.
+
+        A value lies between its held-out prediction and its label, nearer the label the less noise there is. A yes or no
+        is taken as it was seen. A row whose label is NaN gets what `values` gives it.
+        """
+        prediction, share = self.predictor.predict(rows), self.doubt_share(rows)
+        is_known = np.isfinite(labels)
+        if self.calibration.binary:
+            seen = Prediction(np.where(is_known, labels, prediction.mean), prediction.spread * ~is_known)
+            return self.calibration.labels(seen)
+        # For one Gaussian process, these two are equal: the weight of a label in its own row's posterior mean.
+        # A warp can make the first too small, and rounding the second where there is no noise.
+        noise = prediction.spread**2 * (1 - share)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            gain = np.fmax(1 - noise / held_out.spread**2, share / (1 - share)).clip(0, 1)
+        mean = held_out.mean + gain * (labels - held_out.mean)
+        return self.calibration.values(replace(prediction, mean=np.where(np.isnan(mean), prediction.mean, mean)), share)
+
+    def believer(self, rows: Block, most: int) -> "KrigingBeliever":
+        """Return a belief about a shortlist of rows, of which at `most` so many can be taken as if measured."""
+        return KrigingBeliever(self, rows, most)
+
+    def draws(self, anchors: Block, count: int, rng: np.random.Generator) -> "Draws":
+        """Return `count` functions, each of which could be the truth.
+
+        `anchors` are rows like those that the draws will be asked about: the candidates, the rows near a limit, or a
+        sample of the pool. If there are more than 512, so many are taken at random.
+        """
+        anchors = anchors[np.sort(rng.permutation(anchors.shape[0])[:_MOST_ANCHORS])]
+        covariance = self.predictor.posterior_covariance(anchors).columns(np.arange(anchors.shape[0]))
+        scales = 1 / np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), np.inf))
+        eigenvalues, vectors = np.linalg.eigh(covariance * scales[:, None] * scales)
+        kept = eigenvalues > _LEAST_EIGENVALUE * eigenvalues.max(initial=0)
+        whitening = scales[:, None] * vectors[:, kept] / np.sqrt(eigenvalues[kept])
+        return Draws(self, anchors, whitening, rng.standard_normal((int(kept.sum()), count)))
+
+
+class KrigingBeliever(PivotedCholesky):
+    """A shortlist's distribution while a batch is chosen from it (Ginsbourger, Le Riche and Carraro, 2010).
+
+    `take(place)` supposes that the row at that place is measured and comes out as predicted. Means then stay as they are,
+    and the doubt shrinks on that row and on rows like it. Take pending rows first, and then each row as it is chosen.
+    """
+
+    def __init__(self, distribution: PredictiveDistribution, rows: Block, most: int) -> None:
+        super().__init__(distribution.predictor.posterior_covariance(rows), most)
+        self._distribution, self._before = distribution, distribution.predictor.predict(rows)
+        self._variances_before = self.label_variances
+
+    @property
+    def labels(self) -> Marginals:
+        """The distribution of each row's label, given the rows taken so far."""
+        return self._distribution.calibration.labels(self._prediction)
+
+    @property
+    def values(self) -> Marginals:
+        """The distribution of each row's true value, given the rows taken so far."""
+        return self._distribution.calibration.values(self._prediction, self.variances / self.label_variances)
+
+    @property
+    def _prediction(self) -> Prediction:
+        left = self.label_variances / self._variances_before
+        return Prediction(self._before.mean, self._before.spread * np.sqrt(left))
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Functions drawn from the posterior. A row gets the same values whenever it is asked about, and among whichever rows.
+
+    The doubt is drawn exactly on the anchors, and carried to any other row by its posterior covariance with them
+    (Nyström's method). It is then scaled up to that row's full variance. So each row's own distribution is exact, and
+    where the anchors are too sparse, rows move together more than they should, which errs towards wide limits on sums.
+    Unlike random Fourier features, this serves every kernel, and stays accurate when the posterior is far narrower than
+    the prior.
+    """
+
+    distribution: PredictiveDistribution
+    anchors: Block
+    whitening: Floats
+    """Shape (anchors, features). It turns a row's covariances with the anchors into features of its doubt."""
+    coefficients: Floats
+    """Shape (features, draws), and standard normal."""
+
+    def values(self, rows: Block) -> Floats:
+        """Return each draw's true value for each row, with shape (rows, draws)."""
+        deviates, shares = self._deviates(rows)
+        return self.distribution.calibration.values(self.distribution.predictor.predict(rows), shares).from_normal(
+            deviates
+        )
+
+    def labels(self, rows: Block, rng: np.random.Generator) -> Floats:
+        """Return a measurement of each row under each draw, with shape (rows, draws). The noise is fresh in each call."""
+        deviates, shares = self._deviates(rows)
+        deviates *= np.sqrt(shares)[:, None]
+        deviates += np.sqrt(1 - shares)[:, None] * rng.standard_normal(deviates.shape)
+        # Draws take an exact model's rule to hold. Else its allowance for rare departures would swamp a small share.
+        calibration = replace(self.distribution.calibration, departure=0.0)
+        return calibration.labels(self.distribution.predictor.predict(rows)).from_normal(deviates)
+
+    def _deviates(self, rows: Block) -> tuple[Floats, Floats]:
+        """Return the doubt as standard normal draws that are correlated among rows, and each row's doubt share."""
+        count, start = self.anchors.shape[0], 0
+        deviates, shares = np.empty((rows.shape[0], self.coefficients.shape[1])), np.empty(rows.shape[0])
+        for tile in _tiles(rows):
+            covariance = self.distribution.predictor.posterior_covariance(stack([self.anchors, tile]))
+            features = covariance.columns(np.arange(count))[count:] @ self.whitening
+            features /= np.maximum(np.linalg.norm(features, axis=1), 1e-300)[:, None]
+            own, start = slice(start, start + tile.shape[0]), start + tile.shape[0]
+            deviates[own], shares[own] = features @ self.coefficients, covariance.doubt_share[count:]
+        return deviates, shares
+
+
+def _tiles(rows: Block) -> list[Block]:
+    return [rows[start : start + _TILE_ROWS] for start in range(0, rows.shape[0], _TILE_ROWS)]
