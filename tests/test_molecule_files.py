@@ -132,3 +132,10 @@ def test_an_sd_file_s_fields_are_features_and_labels(write):
     order = create(write("pool.sdf", text)).ask(12).sort("name")
     assert order.columns == ["name", "purity", "smiles", "y"]
     assert order.drop("y").rows() == sorted((f"M{k}", 90 + k % 4, MOLECULES[k]) for k in range(5, 12))
+
+
+def test_a_backtest_learns_from_an_sd_file_s_structures(write, cli):
+    chains = [(n, end) for n in range(1, 13) for end in ("O", "N", "Cl")]
+    pool = write("pool.sdf", "".join(record("C" * n + end, f"{end}{n}", y=n) for n, end in chains))
+    done = cli("backtest", pool, "--target", "y", "--budget", 12, "--trials", 2)
+    assert done.code == 0, done.err

@@ -73,8 +73,9 @@ def backtest(
 ) -> None:
     """Hide a table's labels, and show what each budget would have bought, beside random rows."""
     from frugalfit.backtest import backtest
+    from frugalfit.campaign.molecules import read_with_molecules
     from frugalfit.goals.text import parse_goal
-    from frugalfit.tables.dataset import Roles, read_dataset
+    from frugalfit.tables.dataset import Roles
     from frugalfit.tables.reading import read_table
 
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
@@ -84,7 +85,7 @@ def backtest(
     roles = Roles([target], id_column, drop or (), category or (), number or (), missing, loss=loss)
     cells = read_table(table, roles.names, with_codes(Habits(decimal, dates, encoding, sheet, lines=lines), na=na))
     column = cells.require(target)
-    data = read_dataset(cells, roles)
+    data, _ = read_with_molecules(cells, roles)
     say(*data.notes)
     labels = data.labels[target].fill_nan(None)
     if missing != Missing.DROP:
