@@ -1,3 +1,4 @@
+import html
 import re
 
 import numpy as np
@@ -29,13 +30,13 @@ def page_of(tmp_path):
 
 
 def lead(page):
-    return " ".join(re.sub("<.*?>", "", page[page.index("</h1>") : page.index("<h2>")]).split())
+    return html.unescape(" ".join(re.sub("<.*?>", "", page[page.index("</h1>") : page.index("<h2>")]).split()))
 
 
 def test_a_search_leads_with_its_best_row_and_has_no_sum(page_of):
     model = ff.learn(X, Y.__getitem__, 25, goal=ff.Maximize(), rng=0)
     page = page_of(model, names="y")
-    assert lead(page).startswith(f"Row {model.best(X, 1)[0]} looks best so far for the highest y.")
+    assert lead(page).startswith(f"The best row so far is ID {model.best(X, 1)[0]}: its y is predicted")
     assert page.index("The best measured") < page.index("matter most, with") < page.index("The error is about")
     assert "The mean and the total" not in page
     assert not re.search("<b>|<i>", page)
@@ -43,7 +44,7 @@ def test_a_search_leads_with_its_best_row_and_has_no_sum(page_of):
     np.testing.assert_array_equal(steps, np.maximum.accumulate(model.values))
 
 
-@pytest.mark.parametrize(("low", "words"), [(9, "lowest heat with y at least 9"), (99, "No row is sure to have y")])
+@pytest.mark.parametrize(("low", "words"), [(9, "its heat is 0.525354, and"), (99, "row most likely to meet y >= 99")])
 def test_a_search_with_a_spec_names_the_known_column_or_says_that_nothing_passes(page_of, low, words):
     model = ff.learn(X, Y.__getitem__, 20, goal=ff.Minimize("heat", spec=ff.Spec(low=low)), rng=0)
     assert words in lead(page_of(model, names="y"))
@@ -51,7 +52,7 @@ def test_a_search_with_a_spec_names_the_known_column_or_says_that_nothing_passes
 
 def test_a_spec_leads_with_counts_and_maps_the_region_that_passes(page_of):
     model = ff.learn(X, Y.__getitem__, 25, goal=(spec := ff.Spec(low=9)), rng=0)
-    passing, failing, unsure = map(int, re.findall(r"\d+", lead(page_of(model)))[:3])
+    passing, _, failing, unsure = map(int, re.findall(r"\d+", lead(page_of(model)))[:4])
     assert passing <= np.sum(Y >= 9) <= passing + unsure < passing + 25
     assert passing + failing + unsure == 300
     found = Effects(model, profile_for(model.sample, pool_for(model.sample, X), model.options)).slice_through(
@@ -66,9 +67,9 @@ def test_an_audit_leads_with_the_total_and_the_misstatement(page_of):
     book = (Y + 1) * np.where(np.arange(300) % 5, 1, 2)
     model = ff.learn(X, (Y + 1).__getitem__, 30, goal=ff.Audit(book), rng=0)
     text, (value, low, high) = lead(page_of(model, names="y")), model.total(X)
-    assert text.startswith("The total of y is about {} (90% sure: {} to {}).".format(*to_precision((value, low, high))))
+    assert text.startswith("The total of y is about {} (90% sure: {} to {}),".format(*to_precision((value, low, high))))
     assert (
-        "is about {} (90% sure: {} to {}). Above".format(*to_precision(book.sum() - np.array([value, high, low])))
+        "is about {} (90% sure: {} to {}). The limits".format(*to_precision(book.sum() - np.array([value, high, low])))
         in text
     )
 
@@ -100,8 +101,8 @@ def test_of_many_targets_only_those_asked_for_get_every_picture(page_of):
 @pytest.mark.parametrize(
     ("goal", "options", "words"),
     [
-        ({"goal": "minimize heat", "spec": "y >= 9"}, {}, "y at least 9"),
-        ({"goal": "maximize", "range": "-1:"}, {}, "for the highest y"),
+        ({"goal": "minimize heat", "spec": "y >= 9"}, {}, "meeting y >= 9"),
+        ({"goal": "maximize", "range": "-1:"}, {}, "its y is predicted"),
         ({"goal": "total"}, {"margin": 1}, "a total within 1 "),
     ],
 )
@@ -118,7 +119,7 @@ def test_a_campaign_leads_with_its_goal(tmp_path, labels, goal, options, words):
 def test_labels_that_are_all_equal_name_no_best_row(page_of):
     page = page_of(ff.learn(X, lambda rows: np.full(len(rows), 3.0), 10, goal=ff.Maximize(), rng=0))
     assert "too early" in lead(page)
-    assert "looks best" not in page
+    assert "best row so far" not in page
 
 
 def test_parts_of_a_total_stay_out_of_the_lead_and_show_their_misstatement(page_of):

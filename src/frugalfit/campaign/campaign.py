@@ -1,8 +1,9 @@
 """A labelling campaign: orders and results over weeks, kept in one file."""
 
+import logging
 import math
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
@@ -11,22 +12,30 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from frugalfit.arguments import check_count
+from frugalfit.api.model import Model
+from frugalfit.arguments import check_count, check_probability
 from frugalfit.campaign import creation, reference, sheets
-from frugalfit.campaign.answers import Answers
+from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, Margin, goal_options, keeping_column, known_values
-from frugalfit.campaign.logbook import as_names, habits_of
+from frugalfit.campaign.logbook import Logbook, as_names, habits_of
+from frugalfit.campaign.model_file import write_model
 from frugalfit.campaign.parts import one_or_parts
+from frugalfit.campaign.predicting import Layout, Predictions, with_measured
 from frugalfit.campaign.results import intake
+from frugalfit.campaign.results.units import refuse_limits_on_another_scale
 from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
 from frugalfit.campaign.snapshot import Snapshot, open_snapshot, take_snapshot
+from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage.database import new_database, refuse_existing
 from frugalfit.campaign.storage.settings import Settings, check_group_cost, model_options
-from frugalfit.campaign.upkeep import Upkeep
+from frugalfit.campaign.storage.source import Copy
+from frugalfit.campaign.totals import Total
+from frugalfit.campaign.validation import Validation, validations
 from frugalfit.errors import InputError
 from frugalfit.goals.text import goal_words, parse_ranges
 from frugalfit.records import PathLike
@@ -36,9 +45,12 @@ from frugalfit.tables.qualifiers import Qualifiers, named_qualifiers
 from frugalfit.tables.reading import read_table
 from frugalfit.tables.roles import Roles
 from frugalfit.version import __version__
+from frugalfit.wording import command_line
+
+logger = logging.getLogger("frugalfit")
 
 
-class Campaign(Answers, Upkeep):
+class Campaign(Logbook):
     """What the command line does. Each method is one transaction, and several processes may share the file.
 
     A table is a path (CSV, TSV, xlsx, JSON or Parquet) or a data frame. Tables that come back are polars frames.
@@ -306,3 +318,224 @@ class Campaign(Answers, Upkeep):
         work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending, retries)
         start = take_snapshot(self.path)
         return run_jobs(start, work, start.plan(epsilon, error, margin, confidence).within(budget, round_size))
+
+    def fail(self, ids: Sequence[str]) -> None:
+        """Mark pending rows as failed."""
+        with open_snapshot(self.path, write=True) as snapshot:
+            for row in snapshot.pending_rows(as_names(ids)):
+                for target in row.targets:
+                    if row.result(target) is None:
+                        snapshot.ledger.record(row, target, math.nan, "fail")
+
+    def cancel(self, ids: Sequence[str] | None = None) -> int:
+        """Withdraw pending rows, by default all. They may be asked for again, and a late result is still taken."""
+        with open_snapshot(self.path, write=True) as snapshot:
+            rows = snapshot.ledger.having("pending") if ids is None else snapshot.pending_rows(as_names(ids))
+            snapshot.ledger.set_open(rows, False)
+            return len(rows)
+
+    def bar(self, ids: Sequence[str], *, undo: bool = False) -> None:
+        """Never ask for these rows, and cancel any that are pending. The model is still for the whole pool."""
+        with open_snapshot(self.path, write=True) as snapshot:
+            positions = snapshot.positions(as_names(ids))
+            if undo:
+                snapshot.ledger.unbar(positions)
+            else:
+                snapshot.ledger.bar(positions)
+                snapshot.ledger.set_open(
+                    (row for row in snapshot.ledger.having("pending") if row.position in positions), False
+                )
+
+    def add(
+        self,
+        rows: Any,
+        *,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        category: Sequence[str] = (),
+        habits: Habits | None = None,
+    ) -> list[str]:
+        """Add candidate rows to the pool. Returns notes on what was done."""
+        settings = self.settings
+        habits = with_codes(habits_of(settings, habits, na, number), category=category)
+        table = read_with_index(rows, [settings.id_column, *settings.sheet_columns], habits)
+        with open_snapshot(self.path, write=True) as snapshot:
+            notes = creation.add_rows(snapshot.ledger, table, Missing(missing))
+            grown = Snapshot(self.path, snapshot.db)
+            _ = grown.goal  # the new rows must have the values that it goes by
+            grown.remember_profile()
+            return notes
+
+    def configure(
+        self,
+        *,
+        goal: str | None = None,
+        spec: str | Sequence[str] | None = None,
+        book: str | None = None,
+        range: str | Sequence[str] | None = None,
+        model: str | None = None,
+        loss: str | None = None,
+        p: float | None = None,
+        link: str | None = None,
+        degree: int | None = None,
+        hide: Sequence[str] | None = None,
+    ) -> None:
+        """Change the goal or the model's options, as in `create`; `loss="none"` goes back to `p` and `link`. Every label is kept.
+
+        `hide`, `spec` and `range` each replace the earlier list. A new goal keeps the spec if it can use one.
+        """
+        changes = model_options(model, loss, p, link, degree)
+        with open_snapshot(self.path, write=True) as snapshot:
+            before = snapshot.ledger.settings
+            changes |= goal_options(goal, None if spec is None else as_names(spec), book, before)
+            if changes["goal"] != "predict" and model is None:
+                changes.pop("model", None)  # under a goal, shaping the trend does not change what predicts
+            if range is not None:
+                changes["ranges"] = parse_ranges(as_names(range), before.targets)
+            settings = before.reconfigured(changes)
+            (settings if hide is None else settings.hiding(as_names(hide))).write(snapshot.db)
+            changed = Snapshot(self.path, snapshot.db)
+            for target in settings.targets if spec is not None or range is not None else ():
+                refuse_limits_on_another_scale(changed.ledger, target)
+            _ = changed.goal, changed.model  # options that cannot be fitted are not kept
+            changed.remember_profile()
+
+    def relink(self, pool: PathLike | Sequence[PathLike]) -> None:
+        """Point at a referenced pool that has moved. Its content must be the same."""
+        with open_snapshot(self.path, write=True) as snapshot:
+            reference.relinked(snapshot.ledger.settings, pool).write(snapshot.db)
+
+    def model(self) -> Model:
+        """The model that the labels so far give. It predicts from a data frame with the pool's columns."""
+        return take_snapshot(self.path).required_model()
+
+    def status(
+        self, epsilon: float | None = None, confidence: float = 0.9, *, error: ErrorGoal = None, margin: Margin = None
+    ) -> Status:
+        """Counts, each target's error and trend, and how many more labels the goal `error` or `epsilon` would need.
+
+        `error` is a number for every target, a mapping by target name, or a sequence in the targets' order.
+        `margin` is a goal for the limits of the total, or of the mean if it is written "mean:0.05".
+        """
+        return Status.of(take_snapshot(self.path), epsilon, confidence, error, margin)
+
+    def best(self, n: int = 10, *, confidence: float = 0.9, rounded: bool = False) -> pl.DataFrame:
+        """The pool's best rows for the campaign's goal, best first, with the columns of `predict(full=True)`.
+
+        If it is too early to say, or no row is sure to meet the spec, a logged warning says so.
+        """
+        snapshot = take_snapshot(self.path)
+        settings, layout = snapshot.ledger.settings, Layout.of(True, True, confidence, rounded)
+        goal = snapshot.goal
+        answer = None if goal is None else goal.answer(snapshot.question(confidence, check_count("n", n)))
+        if answer is None or answer.rows is None:
+            remedy = command_line("configure", self.path, "--goal", f"maximize {settings.targets[0]}")
+            raise InputError(f"The campaign has no goal that says which rows are best. Give it one, as in: {remedy}")
+        snapshot.warn_of_doubts()
+        for notice in answer.notices:
+            logger.warning("%s", notice)
+        ranking = answer.rows.ranking
+        (part,) = with_measured([rows_as_run(snapshot.ledger, snapshot.source, ranking.positions)], snapshot.ledger)
+        return Predictions(snapshot.required_model(), settings, None).table(part, layout, chances=ranking.chances)
+
+    def predict(
+        self,
+        rows: Any = None,
+        *,
+        interval: bool = False,
+        full: bool = False,
+        confidence: float = 0.9,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        habits: Habits | None = None,
+    ) -> pl.DataFrame:
+        """The ID and a prediction for each target: for the pool, or for a table with its columns in any order.
+
+        `interval` adds NAME_low and NAME_high, between which a row's label would fall with this `confidence`, and
+        `outside`, which is true for a row well beyond the pool. Such rows are also counted in a logged warning.
+        `full` adds those, the row's own columns, and NAME_measured: the campaign's label, or a table's own.
+        With a spec, `chance` is that of the row's meeting it.
+        """
+        parts = self.predict_in_parts(
+            rows,
+            interval=interval,
+            full=full,
+            confidence=confidence,
+            missing=missing,
+            na=na,
+            number=number,
+            habits=habits,
+        )
+        return pl.concat(parts, how="vertical_relaxed")
+
+    def predict_in_parts(
+        self,
+        rows: Any = None,
+        *,
+        interval: bool = False,
+        full: bool = False,
+        confidence: float = 0.9,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        habits: Habits | None = None,
+        rounded: bool = False,
+    ) -> Iterator[pl.DataFrame]:
+        """`predict` a piece at a time, for pools that do not fit in memory. `rounded` keeps only the digits that mean something."""
+        layout = Layout.of(interval, full, confidence, rounded)
+        snapshot, predictions = self._predictions()
+        if rows is None:
+            parts = with_measured(snapshot.source.parts(), snapshot.ledger) if full else snapshot.source.parts()
+        else:
+            parts = predictions.read(
+                rows,
+                habits_of(snapshot.ledger.settings, habits, na, number),
+                Missing(missing),
+                full=full,
+                snapshot=snapshot,
+            )
+        return predictions.tables(parts, layout, are_new=rows is not None)
+
+    def validate(
+        self,
+        references: Any,
+        *,
+        confidence: float = 0.9,
+        missing: str = "refuse",
+        na: Any = (),
+        number: Sequence[str] = (),
+        habits: Habits | None = None,
+    ) -> list[Validation]:
+        """Score the model on a table of new rows with their measured values. Nothing is recorded.
+
+        Labels that the campaign already has are left out, with a logged warning. Columns that orders leave out
+        are taken from the pool by ID.
+        """
+        confidence, (snapshot, predictions) = check_probability("confidence", confidence), self._predictions()
+        habits = habits_of(snapshot.ledger.settings, habits, na, number)
+        parts = predictions.read(references, habits, Missing(missing), full=True, snapshot=snapshot)
+        return validations(predictions, snapshot.ledger, parts, confidence)
+
+    def export_model(self, path: PathLike) -> None:
+        """Write a new JSON file, which the command predict takes in place of the campaign. It holds the labels too."""
+        write_model(Path(path), self._predictions()[1])
+
+    def total(
+        self, by: str | None = None, confidence: float = 0.9, *, quantile: float | Sequence[float] = ()
+    ) -> list[Total]:
+        """Each target's mean and total over the pool, or over the rows that share each value of the column `by`.
+
+        `quantile` adds those levels, such as 0.5 for the median.
+        """
+        levels = [check_probability("quantile", level) for level in np.ravel(quantile).tolist()]
+        confidence, snapshot = check_probability("confidence", confidence), take_snapshot(self.path)
+        snapshot.warn_of_doubts()
+        return snapshot.totals(by, confidence, levels)
+
+    def _predictions(self) -> tuple[Snapshot, Predictions]:
+        snapshot = take_snapshot(self.path)
+        snapshot.warn_of_doubts()
+        usual = snapshot.source.frame if isinstance(snapshot.source, Copy) else next(snapshot.source.parts())
+        return snapshot, Predictions(snapshot.required_model(), snapshot.ledger.settings, usual)

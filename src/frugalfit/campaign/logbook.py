@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Logbook:
+    """The part of `Campaign` that only reads records. Commands such as `history` open this alone, to start quickly."""
+
     def __init__(self, path: "PathLike") -> None:
         """Open an existing campaign."""
         self.path = Path(path)
@@ -24,6 +26,7 @@ class Logbook:
 
     @property
     def settings(self) -> Settings:
+        """The campaign's options as they are stored now: its columns, its goal and its model."""
         with transaction(self.path, write=False) as db:
             return Settings.read(db)
 

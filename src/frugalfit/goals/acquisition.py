@@ -102,9 +102,11 @@ class AcquisitionGoal(Goal, ABC):
         if any(notice.code == TOO_EARLY for notice in notices):
             return Answer(details={"best": None}, rows=rows, notices=notices)
         description, record = describe_row(question, rows, 0)
-        sentences = [f"The best row so far is {description}"]
-        if self.spec and ranking.chances[0] >= SURE:
-            sentences.append(f"Its chance of meeting {self.specs_in_words(question)} is {share(ranking.chances[0])}.")
+        sentences, specs = [f"The best row so far is {description}"], self.specs_in_words(question)
+        if ranking.chances[0] < SURE:
+            sentences = [f"The row most likely to meet {specs} is {description}"]
+        elif specs:
+            sentences.append(f"Its chance of meeting {specs} is {share(ranking.chances[0])}.")
         return Answer(sentences, details={"best": record}, rows=rows, notices=notices)
 
     def row_table(self, ranking: Ranking) -> RowTable:
@@ -147,7 +149,7 @@ def describe_row(question: Question, rows: RowTable, place: int) -> tuple[str, R
     measured, seen = None, "not yet measured"
     for own in np.flatnonzero((fit.sample.indices == positions[0]) & np.isfinite(fit.target_values(target))).tolist():
         measured, seen = fit.label_as_told(target, own), f"measured as {fit.label_in_words(target, own)}"
-    known = "".join(f"its {column} is {values[place]:.10g}, and " for column, values in rows.known.items())
+    known = "".join(f"its {column} is {values[place]:.6g}, and " for column, values in rows.known.items())
     record = {"id": id_, "measured": measured} | estimate.to_record()
     if rows.specs:
         record["chance"] = float(rows.ranking.chances[place])

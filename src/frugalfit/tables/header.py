@@ -121,7 +121,7 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
     """
     headers = [uncommented(row, body, wanted) for row in rows]
 
-    def merit(k: int) -> tuple[int, bool, bool, int]:
+    def suitability(k: int) -> tuple[int, bool, bool, int]:
         above = k <= body.first
         return wanted_in(headers[k], wanted), _spans(headers[k], body), above, k if above and body.numeric else -k
 
@@ -133,8 +133,8 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
         and wanted_in(row, wanted)
         and (k < body.first or not _is_data(row, rows[k + 1 :], wanted))
     ]
-    if named and any(map(_is_convincing, map(merit, named))):
-        return max(named, key=merit)
+    if named and any(map(_is_convincing, map(suitability, named))):
+        return max(named, key=suitability)
     if not body.numeric:
         length = body.length - _could_be_names([row[0] for row in rows[body.first :]])
         whole = (k for k, row in enumerate(rows) if _spans(row, body) and length <= len(row) and not is_comment(row))
@@ -146,7 +146,7 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
             if _spans(headers[k], body) and _is_numeric_header(headers[k], beneath[k == body.first :], body, wanted):
                 return k
         loose = (k for k in reversed(range(body.first)) if _has_names(headers[k], body) and not is_comment(rows[k]))
-        return max(named, key=merit) if named else next(loose, None)
+        return max(named, key=suitability) if named else next(loose, None)
 
     def likeness(k: int) -> tuple[bool, bool, bool, int]:
         names = filled(headers[k])
@@ -190,12 +190,12 @@ def has_captions(rows: Sequence[Row], body: Body) -> bool:
     return sum(misfits.values()) > max(len(misfits) / 2, 1)
 
 
-def _is_convincing(merit: tuple[int, bool, bool, int]) -> bool:
+def _is_convincing(suitability: tuple[int, bool, bool, int]) -> bool:
     """Whether a row has several wanted names, or spans the data.
 
     A single wanted name in a short row may be a line such as "Target, strength".
     """
-    return merit[0] > 1 or merit[1]
+    return suitability[0] > 1 or suitability[1]
 
 
 def _spans(row: Row, body: Body) -> bool:

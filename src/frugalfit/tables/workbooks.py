@@ -58,13 +58,13 @@ def _check_size(path: Path, content: bytes) -> None:
 
 
 def _choose(path: Path, sheets: dict[str, list[list[str]]], wanted: Sequence[str]) -> str:
-    def merit(rows: list[list[str]]) -> tuple[int, bool, bool]:
+    def suitability(rows: list[list[str]]) -> tuple[int, bool, bool]:
         names = max((wanted_in(row, wanted) for row in rows[:100]), default=0)
         return names, sum(len(filled(row)) > 1 for row in rows[:100]) > 1, bool(rows)
 
-    merits = {name: merit(rows) for name, rows in sheets.items()}
-    best = [name for name in merits if merits[name] == max(merits.values())]
-    if len(best) > 1 and any(merits[best[0]]):
+    scores = {name: suitability(rows) for name, rows in sheets.items()}
+    best = [name for name in scores if scores[name] == max(scores.values())]
+    if len(best) > 1 and any(scores[best[0]]):
         listed = ", ".join(map(repr, sheets))
         raise InputError(f"{path} has tables in several sheets. Choose one with --sheet: {listed}.")
     return best[0]

@@ -140,7 +140,7 @@ class Ledger(Journal):
         settings = self.settings
         if len(settings.targets) == 1 or not (rows := [row for row in self.rows.values() if row.lacks]):
             return []
-        from frugalfit.tables.goal_text import needed_targets
+        from frugalfit.goals.text import needed_targets
 
         needed = needed_targets(settings.goal, settings.specs, settings.targets)
         return [row for row in rows if not needed.isdisjoint(row.lacks)]
