@@ -137,6 +137,14 @@ def test_each_target_is_weighed_by_its_own_design(tmp_path):
     assert ff.Model.load(tmp_path / "model.json").mean(pool).high[1] == pytest.approx(without.mean(pool).high[1])
 
 
+def test_status_forecasts_more_labels_from_the_rows_that_lack_the_target(tmp_path):
+    campaign = start(tmp_path)
+    campaign.tell(answered(campaign.ask(25)))
+    targets = campaign.status(epsilon=0.02).targets
+    assert targets["u"].advice.more_labels == 0
+    assert 0 < targets["v"].advice.more_labels <= SIZE - 33
+
+
 def test_a_search_finds_the_best_of_the_rows_that_lack_its_target(tmp_path):
     campaign = start(tmp_path, goal="maximize v", model="flexible")
     campaign.tell(answered(campaign.ask(6)))

@@ -95,6 +95,7 @@ def learn(
             (cost, groups, group_cost),
             generator,
             (goal, label_names(labels)),
+            model,
             method=method,
             p=p,
             loss=loss,

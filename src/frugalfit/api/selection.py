@@ -19,6 +19,7 @@ from frugalfit.fitting.estimation import fit_sample
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import as_goal
 from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
+from frugalfit.models.reading import pool_and_options
 from frugalfit.sampling.batches import candidates_after
 from frugalfit.sampling.options import INHERIT
 from frugalfit.sampling.prices import Prices, check_budget
@@ -102,6 +103,7 @@ def prepare(
     prices: tuple[Any, Any, Any],
     rng: np.random.Generator,
     purpose: tuple[Any, tuple[str, ...]] = (None, ()),
+    model: Any = INHERIT,
     **changes: Any,
 ) -> tuple[Sample, PoolProfile]:
     """Check the arguments. Returns the sample so far, with `changes` to its options, and a profile that is yet to be checked.
@@ -113,8 +115,7 @@ def prepare(
     sample = Sample.given([]) if after is None else after
     mask = exclude if np.asarray(exclude).dtype == bool else None
     check_row_order(X, cost=prices[0], groups=prices[1], exclude=mask)
-    pool = pool_for(sample, X)
-    options = sample.options.changed(pool, **changes)
+    pool, options = pool_and_options(pool_for(sample, X), sample.options, model, is_new=not sample.origin, **changes)
     excluded = np.union1d(
         sample.excluded, NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool))
     )

@@ -23,6 +23,7 @@ from frugalfit.goals.scoring import Trial
 from frugalfit.losses import Link, norm
 from frugalfit.models.applying import map_rows
 from frugalfit.models.labels import as_labels, check_finite, check_outcomes, label_names
+from frugalfit.models.reading import pool_and_options
 from frugalfit.pool import Pool, as_pool
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Auto, Uniform
@@ -58,7 +59,7 @@ def backtest(
     """
     pool, trials = as_pool(X), check_count("trials", trials)
     samplers = [as_sampler(method) for method in dict.fromkeys(methods)]
-    options = Options().changed(pool, p=p, loss=loss, intercept=None, features=features)
+    pool, options = pool_and_options(pool, Options(), model, is_new=True, p=p, loss=loss, features=features)
     profile = PoolProfile(pool, options.intercept, options.features, seed)
     aim, y = _resolved(as_goal(goal), X, pool, label_names(y)), _all_labels(X, y, len(pool))
     check_outcomes("y", y, np.arange(len(pool)), options.loss)

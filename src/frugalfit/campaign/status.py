@@ -302,7 +302,10 @@ class Status:
 
 def _target_status(snapshot: Snapshot, model: Model, plan: Plan, k: int) -> TargetStatus:
     ledger, summary = snapshot.ledger, model.target_summary(k, plan.confidence)
-    taken = np.array([row.position for row in ledger.having("labelled", "failed")], np.intp)
+    on_offer = {row.position for row in ledger.incomplete if ledger.settings.targets[k] in row.lacks}
+    taken = np.array(
+        [row.position for row in ledger.having("labelled", "failed") if row.position not in on_offer], np.intp
+    )
     candidates = CandidateSet(snapshot.profile, barred=np.union1d(taken, ledger.barred), prices=snapshot.prices)
     doubts = [doubt for doubt in snapshot.doubts() if doubt.column == k]
     return TargetStatus(

@@ -59,6 +59,11 @@ class Fit:
         return np.isfinite(self.values.reshape(len(self.values), -1)).sum(axis=1) > 0
 
     @property
+    def is_incomplete(self) -> Mask:
+        """For each row of the sample, whether it still lacks a target, where rows came with only some of theirs."""
+        return np.isin(np.arange(len(self.values)), self.awaited if self.sample.design.by_target else NO_ROWS)
+
+    @property
     def encoding(self) -> Encoding | None:
         """How the pool's named columns became numbers. It is None if the pool was an array."""
         return self.sample.origin.encoding if self.sample.origin else None

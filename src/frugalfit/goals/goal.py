@@ -63,7 +63,8 @@ class Round:
     @property
     def pending(self) -> Positions:
         """The rows that were ordered, and whose labels may still come."""
-        labelled = self.fit.sample.indices[self.fit.has_label] if self.fit else NO_ROWS
+        fit = self.fit
+        labelled = fit.sample.indices[fit.has_label & ~(fit.is_incomplete & fit.sample.drawn)] if fit else NO_ROWS
         return np.setdiff1d(self.sample.indices, np.r_[labelled, self.candidates.failed])
 
     @property

@@ -90,7 +90,8 @@ def _largest(values: Floats, count: int) -> Positions:
 
 def _chance_of_a_label(fit: Fit, candidates: CandidateSet) -> Floats | float:
     """Return each row's chance of giving a label, as learned from the rows that have failed."""
-    indices, labelled = fit.sample.indices, fit.has_label
-    settled = labelled | np.isin(indices, candidates.failed)
+    indices, failed = fit.sample.indices, np.isin(fit.sample.indices, candidates.failed)
+    labelled = fit.has_label & ~fit.is_incomplete & ~failed
+    settled = labelled | failed
     chance = failure_chance(candidates.profile, indices[settled], ~labelled[settled])
     return 1.0 if chance is None else np.maximum(1 - map_rows(candidates.profile.pool, [chance.mean])[:, 0], 1e-9)

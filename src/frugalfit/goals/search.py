@@ -143,7 +143,8 @@ class Search(AcquisitionGoal):
             shown = steps if len(steps) <= _ROUNDS_SHOWN else [steps[0], "...", *steps[2 - _ROUNDS_SHOWN :]]
             among = "among rows that passed" if self.spec else "measured"
             sentences.append(f"The best {name} {among}, order by order: {', '.join(shown)}.")
-        if len(fit.sample) - len(fit.awaited) < len(question.profile.pool):
+        is_untried = np.any([np.isnan(fit.target_values(k)[fit.awaited]) for k in self.targets], axis=0)
+        if len(fit.sample) - is_untried.sum() < len(question.profile.pool):
             sentences.append("A better row may still lie among those not yet tried.")
         return replace(answer, sentences=sentences, charts=[self.progress_chart(fit, name)])
 
