@@ -111,6 +111,8 @@ def test_a_row_is_not_ordered_for_a_target_that_the_goal_ignores(tmp_path):
     assert min(places(campaign.ask(5))) >= 100
     campaign.configure(spec="v >= 1")
     assert campaign.rows_left == SIZE - 8 - 5
+    campaign.configure(goal="minimize a", spec="u >= 1")
+    assert campaign.rows_left == 20 - 5
 
 
 def test_each_target_is_weighed_by_its_own_design(tmp_path):

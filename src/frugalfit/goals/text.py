@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
+
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.goals import GOALS, Goal, Predict, Spec
@@ -56,10 +58,12 @@ def _usages(kinds: Iterable[type[Goal]]) -> str:
 
 
 def needed_targets(goal: str, specs: Sequence[str], targets: Sequence[str]) -> set[str]:
-    """The targets that a valid goal goes by: those that it or its specs name, or all for "predict" and "total"."""
-    word, name = goal_words(goal, specs)
-    named = {spec.target for spec in parse_specs(specs, targets)} | {_position(name, targets)}
-    return {target for k, target in enumerate(targets) if k in named or word in ("predict", "total")} or set(targets)
+    """Return the names of the targets whose labels a valid goal goes by.
+
+    Those do not depend on the values of any column that it names, so the pool is not read for them.
+    """
+    parsed = parse_goal(goal, specs, targets, lambda name: (name, np.ones(1)))
+    return {targets[k] for k in parsed.targets} if parsed and parsed.targets else set(targets)
 
 
 def goal_words(goal: str | None, specs: Sequence[str] = (), book: str | None = None) -> tuple[str, str]:
