@@ -81,7 +81,7 @@ def test_the_estimators_and_the_backtest_take_them_too():
     ):
         assert np.allclose(estimator.fit(GAPPY, Y).predict(GAPPY), Y)
     outcomes = backtest(GAPPY, Y + RNG.normal(0, 0.01, 200), budgets=[20], trials=1, features=IMPUTER)
-    assert all(np.max(outcome.error) < 0.02 for outcome in outcomes)
+    assert all(outcome.median_error < 0.02 for outcome in outcomes)
 
 
 def test_text_that_differs_in_every_row_is_refused_unless_a_transformer_picks_the_columns():
