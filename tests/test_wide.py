@@ -13,6 +13,7 @@ from frugalfit.geometry import PoolProfile
 from frugalfit.geometry import wide as wide_profile
 from frugalfit.gp.noise_average import NoiseAverage
 from frugalfit.inference.uncertainty import Reason
+from frugalfit.models.screening import screen_columns
 from frugalfit.models.wide import fit as wide_fit
 from frugalfit.models.wide import refit
 from frugalfit.pool import ArrayPool, as_pool
@@ -59,10 +60,11 @@ def test_embeddings_fingerprints_and_spectra_each_form_one_block():
     assert width > 240
 
 
-def test_a_block_may_fade_or_hold_dead_columns():
+def test_principal_components_are_known_by_their_falling_sizes():
     X = np.random.default_rng(0).normal(size=(200, 300)) / np.arange(1, 301) ** 0.5
     X[:, 50], X[:, 70] = 0, 1e-12 * X[:, 70]
-    assert blocks_of(X) == [("vector", 0, 300)]
+    assert [(block.scaling, len(block.columns)) for block in profile_of(X).wide.blocks] == [("falling", 299)]
+    assert [block.scaling for block in profile_of(X[:, ::-1]).wide.blocks] == ["own"]
 
 
 def test_a_spectrum_keeps_its_sharp_peaks():
@@ -71,10 +73,10 @@ def test_a_spectrum_keeps_its_sharp_peaks():
     assert blocks_of(rng.random((100, 3)) @ peaks + 1e-3 * rng.normal(size=(100, 300))) == [("spectrum", 0, 300)]
 
 
-def test_columns_beside_a_block_get_their_own():
+def test_columns_beside_a_spectrum_form_a_block_whatever_their_sizes():
     X, rng = spectra(150, 80, rng=0)[0], np.random.default_rng(0)
     table = np.c_[rng.normal(20, 5, 150), X, 100 * embeddings(150, 64, rng=0)[0], rng.normal(size=150) * 1e4]
-    assert blocks_of(table) == [("spectrum", 1, 80), ("vector", 81, 64), ("table", 0, 1), ("table", 145, 1)]
+    assert blocks_of(table) == [("spectrum", 1, 80), ("vector", 0, 66)]
 
 
 def test_names_tell_a_score_from_coordinates_of_its_size():
@@ -188,6 +190,46 @@ def test_a_table_is_independent_of_its_units(model):
     tables = [X * mixed_units(80, seed) + seed for seed in (1, 2)]
     first, second = (learn(table, y, 40, model=model).predict(table) for table in tables)
     assert np.allclose(first, second, atol=1e-3 * y.std())
+
+
+@pytest.mark.parametrize("kind", ["uniform", "bits", "components", "sixty"])
+def test_the_unit_of_a_few_columns_moves_no_prediction(kind):
+    rng = np.random.default_rng(0)
+    X = {
+        "uniform": rng.random((300, 90)),
+        "bits": np.c_[rng.random((300, 80)) < rng.uniform(0.05, 0.6, 80), np.eye(6)[rng.integers(6, size=300)]],
+        "components": rng.normal(size=(300, 90)) / np.arange(1, 91) ** 0.5,
+        "sixty": rng.random((300, 60)),
+    }[kind]
+    y = X[:, :4] @ [3, 2, 1, 1] + X[:, 0] * X[:, 1] + 0.2 * rng.normal(size=300)
+    units = np.r_[1000, 2.5, 1 / 60, np.ones(X.shape[1] - 4), 25.4]
+    units = 10 ** rng.uniform(-1, 1, 60) if kind == "sixty" else units
+    first, second = (learn(table, y, 40, model="flexible") for table in (X, X * units))
+    np.testing.assert_allclose(second.predict(X * units), first.predict(X), atol=0.01 * y.std())
+    np.testing.assert_allclose(second.coef * units, first.coef, atol=0.01 * y.std())
+
+
+def test_screening_finds_a_curve_and_an_interaction_but_no_idle_column():
+    rng = np.random.default_rng(0)
+    X, noise = rng.uniform(-1, 1, (120, 200)), rng.normal(size=120)
+    y = 2 * X[:, 7] + 2 * X[:, 50] ** 2 + 2 * X[:, 7] * X[:, 199] + 0.1 * noise
+    columns, error = screen_columns(X, y)
+    assert columns.tolist() == [7, 50, 199]
+    assert error < 0.05 * y.var()
+    assert not screen_columns(X, noise)[0].size
+
+
+@pytest.mark.parametrize("idle", ["numbers", "categories"])
+def test_the_labels_pick_the_columns_that_matter(idle, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.random((500, 90))
+    if idle == "categories":
+        X = np.hstack([X[:, :6], *np.eye(20)[rng.integers(20, size=(4, 500))]])
+    y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3] + 0.3 * rng.normal(size=500)
+    model = ff.fit(X, ff.Sample.given(range(100)), y[:100], model="flexible")
+    assert unlabelled_error(model, X, y) < 0.03 * y.var()
+    model.save(tmp_path / "model.json")
+    np.testing.assert_allclose(ff.Model.load(tmp_path / "model.json").predict(X), model.predict(X))
 
 
 def test_ridge_on_chosen_rows_beats_ridge_on_random_ones():

@@ -1,90 +1,126 @@
-"""Which columns of a wide pool share a unit, judged from a sample of its rows.
+"""Sorts the columns of a wide pool into blocks, each of which gets one variance in the model.
 
-Standardising the columns of an embedding, a fingerprint or a spectrum magnifies those that hold only noise, so such a
-block keeps its common scale. Every other column is standardised, and so is independent of its unit.
+Columns keep their relative sizes only if they plainly share a unit: a spectrum, a declared column of vectors, or an
+embedding whose rows all have one length. Every other column is scaled on its own, so its unit cannot move a prediction.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from frugalfit.arrays import Block, Floats, Mask, Positions, dense
+from frugalfit.geometry.spectra import LEAST_BLOCK, SIMILAR_SIZE, find_spectra, is_spectrum
 from frugalfit.pool.encoding import Encoding
 
 BlockKind: TypeAlias = Literal["spectrum", "vector", "table", "category"]
+Scaling: TypeAlias = Literal["own", "common", "falling"]
 
-LEAST_BLOCK = 32
-"""Fewer columns than this may be of one size by chance."""
-# Up to this many numbers, and as many categories, get a block each. More are pooled.
+# Up to this many loose numbers, and as many categories, get a block each. More share one, because each block adds a
+# variance to learn and a matrix to hold. The value is a limit on cost.
 _SEPARATE_COLUMNS = 16
+# A block with this many columns may be an embedding or an image. It is below the 61 pixels that vary in scikit-learn's
+# digits, on which the model for narrow pools had over twice the squared error.
 _LEAST_EMBEDDING = 48
-_WINDOW = 15
-# A column fits in if its size is within this factor of its neighbours' median. A misfit costs as much as four that fit.
-_FITS, _MISFIT_COST = np.log(3), 4
-# A column this much larger than the block around it would drown the block.
-_DROWNS = np.log(8)
-_SPECTRUM_ROUGHNESS = 0.1
-# Indicators are taken as exclusive if independent ones would have been 1 together this often.
+# A column is a count or a bit if at least this share of the rows repeat its least or its greatest value. The value only
+# has to tell such columns from continuous ones, whose share is 0.
+_LEAST_TIES = 0.05
+# The least rank correlation between size and place at which columns are taken for principal components. For 32 columns
+# in a random order it lies 4.5 standard deviations above the mean.
+_FALLING = 0.8
+# Indicators are taken as exclusive if independent ones would have been 1 together this often. Seeing no such row then
+# has a probability of about exp(-10).
 _EXPECTED_COLLISIONS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnBlock:
+    """Columns that the model treats alike."""
+
     kind: BlockKind
-    """A spectrum and a vector share a unit, and a spectrum's columns lie along a curve. A table's units are mixed."""
+    """A vector's columns look like the parts of one object, and a table's do not. The model treats the two alike."""
     columns: Positions
+    scaling: Scaling = "own"
+    """Under "common" the columns keep their relative sizes. Otherwise each is scaled on its own, and under "falling"
+    the k-th is then given the variance 1 / k, about as principal components have."""
 
 
 def find_blocks(values: Floats, encoding: Encoding | None) -> list[ColumnBlock]:
-    """From dense rows of the pool. A constant column that lies in no vector or category is left out."""
-    varies = values.max(axis=0) > values.min(axis=0)
-    if encoding:
-        spans = zip(encoding.columns, encoding.spans, strict=True)
-        categories = [np.r_[span] for column, span in spans if column.kind == "category"]
-        vectors = [np.r_[span] for span in encoding.vector_blocks]
-    else:
-        categories, vectors = [], []
-    free = np.ones(len(varies), bool)
-    for columns in categories + vectors:
-        free[columns] = False
-    for columns in _indicator_groups(values, free):
-        categories.append(columns)
-        free[columns] = False
-    for stretch in _stretches(free, encoding):
-        for columns in _common_unit_runs(values, stretch[varies[stretch]]):
-            vectors.append(columns)
-            free[columns] = False
+    """Sort the columns, given some dense rows of the pool.
 
-    blocks = [ColumnBlock("spectrum" if _is_spectrum(values, c) else "vector", c) for c in vectors]
-    blocks += _separate_or_pooled("table", list(np.flatnonzero(free & varies)[:, None]))
-    blocks += _separate_or_pooled("category", categories)
+    A constant column is left out, unless it lies in a spectrum, a declared vector or a category.
+    """
+    varies = values.max(axis=0) > values.min(axis=0)
+    free, blocks = np.ones(len(varies), bool), []
+
+    def take(groups: list[Positions]) -> list[Positions]:
+        for columns in groups:
+            free[columns] = False
+        return groups
+
+    spans = zip(encoding.columns, encoding.spans, strict=True) if encoding else ()
+    categories = take([np.r_[span] for column, span in spans if column.kind == "category"])
+    for columns in take([np.r_[span] for span in encoding.vector_blocks] if encoding else []):
+        blocks.append(ColumnBlock("spectrum" if is_spectrum(values, columns) else "vector", columns, "common"))
+    categories += take(_indicator_groups(values, free))
+    for stretch in _stretches(free, encoding)[0]:
+        blocks += [ColumnBlock("spectrum", c, "common") for c in take(find_spectra(values, stretch[varies[stretch]]))]
+
+    free &= varies
+    long_groups = take(_stretches(free, encoding)[1])
+    if len(counts := np.flatnonzero(free & (tied_shares(values) >= _LEAST_TIES))) >= LEAST_BLOCK:
+        long_groups += take([counts])
+    numbers = long_groups + _separate_or_pooled(list(np.flatnonzero(free)[:, None]))
+    blocks += [_block_of_numbers(values, columns) for columns in numbers]
+    blocks += [ColumnBlock("category", c) for c in _separate_or_pooled(categories)]
     return [block for block in blocks if varies[block.columns].any()]
 
 
+def tied_shares(values: Floats) -> Floats:
+    """For each column, the share of the rows that repeat its least value, or its greatest if that is more common."""
+    ties = (np.count_nonzero(values == end, axis=0) for end in (values.min(axis=0), values.max(axis=0)))
+    return (np.maximum(*ties) - 1) / len(values)
+
+
 def is_short_embedding(block: ColumnBlock, rows: Block) -> bool:
-    """Whether a block is unlike a table that was merely standardised: its spreads differ, or its rows have one length."""
-    if block.kind != "vector" or len(block.columns) < _LEAST_EMBEDDING:
+    """Whether a block is an embedding, or an image or fingerprint, in which some columns are blank far more than others."""
+    if block.kind == "category" or len(block.columns) < _LEAST_EMBEDDING:
         return False
-    values = dense(rows[:, block.columns])
-    low, high = np.quantile(np.abs(values - values.mean(axis=0)).mean(axis=0), [0.1, 0.9])
-    lengths = np.linalg.norm(values, axis=1)
-    return bool(high > 2 * low or np.ptp(lengths) < 0.01 * lengths.max())
+    ties = tied_shares(dense(rows[:, block.columns]))
+    rare, common = np.quantile(1 - ties, [0.1, 0.9])
+    return bool(common > 2 * rare) if np.median(ties) >= _LEAST_TIES else block.scaling != "own"
 
 
-def _separate_or_pooled(kind: BlockKind, groups: list[Positions]) -> list[ColumnBlock]:
-    return [ColumnBlock(kind, c) for c in (groups if len(groups) <= _SEPARATE_COLUMNS else [np.concatenate(groups)])]
+def _block_of_numbers(values: Floats, columns: Positions) -> ColumnBlock:
+    """Decide how to scale some columns that are no spectrum and were not declared a vector."""
+    if len(columns) < LEAST_BLOCK:
+        return ColumnBlock("table", columns)
+    own = values[:: max(1, len(values) // 500)].take(columns, axis=1).astype(float)
+    lengths, sizes = np.linalg.norm(own, axis=1), own.std(axis=0)
+    if np.median(tied_shares(own)) < _LEAST_TIES:
+        # One large column that hardly varies, such as a date, would give the rows one length too.
+        if np.ptp(lengths) < 0.01 * lengths.max() and np.linalg.norm(sizes) > lengths.max() / 5:
+            return ColumnBlock("vector", columns, "common")
+        # Principal components stand in falling order of size. The rank correlation lets a few of them be in any unit.
+        is_centred = np.mean(np.abs(own.mean(axis=0)) < sizes / 2) > 0.5
+        if is_centred and np.corrcoef(np.argsort(np.argsort(-sizes)), np.arange(len(sizes)))[0, 1] > _FALLING:
+            return ColumnBlock("vector", columns, "falling")
+    low, high = np.quantile(sizes, [0.25, 0.75])
+    return ColumnBlock("vector" if high < SIMILAR_SIZE * low else "table", columns)
+
+
+def _separate_or_pooled(groups: list[Positions]) -> list[Positions]:
+    return groups if len(groups) <= _SEPARATE_COLUMNS else [np.concatenate(groups)]
 
 
 def _indicator_groups(values: Floats, free: Mask) -> list[Positions]:
-    """Categories that the user has encoded: runs of 0/1 columns of which a row has at most one."""
-    free = free & np.isin(values[:8], (0, 1)).all(axis=0)
-    ones = (values[:, free] == 1).T
-    binary = (ones | (values[:, free] == 0).T).all(axis=1)
+    """Find the categories that the user has encoded: runs of columns of which a row has at most one that is not 0."""
+    peaks = values.max(axis=0)
+    free = free & ((values[:8] == 0) | (values[:8] == peaks)).all(axis=0)
+    ones = (values[:, free] != 0).T
+    binary = (~ones | (values[:, free] == peaks[free]).T).all(axis=1)
     columns, ones = np.flatnonzero(free)[binary], ones[binary]
     starts, taken = [0], np.zeros(len(values), bool)
     for j, column in enumerate(ones):
@@ -97,64 +133,19 @@ def _indicator_groups(values: Floats, free: Mask) -> list[Positions]:
         collisions = (counts[run].sum() ** 2 - counts[run] @ counts[run]) / (2 * len(values))
         if collisions >= _EXPECTED_COLLISIONS:
             groups.append(columns[run])
-    # A few of a fingerprint's bits may exclude each other too.
+    # A few of a fingerprint's bits may exclude each other too, so the groups must hold most of the binary columns.
     return groups if 2 * sum(map(len, groups)) > len(columns) else []
 
 
-def _stretches(free: Mask, encoding: Encoding | None) -> list[Positions]:
-    """The free columns, cut around each long run of names that differ only in their numbers."""
+def _stretches(free: Mask, encoding: Encoding | None) -> tuple[list[Positions], list[Positions]]:
+    """Cut the free columns around each long run of names that differ only in their numbers, such as e0 to e383.
+
+    Returns all the pieces, and then only those runs.
+    """
     columns, cuts, start = np.flatnonzero(free), [], 0
     stems = [re.sub(r"[\d.]+", "", encoding.names[j]) for j in columns] if encoding else []
     for length in (len(list(run)) for _, run in groupby(stems)):
         cuts += [start, start + length] if length >= LEAST_BLOCK else []
         start += length
-    return np.split(columns, cuts)
-
-
-def _common_unit_runs(values: Floats, columns: Positions) -> Iterator[Positions]:
-    """Long runs among these varying columns, along which the size of the values changes only gradually."""
-    if len(columns) < LEAST_BLOCK:
-        return
-    centred = values.take(columns, axis=1)
-    nonzero = np.count_nonzero(centred, axis=0)
-    centred -= centred.mean(axis=0, dtype=float).astype(centred.dtype)
-    centred /= (peaks := np.abs(centred).max(axis=0))
-    norms = np.sqrt(np.einsum("ij,ij->j", centred, centred))
-    # Taken over the nonzero values, so that a rare bit is as large as a common one.
-    sizes = np.log(peaks) + np.log(norms / np.sqrt(nonzero))
-    correlations = np.einsum("ij,ij->j", centred[:, 1:], centred[:, :-1]) / (norms[1:] * norms[:-1])
-
-    level = np.median(sliding_window_view(np.pad(sizes, _WINDOW // 2, "reflect"), _WINDOW), axis=1)
-    # A spectrum's sharp peak stands far above its surroundings, but its channels rise and fall together.
-    smooth = (correlations > 0.9) & (np.abs(np.diff(sizes)) < _FITS)
-    fits = (np.abs(sizes - level) < _FITS) | (np.r_[smooth, True] & np.r_[True, smooth])
-    jumps = 1 + np.flatnonzero((np.abs(np.diff(level)) > _FITS) & (correlations < 0.7))
-    for start, stop in pairwise([0, *jumps, len(columns)]):
-        for run in _best_runs(np.where(fits, 1, -_MISFIT_COST), start, stop):
-            whole = np.arange(columns[run.start], columns[run.stop - 1] + 1)
-            # Columns that are constant in the sample share the unit too, unless another block has claimed any.
-            gaps = np.setdiff1d(whole, columns[run])
-            whole = np.setdiff1d(whole, gaps[np.ptp(values[:, gaps], axis=0) > 0])
-            drowning = columns[run][(sizes - level)[run] > _DROWNS]
-            yield whole if drowning.size and _is_spectrum(values, whole) else np.setdiff1d(whole, drowning)
-
-
-def _best_runs(scores: Floats, start: int, stop: int) -> Iterator[slice]:
-    """The run with the largest sum, if that is most of LEAST_BLOCK, and then the best on either side of it."""
-    sums = np.r_[0, np.cumsum(scores[start:stop])]
-    end = int(np.argmax(sums - np.minimum.accumulate(sums)))
-    begin = int(np.argmin(sums[: end + 1]))
-    if end - begin >= LEAST_BLOCK and sums[end] - sums[begin] >= 0.75 * LEAST_BLOCK:
-        yield from _best_runs(scores, start, start + begin)
-        yield slice(start + begin, start + end)
-        yield from _best_runs(scores, start + end, stop)
-
-
-def _is_spectrum(values: Floats, columns: Positions) -> bool:
-    """Whether neighbouring columns are nearly equal once centred, and far more so than distant ones."""
-    if len(columns) < LEAST_BLOCK:
-        return False
-    centred = values[:: max(1, len(values) // 250)].take(columns, axis=1).astype(float)
-    centred -= centred.mean(axis=0)
-    near, far = (np.mean((centred[:, lag:] - centred[:, :-lag]) ** 2) for lag in (1, len(columns) // 3))
-    return bool(near < min(2 * _SPECTRUM_ROUGHNESS * np.mean(centred**2), far / 2))
+    pieces = np.split(columns, cuts)
+    return pieces, pieces[1::2]

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Mask
+from frugalfit.arrays import Block, Floats, Mask, Positions, dense
 from frugalfit.geometry.distances import typical_distance
 from frugalfit.geometry.levels import ManyLevels
 from frugalfit.geometry.whitening import Whitening, extremity
@@ -85,6 +85,13 @@ class InputMap:
                 size = typical_distance(view[_typical_rows(shares)])
             scales[name] = scale / size
         return replace(plain, centres=centres, scales=scales)
+
+    @classmethod
+    def of_columns(cls, rows: Block, columns: Positions, names: Collection[str]) -> "InputMap":
+        """Make a map that takes whole rows, but reads only these `columns`. All the rows count alike."""
+        found = cls.of(dense(rows[:, columns]), np.ones(rows.shape[0]), ManyLevels(), names)
+        space = replace(found.whitening.space, columns=columns[found.whitening.space.columns])
+        return replace(found, whitening=replace(found.whitening, space=space))
 
     @property
     def is_binary(self) -> Mask:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions, dense, squared_norms, stack
-from frugalfit.geometry.blocks import ColumnBlock
+from frugalfit.geometry.blocks import ColumnBlock, tied_shares
 from frugalfit.geometry.directions import leading_directions
 from frugalfit.geometry.spectra import Correction
 from frugalfit.pool.tiles import tiles
@@ -93,11 +93,19 @@ class Components:
         dtype = np.float64 if block.kind == "spectrum" else np.float32
         centred = own - mean.astype(dtype if own.dtype == dtype else float)
         peaks = np.maximum(centred.max(axis=0), -centred.min(axis=0)).astype(float)
-        scale = 1 / (peaks if block.kind == "table" else np.full(len(peaks), peaks.max() or 1))
+        scale = 1 / (
+            np.full(len(peaks), peaks.max() or 1) if block.scaling == "common" else np.where(peaks, peaks, np.inf)
+        )
         centred *= scale.astype(centred.dtype)
         centred = centred.astype(dtype, copy=False)
         variances = np.einsum("ij,ij->j", centred, centred).astype(float) / len(own)
-        totals = len(variances) * variances if block.kind == "table" else np.full(len(variances), variances.sum() or 1)
+        # A column's own unit is its size where it departs from its usual value. Its standard deviation would serve for a
+        # continuous column, but would magnify a rare bit.
+        units = np.where(variances > 0, variances / (1 - tied_shares(own)), 1)
+        units = {"own": units, "common": np.ones(len(units)), "falling": units * np.arange(1, len(units) + 1)}[
+            block.scaling
+        ]
+        totals = units * (np.sum(variances / units) or 1)
         centred /= np.sqrt(totals).astype(dtype)
         count = min(_COMPONENTS[block.kind], len(own) // 4, len(mean) // 2)
         return cls(block.columns, mean, scale / np.sqrt(totals), *_leading_components(centred, count), mostly_zero)

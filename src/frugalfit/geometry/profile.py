@@ -8,11 +8,11 @@ import numpy as np
 from frugalfit.arrays import Block, Floats, Positions, dense, stack
 from frugalfit.features import FeatureMap
 from frugalfit.geometry.basis import Basis
-from frugalfit.geometry.blocks import LEAST_BLOCK
 from frugalfit.geometry.coreset import Coreset
 from frugalfit.geometry.gram import find_basis
 from frugalfit.geometry.inputs import BASIC_VIEWS, InputMap
 from frugalfit.geometry.levels import ManyLevels
+from frugalfit.geometry.spectra import LEAST_BLOCK
 from frugalfit.geometry.whitening import Whitening
 from frugalfit.geometry.wide import LABELS_PER_COLUMN, WideProfile
 from frugalfit.pool import Pool

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from frugalfit.arrays import Block, Floats
-from frugalfit.geometry.blocks import LEAST_BLOCK, ColumnBlock, find_blocks, is_short_embedding
+from frugalfit.geometry.blocks import ColumnBlock, find_blocks, is_short_embedding
 from frugalfit.geometry.metric import Components, Metric, metric_of
 from frugalfit.geometry.projection import MAX_DIMENSIONS
-from frugalfit.geometry.spectra import Correction
+from frugalfit.geometry.spectra import LEAST_BLOCK, Correction
 from frugalfit.pool import Pool
 from frugalfit.pool.tiles import report_non_finite
 

@@ -1,6 +1,6 @@
 """A training set as a Gaussian process takes it."""
 
-from frugalfit.arrays import Floats, Mask, Positions
+from frugalfit.arrays import Floats, Mask, Positions, stack
 from frugalfit.geometry.inputs import ALL_VIEWS, InputMap, Inputs
 from frugalfit.geometry.levels import by_level, count_early, far_apart
 from frugalfit.gp.regression import GROUP, Labelled
@@ -24,9 +24,17 @@ def labelled(training: TrainingSet, used: Positions, inputs: Inputs) -> Labelled
     return Labelled(inputs, training.labels[used], weights, folds, censoring, covering)
 
 
-def with_all_views(training: TrainingSet, used: Positions) -> tuple[InputMap, Floats, Labelled]:
-    """For a flexible model: the map that makes its views, the points of the labels `used`, and those labels."""
-    input_map = training.profile.input_map(ALL_VIEWS)
+def with_all_views(
+    training: TrainingSet, used: Positions, columns: Positions | None = None
+) -> tuple[InputMap, Floats, Labelled]:
+    """Prepare the labels `used` for a flexible model, which sees only the pool's `columns` if those are given.
+
+    Returns the map from rows to views, the labelled rows' points under that map, and the labels with their views.
+    """
+    if columns is None:
+        input_map = training.profile.input_map(ALL_VIEWS)
+    else:
+        input_map = InputMap.of_columns(stack([training.profile.wide.rows, training.rows[used]]), columns, ALL_VIEWS)
     points = input_map.points(training.rows[used])
     return input_map, points, labelled(training, used, input_map.views(points) | new_group_view(training, used))
 

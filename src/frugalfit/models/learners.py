@@ -1,14 +1,20 @@
 """From labels to a trend, and to the kinds of predictor that `model=` names."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from frugalfit.arrays import NO_ROWS, dense
+from frugalfit.geometry.spectra import LEAST_BLOCK
 from frugalfit.models.flexible import FlexiblePredictor, fit_flexible
+from frugalfit.models.labelled import shuffled
 from frugalfit.models.linear import LinearPredictor, linear_fit
 from frugalfit.models.outliers import fit_without_isolated_outliers
 from frugalfit.models.predictor import Bounded, Predictor, PredictorFit, Spread
 from frugalfit.models.regressor import RegressorPredictor, fit_regressor
+from frugalfit.models.screening import screen_columns
 from frugalfit.models.spread import LeverageSpread
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend, fit_assisted, fit_weighted, with_learned_link
@@ -20,6 +26,9 @@ from frugalfit.sampling import Auto
 # These are the classes that a saved model may hold.
 Predictor.kinds = kinds_of(LinearPredictor, FlexiblePredictor, KernelPredictor, RegressorPredictor, Bounded)
 Spread.kinds = kinds_of(LeverageSpread, KernelSpread)
+
+# A limit on cost: the screening of columns holds several numbers for each label and column.
+_SCREENING_LABELS = 800
 
 Learner: TypeAlias = Callable[[TrainingSet, PredictorFit], PredictorFit]
 """From the labels and their fitted trend, to what `predict` uses."""
@@ -40,12 +49,43 @@ def learn_trend(training: TrainingSet, penalty: float | None) -> tuple[Predictor
 
 
 def learn_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
+    """Fit the flexible model, given the `trend` that was fitted to the same labels."""
+
     def learn(part: TrainingSet) -> PredictorFit:
-        if training.profile.has_wide_columns:
-            return fit_wide_flexible(part, trend)
-        return fit_flexible(part, trend if part is training else learn_trend(part, None)[0])
+        own_trend = cache(lambda: trend if part is training else learn_trend(part, None)[0])
+        if part.profile.has_wide_columns:
+            fit = fit_wide_flexible(part, trend)
+        else:
+            fit = fit_flexible(part, own_trend())
+            if part.profile.pool.shape[1] < LEAST_BLOCK or part.profile.levels.spans:
+                return fit
+        return _or_on_screened_columns(part, fit, own_trend)
 
     return learn(training) if training.loss.link else fit_without_isolated_outliers(training, learn)
+
+
+def _or_on_screened_columns(
+    training: TrainingSet, fit: PredictorFit, trend: Callable[[], PredictorFit]
+) -> PredictorFit:
+    """Return `fit`, which cannot tell the columns apart, or a fit to the few that matter if that predicts better."""
+    labels, blocks = training.labels, training.profile.wide.blocks
+    # The channels of a spectrum and the coordinates of an embedding mean little one by one.
+    candidates = np.concatenate([NO_ROWS, *(block.columns for block in blocks if block.scaling != "common")])
+    if not candidates.size or not fit.held_out.is_tested:
+        return fit
+
+    def held_out_error(found: PredictorFit) -> float:
+        return float(np.nanmean((labels - found.held_out.mean) ** 2)) * found.held_out.optimism**2
+
+    used = shuffled(training, _SCREENING_LABELS)
+    picked, residual_error = screen_columns(dense(training.rows[used][:, candidates]), labels[used])
+    # The columns were picked with every label in sight. The best of d idle columns lowers the logarithm of the squared
+    # error by about 2 log(d) / m (Foster and George, 1994), so each must gain more than that.
+    to_beat = held_out_error(fit) * len(candidates) ** (-2 * len(picked) / len(labels))
+    if not picked.size or residual_error >= held_out_error(fit):
+        return fit
+    screened = fit_flexible(training, trend(), np.sort(candidates[picked]))
+    return screened if screened.held_out.is_tested and held_out_error(screened) < to_beat else fit
 
 
 def _learn_regressor(regressor: Any, training: TrainingSet, trend: PredictorFit) -> PredictorFit:

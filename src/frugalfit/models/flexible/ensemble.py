@@ -27,23 +27,24 @@ _CHOICES = 4
 _OVERSHOOT = 0.25
 
 
-def fit_flexible(training: TrainingSet, trend: PredictorFit) -> PredictorFit:
+def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions | None = None) -> PredictorFit:
     """`trend` is the fitted linear or single-index model. It is returned as it is where nothing can be added to it."""
     labels, loss, profile = training.labels, training.loss, training.profile
     used = shuffled(training, _MOST_LATENT_LABELS if loss.link else _MOST_LABELS)
     is_exact = trend.held_out.is_tested and np.nanmax(np.abs(labels - trend.held_out.mean)) <= 1e-9 * np.ptp(labels)
     if len(labels) < _LEAST_LABELS or is_exact or not np.ptp(labels[used]):
         return trend
-    input_map, points, data = with_all_views(training, used)
+    input_map, points, data = with_all_views(training, used, columns)
     if loss.link:
         members = [single_member("outcomes", input_map, data, loss)]
     else:
         members = regression_members(input_map, data, training.prediction_range)
     to_beat = min(member.score.errors.std() * np.exp(member.score.effective_dof / len(used)) for member in members)
-    index = None if loss.link or input_map.levels.spans else index_member(training, to_beat)
+    has_basis = not profile.is_wide(len(labels))
+    index = None if loss.link or input_map.levels.spans or not has_basis else index_member(training, to_beat)
     plain = [_score(trend, labels, used, TREND_LOG_ODDS), _score(index, labels, used, 0)]
     # The trend may see features that the views do not, so a process is also fitted to what it leaves.
-    sees_more = profile.features is not None or input_map.whitening.space.components is not None
+    sees_more = columns is not None or profile.features is not None or input_map.whitening.space.components is not None
     if on_residuals := sees_more and trend.held_out.is_tested and not loss.link:
         members.append(single_member("rough", input_map, replace(data, labels=plain[0].errors), PowerLoss()))
 
