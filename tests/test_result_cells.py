@@ -31,8 +31,8 @@ def labels(campaign, target="y"):
 
 def test_specs_and_ranges_take_percentages():
     targets = ["yield %", "ash"]
-    specs = parse_specs(["yield % >= 80%", "0.5 % <= ash <= 2%"], targets)
-    assert specs == (Spec(0.8, None, 0), Spec(0.005, 0.02, 1))
+    specs = parse_specs(["yield % >= 80.1%", "0.5 % <= ash <= 2%"], targets)
+    assert specs == (Spec(0.801, None, 0), Spec(0.005, 0.02, 1))
     assert parse_ranges(["0%:100%", "ash=:5 %"], targets) == {"yield %": [0, 1], "ash": [None, 0.05]}
 
 

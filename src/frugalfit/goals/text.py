@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -121,7 +122,7 @@ def target_position(name: str, targets: Sequence[str], option: str) -> int:
 
 def _number(text: str) -> float:
     """A percentage is a fraction, as it is in a table's cells: 80% is 0.8."""
-    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    return float(Decimal(text[:-1]) / 100) if text.endswith("%") else float(text)
 
 
 def _position(name: str, targets: Sequence[str]) -> int | None:

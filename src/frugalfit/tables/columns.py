@@ -21,6 +21,7 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def with_ids(table: Table, name: str) -> Table:
+    """Take the named column as the table's IDs."""
     ids = table.verbatim(column := table.require(name))
     table.refuse_cell(column, ids.str.contains(SPREADSHEET_ERROR), "is a spreadsheet's error. Mend its formula.")
     return replace(table, ids=ids)
@@ -31,7 +32,7 @@ def with_row_numbers(table: Table, first: int) -> Table:
 
 
 def with_row_names_as(table: Table, name: str) -> Table:
-    """The row names become a column, and the IDs."""
+    """Turn the table's row names into a column with this name, and take them as the IDs."""
     assert table.row_names is not None
     cells = pl.DataFrame([table.row_names.alias(name), *table.cells])
     stored = None if table.stored is None else table.stored.with_columns(pl.lit(False).alias(name))
@@ -49,6 +50,7 @@ def row_names_are_ids(table: Table, id_column: str, numbered: bool) -> bool:
 
 
 def with_campaign_ids(table: Table, id_column: str, numbered: bool) -> Table:
+    """Take a later table's IDs from the campaign's ID column, or from row names that stand in for it."""
     if row_names_are_ids(table, id_column, numbered):
         return with_row_names_as(table, id_column)
     return with_ids(table, id_column)
@@ -67,7 +69,10 @@ def require_distinct_ids(table: Table, name: str) -> None:
 
 
 def guess_kind(table: Table, column: str) -> ColumnKind:
-    """What most of the cells are. A typo then fails as that kind, and never turns the column into categories."""
+    """Return the kind that most of the cells are.
+
+    A typo is then refused as a bad cell of that kind, and never turns the column into categories.
+    """
     dtype = table.cells[column].dtype
     if dtype.is_numeric() or dtype == pl.Boolean:
         return "number"
@@ -79,7 +84,7 @@ def guess_kind(table: Table, column: str) -> ColumnKind:
     text = text.filter(~is_blank(text))
     if dtype == pl.String:
         if text.n_unique() == 1 and _is_truth(text).all() and table.values(column).has_nulls():
-            return "category"  # a flag: TRUE or nothing
+            return "category"  # This is a flag, which is TRUE or nothing.
         plain = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         if plain.null_count() <= len(text) / 2 or _is_mostly(text, _is_truth):
             return "number"
@@ -104,7 +109,7 @@ def guess_kind(table: Table, column: str) -> ColumnKind:
 
 
 def read_feature(table: Table, column: str, kind: ColumnKind) -> pl.Series:
-    """With null for an empty cell."""
+    """Read a column as the given kind, with null for an empty cell."""
     table.refuse_errors(column)
     cells = table.values(column)
     if kind == "vector":
@@ -145,7 +150,7 @@ def _is_truth(text: pl.Series) -> pl.Series:
 
 
 def _is_mostly(text: pl.Series, test: Callable[[pl.Series], pl.Series]) -> bool:
-    """By cells or by distinct values, since many cells may share one note such as <0.5."""
+    """Whether most cells, or most distinct values, pass the test. Many cells may share one note such as <0.5."""
     counts = text.alias("value").value_counts()
     passes = test(counts["value"])
     return counts["count"].filter(passes).sum() >= len(text) / 2 or passes.sum() > len(passes) / 2
