@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from frugalfit.goals import Audit, Maximize, Mean, Minimize, Spec
     from frugalfit.inference.estimate import Estimate
     from frugalfit.losses import Link
+    from frugalfit.notices import Notice, collect_notices
     from frugalfit.pool import open_pool
 
 # Names load on first use, so that `frugalfit --help` does not wait for NumPy, nor `select` for scikit-learn.
@@ -32,11 +33,13 @@ _HOMES = {
     "Mean": "goals",
     "Minimize": "goals",
     "Model": "api",
+    "Notice": "notices",
     "Polynomial": "features",
     "Sample": "api",
     "SingleIndexRegressor": "estimators",
     "Spec": "goals",
     "candidates": "factors",
+    "collect_notices": "notices",
     "fit": "api",
     "learn": "api",
     "leverage_scores": "geometry",
@@ -48,8 +51,8 @@ _MODULES = ("campaign", "datasets", "plots", "report", "sampling", "theory")
 
 __all__ = [
     "ActiveRegressor", "Audit", "Campaign", "ConvergenceWarning", "Estimate", "InputError", "Link", "Maximize", "Mean",
-    "Minimize", "Model", "Polynomial", "Sample", "SingleIndexRegressor", "Spec", "candidates", "fit", "learn",
-    "leverage_scores", "lewis_weights", "open_pool", "select",
+    "Minimize", "Model", "Notice", "Polynomial", "Sample", "SingleIndexRegressor", "Spec", "candidates",
+    "collect_notices", "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
 ]  # fmt: skip
 
 

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ContextDecorator
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -65,7 +66,8 @@ def ordered_map(task: Callable[[S], T], items: Sequence[S], max_workers: int = 6
         with ThreadPoolExecutor(workers) as executor:
             running: deque[Future[T]] = deque()
             for item in items:
-                running.append(executor.submit(task, item))
+                # The copy carries the caller's front and its lists of notices into the thread.
+                running.append(executor.submit(copy_context().run, task, item))
                 if len(running) > workers + 1:
                     yield running.popleft().result()
             while running:

@@ -11,9 +11,11 @@ from collections.abc import Callable
 import typer
 
 from frugalfit.cli import answering, backtesting, candidates, labelling, reporting, starting, unattended, upkeep
+from frugalfit.cli.front import CommandLine
 from frugalfit.cli.output import say
 from frugalfit.cli.parsing import StrictCommand
 from frugalfit.errors import InputError
+from frugalfit.fronts import using
 from frugalfit.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -48,7 +50,8 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
     try:
-        app()
+        with using(CommandLine()):
+            app()
     except BrokenPipeError:
         # The reader, such as `head`, has all it wants. Python would otherwise fail again as it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
