@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from sklearn.ensemble import ExtraTreesRegressor
 
 import frugalfit as ff
-from frugalfit.models.predictor import Prediction
+from frugalfit.goals.ranking import PoolPosterior
+from frugalfit.goals.rounds import greedy_batch
+from frugalfit.pool import as_pool
 from frugalfit.sampling.design import Choice
 
 RNG = np.random.default_rng(0)
@@ -30,10 +31,44 @@ def test_a_search_labels_the_best_rows_and_ranks_them(goal, sign):
     assert model.mean(X).low <= sign * Y.mean() <= model.mean(X).high
 
 
-def test_improvement_is_its_integral():
-    mean, spread = np.array([-2.0, 0.2, 3.0]), np.array([1.0, 2.0, 0.5])
-    expected = [stats.norm(m, s).expect(lambda y: y - 1, lb=1) for m, s in zip(mean, spread, strict=True)]
-    np.testing.assert_allclose(ff.Maximize()._improvement(Prediction(mean, spread), 1), expected, rtol=1e-5)
+def test_the_improvement_of_a_known_value_allows_for_a_lucky_pass():
+    goal, y = ff.Minimize(X[:, 0], spec=ff.Spec(low=0.5)), X[:, 0] + 0.2 * NOISE
+    model = searched(y, goal, 30)
+    posterior, passed, prices = PoolPosterior(model, as_pool(X), True), model.labels >= 0.5, np.linspace(0, 1, 9)
+    seen, chances = X[model.sample.indices[passed], 0], posterior.measured(0).chance(0.5, np.inf)[passed]
+    truly_passes = np.random.default_rng(0).random((20000, len(seen))) < chances
+    incumbents = np.where(truly_passes, seen, seen.max()).min(axis=1)
+    expected = np.maximum(incumbents[:, None] - prices, 0).mean(axis=0) * model.chance(X[:9], goal.spec)
+    found = np.exp(goal.log_acquisition(posterior, X[:9], {"value": prices}))
+    np.testing.assert_allclose(found, expected, rtol=0.03, atol=1e-3)
+    assert np.any(found[prices > seen.min()] > 0)
+
+
+def test_a_greedy_batch_takes_worthless_and_failing_rows_last_and_adds_up_the_rest():
+    values, feasibility = np.array([9, -np.inf, -5000, 9, np.log(3), 0, 9]), np.array([1, 1, 1, 0.4, 1, 0.8, 0])
+    batch = greedy_batch(lambda taken: values, feasibility, 9, pending=1)
+    assert batch.rows.tolist() == [4, 5, 2, 1, 3]
+    assert np.exp(batch.log_total) == pytest.approx(3.8)
+
+
+def test_a_row_that_was_seen_to_pass_is_sure_to():
+    y, price = 1.0 * (X[:, 0] > 0.4), X[:, :2] @ [9, 1]
+    model = searched(y, ff.Minimize(price, spec=ff.Spec(low=1)), loss="logistic", budget=30)
+    assert price[model.best(X, 1)[0]] <= price[model.sample.indices[model.labels == 1]].min()
+
+
+def test_best_and_status_give_the_same_numbers_and_count_a_rows_own_label(tmp_path):
+    pool = pd.DataFrame(X, columns=["a", "b", "c"])
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y", goal="maximize", spec="y >= -0.01", seed=0)
+    campaign.run(lambda row: Y[np.argmax(X[:, 0] == row["a"])], 30, round_size=10)
+    rows, record = campaign.best(40), campaign.status().answer.details["best"]
+    shown = rows.select("y", "y_low", "y_high", "chance")
+    assert shown.row(0) == pytest.approx([record[key] for key in ("value", "low", "high", "chance")])
+    predicted = campaign.predict(rows.select(rows.columns[:4]), interval=True).select(shown.columns).to_numpy()
+    is_measured = rows["y_measured"].is_not_null().to_numpy()
+    assert 0 < is_measured.sum() < 40
+    np.testing.assert_allclose(shown.to_numpy()[~is_measured], predicted[~is_measured], atol=1e-9)
+    assert np.all(np.diff(shown.to_numpy()[is_measured, 1:3]) < np.diff(predicted[is_measured, 1:3]))
 
 
 def test_a_round_is_not_spent_on_one_spot():

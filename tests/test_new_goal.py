@@ -13,7 +13,6 @@ from frugalfit.cli import app
 from frugalfit.goals import GOALS
 from frugalfit.goals.acquisition import AcquisitionGoal
 from frugalfit.goals.scoring import Measure
-from frugalfit.models.applying import map_rows
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,8 @@ class NearZero(AcquisitionGoal):
     first_size, spec, targets = 12, (), frozenset({0})
     measures = (Measure("least_size", "nearest to zero"),)
 
-    def acquisition(self, fit, profile):
-        return np.exp(-np.abs(map_rows(profile.pool, [fit.target(0).predictor.mean])[:, 0]))
+    def log_acquisition(self, posterior, rows, known):
+        return -np.abs(posterior.distribution(0).labels(rows).mean)
 
     def utility(self, posterior):
         return -np.abs(posterior.values(0))

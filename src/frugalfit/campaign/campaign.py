@@ -437,7 +437,7 @@ class Campaign(Logbook):
             logger.warning("%s", notice)
         ranking = answer.rows.ranking
         (part,) = with_measured([rows_as_run(snapshot.ledger, snapshot.source, ranking.positions)], snapshot.ledger)
-        return Predictions(snapshot.required_model(), settings, None).table(part, layout, chances=ranking.chances)
+        return Predictions(snapshot.required_model(), settings, None).table(part, layout, listed=answer.rows)
 
     def predict(
         self,

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from frugalfit.api.model import Model
@@ -17,8 +18,9 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
+from frugalfit.goals.answer import RowTable
 from frugalfit.goals.text import parse_specs
-from frugalfit.pool import as_pool
+from frugalfit.pool import Pool, as_pool
 from frugalfit.tables.habits import Habits, Missing
 from frugalfit.tables.readings import as_column, readings_in
 from frugalfit.tables.writing import as_written
@@ -94,21 +96,20 @@ class Predictions:
                 logger.warning("%s, such as ID %r, %s %s%s", counted(count, "row"), first, lie, where, hint)
 
     def table(
-        self, part: pl.DataFrame, layout: Layout, outside: Mask | None = None, chances: Floats | None = None
+        self, part: pl.DataFrame, layout: Layout, outside: Mask | None = None, listed: RowTable | None = None
     ) -> pl.DataFrame:
         """The ID and any of the row's own columns; then NAME, NAME_low, NAME_high and NAME_measured for each target.
 
-        With a spec there follows the chance of meeting it, which is the model's unless `chances` are given.
+        With a spec there follows the chance of meeting it. If a goal has `listed` the rows, the numbers are its own.
         """
         model, settings = self.model, self.settings
         rows = as_pool(part[list(settings.kinds)], model.encoding)
-        values = model.predict(rows).reshape(len(part), -1)
-        limits = None if layout.confidence is None else model.predict_interval(rows, layout.confidence)
+        estimates = listed.estimates if listed else self._estimates(rows, layout.confidence)
         columns = [part.to_series(), *(as_written(part[settings.sheet_columns]) if layout.full else ())]
         for k, target in enumerate(settings.targets):
-            found = {target: values[:, k]}
-            if limits is not None:
-                low, high = limits.reshape(len(part), -1, 2)[:, k].T
+            found = {target: estimates[k][:, 0]}
+            if layout.confidence is not None:
+                low, high = estimates[k][:, 1:].T
                 found |= {self.name_of(target, "low"): low, self.name_of(target, "high"): high}
             own = [pl.Series(name, numbers).fill_nan(None) for name, numbers in found.items()]
             columns += [self._rounded(each, k) for each in own] if layout.rounded else own
@@ -119,7 +120,8 @@ class Predictions:
                 )
                 columns.append(told.alias(self.name_of(target, "measured")))
         if settings.specs:
-            chances = model.chance(rows, parse_specs(settings.specs, settings.targets)) if chances is None else chances
+            specs = parse_specs(settings.specs, settings.targets)
+            chances = listed.ranking.chances if listed else model.chance(rows, specs)
             chance = pl.Series(settings.unused_name("chance"), chances).fill_nan(None)
             columns.append(chance.round(3) if layout.rounded else chance)
         if outside is not None:
@@ -128,6 +130,13 @@ class Predictions:
 
     def name_of(self, target: str, what: str) -> str:
         return self.settings.unused_name(f"{target}_{what}")
+
+    def _estimates(self, rows: Pool, confidence: float | None) -> Floats:
+        """Return each target's predictions, with shape (targets, rows, 1). With a `confidence`, two limits follow each."""
+        found = [self.model.predict(rows).reshape(len(rows), -1, 1)]
+        if confidence is not None:
+            found.append(self.model.predict_interval(rows, confidence).reshape(len(rows), -1, 2))
+        return np.concatenate(found, axis=2).swapaxes(0, 1)
 
     def _rounded(self, values: pl.Series, k: int) -> pl.Series:
         """To the second digit of the typical miss."""

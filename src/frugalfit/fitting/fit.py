@@ -14,11 +14,11 @@ from frugalfit.fitting.summary import Summary
 from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.geometry import PoolProfile
 from frugalfit.inference.extent import Extent
+from frugalfit.inference.marginals import Marginals
 from frugalfit.inference.regions import FailureRegion, in_any
 from frugalfit.inference.spec import Spec
 from frugalfit.inference.totals import Estimator
 from frugalfit.models.applying import map_rows, pool_like
-from frugalfit.models.predictor import Prediction
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool import Pool
 from frugalfit.pool.encoding import Encoding
@@ -160,17 +160,17 @@ class Fit:
         assisting = own.predictor_fit(training) if is_best else own.flexible_fit(training)
         return Estimator(training, assisting, own.uncertainty, own.regions, domains, confidence)
 
-    def spec_chance(self, spec: Spec, prediction: Prediction) -> Floats:
-        """For each row that was predicted, return the chance that its label meets one spec."""
+    def spec_chance(self, spec: Spec, marginals: Marginals) -> Floats:
+        """Return each row's chance of meeting one spec, from those rows' distribution for its target."""
         error, labels = self.target(spec.target).error, self.target_labels(spec.target)
         if error and error.spread and not math.isnan(error.value):
-            return error.calibration.chance(prediction, *spec.limits)
+            return marginals.chance(*spec.limits)
         # Labels that are too few, or all equal, say nothing of any one row. This is Laplace's rule of succession.
-        return np.full(len(prediction.mean), (spec.is_met(labels).sum() + 1) / (np.isfinite(labels).sum() + 2))
+        return np.full(len(marginals.mean), (spec.is_met(labels).sum() + 1) / (np.isfinite(labels).sum() + 2))
 
     def pass_chance(self, specs: Sequence[Spec], rows: Block) -> Floats:
         """For each encoded row, return the chance that it meets every spec. The targets' errors count as independent."""
-        chances = (self.spec_chance(spec, self.target(spec.target).predictor.predict(rows)) for spec in specs)
+        chances = (self.spec_chance(spec, self.target(spec.target).distribution.labels(rows)) for spec in specs)
         return math.prod(chances, start=np.ones(rows.shape[0]))
 
     def _pool(self, X: Any) -> Pool:

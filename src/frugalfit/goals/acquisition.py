@@ -4,7 +4,8 @@ An acquisition function says how much a row's label would be worth to the goal, 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,16 +13,17 @@ from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
-from frugalfit.geometry import PoolProfile
 from frugalfit.goals.answer import TOO_EARLY, Answer, Question, RowTable
 from frugalfit.goals.goal import Goal, Round
 from frugalfit.goals.ranking import PoolPosterior, Ranking
-from frugalfit.goals.rounds import BatchAcquisition, greedy_round
+from frugalfit.goals.rounds import BatchAcquisition, GreedyRound
 from frugalfit.goals.stopping import StoppingRule
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.regions import failure_chance
 from frugalfit.inference.spec import SURE, Spec
 from frugalfit.inference.stating import chance_in_words, limits_in_words
 from frugalfit.inference.uncertainty import Reason
+from frugalfit.models.applying import map_rows
 from frugalfit.notices import Notice
 from frugalfit.records import Record
 from frugalfit.sampling import CandidateSet
@@ -35,11 +37,14 @@ _LEAST_LABELS = 8
 # Unless the user sets the size of a round, a budget is spent in this many, since each costs a fit.
 _ROUNDS = 8
 
+Known: TypeAlias = Mapping[str, Floats]
+"""By name, the values that need no label, such as a price. Each has an entry for every row of some block."""
+
 
 class AcquisitionGoal(Goal, ABC):
     """A goal whose first round is drawn at random, and whose later rounds take the rows with the most acquisition.
 
-    A subclass gives its `targets`, its `acquisition` and its `utility`. Its best rows and its answer follow from those.
+    A subclass gives its `targets`, its `log_acquisition` and its `utility`. Its rounds and its answer follow from those.
     """
 
     takes_specs = True
@@ -52,17 +57,26 @@ class AcquisitionGoal(Goal, ABC):
     def targets(self) -> set[int]:
         """The targets whose labels it goes by."""
 
+    @property
+    def known_values(self) -> Known:
+        """The known values that it goes by, for every row of its pool."""
+        return {}
+
     @abstractmethod
-    def acquisition(self, fit: Fit, profile: PoolProfile) -> Floats:
-        """Return what the label of each row of the pool would be worth by itself, from 0 up."""
+    def log_acquisition(self, posterior: PoolPosterior, rows: Block, known: Known) -> Floats:
+        """Return the logarithm of what each row's label would be worth, if that row were the only one ordered.
+
+        The rows are encoded as the pool's are, but need not be in it. `known` has their entries of `known_values`.
+        """
 
     @abstractmethod
     def utility(self, posterior: PoolPosterior) -> Floats:
         """Return how good each row of a pool is believed to be. The best row has the highest value."""
 
-    def batch_acquisition(self, fit: Fit, positions: Positions, rows: Block) -> BatchAcquisition | None:
-        """Return the acquisition of a shortlist as rows are taken from it. With None, rows do not affect each other."""
-        return None
+    def batch_acquisition(self, posterior: PoolPosterior, rows: Block, known: Known) -> BatchAcquisition:
+        """Return the log acquisition of any shortlist as rows are taken from it. By default, that changes nothing."""
+        values = self.log_acquisition(posterior, rows, known)
+        return lambda taken: values
 
     def is_adaptive(self, config: ModelConfig, candidates: CandidateSet, rules: Sequence[StoppingRule]) -> bool:
         require_batches(config.options.method, "go on in rounds for this goal")
@@ -77,15 +91,33 @@ class AcquisitionGoal(Goal, ABC):
         return size if spent else max(size, min(_LEAST_LABELS + 2, budget))
 
     def acquire(self, round_: Round) -> Selection:
-        fit, profile = round_.fit, round_.candidates.profile
-        if fit is None or not self._can_aim(fit) or round_.takes_every_row:
+        if round_.takes_every_row or not (greedy := self.greedy_round(round_)):
             return self.first_rows(round_)
-        acquisition = self.acquisition(fit, profile)
+        return round_.chosen(greedy.choose().rows, Choice.TARGETED, self.kind)
+
+    def can_aim(self, fit: Fit) -> bool:
+        """Say whether the labels are enough for the acquisition to mean anything."""
+        labels = [fit.target_labels(k) for k in self.targets]
+        return all(np.isfinite(own).sum() >= _LEAST_LABELS and np.nanmin(own) < np.nanmax(own) for own in labels)
+
+    def greedy_round(self, round_: Round) -> GreedyRound | None:
+        """Judge every row of the pool, ready to choose among them. Return None while the goal cannot aim."""
+        if (fit := round_.fit) is None or not self.can_aim(fit):
+            return None
+        posterior = PoolPosterior(fit, round_.candidates.profile.pool, True)
 
         def in_batch(positions: Positions) -> BatchAcquisition:
-            return self.batch_acquisition(fit, positions, profile.rows(positions)) or (lambda _: acquisition[positions])
+            return self.batch_acquisition(posterior, posterior.pool.take(positions), self._known_at(positions))
 
-        return round_.chosen(greedy_round(round_, fit, acquisition, in_batch), Choice.TARGETED, self.kind)
+        return GreedyRound(round_, self.pool_acquisition(posterior), _feasibility(fit, round_.candidates), in_batch)
+
+    def pool_acquisition(self, posterior: PoolPosterior) -> Floats:
+        """Return the log acquisition of every row of the pool."""
+
+        def of_block(rows: Block, start: int) -> Floats:
+            return self.log_acquisition(posterior, rows, self._known_at(slice(start, start + rows.shape[0])))
+
+        return np.concatenate(list(posterior.pool.map(of_block)))
 
     def first_rows(self, round_: Round) -> Selection:
         """Spend a round while the labels do not yet say where to look."""
@@ -96,8 +128,9 @@ class AcquisitionGoal(Goal, ABC):
 
     def answer(self, question: Question) -> Answer:
         """Name the best row, and list those that follow it."""
-        ranking = self.rank(PoolPosterior(question.fit, question.profile.pool, True), question.count)
-        rows = self.row_table(ranking)
+        posterior = PoolPosterior(question.fit, question.profile.pool, True)
+        ranking = self.rank(posterior, question.count)
+        rows = self.row_table(posterior, ranking, question.confidence)
         notices = list(self.notices(question, ranking))
         if any(notice.code == TOO_EARLY for notice in notices):
             return Answer(details={"best": None}, rows=rows, notices=notices)
@@ -109,9 +142,11 @@ class AcquisitionGoal(Goal, ABC):
             sentences.append(f"Its chance of meeting {specs} is {share(ranking.chances[0])}.")
         return Answer(sentences, details={"best": record}, rows=rows, notices=notices)
 
-    def row_table(self, ranking: Ranking) -> RowTable:
+    def row_table(self, posterior: PoolPosterior, ranking: Ranking, confidence: float) -> RowTable:
         """Say what a front should show of the ranked rows."""
-        return RowTable("The best rows", ranking, sorted(self.targets), self.spec)
+        estimates = [posterior.estimates(k, ranking.positions, confidence) for k in range(len(posterior.fit.targets))]
+        known = self._known_at(ranking.positions)
+        return RowTable("The best rows", ranking, estimates, sorted(self.targets), self.spec, known)
 
     def notices(self, question: Question, ranking: Ranking) -> Iterator[Notice]:
         """Warn if a ranking would mean nothing yet, or if even its first row may miss the specs."""
@@ -131,17 +166,26 @@ class AcquisitionGoal(Goal, ABC):
     def specs_in_words(self, question: Question) -> str:
         return listed([spec.in_words(question.targets[spec.target]) for spec in self.spec])
 
-    def _can_aim(self, fit: Fit) -> bool:
-        labels = [fit.target_labels(k) for k in self.targets]
-        return all(np.isfinite(own).sum() >= _LEAST_LABELS and np.nanmin(own) < np.nanmax(own) for own in labels)
+    def _known_at(self, positions: Positions | slice) -> Known:
+        return {name: values[positions] for name, values in self.known_values.items()}
+
+
+def _feasibility(fit: Fit, candidates: CandidateSet) -> Floats:
+    """Return each row's chance of giving a label, as learned from the rows that have failed."""
+    indices, failed = fit.sample.indices, np.isin(fit.sample.indices, candidates.failed)
+    labelled, pool = fit.has_label & ~fit.is_incomplete & ~failed, candidates.profile.pool
+    settled = labelled | failed
+    if (chance := failure_chance(candidates.profile, indices[settled], ~labelled[settled])) is None:
+        return np.ones(len(pool))
+    # A feasibility of exactly 0 would bar the row.
+    return np.maximum(1 - map_rows(pool, [chance.mean])[:, 0], np.finfo(float).eps)
 
 
 def describe_row(question: Question, rows: RowTable, place: int) -> tuple[str, Record]:
     """Describe one of the listed rows by its known values and its main target, both in words and as JSON."""
     fit, target, positions = question.fit, rows.targets[0], rows.ranking.positions[[place]]
-    name, row, (id_,) = question.targets[target], question.profile.rows(positions), question.ids_of(positions)
-    limits = fit.target(target).prediction_intervals(row, question.confidence)[0]
-    estimate = Estimate(fit.target(target).predictor.mean(row)[0], *limits)
+    name, (id_,) = question.targets[target], question.ids_of(positions)
+    estimate = Estimate(*rows.estimates[target][place].tolist())
     if fit.options.loss.is_binary:
         predicted = f"its chance of {name} is {chance_in_words(estimate.value)}"
     else:

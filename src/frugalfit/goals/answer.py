@@ -33,10 +33,15 @@ class Question:
 
 @dataclass(frozen=True)
 class RowTable:
-    """The rows that a goal recommends. A front adds their IDs, settings, predictions and measured values."""
+    """The rows that a goal recommends. A front adds their IDs, their settings and what was measured."""
 
     title: str
     ranking: Ranking
+    estimates: Sequence[Floats]
+    """For each of the fit's targets, the listed rows' values with their low and high limits, in shape (rows, 3).
+
+    A row's own label counts in these. Every front shows them, and none predicts the rows again.
+    """
     targets: Sequence[int]
     """The targets that bear on the ranking, with the main one first."""
     specs: Sequence[Spec] = ()

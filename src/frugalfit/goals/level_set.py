@@ -8,15 +8,13 @@ from functools import partial
 import numpy as np
 from scipy.linalg.blas import dger
 
-from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.arrays import Block, Floats
 from frugalfit.errors import InputError
-from frugalfit.fitting import Fit
-from frugalfit.geometry import PoolProfile
-from frugalfit.goals.acquisition import AcquisitionGoal
+from frugalfit.goals.acquisition import AcquisitionGoal, Known
 from frugalfit.goals.answer import Answer, Question
 from frugalfit.goals.goal import GoalText
 from frugalfit.goals.ranking import PoolPosterior
-from frugalfit.goals.rounds import BatchAcquisition, KrigingBeliever
+from frugalfit.goals.rounds import MOST_TAKEN, BatchAcquisition
 from frugalfit.goals.scoring import Measure, Trial
 from frugalfit.inference.spec import SURE, Spec, meets_all, resolved_specs
 from frugalfit.models.applying import map_rows
@@ -49,13 +47,14 @@ class LevelSet(AcquisitionGoal):
     def targets(self) -> set[int]:
         return {spec.target for spec in self.spec}
 
-    def acquisition(self, fit: Fit, profile: PoolProfile) -> Floats:
-        chances = map_rows(profile.pool, [partial(fit.pass_chance, self.spec)])[:, 0]
-        return chances * (1 - chances)
+    def log_acquisition(self, posterior: PoolPosterior, rows: Block, known: Known) -> Floats:
+        chances = posterior.fit.pass_chance(self.spec, rows)
+        with np.errstate(divide="ignore"):
+            return np.log(chances * (1 - chances))
 
-    def batch_acquisition(self, fit: Fit, positions: Positions, rows: Block) -> BatchAcquisition:
-        believers = [KrigingBeliever(fit.target(spec.target).predictor, rows) for spec in self.spec]
-        every = np.arange(len(positions))
+    def batch_acquisition(self, posterior: PoolPosterior, rows: Block, known: Known) -> BatchAcquisition:
+        fit, every = posterior.fit, np.arange(rows.shape[0])
+        believers = [posterior.distribution(spec.target).believer(rows, MOST_TAKEN) for spec in self.spec]
         covariances = [np.asfortranarray(each.posterior_covariance.columns(every)) for each in believers]
         squares = np.empty_like(covariances[0])
 
@@ -63,15 +62,16 @@ class LevelSet(AcquisitionGoal):
             for believer, covariance in zip(believers, covariances, strict=True) if taken is not None else ():
                 column = believer.take(taken or 0)
                 dger(-1, column, column, a=covariance, overwrite_a=True)
-            chances = [fit.spec_chance(spec, each.prediction) for spec, each in zip(self.spec, believers, strict=True)]
-            values = np.zeros(len(positions))
+            chances = [fit.spec_chance(spec, each.labels) for spec, each in zip(self.spec, believers, strict=True)]
+            values = np.zeros(len(every))
             for k, (believer, covariance) in enumerate(zip(believers, covariances, strict=True)):
                 # A target's doubt matters only as far as the other targets pass. Squared covariances over both rows'
                 # variances give the share of one row's variance that the other's label would remove.
                 doubt = chances[k] * (1 - chances[k]) * math.prod(chances[:k] + chances[k + 1 :])
                 variances = believer.label_variances
                 values += np.square(covariance, out=squares) @ (doubt / variances) / variances
-            return values
+            with np.errstate(divide="ignore"):
+                return np.log(values)
 
         return after_taking
 
@@ -94,7 +94,7 @@ class LevelSet(AcquisitionGoal):
         return Answer(
             sentences,
             details={"spec": {"pass": passing, "fail": failing, "doubt": doubt}},
-            rows=replace(self.row_table(ranking), title="The rows most likely to pass"),
+            rows=replace(self.row_table(posterior, ranking, question.confidence), title="The rows most likely to pass"),
             notices=list(self.notices(question, ranking)),
         )
 

@@ -1,20 +1,18 @@
 """Putting a pool's rows in order, from what a fit believes of each."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Mask, Positions
+from frugalfit.arrays import Block, Floats, Mask, Positions
 from frugalfit.fitting import Fit
+from frugalfit.inference.distribution import PredictiveDistribution
+from frugalfit.inference.marginals import Marginals
 from frugalfit.inference.spec import SURE, Spec
 from frugalfit.models.applying import map_rows
-from frugalfit.models.predictor import Prediction
 from frugalfit.pool import Pool
-
-# One reading cannot tell noise from detail that is its row's own. So what the model leaves is taken to be half of each.
-_OWN_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,51 +26,79 @@ class Ranking:
 
 @dataclass(frozen=True)
 class PoolPosterior:
-    """What a fit believes of every row of a pool. A row that was measured is judged by its own label too."""
+    """What a fit believes of every row of a pool.
+
+    For a row that has no label, that is the distribution of the label that it would get. For a row that has one, it is
+    the distribution of the row's true value, given that label too.
+    """
 
     fit: Fit
     pool: Pool
     is_own_pool: bool
     """Whether this is the pool that the fit's rows came from. In any other, no row has been measured."""
+    _measured: dict[int, Marginals] = field(default_factory=dict, init=False, repr=False)
+
+    def distribution(self, target: int) -> PredictiveDistribution:
+        """Return the distribution by which one target's rows are judged."""
+        return self.fit.target(target).distribution
+
+    def measured(self, target: int) -> Marginals:
+        """Return the true value of each row of the sample, given its own label too. The pool must be the fit's own."""
+        if target not in self._measured:
+            self._measured[target] = self.fit.target(target).measured(self.sample_rows, self.fit.target_labels(target))
+        return self._measured[target]
+
+    @cached_property
+    def sample_rows(self) -> Block:
+        return self.pool.take(self.fit.sample.indices)
+
+    def read(self, target: int, reading: Callable[[Marginals], Floats], positions: Positions | None = None) -> Floats:
+        """Return what `reading` makes of each row's distribution, for the rows at `positions` or else for all."""
+        distribution = self.distribution(target)
+        if positions is None:
+            found = map_rows(self.pool, [lambda rows: reading(distribution.labels(rows))])[..., 0]
+        else:
+            found = reading(distribution.labels(self.pool.take(positions))).copy()
+        return self._with_own_labels(found, target, reading, positions)
 
     def values(self, target: int) -> Floats:
-        """Return the expected value of one target in each row."""
-        values = map_rows(self.pool, [self.fit.target(target).predictor.mean])[:, 0]
-        if self.is_own_pool:
-            values[self.fit.sample.indices] = self._measured(target).mean
-        return values
+        """Return the expected value of one target in each row. This is quicker than `read`, as it needs no spreads."""
+        means = map_rows(self.pool, [self.distribution(target).predictor.mean])[:, 0]
+        return self._with_own_labels(means, target, lambda own: own.mean, None)
+
+    def estimates(self, target: int, positions: Positions, confidence: float) -> Floats:
+        """Return the expected value, the low limit and the high limit of some rows, with shape (rows, 3)."""
+        return self.read(target, lambda own: np.c_[own.mean, own.interval(confidence)], positions)
 
     def pass_chances(self, specs: Sequence[Spec]) -> Floats:
         """Return each row's chance of meeting all of the specs."""
-        if not specs:
-            return np.ones(len(self.pool))
-        chances = map_rows(self.pool, [partial(self.fit.pass_chance, specs)])[:, 0]
-        if self.is_own_pool:
-            own = [self.fit.spec_chance(spec, self._measured(spec.target)) for spec in specs]
-            chances[self.fit.sample.indices] = np.prod(own, axis=0)
-        return chances
+        chances = (self.read(spec.target, partial(self.fit.spec_chance, spec)) for spec in specs)
+        return np.prod([np.ones(len(self.pool)), *chances], axis=0)
 
     def ranked(self, utility: Floats, chances: Floats, targets: Collection[int], count: int) -> Ranking:
         """Return the first `count` rows. Those that surely pass lead, by their utility, and the rest follow by chance."""
         order = np.lexsort((-utility, np.where(chances >= SURE, -1, -chances), self._is_unknown(targets)))[:count]
         return Ranking(order, chances[order])
 
+    def _with_own_labels(
+        self, found: Floats, target: int, reading: Callable[[Marginals], Floats], positions: Positions | None
+    ) -> Floats:
+        """Replace what was `found` for each labelled row by the same reading of its measured value."""
+        if self.is_own_pool:
+            labelled = np.flatnonzero(np.isfinite(self.fit.target_labels(target)))
+            places, own = self.fit.sample.indices[labelled], labelled
+            if positions is not None:
+                _, places, shared = np.intersect1d(positions, places, return_indices=True)
+                own = labelled[shared]
+            found[places] = reading(self.measured(target))[own]
+        return found
+
     def _is_unknown(self, targets: Collection[int]) -> Mask:
-        """Nothing is known of a row that gave no label, or that lies where rows give none."""
-        fit, is_unknown = self.fit, self.fit.in_gap(self.pool)
+        """Mark the rows that gave no label, and the untried ones that lie too near a failing region to be sure of one."""
+        fit, is_unknown = self.fit, np.zeros(len(self.pool), bool)
+        for region in fit.regions:
+            is_unknown |= map_rows(self.pool, [region.chance.mean])[:, 0] > 1 - SURE
         if self.is_own_pool:
             is_unknown[fit.sample.indices] = np.any([np.isnan(fit.target_labels(k)) for k in targets], axis=0)
             is_unknown[fit.sample.indices[fit.awaited]] = False
         return is_unknown
-
-    def _measured(self, target: int) -> Prediction:
-        """Return the true value of each row of the sample, given its own label too."""
-        labels = self.fit.target_labels(target)
-        found = self.fit.target(target).predictor.predict(self.pool.take(self.fit.sample.indices))
-        if self.fit.options.loss.is_binary:
-            return found
-        is_known = np.isfinite(labels)
-        return Prediction(
-            np.where(is_known, found.mean + _OWN_SHARE * (labels - found.mean), found.mean),
-            found.spread * np.where(is_known, np.sqrt(_OWN_SHARE * (1 - _OWN_SHARE)), 1),
-        )

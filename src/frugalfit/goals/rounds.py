@@ -1,97 +1,134 @@
-"""Choosing a round of rows as a whole: greedily, from a shortlist, by an acquisition function."""
+"""Choosing a round of rows as a whole: greedily, from a shortlist, by an acquisition function.
+
+Acquisitions are logarithms throughout, since those of unpromising rows would otherwise round to 0 and tie (Ament and
+others, 2023). A row whose label would be worth nothing has -inf.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Positions
-from frugalfit.fitting import Fit
+from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.goals.goal import Round
-from frugalfit.gp.posterior_covariance import PivotedCholesky
-from frugalfit.inference.regions import failure_chance
-from frugalfit.models.applying import map_rows
-from frugalfit.models.predictor import Prediction, Predictor
-from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.prices import Spending
 
 # These two limit the cost of a round, which grows with the square of each. Rows beyond the greedy ones are drawn in
 # proportion to their own acquisition.
 _SHORTLIST_ROWS, _GREEDY_ROWS = 1000, 300
+MOST_TAKEN = 2 * _GREEDY_ROWS
+"""No more rows than this are taken from one shortlist, pending ones included."""
+# Every price is raised by this share of the typical one, so that free rows too are told apart by their acquisition.
+_LEAST_PRICE = 0.01
 
 BatchAcquisition: TypeAlias = Callable[[int | None], Floats]
-"""From the place of the row that was just taken, or None at first, to the acquisition of each row of the shortlist."""
+"""From the place of the row just taken, or None at first, to the log acquisition of each row of the shortlist."""
 
 
-class KrigingBeliever(PivotedCholesky):
-    """One target's predictions for a shortlist, as if each row that is taken had returned its predicted mean.
+@dataclass(frozen=True)
+class GreedyBatch:
+    """Rows in the order in which they were taken."""
 
-    The means then stay as they are, and the spreads shrink around the taken rows (Ginsbourger and others, 2010).
+    rows: Positions
+    log_total: float
+    """The logarithm of the sum of their acquisitions, each given the rows before it. It compares whole batches."""
+
+
+def greedy_batch(
+    after_taking: BatchAcquisition,
+    feasibility: Floats,
+    count: int,
+    pending: int = 0,
+    spending: Spending | None = None,
+    positions: Positions | None = None,
+) -> GreedyBatch:
+    """Take the best row of any shortlist, then the best given that one, and so on. Return their places in the shortlist.
+
+    Args:
+        feasibility: Each row's chance of giving a label. A row with 0 is never taken.
+        count: How many rows to take, if the shortlist and the money last. At most 300 are taken.
+        pending: So many rows at the start of the shortlist have been ordered already.
+        spending: With prices, the money to spend. `positions` must then give each row's position in the pool.
     """
-
-    def __init__(self, predictor: Predictor, rows: Block) -> None:
-        super().__init__(predictor.posterior_covariance(rows), 2 * _GREEDY_ROWS)
-        self._before = predictor.predict(rows)
-
-    @property
-    def prediction(self) -> Prediction:
-        left = self.label_variances / (self.posterior_covariance.variances + self.posterior_covariance.noise)
-        return Prediction(self._before.mean, self._before.spread * np.sqrt(left))
-
-
-def greedy_round(
-    round_: Round, fit: Fit, acquisition: Floats, in_batch: Callable[[Positions], BatchAcquisition]
-) -> Positions:
-    """Return the rows with the most acquisition for their price and their chance of giving a label.
-
-    `acquisition` has a value for each row of the pool, as if that row were the only one ordered. It picks a shortlist,
-    and `in_batch` then judges the shortlist's rows given those that are pending or already taken.
-    """
-    candidates, budget, rng, pending = round_.candidates, round_.budget, round_.rng, round_.pending[:_GREEDY_ROWS]
-    prices = candidates.prices
-    spending = Spending(prices, budget, candidates.paid, candidates.most) if prices else None
-    # The jitter settles ties at random. A row that cannot be ordered has a feasibility of 0.
-    feasibility = rng.uniform(0.999, 1, len(acquisition)) * _chance_of_a_label(fit, candidates)
-    feasibility[candidates.barred] = 0
-
-    def for_money(values: Floats, positions: Positions | slice) -> Floats:
-        # Nothing checks a prediction where rows fail, so its acquisition may be any amount. Such rows come last.
-        values = (np.nan_to_num(values) * (feasibility[positions] > 0.5) + 1e-200) * feasibility[positions]
-        if spending is None:
-            return values
-        price = spending.price(positions)
-        return values * (price <= spending.money) / (price + 1e-2 * spending.prices.typical)
-
-    # In a dense pool the very best rows all lie on one spot, so half of the shortlist is drawn in proportion instead.
-    own = for_money(acquisition, slice(None))
-    drawn = _largest(own / rng.standard_exponential(len(own)), _SHORTLIST_ROWS + 2 * candidates.expected_labels(budget))
-    positions = np.r_[pending, np.union1d(_largest(own, _SHORTLIST_ROWS // 2), drawn[: _SHORTLIST_ROWS // 2])]
-    after_taking = in_batch(positions)
-    chosen: list[int] = []
-    values = after_taking(None)
-    for place in range(len(pending)):
+    feasibility, values = np.r_[np.zeros(pending), feasibility[pending:]], after_taking(None)
+    for place in range(pending):
         values = after_taking(place)
-    most = _GREEDY_ROWS if spending else min(_GREEDY_ROWS, budget)
-    while len(chosen) < most and (values := for_money(values, positions)).any():
-        chosen.append(positions[place := int(values.argmax())])
-        feasibility[chosen[-1]], values = 0, after_taking(place)
-        if spending:
-            spending.buy(chosen[-1])
-    rest = drawn[feasibility[drawn] > 0]
-    chosen += (spending.buy_in_order(rest) if spending else rest[: int(budget) - len(chosen)]).tolist()
-    return np.array(chosen, np.intp)
+    places: list[int] = []
+    log_total = -np.inf
+    while len(places) < min(count, _GREEDY_ROWS):
+        priorities = _priorities(values, feasibility, spending, positions)
+        if priorities[place := int(priorities.argmax())] == -np.inf:
+            break
+        places.append(place)
+        if _is_promising(values, feasibility)[place]:
+            log_total = np.logaddexp(log_total, values[place] + np.log(feasibility[place]))
+        feasibility[place], values = 0, after_taking(place)
+        if spending and positions is not None:
+            spending.buy(positions[place])
+    return GreedyBatch(np.array(places, np.intp), float(log_total))
+
+
+@dataclass(frozen=True)
+class GreedyRound:
+    """A round among the rows of a pool. `choose` may be called many times, to compare parts of the pool."""
+
+    round_: Round
+    log_acquisitions: Floats
+    """One for each row of the pool, as if that row were the only one ordered. These pick the shortlist."""
+    feasibility: Floats
+    """Each row's chance of giving a label."""
+    in_batch: Callable[[Positions], BatchAcquisition]
+    """From a shortlist's positions to its acquisition as rows are taken from it."""
+
+    def choose(self, among: Mask | None = None) -> GreedyBatch:
+        """Spend the round's budget on the candidates, or on those of them that `among` marks in the pool."""
+        candidates, budget, rng = self.round_.candidates, self.round_.budget, self.round_.rng
+        prices, pending = candidates.prices, self.round_.pending[:_GREEDY_ROWS]
+        spending = Spending(prices, budget, candidates.paid, candidates.most) if prices else None
+        # The jitter settles ties at random, and keeps a processor's rounding from settling them.
+        feasibility = (
+            rng.uniform(0.999, 1, len(self.feasibility)) * self.feasibility * (True if among is None else among)
+        )
+        feasibility[candidates.barred] = 0
+
+        # In a dense pool the very best rows all lie on one spot, so half of the shortlist is drawn in proportion to
+        # the acquisition instead, by adding Gumbel noise to its logarithm.
+        own = _priorities(self.log_acquisitions, feasibility, spending, slice(None))
+        drawn = _largest(own + rng.gumbel(size=len(own)), _SHORTLIST_ROWS + 2 * candidates.expected_labels(budget))
+        positions = np.r_[pending, np.union1d(_largest(own, _SHORTLIST_ROWS // 2), drawn[: _SHORTLIST_ROWS // 2])]
+        if len(positions) == len(pending):
+            return GreedyBatch(drawn, -np.inf)
+        count = len(positions) if spending else int(budget)
+        batch = greedy_batch(self.in_batch(positions), feasibility[positions], count, len(pending), spending, positions)
+        chosen = positions[batch.rows]
+        rest = drawn[~np.isin(drawn, chosen)]
+        rest = spending.buy_in_order(rest) if spending else rest[: count - len(chosen)]
+        return GreedyBatch(np.r_[chosen, rest], batch.log_total)
+
+
+def _is_promising(log_acquisitions: Floats, feasibility: Floats) -> Mask:
+    """Nothing checks a prediction where rows are more likely than not to fail, so an acquisition there means nothing."""
+    return np.isfinite(log_acquisitions) & (feasibility > 0.5)
+
+
+def _priorities(
+    log_acquisitions: Floats, feasibility: Floats, spending: Spending | None, positions: Positions | slice | None
+) -> Floats:
+    """Return the logarithm of acquisition x feasibility / price, with -inf for a row that cannot be ordered.
+
+    Rows that promise nothing come after all the others, in the order of their feasibility for their price.
+    """
+    is_promising = _is_promising(log_acquisitions, feasibility)
+    last = log_acquisitions.min(where=is_promising, initial=0) + np.log(np.finfo(float).tiny)
+    if spending:
+        price = spending.price(positions)
+        feasibility = feasibility * (price <= spending.money) / (price + _LEAST_PRICE * spending.prices.typical)
+    with np.errstate(divide="ignore"):
+        return np.where(is_promising, log_acquisitions, last) + np.log(feasibility)
 
 
 def _largest(values: Floats, count: int) -> Positions:
-    """Return the places of the largest positive values, in falling order."""
+    """Return the places of the largest values above -inf, in falling order."""
     places = np.argpartition(-values, min(count, len(values)) - 1)[:count]
-    return places[np.argsort(-values[places], kind="stable")][: np.count_nonzero(values)]
-
-
-def _chance_of_a_label(fit: Fit, candidates: CandidateSet) -> Floats | float:
-    """Return each row's chance of giving a label, as learned from the rows that have failed."""
-    indices, failed = fit.sample.indices, np.isin(fit.sample.indices, candidates.failed)
-    labelled = fit.has_label & ~fit.is_incomplete & ~failed
-    settled = labelled | failed
-    chance = failure_chance(candidates.profile, indices[settled], ~labelled[settled])
-    return 1.0 if chance is None else np.maximum(1 - map_rows(candidates.profile.pool, [chance.mean])[:, 0], 1e-9)
+    return places[np.argsort(-values[places], kind="stable")][: np.count_nonzero(values > -np.inf)]

@@ -1,28 +1,25 @@
 """Finding the best rows."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import ndtr
 
 from frugalfit.alignment import row_index
 from frugalfit.arguments import check_row_values
-from frugalfit.arrays import Block, Floats, Positions, dense
+from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
-from frugalfit.geometry import PoolProfile
-from frugalfit.goals.acquisition import AcquisitionGoal
+from frugalfit.goals.acquisition import AcquisitionGoal, Known
 from frugalfit.goals.answer import Answer, Chart, Question, RowTable, Series
 from frugalfit.goals.goal import GoalText, Round
 from frugalfit.goals.ranking import PoolPosterior, Ranking
-from frugalfit.goals.rounds import BatchAcquisition, KrigingBeliever
+from frugalfit.goals.rounds import MOST_TAKEN, BatchAcquisition
 from frugalfit.goals.scoring import Measure, Trial
+from frugalfit.inference.marginals import Marginals
 from frugalfit.inference.spec import Spec, as_specs, check_target, meets_all, position_of, resolved_specs
 from frugalfit.models.applying import map_rows
-from frugalfit.models.predictor import Prediction
 from frugalfit.pool import Pool
 from frugalfit.sampling.batches import add_survey
 from frugalfit.sampling.selection import Selection
@@ -87,6 +84,10 @@ class Search(AcquisitionGoal):
         return {spec.target for spec in self.spec} | ({self.target} if self.known is None else set())
 
     @property
+    def known_values(self) -> Known:
+        return {} if self.known is None else {self.target or "value": self.known}
+
+    @property
     def has_row_values(self) -> bool:
         return self.known is not None
 
@@ -97,41 +98,28 @@ class Search(AcquisitionGoal):
             round_.sample, candidates, budget, lambda: draw_spread(candidates, budget, None, rng), rng, self.kind
         )
 
-    def acquisition(self, fit: Fit, profile: PoolProfile) -> Floats:
-        incumbent = self._incumbent(fit)
+    def log_acquisition(self, posterior: PoolPosterior, rows: Block, known: Known) -> Floats:
+        return self._log_worth(posterior, lambda k: posterior.distribution(k).labels(rows), known)
 
-        def of_rows(rows: Block) -> Floats:
-            chances = fit.pass_chance(self.spec, rows)
-            if self.known is not None or incumbent is None:
-                return chances
-            return chances * self._expected_improvement(fit.target(self.target).predictor.predict(rows), incumbent)
-
-        return map_rows(profile.pool, [of_rows])[:, 0] * self._known_improvement(slice(None), incumbent)
-
-    def batch_acquisition(self, fit: Fit, positions: Positions, rows: Block) -> BatchAcquisition:
-        believers = {k: KrigingBeliever(fit.target(k).predictor, rows) for k in self.targets}
-        incumbent = self._incumbent(fit)
+    def batch_acquisition(self, posterior: PoolPosterior, rows: Block, known: Known) -> BatchAcquisition:
+        believers = {k: posterior.distribution(k).believer(rows, MOST_TAKEN) for k in self.targets}
 
         def after_taking(taken: int | None) -> Floats:
-            for believer in believers.values() if taken is not None else ():
-                believer.take(taken or 0)
-            chances = (fit.spec_chance(spec, believers[spec.target].prediction) for spec in self.spec)
-            values = math.prod(chances, start=np.ones(len(positions)))
-            if self.known is None and incumbent is not None:
-                values = values * self._expected_improvement(believers[self.target].prediction, incumbent)
-            return values * self._known_improvement(positions, incumbent)
+            if taken is not None:
+                for believer in believers.values():
+                    believer.take(taken)
+            return self._log_worth(posterior, lambda k: believers[k].labels, known)
 
         return after_taking
 
     def utility(self, posterior: PoolPosterior) -> Floats:
         return self.sign * (posterior.values(self.target) if self.known is None else self.known)
 
-    def row_table(self, ranking: Ranking) -> RowTable:
+    def row_table(self, posterior: PoolPosterior, ranking: Ranking, confidence: float) -> RowTable:
         """Where a known column is optimised, the main target is the first that has a spec."""
         main = self.target if self.known is None else self.spec[0].target
-        known = {} if self.known is None else {self.target or "value": self.known[ranking.positions]}
         targets = sorted(self.targets, key=lambda k: (k != main, k))
-        return replace(super().row_table(ranking), targets=targets, known=known)
+        return replace(super().row_table(posterior, ranking, confidence), targets=targets)
 
     def answer(self, question: Question) -> Answer:
         """Name the best row, and say how the search has gone."""
@@ -207,24 +195,33 @@ class Search(AcquisitionGoal):
             for k in best
         ]
 
-    def _incumbent(self, fit: Fit) -> float | None:
-        """Return the signed value that is to be improved on, or None while no row has met the specs."""
-        values = self._observed_utility(fit)
-        passing = values[np.isfinite(values)]
-        return float(np.quantile(passing, _INCUMBENT_QUANTILE if self.known is None else 1)) if len(passing) else None
+    def _log_worth(self, posterior: PoolPosterior, labels: Callable[[int], Marginals], known: Known) -> Floats:
+        """Return the log acquisition of some rows, from the distribution of their `labels` for each target."""
+        fit, observed = posterior.fit, self._observed_utility(posterior.fit)
+        with np.errstate(divide="ignore"):
+            log_chance = np.sum([np.log(fit.spec_chance(spec, labels(spec.target))) for spec in self.spec], axis=0)
+            if not np.isfinite(observed).any():
+                return log_chance
+            if self.known is not None:
+                return log_chance + np.log(self._known_improvement(posterior, *known.values()))
+        incumbent = self.sign * np.quantile(observed[np.isfinite(observed)], _INCUMBENT_QUANTILE)
+        if fit.options.loss.is_binary:
+            # Nothing beats a yes, but users want several. From half way, the improvement is half the chance of one.
+            incumbent = 0.5
+        return log_chance + labels(self.target).log_expected_improvement(incumbent, self.sign)
 
-    def _expected_improvement(self, prediction: Prediction, incumbent: float) -> Floats:
-        """Return E max(label - incumbent, 0) for a normal label. Where that vanishes, the closest rows get the most."""
-        spread = np.maximum(prediction.spread, 1e-100)
-        z = np.clip((self.sign * prediction.mean - incumbent) / spread, -1e30, 1e30)
-        return spread * np.maximum(z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), 1e-12 / (1 + z**2))
+    def _known_improvement(self, posterior: PoolPosterior, values: Floats) -> Floats:
+        """Return by how much each known value is expected to beat that of the best measured row that truly passes.
 
-    def _known_improvement(self, positions: Positions | slice, incumbent: float | None) -> Floats | float:
-        """Return how far each known value beats the incumbent. Once none does, the closest rows get the most."""
-        if self.known is None or incumbent is None:
-            return 1.0
-        gain = self.sign * self.known[positions] - incumbent
-        return np.where(gain > 0, gain, 1e-30 / (1e-9 * np.ptp(self.known) + 1e-30 - gain.clip(max=0)))
+        A row that was seen to pass may have been lucky, so each measured row is that incumbent with some chance.
+        """
+        fit, passed = posterior.fit, np.isfinite(observed := self._observed_utility(posterior.fit))
+        chances = np.prod([fit.spec_chance(spec, posterior.measured(spec.target)) for spec in self.spec], axis=0)
+        order = np.flatnonzero(passed)[np.argsort(-observed[passed])]
+        # The expected improvement is the integral, up to the value, of the chance that the incumbent lies lower still.
+        knots, is_lower = observed[order][::-1], np.r_[1, np.cumprod(1 - chances[order])[:-1]][::-1]
+        areas = np.r_[0, np.cumsum(np.diff(knots) * is_lower[:-1])]
+        return np.interp(self.sign * values, knots, areas) + np.maximum(self.sign * values - knots[-1], 0)
 
 
 class Maximize(Search):

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from frugalfit.arrays import Block, Positions
+from frugalfit.arrays import Block
 from frugalfit.fitting.effects import Input
 from frugalfit.goals.answer import RowTable
 from frugalfit.inference.spec import SURE
@@ -38,7 +38,7 @@ def _table(subject: Subject, table: RowTable) -> Record:
     if table.specs:
         columns.append(("chance to pass", [chance_in_words(chance) for chance in table.ranking.chances]))
     for k in table.targets:
-        columns += [column for column in _target_columns(subject, k, best, rows) if set(column[1]) != {"-"}]
+        columns += [column for column in _target_columns(subject, k, table) if set(column[1]) != {"-"}]
     parts = [part for part, _ in effects.importances if not part.is_block and part.name not in table.known]
     through = effects.slice_through(best[0], tuple(table.specs))
     return {
@@ -52,14 +52,14 @@ def _table(subject: Subject, table: RowTable) -> Record:
     }
 
 
-def _target_columns(subject: Subject, k: int, best: Positions, rows: Block) -> list[tuple[str, list[str]]]:
+def _target_columns(subject: Subject, k: int, table: RowTable) -> list[tuple[str, list[str]]]:
     model, name, confidence = subject.fitted, subject.settings.targets[k], subject.status.confidence
-    fit = model.targets[k]
+    best, estimates = table.ranking.positions, table.estimates[k]
     places = {row: place for place, row in enumerate(model.sample.indices.tolist())}
     measured = ("measured", [model.label_in_words(k, places[row]) if row in places else "-" for row in best.tolist()])
     if model.options.loss.is_binary:
-        return [(f"chance of {name}", [chance_in_words(mean) for mean in fit.predictor.mean(rows)]), measured]
-    found = [with_limits(each) for each in np.c_[fit.predictor.mean(rows), fit.prediction_intervals(rows, confidence)]]
+        return [(f"chance of {name}", [chance_in_words(mean) for mean in estimates[:, 0]]), measured]
+    found = [with_limits(each) for each in estimates]
     limits = [each[1] or "-" for each in found]
     return [(f"predicted {name}", [each[0] for each in found]), (f"{share(confidence)} sure", limits), measured]
 
