@@ -135,7 +135,7 @@ def test_taking_rows_one_at_a_time_conditions_on_them_all():
     kernel = their_kernel()(X)
     rows = PivotedCholesky(PosteriorCovariance(lambda few: kernel[:, few], np.diag(kernel), np.full(340, 0.05)), 40)
     for row in range(40):
-        rows.take(row, promise=Y)
+        rows.take(row, acquisition=Y)
     np.testing.assert_allclose(rows.label_variances, their_process().predict(X, return_std=True)[1] ** 2, rtol=1e-6)
     assert not rows.has_room
 

@@ -9,13 +9,15 @@ from scipy.special import log_ndtr
 from frugalfit.arrays import Floats
 from frugalfit.gp.posterior import Posterior
 
+# The iteration stops once no label moves by the tolerance, in standard deviations. All labels are updated at once, which
+# can oscillate, so each takes only the damped share of its step.
 _MOST_STEPS, _TOLERANCE, _DAMPING = 20, 0.01, 0.6
 # A label that the others put this many deviations beyond its limit says all but nothing.
 _FARTHEST = 4.0
 
 
 def beyond_limit(mean: Floats, variance: Floats, limits: Floats, censoring: Floats) -> tuple[Floats, Floats]:
-    """The mean and the variance of a normal label, given that it lies below (side -1) or above (1) its limit."""
+    """Return the mean and the variance of a normal label, given that it lies below (-1) or above (1) its limit."""
     deviation = np.sqrt(variance)
     z = np.clip(censoring * (mean - limits) / deviation, -1e3, _FARTHEST)
     hazard = np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
@@ -26,7 +28,10 @@ def beyond_limit(mean: Floats, variance: Floats, limits: Floats, censoring: Floa
 def condition_censored(
     kernel: Floats, noise: Floats | float, labels: Floats, censoring: Floats
 ) -> tuple[Posterior, Floats]:
-    """`labels` has the limit where `censoring` is not 0. Also returns each label's further variance."""
+    """Return the posterior on the pseudo-labels, and the variance that each has beside its noise.
+
+    Where `censoring` is not 0, `labels` holds the limit.
+    """
     cut = np.flatnonzero(censoring)
     pseudo, further = labels.copy(), np.zeros(len(labels))
     further[cut] = labels.var() or 1.0

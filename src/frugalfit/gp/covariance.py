@@ -12,9 +12,9 @@ from frugalfit.geometry.inputs import NOISE, Inputs
 from frugalfit.gp.kernels import STATIONARY
 
 SITE_VARIANCE = "site variance"
-"""An optional view, of one factor on each row's noise variance."""
+"""This optional view holds a factor by which each row's noise variance is multiplied."""
 FURTHER_VARIANCE = "further variance"
-"""An optional view, of a fixed variance that each label has beside its noise."""
+"""This optional view holds a fixed variance that each label has beside its noise."""
 LINEAR = "linear"
 # Labels are scaled to variance 1, so this constant in the kernel leaves their mean free.
 _MEAN_VARIANCE = 3.0
@@ -28,10 +28,10 @@ def take(inputs: Inputs, rows: Positions | Mask | slice) -> Inputs:
 
 @dataclass(frozen=True)
 class Term:
-    """variance * kernel(view * scales). For a stationary kernel, the scales are one over the length scales."""
+    """One term of the kernel: variance * kernel(view * scales). A stationary kernel's scales are 1 / length scale."""
 
     kernel: str
-    """LINEAR, or a name in STATIONARY."""
+    """It is LINEAR, or a name in STATIONARY."""
     view: str
     scales: Floats
     variance: float
@@ -42,22 +42,27 @@ class Term:
 
 @dataclass(frozen=True)
 class Covariance:
+    """A kernel and a noise variance, with all hyperparameters fixed."""
+
     terms: tuple[Term, ...]
     noise_coef: Floats
-    """log(noise variance) = inputs[NOISE] @ noise_coef."""
+    """The logarithm of a row's noise variance is inputs[NOISE] @ noise_coef."""
 
     def noise(self, inputs: Inputs) -> Floats:
         return np.exp(inputs[NOISE] @ self.noise_coef) * inputs.get(SITE_VARIANCE, 1.0)
 
     def embed(self, inputs: Inputs, dtype: type = np.float64) -> list[Floats]:
-        """What `between` and `diagonal` take: the linear terms' features side by side, then the others' lifted points."""
+        """Prepare rows for the methods below, so that the scaling is done only once.
+
+        The first array holds the linear terms' features side by side. Each stationary term then has its lifted points.
+        """
         constant = np.full((len(inputs[NOISE]), 1), np.sqrt(_MEAN_VARIANCE))
         features = [term.points(inputs) * np.sqrt(term.variance) for term in self.terms if term.kernel == LINEAR]
         points: list[Floats] = [lifted(term.points(inputs).astype(dtype, copy=False)) for term in self._stationary]
         return [np.concatenate([constant, *features], axis=1, dtype=dtype), *points]
 
     def between(self, a: list[Floats], b: list[Floats]) -> Floats:
-        """The kernel matrix between two sets of embedded rows."""
+        """Return the kernel matrix between two sets of embedded rows."""
         matrix = a[0] @ b[0].T
         for rows in _tiles(*matrix.shape):
             for term, values, _ in self._evaluated(a, rows, b, slice(None)):
@@ -66,7 +71,7 @@ class Covariance:
         return matrix
 
     def among(self, embedded: list[Floats]) -> Floats:
-        """The upper triangle of between(embedded, embedded), which is all that a `Posterior` reads."""
+        """Return the upper triangle of between(embedded, embedded), which is all that a `Posterior` reads."""
         count = len(embedded[0])
         matrix = np.zeros((count, count))
         for rows, columns in _triangle(count):
@@ -74,7 +79,7 @@ class Covariance:
         return matrix
 
     def times(self, a: list[Floats], b: list[Floats], vector: Floats) -> Floats:
-        """between(a, b) @ vector, without ever holding more of the matrix than the processor's cache does."""
+        """Return between(a, b) @ vector, without holding more of the matrix than fits in the processor's cache."""
         product = a[0] @ (vector @ b[0])
         for rows in _tiles(len(product), len(vector)):
             for term, values, _ in self._evaluated(a, rows, b, slice(None)):
@@ -82,11 +87,11 @@ class Covariance:
         return product
 
     def diagonal(self, embedded: list[Floats]) -> Floats:
-        """k(x, x)."""
+        """Return each row's prior variance k(x, x)."""
         return squared_norms(embedded[0]) + sum(term.variance for term in self._stationary)
 
     def differentiate(self, inputs: Inputs) -> tuple[Floats, Callable[[Floats], Floats]]:
-        """K's upper triangle, and the map from U to the negative log marginal likelihood's gradient.
+        """Return K's upper triangle, and a function from U to the negative log marginal likelihood's gradient.
 
         The gradient is in each term's log scales and log variance, term by term, and then in `noise_coef`.
         """
@@ -125,7 +130,7 @@ class Covariance:
     def _evaluated(
         self, a: list[Floats], rows: slice, b: list[Floats], columns: slice
     ) -> Iterator[tuple[Term, Floats, Floats]]:
-        """Each stationary term, with its kernel's values and slopes on one tile."""
+        """Yield each stationary term, with its kernel's values and slopes on one tile."""
         for term, left, right in zip(self._stationary, a[1:], b[1:], strict=True):
             yield term, *STATIONARY[term.kernel](squared_distances(left[rows], right[columns]))
 
@@ -140,5 +145,5 @@ def _tiles(rows: int, columns: int) -> list[slice]:
 
 
 def _triangle(count: int) -> list[tuple[slice, slice]]:
-    """The rows and the columns of tiles that cover the diagonal and all above it."""
+    """Return the rows and the columns of tiles that cover the diagonal and all above it."""
     return [(rows, slice(rows.start, None)) for rows in _tiles(count, 2 * count)]

@@ -17,6 +17,7 @@ from frugalfit.gp.posterior import Posterior
 
 # Each standardised hyperparameter has about a Student prior with so many degrees of freedom, which clear evidence can overrule.
 _DEGREES_OF_FREEDOM = 10
+# The search keeps within so many prior standard deviations, so that no variance overflows or vanishes.
 _BOUNDS = (-9, 6)
 
 
@@ -37,7 +38,7 @@ class Affine:
         return Affine(self.offset + other.offset, self.padded(width) + other.padded(width))
 
     def outer(self, factors: ArrayLike) -> "Affine":
-        """Each entry times every factor in turn, for a view with several features to a column."""
+        """Multiply each entry by every factor in turn, for a view with several features to a column."""
         column = np.array(factors, float, ndmin=1)
         return Affine(np.kron(self.offset, column), np.kron(self.loadings, column[:, None]))
 
@@ -55,7 +56,7 @@ class Hyperprior:
         self._noise: tuple[Affine, ...] = ()
 
     def normal(self, centre: ArrayLike, spread: float, count: int = 1) -> Affine:
-        """`count` new hyperparameters, independent and roughly normal. With no `spread` they are constants."""
+        """Declare `count` new hyperparameters, independent and roughly normal. With no `spread` they are constants."""
         if not spread:
             return Affine.constant(np.full(count, centre, float))
         self.size += count
@@ -65,10 +66,11 @@ class Hyperprior:
         self._terms.append((kernel, view, log_scales, log_variance))
 
     def set_noise(self, *coefficients: Affine) -> None:
-        """One coefficient for each of the noise's covariates."""
+        """Set the logarithm of the noise variance, by one coefficient for each column of the view NOISE."""
         self._noise = coefficients
 
     def covariance(self, u: Floats) -> Covariance:
+        """Return the covariance that the standardised hyperparameters u stand for."""
         values = self._map.offset + self._map.loadings @ u
         terms, start = [], 0
         for kernel, view, log_scales, _ in self._terms:
@@ -78,7 +80,7 @@ class Hyperprior:
         return Covariance(tuple(terms), values[start:])
 
     def cost(self, u: Floats, inputs: Inputs, labels: Floats) -> tuple[float, Floats]:
-        """The negative log posterior density of u, and its gradient."""
+        """Return the negative log posterior density of u, and its gradient."""
         covariance = self.covariance(u)
         kernel, gradient = covariance.differentiate(inputs)
         posterior = Posterior(kernel, covariance.noise(inputs), labels)
@@ -86,11 +88,11 @@ class Hyperprior:
         return posterior.negative_log_likelihood + self.penalty(u), slopes
 
     def penalty(self, u: Floats) -> float:
-        """The negative log prior density of u, less its constant."""
+        """Return the negative log prior density of u, less its constant."""
         return float(_DEGREES_OF_FREEDOM / 2 * np.log1p(u * u / _DEGREES_OF_FREEDOM).sum())
 
     def mode(self, inputs: Inputs, labels: Floats, steps: int, start: Floats | None = None) -> Floats:
-        """The most probable u that about `steps` evaluations of the cost can find."""
+        """Return the most probable u that about `steps` evaluations of the cost can find."""
         return minimize(
             self.cost,
             np.zeros(self.size) if start is None else start,

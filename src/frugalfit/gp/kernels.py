@@ -11,7 +11,7 @@ Stationary: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 
 
 def matern32(squares: Floats) -> tuple[Floats, Floats]:
-    """(1 + r) exp(-r), for functions with one derivative."""
+    """Matérn's kernel (1 + r) exp(-r) is for functions with one derivative."""
     r = np.sqrt(squares, out=squares)
     decay = np.negative(r)
     np.exp(decay, out=decay)
@@ -21,13 +21,13 @@ def matern32(squares: Floats) -> tuple[Floats, Floats]:
 
 
 def matern52(squares: Floats) -> tuple[Floats, Floats]:
-    """(1 + r + r^2 / 3) exp(-r), for functions with two derivatives."""
+    """Matérn's kernel (1 + r + r^2 / 3) exp(-r) is for functions with two derivatives."""
     rougher, decay = matern32(squares.copy())
     return rougher + squares * decay / 3, rougher / 3
 
 
 def squared_exponential(squares: Floats) -> tuple[Floats, Floats]:
-    """exp(-r^2 / 2), for analytic functions."""
+    """The kernel exp(-r^2 / 2) is for analytic functions."""
     squares *= -0.5
     # The floor keeps clear of subnormal numbers, on which arithmetic is very slow.
     values = np.exp(np.maximum(squares, -40, out=squares), out=squares)

@@ -12,6 +12,8 @@ from frugalfit.gp.posterior import Posterior
 from frugalfit.gp.warp import NODE_WEIGHTS, NODES, Warp
 from frugalfit.losses import Deviance, Link, Loss
 
+# Newton's steps are measured on the scale of f. Each is cut to the longest, since a full step overshoots where the link
+# saturates, and they stop below the tolerance.
 _MOST_STEPS, _LONGEST_STEP, _TOLERANCE = 12, 3.0, 0.05
 
 
@@ -21,14 +23,14 @@ class Likelihood(ABC):
     is_gaussian: ClassVar[bool] = False
     """Whether the sites are exact, whatever the belief."""
     warp: Warp
-    """From f to the label's mean."""
+    """It maps f to the label's mean."""
 
     @abstractmethod
     def sites(self, labels: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
-        """Each label's working response, and the factor on its noise variance."""
+        """Return each label's working response, and the factor on its noise variance."""
 
     def split_noise(self, covariance: Covariance) -> tuple[Covariance, tuple[float, ...]]:
-        """The covariance with the noise that comes before the warp, and the rest as a polynomial in the mean."""
+        """Return the covariance with the noise that comes before the warp, and the rest as a polynomial in the mean."""
         return covariance, (0.0,)
 
 
@@ -45,7 +47,7 @@ class Gaussian(Likelihood):
 
 @dataclass(frozen=True)
 class Linked(Likelihood):
-    """exp(-loss(label - link(centre + scale f))), as for yes or no, counts, or a single index under any p.
+    """The likelihood exp(-loss(label - link(centre + scale f))) serves yes or no, counts, and a link under any p.
 
     The link and its slope are averaged over the belief, as in the variational method of Opper and Archambeau (2009).
     """
@@ -77,7 +79,7 @@ class Linked(Likelihood):
 
 
 def gaussian_or_outcomes(loss: Loss, labels: Floats) -> Likelihood:
-    """The likelihood that a loss's labels call for. Under any p it is normal, so that the mean is predicted."""
+    """Return the likelihood that a loss's labels call for. Under any p it is normal, so that the mean is predicted."""
     if isinstance(loss, Deviance):
         return Linked.of_outcomes(loss, labels)
     return Gaussian(Warp("identity").standardising(labels))
@@ -86,7 +88,11 @@ def gaussian_or_outcomes(loss: Loss, labels: Floats) -> Likelihood:
 def condition(
     kernel: Floats, noise: Floats | float, labels: Floats, likelihood: Likelihood, start: Floats | None = None
 ) -> tuple[Posterior, Floats]:
-    """Damped Newton steps, each a regression on the sites. Also returns the belief, shape (2, labels), to `start` from."""
+    """Find the posterior by damped Newton steps, each of which is a regression on the sites.
+
+    The mean and the variance of f on the labelled rows come back too, with shape (2, labels). A later call can `start`
+    from them.
+    """
     mean, variance = np.zeros((2, len(labels))) if start is None else start
     for _ in range(_MOST_STEPS):
         response, factors = likelihood.sites(labels, mean, variance)

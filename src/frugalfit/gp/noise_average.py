@@ -5,7 +5,7 @@ from scipy.special import logsumexp, softmax
 
 from frugalfit.arrays import Floats
 
-# Noise variances, for a kernel whose variance is about 1.
+# The average is over this grid of noise variances, which runs from none to all noise for a kernel of variance 1.
 _NOISE = np.logspace(-10, 2.5, 51)
 _TINY = 1e-200
 
@@ -48,7 +48,7 @@ class NoiseAverage:
 
 
 def _eigenpairs(kernel: Floats, constant: bool) -> tuple[Floats, Floats]:
-    """Of K, on the labels' contrasts if there is a constant."""
+    """Return K's eigenvalues and eigenvectors. With a constant, K is first restricted to the labels' contrasts."""
     if constant:
         # Centring both ways makes the constant an eigenvector, and the last term gives it the least eigenvalue, -1.
         means = kernel.mean(axis=0)

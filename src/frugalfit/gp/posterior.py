@@ -8,9 +8,10 @@ from scipy.linalg.lapack import dlauum, dpotrf, dpotrs, dtrtri
 
 from frugalfit.arrays import Floats, Positions, shared_folds, squared_norms
 
-# Relative to the diagonal: about the least that keeps C positive definite after rounding.
+# This share of the diagonal is added to it. It is about the least that keeps C positive definite after rounding.
 _JITTER = 1e-12
-# From a rough function of many columns to an analytic one of few.
+# The squared error is taken to fall as labels^-rate, with a rate in this range. The low end is for a rough function of
+# many columns, and the high end for an analytic one of few.
 RATES = (0.2, 4.0)
 
 
@@ -24,16 +25,16 @@ class Posterior:
         self.dual: Floats = dpotrs(self._root, labels, lower=True)[0]
 
     def variance(self, cross: Floats, prior: Floats | float) -> Floats:
-        """k(x, x) - k*' C^-1 k*, where `prior` is k(x, x). The new row's own noise is not included."""
+        """Return k(x, x) - k*' C^-1 k*, where `cross` has the rows k* and `prior` is k(x, x). Noise is not included."""
         return np.maximum(prior - squared_norms(self.whiten(cross)), 0)
 
     def whiten(self, cross: Floats) -> Floats:
-        """Rows L^-1 k*. Two rows' posterior covariance is their kernel less the inner product of these."""
+        """Return the rows L^-1 k*. Two rows' posterior covariance is their kernel less the inner product of these."""
         return dtrmm(1, self._inverse_root, cross.T, lower=True).T
 
     @cached_property
     def held_out_variances(self) -> Floats:
-        """Of each label given the others, noise included: 1 / diag(C^-1)."""
+        """The variance of each label given the others, noise included, which is 1 / diag(C^-1)."""
         return 1 / squared_norms(self._inverse_root.T)
 
     @property
@@ -42,7 +43,10 @@ class Posterior:
         return self.dual * self.held_out_variances
 
     def held_out(self, folds: Positions | None) -> tuple[Floats, Floats]:
-        """Each label's mean and variance given the other folds. A fold F misses by V alpha_F, for V = (C^-1)_FF^-1."""
+        """Return each label's mean and variance given the other folds.
+
+        A fold F has the covariance V = ((C^-1)_FF)^-1, and its errors are V alpha_F.
+        """
         errors, variances = self.held_out_errors, self.held_out_variances.copy()
         for fold in shared_folds(folds):
             block = self._inverse_root[:, fold]
@@ -51,7 +55,7 @@ class Posterior:
         return self.labels - errors, variances
 
     def variances_given_first(self, count: int) -> Floats:
-        """`held_out_variances` if only the first labels were known. Their own factor is the leading block of L."""
+        """Return `held_out_variances` as if only the first labels were known, whose factor is L's leading block."""
         first, others = self._inverse_root[:count, :count], self._root[count:, count:]
         return np.r_[1 / squared_norms(first.T), squared_norms(others)]
 
@@ -61,7 +65,7 @@ class Posterior:
         return self.labels - self.noise * self.dual, self.noise * (1 - self.noise / self.held_out_variances)
 
     def learning_curve(self, weights: Floats) -> tuple[float, float]:
-        """The share of the variance that is not noise, and the power of the labels by which it has been falling.
+        """Return the share of the variance that is not noise, and the power of the labels by which it has been falling.
 
         The labels must be in random order. diag(L)^2 is then each one's variance given those before it.
         """
@@ -73,18 +77,18 @@ class Posterior:
 
     @property
     def negative_log_likelihood(self) -> float:
-        """(y' alpha + log det C) / 2: the marginal likelihood, less its constant."""
+        """The negative log marginal likelihood less its constant, which is (y' alpha + log det C) / 2."""
         return float(self.labels @ self.dual / 2 + np.log(np.diag(self._root)).sum())
 
     def precision(self) -> Floats:
-        """C^-1."""
+        """Return the whole matrix C^-1."""
         lower, _ = dlauum(self._inverse_root, lower=True)
         inverse = lower + lower.T
         np.fill_diagonal(inverse, np.diag(lower))
         return inverse
 
     def likelihood_gradient(self) -> Floats:
-        """U."""
+        """Return U, the gradient of the negative log marginal likelihood in the upper triangle of C."""
         lower = dsyr(-1, self.dual, lower=True, a=dlauum(self._inverse_root, lower=True)[0], overwrite_a=True)
         np.fill_diagonal(lower, lower.diagonal() / 2)
         return lower.T
@@ -95,7 +99,7 @@ class Posterior:
 
 
 def _cholesky(kernel: Floats, noise: Floats | float) -> tuple[Floats, Floats]:
-    """L, and the noise variances, raised as far as rounding made necessary."""
+    """Return L, and the noise variances, raised as far as rounding made necessary."""
     diagonal = np.diag(kernel)
     for jitter in _JITTER * 100.0 ** np.arange(7):
         raised = noise + jitter * diagonal

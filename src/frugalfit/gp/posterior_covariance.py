@@ -16,7 +16,7 @@ class PosteriorCovariance:
     """The covariance among some rows' expected labels, and each label's noise."""
 
     columns: Callable[[Positions], Floats]
-    """From a few of the rows' places to the covariance of every row with each of those."""
+    """Given the places of a few rows, it returns the covariance of every row with each of those."""
     variances: Floats
     noise: Floats
 
@@ -42,7 +42,7 @@ class PosteriorCovariance:
     def of(
         cls, prior: Callable[[Positions], Floats], diagonal: Floats, whitened: Floats, noise: Floats, sizes: Floats
     ) -> "PosteriorCovariance":
-        """k - k*' C^-1 k*, from the rows L^-1 k*, with each row's part scaled by its size."""
+        """Build k - k*' C^-1 k* from the `whitened` rows L^-1 k*. Each row's part is then multiplied by its size."""
 
         def columns(places: Positions) -> Floats:
             return (prior(places) - whitened @ whitened[places].T) * np.outer(sizes, sizes[places])
@@ -54,7 +54,7 @@ class PosteriorCovariance:
 
 
 class PivotedCholesky:
-    """A `PosteriorCovariance` given the labels of more and more of its rows. Covariances do not depend on what those labels are."""
+    """A `PosteriorCovariance` that is conditioned on more and more of its rows. It needs no labels for that."""
 
     def __init__(self, posterior_covariance: PosteriorCovariance, most: int) -> None:
         """At `most` so many rows will be taken."""
@@ -71,14 +71,17 @@ class PivotedCholesky:
     def label_variances(self) -> Floats:
         return self.variances + self.posterior_covariance.noise
 
-    def take(self, row: int, promise: Floats | None = None) -> Floats:
-        """Returns the column f for which f f' comes off the covariance. Rows of most `promise` are prepared with it."""
+    def take(self, row: int, acquisition: Floats | None = None) -> Floats:
+        """Condition on one more row, and return the column f for which f f' comes off the covariance.
+
+        The columns of the rows with the highest `acquisition` are worked out in the same product, for later calls.
+        """
         step, factor = len(self.taken), self._factor
         if row not in self._ready:
             rows: Positions = np.array([row])
-            if promise is not None:
-                others = np.delete(np.arange(len(promise)), [row, *self.taken, *self._ready])
-                rows = np.r_[rows, others[np.argsort(-promise[others])[: _LOOK_AHEAD - 1]]]
+            if acquisition is not None:
+                others = np.delete(np.arange(len(acquisition)), [row, *self.taken, *self._ready])
+                rows = np.r_[rows, others[np.argsort(-acquisition[others])[: _LOOK_AHEAD - 1]]]
             columns = self.posterior_covariance.columns(rows).T - factor[:step, rows].T @ factor[:step]
             self._ready |= {int(each): (step, column.copy()) for each, column in zip(rows, columns, strict=True)}
         since, column = self._ready.pop(row)

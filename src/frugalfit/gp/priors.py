@@ -21,7 +21,7 @@ class TermPrior(NamedTuple):
     view: str
     variance: LogNormal
     scale: LogNormal | None = None
-    """One over the length scale."""
+    """The prior of one over the length scale, if it is learned."""
     by_column: bool = True
     """Whether each column's relevance scales it."""
 
@@ -34,7 +34,7 @@ class Prior(NamedTuple):
     growth: tuple[float, float]
     """The mean and the standard deviation of the power of a row's leverage by which its noise grows."""
     steps: int
-    """Evaluations of the likelihood in tuning. Stopping early regularises."""
+    """How often tuning may evaluate the likelihood. Stopping early regularises."""
     log_odds: float = 0.0
     """How much the flexible model favours it among equals."""
 
@@ -102,7 +102,7 @@ TREND_LOG_ODDS = -1.3
 
 
 def hyperprior(name: str, input_map: InputMap, inputs: Inputs, *, has_dispersion: bool = True) -> Hyperprior:
-    """Without `has_dispersion` the likelihood alone sets the noise."""
+    """Build the prior of that name in PRIORS. Without `has_dispersion`, the likelihood alone sets the noise."""
     table, columns = PRIORS[name], len(input_map.low)
     prior = Hyperprior(table.steps)
 

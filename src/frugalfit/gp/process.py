@@ -26,16 +26,16 @@ class GaussianProcess:
     warp: Warp
     dual: Floats
     noise: Floats
-    """Of the first labels. A row's variance costs the square of their number, so it is conditioned on these alone."""
+    """The noise variances of the first labels. To save time, a row's variance is conditioned on these labels alone."""
     typical_variance: float
-    """Stands in for a row's own variance when its mean is unwarped, so that means cost no more than k*."""
+    """It stands in for a row's own variance when its mean is unwarped, so that means cost no more than k*."""
     variance_function: tuple[float, ...]
     """Any noise that comes after the warp, as for counts: a polynomial in the mean, from the constant up."""
     inputs: Derived
-    """Of the labelled rows."""
+    """The views of the labelled rows."""
 
     def mean(self, inputs: Inputs, *, rough: bool = False) -> Floats:
-        """Each row's expected label. With `rough`, in float32 where the noise allows, which halves the time."""
+        """Return each row's expected label. With `rough`, float32 is used where the noise allows, in half the time."""
         is_single = rough and np.median(self.noise / self.covariance.diagonal(self._first)) > _NOISY
         dtype = np.float32 if is_single else np.float64
         own, dual = [part.astype(dtype, copy=False) for part in self._own], self.dual.astype(dtype)
@@ -43,11 +43,11 @@ class GaussianProcess:
         return self.warp.moments(latent.astype(float), self.typical_variance)[0]
 
     def predict(self, inputs: Inputs) -> tuple[Floats, Floats]:
-        """The mean and the variance of each row's label."""
+        """Return the mean and the variance of each row's label."""
         return self.unwarp(*self.latent(inputs))
 
     def latent(self, inputs: Inputs) -> tuple[Floats, Floats]:
-        """The same before the warp."""
+        """Return the mean and the variance of each row's warped label."""
         mean, variance = np.empty(len(inputs[NOISE])), self.covariance.noise(inputs)
         for rows, embedded, cross in self._cross_kernels(inputs):
             mean[rows] = cross @ self.dual
@@ -55,12 +55,13 @@ class GaussianProcess:
         return mean, variance
 
     def unwarp(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """Turn the moments of warped labels into those of the labels themselves."""
         expected = self.warp.moments(mean, self.typical_variance)[0]
         noise = np.polynomial.polynomial.polyval(expected, self.variance_function)
         return expected, self.warp.moments(mean, variance)[1] + np.maximum(noise, 0)
 
     def posterior_covariance(self, inputs: Inputs) -> PosteriorCovariance:
-        """In the labels' units, through the warp's slope at each row."""
+        """Return the covariance among these rows in the labels' units, through the warp's slope at each row."""
         covariance, embedded = self.covariance, self.covariance.embed(inputs)
         cross = covariance.between(embedded, self._own)
         means, variances = self.warp.moments(cross @ self.dual, 1e-4)
@@ -76,7 +77,7 @@ class GaussianProcess:
 
     @cached_property
     def posterior(self) -> Posterior:
-        """For variances only, which do not depend on the labels."""
+        """A posterior on labels of 0. It serves only for variances, which do not depend on the labels."""
         return Posterior(self.covariance.among(self._first), self.noise, np.zeros(len(self.noise)))
 
     @cached_property
@@ -88,7 +89,7 @@ class GaussianProcess:
         return [part[: len(self.noise)] for part in self._own]
 
     def _cross_kernels(self, inputs: Inputs) -> Iterator[tuple[slice, list[Floats], Floats]]:
-        """For a few new rows at a time: their places, their embedding, and their k*."""
+        """Yield for a few new rows at a time their places, their embedding, and their k*."""
         step = max(TILE_VALUES // len(self.dual), _LEAST_TILE_ROWS)
         for start in range(0, len(inputs[NOISE]), step):
             rows = slice(start, start + step)

@@ -15,7 +15,8 @@ from frugalfit.gp.process import GaussianProcess
 from frugalfit.gp.warp import Warp
 
 GROUP = "group"
-"""A view in which groups lie too far apart to share anything."""
+"""In this view, groups lie too far apart to share anything."""
+# A row's variance costs the square of the labels, so it is conditioned on no more than this many.
 _VARIANCE_LABELS = 1000
 # Sites that are not exact move with the hyperparameters, so the two are found by turns.
 _SITE_ROUNDS = 3
@@ -30,9 +31,9 @@ class Labelled:
     weights: Floats
     folds: Positions | None = None
     censoring: Floats | None = None
-    """-1 or 1 where the label is a limit that the true one lies below or above, and else 0."""
+    """It is -1 or 1 where the label is a limit that the true one lies below or above, and else 0."""
     covering: int = 0
-    """So many of the first labels it takes to have a few of every level of a large category."""
+    """How many of the first labels it takes to have a few of every level of a large category."""
 
     def first(self, count: int) -> "Labelled":
         folds = None if self.folds is None else self.folds[:count]
@@ -43,11 +44,13 @@ class Labelled:
 
 @dataclass(frozen=True)
 class ProcessFit:
+    """A fitted process, with what the labels say of how well it predicts."""
+
     process: GaussianProcess
     posterior: Posterior
     mean: Floats
     variance: Floats
-    """Of each label, given the other folds."""
+    """The mean and the variance of each label, given the other folds."""
     effective_dof: float
     """The effective number of hyperparameters, which saw every label."""
     completed: Floats
@@ -56,6 +59,8 @@ class ProcessFit:
 
 @dataclass(frozen=True)
 class Regression:
+    """A prior and a likelihood. Call `tuned` to learn the hyperparameters, and then `fit`."""
+
     prior: Hyperprior
     likelihood: Likelihood
     mode: Floats | None = None
@@ -66,7 +71,7 @@ class Regression:
         return self.prior.covariance(np.zeros(self.prior.size) if self.mode is None else self.mode)
 
     def tuned(self, data: Labelled) -> "Regression":
-        """By the marginal likelihood. Going on from an earlier mode takes half of the prior's steps."""
+        """Find the most probable hyperparameters. Going on from an earlier mode takes half of the prior's steps."""
         found, belief = self, np.zeros((2, len(data.labels)))
         rounds = 1 if self.likelihood.is_gaussian and data.censoring is None else _SITE_ROUNDS
         steps = self.prior.steps if self.mode is None else self.prior.steps // 2
@@ -98,7 +103,7 @@ class Regression:
         return replace(self, likelihood=Gaussian(best)).tuned(data).rewarped(data, warps, rounds - 1)
 
     def fit(self, data: Labelled, *, names_groups: bool = False) -> ProcessFit:
-        """Unless the rows to be predicted name their groups, a group's effect is part of their noise."""
+        """Condition on the labels. Unless new rows name their groups, a group's effect counts as their noise."""
         assert self.mode is not None
         posterior, (covariance, after_warp) = self._condition(data)[0], self.likelihood.split_noise(self.covariance)
         means, variances = posterior.held_out(data.folds)

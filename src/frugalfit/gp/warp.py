@@ -9,8 +9,10 @@ from scipy.special import boxcox, expit, inv_boxcox, logit
 from frugalfit.arrays import Floats
 from frugalfit.limits import MAX_LABEL
 
+# Gauss-Hermite quadrature with nine nodes gives a normal variable's moments exactly up to the 17th.
 NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 NODE_WEIGHTS /= NODE_WEIGHTS.sum()
+# Tukey's ladder of powers. The power 1 is the identity, which is always tried.
 _POWERS = (-2, -1, -0.5, 0, 0.5, 2)
 # The inverse follows its curve to this factor beyond the labels, and then its tangent, so that it cannot explode.
 _REACH = 1.5
@@ -18,7 +20,7 @@ _REACH = 1.5
 
 @dataclass(frozen=True)
 class Warp:
-    """latent = (f((label - origin) / unit) - centre) / scale"""
+    """A map from labels to the scale of the process: latent = (f((label - origin) / unit) - centre) / scale."""
 
     function: Literal["identity", "box-cox", "logit"]
     origin: float = 0.0
@@ -43,7 +45,7 @@ class Warp:
         return (self._function(labels) - self.centre) / self.scale
 
     def log_jacobian(self, labels: Floats) -> float:
-        """The sum of log |d latent / d label|, which makes likelihoods comparable between warps."""
+        """Return the sum of log |d latent / d label|, which makes likelihoods comparable between warps."""
         t = (labels - self.origin) / self.unit
         total = -len(labels) * np.log(abs(self.unit) * self.scale)
         if self.function == "box-cox":
@@ -53,7 +55,7 @@ class Warp:
         return float(total)
 
     def moments(self, mean: Floats, variance: Floats | float) -> tuple[Floats, Floats]:
-        """The mean and variance of a label whose latent value is normal, by Gauss-Hermite quadrature."""
+        """Return the mean and variance of a label whose latent value is normal, by Gauss-Hermite quadrature."""
         if self.function == "identity":
             return self._label(mean), np.broadcast_to(variance * (self.scale * self.unit) ** 2, mean.shape)
         labels = self._label(mean[:, None] + np.sqrt(np.reshape(variance, (-1, 1))) * NODES)
@@ -79,7 +81,7 @@ class Warp:
 
 
 def candidate_warps(labels: Floats, limits: tuple[float, float]) -> list[Warp]:
-    """The identity, and then those that these labels admit. `limits` is the link's range."""
+    """Return the identity, and then the warps that these labels admit. A finite range of `limits` admits a logit."""
     warps, deviation = [Warp("identity")], float(labels.std())
     least, most = float(labels.min()), float(labels.max())
     if least > 0 or most < 0:

@@ -13,9 +13,9 @@ from scipy.special import stdtrit
 
 from frugalfit.arrays import Floats, WithGaps
 from frugalfit.inference.marginals import Marginals, YesOrNo
-from frugalfit.inference.scores import DEVIATES, LEVELS, STUDENT, TAIL_FREEDOM, ScoreDistribution
+from frugalfit.inference.scores import DEVIATES, LEVELS, STUDENT, ScoreDistribution
 from frugalfit.losses.links import open_ended
-from frugalfit.models.predictor import Prediction
+from frugalfit.models.predictor import TAIL_FREEDOM, Prediction
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
 from frugalfit.sampling.design import Choice

@@ -7,10 +7,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from frugalfit.arrays import Floats
+from frugalfit.models.predictor import TAIL_FREEDOM
 
-# Beyond the largest score seen, the tails are Student's with these degrees of freedom. Four is the usual choice for
-# robust regression (Lange, Little and Taylor, 1989).
-TAIL_FREEDOM = 4
 # The table has a quantile at every half percent, so that the usual confidences need no interpolation. In the tails its
 # levels follow the normal distribution's, down to a chance of 1e-12.
 _UPPER = np.union1d(np.linspace(0.5, 0.995, 100), ndtr(np.linspace(2, 7, 101)))

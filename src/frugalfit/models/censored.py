@@ -1,4 +1,7 @@
-"""A target with labels beyond a limit. Processes with the Tobit likelihood predict it, and say what to expect of those."""
+"""Fitting a target with labels beyond a limit, by Gaussian processes with the Tobit likelihood.
+
+The processes predict the target, and also give each such label an expected value, to which the trend is then fitted.
+"""
 
 from dataclasses import replace
 
@@ -14,7 +17,7 @@ from frugalfit.gp.warp import Warp
 from frugalfit.losses import Link
 from frugalfit.models.flexible.predictor import FlexiblePredictor, combined
 from frugalfit.models.labelled import shuffled, with_all_views
-from frugalfit.models.predictor import PredictorFit
+from frugalfit.models.predictor import TAIL_FREEDOM, PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
 from frugalfit.models.wide import fit_wide_flexible
@@ -37,7 +40,7 @@ def as_positive(training: TrainingSet) -> TrainingSet:
 
 
 def fit_censored(training: TrainingSet) -> tuple[TrainingSet, PredictorFit]:
-    """The training set with the expected labels in place of the limits, and the flexible model."""
+    """Return the training set with the expected labels in place of the limits, and the flexible model."""
     if training.profile.has_wide_columns:
         fit = fit_wide_flexible(replace(training, link=Link.identity()))
         expected = beyond_limit(fit.held_out.mean, fit.held_out.spread**2, training.labels, training.censoring)[0]
@@ -48,7 +51,10 @@ def fit_censored(training: TrainingSet) -> tuple[TrainingSet, PredictorFit]:
 
 
 def with_drawn_labels(training: TrainingSet, held_out: HeldOut) -> TrainingSet:
-    """Expected labels scatter less than real ones. So errors are judged on draws from what is known of each."""
+    """Replace each label beyond a limit by a draw from its held-out distribution, cut off at that limit.
+
+    Errors are judged on these, since expected labels scatter less than real ones.
+    """
     if training.beyond is None:
         return training
     (low, high), mean, spread = training.beyond.T, held_out.mean, np.maximum(held_out.spread, 1e-300)
@@ -100,12 +106,10 @@ def _warps(training: TrainingSet) -> list[Warp]:
 
 
 def _log_likelihood(fit: ProcessFit, data: Labelled) -> float:
-    """Student's with 4 degrees of freedom, so that one wild label does not decide."""
+    """Return the held-out log likelihood, less a constant. It is Student's, so that one outlier does not decide."""
     assert data.censoring is not None
-    scale = np.sqrt(np.maximum(fit.variance, 1e-300) / 2)
+    scale = np.sqrt(np.maximum(fit.variance, 1e-300) * (TAIL_FREEDOM - 2) / TAIL_FREEDOM)
     z = (fit.mean - data.labels) / scale
-    return float(
-        np.where(
-            data.censoring, np.log(stdtr(4, data.censoring * z) + 1e-300), -np.log(scale) - 2.5 * np.log1p(z**2 / 4)
-        ).sum()
-    )
+    beyond = np.log(stdtr(TAIL_FREEDOM, data.censoring * z) + 1e-300)
+    exact = -np.log(scale) - (TAIL_FREEDOM + 1) / 2 * np.log1p(z**2 / TAIL_FREEDOM)
+    return float(np.where(data.censoring, beyond, exact).sum())

@@ -1,8 +1,9 @@
-"""Checks of labels."""
+"""Reading the labels that users give, and refusing those that no model could take."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.special import ndtri
 
 from frugalfit.alignment import check_alignment
 from frugalfit.arrays import Floats, Positions
@@ -14,11 +15,13 @@ from frugalfit.sampling.selection import Selection
 CensoredLabels: TypeAlias = Any
 """An array of floats. If any label lay beyond a limit it is of objects, with text such as "<0.5" for those."""
 
+SIGNIFICANCE = 0.001
+"""A link is called wrong only on evidence that chance gives this seldom, since the test is repeated in every round."""
 _SIGNS = {"<": -1, "≤": -1, ">": 1, "≥": 1}
 
 
 def as_labels(name: str, values: Any, count: int) -> CensoredLabels:
-    """Shape (count,) or (count, targets). NaN, or any library's missing value, is a label that failed."""
+    """Return labels of shape (count,) or (count, targets). NaN, or any library's missing value, is one that failed."""
     try:
         if np.ma.isMaskedArray(values):
             values = np.ma.filled(values.astype(float), np.nan)
@@ -41,7 +44,7 @@ def as_labels(name: str, values: Any, count: int) -> CensoredLabels:
 
 
 def split_labels(told: CensoredLabels) -> tuple[Floats, Floats | None]:
-    """The numbers, and on which side of its number each label lies: -1, 0 or 1. None if all are exact."""
+    """Return the numbers, and the censoring: -1 below a limit, 1 above one, and else 0. It is None if all are exact."""
     if told.dtype.kind not in "OU":
         return told.astype(float), None
     cells = told.ravel().tolist()
@@ -56,6 +59,7 @@ def split_labels(told: CensoredLabels) -> tuple[Floats, Floats | None]:
 
 
 def with_censoring(values: Floats, censoring: Floats | None) -> CensoredLabels:
+    """Undo `split_labels`: write each label that lies beyond a limit as text again."""
     if censoring is None:
         return values
     told = values.astype(object)
@@ -94,7 +98,7 @@ def check_within(name: str, told: CensoredLabels, rows: Any, label_range: tuple[
 
 
 def failed_rows(sample: Selection, labels: CensoredLabels) -> Positions:
-    """Positions that were asked for and gave no label for any target."""
+    """Return the positions that were asked for and gave no label for any target."""
     return sample.indices[np.isnan(numbers_of(labels)).all(axis=tuple(range(1, labels.ndim)))]
 
 
@@ -133,8 +137,9 @@ def check_in_range(labels: Floats, link: Link) -> None:
     overshoot = np.maximum(low - known, known - high)
     outside = np.sum(overshoot > 0)
     # Noise alone puts at most half outside, give or take chance, and few of those far.
-    beyond_chance = outside > informative / 2 + 1.7 * np.sqrt(informative)
+    beyond_chance = outside > informative / 2 + ndtri(1 - SIGNIFICANCE / 2) * np.sqrt(informative) / 2
     far = np.sum(overshoot > min(high - low, 2 * known.std())) > informative / 2
+    # Beside many labels on the limit, a few strays are noise, so more than 15% of all the labels must lie outside.
     if (beyond_chance or far) and outside > max(0.15 * len(known), 2):
         span = f"up to {high:g}" if low < -MAX_LABEL else f"{low:g} to {high:g}"
         span = f"{low:g} and up" if high > MAX_LABEL else span
@@ -146,12 +151,13 @@ def check_in_range(labels: Floats, link: Link) -> None:
 
 
 def label_names(values: Any) -> tuple[str, ...]:
-    """The targets' names, if the labels are a frame or a named series."""
+    """Return the targets' names, if the labels are a frame or a named series."""
     names: Any = values.columns if hasattr(values, "columns") else [getattr(values, "name", None)]
     return tuple(names) if all(isinstance(name, str) and name for name in names) else ()
 
 
 def earlier_labels(sample: Selection, labels: Any, index: Any) -> CensoredLabels:
+    """Check and return the labels that come with an earlier sample. `index` is the pool's, if it is a pandas frame."""
     if labels is None and len(sample):
         raise InputError("after needs its labels. Pass them as labels=, in the order of after.indices.")
     if labels is not None and not len(sample) and np.size(labels):

@@ -5,11 +5,12 @@ from scipy.special import stdtrit
 
 from frugalfit.arrays import WithGaps
 from frugalfit.losses.links import Link, open_ended
+from frugalfit.models.labels import SIGNIFICANCE
 
 # A row is on a plateau if its fitted value is within this share of the link's span from an end, as EC10 and EC90 are.
 _PLATEAU = 0.1
-# A difference is plain if chance alone would give it this seldom, and if it exceeds this share of the span.
-_SIGNIFICANCE, _LEAST_SHARE = 0.001, 0.01
+# A smaller difference than this share of the span is not worth a warning, however sure it is.
+_LEAST_SHARE = 0.01
 
 
 def misplaced_plateaus(link: Link, index: WithGaps, labels: WithGaps) -> list[tuple[float, float]]:
@@ -27,7 +28,7 @@ def misplaced_plateaus(link: Link, index: WithGaps, labels: WithGaps) -> list[tu
         if (count := int(is_near.sum())) < 2:
             continue
         residuals = (labels - fitted)[is_near]
-        by_chance = residuals.std(ddof=1) * max(stdtrit(count - 1, 1 - _SIGNIFICANCE / 2) / np.sqrt(count), 1)
+        by_chance = residuals.std(ddof=1) * max(stdtrit(count - 1, 1 - SIGNIFICANCE / 2) / np.sqrt(count), 1)
         if abs(residuals.mean()) > max(by_chance, _LEAST_SHARE * (high - low)):
             found.append((end, float(np.median(labels[is_near]))))
     return found

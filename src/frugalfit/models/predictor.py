@@ -1,4 +1,4 @@
-"""What every kind of model gives to `predict`, and to the inference about its errors."""
+"""What every kind of model gives: means, spreads and covariances. `inference/distribution.py` calibrates them."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -9,6 +9,9 @@ from frugalfit.arrays import Block, Floats
 from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.models.validation import HeldOut
 from frugalfit.records import Tagged
+
+TAIL_FREEDOM = 4
+"""Where errors need a tail, it is Student's with these degrees of freedom, a usual choice in robust regression."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Predictor(Tagged, ABC):
 
     @abstractmethod
     def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
-        """On the scale of the rows' spreads."""
+        """Return how the doubts about these rows go together. Each variance plus its noise is about spread^2."""
 
     @property
     def guides_design(self) -> bool:
@@ -39,7 +42,7 @@ class Predictor(Tagged, ABC):
 
 @dataclass(frozen=True, eq=False)
 class Bounded(Predictor):
-    """Another predictor, kept within the range that the user has stated."""
+    """Another predictor, whose means are kept within the labels' range."""
 
     kind = "bounded"
     inner: Predictor
@@ -76,6 +79,8 @@ class Spread(Tagged, ABC):
 
 @dataclass(frozen=True)
 class PredictorFit:
+    """A predictor, with its held-out predictions and its learning curve."""
+
     predictor: Predictor
     held_out: HeldOut
     reducible: float = 0.5
@@ -84,5 +89,6 @@ class PredictorFit:
     """That share falls as labels^-rate."""
 
     def within(self, limits: tuple[float, float]) -> "PredictorFit":
+        """Return the same fit with all its predictions, the held-out ones too, kept within the limits."""
         held_out = replace(self.held_out, mean=self.held_out.mean.clip(*limits))
         return replace(self, predictor=bounded(self.predictor, limits), held_out=held_out)

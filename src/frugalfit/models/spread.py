@@ -7,39 +7,40 @@ import numpy as np
 from frugalfit.arrays import Block, Floats, squared_norms
 from frugalfit.geometry.whitening import Whitening, extremity
 from frugalfit.gp.posterior_covariance import PosteriorCovariance
+from frugalfit.gp.priors import PRIORS
 from frugalfit.models.predictor import Spread
 from frugalfit.models.training import TrainingSet
 from frugalfit.pool.tiles import tiles
 
+# The powers that are tried run from errors of one size (0) to errors that grow as the square of a row's distance (2).
 _GROWTHS = np.linspace(0, 2, 21)
-_USUAL_GROWTH, _GROWTH_SPREAD = 0.3, 0.4
-# Keeps the spread positive where a chance or a rate is all but 0.
+# This floor on V keeps the spread positive where a chance or a rate is all but 0.
 _LEAST_VARIANCE = 0.01
 
 
 @dataclass(frozen=True)
 class LeverageSpread(Spread):
-    """variance = scale^2 V(mean) extremity^growth (1 + leverage among the labelled rows).
+    """A label's variance is scale^2 V(mean) extremity^growth (1 + leverage among the labelled rows).
 
     The last factor is that of least squares. The power allows for misfit and noise, which grow on extreme rows.
     """
 
     kind = "leverage"
     whitening: Whitening
-    """Rotated so that the labelled rows, too, are uncorrelated."""
+    """It is rotated so that the labelled rows, too, are uncorrelated."""
     centre: Floats
     precisions: Floats
     """The labelled rows' mean, and one over their sum of squares along each coordinate."""
     growth: float
     scale: float
     variance_function: tuple[float, ...]
-    """V, as a polynomial's coefficients from the constant up."""
+    """The coefficients of the polynomial V, from the constant up."""
     intercept_variance: float = 0.0
     """The intercept's part of the 1 in the last factor, which is doubt and not noise: 1 / (m + 1) for m labels."""
 
     @classmethod
     def of(cls, training: TrainingSet, held_out: Floats) -> "LeverageSpread":
-        """Fitted to the errors of each label's prediction made without it, which is NaN where there is none."""
+        """Fit the growth and the scale to the errors of the `held_out` predictions, which are NaN for untested labels."""
         whitening = training.profile.whitening_for(len(training.labels))
         own = whitening.coordinates(training.rows)
         centre = own.mean(axis=0)
@@ -57,9 +58,10 @@ class LeverageSpread(Spread):
             return replace(flat, scale=float(np.spacing(np.abs(training.labels).max() or 1.0)))
         factors = extremity(own) ** _GROWTHS[:, None]
         variances = np.mean(ratios / factors, axis=1)
-        # The normal likelihood, at half weight because errors have heavier tails, and a prior.
+        # The normal likelihood counts half, since errors have heavier tails. The prior is the one for a process's noise.
+        usual, deviation = PRIORS["rough"].growth
         costs = (len(ratios) * np.log(variances) + np.log(factors).sum(axis=1)) / 4
-        best = np.argmin(costs + ((_GROWTHS - _USUAL_GROWTH) / _GROWTH_SPREAD) ** 2 / 2)
+        best = np.argmin(costs + ((_GROWTHS - usual) / deviation) ** 2 / 2)
         return replace(flat, growth=float(_GROWTHS[best]), scale=float(np.sqrt(variances[best])))
 
     def at(self, rows: Block, means: Floats) -> Floats:
@@ -67,7 +69,7 @@ class LeverageSpread(Spread):
         return self._spread(extremities, leverages, means)
 
     def held_out(self, labelled: Block, means: Floats) -> Floats:
-        """For the labelled rows, each as if it were new: its leverage h is then h / (1 - h)."""
+        """Return each labelled row's spread as if the row were new. Its leverage h then becomes h / (1 - h)."""
         extremities, leverages = self._measure(labelled)
         return self._spread(extremities, leverages / np.maximum(1 - leverages, 1e-6), means)
 

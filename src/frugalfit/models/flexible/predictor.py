@@ -12,6 +12,7 @@ from frugalfit.gp.process import GaussianProcess
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import Prediction, Predictor
 
+# Views are made for so many rows at a time, which bounds the memory.
 _TILE_ROWS = 2048
 # Fitted processes guide a design better than the prior only if they have labels enough for the columns, leave little
 # of their variance unexplained, and leave the trend little say.
@@ -20,16 +21,18 @@ _LEAST_LABELS_PER_COLUMN, _MOST_UNEXPLAINED, _MOST_TREND_WEIGHT = 1.5, 0.45, 0.2
 
 @dataclass(frozen=True, eq=False)
 class FlexiblePredictor(Predictor):
+    """A weighted sum of Gaussian processes, the trend and a single index. Its spread comes from the processes."""
+
     kind = "flexible"
     input_map: InputMap
     points: Floats
-    """Of the labelled rows."""
+    """The labelled rows, as `input_map.points` gives them."""
     members: tuple[GaussianProcess, ...]
     weights: Floats
-    """Of the members."""
+    """Each member's weight."""
     trend: LinearPredictor | None
     trend_weight: float
-    """It is more than 1 less the members' weights if one of them was fitted to the trend's residuals."""
+    """The weights add up to more than 1 if a member was fitted to the trend's residuals, since it brings the trend."""
     limits: tuple[float, float]
     """A prediction passes these only as far as the trend does."""
     index: LinearPredictor | None = None
@@ -80,15 +83,16 @@ class FlexiblePredictor(Predictor):
 
 
 def combined(weights: Floats, moments: list[tuple[Floats, Floats]]) -> Floats:
-    """Shape (2, rows): the weighted sum of the members' means, and the weighted mean of their variances."""
+    """Return the weighted sum of the members' means and the weighted mean of their variances, with shape (2, rows)."""
     means, variances = np.swapaxes(moments, 0, 1)
     return np.array([weights @ means, weights @ variances / weights.sum()])
 
 
 def bounded_spread(variance: Floats, limits: tuple[float, float]) -> Floats:
-    """Nothing that lies within the limits has a larger one than half of their distance (Popoviciu)."""
+    """Return the standard deviation, capped at half of the limits' distance, which none can exceed (Popoviciu)."""
     return np.minimum(np.sqrt(variance), (limits[1] - limits[0]) / 2)
 
 
 def limited(mean: Floats, trend: Floats, limits: tuple[float, float]) -> Floats:
+    """Keep predictions within the limits, or else no further out than the trend is."""
     return mean.clip(np.fmin(trend, limits[0]), np.fmax(trend, limits[1]))
