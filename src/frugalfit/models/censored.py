@@ -15,7 +15,7 @@ from frugalfit.gp.priors import hyperprior
 from frugalfit.gp.regression import Labelled, ProcessFit, Regression
 from frugalfit.gp.warp import Warp
 from frugalfit.losses import Link
-from frugalfit.models.flexible.predictor import FlexiblePredictor, combined
+from frugalfit.models.flexible.predictor import LEAST_WEIGHT, FlexiblePredictor, combined
 from frugalfit.models.labelled import shuffled, with_all_views
 from frugalfit.models.predictor import TAIL_FREEDOM, PredictorFit
 from frugalfit.models.training import TrainingSet
@@ -24,7 +24,6 @@ from frugalfit.models.wide import fit_wide_flexible
 
 # Each label beyond a limit is settled by turns, and each turn costs the cube of the labels.
 _TUNING_LABELS, _MOST_LABELS = 300, 2000
-_LEAST_WEIGHT = 0.04
 
 
 def as_positive(training: TrainingSet) -> TrainingSet:
@@ -77,8 +76,8 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     # By the held-out likelihood, since a label beyond a limit has no error to square.
     # Held-out errors are not independent, so it counts half.
     weights = softmax([(_log_likelihood(fit, data) - fit.effective_dof) / 2 for fit in fits])
-    fits = [fit for fit, weight in zip(fits, weights, strict=True) if weight > _LEAST_WEIGHT]
-    weights = weights[weights > _LEAST_WEIGHT] / weights[weights > _LEAST_WEIGHT].sum()
+    fits = [fit for fit, weight in zip(fits, weights, strict=True) if weight > LEAST_WEIGHT]
+    weights = weights[weights > LEAST_WEIGHT] / weights[weights > LEAST_WEIGHT].sum()
     processes = tuple(fit.process for fit in fits)
     predictor = FlexiblePredictor(input_map, points, processes, weights, None, 0, (-1e200, 1e200))
     others = predictor.predict(training.rows) if len(used) < len(training.labels) else None

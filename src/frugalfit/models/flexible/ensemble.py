@@ -8,7 +8,7 @@ from frugalfit.arrays import Floats, Positions
 from frugalfit.gp.priors import TREND_LOG_ODDS
 from frugalfit.losses import PowerLoss
 from frugalfit.models.flexible.members import index_member, regression_members, single_member
-from frugalfit.models.flexible.predictor import FlexiblePredictor, bounded_spread, combined, limited
+from frugalfit.models.flexible.predictor import LEAST_WEIGHT, FlexiblePredictor, bounded_spread, combined, limited
 from frugalfit.models.flexible.weighing import Score, member_weights
 from frugalfit.models.labelled import shuffled, with_all_views
 from frugalfit.models.linear import LinearPredictor
@@ -19,7 +19,6 @@ from frugalfit.models.validation import HeldOut
 _LEAST_LABELS = 5
 # A process costs the cube of its labels, and a latent one is solved many times over. Any more only measure its error.
 _MOST_LABELS, _MOST_LATENT_LABELS = 5000, 2000
-_LEAST_WEIGHT = 0.04
 # Choosing the members, their warps and their weights was measured to count as so many settings.
 _CHOICES = 4
 # A process rings beside a step, and a warp magnifies that. So where a held-out error is as large as the labels' range,
@@ -50,7 +49,7 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions 
 
     scores = [*(member.score for member in members), *plain]
     weights = member_weights(scores, data.weights)
-    counts = weights > _LEAST_WEIGHT
+    counts = weights > LEAST_WEIGHT
     # An index knows nothing of its own doubt in other directions, so a process stays beside it.
     counts[weights[:-2].argmax()] |= counts[-1]
     weights = np.where(counts, weights + 1e-9, 0) / (weights + 1e-9)[counts].sum()
