@@ -129,4 +129,7 @@ def test_a_model_of_format_3_opens_whole(name, goal):
     assert isinstance(model.sample.goal, goal)
     assert model.labels.tolist() == stored[name]["labels"]
     np.testing.assert_allclose(model.predict(rows[:5]), stored[name]["predict"], rtol=1e-6)
-    np.testing.assert_allclose(model.predict_interval(rows[:5]), stored[name]["interval"], rtol=1e-6)
+    # That release's 89% interval could stick out of its 90% one. No distribution can do so, which moves such an end a little.
+    intervals = np.array(stored[name]["interval"], float)
+    widths = np.nan_to_num(np.diff(intervals), posinf=0)
+    assert np.isclose(model.predict_interval(rows[:5]), intervals, rtol=1e-6, atol=0.005 * widths).all()

@@ -241,4 +241,4 @@ def test_an_empty_cell_among_levels_is_a_level(read, flag):
 def test_a_workbook_takes_an_open_limit():
     file = io.BytesIO()
     write_table([pl.DataFrame({"low": [-np.inf, 1.5], "high": [2.0, np.inf]})], file, ".xlsx")
-    assert list(openpyxl.load_workbook(file).active.values)[1:] == [("-inf", 2), (1.5, "inf")]
+    assert list(openpyxl.load_workbook(file).active.values)[1:] == [(None, 2), (1.5, None)]
