@@ -22,7 +22,7 @@ def _cell(folder, case, method, multiple, runs):
     if not models:
         return 1, np.nan, np.nan, np.nan
     truth, bounds = np.array([(case.excess(model), model.excess_bound(0.9)) for model in models]).T
-    limits = np.array([model.intervals(0.9) for model in models])[:, case.best.coef != 0]
+    limits = np.array([model.intervals(0.9, finite_pool=True) for model in models])[:, case.best.coef != 0]
     inside = (limits[..., 0] <= case.best.coef[case.best.coef != 0]) & (
         case.best.coef[case.best.coef != 0] <= limits[..., 1]
     )

@@ -41,7 +41,10 @@ def _outcome_row(folder, name):
     random = [deviance(_scikit_learn_means(task, loss, rows)) / least - 1 for rows in draws if np.ptp(task.y[rows])]
     models = [ff.learn(task.X, task.oracle, budget, loss=loss, rng=seed) for seed in range(RUNS)]
     ours, bounds = np.array([(deviance(model.predict(task.X)) / least - 1, model.excess_bound()) for model in models]).T
-    finite, (low, high) = np.isfinite(bounds), np.array([model.intervals() for model in models]).transpose(2, 0, 1)
+    finite, (low, high) = (
+        np.isfinite(bounds),
+        np.array([model.intervals(finite_pool=True) for model in models]).transpose(2, 0, 1),
+    )
     inside = ((low <= best.coef) & (best.coef <= high))[finite]
     covers = [f"{part.mean():.0%}" if finite.any() else "-" for part in ((ours <= bounds)[finite], inside)]
     return [name, loss, budget, float(np.median(random) / np.median(ours)), f"{finite.mean():.0%}", *covers]

@@ -23,7 +23,7 @@ def test_bounds_and_intervals_cover_and_are_not_loose(method, p, link):
     models = [ff.learn(X, Y.__getitem__, 60, method=method, p=p, link=link, rng=seed) for seed in range(25)]
     losses = np.array([np.sum(np.abs(model.predict(X) - Y) ** p) for model in [best, *models]])
     truth, bounds = losses[1:] / losses[0] - 1, np.array([model.excess_bound(0.9) for model in models])
-    limits = np.array([model.intervals(0.9) for model in models])
+    limits = np.array([model.intervals(0.9, finite_pool=True) for model in models])
     assert np.mean(truth <= bounds) >= 0.8
     assert np.median(bounds) < 3.5 * np.quantile(truth, 0.9)
     assert np.mean((limits[..., 0] <= best.coef) & (best.coef <= limits[..., 1])) >= 0.8
@@ -69,7 +69,8 @@ def test_no_false_comfort(case):
     build, reason = NO_COMFORT[case]
     model = build()
     assert (model.excess_bound(), model.bound_reason) == (np.inf, reason)
-    assert np.isinf(model.intervals()).all()
+    assert np.isinf(model.intervals(finite_pool=True)).all()
+    assert np.isinf(model.intervals()).all() == (reason != "only hand-picked labels")
 
 
 def test_scattered_failures_and_exclusions_leave_a_bound():
@@ -87,4 +88,4 @@ def test_only_complete_labels_have_a_bound_of_zero():
     assert exact.excess_bound(0.9) == pytest.approx(0.1 ** (-1 / 20) - 1, rel=0.03)
     complete = fit_all(X, Y)
     assert (complete.excess_bound(), complete.bound_reason) == (0, "all labels")
-    np.testing.assert_allclose(complete.intervals()[:, 0], least_squares(X, Y)[1:])
+    np.testing.assert_allclose(complete.intervals(finite_pool=True)[:, 0], least_squares(X, Y)[1:])

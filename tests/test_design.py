@@ -125,7 +125,7 @@ def test_the_readme_s_first_example_agrees_with_all_labels():
     spring = ff.datasets.oscillator()
     model = ff.learn(spring.X, spring.oracle, 300, model="flexible", error=0.03, rng=0)
     X, y = np.asarray(spring.X), spring.oracle(np.arange(len(spring.X)))
-    best, (low, high) = least_squares(X, y), model.intervals(0.99).T
+    best, (low, high) = least_squares(X, y), model.intervals(0.99, finite_pool=True).T
     losses = [np.mean((X @ x[1:] + x[0] - y) ** 2) for x in (np.r_[model.intercept, model.coef], best)]
     assert losses[0] / losses[1] - 1 < min(model.excess_bound(), 0.02)
     assert np.all((low < best[1:]) & (best[1:] < high))

@@ -11,10 +11,10 @@ from sklearn.linear_model import LinearRegression
 
 import frugalfit as ff
 from frugalfit.geometry import PoolProfile
+from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.prediction_error import assess_predictions
-from frugalfit.inference.sandwich import tail_inflation
-from frugalfit.inference.tails import unseen_excess
+from frugalfit.inference.tails import Tail
 from frugalfit.inference.totals import Estimator
 from frugalfit.inference.uncertainty import Uncertainty, labels_to_see, unseen_share
 from frugalfit.losses import PowerLoss
@@ -46,6 +46,14 @@ class FirstColumn:
 
     def predict(self, rows):
         return Prediction(self.mean(rows), 1 + self.growth * rows[:, 1] ** 2)
+
+
+class SharedError(FirstColumn):
+    """Every row has noise of variance 1, and all share one error of variance 0.01."""
+
+    def posterior_covariance(self, rows):
+        count = len(rows)
+        return PosteriorCovariance(lambda at: np.full((count, len(at)), 0.01), np.full(count, 0.01), np.ones(count))
 
 
 def sample_of(rows, weights=None, groups=None):
@@ -82,8 +90,26 @@ class TestTotals:
         expected = X[:, 0].sum() + 20 * bias + correction - noise / correction
         assert total(bias + SIGNS).value == pytest.approx(expected)
 
-    def test_a_bias_within_the_noise_is_corrected_in_part(self):
-        assert 0.1 < (total(0.1 + SIGNS).value - X[:, 0].sum() - 2) / 18 < 0.5
+    def test_a_bias_within_the_noise_is_not_corrected_but_moves_the_limit_on_its_side(self):
+        value, low, high = total(0.1 + SIGNS)
+        assert value == pytest.approx(X[:, 0].sum() + 2)
+        assert (high - value) ** 2 - (value - low) ** 2 == pytest.approx((180 * 0.1) ** 2)
+
+    def test_a_domain_s_limits_hold_its_own_bias_even_if_the_pool_has_none(self):
+        even, odd = total(2 * SIGNS, parts=np.arange(200) % 2)
+        assert even.high > X[::2, 0].sum() + 200
+        assert odd.low < X[1::2, 0].sum() - 200
+
+    def test_a_balanced_design_gets_the_kriging_variance(self):
+        training, fit = missing_by(SIGNS)
+        design = replace(training.sample.design, batches=(Batch(Choice.BALANCED, 20, "auto", budget=20),))
+        balanced = replace(training, sample=replace(training.sample, design=design))
+        found = Estimator(balanced, replace(fit, predictor=SharedError()), SOUND, (), None, 0.9).totals()[0]
+        # The sum of the other 180 rows has the variance 180 + 180^2 / 100, for labels whose own variance is 1.01.
+        own, borrowed = (180 + 180**2 / 100) / 1.01, 180**2 / 21
+        assert found.high - found.value == pytest.approx(
+            stats.t.ppf(0.95, 19) * np.sqrt((20 * own + 2 * borrowed) / 22)
+        )
 
     def test_with_groups_the_estimate_is_horvitz_and_thompson_s(self):
         weights = np.linspace(2, 18, 20)
@@ -97,14 +123,29 @@ class TestTotals:
         value, low, high = total(3 * SIGNS, confidence)
         assert (value - low, high - value) == pytest.approx((expected, expected))
 
-    def test_one_large_error_leaves_few_degrees_of_freedom_and_widens_it_further(self):
-        errors = np.r_[6, SIGNS[1:]]
+    def test_one_large_error_leaves_few_degrees_of_freedom(self):
+        errors = np.r_[-6, SIGNS[1:]]
         squares = 90 * errors**2 * 20 / 22
         variance = squares.sum() + 180**2 * np.mean(errors**2) / 21 * 2 / 22
-        plain = stats.t.ppf(0.95, 3 * variance**2 / np.sum(squares**2)) * np.sqrt(variance)
         found = total(errors)
-        assert found.high - found.value == pytest.approx(plain * np.sqrt(tail_inflation(errors)))
-        assert found.high - found.value > 1.3 * plain
+        expected = stats.t.ppf(0.95, 3 * variance**2 / np.sum(squares**2)) * np.sqrt(variance)
+        assert found.high - found.value == pytest.approx(expected)
+
+    def test_a_heavy_tail_moves_the_limit_on_its_own_side(self):
+        value, low, high = total(1 / np.linspace(0.02, 1, 20) - 2)
+        assert high - value > 1.5 * (value - low)
+
+    def test_a_smooth_target_s_mean_misses_by_less_than_its_rows(self):
+        model = ff.learn(X, np.exp(3 * X[:, 0] + X[:, 1]).__getitem__, 40, model="flexible", rng=0)
+        value, low, high = model.mean(X)
+        assert low < np.exp(3 * X[:, 0] + X[:, 1]).mean() < high
+        assert max(high - value, value - low) < model.error().high / 2
+
+    def test_no_limit_passes_what_the_rows_own_error_allows(self):
+        training, fit = missing_by(SIGNS)
+        error = assess_predictions(*missing_by(SIGNS / 100))
+        found = Estimator(training, fit, SOUND, (), None, 0.9, error).totals()[0]
+        assert found.high - found.value == pytest.approx(180 * error.rmse(0.9).high)
 
     def test_tuning_widens_it(self):
         assert np.ptp(tuple(total(SIGNS, optimism=1.5))) > 1.2 * np.ptp(tuple(total(SIGNS)))
@@ -137,7 +178,9 @@ class TestTotals:
             lambda level: model.mean(X, parts, level),
             lambda level: model.totals_by(X, parts, level)[True],
         ):
-            assert 3.5 < np.ptp(tuple(estimate(0.99))) / np.ptp(tuple(estimate(0.5))) < 6.7
+            # The farther limit also allows for a bias, which does not depend on the confidence.
+            wide, narrow = (min(each.value - each.low, each.high - each.value) for each in map(estimate, (0.99, 0.5)))
+            assert 3.5 < wide / narrow < 6.7
 
 
 class TestConformalIntervals:
@@ -187,7 +230,7 @@ class TestPredictionError:
         sample = replace(training.sample, design=design)
         found = assess_predictions(TrainingSet.of(sample, PROFILE, training.labels, training.loss, training.link), fit)
         pooled, own = (1 + size**2) / 2, (190 + 10 * size**2) / 200
-        share = min(3 * (10 * 0.095**2 + 10 * 0.005**2 - 20 * 0.05**2) / np.log(pooled / own) ** 2, 1)
+        share = min(2 * (10 * 0.095**2 + 10 * 0.005**2 - 20 * 0.05**2) / np.log(pooled / own) ** 2, 1)
         assert share == 1 if size < 2 else share < 0.03
         assert found.value**2 == pytest.approx(np.average([1, size**2], weights=[19, 1 + 18 * share]))
         assert found.rmse(0.9).high > np.sqrt(pooled)
@@ -201,8 +244,10 @@ class TestPredictionError:
     def test_its_limits_allow_for_the_labels_and_for_the_rows_to_come(self, confidence):
         training, fit = missing_by(SIGNS)
         found, quantile = assess_predictions(training, fit).rmse(confidence), stats.t.ppf((1 + confidence) / 2, 19)
-        log_error, tail = np.sqrt(3 / 20 + 3 / 180) / 2, np.log1p(unseen_excess(training, SIGNS, SIGNS**2)) / 2
-        assert np.log(tuple(found)) == pytest.approx(np.array([0, -1, 1]) * quantile * np.hypot(log_error, tail))
+        log_ratio = quantile * np.sqrt(2 / 20 + 2 / 180) / 2
+        unseen = Tail.of(training, np.ones(20), np.ones(20)).size(2, confidence)
+        assert found.high**2 == pytest.approx(np.exp(2 * log_ratio) + unseen**2)
+        assert np.log(found.low) == pytest.approx(-np.hypot(log_ratio, np.log(19 / 20) / 2))
 
     def test_the_forecast_lowers_only_the_reducible_share(self):
         found = replace(assess_predictions(*missing_by(SIGNS)), reducible=0.8, rate=2.0)
@@ -224,16 +269,18 @@ class TestWhatWasNotSeen:
     def test_59_labels_meet_a_twentieth_of_a_large_pool(self):
         assert labels_to_see(0.05, 10**9, 0.95) == 59 == np.ceil(np.log(0.05) / np.log(0.95))
 
+    @pytest.mark.parametrize("power", [1, 2])
     @pytest.mark.parametrize("index", [0.2, 0.5, 0.8])
-    def test_the_unseen_excess_is_the_integral_of_a_pareto_tail(self, index):
-        labels = SIGNS * np.r_[np.full(4, np.exp(index)), np.ones(16)]
-        errors = np.r_[2, np.ones(19)]
-        beyond = quad(lambda u: (2 * u**-index) ** 2 - 2**2, 20 / 200, 1)[0] / 20
-        assert unseen_excess(training_set(labels), errors, np.ones(20)) == pytest.approx(beyond / np.mean(errors**2))
+    def test_the_unseen_rows_follow_a_pareto_tail_up_to_the_pool_s_last(self, index, power):
+        labels, share = SIGNS * np.r_[np.full(4, np.exp(index)), np.ones(16)], (1 - 0.05 ** (1 / 20)) * 0.9
+        expected = quad(
+            lambda u: (2 * (max(u, 1 / 200) / share) ** -index) ** power - 2**power, 0, share, points=[1 / 200]
+        )[0]
+        tail = Tail.of(training_set(labels), np.r_[2, np.ones(19)], np.ones(20))
+        assert tail.size(power, 0.9) ** power == pytest.approx(expected)
 
-    def test_only_heavy_tails_widen_a_standard_error(self):
-        assert tail_inflation(stats.norm.ppf(np.arange(0.5, 100) / 100)) == 1
-        assert tail_inflation(np.r_[100, np.ones(99)]) > 4
+    def test_a_row_that_stands_for_few_others_does_not_start_the_tail(self):
+        assert Tail.of(training_set(SIGNS), np.r_[50, np.ones(19)], np.r_[1, np.full(19, 10)]).start == 1
 
 
 class TestLeastSquares:
@@ -281,25 +328,24 @@ class TestLeastSquares:
         np.testing.assert_allclose(Linearisation.at(problem, np.zeros(3)).leverage, expected, rtol=1e-6)
 
     @pytest.mark.parametrize(("size", "tolerance"), [(1, 1e-6), (5, 0.02)], ids=["rows", "groups"])
-    def test_standard_errors_are_the_jackknife_sandwich_s(self, size, tolerance):
+    def test_standard_errors_are_the_jackknife_sandwich_s_or_the_classical_ones(self, size, tolerance):
         rows, folds, weights = np.c_[np.ones(40), X[:40]], np.arange(40) // size, self.WEIGHTS
         scores = rows * ((self.Y[:40] - self.held_out(folds)) * np.sqrt(weights * (weights - 1)))[:, None]
         terms = scores.reshape(-1, size, 3).sum(axis=1) @ np.linalg.inv(rows.T * weights @ rows)
         found = self.model(np.arange(200) // size if size > 1 else None).targets[0].uncertainty
-        np.testing.assert_allclose(found.standard_errors, np.linalg.norm(terms, axis=0)[1:], rtol=tolerance)
+        pooled = np.average((self.Y[:40] - self.held_out(folds)) ** 2, weights=weights) * weights * (weights - 1)
+        classical = np.sqrt(pooled @ (rows @ np.linalg.inv(rows.T * weights @ rows)) ** 2)
+        expected = np.maximum(np.linalg.norm(terms, axis=0), classical)
+        np.testing.assert_allclose(found.standard_errors, expected[1:], rtol=tolerance)
         if size == 1:
             residuals, errors = self.Y[:40] - self.refit(slice(40)).predict(X[:40]), self.Y[:40] - self.held_out(folds)
             moved = np.mean(np.sum((np.c_[np.ones(200), X] @ terms.T) ** 2, axis=1))
             expected = moved / np.average(residuals * errors, weights=weights)
             assert found.mean_excess == pytest.approx(expected, rel=1e-4)
 
-    def test_one_large_residual_widens_the_standard_errors_beyond_the_sandwich(self):
-        labels, rows = self.Y[:40] + 30 * (np.arange(40) == 7), np.c_[np.ones(40), X[:40]]
-        target = ff.fit(X, sample_of(np.arange(40)), labels).targets[0]
-        errors = labels - target.held_out.mean
-        plain = np.linalg.norm(np.linalg.pinv(rows) * errors, axis=1)[1:] * np.sqrt(1 - 40 / 200)
-        np.testing.assert_allclose(target.uncertainty.standard_errors, plain * tail_inflation(errors), rtol=1e-6)
-        assert tail_inflation(errors) > 2
+    def test_one_large_residual_leaves_about_one_degree_of_freedom(self):
+        found = ff.fit(X, sample_of(np.arange(40)), self.Y[:40] + 300 * (np.arange(40) == 7)).targets[0].uncertainty
+        assert found.regression.dof == pytest.approx(1, abs=0.3)
 
     def test_a_held_out_spread_is_that_of_a_row_which_the_fit_had_not_seen(self):
         target = self.model().targets[0]

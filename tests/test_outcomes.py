@@ -61,7 +61,10 @@ def test_the_bound_on_the_excess_deviance_covers_and_is_not_loose(loss, method):
     best = fit_all(X, LABELS[loss], loss=loss)
     models = [ff.learn(X, LABELS[loss].__getitem__, 80, loss=loss, method=method, rng=seed) for seed in range(15)]
     truth = np.array([deviance(model, loss) for model in models]) / deviance(best, loss) - 1
-    bounds, limits = np.array([m.excess_bound() for m in models]), np.array([m.intervals() for m in models])
+    bounds, limits = (
+        np.array([m.excess_bound() for m in models]),
+        np.array([m.intervals(finite_pool=True) for m in models]),
+    )
     assert np.mean(truth <= bounds) >= 0.8
     assert np.median(bounds) < 3.5 * np.quantile(truth, 0.9) < 1
     assert np.mean((limits[..., 0] <= best.coef) & (best.coef <= limits[..., 1])) >= 0.8

@@ -32,7 +32,7 @@ def test_a_summary_lists_each_targets_coefficients():
     labels = pd.DataFrame({"yield": Y, "<cost>": -Y})
     model = ff.learn(X, lambda rows: labels.iloc[rows], 30, rng=0)
     text = str(model.summary(0.8))
-    found = [line.split()[1:] for line in text.splitlines() if line.startswith("a ")]
+    found = [np.take(line.split(), [1, 3, 4]) for line in text.splitlines() if line.startswith("a ")]
     np.testing.assert_allclose(np.array(found, float), np.c_[model.coef[:, 0], model.intervals(0.8)[:, 0]], rtol=1e-3)
     assert "Target yield: The error is about" in text
     assert "Target &lt;cost&gt;:" in model.summary()._repr_html_()

@@ -17,7 +17,7 @@ def test_bounds_allow_for_departures_too_rare_to_be_drawn(noise):
     rng = np.random.default_rng(1)
     y = np.where(rng.random(2000) < 0.03, RULE / 2, RULE) + noise * rng.uniform(-1, 1, 2000)
     models = [ff.learn(X, y.__getitem__, 20, method="pivotal", rng=seed) for seed in range(30)]
-    limits, best = np.array([model.intervals() for model in models]), least_squares(X, y)[1:]
+    limits, best = np.array([model.intervals(finite_pool=True) for model in models]), least_squares(X, y)[1:]
     assert np.mean([excess(model, X, y) <= model.excess_bound() < np.inf for model in models]) >= 0.85
     assert np.mean((limits[..., 0] <= best) & (best <= limits[..., 1])) >= 0.85
 
@@ -49,7 +49,9 @@ def test_intervals_widen_under_a_heavy_tail():
     rng = np.random.default_rng(0)
     y = np.exp(0.5 * X[:, 0] + 1.8 * rng.standard_normal(2000))
     best = least_squares(X, y)[1]
-    limits = np.array([ff.learn(X, y.__getitem__, 30, method="pivotal", rng=s).intervals()[0] for s in range(60)])
+    limits = np.array(
+        [ff.learn(X, y.__getitem__, 30, method="pivotal", rng=s).intervals(finite_pool=True)[0] for s in range(60)]
+    )
     assert np.mean((limits[:, 0] <= best) & (best <= limits[:, 1])) >= 0.75
 
 

@@ -122,10 +122,14 @@ class Model(Fit):
         confidence = check_probability("confidence", confidence)
         return self._each([target.uncertainty.bound(confidence) for target in self.targets])
 
-    def intervals(self, confidence: float = 0.9) -> Floats:
-        """For each entry of `coef`, a low and a high limit on what all labels would give. Shape (features, 2)."""
+    def intervals(self, confidence: float = 0.9, *, finite_pool: bool = False) -> Floats:
+        """Return a low and a high confidence limit for each entry of `coef`, with shape (features, 2).
+
+        As in any regression, they are for the process that made the data. With `finite_pool` they are for the fit that
+        labelling every row of this pool would give, so they shrink to nothing as the pool runs out.
+        """
         confidence = check_probability("confidence", confidence)
-        return self._each([target.intervals(confidence) for target in self.targets])
+        return self._each([target.intervals(confidence, finite_pool=finite_pool) for target in self.targets])
 
     def labels_needed(self, epsilon: float, confidence: float = 0.9) -> int | None:
         """A forecast of the total, those in hand included, at which the bound of every target is within epsilon.
@@ -287,10 +291,14 @@ class Model(Fit):
         sizes = f"{len(self.feature_names)} features, {len(self.values)} labels"
         return f"Model({sizes}, {self.options.loss_argument}, link={self.targets[0].trend.link.name!r}, model={self.kind!r})"
 
-    def summary(self, confidence: float = 0.9) -> Overview:
-        """The error, the coefficients with their intervals, and any warning. Print it, or let a notebook show it."""
+    def summary(self, confidence: float = 0.9, *, trend: bool | None = None) -> Overview:
+        """Return the error, the table of coefficients and any warning. Print it, or let a notebook show it.
+
+        `trend` says whether to include that table. By default only a linear model does, since only it predicts from them.
+        """
         confidence, names = check_probability("confidence", confidence), self.names_of_targets()
-        return Overview(repr(self), [(name, self.target_summary(k, confidence)) for k, name in enumerate(names)])
+        targets = [(name, self.target_summary(k, confidence)) for k, name in enumerate(names)]
+        return Overview(repr(self), targets, with_trend=self.kind == "linear" if trend is None else trend)
 
     def _repr_html_(self) -> str:
         return replace(self.summary(), most=_NOTEBOOK_FEATURES)._repr_html_()

@@ -1,7 +1,6 @@
 """Commands that say where a campaign stands: status and report."""
 
 import json
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +8,7 @@ from typer import Option
 
 from frugalfit.cli import options as opt
 from frugalfit.cli.output import next_step, say, show, show_table
-from frugalfit.wording import command_line, counted, percent, rough, to_precision
+from frugalfit.wording import command_line, counted
 
 if TYPE_CHECKING:
     from frugalfit.campaign import Status
@@ -66,20 +65,16 @@ def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
     features = found.listed_features(summary)
     shown = features if len(features) <= _MOST_COEFFICIENTS else summary.clearest(features)[:_MOST_COEFFICIENTS]
     dependent = {feature for group in summary.dependent for feature in group}
-    rows = [["(intercept)", rough(summary.fit.intercept), "", ""]]
-    for j in shown:
-        mark = " *" if summary.names[j] in dependent else ""
-        rows.append([summary.names[j] + mark, *to_precision([summary.fit.coef[j], *summary.intervals[j]])])
-    header = ["feature", "coefficient", f"{percent(summary.confidence)} interval: from", "to"]
-    width = 4 if math.isfinite(summary.bound) else 2
+    rows = [summary.table.row("(intercept)", None)]
+    rows += [summary.table.row(summary.names[j] + " *" * (summary.names[j] in dependent), j) for j in shown]
     show("", f"The overall trend of {name}:")
     if len(shown):
-        show_table(header[:width], (row[:width] for row in rows))
+        show_table(summary.table.header, rows)
     if len(features) > len(shown):
         show(f"--json has {counted(len(features) - len(shown), 'more coefficient')}.")
     for block in found.blocks:
         show(f"The {block.kind} {block.name} has {len(block.features):,} coefficients. --json lists them.")
-    show(*(f"* {sentence}" for sentence in summary.dependence), summary.closeness)
+    show(*(f"* {sentence}" for sentence in summary.dependence), *filter(None, [summary.assumption, summary.closeness]))
 
 
 def _advise(campaign: Path, found: "Status", *when_done: object) -> None:

@@ -158,7 +158,7 @@ class Fit:
         # The flexible predictor gives narrower limits than the trend, so it assists a linear model's totals too.
         is_best = self.kind != "linear" or training.is_complete
         assisting = own.predictor_fit(training) if is_best else own.flexible_fit(training)
-        return Estimator(training, assisting, own.uncertainty, own.regions, domains, confidence)
+        return Estimator(training, assisting, own.uncertainty, own.regions, domains, confidence, own.error)
 
     def spec_chance(self, spec: Spec, marginals: Marginals) -> Floats:
         """Return each row's chance of meeting one spec, from those rows' distribution for its target."""

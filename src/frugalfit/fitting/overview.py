@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from frugalfit.fitting.summary import Summary
-from frugalfit.wording import figure, percent
 
 Rows: TypeAlias = list[tuple[str, ...]]
 
@@ -21,6 +20,8 @@ class Overview:
     """Each target's name and results."""
     most: int = 50
     """The most coefficients to list. `Model.coef_frame` has them all."""
+    with_trend: bool = True
+    """Whether to show the trend's coefficients, which do not describe a model that predicts by other means."""
 
     def __repr__(self) -> str:
         parts = (textwrap.fill(part, _LINE_WIDTH) if isinstance(part, str) else _text(part) for part in self._parts())
@@ -35,15 +36,19 @@ class Overview:
         for name, summary in self.targets:
             heading = f"Target {name}:" if len(self.targets) > 1 else None
             yield " ".join(filter(None, [heading, summary.accuracy, summary.warning]))
-            features = zip(summary.names[: self.most], summary.fit.coef, summary.intervals, strict=False)
-            yield [
-                ("feature", "coefficient", f"{percent(summary.confidence)} from", "to"),
-                ("(intercept)", figure(summary.fit.intercept), "", ""),
-                *((feature, figure(value), figure(low), figure(high)) for feature, value, (low, high) in features),
-            ]
+            if not self.with_trend:
+                continue
+            table = summary.table
+            features = (table.row(feature, j) for j, feature in enumerate(summary.names[: self.most]))
+            yield [table.header, table.row("(intercept)", None), *features]
             if len(summary.names) > self.most:
                 yield f"and {len(summary.names) - self.most} more"
-            yield " ".join([summary.closeness, *summary.dependence])
+            yield " ".join(filter(None, [summary.assumption, summary.closeness, *summary.dependence]))
+        if not self.with_trend:
+            yield (
+                "These predictions do not come from a formula with coefficients. "
+                "summary(trend=True) adds the overall trend, which is a simpler model of the same labels."
+            )
 
 
 def _text(rows: Rows) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions
+from frugalfit.fitting.coefficient_table import CoefficientTable
 from frugalfit.fitting.target import TargetFit
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.prediction_error import Scope
@@ -98,6 +99,11 @@ class Summary:
     def intervals(self) -> Floats:
         return self.fit.intervals(self.confidence)
 
+    @cached_property
+    def table(self) -> CoefficientTable:
+        """The trend's intercept and coefficients, with their standard errors, intervals and p-values."""
+        return CoefficientTable.of(self.fit, self.confidence)
+
     @property
     def bound(self) -> float:
         """The upper limit on the trend's excess loss."""
@@ -152,6 +158,8 @@ class Summary:
         """Sentences on how close the trend is to the all-label fit. They say nothing of the predictions' accuracy."""
         if self.reason == Reason.ALL_LABELS:
             return "Every row is labelled, so these are the final coefficients."
+        if self.reason == Reason.HAND_PICKED and self.table.has_intervals:
+            return f"The trend has no bound: {CAUSES[self.reason]}."
         if self.reason == Reason.TOO_FEW and self.fit.regularised:
             return (
                 "The labels are few for so many coefficients, so these are regularised (shrunk towards 0), "
@@ -164,6 +172,23 @@ class Summary:
             f"With {percent(self.confidence)} confidence, labelling every row would improve the trend's fit by at most "
             f"{percent(self.bound)}. That says how settled the coefficients are, not how good the predictions are."
         )
+
+    @property
+    def assumption(self) -> str | None:
+        """Sentences on what the coefficients' intervals are for, or None if there are no intervals."""
+        if not self.table.has_intervals:
+            return None
+        if self.fit.uncertainty.regression is None:
+            return (
+                "This model was saved by an earlier release, so its intervals are for the fit to every row of the pool."
+            )
+        text = "As in any regression, the intervals are for the process that made the data, and take rows to be independent."
+        if self.reason == Reason.HAND_PICKED:
+            text += (
+                " The rows were picked by hand, so the intervals also assume that the trend has the right form, "
+                "and that no row was picked for its result."
+            )
+        return text
 
     @property
     def dependence(self) -> list[str]:

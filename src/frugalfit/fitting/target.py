@@ -163,8 +163,8 @@ class TargetFit:
     def _flexible(self) -> list[PredictorFit]:
         return []
 
-    def intervals(self, confidence: float) -> Floats:
-        widths = self.uncertainty.half_widths(confidence)
+    def intervals(self, confidence: float, *, finite_pool: bool = False) -> Floats:
+        widths = self.uncertainty.half_widths(confidence, finite_pool=finite_pool)
         return np.c_[self.coef - widths, self.coef + widths]
 
     def rmse(self, confidence: float) -> Estimate:

@@ -12,7 +12,7 @@ from frugalfit.arrays import FloatOrNaN, Floats
 from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.regions import FailureRegion, in_any, resembles_pool
-from frugalfit.inference.tails import unseen_excess
+from frugalfit.inference.tails import Tail, errors_vanish, pool_spread
 from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
@@ -24,8 +24,8 @@ _LEAST_LABELS = 3
 _LEAST_UNLABELLED = 30
 # The predictor's variance is averaged over about this many rows, which bounds the cost in a large pool.
 _REFERENCE_ROWS = 1000
-# Few labels seldom show the tails, so the variance of squared scores is taken to be at least this. Normal ones have 2.
-_LEAST_SQUARE_VARIANCE = 3.0
+# This is the variance of a squared standard normal. Few labels often show less by chance, so it serves as a floor.
+_LEAST_SQUARE_VARIANCE = 2.0
 # A predictor's allowance for its own tuning is taken to have this relative standard error.
 _OPTIMISM_RELATIVE_ERROR = 0.5
 # Where the squared error falls faster than this power of the labels, each label fills a gap of its own, so holding it
@@ -67,17 +67,23 @@ class PredictionError:
     exact_share: float = 0.0
     """The unlabelled share of the pool if most held-out errors vanish, and else 0. Those rows may break the rule."""
     tail_error: float = 0.0
-    """A further standard error of the logarithm, since a sample may miss the largest errors, or meet too many."""
+    """A further standard error of the logarithm, for adaptive rows whose errors disagree with the others'."""
     folds: int | None = None
     """The number of independent errors, or None if there is one for each label."""
     unknown: FloatOrNaN = 0.0
     """How much censored labels could add to the error. It is NaN if no range bounds them."""
+    tail: Tail | None = None
+    """The errors beyond the largest one seen, which raise the high limit."""
+    largest_share: float = 0.0
+    """The largest score's share of the mean square. The other rows may have none like it, which lowers the low limit."""
 
     def rmse(self, confidence: float) -> Estimate:
         """Return the root mean square error with its two-sided confidence limits."""
         if np.isnan(self.value):
             return Estimate(np.nan, 0.0, np.inf, "too few labels")
-        low = self.value / float(self._factor(confidence, self.labels)) / max(self.rate / _FAST_RATE, 1)
+        without_largest = math.log(max(1 - self.largest_share, 1e-12)) / 2
+        log_ratio = math.hypot(math.log(self._factor(confidence, self.labels)), without_largest)
+        low = self.value * math.exp(-log_ratio) / max(self.rate / _FAST_RATE, 1)
         if self.scope == Scope.LIKE_LABELLED:
             return Estimate(self.value, low, np.inf, "the labels do not stand for the other rows")
         if np.isnan(self.unknown):
@@ -108,8 +114,10 @@ class PredictionError:
         )
 
     def _high(self, confidence: float, labels: Floats) -> Floats:
-        factor = self._factor(confidence, labels)
-        return np.hypot(self._forecast(labels) * factor, self._unseen(confidence, labels)) + self.unknown
+        """Return the high limit with so many labels. What they have not shown adds to the mean square, and falls as 1 / m."""
+        tail = self.tail.size(2, confidence) * np.sqrt(self.labels / labels) if self.tail else 0.0
+        unseen = np.hypot(self._unseen(confidence, labels), tail)
+        return np.hypot(self._forecast(labels) * self._factor(confidence, labels), unseen) + self.unknown
 
     def _factor(self, confidence: float, labels: Floats | int) -> Floats:
         """Return the ratio of a confidence limit to the estimate, by Student's t on the logarithm."""
@@ -131,7 +139,7 @@ def assess_predictions(
     held_out = fit.held_out
     loss = training.loss
     count, scope, errors = len(labels), _scope(training, regions, is_biased), labels - held_out.mean
-    spread = float(np.sqrt(np.cov(labels, aweights=training.weights, ddof=0))) if np.ptp(labels) else 0.0
+    spread = pool_spread(training, labels)
     calibration = Calibration.from_held_out(training, held_out)
     if (tested := np.isfinite(errors)).sum() < _LEAST_LABELS:
         return PredictionError(scope, count, np.nan, 0.0, spread, fit.reducible, fit.rate, calibration.without_scores())
@@ -157,14 +165,12 @@ def assess_predictions(
         log_variance += _LEAST_SQUARE_VARIANCE * np.average((variances / typical) ** 2, weights=counts) / counts.sum()
     # No root mean square exceeds the largest miss that the labels and the predictions leave room for.
     largest = float(np.ptp(np.r_[labels, held_out.mean[tested], predicted]))
-    rounding = max(training.profile.pool.rounding.max(), 1e-9) * spread + 1e-13 * np.abs(labels).max()
-    is_exact = not loss.is_binary and bool(np.median(np.abs(errors[tested])) <= rounding)
+    contributions = training.weights * spreads * scores**2
     # Equal labels show no scale, and hand-picked ones nothing of rows unlike them.
     is_calibrated = (spread > 0 or loss.is_binary) and (
         training.non_adaptive.any() or scope is Scope.NEW or resembles_pool(training)
     )
     unknown_size = float(np.sqrt(np.average(training.unknown.max(axis=1) ** 2, weights=weights)))
-    tail_error = math.log1p(unseen_excess(training, errors[tested], weights[tested])) / 2
     return PredictionError(
         scope=scope,
         labels=count,
@@ -174,10 +180,12 @@ def assess_predictions(
         reducible=fit.reducible,
         rate=fit.rate,
         calibration=calibration if is_calibrated else calibration.without_scores(),
-        exact_share=(1 - count / len(training.profile.pool)) * is_exact,
-        tail_error=max(tail_error, adaptive_error),  # Both measure the same miss, so they do not add up.
+        exact_share=(1 - count / len(training.profile.pool)) * errors_vanish(training, errors[tested]),
+        tail_error=adaptive_error,
         unknown=unknown_size if np.isfinite(unknown_size) else np.nan,
         folds=None if training.folds is None else int(training.folds.max()) + 1,
+        tail=Tail.of(training, np.abs(errors[tested]), weights[tested]),
+        largest_share=float(contributions.max() / (contributions.sum() or 1)),
     )
 
 

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from frugalfit.arrays import Floats
+from frugalfit.inference.coefficients import CoefficientErrors, ErrorSource
 from frugalfit.inference.uncertainty import Reason, Uncertainty
+from frugalfit.losses.splines import LearnedLink
 from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
 from frugalfit.solvers import solve
+from frugalfit.solvers.least_squares import has_full_rank
 
-# These set `tail_inflation`, and were tuned on the coverage of coefficients where errors have heavy tails.
-_TAIL_WIDENING, _MILD_TAIL = 5, 0.04
 # Under prices, weights are raised to this power for the assisted fit's variance. It was tuned on priced designs.
 _PRICE_TEMPERING = 0.7
 
@@ -28,27 +29,70 @@ def assess_trend(
     """
     sample, profile, non_adaptive = training.sample, training.profile, int(training.non_adaptive.sum())
     on_offer = non_adaptive + pending + len(profile.pool) - len(np.union1d(sample.indices, sample.excluded))
+    zeros, unknown = np.zeros(width), CoefficientErrors.unknown(width)
     if trend is None:
-        return Uncertainty(reason, profile.rank, non_adaptive, on_offer, np.zeros(width), np.zeros(width))
-    # In the pool's basis, the index has the standard deviation |x| once the intercept is left out.
-    matrix = profile.basis.matrix
-    effects = np.linalg.norm(matrix, axis=1) * math.hypot(*trend.solution.x[matrix.any(axis=0)])
-    found = Uncertainty(reason, profile.basis.rank, non_adaptive, on_offer, np.zeros(width), effects)
-    if not found.is_known or reason == Reason.EXACT:
-        return found
+        return Uncertainty(reason, profile.rank, non_adaptive, on_offer, zeros, zeros, regression=unknown)
+    found = Uncertainty(reason, profile.basis.rank, non_adaptive, on_offer, zeros, zeros, regression=unknown)
     if reason is None:
-        found = _with_sampling_error(found, training, trend)
-    return found if trend.validation or not found.is_known else _with_penalty_bias(found, training, trend.weighted)
+        found = _with_excess(found, training, trend)
+    if not (found.is_known or (reason == Reason.HAND_PICKED and _determines_coefficients(training, trend))):
+        return found
+    bias = np.zeros(profile.basis.rank)
+    if not trend.validation and reason != Reason.EXACT:
+        excess, bias = _penalty_bias(training, trend.weighted)
+        found = replace(found, bias=excess * found.is_known)
+    return _with_standard_errors(found, training, trend, bias)
 
 
-def _with_penalty_bias(found: Uncertainty, training: TrainingSet, weighted: Linearisation) -> Uncertainty:
-    """Add what a penalty fixed by the user costs, by comparing the fit with an unpenalised one on the same labels."""
+def _determines_coefficients(training: TrainingSet, trend: Trend) -> bool:
+    """Return whether hand-picked labels vary, and their rows cover every direction of the pool."""
+    return bool(np.ptp(training.labels)) and not trend.regularised and has_full_rank(training.problem.rows)
+
+
+def _with_standard_errors(found: Uncertainty, training: TrainingSet, trend: Trend, bias: Floats) -> Uncertainty:
+    """Add the coefficients' standard errors, both about the all-label fit and about the process behind the pool.
+
+    `bias` is how far a fixed penalty has moved the fit, in the coordinates of the pool's basis.
+    """
+    basis, x, assisted = training.profile.basis, trend.solution.x, trend.assisted
+    # This maps the fit to the intercept and the coefficients, as they are reported.
+    matrix = np.vstack([basis.offset - basis.shift @ basis.matrix, basis.matrix]) / trend.standardising[1]
+    sources = _design_errors(training, trend) if found.reason is None else []
+    process = ErrorSource.of_process(
+        training, assisted.pool if assisted else trend.weighted, x, trend.weighted.leverage
+    )
+    biases = np.vstack([bias, _shrinkage(trend.weighted)[:, : basis.rank] * (assisted is None)])
+    about_pool = sum((each.variances(training, matrix) for each in sources), np.sum((matrix @ biases.T) ** 2, axis=1))
+    # Rows that depart from the trend are taken to be off by its own spread, which in the pool's basis is |x| once the
+    # intercept is left out. The share of them that m labels have all missed has the root mean square sqrt(2) / m.
+    effects = np.linalg.norm(matrix, axis=1) * math.hypot(*x[basis.matrix.any(axis=0)])
+    unseen = found.departing_share(found.drawn, -math.expm1(-math.sqrt(2)))
+    errors = np.maximum(np.sqrt(about_pool + process.variances(training, matrix)), effects * unseen)
+    if isinstance(training.link, LearnedLink):
+        errors[0] = 0  # A learned link absorbs any shift of the index, so the intercept is not estimated.
+    regression = CoefficientErrors(errors, min(each.dof(training) for each in [*sources, process]))
+    return replace(found, standard_errors=np.sqrt(about_pool[1:]), departure_effects=effects[1:], regression=regression)
+
+
+def _design_errors(training: TrainingSet, trend: Trend) -> list[ErrorSource]:
+    """Return the sources of the error that comes from labelling only some rows: the assisted fit's and the weighted one's."""
+    own, assisted, weights = trend.weighted, trend.assisted, training.weights * (training.variances > 0)
+    scores, trust = (
+        own.loss.gradient(own.held_out_residuals(training.folds), own.means),
+        assisted.trust if assisted else 0,
+    )
+    sources = [ErrorSource(own, scores, training.variances * (1 - trust), weights)] if trust < 1 else []
+    if assisted and trust > 0:
+        sources.append(ErrorSource(assisted.pool, assisted.scores, _assisted_variances(training) * trust, weights))
+    return sources
+
+
+def _penalty_bias(training: TrainingSet, weighted: Linearisation) -> tuple[float, Floats]:
+    """Return the excess that a penalty fixed by the user causes on the labels, and how far it has moved the fit."""
     free = Linearisation.at(training.problem, solve(training.problem, weighted.x, tol=1e-6).x)
     with np.errstate(over="ignore"):
         penalised, least = (training.weights @ free.loss.value(fit.residuals, fit.means) for fit in (weighted, free))
-    errors = np.hypot(found.standard_errors, training.profile.basis.matrix @ (free.x - weighted.x))
-    ratio = min(float(penalised) / max(float(least), 1e-300), 1e300)
-    return replace(found, bias=max(ratio - 1, 0), standard_errors=errors)
+    return max(min(float(penalised) / max(float(least), 1e-300), 1e300) - 1, 0), free.x - weighted.x
 
 
 def _overfit(training: TrainingSet, trend: Trend) -> float:
@@ -82,19 +126,8 @@ def _shrinkage(fit: Linearisation) -> Floats:
     return np.linalg.lstsq(fit.hessian * fit.problem.weights.sum(), rows.T @ (rows @ fit.x))[0][None]
 
 
-def tail_inflation(errors: Floats) -> float:
-    """Most samples from a heavy tail lack its largest values, and so understate their standard error.
-
-    The factor grows with excess kurtosis / labels, which is near 1 when one label holds all of the variance.
-    """
-    if not (peak := np.abs(errors).max(initial=0)):
-        return 1.0
-    squares = (errors / peak) ** 2
-    return 1 + _TAIL_WIDENING * max(float(squares @ squares / squares.sum() ** 2) - 3 / len(errors) - _MILD_TAIL, 0)
-
-
-def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend) -> Uncertainty:
-    """Add the standard errors and the distribution of the excess.
+def _with_excess(found: Uncertainty, training: TrainingSet, trend: Trend) -> Uncertainty:
+    """Add the distribution of the excess.
 
     The fit's error e is a sum of one term for each label, which is estimated from that label's held-out residual. It
     adds e'He / 2 to the mean loss, where H is the pool's Hessian.
@@ -104,20 +137,17 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
     terms = training.clustered(own.error_terms(held_out, training.variances))
     if assisted is None:
         terms = np.vstack([terms, _shrinkage(own)])
-        pool, scores = own, own.loss.gradient(held_out, own.means)
+        pool = own
         losses = np.sqrt(
             own.loss.value(own.residuals, own.means) * own.loss.value(problem.labels - trend.held_out, trend.held_out)
         )
     else:
-        pool, scores, means = assisted.pool, assisted.scores, problem.means(trend.solution.x)
+        pool, means = assisted.pool, problem.means(trend.solution.x)
         losses = pool.loss.value(problem.labels - means, means)
         sizes = (np.sqrt(_assisted_variances(training)) / problem.weights.sum())[:, None]
         helped = training.clustered(assisted.score_terms * sizes)
         terms = np.vstack([helped * np.sqrt(assisted.trust), terms * np.sqrt(1 - assisted.trust)])
     covariance = terms.T @ terms
-    variances = np.vecdot(basis.matrix @ covariance[: basis.rank, : basis.rank], basis.matrix)
-    errors = np.sqrt(np.maximum(variances, 0))
-    errors *= tail_inflation((scores * problem.link.derivative(problem.rows @ pool.x))[training.variances > 0])
     if assisted is not None:
         # Of a held-out error, about rank / labels is the very excess being estimated, so it is not counted twice.
         # And a greedy design may pass over noisy rows, for which the labelled ones then do not speak.
@@ -139,5 +169,4 @@ def _with_sampling_error(found: Uncertainty, training: TrainingSet, trend: Trend
         mean_excess=max(float(total / 2 / pool.unit**2 / least_loss), _overfit(training, trend)),
         numerator_dof=float(np.clip((1 - own_squares) / max(squares, 1e-12), 1, basis.rank)),
         denominator_dof=float(np.clip(2 / own_squares, 3, found.drawn)),
-        standard_errors=errors / trend.standardising[1],
     )

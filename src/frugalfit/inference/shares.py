@@ -55,7 +55,7 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
 
     value = inverse(level)
     # The pool's distribution rises in steps of one row, so no limits are finer than that.
-    width = max(estimator.correction_and_widths(_indicator(estimator, -np.inf, value))[1][0], 1) / size
+    width = max(estimator.correction_and_widths(_indicator(estimator, -np.inf, value))[1][0].max(), 1) / size
     floor, ceiling = training.label_range
     # Nothing is known of the distribution beyond the labels.
     low = inverse(level - width) if level - width > shares[0] * (not is_discrete) else floor

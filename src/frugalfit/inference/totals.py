@@ -16,8 +16,9 @@ from scipy.special import stdtrit
 
 from frugalfit.arrays import Block, Floats, Mask, Positions
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.prediction_error import PredictionError
 from frugalfit.inference.regions import FailureRegion, in_any
-from frugalfit.inference.sandwich import tail_inflation
+from frugalfit.inference.tails import Tail, errors_vanish, pool_spread
 from frugalfit.inference.uncertainty import Reason, Uncertainty, unseen_share
 from frugalfit.models.predictor import Predictor, PredictorFit
 from frugalfit.models.training import TrainingSet
@@ -29,10 +30,8 @@ _LEAST_LABELS = 5
 _BORROWED_LABELS = 2
 # A domain's typical spread is measured on this many of its rows, which bounds the cost of many domains.
 _SPREAD_ROWS = 32
-# At least this share of the correction is made. In trials, 0.3 to 0.5 gave the smallest errors.
-_LEAST_SHARE = 0.3
-# A balanced design is credited with removing this share of the smooth part of the variance. It was tuned on coverage.
-_BALANCE = 0.9
+# The covariance among the unlabelled rows is averaged over this many of them, at a cost of its square.
+_COVARIANCE_ROWS = 300
 # A region's edge is known only roughly, so a domain that keeps clear of it may still have this share inside.
 _EDGE_SHARE = 0.1
 
@@ -53,6 +52,8 @@ class Quantity:
     """The least amount by which two values can differ, which is 0 for a continuous label."""
     unknown: Floats
     """How far each value may lie below and above, if its label is censored. The shape is (labels, 2)."""
+    is_label: bool = False
+    """Whether it is the label itself, which the predictor's covariance and its error describe."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Estimator:
     domains: Positions | None
     """Each row's domain, numbered from 0, with -1 for a row in none. None makes the whole pool one domain."""
     confidence: float
+    error: PredictionError | None = None
+    """The error that the model reports for single rows, if it is known."""
 
     @cached_property
     def sizes(self) -> Positions:
@@ -118,6 +121,7 @@ class Estimator:
             training.label_range,
             training.loss.event_size,
             training.unknown,
+            is_label=True,
         )
         known = self.by_domain(quantity.values)
         # Each label beyond a limit may lie anywhere there, and so may those of the rows that it stands for (Manski, 1989).
@@ -129,7 +133,7 @@ class Estimator:
             return self.as_estimates(known[:, None] + labelled_censoring)
         correction, widths = self.correction_and_widths(quantity)
         imputed = self.over_unlabelled(quantity.impute) + correction
-        limits = imputed[:, None] + np.outer(widths, [0, -1, 1]) + unlabelled_censoring
+        limits = imputed[:, None] + np.c_[np.zeros(len(known)), widths * [-1, 1]] + unlabelled_censoring
         limits = np.clip(limits, *np.outer(quantity.limits, np.maximum(self.unlabelled, 1))[..., None])
         is_flat = self.is_flat and not quantity.event_size
         return self.as_estimates(
@@ -137,31 +141,77 @@ class Estimator:
         )
 
     def correction_and_widths(self, quantity: Quantity) -> tuple[Floats, Floats]:
-        """Return, for each domain, what the errors add to the imputed total, and the half-width of its interval."""
-        training, fit, represented, size = self.training, self.fit, self.represented, len(self.training.profile.pool)
-        errors, is_drawn = np.nan_to_num(quantity.values - quantity.held_out), training.sample.design.has_chances
-        terms = np.sqrt(training.variances) * errors
+        """Return what the errors add to each domain's imputed total, and how far its limits lie below and above.
+
+        The second has the shape (domains, 2).
+        """
+        training, errors = self.training, np.nan_to_num(quantity.values - quantity.held_out)
+        full, terms = self.by_domain(self.represented * errors), np.sqrt(training.variances) * errors
         # The predictor knows nothing of prices or groups, and a probability sample is to rest on its design alone.
-        share = 1.0 if is_drawn or training.sample.prices else _correction_share(represented @ errors, terms)
-        terms *= np.sqrt(fit.held_out.optimism)
-        if not training.chosen(Choice.DRAWN).any() and not training.sample.prices:
-            # The design is balanced, so the part of the errors that is smooth, and not noise, largely cancels in a sum.
-            terms *= np.sqrt(1 - _BALANCE * fit.reducible * _explained(training, quantity.values, errors))
-        spreads = _relative_spreads(training, fit.predictor, self.domains, self.sizes)
-        common_error = self.unlabelled * spreads * np.sqrt(represented @ errors**2 / max(represented.sum(), 1e-300))
-        widths = [
-            _half_width(training, terms, errors, self.label_domains == k, off, self.confidence)
-            for k, off in enumerate(common_error)
-        ]
-        # Rows of a kind that no label has shown may lie anywhere in the pool, or in a domain that is unlike the rest.
-        spread, largest = _spread(training, quantity.values), max(np.abs(errors).max(), quantity.event_size)
-        unseen = unseen_share(training.non_adaptive.sum(), size, self.confidence)
-        anywhere = max(spread, largest) * unseen * np.sqrt(size / self.sizes)
-        counts = zip(self.by_domain(training.non_adaptive), self.sizes, strict=True)
-        within = largest * np.array([unseen_share(count, rows, self.confidence) for count, rows in counts])
-        return share * self.by_domain(represented * errors), np.maximum(
-            widths, np.maximum(anywhere, within) * self.unlabelled
+        is_design_based = training.sample.design.has_chances or training.sample.prices
+        share = 1.0 if is_design_based else _correction_share(self.represented @ errors, terms)
+        terms *= self.fit.held_out.optimism
+        if quantity.is_label and not training.chosen(Choice.DRAWN).any() and not training.sample.prices:
+            terms *= np.sqrt(self._design_effect())
+        # The part of the correction that is not made may be a real bias, so the limit on its side allows for it.
+        bias = np.maximum(np.outer((1 - share) * full, [-1, 1]), 0)
+        sampling = np.hypot(self._sampling_widths(errors, terms)[:, None], bias)
+        widths = np.maximum(sampling, self._unseen_shifts(quantity, errors) * self.unlabelled[:, None])
+        if quantity.is_label and self.error and np.isfinite(high := self.error.rmse(self.confidence).high):
+            # Errors with the root mean square r over n rows sum to at most r sqrt(n k) over any k of those rows (Cauchy
+            # and Schwarz). That says more than the design does if very few labels stand for the pool.
+            rest = len(training.profile.pool) - len(training.labels)
+            widths = np.minimum(widths, high * np.sqrt(rest * self.unlabelled)[:, None])
+        return share * full, widths
+
+    def _design_effect(self) -> float:
+        """Return the variance of the total under a balanced design, as a share of what independent errors would give.
+
+        Evenly spread labels leave errors whose smooth part largely cancels in a sum. The predictor's posterior covariance
+        says by how much, as in block kriging. Only this ratio is taken from the model. The errors' size is measured.
+        """
+        training, rng, size = self.training, self.training.rng(), len(self.training.profile.pool)
+        picks = rng.choice(size, min(size, _COVARIANCE_ROWS + len(training.labels)), replace=False)
+        picks = np.sort(picks[~np.isin(picks, training.positions)][:_COVARIANCE_ROWS])
+        if len(picks) < 2:
+            return 1.0
+        posterior = self.fit.predictor.posterior_covariance(training.profile.rows(picks))
+        covariance, rest = posterior.columns(np.arange(len(picks))), size - len(training.labels)
+        between = max(covariance.sum() - np.trace(covariance), 0) / (len(picks) * (len(picks) - 1))
+        own = np.mean(posterior.variances + posterior.noise)
+        kriging, independent = rest * (own + (rest - 1) * between), own * training.variances.sum()
+        return float(kriging / independent) if 0 < kriging < independent else 1.0
+
+    def _sampling_widths(self, errors: Floats, terms: Floats) -> Floats:
+        """Return the half-width of each domain's interval from the sampling variance, which the `terms` add up to."""
+        training, represented = self.training, self.represented
+        spreads = _relative_spreads(training, self.fit.predictor, self.domains, self.sizes)
+        common_errors = self.unlabelled * spreads * np.sqrt(represented @ errors**2 / max(represented.sum(), 1e-300))
+        return np.array(
+            [
+                _half_width(training, terms * (self.label_domains == k), common_error, self.confidence)
+                for k, common_error in enumerate(common_errors)
+            ]
         )
+
+    def _unseen_shifts(self, quantity: Quantity, errors: Floats) -> Floats:
+        """Return how far rows of a kind that no label has shown could lower and raise each domain's mean.
+
+        They may lie anywhere in the pool, or in a domain that is unlike the rest. Either way they are taken to be off by
+        the largest error seen. If the errors vanish, they are off by the labels' spread, as for the prediction error.
+        """
+        training, size, counted = self.training, len(self.training.profile.pool), self.training.non_adaptive
+        largest = max(np.abs(errors).max(), quantity.event_size)
+        departure = max(largest, pool_spread(training, quantity.values) * errors_vanish(training, errors))
+        anywhere = np.full(2, departure * unseen_share(counted.sum(), size, self.confidence))
+        if quantity.is_label and counted.any() and not training.sample.design.has_chances:
+            # A heavy tail goes on beyond the largest error on each side. In trials, only a design whose chances
+            # are nominal needed this: the limits of a probability sample held without it.
+            tails = (Tail.of(training, sign * errors[counted], training.weights[counted]) for sign in (-1, 1))
+            anywhere = np.maximum(anywhere, [tail.size(1, self.confidence) for tail in tails])
+        counts = zip(self.by_domain(counted), self.sizes, strict=True)
+        within = largest * np.array([unseen_share(count, rows, self.confidence) for count, rows in counts])
+        return np.maximum(np.outer(np.sqrt(size / self.sizes), anywhere), within[:, None])
 
     def as_estimates(self, found: Floats, is_flat: bool = False) -> list[Estimate]:
         """Turn rows of (value, low, high) into estimates, with infinite limits wherever the labels support none."""
@@ -218,19 +268,8 @@ def _share_in(regions: tuple[FailureRegion, ...], training: TrainingSet) -> floa
 
 
 def _correction_share(correction: float, terms: Floats) -> float:
-    """James and Stein's: it grows with the correction's size over the size that noise alone would give it."""
-    return max(1 - float(terms @ terms) / max(correction**2, 1e-300), _LEAST_SHARE)
-
-
-def _spread(training: TrainingSet, values: Floats) -> float:
-    """Estimate the standard deviation over the pool of values that are given for each label."""
-    return float(np.sqrt(np.cov(values, aweights=training.weights, ddof=0)))
-
-
-def _explained(training: TrainingSet, values: Floats, errors: Floats) -> float:
-    """Held-out R^2. Where it is low, what looks like detail still to be learned is mostly noise."""
-    variance = _spread(training, values) ** 2
-    return max(1 - float(np.average(errors**2, weights=training.weights)) / variance, 0) if variance > 0 else 0.0
+    """Return the positive-part James-Stein share, which grows as the correction passes the size that noise would give it."""
+    return max(1 - float(terms @ terms) / max(correction**2, 1e-300), 0)
 
 
 def _relative_spreads(training: TrainingSet, predictor: Predictor, domains: Positions | None, sizes: Floats) -> Floats:
@@ -247,24 +286,20 @@ def _relative_spreads(training: TrainingSet, predictor: Predictor, domains: Posi
     return spreads[len(anywhere) :].reshape(picks.shape).mean(axis=1) / typical if typical > 0 else np.ones(len(sizes))
 
 
-def _half_width(
-    training: TrainingSet, terms: Floats, errors: Floats, inside: np.ndarray, common_error: float, confidence: float
-) -> float:
+def _half_width(training: TrainingSet, terms: Floats, common_error: float, confidence: float) -> float:
     """Return the half-width of Student's interval for one domain, with Satterthwaite's degrees of freedom.
 
-    A domain with few labels borrows from `common_error`, which is what its total would miss by if every row were off
-    by a typical error in the same direction. After k labels of its own, the variance left is common_error^2 / (k +
-    1).
+    The `terms` are 0 for labels outside the domain. One with few labels borrows from `common_error`, which is what its
+    total would miss by if every row were off by a typical error in the same direction. After k labels of its own, the
+    variance that is left of that is common_error^2 / (k + 1).
     """
-    count, own = int(np.sum(inside & (terms != 0))), terms * inside
-    squares = training.clustered(own) ** 2
+    count, squares = np.count_nonzero(terms), training.clustered(terms) ** 2
     borrowed = _BORROWED_LABELS / (count + _BORROWED_LABELS)
     variance = (1 - borrowed) * squares.sum() + borrowed * common_error**2 / (count + 1)
     if not variance > 0:
         return 0.0
+    # The 3 is the normal distribution's kurtosis, so m normal terms have about m degrees of freedom.
     freedom = 3 / max(np.sum(((1 - borrowed) * squares / variance) ** 2), 1e-12)
-    # Only nominal chances need this. A drawn sample that shows a heavy tail has paid for it in degrees of freedom.
-    is_nominal = training.non_adaptive.any() and not training.sample.design.has_chances
-    widening = np.sqrt(tail_inflation(errors[training.non_adaptive])) if is_nominal else 1.0
-    quantile = stdtrit(np.clip(freedom, 3, max(training.non_adaptive.sum() - 1, 3)), (1 + confidence) / 2)
-    return float(quantile * np.sqrt(variance) * widening)
+    return float(
+        stdtrit(np.clip(freedom, 3, max(training.non_adaptive.sum() - 1, 3)), (1 + confidence) / 2) * np.sqrt(variance)
+    )

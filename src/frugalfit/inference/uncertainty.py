@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import fdtri, stdtrit
 
 from frugalfit.arrays import Floats
+from frugalfit.inference.coefficients import CoefficientErrors
 
 
 class Reason(StrEnum):
@@ -70,6 +71,8 @@ class Uncertainty:
     """The effective number of labels on which the estimate of `mean_excess` rests."""
     bias: float = 0.0
     """The excess that a fixed penalty causes, which no label removes."""
+    regression: CoefficientErrors | None = None
+    """The coefficients' errors about the process behind the pool. It is None in a model saved by release 0.3 or before."""
 
     @property
     def is_known(self) -> bool:
@@ -96,17 +99,23 @@ class Uncertainty:
         sampling = (
             self.mean_excess * left / growth * fdtri(self.numerator_dof, self.denominator_dof * growth, confidence)
         )
-        share = self._departing_share(growth * self.drawn, confidence)
+        share = self.departing_share(growth * self.drawn, confidence)
         return (math.sqrt(max(sampling, share / (1 - share))) + math.sqrt(self.bias)) ** 2
 
-    def half_widths(self, confidence: float) -> Floats:
-        """Return the half-width of each coefficient's confidence interval."""
+    def half_widths(self, confidence: float, *, finite_pool: bool = False) -> Floats:
+        """Return the half-width of each coefficient's confidence interval.
+
+        It is for the process behind the pool, or with `finite_pool` for the all-label fit. An old model has only those.
+        """
+        if self.regression and not finite_pool:
+            return self.regression.half_widths(confidence)[1:]
         if not self.is_known:
             return np.full(len(self.standard_errors), np.inf)
-        sampling = self.standard_errors * stdtrit(self.denominator_dof, (1 + confidence) / 2)
-        return np.maximum(sampling, self.departure_effects * self._departing_share(self.drawn, confidence))
+        dof = self.regression.dof if self.regression and self.regression.dof else self.denominator_dof
+        sampling = self.standard_errors * stdtrit(dof, (1 + confidence) / 2)
+        return np.maximum(sampling, self.departure_effects * self.departing_share(self.drawn, confidence))
 
-    def _departing_share(self, labels: float, confidence: float) -> float:
+    def departing_share(self, labels: float, confidence: float) -> float:
         """Return the share of the rows that may follow another rule than the trend, unseen by so many labels."""
         if self.reason == Reason.ALL_LABELS or not self.drawn:
             return 0.0

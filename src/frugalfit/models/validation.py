@@ -31,6 +31,7 @@ class HeldOut:
         """Allow for `settings` hyperparameters that were tuned on all the labels, the held-out ones included.
 
         Tuning k of them on m labels lowers the squared error by (m - k) / (m + k), about exp(-2 k / m) (Akaike).
+        Tuning again within each fold would need no such count, but in trials it was noisier and five times as slow.
         """
         return cls(mean, spread, math.exp(_MOST_LOG_OPTIMISM * math.tanh(settings / len(mean) / _MOST_LOG_OPTIMISM)))
 

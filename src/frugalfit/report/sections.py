@@ -88,7 +88,7 @@ def _checks(model: Model, summary: Summary, ids: list[str], k: int, has_link: bo
 
 
 def _trend(status: Status, summary: Summary, effects: Effects, stages: list[Model], k: int, is_brief: bool) -> Record:
-    order, has_intervals = summary.clearest(status.listed_features(summary)), math.isfinite(summary.bound)
+    order, has_intervals = summary.clearest(status.listed_features(summary)), summary.table.has_intervals
     if not has_intervals and not effects.profile.features:
         order = order[np.argsort(-np.abs(summary.fit.coef[order]) * effects.rows[:, order].std(axis=0), kind="stable")]
     values, steps = np.c_[summary.fit.coef, summary.intervals], np.ones(len(summary.names))
