@@ -9,6 +9,7 @@ from lab import POOL
 
 import frugalfit as ff
 from frugalfit.cli import main
+from frugalfit.fronts import MARK
 
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -26,6 +27,7 @@ def cli(capsys, monkeypatch, tmp_path):
         with warnings.catch_warnings(), pytest.raises(SystemExit) as ending:
             main()
         printed = capsys.readouterr()
+        assert not MARK.search(printed.out + printed.err), "A sentence with a mark did not pass through `worded`."
         return SimpleNamespace(code=ending.value.code, out=printed.out, err=printed.err)
 
     return run

@@ -62,7 +62,7 @@ def test_utf8_is_never_taken_for_another_encoding(tmp_path, levels):
 
 def test_utf16_with_no_mark_needs_its_name(tmp_path):
     (tmp_path / "pool.csv").write_bytes("id,x\na,1\n".encode("utf-16-le"))
-    with pytest.raises(ff.InputError, match="--encoding"):
+    with pytest.raises(ff.InputError, match="encoding="):
         read_table(tmp_path / "pool.csv")
     assert read_table(tmp_path / "pool.csv", habits=Habits(encoding="utf_16_le")).cells.rows() == [("a", "1")]
 
@@ -167,7 +167,7 @@ def test_a_sheet_may_lack_a_target_but_not_rename_it():
 def test_yes_and_no_are_labels_only_for_the_logistic_loss():
     table = read_table(pd.DataFrame({"y": ["Yes", "NO", True, "false", 1, 0.0, "failed", None], "z": range(8)}))
     np.testing.assert_array_equal(read_labels(table, "y", yes_no=True), [1, 0, 1, 0, 1, 0, np.nan, np.nan])
-    with pytest.raises(ff.InputError, match=r"'Yes' is not a number.*--loss logistic"):
+    with pytest.raises(ff.InputError, match=r"'Yes' is not a number.*loss='logistic'"):
         read_labels(table, "y")
     with pytest.raises(ff.InputError, match="'2' is neither yes nor no"):
         read_labels(table, "z", yes_no=True)

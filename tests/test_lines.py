@@ -55,18 +55,18 @@ def test_named_lines_are_never_second_guessed(read):
 def test_lines_of_text_count_as_in_an_editor_and_the_others_may_hold_anything(tmp_path):
     (path := tmp_path / "survey.csv").write_text('"open;a;b\n' * 30 + HEADER + '"Who\nanswered?",b,c\n' + BODY)
     assert read_table(path, habits=Habits(lines="31,34-")).cells["who"].to_list() == [row[0] for row in ROWS]
-    with pytest.raises(InputError, match=r"opens a quote.*--lines"):
+    with pytest.raises(InputError, match=r"opens a quote.*lines="):
         read_table(path, habits=Habits(lines="31-32"))
 
 
 @pytest.mark.parametrize("lines", ["", "0-5", "a", "1,9-4", "3,1-2", "1,2-,5", "1-4,4", "1;2", "40-50"])
 def test_lines_that_make_no_sense_are_refused(read, lines):
-    with pytest.raises(InputError, match="--lines"):
+    with pytest.raises(InputError, match="lines="):
         read(HEADER + BODY, lines)
 
 
 def test_a_frame_has_no_lines():
-    with pytest.raises(InputError, match="--lines is for text files and workbooks"):
+    with pytest.raises(InputError, match=r"Habits\(lines=...\) is for text files and workbooks"):
         read_table({"x": [1, 2]}, habits=Habits(lines="1-2"))
 
 
@@ -85,7 +85,7 @@ def test_a_frame_has_no_lines():
     ids=["captions", "two rows", "alike", "only words", "titled block", "other header", "no gap"],
 )
 def test_what_may_be_captions_or_another_table_is_refused(read, text, roles):
-    with pytest.raises(InputError, match="--lines"):
+    with pytest.raises(InputError, match="lines="):
         read(text, **roles)
 
 
@@ -97,7 +97,7 @@ def test_a_block_that_is_unlike_the_table_is_left_out(read, block):
 
 
 def test_a_longer_second_table_is_not_taken_for_the_first(read):
-    with pytest.raises(InputError, match=r"row 1 and row 11.*--lines"):
+    with pytest.raises(InputError, match=r"row 1 and row 11.*lines="):
         read(HEADER + BODY + "\nhour,wind,rain,sun\n" + "".join(f"{k},2.5,3,4\n" for k in range(30)))
 
 
@@ -113,7 +113,7 @@ def test_a_setting_is_no_rival_header_and_a_long_first_text_is_no_caption(tmp_pa
 def test_a_title_is_told_from_the_levels_of_a_first_column(read):
     text = "soil,age,score\n" + "".join(f"{'clay' if age % 2 else 'sand'},{age},{score}\n" for _, age, score in ROWS)
     assert len(read(text + "\nNotes\nSource, the log\n").table) == 8
-    with pytest.raises(InputError, match=r"row 11, starts a second block, 'Trays'.*--lines"):
+    with pytest.raises(InputError, match=r"row 11, starts a second block, 'Trays'.*lines="):
         read(text + "\nTrays\n" + PLATE, missing="fill")
 
 

@@ -79,7 +79,7 @@ def test_a_campaign_keeps_the_order_of_its_list_after_a_move(tmp_path, reference
     assert reference.is_too_large_to_copy(files)
     campaign = ff.Campaign.create(tmp_path / "my mixes", files, "y")
     (tmp_path / "pool").rename(tmp_path / "moved")
-    with pytest.raises(ff.InputError, match=r"""frugalfit relink ['"].*my mixes['"] POOL"""):
+    with pytest.raises(ff.InputError, match=r"Campaign\('.*my mixes'\).relink\('POOL'\)"):
         campaign.ask(1)
     campaign.relink(tmp_path / "moved")
     order = asked(campaign)
@@ -180,7 +180,7 @@ def test_a_campaign_starts_on_its_files_in_their_order(tmp_path, either_way, nam
 
 def test_each_command_offers_its_own_way_out_of_two_orders(tmp_path):
     written(folder := tmp_path / "pool", NUMBERED)
-    with pytest.raises(ff.InputError, match="--pool for each"):
+    with pytest.raises(ff.InputError, match="pool= for each"):
         ff.Campaign.create(tmp_path / "c", folder, "y")
     campaign = ff.Campaign.create(tmp_path / "c", TABLE.assign(y=TABLE["a"]), "y", model="linear")
     for command in (campaign.predict, campaign.add, campaign.tell):

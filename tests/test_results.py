@@ -19,7 +19,7 @@ def sheet(campaign):
 
 @pytest.mark.parametrize("column", ["a", "site"])
 def test_one_column_is_enough_to_show_a_sheet_sorted_without_its_ids(campaign, sheet, column):
-    with pytest.raises(ff.InputError, match=f"row .*column '{column}'.*sorted without.*--as-run"):
+    with pytest.raises(ff.InputError, match=f"row .*column '{column}'.*sorted without.*as_run=True"):
         campaign.tell(sheet.sort("y").with_columns(sheet["mix"])[["mix", column, "y"]])
     assert counts(campaign) == (0, 30, 0)
 
@@ -67,7 +67,7 @@ class TestAsRun:
         for again in (run, sheet, campaign.export()):
             assert campaign.tell(again, as_run=True).as_run == campaign.tell(again).as_run == 0
         other = sheet.with_columns(a=pl.col("a") + 2)
-        with pytest.raises(ff.InputError, match="--correct"):
+        with pytest.raises(ff.InputError, match="correct=True"):
             campaign.tell(other, as_run=True)
         for corrected in (other, sheet):
             assert campaign.tell(corrected, as_run=True, correct=True).as_run == 30
@@ -112,9 +112,7 @@ class TestSlipsAsRun:
     @pytest.mark.parametrize("lines", [np.arange(30)[::-1], [1, 0, *range(2, 30)], [*range(1, 30)], [7]])
     def test_lines_beside_other_ids_are_refused_after_weighing(self, lab, weighed, lines):
         moved = weighed[lines].with_columns(weighed["row"][: len(lines)])
-        with pytest.raises(
-            ff.InputError, match=f"much nearer those of ID '{weighed['row'][int(lines[0])]}'.*--confirm"
-        ):
+        with pytest.raises(ff.InputError, match=f"much nearer those of ID '{weighed['row'][int(lines[0])]}'.*confirm="):
             lab.tell(moved, as_run=True)
         assert counts(lab) == (0, 30, 0)
         assert lab.tell(moved, as_run=True, confirm=moved["row"]).labelled == len(lines)
@@ -191,7 +189,7 @@ class TestRepeats:
 def test_a_loss_takes_only_its_own_labels(campaign, cli):
     ids = campaign.ask(4)["mix"]
     words = dict(zip(ids, ["yes", "NO", "True", "0"], strict=True))
-    with pytest.raises(ff.InputError, match="--loss logistic"):
+    with pytest.raises(ff.InputError, match="loss='logistic'"):
         campaign.tell(words)
     for loss, label in [("poisson", -1), ("logistic", 7)]:
         campaign.configure(loss=loss)

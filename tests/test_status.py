@@ -58,7 +58,7 @@ def test_a_goal_that_is_not_positive_is_refused(campaign, cli):
 @pytest.mark.parametrize(("truth", "is_told"), [(BENT, True), (STRAIGHT, False)])
 def test_a_linear_campaign_is_told_only_when_flexible_is_clearly_better(tmp_path, truth, is_told):
     target = labelled(tmp_path, truth, model="linear").status().targets["y"]
-    assert any("--model flexible" in warning for warning in target.warnings) == is_told
+    assert any("configure(model='flexible')" in warning for warning in target.warnings) == is_told
     assert not is_told or target.flexible_error < 2
 
 

@@ -82,7 +82,7 @@ def test_a_workbook_keeps_every_digit_and_mixes_typed_with_stored_numbers(read):
     data = read(workbook(notes=[["Read me", "first"], ["and", "this"]], data=rows))
     assert data.table.ids.to_list() == ["007", "8", "9"]
     assert data.features["x"].to_list() == [1.23456789012e-12, 1.234, 2.5]
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match="sheet="):
         read(workbook(one=rows, two=rows))
     with pytest.raises(InputError, match=r"'1\.710' is ambiguous"):
         read(workbook(data=[["id", "x", "z"], ["a", "1.710", "2,5"], ["b", "3", "3,5"]]))
@@ -215,7 +215,7 @@ def test_the_prompt_for_a_sheet_lists_every_visible_one(read):
     rows = [["id", "x"], ["a", 1]]
     book = workbook(one=rows, two=rows, three=rows, about=[["Read me"]], old=rows)
     book["old"].sheet_state = "hidden"
-    with pytest.raises(InputError, match=r"--sheet: 'Sheet', 'one', 'two', 'three', 'about'\.$"):
+    with pytest.raises(InputError, match=r"Habits\(sheet=...\): 'Sheet', 'one', 'two', 'three', 'about'\.$"):
         read(book)
 
 

@@ -23,7 +23,7 @@ Value: TypeAlias = str | float | bool | None
 
 # Every mark begins with this secret, which never leaves the process. So no text of a user's can pass for a mark.
 _SECRET = os.urandom(12).hex()
-_MARK = re.compile(f"<{_SECRET}:([0-9a-f]+)>")
+MARK = re.compile(f"<{_SECRET}:([0-9a-f]+)>")
 
 _FIELDS_OF_HABITS = ("dates", "decimal", "encoding", "lines", "sheet")
 
@@ -96,9 +96,9 @@ def full_command(name: str, /, *arguments: object, **options: Value) -> str:
     return _mark("full_command", name, [str(argument) for argument in arguments], options)
 
 
-def place(words: str, cell: Cell) -> str:
-    """Mark the words that say where a cell is, so that a front can point at it."""
-    return _mark("place", words, cell.source, cell.row, cell.column)
+def place(source: object, row: int, *columns: str, noun: str = "row") -> str:
+    """Mark where a problem lies, as in "pool.csv, row 7", so that a front can point at the row or at its `columns`."""
+    return _mark("place", f"{source}, {noun} {row}", str(source), int(row), columns)
 
 
 def worded(message: str) -> str:
@@ -108,13 +108,13 @@ def worded(message: str) -> str:
         kind, *parts = _read(match[1])
         return str(parts[0] if kind == "place" else getattr(_front.get(), kind)(*parts))
 
-    return _MARK.sub(words, message)
+    return MARK.sub(words, message)
 
 
 def options_in(message: str) -> tuple[str, ...]:
     """List the options that a message marks, alone or with a command, once each and in order."""
     names: list[str] = []
-    for kind, *parts in map(_read, _MARK.findall(message)):
+    for kind, *parts in map(_read, MARK.findall(message)):
         if kind != "place":
             names += parts[:1] if kind == "option" else parts[-1]
     return tuple(dict.fromkeys(names))
@@ -122,7 +122,8 @@ def options_in(message: str) -> tuple[str, ...]:
 
 def cells_in(message: str) -> tuple[Cell, ...]:
     """List the cells that a message marks."""
-    return tuple(Cell(*parts[1:]) for kind, *parts in map(_read, _MARK.findall(message)) if kind == "place")
+    places = (parts[1:] for kind, *parts in map(_read, MARK.findall(message)) if kind == "place")
+    return tuple(Cell(source, row, column) for source, row, columns in places for column in columns or [None])
 
 
 def _mark(*parts: object) -> str:

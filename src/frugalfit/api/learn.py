@@ -1,6 +1,5 @@
 """Choose rows, buy their labels and fit, in one call."""
 
-import logging
 import math
 from dataclasses import replace
 from functools import partial
@@ -24,12 +23,11 @@ from frugalfit.fitting.estimation import fit_sample
 from frugalfit.goals import Stop
 from frugalfit.losses import Link
 from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
+from frugalfit.notices import Notice
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Sampler
 from frugalfit.sampling.batches import candidates_after, require_batches
 from frugalfit.sampling.options import INHERIT
-
-logger = logging.getLogger("frugalfit")
 
 
 def learn(
@@ -113,7 +111,7 @@ def learn(
             require_batches(sample.options.method, "go on until a goal is reached")
         if plan.is_capped:
             cap = f"spend at most {plan.budget:g}" if plan.prices else f"buy at most {plan.budget:.0f} labels"
-            logger.warning("frugalfit will %s. Pass budget to change that.", cap)
+            Notice("default_budget", f"frugalfit will {cap}. Pass budget to change that.").issue()
         earlier = earlier_labels(sample, labels, index)
         config.check_labels("labels", earlier, sample.indices)
         purchase = Purchase(sample, profile, earlier, oracle, batch_size, config, index, label_names(labels))
@@ -121,7 +119,8 @@ def learn(
         fitted = replace(fitted, target_names=purchase.names)
         doubtful = np.concatenate([target.doubtful for target in fitted.targets])
         if rows := np.unique(fitted.sample.indices[doubtful]).tolist():
-            logger.warning("The other labels contradict those of rows %s. They count in full: check them.", rows)
+            text = f"The other labels contradict those of rows {rows}. They count in full: check them."
+            Notice("doubtful_label", text).issue()
         return fitted
 
 

@@ -1,9 +1,7 @@
 """Running a backtest's trials."""
 
 import itertools
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +22,7 @@ from frugalfit.losses import Link, norm
 from frugalfit.models.applying import map_rows
 from frugalfit.models.labels import as_labels, check_finite, check_outcomes, label_names
 from frugalfit.models.reading import pool_and_options
+from frugalfit.notices import silenced
 from frugalfit.pool import Pool, as_pool
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Auto, Uniform
@@ -100,7 +99,10 @@ def backtest(
 
     measures = aim.measures if aim else [STRAIGHT_ERROR] * (config.link.name == "auto")
     outcomes: list[Outcome] = []
-    with progress_bar("Backtest", len(budgets) * len(samplers) * trials) as update, _without_advice():
+    with (
+        progress_bar("Backtest", len(budgets) * len(samplers) * trials) as update,
+        silenced("doubtful_label", "default_budget"),
+    ):
         for budget, sampler in itertools.product(budgets, samplers):
             found = []
             for number in range(trials):
@@ -126,21 +128,6 @@ def _resolved(goal: Goal | None, X: Any, pool: Pool, names: Sequence[str]) -> Go
     if goal and goal.targets and goal.targets != {0}:
         raise InputError(f"The goal names target {max(goal.targets)}, but a backtest has only one. Leave target out.")
     return goal
-
-
-@contextmanager
-def _without_advice() -> Iterator[None]:
-    """`learn` asks for doubtful labels to be checked, which would be said again in every trial."""
-    logger = logging.getLogger("frugalfit")
-
-    def is_wanted(record: logging.LogRecord) -> bool:
-        return record.funcName != learn.__name__
-
-    logger.addFilter(is_wanted)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_wanted)
 
 
 def _usual_budgets(profile: PoolProfile, goal: Goal | None) -> list[int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
 from frugalfit.fitting.summary import CAUSES, Summary
+from frugalfit.fronts import command, option, worded
 from frugalfit.goals.stopping import EpsilonRule, ErrorRule, Stop
 from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.sampling import CandidateSet
@@ -23,6 +24,9 @@ class Advice:
     """None if no number is in sight. With no goal, how many would bring the trend's bound to 10%."""
     price: float | None
     """What each further label should cost, if labels have prices."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", worded(self.text))
 
     @classmethod
     def of(
@@ -47,10 +51,13 @@ class Advice:
             text = f"Your goal of {aim} cannot be judged until this target has labels."
             return cls("Wait for the pending rows" if pending else "Go on", text, None, price)
         if is_wide and plan.rule(EpsilonRule):
-            note = "With so many columns the trend has no bound, so --epsilon cannot be judged."
+            note = f"With so many columns the trend has no bound, so {option('epsilon')} cannot be judged."
             if not (error and error.limit(k)):
                 return cls(
-                    "Judge by the error", f"{note} Pass --error with the miss that you could accept.", None, price
+                    "Judge by the error",
+                    f"{note} Pass {option('error')} with the miss that you could accept.",
+                    None,
+                    price,
                 )
             by_error = cls.of(replace(plan, rules=(error,)), model, k, summary, candidates, pending, is_doubted)
             return replace(by_error, text=f"{by_error.text} {note}")
@@ -79,7 +86,9 @@ class Advice:
                 f"Your goal of {aim} cannot be shown to be met: {CAUSES[Reason.CENSORED]}. "
                 "Measure those rows another way."
             )
-            remedy = " Or, if no label can pass some value on that side, give it to configure --range."
+            remedy = (
+                f" Or, if no label can pass some value on that side, give it to {command('configure', range=None)}."
+            )
             return cls("Some labels are only limits", text + remedy * (not plan.rule(EpsilonRule)), None, price)
         if step.forecast is None:
             verdict = "Wait for the pending rows" if pending else "More labels will not help"

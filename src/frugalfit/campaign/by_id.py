@@ -1,6 +1,5 @@
 """Completing a table that names the pool's rows but lacks their columns, as an order with a hidden feature does."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,13 +15,12 @@ from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
+from frugalfit.notices import Notice
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.parquet_files import ParquetFiles
 from frugalfit.tables.habits import Habits, Missing
 from frugalfit.tables.reading import is_parquet, parquet_tables
 from frugalfit.wording import listed
-
-logger = logging.getLogger("frugalfit")
 
 
 def left_out(data: Any, settings: Settings, habits: Habits | None) -> list[str]:
@@ -69,7 +67,7 @@ def from_pool(
         try:
             found = positions_of(ids.to_list(), snapshot.ledger, lambda: snapshot.source, lambda _: lacks(lacking))
         except InputError as error:
-            raise InputError(f"{error} {remedy}") from error
+            raise InputError(f"{error} {remedy}", quoting=[error]) from error
         positions = np.array(found, np.intp)
         planned, as_run = snapshot.source.rows(positions), rows_as_run(snapshot.ledger, snapshot.source, positions)
         for name in (*kinds, *texts):
@@ -77,7 +75,7 @@ def from_pool(
                 id_ = ids.filter(differs)[0]
                 raise InputError(f"{lacks(lacking)}, and the pool's ID {id_!r} has another {name!r}. {remedy}")
         yield as_run.with_columns(part[target] for target in settings.targets if target in part)
-    logger.warning("%s, so the pool's values are used for its IDs.", lacks(lacking))
+    Notice("filled_from_pool", f"{lacks(lacking)}, so the pool's values are used for its IDs.").issue()
 
 
 def _agree(told: pl.Series, own: pl.Series) -> pl.Series:

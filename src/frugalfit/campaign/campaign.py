@@ -1,6 +1,5 @@
 """A labelling campaign: orders and results over weeks, kept in one file."""
 
-import logging
 import math
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -37,6 +36,7 @@ from frugalfit.campaign.storage.source import Copy
 from frugalfit.campaign.totals import Total
 from frugalfit.campaign.validation import Validation, validations
 from frugalfit.errors import InputError
+from frugalfit.fronts import full_command, option
 from frugalfit.goals.text import goal_words, parse_ranges
 from frugalfit.records import PathLike
 from frugalfit.sampling.prices import check_budget
@@ -45,9 +45,6 @@ from frugalfit.tables.qualifiers import Qualifiers, named_qualifiers
 from frugalfit.tables.reading import read_table
 from frugalfit.tables.roles import Roles
 from frugalfit.version import __version__
-from frugalfit.wording import command_line
-
-logger = logging.getLogger("frugalfit")
 
 
 class Campaign(Logbook):
@@ -203,7 +200,10 @@ class Campaign(Logbook):
             elif spend is None:
                 rows = snapshot.order(plan, most, model, "ask")
             else:
-                raise InputError("This campaign has no prices. Order with -n, or start one with --cost or --group.")
+                raise InputError(
+                    "This campaign has no prices. "
+                    f"Order with {option('count')}, or start one with {option('cost')} or {option('group')}."
+                )
             return sheets.order_sheet(snapshot.ledger, rows)
 
     def tell(
@@ -430,11 +430,11 @@ class Campaign(Logbook):
         goal = snapshot.goal
         answer = None if goal is None else goal.answer(snapshot.question(confidence, check_count("n", n)))
         if answer is None or answer.rows is None:
-            remedy = command_line("configure", self.path, "--goal", f"maximize {settings.targets[0]}")
+            remedy = full_command("configure", self.path, goal=f"maximize {settings.targets[0]}")
             raise InputError(f"The campaign has no goal that says which rows are best. Give it one, as in: {remedy}")
         snapshot.warn_of_doubts()
         for notice in answer.notices:
-            logger.warning("%s", notice)
+            notice.issue()
         ranking = answer.rows.ranking
         (part,) = with_measured([rows_as_run(snapshot.ledger, snapshot.source, ranking.positions)], snapshot.ledger)
         return Predictions(snapshot.required_model(), settings, None).table(part, layout, listed=answer.rows)

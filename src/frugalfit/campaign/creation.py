@@ -17,6 +17,7 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
+from frugalfit.fronts import command, option, worded
 from frugalfit.pool.column import Column
 from frugalfit.pool.series import as_text
 from frugalfit.tables.columns import require_distinct_ids, with_campaign_ids, with_row_numbers
@@ -34,7 +35,7 @@ _COLUMNS_DESCRIBED = 40
 def column_settings(table: Table, roles: Roles) -> dict[str, Any]:
     """The settings that follow from the roles, as `apply_roles` gave them."""
     if roles.encoder and not roles.text:
-        raise InputError("--encoder needs text to embed. Name its column in --text.")
+        raise InputError(f"{option('encoder')} needs text to embed. Name its column in {option('text')}.")
     return {
         "id_column": roles.id or free_id_name(table, roles),
         "numbered": not roles.id,
@@ -84,12 +85,13 @@ def describe(settings: Settings, source: Source) -> list[str]:
     lines += [f"{name}: shown in orders" + _use(name, settings) for name in settings.show if name not in settings.text]
     if settings.cost:
         lines.append(
-            f"{settings.cost}: price, {_extent(head[settings.cost])}{sample}{_use(settings.cost, settings, '--number')}"
+            f"{settings.cost}: price, "
+            f"{_extent(head[settings.cost])}{sample}{_use(settings.cost, settings, option('number'))}"
         )
     if settings.group:
         groups = f"{counted(head[settings.group].n_unique(), 'group')}{sample}"
         opening = f"each costing {settings.group_cost:g} to open"
-        lines.append(f"{settings.group}: {groups}, {opening}{_use(settings.group, settings, '--category')}")
+        lines.append(f"{settings.group}: {groups}, {opening}{_use(settings.group, settings, option('category'))}")
     lines += [
         f"{target}: target"
         + ", with percentages as fractions" * (settings.units.get(target) == "%")
@@ -98,7 +100,7 @@ def describe(settings: Settings, source: Source) -> list[str]:
     ]
     return [
         f"Read {counted(settings.size, 'row')}.",
-        *(f"  {line}" for line in lines),
+        *(f"  {worded(line)}" for line in lines),
         *[goal_sentence(settings)] * (settings.goal != "predict"),
     ]
 
@@ -146,7 +148,8 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
     settings, db = ledger.settings, ledger.db
     if settings.reference:
         raise InputError(
-            "Rows cannot be added to a referenced pool. Start a campaign on the larger one, and tell --old."
+            "Rows cannot be added to a referenced pool. "
+            f"Start a campaign on the larger one, and {command('tell', old=True)}."
         )
     if not len(table):
         raise InputError(f"{table.source} has a header but no rows. Add the data below it.")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from frugalfit.fronts import command
+from frugalfit.notices import Notice
 from frugalfit.wording import rough
 
 
@@ -29,8 +31,14 @@ class Doubt:
         label, predicted = f"{self.label:.15g}", rough(self.predicted)
         return f"ID {self.id}: its {self.target} is {label}, where the other labels predict about {predicted}."
 
-    def __str__(self) -> str:
-        return (
-            f"Check {self.finding} It counts in full. Mend a slip with the command correct. "
-            "If it is real, give correct the same value, or measure the row again."
+    @property
+    def notice(self) -> Notice:
+        """The finding, with the ways to settle it."""
+        text = (
+            f"Check {self.finding} It counts in full. Mend a slip with the command {command('correct')}. "
+            f"If it is real, give {command('correct')} the same value, or measure the row again."
         )
+        return Notice("doubtful_label", text, self.target)
+
+    def __str__(self) -> str:
+        return self.notice.text

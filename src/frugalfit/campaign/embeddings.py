@@ -10,6 +10,7 @@ import polars as pl
 
 from frugalfit.errors import InputError
 from frugalfit.features.text import DEFAULT_ENCODER, MAX_TOKENS, Encoder
+from frugalfit.fronts import option
 
 # Two runs of one encoder differ by rounding, far less than this.
 _TOLERANCE = 1e-3
@@ -73,5 +74,5 @@ def _matching_encoder(encoder: Encoder, text: str, stored: list[float]) -> Encod
             return encoder
     raise InputError(
         f"The encoder {encoder.name!r} has changed since the campaign began, so new text would not be comparable. "
-        "Put its earlier files back, or start a new campaign and tell it the labels with --old."
+        f"Put its earlier files back, or start a new campaign and tell it the labels with {option('old', True)}."
     )

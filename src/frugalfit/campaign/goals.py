@@ -9,6 +9,7 @@ from frugalfit.arrays import Floats
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.goals import Goal, Predict
 from frugalfit.goals.text import goal_class, goal_words, parse_goal
 from frugalfit.tables.numbers import read_numbers
@@ -28,7 +29,7 @@ def in_target_order(error: Any, targets: list[str]) -> Errors:
     if hasattr(error, "keys"):  # a mapping, or a pandas Series, whose order must not count
         by_name = dict(error)
         if unknown := [name for name in by_name if name not in targets]:
-            raise InputError(f"--error names {unknown[0]!r}, which is no target. The campaign has {names}.")
+            raise InputError(f"{option('error')} names {unknown[0]!r}, which is no target. The campaign has {names}.")
         return [by_name.get(name) for name in targets]
     if isinstance(error, list | tuple) or getattr(error, "ndim", None):
         if len(error) != len(targets):

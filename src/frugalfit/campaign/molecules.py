@@ -4,7 +4,6 @@ The campaign stores the features, so RDKit computes only those of new molecules.
 features of some stored ones.
 """
 
-import logging
 import string
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +15,8 @@ import polars as pl
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.features.molecules import DESCRIPTOR_NAMES, FINGERPRINT_SIZE, PINNED, UNPINNED, Chemistry
+from frugalfit.fronts import option
+from frugalfit.notices import Notice
 from frugalfit.pool.column import MISSING_LEVEL
 from frugalfit.pool.encoding import Encoding
 from frugalfit.progress import progress_bar
@@ -24,8 +25,6 @@ from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.molecule_files import MoleculeTable, with_columns_named
 from frugalfit.tables.roles import Roles
 from frugalfit.tables.table import Table
-
-logger = logging.getLogger("frugalfit")
 
 # So few molecules can each be measured, and descriptors then only blur what their own labels say.
 _MOST_REAGENTS = 30
@@ -125,7 +124,8 @@ class MoleculeFeaturizer:
             for values in self._library_features(data.table, next(each for each in data.carried if each.name == name)):
                 if values.name in (*kinds, *data.roles.names):
                     raise InputError(
-                        f"{data.table.source} has a column {values.name!r}, a name that --smiles needs. Rename it."
+                        f"{data.table.source} has a column {values.name!r}, a name that {option('smiles')} needs. "
+                        "Rename it."
                     )
                 kind: ColumnKind = "vector" if values.dtype.is_nested() else "number"
                 kinds[values.name] = kind
@@ -156,10 +156,11 @@ class MoleculeFeaturizer:
         """Find the definition under which the installed RDKit gives the stored molecules their stored features."""
         if stored is None:
             if self._pool is not None:
-                logger.warning(
+                Notice(
+                    "rdkit_unchecked",
                     "This model file has no molecules by which to tell whether RDKit has changed its features. "
-                    "If RDKit was upgraded since, export the model from its campaign again."
-                )
+                    "If RDKit was upgraded since, export the model from its campaign again.",
+                ).issue()
             return Chemistry(self._definitions[0])
         reference = stored[reference_rows(stored[name])]
         for chemistry in map(Chemistry, self._definitions):
@@ -170,7 +171,7 @@ class MoleculeFeaturizer:
         raise InputError(
             f"RDKit has changed since the campaign began: it now gives {reference[name][int(agrees.argmin())]!r} other "
             "features, so new molecules would not be comparable. Install the earlier version of RDKit again, "
-            "or start a new campaign and tell it the labels with --old."
+            f"or start a new campaign and tell it the labels with {option('old', True)}."
         )
 
 

@@ -13,6 +13,7 @@ from frugalfit.campaign.molecules import MoleculeFeaturizer, with_campaign_names
 from frugalfit.campaign.results.units import refuse_another_unit
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.pool.column import Column
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.parquet_files import ParquetFiles
@@ -34,7 +35,9 @@ def table_kinds(settings: Settings) -> dict[str, ColumnKind]:
 def with_embeddings(data: Dataset, embedder: Embedder) -> Dataset:
     made = embedder.columns([values for values in data.carried if values.name in data.roles.text])
     if taken := [values.name for values in made if values.name in (*data.kinds, *data.roles.names)]:
-        raise InputError(f"{data.table.source} has a column {taken[0]!r}, the name that --text needs. Rename it.")
+        raise InputError(
+            f"{data.table.source} has a column {taken[0]!r}, the name that {option('text')} needs. Rename it."
+        )
     kinds: dict[str, ColumnKind] = {values.name: "vector" for values in made}
     return replace(data, kinds=data.kinds | kinds, features=pl.DataFrame([*data.features, *made]))
 

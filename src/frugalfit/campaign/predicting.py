@@ -1,6 +1,5 @@
 """Predictions as a table, a piece at a time."""
 
-import logging
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,15 +17,15 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.goals.answer import RowTable
 from frugalfit.goals.text import parse_specs
+from frugalfit.notices import Notice
 from frugalfit.pool import Pool, as_pool
 from frugalfit.tables.habits import Habits, Missing
 from frugalfit.tables.readings import as_column, readings_in
 from frugalfit.tables.writing import as_written
 from frugalfit.wording import counted
-
-logger = logging.getLogger("frugalfit")
 
 _BEYOND = "well outside the pool. There, a prediction is an extrapolation and may be far off."
 _IN_GAP = "where rows fail or are barred. No label speaks for that region, so a prediction there may be far off."
@@ -89,11 +88,12 @@ class Predictions:
                 if marked.any():
                     found[where] = found[where][0] + int(marked.sum()), found[where][1] or ids[int(marked.argmax())]
             yield self.table(part, layout, None if layout.confidence is None else outside)
-        hint = " --interval marks such rows." if layout.confidence is None else ""
+        hint = f" {option('interval', True)} marks such rows." if layout.confidence is None else ""
         for where, (count, first) in found.items():
             if count:
                 lie = "lie" + "s" * (count == 1)
-                logger.warning("%s, such as ID %r, %s %s%s", counted(count, "row"), first, lie, where, hint)
+                text = f"{counted(count, 'row')}, such as ID {first!r}, {lie} {where}{hint}"
+                Notice("outside_pool" if where == _BEYOND else "in_gap", text).issue()
 
     def table(
         self, part: pl.DataFrame, layout: Layout, outside: Mask | None = None, listed: RowTable | None = None

@@ -18,6 +18,7 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
+from frugalfit.fronts import command, full_command, option
 from frugalfit.limits import MAX_COPIED_BYTES
 from frugalfit.pool import Pool
 from frugalfit.pool.column import MISSING_LEVEL
@@ -46,7 +47,7 @@ from frugalfit.tables.reading import parquet_tables, typed_table
 from frugalfit.tables.roles import Roles, apply_roles, feature_kinds
 from frugalfit.tables.table import Table
 from frugalfit.threads import ordered_map
-from frugalfit.wording import command_line, counted
+from frugalfit.wording import counted
 
 
 class Reference(Source):
@@ -56,7 +57,7 @@ class Reference(Source):
         if change := _change(path, settings.reference):
             raise InputError(
                 f"The pool {path} {change}. Your labels are safe in {campaign}, and export still works. "
-                f"Put the pool back as it was, or point at it with: {command_line('relink', campaign, 'POOL')}"
+                f"Put the pool back as it was, or point at it with: {full_command('relink', campaign, 'POOL')}"
             )
         self._files = ParquetFiles(_stored_parts(path, settings.reference))
         self._encoding = from_record(settings.reference, Encoding)
@@ -104,7 +105,7 @@ class Reference(Source):
 def is_too_large_to_copy(pool: Any) -> bool:
     if not isinstance(pool, str | os.PathLike | list | tuple):
         return False
-    parts = parquet_parts(pool, "with --pool for each, or as a list in Python")
+    parts = parquet_parts(pool, f"with {option('pool')} for each, or as a list in Python")
     if not (parts.is_list or is_part(parts.files[0])):
         return False
     # Compression can hide a huge table in a small file, so cells count too.
@@ -120,11 +121,17 @@ def found_on_reference(
     files = ParquetFiles(pool)
     path = files.parts.path
     if roles.missing != Missing.REFUSE:
-        raise InputError(f"{path} is too large to copy, so --missing cannot change it. Fill or drop those rows first.")
+        raise InputError(
+            f"{path} is too large to copy, so {option('missing')} cannot change it. Fill or drop those rows first."
+        )
     if roles.text:
-        raise InputError(f"{path} is too large to copy, so --text cannot add to it. Store the embeddings as a column.")
+        raise InputError(
+            f"{path} is too large to copy, so {option('text')} cannot add to it. Store the embeddings as a column."
+        )
     if roles.smiles:
-        raise InputError(f"{path} is too large to copy, so --smiles cannot add to it. Store descriptors as columns.")
+        raise InputError(
+            f"{path} is too large to copy, so {option('smiles')} cannot add to it. Store descriptors as columns."
+        )
     problems = Problems()
     head, roles = apply_roles(next(parquet_tables(files, files.named_columns, habits)), roles, problems)
     whole_head, head = head, with_qualifiers(head, roles.targets, roles.names, is_pool=True)
@@ -134,7 +141,8 @@ def found_on_reference(
     for name, kind in checked.items():
         if kind != "category" and head.cells[name].dtype == pl.String:
             raise InputError(
-                f"{path} stores {name!r} as text. Store it as a {kind}, or name it in --category or --drop."
+                f"{path} stores {name!r} as text. "
+                f"Store it as a {kind}, or name it in {option('category')} or {option('drop')}."
             )
     encoding = ParquetPool(files, list(kinds)).find_encoding([name for name in kinds if kinds[name] == "category"])
     flags = [column.name for column in encoding.columns if MISSING_LEVEL in column.levels]
@@ -222,7 +230,7 @@ def relinked(settings: Settings, pool: Paths) -> Settings:
     if digests != known or _has_other_partitions(parts, settings.reference):
         raise InputError(
             f"{path} differs from the pool that the campaign began with. To go on with it, export the labels, "
-            "init a new campaign on it, and tell them with --old."
+            f"{command('create')} a new campaign on it, and tell them with {option('old', True)}."
         )
     return replace(settings, reference=settings.reference | found)
 

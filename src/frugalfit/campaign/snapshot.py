@@ -1,6 +1,5 @@
 """A campaign as one transaction sees it: its ledger, and on demand its pool and model."""
 
-import logging
 import math
 import sqlite3
 import zlib
@@ -30,13 +29,12 @@ from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
+from frugalfit.fronts import command
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.goals.answer import Question
 from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.prices import Prices
-
-logger = logging.getLogger("frugalfit")
 
 # Both caches have checksums, and what they hold can be made again.
 _BROKEN_CACHE = (BadZipFile, KeyError, zlib.error)
@@ -169,7 +167,7 @@ class Snapshot:
         for id_, position in zip(ids, self.positions(ids), strict=True):
             if (row := self.ledger.rows.get(position)) is None or row.state != "pending":
                 state = f"is {row.state}, not pending" if row else "was never ordered"
-                raise InputError(f"ID {id_!r} {state}. See the open order with ask --pending.")
+                raise InputError(f"ID {id_!r} {state}. See the open order with {command('pending')}.")
             rows.append(row)
         return rows
 
@@ -211,18 +209,18 @@ class Snapshot:
         """The nearest way to more labels."""
         ledger = self.ledger
         if ledger.having("pending"):
-            return "Record the pending rows' results with tell."
+            return f"Record the pending rows' results with {command('tell')}."
         if ledger.rows_left:
-            return "Order some with ask."
+            return f"Order some with {command('ask')}."
         if np.setdiff1d(ledger.barred, [row.position for row in ledger.in_play]).size:
-            return "Allow some with bar --undo."
+            return f"Allow some with {command('bar', undo=True)}."
         if ledger.settings.reference:
-            return "For more rows, start a campaign on a larger pool, and tell --old."
-        return "Add some rows with add."
+            return f"For more rows, start a campaign on a larger pool, and {command('tell', old=True)}."
+        return f"Add some rows with {command('add')}."
 
     def warn_of_doubts(self) -> None:
         for doubt in self.doubts():
-            logger.warning("%s", doubt)
+            doubt.notice.issue()
 
 
 @contextmanager

@@ -18,11 +18,13 @@ from frugalfit.fitting.comparison import flexible_error
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.effects import Input, inputs_of
 from frugalfit.fitting.summary import Summary
+from frugalfit.fronts import command
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.goals.answer import Answer, Question
 from frugalfit.goals.stopping import StoppingRule
 from frugalfit.inference.uncertainty import Reason
+from frugalfit.notices import Notice
 from frugalfit.records import Record, nullable
 from frugalfit.sampling import CandidateSet
 from frugalfit.wording import counted, listed, money, rough
@@ -44,6 +46,7 @@ class NextStep:
 class TargetStatus:
     """How well one target is known, and what the stopping rules make of it."""
 
+    name: str
     summary: Summary = field(repr=False)
     advice: Advice
     doubts: list[Doubt]
@@ -86,16 +89,24 @@ class TargetStatus:
         )
 
     @property
-    def warnings(self) -> list[str]:
-        found = [str(doubt) for doubt in self.doubts]
+    def notices(self) -> list[Notice]:
+        """What the user should know before trusting this target's model."""
+        found = [doubt.notice for doubt in self.doubts]
         if self.flexible_error is not None:
-            found.append(
+            text = (
                 f"This campaign predicts with a linear model. The flexible one would miss by about "
-                f"{rough(self.flexible_error)} with the same labels. Switch with configure --model flexible."
+                f"{rough(self.flexible_error)} with the same labels. "
+                f"Switch with {command('configure', model='flexible')}."
             )
-        elif self.summary.warning and not self.doubts:  # one slip is enough to make a model look poor
-            found.append(self.summary.warning)
+            found.append(Notice("flexible_is_better", text, self.name))
+        elif self.summary.warning and not self.doubts:  # One slip is enough to make a model look poor.
+            found.append(Notice("poor_model", self.summary.warning, self.name))
         return found
+
+    @property
+    def warnings(self) -> list[str]:
+        """The text of each notice."""
+        return [notice.text for notice in self.notices]
 
     def to_record(self) -> Record:
         summary, price, more = self.summary, self.advice.price, self.advice.more_labels
@@ -208,7 +219,7 @@ class Status:
             summary, fit = model.target_summary(k, confidence), model.targets[k]
             doubts = [Doubt(ids[j], name, k, summary.measured[j], fit.held_out.mean[j]) for j in fit.doubtful]
             advice = Advice.of(plan, model, k, summary, candidates, 0, False)
-            targets[name] = TargetStatus(summary, advice, doubts, flexible_error(model, profile, k), None)
+            targets[name] = TargetStatus(name, summary, advice, doubts, flexible_error(model, profile, k), None)
         has_failed = ~model.has_label
         return cls(
             pool=len(profile.pool),
@@ -228,6 +239,11 @@ class Status:
             no_model=None,
             answer=plan.goal.answer(question),
         )
+
+    @property
+    def notices(self) -> list[Notice]:
+        """The warnings about the answer, and then those about each target."""
+        return [*self.answer.notices, *(notice for target in self.targets.values() for notice in target.notices)]
 
     @property
     def has_rule(self) -> bool:
@@ -296,7 +312,7 @@ class Status:
         targets = {name: target.to_record() for name, target in self.targets.items()}
         nothing = dict.fromkeys(_TARGET_KEYS) | {"bound_reason": Reason.TOO_FEW if self.labelled < 2 else self.no_model}
         counts = {name: getattr(self, name) for name in ("labelled", "pending", "failed", "barred", "pool", "spent")}
-        counts |= self.answer.to_record()
+        counts |= self.answer.to_record() | {"notices": [notice.to_record() for notice in self.notices]}
         return counts | next(iter(targets.values()), nothing) | {"targets": targets, "failures": self.failures}
 
 
@@ -309,6 +325,7 @@ def _target_status(snapshot: Snapshot, model: Model, plan: Plan, k: int) -> Targ
     candidates = CandidateSet(snapshot.profile, barred=np.union1d(taken, ledger.barred), prices=snapshot.prices)
     doubts = [doubt for doubt in snapshot.doubts() if doubt.column == k]
     return TargetStatus(
+        name=ledger.settings.targets[k],
         summary=summary,
         advice=Advice.of(plan, model, k, summary, candidates, len(ledger.having("pending")), bool(doubts)),
         doubts=doubts,

@@ -9,6 +9,7 @@ import polars as pl
 from frugalfit.api.model import Model
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
+from frugalfit.fronts import command, option
 from frugalfit.goals import Predict
 from frugalfit.inference.estimate import Estimate
 from frugalfit.limits import MAX_CATEGORIES
@@ -59,7 +60,7 @@ def grouping_column(settings: Settings, name: str) -> str:
     listed = ", ".join(map(repr, known[:12])) + (", ..." if len(known) > 12 else "")
     raise InputError(
         f"The campaign has no column {name!r} to group by. It has {listed}. "
-        "To keep a column that is no feature, name it in --show at init."
+        f"To keep a column that is no feature, name it in {option('show')} at {command('create')}."
     )
 
 
@@ -73,7 +74,8 @@ def totals_of(
         values = by.unique().sort()
         if len(values) > MAX_CATEGORIES:
             raise InputError(
-                f"Column {by.name!r} has {len(values):,} different values, and --by takes at most {MAX_CATEGORIES:,}. "
+                f"Column {by.name!r} has {len(values):,} different values, "
+                f"and {option('by')} takes at most {MAX_CATEGORIES:,}. "
                 "Group by a coarser column."
             )
         codes = (by.rank("dense").fill_null(0) - (not by.has_nulls())).to_numpy()

@@ -1,6 +1,5 @@
 """Scoring a campaign's model on reference values that it was not fitted to."""
 
-import logging
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
@@ -12,11 +11,10 @@ import polars as pl
 from frugalfit.campaign.predicting import Layout, Predictions
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.errors import InputError
+from frugalfit.notices import Notice
 from frugalfit.records import Record
 from frugalfit.tables.readings import readings_in
 from frugalfit.wording import counted
-
-logger = logging.getLogger("frugalfit")
 
 
 @dataclass(frozen=True)
@@ -89,11 +87,11 @@ def _new_exact_values(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator
             part, limits = part.with_columns(exact), limits + exact.null_count() - part[target].null_count()
         yield part
     if limits:
-        logger.warning("Left out %s beyond a limit, since a miss needs the value itself.", counted(limits, "reference"))
+        text = f"Left out {counted(limits, 'reference')} beyond a limit, since a miss needs the value itself."
+        Notice("limits_left_out", text).issue()
     if count:
-        logger.warning(
-            "Left out %s that the campaign already has, since the model was fitted to those.", counted(count, "value")
-        )
+        text = f"Left out {counted(count, 'value')} that the campaign already has, since the model was fitted to those."
+        Notice("own_labels_left_out", text).issue()
 
 
 def _told_lines(ledger: Ledger, target: str, columns: list[str]) -> Iterator[tuple[Any, ...]]:

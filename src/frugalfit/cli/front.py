@@ -16,6 +16,8 @@ class CommandLine(Front):
     def option(self, name: str, value: Value = None, quoted: bool = False) -> str:
         if value is None or value is True:
             return _flag(name)
+        if isinstance(value, float):
+            value = f"{value:.15g}"
         text = repr(value) if quoted else f'"{value}"' if " " in str(value) else value
         # A code for an empty cell is often negative, and would look like another flag if it stood apart.
         return f"{_flag(name)}{'=' if name == 'na' else ' '}{text}"

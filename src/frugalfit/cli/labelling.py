@@ -90,7 +90,7 @@ def tell(
             habits=Habits(decimal, dates, encoding, sheet, lines=lines),
         )
     except InputError as error:
-        raise InputError(f"{error} Nothing was recorded.") from error
+        raise InputError(f"{error} Nothing was recorded.", quoting=[error]) from error
     taken = [counted(receipt.labelled, "new label"), counted(receipt.failed, "failure")]
     taken += [counted(receipt.corrected, "correction")] * bool(receipt.corrected)
     taken += [f"more readings of {counted(receipt.repeated, 'label')}"] * bool(receipt.repeated)

@@ -11,6 +11,7 @@ import polars as pl
 from frugalfit.errors import InputError
 from frugalfit.factors.distributions import distribution_of
 from frugalfit.factors.factor import Factor
+from frugalfit.fronts import option
 from frugalfit.limits import MAX_FACTORS
 from frugalfit.tables.cells import number_in
 from frugalfit.tables.habits import Decimal, Habits
@@ -122,7 +123,7 @@ def _from_table(source: Any, habits: Habits | None) -> list[Factor]:
         try:
             factors.append(_from_fields(**fields))
         except InputError as error:
-            raise InputError(f"{table.place(k)}: {error}") from None
+            raise InputError(f"{table.place(k)}: {error}", quoting=[error]) from None
     return factors
 
 
@@ -130,5 +131,7 @@ def _refuse_thousands(table: Table, levels: pl.Series) -> None:
     """Refuse a level such as 1,000, since a comma in a level is read as a decimal mark and may not be one."""
     unclear = levels.str.contains(r"(^|;)\s*[-+]?[1-9]\d{0,2},\d{3}\s*(;|$)")
     if unclear.any() and (table.habits.decimal or mark_of_file(table)) != Decimal.COMMA:
-        problem = "may hold decimals or thousands. Write thousands with no comma, or pass --decimal comma."
+        problem = (
+            f"may hold decimals or thousands. Write thousands with no comma, or pass {option('decimal', 'comma')}."
+        )
         table.refuse_cell(levels.name, unclear, problem)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 
 POOLING = "1_Pooling/config.json"
 _SETTINGS = ["config.json", "modules.json", "sentence_bert_config.json", "tokenizer_config.json", POOLING]
@@ -36,7 +37,7 @@ class EncoderFiles:
                 return
         raise InputError(
             f"The encoder {name!r} has no onnx/model.onnx with a tokenizer.json. Export it to ONNX, or name a model or "
-            "folder that has both in --encoder."
+            f"folder that has both in {option('encoder')}."
         )
 
     def settings(self, file: str, kind: type = dict) -> Any:
@@ -77,12 +78,14 @@ class EncoderFiles:
         except errors.RevisionNotFoundError as error:
             raise InputError(
                 f"Hugging Face no longer has revision {self.revision} of {self.name!r}, which the campaign began with. "
-                "Copy its cache from a machine that has it, or start a new campaign and tell it the labels with --old."
+                "Copy its cache from a machine that has it, "
+                f"or start a new campaign and tell it the labels with {option('old', True)}."
             ) from error
         except Exception as error:  # A cut download raises the error of whichever transport the hub's client uses.
             raise InputError(
                 f"The download of the encoder {self.name!r} failed ({type(error).__name__}: {error}). Check the "
-                "connection and the disk, and try again. Or copy its files here, and name their folder in --encoder."
+                "connection and the disk, and try again. "
+                f"Or copy its files here, and name their folder in {option('encoder')}."
             ) from error
         self.revision = self.folder.name
 

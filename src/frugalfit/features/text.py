@@ -12,6 +12,7 @@ import numpy as np
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.features.encoder_files import POOLING, EncoderFiles
+from frugalfit.fronts import option
 from frugalfit.progress import progress_bar
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -96,14 +97,14 @@ class Encoder:
         names = [each.name for each in self._session.get_inputs()]
         if not set(names) <= given.keys():
             raise InputError(
-                f"{self.name!r} is no text encoder: it takes {', '.join(names)}. Name another in --encoder."
+                f"{self.name!r} is no text encoder: it takes {', '.join(names)}. Name another in {option('encoder')}."
             )
         states = self._session.run(None, {name: given[name] for name in names})[0]
         if states.ndim == 3:
             if self.pooling not in ("mean", "cls"):
                 raise InputError(
                     f"The encoder {self.name!r} pools its tokens by {self.pooling!r}, and frugalfit only by 'mean' or "
-                    "'cls'. Name another in --encoder, or store its vectors as a column of the pool."
+                    f"'cls'. Name another in {option('encoder')}, or store its vectors as a column of the pool."
                 )
             # The sum has the direction of the mean over the tokens.
             states = states[:, 0] if self.pooling == "cls" else np.einsum("ijk,ij->ik", states, mask)

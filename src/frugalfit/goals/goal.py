@@ -12,6 +12,7 @@ from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
+from frugalfit.fronts import command, option
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.answer import Answer, Chart, Question
 from frugalfit.goals.ranking import PoolPosterior, Ranking
@@ -148,7 +149,10 @@ class Goal(Tagged):
 
     def with_margin(self, margin: str, rows: int) -> "Goal":
         """Return the goal with a margin, as the user wrote it, for a pool of so many rows."""
-        raise InputError("--margin is for a total, and these labels are for another goal. Use configure --goal total.")
+        raise InputError(
+            f"{option('margin')} is for a total, and these labels are for another goal. "
+            f"Use {command('configure', goal='total')}."
+        )
 
     def is_adaptive(self, config: ModelConfig, candidates: CandidateSet, rules: Sequence[StoppingRule]) -> bool:
         """Say whether the labels so far can bear on the next rows. Only then is a model fitted between rounds."""

@@ -10,6 +10,7 @@ from scipy.linalg.blas import dger
 
 from frugalfit.arrays import Block, Floats
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.goals.acquisition import AcquisitionGoal, Known
 from frugalfit.goals.answer import Answer, Question
 from frugalfit.goals.goal import GoalText
@@ -37,7 +38,9 @@ class LevelSet(AcquisitionGoal):
     @classmethod
     def parse(cls, text: GoalText) -> "LevelSet":
         if not text.specs:
-            raise InputError(f'--goal {cls.usage} needs limits. Add them, as in --spec "strength >= 40".')
+            raise InputError(
+                f"{option('goal', cls.usage)} needs limits. Add them, as in {option('spec', 'strength >= 40')}."
+            )
         return cls(text.specs)
 
     def resolved(self, pool: Pool, names: Sequence[str]) -> "LevelSet":

@@ -11,6 +11,7 @@ from frugalfit.arguments import check_row_values
 from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
+from frugalfit.fronts import option
 from frugalfit.goals.acquisition import AcquisitionGoal, Known
 from frugalfit.goals.answer import Answer, Chart, Question, RowTable, Series
 from frugalfit.goals.goal import GoalText, Round
@@ -62,7 +63,9 @@ class Search(AcquisitionGoal):
             return cls(position, spec=text.specs)
         name, values = text.column(text.argument)
         if not text.specs:
-            raise InputError(f"Each row's {name!r} is known, so no label is needed to {cls.kind} it. Add a --spec.")
+            raise InputError(
+                f"Each row's {name!r} is known, so no label is needed to {cls.kind} it. Add a {option('spec')}."
+            )
         return cls(name, spec=text.specs, known=values)
 
     def resolved(self, pool: Pool, names: Sequence[str]) -> Self:

@@ -9,6 +9,7 @@ import numpy as np
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.goals import GOALS, Goal, Predict, Spec
 from frugalfit.goals.goal import GoalText
 from frugalfit.inference.spec import as_specs
@@ -33,16 +34,16 @@ def parse_goal(
     (word, argument), limits = goal_words(goal, specs, book), parse_specs(specs, targets)
     kind = goal_class(word)
     if kind is None or (argument and " " not in kind.usage):
-        raise InputError(f"--goal is {_usages(GOALS.values())}, not {goal!r}.")
+        raise InputError(f"{option('goal')} is {_usages(GOALS.values())}, not {goal!r}.")
     if book and not kind.takes_book:
         takers = _usages(each for each in GOALS.values() if each.takes_book)
-        raise InputError(f"--book is for --goal {takers}, not {word}. Leave one of them out.")
+        raise InputError(f"{option('book')} is for {option('goal')} {takers}, not {word}. Leave one of them out.")
     if limits and not kind.takes_specs:
         takers = _usages(each for each in GOALS.values() if each.takes_specs)
-        raise InputError(f"--spec is for --goal {takers}, not {word}. Leave one of them out.")
+        raise InputError(f"{option('spec')} is for {option('goal')} {takers}, not {word}. Leave one of them out.")
 
     def target(name: str) -> int | None:
-        return _position(name, targets) if name else target_position(name, targets, f"--goal {word}")
+        return _position(name, targets) if name else target_position(name, targets, option("goal", word))
 
     parsed = kind.parse(GoalText(argument, limits, book, target, column))
     return None if parsed == Predict() else parsed
@@ -79,11 +80,12 @@ def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...
     for text in texts:
         if not (match := _SPEC.fullmatch(text.strip())):
             raise InputError(
-                f'--spec {text!r} is no limit. Write it in quotes, as "{targets[0]} >= 40" or "10 <= {targets[0]} <= 20".'
+                f"{option('spec', text, quoted=True)} is no limit. "
+                f'Write it in quotes, as "{targets[0]} >= 40" or "10 <= {targets[0]} <= 20".'
             )
         low, name, sign, limit = match.groups()
         least, most = (_number(limit), None) if sign[0] in ">≥" else (_number(low) if low else None, _number(limit))
-        specs.append(Spec(least, most, target_position(name.strip(), targets, f"--spec {text!r}")))
+        specs.append(Spec(least, most, target_position(name.strip(), targets, option("spec", text, quoted=True))))
     return as_specs(specs)
 
 
@@ -101,22 +103,25 @@ def parse_ranges(texts: Sequence[str], targets: Sequence[str]) -> dict[str, list
         name, _, span = map(str.strip, text.rpartition("="))
         if not (match := re.fullmatch(rf"({_NUMBER})?\s*:\s*({_NUMBER})?", span)):
             raise InputError(
-                f"--range {text!r} is no range. Write it as 0:100, as 0: for an open end, or as NAME=0:100."
+                f"{option('range', text, quoted=True)} is no range. "
+                "Write it as 0:100, as 0: for an open end, or as NAME=0:100."
             )
         low, high = _number(match[1] or "-inf"), _number(match[2] or "inf")
         if not low < high:
-            raise InputError(f"--range {text!r} is empty. Give the lower end first.")
-        if (name := name and targets[target_position(name, targets, f"--range {text!r}")]) in ranges:
-            raise InputError("--range gives a target two ranges. Give it once, or once for each as NAME=LOW:HIGH.")
+            raise InputError(f"{option('range', text, quoted=True)} is empty. Give the lower end first.")
+        if (name := name and targets[target_position(name, targets, option("range", text, quoted=True))]) in ranges:
+            raise InputError(
+                f"{option('range')} gives a target two ranges. Give it once, or once for each as NAME=LOW:HIGH."
+            )
         ranges[name] = [end if math.isfinite(end) else None for end in (low, high)]
     return {target: ends for target in targets if (ends := ranges.get(target, ranges.get("")))}
 
 
-def target_position(name: str, targets: Sequence[str], option: str) -> int:
-    """The name may be left out if there is one target."""
+def target_position(name: str, targets: Sequence[str], subject: str) -> int:
+    """Find a target by its name, which may be left out if there is only one. `subject` begins the refusal."""
     if (position := _position(name, targets) if name or len(targets) > 1 else 0) is None:
         problem = f"names {name!r}, which is no target" if name else "must name its target"
-        raise InputError(f"{option} {problem}. The targets are {listed([repr(target) for target in targets])}.")
+        raise InputError(f"{subject} {problem}. The targets are {listed([repr(target) for target in targets])}.")
     return position
 
 

@@ -14,8 +14,10 @@ from frugalfit.arguments import check_folder_of
 from frugalfit.campaign import Campaign, Status
 from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.snapshot import take_snapshot
+from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.fitting.summary import CAUSES
+from frugalfit.fronts import Value, full_command, option, worded
 from frugalfit.goals.text import target_position
 from frugalfit.inference.stating import chance_in_words, lacking, with_limits
 from frugalfit.records import PathLike, write_atomically
@@ -116,8 +118,25 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
     )
     filters = (counted, figure, listed, percent, rough, share, to_precision, chance_in_words, lacking, with_limits)
-    environment.filters |= {function.__name__: function for function in filters}
+    remedies = (option, options_of, full_command, worded)
+    environment.filters |= {function.__name__: function for function in (*filters, *remedies)}
     return environment.get_template("report.html")
+
+
+def options_of(settings: Settings) -> list[str]:
+    """Mark the options that would start a campaign with these settings."""
+    given: list[tuple[str, Value]] = [("model", settings.model)]
+    given += [("loss", settings.loss)] if settings.loss else [("p", settings.p), ("link", settings.link)]
+    given += [("degree", settings.degree), ("seed", settings.seed)]
+    given += [*(("text", name) for name in settings.text), ("encoder", settings.encoder)]
+    given += [*(("smiles", name) for name in settings.smiles), *(("hide", name) for name in settings.hide)]
+    given += [("goal", None if settings.goal == "predict" else settings.goal)]
+    given += [*(("spec", spec) for spec in settings.specs), ("book", settings.book)]
+    for name, ends in settings.ranges.items():
+        given.append(("range", f"{name}=" + ":".join("" if end is None else str(end) for end in ends)))
+    given += [("cost", settings.cost), ("group", settings.group)]
+    given += [("group_cost", settings.group_cost)] if settings.group else []
+    return [option(name, value) for name, value in given if value is not None]
 
 
 def _refuse_other_files(path: Path) -> None:

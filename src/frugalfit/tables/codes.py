@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from frugalfit.fronts import option
 from frugalfit.tables.beyond import is_limit
 from frugalfit.tables.table import Table
 
@@ -38,7 +39,7 @@ def refuse_codes(table: Table, column: str, values: pl.Series, beside: Any = ())
             rest = f"the other values, {others[0]:.6g} to {others[-1]:.6g}" if len(others) else "any usual value"
             problem = (
                 f"lies far from {rest}, and looks like a code for no value. "
-                f"If it is one, pass --na={text}. If it is real, name the column in --number."
+                f"If it is one, pass {option('na', text)}. If it is real, name the column in {option('number')}."
             )
             table.refuse_cell(column, pl.Series(own == code) & ~is_limit(table.cells[column]), problem)
 
@@ -80,6 +81,6 @@ def refuse_case_twins(table: Table, column: str, levels: pl.Series, known: Itera
         if level not in known and (twin := first.setdefault(key(level), level)) != level:
             problem = (
                 f"differs from {twin!r} only in letter case, spacing or a full stop. Spell them alike, "
-                "or name the column in --category if they are different levels."
+                f"or name the column in {option('category')} if they are different levels."
             )
             table.refuse_cell(column, levels == level, problem)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.limits import is_free_text
 from frugalfit.tables.beyond import are_numbers_and_limits, read_numbers_or_limits
 from frugalfit.tables.dates import looks_like_date, read_dates
@@ -63,7 +64,7 @@ def require_distinct_ids(table: Table, name: str) -> None:
     if (repeats := (~table.ids.is_first_distinct()).arg_true()).len():
         first = (table.ids == table.ids[repeats[0]]).arg_true()[0]
         raise InputError(
-            f"{table.place(repeats[0])} repeats the ID of row {table.lines[first]}. Give each row its own."
+            f"{table.place(repeats[0], column)} repeats the ID of row {table.lines[first]}. Give each row its own."
             + table.lines_hint
         )
 
@@ -102,8 +103,9 @@ def guess_kind(table: Table, column: str) -> ColumnKind:
     if is_free_text(text.n_unique(), len(text)):
         raise InputError(
             f"{table.source}: column {column!r} holds text that differs in nearly every row, such as {text[0][:40]!r}, "
-            "so it cannot be a category. Name it in --id if it identifies the rows, in --text to learn from its words, "
-            "in --smiles if it holds molecules, or in --show or --drop."
+            "so it cannot be a category. "
+            f"Name it in {option('id')} if it identifies the rows, in {option('text')} to learn from its words, "
+            f"in {option('smiles')} if it holds molecules, or in {option('show')} or {option('drop')}."
         )
     return "category"
 
@@ -127,7 +129,10 @@ def read_feature(table: Table, column: str, kind: ColumnKind) -> pl.Series:
         return cells.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.Float64)
     if cells.dtype == pl.String and _is_truth(cells).sum() > len(cells) / 2:
         table.refuse_cell(column, ~(_is_truth(cells) | is_blank(cells)), "is neither TRUE nor FALSE. Correct it.")
-    remedy = "Correct it, name it in --na if it stands for no value, or name the column in --category or --drop."
+    remedy = (
+        f"Correct it, name it in {option('na')} if it stands for no value, "
+        f"or name the column in {option('category')} or {option('drop')}."
+    )
     return read_numbers_or_limits(table, column, remedy)
 
 

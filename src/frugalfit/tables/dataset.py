@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.pool.column import MISSING_LEVEL
 from frugalfit.tables.beyond import limit_notes
 from frugalfit.tables.codes import refuse_case_twins, refuse_codes
@@ -134,7 +135,9 @@ def _without_gaps(table: Table, columns: dict[str, pl.Series]) -> tuple[dict[str
         return columns, table
     whole = ~pl.select(pl.any_horizontal(gaps)).to_series()
     if not whole.any():
-        raise InputError(f"Every row of {table.source} has an empty cell. Name the emptiest columns in --drop.")
+        raise InputError(
+            f"Every row of {table.source} has an empty cell. Name the emptiest columns in {option('drop')}."
+        )
     note = f"Left out {(~whole).sum():,} rows that have empty cells."
     return {name: values.filter(whole) for name, values in columns.items()}, table.filter(whole).with_notes(note)
 
@@ -150,12 +153,17 @@ def _filled(
     if kind == "category":
         return values.fill_null(MISSING_LEVEL), table.with_notes(f"Took {cells} as the level {MISSING_LEVEL}.")
     if missing == Missing.REFUSE:
-        advice = "Fill it in, or pass --missing drop to leave such rows out, or --missing fill to use the median."
+        advice = (
+            f"Fill it in, or pass {option('missing', 'drop')} to leave such rows out, "
+            f"or {option('missing', 'fill')} to use the median."
+        )
         if kind == "number" and usual.drop_nulls().n_unique() == 1:
-            advice += " If the column is a flag, name it in --category."
+            advice += f" If the column is a flag, name it in {option('category')}."
         table.refuse_cell(column, values.is_null(), f"has no value. {advice}{table.lines_hint}")
     fill = MISSING_LEVEL if kind is None else None if kind == "vector" else usual.median()
     if fill is None:
-        problem = "is empty, and the column has no median to fill it with. Fill it in, or pass --missing drop."
+        problem = (
+            f"is empty, and the column has no median to fill it with. Fill it in, or pass {option('missing', 'drop')}."
+        )
         table.refuse_cell(column, values.is_null(), problem)
     return values.fill_null(fill), table.with_notes(f"Filled {cells} with {fill!s}.")

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from frugalfit.fronts import option
 from frugalfit.tables.habits import DateOrder
 from frugalfit.tables.table import Table
 
@@ -31,11 +32,13 @@ def read_dates(table: Table, column: str, text: pl.Series) -> pl.Series:
         if order is None and by_day.null_count() == by_month.null_count():
             # No country writes the month first with dots.
             unclear = (by_day != by_month) & ~text.str.contains(r"^\d+\.")
-            remedy = "Say which with --dates day-first or --dates month-first."
+            remedy = f"Say which with {option('dates', 'day-first')} or {option('dates', 'month-first')}."
             table.refuse_cell(column, unclear, f"may be day first or month first. {remedy}")
         if order == DateOrder.MONTH_FIRST if order else by_month.null_count() < by_day.null_count():
             moments = by_month
-    remedy = "Write it as 2026-12-31, or name the column in --category or --drop." + table.lines_hint
+    remedy = (
+        f"Write it as 2026-12-31, or name the column in {option('category')} or {option('drop')}." + table.lines_hint
+    )
     table.refuse_cell(column, text.is_not_null() & moments.is_null(), f"is not a date like the others. {remedy}")
     return moments.alias(column)
 

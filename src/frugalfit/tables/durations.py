@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from frugalfit.fronts import option
 from frugalfit.tables.table import Table
 
 # This matches 8:30, 30:00:05.5 and 8:30 PM, and also pandas' "-1 days +06:00:00" and Python's "1 day, 6:00:00".
@@ -37,6 +38,6 @@ def durations_in(text: pl.Series) -> pl.Series:
 
 def read_durations(table: Table, column: str, text: pl.Series) -> pl.Series:
     durations = durations_in(text)
-    remedy = "Write it as 8:30:00, or name the column in --category or --drop." + table.lines_hint
+    remedy = f"Write it as 8:30:00, or name the column in {option('category')} or {option('drop')}." + table.lines_hint
     table.refuse_cell(column, text.is_not_null() & durations.is_null(), f"is not a time like the others. {remedy}")
     return durations.alias(column)

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import place
 from frugalfit.tables.cells import Row, filled, is_number, is_value, is_word, number_in, shape_of
 from frugalfit.tables.header import Body
 from frugalfit.tables.lines import NAME_THE_LINES
@@ -91,7 +92,7 @@ def end_of_data(
         shapes = set(map(shape_of, leads[:end][:1000]))
     if any(map(may_be_data, rows[end + 1 :])):
         raise InputError(
-            f"{source}, row {lines[end]}, starts a second block, {' '.join(filled(rows[end]))[:60]!r}, whose rows may "
+            f"{place(source, lines[end])}, starts a second block, {' '.join(filled(rows[end]))[:60]!r}, whose rows may "
             f"or may not be data. {NAME_THE_LINES}"
         )
     start = max(end - _ROWS_SEARCHED, 1)

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import place
 from frugalfit.limits import check_width
 from frugalfit.tables.cells import StoredNumber
 from frugalfit.tables.layout import table_of_columns
@@ -59,12 +60,12 @@ def _records(source: str, text: str) -> dict[int, dict[str, Any]]:
                     records[line] = decode(each)
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{source}, line {line + error.lineno - 1}, is not a JSON record ({error.msg}). {_FORM}"
+            f"{place(source, line + error.lineno - 1, noun='line')}, is not a JSON record ({error.msg}). {_FORM}"
         ) from error
     except (InputError, RecursionError) as error:
         raise InputError(f"{source} cannot be read as JSON records ({error}). {_FORM}") from error
     if odd := [place for place, record in records.items() if not isinstance(record, dict)]:
-        raise InputError(f"{source}, row {odd[0]}, is no record. {_FORM}")
+        raise InputError(f"{place(source, odd[0])}, is no record. {_FORM}")
     return records
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import command, option
 from frugalfit.tables.beyond import is_limit, with_bare_limits
 from frugalfit.tables.cells import CURRENCY, is_unit
 from frugalfit.tables.numbers import ACCOUNTING, is_blank, looks_numeric, read_numbers
@@ -33,14 +34,15 @@ def read_labels(table: Table, column: str, *, yes_no: bool = False, limits: bool
     answers = text.replace_strict(_WORDS, default=None, return_dtype=pl.Float64)
     if not yes_no and table.cells[column].dtype != pl.Boolean:
         problem = (
-            "is not a number. If the results are yes or no, give the campaign --loss logistic (init or configure). "
+            "is not a number. If the results are yes or no, "
+            f"give the campaign {option('loss', 'logistic')} ({command('create')} or {command('configure')}). "
             "For a row that gave no result, write 'failed'."
         )
         table.refuse_cell(column, answers.is_not_null(), problem)
     if text.is_in(list(_VERDICTS)).any():
         problem = (
             "is ambiguous beside pass and fail. If the row did not pass, write 'fail'. "
-            "If it gave no result, leave the cell empty, and mark the row with the command fail."
+            f"If it gave no result, leave the cell empty, and mark the row with the command {command('fail')}."
         )
         table.refuse_cell(column, failed, problem)
     remedy = f"Write {'yes or no, 1 or 0' if yes_no else 'a plain number'}, or 'failed', or leave the cell empty."
@@ -56,7 +58,7 @@ def read_labels(table: Table, column: str, *, yes_no: bool = False, limits: bool
         )
         table.refuse_cell(column, table.values(column).is_not_null() & text.str.contains(_UNDETECTED), problem)
     bare = with_bare_limits(table, column)
-    or_code = "If it stands for no result yet, name it in --na."
+    or_code = f"If it stands for no result yet, name it in {option('na')}."
     values = read_numbers(bare, column, f"{remedy} {or_code}", skip=failed | answers.is_not_null())
     values = values.cast(pl.Float64).fill_null(answers)
     if yes_no:
@@ -86,7 +88,9 @@ def target_columns(table: Table, targets: Sequence[str], known: Sequence[str | N
         suspects = [column for column in strange if resembles(column, target)]
         suspects += [column for column in strange if columns and _holds_numbers(table, column)]
         if suspects := [column for column in suspects if not table.is_among(column, table.habits.number)]:
-            otherwise = f" If it does not, add an empty column {target!r}, or name {suspects[0]!r} in --number."
+            otherwise = (
+                f" If it does not, add an empty column {target!r}, or name {suspects[0]!r} in {option('number')}."
+            )
             raise InputError(
                 f"{table.source} has no column {target!r}, but it has {suspects[0]!r}. If that holds the results, "
                 f"in the campaign's units, rename it.{otherwise if columns else ''}"

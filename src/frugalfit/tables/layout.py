@@ -7,6 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option, place
 from frugalfit.limits import check_width
 from frugalfit.tables.cells import CoveredCell, Row, StoredNumber, filled, is_value, wanted_in
 from frugalfit.tables.footer import end_of_data, without_summaries
@@ -64,8 +65,9 @@ def table_of(
     if (is_short := has_row_names(header, rows, wanted, separator)) is None:
         raise InputError(
             f"Each row of {source} has one cell more than the header: its name at the start, or an empty one at the "
-            f"end. If the first column is {header[0]!r}, name it in --id, --number or --drop. If not, add a name for it. "
-            "If that is not the header, use --lines."
+            f"end. If the first column is {header[0]!r}, name it in {option('id')}, "
+            f"{option('number')} or {option('drop')}. If not, add a name for it. "
+            f"If that is not the header, use {option('lines')}."
         )
     if is_short:
         header = ["", *header]
@@ -108,7 +110,7 @@ def _find_table(
         notes.append(f"Left out the notes from row {lines[end]} of {source} on: {' '.join(filled(rows[end]))[:60]!r}.")
     if has_captions(rows[: min(end, _ROWS_JUDGED)], body):
         shown = ", ".join(filled(rows[0]))[:100]
-        raise InputError(f"{source}, row {lines[0]}, looks like captions, not data: {shown!r}. {NAME_THE_LINES}")
+        raise InputError(f"{place(source, lines[0])}, looks like captions, not data: {shown!r}. {NAME_THE_LINES}")
     return start, header, kept[:end], notes
 
 
@@ -148,7 +150,7 @@ def _find_header(
     if start is None:
         raise InputError(
             f"{source} starts with numbers in row {lines[skipped + body.first]}. Put a row of column names above them, "
-            "or if it has one, name that and the data in --lines."
+            f"or if it has one, name that and the data in {option('lines')}."
         )
     # Between spaces, any title of the right number of words would be a rival.
     if separator != SPACES and (rival := rival_header(top, order[skipped:], start, wanted)) is not None:
@@ -191,8 +193,8 @@ def _check_lengths(
         else:
             continue
         raise InputError(
-            f"{source}, row {line}, has {len(row)} cells but the header has {width}: {', '.join(row)[:100]!r}. {remedy} "
-            "If either row is no part of the table, leave it out with --lines."
+            f"{place(source, line)}, has {len(row)} cells but the header has {width}: {', '.join(row)[:100]!r}. "
+            f"{remedy} If either row is no part of the table, leave it out with {option('lines')}."
         )
 
 
@@ -207,7 +209,9 @@ def table_of_columns(source: str, header: Row, rows: Sequence[Row], lines: list[
     whole = (row if len(row) == width else [*row, *[""] * width][:width] for row in rows)
     columns: dict[str, pl.Series] = {}
     stored, repeated, notes, row_names = {}, set(), [], None
-    for place, (name, cells) in enumerate(zip(names, zip(*whole, strict=True) if rows else [()] * width, strict=True)):
+    for position, (name, cells) in enumerate(
+        zip(names, zip(*whole, strict=True) if rows else [()] * width, strict=True)
+    ):
         values = clean_text(pl.Series(name or "", cells, dtype=pl.String))
         if name in columns:
             repeated |= set() if values.equals(columns[name]) else {name}
@@ -220,7 +224,7 @@ def table_of_columns(source: str, header: Row, rows: Sequence[Row], lines: list[
         elif not columns and row_names is None:
             row_names = values
         else:
-            notes.append(f"Left out column {place + 1} of {source}, which has no name.")
+            notes.append(f"Left out column {position + 1} of {source}, which has no name.")
     return Table(
         source,
         pl.DataFrame(columns),

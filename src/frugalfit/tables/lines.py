@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option, worded
 from frugalfit.wording import counted
 
 T = TypeVar("T")
 
-NAME_THE_LINES = "Name the header and the data by their line or row numbers, as in --lines 1,4-27."
+NAME_THE_LINES = f"Name the header and the data by their line or row numbers, as in {option('lines', '1,4-27')}."
 
 
 def only_lines(
@@ -23,13 +24,14 @@ def only_lines(
     header = spans[0][0]
     if header > len(items) or not is_filled(items[header - 1]):
         raise InputError(
-            f"--lines {lines} starts at line {header}, but {source} has nothing there. Name the header first."
+            f"{option('lines', lines)} starts at line {header}, but {source} has nothing there. Name the header first."
         )
     kept = [empty] * len(items)
     for first, last in spans:
         kept[first - 1 : last] = items[first - 1 : last]
     others = sum(bool(is_filled(item)) for item, own in zip(items, kept, strict=True) if own is not item)
-    return kept, f"Took line {header} of {source} as the header, and left out {counted(others, 'line')} not in --lines."
+    left_out = f"{counted(others, 'line')} not in {option('lines')}"
+    return kept, worded(f"Took line {header} of {source} as the header, and left out {left_out}.")
 
 
 def _spans(lines: str) -> list[tuple[int, int | None]]:
@@ -41,7 +43,7 @@ def _spans(lines: str) -> list[tuple[int, int | None]]:
             first, last = int(found[1]), None if found[3] == "" else int(found[3] or found[1])
         if not found or before is None or first <= before or (last is not None and last < first):
             raise InputError(
-                f"--lines {lines!r} is no rising list of numbers from 1 and ranges. "
+                f"{option('lines', lines, quoted=True)} is no rising list of numbers from 1 and ranges. "
                 "Give the header, then the data: 1,4-27, or 1,4- to read to the end."
             )
         spans.append((first, last))

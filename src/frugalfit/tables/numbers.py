@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from frugalfit.fronts import option
 from frugalfit.tables.cells import BLANKS, CURRENCY
 from frugalfit.tables.habits import Decimal
 from frugalfit.tables.table import Table
@@ -12,7 +13,7 @@ from frugalfit.tables.table import Table
 ACCOUNTING = r"^\(.*\d.*\)$|\d[.,]?-+$"
 """Matches the ways in which accountants write -5, which are (5) and 5-."""
 _PERCENT = "[%\uff05]"
-_SETTLE = "Say which mark is the decimal one, with --decimal point or --decimal comma."
+_SETTLE = f"Say which mark is the decimal one, with {option('decimal', 'point')} or {option('decimal', 'comma')}."
 
 
 def is_blank(text: pl.Series) -> pl.Series:
@@ -107,7 +108,7 @@ def units_in(text: pl.Series) -> pl.Series:
 
 
 def _refuse_mixed_units(table: Table, column: str, text: pl.Series, values: pl.Series) -> None:
-    remedy = "Write them all alike, or name the column in --number if each is meant as it stands."
+    remedy = f"Write them all alike, or name the column in {option('number')} if each is meant as it stands."
     if (percent := text.str.contains(_PERCENT)).any():
         problem = f"has no % sign, while {text.filter(percent)[0]!r} has one. {remedy}"
         table.refuse_cell(column, ~percent & (values != 0), problem)

@@ -10,23 +10,22 @@ _MOST_LISTED = 20
 
 class Problems:
     def __init__(self) -> None:
-        self._messages: list[str] = []
+        self._errors: dict[str, InputError] = {}
 
     @contextmanager
     def noted(self) -> Iterator[None]:
-        """Catch an InputError from the block, and keep its message for `refuse`."""
+        """Catch an InputError from the block, and keep it for `refuse`."""
         try:
             yield
         except InputError as error:
-            self._messages.append(str(error))
+            self._errors.setdefault(str(error), error)
 
     def refuse(self) -> None:
         """Raise one InputError that lists all the problems noted, if there are any."""
-        messages = list(dict.fromkeys(self._messages))
+        messages = list(self._errors)
         if len(messages) > 1:
             more = f" The first {_MOST_LISTED}:" * (len(messages) > _MOST_LISTED)
-            raise InputError(
-                "\n- ".join([f"The table has {len(messages):,} problems.{more}", *messages[:_MOST_LISTED]])
-            )
+            lines = [f"The table has {len(messages):,} problems.{more}", *messages[:_MOST_LISTED]]
+            raise InputError("\n- ".join(lines), quoting=list(self._errors.values()))
         if messages:
-            raise InputError(messages[0])
+            raise self._errors[messages[0]]

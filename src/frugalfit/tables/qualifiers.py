@@ -7,6 +7,7 @@ from typing import TypeAlias
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import command, option
 from frugalfit.tables.beyond import is_limit
 from frugalfit.tables.numbers import is_blank, looks_numeric
 from frugalfit.tables.table import Table, header_key
@@ -33,11 +34,13 @@ def named_qualifiers(given: Qualifiers, targets: Sequence[str]) -> dict[str, str
         target = by_key.get(header_key(name)) if has_name or len(targets) > 1 else targets[0]
         if target is None:
             raise InputError(
-                f"--qualifier {text!r} names no target. Write it as TARGET=COL, "
+                f"{option('qualifier', text, quoted=True)} names no target. Write it as TARGET=COL, "
                 f"where the targets are {listed([repr(each) for each in targets])}."
             )
         if found.setdefault(target, column.strip()) != column.strip():
-            raise InputError(f"--qualifier gives {target!r} two columns. Give each target one, as TARGET=COL.")
+            raise InputError(
+                f"{option('qualifier')} gives {target!r} two columns. Give each target one, as TARGET=COL."
+            )
     return found
 
 
@@ -57,11 +60,15 @@ def with_qualifiers(table: Table, targets: Sequence[str], known: Sequence[str], 
         explained = {column for name in (*targets, *known) for column in table.matching(name)}
         for cells in table.cells:
             if cells.name not in explained and _holds_qualifiers(cells, with_limits=not is_pool):
-                otherwise = "name it in --category or --drop" if is_pool else "delete the column"
+                otherwise = f"name it in {option('category')} or {option('drop')}" if is_pool else "delete the column"
+                reading = option("qualifier", cells.name, quoted=True)
+                if len(targets) > 1:
+                    reading = f"{option('qualifier')} TARGET={cells.name!r}"
                 raise InputError(
                     f"{table.source}: column {cells.name!r} holds signs such as <, = and >, so some results may be only "
-                    f"limits. To read them so, pass --qualifier {'TARGET=' * (len(targets) > 1)}{cells.name!r} to init "
-                    f"or tell, or write each sign in its result's cell. If it is not about the results, {otherwise}."
+                    f"limits. To read them so, pass {reading} to {command('create')} "
+                    f"or {command('tell')}, or write each sign in its result's cell. "
+                    f"If it is not about the results, {otherwise}."
                 )
     return table
 

@@ -13,6 +13,7 @@ import polars as pl
 
 from frugalfit.arguments import existing_path
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.limits import check_width
 from frugalfit.pool.parquet_files import ParquetFiles
 from frugalfit.pool.parquet_folder import is_part
@@ -99,7 +100,9 @@ def _read_sheet(path: Path, content: bytes, wanted: Sequence[str], habits: Habit
 
 def _refuse_lines(source: str, habits: Habits | None) -> None:
     if habits and habits.lines is not None:
-        raise InputError(f"--lines is for text files and workbooks, but {source} has no header line. Leave it out.")
+        raise InputError(
+            f"{option('lines')} is for text files and workbooks, but {source} has no header line. Leave it out."
+        )
 
 
 def typed_table(source: str, frame: pl.DataFrame, first_line: int = 1) -> Table:

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option, worded
 from frugalfit.tables.columns import (
     ROW,
     guess_kind,
@@ -157,10 +158,15 @@ def feature_kinds(table: Table, roles: Roles, problems: Problems) -> tuple[dict[
             f"{table.source} has no feature columns, only {', '.join(map(repr, table.cells.columns))}. Add some."
         )
     notes = [f"Left out column {name!r}, which is empty." for name in empty]
-    notes += [f"Left out {name!r}, the frame's index. To use it, name it in --id or --number." for name in index]
     notes += [
-        f"Column {name!r} seems only to count the rows, yet it is a feature. "
-        "If it is no setting, start again with it in --id or --drop."
+        worded(f"Left out {name!r}, the frame's index. To use it, name it in {option('id')} or {option('number')}.")
+        for name in index
+    ]
+    notes += [
+        worded(
+            f"Column {name!r} seems only to count the rows, yet it is a feature. "
+            f"If it is no setting, start again with it in {option('id')} or {option('drop')}."
+        )
         for name in kinds
         if kinds[name] == "number" and name not in forced and _counts_rows(table, name)
     ]
@@ -193,8 +199,9 @@ def _refuse_lookalike(table: Table, column: str, absent_targets: list[str]) -> N
     for target in absent_targets:
         if resembles(column, target):
             raise InputError(
-                f"{table.source} has no column {target!r}, but it has {column!r}. If that is the target, give --target "
-                "its exact name. If it is a feature, name it in --number or --category."
+                f"{table.source} has no column {target!r}, but it has {column!r}. "
+                f"If that is the target, give {option('target')} "
+                f"its exact name. If it is a feature, name it in {option('number')} or {option('category')}."
             )
 
 

@@ -10,6 +10,7 @@ from functools import partial
 from typing import TypeAlias
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option, place
 from frugalfit.tables.cells import COMMENT, Row, filled, is_number, is_setting, is_value, wanted_in
 
 Splitter: TypeAlias = Callable[[Iterable[str]], Iterator[list[str]]]
@@ -52,8 +53,10 @@ def split_text(source: str, lines: list[str], wanted: Sequence[str]) -> tuple[di
             )  # A quoted cell may span lines.
     line, last = rows.popitem()
     if last != ["\0"]:
-        remedy = "Close or remove it, or name the table's lines in --lines, with every line of a quoted cell."
-        raise InputError(f"{source}, line {line}, opens a quote that is never closed. {remedy}")
+        remedy = (
+            f"Close or remove it, or name the table's lines in {option('lines')}, with every line of a quoted cell."
+        )
+        raise InputError(f"{place(source, line, noun='line')}, opens a quote that is never closed. {remedy}")
     return rows, mark
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 import polars as pl
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option, place
 from frugalfit.pool.series import as_text
 from frugalfit.tables.habits import Habits
 
@@ -91,7 +92,9 @@ class Table:
         near = difflib.get_close_matches(name, columns, n=1)
         listed = ", ".join(map(repr, columns[:12])) + (", ..." if len(columns) > 12 else "")
         hint = f"Did you mean {near[0]!r}?" if near else f"Its columns are {listed}."
-        elsewhere = " If its header is another row, name that and the data in --lines." * (self.is_sheet and not near)
+        elsewhere = ""
+        if self.is_sheet and not near:
+            elsewhere = f" If its header is another row, name that and the data in {option('lines')}."
         raise InputError(f"{self.source} has no column {name!r}. {hint}{elsewhere}")
 
     def values(self, column: str) -> pl.Series:
@@ -116,17 +119,20 @@ class Table:
         """Return `values` as text. A whole number that is stored as 7.0 reads 7."""
         values = self.values(column)
         if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
-            raise InputError(f"{self.source}: column {values.name!r} has type {values.dtype}. Name it in --drop.")
+            raise InputError(
+                f"{self.source}: column {values.name!r} has type {values.dtype}. Name it in {option('drop')}."
+            )
         return as_text(values)
 
     def verbatim(self, column: str) -> pl.Series:
         """Return a column as text with its codes for empty cells left in, since 9999 is a good ID."""
         return replace(self, habits=replace(self.habits, na=())).text(column)
 
-    def place(self, row: int) -> str:
-        """Name a row for a message, by its file, its number and any ID."""
+    def place(self, row: int, *columns: str) -> str:
+        """Name a row for a message, by its file, its number and any ID. `columns` says which of its cells are bad."""
+        source = self.source if self.files is None else self.files[row]
         named = "" if self.ids is None or self.ids[row] is None else f" (ID {self.ids[row]!r})"
-        return f"{self.source if self.files is None else self.files[row]}, row {self.lines[row]}{named}"
+        return place(source, self.lines[row], *columns) + named
 
     def refuse_cell(self, column: str, bad: pl.Series, problem: str) -> None:
         """Raise for the first cell where `bad` is true, if there is one."""
@@ -136,18 +142,20 @@ class Table:
             text = None if value.dtype.is_nested() or value.dtype in (pl.Binary, pl.Object) else as_text(value)[0]
             more = f" {bad.sum() - 1:,} more in this column." if bad.sum() > 1 else ""
             cell = "the cell" if text in (None, UNCALCULATED) else repr(str(text)[:80])
-            raise InputError(f"{self.place(row)}, column {column!r}: {cell} {problem}{more}")
+            raise InputError(f"{self.place(row, column)}, column {column!r}: {cell} {problem}{more}")
 
     def refuse_errors(self, column: str) -> None:
         """Raise for a spreadsheet's error. Read as an empty cell or a level, it would hide a broken formula."""
         if (cells := self.values(column)).dtype == pl.String:
-            problem = "is a spreadsheet's error. Mend its formula, or name it in --na if it stands for no value."
+            problem = (
+                f"is a spreadsheet's error. Mend its formula, or name it in {option('na')} if it stands for no value."
+            )
             self.refuse_cell(column, cells.str.contains(SPREADSHEET_ERROR), problem)
 
     @property
     def lines_hint(self) -> str:
         """A sentence to end a refusal whose cause may be a row of captions or notes."""
-        return " If the row is no part of the table, leave it out with --lines." * self.is_sheet
+        return f" If the row is no part of the table, leave it out with {option('lines')}." * self.is_sheet
 
     def filter(self, keep: pl.Series) -> "Table":
         ids, files, row_names = (

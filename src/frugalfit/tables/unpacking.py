@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.limits import MAX_EXPANDED_BYTES
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -42,8 +43,10 @@ def text_of(path: Path, content: bytes, encoding: str | None) -> str:
         except UnicodeError:
             continue
         except LookupError:
-            raise InputError(f"Unknown --encoding {name!r}. Use a name such as utf-8, cp1252 or shift_jis.") from None
+            raise InputError(
+                f"Unknown {option('encoding', name, quoted=True)}. Use a name such as utf-8, cp1252 or shift_jis."
+            ) from None
     raise InputError(
         f"{path} has bytes that are not text in {encoding or 'UTF-8, Windows-1252, or UTF-16 with its mark'}. "
-        "Name its encoding with --encoding, or save it as CSV UTF-8 or .xlsx."
+        f"Name its encoding with {option('encoding')}, or save it as CSV UTF-8 or .xlsx."
     )

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from frugalfit.fronts import option
 from frugalfit.pool.series import as_matrix, vector_lengths
 from frugalfit.tables.table import Table
 
@@ -23,7 +24,9 @@ def read_vectors(table: Table, column: str, size: int | None = None) -> pl.Serie
         cells = parts.list.eval(pl.element().cast(pl.Float64, strict=False))
     inner = getattr(cells.dtype, "inner", pl.Null())
     if not (inner.is_numeric() or inner == pl.Boolean):
-        table.refuse_cell(column, cells.is_not_null(), "is not a vector of numbers. Name the column in --drop.")
+        table.refuse_cell(
+            column, cells.is_not_null(), f"is not a vector of numbers. Name the column in {option('drop')}."
+        )
         return pl.Series(column, [None] * len(cells), dtype=pl.Array(pl.Float32, size or 1))
     lengths = vector_lengths(cells)
     size = size or max(lengths.drop_nulls().mode().to_list(), default=0) or 1

@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 import python_calamine as calamine
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.limits import MAX_WORKBOOK_BYTES
 from frugalfit.tables.cell_formats import is_ods, xls_formats, zipped_formats
 from frugalfit.tables.cells import CoveredCell, StoredNumber, filled, wanted_in
@@ -36,7 +37,7 @@ def sheet_rows(path: Path, content: bytes, wanted: Sequence[str], sheet: str | N
             raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are {', '.join(map(repr, book.sheet_names))}.")
         visible = [about.name for about in book.sheets_metadata if about.visible == calamine.SheetVisibleEnum.Visible]
         if not (names := [sheet] if sheet else visible):
-            raise InputError(f"{path} has no visible sheet. Name a hidden one with --sheet.")
+            raise InputError(f"{path} has no visible sheet. Name a hidden one with {option('sheet')}.")
         loaded = {name: book.get_sheet_by_name(name, load_merged_cells=not is_ods(content)) for name in names}
         sheets = {name: _sheet_text(loaded[name]) for name in names}
         chosen = _choose(path, sheets, wanted)
@@ -66,7 +67,7 @@ def _choose(path: Path, sheets: dict[str, list[list[str]]], wanted: Sequence[str
     best = [name for name in scores if scores[name] == max(scores.values())]
     if len(best) > 1 and any(scores[best[0]]):
         listed = ", ".join(map(repr, sheets))
-        raise InputError(f"{path} has tables in several sheets. Choose one with --sheet: {listed}.")
+        raise InputError(f"{path} has tables in several sheets. Choose one with {option('sheet')}: {listed}.")
     return best[0]
 
 

@@ -12,6 +12,7 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.pool.encoding import Encoding
 from frugalfit.tables.columns import read_feature
 from frugalfit.tables.comparing import differs
@@ -40,7 +41,9 @@ def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run:
         wrong &= pl.Series([row.cells[name] is not None for row in rows], dtype=pl.Boolean)
         if wrong.any():
             own = str(rows[wrong.arg_true()[0]].present(name))[:80]
-            remedy = "pass --as-run if the settings really differed" if is_feature else "delete this column"
+            remedy = (
+                f"pass {option('as_run', True)} if the settings really differed" if is_feature else "delete this column"
+            )
             table.refuse_cell(column, wrong, f"is not this row's own {own!r}. {MISPLACED}, or {remedy}.")
 
 
@@ -66,7 +69,9 @@ def take_as_run(
     assert encoding is not None
     names = [name for name in settings.sheet_columns if name in settings.kinds and table.find(name)]
     if not names:
-        raise InputError(f"{table.source} has none of the features, so --as-run has nothing to store. Add them.")
+        raise InputError(
+            f"{table.source} has none of the features, so {option('as_run', True)} has nothing to store. Add them."
+        )
     told = {name: _values(ledger, table, rows, name, encoding) for name in names}
     settings_run = [
         {name: row.cells[name] if told[name][k] is None else told[name][k] for name in names}
@@ -80,7 +85,8 @@ def take_as_run(
         for name in (name for name in names if told[name][k] is not None):
             if told[name][k] != told[name][first := first_seen.setdefault((row.position, name), k)]:
                 raise InputError(
-                    f"{table.place(k)}: row {table.lines[first]} gives this ID another {name!r}. Repeats share their settings."
+                    f"{table.place(k, name)}: row {table.lines[first]} gives this ID another {name!r}. "
+                    "Repeats share their settings."
                 )
         new = {name: told[name][k] for name in names if told[name][k] not in (None, row.present(name))}
         if not correct:
@@ -88,8 +94,8 @@ def take_as_run(
             new = {name: value for name, value in new.items() if value != row.cells[name]}
             if twice := next((name for name in new if name in row.as_run), None):
                 raise InputError(
-                    f"{table.place(k)}: its {twice!r} as run is already {row.as_run[twice]!r}. "
-                    "To change that on purpose, pass --correct."
+                    f"{table.place(k, twice)}: its {twice!r} as run is already {row.as_run[twice]!r}. "
+                    f"To change that on purpose, pass {option('correct', True)}."
                 )
         if new:
             departures = {name: value for name, value in (row.as_run | new).items() if value != row.cells[name]}

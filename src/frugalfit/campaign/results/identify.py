@@ -10,6 +10,7 @@ import polars as pl
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d{1,3})?", re.ASCII)
 
@@ -52,7 +53,8 @@ def positions_of(
         if len(fits) > 1:
             raise InputError(
                 f"{describe(k)}: ID {id_!r} could be {' or '.join(map(repr, sorted(fits)))}, since spreadsheets drop "
-                "leading zeros. Format the ID column as text and restore them, or order with --out order.xlsx."
+                "leading zeros. Format the ID column as text and restore them, "
+                f"or order with {option('out', 'order.xlsx')}."
             )
         positions.append(known[fits[0]])
     return positions

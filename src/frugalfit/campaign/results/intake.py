@@ -20,6 +20,7 @@ from frugalfit.campaign.storage.rows import CONFIRMED, Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.limits import MAX_LABEL
 from frugalfit.tables.codes import refuse_codes
 from frugalfit.tables.columns import with_campaign_ids
@@ -110,13 +111,13 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
 
     def describe(k: int) -> str:
         shown = " and ".join(repr(text) for column in columns.values() if (text := table.text(column)[k]))
-        return f"{table.place(k)}, with {shown}"
+        return f"{table.place(k, *columns.values())}, with {shown}"
 
     rows = _rows_of(ledger, source, table, describe, allowed.old)
     refuse_other_cells(ledger, table, rows, as_run=allowed.as_run)
     changed = 0
     if allowed.as_run and rows:
-        confirmed = positions_of(list(allowed.confirm), ledger, source, lambda _: "--confirm")
+        confirmed = positions_of(list(allowed.confirm), ledger, source, lambda _: option("confirm"))
         changed = take_as_run(ledger, source(), table, rows, confirmed, correct=allowed.correct)
 
     tally: Counter[str] = Counter()
@@ -136,7 +137,7 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
             elif (rival := next((k for k in others if not is_same(values[k], told[0])), None)) is not None:
                 raise InputError(
                     f"{describe(rival)}: row {table.lines[first]} gives this ID another value. "
-                    "Keep one of them, or pass --repeats if both are readings."
+                    f"Keep one of them, or pass {option('repeats', True)} if both are readings."
                 )
             row, readings = rows[first], told if allowed.repeats else told[:1]
             effect = take(row, target, readings, table.source, partial(describe, first))
@@ -194,7 +195,7 @@ def _rows_of(
     if unasked and not old:
         raise InputError(
             f"{describe(min(unasked.values()))}: this row was never asked for, so its ID may be mistyped. "
-            "If it is a label that you had already, pass --old."
+            f"If it is a label that you had already, pass {option('old', True)}."
         )
     if unasked:
         entering = np.array(sorted(unasked))

@@ -7,6 +7,7 @@ from typing import Literal
 from frugalfit.campaign.storage.ledger import Journal
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.tables.readings import side_of
 
 Effect = Literal["labelled", "failed", "corrected", "repeated", "known"]
@@ -56,8 +57,14 @@ def take_readings(
         return "repeated"
     if has_label and not correct:
         has = f"the label {result!r}" if len(present) == 1 else f"the readings {', '.join(map(repr, present))}"
-        more = "" if is_failure else " To add readings, list all of them, a line each, and pass --repeats."
-        raise InputError(f"{where()}: it already has {has}. To change labels on purpose, pass --correct.{more}")
+        more = (
+            ""
+            if is_failure
+            else f" To add readings, list all of them, a line each, and pass {option('repeats', True)}."
+        )
+        raise InputError(
+            f"{where()}: it already has {has}. To change labels on purpose, pass {option('correct', True)}.{more}"
+        )
     journal.record_readings(row, target, told, source)
     return "corrected" if has_label else "failed" if is_failure else "labelled"
 

@@ -16,6 +16,7 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.pool.series import as_numbers
 from frugalfit.tables.table import Table
 
@@ -68,7 +69,7 @@ def refuse_slips(
         k, j = found
         raise InputError(
             f"{table.place(k)}: its settings are much nearer those of ID {ordered[j].id!r} than its own. "
-            f"{MISPLACED}, or if this row was really run so, pass --confirm with its ID."
+            f"{MISPLACED}, or if this row was really run so, pass {option('confirm')} with its ID."
         )
     for name, (is_far, low, high) in far.items():
         extent = f", which has {low:.7g} to {high:.7g}" if kinds[name] == "number" else ""
@@ -76,7 +77,7 @@ def refuse_slips(
             table.require(name),
             pl.Series(is_far),
             f"is far from its plan, and outside the pool{extent}. Correct it. "
-            "If it is real, pass --confirm with its ID, or name the column in --number.",
+            f"If it is real, pass {option('confirm')} with its ID, or name the column in {option('number')}.",
         )
 
 

@@ -13,6 +13,7 @@ import polars as pl
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
+from frugalfit.fronts import command, option
 from frugalfit.goals.text import spec_limits
 from frugalfit.tables.numbers import units_in
 from frugalfit.tables.table import Table
@@ -41,7 +42,7 @@ def take_unit(
         meaning = "a fraction, with 0.45 for 45%" if before == "%" else "meant as it stands"
         problem = (
             f"is not written like the campaign's earlier results, which are {earlier}. "
-            f"Write it as they were, or name the column in --number if it is {meaning}."
+            f"Write it as they were, or name the column in {option('number')} if it is {meaning}."
         )
         table.refuse_cell(column, counts, problem)
     if is_checked and unit == "%" and not before:
@@ -49,7 +50,8 @@ def take_unit(
         if not _may_be_fraction(largest, _largest(labels)):
             problem = (
                 f"is a percentage, which is read as a fraction, but the campaign's earlier results are plain numbers "
-                f"up to {largest:g}. Write it without the % sign, or name the column in --number if those are fractions."
+                f"up to {largest:g}. Write it without the % sign, "
+                f"or name the column in {option('number')} if those are fractions."
             )
             table.refuse_cell(column, counts, problem)
     if unit and not before:
@@ -69,7 +71,10 @@ def refuse_another_unit(settings: Settings, table: Table, target: str, labels: S
     if table.is_among(column, table.habits.number):
         return
     units = units_in(table.text(column))
-    remedy = "Write it as they were, or name the column in --number if it is meant as it stands, with 0.45 for 45%."
+    remedy = (
+        f"Write it as they were, or name the column in {option('number')} if it is meant as it stands, "
+        "with 0.45 for 45%."
+    )
     unlike = units != before if before else units == "%"
     if before == "%":
         unlike = unlike.fill_null(pl.Series([label is not None and label > 1 for label in labels], dtype=pl.Boolean))
@@ -90,17 +95,19 @@ def refuse_limits_on_another_scale(ledger: Ledger, target: str, labels: Iterable
     for text, limit in limits.items():
         if is_percentage and not text.endswith("%") and not _may_be_fraction(abs(limit), largest):
             raise InputError(
-                f"{fractions} But a spec has the limit {text}. Give --spec (init or configure) its % sign."
+                f"{fractions} But a spec has the limit {text}. "
+                f"Give {option('spec')} ({command('create')} or {command('configure')}) its % sign."
             )
         if not is_percentage and text.endswith("%") and limit and not _may_be_fraction(largest, abs(limit)):
             raise InputError(
                 f"A spec has the limit {text}, which is {limit:g}, but the results for {target!r} are plain numbers up "
-                f"to {largest:g}. Write both with a % sign, or give --spec (init or configure) a plain number."
+                f"to {largest:g}. Write both with a % sign, "
+                f"or give {option('spec')} ({command('create')} or {command('configure')}) a plain number."
             )
     if is_percentage and _largest(settings.range_of(target)) >= 10 * max(1, largest):
         raise InputError(
             f"{fractions} But their range is {settings.range_words(target)}. "
-            "Give --range (init or configure) its % signs, as in 0%:100%."
+            f"Give {option('range')} ({command('create')} or {command('configure')}) its % signs, as in 0%:100%."
         )
 
 

@@ -14,6 +14,7 @@ from frugalfit.campaign.storage.ledger import Journal
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import CannotStart
+from frugalfit.fronts import command, option, worded
 from frugalfit.tables.labels import label_of_word
 from frugalfit.tables.readings import Beyond, parse_reading
 
@@ -71,12 +72,12 @@ class Attempt:
             self.error = "The label was not finite."
         elif (loss := settings.loss_function).refuses(np.array(self.labels)).any():
             self.stops_run = True
-            self.error = (
+            self.error = worded(
                 f"The job for {self.describe()}, but the {loss.name} loss takes {loss.takes}. "
-                "Mend the program, or change the loss with configure."
+                f"Mend the program, or change the loss with {command('configure')}."
             )
         elif objection := next(filter(None, map(settings.objection_to_plain, settings.targets, self.labels)), None):
-            self.stops_run, self.error = True, f"The job for {self.describe()}, which {objection}"
+            self.stops_run, self.error = True, worded(f"The job for {self.describe()}, which {objection}")
 
     def describe(self) -> str:
         return f"ID {self.row.id!r} gave {' '.join(map(repr, self.labels))}"
@@ -149,7 +150,8 @@ def _label_of(value: Any, settings: Settings) -> float:
     """Read one label, which may be a number, a limit such as "<0.5", or a word for yes or no."""
     if isinstance(value, str) and (label := label_of_word(value)) is not None:
         if settings.loss != "logistic":
-            raise ValueError(f"{value!r} is no number. For yes-or-no labels, use configure with --loss logistic.")
+            remedy = worded(f"For yes-or-no labels, use {command('configure')} with {option('loss', 'logistic')}.")
+            raise ValueError(f"{value!r} is no number. {remedy}")
         return label
     if isinstance(value, str | Beyond):
         return parse_reading(str(value))

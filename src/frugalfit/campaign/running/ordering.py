@@ -1,6 +1,5 @@
 """Deciding, between a run's batches, whether to go on and which rows to order next."""
 
-import logging
 import math
 import time
 from contextlib import suppress
@@ -15,8 +14,7 @@ from frugalfit.campaign.storage.database import Database
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.errors import InputError
 from frugalfit.goals import Stop
-
-logger = logging.getLogger("frugalfit")
+from frugalfit.notices import Notice
 
 
 def _standing(ledger: Ledger) -> tuple[float, int]:
@@ -67,11 +65,11 @@ class Ordering:
         return None
 
     def name_doubts(self) -> None:
-        """Log the labels that the others flatly contradict, at the end of a run."""
+        """Issue notices of the labels that the others flatly contradict, at the end of a run."""
         with suppress(InputError):
             snapshot = self._snapshot()
             for doubt in snapshot.doubts(settled=True):
-                logger.warning("Note %s It counts in full.", doubt.finding)
+                Notice("unusual_label", f"Note {doubt.finding} It counts in full.", doubt.target).issue()
             snapshot.warn_of_doubts()
 
     def refit_for_display(self) -> None:

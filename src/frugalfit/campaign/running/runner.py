@@ -24,9 +24,11 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.database import Database
 from frugalfit.campaign.storage.ledger import Journal
 from frugalfit.errors import InputError
+from frugalfit.fronts import command
 from frugalfit.goals import Stop
 from frugalfit.losses import as_link
 from frugalfit.models.labels import check_in_range
+from frugalfit.notices import Notice
 from frugalfit.progress import progress_bar
 from frugalfit.tables.readings import as_column
 
@@ -72,7 +74,7 @@ def run_jobs(start: Snapshot, jobs: Jobs, plan: Plan) -> RunResult:
     """Order and label rows until the plan says to stop. `start` is the campaign as it stood before the run."""
     if plan.is_capped:
         most = f"a cost of {plan.budget:,.0f}" if plan.prices else f"{plan.budget:,.0f} rows"
-        logger.warning("The campaign will grow to at most %s. Give a budget to change that.", most)
+        Notice("default_budget", f"The campaign will grow to at most {most}. Give a budget to change that.").issue()
     executor = jobs.executor or ThreadPoolExecutor(jobs.slots)
     try:
         with (
@@ -273,4 +275,5 @@ class _Run:
                     attempt.reopen(Journal(db, self.settings), "It failed as the run was being stopped.")
         except (OSError, InputError, KeyboardInterrupt):
             for attempt in paid_for:
-                logger.error("The job for %s, which could not be stored. Enter it with tell.", attempt.describe())
+                text = f"The job for {attempt.describe()}, which could not be stored. Enter it with {command('tell')}."
+                Notice("label_not_stored", text).issue(logging.ERROR)

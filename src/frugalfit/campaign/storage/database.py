@@ -1,6 +1,5 @@
 """The campaign's one SQLite file: making it, opening it, and transactions."""
 
-import logging
 import math
 import os
 import secrets
@@ -13,8 +12,8 @@ from typing import Any
 
 from frugalfit.campaign.storage import schema
 from frugalfit.errors import InputError
-
-logger = logging.getLogger("frugalfit")
+from frugalfit.fronts import command, full_command
+from frugalfit.notices import Notice
 
 # SQLite cannot be interrupted while it waits for a lock, so it waits briefly and is asked again.
 _POLL_SECONDS = 0.2
@@ -32,7 +31,9 @@ class Database:
 
     def __init__(self, path: Path, patience: float = math.inf, on_wait: Callable[[], None] = lambda: None) -> None:
         if not path.is_file():
-            raise InputError(f"There is no campaign {path}. Check the name, or start one with: frugalfit init")
+            raise InputError(
+                f"There is no campaign {path}. Check the name, or start one with: {full_command('create')}"
+            )
         self.path, self.patience, self.on_wait = path, patience, on_wait
         with _with_plain_errors(path):
             # A plain path, since SQLite's URIs cannot name a Windows network share.
@@ -99,7 +100,7 @@ class Database:
             self.on_wait()
             if not announced and time.monotonic() - started > _QUIET_SECONDS:
                 announced = True
-                logger.warning("Waiting for another command to finish with %s. Ctrl-C gives up.", self.path)
+                Notice("waiting", f"Waiting for another command to finish with {self.path}. Ctrl-C gives up.").issue()
 
 
 @contextmanager
@@ -188,4 +189,4 @@ def _with_plain_errors(path: Path) -> Iterator[None]:
 
 
 def _not_a_campaign(path: Path) -> InputError:
-    return InputError(f"{path} is not a frugalfit campaign. Name the file that init made.")
+    return InputError(f"{path} is not a frugalfit campaign. Name the file that {command('create')} made.")

@@ -8,6 +8,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.readings import side_of
 from frugalfit.wording import listed
@@ -131,10 +132,16 @@ class Settings:
         (low, high), side = self.range_of(target), side_of(label)
         if side and (self.loss or self.p != 2):
             obstacle = f"the {self.loss} loss" if self.loss else f"p = {self.p:g}"
-            return f"lies beyond a limit, which {obstacle} cannot allow for. That takes --loss none and --p 2."
+            return (
+                f"lies beyond a limit, which {obstacle} cannot allow for. "
+                f"That takes {option('loss', 'none')} and {option('p', 2)}."
+            )
         is_outside = {-1: label <= low, 0: label < low or label > high, 1: label >= high}
         if is_outside[side]:
-            return f"is outside the range of {target}, {self.range_words(target)}. Correct it, or give a wider --range."
+            return (
+                f"is outside the range of {target}, {self.range_words(target)}. "
+                f"Correct it, or give a wider {option('range')}."
+            )
         return None
 
     def objection_to_plain(self, target: str, label: float) -> str | None:
@@ -142,7 +149,7 @@ class Settings:
         if self.units.get(target) == "%" and label > 1 and math.isinf(self.range_of(target)[1]):
             return (
                 f"is over 100%, as the results for {target} are percentages. "
-                "Have the program give 0.45 for 45%, or allow more with a --range such as 0%:200%."
+                f"Have the program give 0.45 for 45%, or allow more with a {option('range')} such as 0%:200%."
             )
         return self.objection(target, label)
 
@@ -150,12 +157,14 @@ class Settings:
         """Check that `name` is a target. None stands for the only one."""
         if name in self.targets or (name is None and len(self.targets) == 1):
             return name or self.targets[0]
-        raise InputError(f"Say which target with --target: one of {', '.join(map(repr, self.targets))}.")
+        raise InputError(f"Say which target with {option('target')}: one of {', '.join(map(repr, self.targets))}.")
 
     def reconfigured(self, changes: dict[str, Any]) -> "Settings":
         """Return a copy with the `changes` that `model_options` gave."""
         if self.loss and "loss" not in changes and changes.keys() & {"p", "link"}:
-            raise InputError(f"The {self.loss} loss has no p or link. To give it up, also pass --loss none.")
+            raise InputError(
+                f"The {self.loss} loss has no p or link. To give it up, also pass {option('loss', 'none')}."
+            )
         return replace(self, **changes)
 
     def hiding(self, names: list[str]) -> "Settings":
@@ -163,7 +172,9 @@ class Settings:
         names = [self.column_named(name) or name for name in names]
         for name in names:
             if name in (self.cost, self.group):
-                raise InputError(f"An order is bought by its {name!r}, so it must show it. Leave it out of --hide.")
+                raise InputError(
+                    f"An order is bought by its {name!r}, so it must show it. Leave it out of {option('hide')}."
+                )
             if name not in self.sheet_columns:
                 raise InputError(f"Orders have no feature {name!r} to hide. Name one of {listed(self.sheet_columns)}.")
         return replace(self, hide=list(dict.fromkeys(names)))
@@ -207,7 +218,10 @@ def model_options(
     elif loss is not None:
         as_loss(loss, None)
         if p is not None or link is not None:
-            raise InputError(f"The {loss} loss has its own link, and no p. Pass either --loss, or --p and --link.")
+            raise InputError(
+                f"The {loss} loss has its own link, and no p. "
+                f"Pass either {option('loss')}, or {option('p')} and {option('link')}."
+            )
         changes |= {"loss": str(loss), "p": 2.0, "link": "identity"}
     return changes
 
@@ -216,7 +230,7 @@ def check_group_cost(group: str | None, group_cost: Any) -> float:
     if group_cost is None:
         return 0.0
     if group is None:
-        raise InputError("--group-cost needs groups. Name their column in --group.")
+        raise InputError(f"{option('group_cost')} needs groups. Name their column in {option('group')}.")
     if not isinstance(group_cost, Real) or not 0 <= float(group_cost) < math.inf:
-        raise InputError(f"--group-cost must be a finite price of 0 or more, not {group_cost!r}.")
+        raise InputError(f"{option('group_cost')} must be a finite price of 0 or more, not {group_cost!r}.")
     return float(group_cost)
