@@ -61,7 +61,7 @@ def test_the_cheapest_row_that_passes_may_go_by_a_column_that_is_no_feature(tmp_
 
 def test_the_goal_can_change_and_keeps_every_label(tmp_path, caplog):
     campaign = label(start(tmp_path), 30)
-    with pytest.raises(ff.InputError, match="--goal 'maximize y'"):
+    with pytest.raises(ff.InputError, match="goal='maximize y'"):
         campaign.best()
     campaign.configure(spec="y >= 1e6")
     assert campaign.status().to_record()["spec"] == {"pass": 0, "fail": 240, "doubt": 0}
