@@ -14,6 +14,7 @@ import pytest
 import frugalfit as ff
 from frugalfit.campaign import reference
 from frugalfit.campaign.first_order import suggested_rows
+from frugalfit.fronts import worded
 from frugalfit.pool.encoding import Column, Encoding
 from frugalfit.tables.comparing import differs
 from frugalfit.tables.dataset import Roles, read_dataset
@@ -62,7 +63,7 @@ def test_utf8_is_never_taken_for_another_encoding(tmp_path, levels):
 
 def test_utf16_with_no_mark_needs_its_name(tmp_path):
     (tmp_path / "pool.csv").write_bytes("id,x\na,1\n".encode("utf-16-le"))
-    with pytest.raises(ff.InputError, match="encoding="):
+    with pytest.raises(ff.InputError, match=r"Habits\.encoding"):
         read_table(tmp_path / "pool.csv")
     assert read_table(tmp_path / "pool.csv", habits=Habits(encoding="utf_16_le")).cells.rows() == [("a", "1")]
 
@@ -107,12 +108,12 @@ def test_a_workbooks_durations_are_ordered_as_written_and_fitted_as_numbers(tmp_
 @pytest.mark.parametrize(
     ("cells", "name", "message", "consent"),
     [
-        ([3.1, -999, 4.2], "x", "'-999'.*--na=-999", "number"),
-        ([2500, 4100, -999], "x", "--na=-999", "number"),
-        (["1990", "2004", "9999.0"], "x", "--na=9999", "number"),
-        ([1, 2, 3, 4, 5, 1, 2, 3, 99], "x", "--na=99", "number"),
+        ([3.1, -999, 4.2], "x", "'-999'.*na='-999'", "number"),
+        ([2500, 4100, -999], "x", "na='-999'", "number"),
+        (["1990", "2004", "9999.0"], "x", "na='9999'", "number"),
+        ([1, 2, 3, 4, 5, 1, 2, 3, 99], "x", "na='99'", "number"),
         (["12%", "25", "8%"], "x", "'25' has no % sign", "number"),
-        (["clay", "Clay", "clay"], "x", "row 2.*'Clay' differs from 'clay'.*--category", "category"),
+        (["clay", "Clay", "clay"], "x", "row 2.*'Clay' differs from 'clay'.*`category`", "category"),
         ([1.5, 2.5, 3], "Crop (kg)", r"no column 'crop', but it has 'Crop \(kg\)'", "number"),
         ([1.5, 2.5, 3], "crops", "it has 'crops'", "number"),
     ],
@@ -347,5 +348,5 @@ def test_parquet_files_are_read_as_listed_with_their_ids_and_moments(tmp_path):
     assert data.table.ids.to_list() == ["7", "8", "9", "10"]
     assert data.carried[0][3] == "00000000-0000-0000-0000-000000000003"
     assert data.features["made"][0] == datetime.datetime(2026, 1, 1)
-    assert data.table.place(2).startswith("part.10.parquet, row 1")
+    assert worded(data.table.place(2)).startswith("part.10.parquet, row 1")
     assert len(read_table(first)) == 2

@@ -57,7 +57,7 @@ def test_a_json_number_has_a_decimal_point_whatever_the_habit(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (LINES, "column 'about'.*--drop"),
+        (LINES, "column 'about'.*`drop`"),
         (LINES[:-9], "line 3, is not a JSON record"),
         ('\n{"id": 1, "x": 1}\n\n{"id": 2, "x": "1O"}\n{"id": 3, "x": 4}', "row 4.*'1O' is not a number"),
         ('{"id": 1, "x": 1, "x": 2}', "'x' twice"),

@@ -61,12 +61,12 @@ def test_lines_of_text_count_as_in_an_editor_and_the_others_may_hold_anything(tm
 
 @pytest.mark.parametrize("lines", ["", "0-5", "a", "1,9-4", "3,1-2", "1,2-,5", "1-4,4", "1;2", "40-50"])
 def test_lines_that_make_no_sense_are_refused(read, lines):
-    with pytest.raises(InputError, match="lines="):
+    with pytest.raises(InputError, match=r"Habits\.lines"):
         read(HEADER + BODY, lines)
 
 
 def test_a_frame_has_no_lines():
-    with pytest.raises(InputError, match=r"Habits\(lines=...\) is for text files and workbooks"):
+    with pytest.raises(InputError, match=r"`Habits\.lines` is for text files and workbooks"):
         read_table({"x": [1, 2]}, habits=Habits(lines="1-2"))
 
 
@@ -85,7 +85,7 @@ def test_a_frame_has_no_lines():
     ids=["captions", "two rows", "alike", "only words", "titled block", "other header", "no gap"],
 )
 def test_what_may_be_captions_or_another_table_is_refused(read, text, roles):
-    with pytest.raises(InputError, match="lines="):
+    with pytest.raises(InputError, match=r"Habits\.lines"):
         read(text, **roles)
 
 

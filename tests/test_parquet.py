@@ -148,8 +148,8 @@ def test_integers_of_128_bits(tmp_path):
 @pytest.mark.parametrize(
     ("column", "cell", "options", "statistics", "problem"),
     [
-        ("a", -999, {}, True, "2.parquet, row 31.*--na=-999"),
-        ("a", -999, {}, False, "2.parquet, row 31.*--na=-999"),
+        ("a", -999, {}, True, "2.parquet, row 31.*na='-999'"),
+        ("a", -999, {}, False, "2.parquet, row 31.*na='-999'"),
         ("a", 0.5, {"na": ["0.5"]}, True, "2.parquet, row 31.*stands for no value"),
         ("wood", "?", {"na": ["?"]}, True, "2.parquet, row 31.*stands for no value"),
         ("wood", "Oak", {}, True, "letter case"),
@@ -180,7 +180,7 @@ def test_a_campaign_starts_on_its_files_in_their_order(tmp_path, either_way, nam
 
 def test_each_command_offers_its_own_way_out_of_two_orders(tmp_path):
     written(folder := tmp_path / "pool", NUMBERED)
-    with pytest.raises(ff.InputError, match="pool= for each"):
+    with pytest.raises(ff.InputError, match="`pool` for each"):
         ff.Campaign.create(tmp_path / "c", folder, "y")
     campaign = ff.Campaign.create(tmp_path / "c", TABLE.assign(y=TABLE["a"]), "y", model="linear")
     for command in (campaign.predict, campaign.add, campaign.tell):

@@ -111,7 +111,7 @@ def test_a_campaign_leads_with_its_goal(tmp_path, labels, goal, options, words):
     campaign.tell({row: Y[int(row) - 1] for row in campaign.ask(labels)[:, 0]})
     write_report(campaign, tmp_path / "r.html", **options)
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert f'--goal "{goal["goal"]}"' in page
+    assert f"goal=&#39;{goal['goal']}&#39;" in page
     assert not re.search(r"\bnan\b", lead(page))
     assert labels == 2 or words in lead(page)
 

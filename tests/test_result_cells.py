@@ -106,7 +106,7 @@ def test_a_model_is_validated_only_on_its_own_scale(start, sign, other):
 
 def test_a_word_names_the_option_that_leaves_it_pending(start):
     campaign = start()
-    with pytest.raises(InputError, match=r"'PENDING' is not a number.*na="):
+    with pytest.raises(InputError, match=r"'PENDING' is not a number.*`na`"):
         campaign.tell({"a": "PENDING", "b": 2}, old=True)
     assert campaign.tell({"a": "PENDING", "b": 2}, old=True, na="pending").labelled == 1
 

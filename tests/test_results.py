@@ -112,7 +112,9 @@ class TestSlipsAsRun:
     @pytest.mark.parametrize("lines", [np.arange(30)[::-1], [1, 0, *range(2, 30)], [*range(1, 30)], [7]])
     def test_lines_beside_other_ids_are_refused_after_weighing(self, lab, weighed, lines):
         moved = weighed[lines].with_columns(weighed["row"][: len(lines)])
-        with pytest.raises(ff.InputError, match=f"much nearer those of ID '{weighed['row'][int(lines[0])]}'.*confirm="):
+        with pytest.raises(
+            ff.InputError, match=f"much nearer those of ID '{weighed['row'][int(lines[0])]}'.*`confirm`"
+        ):
             lab.tell(moved, as_run=True)
         assert counts(lab) == (0, 30, 0)
         assert lab.tell(moved, as_run=True, confirm=moved["row"]).labelled == len(lines)

@@ -82,7 +82,7 @@ def test_a_workbook_keeps_every_digit_and_mixes_typed_with_stored_numbers(read):
     data = read(workbook(notes=[["Read me", "first"], ["and", "this"]], data=rows))
     assert data.table.ids.to_list() == ["007", "8", "9"]
     assert data.features["x"].to_list() == [1.23456789012e-12, 1.234, 2.5]
-    with pytest.raises(InputError, match="sheet="):
+    with pytest.raises(InputError, match=r"Habits\.sheet"):
         read(workbook(one=rows, two=rows))
     with pytest.raises(InputError, match=r"'1\.710' is ambiguous"):
         read(workbook(data=[["id", "x", "z"], ["a", "1.710", "2,5"], ["b", "3", "3,5"]]))
@@ -111,17 +111,17 @@ def test_cells_get_the_right_value(read, content, habits, expected):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (column("1,234", "5"), "'1,234' is ambiguous.*--decimal"),
+        (column("1,234", "5"), "'1,234' is ambiguous.*decimal="),
         (column("1,234", "5.5"), "'1,234' is ambiguous"),
         (column("1.234", "5", separator=";"), "'1.234' is ambiguous"),
         ("id\tx\tz\na\t1.234\t2,5\nb\t5\t3,5\n", "'1.234' is ambiguous"),
         (column("1.5", "2.5", "3,5"), "row 4.*decimal comma"),
         (column("1", "18O.5", "3"), r"row 3 \(ID 'r1'\), column 'x': '18O.5' is not a number"),
         (column("~0.5", "~0.5", "~0.5", "1", "2"), "'~0.5' is not a number"),
-        (column("5 mg", "6 mg", "7 mg"), "'5 mg' is not a number.*--category"),
+        (column("5 mg", "6 mg", "7 mg"), "'5 mg' is not a number.*`category`"),
         (column("1", "inf"), "infinite"),
-        (column("1", "", "3"), "row 3.*--missing drop"),
-        (column("01/02/2026", "03/04/2026"), "--dates"),
+        (column("1", "", "3"), "row 3.*missing='drop'"),
+        (column("01/02/2026", "03/04/2026"), "dates="),
         (column("2026-01-31", "2026-02-30"), "'2026-02-30' is not a date"),
         ("id,x\na,1\nb,2\na,3\n", "row 4.*repeats the ID of row 2"),
         ("id,x\na,1\nb,2,5\nc,3\n", "row 3, has 3 cells"),
@@ -215,7 +215,7 @@ def test_the_prompt_for_a_sheet_lists_every_visible_one(read):
     rows = [["id", "x"], ["a", 1]]
     book = workbook(one=rows, two=rows, three=rows, about=[["Read me"]], old=rows)
     book["old"].sheet_state = "hidden"
-    with pytest.raises(InputError, match=r"Habits\(sheet=...\): 'Sheet', 'one', 'two', 'three', 'about'\.$"):
+    with pytest.raises(InputError, match=r"`Habits.sheet`: 'Sheet', 'one', 'two', 'three', 'about'\.$"):
         read(book)
 
 

@@ -72,7 +72,7 @@ def test_an_encoder_that_has_changed_is_refused(rated, monkeypatch, encoder):
 
 
 def test_a_folder_without_a_model_is_named(tmp_path):
-    with pytest.raises(ff.InputError, match=r"model\.onnx.*encoder="):
+    with pytest.raises(ff.InputError, match=r"model\.onnx.*`encoder`"):
         Encoder(str(tmp_path))
 
 

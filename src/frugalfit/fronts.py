@@ -51,8 +51,8 @@ class Front:
         if name == "out":  # Python returns a frame, which the user saves.
             return f"a file such as {value}"
         if name in _FIELDS_OF_HABITS:
-            return f"Habits({name}={'...' if value is None else repr(value)})"
-        return f"{name}={'' if value is None else repr(value)}"
+            return f"`Habits.{name}`" if value is None else f"Habits({name}={value!r})"
+        return f"`{name}`" if value is None else f"{name}={value!r}"
 
     def command(self, name: str, options: Mapping[str, Value]) -> str:
         """Word a command within a sentence, with any options."""

@@ -16,6 +16,7 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.summary import CAUSES
+from frugalfit.fronts import option
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.answer import TOO_EARLY, Answer, Question
 from frugalfit.goals.goal import Goal, GoalText, Round
@@ -226,7 +227,9 @@ def _margin_on_total(margin: str, rows: int) -> float:
     try:
         factor, width = {"": 1, "total": 1, "mean": rows}[what.strip()], float(number)
     except (KeyError, ValueError):
-        raise InputError(f"--margin {margin!r} is no number. Write 500 for the total, or mean:0.05.") from None
+        raise InputError(
+            f"{option('margin', margin, quoted=True)} is no number. Write 500 for the total, or mean:0.05."
+        ) from None
     return check_error(width, "margin") * factor
 
 
