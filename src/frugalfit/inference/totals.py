@@ -148,7 +148,7 @@ class Estimator:
         training, errors = self.training, np.nan_to_num(quantity.values - quantity.held_out)
         full, terms = self.by_domain(self.represented * errors), np.sqrt(training.variances) * errors
         # The predictor knows nothing of prices or groups, and a probability sample is to rest on its design alone.
-        is_design_based = training.sample.design.has_chances or training.sample.prices
+        is_design_based = training.sample.design.is_probability_sample or training.sample.prices
         share = 1.0 if is_design_based else _correction_share(self.represented @ errors, terms)
         terms *= self.fit.held_out.optimism
         if quantity.is_label and not training.chosen(Choice.DRAWN).any() and not training.sample.prices:
@@ -204,7 +204,7 @@ class Estimator:
         largest = max(np.abs(errors).max(), quantity.event_size)
         departure = max(largest, pool_spread(training, quantity.values) * errors_vanish(training, errors))
         anywhere = np.full(2, departure * unseen_share(counted.sum(), size, self.confidence))
-        if quantity.is_label and counted.any() and not training.sample.design.has_chances:
+        if quantity.is_label and counted.any() and not training.sample.design.is_probability_sample:
             # A heavy tail goes on beyond the largest error on each side. In trials, only a design whose chances
             # are nominal needed this: the limits of a probability sample held without it.
             tails = (Tail.of(training, sign * errors[counted], training.weights[counted]) for sign in (-1, 1))

@@ -58,7 +58,7 @@ class PowerLoss(Loss):
             return np.ones(len(residuals))
         if not self.has_kink:
             curvature = self.curvature(residuals)
-            # A residual near 0 by luck would give its row no curvature, so a fifth of the mean is mixed in, by rule of thumb.
+            # A residual near 0 by luck would give its row no curvature. By rule of thumb, a fifth of the mean is added.
             return 0.8 * curvature + 0.2 * np.average(curvature, weights=weights)
         # For p < 2 the expected curvature depends on the residuals' density at 0, so it is estimated as a density is,
         # with a bandwidth that falls as the cube root of the labels. The fit itself pulls `rank` residuals to 0. Those

@@ -1,16 +1,14 @@
 """One object for each way of choosing rows. Pass an object as `method` to set its options."""
 
 from frugalfit.sampling.auto import Auto
+from frugalfit.sampling.baselines import Lewis, Uniform
 from frugalfit.sampling.bss import BSS
 from frugalfit.sampling.candidate_set import CandidateSet
-from frugalfit.sampling.distinct_volume import DistinctVolume
-from frugalfit.sampling.leveraged_volume import LeveragedVolume, RejectionVolume
-from frugalfit.sampling.lewis import Lewis
+from frugalfit.sampling.leveraged_volume import DistinctVolume, LeveragedVolume, RejectionVolume
 from frugalfit.sampling.li_tai import OneStage, TwoStage
 from frugalfit.sampling.methods import METHODS
 from frugalfit.sampling.pivotal import Pivotal
 from frugalfit.sampling.sampler import Draw, Sampler
-from frugalfit.sampling.uniform import Uniform
 from frugalfit.sampling.volume import ReverseVolume, Volume
 
 __all__ = [

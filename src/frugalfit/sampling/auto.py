@@ -22,7 +22,7 @@ from frugalfit.sampling.wide import draw_wide, weigh_wide
 
 # The shortlist has at most this many rows for each label. It is random and short, so the greedy design cannot shun any
 # kind of row altogether. The ratio comes from trials on public tables.
-_SHORTLIST_RATIO = 8
+SHORTLIST_RATIO = 8
 # Past this many rows the shortlist grows by only three for each label, which did as well as five in trials.
 _AMPLE_ROWS, _AMPLE_RATIO = 1500, 3
 # Nominal probabilities fall at most as this power of the price. A steeper fall would leave one expensive row standing
@@ -134,12 +134,12 @@ class _NominalInclusion:
 def shortlist(candidates: CandidateSet, size: int, rng: np.random.Generator) -> Positions:
     """Draw candidates from which a fitted model may pick `size` rows. They are well spread, and favour high leverage."""
     nominal = _NominalInclusion(candidates, candidates.profile.coreset(size + len(candidates.barred)))
-    count = min(_SHORTLIST_RATIO * (len(candidates.barred) + size), max(SHORTLIST_ROWS, 2 * size))
+    count = min(SHORTLIST_RATIO * (len(candidates.barred) + size), max(SHORTLIST_ROWS, 2 * size))
     return nominal.coreset.positions[_pivotal_sample(nominal.coreset, nominal.scores * nominal.is_open, count, rng)]
 
 
 def _shortlist_size(labels: int) -> int:
-    return min(_SHORTLIST_RATIO * labels, max(_AMPLE_ROWS, _AMPLE_RATIO * labels))
+    return min(SHORTLIST_RATIO * labels, max(_AMPLE_ROWS, _AMPLE_RATIO * labels))
 
 
 def _pivotal_sample(coreset: Coreset, scores: Floats, size: int, rng: np.random.Generator) -> Positions:

@@ -112,6 +112,6 @@ class CandidateSet:
 
 
 def rows_outside(closed: Positions, ranks: Positions) -> Positions:
-    """For each k in `ranks`, return the k-th position that is not among the sorted `closed` ones, without listing them all."""
+    """For each k in `ranks`, return the k-th position that is not among the sorted `closed` ones."""
     # The k-th open row lies past every closed row that has at most k open rows before it.
     return ranks + np.searchsorted(closed - np.arange(len(closed)), ranks, side="right")

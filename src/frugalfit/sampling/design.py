@@ -92,7 +92,7 @@ class Design:
         return self.rows(*NON_ADAPTIVE)
 
     @property
-    def has_chances(self) -> bool:
+    def is_probability_sample(self) -> bool:
         """Whether all the non-adaptive rows have true inclusion probabilities, as the default method gives them for a
         total.
         """

@@ -44,3 +44,29 @@ class RejectionVolume(Sampler):
         spanning = dpp_of_rows(np.linalg.qr(rows)[0], rng)
         others = rng.choice(np.delete(np.arange(size), spanning), budget - rank, replace=False)
         return Draw.with_replacement(draws[np.r_[spanning, others]], urn.probabilities)
+
+
+@dataclass(frozen=True)
+class DistinctVolume(Sampler):
+    """Leveraged volume sampling with exactly the budget in distinct rows, in its clock form.
+
+    The rows of a projection DPP ring at time 0. Every other row rings at an exponential time, with its Lewis weight as
+    the rate, and the first `budget` to ring are kept. The least-squares fit is exactly unbiased, which it would not be
+    if draws simply went on until enough were distinct.
+    """
+
+    name = "distinct-volume"
+
+    def draw(self, candidates: CandidateSet, budget: int, rng: np.random.Generator) -> Draw:
+        rates = candidates.lewis
+        possible = np.flatnonzero(rates)
+        if budget >= len(possible):
+            # Rows of zeros cannot change the fit. They only fill the budget.
+            filler = np.setdiff1d(candidates.rows, possible)[: budget - len(possible)]
+            return Draw.by_inclusion(np.r_[possible, filler], np.ones(budget))
+        times = np.full(len(rates), np.inf)
+        times[possible] = rng.exponential(size=len(possible)) / np.maximum(rates[possible], 1e-300)
+        times[projection_dpp(Urn(candidates.leverage), candidates.orthonormal, candidates.basis.rank, rng)] = 0
+        order = np.argpartition(times, budget)
+        rows, closing_time = np.sort(order[:budget]), times[order[budget]]
+        return Draw.by_inclusion(rows, -np.expm1(-rates[rows] * closing_time))

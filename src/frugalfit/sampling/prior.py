@@ -13,8 +13,10 @@ from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.sampling.prices import Prices
 from frugalfit.threads import ordered_map
 
-# A mean over the pool is taken over this many weighted rows. Kernels are computed this many rows at a time, to stay in cache.
-_REFERENCE_ROWS, _TILE_ROWS = 1500, 64
+# A mean over the pool is taken over this many weighted rows.
+_REFERENCE_ROWS = 1500
+# Kernels are computed this many rows at a time, so that they stay in the processor's cache.
+_TILE_ROWS = 64
 
 # The smooth function has variance 1, and the other variances are relative to it. The length scale, the noise and its
 # growth come from trials on public tables, in which a short scale and little noise gave the best designs.

@@ -1,4 +1,7 @@
-"""From a sample back to its pool. Profiles are cached beside their samples, to spare later batches and fits their passes."""
+"""Finds and checks the pool that a sample came from.
+
+A pool's profile is cached beside the sample, so that later batches and fits need not pass over the pool again.
+"""
 
 from copy import copy
 from dataclasses import replace
@@ -24,7 +27,10 @@ def pool_for(sample: Selection, X: Any) -> Pool:
 
 
 def profile_for(sample: Selection, pool: Pool, options: Options, seed: int = 0) -> PoolProfile:
-    """Raises unless the pool is the one that the rows came from. `seed` serves a sample that has none yet."""
+    """Return the pool's profile under these options, or raise if the sample's rows did not come from this pool.
+
+    `seed` is used only for a sample that has no origin yet.
+    """
     origin, remedy = sample.origin, "Pass the same rows and columns, in the same order, as when the sample was chosen."
     if origin and pool.shape != origin.shape:
         raise InputError(f"X has shape {pool.shape}, but the sample came from shape {origin.shape}. {remedy}")
@@ -43,7 +49,7 @@ def profile_for(sample: Selection, pool: Pool, options: Options, seed: int = 0) 
 
 
 def anchored(sample: AnySelection, profile: PoolProfile) -> AnySelection:
-    """The sample with its origin in this pool, and the profile cached beside it."""
+    """Record this pool as the sample's origin, and cache the profile beside the sample."""
     pool, digest = profile.pool, fingerprint(profile.rows(sample.indices))
     sample = replace(sample, origin=Origin(pool.shape, digest, pool.encoding, profile.seed, placeholders_of(pool)))
     _PROFILES[sample] = profile

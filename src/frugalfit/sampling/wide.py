@@ -95,7 +95,7 @@ def _prior(wide: WideProfile, rows: Block, choices: int) -> tuple[Floats, float]
     def kernel(name: str, metric: Metric) -> Floats:
         # In single precision, the processor's rounding would decide between rows of nearly equal gain.
         points = metric.points(rows, float).densified()
-        # The kernel is made in two parts, since NumPy halves the work of the symmetric one, and the other can run beside it.
+        # Of the kernel's two parts, NumPy halves the work of the symmetric one, and the other can run beside it.
         own = points[:choices]
         return np.hstack(list(ordered_map(partial(kernel_between, name, own), [own, points[choices:]])))
 

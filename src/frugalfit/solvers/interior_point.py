@@ -45,7 +45,7 @@ def solve_l1(q: Floats, y: Floats, *, tol: float = 1e-10, max_iterations: int = 
         residual, gap = y - q @ point.x, point.gap()
         if 2 * gap <= tol * np.abs(residual).sum():
             return Solution(point.x, True, iteration)
-        # This is Mehrotra's predictor-corrector. A probe aims at a gap of 0, and how far it gets sets the real step's target.
+        # This is Mehrotra's predictor-corrector. A probe aims at a gap of 0, and its progress sets the step's target.
         direction = _newton_system(q, residual, point)
         probe = direction(0.0, 0.0)
         target = (point.moved(probe).gap() / gap) ** 3 * gap / (2 * len(y))
