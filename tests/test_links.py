@@ -78,3 +78,13 @@ def test_the_estimator_learns_a_link():
 
 def test_the_flexible_model_finds_an_index():
     assert miss(ff.learn(X, Y.__getitem__, 60, model="flexible", rng=0)) < 0.03
+
+
+def test_adaptive_rows_land_on_the_sloping_part_of_a_clipped_link():
+    # On heavy-tailed rows, those whose index is least known nearly always turn out to lie on a flat part.
+    rows = np.random.default_rng(1).standard_t(3, (1500, 8))
+    index = rows @ np.linspace(-0.7, 0.7, 8)
+    y = np.clip(index, 0, 1) + 0.06 * NOISE
+    samples = [ff.learn(rows, y.__getitem__, 54, link="clip", rng=seed).sample for seed in range(3)]
+    adaptive = index[np.concatenate([each.indices[each.design.rows(Choice.ADAPTIVE)] for each in samples])]
+    assert np.mean((adaptive > 0) & (adaptive < 1)) > 0.5 > 2 * np.mean((index > 0) & (index < 1))

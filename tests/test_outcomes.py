@@ -148,3 +148,11 @@ def test_a_new_loss_needs_only_its_three_functions(monkeypatch):
     np.testing.assert_allclose(fit_all(X, y, loss="log-cosh").coef, best.x[1:], atol=1e-4)
     model = ff.learn(X, y.__getitem__, 100, loss="log-cosh", rng=0)
     assert LogCosh().value(y - model.predict(X), None).sum() / best.fun - 1 <= model.excess_bound() < 0.2
+
+
+@pytest.mark.parametrize(("steepness", "is_adaptive"), [(0.8, False), (8, True)])
+def test_the_model_picks_rows_only_if_outcomes_are_sharply_divided(steepness, is_adaptive):
+    y = 1.0 * (np.random.default_rng(1).random(1500) < expit(steepness * X[:, 0]))
+    for seed in range(2):
+        design = ff.learn(X, y.__getitem__, 100, loss="logistic", rng=seed).sample.design
+        assert design.non_adaptive.all() != is_adaptive

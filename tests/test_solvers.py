@@ -3,12 +3,15 @@ import pickle
 import numpy as np
 import pytest
 from helpers import curved_labels, fit_all, heavy_rows
+from scipy import stats
 from scipy.optimize import linprog, minimize
+from sklearn.linear_model import BayesianRidge
 
 import frugalfit as ff
 from frugalfit.losses import NAMED_LINKS, Link, PowerLoss, as_link, norm
 from frugalfit.records import from_record, to_record
 from frugalfit.solvers import Problem, linear, solve
+from frugalfit.solvers.posterior import IndexPosterior, index_posterior
 
 X = heavy_rows(300, 4)
 Y = curved_labels(X)
@@ -119,3 +122,25 @@ def test_a_solver_that_stops_short_says_so(monkeypatch):
     monkeypatch.setattr(linear, "solve_l1", lambda q, y, tol: solve_l1(q, y, max_iterations=2))
     with pytest.warns(ff.ConvergenceWarning, match="not converged"):
         assert not fit_all(X, Y, p=1).converged
+
+
+def test_posterior_linearisation_of_relu_has_the_moments_of_a_rectified_normal():
+    problem = Problem(np.ones((1, 1)), np.zeros(1), np.ones(1), PowerLoss(), Link.relu())
+    found = IndexPosterior(problem, np.array([0.6]), np.array([[4.0]]), dispersion=0.25).linearised(problem.rows)
+    # The index is N(0.6, 2^2). By Stein's lemma the slope is the probability that it is positive.
+    above, density = stats.norm.cdf(0.3), stats.norm.pdf(0.3)
+    mean = 0.6 * above + 2 * density
+    variance = (0.6**2 + 4) * above + 0.6 * 2 * density - mean**2
+    np.testing.assert_allclose(np.ravel(found), [mean, above, 0.25 + variance - 4 * above**2], rtol=0.1)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+def test_the_posterior_of_a_straight_link_is_that_of_bayesian_ridge_regression(unit):
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(400, 4))
+    columns -= columns.mean(axis=0)
+    labels = columns @ [0.15, -0.1, 0, 0.1] + rng.normal(size=400)
+    problem = Problem(np.c_[np.ones(400), columns], unit * labels, np.ones(400), PowerLoss(), Link.identity())
+    found, peer = index_posterior(problem, np.zeros(5)), BayesianRidge().fit(columns, labels)
+    np.testing.assert_allclose(found.mean[1:] / unit, peer.coef_, atol=0.002)
+    np.testing.assert_allclose(np.diag(found.covariance)[1:] / unit**2, np.diag(peer.sigma_), rtol=0.02)

@@ -1,21 +1,24 @@
 """Ways in which a fit can pick rows for better predictions."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, distinct, squared_norms, stack
+from frugalfit.arrays import NO_ROWS, Block, Positions, distinct, squared_norms, stack
 from frugalfit.fitting import Fit
 from frugalfit.geometry import PoolProfile
+from frugalfit.goals.stopping.rule import NON_ADAPTIVE_SHARE
 from frugalfit.gp.posterior_covariance import PosteriorCovariance
-from frugalfit.gp.warp import NODE_WEIGHTS, NODES
 from frugalfit.inference.regions import in_any
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling import CandidateSet
-from frugalfit.sampling.auto import shortlist
+from frugalfit.sampling.auto import SHORTLIST_RATIO, shortlist
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.quadrature import GreedyDesign
+from frugalfit.solvers.least_squares import weighted_least_squares
+from frugalfit.solvers.posterior import index_posterior
 
 # The mean variance over the pool is taken on this many reference rows, which limits the cost of a round.
 _PREDICTED_ROWS = 600
@@ -31,36 +34,47 @@ def guiding_covariance(fit: Fit, profile: PoolProfile) -> Callable[[Block], Post
     target = fit.targets[0]
     if fit.kind == "flexible" and target.predictor.guides_design and not fit.options.loss.link:
         return target.predictor.posterior_covariance
-    return _index_covariance(fit.training_set(profile, 0), target.trend) if target.link_may_be_right else None
+    if not target.link_may_be_right:
+        return None
+    training = fit.training_set(profile, 0)
+    if training.loss.link and _information_ratio(training, target.trend) < 1 / NON_ADAPTIVE_SHARE:
+        return None
+    return _index_covariance(training, target.trend)
+
+
+def _information_ratio(training: TrainingSet, trend: LinearPredictor) -> float:
+    """Say how many times more a well-placed yes-or-no label or count tells of its index than an average one does.
+
+    Such labels are too noisy to show that the model is right, so the fit goes on resting on the non-adaptive rows.
+    Adaptive rows pay only if their extra information makes up for that loss, as it does when the outcome is rare or
+    sharply divided. A label's Fisher information is the variance function at its mean.
+    """
+    _, rows, counts = training.profile.reference(_PREDICTED_ROWS, NO_ROWS, training.rng())
+    information = training.loss.variance(trend.mean(rows))
+    order = np.argsort(-information, kind="stable")
+    best = order[: np.searchsorted(np.cumsum(counts[order]), counts.sum() / SHORTLIST_RATIO) + 1]
+    overall = np.average(information, weights=counts)
+    return float(np.average(information[best], weights=counts[best]) / max(overall, 1e-300))
 
 
 def _index_covariance(training: TrainingSet, trend: LinearPredictor) -> Callable[[Block], PosteriorCovariance]:
-    """Return the posterior covariance of the single-index model, linearised around its fit.
+    """Return the posterior covariance of the single-index model's predictions.
 
-    A row on a flat part of the link has no slope, so its label says little about the coefficients.
+    A row whose index is very uncertain will probably land on a flat part of the link, where its label says little. The
+    linearised model shows that as a small slope and a large noise, so the design does not waste labels on such rows.
     """
-    link, basis, loss = trend.link, training.profile.basis, training.loss
-
-    def linearised(rows: Block, deviations: Floats) -> tuple[Floats, Floats]:
-        """The slope is averaged over what the index may be, so that a wrong first fit hides no region."""
-        index = trend.index(rows)[:, None] + np.outer(deviations, NODES)
-        slopes, noise = np.sqrt(link.derivative(index) ** 2 @ NODE_WEIGHTS), loss.variance(link(index)) @ NODE_WEIGHTS
-        return basis.coordinates(rows) * slopes[:, None], np.maximum(noise, 1e-9)
-
-    own, noise = linearised(training.rows, np.zeros(len(training.labels)))
-    squares = np.sum((training.labels - trend.mean(training.rows)) ** 2 / noise)
-    mean_square = max(squares / max(len(own) - basis.rank, 1), 1e-12 * training.labels.var())
-    dispersion = mean_square if loss.has_dispersion else 1.0
-    # Before any label, the index is taken to be unknown to within its own spread.
-    prior = basis.rank * np.eye(basis.rank) / max(trend.index(training.rows).var(), 1e-12)
-    root = np.linalg.inv(np.linalg.cholesky((own.T / noise) @ own / dispersion + prior)).T
+    problem = replace(training.problem, link=trend.link)
+    start = weighted_least_squares(problem.rows, trend.index(training.rows), np.ones(len(problem.labels)))
+    posterior = index_posterior(problem, start)
+    # With exact labels the covariance is nearly singular, and rounding may leave it no Cholesky factor.
+    variances, directions = np.linalg.eigh(posterior.covariance)
+    root = directions * np.sqrt(np.maximum(variances, 0))
 
     def posterior_covariance(rows: Block) -> PosteriorCovariance:
-        jacobian, noise = linearised(rows, np.linalg.norm(basis.coordinates(rows) @ root, axis=1))
-        factors = jacobian @ root
-        return PosteriorCovariance(
-            lambda places: factors @ factors[places].T, squared_norms(factors), dispersion * noise
-        )
+        coordinates = training.profile.basis.coordinates(rows)
+        linear = posterior.linearised(coordinates)
+        factors = (coordinates * linear.slopes[:, None]) @ root
+        return PosteriorCovariance(lambda places: factors @ factors[places].T, squared_norms(factors), linear.noise)
 
     return posterior_covariance
 
