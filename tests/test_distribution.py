@@ -111,6 +111,15 @@ def test_a_linear_model_s_draws_go_together_as_least_squares_says():
     np.testing.assert_allclose(stats.spearmanr(drawn, axis=1)[0], expected, atol=0.05)
 
 
+def test_an_ensemble_s_covariance_is_that_of_all_its_members():
+    predictor = ff.learn(X, (np.abs(X[:, 0] - X[:, 1]) + 0.1 * NOISE).__getitem__, 20, model="flexible", rng=0)
+    predictor = predictor.targets[0].learned
+    assert len(predictor.members) > 1
+    covariance = predictor.posterior_covariance(X[:9])
+    np.testing.assert_allclose(np.diag(covariance.columns(np.arange(9))), covariance.variances, rtol=1e-6)
+    np.testing.assert_allclose(covariance.variances + covariance.noise, predictor.predict(X[:9]).spread ** 2, rtol=0.05)
+
+
 def test_a_simulator_s_share_is_pinned_down_by_the_draws():
     rows = R(7).uniform(size=(5000, 2))
     truth = np.sum(np.sin(3 * rows[:, 0]) + rows[:, 1] ** 2 > 1.9)

@@ -32,23 +32,23 @@ from frugalfit.sampling.selection import Selection
 
 @dataclass(frozen=True, eq=False)
 class TargetFit:
-    """Its arrays have an entry for each row of the sample, with NaN where there is no label."""
+    """All that was learned of one target. Its arrays have an entry for each row of the sample, or NaN with no label."""
 
     trend: LinearPredictor
     learned: Predictor | None
     """What `predict` uses, unless that is the trend."""
     held_out: HeldOut
     index: WithGaps
-    """X @ coef + intercept"""
+    """The trend before its link, which is X @ coef + intercept."""
     weights: WithGaps
-    """What each label stands for once failures are allowed for."""
+    """How many rows each label stands for, once failures are allowed for."""
     uncertainty: Uncertainty
     error: PredictionError | None
-    """None for a target with no labels, and in a model saved in format 1."""
+    """It is None for a target with no labels, and in a model saved in format 1."""
     doubtful: Positions
-    """Places in the sample of the labels that the others flatly contradict."""
+    """The places in the sample of the outliers: the labels that the others flatly contradict."""
     regions: tuple[FailureRegion, ...] = ()
-    """Where rows fail or are excluded."""
+    """The regions where rows fail or are excluded."""
     penalty: float = 0.0
     converged: bool = True
     regularised: bool = False
@@ -57,7 +57,7 @@ class TargetFit:
     stated_range: WithGaps | None = None
     """The range of any label, with NaN for an open end. It is the user's, but see `as_positive`."""
     completed: WithGaps | None = None
-    """If any label lay beyond a limit: the labels, with what is expected of those."""
+    """The labels, with an expected value for each that lay beyond a limit. It is None if all were exact."""
 
     @classmethod
     def of(
@@ -68,7 +68,11 @@ class TargetFit:
         gaps: tuple[tuple[FailureRegion, ...], bool],
         withheld: Reason | None,
     ) -> "TargetFit":
-        """`gaps` is from `gaps_in`, and `withheld` is a reason from elsewhere to give no limits."""
+        """Fit the trend and the predictor, and assess both.
+
+        `gaps` holds the failure regions, and whether any part of the pool lacks labels. `withheld` is a reason from
+        elsewhere to give no limits.
+        """
         training, censored = fit_censored(as_positive(training)) if training.has_limits else (training, None)
         linear, trend = learn_trend(training, config.penalty)
         assert isinstance(linear.predictor, LinearPredictor)
@@ -110,7 +114,7 @@ class TargetFit:
 
     @classmethod
     def without_labels(cls, sample: Selection, profile: PoolProfile, link: Link) -> "TargetFit":
-        """For one of several targets whose every label failed. Its coefficients are NaN."""
+        """Return a stand-in for one of several targets whose every label failed. Its coefficients are NaN."""
         width = profile.features.width if profile.features else profile.pool.shape[1]
         nothing = np.full(len(sample), np.nan)
         unknown = Uncertainty(Reason.TOO_FEW, profile.rank, 0, 0, np.zeros(width), np.zeros(width))
@@ -153,7 +157,7 @@ class TargetFit:
         )
 
     def flexible_fit(self, training: TrainingSet) -> PredictorFit:
-        """The flexible model on the same labels, for a target that predicts with another. It is fitted only once."""
+        """Return the flexible model on the same labels, for a target that predicts with another. It is fitted once."""
         if not self._flexible:
             trend = replace(self.predictor_fit(training), predictor=self.trend)
             self._flexible.append(learn_flexible(training, trend).within(self.label_range))
@@ -171,7 +175,7 @@ class TargetFit:
         return self.error.rmse(confidence) if self.error else Estimate(np.nan, 0.0, np.inf)
 
     def least_error(self, confidence: float, rows_left: int) -> float:
-        """A low limit on the error that this kind of model would make if every row that is left were labelled."""
+        """Return a low limit on the error that this kind of model would make if every row that is left were labelled."""
         if self.error is None:
             return 0.0
         low, bound = self.error.rmse(confidence).low, self.uncertainty.bound((1 + confidence) / 2)
@@ -189,5 +193,5 @@ class TargetFit:
 
 
 def regions_of(fits: Iterable[TargetFit]) -> tuple[FailureRegion, ...]:
-    """Each once, since targets that fail together share theirs."""
+    """Return each failure region once, since targets that fail together share theirs."""
     return tuple({id(region): region for fit in fits for region in fit.regions}.values())

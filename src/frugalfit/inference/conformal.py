@@ -72,9 +72,6 @@ class Calibration:
         """Return the distribution of each row's label."""
         return self._marginals(YesOrNo if self.binary else Marginals, prediction, self._with_departures)
 
-    def chance(self, prediction: Prediction, low: float, high: float) -> Floats:
-        return self.labels(prediction).chance(low, high)
-
     def values(self, prediction: Prediction, doubt_share: Floats) -> Marginals:
         """Return the distribution of each row's true value, if that share of its label's variance is not noise."""
         # The scores of a yes or no show the shape of its noise, and nothing of the doubt's.
@@ -109,7 +106,7 @@ class Calibration:
 
     @cached_property
     def _with_departures(self) -> ScoreDistribution:
-        """The same, but the 1 in m + 1 scores that exceed all m seen go further, by about `departure`."""
+        """Like `distribution`, but the 1 in m + 1 scores that exceed all m seen go further, by about `departure`."""
         if not self.departure or not len(self.scores):
             return self.distribution
         beyond = STUDENT - STUDENT.clip(-self._last_seen, self._last_seen)

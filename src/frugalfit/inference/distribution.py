@@ -20,6 +20,9 @@ Rows are always encoded as the pool encodes them. Three parts make the distribut
    Joint draws take their correlations from it, and each row's own distribution from 2: a Gaussian copula.
 
 A linear model, or the user's own regressor, doubts only a plane through the columns. Whatever else it misses is noise.
+
+To count the rare rows that pass a limit, take quantiles of the count over draws. A sum of chances is too high, since the
+heavy tails of a million rows add up. A draw costs many times what a chance does, so draw only for the rows in doubt.
 """
 
 from dataclasses import dataclass, replace
