@@ -47,6 +47,7 @@ nav:
       - Command line: reference/command-line.md
       - Candidates from ranges: reference/candidates.md
       - Files and limits: reference/files.md
+      - Warnings and errors: reference/notices.md
   - Benchmarks:
       - Method and data: benchmarks/index.md
       - Predictions: benchmarks/predictions.md

@@ -44,6 +44,7 @@ from frugalfit.tables.habits import Habits, Missing, with_codes, with_qualifier_
 from frugalfit.tables.qualifiers import Qualifiers, named_qualifiers
 from frugalfit.tables.reading import read_table
 from frugalfit.tables.roles import Roles
+from frugalfit.tables.table import Table
 from frugalfit.version import __version__
 
 
@@ -241,11 +242,8 @@ class Campaign(Logbook):
         settings = self.settings
         if isinstance(results, Mapping):
             results = intake.as_table(results, settings)
-        qualifiers = named_qualifiers(qualifier, settings.targets)
-        habits = with_qualifier_columns(habits_of(settings, habits, na, number), qualifiers)
-        table = read_with_index(results, [settings.id_column, *settings.targets], habits)
-        for name in qualifiers.values():
-            table.require(name)
+        habits = habits_of(settings, habits, na, number)
+        table = _read_qualified(results, [settings.id_column, *settings.targets], habits, qualifier, settings)
         with open_snapshot(self.path, write=True) as snapshot:
             allowed = intake.Allowances(
                 old=old, correct=correct, as_run=as_run, repeats=repeats, confirm=as_names(confirm)
@@ -354,12 +352,13 @@ class Campaign(Logbook):
         na: Any = (),
         number: Sequence[str] = (),
         category: Sequence[str] = (),
+        qualifier: Qualifiers = (),
         habits: Habits | None = None,
     ) -> list[str]:
-        """Add candidate rows to the pool. Returns notes on what was done."""
+        """Add candidate rows to the pool, and return notes on what was done. The options are those of `create`."""
         settings = self.settings
         habits = with_codes(habits_of(settings, habits, na, number), category=category)
-        table = read_with_index(rows, [settings.id_column, *settings.sheet_columns], habits)
+        table = _read_qualified(rows, [settings.id_column, *settings.sheet_columns], habits, qualifier, settings)
         with open_snapshot(self.path, write=True) as snapshot:
             notes = creation.add_rows(snapshot.ledger, table, Missing(missing))
             grown = Snapshot(self.path, snapshot.db)
@@ -416,6 +415,7 @@ class Campaign(Logbook):
         """Counts, each target's error and trend, and how many more labels the goal `error` or `epsilon` would need.
 
         `error` is a number for every target, a mapping by target name, or a sequence in the targets' order.
+        Where the results are percentages, it may be written "5%".
         `margin` is a goal for the limits of the total, or of the mean if it is written "mean:0.05".
         """
         return Status.of(take_snapshot(self.path), epsilon, confidence, error, margin)
@@ -423,7 +423,7 @@ class Campaign(Logbook):
     def best(self, n: int = 10, *, confidence: float = 0.9, rounded: bool = False) -> pl.DataFrame:
         """The pool's best rows for the campaign's goal, best first, with the columns of `predict(full=True)`.
 
-        If it is too early to say, or no row is sure to meet the spec, a logged warning says so.
+        If it is too early to say, or no row is sure to meet the spec, a notice says so (see `collect_notices`).
         """
         snapshot = take_snapshot(self.path)
         settings, layout = snapshot.ledger.settings, Layout.of(True, True, confidence, rounded)
@@ -454,7 +454,7 @@ class Campaign(Logbook):
         """The ID and a prediction for each target: for the pool, or for a table with its columns in any order.
 
         `interval` adds NAME_low and NAME_high, between which a row's label would fall with this `confidence`, and
-        `outside`, which is true for a row well beyond the pool. Such rows are also counted in a logged warning.
+        `outside`, which is true for a row well beyond the pool. Such rows are also counted in a notice.
         `full` adds those, the row's own columns, and NAME_measured: the campaign's label, or a table's own.
         With a spec, `chance` is that of the row's meeting it.
         """
@@ -510,7 +510,7 @@ class Campaign(Logbook):
     ) -> list[Validation]:
         """Score the model on a table of new rows with their measured values. Nothing is recorded.
 
-        Labels that the campaign already has are left out, with a logged warning. Columns that orders leave out
+        Labels that the campaign already has are left out, with a notice. Columns that orders leave out
         are taken from the pool by ID.
         """
         confidence, (snapshot, predictions) = check_probability("confidence", confidence), self._predictions()
@@ -539,3 +539,12 @@ class Campaign(Logbook):
         snapshot.warn_of_doubts()
         usual = snapshot.source.frame if isinstance(snapshot.source, Copy) else next(snapshot.source.parts())
         return snapshot, Predictions(snapshot.required_model(), snapshot.ledger.settings, usual)
+
+
+def _read_qualified(data: Any, wanted: list[str], habits: Habits, qualifier: Qualifiers, settings: Settings) -> Table:
+    """Read a table that must have any columns of qualifiers that this call names. Those stored may be absent."""
+    qualifiers = named_qualifiers(qualifier, settings.targets)
+    table = read_with_index(data, wanted, with_qualifier_columns(habits, qualifiers))
+    for name in qualifiers.values():
+        table.require(name)
+    return table

@@ -1,11 +1,13 @@
 """The user's goals for a campaign's targets, as a plan takes them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 from frugalfit.api.plan import Errors
 from frugalfit.arrays import Floats
+from frugalfit.campaign.results.units import error_as_number
+from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
@@ -20,7 +22,8 @@ from frugalfit.wording import counted, listed
 
 Margin: TypeAlias = float | str | None
 """A margin is on the total, or on the mean if it is written "mean:0.05"."""
-ErrorGoal: TypeAlias = Errors | Mapping[str, float | None]
+ErrorGoal: TypeAlias = float | str | Sequence[float | str | None] | Mapping[str, float | str | None] | None
+"""The error that the user could accept, for every target or for each. Where results are percentages it may be "5%"."""
 
 
 def in_target_order(error: Any, targets: list[str]) -> Errors:
@@ -36,6 +39,16 @@ def in_target_order(error: Any, targets: list[str]) -> Errors:
             raise InputError(f"error has {counted(len(error), 'value')}. Give one for each target: {names}.")
         return list(error)
     return error
+
+
+def errors_for(ledger: Ledger, error: ErrorGoal) -> Errors:
+    """Return the acceptable error for each of a campaign's targets, on the scale on which its results are stored."""
+    if error is None:
+        return None
+    targets, given = ledger.settings.targets, in_target_order(error, ledger.settings.targets)
+    each = given if isinstance(given, list) else [given] * len(targets)
+    errors = [error_as_number(ledger, target, value) for target, value in zip(targets, each, strict=True)]
+    return errors if isinstance(given, list) else errors[0]
 
 
 def goal_options(

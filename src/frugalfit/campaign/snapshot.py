@@ -18,7 +18,7 @@ from frugalfit.api.plan import Plan
 from frugalfit.arrays import Positions
 from frugalfit.campaign.as_run import pool_as_run
 from frugalfit.campaign.doubts import Doubt
-from frugalfit.campaign.goals import ErrorGoal, Margin, goal_of, in_target_order, with_margin
+from frugalfit.campaign.goals import ErrorGoal, Margin, errors_for, goal_of, with_margin
 from frugalfit.campaign.planner import candidates_of, config_of, model_of, profile_for
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
@@ -102,7 +102,7 @@ class Snapshot:
     ) -> Plan:
         """Return the plan for the campaign's goal, with the stopping rules that one command asks about."""
         settings = self.ledger.settings
-        goal, errors = with_margin(self.goal, margin, settings.size), in_target_order(error, settings.targets)
+        goal, errors = with_margin(self.goal, margin, settings.size), errors_for(self.ledger, error)
         return Plan.of(self.profile, config_of(settings, self.profile), self.prices, goal, epsilon, errors, confidence)
 
     def question(self, confidence: float, count: int = 10) -> Question:

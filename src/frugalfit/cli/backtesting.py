@@ -9,7 +9,7 @@ from typer import Argument, Option
 from frugalfit.cli import options as opt
 from frugalfit.cli.output import next_step, say, show, show_table
 from frugalfit.errors import InputError
-from frugalfit.tables.habits import Habits, Missing, with_codes
+from frugalfit.tables.habits import Habits, Missing, with_codes, with_qualifier_columns
 
 if TYPE_CHECKING:
     import polars as pl
@@ -61,10 +61,12 @@ def backtest(
     p: Annotated[float | None, Option("--p", help=opt.P_HELP)] = None,
     link: opt.LinkName = "identity",
     degree: opt.Degree = 1,
+    smiles: Annotated[list[str] | None, Option(metavar="COL", help="Molecules, as SMILES. Repeatable.")] = None,
     category: opt.Category = None,
     number: opt.Number = None,
     missing: opt.Gaps = Missing.REFUSE,
     na: opt.Na = None,
+    qualifier: opt.Qualifier = None,
     decimal: opt.DecimalMark = None,
     dates: opt.Dates = None,
     encoding: opt.TextEncoding = None,
@@ -76,14 +78,18 @@ def backtest(
     from frugalfit.campaign.molecules import read_with_molecules
     from frugalfit.goals.text import parse_goal
     from frugalfit.tables.dataset import Roles
+    from frugalfit.tables.qualifiers import named_qualifiers
     from frugalfit.tables.reading import read_table
 
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
         raise InputError(
             f"Cannot draw to {plot}. Give --plot a name ending in .png, .svg or .pdf, in a folder that exists."
         )
-    roles = Roles([target], id_column, drop or (), category or (), number or (), missing, loss=loss)
-    cells = read_table(table, roles.names, with_codes(Habits(decimal, dates, encoding, sheet, lines=lines), na=na))
+    roles = Roles(
+        [target], id_column, drop or (), category or (), number or (), missing, smiles=smiles or (), loss=loss
+    )
+    habits = with_codes(Habits(decimal, dates, encoding, sheet, lines=lines), na=na)
+    cells = read_table(table, roles.names, with_qualifier_columns(habits, named_qualifiers(qualifier or (), [target])))
     column = cells.require(target)
     data, _ = read_with_molecules(cells, roles)
     say(*data.notes)
@@ -113,6 +119,7 @@ def backtest(
     if plot:
         _draw(outcomes, plot)
     kept = [("--loss", loss), ("--goal", goal), ("--book", book), *(("--spec", limit) for limit in spec or ())]
+    kept += [*(("--smiles", name) for name in smiles or ()), *(("--qualifier", name) for name in qualifier or ())]
     words = [word for option in kept if option[1] for word in option]
     next_step("init", "CAMPAIGN", "--pool", "UNLABELLED.csv", "--target", target, *words)
 

@@ -9,6 +9,7 @@ import numpy as np
 from frugalfit.arrays import Floats, Positions
 from frugalfit.fitting.coefficient_table import CoefficientTable
 from frugalfit.fitting.target import TargetFit
+from frugalfit.fronts import command, worded
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.prediction_error import Scope
 from frugalfit.inference.uncertainty import Reason
@@ -25,7 +26,9 @@ _ROUNDING = 1e-10
 
 CAUSES = {
     Reason.TOO_FEW: "there are too few labels",
-    Reason.HAND_PICKED: "labels that frugalfit did not choose say little about the other rows. Order some with ask",
+    Reason.HAND_PICKED: (
+        f"labels that frugalfit did not choose say little about the other rows. Order some with {command('ask')}"
+    ),
     Reason.ALL_EQUAL: "all the labels are equal, so they show nothing of how the target varies",
     Reason.NEW_ROWS: "the rows that were added are unlike the rest, and need labels of their own",
     Reason.CENSORED: "some labels are only known to lie beyond a limit",
@@ -150,7 +153,7 @@ class Summary:
             f"Guessing the average for every row would miss by {rough(self.spread)}, the target's spread."
         )
         if self.fit.error.scope == Scope.LIKE_LABELLED:
-            text += f" On other rows they may miss by more: {CAUSES[self.reason or Reason.HAND_PICKED]}."
+            text += worded(f" On other rows they may miss by more: {CAUSES[self.reason or Reason.HAND_PICKED]}.")
         return text
 
     @property
@@ -159,14 +162,14 @@ class Summary:
         if self.reason == Reason.ALL_LABELS:
             return "Every row is labelled, so these are the final coefficients."
         if self.reason == Reason.HAND_PICKED and self.table.has_intervals:
-            return f"The trend has no bound: {CAUSES[self.reason]}."
+            return worded(f"The trend has no bound: {CAUSES[self.reason]}.")
         if self.reason == Reason.TOO_FEW and self.fit.regularised:
             return (
                 "The labels are few for so many coefficients, so these are regularised (shrunk towards 0), "
                 "and have no intervals and no bound."
             )
         if self.reason in CAUSES:
-            return f"The coefficients have no intervals and no bound: {CAUSES[self.reason]}."
+            return worded(f"The coefficients have no intervals and no bound: {CAUSES[self.reason]}.")
         exact = "The labels fit the trend exactly, though rare exceptions may have been missed. "
         return exact * (self.reason == Reason.EXACT) + (
             f"With {percent(self.confidence)} confidence, labelling every row would improve the trend's fit by at most "

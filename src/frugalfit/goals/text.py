@@ -84,7 +84,11 @@ def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...
                 f'Write it in quotes, as "{targets[0]} >= 40" or "10 <= {targets[0]} <= 20".'
             )
         low, name, sign, limit = match.groups()
-        least, most = (_number(limit), None) if sign[0] in ">≥" else (_number(low) if low else None, _number(limit))
+        least, most = (
+            (parse_number(limit), None)
+            if sign[0] in ">≥"
+            else (parse_number(low) if low else None, parse_number(limit))
+        )
         specs.append(Spec(least, most, target_position(name.strip(), targets, option("spec", text, quoted=True))))
     return as_specs(specs)
 
@@ -93,7 +97,7 @@ def spec_limits(texts: Sequence[str], targets: Sequence[str], target: str) -> di
     """The limits that valid specs set on one target, each as it was written and with its value."""
     own = (text for text in texts if parse_specs([text], targets)[0].target == targets.index(target))
     matches = filter(None, (_SPEC.fullmatch(text.strip()) for text in own))
-    return {limit: _number(limit) for match in matches for limit in match.group(1, 4) if limit}
+    return {limit: parse_number(limit) for match in matches for limit in match.group(1, 4) if limit}
 
 
 def parse_ranges(texts: Sequence[str], targets: Sequence[str]) -> dict[str, list[float | None]]:
@@ -106,7 +110,7 @@ def parse_ranges(texts: Sequence[str], targets: Sequence[str]) -> dict[str, list
                 f"{option('range', text, quoted=True)} is no range. "
                 "Write it as 0:100, as 0: for an open end, or as NAME=0:100."
             )
-        low, high = _number(match[1] or "-inf"), _number(match[2] or "inf")
+        low, high = parse_number(match[1] or "-inf"), parse_number(match[2] or "inf")
         if not low < high:
             raise InputError(f"{option('range', text, quoted=True)} is empty. Give the lower end first.")
         if (name := name and targets[target_position(name, targets, option("range", text, quoted=True))]) in ranges:
@@ -125,7 +129,7 @@ def target_position(name: str, targets: Sequence[str], subject: str) -> int:
     return position
 
 
-def _number(text: str) -> float:
+def parse_number(text: str) -> float:
     """A percentage is a fraction, as it is in a table's cells: 80% is 0.8."""
     return float(Decimal(text[:-1]) / 100) if text.endswith("%") else float(text)
 

@@ -1,4 +1,4 @@
-"""The option --lines, with which the user says where a table lies in its file."""
+"""The option `lines`, with which the user says where a table lies in its file."""
 
 import re
 from collections.abc import Callable, Sequence

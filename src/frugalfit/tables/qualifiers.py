@@ -64,10 +64,11 @@ def with_qualifiers(table: Table, targets: Sequence[str], known: Sequence[str], 
                 reading = option("qualifier", cells.name, quoted=True)
                 if len(targets) > 1:
                     reading = f"{option('qualifier')} TARGET={cells.name!r}"
+                if not is_pool:
+                    reading += f" to {command('create')}, {command('tell')} or {command('add')}"
                 raise InputError(
                     f"{table.source}: column {cells.name!r} holds signs such as <, = and >, so some results may be only "
-                    f"limits. To read them so, pass {reading} to {command('create')} "
-                    f"or {command('tell')}, or write each sign in its result's cell. "
+                    f"limits. To read them so, pass {reading}, or write each sign in its result's cell. "
                     f"If it is not about the results, {otherwise}."
                 )
     return table

@@ -32,7 +32,7 @@ class Table:
     cells: pl.DataFrame
     """The cells of a text file or workbook are text, with null for an empty one. Parquet and frames keep their types."""
     lines: pl.Series
-    """Each row's number, as --lines counts them. In a text file it is the line on which the row starts."""
+    """Each row's number, as the option `lines` counts them. In a text file it is the line on which the row starts."""
     habits: Habits = field(default_factory=Habits)
     delimiter: str | None = None
     notes: tuple[str, ...] = ()

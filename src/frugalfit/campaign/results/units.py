@@ -7,6 +7,7 @@ hundred times too large. The campaign therefore remembers which targets came as 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -14,7 +15,7 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.fronts import command, option
-from frugalfit.goals.text import spec_limits
+from frugalfit.goals.text import parse_number, spec_limits
 from frugalfit.tables.numbers import units_in
 from frugalfit.tables.table import Table
 
@@ -25,7 +26,7 @@ def take_unit(
     """Refuse results that are on another scale than the campaign's, and remember their unit if they have one.
 
     Call this before the results are recorded. `is_new` is false for a result that the campaign holds already, which
-    an exported sheet shows as a plain fraction. A column in --number is taken as it stands.
+    an exported sheet shows as a plain fraction. A column that the user named in `number` is taken as it stands.
     Returns notes for the user.
     """
     is_new = pl.Series([label is not None for label in labels]) if is_new is None else is_new
@@ -109,6 +110,30 @@ def refuse_limits_on_another_scale(ledger: Ledger, target: str, labels: Iterable
             f"{fractions} But their range is {settings.range_words(target)}. "
             f"Give {option('range')} ({command('create')} or {command('configure')}) its % signs, as in 0%:100%."
         )
+
+
+def error_as_number(ledger: Ledger, target: str, error: Any) -> Any:
+    """Turn an acceptable error of "5%" into 0.05, and refuse one that is on another scale than the target's results.
+
+    Anything else is returned as it is, for the stopping rule to check.
+    """
+    is_percentage = ledger.settings.units.get(target) == "%"
+    if isinstance(error, str) and error.endswith("%"):
+        if not is_percentage:  # The user may mean a share of each result, which is no fixed error.
+            raise InputError(
+                f"The results for {target!r} so far are not percentages. "
+                f"Give {option('error')} as a plain number, in the target's units."
+            )
+        try:
+            return parse_number(error)
+        except (ValueError, ArithmeticError):
+            raise InputError(f"{option('error', error, quoted=True)} is no percentage. Write it as 5%.") from None
+    if is_percentage and isinstance(error, int | float) and error >= max(1, _largest(_results_of(ledger, target))):
+        raise InputError(
+            f"The results for {target!r} are percentages, which are read as fractions, so an error of {error:g} is "
+            f"{error:.0%}. Give {option('error')} its % sign."
+        )
+    return error
 
 
 def _may_be_fraction(plain: float, percentage: float) -> bool:
