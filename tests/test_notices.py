@@ -85,7 +85,7 @@ def test_a_page_learns_the_options_and_the_cells_of_every_problem(tmp_path):
     (tmp_path / "pool.csv").write_text("id,a,b\np,3.1,1\nq,-999,2\nr,4.2,\n", encoding="utf-8")
     with using(Page()), pytest.raises(ff.InputError, match=r"pass \[na field\]") as caught:
         ff.Campaign.create(tmp_path / "c", tmp_path / "pool.csv", "y", id="id")
-    error, file = pickle.loads(pickle.dumps(caught.value)), str(tmp_path / "pool.csv")
+    error, file = pickle.loads(pickle.dumps(caught.value)), "pool.csv"
     assert error.cells == (Cell(file, 3, "a"), Cell(file, 4, "b"))
     assert {"na", "number", "missing"} <= set(error.options)
     assert str(error) == str(caught.value)
@@ -137,7 +137,7 @@ def test_a_doubtful_label_is_a_notice_in_every_result(cli, caplog):
     assert (notice.code, notice.target) == ("doubtful_label", "y")
     assert "correct()" in notice.text
     with ff.collect_notices() as notices:
-        campaign.predict({"a": [99.0], "b": [0.0]})
+        campaign.predict({"a": [31.5], "b": [0.0]})
     assert [each.code for each in notices] == ["doubtful_label", "outside_pool"]
     assert caplog.messages == [each.text for each in notices]
     assert not MARK.search(caplog.text)
