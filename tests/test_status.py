@@ -193,7 +193,7 @@ def test_advice_names_labels_beyond_a_limit_as_the_obstacle(tmp_path):
     advice = campaign.status(error=3).targets["y"].advice
     assert advice.more_labels is None
     assert "beyond a limit" in advice.text
-    campaign.configure(range="10:")
+    campaign.configure(range="14:")
     assert "beyond a limit" not in campaign.status(error=3).targets["y"].advice.text
 
 

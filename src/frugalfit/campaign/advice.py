@@ -1,6 +1,5 @@
 """The plan's decision on one target, in words."""
 
-import math
 from dataclasses import dataclass, replace
 
 from frugalfit.api.model import Model
@@ -81,7 +80,7 @@ class Advice:
                 None,
                 price,
             )
-        if summary.reason == Reason.CENSORED and (step.forecast is None or (limit and _is_open(summary))):
+        if summary.reason == Reason.CENSORED and (step.forecast is None or (limit and _limits_prevent(summary, limit))):
             text = (
                 f"Your goal of {aim} cannot be shown to be met: {CAUSES[Reason.CENSORED]}. "
                 "Measure those rows another way."
@@ -123,8 +122,10 @@ def estimated_cost(labels: int, price: float) -> str:
     return money(float(f"{labels * price:.2g}"))
 
 
-def _is_open(summary: Summary) -> bool:
-    return summary.has_error and math.isinf(summary.error.high)
+def _limits_prevent(summary: Summary, goal: float) -> bool:
+    """Return whether labels beyond a limit keep the error's high limit above the goal, however many more are bought."""
+    error = summary.fit.error
+    return summary.has_error and error is not None and not error.unknown < goal
 
 
 def _unseen(summary: Summary) -> str:
