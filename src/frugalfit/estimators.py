@@ -21,7 +21,7 @@ from frugalfit.sampling import Sampler
 
 
 class _Regressor(RegressorMixin, BaseEstimator):
-    """Input checks and prediction, around a `model_` that `fit` sets."""
+    """What both estimators share: checks of the input, and prediction by the `model_` that `fit` sets."""
 
     model_: Any
     link: str | Link
@@ -29,22 +29,26 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
     @property
     def coef_(self) -> Floats:
+        """The trend's coefficient for each feature."""
         return self.model_.coef
 
     @property
     def intercept_(self) -> Any:
+        """The trend's constant term."""
         return self.model_.intercept
 
     @property
     def link_(self) -> Any:
+        """The link as it was given or learned."""
         return self.model_.link
 
     def predict(self, X: Any) -> Floats:
+        """Predict the target for each row of X."""
         check_is_fitted(self)
         return self.model_.predict(self._rows(X, reset=False))
 
     def _rows(self, X: Any, *, reset: bool) -> Any:
-        """A frame with text or dates goes through as it is, and is encoded as everywhere else in the package."""
+        """Check X as scikit-learn does. A frame with text or dates is left as it is, to be encoded like any other pool."""
         if is_mixed_frame(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         # Whether a transformer or a regressor takes empty cells is found out later, by trying it.
@@ -55,7 +59,10 @@ class _Regressor(RegressorMixin, BaseEstimator):
         )
 
     def _check_order(self, X: Any, **arguments: Any) -> None:
-        """A pipeline hands on an array beside labels that still have their index, so only a frame can contradict them."""
+        """Refuse labels or weights whose pandas index is in another order than X's.
+
+        Nothing is checked if X is an array, since a pipeline hands on an array beside labels that still have their index.
+        """
         if row_index(X) is not None:
             check_row_order(X, **arguments)
 
@@ -101,7 +108,7 @@ class SingleIndexRegressor(_Regressor):
         self.features = features
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """X has shape (rows, columns); y and sample_weight have shape (rows,)."""
+        """Fit to every row. X has shape (rows, columns), and y and sample_weight have shape (rows,)."""
         self._check_order(X, y=y, sample_weight=sample_weight)
         X = self._rows(X, reset=True)
         labels = column_or_1d(self._labels(X, y, all_finite=True), warn=True)
@@ -154,7 +161,7 @@ class ActiveRegressor(_Regressor):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """X has shape (rows, columns); y has shape (rows,) or (rows, targets)."""
+        """Choose rows, read their labels and fit. X has shape (rows, columns), and y has shape (rows,) or (rows, targets)."""
         self._check_order(X, y=y)
         goal = self.goal.by_position(X) if isinstance(self.goal, Goal) else self.goal
         X = self._rows(X, reset=True)
@@ -165,7 +172,7 @@ class ActiveRegressor(_Regressor):
             if name not in ("fit_intercept", "goal", "random_state")
         }
         if self.loss is not None and self.p == 2:
-            del options["p"]  # the default, which the user did not choose
+            del options["p"]  # This is only the default, and `learn` refuses p beside a loss.
         rng = check_random_state(state).randint(2**31 - 1) if isinstance(state, np.random.RandomState) else state
         self.model_ = learn(X, labels.__getitem__, goal=goal, intercept=self.fit_intercept, rng=rng, **options)
         self.indices_ = self.model_.sample.indices

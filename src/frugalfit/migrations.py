@@ -1,4 +1,7 @@
-"""Bringing saved samples and models up to the present format, one version at a time. Only plain records pass here."""
+"""Bringing saved samples and models up to the present format, one version at a time. Only plain records pass here.
+
+A function whose name ends in a number takes its part of a record to that format, from the one before.
+"""
 
 import itertools
 import json
@@ -10,6 +13,7 @@ _Record = dict[str, Any]
 
 
 def _options_2(options: _Record) -> _Record:
+    """Turn the power p into a loss, and list a polynomial's terms."""
     features = options["features"]
     if features and features["kind"] == "polynomial":
         # Format 1 has every product of columns, a category's levels among them.
@@ -23,6 +27,7 @@ def _options_2(options: _Record) -> _Record:
 
 
 def _sample_2(sample: _Record) -> _Record:
+    """Work out the batches, which format 1 did not list, from the count of rows drawn and the size of the last batch."""
     method, drawn = sample["options"]["method"]["name"], sum(sample["drawn"])
     last = min(sample["last_batch"], drawn)
     batches = []
@@ -42,6 +47,7 @@ def _sample_2(sample: _Record) -> _Record:
 
 
 def _target_2(target: _Record) -> _Record:
+    """Rename the fields of the uncertainty, and make the coefficients a linear trend."""
     old = target["uncertainty"]
     uncertainty = {name: old[name] for name in ("reason", "rank", "drawn", "on_offer", "bias")} | {
         "standard_errors": old["errors"],
@@ -65,7 +71,9 @@ def _model_2(model: _Record) -> _Record:
     }
 
 
+# A label's variance is a polynomial in its mean. These are the coefficients for each loss, lowest power first.
 _VARIANCE_FUNCTIONS = {"power": [1], "logistic": [0, 1, -1], "poisson": [0, 1]}
+# This stands for an open end, since JSON has no infinity.
 _NO_LIMIT = 1e200
 
 
@@ -77,7 +85,12 @@ def _options_3(options: _Record) -> _Record:
 
 
 def _sample_3(sample: _Record, *, may_be_steered: bool = False) -> _Record:
-    """Format 2 does not say which rows were steered. Those that may have been now stand only for themselves."""
+    """Gather the batches and the weights into a design.
+
+    Format 2 does not say which rows were steered, that is, picked in the light of earlier labels. If
+    `may_be_steered`, each batch that could have been gets weights of 1, and the rows before it take over the rest of
+    its weight.
+    """
     drawn, weights, variances = sample["drawn"], list(sample["weights"]), list(sample["variances"])
     batches = [{"choice": "given", "size": drawn.count(False)}] if False in drawn else []
     start = drawn.count(False)
@@ -103,12 +116,14 @@ def _sample_3(sample: _Record, *, may_be_steered: bool = False) -> _Record:
 
 
 def _kernel_spread_3(predictor: _Record, metric: _Record) -> _Record:
+    """Give a predictor's spread its own copy of the rows and the metric, which it shared with the predictor in format 2."""
     spread = predictor["spread"]
     added = {"metric": metric, "rows": predictor["rows"], "variance_function": _VARIANCE_FUNCTIONS[spread["loss"]]}
     return spread | added | {"kind": "kernel"}
 
 
 def _predictor_3(old: _Record, model: _Record, trend: _Record | None) -> _Record:
+    """Give a predictor the link and the features, which format 2 kept on the model, and rename its parts."""
     link, features = model["link"], model["options"]["features"]
     if old["kind"] == "ridge":
         return old | {"kind": "linear", "link": link, "features": None, "spread": _kernel_spread_3(old, old["metric"])}

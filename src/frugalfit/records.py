@@ -48,16 +48,21 @@ def kinds_of(*classes: type[Tagged]) -> dict[str, Any]:
 
 
 def to_record(value: Any, declared: Any = None) -> Any:
+    """Convert a value to plain dicts, lists and numbers. `declared` is its type, by default its own class."""
     return _converter().unstructure(value, declared)
 
 
 def from_record(record: Any, declared: Any, **supplied: Any) -> Any:
-    """`supplied` has the user's own objects, which JSON cannot hold. A class asks for them in its own `from_record`."""
+    """Rebuild a value of the type `declared` from its record.
+
+    `supplied` has the user's own objects, which JSON cannot hold. A class asks for them in its own `from_record`.
+    """
     return (_converter.__wrapped__(**supplied) if supplied else _converter()).structure(record, declared)
 
 
 @cache
 def _converter(**supplied: Any) -> "Converter":
+    """Make the cattrs converter. It checks each number and array as it reads, so that a damaged file is refused."""
     from cattrs import Converter
 
     converter = Converter(detailed_validation=False, unstruct_collection_overrides={tuple: list})
@@ -96,6 +101,7 @@ def _read(read: Callable[[Any], Any], value: Any, declared: Any) -> Any:
 
 
 def _is_family(declared: Any) -> bool:
+    """Say whether a field is declared as the base of a family of `Tagged` classes."""
     return Tagged in getattr(declared, "__bases__", ())
 
 
@@ -104,6 +110,7 @@ def _has_own_record(declared: Any) -> bool:
 
 
 def _of_type(expected: Any, value: Any) -> Any:
+    """Return a value that has exactly this type, and refuse any other, such as a bool for an int."""
     if type(value) is not expected or (expected is int and abs(value) > 2**63):
         raise TypeError(f"{str(value)[:40]} is no {expected.__name__}")
     return value
@@ -120,7 +127,7 @@ def _finite_array(values: Any) -> Floats:
 
 
 def _rows_to_record(rows: Block) -> Record:
-    """A fingerprint is mostly zeros, so such rows give the places of their other values."""
+    """Store a block of rows. If most values are zero, as in fingerprints, only the others are kept, with their places."""
     flat = sparse.coo_array(rows.astype(float).reshape(1, -1))
     if 2 * flat.nnz > flat.shape[1]:
         return {"shape": list(rows.shape), "places": None, "values": flat.toarray()[0].tolist()}
@@ -135,13 +142,13 @@ def _rows_from_record(record: Record) -> Block:
 
 
 def nullable(values: Any) -> Any:
-    """Numbers as JSON can hold them: NaN and infinity become null."""
+    """Convert numbers to nested lists that JSON can hold, with None for NaN and infinity."""
     array = np.asarray(values, dtype=float)
     return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()
 
 
 def write_atomically(path: PathLike, text: str) -> None:
-    """After a crash or a full disk, the path holds either its old content or all of the new."""
+    """Write a file so that, after a crash or a full disk, it holds either its old content or all of the new."""
     target = Path(path)
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
     try:
@@ -155,12 +162,13 @@ def write_atomically(path: PathLike, text: str) -> None:
 
 
 def save_record(path: PathLike, kind: str, value: Any) -> None:
+    """Write a value as JSON, under a header that names its `kind` and the format's version."""
     header = {"format": f"frugalfit.{kind}", "version": FORMAT_VERSION}
     write_atomically(path, json.dumps(header | to_record(value), allow_nan=False))
 
 
 def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
-
+    """Read a saved file of this `kind`, bring its record up to the present format, and make the object with `build`."""
     try:
         record = json.loads(Path(path).read_bytes())
         if record["format"] != f"frugalfit.{kind}":
@@ -172,7 +180,7 @@ def load_record(path: PathLike, kind: str, build: Callable[[Record], T]) -> T:
         return build(record)
     except (InputError, OSError):
         raise
-    except Exception as error:  # a damaged number can fail anywhere, down to LAPACK
+    except Exception as error:  # A damaged number can fail anywhere, even inside LAPACK.
         raise InputError(
             f"{path} is not a saved {kind}, or is damaged ({repr(error)[:200]}). Use the file that save wrote."
         ) from error

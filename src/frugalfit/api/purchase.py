@@ -42,7 +42,9 @@ class Purchase:
         index: Any,
         names: tuple[str, ...] = (),
     ) -> None:
-        """`index` is the pool's, if it is a pandas frame, and `names` are those of the targets of `labels`."""
+        """Start from a sample and its labels. `index` is the pool's pandas index, if any, and `names` are the targets'
+        names.
+        """
         self.sample, self._profile, self._index = sample, profile, index
         self._oracle, self._batch_size, self._config = oracle, batch_size, config
         self._answers = [labels] if len(labels) else []
@@ -54,7 +56,10 @@ class Purchase:
         return np.concatenate(self._answers) if self._answers else np.empty(0)
 
     def buy(self, sample: Sample, on_answer: Callable[[int], None]) -> None:
-        """Label the last batch of a sample that extends the present one."""
+        """Ask the oracle for the labels of the last batch of `sample`, which must extend the present one.
+
+        After each of the oracle's answers, `on_answer` is called with the number of rows that have a result.
+        """
         self.sample = sample
         for start in range(len(sample) - len(sample.new), len(sample), self._batch_size):
             if not self._link_judged and start >= LABELS_TO_JUDGE_A_LINK:
@@ -66,6 +71,7 @@ class Purchase:
             on_answer(start + len(rows))
 
     def _keep(self, answer: Any, rows: Positions) -> None:
+        """Check and store one answer of the oracle. A refused answer is attached to the exception, so that it is not lost."""
         try:
             labels = as_labels("The oracle's answer", answer, len(rows))
             check_alignment("The oracle's answer", answer, rows, self._index)
@@ -90,6 +96,7 @@ class Purchase:
             raise
 
     def paid_for(self) -> tuple[Sample, CensoredLabels]:
+        """Return the part of the sample that has been labelled, and its labels."""
         labels = self.labels
         is_whole = len(labels) == len(self.sample)
         return self.sample if is_whole else cut_short(self.sample, self._profile, len(labels)), labels
@@ -97,7 +104,7 @@ class Purchase:
 
 @contextmanager
 def safeguarded(paid_for: Callable[[], tuple[Any, Any]]) -> Iterator[None]:
-    """Any exception that leaves this block, Ctrl-C included, carries a sample and its labels."""
+    """Attach the sample and the labels that `paid_for` returns to any exception that leaves the block, Ctrl-C included."""
     try:
         yield
     except BaseException as error:

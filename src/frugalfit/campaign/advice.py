@@ -11,16 +11,19 @@ from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.sampling import CandidateSet
 from frugalfit.wording import counted, money, percent, rough
 
+# If the user sets no goal, the forecast of labels is for this bound on the trend.
 _USUAL_EPSILON = 0.1
 
 
 @dataclass(frozen=True)
 class Advice:
+    """Whether to go on labelling one target, and why."""
+
     verdict: str | None
-    """A few words to lead with. None if the user set no goal."""
+    """A few words to lead with, or None if the user set no goal."""
     text: str
     more_labels: int | None
-    """None if no number is in sight. With no goal, how many would bring the trend's bound to 10%."""
+    """How many more labels the goal needs, or None if no number is in sight. With no goal, it is for a bound of 10%."""
     price: float | None
     """What each further label should cost, if labels have prices."""
 
@@ -119,6 +122,7 @@ class Advice:
 
 
 def estimated_cost(labels: int, price: float) -> str:
+    """Write the cost of so many labels with two significant digits, since it is only a forecast."""
     return money(float(f"{labels * price:.2g}"))
 
 
@@ -129,12 +133,14 @@ def _limits_prevent(summary: Summary, goal: float) -> bool:
 
 
 def _unseen(summary: Summary) -> str:
+    """Write a sentence on the share of the pool that could hide exceptions, or nothing if there is none."""
     found = summary.fit.uncertainty
     share = unseen_share(found.drawn, found.on_offer, summary.confidence)
     return f" Up to {percent(share)} of the pool could still differ in a way that no label has shown." * bool(share > 0)
 
 
 def _floor(summary: Summary, candidates: CandidateSet) -> str:
+    """Write a sentence on the least error that labelling could reach, or nothing if that is negligible."""
     least = summary.fit.least_error(summary.confidence, candidates.count)
     if summary.is_exact or not least > summary.error.value / 10:
         return ""

@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 
 def pool_as_run(ledger: Ledger, source: Source) -> Pool:
+    """Return the pool, with the settings that were really run in place of the planned ones."""
     pool = source.pool()
     rows = sorted((row for row in ledger.rows.values() if row.as_run), key=lambda row: row.position)
     if not rows:
@@ -30,6 +31,7 @@ def pool_as_run(ledger: Ledger, source: Source) -> Pool:
 
 
 def rows_as_run(ledger: Ledger, source: Source, positions: Positions) -> pl.DataFrame:
+    """Return the pool's rows at these positions as a frame, with the settings that were really run."""
     frame = source.rows(positions)
     changes = [row.as_run if (row := ledger.rows.get(position)) else {} for position in positions.tolist()]
     for name in {name for cells in changes for name in cells}:
@@ -40,7 +42,10 @@ def rows_as_run(ledger: Ledger, source: Source, positions: Positions) -> pl.Data
 
 
 def typed_cells(name: str, kind: ColumnKind, cells: list[Any] | pl.Series) -> pl.Series:
-    """In one type for each kind. The ledger keeps dates and durations as text, and a referenced pool its own types."""
+    """Convert cells to the one type that their kind of column has, so that they can be compared and joined.
+
+    The ledger keeps dates and durations as text, and a referenced pool keeps its own Parquet types.
+    """
     stored = pl.Series(name, cells, strict=False)
     if kind in ("number", "category"):
         return stored
@@ -48,7 +53,7 @@ def typed_cells(name: str, kind: ColumnKind, cells: list[Any] | pl.Series) -> pl
 
 
 class _AmendedPool(Pool):
-    """A pool with other rows at some positions, which are sorted."""
+    """A pool in which the rows at some positions are replaced by others. The positions must be in rising order."""
 
     def __init__(self, pool: Pool, positions: Positions, rows: Block) -> None:
         self._pool, self._positions, self._rows = pool, positions, rows

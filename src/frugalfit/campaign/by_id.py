@@ -24,7 +24,11 @@ from frugalfit.wording import listed
 
 
 def left_out(data: Any, settings: Settings, habits: Habits | None) -> list[str]:
-    """The columns that a table lacks, if it is like an order or has only IDs. Any other gap may be a misspelling."""
+    """List the columns that a table lacks and that may be looked up in the pool by ID.
+
+    That is allowed if the table has an order's columns, or only IDs and targets. In any other table a missing column
+    may be a misspelling, so the list is empty.
+    """
     needed = list(dict.fromkeys([*table_kinds(settings), *settings.text, *settings.smiles]))
     try:
         if isinstance(data, str | Path) and is_parquet(Path(data)):
@@ -42,6 +46,7 @@ def left_out(data: Any, settings: Settings, habits: Habits | None) -> list[str]:
 
 
 def lacks(names: list[str]) -> str:
+    """Write the start of a message about columns that a table lacks."""
     return f"The table lacks the column{'s' * (len(names) > 1)} {listed(list(map(repr, names)))}"
 
 
@@ -53,7 +58,11 @@ def from_pool(
     habits: Habits | None,
     missing: Missing,
 ) -> Iterator[pl.DataFrame]:
-    """The pool's rows, with the table's targets. The table's own columns must show that they are the same rows."""
+    """Yield the pool's rows that the table names by ID, with the table's own values of the targets.
+
+    Any features that the table does have must agree with the pool's, as planned or as run. Otherwise its IDs mean
+    other rows.
+    """
     settings, encoding = snapshot.ledger.settings, snapshot.required_model().encoding
     assert encoding is not None
     unread = {*lacking, *(name for name, kind in settings.kinds.items() if kind == "vector")}
@@ -79,6 +88,7 @@ def from_pool(
 
 
 def _agree(told: pl.Series, own: pl.Series) -> pl.Series:
+    """Compare two columns cell by cell. Numbers may differ by the rounding of single precision."""
     if told.dtype.is_numeric():
         return pl.Series(np.isclose(told.cast(pl.Float64), own.cast(pl.Float64), rtol=1e-6, atol=0))
     return told.eq_missing(own.cast(told.dtype, strict=False))

@@ -173,21 +173,23 @@ class Campaign(Logbook):
             else:
                 table = read_with_index(pool, roles.names, habits)
                 if book and roles.missing == Missing.FILL:
-                    known_values(table, table.require(book))  # a median is no book value
+                    known_values(table, table.require(book))  # A median must not stand in for a book value.
                 notes = creation.found_on_copy(db, table, with_index_as_id(roles, pool, table), settle)
             snapshot = Snapshot(Path(path), db)
             snapshot.remember_profile()
-            _ = snapshot.prices, snapshot.goal  # refuses prices that are all 0, and a goal that cannot be
+            _ = snapshot.prices, snapshot.goal  # This refuses prices that are all 0, and an impossible goal.
             notes = [*creation.describe(snapshot.ledger.settings, snapshot.source), *notes]
         campaign = cls(path)
         campaign.notes = notes
         return campaign
 
     def ask(self, count: int | None = None, *, spend: float | None = None) -> pl.DataFrame:
-        """Order more rows: the ID, the features but for vectors, any columns to show, and an empty one for each target.
+        """Order more rows, and return them as a sheet to fill in.
+
+        It has the ID, the features other than vectors, any columns to show, and an empty column for each target.
 
         Args:
-            count: How many.
+            count: How many rows to order.
             spend: In a campaign with prices, the most that the order may cost.
         """
         most = math.inf if count is None and spend is not None else check_count("The number of rows", count)
@@ -268,8 +270,8 @@ class Campaign(Logbook):
             )
 
     def doubts(self) -> list[Doubt]:
-        """The labels that the others flatly contradict, and that are not yet repeated or confirmed."""
-        with suppress(InputError):  # without a model there is nothing to contradict them
+        """List the labels that the others flatly contradict, and that are not yet repeated or confirmed."""
+        with suppress(InputError):  # Without a model there is nothing to contradict them.
             return take_snapshot(self.path).doubts()
         return []
 
@@ -362,7 +364,7 @@ class Campaign(Logbook):
         with open_snapshot(self.path, write=True) as snapshot:
             notes = creation.add_rows(snapshot.ledger, table, Missing(missing))
             grown = Snapshot(self.path, snapshot.db)
-            _ = grown.goal  # the new rows must have the values that it goes by
+            _ = grown.goal  # The new rows must have the values that the goal goes by.
             grown.remember_profile()
             return notes
 
@@ -389,7 +391,7 @@ class Campaign(Logbook):
             before = snapshot.ledger.settings
             changes |= goal_options(goal, None if spec is None else as_names(spec), book, before)
             if changes["goal"] != "predict" and model is None:
-                changes.pop("model", None)  # under a goal, shaping the trend does not change what predicts
+                changes.pop("model", None)  # Under a goal, shaping the trend does not change what predicts.
             if range is not None:
                 changes["ranges"] = parse_ranges(as_names(range), before.targets)
             settings = before.reconfigured(changes)
@@ -397,7 +399,7 @@ class Campaign(Logbook):
             changed = Snapshot(self.path, snapshot.db)
             for target in settings.targets if spec is not None or range is not None else ():
                 refuse_limits_on_another_scale(changed.ledger, target)
-            _ = changed.goal, changed.model  # options that cannot be fitted are not kept
+            _ = changed.goal, changed.model  # Options that cannot be fitted raise here, and are not kept.
             changed.remember_profile()
 
     def relink(self, pool: PathLike | Sequence[PathLike]) -> None:
@@ -406,13 +408,13 @@ class Campaign(Logbook):
             reference.relinked(snapshot.ledger.settings, pool).write(snapshot.db)
 
     def model(self) -> Model:
-        """The model that the labels so far give. It predicts from a data frame with the pool's columns."""
+        """Return the model that the labels so far give. It predicts from a data frame with the pool's columns."""
         return take_snapshot(self.path).required_model()
 
     def status(
         self, epsilon: float | None = None, confidence: float = 0.9, *, error: ErrorGoal = None, margin: Margin = None
     ) -> Status:
-        """Counts, each target's error and trend, and how many more labels the goal `error` or `epsilon` would need.
+        """Give the counts, the goal's answer, each target's error and trend, and how many more labels are needed.
 
         `error` is a number for every target, a mapping by target name, or a sequence in the targets' order.
         Where the results are percentages, it may be written "5%".
@@ -421,7 +423,7 @@ class Campaign(Logbook):
         return Status.of(take_snapshot(self.path), epsilon, confidence, error, margin)
 
     def best(self, n: int = 10, *, confidence: float = 0.9, rounded: bool = False) -> pl.DataFrame:
-        """The pool's best rows for the campaign's goal, best first, with the columns of `predict(full=True)`.
+        """List the pool's best rows for the campaign's goal, best first, with the columns of `predict(full=True)`.
 
         If it is too early to say, or no row is sure to meet the spec, a notice says so (see `collect_notices`).
         """
@@ -451,7 +453,7 @@ class Campaign(Logbook):
         number: Sequence[str] = (),
         habits: Habits | None = None,
     ) -> pl.DataFrame:
-        """The ID and a prediction for each target: for the pool, or for a table with its columns in any order.
+        """Predict each target for the pool's rows, or for a table that has the pool's columns in any order.
 
         `interval` adds NAME_low and NAME_high, between which a row's label would fall with this `confidence`, and
         `outside`, which is true for a row well beyond the pool. Such rows are also counted in a notice.
@@ -483,7 +485,10 @@ class Campaign(Logbook):
         habits: Habits | None = None,
         rounded: bool = False,
     ) -> Iterator[pl.DataFrame]:
-        """`predict` a piece at a time, for pools that do not fit in memory. `rounded` keeps only the digits that mean something."""
+        """Yield the result of `predict` a piece at a time, for pools that do not fit in memory.
+
+        `rounded` keeps only the digits that mean something.
+        """
         layout = Layout.of(interval, full, confidence, rounded)
         snapshot, predictions = self._predictions()
         if rows is None:
@@ -525,7 +530,7 @@ class Campaign(Logbook):
     def total(
         self, by: str | None = None, confidence: float = 0.9, *, quantile: float | Sequence[float] = ()
     ) -> list[Total]:
-        """Each target's mean and total over the pool, or over the rows that share each value of the column `by`.
+        """Estimate each target's mean and total over the pool, or over the rows that share each value of the column `by`.
 
         `quantile` adds those levels, such as 0.5 for the median.
         """

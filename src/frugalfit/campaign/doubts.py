@@ -27,7 +27,8 @@ class Doubt:
 
     @property
     def finding(self) -> str:
-        # Every digit, since the user may copy the label to confirm it.
+        """A sentence that sets the label beside what the other labels predict."""
+        # The label keeps every digit, since the user may copy it to confirm it.
         label, predicted = f"{self.label:.15g}", rough(self.predicted)
         return f"ID {self.id}: its {self.target} is {label}, where the other labels predict about {predicted}."
 

@@ -6,15 +6,16 @@ from pathlib import Path
 from frugalfit.campaign.snapshot import take_snapshot
 from frugalfit.pool.encoding import Encoding
 
+# These sizes are rules of thumb. They only set the number that is advised, and the user may order any other.
 _ROWS_PER_COEFFICIENT = 4
 _LEAST_ROWS = 20
-# A spectrum's columns, or a vector's coordinates, move together: a first fit learns only this many directions.
+# A spectrum's columns, or a vector's coordinates, move together, so they are counted as at most this many numbers.
 _MOST_NUMBERS = 50
 _PER_VECTOR = 25
 
 
 def first_order_size(path: Path) -> int:
-    """0 if no row is left to ask for."""
+    """Return how many rows to advise for a new campaign's first order, or 0 if no row is left to ask for."""
     snapshot = take_snapshot(path)
     if snapshot.goal and snapshot.goal.first_size:
         return min(snapshot.goal.first_size, snapshot.ledger.rows_left)
@@ -27,7 +28,11 @@ def first_order_size(path: Path) -> int:
 
 
 def suggested_rows(encoding: Encoding, degree: int, pool_size: int) -> int:
-    """Four for each coefficient. Where that is much of the pool, a quarter of it, but enough to visit each category."""
+    """Return four rows for each coefficient of the trend.
+
+    If that is over half the pool, a quarter of the pool is advised instead, or enough to visit each category if that
+    is more.
+    """
     numbers = min(sum(column.kind in ("number", "date") for column in encoding.columns), _MOST_NUMBERS)
     numbers += sum(min(column.size, _PER_VECTOR) for column in encoding.columns if column.kind == "vector")
     contrasts = sum(len(column.levels) - 1 for column in encoding.columns if column.kind == "category")

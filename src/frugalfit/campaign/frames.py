@@ -11,7 +11,10 @@ from frugalfit.tables.table import Table
 
 
 def read_with_index(data: Any, wanted: Sequence[str], habits: Habits | None) -> Table:
-    """`read_table`, with each named level of the index as a column. A Series then becomes a table too."""
+    """Read a table as `read_table` does, but make a column of each named level of a pandas index.
+
+    A Series with a named index thus becomes a table too.
+    """
     names = [name for name in _index_names(data) if name not in getattr(data, "columns", ())]
     if not names:
         return read_table(data, wanted, habits)
@@ -19,7 +22,11 @@ def read_with_index(data: Any, wanted: Sequence[str], habits: Habits | None) -> 
 
 
 def with_index_as_id(roles: Roles, data: Any, table: Table) -> Roles:
-    """Unless the user named another ID or gave the index another role, or it cannot tell the rows apart."""
+    """Return the roles with the frame's named index as the ID.
+
+    The roles stay as they are if the user named another ID or gave the index another role, or if the index cannot
+    tell the rows apart.
+    """
     if roles.id or len(_index_names(data)) != 1 or not table.index or table.is_among(table.index[0], roles.names):
         return roles
     ids = table.cells[table.index[0]]

@@ -27,9 +27,12 @@ ErrorGoal: TypeAlias = float | str | Sequence[float | str | None] | Mapping[str,
 
 
 def in_target_order(error: Any, targets: list[str]) -> Errors:
-    """A number is for every target. A target that a mapping leaves out has no goal."""
+    """Put acceptable errors that are given by name, or in a sequence, into a list in the targets' order.
+
+    A single value is returned as it is, and applies to every target. A target that a mapping leaves out gets None.
+    """
     names = listed([repr(name) for name in targets])
-    if hasattr(error, "keys"):  # a mapping, or a pandas Series, whose order must not count
+    if hasattr(error, "keys"):  # This is a mapping, or a pandas Series, whose order must not count.
         by_name = dict(error)
         if unknown := [name for name in by_name if name not in targets]:
             raise InputError(f"{option('error')} names {unknown[0]!r}, which is no target. The campaign has {names}.")
@@ -73,7 +76,7 @@ def goal_options(
 
 
 def keeping_column(roles: Roles, name: str) -> Roles:
-    """A column that the goal needs is kept, as no feature, although it was dropped."""
+    """Return the roles with a column that the goal needs kept, although the user dropped it. It is still no feature."""
     dropped = [each for each in roles.drop if header_key(each) == header_key(name)]
     return replace(roles, drop=[each for each in roles.drop if each not in dropped], show=[*roles.show, *dropped])
 
@@ -93,6 +96,7 @@ def goal_of(settings: Settings, source: Source) -> Goal | None:
 
 
 def known_values(table: Table, column: str) -> Floats:
+    """Read a column that a goal goes by, which must have a number in every row."""
     remedy = "The goal needs a number for every row of this column."
     values = read_numbers(table, column, remedy)
     table.refuse_cell(column, values.is_null(), f"has no value. {remedy}")

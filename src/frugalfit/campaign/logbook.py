@@ -69,9 +69,11 @@ class Logbook:
 
 
 def habits_of(settings: Settings, habits: Habits | None, na: Any, number: Any) -> Habits:
+    """Add the campaign's stored codes and qualifiers, and this call's `na` and `number`, to the habits for reading a table."""
     habits = with_codes(habits, na=[*settings.na, *as_names(na)], number=number)
     return with_qualifier_columns(habits, settings.qualifiers)
 
 
 def as_names(names: Any) -> list[str]:
+    """Turn None, one name or several into a list of names."""
     return list(as_texts(names))

@@ -27,12 +27,13 @@ from frugalfit.tables.table import Table
 
 
 def table_kinds(settings: Settings) -> dict[str, ColumnKind]:
-    """The features that a table must bring. The rest are made from its text and molecules."""
+    """Return the kinds of the features that a table must bring. The others are made from its text and molecules."""
     made = {*map(embedding_name, settings.text), *settings.derived}
     return {name: kind for name, kind in settings.kinds.items() if name not in made}
 
 
 def with_embeddings(data: Dataset, embedder: Embedder) -> Dataset:
+    """Add a feature of vectors for each column of text."""
     made = embedder.columns([values for values in data.carried if values.name in data.roles.text])
     if taken := [values.name for values in made if values.name in (*data.kinds, *data.roles.names)]:
         raise InputError(
@@ -43,7 +44,7 @@ def with_embeddings(data: Dataset, embedder: Embedder) -> Dataset:
 
 
 def in_known_spelling(table: Table, encoding: Encoding) -> Table:
-    """Categories as the pool spells them, where another library wrote 1.0 for 1, or True for true."""
+    """Respell a table's categories as the pool spells them, where another library wrote 1.0 for 1, or True for true."""
     respelt = []
     for column in encoding.columns:
         if column.kind == "category":
@@ -63,7 +64,7 @@ def rows_to_predict(
     *,
     full: bool,
 ) -> Iterator[pl.DataFrame]:
-    """A user's table as IDs and features, a piece at a time. Rows are numbered if it has no IDs.
+    """Read a user's table as IDs and features, and yield it a piece at a time. Its rows are numbered if it has no IDs.
 
     `full` adds the other columns that the campaign keeps, and any targets that the table has.
     """
@@ -98,6 +99,7 @@ def rows_to_predict(
 
 
 def _refuse_unseen(rows: Dataset, column: Column) -> None:
+    """Refuse a level of a category that the pool does not have."""
     if column.kind == "category":
         unseen = ~rows.features[column.name].is_in(list(column.levels))
         rows.table.refuse_cell(rows.table.require(column.name), unseen, column.unseen_category)

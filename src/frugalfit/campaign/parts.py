@@ -7,7 +7,7 @@ from frugalfit.pool.parquet_folder import is_part, parquet_parts
 
 
 def one_or_parts(pool: Any) -> Any:
-    """A list of one table is that table. Only Parquet comes in several files."""
+    """Unwrap a list that holds one table, and refuse a longer list unless all its files are Parquet."""
     if not isinstance(pool, list | tuple):
         return pool
     if len(pool) == 1:

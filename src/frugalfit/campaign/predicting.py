@@ -36,14 +36,15 @@ class Layout:
     """What a table of predictions shows, beyond the ID and each target."""
 
     confidence: float | None = None
-    """With it, each target gains its interval, and each row `outside`."""
+    """If this is given, each target gets an interval with this confidence, and each row gets the mark `outside`."""
     full: bool = False
-    """The row's own columns, and what was measured."""
+    """Whether to add the row's own columns, and what was measured."""
     rounded: bool = False
-    """Only the digits that mean something, for a person to read."""
+    """Whether to keep only the digits that mean something, for a person to read."""
 
     @classmethod
     def of(cls, interval: bool, full: bool, confidence: float, rounded: bool) -> "Layout":
+        """Make the layout that the options of `predict` ask for, and check the confidence."""
         confidence = check_probability("confidence", confidence)
         return cls(confidence if interval or full else None, full, rounded)
 
@@ -58,12 +59,15 @@ class Predictions:
     model: Model
     settings: Settings
     usual: pl.DataFrame | None
-    """Values like the pool's, which show codes for no value, and fill empty cells."""
+    """Typical values of the pool's columns. They expose codes such as -999 in a new table, and fill its empty cells."""
 
     def read(
         self, rows: Any, habits: Habits | None, missing: Missing, *, full: bool, snapshot: Snapshot | None = None
     ) -> Iterator[pl.DataFrame]:
-        """With a campaign, `snapshot`, its pool gives the columns that orders leave out."""
+        """Read a user's table of rows to predict, and yield it in parts.
+
+        If there is a `snapshot` of a campaign, the columns that its orders leave out are looked up in its pool.
+        """
         assert self.model.encoding is not None
         try:
             yield from rows_to_predict(rows, self.settings, self.usual, self.model.encoding, habits, missing, full=full)
@@ -78,7 +82,10 @@ class Predictions:
         yield from from_pool(rows, lacking, snapshot, self.usual, habits, missing)
 
     def tables(self, parts: Iterable[pl.DataFrame], layout: Layout, *, are_new: bool) -> Iterator[pl.DataFrame]:
-        """A `table` for each part, and then a warning if any rows are not to be trusted."""
+        """Yield the `table` of each part, and then issue a notice if any rows' predictions cannot be trusted.
+
+        `are_new` says that the rows are the user's own, so that they may lie beyond the pool.
+        """
         found = dict.fromkeys((_BEYOND, _IN_GAP), (0, None))
         for part in parts:
             ids, rows = part.to_series(), as_pool(part[list(self.settings.kinds)], self.model.encoding)
@@ -98,7 +105,8 @@ class Predictions:
     def table(
         self, part: pl.DataFrame, layout: Layout, outside: Mask | None = None, listed: RowTable | None = None
     ) -> pl.DataFrame:
-        """The ID and any of the row's own columns; then NAME, NAME_low, NAME_high and NAME_measured for each target.
+        """Return the ID and any of the row's own columns, and then NAME, NAME_low, NAME_high and NAME_measured for each
+        target.
 
         With a spec there follows the chance of meeting it. If a goal has `listed` the rows, the numbers are its own.
         """
@@ -129,6 +137,7 @@ class Predictions:
         return pl.DataFrame(columns)
 
     def name_of(self, target: str, what: str) -> str:
+        """Name an added column, such as NAME_low, so that it clashes with none of the campaign's."""
         return self.settings.unused_name(f"{target}_{what}")
 
     def _estimates(self, rows: Pool, confidence: float | None) -> Floats:
@@ -139,7 +148,7 @@ class Predictions:
         return np.concatenate(found, axis=2).swapaxes(0, 1)
 
     def _rounded(self, values: pl.Series, k: int) -> pl.Series:
-        """To the second digit of the typical miss."""
+        """Round target k's values to the second digit of its typical error, since later digits mean nothing."""
         summary = self.model.target_summary(k, 0.9)
         if not summary.has_error or summary.is_exact:
             return values.round_sig_figs(6)
@@ -148,7 +157,7 @@ class Predictions:
 
 
 def with_measured(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator[pl.DataFrame]:
-    """Parts of the pool, with the campaign's labels."""
+    """Add to each part of the pool a column for each target, which holds the campaign's labels."""
     rows, settings = list(ledger.rows.values()), ledger.settings
     labels = pl.DataFrame(ledger.label_columns(rows))
     labels = labels.with_columns(pl.Series(settings.id_column, [row.id for row in rows], pl.String))

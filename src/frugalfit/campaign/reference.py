@@ -51,6 +51,8 @@ from frugalfit.wording import counted
 
 
 class Reference(Source):
+    """A pool that is read from its own Parquet files. Opening it fails if they have moved or changed."""
+
     def __init__(self, campaign: Path, settings: Settings) -> None:
         assert settings.reference is not None
         self._settings, path = settings, Path(settings.reference["path"])
@@ -91,6 +93,7 @@ class Reference(Source):
                     update(start)
 
     def _with_ids(self, table: Any, positions: Positions) -> pl.DataFrame:
+        """Convert an Arrow table to the frame that a copied pool would give, with IDs and carried columns as text."""
         frame, settings = pl.DataFrame(table), self._settings
         texts = [name for name in (settings.id_column, *settings.carried) if name in frame and name != settings.cost]
         flags = [each.name for each in self._encoding.columns if MISSING_LEVEL in each.levels and each.name in frame]
@@ -103,6 +106,7 @@ class Reference(Source):
 
 
 def is_too_large_to_copy(pool: Any) -> bool:
+    """Say whether the pool is Parquet and so large that the campaign should only refer to it."""
     if not isinstance(pool, str | os.PathLike | list | tuple):
         return False
     parts = parquet_parts(pool, f"with {option('pool')} for each, or as a list in Python")
@@ -117,7 +121,11 @@ def is_too_large_to_copy(pool: Any) -> bool:
 def found_on_reference(
     db: sqlite3.Connection, pool: Paths, roles: Roles, settle: Callable[..., Settings], habits: Habits | None = None
 ) -> list[str]:
-    """Columns keep their Parquet types, but for those named as categories."""
+    """Start a campaign that refers to these Parquet files, and return notes for the user.
+
+    Columns keep their Parquet types, except those that are named as categories. `settle` makes the settings from
+    what is found here.
+    """
     files = ParquetFiles(pool)
     path = files.parts.path
     if roles.missing != Missing.REFUSE:
@@ -164,7 +172,10 @@ def found_on_reference(
 
 
 def _with_later_values(files: ParquetFiles, head: Table, roles: Roles) -> Table:
-    """A rare flag may be empty throughout the first rows. Its first values then stand in, to show its kind."""
+    """Fill each column that is empty throughout the first rows with its first later values.
+
+    A column's kind is judged from the first rows, and a rare flag may have no value among them.
+    """
     for name in head.cells.columns:
         if head.cells[name].is_null().all() and not head.is_among(name, [*roles.targets, *roles.drop]):
             later = (table.cells[name].drop_nulls() for table in parquet_tables(files, [name]))
@@ -175,7 +186,11 @@ def _with_later_values(files: ParquetFiles, head: Table, roles: Roles) -> Table:
 
 
 def _check_cells(files: ParquetFiles, head: Table, kinds: dict[str, str], encoding: Encoding) -> None:
-    """A column is read only if its levels, or the extremes in the footers, leave it in doubt."""
+    """Refuse codes for no value, and levels that differ only by letter case, anywhere in the pool.
+
+    To save time, a column is read in full only if its levels, or the extremes that the files' footers record,
+    suggest a problem.
+    """
     known = {column.name: pl.Series(column.levels) for column in encoding.columns if column.kind == "category"}
     doubtful = [name for name in known if _is_doubtful(known[name].alias(name), "category", head.habits)]
     codes = pl.Series([code.rpartition("=")[2].strip() for code in head.habits.na], dtype=pl.String)
@@ -193,6 +208,7 @@ def _check_cells(files: ParquetFiles, head: Table, kinds: dict[str, str], encodi
 
 
 def _is_doubtful(values: pl.Series, kind: str, habits: Habits) -> bool:
+    """Say whether `_refuse_doubtful` would refuse a column that holds these values."""
     try:
         _refuse_doubtful(replace(typed_table("", values.to_frame()), habits=habits), values.name, kind)
     except InputError:
@@ -201,7 +217,10 @@ def _is_doubtful(values: pl.Series, kind: str, habits: Habits) -> bool:
 
 
 def _refuse_doubtful(table: Table, name: str, kind: str, elsewhere: Any = ()) -> None:
-    """`elsewhere` are values that only other parts of the pool have."""
+    """Refuse a column's codes for no value, or its levels that differ only by letter case.
+
+    `elsewhere` holds the values that only other parts of the pool have.
+    """
     coded = table.values(name).is_null() & table.cells[name].is_not_null()
     table.refuse_cell(
         name, coded, "stands for no value, and the pool is too large to copy. Fill or drop such rows first."
@@ -220,7 +239,10 @@ def _check_prices_and_groups(files: ParquetFiles, roles: Roles) -> None:
 
 
 def relinked(settings: Settings, pool: Paths) -> Settings:
-    """A pool that was a list of files is found again from a list, or from the folder that now holds them."""
+    """Return the settings with the pool's new place, once its content is shown to be the same.
+
+    A pool that was a list of files can be given as a list again, or as the folder that now holds them.
+    """
     if settings.reference is None:
         raise InputError("This campaign keeps its own copy of the pool, so it needs no link to the original.")
     paths = [pool] if isinstance(pool, str | os.PathLike) else pool
@@ -236,23 +258,24 @@ def relinked(settings: Settings, pool: Paths) -> Settings:
 
 
 def _located(parts: Parts) -> Record:
+    """Record where the pool's files are, with a fingerprint of each."""
     listed = [file.relative_to(parts.path).as_posix() for file in parts.files] if parts.is_list else None
     files = list(ordered_map(_fingerprint, parts.files))
     return {"path": str(parts.path.resolve()), "listed": listed, "files": files, "partitions": _partitions(parts)}
 
 
 def _partitions(parts: Parts) -> Record:
-    """A folder's name, such as dose=2, holds cells that no file's digest covers."""
+    """Return the columns that are held in folders' names, such as dose=2. No file's digest covers those."""
     return partition_columns(parts.path, parts.files) if parts.path.is_dir() else {}
 
 
 def _has_other_partitions(parts: Parts, reference: Record) -> bool:
-    """Campaigns of schemas 1 and 2 kept none."""
+    """Say whether the folders' names have changed. Campaigns of schemas 1 and 2 did not record them, and always pass."""
     return "partitions" in reference and _partitions(parts) != reference["partitions"]
 
 
 def _stored_parts(path: Path, reference: Record) -> Parts:
-    """By the rules under which the campaign began, so that every row keeps its position."""
+    """List the pool's files by the rules of the release that began the campaign, so that every row keeps its position."""
     if not path.is_dir():
         return Parts(path, [path])
     if listed := reference.get("listed"):
@@ -274,7 +297,10 @@ def _digest(file: Path) -> str:
 
 
 def _change(path: Path, reference: Record) -> str | None:
-    """A file is read again only if its time stamp has changed."""
+    """Say how the pool has changed since it was recorded, as the rest of a sentence, or return None if it has not.
+
+    A file's content is read again only if its name or its time stamp differs.
+    """
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return "has moved or is gone"
     parts = _stored_parts(path, reference)
@@ -289,7 +315,7 @@ def _change(path: Path, reference: Record) -> str | None:
 
 
 def _require_distinct_ids(source: Reference, files: ParquetFiles, name: str) -> None:
-    """By hash first, which takes 8 bytes a row."""
+    """Refuse empty or repeated IDs. Their hashes are compared first, which needs only 8 bytes a row."""
     hashes = np.concatenate([part.to_series().hash().to_numpy() for part in source.parts(ids_only=True)])
     empty, ordered = pl.Series([None], dtype=pl.String).hash().to_numpy(), np.sort(hashes)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
@@ -304,6 +330,7 @@ def _require_distinct_ids(source: Reference, files: ParquetFiles, name: str) -> 
 def _enter_old_labels(
     ledger: Ledger, source: Reference, files: ParquetFiles, targets: dict[str, str], head: Table
 ) -> int:
+    """Record the results that the pool's files already hold, and return how many rows had one."""
     start = 0
     qualifiers = [head.require(name) for _, name in head.habits.qualifiers]
     for piece in parquet_tables(files, list(dict.fromkeys([*targets.values(), *qualifiers])), head.habits):

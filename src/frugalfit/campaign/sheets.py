@@ -50,6 +50,7 @@ def with_weights(sheet: pl.DataFrame, settings: Settings, rows: list[Row], model
 
 
 def rows_with_results(ledger: Ledger) -> list[Row]:
+    """List the rows that have a label or a failure for at least one target."""
     return [row for row in ledger.rows.values() if any(row.result(target) is not None for target in row.targets)]
 
 

@@ -38,12 +38,15 @@ from frugalfit.sampling.prices import Prices
 
 # Both caches have checksums, and what they hold can be made again.
 _BROKEN_CACHE = (BadZipFile, KeyError, zlib.error)
+# These attributes depend on the pool and the settings but not on the labels, so a later snapshot can reuse them.
 _OF_THE_POOL = ("source", "profile", "prices", "goal", "_stored_profile")
 
 
 class Snapshot:
+    """A campaign's ledger at one moment. Its pool, profile, goal and model are each worked out when first needed."""
+
     def __init__(self, path: Path, db: sqlite3.Connection, earlier: "Snapshot | None" = None) -> None:
-        """If the pool is still as `earlier` saw it, it is not read or profiled again."""
+        """Read the ledger. If the pool is still as the snapshot `earlier` saw it, it is not read or profiled again."""
         self.path, self.db, self.ledger = path, db, read_ledger(path, db)
         self._pool_key = profile_cache.key_of(self.ledger)
         self._shares_model = False
@@ -66,6 +69,7 @@ class Snapshot:
 
     @cached_property
     def profile(self) -> PoolProfile:
+        """The profile of the pool as it was really run, from the file's cache if that is whole."""
         pool = pool_as_run(self.ledger, self.source)
         if self._stored_profile:
             with suppress(*_BROKEN_CACHE):
@@ -74,6 +78,7 @@ class Snapshot:
 
     @cached_property
     def prices(self) -> Prices | None:
+        """What rows and groups cost, or None if the campaign has no prices."""
         settings = self.ledger.settings
         cost = self.column(settings.cost).cast(pl.Float64).to_numpy() if settings.cost else None
         groups = self.column(settings.group).rank("dense").to_numpy() if settings.group else None
@@ -114,10 +119,14 @@ class Snapshot:
         return self.source.rows(positions)[self.ledger.settings.id_column].cast(pl.String).to_list()
 
     def candidates(self, purchase: int | None = None) -> CandidateSet:
+        """Return the rows that could be ordered next. Groups that `purchase` has opened already cost nothing to enter."""
         return candidates_of(self.ledger, self.profile, self.prices, purchase)[1]
 
     def guide(self, plan: Plan) -> Model | None:
-        """The model, if it can bear on the plan's next rows. Labels that it cannot take do not stop an order."""
+        """Return the model if the plan's next rows depend on one, and otherwise None.
+
+        Labels that cannot be fitted also give None, so that they do not stop an order.
+        """
         with suppress(InputError):
             if plan.needs_fit(self.candidates()):
                 is_whole = self._stored_model or plan.reads_all(len(self.ledger.settings.targets))
@@ -134,7 +143,11 @@ class Snapshot:
         most: float = math.inf,
         purchase: int | None = None,
     ) -> list[Row]:
-        """With prices `budget` is money, which buys at `most` so many rows. Otherwise it is rows."""
+        """Choose the next rows by the plan, and record them in the ledger as an order.
+
+        With prices, `budget` is money, and buys no more than `most` rows. Otherwise it is a number of rows. `source`
+        names the command, for the history.
+        """
         ledger, kept = self.ledger, self.profile.kept
         if not ledger.rows_left:
             raise InputError(f"No row is left to ask for: all are labelled, pending, failed or barred. {self._remedy}")
@@ -149,7 +162,10 @@ class Snapshot:
         return rows
 
     def doubts(self, *, settled: bool = False) -> list[Doubt]:
-        """The labels that the others flatly contradict, and that the user has not yet answered for; or those `settled`."""
+        """List the labels that the others flatly contradict, and that the user has not yet confirmed or repeated.
+
+        With `settled`, list instead those that are confirmed or repeated, or that came from a program.
+        """
         if (model := self.model) is None:
             return []
         return [
@@ -160,9 +176,11 @@ class Snapshot:
         ]
 
     def positions(self, ids: list[str]) -> list[int]:
+        """Find the pool's positions of these IDs, and refuse any that is unknown."""
         return positions_of(ids, self.ledger, lambda: self.source, lambda _: self.path.name)
 
     def pending_rows(self, ids: list[str]) -> list[Row]:
+        """Find the rows with these IDs, and refuse any that is not pending."""
         rows = []
         for id_, position in zip(ids, self.positions(ids), strict=True):
             if (row := self.ledger.rows.get(position)) is None or row.state != "pending":
@@ -173,6 +191,7 @@ class Snapshot:
 
     @cached_property
     def model(self) -> Model | None:
+        """The model of all the labels, from the file's cache if it is there. It is None until a target has two labels."""
         if self._stored_model:
             with suppress(*_BROKEN_CACHE):
                 return self._with_goal(model_cache.unpack(self._stored_model, self.profile, self.prices))
@@ -186,6 +205,7 @@ class Snapshot:
         return cached(self.db, model_cache.key_of(self.ledger, self._pool_key))
 
     def model_from(self, rows: list[Row], is_read: Callable[[int], bool] | None = None) -> Model | None:
+        """Fit a model to just these rows. `is_read` picks the targets to fit, by default all."""
         if not any(row.history for row in rows):
             return None
         model = model_of(self.ledger, self.profile, self.prices, rows, is_read)
@@ -200,13 +220,14 @@ class Snapshot:
         return totals_of(self.required_model(), self.profile.pool, settings.targets, groups, confidence, levels)
 
     def required_model(self) -> Model:
+        """Return the model, or refuse with advice on how to get enough labels for one."""
         if self.model is None:
             raise InputError(f"{self.path} has no model yet: it needs at least two labels. {self._remedy}")
         return self.model
 
     @property
     def _remedy(self) -> str:
-        """The nearest way to more labels."""
+        """A sentence that names the nearest way to more labels."""
         ledger = self.ledger
         if ledger.having("pending"):
             return f"Record the pending rows' results with {command('tell')}."
@@ -219,17 +240,19 @@ class Snapshot:
         return f"Add some rows with {command('add')}."
 
     def warn_of_doubts(self) -> None:
+        """Issue a notice of each label that is in doubt."""
         for doubt in self.doubts():
             doubt.notice.issue()
 
 
 @contextmanager
 def open_snapshot(path: Path, *, write: bool, earlier: Snapshot | None = None) -> Iterator[Snapshot]:
+    """Yield a snapshot whose transaction stays open while the block runs."""
     with transaction(path, write=write) as db:
         yield Snapshot(path, db, earlier)
 
 
 def take_snapshot(path: Path) -> Snapshot:
-    """For slow work that should not hold the file."""
+    """Return a snapshot whose transaction has ended, for slow work that should not keep other commands waiting."""
     with open_snapshot(path, write=False) as snapshot:
         return snapshot.detached(share_model=True)

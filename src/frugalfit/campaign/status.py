@@ -51,24 +51,28 @@ class TargetStatus:
     advice: Advice
     doubts: list[Doubt]
     flexible_error: float | None
-    """The flexible model's, if the campaign is linear and it would be clearly better."""
+    """The flexible model's error, if the campaign is linear and that model would be clearly better."""
     repeat_noise: float | None
     """The standard deviation of one row's readings."""
 
     @property
     def labels(self) -> int:
+        """How many labels the target has."""
         return self.summary.labels
 
     @property
     def accuracy(self) -> str:
+        """Sentences on how far the predictions miss."""
         return self.summary.accuracy
 
     @property
     def closeness(self) -> str:
+        """Sentences on how close the trend is to the one that labelling every row would give."""
         return self.summary.closeness
 
     @property
     def outlook(self) -> str | None:
+        """A sentence on what twice the labels would do to the error, or None if there is nothing to forecast."""
         summary, price = self.summary, self.advice.price
         if not summary.has_error or summary.is_exact or summary.reason == Reason.ALL_LABELS:
             return None
@@ -79,6 +83,7 @@ class TargetStatus:
 
     @property
     def noise(self) -> str | None:
+        """Sentences on how repeated readings scatter, or None if no row was read twice."""
         if self.repeat_noise is None:
             return None
         if not self.repeat_noise:
@@ -109,6 +114,7 @@ class TargetStatus:
         return [notice.text for notice in self.notices]
 
     def to_record(self) -> Record:
+        """Return the target's keys of the status as JSON."""
         summary, price, more = self.summary, self.advice.price, self.advice.more_labels
         fit, has_error = summary.fit, summary.has_error
         error = dict(zip(("value", "low", "high"), map(_number, summary.error), strict=True))
@@ -158,7 +164,7 @@ class Status:
     failures: dict[str, str]
     """For each failed row's ID, the end of its job's error output, if it had one."""
     targets: dict[str, TargetStatus]
-    """Empty until there is a model."""
+    """How each target stands, by its name. It is empty until there is a model."""
     blocks: list[Input]
     """Spectra and vectors, whose coefficients are too many to list."""
     no_model: str | None
@@ -170,11 +176,12 @@ class Status:
     def of(
         cls, snapshot: Snapshot, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin = None
     ) -> "Status":
+        """Give a campaign's status, judged against any stopping rules that the arguments ask about."""
         ledger, names = snapshot.ledger, snapshot.ledger.settings.targets
         plan, failed = snapshot.plan(epsilon, error, margin, confidence), ledger.having("failed")
         try:
             model, no_model = snapshot.model, None
-        except InputError as refusal:  # such as labels outside the link's range; the counts still stand
+        except InputError as refusal:  # The labels may lie outside the link's range. The counts still stand.
             model, no_model = None, str(refusal)
         targets, blocks = {}, []
         if model:
@@ -273,6 +280,7 @@ class Status:
 
     @property
     def headline(self) -> str:
+        """A sentence with the counts of rows, and any money spent."""
         verb = "is" if self.labelled == 1 else "are"
         barred = f", {self.barred:,} barred" if self.barred else ""
         rest = f"{self.pending:,} pending, {self.failed:,} failed{barred}"
@@ -286,13 +294,13 @@ class Status:
 
     @property
     def advice(self) -> list[Advice]:
-        """For the targets that have a goal, or for all if none has."""
+        """The advice on each target that has a goal, or on every target if none has."""
         every = [target.advice for target in self.targets.values()]
         return [advice for advice in every if advice.verdict] or every
 
     @property
     def more_labels(self) -> int | None:
-        """For the target that needs the most. None if there is no model, or no number would do for some target.
+        """How many more labels the neediest target would take, or None if there is no model or no number would do.
 
         With no goal, it is how many would bring the trend's bound to 10%.
         """
@@ -303,12 +311,12 @@ class Status:
         return f"<Status: {' '.join([*self.answer.lines[:1], self.headline])}>"
 
     def listed_features(self, summary: Summary) -> Positions:
-        """Those that lie in no block."""
+        """Return the positions of the features that are few enough to list, which are those in no spectrum or vector."""
         in_blocks = [j for block in self.blocks for j in block.features]
         return np.setdiff1d(np.arange(len(summary.names)), np.array(in_blocks, np.intp))
 
     def to_record(self) -> Record:
-        """The first target's results stand at the top, and every target's under "targets"."""
+        """Return the status as JSON. The first target's results stand at the top, and every target's under "targets"."""
         targets = {name: target.to_record() for name, target in self.targets.items()}
         nothing = dict.fromkeys(_TARGET_KEYS) | {"bound_reason": Reason.TOO_FEW if self.labelled < 2 else self.no_model}
         counts = {name: getattr(self, name) for name in ("labelled", "pending", "failed", "barred", "pool", "spent")}
@@ -335,8 +343,10 @@ def _target_status(snapshot: Snapshot, model: Model, plan: Plan, k: int) -> Targ
 
 
 def _blocks(model: Model, profile: PoolProfile) -> list[Input]:
+    """List the model's spectra and vectors. There are none if the features are transformed."""
     return [] if profile.features else [part for part in inputs_of(model, profile) if part.is_block]
 
 
 def _number(value: float) -> float | None:
+    """Return a number as JSON can hold it, with None for NaN and infinity."""
     return float(value) if math.isfinite(value) else None

@@ -41,6 +41,7 @@ class Total:
     quantiles: dict[float, Estimate] = field(default_factory=dict)
 
     def to_record(self) -> Record:
+        """Return the estimates as JSON."""
         return {
             "target": self.target,
             "group": self.group,
@@ -54,6 +55,7 @@ class Total:
 
 
 def grouping_column(settings: Settings, name: str) -> str:
+    """Return the campaign's own spelling of the column to group by, or refuse a name that it lacks."""
     if found := settings.column_named(name):
         return found
     known = settings.sheet_columns
@@ -67,7 +69,10 @@ def grouping_column(settings: Settings, name: str) -> str:
 def totals_of(
     model: Model, pool: Pool, targets: list[str], by: pl.Series | None, confidence: float, levels: Sequence[float] = ()
 ) -> list[Total]:
-    """Groups come in the order of their values. Empty cells form the group ""."""
+    """Estimate each target's total for the whole pool, or for each group of rows that share a value of `by`.
+
+    Groups come in the order of their values, and empty cells form the group "". `levels` are the quantiles to add.
+    """
     if by is None:
         codes, parts = None, [(None, len(pool), model.total(pool, confidence=confidence))]
     else:
@@ -99,6 +104,7 @@ def totals_of(
 
 
 def _of_target(found: Estimate, k: int) -> Estimate:
+    """Pick target k from an estimate that may hold several."""
     if not np.ndim(found.value):
         return found
     return Estimate(float(found.value[k]), float(found.low[k]), float(found.high[k]), found.reason[k])

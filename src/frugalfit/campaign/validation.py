@@ -40,13 +40,14 @@ class Validation:
     outside: int
 
     def to_record(self) -> Record:
+        """Return the scores as JSON, with null for any that is not finite."""
         return {key: None if isinstance(v, float) and not math.isfinite(v) else v for key, v in asdict(self).items()}
 
 
 def validations(
     predictions: Predictions, ledger: Ledger, parts: Iterable[pl.DataFrame], confidence: float
 ) -> list[Validation]:
-    """One for each target that the parts have new values of."""
+    """Score the predictions of each target for which the parts have new measurements."""
     settings, found = predictions.settings, []
     tables = predictions.tables(_new_exact_values(parts, ledger), Layout(confidence, full=True), are_new=True)
     table = pl.concat(tables, how="vertical_relaxed")
@@ -71,7 +72,11 @@ def validations(
 
 
 def _new_exact_values(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator[pl.DataFrame]:
-    """The model has seen the campaign's own labels, so they would flatter it."""
+    """Blank the values that cannot be scored, and issue a notice of how many there were.
+
+    Those are limits such as "<0.5", and the campaign's own labels, which would flatter the model because it was
+    fitted to them.
+    """
     settings, count, limits = ledger.settings, 0, 0
     compared = [name for name in settings.sheet_columns if settings.kinds.get(name) in ("number", "category")]
     compared += [*settings.text, *settings.smiles]
@@ -95,7 +100,11 @@ def _new_exact_values(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator
 
 
 def _told_lines(ledger: Ledger, target: str, columns: list[str]) -> Iterator[tuple[Any, ...]]:
-    """Every reading and each row's mean, as planned and as run. A row that awaits another target has them too."""
+    """Yield (ID, value, *columns) for each way in which a label that the campaign holds could appear in a table.
+
+    The value is any reading or the row's mean, and the columns are as planned or as run. Rows that still await
+    another target count too.
+    """
     for row in ledger.rows.values():
         for value in (row.result(target), *(entry.value for entry in row.history if entry.target == target)):
             yield row.id, value, *map(row.present, columns)

@@ -92,7 +92,7 @@ def predict(
 
 
 def _is_model_file(path: Path) -> bool:
-    """A campaign may have any name."""
+    """Tell a model file from a campaign by its first character, since either may have any name."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -100,7 +100,7 @@ def _is_model_file(path: Path) -> bool:
 
 
 def _check_length(table: Path, out: Path) -> None:
-    """Parquet says how long it is, so too many rows for the output are refused before any is predicted."""
+    """Refuse a Parquet table that has too many rows for the output's format, before any row is predicted."""
     from frugalfit.pool.parquet_files import ParquetFiles
     from frugalfit.tables.reading import is_parquet
     from frugalfit.tables.writing import check_rows
@@ -180,6 +180,7 @@ def total(
 def _show_estimates(
     totals: "list[Total]", by: str | None, confidence: float, named: "Callable[[Total], dict[str, Any]]"
 ) -> None:
+    """Print a table with a line for each total. `named` picks the estimates to show, by their headings."""
     header = [cell for name in named(totals[0]) for cell in (name, f"{percent(confidence)} interval")]
     rows = []
     for each in totals:

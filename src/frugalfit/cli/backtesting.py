@@ -105,7 +105,7 @@ def backtest(
         methods=method or ("auto", "uniform"),
         trials=trials,
         goal=aim,
-        model=cast(Any, model),  # backtest checks both names
+        model=cast(Any, model),  # `backtest` checks the names of the model and the loss.
         loss=cast(Any, loss),
         p=p,
         link=link,
@@ -125,6 +125,7 @@ def backtest(
 
 
 def _numbers(features: "pl.DataFrame", name: str) -> "tuple[str, Floats]":
+    """Return the name and the values of the numeric feature that a goal goes by."""
     if name not in features.columns or not features[name].dtype.is_numeric():
         raise InputError(f"The goal needs {name!r} as a feature of numbers. Name another column, or do not drop it.")
     return name, features[name].to_numpy().astype(float)
@@ -140,6 +141,7 @@ def _show(outcomes: "list[Outcome]", labels: "Floats", goal: "Goal | None") -> N
 
 
 def _draw(outcomes: "list[Outcome]", path: Path) -> None:
+    """Save a picture with a panel for each measure that the backtest has."""
     from matplotlib.figure import Figure
 
     from frugalfit.plots import plot_backtest

@@ -13,21 +13,24 @@ if TYPE_CHECKING:
 
 
 def printable(text: str) -> str:
-    """Users' text must not steer the terminal."""
+    """Escape control characters, so that a user's text cannot steer the terminal."""
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
 
 
 def say(*lines: str) -> None:
+    """Print messages to standard error."""
     for line in lines:
         print(printable(line), file=sys.stderr)
 
 
 def show(*lines: str) -> None:
+    """Print a command's answer to standard output."""
     for line in lines:
         print(printable(line))
 
 
 def next_step(*words: object) -> None:
+    """Advise the command with these arguments, after all other output."""
     sys.stdout.flush()
     say(f"Next: {command_line(*words)}")
 
@@ -46,7 +49,10 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def claim_output(out: Path | None, rows: int = 0) -> AbstractContextManager[IO[bytes] | None]:
-    """`rows` is how many will be written, if that is known before the work."""
+    """Reserve the output file before the work begins, so that a bad name is refused at once.
+
+    `rows` is how many rows will be written, if that is known. With no `out`, the context yields None.
+    """
     from frugalfit.tables.writing import check_rows, new_file
 
     check_rows(rows, out.suffix if out else "")
@@ -54,7 +60,7 @@ def claim_output(out: Path | None, rows: int = 0) -> AbstractContextManager[IO[b
 
 
 def deliver(parts: "Iterable[pl.DataFrame]", out: Path | None, file: IO[bytes] | None) -> None:
-    """To the file that `claim_output` gave, or as CSV to standard output."""
+    """Write a table to the file that `claim_output` gave, or else as CSV to standard output."""
     from frugalfit.tables.writing import csv_text, write_table
 
     if out and file:

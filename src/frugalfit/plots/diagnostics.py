@@ -17,13 +17,17 @@ from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.threads import serial_blas
 
 _POINTS = {"s": 16, "color": BLUE, "alpha": 0.7, "linewidths": 0}
+# At most this many of the pool's rows are drawn, and more labels than this become a bitmap, to keep the file small.
 _MOST_POINTS = 3000
 
 
 def plot_coefficients(
     model: Model, ax: Axes | None = None, *, confidence: float = 0.9, target: int = 0, most: int = 15
 ) -> Axes:
-    """The `most` clearest coefficients with their intervals, each over its own size so that units can share an axis."""
+    """Plot the `most` clearest coefficients with their intervals.
+
+    Each is divided by its own size, so that coefficients in different units can share an axis.
+    """
     ax, fit = axes_or_new(ax), model.targets[target]
     widths = fit.uncertainty.half_widths(confidence)
     used = np.flatnonzero(fit.coef)
@@ -41,7 +45,7 @@ def plot_coefficients(
 
 
 def plot_predictions(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
-    """Each label against the prediction that the other labels give for it."""
+    """Plot each label against the prediction that the other labels give for it."""
     ax, labels = axes_or_new(ax), model.target_values(target)
     scatter_labels(ax, labels, model.targets[target].held_out.mean, model.target_sides(target), "<>")
     ax.axline((float(np.nanmean(labels)),) * 2, slope=1, color=GREY, linewidth=1)
@@ -50,7 +54,7 @@ def plot_predictions(model: Model, ax: Axes | None = None, *, target: int = 0) -
 
 
 def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float = 0.9, target: int = 0) -> Axes:
-    """For groups of labels with like held-out predictions, the mean label against the mean prediction."""
+    """Group the labels by their held-out predictions, and plot each group's mean label against its mean prediction."""
     ax, fit, labels = axes_or_new(ax), model.targets[target], model.target_values(target)
     known, is_binary = np.flatnonzero(np.isfinite(labels)), model.options.loss.is_binary
     tails, points = np.array([1 - confidence, 1 + confidence]) / 2, []
@@ -59,7 +63,7 @@ def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float 
     ):
         shares = fit.weights[group] / fit.weights[group].sum()
         mean, count = shares @ labels[group], 1 / (shares @ shares)
-        if is_binary:  # Jeffreys' interval, at Kish's effective size
+        if is_binary:  # This is Jeffreys' interval, at Kish's effective sample size.
             limits = betaincinv(count * mean + 0.5, count * (1 - mean) + 0.5, tails)
         else:
             limits = mean + ndtri(tails) * np.linalg.norm(shares * (labels[group] - mean))
@@ -78,7 +82,10 @@ def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float 
 
 
 def plot_residuals(model: Model, ax: Axes | None = None, *, ids: Sequence[str] | None = None, target: int = 0) -> Axes:
-    """Held-out residuals, with the most suspect labels named. `ids` lines up with the sample, and defaults to positions."""
+    """Plot each label's miss when it is predicted from the others, and name the most suspect labels.
+
+    `ids` has a name for each row of the sample. By default rows go by their positions.
+    """
     ax, predicted = axes_or_new(ax), model.targets[target].held_out.mean
     residuals = model.target_values(target) - predicted
     scatter_labels(ax, predicted, residuals, model.target_sides(target))
@@ -94,7 +101,7 @@ def plot_residuals(model: Model, ax: Axes | None = None, *, ids: Sequence[str] |
 
 
 def plot_link(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
-    """The labels against the model's index, X @ coef + intercept, with the link drawn through them."""
+    """Plot the labels against the model's index, X @ coef + intercept, and draw the link through them."""
     ax, index, link = axes_or_new(ax), model.targets[target].index, model.targets[target].trend.link
     scatter_labels(ax, index, model.target_values(target), model.target_sides(target))
     grid = np.linspace(np.nanmin(index), np.nanmax(index), 200)
@@ -106,7 +113,7 @@ def plot_link(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
 
 @serial_blas
 def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
-    """Where the sample's rows lie in the pool X, on its first two principal components."""
+    """Show where the sample's rows lie in the pool X, on its first two principal components."""
     ax, sample = axes_or_new(ax), model.sample
     profile = profile_for(sample, pool_for(sample, X), model.options)
     rng = np.random.default_rng(0)
@@ -128,7 +135,7 @@ def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
 
 
 def _points(profile: PoolProfile, labelled: Positions, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Some of the pool's rows, and the labelled ones, on the scales by which rows are chosen."""
+    """Return some of the pool's rows and all the labelled ones, on the scales by which rows are chosen."""
     if profile.has_wide_columns:
         scale = profile.wide.prior_metric(1).scale
         return dense(profile.wide.rows[:: 1 + profile.wide.rows.size // 3_000_000]) * scale, dense(
@@ -147,7 +154,7 @@ def _points(profile: PoolProfile, labelled: Positions, rng: np.random.Generator)
 
 
 def suspects(model: Model, target: int = 0, count: int = 5) -> Positions:
-    """Places in the sample of the labels most worth checking again: those that the others predict worst."""
+    """Return the places in the sample of the labels that the others predict worst, which are most worth checking again."""
     misses = np.nan_to_num(model.target_values(target) - model.targets[target].held_out.mean)
     # A prediction beyond the same limit as its label agrees with it.
     errors = np.abs(misses) * (misses * model.target_sides(target) >= 0)
@@ -156,7 +163,7 @@ def suspects(model: Model, target: int = 0, count: int = 5) -> Positions:
 
 
 def scatter_labels(ax: Axes, x: Floats, y: Floats, sides: Floats, arrows: str = "v^") -> None:
-    """A label that lies beyond a limit is drawn at the limit, as an arrowhead that points its way."""
+    """Draw labels as dots. One that lies beyond a limit is drawn at the limit, as an arrowhead that points its way."""
     _scatter(ax, x[sides == 0], y[sides == 0])
     for side, arrow, words in zip((-1, 1), arrows, ("below its limit", "above its limit"), strict=True):
         if (own := sides == side).any():

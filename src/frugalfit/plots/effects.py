@@ -19,14 +19,14 @@ from frugalfit.wording import listed, rough
 
 
 def plot_importance(model: Model, X: Any, ax: Axes | None = None, *, target: int = 0, most: int = 12) -> Axes:
-    """For the `most` important columns of the pool X, how far predictions move with each, in the target's units."""
+    """Plot how far the predictions move with each of the `most` important columns of the pool X, in the target's units."""
     return draw_importance(_effects(model, X, target), ax, most)
 
 
 def plot_effect(
     model: Model, X: Any, column: str, ax: Axes | None = None, *, confidence: float = 0.9, target: int = 0
 ) -> Axes:
-    """The mean prediction over the pool X as one column is varied, in the band where single labels would fall.
+    """Plot the mean prediction over the pool X as one column is varied, in the band where single labels would fall.
 
     For the logistic loss, the band holds the predicted chances of the pool's rows instead.
     """
@@ -42,6 +42,7 @@ def _effects(model: Model, X: Any, target: int) -> Effects:
 
 
 def draw_importance(effects: Effects, ax: Axes | None = None, most: int = 12) -> Axes:
+    """Draw the bars of `plot_importance` from effects that are already worked out."""
     ax, shown = axes_or_new(ax), effects.importances[:most]
     bars = ax.barh(-np.arange(len(shown)), [size for _, size in shown], height=0.65, color=BLUE)
     ax.bar_label(bars, [rough(size) for _, size in shown], padding=3, fontsize="small")
@@ -55,9 +56,9 @@ def draw_importance(effects: Effects, ax: Axes | None = None, most: int = 12) ->
 def draw_curve(
     curve: Curve, ax: Axes | None = None, limits: tuple[float, float] | None = None, name: str = "prediction"
 ) -> Axes:
-    """`limits` let several curves share a vertical scale."""
+    """Draw one column's effect with its band. Curves that are given the same `limits` share a vertical scale."""
     ax, band = axes_or_new(ax), curve.band
-    if limits:  # an open side runs off the picture
+    if limits:  # A side of the band that has no limit is made to run off the picture.
         band = np.clip(band, 2 * limits[0] - limits[1], 2 * limits[1] - limits[0])
     low, high = np.where(np.isfinite(band) & np.isfinite(curve.band).any(), band, np.nan).T
     if curve.input.kind == "category":
@@ -80,7 +81,7 @@ def draw_curve(
 
 
 def mark_axis(axis: Axis, part: Input, values: Floats, places: Floats) -> None:
-    """Ticks in the input's own terms. A category's `values` are drawn at `places`."""
+    """Put ticks on an axis as levels, dates or numbers, to suit its input. A category's `values` are drawn at `places`."""
     if part.kind == "category":
         levels = [plain(part.levels[int(value)], 12) for value in values]
         is_crowded = isinstance(axis, XAxis) and len("".join(levels)) > 20
@@ -94,7 +95,7 @@ def mark_axis(axis: Axis, part: Input, values: Floats, places: Floats) -> None:
 
 
 def draw_spectrum(effects: Effects, block: Input, ax: Axes | None = None) -> Axes:
-    """The trend's coefficients along a spectrum, over the shape of the pool's mean spectrum."""
+    """Draw the trend's coefficients along a spectrum, over the shape of the pool's mean spectrum."""
     ax, places, names = axes_or_new(ax), np.arange(len(block.features)), effects.model.feature_names
     ax.plot(places, effects.fit.coef[block.features], color=BLUE, label="coefficient")
     ax.axhline(0, color=GREY, linewidth=1)

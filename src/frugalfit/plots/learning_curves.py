@@ -30,7 +30,7 @@ def plot_error(
     confidence: float = 0.9,
     target: int = 0,
 ) -> Axes:
-    """The error of each model against its labels, the last one's forecast, and the goal `error`.
+    """Plot each model's error against its number of labels, with the last model's forecast and the goal `error`.
 
     The models are stages of one sample.
     """
@@ -68,7 +68,10 @@ def plot_bound(
     confidence: float = 0.9,
     target: int = 0,
 ) -> Axes:
-    """The trend's bound in each model against its labels, and the last one's forecast. The models are stages of one sample."""
+    """Plot the bound on each model's trend against its number of labels, with the last model's forecast.
+
+    The models are stages of one sample.
+    """
     ax = axes_or_new(ax)
     counts = _counts(models, target)
     bounds = np.array([model.targets[target].uncertainty.bound(confidence) for model in models])
@@ -101,7 +104,7 @@ def plot_bound(
 def plot_backtest(
     outcomes: Sequence[Outcome], ax: Axes | None = None, *, error: bool = False, measure: str | None = None
 ) -> Axes:
-    """Each method's median excess loss, or its `error`, against the budget, in a band from percentile 10 to 90.
+    """Plot each method's median excess loss, or its `error`, against the budget, in a band from percentile 10 to 90.
 
     `measure` names another field to draw, such as "median_best".
     """

@@ -27,7 +27,7 @@ _LEGEND: dict[str, Any] = {
 
 
 def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") -> Axes:
-    """Each labelled row's value in the order asked, and the best so far of those that meet the spec."""
+    """Plot each labelled row's value in the order asked, and the best so far of those that meet the spec."""
     if not (chart := model.sample.goal and model.sample.goal.progress_chart(model, name)):
         raise InputError("This model is from no search. Pass goal=Maximize() or Minimize() to learn or select.")
     return draw_chart(chart, ax)
@@ -52,6 +52,7 @@ def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
 
 
 def draw_map(found: Slice, ax: Axes | None = None, name: str = "prediction") -> Axes:
+    """Draw the predictions over two inputs as contours, with the labelled rows, the best row and any region that passes."""
     ax, cells, grid, dots, star = axes_or_new(ax), [], [], [], []
     for axis, part, values, labelled, centre in zip(
         (ax.xaxis, ax.yaxis), found.inputs, found.values, found.labelled, found.centre, strict=True
@@ -86,4 +87,5 @@ def draw_map(found: Slice, ax: Axes | None = None, name: str = "prediction") -> 
 
 
 def _places(levels: Floats, shown: Floats) -> Floats:
+    """Return each level's place among the levels `shown`, or NaN if it is not shown."""
     return np.where(np.isin(levels, shown), np.searchsorted(shown, levels), np.nan)

@@ -32,6 +32,7 @@ def answer_of(subject: Subject) -> Record | None:
 
 
 def _table(subject: Subject, table: RowTable) -> Record:
+    """Lay out the goal's rows with their most important settings, and a map of the predictions around the first."""
     best, main = table.ranking.positions, table.targets[0]
     rows, effects = subject.profile.rows(best), subject.effects(main)
     columns = [(name, [figure(value) for value in values]) for name, values in table.known.items()]
@@ -53,6 +54,7 @@ def _table(subject: Subject, table: RowTable) -> Record:
 
 
 def _target_columns(subject: Subject, k: int, table: RowTable) -> list[tuple[str, list[str]]]:
+    """Return the headings and the cells of target k's prediction, limits and measured value."""
     model, name, confidence = subject.fitted, subject.settings.targets[k], subject.status.confidence
     best, estimates = table.ranking.positions, table.estimates[k]
     places = {row: place for place, row in enumerate(model.sample.indices.tolist())}
@@ -65,6 +67,7 @@ def _target_columns(subject: Subject, k: int, table: RowTable) -> list[tuple[str
 
 
 def _written(part: Input, rows: Block) -> list[str]:
+    """Write one input's value for each row as text: a level, a date or a number."""
     values = part.read(rows)
     if part.kind == "category":
         return [part.levels[int(value)] for value in values]

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 
 def picture(draw: Callable[..., Any], width: float = 4.6, height: float = 3.4) -> str:
-    """An SVG as a data address. Inside an <img>, nothing in it can act on the page."""
+    """Draw on a new figure, and return it as an SVG in a data URL. Shown in an <img>, nothing in it can act on the page."""
     canvas, buffer = Figure(figsize=(width, height), layout="constrained"), io.BytesIO()
     draw(ax=canvas.subplots())
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables have every name in full
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables have every name in full.
         canvas.savefig(buffer, format="svg", dpi=200, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -25,7 +25,10 @@ _LEAST_IMPORTANCE = 0.03
 
 
 def sections_of(subject: Subject, stages: list[Model], k: int, *, is_brief: bool) -> Record:
-    """The last of the `stages` is the present model. A brief section has every table and sentence, but few pictures."""
+    """Gather what the template shows of target k. A brief section has every table and sentence, but few pictures.
+
+    The `stages` are models from growing numbers of labels, and the last is the present one.
+    """
     status, name, model = subject.status, subject.settings.targets[k], stages[-1]
     error = next((rule.limit(k) for rule in status.rules if isinstance(rule, ErrorRule)), None)
     summary = status.targets[name].summary
@@ -44,6 +47,7 @@ def sections_of(subject: Subject, stages: list[Model], k: int, *, is_brief: bool
 
 
 def _drivers(effects: Effects, name: str, confidence: float, most_curves: int) -> Record | None:
+    """Picture the inputs that move the predictions most, or return None if the predictions are constant."""
     ranked = effects.importances
     if not ranked[0][1] > 0:
         return None
@@ -59,7 +63,9 @@ def _drivers(effects: Effects, name: str, confidence: float, most_curves: int) -
 
 
 def _shared_limits(curves: list[Curve]) -> tuple[float, float] | None:
-    """The band may run off the picture where it flares, far from the labels."""
+    """Choose one vertical scale for all the curves. It holds every mean, but may cut a band where it flares, far from
+    the labels.
+    """
     if not curves:
         return None
     means, bands = np.concatenate([c.mean for c in curves]), np.concatenate([c.band for c in curves])
@@ -71,6 +77,7 @@ def _shared_limits(curves: list[Curve]) -> tuple[float, float] | None:
 
 
 def _checks(model: Model, summary: Summary, ids: list[str], k: int, has_link: bool, is_brief: bool) -> Record:
+    """Picture how the predictions compare with the labels, and list the labels that are most worth checking again."""
     drawings: dict[str, Callable[..., Any]] = {}
     if summary.loss.link:
         drawings["calibration"] = partial(plots.plot_calibration, confidence=summary.confidence)
@@ -88,6 +95,11 @@ def _checks(model: Model, summary: Summary, ids: list[str], k: int, has_link: bo
 
 
 def _trend(status: Status, summary: Summary, effects: Effects, stages: list[Model], k: int, is_brief: bool) -> Record:
+    """Tabulate the trend's coefficients, and picture its bound and any spectra.
+
+    Under the logistic or the Poisson loss, each coefficient is shown as the factor by which a round step multiplies
+    the odds or the count.
+    """
     order, has_intervals = summary.clearest(status.listed_features(summary)), summary.table.has_intervals
     if not has_intervals and not effects.profile.features:
         order = order[np.argsort(-np.abs(summary.fit.coef[order]) * effects.rows[:, order].std(axis=0), kind="stable")]

@@ -25,7 +25,7 @@ from frugalfit.goals.answer import Question
 from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.tables.reading import read_table
 
-# With fewer labels than the least, an estimate of the error is mostly chance.
+# The labels are split into so many stages. A stage with fewer labels than the least is skipped, since its error is mostly chance.
 _STAGES, _LEAST_STAGE = 6, 20
 # Beyond this many labels of the targets, or coefficients, a fit takes seconds, so earlier stages are few and small.
 _MANY_LABELS, _MANY_COEFFICIENTS = 600, 300
@@ -33,15 +33,17 @@ _MANY_LABELS, _MANY_COEFFICIENTS = 600, 300
 
 @dataclass(frozen=True)
 class Subject:
+    """All that a report needs, in the same form whether it comes from a campaign or from a model."""
+
     name: str
     status: Status
     settings: Settings
     profile: PoolProfile
     model: Model | None
     earlier: Callable[[set[int]], list[Model]]
-    """From some targets to their models at earlier stages."""
+    """Given some targets' numbers, this returns their models at earlier stages of the labelling."""
     ids: list[str]
-    """Of that model's sample."""
+    """The ID of each row in the model's sample."""
     ids_of: Callable[[Positions], list[str]]
     totals: Callable[[str | None, float], list[Total]]
     ledger: Ledger | None
@@ -80,7 +82,9 @@ class Subject:
         error: ErrorGoal,
         margin: Margin,
     ) -> "Subject":
-        """Rows go by a pandas frame's index, or else by their positions."""
+        """Make the subject from a model and its pool X. Rows are named by a pandas frame's index, or else by their
+        positions.
+        """
         if X is None:
             raise InputError("A model does not hold its pool. Pass the pool that its rows came from as X.")
         profile = profile_for(model.sample, pool_for(model.sample, X), model.options)
@@ -100,10 +104,12 @@ class Subject:
 
     @property
     def fitted(self) -> Model:
+        """The model, for the parts of the page that are only made when there is one."""
         assert self.model is not None
         return self.model
 
     def effects(self, target: int) -> Effects:
+        """Return how each input moves this target's predictions. It is worked out only once."""
         if target not in self._effects:
             self._effects[target] = Effects(self.fitted, self.profile, target)
         return self._effects[target]
@@ -121,7 +127,7 @@ def _totals(
 
 
 def _earlier_models(snapshot: Snapshot, targets: set[int]) -> list[Model]:
-    """Models from growing parts of the rows, in the order asked."""
+    """Fit these targets to growing parts of the rows, in the order asked, to show how the error has fallen."""
     rows = list(snapshot.ledger.rows.values())
     told = [k for k, row in enumerate(rows, 1) if row.drawn and row.state == "labelled"]
     is_slow = len(told) * len(targets) > _MANY_LABELS
@@ -130,6 +136,6 @@ def _earlier_models(snapshot: Snapshot, targets: set[int]) -> list[Model]:
     earlier = []
     for size in np.unique((shares * len(told)).astype(int)):
         if size >= _LEAST_STAGE:
-            with suppress(InputError):  # a link's range can look wrong on few labels
+            with suppress(InputError):  # A link's range can look wrong on few labels.
                 earlier.append(snapshot.model_from(rows[: told[size - 1]], targets.__contains__))
     return list(filter(None, earlier))
