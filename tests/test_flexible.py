@@ -9,13 +9,14 @@ import pytest
 from helpers import curved_labels, heavy_rows
 from scipy.special import expit
 from scipy.stats import lognorm
+from scipy.stats import t as student
 
 import frugalfit as ff
 from frugalfit.gp import regression
 from frugalfit.gp.warp import Warp, candidate_warps
 from frugalfit.migrations import _predictor_3
 from frugalfit.models.flexible import FlexiblePredictor, ensemble, members
-from frugalfit.models.flexible.weighing import Score, member_weights
+from frugalfit.models.weighing import Score, held_out_member_weights, member_weights
 from frugalfit.records import from_record
 
 CUBE = np.random.default_rng(0).uniform(size=(1200, 4))
@@ -136,7 +137,7 @@ def test_chances_and_rates_follow_a_curve_and_stay_in_range(loss):
 def test_stays_sound_past_its_limits_on_labels(monkeypatch):
     monkeypatch.setattr(ensemble, "_MOST_LABELS", 90)
     monkeypatch.setattr(regression, "_VARIANCE_LABELS", 40)
-    monkeypatch.setattr(members, "_TRIAL_LABELS", (50, 50))
+    monkeypatch.setattr(members, "TRIAL_LABELS", (50, 50))
     y = WAVY + 0.1 * NOISE
     model = fitted(y, ff.select(CUBE, 150, rng=0))
     assert miss(model, y) < 0.125
@@ -145,8 +146,8 @@ def test_stays_sound_past_its_limits_on_labels(monkeypatch):
 
 def test_rounds_seek_out_where_a_simulator_is_hard():
     y = 1 / (0.02 + (CUBE[:, 0] - 0.3) ** 2 + np.abs(CUBE[:, 1] - CUBE[:, 0]) ** 3)
-    in_rounds = [miss(ff.learn(CUBE, y.__getitem__, 60, model="flexible", rng=s), y) for s in range(3)]
-    at_once = [miss(fitted(y, ff.select(CUBE, 60, rng=s)), y) for s in range(3)]
+    in_rounds = [miss(ff.learn(CUBE, y.__getitem__, 60, model="flexible", rng=s), y) for s in range(8)]
+    at_once = [miss(fitted(y, ff.select(CUBE, 60, rng=s)), y) for s in range(8)]
     assert np.median(in_rounds) < 0.7 * np.median(at_once)
 
 
@@ -204,6 +205,18 @@ def test_each_warp_inverts_and_has_the_right_jacobian():
 def test_unwarping_a_logarithm_gives_the_lognormal_moments():
     found = Warp("box-cox", power=0, reach=(1e-9, 1e9)).moments(np.ones(1), 0.49)
     np.testing.assert_allclose(np.ravel(found), lognorm(0.7, scale=np.e).stats(), rtol=1e-4)
+
+
+def test_members_are_weighed_by_student_s_log_density_and_by_its_tail_beyond_a_limit():
+    rng = np.random.default_rng(0)
+    labels, censoring, means = rng.normal(size=49), rng.choice([-1, 0, 0, 1], 49), rng.normal(size=(2, 49)) / 3
+    laws = [student(4, mean, np.sqrt(variance / 2)) for mean, variance in zip(means, (1, 3), strict=True)]
+    logs = [np.choose(censoring + 1, [law.logcdf(labels), law.logpdf(labels), law.logsf(labels)]) for law in laws]
+    scores = [Score(labels - mean, variances=np.full(49, v)) for mean, v in zip(means, (1.0, 3.0), strict=True)]
+    first, second = member_weights(scores, np.ones(49), censoring)
+    assert np.log(first / second) == pytest.approx(7 * np.mean(logs[0] - logs[1]))
+    first, second = held_out_member_weights(scores, np.ones(49), censoring)[:, 0]
+    assert np.log(first / second) == pytest.approx(np.sum((logs[0] - logs[1])[1:]) / 7)
 
 
 def test_a_member_s_weight_follows_its_weighted_error_its_tuning_and_its_odds():

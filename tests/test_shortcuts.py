@@ -10,7 +10,7 @@ from frugalfit.geometry.directions import leading_directions
 from frugalfit.geometry.gram import find_basis
 from frugalfit.geometry.projection import MAX_DIMENSIONS, _leading_directions
 from frugalfit.gp import posterior_covariance
-from frugalfit.models.wide import search
+from frugalfit.models.wide import metrics
 from frugalfit.pool import ArrayPool
 
 
@@ -93,7 +93,7 @@ def test_the_pass_that_the_labels_need_also_checks_the_cells(monkeypatch, labels
 
 def test_a_wide_pool_s_two_models_share_their_search(monkeypatch):
     X = np.random.default_rng(0).normal(size=(300, 80))
-    sample, searches, standouts = ff.select(X, 40, rng=0), [], search.standout_columns
-    monkeypatch.setattr(search, "standout_columns", lambda *given: searches.append(given) or standouts(*given))
+    sample, searches, standouts = ff.select(X, 40, rng=0), [], metrics.standout_columns
+    monkeypatch.setattr(metrics, "standout_columns", lambda *given: searches.append(given) or standouts(*given))
     ff.fit(X, sample, X[sample.indices].sum(axis=1), model="flexible")
     assert len(searches) == 1

@@ -5,17 +5,22 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_digits
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import cross_val_predict
 
 import frugalfit as ff
 from frugalfit.datasets import embeddings, fingerprints, spectra
 from frugalfit.geometry import PoolProfile
 from frugalfit.geometry import wide as wide_profile
-from frugalfit.gp.noise_average import NoiseAverage
+from frugalfit.geometry.metric import Metric
+from frugalfit.geometry.spectra import Correction
+from frugalfit.gp.regression import Labelled
 from frugalfit.inference.uncertainty import Reason
+from frugalfit.losses import PowerLoss
 from frugalfit.models.screening import screen_columns
+from frugalfit.models.wide import ensemble
 from frugalfit.models.wide import fit as wide_fit
-from frugalfit.models.wide import refit
+from frugalfit.models.wide.regression import root_of
 from frugalfit.pool import ArrayPool, as_pool
 from frugalfit.sampling import wide as wide_design
 from frugalfit.sampling.candidate_set import CandidateSet
@@ -173,15 +178,27 @@ def test_no_basis_is_found(monkeypatch):
 # The fits
 
 
-@pytest.mark.parametrize("constant", [True, False])
-def test_held_out_values_are_those_of_fitting_again(constant):
+@pytest.mark.parametrize("rank", [0, 3, 9])
+def test_a_kernel_s_root_gives_it_back_with_no_spare_column(rank):
+    X = np.random.default_rng(0).normal(size=(9, rank))
+    root = root_of(X @ X.T)
+    np.testing.assert_allclose(root @ root.T, X @ X.T, atol=1e-12)
+    assert root.shape == (9, max(rank, 1))
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_member_is_ridge_regression_and_its_held_out_values_are_those_of_fitting_again(intercept):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(15, 4)) / 2
-    K, y = X @ X.T, X[:, 0] + 0.3 * rng.normal(size=15)
-    whole, kept = NoiseAverage(K, y, constant), np.arange(1, 15)
-    without = NoiseAverage(K[1:, 1:], y[1:], constant)
-    # They differ only through the noise's prior, which depends a little on the rows.
-    assert whole.held_out_errors[0] == pytest.approx(y[0] - K[0, kept] @ without.dual - without.offset, abs=2e-3)
+    X = rng.normal(size=(15, 20)) / 4
+    y = 1 + 3 * X[:, 0] + 0.3 * rng.normal(size=15)
+    metric = Metric(Correction(), np.zeros(20), np.ones(20), np.empty((20, 0)), np.empty(0))
+    data = Labelled({}, y, np.ones(15))
+    blend = ensemble.fit_blend([metric], ("linear",), X, data, PowerLoss(), ff.Link.identity(), intercept=intercept)
+    ridge = Ridge(blend.noise, fit_intercept=intercept)
+    # With an intercept they differ a little, because its prior is wide but not flat.
+    tolerance = 0.02 if intercept else 1e-8
+    np.testing.assert_allclose(X @ X.T @ blend.terms[0].dual + blend.offset, ridge.fit(X, y).predict(X), atol=tolerance)
+    np.testing.assert_allclose(blend.held_out, cross_val_predict(ridge, X, y, cv=15), atol=tolerance)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -318,8 +335,10 @@ def test_losses_and_links(kind, model):
 def test_many_labels_are_fitted_in_parts(monkeypatch):
     X, y = factor_table()
     whole = learn(X, y, 230, model="flexible")
-    for module, name in ((wide_fit, "_SEARCH_LABELS"), (wide_fit, "_SPREAD_LABELS"), (refit, "_PART_LABELS")):
+    for module, name in ((wide_fit, "_SEARCH_LABELS"), (wide_fit, "_SPREAD_LABELS"), (ensemble, "_PART_LABELS")):
         monkeypatch.setattr(module, name, 120)
+    monkeypatch.setattr(ensemble, "TRIAL_LABELS", (50, 50))
+    monkeypatch.setattr(ensemble, "TUNING_LABELS", (100, 100))
     parts = ff.fit(X, whole.sample, whole.labels, model="flexible")
     error = unlabelled_error(parts, X, y)
     assert error < 1.6 * unlabelled_error(whole, X, y)

@@ -15,6 +15,8 @@ SITE_VARIANCE = "site variance"
 """This optional view holds a factor by which each row's noise variance is multiplied."""
 FURTHER_VARIANCE = "further variance"
 """This optional view holds a fixed variance that each label has beside its noise."""
+MEAN_VARIANCE = "mean variance"
+"""This optional view has one column, which replaces the constant in the kernel. With zeros there is no intercept."""
 LINEAR = "linear"
 # Labels are scaled to variance 1, so this constant in the kernel leaves their mean free.
 _MEAN_VARIANCE = 3.0
@@ -24,6 +26,11 @@ TILE_VALUES, _LEAST_TILE_ROWS = 2**15, 16
 
 def take(inputs: Inputs, rows: Positions | Mask | slice) -> Inputs:
     return {name: view[rows] for name, view in inputs.items()}
+
+
+def constant_variance(inputs: Inputs) -> Floats:
+    """Return, for each row, the constant that the kernel adds to its terms."""
+    return inputs[MEAN_VARIANCE][:, 0] if MEAN_VARIANCE in inputs else np.full(len(inputs[NOISE]), _MEAN_VARIANCE)
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ class Covariance:
 
         The first array holds the linear terms' features side by side. Each stationary term then has its lifted points.
         """
-        constant = np.full((len(inputs[NOISE]), 1), np.sqrt(_MEAN_VARIANCE))
+        constant = np.sqrt(constant_variance(inputs))[:, None]
         features = [term.points(inputs) * np.sqrt(term.variance) for term in self.terms if term.kernel == LINEAR]
         points: list[Floats] = [lifted(term.points(inputs).astype(dtype, copy=False)) for term in self._stationary]
         return [np.concatenate([constant, *features], axis=1, dtype=dtype), *points]

@@ -88,10 +88,11 @@ PRIORS = {
         TermPrior(LINEAR, "whitened", (0.05, 1.5), by_column=False),
     ), relevance=0.7, noise=(1.35, 1), growth=(0, 0), steps=18),
 }
+_GROUP_EFFECT = TermPrior(GAUSSIAN, "group", (0.15, 2))
 # Terms that every prior gains if the inputs have a view whose name starts so.
 _OPTIONAL = (
     TermPrior(GAUSSIAN, "level", (0.15, 2)),
-    TermPrior(GAUSSIAN, "group", (0.15, 2)),
+    _GROUP_EFFECT,
     TermPrior(LINEAR, "price", (0.01, 2)),
     TermPrior(LINEAR, "trend", (0.1, 2)),
     TermPrior(LINEAR, "tangent", (100, 0)),
@@ -99,6 +100,25 @@ _OPTIONAL = (
 # fmt: on
 # The trend's held-out errors are linearised, and look a little better than they are.
 TREND_LOG_ODDS = -1.3
+
+
+class WidePrior(NamedTuple):
+    """The prior for a wide pool, whose kernels come as matrices with only a variance to tune."""
+
+    variance_spread: float
+    """The standard deviation of the logarithm of each kernel's variance."""
+    noise: LogNormal
+    steps: int
+
+
+# These are vague, since a spectrum may have next to no noise and a rating little else. They were not tuned.
+WIDE = WidePrior(variance_spread=2, noise=(0.1, 3), steps=15)
+
+
+def add_group_effect(prior: Hyperprior, inputs: Inputs) -> None:
+    """Give each group of rows a random effect, as `hyperprior` does."""
+    kernel, view, (median, spread) = _GROUP_EFFECT[:3]
+    prior.add_term(kernel, view, Affine.constant(np.zeros(inputs[view].shape[1])), prior.normal(np.log(median), spread))
 
 
 def hyperprior(name: str, input_map: InputMap, inputs: Inputs, *, has_dispersion: bool = True) -> Hyperprior:

@@ -35,11 +35,13 @@ class Labelled:
     covering: int = 0
     """How many of the first labels it takes to have a few of every level of a large category."""
 
+    def __getitem__(self, rows: slice) -> "Labelled":
+        folds = None if self.folds is None else self.folds[rows]
+        censoring = None if self.censoring is None else self.censoring[rows]
+        return Labelled(take(self.inputs, rows), self.labels[rows], self.weights[rows], folds, censoring, self.covering)
+
     def first(self, count: int) -> "Labelled":
-        folds = None if self.folds is None else self.folds[:count]
-        censoring = None if self.censoring is None else self.censoring[:count]
-        inputs = take(self.inputs, slice(count))
-        return Labelled(inputs, self.labels[:count], self.weights[:count], folds, censoring, self.covering)
+        return self[:count]
 
 
 @dataclass(frozen=True)

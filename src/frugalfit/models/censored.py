@@ -6,20 +6,21 @@ The processes predict the target, and also give each such label an expected valu
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri_exp, softmax, stdtr
+from scipy.special import log_ndtr, ndtri_exp
 
 from frugalfit.arrays import Floats
 from frugalfit.gp.censoring import beyond_limit
 from frugalfit.gp.likelihood import Gaussian
 from frugalfit.gp.priors import hyperprior
-from frugalfit.gp.regression import Labelled, ProcessFit, Regression
+from frugalfit.gp.regression import Regression
 from frugalfit.gp.warp import Warp
 from frugalfit.losses import Link
-from frugalfit.models.flexible.predictor import LEAST_WEIGHT, FlexiblePredictor, combined
+from frugalfit.models.flexible.predictor import FlexiblePredictor, combined
 from frugalfit.models.labelled import shuffled, with_all_views
-from frugalfit.models.predictor import TAIL_FREEDOM, PredictorFit
+from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
+from frugalfit.models.weighing import LEAST_WEIGHT, Score, member_weights
 from frugalfit.models.wide import fit_wide_flexible
 
 # Each label beyond a limit is settled by turns, and each turn costs the cube of the labels.
@@ -73,9 +74,8 @@ def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
         for warp in _warps(training)
     )
     fits = [regression.tuned(data.first(_TUNING_LABELS)).fit(data) for regression in regressions]
-    # By the held-out likelihood, since a label beyond a limit has no error to square.
-    # Held-out errors are not independent, so it counts half.
-    weights = softmax([(_log_likelihood(fit, data) - fit.effective_dof) / 2 for fit in fits])
+    scores = [Score(data.labels - fit.mean, fit.effective_dof, variances=fit.variance) for fit in fits]
+    weights = member_weights(scores, np.ones(len(used)), data.censoring)
     fits = [fit for fit, weight in zip(fits, weights, strict=True) if weight > LEAST_WEIGHT]
     weights = weights[weights > LEAST_WEIGHT] / weights[weights > LEAST_WEIGHT].sum()
     processes = tuple(fit.process for fit in fits)
@@ -102,13 +102,3 @@ def _warps(training: TrainingSet) -> list[Warp]:
     logarithm = replace(logarithm, reach=(1e-300, logarithm.reach[1]))
     # Above a limit, no label would check the logarithm's steep inverse.
     return [straight] if training.censoring.max() > 0 else [straight, logarithm]
-
-
-def _log_likelihood(fit: ProcessFit, data: Labelled) -> float:
-    """Return the held-out log likelihood, less a constant. It is Student's, so that one outlier does not decide."""
-    assert data.censoring is not None
-    scale = np.sqrt(np.maximum(fit.variance, 1e-300) * (TAIL_FREEDOM - 2) / TAIL_FREEDOM)
-    z = (fit.mean - data.labels) / scale
-    beyond = np.log(stdtr(TAIL_FREEDOM, data.censoring * z) + 1e-300)
-    exact = -np.log(scale) - (TAIL_FREEDOM + 1) / 2 * np.log1p(z**2 / TAIL_FREEDOM)
-    return float(np.where(data.censoring, beyond, exact).sum())

@@ -8,13 +8,13 @@ from frugalfit.arrays import Floats, Positions
 from frugalfit.gp.priors import TREND_LOG_ODDS
 from frugalfit.losses import PowerLoss
 from frugalfit.models.flexible.members import index_member, regression_members, single_member
-from frugalfit.models.flexible.predictor import LEAST_WEIGHT, FlexiblePredictor, bounded_spread, combined, limited
-from frugalfit.models.flexible.weighing import Score, member_weights
+from frugalfit.models.flexible.predictor import FlexiblePredictor, bounded_spread, combined, limited
 from frugalfit.models.labelled import shuffled, with_all_views
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
+from frugalfit.models.weighing import LEAST_WEIGHT, Score, member_weights
 
 _LEAST_LABELS = 5
 # A process costs the cube of its labels, and a latent one is solved many times over. Any more only measure its error.

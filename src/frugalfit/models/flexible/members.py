@@ -12,22 +12,22 @@ from frugalfit.gp.priors import PRIORS, hyperprior
 from frugalfit.gp.regression import Labelled, ProcessFit, Regression
 from frugalfit.gp.warp import candidate_warps
 from frugalfit.losses import Loss, PowerLoss
-from frugalfit.models.flexible.weighing import Score, member_weights
 from frugalfit.models.linear import linear_fit
 from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
 from frugalfit.models.validation import cross_validate
+from frugalfit.models.weighing import Score, member_weights
 from frugalfit.solvers import Solution
 from frugalfit.solvers.link_learning import KNOTS, learn_link
 
 # Tuning costs the cube of its labels. So all priors are tried on a few, and the promising ones go on to more.
-_TRIAL_LABELS, _TUNING_LABELS = (100, 300), (400, 1000)
+TRIAL_LABELS, TUNING_LABELS = (100, 300), (400, 1000)
 # The least weight with which a member goes on, if the trial saw all labels. It falls with the share that it saw.
 _PROMISING = 0.24
 # Beyond the labels that tuning sees, each member costs their cube, and a fourth one adds little.
-_MOST_MEMBERS = 3
+MOST_MEMBERS = 3
 # Logarithms are tried if the smooth prior has this weight.
 _CONTENDING = 0.2
 _INDEX_FOLDS = 8
@@ -48,7 +48,7 @@ class Member:
 def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float, float]) -> list[Member]:
     """`limits` is the link's range."""
     count, warps = len(data.labels), candidate_warps(data.labels, limits)
-    trial, members = data.first(int(np.clip(count // 4, *_TRIAL_LABELS))), []
+    trial, members = data.first(int(np.clip(count // 4, *TRIAL_LABELS))), []
 
     def start(name: str) -> Regression:
         return Regression(hyperprior(name, input_map, data.inputs), Gaussian(warps[0]))
@@ -70,7 +70,7 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
         return members
 
     # A costly prior's handicap on few labels would fade on all of them.
-    seen, more = len(trial.labels) / count, data.first(int(np.clip(count // 4, *_TUNING_LABELS)))
+    seen, more = len(trial.labels) / count, data.first(int(np.clip(count // 4, *TUNING_LABELS)))
     scores = [replace(member.score, effective_dof=member.score.effective_dof * np.sqrt(seen)) for member in members]
     promising = member_weights(scores, trial.weights) > _PROMISING * seen
     members = [
@@ -81,7 +81,7 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
     if len(more.labels) == count:
         return members
     leading = np.argsort(-member_weights([member.score for member in members], more.weights))
-    kept = leading[: _MOST_MEMBERS if count > _TUNING_LABELS[1] else None]
+    kept = leading[: MOST_MEMBERS if count > TUNING_LABELS[1] else None]
     return [Member.of(members[k].regression, data, members[k].score.log_odds) for k in kept]
 
 
@@ -110,5 +110,5 @@ def index_member(training: TrainingSet, to_beat: float) -> PredictorFit | None:
 def single_member(name: str, input_map: InputMap, data: Labelled, loss: Loss) -> Member:
     """With one prior, and labels as they are."""
     prior = hyperprior(name, input_map, data.inputs, has_dispersion=loss.has_dispersion)
-    regression = Regression(prior, gaussian_or_outcomes(loss, data.labels)).tuned(data.first(_TUNING_LABELS[0]))
+    regression = Regression(prior, gaussian_or_outcomes(loss, data.labels)).tuned(data.first(TUNING_LABELS[0]))
     return Member.of(regression, data, PRIORS[name].log_odds)

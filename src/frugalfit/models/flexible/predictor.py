@@ -12,8 +12,6 @@ from frugalfit.gp.process import GaussianProcess
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import Prediction, Predictor
 
-LEAST_WEIGHT = 0.04
-"""A member with less weight is dropped, since it would slow every prediction and hardly move any."""
 # Views are made for so many rows at a time, which bounds the memory.
 _TILE_ROWS = 2048
 # Fitted processes guide a design better than the prior only if they have labels enough for the columns, leave little

@@ -1,7 +1,8 @@
-"""The linear and the flexible model of a wide pool: Gaussian processes, fitted in the m x m space of the labels.
+"""The linear and the flexible model of a wide pool. Both are blends of Gaussian processes.
 
-`search` weighs kernels by their evidence, with each block's variance from `variances`. `refit` takes their blend to
-another loss, a link, groups or more labels. `fit` puts these together, and `predictors` holds the result.
+A metric is an inner product between rows, and a kernel is a function of such products. `metrics` proposes a few
+metrics, `ensemble` fits a process for each metric and kernel, and `regression` hands their matrices to `frugalfit.gp`.
+`fit` puts these together, and `predictors` holds the result.
 """
 
 from frugalfit.models.wide.fit import fit_wide_flexible, fit_wide_trend

@@ -1,4 +1,4 @@
-"""From a wide pool's training set to its trend and its flexible model.
+"""Fits the trend and the flexible model of a wide pool.
 
 The fits are unweighted: with so few labels for each column, the variance that weights add outweighs any bias.
 """
@@ -18,24 +18,29 @@ from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import Predictor, PredictorFit
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
+from frugalfit.models.wide.ensemble import Blend, fit_blend
+from frugalfit.models.wide.metrics import MetricSearch
 from frugalfit.models.wide.predictors import KernelPredictor, KernelSpread
-from frugalfit.models.wide.refit import refit, same_group
-from frugalfit.models.wide.search import Expansion, MetricSearch, average_kernels
 from frugalfit.solvers import Problem
 from frugalfit.solvers.link_learning import learn_link
 
-# Each kernel that is tried costs the cube of the labels, so the search sees only so many. So does the spread.
+# The kernels that are tried, as named in `gp.inner_product`. They were chosen on the sets that docs/benchmarks/wide.md
+# names. Spectra vary smoothly with what they measure, so their length scales are longer.
+_KERNELS = ("linear", "tanimoto", "gaussian 0.25", "gaussian 1", "gaussian 4")
+_SPECTRA_KERNELS = ("linear", "gaussian 1", "gaussian 4", "gaussian 32")
+# The search for metrics and the spread see at most so many labels, because each costs the cube of their number.
 _SEARCH_LABELS, _SPREAD_LABELS = 800, 1500
 
 
 def fit_wide_trend(training: TrainingSet) -> PredictorFit:
-    """Ridge regression under the training set's loss and link, with coefficients in the columns' own units."""
+    """Fit ridge regression under the training set's loss and link, with coefficients in the columns' own units."""
     own, link = _Shuffled.of(training), training.link
     is_learned = link.name == "auto"
     link = Link.identity() if is_learned else link
-    found = own.expansion(training.loss, link, linear=True, constant=training.profile.intercept)
+    found = own.blend(training.loss, link, linear=True, intercept=training.profile.intercept)
     coefs, intercepts = zip(*(found.metrics[t.metric].coefficients(own.rows, t.dual) for t in found.terms), strict=True)
     trend = LinearPredictor(np.sum(coefs, axis=0), found.offset + sum(intercepts), link, None)
+    link_dof = 0.0
     if is_learned:
         # The direction stays that of the straight fit. The link is learned on its held-out index, which no label has bent.
         pool_index = map_rows(training.profile.pool, [trend.index])
@@ -45,19 +50,22 @@ def fit_wide_trend(training: TrainingSet) -> PredictorFit:
         trend = trend.standardised(centre, scale)
         if learned.freedom and sign > 0:
             trend = replace(trend, link=Link.spline(*learned.arguments))
-        found = replace(found, held_out=index, settings=found.settings + 2 * learned.freedom)
+        found, link_dof = replace(found, held_out=index), learned.freedom
     means = trend.link(found.held_out)
-    fit = own.assessed(found, means, lambda spread: replace(trend, spread=spread), own.rows[:_SPREAD_LABELS])
+    fit = own.assessed(found, means, lambda spread: replace(trend, spread=spread), own.rows[:_SPREAD_LABELS], link_dof)
     return _TrendFit(fit.predictor, fit.held_out, fit.reducible, fit.rate, own=own)
 
 
 def fit_wide_flexible(training: TrainingSet, trend: PredictorFit | None = None) -> PredictorFit:
-    """It predicts the mean label whatever p is. A link is used if it belongs to the loss, or if it predicts better."""
+    """Fit a blend of kernels, which predicts the mean label whatever p is.
+
+    A link is used if it belongs to the loss, or if it predicts better. Pass the `trend` to reuse its search for metrics.
+    """
     own = trend.own if isinstance(trend, _TrendFit) and trend.own.training is training else _Shuffled.of(training)
     link = training.link
-    loss = training.loss if training.loss.link else PowerLoss()
+    loss = training.loss if training.loss.link and not training.has_limits else PowerLoss()
     links = [link] if loss.link or link.is_identity else [Link.identity(), link]
-    tried = [own.expansion(loss, each, linear=False, constant=True) for each in links]
+    tried = [own.blend(loss, each, linear=False, intercept=True) for each in links]
     means = [np.clip(each(found.held_out), *link.range) for each, found in zip(links, tried, strict=True)]
     best = int(np.argmin([np.sum((own.data.labels - values) ** 2) for values in means]))
     found = tried[best]
@@ -73,30 +81,36 @@ class _Shuffled:
     rows: Block
     data: Labelled
     order: Positions
+    """The place of each row in the training set."""
     _searches: dict[bytes, MetricSearch] = field(default_factory=dict)
 
     @classmethod
     def of(cls, training: TrainingSet) -> "_Shuffled":
         order = training.rng().permutation(len(training.labels))
-        return cls(training, training.rows[order], labelled(training, order, new_group_view(training, order)), order)
+        data = labelled(training, order, new_group_view(training, order))
+        return cls(training, training.rows[order], replace(data, weights=np.ones(len(order))), order)
 
-    def expansion(self, loss: Loss, link: Link, *, linear: bool, constant: bool) -> Expansion:
-        first = slice(_SEARCH_LABELS)
-        labels, wide = self.data.labels[first], self.training.profile.wide
+    def blend(self, loss: Loss, link: Link, *, linear: bool, intercept: bool) -> Blend:
+        """Fit a blend. With `linear` its index is linear in the columns, and without `intercept` it passes through 0."""
+        labels, wide = self.data.labels[:_SEARCH_LABELS], self.training.profile.wide
         index = labels if link.is_identity else link.rough_inverse(labels)
         if (key := index.tobytes()) not in self._searches:
-            self._searches[key] = MetricSearch(wide, self.rows[first], index)
-        found = average_kernels(self._searches[key], same_group(self.data, first), linear=linear, constant=constant)
-        is_plain = loss == PowerLoss() and link.is_identity and self.data.folds is None and self.data.censoring is None
-        if is_plain and len(labels) == len(self.order):
-            return found
-        return refit(found, self.rows, self.data, loss, link, constant)
+            self._searches[key] = MetricSearch(wide, self.rows[:_SEARCH_LABELS], index)
+        found = self._searches[key].metrics(linear=linear)
+        metrics = found if intercept else (replace(metric, centre=np.zeros(wide.width)) for metric in found)
+        kernels = ("linear",) if linear else _SPECTRA_KERNELS if wide.has_spectra else _KERNELS
+        return fit_blend(metrics, kernels, self.rows, self.data, loss, link, intercept=intercept)
 
     def assessed(
-        self, found: Expansion, means: Floats, predictor: Callable[[KernelSpread], Predictor], kept: Block
+        self,
+        found: Blend,
+        means: Floats,
+        predictor: Callable[[KernelSpread], Predictor],
+        kept: Block,
+        link_dof: float = 0,
     ) -> PredictorFit:
-        """The predictor, with a spread that keeps those rows and is scaled to the errors of the held-out `means`."""
-        best, count, noise = found.terms[0], min(len(means), _SPREAD_LABELS), found.noise + found.group_variance
+        """Make the predictor, with a spread that keeps the rows `kept` and is scaled to the errors of the held-out `means`."""
+        best, count, noise = found.terms[0], min(len(means), _SPREAD_LABELS), found.noise
         variance_function = self.training.loss.variance_function
         spread = KernelSpread(found.metrics[best.metric], best.kernel, kept, count, noise, 1, variance_function)
         shape, back = spread.held_out(self.rows, means, self.data.folds), np.argsort(self.order)
@@ -106,7 +120,9 @@ class _Shuffled:
             else slice(None)
         )
         unit = float(np.sqrt(np.mean(((self.data.labels - means) / shape)[is_exact] ** 2))) or 1e-100
-        held_out = HeldOut.after_tuning(means[back], unit * shape[back], found.settings / 2)
+        # The ratio of noise to signal was tuned on all the labels, as were the metrics and any learned link.
+        dof = 1 + max(search.effective_dof for search in self._searches.values()) + link_dof
+        held_out = HeldOut.after_tuning(means[back], unit * shape[back], dof)
         return PredictorFit(
             predictor(replace(spread, unit=unit)), held_out, *spread.posterior.learning_curve(np.ones(count))
         )
@@ -114,5 +130,6 @@ class _Shuffled:
 
 @dataclass(frozen=True, kw_only=True)
 class _TrendFit(PredictorFit):
+    """A trend that hands the flexible model its search for metrics."""
+
     own: _Shuffled
-    """It holds the search for metrics, which takes most of the time."""

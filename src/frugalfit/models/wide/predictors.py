@@ -1,4 +1,7 @@
-"""A wide pool's fitted functions. They keep labelled rows, from which they tell how sure they are of a new one."""
+"""The fitted functions of a wide pool, as they are saved.
+
+They keep the labelled rows themselves, sparse if the pool is, and compare a new row with those.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,15 +15,26 @@ from frugalfit.gp.posterior import Posterior
 from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.losses import Link
 from frugalfit.models.predictor import Prediction, Predictor, Spread
-from frugalfit.models.wide.search import KernelTerm
 
+# This constant in the kernel leaves the labels' mean free. Saved models depend on its value.
 _MEAN_VARIANCE = 100.0
+# So many rows are compared with the labelled ones at a time, which bounds the memory.
 _TILE_ROWS = 1024
 
 
 @dataclass(frozen=True, eq=False)
+class KernelTerm:
+    """One term of a fitted function: kernel(row, labelled rows) @ dual."""
+
+    metric: int
+    """The place of the kernel's metric in the predictor's list."""
+    kernel: str
+    dual: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class KernelSpread(Spread):
-    """`unit` times that of one process, conditioned on the first `count` of the labelled `rows`."""
+    """A label's standard deviation: `unit` times that of a process which has seen the first `count` labelled `rows`."""
 
     kind = "kernel"
     metric: Metric
@@ -49,7 +63,7 @@ class KernelSpread(Spread):
         )
 
     def held_out(self, rows: Block, means: Floats, folds: Positions | None) -> Floats:
-        """For labelled rows that begin with its own, each as if its fold had no label."""
+        """Return each labelled row's spread as if its fold had no label. `rows` must begin with the spread's own."""
         own = self.count
         variances = self.posterior.held_out(None if folds is None else folds[:own])[1]
         return np.r_[self._scaled(variances, means[:own]), self.at(rows[own:], means[own:])]
@@ -72,7 +86,7 @@ class KernelSpread(Spread):
 
 @dataclass(frozen=True, eq=False)
 class KernelPredictor(Predictor):
-    """link(offset + the sum of the terms on the spread's rows), kept within `limits`."""
+    """Predicts link(offset + the sum of the terms), kept within `limits`. The spread holds the labelled rows."""
 
     kind = "wide kernels"
     metrics: list[Metric]
