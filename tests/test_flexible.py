@@ -214,9 +214,11 @@ def test_members_are_weighed_by_student_s_log_density_and_by_its_tail_beyond_a_l
     logs = [np.choose(censoring + 1, [law.logcdf(labels), law.logpdf(labels), law.logsf(labels)]) for law in laws]
     scores = [Score(labels - mean, variances=np.full(49, v)) for mean, v in zip(means, (1.0, 3.0), strict=True)]
     first, second = member_weights(scores, np.ones(49), censoring)
-    assert np.log(first / second) == pytest.approx(7 * np.mean(logs[0] - logs[1]))
+    assert np.log(first / second) == pytest.approx(np.sum(logs[0] - logs[1]) / 2)
     first, second = held_out_member_weights(scores, np.ones(49), censoring)[:, 0]
-    assert np.log(first / second) == pytest.approx(np.sum((logs[0] - logs[1])[1:]) / 7)
+    assert np.log(first / second) == pytest.approx(np.sum((logs[0] - logs[1])[1:]) / 2)
+    first, second = member_weights(scores, np.ones(49))
+    assert np.log(first / second) == pytest.approx(7 * np.mean(laws[0].logpdf(labels) - laws[1].logpdf(labels)))
 
 
 def test_a_member_s_weight_follows_its_weighted_error_its_tuning_and_its_odds():

@@ -70,6 +70,10 @@ def _likeliest_scale(errors: Floats, weights: Floats) -> float:
 
 def _log_weights(scores: list[Score], row_weights: Floats, censoring: Floats | None) -> tuple[Floats, Floats]:
     """Return each member's log weight, and the part of it that each label gives."""
-    shares = max(np.sqrt(len(row_weights)), _LEAST_EVIDENCE) * row_weights / row_weights.sum()
+    count = len(row_weights)
+    # A blend's guess at what lies beyond a limit is taken for a label, so there a wrong member would bias the trend.
+    # The scores then count nearly in full: by half, since held-out errors are not independent.
+    evidence = np.sqrt(count) if censoring is None else count / 2
+    shares = max(evidence, _LEAST_EVIDENCE) * row_weights / row_weights.sum()
     parts = shares * np.array([score.by_label(row_weights, censoring) for score in scores])
     return parts.sum(axis=1) + np.array([score.log_odds for score in scores]), parts
