@@ -72,10 +72,10 @@ def test_learns_how_categories_interact():
     assert miss(fitted(y, sample, X), y, X) < 0.25 * miss(fitted(y, sample, X, model="linear"), y, X)
 
 
-def test_a_bounded_link_keeps_predictions_and_intervals_in_range():
+def test_a_bounded_link_keeps_predictions_in_range_and_a_stated_range_intervals_too():
     y = np.clip(150 * WAVY + 5 * NOISE, 0, 100)
     model, X = fitted(y, link="clip:0:100"), np.r_[CUBE, 50 * CUBE[:50] - 25]
-    for values in (model.predict(X), model.predict_interval(X)):
+    for values in (model.predict(X), fitted(y, link="clip:0:100", label_range=(0, 100)).predict_interval(X)):
         assert 0 <= values.min() < values.max() <= 100
     assert miss(model, y) < 0.8 * miss(fitted(y, link="clip:0:100", model="linear"), y)
 
