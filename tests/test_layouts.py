@@ -257,7 +257,7 @@ def test_a_last_separator_is_not_taken_for_row_names_and_an_empty_target(tmp_pat
 @pytest.mark.parametrize("content", [POTS.set_index("pot").to_string(), f",water,light\npot,,\n{BODY}"])
 @pytest.mark.parametrize("roles", [{}, {"id": "pot"}])
 def test_a_header_of_two_rows_needs_its_lines_named(read, content, roles):
-    with pytest.raises(InputError, match=r"Habits\.lines"):
+    with pytest.raises(InputError, match=r"Habits[.(]lines"):
         read(content, **roles)
     assert_pots(read(content, habits=Habits(lines="1,3-")))
 

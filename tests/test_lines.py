@@ -55,13 +55,13 @@ def test_named_lines_are_never_second_guessed(read):
 def test_lines_of_text_count_as_in_an_editor_and_the_others_may_hold_anything(tmp_path):
     (path := tmp_path / "survey.csv").write_text('"open;a;b\n' * 30 + HEADER + '"Who\nanswered?",b,c\n' + BODY)
     assert read_table(path, habits=Habits(lines="31,34-")).cells["who"].to_list() == [row[0] for row in ROWS]
-    with pytest.raises(InputError, match=r"opens a quote.*lines="):
+    with pytest.raises(InputError, match=r"opens a quote.*`Habits.lines`"):
         read_table(path, habits=Habits(lines="31-32"))
 
 
 @pytest.mark.parametrize("lines", ["", "0-5", "a", "1,9-4", "3,1-2", "1,2-,5", "1-4,4", "1;2", "40-50"])
 def test_lines_that_make_no_sense_are_refused(read, lines):
-    with pytest.raises(InputError, match=r"Habits\.lines"):
+    with pytest.raises(InputError, match=r"Habits[.(]lines"):
         read(HEADER + BODY, lines)
 
 
@@ -85,7 +85,7 @@ def test_a_frame_has_no_lines():
     ids=["captions", "two rows", "alike", "only words", "titled block", "other header", "no gap"],
 )
 def test_what_may_be_captions_or_another_table_is_refused(read, text, roles):
-    with pytest.raises(InputError, match=r"Habits\.lines"):
+    with pytest.raises(InputError, match=r"Habits[.(]lines"):
         read(text, **roles)
 
 
