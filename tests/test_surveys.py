@@ -64,6 +64,13 @@ def test_a_part_with_no_label_may_be_anything():
     assert 0 <= model.mean(X, where=part).low < 0.9 <= model.mean(X, where=part).high <= 1
 
 
+def test_a_margin_waits_for_rare_rows_as_an_error_does():
+    rows = np.random.default_rng(0).uniform(size=(5000, 1))
+    model = ff.learn(rows, lambda at: np.sin(at), 150, goal=ff.Mean(margin=10), model="linear", rng=0)
+    # A part of one row in twenty is missed by 58 labels with a chance of 0.95^58, which is about 0.05.
+    assert (model.stop_reason, len(model.sample)) == ("margin reached", 58)
+
+
 def test_a_margin_stops_it():
     model = ff.learn(X, Y.__getitem__, 500, goal=ff.Mean(margin=0.12), rng=0)
     found = model.mean(X)

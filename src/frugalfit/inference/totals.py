@@ -150,7 +150,8 @@ class Estimator:
         # The predictor knows nothing of prices or groups, and a probability sample is to rest on its design alone.
         is_design_based = training.sample.design.is_probability_sample or training.sample.prices
         share = 1.0 if is_design_based else _correction_share(self.represented @ errors, terms)
-        terms *= self.fit.held_out.optimism
+        # A probability sample gets no credit for its even spread, and in trials that made up for half of the optimism.
+        terms *= self.fit.held_out.optimism ** (0.5 if training.sample.design.is_probability_sample else 1)
         if quantity.is_label and not training.chosen(Choice.DRAWN).any() and not training.sample.prices:
             terms *= np.sqrt(self._design_effect())
         # The part of the correction that is not made may be a real bias, so the limit on its side allows for it.

@@ -11,7 +11,14 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.steering import untested_extremes
-from frugalfit.goals.stopping.rule import NON_ADAPTIVE_SHARE, InterimAnalysis, Stop, StoppingRule, labels_to_stop
+from frugalfit.goals.stopping.rule import (
+    NON_ADAPTIVE_SHARE,
+    InterimAnalysis,
+    Stop,
+    StoppingRule,
+    labels_lacking,
+    labels_to_stop,
+)
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.sampling import CandidateSet
 
@@ -48,7 +55,7 @@ class ErrorRule(StoppingRule):
         if (error := self.limit(analysis.target)) is None or found is None:
             return None if error is None else Stop.UNBOUNDED
         enough, rmse = labels_to_stop(uncertainty.on_offer, self.confidence), found.rmse(analysis.confidence)
-        lacking = min(enough - uncertainty.drawn, rows_left)
+        lacking = labels_lacking(analysis)
         if rmse.high <= error:
             if lacking > 0:
                 return lacking

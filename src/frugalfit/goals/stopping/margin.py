@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from frugalfit.errors import InputError
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals.stopping.rule import InterimAnalysis, Stop, StoppingRule
+from frugalfit.goals.stopping.rule import InterimAnalysis, Stop, StoppingRule, labels_lacking
 from frugalfit.inference.estimate import Estimate
 
-# This is the textbooks' rule of thumb for when a sample's variance can be trusted.
+# The first analysis comes after this many labels, the textbooks' rule of thumb for when a variance can be trusted.
 _LEAST_LABELS = 30
 
 
@@ -28,19 +28,19 @@ class MarginRule(StoppingRule):
         if not self.describe(analysis.target):
             return None
         (value, low, high), uncertainty = self.estimate(analysis), analysis.target_fit.uncertainty
-        labels = uncertainty.drawn
+        labels, lacking = uncertainty.drawn, labels_lacking(analysis)
         if low == high:
             return 0
         if not math.isfinite(width := max(high - value, value - low)):
-            return Stop.UNBOUNDED if uncertainty.stays_biased else max(labels, _LEAST_LABELS - labels)
+            return Stop.UNBOUNDED if uncertainty.stays_biased else max(labels, lacking)
         # Stopping at the first analysis that passes favours those whose variance came out low. So the variance is
         # raised by its own standard error, which is sqrt(2 / m) of it for normal labels.
         excess = (width / self.margin) ** 2 * (1 + analysis.is_automatic * math.sqrt(2 / labels))
         if excess <= 1:
-            return max(min(_LEAST_LABELS - labels, analysis.rows_left), 0)
+            return lacking
         # The variance of the mean of m labels from N rows is in proportion to 1 / m - 1 / N.
         size = labels + analysis.rows_left
-        return max(math.ceil(1 / ((1 / labels - 1 / size) / excess + 1 / size)) - labels, 1)
+        return max(math.ceil(1 / ((1 / labels - 1 / size) / excess + 1 / size)) - labels, lacking, 1)
 
     def describe(self, target: int) -> str | None:
         return self.description if self.target in (None, target) else None

@@ -90,6 +90,17 @@ class StoppingRule:
         return NO_ROWS
 
 
+def labels_lacking(analysis: InterimAnalysis) -> int:
+    """Return how many more non-adaptive labels a stop must wait for, however narrow the limits already are.
+
+    Labels that have missed an unusual part of the pool give narrow limits that are wrong, and nothing in those labels
+    shows it. So a stop at an error and a stop at a margin both wait until such rows have had their chance to appear.
+    """
+    uncertainty = analysis.target_fit.uncertainty
+    lacking = labels_to_stop(uncertainty.on_offer, analysis.confidence) - uncertainty.drawn
+    return max(min(lacking, analysis.rows_left), 0)
+
+
 def labels_to_stop(candidates: int, confidence: float) -> int:
     """Return how many non-adaptive labels, drawn from so many candidates, are unlikely to miss a part of the pool.
 
