@@ -30,18 +30,18 @@ def candidates(
     lines: opt.Lines = None,
 ) -> None:
     """Make a pool of candidate rows from the ranges or distributions of factors."""
-    from frugalfit.factors import candidates, is_fair, read_factors
+    from frugalfit.factors.space import Space, check_size
 
     habits = Habits(decimal, None, encoding, sheet, lines=lines)
     with claim_output(out) as file:
-        known = read_factors(factors, habits)
-        pool = candidates(known, count, mixture=mixture, where=where, rng=seed)
+        space = Space(factors, mixture=mixture, where=where, define=define, habits=habits)
+        pool = space.draw(check_size("n", count), seed)
         deliver([pool], out, file)
     fewer = " The steps and constraints leave no more." if len(pool) < count else ""
     say(f"Made {counted(len(pool), 'candidate')}{f', written to {out}' if out else ''}.{fewer}")
     say(
         "They are a fair draw from the factors' distributions, so their means and shares are those of the inputs."
-        if is_fair(known)
+        if space.has_distributions
         else "They span the ranges, corners included. For a mean or a share, give a factor a distribution."
     )
     next_step("init", "CAMPAIGN", "--pool", out or "POOL.csv", "--target", "NAME")

@@ -1,6 +1,7 @@
-"""Pools made from the ranges of factors."""
+"""Spaces of settings, and the pools that are made from them. Start with `Space`."""
 
-from frugalfit.factors.making import candidates, is_fair
+from frugalfit.factors.making import candidates
 from frugalfit.factors.reading import read_factors
+from frugalfit.factors.space import Space
 
-__all__ = ["candidates", "is_fair", "read_factors"]
+__all__ = ["Space", "candidates", "read_factors"]

@@ -1,10 +1,11 @@
-"""Linear constraints from text. The text is parsed into a tree and its coefficients are read off; nothing is run."""
+"""Constraints and formulas from text. The text is parsed into a tree and its coefficients are read off; nothing is run."""
 
 import ast
 import difflib
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, NoReturn
 
@@ -13,6 +14,7 @@ import numpy as np
 from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.factors.factor import Factor
+from frugalfit.tables.table import header_key
 
 _MOST_CHARACTERS = 5000
 _SIGNS = {"\u2264": "<=", "\u2265": ">=", "\u2212": "-", "\u00d7": "*", "=<": "<=", "=>": ">="}
@@ -46,26 +48,81 @@ class _Ratio(NamedTuple):
     denominator: Floats
 
 
-def parse(text: str, factors: Sequence[Factor]) -> list[Constraint]:
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """A named column that is worked out from the factors."""
+
+    name: str
+    ratio: _Ratio
+
+    @property
+    def used(self) -> Mask:
+        """For each factor, whether the formula depends on it."""
+        return np.any(self.ratio, axis=0)[:-1]
+
+    def values(self, points: Floats) -> Floats:
+        """Return the formula's value at each point. It is not finite where the formula divides by 0."""
+        above, below = (points[:, self.used] @ form[:-1][self.used] + form[-1] for form in self.ratio)
+        with np.errstate(all="ignore"):
+            return above / below
+
+
+def parse(text: str, factors: Sequence[Factor], formulas: Sequence[Formula] = ()) -> list[Constraint]:
     """Return one constraint for each comparison in text such as `0.3 <= water / cement <= 0.6`."""
     if not isinstance(text, str) or len(text) > _MOST_CHARACTERS:
         raise InputError(f"A constraint is text such as 'a <= 0.6 * b', of at most {_MOST_CHARACTERS:,} characters.")
-    return _Parser(text, factors).constraints()
+    return _Parser(text, factors, formulas, f"The constraint {text[:200]!r}").constraints()
+
+
+def parse_formulas(texts: Sequence[str], factors: Sequence[Factor], noun: str = "factor") -> list[Formula]:
+    """Read formulas such as `price = 2 * a + b`. Each may use those before it. Messages call a factor a `noun`."""
+    formulas: list[Formula] = []
+    for text in texts:
+        if not isinstance(text, str) or len(text) > _MOST_CHARACTERS:
+            raise InputError(f"A formula is text such as 'price = 2 * a', of at most {_MOST_CHARACTERS:,} characters.")
+        name, _, expression = map(str.strip, text.partition("="))
+        if not (name and expression) or name[-1] in "<>":
+            raise InputError(f"The formula {text!r} defines no name. Write it as 'price = 2 * a + b'.")
+        if any(header_key(name) == header_key(each.name) for each in (*factors, *formulas)):
+            raise InputError(f"The formula {text!r} defines {name!r}, which is there already. Choose another name.")
+        parser = _Parser(expression, factors, formulas, f"The formula {text[:200]!r}", noun)
+        formulas.append(Formula(name, parser.expression()))
+    return formulas
 
 
 class _Parser:
-    def __init__(self, text: str, factors: Sequence[Factor]) -> None:
-        self.text, self.factors = text, factors
-        self.one = np.eye(len(factors) + 1)[-1]
+    def __init__(
+        self, text: str, factors: Sequence[Factor], formulas: Sequence[Formula], subject: str, noun: str = "factor"
+    ) -> None:
+        """Every message begins with the `subject`."""
+        self.text, self.factors, self.formulas, self.subject, self.noun = text, factors, formulas, subject, noun
+        self.names = [each.name for each in factors] + [each.name for each in formulas]
+        self.one = self._unit(len(factors))
 
     def constraints(self) -> list[Constraint]:
-        try:
+        with self._reading():
             tree = ast.parse(self._as_python(), mode="eval").body
             if not isinstance(tree, ast.Compare):
                 self._refuse("compares nothing")
+            sides = itertools.pairwise(map(self._ratio, [tree.left, *tree.comparators]))
+            return [self._constraint(*pair, sign) for pair, sign in zip(sides, tree.ops, strict=True)]
+
+    def expression(self) -> _Ratio:
+        with self._reading():
+            ratio = self._ratio(ast.parse(self._as_python(), mode="eval").body)
+        if not (np.isfinite(ratio).all() and ratio.denominator.any()):
+            self._refuse("has no finite value")
+        return ratio
+
+    def _unit(self, place: int) -> Floats:
+        """Return the linear form that has a 1 in one place, and 0 in the others."""
+        return np.eye(1, len(self.factors) + 1, place)[0]
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
             with np.errstate(all="ignore"):
-                sides = itertools.pairwise(map(self._ratio, [tree.left, *tree.comparators]))
-                return [self._constraint(*pair, sign) for pair, sign in zip(sides, tree.ops, strict=True)]
+                yield
         except InputError:
             raise
         except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
@@ -76,7 +133,7 @@ class _Parser:
 
         A factor's name may have spaces or brackets, so factor j becomes `_fj`.
         """
-        places = {factor.name: j for j, factor in enumerate(self.factors)}
+        places = {name: j for j, name in enumerate(self.names)}
         names = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
 
         def plain_term(found: re.Match[str]) -> str:
@@ -101,7 +158,7 @@ class _Parser:
             case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
                 return _Ratio(value * self.one, self.one)
             case ast.Name(id=name):
-                return _Ratio(self._factor(name), self.one)
+                return self._named(name)
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
                 numerator, denominator = self._ratio(operand)
                 return _Ratio(-numerator if isinstance(sign, ast.USub) else numerator, denominator)
@@ -114,17 +171,17 @@ class _Parser:
                 return _Ratio(self._product(a.numerator, b.numerator), self._product(a.denominator, b.denominator))
         self._refuse("is not linear")
 
-    def _factor(self, name: str) -> Floats:
-        """Return the linear form of one factor, from the name that `_as_python` gave it."""
+    def _named(self, name: str) -> _Ratio:
+        """Return a factor or a formula, from the name that `_as_python` gave it."""
         if not re.fullmatch(r"_f\d+", name) or name in self.text:
-            names = [factor.name for factor in self.factors]
-            near = difflib.get_close_matches(name, names, n=1)
-            hint = f"Did you mean {near[0]!r}?" if near else f"The factors are {', '.join(names)}."
-            raise InputError(f"The constraint {self.text!r} names {name!r}, which is no factor. {hint}")
-        factor = self.factors[place := int(name[2:])]
-        if factor.labels:
-            raise InputError(f"The constraint {self.text!r} uses {factor.name!r}, whose levels are text. Use numbers.")
-        return np.eye(len(self.one))[place]
+            near = difflib.get_close_matches(name, self.names, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"The {self.noun}s are {', '.join(self.names[:40])}."
+            raise InputError(f"{self.subject} names {name!r}, which is no {self.noun}. {hint}")
+        if (place := int(name[2:])) >= len(self.factors):
+            return self.formulas[place - len(self.factors)].ratio
+        if self.factors[place].labels:
+            raise InputError(f"{self.subject} uses {self.names[place]!r}, whose levels are text. Use numbers.")
+        return _Ratio(self._unit(place), self.one)
 
     def _sum(self, a: _Ratio, b: _Ratio, sign: int) -> _Ratio:
         if np.array_equal(a.denominator, b.denominator):
@@ -159,6 +216,6 @@ class _Parser:
 
     def _refuse(self, problem: str) -> NoReturn:
         raise InputError(
-            f"The constraint {self.text[:200]!r} {problem}. Write sums of factors times numbers, or one ratio, "
+            f"{self.subject} {problem}. Write sums of {self.noun}s times numbers, or one ratio, "
             "as in 'a + 2 * b <= 10' or 'a / b >= 0.4'."
         )

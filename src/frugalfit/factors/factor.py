@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from frugalfit.arrays import Floats
+from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
+from frugalfit.wording import listed
 
 # A distribution with no end is cut where this share lies beyond, which no pool is large enough to reach.
 _TAIL = 1e-10
@@ -117,6 +118,31 @@ class Factor:
     def extremes(self) -> Floats:
         """The values that it takes at the corners of the design: its two ends, or each of its levels of text."""
         return np.array(self.levels if self.labels else sorted({self.low, self.high}))
+
+    def allows(self, values: Floats) -> Mask:
+        """Return whether the factor can take each value."""
+        is_within = (self.low <= values) & (values <= self.high)
+        if not self.is_discrete:
+            return is_within
+        return is_within & (np.abs(self.snap(np.nan_to_num(values)) - values) <= 1e-9 * (self.high - self.low))
+
+    def in_words(self) -> str:
+        """Say which values the factor takes, as in "10 to 40 in steps of 5"."""
+        if self.levels:
+            return listed(self.labels or [f"{level:.10g}" for level in self.levels], 12)
+        return f"{self.low:.10g} to {self.high:.10g}" + (f" in steps of {self.step:.10g}" if self.step else "")
+
+    def to_record(self) -> dict[str, Any]:
+        """Return the fields from which `read_factors` makes this factor again."""
+        fields: dict[str, Any] = {"name": self.name}
+        if self.levels:
+            fields["levels"] = list(self.labels or self.levels)
+        else:
+            fields |= {"low": self.low, "high": self.high, "step": self.step, "scale": "log" if self.log else None}
+        if law := self.distribution:
+            kind = {"norm": "normal", "lognorm": "lognormal"}.get(law.dist.name, "uniform")
+            return fields | {"distribution": kind, "mean": float(law.mean()), "sd": float(law.std())}
+        return fields | {"distribution": "uniform" if self.has_distribution else None}
 
     def finer(self) -> "Factor":
         """Return the same factor with one more digit kept."""
