@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from frugalfit.campaign import Campaign
     from frugalfit.errors import ConvergenceWarning, InputError
     from frugalfit.estimators import ActiveRegressor, SingleIndexRegressor
-    from frugalfit.factors import candidates
+    from frugalfit.factors import Space, candidates
     from frugalfit.features import Polynomial
     from frugalfit.geometry import leverage_scores, lewis_weights
     from frugalfit.goals import Audit, Maximize, Mean, Minimize, Spec
@@ -37,6 +37,7 @@ _HOMES = {
     "Polynomial": "features",
     "Sample": "api",
     "SingleIndexRegressor": "estimators",
+    "Space": "factors",
     "Spec": "goals",
     "candidates": "factors",
     "collect_notices": "notices",

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from frugalfit.goals.known_specs import breaks_known_specs, none_meets, split_known_specs
 from frugalfit.alignment import check_row_order
 from frugalfit.api.frames import coefficient_frame, prediction_frame
 from frugalfit.api.sample import Sample
 from frugalfit.arguments import as_part, check_count, check_epsilon, check_probability, distinct_groups
-from frugalfit.arrays import Floats, Mask, Positions
+from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.integrity import check_whole
@@ -31,7 +32,7 @@ from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
 from frugalfit.models.applying import map_rows
 from frugalfit.models.labels import with_censoring
-from frugalfit.pool import Pool
+from frugalfit.pool import Pool, as_pool
 from frugalfit.records import PathLike, Record, from_record, load_record, save_record
 from frugalfit.sampling.profiles import is_pool_of, pool_for, profile_for
 from frugalfit.threads import serial_blas
@@ -65,6 +66,11 @@ class Model(Fit):
         assert isinstance(fit.sample, Sample)
         fit = fit.sample.goal.screened(fit) if fit.sample.goal else fit
         return cls(**{each.name: getattr(fit, each.name) for each in fields(Fit)})
+
+    @property
+    def pool(self) -> Any:
+        """If `learn` was given a space, a polars frame of the rows that it gave. Pass it to `best` as X."""
+        return self.sample.pool
 
     @property
     def labels(self) -> Any:
@@ -179,16 +185,24 @@ class Model(Fit):
         """The positions of X's best rows, best first, for `goal` or else the sample's own.
 
         A measured row is weighed by its label and the noise, so that a lucky reading does not win by itself. With a spec,
-        rows whose chance is at least 0.9 come first, and the others follow by their chance.
+        rows whose chance is at least 0.9 come first, and the others follow by their chance. Rows that were excluded,
+        or that break a spec on one of X's own columns, are left out.
         """
         pool, wanted, _ = self._pool(X), as_goal(goal) or self.sample.goal or Predict(), self._required_extent()
-        wanted, is_own = wanted.by_position(X).resolved(pool, self.target_names), is_pool_of(self.sample, pool)
+        # A goal may name a column that is no feature, such as one that a space defines.
+        columns = as_pool(X) if self.sample.space_pool else pool
+        wanted, known_specs = split_known_specs(wanted, columns, self.target_names)
+        known_specs = self.sample.known_specs if goal is None else known_specs
+        wanted, is_own = wanted.by_position(X).resolved(columns, self.target_names), is_pool_of(self.sample, pool)
+        if (breaks := breaks_known_specs(known_specs, columns)).all():
+            raise none_meets(known_specs)
+        barred = np.union1d(np.flatnonzero(breaks), self.sample.excluded if is_own else NO_ROWS)
         if goal is None and not is_own and wanted.has_row_values:
             raise InputError(
                 "The goal's values to optimise are for the rows that the sample was chosen from, and X has others. "
                 "Pass a goal with X's own values."
             )
-        ranking = wanted.rank(PoolPosterior(self, pool, is_own), check_count("n", n))
+        ranking = wanted.rank(PoolPosterior(self, pool, is_own, barred), check_count("n", n))
         if ranking.chances[0] < SURE:
             logger.warning("No row is sure to meet the spec: the best chance is %.2g.", ranking.chances[0])
         return ranking.positions
@@ -305,16 +319,22 @@ class Model(Fit):
 
     @serial_blas
     def _totals(self, pool: Pool, domains: Positions | None, confidence: float) -> list[Estimate]:
+        self._require_fair_pool()
         profile, goal = profile_for(self.sample, pool, self.options), self.sample.goal or Predict()
         confidence = check_probability("confidence", confidence)
         found = [goal.totals(self, profile, k, domains, confidence) for k in range(len(self.targets))]
         return [self._estimate(list(part)) for part in zip(*found, strict=True)]
 
     def _estimators(self, X: Any, where: ArrayLike | None, confidence: float) -> Callable[[int], Estimator | None]:
+        self._require_fair_pool()
         check_row_order(X, where=where)
         profile = profile_for(self.sample, pool_for(self.sample, X), self.options)
         domains, confidence = as_part(where, len(profile.pool)), check_probability("confidence", confidence)
         return partial(self.estimator, profile, domains=domains, confidence=confidence)
+
+    def _require_fair_pool(self) -> None:
+        if self.sample.space_pool:
+            self.sample.space_pool.require_fair()
 
     def _required_extent(self) -> Extent:
         if self.extent is None:

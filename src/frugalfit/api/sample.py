@@ -4,7 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from frugalfit.errors import InputError
+from frugalfit.factors.space_pool import SpacePool
+from frugalfit.inference.spec import Spec
 from frugalfit.goals import Goal
 from frugalfit.records import PathLike, from_record, load_record, save_record
 from frugalfit.sampling.selection import Selection
@@ -19,9 +23,20 @@ class Sample(Selection):
         design: How each batch of them was chosen.
         excluded: The positions that are never to be asked for.
         goal: What the labels are for. None means the trend and predictions.
+        known_specs: The goal's specs on columns of the pool. Rows that break them are among the excluded.
+        space_pool: If `learn` was given a space, this holds the space and the rows that it has given.
     """
 
     goal: Goal | None = None
+    known_specs: tuple[Spec, ...] = ()
+    space_pool: SpacePool | None = None
+
+    @property
+    def pool(self) -> pl.DataFrame:
+        """The rows that a space has given, with its defined columns. `indices` are positions in this frame."""
+        if self.space_pool is None:
+            raise InputError("These rows came from your own pool, which is not kept. Use the X that you passed.")
+        return self.space_pool.frame
 
     def __repr__(self) -> str:
         given = f", {np.sum(~self.drawn)} given" if not self.drawn.all() else ""

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from frugalfit.goals.known_specs import breaks_known_specs, none_meets, split_known_specs
+from frugalfit.factors.space import Space
 from frugalfit.alignment import check_row_order, row_index
 from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
@@ -112,15 +114,26 @@ def prepare(
     """
     if after is not None and not isinstance(after, Sample):
         raise InputError("after must be a Sample. For rows that you labelled beforehand, pass Sample.given(positions).")
+    if isinstance(X, Space):
+        raise InputError("A space is for learn and Campaign.create. For a pool of its rows, pass space.draw(n).")
     sample = Sample.given([]) if after is None else after
     mask = exclude if np.asarray(exclude).dtype == bool else None
     check_row_order(X, cost=prices[0], groups=prices[1], exclude=mask)
     pool, options = pool_and_options(pool_for(sample, X), sample.options, model, is_new=not sample.origin, **changes)
-    excluded = np.union1d(
-        sample.excluded, NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool))
-    )
+    asked_out = NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool))
+    excluded = np.union1d(sample.excluded, asked_out)
     priced = Prices.of(len(pool), *prices) or sample.prices
-    goal = as_goal(purpose[0] if purpose[0] is not None else sample.goal)
+    goal = sample.goal
+    if purpose[0] is not None:
+        goal, known_specs = split_known_specs(as_goal(purpose[0]), pool, purpose[1])
+        if (breaks := breaks_known_specs(known_specs, pool)).all():
+            raise none_meets(known_specs)
+        if sample.known_specs not in ((), known_specs):
+            raise InputError(
+                "The rows that broke the earlier specs on known columns are excluded for good. "
+                "Keep those specs, or go on from after=Sample.given(sample.indices)."
+            )
+        excluded, sample = np.union1d(excluded, np.flatnonzero(breaks)), replace(sample, known_specs=known_specs)
     goal = goal and goal.by_position(X).resolved(pool, purpose[1])
     profile = profile_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
     return anchored(replace(sample, excluded=excluded, options=options, prices=priced, goal=goal), profile), profile

@@ -52,7 +52,8 @@ class SpaceArguments:
             raise InputError("The space's new rows need their own known values. Pass the goal and any prices again.")
         if after and goal is None:
             return cls(space, after.goal, after.known_specs, *prices, names)
-        return cls(space, *split_known_specs(as_goal(goal), set(space.columns) - set(names)), *prices, names)
+        corner = space.frame(np.array([[factor.low for factor in space.factors]]))
+        return cls(space, *split_known_specs(as_goal(goal), as_pool(corner), names), *prices, names)
 
     def start(self, after: Sample | None, rng: np.random.Generator) -> Sample:
         """Return the sample so far, with a pool that covers the space, and with the goal and prices for that pool."""

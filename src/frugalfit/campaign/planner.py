@@ -1,5 +1,6 @@
 """Rebuilding a campaign's sample, its candidates and its model from the rows in its ledger."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
@@ -79,7 +80,12 @@ def model_of(
     sides = np.array([[side_of(row.result(name)) for name in targets] for row in rows], float)
     awaited = np.array([[row.result(name) is None for name in targets] for row in rows])
     awaited &= np.array([[row.state != "failed"] for row in rows])
-    strata = unlike_additions(profile, {row.order.pool_size for row in rows if row.drawn and row.order})
+    sizes = {row.order.pool_size for row in rows if row.drawn and row.order}
+    if space := ledger.settings.space:
+        # The rows that a search appends are no new part of the pool. Those that cover changed ranges may be.
+        latest = space["cover"][-1][0]
+        sizes = {latest} if latest >= min(sizes, default=math.inf) else set()
+    strata = unlike_additions(profile, sizes)
     # Rows that were freed since the last order are as unseen as those that are still barred.
     bars = [ledger.barred_in(order) for order in {row.order for row in rows if row.choice in NON_ADAPTIVE} if order]
     unseen = np.union1d(ledger.barred, reduce(np.intersect1d, bars) if bars else NO_ROWS)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from frugalfit.fronts import command, option
 from frugalfit.api.space_search import first_pool, is_searched
 from frugalfit.arrays import Positions
 from frugalfit.campaign.storage.ledger import Ledger
@@ -32,8 +33,8 @@ def space_pool_of(settings: Settings, source: Source) -> SpacePool | None:
 
 def started(space: Space, roles: Roles, aim: dict[str, Any], seed: int) -> tuple[SpacePool, Roles]:
     """Draw a new campaign's pool, and give its columns their roles. `aim` is what `goal_options` gave."""
-    options = {"--id": roles.id, "--drop": roles.drop, "--text": roles.text, "--smiles": roles.smiles}
-    if unfit := [option for option, given in (options | {"--book": aim["book"]}).items() if given]:
+    options = {"id": roles.id, "drop": roles.drop, "text": roles.text, "smiles": roles.smiles, "book": aim["book"]}
+    if unfit := [option(name) for name, given in options.items() if given]:
         raise InputError(f"{unfit[0]} is for a table of rows, and a campaign on factors makes its own. Leave it out.")
     if both := [name for name in roles.targets if header_key(name) in map(header_key, space.columns)]:
         raise InputError(f"{both[0]!r} is both a target and a known column. Rename one of them.")
@@ -61,7 +62,7 @@ def append_settings(ledger: Ledger, source: Source, rows: pl.DataFrame) -> Posit
 
 
 def split_ranges(texts: Sequence[str], settings: Settings) -> tuple[list[str], list[str]]:
-    """Split the texts of --range into those for targets, and those that name a factor."""
+    """Split the texts of the option `range` into those for targets, and those that name a factor."""
     names = set(map(header_key, settings.kinds if settings.space else ()))
     of_factors = [text for text in texts if header_key(text.rpartition("=")[0]) in names]
     return [text for text in texts if text not in of_factors], of_factors
@@ -75,7 +76,7 @@ def change_space(
     settings = ledger.settings
     if not settings.space:
         if factors is not None or rules:
-            raise InputError("This campaign is on a table of rows, so it has no factors or rules. Use add and bar.")
+            raise InputError(f"This campaign is on a table, so it has no factors or rules. Use {command('add')} and {command('bar')}.")
         return
     source = Copy(db, settings)
     pool, goal = SpacePool.described(settings.space, source.frame), _goal_class(settings.goal)
@@ -96,7 +97,7 @@ def change_space(
 def _with_ends(factor: Factor, low: float | None, high: float | None) -> Factor:
     """Return the factor with another range. An end that is None stays as it is."""
     if factor.labels or len(factor.levels) > 1:
-        raise InputError(f"Factor {factor.name!r} has levels, and no range. List its new levels in --factors.")
+        raise InputError(f"Factor {factor.name!r} has levels, and no range. List its new levels in {option('factors')}.")
     fields = factor.to_record() | {"levels": None, "low": factor.low, "high": factor.high}
     return read_factors([fields | {end: v for end, v in (("low", low), ("high", high)) if v is not None}])[0]
 

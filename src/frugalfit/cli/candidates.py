@@ -16,12 +16,9 @@ def candidates(
         Path, Argument(help="A table with the columns name, low, high, step, levels, scale, distribution, mean and sd.")
     ],
     count: Annotated[int, Option("-n", metavar="N", help="How many rows to make.")],
-    mixture: Annotated[
-        list[str] | None, Option(metavar="SUM", help='Factors with a total: "a+b+c=100". Repeatable.')
-    ] = None,
-    where: Annotated[
-        list[str] | None, Option(metavar="RULE", help='A linear constraint: "a <= 0.6 * b". Repeatable.')
-    ] = None,
+    mixture: opt.Mixtures = None,
+    where: opt.Rules = None,
+    define: opt.Formulas = None,
     seed: Annotated[int | None, Option(min=0, help="Makes the rows repeatable.")] = None,
     out: opt.Out = None,
     decimal: opt.DecimalMark = None,

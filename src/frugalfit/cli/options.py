@@ -41,6 +41,20 @@ Ranges = Annotated[
     list[str] | None,
     Option("--range", metavar="[NAME=]LOW:HIGH", help="What no label can pass. With NAME, repeatable."),
 ]
+Factors = Annotated[
+    Path | None,
+    Option("--factors", metavar="TABLE", help="Ranges to search within: name, low, high, step, levels and so on."),
+]
+Mixtures = Annotated[
+    list[str] | None, Option("--mixture", metavar="SUM", help='Factors with a total: "a+b+c=100". Repeatable.')
+]
+Rules = Annotated[
+    list[str] | None, Option("--where", metavar="RULE", help='A linear constraint: "a <= 0.6 * b". Repeatable.')
+]
+Formulas = Annotated[
+    list[str] | None,
+    Option("--define", metavar="FORMULA", help='A known column: "price = 2 * a + b". Repeatable.'),
+]
 
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")]
 Drop = Annotated[list[str] | None, Option("--drop", metavar="COL", help="A column that is no feature. Repeatable.")]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from frugalfit.errors import InputError
 from frugalfit.cli import options as opt
 from frugalfit.cli.output import next_step, say
 from frugalfit.tables.habits import Habits, Missing
@@ -12,13 +13,18 @@ from frugalfit.tables.habits import Habits, Missing
 
 def init(
     campaign: Annotated[Path, Argument(help="The campaign file to make.")],
+    target: Annotated[list[str], Option(metavar="NAME", help="What will be measured. Repeatable.")],
     pool: Annotated[
-        list[Path],
+        list[Path] | None,
         Option(
             metavar="TABLE", help="The candidate rows: CSV, TSV, xlsx, JSON or Parquet. Repeat it for Parquet parts."
         ),
-    ],
-    target: Annotated[list[str], Option(metavar="NAME", help="What will be measured. Repeatable.")],
+    ] = None,
+    factors: opt.Factors = None,
+    mixture: opt.Mixtures = None,
+    where: opt.Rules = None,
+    define: opt.Formulas = None,
+    size: Annotated[int | None, Option(metavar="N", help="With --factors, how many rows the pool starts with.")] = None,
     goal: opt.Goal = None,
     spec: opt.Specs = None,
     book: opt.Book = None,
@@ -59,14 +65,21 @@ def init(
     sheet: opt.Sheet = None,
     lines: opt.Lines = None,
 ) -> None:
-    """Start a campaign on a table of candidate rows."""
+    """Start a campaign on a table of candidate rows, or on the ranges of factors."""
     from frugalfit.campaign import Campaign
     from frugalfit.campaign.first_order import first_order_size
+    from frugalfit.factors import Space
 
+    if bool(pool) == bool(factors):
+        raise InputError("Give either --pool, for a table of candidate rows, or --factors, for their ranges.")
+    if pool and (mixture or where or size):
+        raise InputError("--mixture, --where and --size are for --factors. To limit a pool's rows, use --spec.")
+    habits = Habits(decimal, dates, encoding, sheet, lines=lines)
     made = Campaign.create(
         campaign,
-        pool,
+        pool or Space(factors, mixture=mixture, where=where, define=define, size=size, habits=habits),
         target,
+        define=(pool and define) or (),
         goal=goal,
         spec=spec or (),
         book=book,
@@ -76,7 +89,7 @@ def init(
         category=category or (),
         number=number or (),
         missing=missing,
-        habits=Habits(decimal, dates, encoding, sheet, lines=lines),
+        habits=habits if pool else None,
         na=na or (),
         qualifier=qualifier or (),
         text=text or (),

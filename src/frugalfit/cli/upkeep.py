@@ -87,7 +87,15 @@ def configure(
     goal: opt.Goal = None,
     spec: opt.Specs = None,
     book: opt.Book = None,
-    ranges: opt.Ranges = None,
+    ranges: Annotated[
+        list[str] | None,
+        Option("--range", metavar="[NAME=]LOW:HIGH", help="What no label can pass, or a factor's range. Repeatable."),
+    ] = None,
+    factors: Annotated[
+        Path | None, Option(metavar="TABLE", help="New ranges, steps or levels for some of the factors.")
+    ] = None,
+    mixture: opt.Mixtures = None,
+    where: opt.Rules = None,
     model: Annotated[str | None, Option(metavar="NAME", help="What predicts: flexible or linear.")] = None,
     loss: Annotated[
         str | None, Option(metavar="NAME", help="logistic for yes or no, poisson for counts, or none.")
@@ -99,20 +107,23 @@ def configure(
         list[str] | None, Option(metavar="COL", help="The features that orders leave out, or none. Repeatable.")
     ] = None,
 ) -> None:
-    """Change the goal or the model's options, and refit the labels in hand. Give none to clear a spec, book or range."""
+    """Change the goal, the ranges or the model, and keep every label. Give none to clear a spec, book, range or rule."""
     from frugalfit.campaign.creation import goal_sentence
 
     opened = opt.open_campaign(campaign)
-    hidden, specs, ends = ([] if given == ["none"] else given or None for given in (hide, spec, ranges))
+    hidden, specs, ends, totals, rules = (
+        [] if given == ["none"] else given or None for given in (hide, spec, ranges, mixture, where)
+    )
     opened.configure(
-        goal=goal, spec=specs, book=book, range=ends, model=model, loss=loss, p=p, link=link, degree=degree, hide=hidden
+        goal=goal, spec=specs, book=book, range=ends, factors=factors, mixture=totals, where=rules, model=model, loss=loss, p=p, link=link, degree=degree, hide=hidden
     )
     settings = opened.settings
     trend = f"the {settings.loss} loss" if settings.loss else f"p = {settings.p:g}, link {settings.link}"
     say(f"Predictions come from the {settings.model} model. The trend has {trend} and degree {settings.degree}.")
     if goal or spec or book:
         say(goal_sentence(settings))
-    if ranges:
+    say(*opened.notes)
+    if ranges and (settings.ranges or not ends):
         ranged = [f"{name}, {settings.range_words(name)}" for name in settings.ranges]
         say(f"The ranges are: {'; '.join(ranged) or 'none'}.")
     if hide:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from frugalfit.fronts import option
 from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
 from frugalfit.factors.space import Space
@@ -58,7 +59,7 @@ class SpacePool:
         if not self.stands_for_space:
             raise InputError(
                 "This pool is no even draw from the ranges, so a mean or a share over it would be biased. "
-                "Start again with that goal from the first, as with --goal total, and give these results as old ones."
+                f"For that, start on the ranges anew with a goal such as {option('goal', 'total')}, and keep them as they are."
             )
 
     def positions_of(self, rows: pl.DataFrame) -> Positions:

@@ -36,6 +36,8 @@ class PoolProfile:
     def __init__(self, pool: Pool, intercept: bool, features: FeatureMap | None, seed: int) -> None:
         self.pool, self.intercept, self.features, self.seed = pool, intercept, features, seed
         self.kept: Coreset | None = None
+        self.scaled_by: PoolProfile | None = None
+        """If only some rows are typical of the pool, this is their profile. The views are then scaled over those."""
         self._input_maps: dict[tuple[int, tuple[str, ...]], InputMap] = {}
 
     @cached_property
@@ -97,6 +99,8 @@ class PoolProfile:
 
     def input_map(self, names: tuple[str, ...] = BASIC_VIEWS) -> InputMap:
         """Scaled over the pool, for the views with these names. It knows no label, so every fit can share it."""
+        if self.scaled_by:
+            return self.scaled_by.input_map(names)
         coreset = self.kept or self.coreset(0)
         if (key := (coreset.size, names)) not in self._input_maps:
             places, counts = self.levels.reference(coreset, _SCALING_ROWS, np.random.default_rng([self.seed, 3]))

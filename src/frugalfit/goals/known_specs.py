@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from copy import copy
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,9 +15,12 @@ from frugalfit.models.applying import map_rows
 from frugalfit.pool import Pool
 from frugalfit.wording import listed
 
+AnyGoal = TypeVar("AnyGoal", bound=Goal | None)
 
-def split_known_specs(goal: Goal | None, columns: Collection[str]) -> tuple[Goal | None, tuple[Spec, ...]]:
-    """Return the goal without its specs on any of these columns, and those specs."""
+
+def split_known_specs(goal: AnyGoal, pool: Pool, targets: Collection[str]) -> tuple[AnyGoal, tuple[Spec, ...]]:
+    """Return the goal without its specs on the pool's columns, and those specs. The name of a target means the target."""
+    columns = set(pool.encoding.names if pool.encoding else ()) - set(targets)
     if not isinstance(goal, AcquisitionGoal) or not (known := tuple(s for s in goal.spec if s.target in columns)):
         return goal, ()
     rest = copy(goal)

@@ -241,9 +241,17 @@ class Ledger(Journal):
         positions, first, last = self._bars.T
         return positions[(first <= order.number) & (order.number <= last)]
 
-    def bar(self, positions: list[int]) -> None:
-        first = len(self.order_sizes) + 1
-        self.db.executemany("INSERT OR IGNORE INTO barred VALUES (?, ?)", ((position, first) for position in positions))
+    def bar(self, positions: Iterable[int], *, by_user: bool = True) -> None:
+        self.db.executemany(
+            "INSERT INTO barred VALUES (?, ?, ?) ON CONFLICT (position) DO UPDATE SET by_user = by_user OR excluded.by_user",
+            ((position, len(self.order_sizes) + 1, by_user) for position in positions),
+        )
+
+    def rule_out(self, positions: list[int]) -> None:
+        """Bar the rows that the ranges and the known specs do not allow, in place of those that they ruled out before."""
+        before = set(self._column("SELECT position FROM barred WHERE NOT by_user"))
+        self.unbar(sorted(before.difference(positions)))
+        self.bar((position for position in positions if position not in before), by_user=False)
 
     def unbar(self, positions: list[int]) -> None:
         """Let these rows be ordered again. The orders that they missed stay on record, since the weights depend on them."""

@@ -27,7 +27,11 @@ CREATE TABLE rows (
     choice TEXT NOT NULL DEFAULT 'given',
     chance REAL
 );
-CREATE TABLE barred (position INTEGER PRIMARY KEY, first_order INTEGER NOT NULL DEFAULT 1);
+CREATE TABLE barred (
+    position INTEGER PRIMARY KEY,
+    first_order INTEGER NOT NULL DEFAULT 1,
+    by_user INTEGER NOT NULL DEFAULT 1
+);
 CREATE TABLE freed (position INTEGER NOT NULL, first_order INTEGER NOT NULL, last_order INTEGER NOT NULL);
 CREATE TABLE labels (
     number INTEGER PRIMARY KEY,
@@ -116,6 +120,8 @@ _MIGRATIONS = {
     3: (
         "INSERT INTO settings VALUES ('pinned_descriptors', 'false')",
         "INSERT OR IGNORE INTO settings VALUES ('qualifiers', '{}'), ('units', '{}')",
+        "INSERT INTO settings VALUES ('space', 'null'), ('formulas', '[]'), ('known_specs', '[]')",
+        "ALTER TABLE barred ADD COLUMN by_user INTEGER NOT NULL DEFAULT 1",
     ),
 }
 VERSION = max(_MIGRATIONS) + 1
