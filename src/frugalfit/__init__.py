@@ -52,7 +52,7 @@ _MODULES = ("campaign", "datasets", "plots", "report", "sampling", "theory")
 
 __all__ = [
     "ActiveRegressor", "Audit", "Campaign", "ConvergenceWarning", "Estimate", "InputError", "Link", "Maximize", "Mean",
-    "Minimize", "Model", "Notice", "Polynomial", "Sample", "SingleIndexRegressor", "Spec", "candidates",
+    "Minimize", "Model", "Notice", "Polynomial", "Sample", "SingleIndexRegressor", "Space", "Spec", "candidates",
     "collect_notices", "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
 ]  # fmt: skip
 

@@ -14,10 +14,13 @@ from frugalfit.api.plan import Errors, Plan
 from frugalfit.api.purchase import Oracle, Purchase, safeguarded
 from frugalfit.api.sample import Sample
 from frugalfit.api.selection import prepare
+from frugalfit.api.space_learning import SpaceArguments
+from frugalfit.api.space_search import scale_by_cover
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Positions, Seed
 from frugalfit.choices import LinkText, LossName, MethodName, ModelName, Penalty, Regressor
 from frugalfit.errors import InputError
+from frugalfit.factors.space import Space
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fit_sample
 from frugalfit.goals import Stop
@@ -50,8 +53,8 @@ def learn(
     intercept: bool | None = None,
     features: Any = INHERIT,
     exclude: ArrayLike | None = None,
-    cost: ArrayLike | None = None,
-    groups: ArrayLike | None = None,
+    cost: ArrayLike | str | None = None,
+    groups: ArrayLike | str | None = None,
     group_cost: float | None = None,
     link: LinkText | Link = "identity",
     penalty: Penalty = "auto",
@@ -64,8 +67,9 @@ def learn(
     Ctrl-C included, carries the labels paid for as `.sample` and `.labels`.
 
     Args:
-        X: The pool.
-        oracle: Given an array of row positions, returns their labels, with NaN for any that fail.
+        X: The pool, or a `Space`. With a space, `cost` and `groups` name its columns, and `Model.pool` has its rows.
+        oracle: Given an array of row positions, returns their labels, with NaN for any that fail. With a space
+            it is given a polars frame of settings instead.
             It is never asked twice for a row.
         budget: The most new rows to ask for, failed ones included; with `cost` or `groups`, the most money.
             A group is paid for once in the whole call. Without a budget, the cap is 10 d / epsilon labels.
@@ -86,11 +90,18 @@ def learn(
         if not callable(oracle):
             raise InputError("oracle must be a function from row positions to labels, such as lambda rows: y[rows].")
         batch_size, generator = check_count("batch_size", batch_size), np.random.default_rng(rng)
+        prices, space = (cost, groups, group_cost), None
+        if isinstance(X, Space):
+            space = SpaceArguments.of(X, goal, after, exclude, prices, label_names(labels))
+            after, goal, prices = space.start(after, generator), None, (None, None, None)
+            X = after.pool[X.names]
+        elif isinstance(after, Sample) and after.space_pool:
+            raise InputError("after came from a space. Pass that space as X again.")
         sample, profile = prepare(
             X,
             after,
             exclude,
-            (cost, groups, group_cost),
+            prices,
             generator,
             (goal, label_names(labels)),
             model,
@@ -100,6 +111,8 @@ def learn(
             intercept=intercept,
             features=features,
         )
+        if sample.space_pool:
+            scale_by_cover(profile, sample.space_pool)
         config = ModelConfig.of(sample.options, link, penalty, model, sample.goal, label_range)
         index = row_index(X)
         plan = Plan.of(profile, config, sample.prices, sample.goal, epsilon, error, confidence).within(
@@ -115,7 +128,7 @@ def learn(
         earlier = earlier_labels(sample, labels, index)
         config.check_labels("labels", earlier, sample.indices)
         purchase = Purchase(sample, profile, earlier, oracle, batch_size, config, index, label_names(labels))
-        fitted = _pursue(plan, purchase, generator)
+        fitted = _pursue(plan, purchase, space, generator)
         fitted = replace(fitted, target_names=purchase.names)
         doubtful = np.concatenate([target.doubtful for target in fitted.targets])
         if rows := np.unique(fitted.sample.indices[doubtful]).tolist():
@@ -124,9 +137,9 @@ def learn(
         return fitted
 
 
-def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
+def _pursue(plan: Plan, purchase: Purchase, space: SpaceArguments | None, rng: np.random.Generator) -> Model:
     """Fit, decide and buy in turn, until the plan says to stop."""
-    start, profile, config = len(purchase.sample), plan.profile, plan.config
+    start, config = len(purchase.sample), plan.config
 
     def spent_on(rows: Positions) -> float:
         return plan.prices.of_order(rows) if plan.prices else len(rows)
@@ -134,7 +147,7 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
     with progress_bar("Labelling", math.ceil(plan.budget)) as update:
         is_last = False
         while True:
-            sample, labels = purchase.sample, purchase.labels
+            sample, labels, profile = purchase.sample, purchase.labels, plan.profile
             bought, has_labels = sample.indices[start:], not np.isnan(numbers_of(labels)).all()
             if len(bought) and not has_labels:
                 raise InputError(
@@ -151,7 +164,11 @@ def _pursue(plan: Plan, purchase: Purchase, rng: np.random.Generator) -> Model:
             if step.stop and has_labels and (len(bought) or step.stop != Stop.BUDGET):
                 return replace(model if model and is_whole else Model.of(fit()), stop_reason=step.stop)
             # With nothing to show for it, a stop means that no row can be bought, and `order` says why.
-            grown = plan.order(sample, candidates, plan.budget if step.stop else step.batch, model, rng)
+            batch = plan.budget if step.stop else step.batch
+            if space:
+                plan, grown = space.order(plan, sample, candidates, batch, model, rng)
+            else:
+                grown = plan.order(sample, candidates, batch, model, rng)
             is_last = not plan.rules and spent + step.batch >= plan.budget
             note = plan.describe(model) if model else ""
-            purchase.buy(grown, lambda count: update(spent_on(grown.indices[start:count]), note))  # noqa: B023  (called at once)
+            purchase.buy(grown, plan.profile, lambda count: update(spent_on(grown.indices[start:count]), note))  # noqa: B023  (called at once)

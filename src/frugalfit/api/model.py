@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frugalfit.goals.known_specs import breaks_known_specs, none_meets, split_known_specs
 from frugalfit.alignment import check_row_order
 from frugalfit.api.frames import coefficient_frame, prediction_frame
 from frugalfit.api.sample import Sample
@@ -22,6 +21,7 @@ from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.overview import Overview
 from frugalfit.goals import Predict, Spec, Stop, as_goal
 from frugalfit.goals.goal import UNKNOWN
+from frugalfit.goals.known_specs import breaks_known_specs, none_meets, split_known_specs
 from frugalfit.goals.ranking import PoolPosterior
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.extent import Extent

@@ -22,7 +22,8 @@ from frugalfit.models.labels import (
 )
 from frugalfit.sampling.batches import cut_short
 
-Oracle: TypeAlias = Callable[[Positions], Any]
+Oracle: TypeAlias = Callable[[Any], Any]
+"""From row positions to their labels. With a space it is given a frame of settings instead."""
 
 # With this many labels, a link that misses them is refused before more are bought.
 LABELS_TO_JUDGE_A_LINK = 30
@@ -55,19 +56,20 @@ class Purchase:
     def labels(self) -> CensoredLabels:
         return np.concatenate(self._answers) if self._answers else np.empty(0)
 
-    def buy(self, sample: Sample, on_answer: Callable[[int], None]) -> None:
+    def buy(self, sample: Sample, profile: PoolProfile, on_answer: Callable[[int], None]) -> None:
         """Ask the oracle for the labels of the last batch of `sample`, which must extend the present one.
 
+        `profile` is that of the sample's pool, which may have grown if it is a space's.
         After each of the oracle's answers, `on_answer` is called with the number of rows that have a result.
         """
-        self.sample = sample
+        self.sample, self._profile = sample, profile
         for start in range(len(sample) - len(sample.new), len(sample), self._batch_size):
             if not self._link_judged and start >= LABELS_TO_JUDGE_A_LINK:
                 self._link_judged = True
                 for column in numbers_of(self.labels).reshape(start, -1).T:
                     check_in_range(column, self._config.link)
             rows = sample.indices[start : start + self._batch_size]
-            self._keep(self._oracle(rows.copy()), rows)
+            self._keep(self._oracle(sample.pool[rows] if sample.space_pool else rows.copy()), rows)
             on_answer(start + len(rows))
 
     def _keep(self, answer: Any, rows: Positions) -> None:

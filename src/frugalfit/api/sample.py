@@ -8,8 +8,8 @@ import polars as pl
 
 from frugalfit.errors import InputError
 from frugalfit.factors.space_pool import SpacePool
-from frugalfit.inference.spec import Spec
 from frugalfit.goals import Goal
+from frugalfit.inference.spec import Spec
 from frugalfit.records import PathLike, from_record, load_record, save_record
 from frugalfit.sampling.selection import Selection
 

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frugalfit.goals.known_specs import breaks_known_specs, none_meets, split_known_specs
-from frugalfit.factors.space import Space
 from frugalfit.alignment import check_row_order, row_index
 from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
@@ -16,10 +14,12 @@ from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Seed
 from frugalfit.choices import LossName, MethodName
 from frugalfit.errors import InputError
+from frugalfit.factors.space import Space
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fit_sample
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import as_goal
+from frugalfit.goals.known_specs import breaks_known_specs, none_meets, split_known_specs
 from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
 from frugalfit.models.reading import pool_and_options
 from frugalfit.sampling.batches import candidates_after

@@ -12,7 +12,6 @@ from frugalfit.api.sample import Sample
 from frugalfit.api.space_search import SpaceRound, first_pool, is_searched
 from frugalfit.errors import InputError
 from frugalfit.factors.space import Space
-from frugalfit.factors.space_pool import SpacePool
 from frugalfit.fitting import Fit
 from frugalfit.geometry.profile import fingerprint
 from frugalfit.goals import Goal, as_goal
@@ -48,7 +47,9 @@ class SpaceArguments:
                 raise InputError(f"With a space, {option} is the name of a column: {', '.join(space.columns)}.")
         if after is not None and not (isinstance(after, Sample) and (after.space_pool or not len(after))):
             raise InputError("after must be the sample of an earlier call of learn on a space. Or start a campaign.")
-        if after and ((goal is None and after.goal and after.goal.has_row_values) or (after.prices and not any(prices))):
+        if after and (
+            (goal is None and after.goal and after.goal.has_row_values) or (after.prices and not any(prices))
+        ):
             raise InputError("The space's new rows need their own known values. Pass the goal and any prices again.")
         if after and goal is None:
             return cls(space, after.goal, after.known_specs, *prices, names)
@@ -72,7 +73,13 @@ class SpaceArguments:
         goal, prices = self.terms(pool.frame)
         excluded = pool.ruled_out(sample.indices)
         return replace(
-            sample, space_pool=pool, known_specs=self.known_specs, origin=origin, goal=goal, prices=prices, excluded=excluded
+            sample,
+            space_pool=pool,
+            known_specs=self.known_specs,
+            origin=origin,
+            goal=goal,
+            prices=prices,
+            excluded=excluded,
         )
 
     def terms(self, frame: pl.DataFrame) -> tuple[Goal | None, Prices | None]:
@@ -82,7 +89,13 @@ class SpaceArguments:
         return goal, Prices.of(len(frame), cost, groups, self.group_cost)
 
     def order(
-        self, plan: Plan, sample: Sample, candidates: CandidateSet, budget: float, fit: Fit | None, rng: np.random.Generator
+        self,
+        plan: Plan,
+        sample: Sample,
+        candidates: CandidateSet,
+        budget: float,
+        fit: Fit | None,
+        rng: np.random.Generator,
     ) -> tuple[Plan, Sample]:
         """Spend the budget as `Plan.order` does. Return the plan for the grown pool too."""
         assert sample.space_pool is not None

@@ -102,7 +102,8 @@ class SpaceRound:
         )
 
     def _best_rows(self, fit: Fit) -> Positions:
-        return self.plan.goal.rank(PoolPosterior(fit, self.plan.profile.pool, True), _BEST_ROWS).positions
+        posterior = PoolPosterior(fit, self.plan.profile.pool, True, self.sample.excluded)
+        return self.plan.goal.rank(posterior, _BEST_ROWS).positions
 
 
 def scale_by_cover(profile: PoolProfile, pool: SpacePool) -> PoolProfile:

@@ -16,7 +16,7 @@ import polars as pl
 
 from frugalfit.api.model import Model
 from frugalfit.arguments import check_count, check_probability
-from frugalfit.campaign import creation, reference, sheets
+from frugalfit.campaign import creation, reference, sheets, spaces
 from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
@@ -27,6 +27,7 @@ from frugalfit.campaign.parts import one_or_parts
 from frugalfit.campaign.predicting import Layout, Predictions, with_measured
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.results.units import refuse_limits_on_another_scale
+from frugalfit.campaign.ruled_out import bar_ruled_out
 from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
 from frugalfit.campaign.snapshot import Snapshot, open_snapshot, take_snapshot
 from frugalfit.campaign.status import Status
@@ -36,7 +37,9 @@ from frugalfit.campaign.storage.source import Copy
 from frugalfit.campaign.totals import Total
 from frugalfit.campaign.validation import Validation, validations
 from frugalfit.errors import InputError
-from frugalfit.fronts import full_command, option
+from frugalfit.factors.formulas import defined_name, with_defined
+from frugalfit.factors.space import Space, as_texts
+from frugalfit.fronts import command, full_command, option
 from frugalfit.goals.text import goal_words, parse_ranges
 from frugalfit.records import PathLike
 from frugalfit.sampling.prices import check_budget
@@ -54,7 +57,7 @@ class Campaign(Logbook):
     A table is a path (CSV, TSV, xlsx, JSON or Parquet) or a data frame. Tables that come back are polars frames.
 
     Attributes:
-        notes: How `create` read each column, and anything that it left out.
+        notes: How `create` read each column, and anything that it left out. Or what `configure` has changed.
     """
 
     @classmethod
@@ -66,6 +69,7 @@ class Campaign(Logbook):
         *,
         goal: str | None = None,
         spec: str | Sequence[str] = (),
+        define: str | Sequence[str] = (),
         book: str | None = None,
         range: str | Sequence[str] = (),
         id: str | None = None,
@@ -91,15 +95,17 @@ class Campaign(Logbook):
         degree: int | None = None,
         seed: int | None = None,
     ) -> "Campaign":
-        """Start a campaign on a table. Labels that it already has under a target's name count as old ones.
+        """Start a campaign on a table or a `Space`. Labels that a table has under a target's name count as old ones.
 
         Args:
             path: The file to make. It must not exist.
-            pool: The table of candidate rows, or a list of Parquet files in their order.
+            pool: The table of candidate rows, a list of Parquet files in their order, or a `Space`.
             target: The name of what will be measured, or several names.
             goal: What the labels are for: "predict", "total", "spec", "maximize NAME" or "minimize NAME".
                 NAME is a target or a numeric column, and may be left out if there is one target.
             spec: Limits that a row should meet, such as "strength >= 40". Alone, they mean the goal "spec".
+                A spec may also be on a known column. Rows that break it are neither ordered nor recommended.
+            define: Known columns to add, as formulas such as "price = 2 * a + b". They are no features.
             book: For an audit, the column of recorded values. It means the goal "total".
             range: What no label can pass, as "0:100" or "NAME=0:100". Either end may be left out.
             id: The column that names the rows. By default a pandas frame's named index, or else numbers from 1.
@@ -146,7 +152,7 @@ class Campaign(Logbook):
             loss=loss,
             takes_limits=True,
         )
-        aim = goal_options(goal, as_names(spec), book)
+        aim = goal_options(roles.targets, goal, as_names(spec), book)
         roles = keeping_column(roles, book or goal_words(goal)[1])
         model = model or (None if aim["goal"] == "predict" else "flexible")
         if not roles.targets or not all(name.strip() for name in roles.targets):
@@ -155,10 +161,16 @@ class Campaign(Logbook):
         habits = with_qualifier_columns(with_codes(habits, na=na), qualifiers)
         if seed is not None and not (isinstance(seed, Integral) and 0 <= seed < 2**53):
             raise InputError(f"seed must be a whole number from 0 to 2^53, not {seed!r}.")
+        seed, formulas, space_pool = secrets.randbits(32) if seed is None else int(seed), as_texts(define), None
+        if isinstance(pool, Space):
+            space_pool, roles = spaces.started(pool.changed(define=[*pool.define, *formulas]), roles, aim, seed)
+            pool, formulas = space_pool.frame, space_pool.ranges.define
         settle = partial(
             Settings,
             targets=list(roles.targets),
-            seed=secrets.randbits(32) if seed is None else int(seed),
+            seed=seed,
+            formulas=formulas,
+            space=space_pool and space_pool.description(),
             created_by=__version__,
             group_cost=check_group_cost(group, group_cost),
             na=as_names(na),
@@ -168,17 +180,20 @@ class Campaign(Logbook):
             **model_options(model, loss, p, link, degree),
         )
         with new_database(Path(path)) as db:
-            if reference.is_too_large_to_copy(pool):
+            if not formulas and reference.is_too_large_to_copy(pool):
                 notes = reference.found_on_reference(db, pool, roles, settle, habits)
             else:
                 table = read_with_index(pool, roles.names, habits)
+                if not space_pool:
+                    table = with_defined(table, formulas, roles.targets)
+                    roles = replace(roles, show=[*roles.show, *map(defined_name, formulas)])
                 if book and roles.missing == Missing.FILL:
                     known_values(table, table.require(book))  # A median must not stand in for a book value.
                 notes = creation.found_on_copy(db, table, with_index_as_id(roles, pool, table), settle)
             snapshot = Snapshot(Path(path), db)
             snapshot.remember_profile()
             _ = snapshot.prices, snapshot.goal  # This refuses prices that are all 0, and an impossible goal.
-            notes = [*creation.describe(snapshot.ledger.settings, snapshot.source), *notes]
+            notes = [*creation.describe(snapshot.ledger.settings, snapshot.source), *notes, *bar_ruled_out(snapshot)]
         campaign = cls(path)
         campaign.notes = notes
         return campaign
@@ -340,6 +355,13 @@ class Campaign(Logbook):
             positions = snapshot.positions(as_names(ids))
             if undo:
                 snapshot.ledger.unbar(positions)
+                bar_ruled_out(snapshot)
+                if kept := [
+                    id_ for id_, k in zip(as_names(ids), positions, strict=True) if snapshot.ledger.is_barred(k)
+                ]:
+                    raise InputError(
+                        f"ID {kept[0]!r} breaks a spec or a range, so it stays barred. Change that with {command('configure')}."
+                    )
             else:
                 snapshot.ledger.bar(positions)
                 snapshot.ledger.set_open(
@@ -366,7 +388,7 @@ class Campaign(Logbook):
             grown = Snapshot(self.path, snapshot.db)
             _ = grown.goal  # The new rows must have the values that the goal goes by.
             grown.remember_profile()
-            return notes
+            return [*notes, *bar_ruled_out(grown)]
 
     def configure(
         self,
@@ -375,6 +397,9 @@ class Campaign(Logbook):
         spec: str | Sequence[str] | None = None,
         book: str | None = None,
         range: str | Sequence[str] | None = None,
+        factors: Any = None,
+        mixture: str | Sequence[str] | None = None,
+        where: str | Sequence[str] | None = None,
         model: str | None = None,
         loss: str | None = None,
         p: float | None = None,
@@ -385,18 +410,29 @@ class Campaign(Logbook):
         """Change the goal or the model's options, as in `create`; `loss="none"` goes back to `p` and `link`. Every label is kept.
 
         `hide`, `spec` and `range` each replace the earlier list. A new goal keeps the spec if it can use one.
+
+        In a campaign on a `Space`, `factors` replaces the factors that it names, a `range` may name a factor, and
+        `mixture` and `where` replace the earlier rules. Rows that then lie outside are barred, and keep their labels.
         """
         changes = model_options(model, loss, p, link, degree)
         with open_snapshot(self.path, write=True) as snapshot:
             before = snapshot.ledger.settings
-            changes |= goal_options(goal, None if spec is None else as_names(spec), book, before)
+            changes |= goal_options(before.targets, goal, None if spec is None else as_names(spec), book, before)
             if changes["goal"] != "predict" and model is None:
                 changes.pop("model", None)  # Under a goal, shaping the trend does not change what predicts.
-            if range is not None:
-                changes["ranges"] = parse_ranges(as_names(range), before.targets)
+            of_targets, of_factors = spaces.split_ranges(as_names(range or ()), before)
+            if range is not None and (of_targets or not of_factors):
+                changes["ranges"] = parse_ranges(of_targets, before.targets)
             settings = before.reconfigured(changes)
             (settings if hide is None else settings.hiding(as_names(hide))).write(snapshot.db)
+            spaces.change_space(snapshot.db, factors, of_factors, {"mixture": mixture, "where": where})
+            self.notes = bar_ruled_out(Snapshot(self.path, snapshot.db))
             changed = Snapshot(self.path, snapshot.db)
+            if changed.ledger.settings.space != before.space:
+                self.notes = [
+                    "The ranges are now:",
+                    *(f"  {line}" for line in creation.space_lines(changed.ledger.settings)),
+                ]
             for target in settings.targets if spec is not None or range is not None else ():
                 refuse_limits_on_another_scale(changed.ledger, target)
             _ = changed.goal, changed.model  # Options that cannot be fitted raise here, and are not kept.

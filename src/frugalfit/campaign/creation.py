@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from frugalfit.api.space_search import is_searched
 from frugalfit.campaign.embeddings import Embedder, embedding_name, lasting_name
 from frugalfit.campaign.molecules import MoleculeFeaturizer, read_with_molecules, with_campaign_names
 from frugalfit.campaign.new_rows import in_known_spelling, table_kinds, with_embeddings
@@ -17,7 +18,10 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
+from frugalfit.factors.formulas import defined_name, with_defined
+from frugalfit.factors.space import Space
 from frugalfit.fronts import command, option, worded
+from frugalfit.goals.text import goal_class, goal_words
 from frugalfit.pool.column import Column
 from frugalfit.pool.series import as_text
 from frugalfit.tables.columns import require_distinct_ids, with_campaign_ids, with_row_numbers
@@ -76,13 +80,21 @@ def describe(settings: Settings, source: Source) -> list[str]:
     ]
     if len(features) > _COLUMNS_DESCRIBED:
         features = _abridged(features, [settings.kinds[column.name] == "number" for column in columns])
+    if settings.space:
+        features = space_lines(settings)
+    defined = {defined_name(text): text.partition("=")[2].strip() for text in settings.formulas}
+    features += [f"{name}: known, as {formula}" for name, formula in defined.items()]
     lines = [f"{settings.id_column}: ID" + ", numbered from 1" * settings.numbered, *features]
     lines += [
         f"{name}: molecules, as descriptors and a fingerprint" for name in settings.smiles if name not in settings.kinds
     ]
     lines += [f"{name}: few molecules, so each is a level" for name in settings.smiles if name in settings.kinds]
     lines += [f"{name}: kept off orders" for name in settings.hide]
-    lines += [f"{name}: shown in orders" + _use(name, settings) for name in settings.show if name not in settings.text]
+    lines += [
+        f"{name}: shown in orders" + _use(name, settings)
+        for name in settings.show
+        if name not in (*settings.text, *defined)
+    ]
     if settings.cost:
         lines.append(
             f"{settings.cost}: price, "
@@ -99,17 +111,36 @@ def describe(settings: Settings, source: Source) -> list[str]:
         for target in settings.targets
     ]
     return [
-        f"Read {counted(settings.size, 'row')}.",
+        _pool_sentence(settings),
         *(f"  {worded(line)}" for line in lines),
         *[goal_sentence(settings)] * (settings.goal != "predict"),
     ]
 
 
+def space_lines(settings: Settings) -> list[str]:
+    """Describe each factor and each rule of a campaign on ranges."""
+    assert settings.space is not None
+    space = Space(**settings.space["ranges"])
+    factors = [f"{factor.name}: {factor.in_words()}" for factor in space.factors]
+    return [*factors, *(f"every row has {rule}" for rule in (*space.mixture, *space.where))]
+
+
+def _pool_sentence(settings: Settings) -> str:
+    rows = counted(settings.size, "row")
+    if not settings.space:
+        return f"Read {rows}."
+    if settings.space["is_fair"]:
+        return f"The pool is a fair draw of {rows} from the factors."
+    later = " A search adds the settings that it orders." * is_searched(goal_class(goal_words(settings.goal)[0]))
+    return f"The pool has {rows} that span the ranges.{later}"
+
+
 def goal_sentence(settings: Settings) -> str:
-    specs = f", for rows that meet {listed(settings.specs)}" * bool(settings.specs)
+    every = [*settings.specs, *settings.known_specs]
+    specs = f", for rows that meet {listed(every)}" * bool(every)
     book = f", against the book values in {settings.book}" * bool(settings.book)
     if settings.goal == "spec":
-        return f"The goal is to learn which rows meet {listed(settings.specs)}."
+        return f"The goal is to learn which rows meet {listed(every)}."
     return f"The goal is: {settings.goal}{specs}{book}."
 
 
@@ -160,6 +191,8 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
         groups = Column(settings.group, "category", tuple(before.frame[settings.group].unique()))
         encoding = replace(encoding, columns=(*encoding.columns, groups))
     table = with_campaign_names(table, settings)
+    stale = [name for text in settings.formulas for name in table.matching(defined_name(text))]
+    table = with_defined(replace(table, cells=table.cells.drop(stale)), settings.formulas, settings.targets)
     table = in_known_spelling(_with_new_ids(table, settings, before.frame[settings.id_column]), encoding)
     roles = Roles(
         settings.targets,
@@ -219,7 +252,10 @@ def enter_old_labels(
 
 def _append(db: sqlite3.Connection, data: Dataset, settings: Settings, start: int) -> list[str]:
     assert data.table.ids is not None
-    Copy.append(db, data.table.ids.alias(settings.id_column), [*data.features, *data.carried])
+    # Carried columns are read as text, but those that a formula defines are numbers.
+    defined = set(map(defined_name, settings.formulas))
+    carried = [data.table.cells[values.name] if values.name in defined else values for values in data.carried]
+    Copy.append(db, data.table.ids.alias(settings.id_column), [*data.features, *carried])
     count = enter_old_labels(Ledger(db), lambda: Copy(db, settings), data.labels, start, data.table)
     if not count:
         return []

@@ -1,19 +1,20 @@
 """The user's goals for a campaign's targets, as a plan takes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
+
+import polars as pl
 
 from frugalfit.api.plan import Errors
 from frugalfit.arrays import Floats
 from frugalfit.campaign.results.units import error_as_number
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
 from frugalfit.fronts import option
 from frugalfit.goals import Goal, Predict
-from frugalfit.goals.text import goal_class, goal_words, parse_goal
+from frugalfit.goals.text import goal_class, goal_words, parse_goal, split_specs
 from frugalfit.tables.numbers import read_numbers
 from frugalfit.tables.reading import typed_table
 from frugalfit.tables.roles import Roles
@@ -55,13 +56,16 @@ def errors_for(ledger: Ledger, error: ErrorGoal) -> Errors:
 
 
 def goal_options(
-    goal: str | None, specs: list[str] | None, book: str | None, before: Settings | None = None
+    targets: Sequence[str], goal: str | None, specs: list[str] | None, book: str | None, before: Settings | None = None
 ) -> dict[str, Any]:
     """Return the settings that these options give. Those left out stay as `before`, as far as the goal can use them."""
     if goal is not None and not isinstance(goal, str):
         raise InputError(
             f'A campaign stores its goal in words, such as goal="maximize" and spec="y >= 4", not {goal!r}.'
         )
+    known = before.known_specs if before else []
+    if specs is not None:
+        specs, known = split_specs(specs, targets)
     if before and goal is None and book in (None, "", "none"):
         # A goal that its specs or its book only implied goes when they go. One that names something stays.
         is_named = " " in (goal_class(goal_words(before.goal)[0]) or Goal).usage
@@ -72,7 +76,13 @@ def goal_options(
         specs = before.specs
     if before and book is None and kind.takes_book:
         book = before.book
-    return {"goal": f"{word} {name}".strip(), "specs": specs or [], "book": None if book == "none" else book}
+    if known and kind.averages_pool():
+        raise InputError(
+            f"{option('goal', word)} is about the whole pool, so it cannot leave out the rows that break "
+            f"{option('spec', known[0], quoted=True)}. Drop that spec, or leave those rows out of the pool."
+        )
+    book = None if book == "none" else book
+    return {"goal": f"{word} {name}".strip(), "specs": specs or [], "known_specs": known, "book": book}
 
 
 def keeping_column(roles: Roles, name: str) -> Roles:
@@ -81,7 +91,7 @@ def keeping_column(roles: Roles, name: str) -> Roles:
     return replace(roles, drop=[each for each in roles.drop if each not in dropped], show=[*roles.show, *dropped])
 
 
-def goal_of(settings: Settings, source: Source) -> Goal | None:
+def goal_of(settings: Settings, column_of: Callable[[str], pl.Series]) -> Goal | None:
     """Make the campaign's goal from its stored words, with the values of any column that it names."""
 
     def column(name: str) -> tuple[str, Floats]:
@@ -90,7 +100,7 @@ def goal_of(settings: Settings, source: Source) -> Goal | None:
                 f"The campaign has no target or column {name!r} for its goal. "
                 f"It has {listed([repr(each) for each in (*settings.targets, *settings.sheet_columns)], 12)}."
             )
-        return found, known_values(typed_table("The pool", source.column(found).to_frame()), found)
+        return found, known_values(typed_table("The pool", column_of(found).to_frame()), found)
 
     return parse_goal(settings.goal, settings.specs, settings.targets, column, settings.book)
 

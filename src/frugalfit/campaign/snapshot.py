@@ -15,6 +15,7 @@ import polars as pl
 
 from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
+from frugalfit.api.space_search import SpaceRound, is_searched, scale_by_cover
 from frugalfit.arrays import Positions
 from frugalfit.campaign.as_run import pool_as_run
 from frugalfit.campaign.doubts import Doubt
@@ -22,6 +23,7 @@ from frugalfit.campaign.goals import ErrorGoal, Margin, errors_for, goal_of, wit
 from frugalfit.campaign.planner import candidates_of, config_of, model_of, profile_for
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
+from frugalfit.campaign.spaces import append_settings, space_pool_of
 from frugalfit.campaign.storage import model_cache, profile_cache
 from frugalfit.campaign.storage.database import cached, transaction
 from frugalfit.campaign.storage.ledger import read_ledger
@@ -29,6 +31,7 @@ from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
+from frugalfit.factors.space_pool import SpacePool
 from frugalfit.fronts import command
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
@@ -39,7 +42,7 @@ from frugalfit.sampling.prices import Prices
 # Both caches have checksums, and what they hold can be made again.
 _BROKEN_CACHE = (BadZipFile, KeyError, zlib.error)
 # These attributes depend on the pool and the settings but not on the labels, so a later snapshot can reuse them.
-_OF_THE_POOL = ("source", "profile", "prices", "goal", "_stored_profile")
+_OF_THE_POOL = ("source", "space_pool", "profile", "prices", "goal", "_stored_profile")
 
 
 class Snapshot:
@@ -68,7 +71,21 @@ class Snapshot:
         return Reference(self.path, settings) if settings.reference else Copy(self.db, settings)
 
     @cached_property
+    def space_pool(self) -> SpacePool | None:
+        return space_pool_of(self.ledger.settings, self.source)
+
+    def forget_pool(self) -> None:
+        """Have the pool read again when it is next needed, since rows were appended to it."""
+        self._pool_key = profile_cache.key_of(self.ledger)
+        for name in _OF_THE_POOL:
+            vars(self).pop(name, None)
+
+    @cached_property
     def profile(self) -> PoolProfile:
+        profile = self._whole_profile()
+        return scale_by_cover(profile, self.space_pool) if self.space_pool else profile
+
+    def _whole_profile(self) -> PoolProfile:
         """The profile of the pool as it was really run, from the file's cache if that is whole."""
         pool = pool_as_run(self.ledger, self.source)
         if self._stored_profile:
@@ -79,14 +96,21 @@ class Snapshot:
     @cached_property
     def prices(self) -> Prices | None:
         """What rows and groups cost, or None if the campaign has no prices."""
+        return self._prices_of(self.ledger.settings.size, self.column)
+
+    def _prices_of(self, size: int, column: Callable[[str], pl.Series]) -> Prices | None:
         settings = self.ledger.settings
-        cost = self.column(settings.cost).cast(pl.Float64).to_numpy() if settings.cost else None
-        groups = self.column(settings.group).rank("dense").to_numpy() if settings.group else None
-        return Prices.of(settings.size, cost, groups, settings.group_cost if settings.group else None)
+        cost = column(settings.cost).cast(pl.Float64).to_numpy() if settings.cost else None
+        groups = column(settings.group).rank("dense").to_numpy() if settings.group else None
+        return Prices.of(size, cost, groups, settings.group_cost if settings.group else None)
 
     @cached_property
     def goal(self) -> Goal | None:
-        return goal_of(self.ledger.settings, self.source)
+        return goal_of(self.ledger.settings, self.column)
+
+    def _terms(self, frame: pl.DataFrame) -> tuple[Goal | None, Prices | None]:
+        """Return the goal and the prices for any settings of the campaign's space."""
+        return goal_of(self.ledger.settings, frame.get_column), self._prices_of(len(frame), frame.get_column)
 
     def column(self, name: str) -> pl.Series:
         return self.source.column(name)
@@ -113,7 +137,9 @@ class Snapshot:
     def question(self, confidence: float, count: int = 10) -> Question:
         """Return what the campaign's goal needs to give its answer."""
         targets = self.ledger.settings.targets
-        return Question(self.required_model(), self.profile, targets, self.ids_of, confidence, count)
+        return Question(
+            self.required_model(), self.profile, targets, self.ids_of, confidence, count, self.ledger.barred
+        )
 
     def ids_of(self, positions: Positions) -> list[str]:
         return self.source.rows(positions)[self.ledger.settings.id_column].cast(pl.String).to_list()
@@ -153,7 +179,16 @@ class Snapshot:
             raise InputError(f"No row is left to ask for: all are labelled, pending, failed or barred. {self._remedy}")
         sample, candidates = candidates_of(ledger, self.profile, self.prices, purchase)
         rng = np.random.default_rng([ledger.settings.seed, 0, len(ledger.order_sizes)])
-        grown = replace(plan, profile=self.profile).order(sample, replace(candidates, most=most), budget, model, rng)
+        plan, candidates = replace(plan, profile=self.profile), replace(candidates, most=most)
+        if (pool := self.space_pool) and is_searched(plan.goal):
+            # The plan and the model may be from before another order made the pool grow.
+            plan = replace(plan, goal=self.goal or plan.goal, prices=self.prices)
+            model = self.guide(plan) if model and model.encoding != self.profile.pool.encoding else model
+            after, grown = SpaceRound(pool, self._terms, plan, sample, candidates).order(budget, model, rng)
+            append_settings(ledger, self.source, after.pool.frame[len(pool.frame) :])
+            self.forget_pool()
+        else:
+            grown = plan.order(sample, candidates, budget, model, rng)
         if not len(grown.new):
             return []
         rows = ledger.place_order(grown, self.source.rows(grown.new), source, purchase)
@@ -216,6 +251,8 @@ class Snapshot:
 
     def totals(self, by: str | None, confidence: float, levels: Sequence[float] = ()) -> list[Total]:
         settings = self.ledger.settings
+        if self.space_pool:
+            self.space_pool.require_fair()
         groups = None if by is None else self.column(grouping_column(settings, by))
         return totals_of(self.required_model(), self.profile.pool, settings.targets, groups, confidence, levels)
 

@@ -1,14 +1,13 @@
 """A campaign whose pool comes from a space. Its file keeps the ranges, the rows that cover them, and its orders."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from frugalfit.fronts import command, option
 from frugalfit.api.space_search import first_pool, is_searched
 from frugalfit.arrays import Positions
 from frugalfit.campaign.storage.ledger import Ledger
@@ -19,10 +18,10 @@ from frugalfit.factors.factor import Factor
 from frugalfit.factors.reading import read_factors
 from frugalfit.factors.space import Space, as_texts
 from frugalfit.factors.space_pool import SpacePool
+from frugalfit.fronts import command, option
 from frugalfit.goals import Goal
 from frugalfit.goals.known_specs import as_rules
 from frugalfit.goals.text import goal_class, goal_words, parse_known_specs, parse_ranges
-from frugalfit.tables.habits import Habits
 from frugalfit.tables.roles import Roles
 from frugalfit.tables.table import header_key
 
@@ -68,19 +67,19 @@ def split_ranges(texts: Sequence[str], settings: Settings) -> tuple[list[str], l
     return [text for text in texts if text not in of_factors], of_factors
 
 
-def change_space(
-    db: sqlite3.Connection, factors: Any, ranges: Sequence[str], rules: dict[str, Any], habits: Habits | None
-) -> None:
+def change_space(db: sqlite3.Connection, factors: Any, ranges: Sequence[str], rules: dict[str, Any]) -> None:
     """Bring the pool into line with the settings' goal and specs, and with any new factors, ranges and rules."""
     ledger, rules = Ledger(db), {name: as_texts(texts) for name, texts in rules.items() if texts is not None}
     settings = ledger.settings
     if not settings.space:
         if factors is not None or rules:
-            raise InputError(f"This campaign is on a table, so it has no factors or rules. Use {command('add')} and {command('bar')}.")
+            raise InputError(
+                f"This campaign is on a table, so it has no factors or rules. Use {command('add')} and {command('bar')}."
+            )
         return
     source = Copy(db, settings)
     pool, goal = SpacePool.described(settings.space, source.frame), _goal_class(settings.goal)
-    space = pool.ranges.changed([] if factors is None else read_factors(factors, habits))
+    space = pool.ranges.changed([] if factors is None else read_factors(factors))
     space = _with_categories(space, [name for name, kind in settings.kinds.items() if kind == "category"])
     ends = parse_ranges(ranges, space.names)
     space = space.changed([_with_ends(space.factor(name), *own) for name, own in ends.items()], **rules)
@@ -97,7 +96,9 @@ def change_space(
 def _with_ends(factor: Factor, low: float | None, high: float | None) -> Factor:
     """Return the factor with another range. An end that is None stays as it is."""
     if factor.labels or len(factor.levels) > 1:
-        raise InputError(f"Factor {factor.name!r} has levels, and no range. List its new levels in {option('factors')}.")
+        raise InputError(
+            f"Factor {factor.name!r} has levels, and no range. List its new levels in {option('factors')}."
+        )
     fields = factor.to_record() | {"levels": None, "low": factor.low, "high": factor.high}
     return read_factors([fields | {end: v for end, v in (("low", low), ("high", high)) if v is not None}])[0]
 

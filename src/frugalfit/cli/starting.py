@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from frugalfit.errors import InputError
 from frugalfit.cli import options as opt
 from frugalfit.cli.output import next_step, say
+from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
 
 

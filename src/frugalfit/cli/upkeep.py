@@ -115,7 +115,19 @@ def configure(
         [] if given == ["none"] else given or None for given in (hide, spec, ranges, mixture, where)
     )
     opened.configure(
-        goal=goal, spec=specs, book=book, range=ends, factors=factors, mixture=totals, where=rules, model=model, loss=loss, p=p, link=link, degree=degree, hide=hidden
+        goal=goal,
+        spec=specs,
+        book=book,
+        range=ends,
+        factors=factors,
+        mixture=totals,
+        where=rules,
+        model=model,
+        loss=loss,
+        p=p,
+        link=link,
+        degree=degree,
+        hide=hidden,
     )
     settings = opened.settings
     trend = f"the {settings.loss} loss" if settings.loss else f"p = {settings.p:g}, link {settings.link}"

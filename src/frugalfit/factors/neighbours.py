@@ -45,14 +45,12 @@ class Neighbours(Layout):
             is_changed = np.isnan(values) | (self.rng.random(count) < scales)
             return np.where(is_changed, factor.from_unit(self.rng.random(count)), values)
         values, steps = values.clip(factor.low, factor.high), scales * self.rng.standard_normal(count)
-        if factor.log:
-            moved = values * (factor.high / factor.low) ** steps
-        else:
-            moved = values + steps * (factor.high - factor.low)
+        low, high = factor.low, factor.high
+        moved = values * (high / low) ** steps if factor.log else values + steps * (high - low)
         if factor.is_discrete:
             # Without this jitter, a move that is short beside the steps would always be rounded back.
             moved += (scales > 0) * factor.spacing(values) * self.rng.uniform(-0.6, 0.6, count)
-        return moved.clip(factor.low, factor.high)
+        return moved.clip(low, high)
 
     def _projected(self, points: Floats) -> Floats:
         """Move points into the region, by projecting them in turn onto each constraint and onto the ranges."""

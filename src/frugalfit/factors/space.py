@@ -151,7 +151,13 @@ class Space:
     def to_record(self) -> dict[str, Any]:
         """Return the arguments that make this space again, in a form that JSON can hold."""
         factors = [factor.to_record() for factor in self.factors]
-        return {"factors": factors, "mixture": self.mixture, "where": self.where, "define": self.define, "size": self.size}
+        return {
+            "factors": factors,
+            "mixture": self.mixture,
+            "where": self.where,
+            "define": self.define,
+            "size": self.size,
+        }
 
 
 def check_size(name: str, rows: int) -> int:

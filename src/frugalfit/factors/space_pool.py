@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from frugalfit.fronts import option
 from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
 from frugalfit.factors.space import Space
+from frugalfit.fronts import option
 
 # A search adds rows of its own, so it starts with few. A fair draw has many, since its mean stands for the space's.
 _SEARCH_ROWS, _SPANNING_ROWS, _FAIR_ROWS = 1000, 5000, 20_000
@@ -66,8 +66,8 @@ class SpacePool:
         """Return the first position at which the pool has each row's settings, or -1 if it lacks them."""
         names = self.ranges.names
         both = pl.concat([self.frame[names], rows[names]], how="vertical_relaxed")
-        firsts = both.with_row_index("").select(pl.first().min().over(pl.nth(range(1, both.width + 1)))).to_series()
-        found = firsts.to_numpy()[len(self.frame) :].astype(np.intp)
+        kinds = both.to_struct().rank("dense").to_numpy() - 1
+        found = np.unique(kinds, return_index=True)[1][kinds[len(self.frame) :]]
         return np.where(found < len(self.frame), found, -1)
 
     def lacking(self, rows: pl.DataFrame) -> pl.DataFrame:

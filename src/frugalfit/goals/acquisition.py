@@ -128,7 +128,7 @@ class AcquisitionGoal(Goal, ABC):
 
     def answer(self, question: Question) -> Answer:
         """Name the best row, and list those that follow it."""
-        posterior = PoolPosterior(question.fit, question.profile.pool, True)
+        posterior = question.posterior
         ranking = self.rank(posterior, question.count)
         rows = self.row_table(posterior, ranking, question.confidence)
         notices = list(self.notices(question, ranking))

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from frugalfit.arrays import Floats, Positions
+from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.fitting import Fit
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals.ranking import Ranking
+from frugalfit.goals.ranking import PoolPosterior, Ranking
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.spec import Spec
 from frugalfit.notices import Notice
@@ -29,6 +29,12 @@ class Question:
     confidence: float = 0.9
     count: int = 10
     """How many rows to list, if the answer is a list of rows."""
+    barred: Positions = field(default_factory=lambda: NO_ROWS)
+    """Rows that are never to be recommended."""
+
+    @property
+    def posterior(self) -> PoolPosterior:
+        return PoolPosterior(self.fit, self.profile.pool, True, self.barred)
 
 
 @dataclass(frozen=True)

@@ -120,6 +120,11 @@ class Goal(Tagged):
         """Make the goal from the user's words."""
         return cls()
 
+    @classmethod
+    def averages_pool(cls) -> bool:
+        """Say whether its answer is a mean or a share over the pool. A space must then give it a fair, fixed draw."""
+        return cls.stop_option == "margin"
+
     @property
     def targets(self) -> set[int] | None:
         """The targets whose labels it goes by. None means all of them."""

@@ -83,7 +83,7 @@ class LevelSet(AcquisitionGoal):
 
     def answer(self, question: Question) -> Answer:
         """Count the rows that surely pass and surely fail, and list those that are most likely to pass."""
-        posterior = PoolPosterior(question.fit, question.profile.pool, True)
+        posterior = question.posterior
         chances = posterior.pass_chances(self.spec)
         ranking = posterior.ranked(chances, chances, self.targets, question.count)
         passing, failing = int(np.sum(chances >= SURE)), int(np.sum(chances <= 1 - SURE))

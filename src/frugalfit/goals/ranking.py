@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Mask, Positions
+from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions
 from frugalfit.fitting import Fit
 from frugalfit.inference.distribution import PredictiveDistribution
 from frugalfit.inference.marginals import Marginals
@@ -36,6 +36,8 @@ class PoolPosterior:
     pool: Pool
     is_own_pool: bool
     """Whether this is the pool that the fit's rows came from. In any other, no row has been measured."""
+    barred: Positions = field(default_factory=lambda: NO_ROWS)
+    """Rows that are never to be recommended."""
     _measured: dict[int, Marginals] = field(default_factory=dict, init=False, repr=False)
 
     def distribution(self, target: int) -> PredictiveDistribution:
@@ -77,7 +79,9 @@ class PoolPosterior:
 
     def ranked(self, utility: Floats, chances: Floats, targets: Collection[int], count: int) -> Ranking:
         """Return the first `count` rows. Those that surely pass lead, by their utility, and the rest follow by chance."""
-        order = np.lexsort((-utility, np.where(chances >= SURE, -1, -chances), self._is_unknown(targets)))[:count]
+        order = np.lexsort((-utility, np.where(chances >= SURE, -1, -chances), self._is_unknown(targets)))
+        # If every row is barred, none is left out, since an answer needs a row to speak of.
+        order = (order[~np.isin(order, self.barred)] if len(self.barred) < len(order) else order)[:count]
         return Ranking(order, chances[order])
 
     def _with_own_labels(

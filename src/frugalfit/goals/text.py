@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -91,6 +92,24 @@ def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...
         )
         specs.append(Spec(least, most, target_position(name.strip(), targets, option("spec", text, quoted=True))))
     return as_specs(specs)
+
+
+def split_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Split specs into those on targets, and those that name something else, which must be a known column."""
+    matches = {text: _SPEC.fullmatch(text.strip()) for text in texts}
+    names = {text: match[2].strip() for text, match in matches.items() if match}
+    known = [text for text, name in names.items() if name and _position(name, targets) is None]
+    return [text for text in texts if text not in known], known
+
+
+def parse_known_specs(texts: Sequence[str], columns: Sequence[str], targets: Sequence[str]) -> list[Spec]:
+    """Read the specs that `split_specs` took for known ones. Each `Spec` has its column's name as its target."""
+    for text in split_specs(texts, columns)[1]:
+        raise InputError(
+            f"{option('spec', text, quoted=True)} names {_SPEC.split(text.strip())[2].strip()!r}, which is no target "
+            f"or column. The campaign has {listed([repr(name) for name in (*targets, *columns)], 12)}."
+        )
+    return [replace(spec, target=columns[spec.target]) for spec in parse_specs(texts, columns)]
 
 
 def spec_limits(texts: Sequence[str], targets: Sequence[str], target: str) -> dict[str, float]:

@@ -73,7 +73,7 @@ def write_report(
     detailed = _detailed(subject, detail)
     stages = [*subject.earlier(detailed), model] if model else []
     # Rows that were aimed at the best, or at a limit, are no sample for a total.
-    has_totals = bool(by) or status.goal.covers_pool
+    has_totals = bool(by) or (status.goal.covers_pool and subject.settings.has_totals)
     is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK or "total" in status.answer.estimates
     totals = subject.totals(None, confidence) if status.targets and has_totals and is_quick else []
     answer = answer_of(subject)

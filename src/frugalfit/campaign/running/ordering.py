@@ -38,7 +38,10 @@ class Ordering:
         if self._backlog.refill(ledger):
             self._show(before)
             return None
-        candidates, plan = before.candidates(self._purchase), replace(plan, profile=before.profile)
+        candidates, plan = (
+            before.candidates(self._purchase),
+            replace(plan, profile=before.profile, prices=before.prices),
+        )
         used = ledger.budget_used(ledger.in_play)
         model = self._refit(before) if plan.rules else before.guide(plan) if used < plan.budget else None
         unsettled = {doubt.column for doubt in before.doubts()} if plan.rules else ()

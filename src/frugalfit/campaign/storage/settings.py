@@ -61,6 +61,12 @@ class Settings:
     goal: str = "predict"
     specs: list[str] = field(default_factory=list)
     """The specs are kept as the user wrote them, and so is the goal."""
+    known_specs: list[str] = field(default_factory=list)
+    """The specs on known columns, which are not among `specs`. Rows that break them are barred."""
+    formulas: list[str] = field(default_factory=list)
+    """The formulas that define known columns, as the user wrote them."""
+    space: dict[str, Any] | None = None
+    """For a campaign on ranges, the `description` of its `SpacePool`."""
     book: str | None = None
     ranges: dict[str, list[float | None]] = field(default_factory=dict)
     """The least and greatest label that each target can have. None leaves that end open."""
@@ -93,6 +99,11 @@ class Settings:
         """The columns that an order shows between the ID and the targets, unless they are hidden."""
         plain = (name for name, kind in self.kinds.items() if kind != "vector" and name not in self.derived)
         return [*plain, *self.carried]
+
+    @property
+    def has_totals(self) -> bool:
+        """Whether a total over the pool means anything. It does not if the pool was made to span or search a space."""
+        return not self.space or (self.space["is_fair"] and self.space["cover"] == [[0, self.size]])
 
     @property
     def is_priced(self) -> bool:
