@@ -170,7 +170,7 @@ class Campaign(Logbook):
             targets=list(roles.targets),
             seed=seed,
             formulas=formulas,
-            space=space_pool and space_pool.description(),
+            space=space_pool.description() if space_pool else None,
             created_by=__version__,
             group_cost=check_group_cost(group, group_cost),
             na=as_names(na),

@@ -83,7 +83,7 @@ def parse_formulas(texts: Sequence[str], factors: Sequence[Factor], noun: str = 
         name, _, expression = map(str.strip, text.partition("="))
         if not (name and expression) or name[-1] in "<>":
             raise InputError(f"The formula {text!r} defines no name. Write it as 'price = 2 * a + b'.")
-        if any(header_key(name) == header_key(each.name) for each in (*factors, *formulas)):
+        if header_key(name) in map(header_key, [each.name for each in factors] + [each.name for each in formulas]):
             raise InputError(f"The formula {text!r} defines {name!r}, which is there already. Choose another name.")
         parser = _Parser(expression, factors, formulas, f"The formula {text[:200]!r}", noun)
         formulas.append(Formula(name, parser.expression()))

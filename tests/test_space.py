@@ -1,0 +1,179 @@
+"""Ranges in place of a pool, defined columns, and specs on known columns."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import frugalfit as ff
+from frugalfit.factors.neighbours import Neighbours
+
+FACTORS = {"a": (10, 70, 0.5), "b": (10, 70, 0.5), "c": (0, 30, 0.5), "heat": (100, 200, 5), "oven": ["gas", "fan"]}
+BLEND = ff.Space(FACTORS, mixture="a + b + c = 100", where="a <= 3 * b", define="price = 0.02 * a + 0.01 * b", size=150)
+SQUARE = ff.Space({"x": (0, 1), "z": (0, 1)}, define="cost = 1 + x", size=30)
+
+
+def strength(rows):
+    return (rows["a"] - 0.01 * (rows["heat"] - 165) ** 2 + 4 * (rows["oven"] == "fan").cast(int)).to_numpy()
+
+
+def peak(rows):
+    return -((rows["x"] - 0.317) ** 2 + (rows["z"] - 0.742) ** 2).to_numpy()
+
+
+def keeps_to_blend(rows):
+    a, b, c, heat = (rows[name].to_numpy() for name in ("a", "b", "c", "heat"))
+    on_steps = (np.c_[a, b, c] % 0.5 == 0).all() and (heat % 5 == 0).all()
+    within = (np.c_[a, b, c, heat] >= [10, 10, 0, 100]).all() and (np.c_[a, b, c, heat] <= [70, 70, 30, 200]).all()
+    priced = np.allclose(rows["price"], 0.02 * a + 0.01 * b)
+    return on_steps and within and priced and (a + b + c == 100).all() and (a <= 3 * b).all()
+
+
+def rounds(campaign, truth, count, size=8):
+    orders = []
+    for _ in range(count):
+        orders.append(order := campaign.ask(size))
+        campaign.tell(order.with_columns(y=truth(order)))
+    return pl.concat(orders, how="vertical_relaxed")
+
+
+def test_moves_keep_to_the_rules_and_reach_their_boundaries():
+    moves = Neighbours(BLEND, np.random.default_rng(0))
+    rows = BLEND.frame(moves.around(BLEND.points(BLEND.draw(5, 0)), 1000, 0.02, 0.4))
+    assert len(rows) > 950
+    assert keeps_to_blend(rows)
+    assert (rows["c"] == 0).any()
+    assert (rows["a"] == 3 * rows["b"]).any()
+
+
+def test_a_search_leaves_its_first_rows_and_can_be_saved_and_continued(tmp_path):
+    model = ff.learn(SQUARE, peak, 18, goal=ff.Maximize(), round_size=9, rng=0)
+    model.save(tmp_path / "model.json")
+    loaded = ff.Model.load(tmp_path / "model.json")
+    assert loaded.pool.equals(model.pool)
+    more = ff.learn(SQUARE, peak, 6, round_size=3, after=loaded.sample, labels=loaded.labels, rng=1)
+    assert more.pool[: len(model.pool)].equals(model.pool)
+    assert len(more.pool) <= 30 + 15
+    assert np.array_equal(peak(more.pool[more.sample.indices]), more.labels)
+    assert peak(more.pool[more.best(more.pool, 1)])[0] > -2e-4 > peak(more.pool[:30]).max()
+    with pytest.raises(ff.InputError, match="no even draw"):
+        more.mean(more.pool)
+
+
+def test_an_exception_carries_the_settings_of_its_labels():
+    def failing(rows, calls=[]):  # noqa: B006
+        calls.append(rows)
+        return peak(rows) if len(calls) < 3 else 1 / 0
+
+    with pytest.raises(ZeroDivisionError) as caught:
+        ff.learn(SQUARE, failing, 30, goal=ff.Maximize(), round_size=8, rng=0)
+    sample = caught.value.sample
+    assert len(sample) == 16
+    assert np.array_equal(peak(sample.pool[sample.indices]), caught.value.labels)
+
+
+def test_a_defined_column_can_be_the_goal_and_the_price():
+    goal = ff.Minimize("cost", spec=ff.Spec(low=0.6))
+    model = ff.learn(SQUARE, lambda rows: rows["x"] + 0.1 * rows["z"], 36, goal=goal, cost="cost", round_size=8, rng=0)
+    assert model.pool["cost"][model.sample.indices].sum() <= 36
+    assert model.pool["cost"][model.best(model.pool, 1)][0] == pytest.approx(1.5, abs=0.02)
+
+
+def test_a_mean_gets_an_even_draw():
+    # The corners of a spanning pool would raise this mean from 1/5 to about 0.26.
+    model = ff.learn(ff.Space({"x": (-1, 1), "z": (0, 1)}, size=1024), lambda r: r["x"] ** 4, 20, goal=ff.Mean(), rng=0)
+    assert len(model.pool) == 1024
+    assert (model.pool["x"] ** 4).mean() == pytest.approx(0.2, abs=0.002)
+
+
+def test_a_campaign_keeps_to_its_space_as_that_changes(tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", BLEND, "y", goal="maximize", spec="price <= 1.3", seed=1)
+    first = rounds(campaign, strength, 3)
+    assert keeps_to_blend(first)
+    assert 1.29 <= first["price"].max() <= 1.3
+    assert first.drop("row", "y").is_unique().all()
+    assert campaign.status().pool <= 150 + 16
+    with pytest.raises(ff.InputError, match="no even draw"):
+        campaign.total()
+
+    campaign.configure(range="heat=100:140", spec="price <= 1.5")
+    later = rounds(campaign, strength, 1)
+    assert keeps_to_blend(later)
+    assert later["heat"].max() == 140
+    assert 1.3 < later["price"].max() <= 1.5
+    assert campaign.best(1000)["heat"].max() == 140
+    everything = campaign.predict(full=True)
+    assert first.drop("y").join(everything, on=first.drop("y").columns).height == len(first)
+
+    campaign.configure(factors={"heat": (100, 250, 5), "oven": ["gas", "fan", "steam"]})
+    assert campaign.best(1)["heat"][0] > 140
+    assert "steam" in campaign.predict(full=True)["oven"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"where": "a >= 80"}, "No candidate can meet 'a >= 80'"),
+        ({"spec": "price <= 0.1"}, "price <= 0.1"),
+        ({"spec": "prize <= 1"}, "'prize', which is no target or column"),
+        ({"factors": {"cold": (0, 1)}}, "no factor 'cold'"),
+        ({"range": "oven=0:1"}, "has levels"),
+        ({"goal": "total"}, "no even draw"),
+    ],
+)
+def test_a_change_that_cannot_be_changes_nothing(tmp_path, change, cause):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", BLEND, "y", goal="maximize", seed=1)
+    before = campaign.path.read_bytes()
+    with pytest.raises(ff.InputError, match=cause):
+        campaign.configure(**change)
+    assert campaign.path.read_bytes() == before
+
+
+def test_a_part_of_a_space_has_the_given_settings():
+    rows = BLEND.at({"heat": "150", "oven": "fan", "c": 5}).draw(20, 0)
+    assert keeps_to_blend(rows)
+    assert rows.select("heat", "oven", "c").unique().rows() == [(150, "fan", 5)]
+    with pytest.raises(ff.InputError, match="heat = 152, since it takes 100 to 200 in steps of 5"):
+        BLEND.at({"heat": 152})
+
+
+def test_a_space_is_stored_whole():
+    normal = {"distribution": "lognormal", "mean": 3, "sd": 1}
+    space = ff.Space({"k": normal, "n": {**normal, "distribution": "normal", "step": 0.5}, "code": ["01", "2"]})
+    assert ff.Space(**space.to_record()).draw(50, 0).equals(space.draw(50, 0))
+
+
+def test_rows_of_a_table_that_break_a_known_spec_are_left_alone(tmp_path):
+    pool = SQUARE.draw(120, 0).drop("cost")
+    options = {"goal": "maximize", "define": "ratio = x / (z + 1)", "spec": "ratio <= 0.3", "seed": 0}
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", pool, "y", **options)
+    orders = rounds(campaign, lambda rows: rows["x"], 2)
+    assert np.allclose(orders["ratio"], orders["x"] / (orders["z"] + 1))
+    assert orders["ratio"].max() <= 0.3
+    campaign.add(pl.DataFrame({"x": [0.9, 0.1], "z": [0.123, 0.123]}))
+    best = campaign.best(200)
+    assert len(best) == (pool["x"] / (pool["z"] + 1) <= 0.3 + 1e-12).sum() + 1
+    assert best["y_low"].is_finite().all()
+    with pytest.raises(ff.InputError, match="stays barred"):
+        campaign.bar(["121"], undo=True)
+    campaign.bar(["121"])
+    campaign.configure(spec=[])
+    assert campaign.status().barred == 1
+
+
+def test_learn_takes_a_spec_on_a_column():
+    pool, goal = SQUARE.draw(120, 0).drop("cost"), ff.Maximize(spec=ff.Spec(high=0.5, target="x"))
+    model = ff.learn(pool, lambda rows: pool["x"][rows] + pool["z"][rows], 16, goal=goal, round_size=8, rng=0)
+    assert pool["x"][model.sample.indices].max() <= 0.5
+    other = SQUARE.draw(40, 1)
+    assert other["x"][model.best(other, 40)].max() <= 0.5
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [("p = 2 * xx", "names 'xx', which is no column. Did you mean 'x'"), ("x = z", "there already"), ("x * z", "no name"),
+     ("p = x * z", "not linear"), ("p = y + 1", "a target")],
+)  # fmt: skip
+def test_a_bad_formula_makes_no_campaign(tmp_path, formula, cause):
+    with pytest.raises(ff.InputError, match=cause):
+        ff.Campaign.create(tmp_path / "c.frugal", SQUARE.draw(20, 0).with_columns(y=1.5), "y", define=formula)
+    assert not list(tmp_path.iterdir())
