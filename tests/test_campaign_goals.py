@@ -88,7 +88,7 @@ def test_the_goal_can_change_and_keeps_every_label(tmp_path, caplog):
         ({"goal": "maximize", "book": "a"}, "`book` is for"),
         ({"spec": ["y >= 5", "y <= 4"]}, "at least 5 and at most 4"),
         ({"spec": "y"}, "is no limit"),
-        ({"spec": "a < 3"}, "no target"),
+        ({"spec": "z < 3"}, "no target or column"),
         ({"range": "5:1"}, "is empty"),
     ],
 )

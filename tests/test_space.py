@@ -105,7 +105,7 @@ def test_a_campaign_keeps_to_its_space_as_that_changes(tmp_path):
     assert first.drop("y").join(everything, on=first.drop("y").columns).height == len(first)
 
     campaign.configure(factors={"heat": (100, 250, 5), "oven": ["gas", "fan", "steam"]})
-    assert campaign.best(1)["heat"][0] > 140
+    assert campaign.best(1000)["heat"].max() == 250
     assert "steam" in campaign.predict(full=True)["oven"]
 
 
