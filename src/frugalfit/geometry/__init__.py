@@ -1,4 +1,9 @@
-"""The orthonormal basis and rank, leverage and Lewis weights, written once against the pool's operations."""
+"""What the pool's rows tell before any label is bought.
+
+`PoolProfile` is the way in. It holds the orthonormal `Basis`, a `Coreset` of rows that stands for the pool, and the
+maps from rows to the points that kernels compare. All of it is written against the operations of `Pool`, so it serves
+any storage.
+"""
 
 from frugalfit.geometry.basis import Basis
 from frugalfit.geometry.coreset import Coreset

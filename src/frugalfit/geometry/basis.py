@@ -12,17 +12,19 @@ from frugalfit.arrays import Block, Floats, squared_norms
 from frugalfit.features import FeatureMap
 from frugalfit.pool.tiles import tiles
 
+# The basis's matrix is multiplied in panels of about this many columns. The value affects only the speed.
 _PANEL_WIDTH = 48
-# A combination of standardised features counts as constant if its standard deviation is below 1 / this.
+# A combination of standardised features counts as constant if its standard deviation is below 1 / this. It is a round
+# figure, which decides only which features are reported as dependent.
 _DEPENDENT = 100
 
 
 @dataclass(frozen=True)
 class Basis:
-    """The affine map z = (features(row) - shift) @ matrix + offset.
+    """The affine map z = (features(row) - shift) @ matrix + offset, from a row to its coordinates.
 
-    As `find_basis` returns it, the pool's mean of z z' is the identity, and with an intercept z[0] is 1.
-    A row's leverage is then |z|^2 / n.
+    As `find_basis` returns it, the pool's mean of z z' is the identity, and with an intercept z[0] is 1. A row's
+    leverage is then |z|^2 / n.
     """
 
     features: FeatureMap | None
@@ -30,21 +32,24 @@ class Basis:
     matrix: Floats
     offset: Floats
     condition: float
-    """How much the map magnifies rounding errors."""
+    """The factor by which the map may magnify rounding errors."""
     mean: Floats
     spread: Floats
-    """Each shifted feature's mean and standard deviation; with no intercept, 0 and its root mean square."""
+    """`mean` and `spread` are each shifted feature's mean and standard deviation.
+
+    With no intercept, they are 0 and its root mean square.
+    """
 
     @property
     def rank(self) -> int:
         return self.matrix.shape[1]
 
     def then(self, rotation: Floats) -> "Basis":
-        """The map to z @ rotation."""
+        """Return the basis whose coordinates are z @ rotation."""
         return replace(self, matrix=self.matrix @ rotation, offset=self.offset @ rotation)
 
     def tiles(self, block: Block) -> Iterator[Floats]:
-        """The coordinates of a block, a few rows at a time."""
+        """Yield the coordinates of a block's rows, a few rows at a time."""
         for tile in tiles(block, self.features, self.shift):
             if sparse.issparse(tile):
                 z = tile @ self.matrix
@@ -58,20 +63,20 @@ class Basis:
             yield z
 
     def coordinates(self, block: Block) -> Floats:
-        """Shape (rows, rank)."""
+        """Return z for each row, with shape (rows, rank)."""
         return np.concatenate([np.empty((0, self.rank)), *self.tiles(block)])
 
     def squared_norms(self, block: Block) -> Floats:
-        """|z|^2 of each row."""
+        """Return |z|^2 for each row, without holding all the coordinates at once."""
         return np.concatenate([np.empty(0), *map(squared_norms, self.tiles(block))])
 
     def to_user_units(self, x: Floats) -> tuple[Floats, float]:
-        """The (coef, intercept) for which features @ coef + intercept = z @ x."""
+        """Return the (coef, intercept) for which features @ coef + intercept = z @ x."""
         coef = self.matrix @ x
         return coef, float(self.offset @ x - self.shift @ coef)
 
     def dependent_features(self) -> list[list[int]]:
-        """Groups of features among which some combination is constant over the pool, or nearly so."""
+        """Find the groups of features among which some combination is constant over the pool, or nearly so."""
         used, scaled = np.flatnonzero(self.matrix.any(axis=1)), self.matrix * self.spread[:, None]
         # At full rank, a row's squared norm is its feature's variance inflation factor.
         if len(used) == self.matrix.any(axis=0).sum() and squared_norms(scaled).max(initial=0) < _DEPENDENT**2 / 20:
@@ -85,9 +90,10 @@ class Basis:
         return [group for group in found if len(group) > 1]
 
     def ridge_map(self, power: float) -> Floats:
-        """A matrix R for which (z R)(z R)' is a linear kernel of mean 1 that favours the pool's strong directions.
+        """Return a matrix R for which (z R)(z R)' is a linear kernel that favours the pool's strong directions.
 
-        At power 1 it is the kernel of ridge regression on the standardised features; at 0 all directions are equal.
+        The kernel's diagonal has mean 1. At power 1 it is the kernel of ridge regression on the standardised features,
+        and at 0 all directions are equal.
         """
         directions, strengths = self._principal_directions
         return directions * (strengths**power / (np.linalg.norm(strengths**power) or 1))
@@ -104,7 +110,10 @@ class Basis:
 
     @cached_property
     def _panels(self) -> list[tuple[slice, Floats]]:
-        """The matrix in groups of columns, less their trailing zero rows: a triangular one then costs half."""
+        """The matrix, cut into groups of columns without their trailing rows of zeros.
+
+        A product with a triangular matrix then costs half as much.
+        """
         count = min(max(self.rank // _PANEL_WIDTH, 1), 8)
         edges = np.linspace(0, self.rank, count + 1).astype(int)
         panels = []

@@ -15,8 +15,9 @@ from frugalfit.pool import ArrayPool, Pool
 
 
 class Coreset:
-    """Rows kept independently, each standing for `counts` rows of the pool. A small pool is kept whole.
+    """A random subset of the pool, in which each row stands for `counts` of the pool's rows.
 
+    The rows are kept independently of each other, and extreme ones with a greater chance. A small pool is kept whole.
     Methods name a row by its place in these arrays, not by its position in the pool.
     """
 
@@ -30,7 +31,7 @@ class Coreset:
 
     @classmethod
     def of(cls, pool: Pool, basis: Basis, seed: int, size: int) -> "Coreset":
-        """About `size` rows, in one pass."""
+        """Keep about `size` of the pool's rows, in one pass."""
         if len(pool) <= 1.5 * size:
             rows = pool.take(everything := np.arange(len(pool)))
             return cls(basis, seed, size, everything, rows, np.ones(len(pool)), column_ranges(rows))
@@ -39,11 +40,11 @@ class Coreset:
         return cls(basis, seed, size, *kept, column_ranges(np.vstack(ranges)))
 
     def extremity(self, rows: Block) -> Floats:
-        """Leverage over the mean leverage."""
+        """Return each row's leverage divided by the pool's mean leverage."""
         return coarse(self.basis.squared_norms(rows) / self.basis.rank)
 
     def scores(self, p: float, rows: Block | None = None) -> Floats:
-        """Rough Lewis weights, up to a constant factor, of the coreset or of any other rows.
+        """Return rough Lewis weights, up to a constant factor, of the coreset's rows or of the `rows` given.
 
         They come from the coreset alone, as in Li and Tai's second stage, so no p needs a pass of its own.
         """
@@ -56,7 +57,7 @@ class Coreset:
         return own if rows is None else coarse(basis.squared_norms(rows) ** (p / 2))
 
     def reference(self, size: int, rng: np.random.Generator) -> tuple[Positions, Floats]:
-        """Fewer rows still, well spread, and the rows of the pool that each stands for."""
+        """Draw about `size` well-spread rows. Return their places, and how many of the pool's rows each stands for."""
         if size >= len(self.counts):
             return np.arange(len(self.counts)), self.counts
         probabilities = inclusion_probabilities(self.counts * (self.scores(2) / self.basis.rank + 0.5), size)

@@ -8,11 +8,12 @@ import scipy.linalg
 
 from frugalfit.arrays import Floats
 
+# Each step costs two products with the matrix. One or two are the usual choice for this method.
 _POWER_STEPS = 2
 
 
 def leading_directions(values: Floats, count: int, spare: int = 0) -> tuple[Floats, Floats]:
-    """Roughly the first right singular vectors, shape (columns, count), and their singular values.
+    """Approximate the first right singular vectors, with shape (columns, count), and their singular values.
 
     This is subspace iteration with `spare` more vectors (Halko, Martinsson and Tropp, 2011, algorithm 4.4).
     """

@@ -6,14 +6,14 @@ from frugalfit.arrays import Floats, squared_norms
 
 
 def lifted(points: Floats) -> Floats:
-    """Each point as (x, |x|^2, 1). Its product with (-2 y, 1, |y|^2) is |x - y|^2."""
+    """Write each point x as (x, |x|^2, 1), whose product with (-2 y, 1, |y|^2) is |x - y|^2."""
     result = np.ones((len(points), points.shape[1] + 2), points.dtype)
     result[:, :-2], result[:, -2] = points, squared_norms(points)
     return result
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
-    """Between lifted points, in one matrix product."""
+    """Return the squared distance between each row of `a` and each of `b`. Both must have been `lifted`."""
     partners = -2 * a
     partners[:, -2], partners[:, -1] = 1, a[:, -2]
     squares = partners @ b.T
@@ -21,7 +21,7 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
 
 
 def typical_distance(points: Floats) -> float:
-    """The median between distinct points. Copies of a row would drag it to 0."""
+    """Return the median distance between distinct points. Copies of a row are left out, or they would drag it to 0."""
     few = lifted(points[:: max(1, len(points) // 200)].astype(float))
     apart = np.sqrt(squared_distances(few, few))
     apart = apart[apart > 1e-6 * apart.max()]

@@ -1,4 +1,4 @@
-"""Finding the pool's basis and rank from its Gram matrix: one pass, or two if columns are nearly dependent."""
+"""Finds the pool's basis and rank from its Gram matrix X'X, in one pass, or in two if columns are nearly dependent."""
 
 from functools import partial
 
@@ -15,14 +15,14 @@ from frugalfit.pool.tiles import report_non_finite, tiles
 
 # The Gram matrix holds an eigenvalue to about 1e-16, so smaller ones than this have lost half their digits.
 _TRUSTED_EIGENVALUE = 1e-7
-# Singular values below this, of columns with norm 1, are beyond even the second pass.
+# Even the second pass cannot measure a singular value below this, for columns of norm 1.
 _RESOLUTION = 1e-12
 
 
 def find_basis(
     pool: Pool, *, intercept: bool, features: FeatureMap | None = None, weights: Floats | None = None
 ) -> Basis:
-    """With `weights`, row i counts that many times."""
+    """Find coordinates in which the pool's columns are orthonormal. With `weights`, row i counts that many times."""
     n = len(pool) if weights is None else weights.sum()
     shift = _large_offsets(pool, features, intercept)
     with np.errstate(all="ignore"):
@@ -33,7 +33,7 @@ def find_basis(
     size = np.sqrt(np.diag(gram))
     gram = gram - np.outer(mean, mean)
     spread = np.sqrt(np.maximum(np.diag(gram), 0))
-    # What rounding the stored values may have added to each column. A direction no larger than that is no direction.
+    # Storing the values added some rounding to each column. A direction that is no larger than that is dropped.
     rounding = pool.rounding if features is None else pool.rounding.max()
     noise = 2 * rounding * (size + np.abs(shift)) + _RESOLUTION * size
     live = spread > noise
@@ -61,7 +61,7 @@ def find_basis(
 
 
 def _large_offsets(pool: Pool, features: FeatureMap | None, intercept: bool) -> Floats:
-    """A typical value of each column that lies far from 0, such as a timestamp, and 0 for the others.
+    """Return a typical value of each column that lies far from 0, such as a timestamp, and 0 for the others.
 
     Subtracting it first keeps the column's variation from being rounded away, and makes a constant exactly 0.
     """
@@ -79,7 +79,7 @@ def _large_offsets(pool: Pool, features: FeatureMap | None, intercept: bool) -> 
 def _moments(
     block: Block, start: int, *, features: FeatureMap | None, shift: Floats, with_sums: bool, weights: Floats | None
 ) -> Floats:
-    """The block's Gram matrix, above a row of column sums."""
+    """Return the block's Gram matrix, with the column sums as one more row."""
     total = np.zeros((len(shift) + 1, len(shift)))
     # A sparse product has no use for the cache, and each one makes a whole d x d matrix.
     whole = sparse.issparse(block) and not features and not shift.any()
@@ -98,7 +98,7 @@ def _weighted(tile: Block, weights: Floats | None, start: int) -> Block:
 
 
 def _inverse_cholesky(gram: Floats) -> Floats | None:
-    """Upper triangular F with F' gram F = I, or None if the Gram matrix is too near singular to say."""
+    """Return the upper triangular F with F' gram F = I, or None if the Gram matrix is too near singular for that."""
     if not gram.size:
         return gram
     root, failed = scipy.linalg.lapack.dpotrf(gram)
@@ -109,6 +109,7 @@ def _inverse_cholesky(gram: Floats) -> Floats | None:
 
 
 def _above_noise(matrix: Floats, noise: Floats) -> np.ndarray:
+    """Tell which of the matrix's directions vary by more than the rounding of the stored values could explain."""
     return np.linalg.norm(matrix * noise[:, None], axis=0) < 1
 
 
@@ -136,7 +137,7 @@ def _second_pass(pool: Pool, centred: Basis, gram: Floats, weights: Floats | Non
 
 
 def _weak_moments(block: Block, start: int, *, weak: Basis, weights: Floats | None) -> Floats:
-    """Sums of (x, 1, z) z' for the weak coordinates z."""
+    """Return the block's sum of (x, 1, z) z', where x is a row and z are its coordinates in the `weak` directions."""
     total = np.zeros((len(weak.matrix) + 1 + weak.rank, weak.rank))
     for tile in tiles(block, weak.features, weak.shift):
         z = tile @ weak.matrix + weak.offset

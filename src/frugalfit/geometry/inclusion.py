@@ -1,4 +1,4 @@
-"""Inclusion probabilities, and draws by probability."""
+"""Turns scores into inclusion probabilities, and draws rows in proportion to scores."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from frugalfit.arrays import Floats, Positions
 
 
 def inclusion_rate(scores: Floats, total: float, counts: Floats | None = None) -> float:
-    """The c for which the probabilities min(1, c * score) sum to `total`, with row i counted `counts[i]` times."""
+    """Return the c for which the probabilities min(1, c * score) sum to `total`. Row i counts `counts[i]` times."""
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
     sorted_scores = scores[order]
     copies = np.ones(len(order)) if counts is None else counts[order]
@@ -17,11 +17,12 @@ def inclusion_rate(scores: Floats, total: float, counts: Floats | None = None) -
 
 
 def inclusion_probabilities(scores: Floats, total: float) -> Floats:
+    """Return probabilities that sum to `total`, and are proportional to the scores except where they would pass 1."""
     return np.minimum(1, inclusion_rate(scores, total) * scores)
 
 
 class Urn:
-    """Independent draws in proportion to scores: O(n) to build, then O(log n) each."""
+    """Draws rows with replacement, in proportion to their scores. It takes O(n) to build, and O(log n) for each draw."""
 
     def __init__(self, scores: Floats) -> None:
         self._cumulative = np.cumsum(scores)

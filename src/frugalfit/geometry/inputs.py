@@ -1,4 +1,8 @@
-"""The views of a row that kernels compare, in the design and in every model. Saved models depend on these formulas."""
+"""The views of a row that kernels compare, in the design and in every model.
+
+A view is one transformation of the row's columns, such as their ranks. Saved models depend on these formulas and on
+KNOTS and DEGREE, so a change to them needs a migration.
+"""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -13,21 +17,23 @@ from frugalfit.geometry.levels import ManyLevels
 from frugalfit.geometry.whitening import Whitening, extremity
 
 Inputs: TypeAlias = dict[str, Floats]
-"""The same rows in several named views, each of shape (rows, columns). The view NOISE holds the noise's covariates."""
+"""Holds the same rows in several named views, each of shape (rows, columns). The noise depends on the view NOISE."""
 NOISE = "noise"
+# Each column has so many radial basis functions, and Legendre polynomials up to this degree.
 KNOTS, DEGREE = 5, 12
 BASIC_VIEWS = ("points", "ranks", "decorrelated", "whitened", "radial")
 ALL_VIEWS = (*BASIC_VIEWS, "logs", "polynomials", "log polynomials")
+# A column's ranks are interpolated between at most this many of its values, which keeps a saved model small.
 _RANK_KNOTS = 41
-# On a grid, rounding would otherwise settle exact ties differently on each processor.
+# This small offset settles exact ties. On a grid, rounding would otherwise settle them differently on each processor.
 _TIE = 1e-6
-# The shifts, in standard deviations, that are tried before a column's logarithm is taken. The last leaves it as it is.
+# These shifts, in standard deviations, are tried before a column's logarithm is taken. The last leaves it as it is.
 _SHIFTS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 1e4])
 
 
 @dataclass(frozen=True)
 class InputMap:
-    """From the space's points to named views, each centred and scaled over the pool.
+    """Maps rows to points by a `Projection`, and points to these views, each centred and scaled over the pool.
 
     points: the standardised columns.
     unskewed: each column's shifted logarithm, with the shift that leaves it least skewed.
@@ -43,17 +49,19 @@ class InputMap:
     low: Floats
     high: Floats
     shifts: Floats
-    """Negative for a column whose long tail is on the left."""
+    """The shift that leaves each column's logarithm least skewed. It is negative if the long tail is on the left."""
     rank_tables: tuple[tuple[Floats, Floats], ...]
     decorrelation: Floats
     centres: dict[str, Floats]
     scales: dict[str, Floats]
     levels: ManyLevels
-    """Categories that the space leaves out. Their codes are the last columns of `points`."""
+    """The categories that the projection leaves out. Their codes are the last columns of `points`."""
 
     @classmethod
     def of(cls, rows: Block, counts: Floats, levels: ManyLevels, names: Collection[str]) -> "InputMap":
-        """From rows that stand for `counts` rows of the pool each. It can make the views with these `names`."""
+        """Make a map that can give the views with these `names`. Each of the `rows` stands for `counts` rows of the
+        pool.
+        """
         whitening = Whitening.of(levels.hidden(rows), counts)
         points, shares = whitening.space.points(rows).astype(float), counts / counts.sum()
         low, high = points.min(axis=0), points.max(axis=0)
@@ -99,7 +107,10 @@ class InputMap:
 
     @property
     def log_shifts(self) -> Floats:
-        """How far each column's least value lies above 0, if a logarithm would bend it. Otherwise a huge number."""
+        """How far each column's least value lies above 0, which makes its shifted logarithm the true one.
+
+        Where a logarithm is undefined or useless, it is a huge number, and the column stays straight.
+        """
         space, ranges = self.whitening.space, self.high - self.low
         heights = self.low + space.centre / space.scale if space.components is None else 0 * self.low
         return np.where((heights > 1e-3 * ranges) & ~self.is_binary, heights, 1e6 * ranges)
@@ -108,6 +119,7 @@ class InputMap:
         return np.hstack([self.whitening.space.points(rows), self.levels.codes(rows)])
 
     def views(self, points: Floats, names: Collection[str] | None = None) -> Inputs:
+        """Make the named views of these points, or all that the map can give. The view NOISE is always among them."""
         points, codes = np.split(points, [len(self.low)], axis=1)
         inputs = self.levels.views(codes)
         ranks = cache(partial(self._ranks, points))
@@ -149,7 +161,10 @@ class InputMap:
 
 
 def _radial(values: Floats) -> Floats:
-    """exp(-0.75 (value - knot)^2), floored clear of subnormal numbers. In place, since this is the widest view."""
+    """Return exp(-0.75 (value - knot)^2) for each value and knot.
+
+    It is kept clear of subnormal numbers, which are slow, and worked out in place, since this view is so wide.
+    """
     result = values.repeat(KNOTS, axis=1)
     result -= np.tile(np.linspace(-2, 2, KNOTS), values.shape[1])
     np.minimum(np.square(result, out=result), 50, out=result)
@@ -158,18 +173,18 @@ def _radial(values: Floats) -> Floats:
 
 
 def _polynomials(shares: Floats) -> Floats:
-    """Orthonormal on 0 to 1, and flat from a little way beyond, where they would explode."""
+    """Return Legendre polynomials that are orthonormal on 0 to 1. A little beyond that they are held flat."""
     values = np.polynomial.legendre.legvander(2 * shares.clip(-0.05, 1.05) - 1, DEGREE)[..., 1:]
     return np.multiply(values, np.sqrt(2 * np.arange(1, DEGREE + 1) + 1), order="C").reshape(len(shares), -1)
 
 
 def _typical_rows(shares: Floats) -> Floats:
-    """200 rows, drawn systematically in proportion to their shares."""
+    """Draw 200 rows systematically, in proportion to their shares."""
     return np.searchsorted(np.cumsum(shares), (np.arange(200) + 0.5) / 200 - _TIE)
 
 
 def _rank_table(column: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """Some of the distinct values, and their standardised mid-ranks."""
+    """Return some of the column's distinct values, and their standardised mid-ranks."""
     values, groups = np.unique(column, return_inverse=True)
     shares = np.bincount(groups, counts) / counts.sum()
     ranks = np.cumsum(shares) - shares / 2 - 0.5
@@ -181,6 +196,8 @@ def _rank_table(column: Floats, counts: Floats) -> tuple[Floats, Floats]:
 
 
 def _shifts(points: Floats, shares: Floats) -> Floats:
+    """Choose for each column the one of _SHIFTS that leaves its logarithm least skewed."""
+
     def skew(values: Floats) -> Floats:
         centred = values - shares @ values
         squares = centred * centred

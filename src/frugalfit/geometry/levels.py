@@ -14,20 +14,26 @@ from frugalfit.geometry.inclusion import inclusion_probabilities
 from frugalfit.geometry.projection import MAX_DIMENSIONS
 from frugalfit.pool import Pool
 
+# A category with at least this many levels may be set apart. It would take up half of a projection's dimensions.
 _MANY = 32
+# Tuning sees this many labels of a level together, from which it can tell the level's effect from the noise. No
+# benchmark has tuned it.
 _TUNED_PER_LEVEL = 6
-# Each digit of a code is a coordinate, which float32 holds exactly. Different codes then lie far apart.
+# Each digit of a level's code, in this base, is one coordinate. Digits lie _APART from each other, at which a Gaussian
+# kernel is below 1e-13.
 _BASE, _APART = 16, 8.0
 
 
 @dataclass(frozen=True)
 class ManyLevels:
+    """The categories of a pool that are given a random effect in place of their 0/1 columns."""
+
     spans: tuple[tuple[int, int], ...] = ()
     """Where each such category's 0/1 columns start and stop, largest first. Most pools have none."""
 
     @classmethod
     def of(cls, pool: Pool) -> "ManyLevels":
-        """The fewest large categories without which the other columns fit a `Projection`, if that can be done."""
+        """Find the fewest large categories without which the other columns fit a `Projection`. There may be none."""
         encoding, width = pool.encoding, pool.shape[1]
         if encoding is None:
             return cls()
@@ -40,7 +46,7 @@ class ManyLevels:
         return cls()
 
     def hidden(self, rows: Block) -> Block:
-        """The rows with these categories' columns set to 0, which a `Projection` leaves out."""
+        """Return the rows with these categories' columns set to 0, so that a `Projection` leaves them out."""
         if not self.spans:
             return rows
         kept = np.ones(rows.shape[1])
@@ -49,7 +55,7 @@ class ManyLevels:
         return rows @ sparse.diags_array(kept)
 
     def codes(self, rows: Block) -> Floats:
-        """Each row's level, shape (rows, categories)."""
+        """Return the number of each row's level in each category, with shape (rows, categories)."""
         codes = [rows[:, start:stop] @ np.arange(stop - start, dtype=float) for start, stop in self.spans]
         return np.reshape(codes, (len(self.spans), rows.shape[0])).T
 
@@ -60,24 +66,24 @@ class ManyLevels:
         }
 
     def reference(self, coreset: Coreset, size: int, rng: np.random.Generator) -> tuple[Positions, Floats]:
-        """`coreset.reference`, or with such categories a systematic sample that gives each level its share."""
+        """Do as `Coreset.reference` does, but by a systematic sample that gives each level its share of the rows."""
         if not self.spans or size >= len(coreset.counts):
             return coreset.reference(size, rng)
-        chances = inclusion_probabilities(coreset.counts * (coreset.scores(2) / coreset.basis.rank + 0.5), size)
-        order = np.lexsort((rng.random(len(chances)), *self.codes(coreset.rows).T[::-1]))
-        steps = np.floor(np.r_[0, np.cumsum(chances[order])] + rng.random())
+        probabilities = inclusion_probabilities(coreset.counts * (coreset.scores(2) / coreset.basis.rank + 0.5), size)
+        order = np.lexsort((rng.random(len(probabilities)), *self.codes(coreset.rows).T[::-1]))
+        steps = np.floor(np.r_[0, np.cumsum(probabilities[order])] + rng.random())
         places = np.sort(order[np.diff(steps) > 0])
-        return places, coreset.counts[places] / chances[places]
+        return places, coreset.counts[places] / probabilities[places]
 
 
 def far_apart(codes: Positions, count: int) -> Floats:
-    """Points on which a squared-exponential kernel is 1 for equal codes, and otherwise 0."""
+    """Turn codes from 0 to `count` into points on which a Gaussian kernel is 1 for equal codes, and otherwise 0."""
     places = _BASE ** np.arange(len(np.base_repr(count, _BASE)))
     return _APART * (codes[:, None] // places % _BASE)
 
 
 def by_level(levels: Floats, rng: np.random.Generator) -> Positions:
-    """A random order in which a few rows of each level stand together. A common level's other rows come last."""
+    """Shuffle the rows so that a few of each level stand together. A common level's other rows come last."""
     codes = np.unique(levels, axis=0, return_inverse=True)[1].ravel()
     order = np.lexsort((rng.random(len(codes)), rng.permutation(codes.max() + 1)[codes]))
     is_late = np.zeros(len(codes), bool)
@@ -86,5 +92,5 @@ def by_level(levels: Floats, rng: np.random.Generator) -> Positions:
 
 
 def count_early(levels: Floats) -> int:
-    """How many rows `by_level` puts before the others."""
+    """Count the rows that `by_level` puts before the others."""
     return int(np.minimum(np.unique(levels, return_counts=True)[1], _TUNED_PER_LEVEL).sum())

@@ -15,6 +15,7 @@ from frugalfit.geometry.gram import find_basis
 from frugalfit.pool import Pool, as_pool
 from frugalfit.threads import serial_blas
 
+# The iteration gives up, with a warning, after this many passes over the pool.
 _MAX_PASSES = 300
 # Above this p the first pass from a cold start can be singular, so a smaller p is solved first.
 _COLD_START_P = 10
@@ -22,13 +23,13 @@ _COLD_START_P = 10
 
 @serial_blas
 def leverage_scores(X: Any) -> Floats:
-    """The diagonal of X's hat matrix, shape (rows,). The scores sum to X's rank. No intercept is added."""
+    """Return the diagonal of X's hat matrix, shape (rows,). The scores sum to X's rank. No intercept is added."""
     return lewis_weights(X, 2)
 
 
 @serial_blas
 def lewis_weights(X: Any, p: float, *, tol: float = 1e-8) -> Floats:
-    """The l_p Lewis weights of X's rows, shape (rows,). No intercept is added.
+    """Return the l_p Lewis weights of X's rows, shape (rows,). No intercept is added.
 
     Weight w_i equals the leverage of row i of diag(w)^(1/2 - 1/p) X, to the relative tolerance `tol`.
     Each iteration is one pass over X; sampling needs no more than `tol=0.1`.
@@ -40,7 +41,7 @@ def lewis_weights(X: Any, p: float, *, tol: float = 1e-8) -> Floats:
 
 
 def score_rows(pool: Pool, lewis: Basis, p: float) -> Floats:
-    """One pass for |z|^p of every row, in the coordinates that `lewis_basis` returned."""
+    """Return every row's Lewis weight |z|^p, in one pass. `lewis` must come from `lewis_basis`."""
     scores = np.empty(len(pool))
     for start, values in pool.map(partial(_powers, basis=lewis, p=p)):
         scores[start : start + len(values)] = values
@@ -53,7 +54,7 @@ def _powers(block: Block, start: int, *, basis: Basis, p: float) -> tuple[int, F
 
 
 def lewis_basis(pool: Pool, basis: Basis, p: float, *, tol: float, counts: Floats | None = None) -> Basis:
-    """Coordinates z in which row i's Lewis weight is |z_i|^p. Row i stands for `counts[i]` copies of itself.
+    """Find coordinates z in which row i's Lewis weight is |z_i|^p. Row i stands for `counts[i]` copies of itself.
 
     The state is one d x d matrix F, and the fixed point is C = sum |z|^(p-2) z z' = I. The step is
     F <- F expm(G / 2) with G = -4 / (p + 2) logm(C), the best fixed damping, plus Chebyshev momentum.
@@ -103,5 +104,6 @@ def _moment(block: Block, start: int, *, basis: Basis, p: float, counts: Floats 
 
 
 def _of_symmetric(matrix: Floats, function: Callable[[Floats], Floats]) -> Floats:
+    """Apply a function to a symmetric matrix, by applying it to the eigenvalues."""
     values, vectors = np.linalg.eigh(matrix)
     return (vectors * function(values)) @ vectors.T

@@ -13,15 +13,18 @@ from frugalfit.geometry.directions import leading_directions
 from frugalfit.geometry.spectra import Correction
 from frugalfit.pool.tiles import tiles
 
+# So many principal components of each kind of block can be reweighted. The counts were chosen on the sets that
+# docs/benchmarks/wide.md names.
 _COMPONENTS = {"vector": 48, "table": 48, "spectrum": 24, "category": 0}
-# Relative to the largest, a smaller variance than this is rounding.
+# A component whose variance is below this share of the largest one's holds only rounding.
 _LEAST_VARIANCE = 1e-11
+# The randomised search for components follows this many more directions, which is the usual oversampling.
 _SPARE_DIRECTIONS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Rows made ready for a metric's inner product: values values' + (scores * gains) scores'."""
+    """Rows that are ready for a metric's inner product, which is values values' + (scores * gains) scores'."""
 
     values: Block
     scores: Floats
@@ -48,7 +51,11 @@ class Points:
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """<a, b> = u' M v, for u = correction(a) - centre, v likewise, and M = diag(scale^2) + axes diag(gains) axes'."""
+    """An inner product between rows.
+
+    It is <a, b> = u' M v, where u = correction(a) - centre, v is the same for b, and M = diag(scale^2) + axes
+    diag(gains) axes'.
+    """
 
     correction: Correction
     centre: Floats
@@ -57,7 +64,7 @@ class Metric:
     gains: Floats
 
     def points(self, rows: Block, dtype: type = np.float64) -> Points:
-        """Sparse rows stay sparse, unless a spectrum is corrected."""
+        """Prepare rows for the inner product. Sparse rows stay sparse, unless a spectrum is corrected."""
         values, scores = [], []
         for tile in tiles(self.correction(rows), None, self.centre):
             scores.append(tile @ self.axes)
@@ -66,7 +73,7 @@ class Metric:
         return Points(stack(values), np.concatenate(scores, dtype=dtype), self.gains.astype(dtype))
 
     def coefficients(self, rows: Block, dual: Floats) -> tuple[Floats, float]:
-        """The (coef, intercept) for which a @ coef + intercept = sum dual_i <a, rows_i>."""
+        """Return the (coef, intercept) for which a @ coef + intercept = sum dual_i <a, rows_i>, for any row a."""
         combined = self.correction(rows).T @ dual - dual.sum() * self.centre
         coef = self.scale**2 * combined + self.axes @ (self.gains * (combined @ self.axes))
         return self.correction.raw_coefficients(coef), -float(self.centre @ coef)
@@ -74,19 +81,21 @@ class Metric:
 
 @dataclass(frozen=True, eq=False)
 class Components:
-    """One block's principal components, once (values - mean) * scale has a total variance of 1."""
+    """The principal components of one block of columns, after (values - mean) * scale has given it a total variance of
+    1.
+    """
 
     columns: Positions
     mean: Floats
     scale: Floats
     directions: Floats
-    """Shape (columns, components), orthonormal."""
+    """The components as orthonormal vectors, with shape (columns, components)."""
     variances: Floats
     mostly_zero: bool
 
     @classmethod
     def of(cls, block: ColumnBlock, values: Floats) -> "Components":
-        """`values` are dense rows with all the pool's columns."""
+        """Find a block's components from dense rows that have all the pool's columns."""
         own = values.take(block.columns, axis=1)
         mean, mostly_zero = own.mean(axis=0, dtype=float), bool(2 * np.count_nonzero(own) <= own.size)
         # Single precision would lose a spectrum's minor components, which are often the ones that matter.
@@ -117,7 +126,7 @@ class Components:
         return int(live) if live < len(self.variances) else len(self.columns)
 
     def weighting(self, power: float) -> tuple[float, Floats]:
-        """The weight of every direction, and what each component has on top of it, for a total variance of 1.
+        """Return the weight that every direction has, and what each component has on top. The total variance stays 1.
 
         A component's weight goes as its variance to this power, and the last one's holds for all weaker directions.
         At 0 this is ridge regression's prior. Above 0 the strong directions are favoured, and below 0 the weak ones.
@@ -130,7 +139,7 @@ class Components:
         return 1 / total, extra / total
 
     def standardised(self, rows: Block) -> Floats:
-        """The block's columns of these rows, dense."""
+        """Return the block's columns of these rows, dense, centred and scaled."""
         values = dense(rows[:, self.columns] if sparse.issparse(rows) else rows.take(self.columns, axis=1))
         values -= self.mean
         values *= self.scale
@@ -141,7 +150,7 @@ class Components:
         return replace(self, directions=self.directions[:, :count], variances=self.variances[:count])
 
     def column(self, place: int) -> "Components":
-        """One of the columns as a block of its own, on this block's scale."""
+        """Return one of the columns as a block of its own, on this block's scale."""
         one = slice(place, place + 1)
         return Components(self.columns[one], self.mean[one], self.scale[one], np.empty((1, 0)), np.empty(0), False)
 
@@ -150,14 +159,14 @@ def _leading_components(centred: Floats, count: int) -> tuple[Floats, Floats]:
     if not count:
         return np.empty((centred.shape[1], 0)), np.empty(0)
     directions, singular = leading_directions(centred, count, _SPARE_DIRECTIONS)
-    # Made orthonormal in double precision, or a metric that damps the strong directions could turn negative.
+    # They are made orthonormal in double precision, or a metric that damps strong directions could turn negative.
     return np.linalg.qr(directions.astype(float)).Q, singular.astype(float) ** 2 / len(centred)
 
 
 def metric_of(
     blocks: Sequence[Components], variances: Floats, power: float, correction: Correction, width: int
 ) -> Metric:
-    """The sum of the blocks' inner products, each with its share of the variance. `width` is the pool's."""
+    """Add up the blocks' inner products, each with its share of the variance. `width` is the pool's number of columns."""
     centre, squares, axes, gains = np.zeros(width), np.zeros(width), [np.empty((width, 0))], [np.empty(0)]
     for block, variance in zip(blocks, variances, strict=True):
         base, extra = block.weighting(power)

@@ -9,13 +9,15 @@ from frugalfit.arrays import Block, Floats, Positions, dense, squared_norms
 from frugalfit.geometry.directions import leading_directions
 from frugalfit.pool.tiles import tiles
 
+# Points have at most this many coordinates. It is a limit on cost, since a process tunes a length scale for each.
 MAX_DIMENSIONS = 64
+# A projection is fitted to evenly spaced rows with about this many cells in all, which bounds the memory.
 _FIT_VALUES = 2**21
 
 
 @dataclass(frozen=True)
 class Projection:
-    """The pool's raw columns, standardised; past MAX_DIMENSIONS, their leading principal components."""
+    """Maps a row to its standardised columns, or to their leading principal components if there are too many."""
 
     columns: Positions
     centre: Floats
@@ -24,7 +26,7 @@ class Projection:
 
     @classmethod
     def of(cls, rows: Block, counts: Floats) -> "Projection":
-        """From rows that stand for `counts` rows of the pool each."""
+        """Fit a projection to rows that each stand for `counts` rows of the pool. Constant columns are left out."""
         step = max(1, rows.shape[0] * rows.shape[1] // _FIT_VALUES)
         values, shares = dense(rows[::step]), counts[::step] / counts[::step].sum()
         columns = np.flatnonzero(np.ptp(values, axis=0) > 0)
@@ -42,7 +44,7 @@ class Projection:
         return cls(columns, centre, scale, _leading_directions(values))
 
     def points(self, rows: Block) -> Floats:
-        """Shape (rows, at most MAX_DIMENSIONS), in float32."""
+        """Return the rows' coordinates in float32, with shape (rows, at most MAX_DIMENSIONS)."""
         width = len(self.columns) if self.components is None else self.components.shape[1]
         return np.concatenate([np.empty((0, width)), *map(self._place, tiles(rows))], dtype=np.float32)
 
@@ -62,7 +64,7 @@ def _only(rows: Block, columns: Positions) -> Block:
 
 
 def _leading_directions(values: Floats) -> Floats:
-    """Shape (columns, at most MAX_DIMENSIONS): roughly the leading right singular vectors."""
+    """Approximate the leading right singular vectors, with shape (columns, at most MAX_DIMENSIONS)."""
     if len(values) >= 4 * values.shape[1]:
         # The answer depends only on the Gram matrix, so a square root of that stands for many rows.
         variances, axes = np.linalg.eigh(values.T @ values)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions, dense
 
-# The thresholds below were set by judgement, and are tested on measured and made-up spectra.
+# These thresholds are round figures. They are tested on the spectra that docs/benchmarks/wide.md names.
 LEAST_BLOCK = 32
 """The fewest columns that count as one object, such as a spectrum. Fewer may be alike by chance."""
 SIMILAR_SIZE = 3.0

@@ -1,4 +1,4 @@
-"""Thinning the pool in the pass that scores it."""
+"""Picks the coreset's rows, in the same pass over the pool that works out their leverage."""
 
 import numpy as np
 from scipy import sparse
@@ -7,9 +7,11 @@ from frugalfit.arrays import Block, Floats, Positions, dense
 from frugalfit.geometry.basis import Basis
 from frugalfit.pool.tiles import tiles
 
-# The cheap bound on leverage pays only if it lets at most this share of the rows through.
+# These three affect only the speed. The cheap bound on leverage pays only if it lets at most this share of the rows
+# through, and if there are few enough columns for the norm of a matrix to be cheap.
 _SCREEN_SHARE = 0.25
 _SCREEN_COLUMNS = 1024
+# Short rows are joined until they have about this many cells.
 _LONG_ROW = 1024
 
 
@@ -19,7 +21,7 @@ def coarse(values: Floats) -> Floats:
 
 
 def column_ranges(block: Block) -> Floats:
-    """Shape (2, columns): each one's least and greatest value."""
+    """Return each column's least and greatest value, with shape (2, columns)."""
     if sparse.issparse(block):
         return np.array([dense(block.min(axis=0)).ravel(), dense(block.max(axis=0)).ravel()])
     ends = _fewer_rows(block)
@@ -27,7 +29,10 @@ def column_ranges(block: Block) -> Floats:
 
 
 def _fewer_rows(block: Floats) -> Floats:
-    """Rows with the same ranges. NumPy vectorises only along a row, so short rows are joined into long ones."""
+    """Return fewer rows whose columns have the same ranges.
+
+    NumPy vectorises only along a row, so short rows are first joined into long ones.
+    """
     joined = max(_LONG_ROW // block.shape[1], 1) if block.flags.c_contiguous else 1
     if not (whole := len(block) // joined * joined):
         return block
@@ -36,10 +41,11 @@ def _fewer_rows(block: Floats) -> Floats:
 
 
 class Thinning:
-    """Keeps each row with a chance that is half by leverage and half uniform, which serves every p.
+    """Keeps each row with a probability that is half by leverage and half uniform, which serves every p.
 
-    A row's luck is drawn first. Nearly every row is so unlucky that a bound on its leverage, at O(d) cost, rules it
-    out, and only the rest need the exact O(d^2) product. The bound never changes which rows are kept.
+    Each row first gets a uniform random number, and is kept if that lies below its probability. For nearly every row a
+    bound on the leverage, at O(d) cost, already rules that out, and only the rest need the exact O(d^2) product. The
+    bound never changes which rows are kept.
     """
 
     def __init__(self, basis: Basis, rate: float, seed: int) -> None:
@@ -54,26 +60,30 @@ class Thinning:
                 self._screen = weights, 2 * weights * basis.mean, 1 + float(weights @ basis.mean**2)
 
     def __call__(self, block: Block, start: int) -> tuple[Positions, Block, Floats, Floats]:
-        """The kept rows' positions, the rows, how many of the pool's each stands for, and the block's `column_ranges`."""
+        """Thin the block that begins at position `start` of the pool.
+
+        Returns the kept rows' positions, the rows, how many of the pool's rows each stands for, and the whole block's
+        `column_ranges`.
+        """
         # Row i always gets the i-th number of the stream, however the pool is cut into blocks.
-        luck = np.random.Generator(np.random.PCG64(self._seed).advance(start)).random(block.shape[0])
-        places = np.arange(len(luck))
+        uniforms = np.random.Generator(np.random.PCG64(self._seed).advance(start)).random(block.shape[0])
+        places = np.arange(len(uniforms))
         if self._screen and not sparse.issparse(block):
             bounds, ranges = self._bounds_and_ranges(block, *self._screen)
-            places = np.flatnonzero(luck < 1.02 * self._chances(bounds))
-            block, luck = block[places], luck[places]
+            places = np.flatnonzero(uniforms < 1.02 * self._probabilities(bounds))
+            block, uniforms = block[places], uniforms[places]
         else:
             ranges = column_ranges(block)
-        chances = self._chances(self._basis.squared_norms(block))
-        near = np.flatnonzero(luck < 1.01 * chances)
-        chances = np.minimum(coarse(chances[near]), 1)
-        kept = luck[near] < chances
-        return start + places[near[kept]], block[near[kept]], 1 / chances[kept], ranges
+        probabilities = self._probabilities(self._basis.squared_norms(block))
+        near = np.flatnonzero(uniforms < 1.01 * probabilities)
+        probabilities = np.minimum(coarse(probabilities[near]), 1)
+        kept = uniforms[near] < probabilities
+        return start + places[near[kept]], block[near[kept]], 1 / probabilities[kept], ranges
 
     def _bounds_and_ranges(
         self, block: Block, weights: Floats, linear: Floats, constant: float
     ) -> tuple[Floats, Floats]:
-        """Both at once, since fetching a tile from memory costs as much as either."""
+        """Bound each row's |z|^2 and find the columns' ranges together, since fetching a tile costs as much as either."""
         bounds, ends, shift = [], [], self._basis.shift
         for tile in tiles(block):
             shifted = tile - shift if shift.any() else tile
@@ -81,5 +91,5 @@ class Thinning:
             ends.append(_fewer_rows(tile))
         return np.concatenate(bounds), column_ranges(np.vstack(ends))
 
-    def _chances(self, squared_norms: Floats) -> Floats:
+    def _probabilities(self, squared_norms: Floats) -> Floats:
         return self._rate * (squared_norms / self._basis.rank + 1) / 2

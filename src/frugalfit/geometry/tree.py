@@ -7,7 +7,8 @@ import numpy as np
 from frugalfit.arrays import Floats, Positions
 from frugalfit.threads import ordered_map
 
-# A node's principal direction is taken from about this many of its points.
+# A node's principal direction is taken from about this many of its points. Any direction keeps the probabilities exact,
+# so the value only trades spread for speed.
 _DIRECTION_POINTS = 48
 # A subtree with so many values fits the processor's cache, and can have a thread of its own.
 _SUBTREE_VALUES = 2**18
@@ -15,8 +16,10 @@ _SUBTREE_VALUES = 2**18
 
 @dataclass(frozen=True)
 class Tree:
+    """A balanced binary tree of the rows, in which rows that are near each other share a branch."""
+
     slots: Positions
-    """The leaves from left to right. Their number is a power of two, and empty ones hold `size`."""
+    """The row at each leaf, from left to right. There is a power of two of them, and an empty one holds `size`."""
     size: int
 
     @classmethod
@@ -42,7 +45,7 @@ class Tree:
         return cls(np.minimum(slots.ravel(), size), size)
 
     def sample(self, probabilities: Floats, rng: np.random.Generator) -> Positions:
-        """Row i is chosen with exactly `probabilities[i]`.
+        """Draw rows, so that row i is chosen with exactly `probabilities[i]`.
 
         Siblings meet from the leaves up. One goes on with their joint mass; if that passes 1, the other is chosen.
         """
@@ -51,16 +54,16 @@ class Tree:
         rows, masses = self.slots, np.r_[np.where(certain, 0, probabilities), 0][self.slots]
         while len(rows) > 1:
             a, b = masses[::2], masses[1::2]
-            total, luck = a + b, rng.random(len(a))
+            total, uniforms = a + b, rng.random(len(a))
             full = total >= 1
-            first_goes_on = np.where(full, luck * (2 - total) < 1 - a, luck * total < a)
+            first_goes_on = np.where(full, uniforms * (2 - total) < 1 - a, uniforms * total < a)
             chosen.append(np.where(first_goes_on, rows[1::2], rows[::2])[full])
             rows, masses = np.where(first_goes_on, rows[::2], rows[1::2]), total - full
         return np.concatenate([*chosen, rows[masses > 0.5]])
 
 
 def _halved(points: Floats, nodes: Positions, starts: list[Floats]) -> Positions:
-    """The nodes one level further down for each of `starts`, which has a random direction for every node."""
+    """Split the nodes once for each of `starts`, which holds a random direction for every node of that level."""
     buffer = np.empty((nodes.size, points.shape[1]))
     for start in starts:
         step = max(1, nodes.shape[1] // _DIRECTION_POINTS)
@@ -71,7 +74,7 @@ def _halved(points: Floats, nodes: Positions, starts: list[Floats]) -> Positions
 
 
 def _rising(heights: Floats) -> Positions:
-    """Each row's order. Equal heights stay equal however the processor rounds, and keep their random order.
+    """Return the order that sorts each row. Heights that are equal but for rounding keep their random order.
 
     A rounded height and its place make one integer, and those sort several times faster than a stable argsort.
     """
@@ -81,7 +84,10 @@ def _rising(heights: Floats) -> Positions:
 
 
 def _principal_directions(nodes: Floats, direction: Floats) -> Floats:
-    """By power iteration. From shape (nodes, points, dimensions) to (nodes, dimensions, 1)."""
+    """Find each node's principal direction, by power iteration from `direction`.
+
+    `nodes` has shape (nodes, points, dimensions), and the result has (nodes, dimensions, 1).
+    """
     nodes = nodes - nodes.mean(axis=1, keepdims=True)
     for _ in range(3):
         direction = nodes.transpose(0, 2, 1) @ (nodes @ direction)

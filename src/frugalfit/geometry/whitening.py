@@ -7,20 +7,21 @@ import numpy as np
 from frugalfit.arrays import Block, Floats, squared_norms
 from frugalfit.geometry.projection import Projection
 
-# A direction in which the pool does not vary is given this share of a column's variance.
+# A direction in which the pool does not vary is given this share of a column's variance. A new row that moves along it
+# is then extreme, but not infinitely so.
 _LEAST_VARIANCE = 1e-4
 
 
 @dataclass(frozen=True)
 class Whitening:
-    """A space, and the map from its points to uncorrelated coordinates whose squared norm averages 1 over the pool."""
+    """A projection, and a matrix that makes its points uncorrelated, with a mean squared norm of 1 over the pool."""
 
     space: Projection
     matrix: Floats
 
     @classmethod
     def of(cls, rows: Block, counts: Floats) -> "Whitening":
-        """From rows that stand for `counts` rows of the pool each."""
+        """Fit it to rows that each stand for `counts` rows of the pool."""
         space = Projection.of(rows, counts)
         points = space.points(rows).astype(float)
         variances, directions = np.linalg.eigh((points.T * counts) @ points / counts.sum())
@@ -32,6 +33,6 @@ class Whitening:
 
 
 def extremity(coordinates: Floats) -> Floats:
-    """Leverage over the mean leverage, in a model with an intercept."""
+    """Turn whitened coordinates into each row's leverage over the mean leverage, in a model with an intercept."""
     width = coordinates.shape[1]
     return (1 + width * squared_norms(coordinates)) / (1 + width)

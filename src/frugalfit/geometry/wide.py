@@ -14,11 +14,16 @@ from frugalfit.geometry.spectra import LEAST_BLOCK, Correction
 from frugalfit.pool import Pool
 from frugalfit.pool.tiles import report_non_finite
 
+# The profile holds this many of the pool's rows. It is a limit on memory, and on the cost of the design.
 _SAMPLE_ROWS = 3000
-# Spectra have few strong components, and each correction needs its own.
+# A spectrum's components come from at most this many of them. It has few strong ones, and each correction needs its
+# own.
 _SPECTRA_ROWS = 750
 LABELS_PER_COLUMN = 3
-"""Up to this many, ridge regression beats the estimate of the least-squares fit that narrow pools get."""
+"""With fewer labels than this for each column, a wide pool's trend is ridge regression.
+
+From here on, the estimator for narrow pools was measured to be within a few percent of it.
+"""
 
 
 class WideProfile:
@@ -41,7 +46,7 @@ class WideProfile:
 
     @cached_property
     def has_many_columns(self) -> bool:
-        """More numbers than a narrow pool's surrogate tells apart, or a block that is plainly one object."""
+        """Whether there are more numeric columns than a projection keeps, or a block that is plainly one object."""
         declared = self.pool.encoding.vector_blocks if self.pool.encoding else []
         return (
             sum(len(block.columns) for block in self.blocks if block.kind != "category") > MAX_DIMENSIONS
@@ -51,6 +56,7 @@ class WideProfile:
         )
 
     def check_cells(self) -> None:
+        """Refuse a pool with a cell that is not finite. That takes one pass, unless the sample is the whole pool."""
         if not self.is_checked and not all(self.pool.map(_is_finite)):
             report_non_finite(self.pool)
         self.is_checked = True
@@ -61,7 +67,7 @@ class WideProfile:
 
     @cached_property
     def corrections(self) -> list[Correction]:
-        """Those worth trying. The first changes nothing."""
+        """The corrections of spectra that are worth trying. The first changes nothing."""
         if not (spectra := tuple(block.columns for block in self.blocks if block.kind == "spectrum")):
             return [Correction()]
         return [Correction(spectra, order, normalise) for normalise in (False, True) for order in (0, 1, 2)]
@@ -83,7 +89,7 @@ class WideProfile:
         return shares / shares.sum()
 
     def components(self, correction: Correction | None = None) -> list[Components]:
-        """One for each of `blocks`."""
+        """Return the principal components of each of `blocks`, after this correction of any spectra."""
         raw = self.corrections[0]
         if raw not in self._components:
             values = self._values()
@@ -97,7 +103,7 @@ class WideProfile:
         return self._components[correction or raw]
 
     def prior_metric(self, power: float, correction: Correction | None = None) -> Metric:
-        """Centred on the pool's mean."""
+        """Return the metric that is used before any label is seen. It is centred on the pool's mean."""
         centred = [replace(block, mostly_zero=False) for block in self.components(correction)]
         return metric_of(centred, self.shares, power, correction or self.corrections[0], self.width)
 

@@ -15,7 +15,7 @@ from frugalfit.pool.tiles import report_non_finite
 
 
 def pool_like(X: Any, encoding: Encoding | None, width: int) -> Pool:
-    """X, read as the pool that a model was fitted on."""
+    """Read X with the encoding of the pool that a model was fitted on, and check that it has as many columns."""
     pool = as_pool(X, encoding)
     if pool.shape[1] != width:
         raise InputError(f"X has {pool.shape[1]} columns, but the model was fitted on {width}. Pass the same columns.")
@@ -23,7 +23,10 @@ def pool_like(X: Any, encoding: Encoding | None, width: int) -> Pool:
 
 
 def map_rows(pool: Pool, functions: Sequence[Callable[[Block], Floats]]) -> Floats:
-    """One pass. Each function gives an array with a first axis of rows, and the results are stacked on a last axis."""
+    """Apply each function to all the pool's rows, in one pass.
+
+    A function returns an array whose first axis is the rows. The results are stacked along a new last axis.
+    """
     result = None
     for start, values in pool.map(partial(_apply, functions=functions)):
         if values is None:

@@ -10,13 +10,14 @@ from frugalfit.arrays import Block, Floats
 from frugalfit.geometry import Basis
 from frugalfit.pool.tiles import tiles
 
-# Sums of squares of the raw columns lose the square of the basis's condition number.
+# Sums of squares of the raw columns magnify rounding by the square of the basis's condition number. Below this value
+# they keep half of their digits.
 _WELL_CONDITIONED = 1e4
 
 
 @dataclass(frozen=True)
 class Coordinates:
-    """The matrix Z, with a row z for each of `rows`."""
+    """The matrix Z, which has the coordinates z of each of `rows`."""
 
     basis: Basis
     rows: Block
@@ -30,15 +31,15 @@ class Coordinates:
         return sparse.issparse(self.rows) and self.basis.features is None and self.basis.condition < _WELL_CONDITIONED
 
     def times(self, x: Floats) -> Floats:
-        """Z x"""
+        """Return Z x."""
         return self._factors[0] @ (self._factors[1] @ x) if self.is_sparse else self.dense @ x
 
     def sum(self, weights: Floats) -> Floats:
-        """Z' w"""
+        """Return Z' w, the weighted sum of the rows."""
         return (weights @ self._factors[0]) @ self._factors[1] if self.is_sparse else weights @ self.dense
 
     def gram(self, weights: Floats) -> Floats:
-        """Z' diag(w) Z, for w >= 0."""
+        """Return Z' diag(w) Z. The weights must not be negative."""
         if self.is_sparse:
             rows, matrix = self._factors
             return matrix.T @ ((rows.T @ sparse.diags_array(weights) @ rows) @ matrix)
@@ -47,7 +48,7 @@ class Coordinates:
 
     @cached_property
     def _factors(self) -> tuple[sparse.csr_array, Floats]:
-        """Z = [rows - shift, 1] [matrix; offset]"""
+        """A sparse and a dense matrix whose product is Z: [rows - shift, 1], and the basis's [matrix; offset]."""
         shifted = sparse.vstack([self.rows[:0], *tiles(self.rows, None, self.basis.shift)])
         rows = sparse.csr_array(sparse.hstack([shifted, np.ones((shifted.shape[0], 1))]))
         return rows, np.vstack([self.basis.matrix, self.basis.offset])

@@ -28,6 +28,8 @@ from frugalfit.threads import serial_blas
 
 @dataclass(frozen=True, eq=False)
 class FullDataFit:
+    """The coefficients of a plain fit, with what is needed to read new rows as the fitted ones were read."""
+
     coef: Floats
     intercept: float
     link: Link
@@ -45,7 +47,10 @@ class FullDataFit:
 def fit_full_data(
     X: Any, y: Floats, sample_weight: Any, *, p: float, link: str | Link, penalty: float, intercept: bool, features: Any
 ) -> FullDataFit:
-    """A row of weight k counts exactly as k copies of it, even where the rows leave the coefficients open."""
+    """Fit the l_p model to every row of X.
+
+    A row of weight k counts exactly as k copies of it, even where the rows leave the coefficients open.
+    """
     p, link, penalty, pool = check_p(p), as_link(link), check_penalty(penalty) or 0, as_pool(X)
     weights = np.broadcast_to(1.0 if sample_weight is None else _checked_weights(sample_weight, len(y)), len(y))
     used = np.flatnonzero(weights)
@@ -74,7 +79,7 @@ def fit_full_data(
 
 
 def _distinct_rows(pool: Pool, y: Floats, weights: Floats, used: Positions) -> tuple[Pool, Floats, Floats]:
-    """Sorted, and with their copies' weights. A local search then takes the same path however the rows were listed."""
+    """Sort the rows and merge their copies, so that a local search takes the same path however they were listed."""
     rows = np.ascontiguousarray(np.c_[dense(pool.take(used)), y[used]])
     if not np.isfinite(rows).all():
         report_non_finite(pool)

@@ -9,14 +9,18 @@ from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.training import TrainingSet
 from frugalfit.solvers import Problem, Solution, solve
 
-# Prior standard deviations to try for the index over the pool. The widest still keeps a separable fit finite.
+# These prior standard deviations of the index over the pool are tried. They double from a nearly flat fit to one that
+# all but separates the labels.
 _INDEX_SPREADS = np.geomspace(0.2, 12.8, 7)
 
 
 def best_ridge_fit(
     training: TrainingSet, problem: Problem, folds: Positions | None
 ) -> tuple[Solution, Linearisation, float]:
-    """The fit with the least held-out loss, and its penalty as an eps of Li and Tai's."""
+    """Try several ridge penalties, and keep the fit with the least held-out loss.
+
+    Returns the solution, the loss's linearisation there, and the penalty on the scale of Li and Tai's eps.
+    """
     if np.ptp(problem.labels) == 0 and problem.labels[0] in training.link.range:
         # With no "yes" at all, the mean moves in by half a label, as under Jeffreys' prior.
         problem = replace(problem, labels=(problem.labels * len(problem.labels) + 0.5) / (len(problem.labels) + 1))

@@ -1,4 +1,4 @@
-"""A training set as a Gaussian process takes it."""
+"""Turns a training set into the `Labelled` data that a Gaussian process takes."""
 
 from frugalfit.arrays import Floats, Mask, Positions, stack
 from frugalfit.geometry.inputs import ALL_VIEWS, InputMap, Inputs
@@ -9,14 +9,14 @@ from frugalfit.sampling.design import Choice
 
 
 def shuffled(training: TrainingSet, most: int, usable: Mask | None = None) -> Positions:
-    """The places of at most so many labels, in an order whose first few serve for tuning."""
+    """Return the places of at most `most` of the `usable` labels, in an order whose first few serve for tuning."""
     levels, rng = training.profile.levels, training.rng()
     order = by_level(levels.codes(training.rows)[:, 0], rng) if levels.spans else rng.permutation(len(training.labels))
     return (order if usable is None else order[usable[order]])[:most]
 
 
 def labelled(training: TrainingSet, used: Positions, inputs: Inputs) -> Labelled:
-    """`inputs` are those of the labels `used`."""
+    """Gather the labels at the places `used`, with their weights, folds and censoring. `inputs` has their views."""
     folds = None if training.folds is None else training.folds[used]
     censoring = training.censoring[used] if training.has_limits else None
     weights, levels = training.weights_with(Choice.ADAPTIVE, Choice.TARGETED)[used], training.profile.levels
@@ -40,12 +40,12 @@ def with_all_views(
 
 
 def new_group_view(training: TrainingSet, used: Positions) -> Inputs:
-    """Of the labels `used`, if the rows to be predicted lie mostly in other groups."""
+    """Return the `group_view` of the labels `used`, or nothing if most of the pool's rows lie in groups with labels."""
     return group_view(training, training.positions[used]) if training.predicts_new_groups else {}
 
 
 def group_view(training: TrainingSet, positions: Positions) -> Inputs:
-    """For these rows of the pool, if it has groups."""
+    """Return a view that tells the groups of these rows of the pool apart. It is empty if the pool has no groups."""
     prices = training.sample.prices
     if prices is None or prices.groups is None:
         return {}

@@ -1,4 +1,4 @@
-"""From labels to a trend, and to the kinds of predictor that `model=` names."""
+"""Fits the trend, and the kinds of predictor that `model=` names."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -31,11 +31,15 @@ Spread.kinds = kinds_of(LeverageSpread, KernelSpread)
 _SCREENING_LABELS = 800
 
 Learner: TypeAlias = Callable[[TrainingSet, PredictorFit], PredictorFit]
-"""From the labels and their fitted trend, to what `predict` uses."""
+"""A learner takes the labels and their fitted trend, and fits what `predict` will use."""
 
 
 def learn_trend(training: TrainingSet, penalty: float | None) -> tuple[PredictorFit, Trend | None]:
-    """Rows that all come from the papers' methods get the papers' estimator. A wide pool's has no `Trend` to assess."""
+    """Fit the user's linear or single-index model, by the estimator that suits how the rows were chosen.
+
+    Rows that all come from the papers' methods get the papers' estimator. A wide pool with few labels gets ridge
+    regression, which has no `Trend` from which to work out limits.
+    """
     sample, profile, count = training.sample, training.profile, len(training.labels)
     is_default = Auto.name in (sample.design.methods or {sample.options.method.name})
     if is_default and penalty is None and profile.is_wide(count) and not count == len(profile.pool) > profile.rank:
@@ -96,5 +100,5 @@ LEARNERS: dict[str, Learner] = {"linear": lambda training, trend: trend, "flexib
 
 
 def as_learner(model: Any) -> Learner:
-    """`model` is one of LEARNERS, or a regressor that has passed `check_regressor`."""
+    """Return the learner for `model`, which is a key of LEARNERS or a regressor that has passed `check_regressor`."""
     return LEARNERS[model] if isinstance(model, str) else partial(_learn_regressor, model)

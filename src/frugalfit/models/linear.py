@@ -19,7 +19,7 @@ from frugalfit.pool.tiles import tiles
 
 @dataclass(frozen=True, eq=False)
 class LinearPredictor(Predictor):
-    """link(features(rows) @ coef + intercept). For a target with no labels these are NaN."""
+    """Predicts link(features(rows) @ coef + intercept). For a target with no labels, the coefficients are NaN."""
 
     kind = "linear"
     coef: WithGaps
@@ -27,7 +27,7 @@ class LinearPredictor(Predictor):
     link: Link
     features: FeatureMap | None
     spread: Spread | None = None
-    """None for a model that was fitted with no measure of its errors."""
+    """It is None for a model that was fitted with no measure of its errors."""
 
     def __post_init__(self) -> None:
         self.coef.flags.writeable = False
@@ -38,7 +38,10 @@ class LinearPredictor(Predictor):
         )
 
     def standardised(self, centre: float, scale: float) -> "LinearPredictor":
-        """The same predictions, from (index - centre) / scale. The link must be a spline or the identity."""
+        """Return a predictor with the same predictions, whose index is (index - centre) / scale.
+
+        The link must be a spline or the identity.
+        """
         knots, slopes, start = self.link.arguments or ([0, 1], [1, 1], 0)
         link = Link.spline((np.array(knots) - centre) / scale, np.array(slopes) * scale, start)
         return replace(self, coef=self.coef / scale, intercept=(self.intercept - centre) / scale, link=link)
@@ -57,6 +60,7 @@ class LinearPredictor(Predictor):
 
 
 def linear_fit(training: TrainingSet, trend: Trend) -> PredictorFit:
+    """Turn a fitted trend into a predictor in the user's units, with a spread that is fitted to its held-out errors."""
     (coef, intercept), link = training.profile.basis.to_user_units(trend.solution.x), training.link
     # A plain fit passes through a label of leverage 1 whatever it is, so that label tests nothing.
     means = np.where((trend.weighted.leverage > 1 - 1e-6) & (trend.assisted is None), np.nan, trend.held_out)

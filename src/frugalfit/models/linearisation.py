@@ -9,20 +9,24 @@ from frugalfit.arrays import Floats, Positions, shared_folds
 from frugalfit.losses import Loss
 from frugalfit.solvers import Problem
 
-# Keeps a held-out residual finite where the fit passes through the label.
+# Leverage is capped here, which keeps a held-out residual finite where the fit passes through the label.
 _MOST_LEVERAGE = 0.99
 
 
 @dataclass(frozen=True)
 class Linearisation:
-    """With J_i the gradient of row i's mean in x, and H the mean Hessian, a score s_i moves x by unit H^-1 J_i s_i."""
+    """A problem's loss near the coefficients x, as a quadratic.
+
+    Let J_i be the gradient of row i's mean in x, and H the mean Hessian. A label whose loss has the slope s_i then
+    moves x in proportion to unit H^-1 J_i s_i.
+    """
 
     problem: Problem
     x: Floats
     loss: Loss
-    """The problem's, scaled to the residuals at x."""
+    """The problem's loss, scaled to the residuals at x."""
     pool_hessian: Floats | None = None
-    """If it is known, it stands in for that of the problem's rows."""
+    """The Hessian over the whole pool. If it is known, it replaces the one over the problem's rows."""
 
     @classmethod
     def at(cls, problem: Problem, x: Floats) -> "Linearisation":
@@ -41,7 +45,7 @@ class Linearisation:
         return self.problem.labels - self.means
 
     def jacobian(self, rows: Floats) -> Floats:
-        """In x, and then in any parameters of the link that were fitted too."""
+        """Return the gradient of each row's mean in x, and then in any parameters of the link that were fitted too."""
         link, index = self.problem.link, rows @ self.x
         return rows if link.is_identity else np.c_[rows * link.derivative(index)[:, None], link.tangents(index)]
 
@@ -51,7 +55,7 @@ class Linearisation:
 
     @cached_property
     def hessian(self) -> Floats:
-        """The weighted mean over the rows."""
+        """H, the weighted mean of the rows' Gauss-Newton Hessians."""
         if self.pool_hessian is not None:
             return self.pool_hessian
         shares = self.problem.weights / self.problem.weights.sum()
@@ -67,11 +71,11 @@ class Linearisation:
         return np.linalg.inv(matrix)
 
     def influence(self, rows: Floats) -> Floats:
-        """H^-1 J_i for each row, shape (rows, rank)."""
+        """Return H^-1 J_i for each row, with shape (rows, parameters)."""
         return self.jacobian(rows) @ self._inverse_hessian
 
     def sandwich(self, meat: Floats) -> Floats:
-        """H^-1 meat H^-1, for a meat in x alone."""
+        """Return H^-1 meat H^-1, where `meat` covers x but none of the link's parameters."""
         return self._inverse_hessian[:, : len(meat)] @ meat @ self._inverse_hessian[: len(meat)]
 
     @cached_property
@@ -84,7 +88,10 @@ class Linearisation:
         return shares * self.curvature * np.sum(self.own_influence * self.jacobian(self.problem.rows), axis=1)
 
     def held_out_residuals(self, folds: Positions | None) -> Floats:
-        """(I - hat)^-1 r within each fold, which is r / (1 - leverage) for a label held out alone."""
+        """Return each label's residual, to first order, had its fold been left out of the fit.
+
+        That is (I - hat)^-1 r within each fold, which is r / (1 - leverage) for a label that is held out alone.
+        """
         found = self.residuals / (1 - np.minimum(self.leverage, _MOST_LEVERAGE))
         shares = self.problem.weights / self.problem.weights.sum() * self.curvature
         for fold in shared_folds(folds):
@@ -96,6 +103,6 @@ class Linearisation:
         return self.loss.shifted(self.means, self.residuals - self.held_out_residuals(folds))
 
     def error_terms(self, residuals: Floats, variances: Floats) -> Floats:
-        """Rows T, one for each label, for which T'T is the sandwich covariance of x over samples."""
+        """Return a matrix T with a row for each label, for which T'T is the sandwich covariance of x over samples."""
         scores = self.loss.gradient(residuals, self.means)
         return self.own_influence * (self.unit * scores * np.sqrt(variances) / self.problem.weights.sum())[:, None]

@@ -1,4 +1,4 @@
-"""The user's model as if it were exactly right. Every label then counts alike, however its row was chosen."""
+"""The model-based fit, which takes the user's model to be right. Every label then counts alike, however it was chosen."""
 
 from dataclasses import replace
 
@@ -14,7 +14,11 @@ from frugalfit.solvers.single_index import linearised_start
 
 
 def model_based_fit(training: TrainingSet, usable: Mask, start: Floats, noise: float = 0.0) -> Linearisation:
-    """At the unweighted fit to the `usable` labels. `noise` is a typical error that does not rest on this model."""
+    """Fit the user's model to the `usable` labels with no weights, and return the loss's linearisation there.
+
+    `start` is near the solution. `noise` is the size of a typical error, from an estimate that does not rest on this
+    model. If it is given, the slopes get a weak prior.
+    """
     problem = replace(training.problem.subset(usable), weights=np.ones(usable.sum()))
     if training.loss.link:
         return best_ridge_fit(training, problem, None)[1]
@@ -29,7 +33,7 @@ def model_based_fit(training: TrainingSet, usable: Mask, start: Floats, noise: f
 
 
 def solve_near(problem: Problem, start: Floats) -> Solution:
-    """`start` comes from a search among many starts, so only one other is tried."""
+    """Solve the problem from `start`. That comes from a search among many starts, so only one other is tried."""
     if problem.link.is_identity or problem.loss.link:
         return solve(problem, start, tol=1e-9 if problem.loss.link else 1e-7)
     rough = (solve(problem, x, tol=1e-4).x for x in (start, linearised_start(problem)))

@@ -14,13 +14,14 @@ from frugalfit.models.training import TrainingSet
 from frugalfit.solvers import Problem, Solution, solve
 from frugalfit.solvers.single_index import linearised_start
 
+# The penalty is chosen by cross-validation with this many folds, which is the usual number.
 _FOLDS = 5
-# Enough rows for each coefficient to give ||Ax||_p^p within about a fifth, which only rescales eps.
+# A sketch has this many rows for each coefficient. That gives ||Ax||_p^p within about a fifth, which only rescales eps.
 _SKETCH_ROWS = 20
 
 
 def check_penalty(penalty: Any) -> float | None:
-    """None stands for "auto"."""
+    """Check the user's `penalty`, and return it as a number, or as None for "auto"."""
     if isinstance(penalty, str) and penalty == "auto":
         return None
     if not isinstance(penalty, Real) or not 0 <= float(penalty) < math.inf:
@@ -29,7 +30,11 @@ def check_penalty(penalty: Any) -> float | None:
 
 
 def pool_rows(training: TrainingSet, *, sketch: bool) -> Floats:
-    """Rows B with ||Bx||_p = ||Ax||_p: Algorithm 2's first stage if there was one, else the profile's coreset."""
+    """Return a few rows B for which ||Bx||_p is about ||Ax||_p, where A is the whole pool.
+
+    They are the first stage of Li and Tai's Algorithm 2 if there was one, and otherwise the coreset. With `sketch` they
+    are thinned further.
+    """
     profile, p = training.profile, training.problem.p
     if training.sample.penalty is not None:
         positions, weights = training.sample.penalty
@@ -62,9 +67,9 @@ def solve_penalised(training: TrainingSet, problem: Problem, penalty: float, *, 
 
 class PenaltyChoice(NamedTuple):
     penalty: float
-    """The best of those tried."""
+    """The best of the penalties that were tried."""
     loss: float
-    """Its weighted l_p norm of held-out errors."""
+    """The weighted l_p norm of the held-out errors under that penalty."""
 
 
 def choose_penalty(training: TrainingSet, *, may_penalise: bool) -> PenaltyChoice:

@@ -19,6 +19,8 @@ from frugalfit.pool.missing import FilledPool, Placeholders, restored
 from frugalfit.pool.tiles import tiles
 from frugalfit.records import Record, from_record, to_record
 
+# A regressor is judged by cross-validation with the usual ten folds. A saved model keeps its predictions on _PROBE_ROWS
+# rows, by which it knows the regressor again.
 _FOLDS, _PROBE_ROWS = 10, 8
 # A regressor is tried on at most this many rows with made-up labels, to see what it takes.
 TRIAL_ROWS = 100
@@ -31,7 +33,7 @@ class RegressorPredictor(Predictor):
     kind = "regressor"
     regressor: Any
     limits: tuple[float, float]
-    """The link's range."""
+    """The link's range, within which predictions are kept."""
     spread: Spread
     probes: Floats
     placeholders: Placeholders | None = None
@@ -80,7 +82,10 @@ class RegressorPredictor(Predictor):
 
 
 def check_regressor(regressor: Any, rows: Block) -> None:
-    """Try it on made-up labels, with as many rows as its first real fit will have, so that it fails before any is bought."""
+    """Try a regressor on made-up labels for these rows, so that it fails before any label is bought.
+
+    Pass as many rows as its first real fit will have.
+    """
     from sklearn.base import BaseEstimator, is_classifier
 
     if isinstance(regressor, type) or not all(hasattr(regressor, name) for name in ("fit", "predict", "get_params")):
@@ -106,7 +111,10 @@ def placeholders_for_regressor(regressor: Any, placeholders: Placeholders, rows:
 
 
 def fit_regressor(training: TrainingSet, regressor: Any) -> PredictorFit:
-    """`regressor` is cloned. It sees the encoded columns and no weights: a predictor gains nothing from them."""
+    """Fit a clone of `regressor`, and cross-validate it.
+
+    It sees the encoded columns but no weights, since a predictor gains nothing from them.
+    """
     from sklearn.base import clone
 
     # A seed that the user left open is drawn from the sample's, so that the same labels give the same model.
@@ -152,5 +160,5 @@ def _predict(regressor: Any, rows: Block) -> Floats:
 
 
 def _copy(rows: Block) -> Floats:
-    """Dense, which every regressor takes, and a copy, since some change their input."""
+    """Return a dense copy. Not every regressor takes sparse rows, and some change their input."""
     return np.array(dense(rows))

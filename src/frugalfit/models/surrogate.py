@@ -1,7 +1,7 @@
-"""Guesses at the labels that were not bought.
+"""Imputes the labels that were not bought, for the model-assisted estimate of the trend.
 
 One Gaussian process learns the labels as they are. Under a link, another starts from the user's own model and learns
-only what that leaves. As far as the evidence says that it leaves only noise, the guesses are that model's own.
+only what that leaves. As far as the evidence says that it leaves only noise, the imputations are that model's own.
 """
 
 from dataclasses import dataclass, replace
@@ -24,23 +24,30 @@ from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.design import Choice
 
 _VIEWS = ("points", "ranks", "radial", "whitened")
+# Labels are imputed for at least this many rows, which stand for the pool. It is a limit on cost.
 _REFERENCE_ROWS = 4000
-# The posterior costs the cube of its labels, and tuning that much at every step. Any more serve to correct it.
+# The process is conditioned on the first number of labels, and tuned on the second, since each costs their cube. Any
+# more labels still serve to correct its imputations.
 _PROCESS_LABELS, _TUNING_LABELS = 1200, 350
-# The least posterior chance at which a model guides the design. The fair rows keep a wrong guide safe.
+# The user's model guides the design if its posterior probability is at least this. The value can be low, because the
+# rows that are not chosen adaptively keep a wrong guide safe.
 _PLAUSIBLE = 0.1
 
 
 @dataclass(frozen=True)
 class Imputations:
+    """One process's predictions, for the reference rows and for the labelled ones."""
+
     pool: Prediction
-    """Where the loss needs only the means, the spread is a row's noise and a typical rest."""
+    """The predictions for the reference rows. If the loss needs only the means, the spread is approximate."""
     held_out: Prediction
     trained_share: float
-    """How many of the labels they were learned from."""
+    """The share of the labels that the process was conditioned on."""
     log_evidence: float
 
     def towards(self, other: "Imputations", share: float) -> "Imputations":
+        """Blend these imputations with the other's, which get this share."""
+
         def between(a: Prediction, b: Prediction) -> Prediction:
             return Prediction(a.mean + share * (b.mean - a.mean), a.spread + share * (b.spread - a.spread))
 
@@ -48,7 +55,7 @@ class Imputations:
         return Imputations(pool, held_out, self.trained_share, max(self.log_evidence, other.log_evidence))
 
     def stacked(self, other: "Imputations", labels: Floats, weights: Floats) -> "Imputations":
-        """Moved towards the other as far as lowers the weighted held-out error."""
+        """Blend these imputations with the other's, by the share that gives the least weighted held-out error."""
         change, error = other.held_out.mean - self.held_out.mean, labels - self.held_out.mean
         return self.towards(
             other, float(np.clip(weights * change @ error / max(weights * change @ change, 1e-300), 0, 1))
@@ -57,23 +64,26 @@ class Imputations:
 
 @dataclass(frozen=True)
 class Surrogate:
+    """Imputed labels for some unlabelled reference rows, which stand for the rest of the pool."""
+
     z: Coordinates
+    """The reference rows, in the pool's basis."""
     counts: Floats
-    """Unlabelled reference rows, and how many of the pool's each stands for."""
+    """How many of the pool's rows each reference row stands for."""
     pool: Prediction
-    """For those."""
+    """The imputations for the reference rows."""
     failed: Floats
-    """The means for the sample's rows that have no label."""
+    """The imputed means for the sample's rows that have no label."""
     held_out: Prediction
     trained_share: float
     misfit: float
-    """The posterior chance that the own model leaves more than noise. 1 if that was not tried."""
+    """The posterior probability that the user's model leaves more than noise. It is 1 if that was not tested."""
     is_plausible: bool
     """Whether that model may be right, so that it is worth choosing rows for."""
 
     @classmethod
     def of(cls, training: TrainingSet, start: Floats) -> "Surrogate":
-        """`start` is near the fit of the user's own model."""
+        """Fit the surrogate. `start` has coefficients near the fit of the user's own model."""
         profile, labels, failed = training.profile, training.labels, training.sample.indices[~training.known]
         size = max(_REFERENCE_ROWS, 8 * len(labels), 3 * profile.basis.rank)
         positions, rows, counts = profile.reference(size, training.positions, training.rng())
@@ -81,20 +91,25 @@ class Surrogate:
         own = _inputs(training, training.positions, Coordinates(z.basis, training.rows))
         pool, chosen = _inputs(training, np.r_[positions, failed], z), ~training.chosen(Choice.GIVEN)
         weights = np.sqrt(training.weights_with(Choice.ADAPTIVE, Choice.TARGETED))
-        found, misfit, is_plausible = _guesses(training, np.ones(len(labels), bool), own, pool, z, start, weights)
+        found, misfit, is_plausible = _impute(training, np.ones(len(labels), bool), own, pool, z, start, weights)
         if not chosen.all() and chosen.sum() >= 3:
             # Given rows may have been picked for their labels, which would mislead the surrogate. So they get only
-            # as much say as improves its guesses for the other rows.
-            found = _guesses(training, chosen, own, pool, z, start, weights)[0].stacked(found, labels, chosen * weights)
-        guess = Prediction(found.pool.mean[:count], found.pool.spread[:count])
+            # as much say as improves its imputations for the other rows.
+            found = _impute(training, chosen, own, pool, z, start, weights)[0].stacked(found, labels, chosen * weights)
+        imputed = Prediction(found.pool.mean[:count], found.pool.spread[:count])
         z = Coordinates(z.basis, rows) if len(failed) else z
-        return cls(z, counts, guess, found.pool.mean[count:], found.held_out, found.trained_share, misfit, is_plausible)
+        return cls(
+            z, counts, imputed, found.pool.mean[count:], found.held_out, found.trained_share, misfit, is_plausible
+        )
 
 
-def _guesses(
+def _impute(
     training: TrainingSet, usable: Mask, own: Inputs, pool: Inputs, z: Coordinates, start: Floats, weights: Floats
 ) -> tuple[Imputations, float, bool]:
-    """From the `usable` labels, with the surrogate's `misfit` and `is_plausible`."""
+    """Impute from the `usable` labels, and also return the surrogate's `misfit` and `is_plausible`.
+
+    `own` and `pool` are the views of the labelled rows and of the reference rows.
+    """
     labels, rank = training.labels, z.basis.rank
     if usable.sum() <= rank + 3 or "trend" not in own:
         return _process(training, usable, own, pool), 1.0, False
@@ -134,7 +149,11 @@ def _process(
     base: tuple[Linearisation, Coordinates] | None = None,
     name: str = "surrogate",
 ) -> Imputations:
-    """Under the prior of this name. With a `base`, it learns what that fit leaves, and may move it along its tangents."""
+    """Impute by one process, under the prior of this name.
+
+    `base` is a fit and the reference rows' coordinates. With it, the process learns what that fit leaves, and may also
+    move the fit along its tangents.
+    """
     labels, loss, rank = training.labels, training.loss, training.profile.basis.rank
     used = shuffled(training, max(_PROCESS_LABELS, min(3 * rank, rank + 2000)), usable)
     own_base: Floats | float = 0.0
@@ -164,7 +183,7 @@ def _process(
     mean[used], variance[used] = found.mean, found.variance
     others = np.delete(np.arange(len(labels)), used)
     mean[others], variance[others] = moments(take(own, others))
-    guesses, variances = moments(pool)
+    imputed, variances = moments(pool)
     log_evidence = (
         -found.posterior.negative_log_likelihood
         - len(used) * np.log(found.process.warp.scale)
@@ -172,12 +191,12 @@ def _process(
     )
     held_out = Prediction(own_base + mean, np.sqrt(variance))
     return Imputations(
-        Prediction(pool_base + guesses, np.sqrt(variances)), held_out, len(used) / usable.sum(), log_evidence
+        Prediction(pool_base + imputed, np.sqrt(variances)), held_out, len(used) / usable.sum(), log_evidence
     )
 
 
 def _inputs(training: TrainingSet, positions: Positions, z: Coordinates) -> Inputs:
-    """The views of some rows, which have these positions in the pool."""
+    """Make the views of the rows `z`, which have these positions in the pool."""
     basis, prices, input_map = z.basis, training.sample.prices, training.profile.input_map()
     points = input_map.points(z.rows)
     inputs = input_map.views(points, _VIEWS) | group_view(training, positions)

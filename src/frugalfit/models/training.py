@@ -12,11 +12,14 @@ from frugalfit.sampling.design import NON_ADAPTIVE, Choice
 from frugalfit.sampling.selection import Selection
 from frugalfit.solvers import Problem
 
+# Labels whose range is at most this share of their size differ only by rounding.
 _ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """One target's labels, with the rows, the weights and the model that they are to be fitted with."""
+
     sample: Selection
     profile: PoolProfile
     known: Mask
@@ -24,14 +27,16 @@ class TrainingSet:
     labels: Floats
     weights: Floats
     variances: Floats
+    """With these v, sum v t^2 estimates the variance of sum weights * t, as in `Design`."""
     loss: Loss
     link: Link
     stated_range: tuple[float, float] = (-np.inf, np.inf)
-    """Of any label, by the user's word."""
+    """The range that the user says every label lies in."""
     beyond: Floats | None = None
-    """Shape (labels, 2): between what each label lies, if that is more than a point for any."""
+    """The least and the greatest value that each label may have, with shape (labels, 2). It is None if all are exact.
+    """
     is_completed: bool = False
-    """Whether those labels have their expected values, and not their limits."""
+    """Whether the censored labels have been replaced by their expected values. Until then, each is its limit."""
     asked: Mask | None = None
     """Which rows of the model's whole sample make up `sample`. It is None if all of them do."""
 
@@ -73,12 +78,12 @@ class TrainingSet:
 
     @property
     def label_range(self) -> tuple[float, float]:
-        """What no label can pass."""
+        """The range that no label can leave, by the user's word or by the nature of the loss."""
         return _common(self.stated_range, self.loss.label_range)
 
     @property
     def prediction_range(self) -> tuple[float, float]:
-        """A side with no limit has a huge number."""
+        """The range that no prediction may leave. A side with no limit has a huge number."""
         return _common(self.stated_range, self.link.range)
 
     @property
@@ -88,7 +93,7 @@ class TrainingSet:
 
     @cached_property
     def censoring(self) -> Floats:
-        """-1 for a label below a limit, 1 for one above, and else 0."""
+        """For each label, -1 if it lies below a limit, 1 if it lies above one, and 0 if it is exact."""
         if self.beyond is None:
             return np.zeros(len(self.labels))
         low, high = self.beyond.T
@@ -96,10 +101,11 @@ class TrainingSet:
 
     @property
     def unknown(self) -> Floats:
-        """Shape (labels, 2): how far each label may lie below and above its value here."""
+        """How far each true label may lie below and above its value here, with shape (labels, 2)."""
         return np.zeros((len(self.labels), 2)) if self.beyond is None else np.abs(self.beyond - self.labels[:, None])
 
     def without(self, places: Positions) -> "TrainingSet":
+        """Return the training set that there would be if the labels at these places had failed."""
         labels = self.labels.copy()
         labels[places] = np.nan
         return TrainingSet.of(
@@ -107,6 +113,7 @@ class TrainingSet:
         )
 
     def chosen(self, *choices: Choice) -> Mask:
+        """Tell which labels' rows were chosen in one of these ways."""
         return self.sample.design.rows(*choices)[self.known]
 
     @cached_property
@@ -118,18 +125,21 @@ class TrainingSet:
         return self.chosen(*NON_ADAPTIVE)
 
     def weights_with(self, *choices: Choice) -> Floats:
-        """With rows that were chosen so counted as typical fair ones. They stand for no other row, but test a model."""
+        """Return the weights, but with a typical non-adaptive row's weight for the rows that were chosen in these ways.
+
+        Such rows stand for no others in a total, but they test a model as well as any row does.
+        """
         typical = np.median(self.weights[self.non_adaptive]) if self.non_adaptive.any() else self.weights
         return np.where(self.chosen(*choices), typical, self.weights)
 
     @cached_property
     def rows(self) -> Block:
-        """As the pool encodes them."""
+        """The labelled rows, as the pool encodes them."""
         return self.profile.rows(self.positions)
 
     @cached_property
     def problem(self) -> Problem:
-        """In the coordinates of the pool's basis."""
+        """The weighted regression problem, in the coordinates of the pool's basis."""
         return Problem(self.profile.basis.coordinates(self.rows), self.labels, self.weights, self.loss, self.link)
 
     @cached_property
@@ -140,7 +150,7 @@ class TrainingSet:
 
     @cached_property
     def unvisited_share(self) -> float:
-        """Of the pool's rows, those in groups that have no label but given ones. 0 without groups."""
+        """The share of the pool's rows whose groups have no label, apart from given ones. It is 0 without groups."""
         if self.groups is None or self.sample.prices is None:
             return 0.0
         visited = np.unique(self.groups[~self.chosen(Choice.GIVEN)])
@@ -152,14 +162,16 @@ class TrainingSet:
 
     @property
     def has_too_few_groups(self) -> bool:
-        """Whether they say nothing of how far the unvisited ones may differ."""
+        """Whether the labelled groups are too few to say how far the unvisited ones may differ."""
         return self.groups is not None and self.unvisited_share > 0 and len(set(self.groups[self.non_adaptive])) < 4
 
     @cached_property
     def folds(self) -> Positions | None:
-        """Labels that are held out together, and whose errors are added up before they are squared. None if none are.
+        """Each label's fold, or None if every label is held out alone.
 
-        A row of a group that has no label is helped by none, so as large a share of the groups is held out whole.
+        The labels of a fold are held out together, and their errors are added up before they are squared. A row in a
+        group with no label gets no help from its group. To mimic that, the same share of the labelled groups is held
+        out whole.
         """
         if self.groups is None or not self.unvisited_share:
             return None
@@ -169,7 +181,7 @@ class TrainingSet:
         return np.unique(np.where(is_whole[groups], groups, count + np.arange(len(groups))), return_inverse=True)[1]
 
     def clustered(self, terms: Floats) -> Floats:
-        """From an error term for each label, independent ones: their sums over each fold."""
+        """Add up the labels' error terms within each fold, which makes them independent."""
         if self.folds is None:
             return terms
         sums = np.zeros((self.folds.max() + 1, *terms.shape[1:]))
@@ -182,13 +194,13 @@ class TrainingSet:
         return len(self.positions) == len(self.profile.pool)
 
     def fits_exactly(self, x: Floats) -> bool:
-        """To within the rounding of the labels and of the pool's stored values."""
+        """Whether the coefficients x give every label, to within the rounding of the labels and of the pool's values."""
         rounding = max(100 * self.profile.pool.rounding.max(), 1e-9, 1e-15 * self.profile.basis.condition)
         tolerance = rounding * np.ptp(self.labels) + _ROUNDING * np.abs(self.labels).max()
         return bool(np.abs(self.problem.residuals(x)).max() <= tolerance)
 
     def error_on_uncertain_rows(self, x: Floats) -> float:
-        """The weighted l_p norm of x's residuals, on the rows that cross-validation holds out."""
+        """Return the weighted l_p norm of x's residuals, on the rows that were not certain to be drawn."""
         return norm(self.problem.residuals(x) * (self.variances > 0) * self.weights ** (1 / self.loss.p), self.loss.p)
 
     def by_sample_row(self, values: Floats) -> Floats:
@@ -209,7 +221,7 @@ class TrainingSet:
         return spread
 
     def rng(self) -> np.random.Generator:
-        """A fresh stream from the sample's seed, so that the same labels always give the same model."""
+        """Return a fresh stream from the sample's seed, so that the same labels always give the same model."""
         return np.random.default_rng([self.profile.seed, 1])
 
 

@@ -18,21 +18,25 @@ from frugalfit.solvers.link_learning import learn_link
 
 @dataclass(frozen=True)
 class Trend:
+    """A fitted trend, with what inference needs to know of how it was fitted."""
+
     solution: Solution
-    """In the coordinates of the pool's basis."""
+    """The coefficients, in the coordinates of the pool's basis."""
     weighted: Linearisation
-    """At the plain weighted fit, which an assisted one starts from."""
+    """The linearisation at the plain weighted fit, which an assisted fit starts from."""
     penalty: float
     held_out: Floats
     """Each label's prediction, to first order, had the fit not seen it."""
     validation: PenaltyChoice | None
-    """None if the user fixed a penalty."""
+    """The result of cross-validating the penalty. It is None if the user fixed one."""
     assisted: Assisted | None = None
     regularised: bool = False
 
     @property
     def standardising(self) -> tuple[float, float]:
-        """The centre and the scale that the index is reported without. Under a learned link they are arbitrary."""
+        """The centre and the scale to take out of the index when it is reported. Under a learned link they are
+        arbitrary.
+        """
         problem, x = self.weighted.problem, self.solution.x
         if not isinstance(problem.link, LearnedLink):
             return 0.0, 1.0
@@ -40,7 +44,7 @@ class Trend:
 
 
 def fit_weighted(training: TrainingSet, penalty: float | None) -> Trend:
-    """The papers' estimator. `penalty` is None for "auto"."""
+    """Fit the papers' estimator, which minimises the weighted loss. `penalty` is None for "auto"."""
     if training.loss.link and penalty is None and not (training.is_complete and np.ptp(training.labels)):
         solution, near, chosen = best_ridge_fit(training, training.problem, training.folds)
         return Trend(solution, near, chosen, near.held_out_means(training.folds), PenaltyChoice(chosen, np.inf))
@@ -52,7 +56,7 @@ def fit_weighted(training: TrainingSet, penalty: float | None) -> Trend:
 
 
 def fit_assisted(training: TrainingSet, penalty: float | None, surrogate: Surrogate | None = None) -> Trend:
-    """The model-assisted estimator, wherever a surrogate has something to add to the weighted one."""
+    """Fit the model-assisted estimator, or the weighted one where a surrogate has nothing to add to it."""
     plain = fit_weighted(training, penalty)
     underdetermined = len(training.labels) <= len(plain.solution.x)
     if training.is_complete or np.ptp(training.labels) == 0:
@@ -66,7 +70,7 @@ def fit_assisted(training: TrainingSet, penalty: float | None, surrogate: Surrog
     surrogate = surrogate or Surrogate.of(training, plain.solution.x)
     assisted = assist(training, surrogate, plain.weighted, penalty or 0)
     x = assisted.solution.x
-    # The guard reads distances from the loss's curvature, and so is blind where a link has gone flat. This is not.
+    # The assisted fit's own guard measures by the loss's curvature, which is 0 where a link is flat. This one does not.
     if surrogate.misfit > 0.5 and plain.validation and training.error_on_uncertain_rows(x) > plain.validation.loss:
         return plain
     by_fit = training.loss.shifted(training.problem.means(x), -assisted.self_influence)
@@ -76,7 +80,10 @@ def fit_assisted(training: TrainingSet, penalty: float | None, surrogate: Surrog
 
 
 def with_learned_link(training: TrainingSet, *, is_assisted: bool) -> tuple[TrainingSet, Surrogate | None]:
-    """The link is learned from the labels, and then again from a surrogate's guesses, which are not bent by noise."""
+    """Return the training set with a link learned from its labels, and any surrogate that was fitted on the way.
+
+    With `is_assisted`, the link is learned again from the surrogate's imputations, which noise does not bend.
+    """
     problem = training.problem
     is_assisted &= bool(training.non_adaptive.any() and not training.is_complete and np.ptp(problem.labels))
     link, x = learn_link(replace(problem, weights=np.ones(len(problem.labels))) if is_assisted else problem)

@@ -1,4 +1,4 @@
-"""Fitting the flexible model: its members and the trend, weighed by their held-out errors."""
+"""Fits the flexible model: several Gaussian processes and the trend, weighed by their held-out log scores."""
 
 from dataclasses import replace
 
@@ -16,18 +16,25 @@ from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
 from frugalfit.models.weighing import LEAST_WEIGHT, Score, member_weights
 
+# With fewer labels than this, the flexible model is the trend.
 _LEAST_LABELS = 5
-# A process costs the cube of its labels, and a latent one is solved many times over. Any more only measure its error.
+# A process is conditioned on at most so many labels, since it costs their cube. A latent one, for yes or no or for
+# counts, is solved many times over. Any more labels only measure its error.
 _MOST_LABELS, _MOST_LATENT_LABELS = 5000, 2000
-# Choosing the members, their warps and their weights was measured to count as so many settings.
+# Choosing the members, their warps and their weights was measured to flatter the held-out errors as much as tuning this
+# many hyperparameters.
 _CHOICES = 4
-# A process rings beside a step, and a warp magnifies that. So where a held-out error is as large as the labels' range,
-# predictions stay within this share of that range of it. A model that errs less may go as much further.
+# A process rings beside a step, and a warp magnifies that. So if some held-out error is as large as the labels' range,
+# predictions may leave that range by only this share of it. A model that errs less may go further in proportion. It was
+# kept after a trial without it, on the twelve benchmark tables and on made-up ones.
 _OVERSHOOT = 0.25
 
 
 def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions | None = None) -> PredictorFit:
-    """`trend` is the fitted linear or single-index model. It is returned as it is where nothing can be added to it."""
+    """Fit the ensemble. Its processes see only the pool's `columns`, if those are given.
+
+    `trend` is the fitted linear or single-index model. It is returned as it is if nothing can be added to it.
+    """
     labels, loss, profile = training.labels, training.loss, training.profile
     used = shuffled(training, _MOST_LATENT_LABELS if loss.link else _MOST_LABELS)
     is_exact = trend.held_out.is_tested and np.nanmax(np.abs(labels - trend.held_out.mean)) <= 1e-9 * np.ptp(labels)
@@ -50,7 +57,7 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions 
     scores = [*(member.score for member in members), *plain]
     weights = member_weights(scores, data.weights)
     counts = weights > LEAST_WEIGHT
-    # An index knows nothing of its own doubt in other directions, so a process stays beside it.
+    # A single index gives no variance in other directions than its own, so the best process stays beside it.
     counts[weights[:-2].argmax()] |= counts[-1]
     weights = np.where(counts, weights + 1e-9, 0) / (weights + 1e-9)[counts].sum()
     if not (kept := np.flatnonzero(weights[:-2])).size:
@@ -78,12 +85,13 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions 
 
 
 def _score(fit: PredictorFit | None, labels: Floats, used: Positions, log_odds: float) -> Score:
-    """Where a fit has no held-out prediction, it is taken to miss by as much as a constant would."""
+    """Score a fit that is no process. Where it has no held-out prediction, it is taken to miss as a constant would."""
     means = np.nan_to_num(fit.held_out.mean, nan=labels.mean()) if fit else labels.mean()
     return Score((labels - means)[used], 0, log_odds if fit and fit.held_out.is_tested else -np.inf)
 
 
 def _limits(training: TrainingSet, largest_error: float) -> tuple[float, float]:
+    """Return the range within which predictions are kept, given the largest held-out error."""
     labels, span = training.labels, np.ptp(training.labels)
     margin = _OVERSHOOT * span / np.clip(largest_error / span, 1e-9, 1)
     low, high = np.clip([labels.min() - margin, labels.max() + margin], *training.prediction_range).tolist()

@@ -1,4 +1,4 @@
-"""Which Gaussian processes to try on the labels."""
+"""Chooses which Gaussian processes the flexible model tries, and fits them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,19 +22,24 @@ from frugalfit.models.weighing import Score, member_weights
 from frugalfit.solvers import Solution
 from frugalfit.solvers.link_learning import KNOTS, learn_link
 
-# Tuning costs the cube of its labels. So all priors are tried on a few, and the promising ones go on to more.
+# Tuning costs the cube of its labels. So all priors are tried on a few, and the promising ones are tuned on more. Each
+# stage takes a quarter of the labels, within these limits on cost.
 TRIAL_LABELS, TUNING_LABELS = (100, 300), (400, 1000)
-# The least weight with which a member goes on, if the trial saw all labels. It falls with the share that it saw.
+# A member goes on from the trial if it has this weight, times the share of the labels that the trial saw. This value
+# and _CONTENDING save time, and were chosen on the sets that docs/benchmarks/predictions.md names.
 _PROMISING = 0.24
-# Beyond the labels that tuning sees, each member costs their cube, and a fourth one adds little.
+# At most this many members are fitted to more labels than tuning sees. Each costs their cube, and a fourth adds little.
 MOST_MEMBERS = 3
-# Logarithms are tried if the smooth prior has this weight.
+# The smooth prior is also tried on the columns' logarithms, if it has this weight on the columns themselves.
 _CONTENDING = 0.2
+# A single index is refitted for each of this many folds. It is a limit on cost.
 _INDEX_FOLDS = 8
 
 
 @dataclass(frozen=True)
 class Member:
+    """One process of the ensemble: its tuned regression, its fit to some labels, and its score on them."""
+
     regression: Regression
     fit: ProcessFit
     score: Score
@@ -46,7 +51,7 @@ class Member:
 
 
 def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float, float]) -> list[Member]:
-    """`limits` is the link's range."""
+    """Fit a process for each prior that is worth trying, under any warp that helps. `limits` is the link's range."""
     count, warps = len(data.labels), candidate_warps(data.labels, limits)
     trial, members = data.first(int(np.clip(count // 4, *TRIAL_LABELS))), []
 
@@ -69,7 +74,7 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
     if len(trial.labels) == count:
         return members
 
-    # A costly prior's handicap on few labels would fade on all of them.
+    # The charge for a prior's hyperparameters would count for less on all the labels, so the trial lowers it.
     seen, more = len(trial.labels) / count, data.first(int(np.clip(count // 4, *TUNING_LABELS)))
     scores = [replace(member.score, effective_dof=member.score.effective_dof * np.sqrt(seen)) for member in members]
     promising = member_weights(scores, trial.weights) > _PROMISING * seen
@@ -86,7 +91,10 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
 
 
 def index_member(training: TrainingSet, to_beat: float) -> PredictorFit | None:
-    """A single index with a learned link, unless that is a straight line or its root mean square error exceeds `to_beat`."""
+    """Fit a single index with a learned link.
+
+    It returns None if the link is a straight line, or if the root mean square error exceeds `to_beat`.
+    """
     if len(training.labels) < 1.5 * training.profile.basis.rank + KNOTS:
         return None
 
@@ -108,7 +116,7 @@ def index_member(training: TrainingSet, to_beat: float) -> PredictorFit | None:
 
 
 def single_member(name: str, input_map: InputMap, data: Labelled, loss: Loss) -> Member:
-    """With one prior, and labels as they are."""
+    """Fit one process, under the prior of this name and with no warp of the labels."""
     prior = hyperprior(name, input_map, data.inputs, has_dispersion=loss.has_dispersion)
     regression = Regression(prior, gaussian_or_outcomes(loss, data.labels)).tuned(data.first(TUNING_LABELS[0]))
     return Member.of(regression, data, PRIORS[name].log_odds)
