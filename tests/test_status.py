@@ -185,7 +185,7 @@ def test_a_target_with_no_label_yet_hides_no_other(tmp_path, cli):
     assert "too early to give the total of z" in out
     assert "until this target has labels" in out
     cli("report", campaign.path, "--margin", 100, "--out", "r.html")
-    assert "z</strong> has too few labels" in Path("r.html").read_text(encoding="utf-8")
+    assert "too early to give the total of z" in Path("r.html").read_text(encoding="utf-8")
 
 
 def test_advice_names_labels_beyond_a_limit_as_the_obstacle(tmp_path):
@@ -204,7 +204,7 @@ def test_a_doubtful_label_comes_before_the_answer_and_is_not_blamed_on_the_model
     cli("report", campaign.path, "--out", "r.html")
     page = Path("r.html").read_text(encoding="utf-8")
     assert page.count("Check ID") == 1
-    assert page.index("Check ID") < page.index("looks best")
+    assert page.index("Check ID") < page.index("The best row so far")
     assert "model is poor" not in page
 
 
