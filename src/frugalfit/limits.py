@@ -8,6 +8,8 @@ MAX_COLUMNS = 8192
 MAX_CATEGORIES = 2000
 # A campaign refers to a larger Parquet pool where it lies, and copies a smaller one.
 MAX_COPIED_BYTES = 100 * 10**6
+# The page takes uploads of up to this size, which holds a million rows of twenty numbers as text.
+MAX_UPLOAD_BYTES = 200 * 10**6
 # A compressed text file may expand to this size. Reading it takes about ten times as much memory.
 MAX_EXPANDED_BYTES = 250 * 10**6
 # A workbook is compressed XML, which spends more bytes on a cell than text does.

@@ -1,13 +1,26 @@
-"""A progress bar on standard error, drawn only on a terminal."""
+"""The progress of slow work: a bar on standard error if that is a terminal, or reports to a front that asked for them."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+_listener: ContextVar[Callable[[str, float, float], None] | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def reporting_to(listener: Callable[[str, float, float], None]) -> Iterator[None]:
+    """Have slow work in the block call `listener(title, done, total)`, and draw no bar."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 @cache
@@ -26,6 +39,10 @@ def is_watched() -> bool:
 @contextmanager
 def progress_bar(title: str, total: int, *, shown: bool = True) -> Iterator[Callable[..., None]]:
     """Show a bar while the block runs, and yield the function `update(done, note="", total=None)` that moves it."""
+    if shown and (listener := _listener.get()):
+        first_total = total
+        yield lambda done, note="", total=None: listener(title, done, total or first_total)
+        return
     if not (shown and is_watched()):
         yield lambda *_, **__: None
         return

@@ -1,9 +1,9 @@
-"""How many rows to order first."""
+"""How many rows to advise for an order, without a fit."""
 
 import math
 from pathlib import Path
 
-from frugalfit.campaign.snapshot import take_snapshot
+from frugalfit.campaign.snapshot import Snapshot, take_snapshot
 from frugalfit.pool.encoding import Encoding
 
 # These sizes are rules of thumb. They only set the number that is advised, and the user may order any other.
@@ -16,7 +16,13 @@ _PER_VECTOR = 25
 
 def first_order_size(path: Path) -> int:
     """Return how many rows to advise for a new campaign's first order, or 0 if no row is left to ask for."""
-    snapshot = take_snapshot(path)
+    return next_order_size(take_snapshot(path))
+
+
+def next_order_size(snapshot: Snapshot) -> int:
+    """Advise the larger of the last two orders again, since a lab's rounds tend to be alike. Return 0 if no row is left."""
+    if sizes := snapshot.ledger.order_sizes:
+        return min(max(sizes[-2:]), snapshot.ledger.rows_left)
     if snapshot.goal and snapshot.goal.first_size:
         return min(snapshot.goal.first_size, snapshot.ledger.rows_left)
     encoding = snapshot.source.pool().encoding

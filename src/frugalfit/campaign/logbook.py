@@ -33,11 +33,11 @@ class Logbook:
     @property
     def rows_left(self) -> int:
         """How many rows could still be asked for."""
-        return self._ledger().rows_left
+        return self.ledger().rows_left
 
     def pending(self) -> pl.DataFrame:
         """The rows that were ordered and have no result yet."""
-        ledger = self._ledger()
+        ledger = self.ledger()
         return sheets.order_sheet(ledger, ledger.having("pending"))
 
     def export(self, *, weights: bool = False) -> pl.DataFrame:
@@ -46,7 +46,7 @@ class Logbook:
         The labels' plain average is not the pool's. `weights` adds how many of the pool's rows each stands for.
         """
         if not weights:
-            ledger = self._ledger()
+            ledger = self.ledger()
             return sheets.label_sheet(ledger, sheets.rows_with_results(ledger))
         from frugalfit.campaign.snapshot import take_snapshot
 
@@ -58,9 +58,10 @@ class Logbook:
 
     def history(self) -> pl.DataFrame:
         """Every result ever recorded, with its time and source."""
-        return sheets.history_sheet(self._ledger())
+        return sheets.history_sheet(self.ledger())
 
-    def _ledger(self) -> Ledger:
+    def ledger(self) -> Ledger:
+        """Read every row that was ordered or labelled, with its history."""
         with transaction(self.path, write=False) as db:
             return read_ledger(self.path, db)
 

@@ -112,6 +112,14 @@ def parse_known_specs(texts: Sequence[str], columns: Sequence[str], targets: Seq
     return [replace(spec, target=columns[spec.target]) for spec in parse_specs(texts, columns)]
 
 
+def spec_parts(text: str) -> tuple[str, str, str]:
+    """Split a valid spec into its low limit, its name and its high limit, as written. What it lacks is empty."""
+    match = _SPEC.fullmatch(text.strip())
+    assert match is not None
+    low, name, sign, limit = match.groups("")
+    return (limit, name.strip(), "") if sign[0] in ">≥" else (low, name.strip(), limit)
+
+
 def spec_limits(texts: Sequence[str], targets: Sequence[str], target: str) -> dict[str, float]:
     """The limits that valid specs set on one target, each as it was written and with its value."""
     own = (text for text in texts if parse_specs([text], targets)[0].target == targets.index(target))

@@ -168,7 +168,7 @@ def feature_kinds(table: Table, roles: Roles, problems: Problems) -> tuple[dict[
             f"If it is no setting, start again with it in {option('id')} or {option('drop')}."
         )
         for name in kinds
-        if kinds[name] == "number" and name not in forced and _counts_rows(table, name)
+        if kinds[name] == "number" and name not in forced and counts_rows(table, name)
     ]
     return kinds, notes
 
@@ -205,7 +205,7 @@ def _refuse_lookalike(table: Table, column: str, absent_targets: list[str]) -> N
             )
 
 
-def _counts_rows(table: Table, column: str) -> bool:
+def counts_rows(table: Table, column: str) -> bool:
     """Whether the column holds 1, 2, 3... in some order, or distinct whole numbers under a name such as Id."""
     if table.cells[column].head(100).is_duplicated().any():
         return False
