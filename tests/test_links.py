@@ -88,3 +88,9 @@ def test_adaptive_rows_land_on_the_sloping_part_of_a_clipped_link():
     samples = [ff.learn(rows, y.__getitem__, 54, link="clip", rng=seed).sample for seed in range(3)]
     adaptive = index[np.concatenate([each.indices[each.design.rows(Choice.ADAPTIVE)] for each in samples])]
     assert np.mean((adaptive > 0) & (adaptive < 1)) > 0.5 > 2 * np.mean((index > 0) & (index < 1))
+
+
+def test_a_small_budget_gets_rounds_and_keeps_its_bound():
+    model = ff.learn(X, Y.__getitem__, 30, link="sigmoid", rng=0)
+    assert model.sample.design.rows(Choice.ADAPTIVE).any()
+    assert np.isfinite(model.excess_bound())

@@ -231,7 +231,7 @@ class Plan:
         if self.round_size:
             return self.round_size
         if not self.rules:
-            return self.goal.round_size(spent, budget)
+            return self.goal.round_size(self.config, candidates, spent, budget)
         # A round takes part of the forecast, so as not to overshoot, but at least a tenth more, so that fits stay few.
         have = int(np.sum(fit.sample.drawn & np.isfinite(fit.target_labels(0)))) if fit else 0
         return max(self.least_labels - have, min(forecast // 3, have // 2), have // 10, 4)

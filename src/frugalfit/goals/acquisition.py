@@ -86,7 +86,7 @@ class AcquisitionGoal(Goal, ABC):
             )
         return True
 
-    def round_size(self, spent: float, budget: float) -> float:
+    def round_size(self, config: ModelConfig, candidates: CandidateSet, spent: float, budget: float) -> float:
         size = max(budget // _ROUNDS, 1)
         return size if spent else max(size, min(_LEAST_LABELS + 2, budget))
 

@@ -163,7 +163,7 @@ class Goal(Tagged):
         """Say whether the labels so far can bear on the next rows. Only then is a model fitted between rounds."""
         return False
 
-    def round_size(self, spent: float, budget: float) -> float:
+    def round_size(self, config: ModelConfig, candidates: CandidateSet, spent: float, budget: float) -> float:
         """Say how many labels to buy before the next fit, if the goal is adaptive and only the budget ends it."""
         return budget - spent
 

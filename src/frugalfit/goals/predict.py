@@ -13,13 +13,15 @@ from frugalfit.goals.goal import Goal, Round
 from frugalfit.goals.steering import guiding_covariance, least_variance_rows, rows_around
 from frugalfit.goals.stopping.rule import NON_ADAPTIVE_SHARE, StoppingRule
 from frugalfit.goals.total import Mean
+from frugalfit.inference.uncertainty import least_labels
+from frugalfit.losses import Loss
 from frugalfit.sampling import Auto, CandidateSet
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.quadrature import GREEDY_LABELS
 from frugalfit.sampling.selection import Selection
 
 LEAST_TO_ADAPT = 20
-"""A model of fewer labels than this knows too little of its own doubt to choose rows by it."""
+"""A flexible model of fewer labels than this knows too little of its own doubt to choose rows by it."""
 
 
 @dataclass(frozen=True)
@@ -43,19 +45,21 @@ class Predict(Goal):
         can_guide = not config.link.is_identity or config.model == "flexible"
         return any(rule.needs_checks for rule in rules) or (can_guide and len(candidates.barred) < GREEDY_LABELS)
 
-    def round_size(self, spent: float, budget: float) -> float:
+    def round_size(self, config: ModelConfig, candidates: CandidateSet, spent: float, budget: float) -> float:
         """There are three rounds: the non-adaptive share of the budget, and then the rest in two halves."""
-        if not 2 * LEAST_TO_ADAPT <= budget <= GREEDY_LABELS:
+        least = _least_to_adapt(config.model, config.options.loss, candidates)
+        if not 2 * least <= budget <= GREEDY_LABELS:
             return budget - spent
         shares = (NON_ADAPTIVE_SHARE, (1 + NON_ADAPTIVE_SHARE) / 2, 1)
-        ends = (max(round(share * budget), LEAST_TO_ADAPT) for share in shares)
+        ends = (max(round(share * budget), least) for share in shares)
         return next(end for end in ends if end > spent) - spent
 
     def acquire(self, round_: Round) -> Selection:
         """A round has up to three parts: rows that settle a doubt, non-adaptive rows, and rows that the model picks."""
         if (fit := round_.fit) is None or round_.takes_every_row:
             return round_.drawn(self.kind)
-        may_adapt = LEAST_TO_ADAPT <= len(fit.values) <= GREEDY_LABELS - round_.budget
+        least = _least_to_adapt(fit.kind, fit.options.loss, round_.candidates)
+        may_adapt = least <= len(fit.values) <= GREEDY_LABELS - round_.budget
         covariance = guiding_covariance(fit, round_.candidates.profile) if may_adapt else None
         round_ = round_.after(round_.chosen(_rows_to_check(fit, round_), Choice.TARGETED, self.kind))
         if (non_adaptive := _non_adaptive_size(round_) if covariance else int(round_.budget)) > 0:
@@ -64,6 +68,17 @@ class Predict(Goal):
             return round_.sample
         rows = least_variance_rows(covariance, round_.candidates, round_.pending, int(round_.budget), round_.rng)
         return round_.chosen(rows, Choice.ADAPTIVE, self.kind)
+
+
+def _least_to_adapt(model: object, loss: Loss, candidates: CandidateSet) -> int:
+    """Return the number of labels from which a model may pick rows.
+
+    A link on a few columns is learned from fewer labels than a flexible model is, unless the labels are yes or no, or
+    counts. It waits only until the non-adaptive labels are enough for a bound.
+    """
+    if model == "flexible" or loss.link:
+        return LEAST_TO_ADAPT
+    return min(least_labels(candidates.profile.rank), LEAST_TO_ADAPT)
 
 
 def _rows_to_check(fit: Fit, round_: Round) -> Positions:

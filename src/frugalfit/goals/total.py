@@ -147,7 +147,7 @@ class Mean(Total):
         # With a price for opening a group, each round would pay to open its groups again.
         return isinstance(config.options.method, Auto) and not (candidates.prices and candidates.prices.group_cost)
 
-    def round_size(self, spent: float, budget: float) -> float:
+    def round_size(self, config: ModelConfig, candidates: CandidateSet, spent: float, budget: float) -> float:
         return max(math.ceil(budget / 3), _LEAST_TO_GUIDE)
 
     def draw(self, round_: Round) -> Draw:
