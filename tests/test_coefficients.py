@@ -1,8 +1,10 @@
 """The coefficients' standard errors, intervals and p-values, against values worked out in other ways."""
 
 import itertools
+import json
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -82,6 +84,10 @@ def test_no_spare_label_gives_no_interval(count):
         assert not table(pool, Y[:count]).has_intervals
 
 
+def test_rounding_in_an_exact_fit_is_not_significant():
+    assert min(table(POOL, 1000 + POOL[:count, 0]).p_values[2] for count in range(20, 30)) > 0.9
+
+
 def test_a_model_without_an_intercept_tests_none():
     found = table(X, Y, intercept=False)
     assert np.isnan(found.p_values).tolist() == [True, False, False]
@@ -102,3 +108,12 @@ def test_a_flexible_model_s_summary_shows_coefficients_only_when_asked():
     model = ff.fit(X, ff.Sample.given(np.arange(50)), Y, model="flexible")
     assert "p-value" not in str(model.summary())
     assert "p-value" in str(model.summary(trend=True))
+
+
+def test_status_gives_the_table_as_text_and_as_json(tmp_path, cli):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", pl.DataFrame(X, schema=["a", "b"]), "y", seed=0)
+    campaign.tell({row: Y[int(row) - 1] for row in campaign.ask(50)[:, 0]})
+    found = json.loads(cli("status", campaign.path, "--json").out)
+    assert found["standard_errors"] == pytest.approx({"a": 0.0639, "b": 0.0521}, abs=5e-5)
+    assert found["p_values"]["b"] == pytest.approx(2 * stats.t.sf(0.0651 / 0.0521, 47), abs=1e-3)
+    assert "(intercept) 0.7978 0.231" in " ".join(cli("status", campaign.path, "--trend").out.split())

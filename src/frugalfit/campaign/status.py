@@ -129,6 +129,8 @@ class TargetStatus:
             "coefficients": dict(zip(summary.names, nullable(fit.coef), strict=True)),
             "intercept": _number(fit.intercept),
             "intervals": dict(zip(summary.names, nullable(summary.intervals), strict=True)),
+            "standard_errors": dict(zip(summary.names, nullable(summary.table.standard_errors[1:]), strict=True)),
+            "p_values": dict(zip(summary.names, nullable(summary.table.p_values[1:]), strict=True)),
             "dependent": summary.dependent,
             "excess_bound": _number(summary.bound),
             "bound_reason": summary.reason,
@@ -140,7 +142,16 @@ class TargetStatus:
 
 _TARGET_KEYS = (
     *("error", "error_scope", "error_if_doubled", "spread", "flexible_error", "repeat_noise", "wild"),
-    *("coefficients", "intercept", "intervals", "dependent", "excess_bound", "bound_reason"),
+    *(
+        "coefficients",
+        "intercept",
+        "intervals",
+        "standard_errors",
+        "p_values",
+        "dependent",
+        "excess_bound",
+        "bound_reason",
+    ),
     *("more_labels", "more_cost", "explained"),
 )
 

@@ -68,6 +68,8 @@ def _with_standard_errors(found: Uncertainty, training: TrainingSet, trend: Tren
     effects = np.linalg.norm(matrix, axis=1) * math.hypot(*x[basis.matrix.any(axis=0)])
     unseen = found.departing_share(found.drawn, -math.expm1(-math.sqrt(2)))
     errors = np.maximum(np.sqrt(about_pool + process.variances(training, matrix)), effects * unseen)
+    # An exact fit leaves only rounding in its residuals and in its null coefficients, which must not look significant.
+    errors = np.maximum(errors, np.linalg.norm(matrix, axis=1) * math.hypot(*x) * 1e-13)
     if isinstance(training.link, LearnedLink):
         errors[0] = 0  # A learned link absorbs any shift of the index, so the intercept is not estimated.
     regression = CoefficientErrors(errors, min(each.dof(training) for each in [*sources, process]))
