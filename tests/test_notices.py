@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from lab import POOL, results
 
 import frugalfit as ff
 from frugalfit.cli.front import CommandLine
@@ -54,6 +55,7 @@ def test_every_warning_is_a_notice_whose_code_is_in_the_manual():
     manual = (Path(__file__).parents[1] / "docs/reference/notices.md").read_text(encoding="utf-8")
     codes = {code for call in calls_of("Notice") for code in strings_in(call.args[0])} | {"too_early"}
     assert codes == set(re.findall(r"^\| `(\w+)` \|", manual.split("## Errors")[0], flags=re.M))
+    assert [path.name for path in MODULES if "logger.warning(" in path.read_text(encoding="utf-8")] == []
 
 
 @pytest.mark.parametrize(
@@ -143,6 +145,29 @@ def test_a_doubtful_label_is_a_notice_in_every_result(cli, caplog):
     assert not MARK.search(caplog.text)
     (record,) = json.loads(cli("status", "c", "--json").out)["notices"]
     assert record == {"code": "doubtful_label", "text": notice.text.replace("()", ""), "target": "y"}
+
+
+def test_an_error_goal_may_be_a_percentage_where_the_results_are(cli, campaign):
+    ids = campaign.ask(12)["mix"]
+    campaign.tell(results(ids))
+    assert "not percentages" in cli("status", campaign.path, "--error", "5%").err
+    shares = ff.Campaign.create("shares", POOL, "y", id="mix", seed=1, model="linear")
+    shares.tell({id_: f"{40 + k}%" for k, id_ in enumerate(shares.ask(12)["mix"])})
+    assert shares.status(error="5%").rules == shares.status(error=0.05).rules
+    assert cli("status", "shares", "--error", "y=5%").out == cli("status", "shares", "--error", "0.05").out
+    with pytest.raises(ff.InputError, match="% sign"):
+        shares.status(error=5)
+
+
+def test_add_and_backtest_take_a_column_of_qualifiers(cli, campaign):
+    Path("new.csv").write_text("mix,a,b,site,sign,y\nn1,0.1,0.2,north,<,0.5\n", encoding="utf-8")
+    assert "--qualifier 'sign'" in cli("add", campaign.path, "new.csv").err
+    assert cli("add", campaign.path, "new.csv", "--qualifier", "sign").code == 0
+    assert campaign.export()["y"].to_list() == ["<0.5"]
+    Path("all.csv").write_text("x,sign,y\n" + "".join(f"{k / 7},=,{k % 5}\n" for k in range(40)), encoding="utf-8")
+    backtest = ["backtest", "all.csv", "--target", "y", "--budget", 8, "--trials", 1]
+    assert "--qualifier 'sign'" in cli(*backtest).err
+    assert "--target y --qualifier sign" in cli(*backtest, "--qualifier", "sign").err
 
 
 def test_a_backtest_reads_molecules(cli):

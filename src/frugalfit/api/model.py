@@ -1,6 +1,5 @@
 """The public `Model`: a fit, with the questions that users can ask of it."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -32,12 +31,11 @@ from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
 from frugalfit.models.applying import map_rows
 from frugalfit.models.labels import with_censoring
+from frugalfit.notices import Notice
 from frugalfit.pool import Pool, as_pool
 from frugalfit.records import PathLike, Record, from_record, load_record, save_record
 from frugalfit.sampling.profiles import is_pool_of, pool_for, profile_for
 from frugalfit.threads import serial_blas
-
-logger = logging.getLogger("frugalfit")
 
 _NOTEBOOK_FEATURES = 12
 
@@ -89,7 +87,9 @@ class Model(Fit):
 
     @property
     def link(self) -> Any:
-        """The function f. Several targets with `link="auto"` have a list of them."""
+        """The link, which is the function f in f(X @ coef + intercept). Several targets with `link="auto"` have a list
+        of them.
+        """
         links = [target.trend.link for target in self.targets]
         return links if len({repr(link) for link in links}) > 1 else links[0]
 
@@ -105,7 +105,7 @@ class Model(Fit):
 
     @property
     def converged(self) -> bool:
-        """False if a solver stopped short of its tolerance. It also warned."""
+        """Whether every solver reached its tolerance. One that did not has also given a `ConvergenceWarning`."""
         return all(target.converged for target in self.targets)
 
     @property
@@ -120,7 +120,7 @@ class Model(Fit):
         return reasons if self.values.ndim == 2 else reasons[0]
 
     def excess_bound(self, confidence: float = 0.9) -> Any:
-        """An estimated upper limit on loss / best loss - 1 over the whole pool, from the labels in hand.
+        """Estimate an upper limit on loss / best loss - 1 over the whole pool, from the labels in hand.
 
         It is infinite when they cannot support one, and `bound_reason` says why. No sample can show a lone
         outlier on an ordinary row that it did not draw.
@@ -138,9 +138,9 @@ class Model(Fit):
         return self._each([target.intervals(confidence, finite_pool=finite_pool) for target in self.targets])
 
     def labels_needed(self, epsilon: float, confidence: float = 0.9) -> int | None:
-        """A forecast of the total, those in hand included, at which the bound of every target is within epsilon.
+        """Forecast how many labels, those in hand included, would bring the bound of every target within epsilon.
 
-        None if no number of labels would do: a region is missing, or a fixed penalty costs more than epsilon.
+        The result is None if no number of labels would do: a region is missing, or a fixed penalty costs more than epsilon.
         """
         epsilon, confidence = check_epsilon(epsilon), check_probability("confidence", confidence)
         more = [target.uncertainty.more_labels(epsilon, confidence) for target in self.targets]
@@ -148,7 +148,7 @@ class Model(Fit):
 
     @property
     def coefficients(self) -> dict[str, Any]:
-        """`coef` by name."""
+        """The entries of `coef`, by their features' names."""
         return dict(zip(self.feature_names, self.coef.T.tolist(), strict=True))
 
     @property
@@ -163,12 +163,12 @@ class Model(Fit):
         return fitted if self.values.ndim == 2 and self.kind == "regressor" else fitted[0]
 
     def predict(self, X: Any) -> Floats:
-        """Predictions for any rows, block by block. A table's columns are matched by name."""
+        """Predict the label of each row of X. A table's columns are matched by name."""
         means = [target.predictor.mean for target in self.targets]
         return self._last(map_rows(self._pool(X), means))
 
     def predict_interval(self, X: Any, confidence: float = 0.9) -> Floats:
-        """For each row, a low and a high limit on where its label would fall. Shape (rows, 2)."""
+        """Return a low and a high limit on where each row's label would fall, with shape (rows, 2)."""
         confidence, _ = check_probability("confidence", confidence), self._required_extent()
         limits = [partial(target.prediction_intervals, confidence=confidence) for target in self.targets]
         found = map_rows(self._pool(X), limits)
@@ -176,13 +176,13 @@ class Model(Fit):
 
     @serial_blas
     def chance(self, X: Any, spec: Spec | Sequence[Spec]) -> Floats:
-        """For each row, the chance that its label meets the spec, or all of several."""
+        """Return the chance that each row's label meets the spec, or all of several specs."""
         specs, _ = resolved_specs(as_specs(spec), self.target_names), self._required_extent()
         return map_rows(self._pool(X), [partial(self.pass_chance, specs)])[:, 0]
 
     @serial_blas
     def best(self, X: Any, n: int = 10, goal: Any = None) -> Positions:
-        """The positions of X's best rows, best first, for `goal` or else the sample's own.
+        """Return the positions of X's best rows, best first, for `goal` or else the sample's own goal.
 
         A measured row is weighed by its label and the noise, so that a lucky reading does not win by itself. With a spec,
         rows whose chance is at least 0.9 come first, and the others follow by their chance. Rows that were excluded,
@@ -204,26 +204,30 @@ class Model(Fit):
             )
         ranking = wanted.rank(PoolPosterior(self, pool, is_own, barred), check_count("n", n))
         if ranking.chances[0] < SURE:
-            logger.warning("No row is sure to meet the spec: the best chance is %.2g.", ranking.chances[0])
+            text = f"No row is sure to meet the spec: the best chance is {ranking.chances[0]:.2g}."
+            Notice("none_sure_to_pass", text).issue()
         return ranking.positions
 
     def predict_frame(self, X: Any, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
-        """NAME, NAME_low and NAME_high for each target, and `outside`: a frame like X, with its index, or else polars."""
+        """Return a frame with NAME, NAME_low and NAME_high for each target, and the column `outside`.
+
+        If X is a frame, the result is of the same kind and has its index. Otherwise it is a polars frame.
+        """
         limits = self.predict_interval(X, confidence)
         return prediction_frame(X, self.names_of_targets(names), self.predict(X), limits, self.outside(X))
 
     def coef_frame(self, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
-        """`coef` and its `intervals` as a polars frame, with a row for each target and feature."""
+        """Return `coef` and its `intervals` as a polars frame, with a row for each target and feature."""
         return coefficient_frame(
             self.names_of_targets(names), self.feature_names, self.coef, self.intervals(confidence)
         )
 
     def outside(self, X: Any) -> Mask:
-        """For each row, whether it lies well beyond the pool or where rows give no label, so that no limit holds for it."""
+        """Mark the rows for which no limit holds, because they lie well beyond the pool or in a region that gives no labels."""
         return map_rows(self._pool(X), [self._required_extent().outside])[:, 0] | self.in_gap(X)
 
     def error(self, confidence: float = 0.9) -> Estimate:
-        """The root mean square error of `predict` on the pool's unlabelled rows, noise included.
+        """Estimate the root mean square error of `predict` on the pool's unlabelled rows, noise included.
 
         If few rows are unlabelled, it is for more rows like the pool's.
         """
@@ -326,6 +330,7 @@ class Model(Fit):
         return [self._estimate(list(part)) for part in zip(*found, strict=True)]
 
     def _estimators(self, X: Any, where: ArrayLike | None, confidence: float) -> Callable[[int], Estimator | None]:
+        """Return a function from a target's number to its estimator of shares, over the pool X or its rows `where`."""
         self._require_fair_pool()
         check_row_order(X, where=where)
         profile = profile_for(self.sample, pool_for(self.sample, X), self.options)
@@ -345,11 +350,13 @@ class Model(Fit):
         return self.extent
 
     def _estimate(self, parts: list[Estimate]) -> Estimate:
+        """Stack the targets' estimates, or unwrap the only one if the labels have no axis for targets."""
         return Estimate.stacked(parts) if self.values.ndim == 2 else parts[0]
 
     def _last(self, values: Floats) -> Floats:
-        """From results with the targets on the last axis."""
+        """Drop the last axis, which runs over the targets, if the labels have no such axis."""
         return values if self.values.ndim == 2 else values[..., 0]
 
     def _each(self, values: list[Any]) -> Any:
+        """Stack the targets' values, or unwrap the only one if the labels have no axis for targets."""
         return np.array(values) if self.values.ndim == 2 else values[0]

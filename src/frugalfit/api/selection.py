@@ -78,7 +78,8 @@ def select(
         exclude,
         (cost, groups, group_cost),
         generator,
-        (goal, label_names(labels)),
+        goal=goal,
+        names=label_names(labels),
         method=method,
         p=p,
         loss=loss,
@@ -104,13 +105,16 @@ def prepare(
     exclude: ArrayLike | None,
     prices: tuple[Any, Any, Any],
     rng: np.random.Generator,
-    purpose: tuple[Any, tuple[str, ...]] = (None, ()),
+    *,
+    goal: Any,
+    names: tuple[str, ...],
     model: Any = INHERIT,
     **changes: Any,
 ) -> tuple[Sample, PoolProfile]:
-    """Check the arguments. Returns the sample so far, with `changes` to its options, and a profile that is yet to be checked.
+    """Check the arguments that `select` and `learn` share, and return the sample so far and the pool's profile.
 
-    `prices` are the user's cost, groups and group_cost. `purpose` is the user's goal, and the targets' names.
+    The sample has the `changes` to its options. The caller must still `check` the profile.
+    `prices` are the user's cost, groups and group_cost, and `names` are the targets' names.
     """
     if after is not None and not isinstance(after, Sample):
         raise InputError("after must be a Sample. For rows that you labelled beforehand, pass Sample.given(positions).")
@@ -123,9 +127,10 @@ def prepare(
     asked_out = NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool))
     excluded = np.union1d(sample.excluded, asked_out)
     priced = Prices.of(len(pool), *prices) or sample.prices
-    goal = sample.goal
-    if purpose[0] is not None:
-        goal, known_specs = split_known_specs(as_goal(purpose[0]), pool, purpose[1])
+    if goal is None:
+        goal = sample.goal
+    else:
+        goal, known_specs = split_known_specs(as_goal(goal), pool, names)
         if (breaks := breaks_known_specs(known_specs, pool)).all():
             raise none_meets(known_specs)
         if sample.known_specs not in ((), known_specs):
@@ -134,6 +139,6 @@ def prepare(
                 "Keep those specs, or go on from after=Sample.given(sample.indices)."
             )
         excluded, sample = np.union1d(excluded, np.flatnonzero(breaks)), replace(sample, known_specs=known_specs)
-    goal = goal and goal.by_position(X).resolved(pool, purpose[1])
+    goal = goal and goal.by_position(X).resolved(pool, names)
     profile = profile_for(sample, pool, options, 0 if sample.origin else int(rng.integers(2**53)))
     return anchored(replace(sample, excluded=excluded, options=options, prices=priced, goal=goal), profile), profile

@@ -37,7 +37,7 @@ _COLUMNS_DESCRIBED = 40
 
 
 def column_settings(table: Table, roles: Roles) -> dict[str, Any]:
-    """The settings that follow from the roles, as `apply_roles` gave them."""
+    """Return the settings that follow from the columns' roles. The roles must have been through `apply_roles`."""
     if roles.encoder and not roles.text:
         raise InputError(f"{option('encoder')} needs text to embed. Name its column in {option('text')}.")
     return {
@@ -53,7 +53,10 @@ def column_settings(table: Table, roles: Roles) -> dict[str, Any]:
 
 
 def found_on_copy(db: sqlite3.Connection, table: Table, roles: Roles, settle: Callable[..., Settings]) -> list[str]:
-    """`settle` completes the settings. Returns notes for the user."""
+    """Start a campaign that keeps its own copy of the table, and return notes for the user.
+
+    `settle` makes the settings from what is found here.
+    """
     data, derived = read_with_molecules(table, roles)
     named: dict[str, Any] = column_settings(data.table, data.roles) | {"derived": derived}
     if roles.text:
@@ -66,7 +69,7 @@ def found_on_copy(db: sqlite3.Connection, table: Table, roles: Roles, settle: Ca
 
 
 def describe(settings: Settings, source: Source) -> list[str]:
-    """How each column was read."""
+    """Write a line for each column that says how it was read, so that the user can spot a mistake."""
     encoding, head = source.pool().encoding, next(source.parts())
     assert encoding is not None
     sample = "" if len(head) == settings.size else f" in the first {len(head):,} rows"
@@ -136,6 +139,7 @@ def _pool_sentence(settings: Settings) -> str:
 
 
 def goal_sentence(settings: Settings) -> str:
+    """Write the campaign's goal as a sentence."""
     every = [*settings.specs, *settings.known_specs]
     specs = f", for rows that meet {listed(every)}" * bool(every)
     book = f", against the book values in {settings.book}" * bool(settings.book)
@@ -145,6 +149,7 @@ def goal_sentence(settings: Settings) -> str:
 
 
 def _feature(column: Column, values: pl.Series, kind: str, sample: str) -> str:
+    """Describe one feature by its kind, and its levels or its range."""
     if kind == "category":
         shown = ", ".join(column.levels[:6]) + (", ..." if len(column.levels) > 6 else "")
         return f"category with {counted(len(column.levels), 'level')} ({shown})"
@@ -154,7 +159,9 @@ def _feature(column: Column, values: pl.Series, kind: str, sample: str) -> str:
 
 
 def _abridged(lines: list[str], is_number: list[bool]) -> list[str]:
-    """A spectrum's hundreds of lines would hide the few that need a look."""
+    """Leave out the middle of a long run of numeric columns. A spectrum's hundreds of lines would hide the few that
+    need a look.
+    """
     numbers = [k for k in range(len(lines)) if is_number[k]]
     hidden = set(numbers[_COLUMNS_DESCRIBED // 2 : -1])
     more = {min(hidden): f"... {counted(len(hidden), 'more column')} of numbers"} if hidden else {}
@@ -162,12 +169,14 @@ def _abridged(lines: list[str], is_number: list[bool]) -> list[str]:
 
 
 def _use(name: str, settings: Settings, option: str = "") -> str:
+    """Say whether a carried column is a feature too, and if not, which `option` would make it one."""
     if name in settings.kinds:
         return "; a feature too"
     return "; no feature" + (f", unless you also name it in {option}" if option else "")
 
 
 def _extent(values: pl.Series) -> str:
+    """Write a column's range, as in "0.5 to 12"."""
     ends = values.sort().gather([0, -1])
     return " to ".join(
         f"{end:.7g}" if isinstance(end, float) else str(end)
@@ -176,6 +185,7 @@ def _extent(values: pl.Series) -> str:
 
 
 def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
+    """Read a table as the pool was read, append its rows to the pool, and return notes for the user."""
     settings, db = ledger.settings, ledger.db
     if settings.reference:
         raise InputError(
@@ -221,6 +231,7 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
 
 
 def _with_new_ids(table: Table, settings: Settings, taken: pl.Series) -> Table:
+    """Number the new rows after the pool's, or check that none of their own IDs is `taken`."""
     if settings.numbered:
         return with_row_numbers(table, int(taken[-1]) + 1)
     table = with_campaign_ids(table, settings.id_column, numbered=False)
@@ -251,6 +262,7 @@ def enter_old_labels(
 
 
 def _append(db: sqlite3.Connection, data: Dataset, settings: Settings, start: int) -> list[str]:
+    """Store rows that begin at position `start`, with any results that they have, and return notes on those results."""
     assert data.table.ids is not None
     # Carried columns are read as text, but those that a formula defines are numbers.
     defined = set(map(defined_name, settings.formulas))

@@ -64,6 +64,7 @@ Category = Annotated[
 Number = Annotated[
     list[str] | None, Option("--number", metavar="COL", help="Read as numbers, all of them real. Repeatable.")
 ]
+Smiles = Annotated[list[str] | None, Option("--smiles", metavar="COL", help="Molecules, as SMILES. Repeatable.")]
 Na = Annotated[
     list[str] | None, Option("--na", metavar="CODE", help="A code for an empty cell, as in --na=-999. Repeatable.")
 ]
@@ -84,7 +85,10 @@ Lines = Annotated[
     str | None, Option("--lines", metavar="LINES", help="The header and the data, by the file's own numbers: 1,4-27.")
 ]
 
-P_HELP = "The loss is the sum of |error|^p: 2 is least squares, 1 resists outliers."
+Loss = Annotated[str | None, Option("--loss", metavar="NAME", help="logistic for yes or no, or poisson for counts.")]
+Power = Annotated[
+    float | None, Option("--p", help="The loss is the sum of |error|^p: 2 is least squares, 1 resists outliers.")
+]
 LINK_HELP = (
     "auto to learn it, or identity, relu, leaky_relu, softplus, sigmoid, tanh or clip; with a range, sigmoid:0:100."
 )
@@ -95,32 +99,35 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 def error_goal(given: list[str] | None) -> Any:
-    """One number for every target, or a mapping by target name."""
-    goals: dict[str, float] = {}
+    """Parse the values of --error into one goal for every target, or a mapping by target name."""
+    goals: dict[str, float | str] = {}
     for text in given or ():
         name, _, number = map(str.strip, text.rpartition("="))
         if goals and (not name or name in goals or "" in goals):
             raise InputError("--error gives a target two goals. Give it once, or once for each target as NAME=E.")
         try:
-            goals[name] = float(number)
+            # Only the campaign knows whether a percentage suits the target.
+            goals[name] = number if number.endswith("%") else float(number)
         except ValueError:
             raise InputError(f"--error {text!r} has no number. Write it as 0.5, or as NAME=0.5.") from None
     return goals.get("", goals or None)
 
 
 def goal_words(error: list[str] | None, epsilon: float | None, margin: str | None = None) -> list[str]:
-    """The options that set these goals again."""
+    """Return the arguments that would set these goals again, for the command that is advised next."""
     words = [word for text in error or () for word in ("--error", text)] + (["--margin", margin] if margin else [])
     return words if epsilon is None else [*words, "--epsilon", f"{epsilon:g}"]
 
 
 def features_of(degree: int) -> Any:
+    """Return the polynomial features of this degree, or None for the columns as they are."""
     from frugalfit.features import Polynomial
 
     return Polynomial(degree) if degree > 1 else None
 
 
 def open_campaign(path: Path) -> "Campaign":
+    """Open a campaign. The import is slow, so it waits until a command needs it."""
     from frugalfit.campaign import Campaign
 
     return Campaign(path)

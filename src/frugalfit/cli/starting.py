@@ -36,15 +36,15 @@ def init(
         str | None,
         Option(metavar="NAME", help="What predicts: flexible (the default), or linear (with --p, --link or --degree)."),
     ] = None,
-    loss: Annotated[str | None, Option(metavar="NAME", help="logistic for yes or no, or poisson for counts.")] = None,
-    p: Annotated[float | None, Option("--p", help=opt.P_HELP)] = None,
+    loss: opt.Loss = None,
+    p: opt.Power = None,
     link: Annotated[str | None, Option(metavar="NAME", help=opt.LINK_HELP)] = None,
     degree: Annotated[int | None, Option(min=1, help=opt.DEGREE_HELP)] = None,
     text: Annotated[list[str] | None, Option(metavar="COL", help="Sentences to learn from. Repeatable.")] = None,
     encoder: Annotated[
         str | None, Option(metavar="NAME", help="The Hugging Face model, or the folder, that embeds the text.")
     ] = None,
-    smiles: Annotated[list[str] | None, Option(metavar="COL", help="Molecules, as SMILES. Repeatable.")] = None,
+    smiles: opt.Smiles = None,
     hide: Annotated[
         list[str] | None, Option(metavar="COL", help="A feature that orders leave out. Repeatable.")
     ] = None,

@@ -66,6 +66,7 @@ def add(
     na: opt.Na = None,
     number: opt.Number = None,
     category: opt.Category = None,
+    qualifier: opt.Qualifier = None,
     decimal: opt.DecimalMark = None,
     dates: opt.Dates = None,
     encoding: opt.TextEncoding = None,
@@ -76,7 +77,13 @@ def add(
     habits = Habits(decimal, dates, encoding, sheet, lines=lines)
     say(
         *opt.open_campaign(campaign).add(
-            table, missing=missing, na=na, number=number or (), category=category or (), habits=habits
+            table,
+            missing=missing,
+            na=na,
+            number=number or (),
+            category=category or (),
+            qualifier=qualifier or (),
+            habits=habits,
         )
     )
     next_step("status", campaign)
@@ -100,7 +107,7 @@ def configure(
     loss: Annotated[
         str | None, Option(metavar="NAME", help="logistic for yes or no, poisson for counts, or none.")
     ] = None,
-    p: Annotated[float | None, Option("--p", help=opt.P_HELP)] = None,
+    p: opt.Power = None,
     link: Annotated[str | None, Option(metavar="NAME", help=opt.LINK_HELP)] = None,
     degree: Annotated[int | None, Option(help=opt.DEGREE_HELP)] = None,
     hide: Annotated[

@@ -28,6 +28,7 @@ from frugalfit.report.subject import Subject
 from frugalfit.version import __version__
 from frugalfit.wording import counted, figure, listed, percent, rough, share, to_precision
 
+# Every report begins with this tag, by which an earlier one is recognised.
 _SIGNATURE = b'<meta name="generator" content="frugalfit report">'
 # A total predicts every row, at a cost of rows x labels. Beyond this it is left to the command total.
 _MOST_TOTAL_WORK = 1e9
@@ -48,7 +49,7 @@ def write_report(
     detail: Sequence[str] = (),
     confidence: float = 0.9,
 ) -> Status:
-    """Write the report, replacing only an earlier one. Returns the status that it shows.
+    """Write the report, replacing only an earlier one, and return the status that it shows.
 
     Args:
         campaign: The campaign to report on, or a model.
@@ -102,6 +103,7 @@ def write_report(
 
 
 def _detailed(subject: Subject, names: Sequence[str]) -> set[int]:
+    """Return the numbers of the targets that get every picture."""
     targets, goal = subject.settings.targets, subject.status.goal
     if names:
         return {target_position(name, targets, "detail") for name in ([names] if isinstance(names, str) else names)}
@@ -140,6 +142,7 @@ def options_of(settings: Settings) -> list[str]:
 
 
 def _refuse_other_files(path: Path) -> None:
+    """Refuse a path that cannot be written, or that holds anything but an earlier report."""
     check_folder_of(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
