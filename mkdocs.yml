@@ -28,6 +28,7 @@ nav:
       - A simulator, unattended: guides/simulator.md
       - Predictions and their errors: guides/predictions.md
       - The best rows, and those that pass: guides/search.md
+      - Search within ranges: guides/ranges.md
       - Totals, audits and evaluations: guides/totals.md
       - Detection limits, ranges and molecules: guides/bench.md
       - Embeddings, fingerprints and spectra: guides/wide.md
@@ -54,6 +55,7 @@ nav:
       - Labels needed: benchmarks/labels.md
       - When the model is right: benchmarks/links.md
       - Searches and specifications: benchmarks/search.md
+      - Searches within ranges: benchmarks/ranges.md
       - Totals, quantiles and audits: benchmarks/totals.md
       - Wide pools: benchmarks/wide.md
       - Yes-or-no labels and counts: benchmarks/outcomes.md
