@@ -335,8 +335,9 @@ def test_losses_and_links(kind, model):
 def test_many_labels_are_fitted_in_parts(monkeypatch):
     X, y = factor_table()
     whole = learn(X, y, 230, model="flexible")
-    for module, name in ((wide_fit, "_SEARCH_LABELS"), (wide_fit, "_SPREAD_LABELS"), (ensemble, "_PART_LABELS")):
+    for module, name in ((wide_fit, "_SPREAD_LABELS"), (ensemble, "_PART_LABELS")):
         monkeypatch.setattr(module, name, 120)
+    monkeypatch.setattr(wide_fit, "TUNING_LABELS", (100, 120))
     monkeypatch.setattr(ensemble, "TRIAL_LABELS", (50, 50))
     monkeypatch.setattr(ensemble, "TUNING_LABELS", (100, 100))
     parts = ff.fit(X, whole.sample, whole.labels, model="flexible")

@@ -20,7 +20,7 @@ Scaling: TypeAlias = Literal["own", "common", "falling"]
 
 # Up to this many loose numbers, and as many categories, get a block each. More share one, because each block adds a
 # variance to learn and a matrix to hold. The value is a limit on cost.
-_SEPARATE_COLUMNS = 16
+SEPARATE_COLUMNS = 16
 # A block with this many columns may be an embedding or an image. It is below the 61 pixels that vary in scikit-learn's
 # digits, on which the model for narrow pools had over twice the squared error.
 _LEAST_EMBEDDING = 48
@@ -112,7 +112,7 @@ def _block_of_numbers(values: Floats, columns: Positions) -> ColumnBlock:
 
 
 def _separate_or_pooled(groups: list[Positions]) -> list[Positions]:
-    return groups if len(groups) <= _SEPARATE_COLUMNS else [np.concatenate(groups)]
+    return groups if len(groups) <= SEPARATE_COLUMNS else [np.concatenate(groups)]
 
 
 def _indicator_groups(values: Floats, free: Mask) -> list[Positions]:

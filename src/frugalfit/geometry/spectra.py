@@ -114,7 +114,7 @@ def _best_runs(scores: Floats, start: int, stop: int) -> Iterator[slice]:
     sums = np.r_[0, np.cumsum(scores[start:stop])]
     end = int(np.argmax(sums - np.minimum.accumulate(sums)))
     begin = int(np.argmin(sums[: end + 1]))
-    if end - begin >= LEAST_BLOCK and sums[end] - sums[begin] >= 0.75 * LEAST_BLOCK:
+    if end - begin >= LEAST_BLOCK:
         yield from _best_runs(scores, start, start + begin)
         yield slice(start + begin, start + end)
         yield from _best_runs(scores, start + end, stop)

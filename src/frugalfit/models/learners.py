@@ -9,6 +9,7 @@ import numpy as np
 from frugalfit.arrays import NO_ROWS, dense
 from frugalfit.geometry.spectra import LEAST_BLOCK
 from frugalfit.models.flexible import FlexiblePredictor, fit_flexible
+from frugalfit.models.flexible.members import TUNING_LABELS
 from frugalfit.models.labelled import shuffled
 from frugalfit.models.linear import LinearPredictor, linear_fit
 from frugalfit.models.outliers import fit_without_isolated_outliers
@@ -27,8 +28,6 @@ from frugalfit.sampling import Auto
 Predictor.kinds = kinds_of(LinearPredictor, FlexiblePredictor, KernelPredictor, RegressorPredictor, Bounded)
 Spread.kinds = kinds_of(LeverageSpread, KernelSpread)
 
-# A limit on cost: the screening of columns holds several numbers for each label and column.
-_SCREENING_LABELS = 800
 
 Learner: TypeAlias = Callable[[TrainingSet, PredictorFit], PredictorFit]
 """A learner takes the labels and their fitted trend, and fits what `predict` will use."""
@@ -81,7 +80,7 @@ def _or_on_screened_columns(
     def held_out_error(found: PredictorFit) -> float:
         return float(np.nanmean((labels - found.held_out.mean) ** 2)) * found.held_out.optimism**2
 
-    used = shuffled(training, _SCREENING_LABELS)
+    used = shuffled(training, TUNING_LABELS[1])
     picked, residual_error = screen_columns(dense(training.rows[used][:, candidates]), labels[used])
     # The columns were picked with every label in sight. The best of d idle columns lowers the logarithm of the squared
     # error by about 2 log(d) / m (Foster and George, 1994), so each must gain more than that.

@@ -29,14 +29,15 @@ def screen_columns(values: Floats, labels: Floats) -> tuple[Positions, float]:
     # A candidate is a feature times a parent. The parents are the constant and the terms so far.
     parents, orthonormal = np.ones((count, 1)), np.full((count, 1), count**-0.5)
     sizes = squares.sum(axis=0, keepdims=True)
-    residuals, columns = labels - labels.mean(), []
+    residuals = labels - labels.mean()
+    columns: list[int] = []
     errors, penalties = [float(np.mean(residuals**2))], [0.0]
     while len(columns) < min(_MOST_TERMS, count // 4) and errors[-1] > 1e-12 * errors[0]:
         gains = ((parents.T * residuals) @ features) ** 2 / (sizes + 1e-9)
         # A product is one of many more candidates than a plain feature is, so it must explain more to be taken.
         costs = np.log(count) + 2 * np.log(features.shape[1] * np.r_[1, np.full(len(columns), len(columns))])
-        worth = -count * np.log1p(-np.minimum(gains.max(axis=1) / (count * errors[-1]), 1 - 1e-12)) - costs
-        parent = int(worth.argmax())
+        net_gains = -count * np.log1p(-np.minimum(gains.max(axis=1) / (count * errors[-1]), 1 - 1e-12)) - costs
+        parent = int(net_gains.argmax())
         # Features of a column with few distinct values are copies. Rounding must not choose among equal gains.
         feature = int(np.argmax(gains[parent] >= (1 - 1e-6) * gains[parent].max()))
         term = parents[:, parent] * features[:, feature]

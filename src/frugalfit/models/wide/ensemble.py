@@ -74,7 +74,9 @@ def fit_blend(
     index = labels if link.is_identity else link.rough_inverse(labels)
     centre = float(index.mean()) if intercept else 0.0
     warp = Warp("identity", centre=centre, scale=float(np.sqrt(np.mean((index - centre) ** 2))) or 1.0)
-    plain = _Fitter(rows, replace(data, labels=index), Gaussian(warp), Link.identity(), WIDE.noise, intercept)
+    # With few labels for each column, the noise is hard to tell from the signal, so tuning needs a good share of them.
+    tuning = int(np.clip(len(labels) // 2, *TUNING_LABELS))
+    plain = _Fitter(rows, replace(data, labels=index), Gaussian(warp), Link.identity(), WIDE.noise, intercept, tuning)
     first = slice(TUNING_LABELS[0])
     trial = replace(plain, rows=rows[first], data=plain.data[first], tuning_labels=TRIAL_LABELS[0])
     members = [member for metric in metrics for member in trial.members(metric, kernels)]
@@ -86,7 +88,7 @@ def fit_blend(
         return least_squares
 
     likelihood, noise = _likelihood(labels, least_squares.held_out, loss, link, warp)
-    linked = _Fitter(rows, data, likelihood, link, noise, intercept)
+    linked = _Fitter(rows, data, likelihood, link, noise, intercept, tuning)
     found = linked.blend([fit for old in leading for fit in linked.members(old.metric, [old.kernel])])
     if not link.is_identity:
         return found
@@ -105,7 +107,7 @@ class _Fitter:
     link: Link
     noise: tuple[float, float]
     intercept: bool
-    tuning_labels: int = TUNING_LABELS[0]
+    tuning_labels: int
     """The hyperparameters are tuned on this many of the first labels."""
 
     def members(self, metric: Metric, kernels: Iterable[str], mode: Floats | None = None) -> Iterator[Member]:

@@ -13,6 +13,7 @@ from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.gp.regression import Labelled
 from frugalfit.losses import Link, Loss, PowerLoss
 from frugalfit.models.applying import map_rows
+from frugalfit.models.flexible.members import TUNING_LABELS
 from frugalfit.models.labelled import labelled, new_group_view
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import Predictor, PredictorFit
@@ -28,8 +29,8 @@ from frugalfit.solvers.link_learning import learn_link
 # names. Spectra vary smoothly with what they measure, so their length scales are longer.
 _KERNELS = ("linear", "tanimoto", "gaussian 0.25", "gaussian 1", "gaussian 4")
 _SPECTRA_KERNELS = ("linear", "gaussian 1", "gaussian 4", "gaussian 32")
-# The search for metrics and the spread see at most so many labels, because each costs the cube of their number.
-_SEARCH_LABELS, _SPREAD_LABELS = 800, 1500
+# The spread is conditioned on at most this many labels, because each row's variance costs the square of their number.
+_SPREAD_LABELS = 1500
 
 
 def fit_wide_trend(training: TrainingSet) -> PredictorFit:
@@ -92,10 +93,10 @@ class _Shuffled:
 
     def blend(self, loss: Loss, link: Link, *, linear: bool, intercept: bool) -> Blend:
         """Fit a blend. With `linear` its index is linear in the columns, and without `intercept` it passes through 0."""
-        labels, wide = self.data.labels[:_SEARCH_LABELS], self.training.profile.wide
+        labels, wide = self.data.labels[: TUNING_LABELS[1]], self.training.profile.wide
         index = labels if link.is_identity else link.rough_inverse(labels)
         if (key := index.tobytes()) not in self._searches:
-            self._searches[key] = MetricSearch(wide, self.rows[:_SEARCH_LABELS], index)
+            self._searches[key] = MetricSearch(wide, self.rows[: len(labels)], index)
         found = self._searches[key].metrics(linear=linear)
         metrics = found if intercept else (replace(metric, centre=np.zeros(wide.width)) for metric in found)
         kernels = ("linear",) if linear else _SPECTRA_KERNELS if wide.has_spectra else _KERNELS

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from frugalfit.arrays import Block, Floats
+from frugalfit.geometry.blocks import SEPARATE_COLUMNS
 from frugalfit.geometry.metric import Components, Metric, metric_of
 from frugalfit.geometry.spectra import Correction
 from frugalfit.geometry.wide import WideProfile
@@ -21,8 +22,6 @@ from frugalfit.models.wide.regression import kernel_regression, root_of
 _POWERS, _SPECTRA_POWERS = (1.0, 0.0, -0.5), (0.0, -0.5)
 # The test for a column that stands out has this chance of a false alarm, over all the columns together.
 _FALSE_ALARM = 0.1
-# At most this many columns stand out, since each costs another fit.
-_MOST_STANDOUTS = 16
 # A column may stand out only if it departs from its median on this share of the labelled rows. A rare bit would take
 # all the credit for the few that have it, which raised the squared error on made-up fingerprints by up to a quarter.
 _LEAST_VARYING = 0.25
@@ -79,7 +78,7 @@ def standout_columns(wide: WideProfile, rows: Block, labels: Floats) -> list[Com
     roots = [_block_root(block, rows, 0) for block in blocks]
     found: list[Components] = []
     is_open = np.mean(values != np.median(values, axis=0), axis=0) >= _LEAST_VARYING
-    while len(found) < min(_MOST_STANDOUTS, len(labels) // 8):
+    while len(found) < min(SEPARATE_COLUMNS, len(labels) // 8):
         posterior = _fit_blocks(wide, roots, labels).posterior
         information = np.sum(posterior.whiten(values.T) ** 2, axis=1)
         scores = is_open * (posterior.dual @ values) ** 2 / np.maximum(information, 1e-300)
