@@ -19,11 +19,12 @@ from frugalfit.pool import Pool
 from frugalfit.pool.tiles import tiles
 from frugalfit.threads import serial_blas
 
+# A coreset has at least the first number of rows, and views are scaled on the second. Both are limits on cost.
 _LEAST_CORESET, _SCALING_ROWS = 20_000, 1000
 
 
 def fingerprint(rows: Block) -> str:
-    """A digest of the values alone: the same for any type, layout or sparsity that holds them."""
+    """Return a digest of the values alone, which is the same for any type, layout or sparsity that holds them."""
     digest = hashlib.sha256()
     for tile in tiles(rows):
         digest.update(np.ascontiguousarray(dense(tile) + 0.0, dtype="<f8").data)  # adding 0 turns -0.0 into 0.0
@@ -42,7 +43,7 @@ class PoolProfile:
 
     @cached_property
     def basis(self) -> Basis:
-        """Finding it also checks every cell."""
+        """The pool's orthonormal basis. The pass that finds it also checks that every cell is finite."""
         return find_basis(self.pool, intercept=self.intercept, features=self.features)
 
     @cached_property
@@ -58,7 +59,7 @@ class PoolProfile:
         return has_many
 
     def is_wide(self, labels: int) -> bool:
-        """Whether this many labels in all are few for the columns."""
+        """Whether the pool has many columns, and this many labels in all are few for them."""
         return self._are_few(labels) and self.has_wide_columns and labels < LABELS_PER_COLUMN * self.wide.rank
 
     def _are_few(self, labels: float) -> bool:
@@ -85,7 +86,7 @@ class PoolProfile:
         return type(again) is type(seen.rows) and not (again != seen.rows).sum()
 
     def coreset(self, labels: int) -> Coreset:
-        """Enough rows to choose `labels` of them freely. Only a fourfold growth needs a new pass."""
+        """Return a coreset with enough rows to choose `labels` of them freely. Only a fourfold growth needs a new pass."""
         size = _LEAST_CORESET
         while size < max(4 * labels, 8 * self.basis.rank):
             size *= 4
@@ -98,7 +99,7 @@ class PoolProfile:
         return ManyLevels() if self.features else ManyLevels.of(self.pool)
 
     def input_map(self, names: tuple[str, ...] = BASIC_VIEWS) -> InputMap:
-        """Scaled over the pool, for the views with these names. It knows no label, so every fit can share it."""
+        """Return the map to the views with these names. It is scaled over the pool, so every fit can share it."""
         if self.scaled_by:
             return self.scaled_by.input_map(names)
         coreset = self.kept or self.coreset(0)
@@ -117,7 +118,10 @@ class PoolProfile:
         return self.input_map().whitening
 
     def whitening_for(self, labels: int) -> Whitening:
-        """A fit to every row needs no input map, and making one would cost more than the fit."""
+        """Return the whitening for a fit to this many labels.
+
+        A fit to every row needs no input map, and making one would cost more than the fit.
+        """
         return self._coreset_whitening if labels == len(self.pool) and not self.has_wide_columns else self.whitening
 
     @cached_property
@@ -126,7 +130,10 @@ class PoolProfile:
         return Whitening.of(self.levels.hidden(coreset.rows), coreset.counts)
 
     def reference(self, size: int, without: Positions, rng: np.random.Generator) -> tuple[Positions, Block, Floats]:
-        """About `size` rows that stand for all but those `without`: their positions, and how many each stands for."""
+        """Draw about `size` rows that stand for the pool, apart from the positions `without`.
+
+        Returns their positions, the rows, and how many of the pool's rows each stands for.
+        """
         if self.kept is None and self.has_wide_columns:
             positions, rows = self.wide.positions, self.wide.rows
             places = np.sort(rng.permutation(len(positions))[:size])
@@ -140,7 +147,7 @@ class PoolProfile:
         return positions[places], rows[places], counts * (len(self.pool) - len(without)) / max(counts.sum(), 1)
 
     def rows(self, positions: Positions) -> Block:
-        """Rows of the pool, read from it only if they are not in the coreset."""
+        """Return the rows at these positions. The pool is read only for those that are not in the coreset."""
         if self.kept is None:
             return self.pool.take(positions)
         places = np.searchsorted(self.kept.positions, positions).clip(max=len(self.kept.positions) - 1)
