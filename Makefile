@@ -30,8 +30,8 @@ wheel: .venv/installed-dev
 lowest: .venv/installed-dev
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
-	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct -e '.[chem,dask]'
-	$(BIN)/uv pip install --quiet --python build/lowest hypothesis openpyxl pandas pytest pytest-xdist xlwt
+	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct -e '.[chem,dask,web]'
+	$(BIN)/uv pip install --quiet --python build/lowest hypothesis openpyxl pandas playwright pytest pytest-xdist xlwt
 	build/lowest/bin/pytest -n 2 -q
 
 reproduce: .venv/installed-dev

@@ -10,7 +10,17 @@ from collections.abc import Callable
 
 import typer
 
-from frugalfit.cli import answering, backtesting, candidates, labelling, reporting, starting, unattended, upkeep
+from frugalfit.cli import (
+    answering,
+    backtesting,
+    candidates,
+    labelling,
+    opening,
+    reporting,
+    starting,
+    unattended,
+    upkeep,
+)
 from frugalfit.cli.front import CommandLine
 from frugalfit.cli.output import say
 from frugalfit.cli.parsing import StrictCommand
@@ -20,7 +30,7 @@ from frugalfit.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    backtesting.demo, backtesting.backtest,
+    backtesting.demo, backtesting.backtest, opening.open,
     candidates.candidates, starting.init, labelling.ask, labelling.tell, reporting.status, answering.best, answering.predict,
     answering.total, answering.validate, reporting.report, unattended.run,
     upkeep.correct, upkeep.fail, upkeep.cancel, upkeep.bar, upkeep.add, upkeep.configure, upkeep.export, upkeep.relink,

@@ -1,0 +1,28 @@
+"""The command that starts the page in the browser."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from frugalfit.cli.output import say
+from frugalfit.errors import InputError
+
+
+def open(
+    path: Annotated[Path, Argument(metavar="[CAMPAIGN | FOLDER]", help="By default, this folder.")] = Path(),
+    port: Annotated[
+        int | None, Option(min=0, max=65535, metavar="N", help="The port to listen on. 0 is any free one.")
+    ] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Do a whole study on a page in your browser. It runs on this computer, and only you can open it."""
+    if not (find_spec("flask") and find_spec("waitress")):
+        raise InputError('The page needs the web extra. In a clone of frugalfit, run: pip install ".[web]"')
+    from frugalfit.page.server import Server
+
+    server = Server(path, port)
+    print(server.address, flush=True)
+    say("Open that address in your browser, and keep it to yourself. Ctrl-C here stops the page.")
+    server.run(browser=not no_browser)

@@ -1,0 +1,154 @@
+"""Looking through the runs and their history, and correcting, cancelling or barring one."""
+
+import math
+
+import numpy as np
+from flask import Blueprint, Response, abort, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+
+from frugalfit.arrays import Positions
+from frugalfit.campaign.browsing import Listing, positions_in
+from frugalfit.campaign.storage.rows import Row
+from frugalfit.errors import InputError
+from frugalfit.page import forms
+from frugalfit.page.replies import done, download, run_address, study, view
+from frugalfit.tables.readings import side_of
+from frugalfit.views.runs import Run, runs_of, written
+
+screens = Blueprint("browsing", __name__)
+
+STATES = {
+    "labelled": "Measured",
+    "pending": "On order",
+    "failed": "Failed",
+    "cancelled": "Cancelled",
+    "barred": "Barred",
+}
+_PAGE = 50
+
+
+def result_in_words(result: float | None) -> str:
+    """Write a result as it was told, with all its digits."""
+    if result is None:
+        return ""
+    return "failed" if math.isnan(result) else ("", ">", "<")[side_of(result)] + written(float(result))
+
+
+def results_of(row: Row) -> list[str]:
+    return [result_in_words(row.result(target)) for target in row.targets]
+
+
+@screens.get("/list")
+def all_runs() -> str:
+    ledger = view().ledger
+    counts = {state: len(positions_in(ledger, state)) for state in (*STATES, "all")}
+    state = request.args.get("state") or ("labelled" if counts["labelled"] else "all")
+    return render_template("list.html", view=view(), states=STATES | {"all": "All"}, counts=counts, state=state)
+
+
+@screens.get("/list/table")
+def table() -> str:
+    listing = Listing.of(positions_in(view().ledger, forms.text("state")), request.args.get("page", 1, int), _PAGE)
+    lines = [(run, *_standing(run.position)) for run in _runs(listing.positions)]
+    return render_template("list_table.html", view=view(), listing=listing, lines=lines, states=STATES)
+
+
+@screens.get("/find")
+def find() -> ResponseReturnValue:
+    (position,) = view().snapshot.positions([forms.text("id")])
+    address = run_address(position)
+    return done(go=address) if "X-Work" in request.headers else redirect(address)
+
+
+@screens.get("/run/<int:position>")
+def run(position: int) -> str:
+    (id_,) = view().snapshot.ids_of(np.array([view().checked(position)]))
+    row, (state, results) = view().ledger.rows.get(position), _standing(position)
+    return render_template(
+        "run.html",
+        view=view(),
+        position=position,
+        id=id_,
+        row=row,
+        state=state,
+        is_barred=position in view().ledger.barred,
+        results=results,
+        states=STATES,
+        entries=[(row, entry) for entry in reversed(row.history)] if row else [],
+        result_in_words=result_in_words,
+    )
+
+
+@screens.get("/run/<int:position>/card")
+def card(position: int) -> str:
+    """Show a run's settings and predictions, on its own page and beside its point in a chart."""
+    (found,) = _runs(np.array([view().checked(position)]))
+    return render_template("run_card.html", run=found)
+
+
+@screens.post("/run/<int:position>/<action>")
+def change(position: int, action: str) -> Response:
+    campaign, (id_,) = study().campaign, view().snapshot.ids_of(np.array([view().checked(position)]))
+    if action == "correct":
+        if not forms.text("result"):
+            raise InputError("The field is empty. Type a number, a limit such as <0.5, or failed.")
+        receipt = campaign.correct(id_, forms.text("result"), target=request.form.get("target"))
+        return done(
+            "Confirmed the result." if receipt.already_known else "Saved the result. The history keeps any earlier one."
+        )
+    if action == "fail":
+        campaign.fail([id_])
+    elif action == "cancel":
+        campaign.cancel([id_])
+    elif action in ("bar", "allow"):
+        campaign.bar([id_], undo=action == "allow")
+    else:
+        abort(404)
+    said = {
+        "fail": "is marked as failed",
+        "cancel": "is cancelled",
+        "bar": "is barred",
+        "allow": "may be ordered again",
+    }
+    return done(f"ID {id_} {said[action]}.")
+
+
+@screens.get("/history")
+def history() -> str:
+    entries = [(row, entry) for row in view().ledger.rows.values() for entry in row.history]
+    entries = sorted(entries, key=lambda pair: pair[1].time)[::-1]
+    listing = Listing.of(range(len(entries)), request.args.get("page", 1, int), _PAGE)
+    shown = [entries[k] for k in listing.positions]
+    return render_template("history.html", view=view(), listing=listing, entries=shown, result_in_words=result_in_words)
+
+
+@screens.get("/results.xlsx")
+def results_file() -> Response:
+    return download([study().campaign.export()], "results.xlsx")
+
+
+@screens.get("/history.xlsx")
+def history_file() -> Response:
+    return download([study().campaign.history()], "history.xlsx")
+
+
+@screens.get("/predictions.csv")
+def predictions_file() -> Response:
+    return download(study().campaign.predict_in_parts(full=True, rounded=True), "predictions.csv")
+
+
+def _runs(positions: Positions) -> list[Run]:
+    """Describe rows of the pool, with their predictions once there is a model."""
+    settings = view().settings_of(positions)
+    if question := view().question():
+        return runs_of(question, positions, settings)
+    ids = view().snapshot.ids_of(positions) if len(positions) else []
+    return [Run(position, id_, own, []) for position, id_, own in zip(positions.tolist(), ids, settings, strict=True)]
+
+
+def _standing(position: int) -> tuple[str | None, list[str]]:
+    """Return a run's state, which is None if it was never ordered or barred, and its result for each target."""
+    ledger = view().ledger
+    row = ledger.rows.get(position)
+    state = "barred" if position in ledger.barred else row.state if row else None
+    return state, results_of(row) if row else [""] * len(ledger.settings.targets)

@@ -1,0 +1,80 @@
+"""A study's settings: its goal, its limits and its model, and more runs for its list."""
+
+from flask import Blueprint, Response, render_template, request, url_for
+
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.goals import Goal
+from frugalfit.goals.text import goal_class, spec_parts
+from frugalfit.page import forms
+from frugalfit.page.forms import GoalLine
+from frugalfit.page.front import GoalChoice
+from frugalfit.page.replies import done, download, folder, study, view, words
+from frugalfit.views.runs import written
+from frugalfit.wording import listed
+
+screens = Blueprint("configuring", __name__)
+
+
+@screens.app_template_global()
+def goal_in_words(settings: Settings) -> str:
+    """Say in a line what a study is for."""
+    line = GoalLine.of(settings.goal)
+    kind = goal_class(line.word) or Goal
+    goal = settings.goal if "NAME" in kind.usage else GoalChoice.of(kind).title
+    goal = f"{goal} {settings.targets[0]}" if "NAME" in kind.usage and not line.name else goal
+    specs = [*settings.specs, *settings.known_specs]
+    limits = f", with {listed(specs)}".replace("<=", "≤").replace(">=", "≥") * bool(specs)
+    return goal[:1].upper() + goal[1:] + limits + f", against {settings.book}" * bool(settings.book)
+
+
+@screens.get("/settings")
+def settings() -> str:
+    stored = view().settings
+    ranges = [f"{name}={written(low)}:{written(high)}" for name, (low, high) in stored.ranges.items()]
+    return render_template(
+        "settings.html",
+        view=view(),
+        goals=[GoalLine.of(stored.goal)],
+        specs=[spec_parts(text) for text in (*stored.specs, *stored.known_specs)],
+        given={"loss": stored.loss, "model": stored.model, "range": "; ".join(ranges)},
+    )
+
+
+@screens.post("/settings")
+def save() -> Response:
+    stored, goal, chosen = view().settings, forms.goal_options(), forms.options("loss", "model", "range")
+    loss = None if chosen.get("loss") == stored.loss else chosen.get("loss", "none")
+    goal["book"] = goal["book"] or "none"
+    (campaign := study().campaign).configure(
+        **goal, loss=loss, model=chosen.get("model"), range=chosen.get("range", [])
+    )
+    return done(
+        "Saved the settings. Every result is kept.", *map(words, campaign.notes), go=url_for("answering.answer")
+    )
+
+
+@screens.post("/ranges")
+def save_ranges() -> Response:
+    view()  # This gives messages the study's own names.
+    rules = {"mixture": [], "where": []} | forms.options("mixture", "where")
+    study().campaign.configure(factors=forms.factors(), mixture=rules["mixture"], where=rules["where"])
+    return done("Saved the ranges. Runs that now lie outside them are barred, and keep their results.")
+
+
+@screens.post("/add")
+def add() -> Response:
+    view()
+    with folder().received(request.files.get("file")) as path:
+        options = forms.options("missing", "na", "number", "category")
+        notes = study().campaign.add(path, habits=forms.habits(), **options)
+    return done(*map(words, notes), go=url_for("browsing.all_runs", state="all"))
+
+
+@screens.post("/predict")
+def predict() -> Response:
+    """Send back an uploaded sheet of other runs, with a prediction for each."""
+    view()
+    with folder().received(request.files.get("file")) as path:
+        options = forms.options("missing", "na", "number")
+        parts = study().campaign.predict_in_parts(path, full=True, rounded=True, habits=forms.habits(), **options)
+        return download(parts, "predictions.xlsx")

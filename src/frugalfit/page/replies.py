@@ -1,0 +1,65 @@
+"""What the screens share in answering a request: its folder and study, the user's words, and the kinds of reply."""
+
+import io
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import Any
+
+import polars as pl
+from flask import Response, current_app, g, jsonify, request, send_file, url_for
+
+from frugalfit.campaign.storage.settings import Settings
+from frugalfit.page.folder import Folder
+from frugalfit.page.study import Study, View
+from frugalfit.tables.writing import write_table
+from frugalfit.views.vocabulary import in_lab_words
+
+
+def folder() -> Folder:
+    return current_app.config["FOLDER"]
+
+
+def study() -> Study:
+    """Return the study that the request's address names."""
+    return g.study
+
+
+def view() -> View:
+    """Return that study as it was when the request first looked at it."""
+    if "view" not in g:
+        g.view = study().view()
+        g.names = names_in(g.view.settings)
+    return g.view
+
+
+def names_in(settings: Settings) -> list[str]:
+    """List the names that the user gave to columns."""
+    return [*settings.targets, *settings.sheet_columns, *[settings.id_column] * (not settings.numbered)]
+
+
+def words(text: object, *, about_file: bool = False) -> str:
+    """Put one of the library's sentences in the page's words."""
+    return in_lab_words(folder().without_paths(str(text)), g.get("names", ()), about_file=about_file)
+
+
+def run_address(position: int) -> str:
+    return url_for("browsing.run", position=position)
+
+
+def done(*messages: str, go: str | None = None, **more: Any) -> Response:
+    """Acknowledge a form, after its work is safely in the file.
+
+    The browser goes to `go`, or loads its page again. There it shows the messages, and any notices of the work.
+    """
+    notices = [words(notice, about_file=bool(request.files)) for notice in dict.fromkeys(g.notices)]
+    return jsonify(go=go, messages=messages, notices=notices, **more)
+
+
+def download(parts: Iterable[pl.DataFrame], name: str) -> Response:
+    """Send a table as a file, in the format that its name ends in."""
+    write_table(parts, content := io.BytesIO(), PurePath(name).suffix)
+    return download_file(content.getvalue(), name)
+
+
+def download_file(content: bytes, name: str) -> Response:
+    return send_file(io.BytesIO(content), as_attachment=True, download_name=f"{study().title} {name}")

@@ -1,0 +1,92 @@
+"""One campaign as the page keeps it between requests."""
+
+import threading
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from frugalfit.arrays import Positions
+from frugalfit.campaign import Campaign, Status
+from frugalfit.campaign.browsing import Follower, cells_of
+from frugalfit.campaign.snapshot import Snapshot
+from frugalfit.errors import InputError
+from frugalfit.goals.answer import Question
+from frugalfit.views.runs import Setting, settings_of
+
+T = TypeVar("T")
+
+SUFFIX = ".frugal"
+CONFIDENCE = 0.9
+
+
+class Study:
+    """Every request looks at the file again, since the command line may have changed it. Only then is anything refitted.
+
+    Attributes:
+        aims: The error or the margin at which the user would stop, by the name of that option.
+        ordering: Held while an order is placed, so that of two equal requests the second sees the first's order.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name, self.title = path, path.name, path.name.removesuffix(SUFFIX)
+        self.aims: dict[str, Any] = {}
+        self.ordering = threading.Lock()
+        self._follower, self._looking = Follower(path), threading.Lock()
+        self._view: View | None = None
+
+    @property
+    def campaign(self) -> Campaign:
+        return Campaign(self.path)
+
+    def view(self) -> "View":
+        """Return the study as it is now."""
+        with self._looking:
+            snapshot = self._follower.snapshot()
+            if self._view is None or snapshot is not self._view.snapshot:
+                self._view = View(snapshot)
+            return self._view
+
+
+class View:
+    """A study at one moment. Slow results are worked out once, by whichever request first needs them."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.ledger, self.settings = snapshot, snapshot.ledger, snapshot.ledger.settings
+        self._fitting = threading.RLock()
+        self._results: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        if key not in self._results:
+            with self._fitting:
+                if key not in self._results:
+                    self._results[key] = work()
+        return self._results[key]
+
+    def status(self, aims: dict[str, Any] | None = None) -> Status:
+        """Return the status, with whichever of the `aims` the goal can stop at."""
+        name = self.snapshot.plan().goal.stop_option
+        aim = {name: aims[name]} if aims and name in aims else {}
+        return self.once(
+            repr(aim), lambda: Status.of(self.snapshot, None, CONFIDENCE, aim.get("error"), aim.get("margin"))
+        )
+
+    def question(self) -> Question | None:
+        """Return the fit with its pool and names, or None while there is no model."""
+        with suppress(InputError):
+            return self.required_question()
+        return None
+
+    def required_question(self) -> Question:
+        return self.once("question", lambda: self.snapshot.question(CONFIDENCE))
+
+    def settings_of(self, positions: Positions) -> list[list[Setting]]:
+        """Return the settings of rows of the pool, as they were run."""
+        if not self.settings.sheet_columns or not len(positions):
+            return [[] for _ in positions]
+        return settings_of(cells_of(self.snapshot, positions), self.settings.smiles)
+
+    def checked(self, position: int) -> int:
+        if not 0 <= position < self.settings.size:
+            raise InputError("The study has no such run. Look for it under “All runs”.")
+        return position

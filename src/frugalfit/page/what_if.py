@@ -1,0 +1,203 @@
+"""The profiler: a slider for each factor, and a curve with its band for each target."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from flask import Blueprint, Response, jsonify, render_template, request
+
+from frugalfit.arrays import Floats
+from frugalfit.campaign.what_if import Profile, Profiler, Slider, Trace
+from frugalfit.errors import InputError
+from frugalfit.inference.stating import chance_in_words
+from frugalfit.page import forms
+from frugalfit.page.replies import view, words
+from frugalfit.page.study import CONFIDENCE
+from frugalfit.views.charts import Axis, polyline
+from frugalfit.views.runs import Figure, prediction_figure, written
+from frugalfit.wording import figure
+
+screens = Blueprint("what_if", __name__)
+
+_HEIGHT, _TOP, _BOTTOM = 124, 6, 6
+# Up to this many wide charts fit side by side on a desktop. More factors get narrow ones, of which seven fit.
+_MOST_WIDE = 5
+# These are a chart's width, and the left and right edges of its frame. page.css lines the sliders up with the edges.
+_WIDE, _NARROW = (220, 44, 209), (160, 38.4, 152)
+# With more curves than this for each factor, the sliders would be a screen apart.
+_MOST_TARGETS = 4
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One target along one factor, in pixels."""
+
+    target: str
+    y: Axis
+    points: Floats
+    """Shape (values, 4): x, and then y for the prediction and for its low and high limits."""
+    present: float
+    limits: list[float]
+    """The limits that the goal sets on the target."""
+
+    @property
+    def line(self) -> str:
+        return polyline(self.points[:, 0], self.points[:, 1])
+
+    @property
+    def band(self) -> str:
+        x, _, low, high = self.points.T
+        return polyline(np.r_[x, x[::-1]], np.r_[low, high[::-1]])
+
+
+@dataclass(frozen=True)
+class Strip:
+    """All targets along one factor, in pixels."""
+
+    slider: Slider
+    width: float
+    x: Axis
+    ticks: list[tuple[float, str]]
+    values: list[float]
+    """The slider's values at the points that are drawn."""
+    present: float
+    unknown: list[tuple[float, float]]
+    """The start and the width of each stretch for which no results speak."""
+    panels: list[Panel]
+
+
+@screens.get("/what-if")
+def frame() -> str:
+    return render_template("what_if.html", view=view())
+
+
+@screens.get("/what-if/body")
+def body() -> str:
+    """Show the sliders at the run that the address names, or else at the best."""
+    if not view().question():
+        return render_template("what_if_body.html", profiler=None)
+    profiler, position = _profiler(), view().checked(request.args.get("run", _best_position(), int))
+    profile = profiler.profile(position, profiler.values_at(position))
+    (settings,), (id_,) = view().settings_of(np.array([position])), view().snapshot.ids_of(np.array([position]))
+    return render_template(
+        "what_if_body.html",
+        view=view(),
+        profiler=profiler,
+        position=position,
+        is_dense=len(profiler.sliders) > _MOST_WIDE,
+        id=id_,
+        held=[setting for setting in settings if setting.name in profiler.held],
+        shown=_shown(profiler, profile),
+    )
+
+
+@screens.post("/what-if/move")
+def move() -> Response:
+    """Answer a slider: move it, with any parts of its mixture, and draw every curve through the new setting."""
+    profiler, (position, values) = _profiler(), _setting()
+    locked, slider = request.form.getlist("locked", int), request.form.get("slider", type=int)
+    if slider is not None and slider in range(len(values)):
+        to = _destination(profiler.sliders[slider], values[slider])
+        wanted = profiler.checked([to if j == slider else value for j, value in enumerate(values)])
+        values = profiler.moved(values, slider, wanted[[slider]], locked)[0]
+    return jsonify(_shown(profiler, profiler.profile(position, values, locked)))
+
+
+def _destination(slider: Slider, value: float) -> float:
+    """A drag gives a share of the range, and keys give a number of steps. Only a typed value is taken as it is."""
+    if (share := forms.number("share", slider.name)) is not None:
+        return slider.at_share(share)
+    if (steps := forms.number("steps", slider.name)) is not None:
+        return slider.stepped(value, int(steps))
+    if (typed := forms.number("to", slider.name)) is None:
+        raise InputError(f"{slider.name} has no value. Type a number.")
+    return typed
+
+
+def _profiler() -> Profiler:
+    return view().once("profiler", lambda: Profiler(view().snapshot, CONFIDENCE))
+
+
+def _setting() -> tuple[int, Floats]:
+    return view().checked(request.form.get("run", -1, int)), _profiler().checked(request.form.getlist("value", float))
+
+
+def _best_position() -> int:
+    """Where the goal ranks no rows, start from the first that was measured."""
+    answer, model = view().status().answer, _profiler().model
+    return int(answer.rows.ranking.positions[0] if answer.rows else model.sample.indices[model.has_label][0])
+
+
+def _shown(profiler: Profiler, profile: Profile) -> dict[str, object]:
+    """Return all that changes when a slider moves."""
+    names, is_chance = profiler.settings.targets, profiler.model.options.loss.is_binary
+    figures = [prediction_figure(name, each, is_chance) for name, each in zip(names, profile.estimates, strict=True)]
+    figures += [Figure(name, figure(value)) for name, value in profile.known.items()]
+    known = [k for k in range(len(names)) if np.isfinite(profile.estimates[k, 0])]
+    wanted = view().snapshot.plan().goal.targets or ()
+    axes = {
+        k: _target_axis(profiler, profile, k)
+        for k in sorted(sorted(known, key=lambda k: k not in wanted)[:_MOST_TARGETS])
+    }
+    chance = None if profile.chance is None or np.isnan(profile.chance) else chance_in_words(profile.chance)
+    strips = [_strip(profiler, profile, j, axes) for j in range(len(profiler.sliders))]
+    pairs = list(zip(profiler.sliders, profile.values.tolist(), strict=True))
+    return {
+        "values": profile.values.tolist(),
+        "texts": [written(slider.cell(value)) for slider, value in pairs],
+        "shares": [value if slider.levels else slider.share_of(value) for slider, value in pairs],
+        "summary": render_template(
+            "what_if_summary.html", figures=figures, chance=chance, cautions=list(map(words, profile.cautions))
+        ),
+        "strips": [
+            render_template("what_if_strip.html", strip=each, width=each.width, height=_HEIGHT) for each in strips
+        ],
+    }
+
+
+def _target_axis(profiler: Profiler, profile: Profile, k: int) -> Axis:
+    """The axis holds the results, so it stays still while sliders move, unless a prediction leaves it."""
+    results = Axis.around(profiler.model.target_values(k), 0, 1, margin=0.15)
+    curves = np.concatenate([profile.estimates[k], *(trace.estimates[k, :, 0] for trace in profile.traces)])
+    ends = np.r_[0.0, 1.0] if profiler.model.options.loss.is_binary else np.r_[results.low, results.high, curves]
+    return replace(Axis.around(ends, _HEIGHT - _BOTTOM, _TOP, margin=0.02), is_whole=False)
+
+
+def _strip(profiler: Profiler, profile: Profile, j: int, axes: dict[int, Axis]) -> Strip:
+    slider, trace, value = profiler.sliders[j], profile.traces[j], profile.values[j]
+    width, left, right = _NARROW if len(profiler.sliders) > _MOST_WIDE else _WIDE
+    if slider.levels:
+        places = np.arange(len(trace.values), dtype=float)
+        x, present = Axis(-0.5, len(places) - 0.5, left, right), float(np.argmax(trace.values == value))
+        ticks = list(zip(x.pixels(places).tolist(), map(slider.cell, trace.values), strict=True))
+    else:
+        places, present = trace.values, value
+        x = Axis(places[0], places[-1], left, right, is_log=slider.factor.log)
+        # Dates and durations are long, so there is room for two.
+        two = [(float(x.pixels(at)), written(slider.cell(at))[:10]) for at in map(slider.at_share, (0.2, 0.8))]
+        ticks = x.ticks(4 if width == _WIDE[0] else 3) if slider.is_plain else two
+    panels = [
+        Panel(
+            profiler.settings.targets[k],
+            y,
+            np.c_[x.pixels(places), y.pixels(trace.estimates[k])],
+            float(y.pixels(profile.estimates[k, 0])),
+            [
+                float(y.pixels(end))
+                for spec in profiler.specs
+                if spec.target == k
+                for end in spec.limits
+                if y.low < end < y.high
+            ],
+        )
+        for k, y in axes.items()
+    ]
+    return Strip(
+        slider, x, ticks, trace.values.tolist(), float(x.pixels(present)), _stretches(x, places, trace), panels
+    )
+
+
+def _stretches(x: Axis, places: Floats, trace: Trace) -> list[tuple[float, float]]:
+    """Each point stands for the stretch halfway to its neighbours. Join those of the unknown points that touch."""
+    edges = x.pixels(np.r_[x.low, (places[1:] + places[:-1]) / 2, x.high])
+    changes = edges[np.flatnonzero(np.diff(np.r_[False, trace.is_unknown, False]))].tolist()
+    return [(start, round(end - start, 1)) for start, end in zip(changes[::2], changes[1::2], strict=True)]

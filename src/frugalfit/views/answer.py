@@ -1,0 +1,64 @@
+"""Any goal's answer, laid out: its sentences, its numbers, its recipes and its charts."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+from frugalfit.arrays import Positions
+from frugalfit.goals.answer import Answer, Question
+from frugalfit.inference.stating import with_limits
+from frugalfit.views.charts import Plot, plot_of
+from frugalfit.views.runs import Figure, Run, Setting, runs_of
+from frugalfit.views.vocabulary import in_lab_words
+
+
+@dataclass(frozen=True)
+class AnswerView:
+    """An `Answer` in a laboratory's words, with every number rounded to what is known of it."""
+
+    sentences: Sequence[str]
+    """The first is the headline."""
+    notices: Sequence[str]
+    figures: Sequence[Figure]
+    title: str
+    """What the `runs` are."""
+    runs: Sequence[Run]
+    """The first is the recipe to lead with."""
+    plots: Sequence[Plot]
+    confidence: float
+
+    @classmethod
+    def of(
+        cls,
+        answer: Answer,
+        question: Question,
+        settings_of: Callable[[Positions], Sequence[Sequence[Setting]]],
+        names: Collection[str] = (),
+    ) -> "AnswerView":
+        """`settings_of` gives the settings of rows of the pool, and `names` are the user's own, which are not reworded."""
+
+        def words(text: object) -> str:
+            return in_lab_words(text, names)
+
+        runs, table = [], None if answer.is_too_early else answer.rows
+        if table:
+            best, chances = table.ranking.positions, table.ranking.chances if table.specs else None
+            runs = runs_of(question, best, settings_of(best), table.targets, table.known, chances)
+        charts = [
+            replace(chart, caption=words(chart.caption), x_label=words(chart.x_label), y_label=words(chart.y_label))
+            for chart in answer.charts
+        ]
+        return cls(
+            sentences=[words(sentence) for sentence in answer.sentences],
+            notices=[words(notice) for notice in answer.notices],
+            figures=[] if answer.is_too_early else _figures(answer, question.fit.options.loss.is_binary),
+            title=words(table.title) if table else "",
+            runs=runs,
+            plots=[plot_of(chart) for chart in charts],
+            confidence=question.confidence,
+        )
+
+
+def _figures(answer: Answer, is_binary: bool) -> list[Figure]:
+    """The mean of yes-or-no results is a share, and a share is written as a percentage."""
+    named = {"share" if is_binary and name == "mean" else name: each for name, each in answer.estimates.items()}
+    return [Figure(name, *with_limits(estimate, name == "share")) for name, estimate in named.items()]

@@ -1,0 +1,135 @@
+"""Runs as a person reads them: each with its settings, and each target's prediction rounded to what is known."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.fitting import Fit
+from frugalfit.goals.answer import Question
+from frugalfit.inference.stating import chance_in_words, with_limits
+from frugalfit.tables.writing import as_written
+from frugalfit.views.molecules import drawing
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One factor's value in one run."""
+
+    name: str
+    text: str
+    is_number: bool = False
+    is_molecule: bool = False
+
+    @classmethod
+    def of(cls, name: str, value: Any, is_molecule: bool = False) -> "Setting":
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        return cls(name, written(value), is_number, is_molecule)
+
+    @property
+    def picture(self) -> str | None:
+        """The address of a molecule's drawing."""
+        return drawing(self.text) if self.is_molecule else None
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number with its limits, as text. For a target in a run, it is the prediction beside what was `measured`."""
+
+    name: str
+    value: str
+    limits: str | None = None
+    measured: str | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    """One row of the pool, ready to show."""
+
+    position: int
+    id: str
+    settings: Sequence[Setting]
+    outcomes: Sequence[Figure]
+    """Each target's prediction, and then any known values, such as a price."""
+    chance: str | None = None
+    """Its chance of meeting the specs, if there are any."""
+
+
+def written(value: Any) -> str:
+    """Write a setting with all the digits that the user gave it, but none of those that rounding added."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return f"{value + 0.0:.10g}" if isinstance(value, float) else str(value)
+
+
+def settings_of(cells: pl.DataFrame, smiles: Collection[str] = ()) -> list[list[Setting]]:
+    """Return the settings of each row of a frame. `smiles` names its columns of molecules."""
+    if not (shown := as_written(cells)).width:
+        return [[] for _ in range(len(cells))]
+    # A float32 such as 0.1 has other digits as a float64, so it goes by way of its own shortest text.
+    shown = shown.with_columns(each.cast(pl.String).cast(pl.Float64) for each in shown if each.dtype == pl.Float32)
+    return [[Setting.of(name, value, name in smiles) for name, value in row.items()] for row in shown.to_dicts()]
+
+
+def prediction_figure(name: str, estimate: Sequence[float], is_chance: bool, measured: str | None = None) -> Figure:
+    """Round a prediction, given as its value and its two limits, to the width of those limits."""
+    if not math.isfinite(estimate[0]):
+        return Figure(name, "", None, measured)
+    if is_chance:
+        return Figure(name, chance_in_words(estimate[0]), None, measured)
+    return Figure(name, *with_limits(estimate), measured)
+
+
+def runs_of(
+    question: Question,
+    positions: Positions,
+    settings: Sequence[Sequence[Setting]],
+    targets: Sequence[int] | None = None,
+    known: Mapping[str, Floats] | None = None,
+    chances: Floats | None = None,
+) -> list[Run]:
+    """Describe some rows of the pool. `settings`, `chances` and each of the `known` values have an entry for each.
+
+    By default every target is shown.
+    """
+    if not len(positions):
+        return []
+    rows = question.profile.rows(positions)
+    shown = range(len(question.targets)) if targets is None else targets
+    columns = [_predictions(question, k, positions, rows) for k in shown]
+    columns += [[Figure(name, f"{value:.6g}") for value in values] for name, values in (known or {}).items()]
+    return [
+        Run(
+            position,
+            id_,
+            [each for each in settings[j] if each.name not in (known or {})],
+            [column[j] for column in columns],
+            None if chances is None or np.isnan(chances[j]) else chance_in_words(chances[j]),
+        )
+        for j, (position, id_) in enumerate(zip(positions.tolist(), question.ids_of(positions), strict=True))
+    ]
+
+
+def _predictions(question: Question, k: int, positions: Positions, rows: Block) -> list[Figure]:
+    fit, target = question.fit, question.fit.target(k)
+    estimates = np.c_[target.predictor.mean(rows), target.prediction_intervals(rows, question.confidence)]
+    measured = _measured(fit, k)
+    return [
+        prediction_figure(
+            question.targets[k],
+            estimate,
+            fit.options.loss.is_binary,
+            fit.label_in_words(k, measured[position]) if position in measured else None,
+        )
+        for position, estimate in zip(positions.tolist(), estimates.tolist(), strict=True)
+    ]
+
+
+def _measured(fit: Fit, k: int) -> dict[int, int]:
+    """Map the position in the pool of each row that has a label for this target to its place in the sample."""
+    places = np.flatnonzero(np.isfinite(fit.target_values(k)))
+    return dict(zip(fit.sample.indices[places].tolist(), places.tolist(), strict=True))
