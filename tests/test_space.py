@@ -160,6 +160,14 @@ def test_rows_of_a_table_that_break_a_known_spec_are_left_alone(tmp_path):
     assert campaign.status().barred == 1
 
 
+def test_a_prediction_has_its_defined_column_and_no_chance_against_a_known_spec(tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", SQUARE, "y", spec=["y >= 0.2", "cost <= 1.8"], seed=0)
+    assert len(rounds(campaign, lambda rows: rows["x"], 1, 40)) == 40  # That is more than the pool started with.
+    found = campaign.predict(pl.DataFrame({"x": [0.7, 0.9], "z": [0.5, 0.5]}), full=True)
+    assert found["cost"].to_list() == [1.7, 1.9]
+    assert found["chance"].to_list() == pytest.approx([1, 0], abs=0.05)
+
+
 def test_learn_takes_a_spec_on_a_column():
     pool, goal = SQUARE.draw(120, 0).drop("cost"), ff.Maximize(spec=ff.Spec(high=0.5, target="x"))
     model = ff.learn(pool, lambda rows: pool["x"][rows] + pool["z"][rows], 16, goal=goal, round_size=8, rng=0)

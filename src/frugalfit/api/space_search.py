@@ -21,6 +21,7 @@ from frugalfit.fitting import Fit
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.goals.ranking import PoolPosterior
+from frugalfit.limits import MAX_CANDIDATES
 from frugalfit.pool import ArrayPool, Pool, as_pool
 from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.design import Choice
@@ -65,12 +66,27 @@ class SpaceRound:
 
         New settings are taken from `within`, such as a part of the space from `Space.at`. By default it is the whole.
         """
+        if not is_searched(self.plan.goal) or self.pool.ranges.has_distributions:
+            return self, self.plan.order(self.sample, self.candidates, budget, fit, rng)
+        space = within or self.pool.space
+        return self._stocked(space, budget, rng)._search(space, budget, fit, rng)
+
+    def _stocked(self, space: Space, budget: float, rng: np.random.Generator) -> "SpaceRound":
+        """Add rows if the order would leave too few, so that the pool runs out only when the space does."""
+        wanted = 2 * self.candidates.expected_labels(budget)
+        if self.candidates.count >= wanted:
+            return self
+        drawn = space.draw(min(len(self.pool.frame) + wanted, MAX_CANDIDATES), rng)
+        return self.with_rows(self.pool.lacking(drawn).head(wanted))
+
+    def _search(
+        self, space: Space, budget: float, fit: Fit | None, rng: np.random.Generator
+    ) -> tuple["SpaceRound", Sample]:
         grown = self.plan.order(self.sample, self.candidates, budget, fit, rng)
         is_aimed = len(grown.new) and grown.design.batches[-1].choice == Choice.TARGETED
-        if not (fit and is_aimed and is_searched(self.plan.goal)) or self.pool.ranges.has_distributions:
+        if not (fit and is_aimed):
             return self, grown
-        space, wider = within or self.pool.space, self
-        moves, best = Neighbours(space, rng), self._best_rows(fit)
+        wider, moves, best = self, Neighbours(space, rng), self._best_rows(fit)
         for count, shortest, longest in _PASSES:
             centres = space.points(wider.pool.frame[np.r_[grown.new, best]])
             nearby = space.frame(moves.around(centres, count, shortest, longest))
@@ -88,7 +104,7 @@ class SpaceRound:
         if rows.is_empty():
             return self
         pool, old = self.pool.extended(rows), self.plan.profile
-        added = as_pool(rows[pool.ranges.names], old.pool.encoding).take(np.arange(len(rows)))
+        added = as_pool(rows, old.pool.encoding).take(np.arange(len(rows)))
         encoded = _pool_like(old.pool, stack([old.pool.take(np.arange(len(old.pool))), added]))
         profile = PoolProfile(encoded, old.intercept, old.features, old.seed)
         profile.scaled_by = old.scaled_by

@@ -18,7 +18,7 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
-from frugalfit.factors.formulas import defined_name, with_defined
+from frugalfit.factors.formulas import defined_name, with_defined_anew
 from frugalfit.factors.space import Space
 from frugalfit.fronts import command, option, worded
 from frugalfit.goals.text import goal_class, goal_words
@@ -201,8 +201,7 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
         groups = Column(settings.group, "category", tuple(before.frame[settings.group].unique()))
         encoding = replace(encoding, columns=(*encoding.columns, groups))
     table = with_campaign_names(table, settings)
-    stale = [name for text in settings.formulas for name in table.matching(defined_name(text))]
-    table = with_defined(replace(table, cells=table.cells.drop(stale)), settings.formulas, settings.targets)
+    table = with_defined_anew(table, settings.formulas, settings.targets)
     table = in_known_spelling(_with_new_ids(table, settings, before.frame[settings.id_column]), encoding)
     roles = Roles(
         settings.targets,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,12 +18,14 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
+from frugalfit.factors.formulas import with_defined_anew
 from frugalfit.fronts import option
 from frugalfit.goals.answer import RowTable
-from frugalfit.goals.text import parse_specs
+from frugalfit.goals.text import parse_known_specs, parse_specs
 from frugalfit.notices import Notice
 from frugalfit.pool import Pool, as_pool
 from frugalfit.tables.habits import Habits, Missing
+from frugalfit.tables.reading import typed_table
 from frugalfit.tables.readings import as_column, readings_in
 from frugalfit.tables.writing import as_written
 from frugalfit.wording import counted
@@ -110,7 +113,7 @@ class Predictions:
 
         With a spec there follows the chance of meeting it. If a goal has `listed` the rows, the numbers are its own.
         """
-        model, settings = self.model, self.settings
+        model, settings, part = self.model, self.settings, self._with_formulas(part)
         rows = as_pool(part[list(settings.kinds)], model.encoding)
         estimates = listed.estimates if listed else self._estimates(rows, layout.confidence)
         columns = [part.to_series(), *(as_written(part[settings.sheet_columns]) if layout.full else ())]
@@ -130,11 +133,23 @@ class Predictions:
         if settings.specs:
             specs = parse_specs(settings.specs, settings.targets)
             chances = listed.ranking.chances if listed else model.chance(rows, specs)
+            for spec in parse_known_specs(settings.known_specs, settings.sheet_columns, settings.targets):
+                # A table that lacks the known column leaves the chance unknown.
+                known = part.get_column(spec.target, default=pl.repeat(None, len(part), eager=True))
+                values = known.cast(pl.Float64, strict=False).to_numpy()
+                chances = np.where(np.isnan(values), np.nan, chances * spec.is_met(values))
             chance = pl.Series(settings.unused_name("chance"), chances).fill_nan(None)
             columns.append(chance.round(3) if layout.rounded else chance)
         if outside is not None:
             columns.append(pl.Series(settings.unused_name("outside"), outside))
         return pl.DataFrame(columns)
+
+    def _with_formulas(self, part: pl.DataFrame) -> pl.DataFrame:
+        """Work out the defined columns from the rows' own settings, unless they need a column that the part lacks."""
+        if self.settings.formulas:
+            with suppress(InputError):
+                return with_defined_anew(typed_table("The table", part), self.settings.formulas, ()).cells
+        return part
 
     def name_of(self, target: str, what: str) -> str:
         """Name an added column, such as NAME_low, so that it clashes with none of the campaign's."""

@@ -41,7 +41,7 @@ def started(space: Space, roles: Roles, aim: dict[str, Any], seed: int) -> tuple
     goal, limits = _goal_class(aim["goal"]), _limits(aim["known_specs"], space, roles.targets)
     pool = first_pool(space, limits, goal, np.random.default_rng([seed, 5]))
     text = [factor.name for factor in space.factors if factor.labels]
-    numbers = [*(name for name in space.names if name not in text), *(n for n in roles.number if n in roles.targets)]
+    numbers = [*(name for name in space.names if name not in text), *roles.number]
     return pool, replace(roles, category=text, number=numbers, show=space.columns[len(space.names) :])
 
 

@@ -41,3 +41,9 @@ def with_defined(table: Table, texts: Sequence[str], targets: Sequence[str]) -> 
             raise InputError(f"A formula uses {name!r}, which is a target. Define columns from known ones only.")
         points[:, j] = read_numbers(table, name, "A formula needs a number here.").cast(pl.Float64).to_numpy()
     return replace(table, cells=table.cells.with_columns(formula_column(formula, points) for formula in formulas))
+
+
+def with_defined_anew(table: Table, texts: Sequence[str], targets: Sequence[str]) -> Table:
+    """Do as `with_defined` does for a later table, whose own columns of those names are replaced."""
+    stale = [name for text in texts for name in table.matching(defined_name(text))]
+    return with_defined(replace(table, cells=table.cells.drop(stale)), texts, targets)
