@@ -56,8 +56,8 @@ def save() -> Response:
 @screens.post("/ranges")
 def save_ranges() -> Response:
     view()  # This gives messages the study's own names.
-    rules = {"mixture": [], "where": []} | forms.options("mixture", "where")
-    study().campaign.configure(factors=forms.factors(), mixture=rules["mixture"], where=rules["where"])
+    rules = forms.options("mixture", "where")
+    study().campaign.configure(factors=forms.factors(), mixture=rules.get("mixture", []), where=rules.get("where", []))
     return done("Saved the ranges. Runs that now lie outside them are barred, and keep their results.")
 
 

@@ -192,7 +192,7 @@ def _strip(profiler: Profiler, profile: Profile, j: int, axes: dict[int, Axis]) 
         for k, y in axes.items()
     ]
     return Strip(
-        slider, x, ticks, trace.values.tolist(), float(x.pixels(present)), _stretches(x, places, trace), panels
+        slider, width, x, ticks, trace.values.tolist(), float(x.pixels(present)), _stretches(x, places, trace), panels
     )
 
 
