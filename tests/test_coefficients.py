@@ -58,6 +58,14 @@ def test_a_log_odds_ratio_has_woolf_s_standard_error():
     assert found.standard_errors[1] == pytest.approx(np.sqrt(1 / 60 + 1 / 140 + 1 / 120 + 1 / 80), rel=0.005)
 
 
+def test_a_shrunken_logistic_fit_s_interval_reaches_the_plain_estimate():
+    exposed, labels = np.repeat([0.0, 1], 20), np.repeat([1.0, 0, 1, 0], [8, 12, 13, 7])
+    found, plain = table(np.r_[exposed, exposed][:, None], labels, loss="logistic"), np.log(13 / 7 / (8 / 12))
+    assert found.estimates[1] < 0.8 * plain
+    woolf = np.sqrt(1 / 8 + 1 / 12 + 1 / 13 + 1 / 7)
+    assert found.standard_errors[1] == pytest.approx(np.hypot(woolf, plain - found.estimates[1]), rel=0.05)
+
+
 def test_separated_outcomes_prove_no_huge_coefficient():
     assert table(X, 1.0 * (X[:, 0] > 2.5), loss="logistic").p_values[1] > 0.05
 

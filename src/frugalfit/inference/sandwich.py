@@ -58,10 +58,15 @@ def _with_standard_errors(found: Uncertainty, training: TrainingSet, trend: Tren
     # This maps the fit to the intercept and the coefficients, as they are reported.
     matrix = np.vstack([basis.offset - basis.shift @ basis.matrix, basis.matrix]) / trend.standardising[1]
     sources = _design_errors(training, trend) if found.reason is None else []
-    process = ErrorSource.of_process(
-        training, assisted.pool if assisted else trend.weighted, x, trend.weighted.leverage
-    )
-    biases = np.vstack([bias, _shrinkage(trend.weighted)[:, : basis.rank] * (assisted is None)])
+    fit, shrinkage = assisted.pool if assisted else trend.weighted, _shrinkage(trend.weighted) * (assisted is None)
+    if training.loss.link and trend.validation:
+        # A logistic or Poisson fit is shrunk towards 0, by a ridge or by its surrogate's prior. That bias is estimated by
+        # one Newton step on the labels' own loss, and the ridge is not allowed to narrow the intervals.
+        free = Linearisation.at(training.problem, x)
+        shrinkage = free.error_terms(free.residuals, training.weights**2).sum(axis=0, keepdims=True)
+        fit = fit if assisted else free
+    process = ErrorSource.of_process(training, fit, x, trend.weighted.leverage)
+    biases = np.vstack([bias, shrinkage[:, : basis.rank]])
     about_pool = sum((each.variances(training, matrix) for each in sources), np.sum((matrix @ biases.T) ** 2, axis=1))
     # Rows that depart from the trend are taken to be off by its own spread, which in the pool's basis is |x| once the
     # intercept is left out. The share of them that m labels have all missed has the root mean square sqrt(2) / m.
