@@ -243,7 +243,7 @@ def test_the_labels_pick_the_columns_that_matter(idle, tmp_path):
     if idle == "categories":
         X = np.hstack([X[:, :6], *np.eye(20)[rng.integers(20, size=(4, 500))]])
     y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3] + 0.3 * rng.normal(size=500)
-    model = ff.fit(X, ff.Sample.given(range(100)), y[:100], model="flexible")
+    model = learn(X, y, 100, model="flexible")
     assert unlabelled_error(model, X, y) < 0.03 * y.var()
     model.save(tmp_path / "model.json")
     np.testing.assert_allclose(ff.Model.load(tmp_path / "model.json").predict(X), model.predict(X))
