@@ -93,6 +93,10 @@ class SpaceRound:
             chosen = wider.pool.frame[grown.new]
             wider = self.with_rows(self.pool.lacking(pl.concat([chosen, nearby], how="vertical_relaxed")))
             grown = wider.plan.order(wider.sample, wider.candidates, budget, fit, rng)
+        return self.keeping_order(wider, grown)
+
+    def keeping_order(self, wider: "SpaceRound", grown: Sample) -> tuple["SpaceRound", Sample]:
+        """Append to this round only those rows of a `wider` one that were ordered, and renumber the sample to match."""
         is_new = grown.new >= len(self.pool.frame)
         kept = self.with_rows(wider.pool.frame[grown.new[is_new]])
         positions = np.where(is_new, len(self.pool.frame) + np.cumsum(is_new) - 1, grown.new)

@@ -24,6 +24,7 @@ from frugalfit.campaign.goals import ErrorGoal, Margin, goal_options, keeping_co
 from frugalfit.campaign.logbook import Logbook, as_names, habits_of
 from frugalfit.campaign.model_file import write_model
 from frugalfit.campaign.parts import one_or_parts
+from frugalfit.campaign.plates import Fixed, PlateRule
 from frugalfit.campaign.predicting import Layout, Predictions, with_measured
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.results.units import refuse_limits_on_another_scale
@@ -198,7 +199,9 @@ class Campaign(Logbook):
         campaign.notes = notes
         return campaign
 
-    def ask(self, count: int | None = None, *, spend: float | None = None) -> pl.DataFrame:
+    def ask(
+        self, count: int | None = None, *, spend: float | None = None, same: str | Sequence[str] = (), at: Fixed = None
+    ) -> pl.DataFrame:
         """Order more rows, and return them as a sheet to fill in.
 
         It has the ID, the features other than vectors, any columns to show, and an empty column for each target.
@@ -206,17 +209,20 @@ class Campaign(Logbook):
         Args:
             count: How many rows to order.
             spend: In a campaign with prices, the most that the order may cost.
+            same: Columns that must be equal within the order, such as a plate's temperature. Their values are those
+                that are best for the order as a whole.
+            at: Settings that every row must have, such as {"temperature": 105}.
         """
         most = math.inf if count is None and spend is not None else check_count("The number of rows", count)
         before = take_snapshot(self.path)
-        plan = before.plan()
+        plan, rule = before.plan(), PlateRule.of(before.ledger.settings, as_names(same), at)
         model = before.guide(plan)
         with open_snapshot(self.path, write=True, earlier=before) as snapshot:
             if snapshot.prices:
                 money = math.inf if spend is None else check_budget(spend, snapshot.prices)
-                rows = snapshot.order(plan, money, model, "ask", most=most)
+                rows = snapshot.order(plan, money, model, "ask", most=most, rule=rule)
             elif spend is None:
-                rows = snapshot.order(plan, most, model, "ask")
+                rows = snapshot.order(plan, most, model, "ask", rule=rule)
             else:
                 raise InputError(
                     "This campaign has no prices. "

@@ -12,7 +12,7 @@ from frugalfit.api.model import Model
 from frugalfit.api.sample import Sample
 from frugalfit.arrays import NO_ROWS, Positions
 from frugalfit.campaign.storage.ledger import Ledger
-from frugalfit.campaign.storage.rows import GIVEN, Row
+from frugalfit.campaign.storage.rows import GIVEN, Order, Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.features.choice import fit_features
@@ -95,11 +95,25 @@ def model_of(
         sample = replace(sample, design=replace(sample.design, by_target=by_target))
     labelled = sample.indices[np.isfinite(labels).any(axis=1)]
     withheld = None if are_represented(strata, labelled, len(profile.pool)) else Reason.NEW_ROWS
+    withheld = withheld if _plates_cover_pool(ledger, rows) else Reason.PLATES
     told = with_censoring(labels, sides if sides.any() else None)
     if len(targets) == 1:
         told, awaited = told[:, 0], awaited[:, 0]
     config = config_of(ledger.settings, profile)
     return Model.of(fit_sample(sample, profile, told, config, awaited=awaited, withheld=withheld, is_read=is_read))
+
+
+def _plates_cover_pool(ledger: Ledger, rows: list[Row]) -> bool:
+    """Say whether every row that could be ordered was on the plate of some non-adaptive order that has given labels."""
+    orders = {row.order for row in rows if row.order and row.choice in NON_ADAPTIVE and row.state == "labelled"}
+    never = reduce(np.intersect1d, map(ledger.off_plate, orders)) if orders else NO_ROWS
+    return not np.setdiff1d(never, np.r_[ledger.barred, _positions(rows)]).size
+
+
+def _frame(ledger: Ledger, order: Order) -> Frame:
+    """Return the rows that an order was drawn from. A plate is a stratum of the pool, and its order stands for it alone."""
+    barred, off_plate = ledger.barred_in(order), ledger.off_plate(order)
+    return Frame(order.pool_size, np.union1d(barred, off_plate) if off_plate.size else barred)
 
 
 def _telling(rows: list[Row]) -> list[Row]:
@@ -182,7 +196,7 @@ def _sample(
         batches.append(
             Batch(choice, len(own), Auto.name if order else None, order.goal if order else None, budget, chances)
         )
-        frames.append(Frame(order.pool_size, ledger.barred_in(order)) if order else Frame(0, NO_ROWS))
+        frames.append(_frame(ledger, order) if order else Frame(0, NO_ROWS))
     options = config_of(ledger.settings, profile).options
     sample = Sample(_positions(rows), Design.given(len(rows)), excluded, options, prices=prices)
     return resumed(sample, profile, batches, frames, strata)

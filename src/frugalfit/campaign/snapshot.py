@@ -21,8 +21,10 @@ from frugalfit.campaign.as_run import pool_as_run
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.goals import ErrorGoal, Margin, errors_for, goal_of, with_margin
 from frugalfit.campaign.planner import candidates_of, config_of, model_of, profile_for
+from frugalfit.campaign.plates import PlateRule, as_census
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
+from frugalfit.campaign.space_plates import order_on_plate
 from frugalfit.campaign.spaces import append_settings, space_pool_of
 from frugalfit.campaign.storage import model_cache, profile_cache
 from frugalfit.campaign.storage.database import cached, transaction
@@ -37,6 +39,7 @@ from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.goals.answer import Question
 from frugalfit.sampling import CandidateSet
+from frugalfit.sampling.design import NON_ADAPTIVE, Choice
 from frugalfit.sampling.prices import Prices
 
 # Both caches have checksums, and what they hold can be made again.
@@ -168,11 +171,12 @@ class Snapshot:
         *,
         most: float = math.inf,
         purchase: int | None = None,
+        rule: PlateRule | None = None,
     ) -> list[Row]:
         """Choose the next rows by the plan, and record them in the ledger as an order.
 
         With prices, `budget` is money, and buys no more than `most` rows. Otherwise it is a number of rows. `source`
-        names the command, for the history.
+        names the command, for the history. With a `rule`, all the rows come from one plate.
         """
         ledger, kept = self.ledger, self.profile.kept
         if not ledger.rows_left:
@@ -180,18 +184,31 @@ class Snapshot:
         sample, candidates = candidates_of(ledger, self.profile, self.prices, purchase)
         rng = np.random.default_rng([ledger.settings.seed, 0, len(ledger.order_sizes)])
         plan, candidates = replace(plan, profile=self.profile), replace(candidates, most=most)
-        if (pool := self.space_pool) and is_searched(plan.goal):
+        pool = self.space_pool
+        makes_rows = pool and (
+            not pool.ranges.has_distributions if is_searched(plan.goal) else rule and not pool.is_fair
+        )
+        if pool and makes_rows:
             # The plan and the model may be from before another order made the pool grow.
             plan = replace(plan, goal=self.goal or plan.goal, prices=self.prices)
             model = self.guide(plan) if model and model.encoding != self.profile.pool.encoding else model
-            after, grown = SpaceRound(pool, self._terms, plan, sample, candidates).order(budget, model, rng)
+            start = SpaceRound(pool, self._terms, plan, sample, candidates)
+            after, grown = order_on_plate(start, rule, budget, model, rng) if rule else start.order(budget, model, rng)
             append_settings(ledger, self.source, after.pool.frame[len(pool.frame) :])
             self.forget_pool()
+        elif rule:
+            candidates = rule.confined(rule.plates(self.column), plan, sample, candidates, budget, model, rng)
+            grown = plan.order(sample, candidates, budget, model, rng)
+            if plan.goal.averages_pool() or sample.design.rows(Choice.DRAWN).any():
+                grown = as_census(grown, candidates)
         else:
             grown = plan.order(sample, candidates, budget, model, rng)
         if not len(grown.new):
             return []
         rows = ledger.place_order(grown, self.source.rows(grown.new), source, purchase)
+        if rule and rows[0].order and any(row.choice in NON_ADAPTIVE for row in rows):
+            plates = rule.plates(self.column)
+            ledger.record_plate(rows[0].order, plates == plates[rows[0].position])
         if self.profile.kept is not kept or not self._stored_profile:
             self.remember_profile()
         return rows

@@ -9,24 +9,31 @@ from frugalfit.cli import options as opt
 from frugalfit.cli.output import claim_output, deliver, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits
-from frugalfit.wording import command_line, counted, rough
+from frugalfit.wording import command_line, counted, listed, rough
 
 
 def ask(
     campaign: opt.CampaignFile,
     count: Annotated[int | None, Option("-n", metavar="N", help="How many rows to order.")] = None,
     spend: Annotated[float | None, Option(metavar="MONEY", help="The most that the order may cost.")] = None,
+    same: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Give every row one value of this column, the best for the order. Repeatable."),
+    ] = None,
+    at: Annotated[
+        list[str] | None, Option(metavar="COL=VALUE", help="Order only rows with this setting. Repeatable.")
+    ] = None,
     pending: Annotated[bool, Option("--pending", help="Print the open order again.")] = False,
     out: opt.Out = None,
 ) -> None:
     """Order the rows most worth labelling: the ID, the features and an empty target column."""
-    if pending == (count is not None or spend is not None):
+    if pending == (count is not None or spend is not None) or (pending and (same or at)):
         raise InputError(
             "Give either -n N or --spend MONEY to order new rows, or --pending to see the open order again."
         )
     opened = opt.open_campaign(campaign)
     with claim_output(out) as file:
-        rows = opened.pending() if pending else opened.ask(count, spend=spend)
+        rows = opened.pending() if pending else opened.ask(count, spend=spend, same=same or (), at=at)
         try:
             deliver([rows], out, file)
         except OSError:
@@ -36,11 +43,14 @@ def ask(
     short = ""
     if count and spend is None and len(rows) < count:
         short = " The groups that were drawn have no more." if opened.rows_left else " That is all that were left."
+        short = " No more are left that share those settings." if (same or at) and opened.rows_left else short
     written = f", written to {out}" if out else ""
     price = ""
     if settings.is_priced and not pending:
         price = f" for {settings.price_of_order(rows.to_dicts()):,.10g}"
-    say(f"{counted(len(rows), 'row')} {'pending' if pending else 'ordered'}{price}{written}.{short}")
+    shown = [name for name in map(settings.column_named, same or ()) if name and name in rows.columns and len(rows)]
+    shared = f" All have {listed([f'{name} = {rows[name][0]}' for name in shown])}." if shown else ""
+    say(f"{counted(len(rows), 'row')} {'pending' if pending else 'ordered'}{price}{written}.{shared}{short}")
     if len(rows):
         next_step("tell", campaign, out or "RESULTS.csv")
     else:

@@ -9,7 +9,7 @@ import numpy as np
 from frugalfit.arrays import Floats, Positions
 from frugalfit.fitting.coefficient_table import CoefficientTable
 from frugalfit.fitting.target import TargetFit
-from frugalfit.fronts import command, worded
+from frugalfit.fronts import command, option, worded
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.prediction_error import Scope
 from frugalfit.inference.uncertainty import Reason
@@ -31,6 +31,10 @@ CAUSES = {
     ),
     Reason.ALL_EQUAL: "all the labels are equal, so they show nothing of how the target varies",
     Reason.NEW_ROWS: "the rows that were added are unlike the rest, and need labels of their own",
+    Reason.PLATES: (
+        "the orders that stand for the pool were each kept to one setting, and rows at some other settings have had "
+        f"no chance to be drawn. Order at those too, or without {option('same')} and {option('at')}"
+    ),
     Reason.CENSORED: "some labels are only known to lie beyond a limit",
     Reason.GAP: (
         "the rows that failed, are barred or are still out make up a whole region of the pool, "

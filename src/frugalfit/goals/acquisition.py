@@ -95,6 +95,10 @@ class AcquisitionGoal(Goal, ABC):
             return self.first_rows(round_)
         return round_.chosen(greedy.choose().rows, Choice.TARGETED, self.kind)
 
+    def best_plate(self, round_: Round, plates: Positions) -> int | None:
+        greedy = self.greedy_round(round_)
+        return greedy.best_part(plates) if greedy else None
+
     def can_aim(self, fit: Fit) -> bool:
         """Say whether the labels are enough for the acquisition to mean anything."""
         labels = [fit.target_labels(k) for k in self.targets]

@@ -171,6 +171,13 @@ class Goal(Tagged):
         """Spend a round's budget, and return the sample with its new rows."""
         return round_.drawn(self.kind)
 
+    def best_plate(self, round_: Round, plates: Positions) -> int | None:
+        """Say which plate a round should be confined to, or return None if the labels so far favour none.
+
+        A plate is a set of rows that can be run together. `plates` has each row's, or -1 for a row that is on none.
+        """
+        return None
+
     def screened(self, fit: Fit) -> Fit:
         """Return the fit, less any outliers that this goal expects to see."""
         return fit

@@ -21,6 +21,8 @@ MOST_TAKEN = 2 * _GREEDY_ROWS
 """No more rows than this are taken from one shortlist, pending ones included."""
 # Every price is raised by this share of the typical one, so that free rows too are told apart by their acquisition.
 _LEAST_PRICE = 0.01
+# Comparing a part of the pool costs as much as a round, so only this many of the most promising are compared.
+_PARTS_COMPARED = 6
 
 BatchAcquisition: TypeAlias = Callable[[int | None], Floats]
 """From the place of the row just taken, or None at first, to the log acquisition of each row of the shortlist."""
@@ -105,6 +107,21 @@ class GreedyRound:
         rest = drawn[~np.isin(drawn, chosen)]
         rest = spending.buy_in_order(rest) if spending else rest[: count - len(chosen)]
         return GreedyBatch(np.r_[chosen, rest], batch.log_total)
+
+    def best_part(self, parts: Positions) -> int:
+        """Return the part of the pool whose batch is worth the most. `parts` has each row's number, or -1 for none.
+
+        Parts are shortlisted by the sum of their best rows' own acquisitions, which ignores that those may be alike.
+        """
+        candidates = self.round_.candidates
+        rows = candidates.rows[parts[candidates.rows] >= 0]
+        own = _priorities(self.log_acquisitions[rows], self.feasibility[rows], None, None)
+        order = np.lexsort((-own, parts[rows]))
+        numbers, starts, sizes = np.unique(parts[rows][order], return_index=True, return_counts=True)
+        is_counted = np.arange(len(rows)) - starts.repeat(sizes) < candidates.expected_labels(self.round_.budget)
+        promise = np.logaddexp.reduceat(np.where(is_counted, own[order], -np.inf), starts)
+        shortlist = numbers[np.argsort(-promise, kind="stable")[:_PARTS_COMPARED]].tolist()
+        return int(max(shortlist, key=lambda part: self.choose(parts == part).log_total))
 
 
 def _is_promising(log_acquisitions: Floats, feasibility: Floats) -> Mask:

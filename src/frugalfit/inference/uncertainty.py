@@ -21,6 +21,7 @@ class Reason(StrEnum):
     HAND_PICKED = "only hand-picked labels"
     ALL_EQUAL = "labels all equal"
     NEW_ROWS = "added rows have too few labels"
+    PLATES = "some settings were in no order"
     GAP = "a region of the pool failed or is excluded"
     CENSORED = "some labels lie beyond a limit"
     FAILURES_SUSPECT = "failures may follow the label"

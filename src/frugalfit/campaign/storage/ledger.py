@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sqlite3
+import zlib
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -28,7 +29,7 @@ from frugalfit.tables.readings import as_column, on_side, side_of
 from frugalfit.tables.writing import as_written
 
 if TYPE_CHECKING:
-    from frugalfit.arrays import Floats, Positions
+    from frugalfit.arrays import Floats, Mask, Positions
     from frugalfit.sampling.selection import Selection
 
 # A row that is still barred is given this as the last order that it missed.
@@ -114,6 +115,7 @@ class Ledger(Journal):
         self.order_sizes: list[int] = self._column("SELECT json_array_length(positions) FROM orders ORDER BY number")
         query = f"SELECT position, first_order, {_NEVER} FROM barred UNION ALL SELECT * FROM freed"
         self._bars = np.array(db.execute(query).fetchall(), dtype=np.intp).reshape(-1, 3)
+        self._plates: dict[int, bytes] = dict(db.execute("SELECT order_number, rows FROM plates").fetchall())
 
     def _column(self, query: str) -> list[Any]:
         return [value for (value,) in self.db.execute(query).fetchall()]
@@ -240,6 +242,16 @@ class Ledger(Journal):
         """Return the positions of the rows that were barred when this order was drawn."""
         positions, first, last = self._bars.T
         return positions[(first <= order.number) & (order.number <= last)]
+
+    def record_plate(self, order: Order, is_on_plate: Mask) -> None:
+        """Record that an order was drawn from only some of the pool's rows, since its weights depend on which."""
+        self._plates[order.number] = zlib.compress(np.packbits(is_on_plate).tobytes())
+        self.db.execute("INSERT INTO plates VALUES (?, ?)", (order.number, self._plates[order.number]))
+
+    def off_plate(self, order: Order) -> Positions:
+        """Return the positions of the rows that lacked the settings to which this order was kept."""
+        bits = zlib.decompress(self._plates[order.number]) if order.number in self._plates else b""
+        return np.flatnonzero(np.unpackbits(np.frombuffer(bits, np.uint8))[: order.pool_size] == 0)
 
     def bar(self, positions: Iterable[int], *, by_user: bool = True) -> None:
         self.db.executemany(

@@ -4,7 +4,28 @@ import sqlite3
 
 APPLICATION_ID = int.from_bytes(b"frug")
 
-_TABLES = """
+_PLATES = "CREATE TABLE plates (order_number INTEGER PRIMARY KEY REFERENCES orders, rows BLOB NOT NULL)"
+_RELATED = """CREATE TABLE related (
+    position INTEGER PRIMARY KEY,
+    study TEXT NOT NULL,
+    id TEXT NOT NULL,
+    cells TEXT NOT NULL,
+    features TEXT NOT NULL
+)"""
+_RELATED_LABELS = """CREATE TABLE related_labels (
+    number INTEGER PRIMARY KEY,
+    position INTEGER NOT NULL REFERENCES related,
+    target TEXT NOT NULL,
+    outcome TEXT NOT NULL CHECK (outcome IN ('labelled', 'failed', 'pending')),
+    value REAL CHECK ((value IS NOT NULL) = (outcome = 'labelled')),
+    time TEXT NOT NULL,
+    source TEXT NOT NULL,
+    note TEXT NOT NULL,
+    is_repeat INTEGER NOT NULL,
+    side INTEGER NOT NULL
+)"""
+
+_TABLES = f"""
 CREATE TABLE settings (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE pool (part INTEGER PRIMARY KEY, parquet BLOB NOT NULL);
 CREATE TABLE orders (
@@ -55,6 +76,9 @@ CREATE TABLE as_run (
 );
 CREATE INDEX as_run_of_row ON as_run (position);
 CREATE TABLE cache (key TEXT PRIMARY KEY, content BLOB NOT NULL);
+{_PLATES};
+{_RELATED};
+{_RELATED_LABELS};
 """
 
 # These statements lead from each version to the next. Once released, a step's result never changes.
@@ -122,6 +146,9 @@ _MIGRATIONS = {
         "INSERT OR IGNORE INTO settings VALUES ('qualifiers', '{}'), ('units', '{}')",
         "INSERT INTO settings VALUES ('space', 'null'), ('formulas', '[]'), ('known_specs', '[]')",
         "ALTER TABLE barred ADD COLUMN by_user INTEGER NOT NULL DEFAULT 1",
+        _PLATES,
+        _RELATED,
+        _RELATED_LABELS,
     ),
 }
 VERSION = max(_MIGRATIONS) + 1
