@@ -74,6 +74,25 @@ class PlateRule:
         numbers = shared.to_struct().rank("dense").to_numpy().astype(np.intp) - 1 if self.same else 0
         return np.where(has_settings, numbers, -1)
 
+    def order(
+        self,
+        column: Columns,
+        plan: Plan,
+        sample: Sample,
+        candidates: CandidateSet,
+        budget: float,
+        fit: Fit | None,
+        rng: np.random.Generator,
+    ) -> Sample:
+        """Do what `Plan.order` does, within one plate."""
+        plates = self.plates(column)
+        candidates = self.confined(plates, plan, sample, candidates, budget, fit, rng)
+        is_new = plates[candidates.rows[0]] not in plates[sample.indices[sample.design.non_adaptive]]
+        # Rows that a model picks stand only for themselves, so a plate's first order does without one.
+        grown = plan.order(sample, candidates, budget, None if is_new and plan.goal.covers_pool else fit, rng)
+        is_survey = plan.goal.averages_pool() or sample.design.rows(Choice.DRAWN).any()
+        return _as_census(grown, candidates) if is_survey else grown
+
     @serial_blas
     def confined(
         self,
@@ -125,7 +144,7 @@ class PlateRule:
             return pl.Series([None])
 
 
-def as_census(grown: Sample, candidates: CandidateSet) -> Sample:
+def _as_census(grown: Sample, candidates: CandidateSet) -> Sample:
     """Record an order that took every row left on its plate as a draw in which each of them was certain.
 
     Otherwise it would pass for the rest of the whole pool, and spoil the weights of the probability samples beside it.

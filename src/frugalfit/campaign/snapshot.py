@@ -21,7 +21,7 @@ from frugalfit.campaign.as_run import pool_as_run
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.goals import ErrorGoal, Margin, errors_for, goal_of, with_margin
 from frugalfit.campaign.planner import candidates_of, config_of, model_of, profile_for
-from frugalfit.campaign.plates import PlateRule, as_census
+from frugalfit.campaign.plates import PlateRule
 from frugalfit.campaign.reference import Reference
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.space_plates import order_on_plate
@@ -39,7 +39,7 @@ from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.goals.answer import Question
 from frugalfit.sampling import CandidateSet
-from frugalfit.sampling.design import NON_ADAPTIVE, Choice
+from frugalfit.sampling.design import NON_ADAPTIVE
 from frugalfit.sampling.prices import Prices
 
 # Both caches have checksums, and what they hold can be made again.
@@ -197,10 +197,7 @@ class Snapshot:
             append_settings(ledger, self.source, after.pool.frame[len(pool.frame) :])
             self.forget_pool()
         elif rule:
-            candidates = rule.confined(rule.plates(self.column), plan, sample, candidates, budget, model, rng)
-            grown = plan.order(sample, candidates, budget, model, rng)
-            if plan.goal.averages_pool() or sample.design.rows(Choice.DRAWN).any():
-                grown = as_census(grown, candidates)
+            grown = rule.order(self.column, plan, sample, candidates, budget, model, rng)
         else:
             grown = plan.order(sample, candidates, budget, model, rng)
         if not len(grown.new):
