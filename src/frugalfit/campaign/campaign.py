@@ -16,7 +16,7 @@ import polars as pl
 
 from frugalfit.api.model import Model
 from frugalfit.arguments import check_count, check_probability
-from frugalfit.campaign import creation, reference, sheets, spaces
+from frugalfit.campaign import creation, reference, sheets, spaces, telling
 from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
@@ -235,6 +235,7 @@ class Campaign(Logbook):
         results: Any,
         *,
         old: bool = False,
+        related: str | None = None,
         correct: bool = False,
         as_run: bool = False,
         confirm: Sequence[str] = (),
@@ -250,7 +251,10 @@ class Campaign(Logbook):
             results: A table or a dict with the ID and target columns, or a mapping from ID to label. A label is
                 a number, a limit such as "<0.5", "failed", or empty for a row that is still pending. In a mapping by
                 ID, None is empty and NaN has failed, as in `fit`. In a column, NaN is an empty cell.
-            old: Accept rows that were never asked for, as old labels.
+            old: Accept rows that were never asked for, as old labels. A line with no ID is matched to a row by its
+                settings, and is added to the pool if no row has those.
+            related: The name of another study on the same factors, such as last year's substrate, that the results are
+                from. They need no IDs. They teach the model, and are never ordered, recommended or counted.
             correct: Accept changes to labels. The earlier values stay in the history.
             as_run: Where the table's features differ from the order's, store them and fit on them.
             confirm: IDs whose settings as run are real, although they look like another row's or lie far outside
@@ -264,17 +268,14 @@ class Campaign(Logbook):
         """
         settings = self.settings
         if isinstance(results, Mapping):
-            results = intake.as_table(results, settings)
+            results = intake.as_table(results, settings, needs_ids=not (old or related))
         habits = habits_of(settings, habits, na, number)
         table = _read_qualified(results, [settings.id_column, *settings.targets], habits, qualifier, settings)
         with open_snapshot(self.path, write=True) as snapshot:
             allowed = intake.Allowances(
                 old=old, correct=correct, as_run=as_run, repeats=repeats, confirm=as_names(confirm)
             )
-            receipt = intake.tell(snapshot.ledger, lambda: snapshot.source, table, allowed)
-            if receipt.as_run:
-                Snapshot(self.path, snapshot.db).remember_profile()
-            return receipt
+            return telling.tell(snapshot, table, allowed, related)
 
     def correct(self, id: str, label: float | str, *, target: str | None = None) -> intake.Receipt:
         """Change one label on purpose, to a number or to "failed". It replaces all of the row's readings.
@@ -283,12 +284,7 @@ class Campaign(Logbook):
         """
         table = replace(read_table(intake.as_frame({id: label}, self.settings, target)), source="correction")
         with open_snapshot(self.path, write=True) as snapshot:
-            return intake.tell(
-                snapshot.ledger,
-                lambda: snapshot.source,
-                table,
-                intake.Allowances(correct=True, codes=True, confirms=True),
-            )
+            return telling.tell(snapshot, table, intake.Allowances(correct=True, codes=True, confirms=True), None)
 
     def doubts(self) -> list[Doubt]:
         """List the labels that the others flatly contradict, and that are not yet repeated or confirmed."""

@@ -44,16 +44,16 @@ class Logbook:
         """Every row that has a result, with its features as run. A target's column is text if any cell is "failed".
 
         The labels' plain average is not the pool's. `weights` adds how many of the pool's rows each stands for.
+        The results of any related studies come last, with the study's name in the column `related_study`.
         """
         if not weights:
-            ledger = self.ledger()
-            return sheets.label_sheet(ledger, sheets.rows_with_results(ledger))
+            return sheets.export_sheet(self.ledger())
         from frugalfit.campaign.snapshot import take_snapshot
 
         snapshot = take_snapshot(self.path)
         rows = sheets.rows_with_results(snapshot.ledger)
         return sheets.with_weights(
-            sheets.label_sheet(snapshot.ledger, rows), snapshot.ledger.settings, rows, snapshot.required_model()
+            sheets.export_sheet(snapshot.ledger), snapshot.ledger.settings, rows, snapshot.required_model()
         )
 
     def history(self) -> pl.DataFrame:

@@ -119,7 +119,7 @@ class MoleculeFeaturizer:
         for name in data.roles.smiles:
             if name in kinds:
                 known = self._levels.get(name, ())
-                features[list(kinds).index(name)] = _with_one_spelling(data.table, data.features[name], known)
+                features[list(kinds).index(name)] = with_one_spelling(data.table, data.features[name], known)
                 continue
             for values in self._library_features(data.table, next(each for each in data.carried if each.name == name)):
                 if values.name in (*kinds, *data.roles.names):
@@ -175,7 +175,7 @@ class MoleculeFeaturizer:
         )
 
 
-def _with_one_spelling(table: Table, smiles: pl.Series, known: Sequence[str]) -> pl.Series:
+def with_one_spelling(table: Table, smiles: pl.Series, known: Sequence[str]) -> pl.Series:
     """Give each molecule its known spelling, or else its first, so that it is one level however it is written.
 
     An empty cell is a run without that reagent.

@@ -36,16 +36,24 @@ def label_sheet(ledger: Ledger, rows: list[Row]) -> pl.DataFrame:
     return sheet
 
 
+def export_sheet(ledger: Ledger) -> pl.DataFrame:
+    """Return every row that has a result. Those of any related studies come last, with a column that names the study."""
+    own, related = rows_with_results(ledger), ledger.related
+    sheet = label_sheet(ledger, [*own, *related.rows.values()])
+    studies = pl.Series(ledger.settings.study_column, [*[None] * len(own), *related.studies.values()], pl.String)
+    return sheet.with_columns(studies) if related.rows else sheet
+
+
 def with_weights(sheet: pl.DataFrame, settings: Settings, rows: list[Row], model: "Model") -> pl.DataFrame:
     """Add each label's weight, as a column "weight", or with several targets as "NAME_weight" for each.
 
-    The cell is empty where there is no label.
+    The cell is empty where there is no label, and on any lines that follow those of the `rows`.
     """
     places = {position: k for k, position in enumerate(model.sample.indices.tolist())}
     for name, target in zip(settings.targets, model.targets, strict=True):
         header = settings.unused_name("weight" if len(settings.targets) == 1 else f"{name}_weight")
-        weights = target.weights[[places[row.position] for row in rows]]
-        sheet = sheet.with_columns(pl.Series(header, weights).fill_nan(None))
+        weights = pl.Series(header, target.weights[[places[row.position] for row in rows]]).fill_nan(None)
+        sheet = sheet.with_columns(weights.extend_constant(None, len(sheet) - len(rows)))
     return sheet
 
 
@@ -55,15 +63,20 @@ def rows_with_results(ledger: Ledger) -> list[Row]:
 
 
 def history_sheet(ledger: Ledger) -> pl.DataFrame:
-    """Return every entry in every row's history, in order of time."""
+    """Return every entry in every row's history, in order of time. Related studies add a column that names them."""
+    related, rows = ledger.related, [*ledger.rows.values(), *ledger.related.rows.values()]
     lines = [
         (row.id, e.target, e.outcome, None, e.time, e.source, e.note or ("Another reading." if e.is_repeat else ""))
-        for row in ledger.rows.values()
+        for row in rows
         for e in row.history
     ]
     names = ("id", "target", "outcome", "value", "time", "source", "note")
     sheet = pl.DataFrame(lines, schema=dict.fromkeys(names, pl.String), orient="row")
-    values = as_column("value", [entry.value for row in ledger.rows.values() for entry in row.history])
+    values = as_column("value", [entry.value for row in rows for entry in row.history])
+    if related.rows:
+        studies = zip(rows, [*[None] * len(ledger.rows), *related.studies.values()], strict=True)
+        names_of_studies = [study for row, study in studies for _ in row.history]
+        sheet = sheet.with_columns(pl.Series(ledger.settings.study_column, names_of_studies, pl.String))
     return sheet.with_columns(values).sort("time", maintain_order=True)
 
 

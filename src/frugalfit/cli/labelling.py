@@ -65,7 +65,11 @@ def tell(
             help="Results: a number, <0.5, 'failed', or empty for a row still pending. Give - for standard input."
         ),
     ],
-    old: Annotated[bool, Option("--old", help="Also take rows that were never asked for.")] = False,
+    old: Annotated[bool, Option("--old", help="Also take rows that were never asked for. They need no IDs.")] = False,
+    related: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The results are another study's: learn from them, but never count them."),
+    ] = None,
     correct: Annotated[bool, Option("--correct", help="Also take changes to labels, keeping the history.")] = False,
     as_run: Annotated[
         bool, Option("--as-run", help="The sheet's features are what was really run: fit on them.")
@@ -90,6 +94,7 @@ def tell(
         receipt = opened.tell(
             sys.stdin.buffer if table == "-" else table,
             old=old,
+            related=related,
             correct=correct,
             as_run=as_run,
             confirm=confirm or (),
@@ -102,6 +107,8 @@ def tell(
     except InputError as error:
         raise InputError(f"{error} Nothing was recorded.", quoting=[error]) from error
     taken = [counted(receipt.labelled, "new label"), counted(receipt.failed, "failure")]
+    if related or receipt.related:
+        taken = [*taken * bool(receipt.labelled or receipt.failed), counted(receipt.related, "new related result")]
     taken += [counted(receipt.corrected, "correction")] * bool(receipt.corrected)
     taken += [f"more readings of {counted(receipt.repeated, 'label')}"] * bool(receipt.repeated)
     taken += [f"the settings as run of {counted(receipt.as_run, 'row')}"] * bool(receipt.as_run)

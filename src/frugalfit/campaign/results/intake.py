@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from frugalfit.campaign.results.cells import refuse_other_cells, take_as_run
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.results.readings import is_same, take_readings
 from frugalfit.campaign.results.units import take_unit
+from frugalfit.campaign.storage.journal import Journal
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import CONFIRMED, Row
 from frugalfit.campaign.storage.settings import Settings
@@ -23,7 +24,7 @@ from frugalfit.errors import InputError
 from frugalfit.fronts import option
 from frugalfit.limits import MAX_LABEL
 from frugalfit.tables.codes import refuse_codes
-from frugalfit.tables.columns import with_campaign_ids
+from frugalfit.tables.columns import row_names_are_ids, with_campaign_ids, with_ids
 from frugalfit.tables.labels import has_result, read_labels, target_columns
 from frugalfit.tables.qualifiers import with_qualifiers
 from frugalfit.tables.readings import numbers_in, readings_in
@@ -38,6 +39,7 @@ class Receipt:
         repeated: Labels that gained more readings.
         as_run: Rows whose settings as run were stored.
         noise: For each target with repeats, the standard deviation of one reading.
+        related: New results of related studies. They are not among those `labelled` or `failed`.
     """
 
     labelled: int
@@ -49,6 +51,7 @@ class Receipt:
     repeated: int = 0
     as_run: int = 0
     noise: dict[str, float] = field(default_factory=dict)
+    related: int = 0
 
 
 @dataclass(frozen=True)
@@ -67,13 +70,34 @@ class Allowances:
     """IDs whose settings as run are real, however unlikely."""
 
 
-def as_table(results: Mapping[Any, Any], settings: Settings) -> Any:
+@dataclass(frozen=True)
+class Sheet:
+    """The lines of a table that have a result."""
+
+    table: Table
+    columns: dict[str, str]
+    """The header of each target that the table has."""
+    results: pl.DataFrame
+    """A column for each of those targets, as `read_labels` gives it."""
+
+    def filter(self, keep: pl.Series) -> "Sheet":
+        return Sheet(self.table.filter(keep), self.columns, self.results.filter(keep))
+
+    def describe(self, k: int) -> str:
+        """Begin a message about line k."""
+        shown = " and ".join(repr(text) for column in self.columns.values() if (text := self.table.text(column)[k]))
+        return f"{self.table.place(k, *self.columns.values())}, with {shown}"
+
+
+def as_table(results: Mapping[Any, Any], settings: Settings, *, needs_ids: bool = True) -> Any:
     """Turn a mapping into a table of results.
 
-    The mapping holds columns if it names both the ID and a target. Otherwise its keys are IDs.
+    The mapping holds columns if it names a target and the ID, for which a feature will do if no IDs are needed.
+    Otherwise its keys are IDs.
     """
     keys = {header_key(key) for key in results if isinstance(key, str)}
-    if header_key(settings.id_column) in keys and not keys.isdisjoint(map(header_key, settings.targets)):
+    named = [settings.id_column, *settings.sheet_columns * (not needs_ids)], settings.targets
+    if not any(keys.isdisjoint(map(header_key, names)) for names in named):
         return dict(results)
     if len(settings.targets) > 1:
         columns = ", ".join(f"{name!r}: [...]" for name in (settings.id_column, *settings.targets))
@@ -98,35 +122,61 @@ def _as_text(label: Any) -> str | None:
     return None if label is None else str(label)
 
 
-def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Allowances) -> Receipt:
-    """Check a table of results and record them. The caller's transaction undoes everything if a line is refused."""
-    settings = ledger.settings
-    table = with_campaign_ids(with_campaign_names(table, settings), settings.id_column, settings.numbered)
-    known = [settings.id_column, *settings.kinds, *settings.carried]
+def read_sheet(ledger: Ledger, table: Table, allowed: Allowances, *, needs_ids: bool = True) -> Sheet:
+    """Read and check a table's results. If it has no column of IDs and needs none, every line's ID is null."""
+    settings, table = ledger.settings, with_campaign_names(table, ledger.settings)
+    if table.find(settings.id_column) or row_names_are_ids(table, settings.id_column, settings.numbered):
+        table = with_campaign_ids(table, settings.id_column, settings.numbered)
+    else:
+        try:
+            table = with_ids(table, settings.id_column) if needs_ids else table
+        except InputError as error:
+            remedy = f"If these are earlier results, {option('old', True)} matches them to rows by their settings."
+            raise InputError(f"{error} {remedy}", quoting=[error]) from None
+        table = replace(table, ids=pl.repeat(None, len(table), dtype=pl.String, eager=True))
+    known = [settings.id_column, settings.study_column, *settings.kinds, *settings.carried]
     table = with_qualifiers(table, settings.targets, known)
     columns = target_columns(table, settings.targets, known)
     results = pl.DataFrame({t: _read_results(ledger, table, t, column, allowed) for t, column in columns.items()})
-    filled = has_result(results)
-    table, results = table.filter(filled), results.filter(filled)
+    return Sheet(table, columns, results).filter(has_result(results))
 
-    def describe(k: int) -> str:
-        shown = " and ".join(repr(text) for column in columns.values() if (text := table.text(column)[k]))
-        return f"{table.place(k, *columns.values())}, with {shown}"
 
-    rows = _rows_of(ledger, source, table, describe, allowed.old)
+def tell(ledger: Ledger, source: Callable[[], Source], sheet: Sheet, allowed: Allowances) -> Receipt:
+    """Record results for rows of the pool. The caller's transaction undoes everything if a line is refused."""
+    table, rows = sheet.table, _rows_of(ledger, source, sheet.table, sheet.describe, allowed.old)
     refuse_other_cells(ledger, table, rows, as_run=allowed.as_run)
     changed = 0
     if allowed.as_run and rows:
         confirmed = positions_of(list(allowed.confirm), ledger, source, lambda _: option("confirm"))
         changed = take_as_run(ledger, source(), table, rows, confirmed, correct=allowed.correct)
+    tally, notes = record_results(ledger, ledger, sheet, rows, allowed)
+    return Receipt(
+        labelled=tally["labelled"],
+        failed=tally["failed"],
+        corrected=tally["corrected"],
+        already_known=tally["known"],
+        still_pending=len(ledger.having("pending")),
+        notes=(*table.notes, *notes),
+        repeated=tally["repeated"],
+        as_run=changed,
+        noise={target: noise for target in sheet.columns if (noise := ledger.repeat_noise(target)) is not None},
+    )
 
+
+def record_results(
+    ledger: Ledger, journal: Journal, sheet: Sheet, rows: list[Row], allowed: Allowances
+) -> tuple[Counter[str], list[str]]:
+    """Record each line's results for its row of the journal. Return how many had each effect, and notes for the user."""
+    table, describe, notes = sheet.table, sheet.describe, []
     tally: Counter[str] = Counter()
     replaces_mean = allowed.correct and (allowed.confirms or allowed.repeats)
-    take = partial(take_readings, ledger, correct=allowed.correct, repeats=allowed.repeats, replaces_mean=replaces_mean)
-    for target in columns:
-        values, lines = readings_in(results[target]), defaultdict(list)
-        is_new = pl.Series(list(map(partial(_is_new, target), rows, values)), dtype=pl.Boolean)
-        table = table.with_notes(*take_unit(ledger, table, target, values, is_new))
+    take = partial(
+        take_readings, journal, correct=allowed.correct, repeats=allowed.repeats, replaces_mean=replaces_mean
+    )
+    for target in sheet.columns:
+        values, lines = readings_in(sheet.results[target]), defaultdict(list)
+        is_new = pl.Series(list(map(partial(is_new_label, target), rows, values)), dtype=pl.Boolean)
+        notes += take_unit(ledger, table, target, values, is_new)
         for k, row in enumerate(rows):
             if values[k] is not None:
                 lines[row.position].append(k)
@@ -142,22 +192,12 @@ def tell(ledger: Ledger, source: Callable[[], Source], table: Table, allowed: Al
             row, readings = rows[first], told if allowed.repeats else told[:1]
             effect = take(row, target, readings, table.source, partial(describe, first))
             if effect == "known" and allowed.confirms and not (math.isnan(told[0]) or row.is_settled(target)):
-                ledger.record(row, target, told[0], table.source, CONFIRMED)
+                journal.record(row, target, told[0], table.source, CONFIRMED)
             tally[effect] += 1
-    return Receipt(
-        labelled=tally["labelled"],
-        failed=tally["failed"],
-        corrected=tally["corrected"],
-        already_known=tally["known"],
-        still_pending=len(ledger.having("pending")),
-        notes=table.notes,
-        repeated=tally["repeated"],
-        as_run=changed,
-        noise={target: noise for target in columns if (noise := ledger.repeat_noise(target)) is not None},
-    )
+    return tally, notes
 
 
-def _is_new(target: str, row: Row, label: float | None) -> bool:
+def is_new_label(target: str, row: Row, label: float | None) -> bool:
     """Whether the row has never had this label, either as a reading or as the mean of its readings."""
     if label is None:
         return False
@@ -188,8 +228,11 @@ def _rows_of(
 ) -> list[Row]:
     """Return the ledger's row for each of the table's. With `old`, rows that were never ordered are entered too."""
     assert table.ids is not None
-    id_column = table.require(ledger.settings.id_column)
-    table.refuse_cell(id_column, table.ids.is_null(), "is empty, but the row has a result. Fill in its ID.")
+    if table.ids.has_nulls():
+        problem = (
+            f"is empty, but the row has a result. Fill in its ID, or for an earlier result pass {option('old', True)}."
+        )
+        table.refuse_cell(table.require(ledger.settings.id_column), table.ids.is_null(), problem)
     positions = positions_of(table.ids.to_list(), ledger, source, describe)
     unasked = {position: k for k, position in reversed(list(enumerate(positions))) if position not in ledger.rows}
     if unasked and not old:

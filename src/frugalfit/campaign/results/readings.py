@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Literal
 
-from frugalfit.campaign.storage.ledger import Journal
+from frugalfit.campaign.storage.journal import Journal
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.errors import InputError
 from frugalfit.fronts import option

@@ -146,7 +146,9 @@ def _may_be_fraction(plain: float, percentage: float) -> bool:
 
 
 def _results_of(ledger: Ledger, target: str) -> list[float]:
-    return [reading for row in ledger.rows.values() for reading in row.readings(target)]
+    return [
+        reading for row in (*ledger.rows.values(), *ledger.related.rows.values()) for reading in row.readings(target)
+    ]
 
 
 def _largest(numbers: Iterable[float | None]) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from frugalfit.campaign.running.command import JobFailed
-from frugalfit.campaign.storage.ledger import Journal
+from frugalfit.campaign.storage.journal import Journal
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import CannotStart

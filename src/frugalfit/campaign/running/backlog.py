@@ -5,7 +5,8 @@ from collections import deque
 
 from frugalfit.campaign.running.claims import is_live
 from frugalfit.campaign.storage.database import Database
-from frugalfit.campaign.storage.ledger import Journal, Ledger
+from frugalfit.campaign.storage.journal import Journal
+from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 
 

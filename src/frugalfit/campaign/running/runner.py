@@ -22,7 +22,7 @@ from frugalfit.campaign.running.interrupts import Interrupts
 from frugalfit.campaign.running.ordering import Ordering
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.database import Database
-from frugalfit.campaign.storage.ledger import Journal
+from frugalfit.campaign.storage.journal import Journal
 from frugalfit.errors import InputError
 from frugalfit.fronts import command
 from frugalfit.goals import Stop

@@ -6,8 +6,7 @@ import json
 import math
 import sqlite3
 import zlib
-from collections.abc import Iterable, Sequence
-from datetime import UTC, date, datetime
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,17 +14,16 @@ import numpy as np
 import polars as pl
 
 from frugalfit.campaign.storage.database import damaged
+from frugalfit.campaign.storage.journal import Journal, RelatedJournal, cells_text, now
 from frugalfit.campaign.storage.rows import (
     GIVEN,
     ORDERED_TO_COMPLETE,
     REORDERED_TO_COMPLETE,
-    Entry,
     Order,
-    Outcome,
     Row,
 )
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.tables.readings import as_column, on_side, side_of
+from frugalfit.tables.readings import as_column, side_of
 from frugalfit.tables.writing import as_written
 
 if TYPE_CHECKING:
@@ -36,81 +34,12 @@ if TYPE_CHECKING:
 _NEVER = 2**31 - 1
 
 
-class Journal:
-    """Reads and changes single rows, at a cost that does not grow with the campaign. Changes go to the transaction."""
-
-    def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
-        self.db, self.settings = db, settings
-
-    def row(self, position: int) -> Row:
-        return self._read("WHERE position = ?", position)[position]
-
-    def _read(self, where: str = "", *values: int) -> dict[int, Row]:
-        # Every cursor is drained at once: one that Ctrl-C left half read would keep the file locked.
-        def select(columns: str, tables: str, order: str) -> list[Any]:
-            return self.db.execute(f"SELECT {columns} FROM {tables} {where} ORDER BY {order}", values).fetchall()
-
-        rows = {}
-        for position, id_, cells, choice, chance, is_open, claim, *placed in select(
-            "position, id, cells, choice, chance, open, claim, number, goal, source, pool_size, purchase",
-            "rows LEFT JOIN orders ON order_number = number",
-            "sequence",
-        ):
-            order, targets = Order(*placed) if placed[0] else None, self.settings.targets
-            rows[position] = Row(position, id_, json.loads(cells), choice, chance, bool(is_open), order, claim, targets)
-        for position, target, outcome, value, side, *rest in select(
-            "position, target, outcome, value, side, time, source, note, is_repeat", "labels", "number"
-        ):
-            rows[position].history.append(Entry(target, outcome, on_side(value, side), *rest))
-        for position, cells in select("position, cells", "as_run", "number"):
-            rows[position].as_run = json.loads(cells)
-        return rows
-
-    def record(
-        self, row: Row, target: str, result: float | None, source: str, note: str = "", *, is_repeat: bool = False
-    ) -> None:
-        """Append a result to the row's history: a label, NaN for a failure, or None to make the row pending again."""
-        outcome: Outcome = "pending" if result is None else "failed" if math.isnan(result) else "labelled"
-        value, time = result if outcome == "labelled" else None, _now()
-        self.db.execute(
-            """INSERT INTO labels (position, target, outcome, value, time, source, note, is_repeat, side)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            (row.position, target, outcome, value, time, source, note, is_repeat, side_of(value)),
-        )
-        row.history.append(Entry(target, outcome, value, time, source, note, is_repeat))
-
-    def record_readings(self, row: Row, target: str, readings: Sequence[float], source: str, note: str = "") -> None:
-        """Replace the row's result with one or more readings, whose mean is then its label."""
-        for k, reading in enumerate(readings):
-            self.record(row, target, reading, source, note, is_repeat=k > 0)
-
-    def record_as_run(self, row: Row, cells: dict[str, Any], source: str) -> None:
-        text = _cells_text(cells)
-        self.db.execute(
-            "INSERT INTO as_run (position, cells, time, source) VALUES (?, ?, ?, ?)",
-            (row.position, text, _now(), source),
-        )
-        row.as_run = json.loads(text)
-
-    def set_open(self, rows: Iterable[Row], is_open: bool) -> None:
-        for row in rows:
-            self.db.execute("UPDATE rows SET open = ? WHERE position = ?", (is_open, row.position))
-            row.is_open = is_open
-
-    def set_claim(self, row: Row, claim: str | None) -> None:
-        self.db.execute("UPDATE rows SET claim = ? WHERE position = ?", (claim, row.position))
-        row.claim = claim
-
-    def is_barred(self, position: int) -> bool:
-        return bool(self.db.execute("SELECT 1 FROM barred WHERE position = ?", (position,)).fetchall())
-
-
 class Ledger(Journal):
     """Holds every row that was ordered or labelled, in the order of entry. It is read once, as a transaction starts."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db, Settings.read(db))
-        self.rows = self._read()
+        self.rows, self.related = self._read(), RelatedJournal(db, self.settings)
         self.barred: Positions = np.array(self._column("SELECT position FROM barred"), dtype=np.intp)
         self.order_sizes: list[int] = self._column("SELECT json_array_length(positions) FROM orders ORDER BY number")
         query = f"SELECT position, first_order, {_NEVER} FROM barred UNION ALL SELECT * FROM freed"
@@ -202,7 +131,7 @@ class Ledger(Journal):
         order = Order(number, batches[-1].goal or "", source, self.settings.size, purchase or number)
         self.db.execute(
             "INSERT INTO orders (number, goal, source, pool_size, purchase, time, positions) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (*order, _now(), json.dumps(positions.tolist())),
+            (*order, now(), json.dumps(positions.tolist())),
         )
         selections = [
             (batch.choice.value, None if batch.chances is None else float(batch.chances[k]))
@@ -227,7 +156,7 @@ class Ledger(Journal):
         settings, is_open = self.settings, order is not None
         shown = as_written(cells[[settings.id_column, *settings.sheet_columns]]).iter_rows(named=True)
         for position, values, (choice, chance) in zip(positions.tolist(), shown, selections, strict=True):
-            id_, text = values.pop(settings.id_column), _cells_text(values)
+            id_, text = values.pop(settings.id_column), cells_text(values)
             self.db.execute(
                 "REPLACE INTO rows (position, id, cells, choice, chance, open, order_number) VALUES (?, ?, ?, ?, ?, ?, ?)",
                 (position, id_, text, choice, chance, is_open, order and order.number),
@@ -280,11 +209,3 @@ def read_ledger(path: Path, db: sqlite3.Connection) -> Ledger:
         return Ledger(db)
     except (ValueError, KeyError) as error:
         raise damaged(path, "its rows or settings cannot be read") from error
-
-
-def _cells_text(cells: dict[str, Any]) -> str:
-    return json.dumps(cells, default=lambda value: value.isoformat() if isinstance(value, date) else float(value))
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -23,7 +23,8 @@ LEAST_LABELS = 500
 def key_of(ledger: Ledger, pool_key: str) -> str:
     """Hash all that the model depends on, so that any change to the campaign gives another key."""
     rows = [(row.position, row.choice, row.is_open, row.order, len(row.history)) for row in ledger.rows.values()]
-    state = repr((pool_key, ledger.settings, rows, ledger.barred.tolist()))
+    related = [len(row.history) for row in ledger.related.rows.values()]
+    state = repr((pool_key, ledger.settings, rows, related, ledger.barred.tolist()))
     return f"model {hashlib.sha256(state.encode()).hexdigest()}"
 
 

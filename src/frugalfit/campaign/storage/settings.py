@@ -121,6 +121,11 @@ class Settings:
             name += "_"
         return name
 
+    @property
+    def study_column(self) -> str:
+        """The column in which an export names the related study that a line is from."""
+        return self.unused_name("related_study")
+
     def column_named(self, name: str) -> str | None:
         """Find which of the `sheet_columns` is meant, whatever the letter case. Return None if none or several match."""
         from frugalfit.tables.table import header_key
