@@ -239,7 +239,7 @@ def test_the_settings_form_gives_back_what_it_was_shown(visitor, tmp_path):
     before, page = campaign.settings, visitor.read("study/c.frugal/settings")
     page = re.sub(r"<template>.*?</template>", "", page, flags=re.DOTALL)
     form = {name: re.findall(f'name="{name}" value="(.*?)"', page) for name in ("spec_low", "spec_high", "range")}
-    form |= {name: re.findall(f'name="{name}".*?<option>(.*?)<', page) for name in ("spec_name", "goal_name")}
+    form |= {name: re.findall(f'name="{name}".*?<option value="(.*?)"', page) for name in ("spec_name", "goal_name")}
     form |= {"goal": re.findall(r'value="(\w+)"[^>]* checked', page), "goal_value": "", "model": "flexible"}
     visitor.post("study/c.frugal/settings", **form)
     assert campaign.settings == before

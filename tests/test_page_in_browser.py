@@ -90,7 +90,15 @@ def test_a_search_within_ranges_outlasts_a_bad_cell_a_reload_and_a_killed_server
     person.press("Record the results")
     person.sees("Recorded 11 new results and 1 failure.")
 
-    person.order(6)
+    person.follow("Order and record")
+    person.field("Number of runs").fill("6")
+    person.button("Share a setting, as on one plate").click()
+    page.get_by_label("All runs have the same").select_option("heat")
+    person.field("Its value").fill("500")
+    person.is_refused("Order", "it takes 60 to 140 in steps of 5")
+    person.field("Its value").clear()
+    person.press("Order")
+    assert len({run["heat"] for run in person.on_order()}) == 1
     person.paste(person.results().first, map(reaction, person.on_order()))
     site.kill()
     person.is_refused("Record the results", "frugalfit does not answer")
@@ -103,7 +111,7 @@ def test_a_search_within_ranges_outlasts_a_bad_cell_a_reload_and_a_killed_server
     person.press("Record the results")
     best = campaign.best(1).row(0, named=True)
     person.sees(f"The best run so far is ID {best['row']}")
-    assert float(person.figure("yield").text_content()) == pytest.approx(best["yield"], abs=0.5)
+    assert float(person.figure("predicted yield").text_content()) == pytest.approx(best["yield"], abs=0.5)
     assert reaction(best)[0] > 83
 
     page.locator("[data-point]").first.focus()
@@ -121,7 +129,7 @@ def test_a_search_within_ranges_outlasts_a_bad_cell_a_reload_and_a_killed_server
         page.keyboard.press("ArrowLeft")
     expect(person.field("Value of heat")).to_have_value(str(best["heat"] - 15))
     moved = campaign.predict(pl.DataFrame([best]).select("base", "solvent", heat=pl.col("heat") - 15))
-    assert float(person.figure("yield").text_content()) == pytest.approx(moved["yield"][0], abs=0.5)
+    assert float(person.figure("predicted yield").text_content()) == pytest.approx(moved["yield"][0], abs=0.5)
     person.field("Value of heat").fill("300")
     page.keyboard.press("Enter")
     person.sees("well outside")

@@ -1,11 +1,13 @@
 """The answer to a study's goal, the next step, and how far the model can be trusted."""
 
+import math
 from functools import partial
 
 from flask import Blueprint, Response, render_template, request
 
 from frugalfit.campaign.first_order import next_order_size
 from frugalfit.fitting.effects import Effects
+from frugalfit.fitting.summary import Summary
 from frugalfit.goals.answer import Question
 from frugalfit.inference.stating import with_limits
 from frugalfit.page import forms
@@ -15,6 +17,7 @@ from frugalfit.report import write_report
 from frugalfit.views.answer import AnswerView
 from frugalfit.views.charts import held_out_plot
 from frugalfit.views.runs import Figure
+from frugalfit.wording import rough
 
 screens = Blueprint("answering", __name__)
 
@@ -33,17 +36,13 @@ def answer() -> str:
 def body() -> str:
     status, question = view().status(study().aims), view().question()
     found = question and AnswerView.of(status.answer, question, view().settings_of, names_in(view().settings))
-    summaries = {name: target.summary for name, target in status.targets.items()}
     return render_template(
         "answer_body.html",
         view=view(),
         status=status,
         answer=found,
-        errors=[
-            Figure(f"typical miss in {name}", *with_limits(each.error))
-            for name, each in summaries.items()
-            if each.has_error
-        ],
+        errors=[_error(name, target.summary) for name, target in status.targets.items() if target.summary.has_error],
+        numbers=[name for name, kind in view().settings.kinds.items() if kind == "number"],
         first_size=None if view().ledger.order_sizes or question else next_order_size(view().snapshot),
         aim=study().aims.get(status.goal.stop_option or ""),
     )
@@ -94,6 +93,14 @@ def report() -> Response:
             study().campaign, path := place / "report.html", **{name: aims[name] for name in aims if name == option}
         )
         return download_file(path.read_bytes(), "report.html")
+
+
+def _error(name: str, summary: Summary) -> Figure:
+    """The error has the same digits as in `Summary.accuracy`, which stands beside it."""
+    value, low, high = (0, 0, math.inf) if summary.is_exact else summary.error
+    return Figure(
+        f"typical miss in {name}", rough(value), f"{rough(low)} to {rough(high)}" if high < math.inf else None
+    )
 
 
 def _checked() -> list[int]:

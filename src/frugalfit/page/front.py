@@ -123,6 +123,9 @@ _OTHER_OPTIONS = {
     "margin": "the margin at which to stop",
     "out": "the workbook from “Order and record”",
     "count": "the number of runs",
+    "at": "the shared settings",
+    "same": "the shared settings",
+    "factors": "“Ranges”",
     "spend": "the most to spend",
 }
 _COMMANDS = {

@@ -49,7 +49,9 @@ def order() -> Response:
     count, spend = forms.number("count", "The number of runs"), forms.number("spend", "The most to spend")
     if count is None and spend is None:
         raise InputError("The order has no size. Say how many runs it should have.")
-    return order_once(lambda: study().campaign.ask(count, spend=spend))  # type: ignore[arg-type]
+    shared = forms.lines("shared", "shared_value")
+    same, at = [name for name, value in shared if not value], {name: value for name, value in shared if value}
+    return order_once(lambda: study().campaign.ask(count, spend=spend, same=same, at=at))  # type: ignore[arg-type]
 
 
 def order_once(place_order: Callable[[], pl.DataFrame]) -> Response:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.arrays import Floats, Positions
 from frugalfit.fitting import Fit
 from frugalfit.goals.answer import Question
 from frugalfit.inference.stating import chance_in_words, with_limits
@@ -98,9 +98,8 @@ def runs_of(
     """
     if not len(positions):
         return []
-    rows = question.profile.rows(positions)
     shown = range(len(question.targets)) if targets is None else targets
-    columns = [_predictions(question, k, positions, rows) for k in shown]
+    columns = [_predictions(question, k, positions) for k in shown]
     columns += [[Figure(name, f"{value:.6g}") for value in values] for name, values in (known or {}).items()]
     return [
         Run(
@@ -114,9 +113,8 @@ def runs_of(
     ]
 
 
-def _predictions(question: Question, k: int, positions: Positions, rows: Block) -> list[Figure]:
-    fit, target = question.fit, question.fit.target(k)
-    estimates = np.c_[target.predictor.mean(rows), target.prediction_intervals(rows, question.confidence)]
+def _predictions(question: Question, k: int, positions: Positions) -> list[Figure]:
+    fit, estimates = question.fit, question.posterior.estimates(k, positions, question.confidence)
     measured = _measured(fit, k)
     return [
         prediction_figure(

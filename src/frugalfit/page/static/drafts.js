@@ -30,7 +30,7 @@ export function keepDraft(form) {
 
 function restore(field, value) {
   if (isTicked(field)) field.checked = value;
-  else if (field.dataset.among) field.replaceChildren(new Option(value));
+  else if (field.dataset.among) field.replaceChildren(new Option(value, value));
   else field.value = value;
 }
 
