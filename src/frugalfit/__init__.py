@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from frugalfit.factors import Space, candidates
     from frugalfit.features import Polynomial
     from frugalfit.geometry import leverage_scores, lewis_weights
-    from frugalfit.goals import Audit, Maximize, Mean, Minimize, Spec
+    from frugalfit.goals import Audit, Maximize, Mean, Minimize, Share, Spec
     from frugalfit.inference.estimate import Estimate
     from frugalfit.losses import Link
     from frugalfit.notices import Notice, collect_notices
@@ -36,6 +36,7 @@ _HOMES = {
     "Notice": "notices",
     "Polynomial": "features",
     "Sample": "api",
+    "Share": "goals",
     "SingleIndexRegressor": "estimators",
     "Space": "factors",
     "Spec": "goals",
@@ -52,7 +53,7 @@ _MODULES = ("campaign", "datasets", "plots", "report", "sampling", "theory")
 
 __all__ = [
     "ActiveRegressor", "Audit", "Campaign", "ConvergenceWarning", "Estimate", "InputError", "Link", "Maximize", "Mean",
-    "Minimize", "Model", "Notice", "Polynomial", "Sample", "SingleIndexRegressor", "Space", "Spec", "candidates",
+    "Minimize", "Model", "Notice", "Polynomial", "Sample", "Share", "SingleIndexRegressor", "Space", "Spec", "candidates",
     "collect_notices", "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
 ]  # fmt: skip
 

@@ -18,10 +18,13 @@ from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.overview import Overview
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Predict, Spec, Stop, as_goal
 from frugalfit.goals.goal import UNKNOWN
 from frugalfit.goals.known_specs import breaks_known_specs, none_meets, split_known_specs
+from frugalfit.goals.passing import PassingShare
 from frugalfit.goals.ranking import PoolPosterior
+from frugalfit.goals.share import is_aimed_at
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.extent import Extent
 from frugalfit.inference.shares import quantile, share_within
@@ -278,11 +281,20 @@ class Model(Fit):
 
     @serial_blas
     def share(self, X: Any, spec: Spec, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
-        """Estimate the share of the pool X, or of its rows `where`, whose labels meet the spec."""
+        """Estimate the share of the pool X, or of its rows `where`, whose labels meet the spec.
+
+        If the labels were chosen for this spec, by `Share` or by the spec as a goal, the limits rest on the model. They
+        cannot allow for a separate region that no label points to. Otherwise they rest on how the rows were drawn.
+        """
         specs = resolved_specs(as_specs(spec), self.target_names)
+        profile, part = self._part_of_pool(X, where)
+        if is_aimed_at(self.sample.goal, specs):
+            passing = PassingShare(self, profile, specs, None if part is None else part == 0)
+            if passing.has_model or len(specs) > 1:
+                return passing.estimate(check_probability("confidence", confidence))
         if len(specs) != 1:
             raise InputError("share takes limits on one target. Ask for each target's share by itself.")
-        estimator = self._estimators(X, where, confidence)(specs[0].target)
+        estimator = self.estimator(profile, specs[0].target, part, check_probability("confidence", confidence))
         return share_within(estimator, *specs[0].limits) if estimator else UNKNOWN
 
     def save(self, path: PathLike) -> None:
@@ -331,11 +343,15 @@ class Model(Fit):
 
     def _estimators(self, X: Any, where: ArrayLike | None, confidence: float) -> Callable[[int], Estimator | None]:
         """Return a function from a target's number to its estimator of shares, over the pool X or its rows `where`."""
+        profile, domains = self._part_of_pool(X, where)
+        return partial(self.estimator, profile, domains=domains, confidence=check_probability("confidence", confidence))
+
+    def _part_of_pool(self, X: Any, where: ArrayLike | None) -> tuple[PoolProfile, Positions | None]:
+        """Return the profile of the pool X, and with `where` each row's domain, which is 0 for the rows that count."""
         self._require_fair_pool()
         check_row_order(X, where=where)
-        profile = profile_for(self.sample, pool_for(self.sample, X), self.options)
-        domains, confidence = as_part(where, len(profile.pool)), check_probability("confidence", confidence)
-        return partial(self.estimator, profile, domains=domains, confidence=confidence)
+        profile = self.sample.profile_of(X, self.options)
+        return profile, as_part(where, len(profile.pool))
 
     def _require_fair_pool(self) -> None:
         if self.sample.space_pool:

@@ -14,6 +14,7 @@ from frugalfit.arrays import NO_ROWS
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
+from frugalfit.fitting.earlier import earlier_fit
 from frugalfit.fitting.estimation import fresh_error
 from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.geometry import PoolProfile
@@ -94,7 +95,7 @@ class Plan:
         plan = replace(self, is_automatic=True, round_size=size)
         if budget is not None:
             return replace(plan, budget=check_budget(budget, self.prices))
-        if self.goal.later_size:
+        if self.goal.later_size and not self.rules:
             raise InputError(
                 "This goal needs a budget, since no label can show that it is done. Say the most to spend."
             )
@@ -218,6 +219,7 @@ class Plan:
             self.confidence,
             self.is_automatic,
             partial(fresh_error, fit, self.profile, self.config, target),
+            partial(earlier_fit, fit, self.profile, self.config),
             candidates if will_check else None,
         )
         return [need for rule in self.rules if (need := rule.labels_remaining(analysis)) is not None]

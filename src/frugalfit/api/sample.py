@@ -8,9 +8,12 @@ import polars as pl
 
 from frugalfit.errors import InputError
 from frugalfit.factors.space_pool import SpacePool
+from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.inference.spec import Spec
 from frugalfit.records import PathLike, from_record, load_record, save_record
+from frugalfit.sampling.options import Options
+from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.sampling.selection import Selection
 
 
@@ -37,6 +40,12 @@ class Sample(Selection):
         if self.space_pool is None:
             raise InputError("These rows came from your own pool, which is not kept. Use the X that you passed.")
         return self.space_pool.frame
+
+    def profile_of(self, X: Any, options: Options) -> PoolProfile:
+        """Return the profile of the pool X that the rows came from, and refuse any other."""
+        profile = profile_for(self, pool_for(self, X), options)
+        profile.is_fair_draw = self.space_pool.stands_for_space if self.space_pool else None
+        return profile
 
     def __repr__(self) -> str:
         given = f", {np.sum(~self.drawn)} given" if not self.drawn.all() else ""

@@ -145,6 +145,8 @@ def goal_sentence(settings: Settings) -> str:
     book = f", against the book values in {settings.book}" * bool(settings.book)
     if settings.goal == "spec":
         return f"The goal is to learn which rows meet {listed(every)}."
+    if settings.goal == "share":
+        return f"The goal is to learn what share of the rows meets {listed(every)}."
     return f"The goal is: {settings.goal}{specs}{book}."
 
 

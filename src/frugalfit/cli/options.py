@@ -23,14 +23,15 @@ ErrorGoals = Annotated[
     ),
 ]
 Margin = Annotated[
-    str | None, Option("--margin", metavar="M", help="A goal for the total's limits, or for the mean's: mean:0.05.")
+    str | None,
+    Option("--margin", metavar="M", help="A goal for a total's limits (500), a mean's (mean:0.05) or a share's (10%)."),
 ]
 Goal = Annotated[
     str | None,
     Option(
         "--goal",
         metavar="GOAL",
-        help='What the labels are for: predict, total, spec, "maximize NAME" or "minimize NAME".',
+        help='What the labels are for: predict, total, spec, share, "maximize NAME" or "minimize NAME".',
     ),
 ]
 Specs = Annotated[

@@ -39,6 +39,8 @@ class PoolProfile:
         self.kept: Coreset | None = None
         self.scaled_by: PoolProfile | None = None
         """If only some rows are typical of the pool, this is their profile. The views are then scaled over those."""
+        self.is_fair_draw: bool | None = None
+        """If the rows came from a space, whether they are a fair draw from it. For the user's own table this is None."""
         self._input_maps: dict[tuple[int, tuple[str, ...]], InputMap] = {}
 
     @cached_property

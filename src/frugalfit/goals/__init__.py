@@ -7,18 +7,33 @@ from frugalfit.goals.goal import Goal
 from frugalfit.goals.level_set import LevelSet
 from frugalfit.goals.predict import Predict
 from frugalfit.goals.search import Maximize, Minimize
+from frugalfit.goals.share import Share
 from frugalfit.goals.stopping import Stop
 from frugalfit.goals.total import Audit, Mean
 from frugalfit.inference.spec import Spec, as_specs
 from frugalfit.records import kinds_of
 
-__all__ = ["GOALS", "Audit", "Goal", "LevelSet", "Maximize", "Mean", "Minimize", "Predict", "Spec", "Stop", "as_goal"]
+__all__ = [
+    "GOALS",
+    "Audit",
+    "Goal",
+    "LevelSet",
+    "Maximize",
+    "Mean",
+    "Minimize",
+    "Predict",
+    "Share",
+    "Spec",
+    "Stop",
+    "as_goal",
+]
 
 GOALS: dict[str, type[Goal]] = kinds_of(
     Predict,
     Maximize,
     Minimize,
     LevelSet,
+    Share,
     Mean,
     Audit,
 )
@@ -32,4 +47,6 @@ def as_goal(goal: Any) -> Goal | None:
         return goal
     if isinstance(goal, Spec) or (isinstance(goal, list | tuple) and goal):
         return LevelSet(as_specs(goal))
-    raise InputError(f"goal must be Maximize(), Minimize(), Spec(...), Mean() or Audit(book), not {goal!r}.")
+    raise InputError(
+        f"goal must be Maximize(), Minimize(), Spec(...), Share(...), Mean() or Audit(book), not {goal!r}."
+    )

@@ -23,6 +23,11 @@ def split_known_specs(goal: AnyGoal, pool: Pool, targets: Collection[str]) -> tu
     columns = set(pool.encoding.names if pool.encoding else ()) - set(targets)
     if not isinstance(goal, AcquisitionGoal) or not (known := tuple(s for s in goal.spec if s.target in columns)):
         return goal, ()
+    if goal.averages_pool():
+        raise InputError(
+            f"This goal is about the whole pool, so it cannot leave out rows by their {known[0].target!r}. "
+            "Drop that spec, or leave those rows out of the pool."
+        )
     rest = copy(goal)
     vars(rest).update(spec=tuple(spec for spec in goal.spec if spec not in known))
     if not rest.targets:

@@ -26,6 +26,7 @@ heavy tails of a million rows add up. A draw costs many times what a chance does
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -50,6 +51,11 @@ class PredictiveDistribution:
 
     predictor: Predictor
     calibration: Calibration
+
+    @cached_property
+    def without_departures(self) -> "PredictiveDistribution":
+        """The same, but an exact model's rule is taken to hold. Its allowance for exceptions would swamp a small share."""
+        return replace(self, calibration=replace(self.calibration, departure=0.0))
 
     def labels(self, rows: Block) -> Marginals:
         """Return the distribution of a new measurement of each row, noise included."""
@@ -160,9 +166,7 @@ class Draws:
         deviates, shares = self._deviates(rows)
         deviates *= np.sqrt(shares)[:, None]
         deviates += np.sqrt(1 - shares)[:, None] * rng.standard_normal(deviates.shape)
-        # Draws take an exact model's rule to hold. Else its allowance for rare departures would swamp a small share.
-        calibration = replace(self.distribution.calibration, departure=0.0)
-        return calibration.labels(self.distribution.predictor.predict(rows)).from_normal(deviates)
+        return self.distribution.without_departures.labels(rows).from_normal(deviates)
 
     def _deviates(self, rows: Block) -> tuple[Floats, Floats]:
         """Return the doubt as standard normal draws that are correlated among rows, and each row's doubt share."""

@@ -22,7 +22,6 @@ from frugalfit.errors import InputError
 from frugalfit.fitting.effects import Effects
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.answer import Question
-from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.tables.reading import read_table
 
 # The labels are split into so many stages. A stage with fewer labels than the least is skipped, since its error is mostly chance.
@@ -87,7 +86,7 @@ class Subject:
         """
         if X is None:
             raise InputError("A model does not hold its pool. Pass the pool that its rows came from as X.")
-        profile = profile_for(model.sample, pool_for(model.sample, X), model.options)
+        profile = model.sample.profile_of(X, model.options)
         settings = settings_of(model, model.names_of_targets(names))
 
         def ids_of(positions: Positions) -> list[str]:

@@ -32,6 +32,7 @@ class Stop(StrEnum):
     NOISE = "the labels' noise is above the error"
     DOUBTFUL = "a doubtful label must be settled"
     UNBOUNDED = "more labels cannot bound the error"
+    SMALL_POOL = "the pool is too small for the margin"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class InterimAnalysis:
     """Whether labelling ends at the first analysis that meets the rules, with no person to judge."""
     fresh_error: Callable[[int], float]
     """From a number of labels to the error on that many which the model had not seen. It refits, so it is slow."""
+    earlier_fit: Callable[[], Fit | None]
+    """Gives the fit without the latest round's labels, or None if there was no round before it. It refits too."""
     candidates: CandidateSet | None = None
     """The rows that are left. They are given only if the next round will order the rules' `rows_to_check`."""
 

@@ -1,0 +1,209 @@
+"""The share of a pool that meets some specs, with limits from the model's joint draws.
+
+Each draw is a function that could be the truth, and so gives one count of the rows that pass. The estimate is the median
+of those counts, and the limits are their quantiles. Unlike the limits in `inference/shares.py`, these rest on the model.
+In return they can be narrow for a share that random rows would never meet.
+"""
+
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.special import betaincinv, ndtri
+
+from frugalfit.arrays import Block, Floats, Mask, Positions
+from frugalfit.fitting import Fit
+from frugalfit.fronts import command, option
+from frugalfit.geometry import PoolProfile
+from frugalfit.geometry.inclusion import inclusion_probabilities
+from frugalfit.goals.answer import TOO_EARLY, Answer, Question
+from frugalfit.inference.distribution import PredictiveDistribution
+from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.spec import Spec
+from frugalfit.inference.stating import limits_in_words
+from frugalfit.inference.uncertainty import Reason, unseen_share
+from frugalfit.limits import MAX_CANDIDATES
+from frugalfit.models.applying import map_rows
+from frugalfit.notices import Notice
+from frugalfit.pool import Pool
+from frugalfit.wording import counted, percent
+
+# With so many draws, a limit of a 90% interval is off by about a tenth of a standard deviation.
+_DRAWS = 400
+# A row's draws cost far more than its chance, so at most this many rows stand for all those in doubt.
+_DRAWN_ROWS = 2000
+# If the user sets no margin, a pool counts as too small once its own error is above this share of the estimate.
+_USUAL_MARGIN = 0.2
+
+_CHANCES: weakref.WeakKeyDictionary[PredictiveDistribution, tuple[weakref.ref[Pool], Spec, Floats]]
+_CHANCES = weakref.WeakKeyDictionary()
+"""Each distribution's last pass over a pool. A round reads it to decide whether to stop, and again to choose rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class PassingShare:
+    """What a fit believes of the share of its own pool that meets all of the specs."""
+
+    fit: Fit
+    profile: PoolProfile
+    specs: Sequence[Spec]
+    among: Mask | None = None
+    """The rows that count. By default, all do."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.profile.pool) if self.among is None else int(self.among.sum())
+
+    @cached_property
+    def sides_seen(self) -> tuple[bool, bool]:
+        """Whether any measured row has passed, and whether any has failed."""
+        labels = [self.fit.target_labels(spec.target) for spec in self.specs]
+        is_met = np.array([spec.is_met(own) for spec, own in zip(self.specs, labels, strict=True)])
+        return bool(is_met.all(axis=0).any()), bool((~is_met & np.isfinite(labels)).any())
+
+    @cached_property
+    def has_model(self) -> bool:
+        """Whether every target's labels are enough, and differ enough, to say how far its predictions may miss."""
+        return all(self.fit.target_summary(spec.target, 0.9).has_error for spec in self.specs)
+
+    def unseen(self, confidence: float) -> float:
+        """Return the largest share of the pool that all the rows which no label chose could have missed."""
+        found = [self.fit.target(spec.target).uncertainty for spec in self.specs]
+        return max(unseen_share(each.drawn, each.on_offer, confidence) for each in found)
+
+    def estimate(self, confidence: float) -> Estimate:
+        """Estimate the share. If the pool is a draw from distributions, the limits are for the share of those."""
+        counts, rows = self._counts, self.rows
+        shares = counts / rows
+        if self.profile.is_fair_draw:
+            # The pool's count is itself binomial. This is the true share's posterior under Jeffreys' prior.
+            counts = counts.repeat(25)
+            shares = np.random.default_rng(0).beta(counts + 0.5, rows - counts + 0.5)
+        return self._with_limits(shares, confidence)
+
+    def within_pool(self, confidence: float) -> Estimate:
+        """Estimate the share of the pool's own rows. The distance between these limits is all that labels can shrink."""
+        return self._with_limits(self._counts / self.rows, confidence)
+
+    def pool_margin(self, confidence: float) -> float:
+        """Return the relative margin that would be left if every row had its label. It is 0 for the user's own table."""
+        if not self.profile.is_fair_draw:
+            return 0.0
+        count = max(float(np.median(self._counts)), 1)
+        high = betaincinv(count + 0.5, self.rows - count + 0.5, (1 + confidence) / 2)
+        low = betaincinv(count + 0.5, self.rows - count + 0.5, (1 - confidence) / 2)
+        return float(max(high * self.rows / count - 1, 1 - low * self.rows / count))
+
+    def answer(self, question: Question, specs_in_words: str, margin: float | None = None) -> Answer:
+        """State the share, and what it rests on. `margin` is the relative one that the user wants, if any."""
+        confidence, whole = question.confidence, "cases" if self.profile.is_fair_draw else "rows"
+        if not self.has_model:
+            text = f"It is too early to say what share meets {specs_in_words}: the labels are too few, or all equal."
+            return Answer(details={"share": None}, notices=[Notice(TOO_EARLY, text)])
+        found, notices = self.estimate(confidence), []
+        odds = f", or about 1 in {float(f'{1 / found.value:.2g}'):,.0f}" if 0 < found.value < 0.01 else ""
+        basis = "These limits rest on the model"
+        if self.profile.is_fair_draw:
+            basis += f", and allow for the pool being a draw of only {counted(self.rows, 'row')}"
+        if unseen := self.unseen(confidence):
+            basis += ". A separate region that no label points to could have gone unseen, "
+            basis += f"and could hold up to {percent(unseen)} of the {whole}"
+        if not all(self.sides_seen):
+            side = "missed" if self.sides_seen[0] else "met"
+            notices.append(Notice("one_side_seen", f"No label has {side} the spec yet, so the share may be far off."))
+        elif self.pool_margin(confidence) > (margin or _USUAL_MARGIN):
+            notices.append(Notice("small_pool", self._too_small(confidence, margin or _USUAL_MARGIN)))
+        headline = (
+            f"The share of {whole} that meet {specs_in_words} is {limits_in_words(found, confidence, True)}{odds}."
+        )
+        return Answer([headline, f"{basis}."], {"share": found}, notices=notices)
+
+    def _too_small(self, confidence: float, margin: float) -> str:
+        count = max(float(np.median(self._counts)), 1)
+        # A binomial count k is within z / sqrt(k) of its mean. Twice those rows leave room for the model's doubt too.
+        needed = float(f"{2 * (ndtri((1 + confidence) / 2) / margin) ** 2 * self.rows / count:.1g}")
+        remedy = f"Accept a wider {option('margin')}, since no pool can have enough rows."
+        if self.rows < MAX_CANDIDATES:
+            remedy = (
+                f"Start again with {option('size', int(min(needed, MAX_CANDIDATES)))}, and bring your labels along with "
+                f"{command('tell', old=True)}."
+            )
+        return (
+            f"The pool is too small for so rare an outcome. Only about {count:,.0f} of its {self.rows:,} rows meet the "
+            f"spec, so no number of labels can bring the limits closer than {percent(self.pool_margin(confidence))} "
+            f"of the share. {remedy}"
+        )
+
+    def _with_limits(self, shares: Floats, confidence: float) -> Estimate:
+        value = float(np.median(self._counts)) / self.rows
+        if not self.has_model:
+            return Estimate(value, 0.0, 1.0, Reason.TOO_FEW)
+        low, high = np.quantile(shares, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
+        # A model that has never seen one side cannot vouch for its size. Only the rows that no label chose can.
+        (has_passed, has_failed), unseen = self.sides_seen, self.unseen((1 + confidence) / 2)
+        return Estimate(
+            value, min(low, value, 1 if has_failed else 1 - unseen), max(high, value, 0 if has_passed else unseen)
+        )
+
+    @cached_property
+    def _counts(self) -> Floats:
+        """How many rows pass in each draw: those that probably do, corrected by the rows in doubt that the draw turns."""
+        chances = pass_chances(self.fit, self.profile.pool, self.specs) * (True if self.among is None else self.among)
+        if not self.has_model:
+            return np.array([chances.sum()])
+        # A fixed seed makes the answer depend on the labels alone.
+        rng, is_likely = np.random.default_rng(0), chances > 0.5
+        positions, weights = _rows_in_doubt(chances, rng)
+        if not len(positions):
+            return np.full(_DRAWS, float(is_likely.sum()))
+        rows, passes = self.profile.pool.take(positions), np.ones((len(positions), _DRAWS))
+        for spec in self.specs:
+            draws = self.fit.target(spec.target).distribution.draws(rows, _DRAWS, rng)
+            passes *= _with_labels(self.fit, spec, positions, spec.is_met(draws.labels(rows, rng)).astype(float))
+        return (is_likely.sum() + weights @ (passes - is_likely[positions, None])).clip(0, self.rows)
+
+
+def pass_chances(fit: Fit, pool: Pool, specs: Sequence[Spec]) -> Floats:
+    """Return the chance that each row of the fit's own pool passes. A measured label either does or does not."""
+    every = np.arange(len(pool))
+    return np.prod([_with_labels(fit, spec, every, _pool_chances(fit, pool, spec).copy()) for spec in specs], axis=0)
+
+
+def _with_labels(fit: Fit, spec: Spec, positions: Positions, passes: Floats) -> Floats:
+    """Overwrite what the model says of each measured row, among these sorted positions, with what its label shows."""
+    labels, indices = fit.target_labels(spec.target), fit.sample.indices
+    places = np.searchsorted(positions, indices).clip(max=len(positions) - 1)
+    is_here = np.isfinite(labels) & (positions[places] == indices)
+    passes.T[..., places[is_here]] = spec.is_met(labels[is_here])
+    return passes
+
+
+def _pool_chances(fit: Fit, pool: Pool, spec: Spec) -> Floats:
+    """Return each row's chance of meeting one spec, as the draws would give it."""
+    distribution = fit.target(spec.target).distribution
+    if not ((kept := _CHANCES.get(distribution)) and kept[0]() is pool and kept[1] == spec):
+        chances = map_rows(pool, [partial(_chances, fit, spec)])[:, 0]
+        kept = _CHANCES[distribution] = (weakref.ref(pool), spec, chances)
+    return kept[2]
+
+
+def _chances(fit: Fit, spec: Spec, rows: Block) -> Floats:
+    return fit.spec_chance(spec, fit.target(spec.target).distribution.without_departures.labels(rows))
+
+
+def _rows_in_doubt(chances: Floats, rng: np.random.Generator) -> tuple[Positions, Floats]:
+    """Return the sorted positions of some rows that could fall on either side, and how many rows each stands for.
+
+    If there are too many, each is taken in proportion to its standard deviation (Neyman's allocation), and at even
+    steps through the order of the chances. No row is written off as sure, since a million slight doubts add up.
+    """
+    doubtful = np.flatnonzero((chances > 0) & (chances < 1))
+    if len(doubtful) <= _DRAWN_ROWS:
+        return doubtful, np.ones(len(doubtful))
+    doubtful = doubtful[np.argsort(chances[doubtful], kind="stable")]
+    inclusion = inclusion_probabilities(np.sqrt(chances[doubtful] * (1 - chances[doubtful])), _DRAWN_ROWS)
+    taken = np.flatnonzero(np.diff(np.floor(np.r_[0, inclusion.cumsum()] + rng.random())))
+    taken = taken[np.argsort(doubtful[taken])]
+    return doubtful[taken], 1 / inclusion[taken]
