@@ -1,12 +1,10 @@
 """The share of a pool that meets a spec: its limits, its stop and its words."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
 from typer.testing import CliRunner
 
 import frugalfit as ff

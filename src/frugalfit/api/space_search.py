@@ -45,7 +45,8 @@ def is_searched(goal: Goal | type[Goal] | None) -> bool:
 
 def first_pool(space: Space, limits: list[str], goal: Goal | type[Goal] | None, rng: np.random.Generator) -> SpacePool:
     """Draw the pool that a goal starts with."""
-    return SpacePool.of(space, limits, rng, fair=bool(goal and goal.averages_pool()), searched=is_searched(goal))
+    is_fair, size = (goal.averages_pool(), goal.pool_size) if goal else (False, None)
+    return SpacePool.of(space, limits, rng, fair=is_fair, searched=is_searched(goal), size=size)
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,9 @@ class SpaceRound:
 
 def scale_by_cover(profile: PoolProfile, pool: SpacePool) -> PoolProfile:
     """Make a profile take its scales from the rows that cover the space, so that a search's own cannot distort them."""
+    profile.is_fair_draw = pool.stands_for_space
+    if profile.is_fair_draw:  # Every row covers the space, and a copy of a large pool would double the memory.
+        return profile
     cover = _pool_like(profile.pool, profile.pool.take(pool.cover))
     profile.scaled_by = PoolProfile(cover, profile.intercept, profile.features, profile.seed)
     return profile

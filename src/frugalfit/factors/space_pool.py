@@ -37,11 +37,18 @@ class SpacePool:
 
     @classmethod
     def of(
-        cls, ranges: Space, limits: Sequence[str], rng: np.random.Generator, *, fair: bool, searched: bool
+        cls,
+        ranges: Space,
+        limits: Sequence[str],
+        rng: np.random.Generator,
+        *,
+        fair: bool,
+        searched: bool,
+        size: int | None = None,
     ) -> "SpacePool":
         """Draw the first rows, for a goal that needs a `fair` draw, or by which the space will be `searched`."""
         fair = fair or ranges.has_distributions
-        size = ranges.size or (_FAIR_ROWS if fair else _SEARCH_ROWS if searched else _SPANNING_ROWS)
+        size = ranges.size or size or (_FAIR_ROWS if fair else _SEARCH_ROWS if searched else _SPANNING_ROWS)
         frame = _limited(ranges, limits).draw(size, rng, even=fair)
         return cls(ranges, tuple(limits), frame, np.arange(len(frame)), fair)
 

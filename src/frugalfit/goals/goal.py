@@ -104,6 +104,8 @@ class Goal(Tagged):
     """How many rows to suggest for a campaign's first order. With None, that follows from the pool's columns."""
     later_size: ClassVar[int | None] = None
     """How many to suggest for each later order, if no label can show that the goal is done."""
+    pool_size: ClassVar[int | None] = None
+    """How many rows to draw from a space, if the usual number is too few for this goal."""
     stop_option: ClassVar[str | None] = None
     """The option, "error" or "margin", with which the user can ask whether this goal is done."""
     covers_pool: ClassVar[bool] = True

@@ -37,6 +37,8 @@ class Share(LevelSet):
 
     kind = usage = "share"
     stop_option = "margin"
+    # At 1 in 1,000, so many rows are within a tenth of the true share, and a pass over them takes about a second.
+    pool_size = 300_000
     measures = (
         Measure("median_miss", "median miss", percent),
         Measure("coverage", "runs that held it", percent, np.mean),
