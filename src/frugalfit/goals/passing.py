@@ -26,6 +26,7 @@ from frugalfit.inference.stating import limits_in_words
 from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.limits import MAX_CANDIDATES
 from frugalfit.models.applying import map_rows
+from frugalfit.models.predictor import Prediction, Predictor
 from frugalfit.notices import Notice
 from frugalfit.pool import Pool
 from frugalfit.wording import counted, percent
@@ -37,8 +38,8 @@ _DRAWN_ROWS = 2000
 # If the user sets no margin, a pool counts as too small once its own error is above this share of the estimate.
 _USUAL_MARGIN = 0.2
 
-_CHANCES: weakref.WeakKeyDictionary[PredictiveDistribution, tuple[weakref.ref[Pool], Spec, Floats]]
-_CHANCES = weakref.WeakKeyDictionary()
+_PASSES: weakref.WeakKeyDictionary[PredictiveDistribution, tuple[weakref.ref[Pool], Prediction]]
+_PASSES = weakref.WeakKeyDictionary()
 """Each distribution's last pass over a pool. A round reads it to decide whether to stop, and again to choose rows."""
 
 
@@ -103,7 +104,6 @@ class PassingShare:
             text = f"It is too early to say what share meets {specs_in_words}: the labels are too few, or all equal."
             return Answer(details={"share": None}, notices=[Notice(TOO_EARLY, text)])
         found, notices = self.estimate(confidence), []
-        odds = f", or about 1 in {float(f'{1 / found.value:.2g}'):,.0f}" if 0 < found.value < 0.01 else ""
         basis = "These limits rest on the model"
         if self.profile.is_fair_draw:
             basis += f", and allow for the pool being a draw of only {counted(self.rows, 'row')}"
@@ -115,9 +115,7 @@ class PassingShare:
             notices.append(Notice("one_side_seen", f"No label has {side} the spec yet, so the share may be far off."))
         elif self.pool_margin(confidence) > (margin or _USUAL_MARGIN):
             notices.append(Notice("small_pool", self._too_small(confidence, margin or _USUAL_MARGIN)))
-        headline = (
-            f"The share of {whole} that meet {specs_in_words} is {limits_in_words(found, confidence, True)}{odds}."
-        )
+        headline = f"The share of {whole} that meet {specs_in_words} is {_in_words(found, confidence)}."
         return Answer([headline, f"{basis}."], {"share": found}, notices=notices)
 
     def _too_small(self, confidence: float, margin: float) -> str:
@@ -165,10 +163,27 @@ class PassingShare:
         return (is_likely.sum() + weights @ (passes - is_likely[positions, None])).clip(0, self.rows)
 
 
-def pass_chances(fit: Fit, pool: Pool, specs: Sequence[Spec]) -> Floats:
-    """Return the chance that each row of the fit's own pool passes. A measured label either does or does not."""
-    every = np.arange(len(pool))
-    return np.prod([_with_labels(fit, spec, every, _pool_chances(fit, pool, spec).copy()) for spec in specs], axis=0)
+def _in_words(share: Estimate, confidence: float) -> str:
+    """Write a share with its limits. Digits that follow the limits' distance would round a far smaller share to 0."""
+    value, low, high = share
+    text = limits_in_words(share, confidence, True)
+    if high > 3 * value:
+        text = f"{percent(value)} ({percent(confidence)} sure: {percent(low)} to {percent(high)})"
+    return f"{text}, or about 1 in {float(f'{1 / value:.2g}'):,.0f}" if 0 < value < 0.01 else text
+
+
+def pass_chances(fit: Fit, pool: Pool, specs: Sequence[Spec], *, with_departures: bool = False) -> Floats:
+    """Return the chance that each row of the fit's own pool passes. A measured label either does or does not.
+
+    As in the draws, an exact model's rule is taken to hold, unless `with_departures`.
+    """
+    chances, every = np.ones(len(pool)), np.arange(len(pool))
+    for spec in specs:
+        distribution = fit.target(spec.target).distribution
+        calibration = (distribution if with_departures else distribution.without_departures).calibration
+        own = fit.spec_chance(spec, calibration.labels(_pool_prediction(distribution, pool)))
+        chances *= _with_labels(fit, spec, every, own)
+    return chances
 
 
 def _with_labels(fit: Fit, spec: Spec, positions: Positions, passes: Floats) -> Floats:
@@ -180,17 +195,16 @@ def _with_labels(fit: Fit, spec: Spec, positions: Positions, passes: Floats) -> 
     return passes
 
 
-def _pool_chances(fit: Fit, pool: Pool, spec: Spec) -> Floats:
-    """Return each row's chance of meeting one spec, as the draws would give it."""
-    distribution = fit.target(spec.target).distribution
-    if not ((kept := _CHANCES.get(distribution)) and kept[0]() is pool and kept[1] == spec):
-        chances = map_rows(pool, [partial(_chances, fit, spec)])[:, 0]
-        kept = _CHANCES[distribution] = (weakref.ref(pool), spec, chances)
-    return kept[2]
+def _pool_prediction(distribution: PredictiveDistribution, pool: Pool) -> Prediction:
+    if not ((kept := _PASSES.get(distribution)) and kept[0]() is pool):
+        mean, spread = map_rows(pool, [partial(_mean_and_spread, distribution.predictor)])[..., 0].T
+        kept = _PASSES[distribution] = (weakref.ref(pool), Prediction(mean, spread))
+    return kept[1]
 
 
-def _chances(fit: Fit, spec: Spec, rows: Block) -> Floats:
-    return fit.spec_chance(spec, fit.target(spec.target).distribution.without_departures.labels(rows))
+def _mean_and_spread(predictor: Predictor, rows: Block) -> Floats:
+    found = predictor.predict(rows)
+    return np.c_[found.mean, found.spread]
 
 
 def _rows_in_doubt(chances: Floats, rng: np.random.Generator) -> tuple[Positions, Floats]:

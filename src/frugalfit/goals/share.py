@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from frugalfit.arrays import Floats
+from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.fronts import option
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.answer import Answer, Question
-from frugalfit.goals.goal import Goal
+from frugalfit.goals.goal import Goal, Round
 from frugalfit.goals.level_set import LevelSet
 from frugalfit.goals.passing import PassingShare, pass_chances
 from frugalfit.goals.ranking import PoolPosterior
@@ -20,6 +20,8 @@ from frugalfit.goals.scoring import BACKTEST_CONFIDENCE, Measure, Trial
 from frugalfit.goals.stopping import StoppingRule
 from frugalfit.goals.stopping.relative_margin import RelativeMarginRule
 from frugalfit.inference.spec import Spec, as_specs, meets_all
+from frugalfit.sampling.design import Choice
+from frugalfit.sampling.selection import Selection
 from frugalfit.wording import percent
 
 
@@ -64,8 +66,13 @@ class Share(LevelSet):
         margin = self.relative_margin
         return None if margin is None else RelativeMarginRule(margin, self.spec, self.first_size)
 
+    def acquire(self, round_: Round) -> Selection:
+        if round_.takes_every_row or not (greedy := self.greedy_round(round_)):
+            return self.first_rows(round_)
+        return round_.chosen(greedy.choose(self._unseen_side(round_)).rows, Choice.TARGETED, self.kind)
+
     def pool_acquisition(self, posterior: PoolPosterior) -> Floats:
-        chances = pass_chances(posterior.fit, posterior.pool, self.spec)
+        chances = pass_chances(posterior.fit, posterior.pool, self.spec, with_departures=True)
         with np.errstate(divide="ignore"):
             return np.log(chances * (1 - chances))
 
@@ -84,6 +91,22 @@ class Share(LevelSet):
             f"Of {len(truth):,} rows, {passing:,} meet the spec. By what part of that does the estimate miss, and how "
             f"often does its {percent(BACKTEST_CONFIDENCE)} interval hold it?"
         ]
+
+    def _unseen_side(self, round_: Round) -> Mask | None:
+        """If the model puts rows on a side of the spec where no label has fallen yet, mark those, to put it to the test.
+
+        A model that is sure of them would otherwise never order one. The next likeliest rows fill up the round.
+        """
+        assert round_.fit is not None
+        candidates = round_.candidates
+        has_passed, has_failed = PassingShare(round_.fit, candidates.profile, self.spec).sides_seen
+        if has_passed and has_failed:
+            return None
+        chances = pass_chances(round_.fit, candidates.profile.pool, self.spec, with_departures=True)
+        chances = 1 - chances if has_passed else chances
+        chances[candidates.barred] = 0
+        least = np.sort(chances)[-candidates.expected_labels(round_.budget) :][0]
+        return chances >= min(least, 0.5) if chances.max() > 0.5 else None
 
 
 def is_aimed_at(goal: Goal | None, specs: Sequence[Spec]) -> bool:
