@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,12 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.factors.formulas import with_defined_anew
+from frugalfit.factors.space import Space
+from frugalfit.fitting.feasible import FeasibleSet
 from frugalfit.fronts import option
 from frugalfit.goals.answer import RowTable
 from frugalfit.goals.text import parse_known_specs, parse_specs
+from frugalfit.models.applying import map_rows
 from frugalfit.notices import Notice
 from frugalfit.pool import Pool, as_pool
 from frugalfit.tables.habits import Habits, Missing
@@ -90,15 +94,24 @@ class Predictions:
         `are_new` says that the rows are the user's own, so that they may lie beyond the pool.
         """
         found = dict.fromkeys((_BEYOND, _IN_GAP), (0, None))
+        unbalanced, example = 0, ""
         for part in parts:
             ids, rows = part.to_series(), as_pool(part[list(self.settings.kinds)], self.model.encoding)
             in_gap = self.model.in_gap(rows)
             outside = self.model.outside(rows) if are_new else in_gap
-            for where, marked in zip(found, (outside & ~in_gap, in_gap), strict=True):
+            is_off = ~map_rows(rows, [self._feasible.adds_up])[:, 0] if are_new else np.zeros(len(part), bool)
+            if is_off.any() and not unbalanced:
+                place = int(is_off.argmax())
+                example = f"In ID {ids[place]!r}, {self._feasible.wrong_total(rows.take(np.array([place])))}."
+            unbalanced, outside = unbalanced + int(is_off.sum()), outside | is_off
+            for where, marked in zip(found, (outside & ~in_gap & ~is_off, in_gap), strict=True):
                 if marked.any():
                     found[where] = found[where][0] + int(marked.sum()), found[where][1] or ids[int(marked.argmax())]
             yield self.table(part, layout, None if layout.confidence is None else outside)
         hint = f" {option('interval', True)} marks such rows." if layout.confidence is None else ""
+        if unbalanced:
+            text = f"{counted(unbalanced, 'row')} {'does' if unbalanced == 1 else 'do'} not add up. {example}"
+            Notice("wrong_total", f"{text} No such blend was measured, so check its parts.{hint}").issue()
         for where, (count, first) in found.items():
             if count:
                 lie = "lie" + "s" * (count == 1)
@@ -143,6 +156,10 @@ class Predictions:
         if outside is not None:
             columns.append(pl.Series(settings.unused_name("outside"), outside))
         return pl.DataFrame(columns)
+
+    @cached_property
+    def _feasible(self) -> FeasibleSet:
+        return FeasibleSet.of(self.model, Space(**self.settings.space["ranges"]) if self.settings.space else None)
 
     def _with_formulas(self, part: pl.DataFrame) -> pl.DataFrame:
         """Work out the defined columns from the rows' own settings, unless they need a column that the part lacks."""

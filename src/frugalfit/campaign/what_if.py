@@ -16,6 +16,7 @@ from frugalfit.errors import InputError
 from frugalfit.factors.factor import Factor
 from frugalfit.factors.formulas import defined_name, with_defined
 from frugalfit.fitting.effects import Effects, Input, inputs_of
+from frugalfit.fitting.feasible import FeasibleSet
 from frugalfit.goals.text import parse_known_specs, parse_specs
 from frugalfit.tables.reading import typed_table
 from frugalfit.threads import serial_blas
@@ -151,7 +152,7 @@ class Profiler:
         self.space = snapshot.space_pool.ranges if snapshot.space_pool else None
         self._snapshot, self._defined = snapshot, [defined_name(text) for text in settings.formulas]
         self._known_specs = parse_known_specs(settings.known_specs, settings.sheet_columns, settings.targets)
-        inputs = inputs_of(self.model, self.pool)
+        self.feasible, inputs = FeasibleSet.of(self.model, self.space), inputs_of(self.model, self.pool)
         movable = [part for part in inputs if not part.is_block and part.name in self.settings.sheet_columns]
         if len(movable) > _MOST_SLIDERS:
             ranked = [part.name for part, _ in Effects(self.model, self.pool).importances]
@@ -177,23 +178,43 @@ class Profiler:
         return np.array(values, float)
 
     def moved(self, values: Floats, slider: int, to: Floats, locked: Collection[int] = ()) -> Floats:
-        """Return the settings that follow when one slider moves to each of some values, with shape (values, sliders)."""
+        """Return the settings that follow when one slider moves to each of some values, with shape (values, sliders).
+
+        A part of a mixture goes only as far as the parts that are not `locked` can make up for. They stay on their steps.
+        """
+        return self._path(values, slider, to, locked, on_steps=True)
+
+    def is_part(self, slider: int) -> bool:
+        """Whether a slider is a part of a mixture, so that it makes sense to lock it."""
+        return bool(self.feasible.partners(int(self.sliders[slider].input.features[0])))
+
+    def _path(self, values: Floats, slider: int, to: Floats, locked: Collection[int], *, on_steps: bool) -> Floats:
         settings = np.tile(values, (len(to), 1))
-        settings[:, slider] = to
-        return settings
+        if not self.is_part(slider):
+            settings[:, slider] = to
+            return settings
+        columns = [int(each.input.features[0]) for each in self.sliders]
+        own, rows = columns[slider], np.zeros((len(to), self.pool.pool.shape[1]))
+        rows[:, columns] = settings
+        still = [j for j in self.feasible.partners(own) if j not in columns or columns.index(j) in locked]
+        rows = self.feasible.towards(rows, own, to, still)
+        if on_steps:
+            rows = np.array([self.feasible.on_steps(row, own, still) for row in rows])
+        return rows[:, columns]
 
     @serial_blas
     def profile(self, position: int, values: Floats, locked: Collection[int] = ()) -> Profile:
         """Predict at a setting and along every slider from it, all in one pass through the model."""
         grids = [slider.grid(value) for slider, value in zip(self.sliders, values, strict=True)]
-        paths = [self.moved(values, j, grid, locked) for j, grid in enumerate(grids)]
+        paths = [self._path(values, j, grid, locked, on_steps=False) for j, grid in enumerate(grids)]
         settings = np.vstack([values[None], *paths])
         rows = self._rows(position, settings)
         estimates = np.array([self._estimates(k, rows) for k in range(len(self.model.targets))])
         is_outside = self.model.outside(rows)
+        is_unknown = is_outside | ~self.feasible.keeps_rules(rows)
         ends = np.cumsum([1, *map(len, paths)])
         traces = [
-            Trace(path[:, j], estimates[:, start:end], is_outside[start:end] | slider.is_untried(path[:, j]))
+            Trace(path[:, j], estimates[:, start:end], is_unknown[start:end] | slider.is_untried(path[:, j]))
             for j, (slider, path, start, end) in enumerate(zip(self.sliders, paths, ends, ends[1:], strict=False))
         ]
         chance = float(self.model.pass_chance(self.specs, rows[:1])[0]) if self.specs else None

@@ -6,7 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Positions, dense
+from frugalfit.arrays import Block, Floats, Mask, Positions, dense
+from frugalfit.factors.space_pool import SpacePool
+from frugalfit.fitting.feasible import FeasibleSet
 from frugalfit.fitting.fit import Fit
 from frugalfit.geometry import PoolProfile
 from frugalfit.inference.spec import Spec
@@ -41,7 +43,10 @@ class Input:
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Partial dependence (Friedman, 2001): the mean prediction when every row is given each value of one input."""
+    """Partial dependence (Friedman, 2001): the mean prediction when every row is given each value of one input.
+
+    The other parts of a mixture make way, and a row counts only at the values at which it can be made.
+    """
 
     input: Input
     values: Floats
@@ -52,16 +57,18 @@ class Curve:
     labelled: Floats
     """The values of the rows that have a label."""
     is_chance: bool
+    is_part: bool = False
+    """Whether the input is a part of a mixture, whose other parts move with it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Slice:
-    """Predictions as two inputs vary, while the others stay as they are in one row."""
+    """Predictions as two inputs vary, while the others stay as they are in one row, or in their proportions."""
 
     inputs: list[Input]
     values: list[Floats]
     mean: Floats
-    """Shape (values of the second, values of the first)."""
+    """Shape (values of the second, values of the first). It is NaN where the setting cannot be made."""
     chance: Floats | None
     """Of meeting the specs, if there are any."""
     labelled: list[Floats]
@@ -88,11 +95,13 @@ def inputs_of(model: Fit, profile: PoolProfile) -> list[Input]:
 class Effects:
     """Of one target, over a random sample of the pool's rows."""
 
-    def __init__(self, model: Fit, profile: PoolProfile, target: int = 0) -> None:
+    def __init__(self, model: Fit, profile: PoolProfile, target: int = 0, space: SpacePool | None = None) -> None:
         self.model, self.profile, self.fit = model, profile, model.targets[target]
-        self.inputs, size = inputs_of(model, profile), len(profile.pool)
-        positions = np.random.default_rng(0).choice(size, min(size, _ROWS), replace=False)
-        self.rows: Floats = dense(profile.rows(positions)).astype(float)
+        self.feasible = FeasibleSet.of(model, space.ranges if space else None)
+        self._within_specs = FeasibleSet.of(model, space.space) if space else self.feasible
+        self.inputs, size = inputs_of(model, profile), len(space.cover if space else profile.pool)
+        places = np.random.default_rng(0).choice(size, min(size, _ROWS), replace=False)
+        self.rows: Floats = dense(profile.rows(space.cover[places] if space else places)).astype(float)
 
     @cached_property
     def importances(self) -> list[tuple[Input, float]]:
@@ -106,8 +115,7 @@ class Effects:
     def _total_effects(self) -> list[float]:
         before, effects = self.fit.predictor.mean(self.rows), []
         for part in self._judged:
-            rows = self.rows.copy()
-            rows[:, part.features] = np.roll(rows[:, part.features], 1, axis=0)
+            rows, _ = self.feasible.moved(self.rows, part.features.tolist(), np.roll(self.rows[:, part.features], 1, 0))
             effects.append(float(np.sqrt(np.mean((self.fit.predictor.mean(rows) - before) ** 2) / 2)))
         return effects
 
@@ -132,36 +140,48 @@ class Effects:
 
     @serial_blas
     def curve(self, part: Input, confidence: float) -> Curve:
-        """For a number, a date or a category."""
-        values = self._grid(part)
-        mean, band = np.empty(len(values)), np.empty((len(values), 2))
-        is_chance = self.model.options.loss.is_binary
-        for k, setting in enumerate(part.encode(values)):
-            rows = self.rows[:_CURVE_ROWS].copy()
-            rows[:, part.features] = setting
-            prediction = self.fit.predictor.predict(rows)
-            mean[k] = prediction.mean.mean()
-            if self.fit.error is None or is_chance:
-                band[k] = np.quantile(prediction.mean, [(1 - confidence) / 2, (1 + confidence) / 2])
-            else:
-                band[k] = self.fit.distribution.calibration.labels(prediction).interval(confidence).mean(axis=0)
-        return Curve(part, values, mean, band, part.read(self._labelled), is_chance)
+        """Trace the predictions along a number, a date or a category."""
+        values, base = self._grid(part), self.rows[:_CURVE_ROWS]
+        settings = part.encode(values).repeat(len(base), axis=0)
+        rows, is_made = self.feasible.moved(np.tile(base, (len(values), 1)), part.features.tolist(), settings)
+        prediction, is_chance = self.fit.predictor.predict(rows), self.model.options.loss.is_binary
+        is_made = is_made.reshape(len(values), -1)
+        kept = is_made.any(axis=1)
+        each, is_made = prediction.mean.reshape(len(values), -1)[kept], is_made[kept]
+        mean, plain_mean = _accumulated(each, is_made), each.mean(axis=1, where=is_made)
+        if self.fit.error is None or is_chance:
+            band = np.nanquantile(np.where(is_made, each, np.nan), [(1 - confidence) / 2, (1 + confidence) / 2], 1).T
+        else:
+            limits = self.fit.distribution.calibration.labels(prediction).interval(confidence)
+            band = limits.reshape(len(values), -1, 2)[kept].mean(axis=1, where=is_made[..., None])
+        band = band.reshape(-1, 2) + (mean - plain_mean)[:, None]
+        is_part = bool(self.feasible.partners(int(part.features[0])))
+        return Curve(part, values[kept], mean, band, part.read(self._labelled), is_chance, is_part)
 
     @serial_blas
     def slice_through(self, position: int, specs: tuple[Spec, ...]) -> Slice | None:
-        """Along the two inputs that matter most. None if fewer than two matter."""
-        parts = [part for part, size in self.importances if size > 0 and not part.is_block][:2]
-        if len(parts) < 2:
-            return None
+        """Map the two inputs that matter most, of those that can move apart. Return None if there are no such two."""
         row = dense(self.profile.rows(np.array([position]))).astype(float)
+        ranked = [part for part, size in self.importances if size > 0 and not part.is_block]
+        maps = (self._slice(row, [ranked[0], second], specs) for second in ranked[1:])
+        return next(filter(None, maps), None)
+
+    def _slice(self, row: Floats, parts: list[Input], specs: tuple[Spec, ...]) -> Slice | None:
         values = [np.union1d(self._grid(part), part.read(row)) for part in parts]
         mesh = np.meshgrid(*values)
-        rows, shape = row.repeat(mesh[0].size, axis=0), mesh[0].shape
-        for part, settings in zip(parts, mesh, strict=True):
-            rows[:, part.features] = part.encode(settings.ravel())
-        chance = self.model.pass_chance(specs, rows).reshape(shape) if specs else None
+        settings = np.hstack([part.encode(each.ravel()) for part, each in zip(parts, mesh, strict=True)])
+        columns = np.concatenate([part.features for part in parts]).tolist()
+        rows, is_made = self.feasible.moved(row.repeat(len(settings), axis=0), columns, settings)
+        is_made = is_made.reshape(mesh[0].shape)
+        if not (is_made[1:, 1:] & is_made[:-1, 1:] & is_made[1:, :-1] & is_made[:-1, :-1]).any():
+            return None
+
+        def on_grid(found: Floats) -> Floats:
+            return np.where(is_made, found.reshape(is_made.shape), np.nan)
+
+        chance = on_grid(self.model.pass_chance(specs, rows) * self._within_specs.keeps_rules(rows)) if specs else None
         labelled, centre = [part.read(self._labelled) for part in parts], [part.read(row)[0] for part in parts]
-        return Slice(parts, values, self.fit.predictor.mean(rows).reshape(shape), chance, labelled, centre)
+        return Slice(parts, values, on_grid(self.fit.predictor.mean(rows)), chance, labelled, centre)
 
     @cached_property
     def _labelled(self) -> Block:
@@ -175,3 +195,17 @@ class Effects:
         low, high = np.quantile(part.read(self.rows), [0.005, 0.995])
         values = seen if len(seen) <= _MOST_LEVELS or low == high else np.linspace(low, high, _GRID)
         return values[np.unique(np.linspace(0, len(values) - 1, _GRID).round().astype(int))]
+
+
+def _accumulated(predictions: Floats, is_made: Mask) -> Floats:
+    """Average the rows' predictions at each value. Both arrays have shape (values, rows).
+
+    Where rules leave other rows at each value, a plain mean would show the difference between those rows as an effect.
+    So each step is averaged over the rows that can take it, as in accumulated local effects (Apley and Zhu, 2020).
+    """
+    means, can_step = predictions.mean(axis=1, where=is_made), is_made[1:] & is_made[:-1]
+    if is_made.all():
+        return means
+    steps = np.sum(np.diff(predictions, axis=0) * can_step, axis=1) / np.maximum(can_step.sum(axis=1), 1)
+    path, anchor = np.r_[0, np.where(can_step.any(axis=1), steps, np.diff(means)).cumsum()], is_made.sum(1).argmax()
+    return (path - path[anchor] + means[anchor]).clip(predictions[is_made].min(), predictions[is_made].max())

@@ -82,10 +82,15 @@ class Basis:
         if len(used) == self.matrix.any(axis=0).sum() and squared_norms(scaled).max(initial=0) < _DEPENDENT**2 / 20:
             return []
         left, singular, _ = np.linalg.svd(scaled[used], full_matrices=False)
-        determined = left[:, (singular < _DEPENDENT) & (np.arange(len(singular)) < self.matrix.any(axis=0).sum())]
+        is_direction = np.arange(len(singular)) < self.matrix.any(axis=0).sum()
+        determined = left[:, (singular < _DEPENDENT) & is_direction]
         null = np.eye(len(used)) - determined @ determined.T
-        involved = np.diag(null) > 1e-3
-        count, groups = connected_components(np.abs(null[np.ix_(involved, involved)]) > 1e-3, directed=False)
+        # A feature takes part if it weighs more than what the combinations leave unexplained, however small it is.
+        unexplained = (1 / singular[(singular >= _DEPENDENT) & is_direction]).max(initial=1e-5)
+        involved = np.diag(null) > unexplained**2
+        sizes = np.sqrt(np.diag(null)[involved])
+        is_linked = np.abs(null[np.ix_(involved, involved)]) > np.outer(sizes, sizes) / _DEPENDENT
+        count, groups = connected_components(is_linked, directed=False)
         found = (used[involved][groups == k].tolist() for k in range(count))
         return [group for group in found if len(group) > 1]
 

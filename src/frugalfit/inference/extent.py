@@ -1,13 +1,14 @@
 """Where the pool ends, so that an extrapolation can be called one."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask, dense, squared_norms
 from frugalfit.geometry import PoolProfile
 from frugalfit.geometry.metric import Components
+from frugalfit.geometry.mixtures import Mixture, find_mixtures
 from frugalfit.geometry.whitening import Whitening
 from frugalfit.pool.tiles import tiles
 from frugalfit.records import Tagged, kinds_of
@@ -19,13 +20,18 @@ _MARGIN, _WIDE_MARGIN = 0.25, 0.5
 _COMPONENTS = 10
 
 
+@dataclass(frozen=True, eq=False)
 class Extent(Tagged, ABC):
     """The region that the pool's rows occupy, in a form that a saved model can keep."""
 
+    mixtures: list[Mixture] = field(default_factory=list, kw_only=True)
+    """The sets of columns that have a fixed total in the pool."""
+
     def outside(self, rows: Block) -> Mask:
-        """Return whether each row lies well beyond the pool."""
+        """Return whether each row lies well beyond the pool, or misses a total that all of its rows have."""
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.concatenate([np.empty(0, bool), *map(self._outside, tiles(rows))])
+            is_far = np.concatenate([np.empty(0, bool), *map(self._outside, tiles(rows))])
+            return np.any([is_far, *(~each.adds_up(rows) for each in self.mixtures)], axis=0)
 
     @abstractmethod
     def _outside(self, tile: Block) -> Mask: ...
@@ -43,7 +49,11 @@ def extent_of(profile: PoolProfile, labels: int) -> Extent:
     # The last term lets a constant column pass through float32.
     slack = _MARGIN * (high - low) + 1e-6 * np.abs(high)
     farthest = max(squared_norms(whitening.coordinates(tile)).max() for tile in tiles(coreset.rows))
-    return BoxAndEllipsoid(low - slack, high + slack, whitening, (1 + _MARGIN) * float(np.sqrt(max(farthest, 1))))
+    radius = (1 + _MARGIN) * float(np.sqrt(max(farthest, 1)))
+    # A space's pool may hold earlier results that do not add up, so its mixtures are read from the rows that cover it.
+    typical = (profile.scaled_by.kept or profile.scaled_by.coreset(0)) if profile.scaled_by else coreset
+    mixtures = find_mixtures(typical.rows, typical.ranges)
+    return BoxAndEllipsoid(low - slack, high + slack, whitening, radius, mixtures=mixtures)
 
 
 @dataclass(frozen=True, eq=False)

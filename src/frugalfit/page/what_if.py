@@ -171,7 +171,8 @@ def _strip(profiler: Profiler, profile: Profile, j: int, axes: dict[int, Axis]) 
         ticks = list(zip(x.pixels(places).tolist(), map(slider.cell, trace.values), strict=True))
     else:
         places, present = trace.values, value
-        x = Axis(places[0], places[-1], left, right, is_log=slider.factor.log)
+        ends = min(slider.factor.low, value), max(slider.factor.high, value)  # Locked parts may cut a curve short.
+        x = Axis(*ends, left, right, is_log=slider.factor.log)
         # Dates and durations are long, so there is room for two.
         two = [(float(x.pixels(at)), written(slider.cell(at))[:10]) for at in map(slider.at_share, (0.2, 0.8))]
         ticks = x.ticks(4 if width == _WIDE[0] else 3) if slider.is_plain else two

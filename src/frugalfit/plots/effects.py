@@ -38,7 +38,8 @@ def plot_effect(
 
 
 def _effects(model: Model, X: Any, target: int) -> Effects:
-    return Effects(model, profile_for(model.sample, pool_for(model.sample, X), model.options), target)
+    profile = profile_for(model.sample, pool_for(model.sample, X), model.options)
+    return Effects(model, profile, target, model.sample.space_pool)
 
 
 def draw_importance(effects: Effects, ax: Axes | None = None, most: int = 12) -> Axes:
@@ -72,7 +73,8 @@ def draw_curve(
         ax.plot(seen, np.full(len(seen), 0.02), "|", color=GREY, alpha=0.6, transform=ax.get_xaxis_transform())
     mark_axis(ax.xaxis, curve.input, curve.values, curve.values)
     commonest = f", the {len(curve.values)} commonest" if len(curve.input.levels) > len(curve.values) else ""
-    ax.set(xlabel=plain(curve.input.name, 32 - len(commonest)) + commonest, ylabel=plain(name, 24))
+    commonest += ", the rest in proportion" * curve.is_part
+    ax.set(xlabel=plain(curve.input.name, 48 - len(commonest)) + commonest, ylabel=plain(name, 24))
     if limits:
         ax.set_ylim(*limits)
     if curve.is_chance:

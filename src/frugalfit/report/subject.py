@@ -19,6 +19,7 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.totals import totals_of
 from frugalfit.errors import InputError
+from frugalfit.factors.space_pool import SpacePool
 from frugalfit.fitting.effects import Effects
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.answer import Question
@@ -46,6 +47,7 @@ class Subject:
     ids_of: Callable[[Positions], list[str]]
     totals: Callable[[str | None, float], list[Total]]
     ledger: Ledger | None
+    space: SpacePool | None
     _effects: dict[int, Effects] = field(default_factory=dict)
 
     @classmethod
@@ -68,6 +70,7 @@ class Subject:
             snapshot.ids_of,
             snapshot.totals,
             ledger,
+            snapshot.space_pool,
         )
 
     @classmethod
@@ -98,7 +101,17 @@ class Subject:
         )
         totals = partial(_totals, model, X, profile, settings.targets)
         return cls(
-            ", ".join(settings.targets), status, settings, profile, model, lambda _: [], ids, ids_of, totals, None
+            ", ".join(settings.targets),
+            status,
+            settings,
+            profile,
+            model,
+            lambda _: [],
+            ids,
+            ids_of,
+            totals,
+            None,
+            model.sample.space_pool,
         )
 
     @property
@@ -110,7 +123,7 @@ class Subject:
     def effects(self, target: int) -> Effects:
         """Return how each input moves this target's predictions. It is worked out only once."""
         if target not in self._effects:
-            self._effects[target] = Effects(self.fitted, self.profile, target)
+            self._effects[target] = Effects(self.fitted, self.profile, target, self.space)
         return self._effects[target]
 
 
