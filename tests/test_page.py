@@ -255,6 +255,18 @@ def test_predicts_an_uploaded_sheet_and_adds_its_runs(visitor, campaign):
     assert "new 0002" in visitor.read("study/c.frugal/list/table?state=all&page=99")
 
 
+def test_takes_earlier_results_without_ids_and_those_of_a_related_study(visitor, campaign):
+    earlier = POOL.with_columns(y=pl.col("mix").replace_strict(TRUTH)).drop("mix")
+    assert (
+        "2 new results"
+        in visitor.post("study/c.frugal/upload", old="on", file=file(earlier[:2].write_csv()))["messages"][0]
+    )
+    told = visitor.post("study/c.frugal/upload", related="2026", file=file(earlier[2:5].write_csv()))
+    assert told["messages"][0] == "Recorded 3 related results."
+    history = visitor.read("study/c.frugal/history")
+    assert (sorted(re.findall(r"/run/(\d+)", history)), history.count("2026 #")) == (["0", "1"], 3)
+
+
 @pytest.mark.parametrize("key", EXAMPLES)
 def test_a_worked_example_opens_with_an_answer(visitor, key):
     address = visitor.post(f"example/{key}")["go"]

@@ -134,6 +134,12 @@ def test_a_search_within_ranges_outlasts_a_bad_cell_a_reload_and_a_killed_server
     page.keyboard.press("Enter")
     person.sees("well outside")
     assert person.fits_a_tablet()
+    person.is_refused("Order this setting", "it takes 60 to 140")
+    chart = page.get_by_role("img", name="yield along heat")
+    chart.click(position={"x": 2, "y": 50})
+    expect(person.field("Value of heat")).to_have_value("60")
+    person.press("Order this setting")
+    assert campaign.pending().select("heat", "base", "solvent").rows() == [(60, best["base"], best["solvent"])]
 
 
 NASTY = "<img src=x onerror=alert(1)>"

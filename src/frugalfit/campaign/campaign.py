@@ -18,6 +18,7 @@ from frugalfit.api.model import Model
 from frugalfit.arguments import check_count, check_probability
 from frugalfit.campaign import creation, reference, sheets, spaces, telling
 from frugalfit.campaign.as_run import rows_as_run
+from frugalfit.campaign.by_hand import order_like
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, Margin, goal_options, keeping_column, known_values
@@ -229,6 +230,14 @@ class Campaign(Logbook):
                     f"Order with {option('count')}, or start one with {option('cost')} or {option('group')}."
                 )
             return sheets.order_sheet(snapshot.ledger, rows)
+
+    def ask_like(self, id: str, changes: Mapping[str, Any] | None = None) -> pl.DataFrame:
+        """Order one row of your own choosing: the row with this ID, or one like it but for some `changes` of settings.
+
+        If the pool has no such row, it is added. Return the order as `ask` does.
+        """
+        with open_snapshot(self.path, write=True) as snapshot:
+            return sheets.order_sheet(snapshot.ledger, order_like(snapshot, str(id), changes or {}))
 
     def tell(
         self,

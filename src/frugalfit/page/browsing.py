@@ -115,7 +115,8 @@ def change(position: int, action: str) -> Response:
 
 @screens.get("/history")
 def history() -> str:
-    entries = [(row, entry) for row in view().ledger.rows.values() for entry in row.history]
+    ledger = view().ledger
+    entries = [(row, entry) for row in (*ledger.rows.values(), *ledger.related.rows.values()) for entry in row.history]
     entries = sorted(entries, key=lambda pair: pair[1].time)[::-1]
     listing = Listing.of(range(len(entries)), request.args.get("page", 1, int), _PAGE)
     shown = [entries[k] for k in listing.positions]

@@ -38,7 +38,12 @@ CONTROLS = {
         "Empty cells of factors",
         choices={"refuse": "Ask me", "drop": "Leave the run out", "fill": "Use the median"},
     ),
-    "old": Control("switch", "Earlier results", "Also take runs that were never ordered here."),
+    "old": Control("switch", "Earlier results", "Also take runs that were never ordered here. They need no IDs."),
+    "related": Control(
+        "text",
+        "From a related study, named",
+        "Such as last year's. Its results teach the model, but never count as best.",
+    ),
     "correct": Control("switch", "Corrections", "Change results that were recorded. The history keeps the old ones."),
     "repeats": Control("switch", "Repeated readings", "Each line of an ID is one reading, and their mean is used."),
     "as_run": Control("switch", "Settings as run", "The sheet's settings are what was really run."),

@@ -106,7 +106,7 @@ def typed() -> Response:
 @screens.post("/upload")
 def uploaded() -> Response:
     view()  # This gives messages the study's own names.
-    options = forms.options("old", "correct", "repeats", "as_run", "confirm", "na", "number", "qualifier")
+    options = forms.options("old", "related", "correct", "repeats", "as_run", "confirm", "na", "number", "qualifier")
     with folder().received(request.files.get("file")) as path:
         try:
             return _recorded(study().campaign.tell(path, habits=forms.habits(), **options))
@@ -125,7 +125,8 @@ def cancel_all() -> Response:
 
 
 def _recorded(receipt: Receipt) -> Response:
-    taken = [counted(receipt.labelled, "new result")]
+    taken = [counted(receipt.labelled, "new result")] * bool(receipt.labelled or not receipt.related)
+    taken += [counted(receipt.related, "related result")] * bool(receipt.related)
     others = {"failure": receipt.failed, "correction": receipt.corrected, "repeated reading": receipt.repeated}
     taken += [counted(count, noun) for noun, count in others.items() if count]
     taken += [f"the settings as run of {counted(receipt.as_run, 'run')}"] * bool(receipt.as_run)

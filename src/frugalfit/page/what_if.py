@@ -10,7 +10,8 @@ from frugalfit.campaign.what_if import Profile, Profiler, Slider, Trace
 from frugalfit.errors import InputError
 from frugalfit.inference.stating import chance_in_words
 from frugalfit.page import forms
-from frugalfit.page.replies import view, words
+from frugalfit.page.recording import order_once
+from frugalfit.page.replies import study, view, words
 from frugalfit.page.study import CONFIDENCE
 from frugalfit.views.charts import Axis, polyline
 from frugalfit.views.runs import Figure, prediction_figure, written
@@ -100,6 +101,15 @@ def move() -> Response:
         wanted = profiler.checked([to if j == slider else value for j, value in enumerate(values)])
         values = profiler.moved(values, slider, wanted[[slider]], locked)[0]
     return jsonify(_shown(profiler, profiler.profile(position, values, locked)))
+
+
+@screens.post("/what-if/order")
+def order() -> Response:
+    profiler, (position, values) = _profiler(), _setting()
+    (id_,), start = view().snapshot.ids_of(np.array([position])), profiler.values_at(position)
+    moved = zip(profiler.sliders, values.tolist(), start, strict=True)
+    changes = {slider.name: slider.cell(value) for slider, value, before in moved if value != before}
+    return order_once(lambda: study().campaign.ask_like(id_, changes))
 
 
 def _destination(slider: Slider, value: float) -> float:

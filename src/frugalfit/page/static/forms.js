@@ -67,16 +67,16 @@ function say(messages, notices) {
 }
 
 /** Show a refusal within `part`, ask for the options that it names, and mark its cells. Null removes the last one. */
-export function showRefusal(part, refusal) {
+export function showRefusal(part, refusal, { focus = true } = {}) {
   const box = part.querySelector(".refusal");
   part.querySelectorAll("[aria-invalid]").forEach((field) => field.removeAttribute("aria-invalid"));
   box.hidden = !refusal;
   if (!refusal) return;
   box.querySelector("p").textContent = refusal.message;
   ask(part, refusal.options ?? [], box.querySelector(".fields"));
-  const fields = (refusal.fields ?? []).map((name) => part.elements?.namedItem(name)).filter(Boolean);
+  const fields = (refusal.fields ?? []).map((name) => part.elements.namedItem(name)).filter(Boolean);
   fields.forEach((field) => field.setAttribute("aria-invalid", "true"));
-  if (part.elements) (fields[0] ?? box).focus();
+  if (focus) (fields[0] ?? box).focus();
 }
 
 /** Move the controls of these options out from where they are folded away, and into `place`. */

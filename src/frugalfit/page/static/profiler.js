@@ -24,16 +24,18 @@ export function startProfiler(root) {
     waiting.set(slider, how);
     if (root.ariaBusy) return;
     root.ariaBusy = "true";
+    outcome.querySelector("button").disabled = true; // The setting on show is about to change.
     for (const [slider, how] of waiting) {
       waiting.delete(slider);
       const body = setting(new URLSearchParams(Object.keys(how).length ? { slider, ...how } : {}));
       try {
         show(await (await send(root.dataset.profiler, { body, work: "Predicting" })).json());
       } catch (refusal) {
-        showRefusal(outcome, refusal);
+        showRefusal(outcome, refusal, { focus: false });
       }
     }
     root.ariaBusy = null;
+    outcome.querySelector("button").disabled = false;
   }
 
   function show(reply) {
@@ -50,7 +52,7 @@ export function startProfiler(root) {
   }
 
   cards.forEach((card, j) => startSlider(card, (how) => move(j, how)));
-  root.querySelector("form")?.addEventListener("formdata", ({ formData }) => setting(formData));
+  outcome.addEventListener("formdata", ({ formData }) => setting(formData));
 }
 
 function startSlider(card, move) {
