@@ -99,3 +99,41 @@ def test_related_results_are_kept_apart_and_can_be_told_twice_corrected_and_expo
     other = ff.Campaign.create(tmp_path / "other.frugal", screen(), "y")
     other.tell(exported, old=True)
     assert other.export().equals(exported)
+
+
+def test_a_related_study_aims_the_first_order_and_never_counts(tmp_path):
+    campaign, truth = start(tmp_path, goal="maximize"), measure(screen())["y"]
+    campaign.tell(measure(screen().sample(50, seed=0), shift=100), related="hotter")
+    campaign.tell(results := measure(campaign.ask(8)))
+    assert results["y"].median() > truth.quantile(0.85)
+    best = campaign.best(242)
+    assert sorted(best["y_measured"].drop_nulls()) == sorted(results["y"])
+    assert abs(best["y"][0] - truth.max()) < 5
+    assert np.isfinite(best["y_high"].to_numpy()).all()
+    assert campaign.status().labelled == 8
+    campaign.model().save(tmp_path / "model.json")
+    assert ff.Model.load(tmp_path / "model.json").predict(screen()) == pytest.approx(campaign.model().predict(screen()))
+
+
+def test_a_related_study_helps_predictions_as_far_as_it_carries_over(tmp_path):
+    theirs, truth, errors = measure(screen().sample(80, seed=0), shift=30), measure(screen())["y"], {}
+    for name, related in {"none": None, "like": theirs, "noise": theirs.with_columns(pl.col("y").shuffle(0))}.items():
+        campaign = ff.Campaign.create(tmp_path / f"{name}.frugal", screen(), "y", goal="total", seed=1)
+        campaign.tell(measure(campaign.ask(16)))
+        if related is not None:
+            campaign.tell(related, related=name)
+        errors[name] = np.sqrt(((campaign.predict()["y"] - truth) ** 2).mean())
+        total = campaign.total()[0].total
+        assert total.low < truth.sum() < total.high
+    assert errors["like"] < 0.8 * errors["none"]  # The noise alone is half of that error.
+    assert errors["noise"] < 1.3 * errors["none"]
+
+
+def test_a_related_study_with_another_level_guides_a_plate_within_ranges(tmp_path):
+    space = ff.Space({"solvent": ["DMAc", "xylene"], "a": (0, 1), "b": (0, 1)}, size=200)
+    campaign = start(tmp_path, space, goal="maximize")
+    theirs = measure(screen().sample(50, seed=0), shift=100)
+    campaign.tell(theirs.with_columns(pl.col("solvent").replace("DMAc", "water")), related="hotter")
+    order = campaign.ask(6, same="a")
+    assert order["a"].to_list() == [pytest.approx(0.7, abs=0.1)] * 6
+    assert order["a"].n_unique() == 1

@@ -72,7 +72,7 @@ def model_of(
     Pending and cancelled rows count as missing, so that it shows if only one kind of row has come back. `is_read` picks
     the targets to fit, by default all.
     """
-    _check_labels(ledger.settings, rows)
+    check_labels(ledger.settings, rows)
     rows = _telling(rows)
     labels, targets = ledger.labels(rows), ledger.settings.targets
     if np.isfinite(labels).sum(axis=0).max(initial=0) < 2:
@@ -154,7 +154,7 @@ def _target_design(
     return TargetDesign(np.isin(np.arange(len(rows)), own_places), own.design.reordered(np.argsort(own_places)))
 
 
-def _check_labels(settings: Settings, rows: list[Row]) -> None:
+def check_labels(settings: Settings, rows: list[Row]) -> None:
     """Refuse a reading that the range or the loss does not allow.
 
     Each reading is checked, and not their mean, since the mean of a yes and a no is a share, which is fine.

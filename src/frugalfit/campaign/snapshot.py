@@ -23,6 +23,7 @@ from frugalfit.campaign.goals import ErrorGoal, Margin, errors_for, goal_of, wit
 from frugalfit.campaign.planner import candidates_of, config_of, model_of, profile_for
 from frugalfit.campaign.plates import PlateRule
 from frugalfit.campaign.reference import Reference
+from frugalfit.campaign.related import first_guide, related_labels
 from frugalfit.campaign.results.identify import positions_of
 from frugalfit.campaign.space_plates import order_on_plate
 from frugalfit.campaign.spaces import append_settings, space_pool_of
@@ -34,6 +35,8 @@ from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
 from frugalfit.factors.space_pool import SpacePool
+from frugalfit.fitting import Fit
+from frugalfit.fitting.related import with_related
 from frugalfit.fronts import command
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
@@ -192,14 +195,16 @@ class Snapshot:
             # The plan and the model may be from before another order made the pool grow.
             plan = replace(plan, goal=self.goal or plan.goal, prices=self.prices)
             model = self.guide(plan) if model and model.encoding != self.profile.pool.encoding else model
+        fit = first_guide(ledger, plan, candidates, rng) or model
+        if pool and makes_rows:
             start = SpaceRound(pool, self._terms, plan, sample, candidates)
-            after, grown = order_on_plate(start, rule, budget, model, rng) if rule else start.order(budget, model, rng)
+            after, grown = order_on_plate(start, rule, budget, fit, rng) if rule else start.order(budget, fit, rng)
             append_settings(ledger, self.source, after.pool.frame[len(pool.frame) :])
             self.forget_pool()
         elif rule:
-            grown = rule.order(self.column, plan, sample, candidates, budget, model, rng)
+            grown = rule.order(self.column, plan, sample, candidates, budget, fit, rng)
         else:
-            grown = plan.order(sample, candidates, budget, model, rng)
+            grown = plan.order(sample, candidates, budget, fit, rng)
         if not len(grown.new):
             return []
         rows = ledger.place_order(grown, self.source.rows(grown.new), source, purchase)
@@ -258,9 +263,9 @@ class Snapshot:
         if not any(row.history for row in rows):
             return None
         model = model_of(self.ledger, self.profile, self.prices, rows, is_read)
-        return model and self._with_goal(model)
+        return model and self._with_goal(with_related(model, self.profile, related_labels(self.ledger, self.profile)))
 
-    def _with_goal(self, model: Model) -> Model:
+    def _with_goal(self, model: Fit) -> Model:
         return Model.of(replace(model, sample=replace(model.sample, goal=self.goal)))
 
     def totals(self, by: str | None, confidence: float, levels: Sequence[float] = ()) -> list[Total]:

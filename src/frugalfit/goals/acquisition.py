@@ -33,7 +33,7 @@ from frugalfit.sampling.selection import Selection
 from frugalfit.wording import listed, share
 
 # A target needs this many labels, which must differ, before its model says where to look.
-_LEAST_LABELS = 8
+LEAST_LABELS = 8
 # Unless the user sets the size of a round, a budget is spent in this many, since each costs a fit.
 _ROUNDS = 8
 
@@ -88,7 +88,7 @@ class AcquisitionGoal(Goal, ABC):
 
     def round_size(self, config: ModelConfig, candidates: CandidateSet, spent: float, budget: float) -> float:
         size = max(budget // _ROUNDS, 1)
-        return size if spent else max(size, min(_LEAST_LABELS + 2, budget))
+        return size if spent else max(size, min(LEAST_LABELS + 2, budget))
 
     def acquire(self, round_: Round) -> Selection:
         if round_.takes_every_row or not (greedy := self.greedy_round(round_)):
@@ -101,8 +101,7 @@ class AcquisitionGoal(Goal, ABC):
 
     def can_aim(self, fit: Fit) -> bool:
         """Say whether the labels are enough for the acquisition to mean anything."""
-        labels = [fit.target_labels(k) for k in self.targets]
-        return all(np.isfinite(own).sum() >= _LEAST_LABELS and np.nanmin(own) < np.nanmax(own) for own in labels)
+        return all(can_aim_by(fit.target_labels(k)) for k in self.targets)
 
     def greedy_round(self, round_: Round) -> GreedyRound | None:
         """Judge every row of the pool, ready to choose among them. Return None while the goal cannot aim."""
@@ -172,6 +171,11 @@ class AcquisitionGoal(Goal, ABC):
 
     def _known_at(self, positions: Positions | slice) -> Known:
         return {name: values[positions] for name, values in self.known_values.items()}
+
+
+def can_aim_by(labels: Floats) -> bool:
+    """Say whether one target's labels are enough to tell where to look. A missing label is NaN."""
+    return bool(np.isfinite(labels).sum() >= LEAST_LABELS and np.nanmin(labels) < np.nanmax(labels))
 
 
 def _feasibility(fit: Fit, candidates: CandidateSet) -> Floats:

@@ -16,7 +16,7 @@ from frugalfit.inference.tails import Tail, errors_vanish, pool_spread
 from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
-from frugalfit.sampling.design import Choice
+from frugalfit.sampling.design import NON_ADAPTIVE, Choice
 
 # Fewer held-out errors than this give no estimate.
 _LEAST_LABELS = 3
@@ -166,9 +166,10 @@ def assess_predictions(
     # No root mean square exceeds the largest miss that the labels and the predictions leave room for.
     largest = float(np.ptp(np.r_[labels, held_out.mean[tested], predicted]))
     contributions = training.weights * spreads * scores**2
-    # Equal labels show no scale, and hand-picked ones nothing of rows unlike them.
+    # Equal labels show no scale, and hand-picked ones nothing of rows unlike them. A search's own rows were
+    # chosen before their labels were known, so their errors do test the spreads.
     is_calibrated = (spread > 0 or loss.is_binary) and (
-        training.non_adaptive.any() or scope is Scope.NEW or resembles_pool(training)
+        training.chosen(*NON_ADAPTIVE, Choice.TARGETED).any() or scope is Scope.NEW or resembles_pool(training)
     )
     unknown_size = float(np.sqrt(np.average(training.unknown.max(axis=1) ** 2, weights=weights)))
     return PredictionError(

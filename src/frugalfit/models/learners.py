@@ -15,6 +15,7 @@ from frugalfit.models.linear import LinearPredictor, linear_fit
 from frugalfit.models.outliers import fit_without_isolated_outliers
 from frugalfit.models.predictor import Bounded, Predictor, PredictorFit, Spread
 from frugalfit.models.regressor import RegressorPredictor, fit_regressor
+from frugalfit.models.related.predictor import RelatedPredictor
 from frugalfit.models.screening import screen_columns
 from frugalfit.models.spread import LeverageSpread
 from frugalfit.models.training import TrainingSet
@@ -25,7 +26,9 @@ from frugalfit.records import kinds_of
 from frugalfit.sampling import Auto
 
 # These are the classes that a saved model may hold.
-Predictor.kinds = kinds_of(LinearPredictor, FlexiblePredictor, KernelPredictor, RegressorPredictor, Bounded)
+Predictor.kinds = kinds_of(
+    LinearPredictor, FlexiblePredictor, KernelPredictor, RegressorPredictor, RelatedPredictor, Bounded
+)
 Spread.kinds = kinds_of(LeverageSpread, KernelSpread)
 
 
