@@ -1,10 +1,12 @@
 """The share of a pool that meets a spec: its limits, its stop and its words."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 from typer.testing import CliRunner
 
 import frugalfit as ff
@@ -86,3 +88,32 @@ def test_a_margin_is_a_part_of_the_share(margin):
 def test_a_share_cannot_leave_out_rows():
     with pytest.raises(ff.InputError, match="whole pool"):
         ff.select(pl.DataFrame(X, ["a", "b"]), 10, goal=ff.Share([FAILS, ff.Spec(low=0, target="a")]))
+
+
+def test_a_pool_from_distributions_allows_for_its_size_and_can_be_enlarged(tmp_path):
+    path, factors = tmp_path / "beam.frugal", tmp_path / "factors.csv"
+    factors.write_text("name,distribution,mean,sd\nload,normal,50,8\nstrength,normal,70,10\n")
+    goal = ("--target", "reserve", "--goal", "share", "--spec", "reserve <= 0", "--seed", 0)
+    command("init", path, "--factors", factors, "--correlation", "load, strength = 0.5", "--size", 1000, *goal)
+    campaign, truth = ff.Campaign(path), stats.norm.sf(20 / np.sqrt(64 + 100 - 80))
+
+    def run():
+        return campaign.run(lambda row: row["strength"] - row["load"], 40, margin="10%").stop_reason
+
+    assert run() == "the pool is too small for the margin"
+    status = json.loads(command("status", path, "--json").stdout)
+    count = 1000 * status["share"]["value"]
+    jeffreys = stats.beta(count + 0.5, 1000 - count + 0.5).ppf([0.05, 0.95])
+    assert [status["share"]["low"], status["share"]["high"]] == pytest.approx(jeffreys, rel=0.02)
+    assert [notice["code"] for notice in status["notices"]] == ["small_pool"]
+
+    command("configure", path, "--size", 40_000)
+    assert run() == "margin reached"
+    status = campaign.status(margin="10%")
+    assert status.answer.estimates["share"].low < truth < status.answer.estimates["share"].high
+    assert "rest on the model" in status.answer.sentences[1]
+    assert "could have gone unseen" in status.answer.sentences[1]
+    with pytest.raises(ff.InputError, match="below 100%"):
+        campaign.status(margin=10)
+    with pytest.raises(ff.InputError, match="cannot shrink"):
+        campaign.configure(size=500)

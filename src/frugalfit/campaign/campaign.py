@@ -411,6 +411,7 @@ class Campaign(Logbook):
         factors: Any = None,
         mixture: str | Sequence[str] | None = None,
         where: str | Sequence[str] | None = None,
+        size: int | None = None,
         model: str | None = None,
         loss: str | None = None,
         p: float | None = None,
@@ -424,6 +425,7 @@ class Campaign(Logbook):
 
         In a campaign on a `Space`, `factors` replaces the factors that it names, a `range` may name a factor, and
         `mixture` and `where` replace the earlier rules. Rows that then lie outside are barred, and keep their labels.
+        `size` enlarges a pool that is a fair draw to so many rows.
         """
         changes = model_options(model, loss, p, link, degree)
         with open_snapshot(self.path, write=True) as snapshot:
@@ -436,10 +438,12 @@ class Campaign(Logbook):
                 changes["ranges"] = parse_ranges(of_targets, before.targets)
             settings = before.reconfigured(changes)
             (settings if hide is None else settings.hiding(as_names(hide))).write(snapshot.db)
-            spaces.change_space(snapshot.db, factors, of_factors, {"mixture": mixture, "where": where})
+            spaces.change_space(snapshot.db, factors, of_factors, {"mixture": mixture, "where": where}, size)
             self.notes = bar_ruled_out(Snapshot(self.path, snapshot.db))
             changed = Snapshot(self.path, snapshot.db)
-            if changed.ledger.settings.space != before.space:
+            if size is not None and changed.ledger.settings.size > before.size:
+                self.notes = [f"The pool now has {changed.ledger.settings.size:,} rows."]
+            elif changed.ledger.settings.space != before.space:
                 self.notes = [
                     "The ranges are now:",
                     *(f"  {line}" for line in creation.space_lines(changed.ledger.settings)),

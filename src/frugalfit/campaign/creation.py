@@ -125,7 +125,8 @@ def space_lines(settings: Settings) -> list[str]:
     assert settings.space is not None
     space = Space(**settings.space["ranges"])
     factors = [f"{factor.name}: {factor.in_words()}" for factor in space.factors]
-    return [*factors, *(f"every row has {rule}" for rule in (*space.mixture, *space.where))]
+    rules = [f"every row has {rule}" for rule in (*space.mixture, *space.where)]
+    return [*factors, *rules, *(f"correlation of {text}" for text in space.copula.texts)]
 
 
 def _pool_sentence(settings: Settings) -> str:

@@ -67,14 +67,16 @@ def split_ranges(texts: Sequence[str], settings: Settings) -> tuple[list[str], l
     return [text for text in texts if text not in of_factors], of_factors
 
 
-def change_space(db: sqlite3.Connection, factors: Any, ranges: Sequence[str], rules: dict[str, Any]) -> None:
-    """Bring the pool into line with the settings' goal and specs, and with any new factors, ranges and rules."""
+def change_space(
+    db: sqlite3.Connection, factors: Any, ranges: Sequence[str], rules: dict[str, Any], size: int | None = None
+) -> None:
+    """Bring the pool into line with the settings' goal and specs, and with any new factors, ranges, rules and size."""
     ledger, rules = Ledger(db), {name: as_texts(texts) for name, texts in rules.items() if texts is not None}
     settings = ledger.settings
     if not settings.space:
-        if factors is not None or rules:
+        if factors is not None or rules or size is not None:
             raise InputError(
-                f"This campaign is on a table, so it has no factors or rules. Use {command('add')} and {command('bar')}."
+                f"This campaign is on a table, so it has no factors, rules or size. Use {command('add')} and {command('bar')}."
             )
         return
     source = Copy(db, settings)
@@ -83,6 +85,7 @@ def change_space(db: sqlite3.Connection, factors: Any, ranges: Sequence[str], ru
     space = _with_categories(space, [name for name, kind in settings.kinds.items() if kind == "category"])
     ends = parse_ranges(ranges, space.names)
     space = space.changed([_with_ends(space.factor(name), *own) for name, own in ends.items()], **rules)
+    space = space if size is None else space.changed(size=size)
     rng = np.random.default_rng([settings.seed, 5, settings.size])
     limits = _limits(settings.known_specs, space, settings.targets)
     changed = pool.changed(space, limits, rng, searched=is_searched(goal))

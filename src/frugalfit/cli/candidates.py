@@ -19,6 +19,7 @@ def candidates(
     mixture: opt.Mixtures = None,
     where: opt.Rules = None,
     define: opt.Formulas = None,
+    correlation: opt.Correlations = None,
     seed: Annotated[int | None, Option(min=0, help="Makes the rows repeatable.")] = None,
     out: opt.Out = None,
     decimal: opt.DecimalMark = None,
@@ -31,7 +32,7 @@ def candidates(
 
     habits = Habits(decimal, None, encoding, sheet, lines=lines)
     with claim_output(out) as file:
-        space = Space(factors, mixture=mixture, where=where, define=define, habits=habits)
+        space = Space(factors, mixture=mixture, where=where, define=define, correlation=correlation, habits=habits)
         pool = space.draw(check_size("n", count), seed)
         deliver([pool], out, file)
     fewer = " The steps and constraints leave no more." if len(pool) < count else ""

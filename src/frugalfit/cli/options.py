@@ -52,6 +52,10 @@ Mixtures = Annotated[
 Rules = Annotated[
     list[str] | None, Option("--where", metavar="RULE", help='A linear constraint: "a <= 0.6 * b". Repeatable.')
 ]
+Correlations = Annotated[
+    list[str] | None,
+    Option("--correlation", metavar="PAIR", help='Two factors that vary together: "load, wind = 0.6". Repeatable.'),
+]
 Formulas = Annotated[
     list[str] | None,
     Option("--define", metavar="FORMULA", help='A known column: "price = 2 * a + b". Repeatable.'),

@@ -24,6 +24,7 @@ def init(
     mixture: opt.Mixtures = None,
     where: opt.Rules = None,
     define: opt.Formulas = None,
+    correlation: opt.Correlations = None,
     size: Annotated[int | None, Option(metavar="N", help="With --factors, how many rows the pool starts with.")] = None,
     goal: opt.Goal = None,
     spec: opt.Specs = None,
@@ -72,12 +73,17 @@ def init(
 
     if bool(pool) == bool(factors):
         raise InputError("Give either --pool, for a table of candidate rows, or --factors, for their ranges.")
-    if pool and (mixture or where or size):
-        raise InputError("--mixture, --where and --size are for --factors. To limit a pool's rows, use --spec.")
+    if pool and (mixture or where or correlation or size):
+        raise InputError(
+            "--mixture, --where, --correlation and --size are for --factors. To limit a pool's rows, use --spec."
+        )
     habits = Habits(decimal, dates, encoding, sheet, lines=lines)
     made = Campaign.create(
         campaign,
-        pool or Space(factors, mixture=mixture, where=where, define=define, size=size, habits=habits),
+        pool
+        or Space(
+            factors, mixture=mixture, where=where, define=define, correlation=correlation, size=size, habits=habits
+        ),
         target,
         define=(pool and define) or (),
         goal=goal,

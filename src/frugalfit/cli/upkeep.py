@@ -103,6 +103,9 @@ def configure(
     ] = None,
     mixture: opt.Mixtures = None,
     where: opt.Rules = None,
+    size: Annotated[
+        int | None, Option(metavar="N", help="Enlarge a pool that was drawn from factors to N rows.")
+    ] = None,
     model: Annotated[str | None, Option(metavar="NAME", help="What predicts: flexible or linear.")] = None,
     loss: Annotated[
         str | None, Option(metavar="NAME", help="logistic for yes or no, poisson for counts, or none.")
@@ -129,6 +132,7 @@ def configure(
         factors=factors,
         mixture=totals,
         where=rules,
+        size=size,
         model=model,
         loss=loss,
         p=p,

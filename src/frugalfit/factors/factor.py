@@ -1,7 +1,9 @@
 """One factor, and the values that it may take."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -15,6 +17,8 @@ from frugalfit.wording import listed
 _TAIL = 1e-10
 # Ends that leave less than this share of a distribution between them are taken for a mistake.
 _LEAST_MASS = 1e-6
+# A normal factor spans 9 times the distance between its quartiles. A Cauchy one spans billions.
+_MOST_QUARTILE_RANGES = 100
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,8 @@ class Factor:
     labels: tuple[str, ...] = ()
     digits: int = 3
     """With no step, how many digits of the range's width, or on a log scale of the value, are kept."""
-    has_distribution: bool = False
-    """Whether the user named a distribution, even a uniform one. That asks for a fair draw."""
+    distribution_fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """What the user said of its distribution, from which that is made again exactly."""
     distribution: Any = None
     """SciPy's distribution, truncated to `low` and `high`. If None, values are uniform on the factor's scale."""
 
@@ -64,11 +68,14 @@ class Factor:
         cls, name: str, distribution: Any, low: Any, high: Any, step: Any, scale: str | None
     ) -> "Factor":
         least, most = float(distribution.ppf(_TAIL)), float(distribution.isf(_TAIL))
-        is_lognormal = distribution.dist.name == "lognorm"
+        is_lognormal = distribution.dist.name == "lognorm" and least > 0
+        if hasattr(distribution.dist, "pmf") and not hasattr(distribution.dist, "xk"):
+            # A count is a whole number of steps from its least value.
+            low, step = least if low is None else low, 1 if step is None else step
         if not (math.isfinite(most - least) and least < most):
             raise InputError(f"Factor {name!r} has an sd too small or too large beside its mean. Check both.")
         if scale and scale.lower() != "linear" and not is_lognormal:
-            raise InputError(f"Factor {name!r} has a mean, an sd and a scale. Drop the scale, or make it lognormal.")
+            raise InputError(f"Factor {name!r} has a distribution and a scale. Drop the scale, or make it lognormal.")
         try:
             ends = [default if end is None else float(end) for end, default in ((low, -math.inf), (high, math.inf))]
             step = None if step is None else float(step)
@@ -95,6 +102,17 @@ class Factor:
             return cls(name, numbers[0], numbers[-1], levels=numbers)
         codes = tuple(map(float, range(len(levels))))
         return cls(name, 0, len(levels) - 1, levels=codes, labels=tuple(map(str, levels)))
+
+    @property
+    def has_distribution(self) -> bool:
+        """Whether the user named a distribution, even a uniform one. That asks for a fair draw."""
+        return bool(self.distribution_fields)
+
+    @cached_property
+    def width(self) -> float:
+        """The size by which values are rounded. Where tails are so long that the range would be too coarse, it is less."""
+        middle = float(np.diff(self.distribution.ppf([0.25, 0.75]))[0]) if self.distribution else 0
+        return min(self.high - self.low, _MOST_QUARTILE_RANGES * middle or math.inf)
 
     @property
     def is_discrete(self) -> bool:
@@ -139,10 +157,7 @@ class Factor:
             fields["levels"] = list(self.labels or self.levels)
         else:
             fields |= {"low": self.low, "high": self.high, "step": self.step, "scale": "log" if self.log else None}
-        if law := self.distribution:
-            kind = {"norm": "normal", "lognorm": "lognormal"}.get(law.dist.name, "uniform")
-            return fields | {"distribution": kind, "mean": float(law.mean()), "sd": float(law.std())}
-        return fields | {"distribution": "uniform" if self.has_distribution else None}
+        return fields | {"distribution": None, **self.distribution_fields}
 
     def finer(self) -> "Factor":
         """Return the same factor with one more digit kept."""
@@ -152,7 +167,7 @@ class Factor:
         """Return the distance between neighbouring allowed values, near each of these values."""
         if self.is_discrete:
             return np.full_like(values, self.step or np.diff(self.levels).max(initial=0))
-        size = np.maximum(values, self.low) if self.log else np.full_like(values, self.high - self.low)
+        size = np.maximum(values, self.low) if self.log else np.full_like(values, self.width)
         return 10.0 ** (np.floor(np.log10(np.minimum(size, self.high - self.low)) + 1e-9) + 1 - self.digits)
 
     def snap(self, values: Floats) -> Floats:
@@ -161,7 +176,7 @@ class Factor:
             levels = np.array(self.levels)
             return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
         spacing, origin = self.spacing(values), self.low if self.step else 0
-        size = self.low if self.log else self.high - self.low
+        size = self.low if self.log else self.width
         snapped = tidy(origin + spacing * np.round((values - origin) / spacing), size)
         # The ends are allowed even where they have more digits than the rest.
         near = 0.5 * spacing
@@ -174,7 +189,7 @@ class Factor:
         low, high = self.low if low is None else max(low, self.low), self.high if high is None else high
         margin = (self.step or 0) / 2  # so that the ends get a whole step's chance, like the values between
         if self.distribution:
-            below, within = self.distribution.cdf([low - margin, high + margin])
+            below, within = self.distribution.cdf([np.nextafter(low - margin, -np.inf), high + margin])
             return self.snap(self.distribution.ppf(below + unit * (within - below)).clip(low, high))
         if self.log:
             return self.snap(low * (high / low) ** unit)

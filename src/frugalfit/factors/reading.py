@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from frugalfit.errors import InputError
-from frugalfit.factors.distributions import distribution_of
+from frugalfit.factors.distributions import distribution_fields, distribution_of, is_scipy
 from frugalfit.factors.factor import Factor
 from frugalfit.fronts import option
 from frugalfit.limits import MAX_FACTORS
@@ -41,14 +41,16 @@ def read_factors(source: Any, habits: Habits | None = None) -> list[Factor]:
 
 
 def _from_python(name: str, given: Any) -> Factor:
-    """Make a factor from its entry in a mapping: a dict of fields, a tuple for a range, or a list of levels."""
+    """Make a factor from its entry in a mapping: a dict of fields, a distribution, a tuple for a range, or a list of levels."""
     if isinstance(given, Mapping):
         return _from_fields(**_known({**given, "name": name}))
+    if is_scipy(given):
+        return _from_fields(name, given)
     if isinstance(given, tuple) and len(given) in (2, 3) and not any(isinstance(end, str) for end in given):
         return Factor.of_range(name, *given)
     if isinstance(given, str) or not hasattr(given, "__iter__"):
         raise InputError(
-            f"Factor {name!r} is {given!r}. Give (low, high), (low, high, step), a list of levels or a dict."
+            f"Factor {name!r} is {given!r}. Give (low, high), (low, high, step), a list of levels, a dict or a SciPy distribution."
         )
     return Factor.of_levels(name, given.tolist() if hasattr(given, "tolist") else list(given))
 
@@ -69,7 +71,8 @@ def _from_fields(
         return _from_extent(name, None, **extent)
     if extent.get("levels") is not None and (mean, sd, str(distribution).strip().lower()) != (None, None, "uniform"):
         raise InputError(f"Factor {name!r} has levels, which are equally likely. Remove its distribution, mean and sd.")
-    return replace(_from_extent(name, distribution_of(name, distribution, mean, sd), **extent), has_distribution=True)
+    fields = distribution_fields(name, distribution, mean, sd)
+    return replace(_from_extent(name, distribution_of(name, fields), **extent), distribution_fields=fields)
 
 
 def _from_extent(

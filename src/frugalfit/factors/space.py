@@ -11,6 +11,7 @@ from frugalfit.arguments import check_count
 from frugalfit.arrays import Floats, Mask, Seed
 from frugalfit.errors import InputError
 from frugalfit.factors.constraints import parse, parse_formulas
+from frugalfit.factors.correlations import Copula
 from frugalfit.factors.drawing import fair_draw
 from frugalfit.factors.factor import Factor
 from frugalfit.factors.filling import Filler
@@ -36,6 +37,7 @@ class Space:
         mixture: Factors that sum to a total, as in "a + b + c = 100", or several such.
         where: A linear constraint such as "a <= 0.6 * b", or several.
         define: A known column such as "price = 2 * a + b", or several. Rules, specs and goals can name it.
+        correlation: Factors that vary together, as in "load, wind = 0.6" or `{("load", "wind"): 0.6}`, or several such.
         size: How many rows the pool starts with. By default that follows from the goal.
         habits: How a table of factors was saved, where that is ambiguous.
     """
@@ -47,12 +49,14 @@ class Space:
         mixture: Texts = None,
         where: Texts = None,
         define: Texts = None,
+        correlation: Texts | Mapping[tuple[str, str], float] = None,
         size: int | None = None,
         habits: Habits | None = None,
     ) -> None:
         self.factors = read_factors(factors, habits)
         self.mixture, self.where, self.define = as_texts(mixture), as_texts(where), as_texts(define)
         self.size = None if size is None else check_size("size", size)
+        self.copula = Copula.of(correlation, self.factors)
         self.formulas = parse_formulas(self.define, self.factors)
         totals = [each for text in self.mixture for each in parse(text, self.factors, self.formulas)]
         if unequal := [each.text for each in totals if each.relation != "="]:
@@ -63,7 +67,7 @@ class Space:
 
     def __repr__(self) -> str:
         parts = [f"{factor.name}: {factor.in_words()}" for factor in self.factors]
-        return f"Space({'; '.join([*parts, *self.mixture, *self.where, *self.define])})"
+        return f"Space({'; '.join([*parts, *self.mixture, *self.where, *self.define, *self.copula.texts])})"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Space) and self.to_record() == other.to_record()
@@ -84,7 +88,7 @@ class Space:
     @property
     def has_distributions(self) -> bool:
         """Whether the user said how likely the settings are, so that a pool must be a fair draw of them."""
-        return any(factor.has_distribution for factor in self.factors)
+        return bool(self.copula.pairs) or any(factor.has_distribution for factor in self.factors)
 
     def factor(self, name: str) -> Factor:
         """Look up a factor, whatever the letter case of its name."""
@@ -97,6 +101,7 @@ class Space:
         """Return a copy in which these factors replace those of the same names, and `rules` replace those arguments."""
         new = {self.factor(each.name).name: each for each in factors}
         kept: dict[str, Any] = {"mixture": self.mixture, "where": self.where, "define": self.define, "size": self.size}
+        kept["correlation"] = self.copula.texts
         return Space([replace(new.get(each.name, each), name=each.name) for each in self.factors], **kept | rules)
 
     def at(self, settings: Mapping[str, Any]) -> "Space":
@@ -117,7 +122,7 @@ class Space:
         """
         n, rng = check_size("n", n), np.random.default_rng(rng)
         if even or self.has_distributions:
-            return self.frame(fair_draw(self.factors, self.constraints, n, rng))
+            return self.frame(fair_draw(self.factors, self.constraints, self.copula, n, rng))
         return self.frame(Filler(self.factors, self.constraints, rng).fill(n))
 
     def frame(self, points: Floats) -> pl.DataFrame:
@@ -156,6 +161,7 @@ class Space:
             "mixture": self.mixture,
             "where": self.where,
             "define": self.define,
+            "correlation": self.copula.texts,
             "size": self.size,
         }
 

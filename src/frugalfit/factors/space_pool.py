@@ -88,6 +88,11 @@ class SpacePool:
         """Return the pool with more rows that cover another space. The rows that it has already stay as they are."""
         if (ranges, tuple(limits)) == (self.ranges, self.limits):
             return self
+        if self.stands_for_space and (ranges.changed(size=self.ranges.size), tuple(limits)) == (
+            self.ranges,
+            self.limits,
+        ):
+            return self._enlarged(ranges, rng)
         for old, new in zip(self.ranges.factors, ranges.factors, strict=False):
             if bool(old.labels) != bool(new.labels):
                 raise InputError(f"Factor {old.name!r} cannot change between numbers and text. Keep to one of them.")
@@ -96,6 +101,15 @@ class SpacePool:
         drawn = SpacePool.of(ranges, limits, rng, fair=False, searched=searched)
         grown = self.extended(self.lacking(drawn.frame))
         return replace(drawn, frame=grown.frame, cover=np.unique(grown.positions_of(drawn.frame)), is_fair=False)
+
+    def _enlarged(self, ranges: Space, rng: np.random.Generator) -> "SpacePool":
+        """Draw more rows, up to the size of `ranges`. Two fair draws together are a fair draw."""
+        if (more := (ranges.size or len(self.frame)) - len(self.frame)) < 0:
+            raise InputError(
+                f"The pool has {len(self.frame):,} rows, and cannot shrink. Give a larger {option('size')}."
+            )
+        grown = self.extended(self.space.draw(more, rng, even=True)) if more else self
+        return replace(grown, ranges=ranges, cover=np.arange(len(grown.frame)))
 
     def ruled_out(self, measured: Positions) -> Positions:
         """Return the rows that lie outside the space. A `measured` row was made somehow, so it may be off the steps."""

@@ -125,8 +125,7 @@ class PassingShare:
         remedy = f"Accept a wider {option('margin')}, since no pool can have enough rows."
         if self.rows < MAX_CANDIDATES:
             remedy = (
-                f"Start again with {option('size', int(min(needed, MAX_CANDIDATES)))}, and bring your labels along with "
-                f"{command('tell', old=True)}."
+                f"Enlarge it with {command('configure', size=int(min(needed, MAX_CANDIDATES)))}. Every label is kept."
             )
         return (
             f"The pool is too small for so rare an outcome. Only about {count:,.0f} of its {self.rows:,} rows meet the "
