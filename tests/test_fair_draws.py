@@ -59,7 +59,7 @@ def test_a_mixture_is_even_over_its_simplex(parts):
     ("factor", "where", "message"),
     [
         ({"mean": 1, "sd": 1}, None, "no distribution"),
-        ({"distribution": "weibull"}, None, "Write uniform, normal or lognormal"),
+        ({"distribution": "gamma"}, None, "Write uniform, normal, lognormal, gumbel or weibull"),
         ({"distribution": "normal", "low": 0, "high": 1}, None, "needs numbers for mean and sd"),
         ({"distribution": "uniform"}, None, "needs numbers for low and high"),
         (NORMAL | {"sd": 0}, None, "sd above 0"),
