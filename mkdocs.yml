@@ -24,6 +24,7 @@ validation:
 nav:
   - Start here: index.md
   - Guides:
+      - A study in your browser: guides/page.md
       - A lab campaign, with no Python: guides/lab.md
       - A simulator, unattended: guides/simulator.md
       - Predictions and their errors: guides/predictions.md
@@ -61,4 +62,5 @@ nav:
       - Yes-or-no labels and counts: benchmarks/outcomes.md
       - Calibration: benchmarks/calibration.md
       - Speed and memory: benchmarks/speed.md
+      - The page's sliders: benchmarks/page.md
   - Architecture: architecture.md

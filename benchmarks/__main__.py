@@ -4,7 +4,19 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("predictions", "labels", "links", "search", "ranges", "totals", "wide", "outcomes", "calibration", "speed")
+NAMES = (
+    "predictions",
+    "labels",
+    "links",
+    "search",
+    "ranges",
+    "totals",
+    "wide",
+    "outcomes",
+    "calibration",
+    "speed",
+    "page",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Rewrite the pages under docs/benchmarks.")
 parser.add_argument("data", help="a folder of labelled tables: see docs/benchmarks/index.md")

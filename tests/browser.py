@@ -1,5 +1,6 @@
 """A person at the page: the real command serves a folder, and the system's Chromium shows it."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -19,8 +20,9 @@ class Site:
         self.start()
 
     def start(self):
-        call = [sys.executable, "-m", "frugalfit", "open", self.folder, "--port", str(self.port), "--no-browser"]
-        self.process = subprocess.Popen(call, stdout=subprocess.PIPE, text=True)
+        call = [sys.executable, "-m", "frugalfit", "open", self.folder, "--port", str(self.port)]
+        # The program `true` stands in for the user's browser.
+        self.process = subprocess.Popen(call, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "true"})
         self.address = self.process.stdout.readline().strip()
         self.port = urlsplit(self.address).port
 

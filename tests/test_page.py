@@ -267,6 +267,27 @@ def test_takes_earlier_results_without_ids_and_those_of_a_related_study(visitor,
     assert (sorted(re.findall(r"/run/(\d+)", history)), history.count("2026 #")) == (["0", "1"], 3)
 
 
+def test_a_slider_keeps_a_mixtures_total_and_a_locked_part_and_shows_the_models_own_interval(visitor, tmp_path):
+    factors = {"a": (0, 80, 1), "b": (0, 80, 1), "c": (0, 80, 1), "dose": {"low": 0.01, "high": 100, "scale": "log"}}
+    space = ff.Space(factors, mixture="a + b + c = 100", where="a <= 60", define="price = 2 * a + b", size=200)
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", space, "y", seed=0)
+    order = campaign.ask(20)
+    campaign.tell(order.with_columns(y=pl.col("a") - pl.col("b") ** 2 / 50 + np.random.default_rng(0).normal(size=20)))
+
+    def moved(slider, **how):
+        return visitor.post("study/c.frugal/what-if/move", run=0, value=[20, 20, 60, 1], slider=slider, **how)
+
+    assert moved(0, to=40)["values"] == [40, 15, 45, 1]
+    assert moved(0, steps=5, locked=2)["values"] == [25, 15, 60, 1]
+    assert moved(0, share=1, locked=2)["values"] == [40, 0, 60, 1]
+    assert moved(3, share=0.75)["values"] == [20, 20, 60, 10]
+    assert "breaks the rule a <= 60" in text_of(moved(0, to=64)["summary"])
+    visitor.refusal("study/c.frugal/what-if/move", run=0, value=[20, 20, 60, 1], slider=3, to=-1)
+    shown = re.search(r"y (\S+) 90% sure: (\S+) to (\S+) price 95", text_of(moved(0, to=40)["summary"])).groups()
+    expected = campaign.predict({"a": [40], "b": [15], "c": [45], "dose": [1]}, interval=True)[["y", "y_low", "y_high"]]
+    assert list(map(float, shown)) == pytest.approx(expected.row(0), abs=0.51)
+
+
 @pytest.mark.parametrize("key", EXAMPLES)
 def test_a_worked_example_opens_with_an_answer(visitor, key):
     address = visitor.post(f"example/{key}")["go"]

@@ -142,6 +142,14 @@ def test_a_search_within_ranges_outlasts_a_bad_cell_a_reload_and_a_killed_server
     assert campaign.pending().select("heat", "base", "solvent").rows() == [(60, best["base"], best["solvent"])]
 
 
+def test_the_file_that_the_browser_is_given_is_private_and_leads_to_the_page(person, site):
+    launcher = max(site.folder.glob(".*/*/open.html"), key=lambda file: file.stat().st_mtime)
+    assert launcher.stat().st_mode & 0o077 == 0
+    person.page.goto(launcher.as_uri(), wait_until="commit")
+    person.sees("From a sheet")
+    assert person.page.url == site.address
+
+
 NASTY = "<img src=x onerror=alert(1)>"
 
 

@@ -1,5 +1,7 @@
 """A study's settings: its goal, its limits and its model, and more runs for its list."""
 
+from dataclasses import replace
+
 from flask import Blueprint, Response, render_template, request, url_for
 
 from frugalfit.campaign.storage.settings import Settings
@@ -9,7 +11,7 @@ from frugalfit.page import forms
 from frugalfit.page.forms import GoalLine
 from frugalfit.page.front import GoalChoice
 from frugalfit.page.replies import done, download, folder, study, view, words
-from frugalfit.views.runs import written
+from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 
 screens = Blueprint("configuring", __name__)
@@ -30,14 +32,27 @@ def goal_in_words(settings: Settings) -> str:
 @screens.get("/settings")
 def settings() -> str:
     stored = view().settings
-    ranges = [f"{name}={written(low)}:{written(high)}" for name, (low, high) in stored.ranges.items()]
+    ranges = [f"{name}={_exactly(low)}:{_exactly(high)}" for name, (low, high) in stored.ranges.items()]
     return render_template(
         "settings.html",
         view=view(),
-        goals=[GoalLine.of(stored.goal)],
-        specs=[spec_parts(text) for text in (*stored.specs, *stored.known_specs)],
+        goals=[replace(line, name=_spelt(line.name, stored)) for line in [GoalLine.of(stored.goal)]],
+        specs=[
+            (low, _spelt(name, stored), high) for low, name, high in map(spec_parts, stored.specs + stored.known_specs)
+        ],
+        book=stored.book and _spelt(stored.book, stored),
         given={"loss": stored.loss, "model": stored.model, "range": "; ".join(ranges)},
     )
+
+
+def _exactly(end: float | None) -> str:
+    return "" if end is None else repr(end).removesuffix(".0")
+
+
+def _spelt(name: str, stored: Settings) -> str:
+    """A stored goal may name a column in another letter case, but the form must find it among its choices."""
+    alike = [each for each in (*stored.targets, *stored.sheet_columns) if header_key(each) == header_key(name)]
+    return name if name in alike or not alike else alike[0]
 
 
 @screens.post("/settings")

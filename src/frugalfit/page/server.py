@@ -1,10 +1,11 @@
 """Serving the page to this computer alone."""
 
+import html
 import logging
 import socket
 import sys
 import webbrowser
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Thread
 from urllib.parse import quote
@@ -38,7 +39,8 @@ class Server:
         path = path.resolve()
         if not path.is_dir():
             Logbook(path)  # This refuses a file that is no campaign.
-        guard = Guard(create_app(Folder(path if path.is_dir() else path.parent)))
+        self._folder = Folder(path if path.is_dir() else path.parent)
+        guard = Guard(create_app(self._folder))
         listener = _listen(port)
         start = "" if path.is_dir() else f"study/{quote(path.name)}/"
         self.address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{guard.token}/{start}"
@@ -56,9 +58,18 @@ class Server:
 
     def run(self, *, browser: bool = False) -> None:
         """Answer requests until Ctrl-C, after opening the page in the user's `browser` if asked to."""
-        if browser:  # Some browsers return only when they are closed.
-            Thread(target=webbrowser.open, args=[self.address], daemon=True).start()
-        self._server.run()
+        with ExitStack() as cleanup:
+            if browser:
+                with suppress(OSError):  # In a read-only folder, the printed address must do.
+                    self._open_browser(cleanup.enter_context(self._folder.scratch()))
+            self._server.run()
+
+    def _open_browser(self, place: Path) -> None:
+        """Other users can read a program's arguments, so the browser gets a private file that leads to the address."""
+        (file := place / "open.html").touch(mode=0o600)
+        file.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(self.address)}">', encoding="utf-8")
+        # Some browsers return only when they are closed.
+        Thread(target=webbrowser.open, args=[file.as_uri()], daemon=True).start()
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -14,7 +14,7 @@ from frugalfit.page.recording import order_once
 from frugalfit.page.replies import study, view, words
 from frugalfit.page.study import CONFIDENCE
 from frugalfit.views.charts import Axis, polyline
-from frugalfit.views.runs import Figure, prediction_figure, written
+from frugalfit.views.runs import Figure, Setting, prediction_figure, written
 from frugalfit.wording import figure
 
 screens = Blueprint("what_if", __name__)
@@ -64,6 +64,7 @@ class Strip:
     unknown: list[tuple[float, float]]
     """The start and the width of each stretch for which no results speak."""
     panels: list[Panel]
+    setting: Setting
 
 
 @screens.get("/what-if")
@@ -84,6 +85,7 @@ def body() -> str:
         view=view(),
         profiler=profiler,
         position=position,
+        has_mixture=any(map(profiler.is_part, range(len(profiler.sliders)))),
         is_dense=len(profiler.sliders) > _MOST_WIDE,
         id=id_,
         held=[setting for setting in settings if setting.name in profiler.held],
@@ -186,6 +188,7 @@ def _strip(profiler: Profiler, profile: Profile, j: int, axes: dict[int, Axis]) 
         # Dates and durations are long, so there is room for two.
         two = [(float(x.pixels(at)), written(slider.cell(at))[:10]) for at in map(slider.at_share, (0.2, 0.8))]
         ticks = x.ticks(4 if width == _WIDE[0] else 3) if slider.is_plain else two
+    setting = Setting.of(slider.name, slider.cell(value), slider.name in profiler.settings.smiles)
     panels = [
         Panel(
             profiler.settings.targets[k],
@@ -203,7 +206,15 @@ def _strip(profiler: Profiler, profile: Profile, j: int, axes: dict[int, Axis]) 
         for k, y in axes.items()
     ]
     return Strip(
-        slider, width, x, ticks, trace.values.tolist(), float(x.pixels(present)), _stretches(x, places, trace), panels
+        slider,
+        width,
+        x,
+        ticks,
+        trace.values.tolist(),
+        float(x.pixels(present)),
+        _stretches(x, places, trace),
+        panels,
+        setting,
     )
 
 
