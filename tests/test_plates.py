@@ -96,3 +96,16 @@ def test_plates_within_ranges(tmp_path, goal):
     assert campaign.settings.size <= 200 + 24
     with pytest.raises(ff.InputError, match="temperature = 300"):
         campaign.ask(8, at={"temperature": 300})
+
+
+@pytest.mark.parametrize("goal", ["maximize", "total", "predict"])
+@pytest.mark.parametrize(
+    ("size", "opening", "spend"), [(32, 1000, 1012), (32, 1000, 2005), (4, 1000, 3012), (32, 1, 13)]
+)
+def test_with_group_prices_an_order_is_full_if_the_money_allows(tmp_path, goal, size, opening, spend):
+    pool = screen().with_columns(site=pl.int_range(pl.len()) // size)
+    campaign = start(tmp_path, pool, goal=goal, group="site", group_cost=opening)
+    campaign.tell(measure(first := campaign.ask(12, spend=spend)))
+    for order in (first, campaign.ask(12, spend=spend)):
+        assert len(order) == 12
+        assert order["site"].n_unique() * opening + 12 <= spend

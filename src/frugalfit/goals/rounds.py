@@ -87,7 +87,7 @@ class GreedyRound:
         """Spend the round's budget on the candidates, or on those of them that `among` marks in the pool."""
         candidates, budget, rng = self.round_.candidates, self.round_.budget, self.round_.rng
         prices, pending = candidates.prices, self.round_.pending[:_GREEDY_ROWS]
-        spending = Spending(prices, budget, candidates.paid, candidates.most) if prices else None
+        spending = candidates.spending(budget) if prices else None
         # The jitter settles ties at random, and keeps a processor's rounding from settling them.
         feasibility = (
             rng.uniform(0.999, 1, len(self.feasibility)) * self.feasibility * (True if among is None else among)
@@ -105,6 +105,12 @@ class GreedyRound:
         batch = greedy_batch(self.in_batch(positions), feasibility[positions], count, len(pending), spending, positions)
         chosen = positions[batch.rows]
         rest = drawn[~np.isin(drawn, chosen)]
+        if spending:
+            # The shortlist may have too few rows of the groups that were opened, so all that can be afforded follow it.
+            feasibility[np.r_[chosen, rest]] = 0
+            rest = np.r_[
+                rest, _largest(_priorities(self.log_acquisitions, feasibility, spending, slice(None)), len(own))
+            ]
         rest = spending.buy_in_order(rest) if spending else rest[: count - len(chosen)]
         return GreedyBatch(np.r_[chosen, rest], batch.log_total)
 
@@ -140,7 +146,7 @@ def _priorities(
     last = log_acquisitions.min(where=is_promising, initial=0) + np.log(np.finfo(float).tiny)
     if spending:
         price = spending.price(positions)
-        feasibility = feasibility * (price <= spending.money) / (price + _LEAST_PRICE * spending.prices.typical)
+        feasibility = feasibility * spending.can_buy(positions) / (price + _LEAST_PRICE * spending.prices.typical)
     with np.errstate(divide="ignore"):
         return np.where(is_promising, log_acquisitions, last) + np.log(feasibility)
 

@@ -61,6 +61,11 @@ class CandidateSet:
         """What each candidate would cost as the next row, with the opening of its group. Without prices it is 1."""
         return Spending(self.prices, 0, self.paid).price(self.rows) if self.prices else np.ones(self.count)
 
+    def spending(self, money: float) -> Spending:
+        """Start an order that may cost so much. There must be prices."""
+        assert self.prices is not None
+        return Spending(self.prices, money, self.paid, self.most, self.rows if math.isfinite(self.most) else NO_ROWS)
+
     def expected_labels(self, budget: float) -> int:
         """Guess how many labels this budget will buy."""
         return math.ceil(min(budget / self.prices.typical, self.count, self.most)) if self.prices else int(budget)

@@ -26,11 +26,7 @@ def priced_rows(
     candidates: CandidateSet, coreset: Coreset, scores: Floats, money: float, rng: np.random.Generator
 ) -> Positions:
     """Buy new rows until no other can be afforded. `scores` are the coreset's Lewis weights, with 0 for closed rows."""
-    assert candidates.prices is not None
-    spending, labels = (
-        Spending(candidates.prices, money, candidates.paid, candidates.most),
-        candidates.expected_labels(money),
-    )
+    spending, labels = candidates.spending(money), candidates.expected_labels(money)
     if len(candidates.earlier) + labels <= GREEDY_LABELS:
         size = min(_ROW_CHOICE * (len(candidates.earlier) + labels), SHORTLIST_ROWS)
         shortlist = _shortlist(candidates, coreset, scores, size, _GROUP_CHOICE * labels, rng)
@@ -48,11 +44,7 @@ def priced_wide_rows(candidates: CandidateSet, money: float, rng: np.random.Gene
     """
     prices = candidates.prices
     assert prices is not None
-    spending, labels, narrowed = (
-        Spending(prices, money, candidates.paid, candidates.most),
-        candidates.expected_labels(money),
-        candidates,
-    )
+    spending, labels, narrowed = candidates.spending(money), candidates.expected_labels(money), candidates
     if prices.groups is not None and prices.group_cost:
         rows = _rows_of_some_groups(candidates, np.zeros(len(prices.group_sizes)), labels, rng)
         narrowed = replace(candidates, barred=np.setdiff1d(np.arange(len(prices.cost)), rows))
@@ -147,13 +139,13 @@ def _greedy(
     allowance = _EXPENSIVE_ALLOWANCE * min(spending.money, labels * prices.typical)
     for quantile in _EXPENSIVE_QUANTILES:
         expensive = prices.cost[positions] > np.quantile(prices.cost, quantile)
-        is_affordable = spending.price(positions) <= min(allowance, spending.money)
+        is_affordable = spending.can_buy(positions) & (spending.price(positions) <= allowance)
         if not expensive[taken].any() and (row := design.take_best(expensive * is_affordable / own_price)) is not None:
             spending.buy(positions[row])
     while design.rows.has_room:
         # A group's first row bears only part of the opening, since it makes the others cheap.
         cost = own_price + spending.opening(positions) * max(1 / prices.rows_per_group, 1 / 3)
-        if (row := design.take_best(1 / cost * (spending.price(positions) <= spending.money))) is None:
+        if (row := design.take_best(1 / cost * spending.can_buy(positions))) is None:
             break
         spending.buy(positions[row])
     return positions[taken[len(known) :]]

@@ -99,9 +99,11 @@ class Prices:
 class Spending:
     """The money that is left of one order, and the groups that it has opened."""
 
-    def __init__(self, prices: Prices, money: float, paid: Positions, most: float = np.inf) -> None:
+    def __init__(
+        self, prices: Prices, money: float, paid: Positions, most: float = np.inf, on_offer: Positions = NO_ROWS
+    ) -> None:
         """The groups of the rows in `paid` start open. After `most` rows nothing more can be bought, whatever money is
-        left.
+        left. If the rows `on_offer` are given, no group is opened that would leave too little to buy that many of them.
         """
         # Sums of prices such as 0.1 must not fall foul of their rounding.
         self.prices, self.money = prices, money * (1 + 1e-12)
@@ -109,6 +111,12 @@ class Spending:
         self._is_closed = np.ones(len(prices.group_sizes), bool)
         if prices.groups is not None:
             self._is_closed[prices.groups[paid]] = False
+        self._fills = bool(prices.group_cost and len(on_offer) and np.isfinite(most + money))
+        if self._fills:
+            assert prices.groups is not None
+            self._stock = np.bincount(prices.groups[on_offer], minlength=len(self._is_closed))
+            self._least_price = float(prices.cost[on_offer].min())
+            self._reserves = self._to_finish()
 
     def opening(self, rows: Any) -> Any:
         """Return what it would cost now to open each row's group, which is 0 if it is open."""
@@ -118,20 +126,44 @@ class Spending:
     def price(self, rows: Any) -> Any:
         return self.prices.cost[rows] + self.opening(rows)
 
+    def can_buy(self, rows: Any) -> Any:
+        """Say of each row whether it can be afforded, with enough left over to fill the order if any row allows that."""
+        reserves = self._reserves[self.prices.groups[rows]] if self._fills and self.prices.groups is not None else 0
+        return self.price(rows) + reserves <= self.money
+
     def buy(self, row: int) -> None:
         self._rows_left -= 1
         self.money = self.money - self.price(row) if self._rows_left else -1.0
         if self.prices.groups is not None:
             self._is_closed[self.prices.groups[row]] = False
+            if self._fills:
+                self._stock[self.prices.groups[row]] -= 1
+                self._reserves = self._to_finish()
 
     def buy_in_order(self, rows: Positions) -> Positions:
         """Go through the rows in order, buy each that can still be afforded, and return those."""
-        bought = []
+        bought, least = [], self.prices.cost[rows].min(initial=np.inf)
         for row in rows[self.price(rows) <= self.money].tolist():
-            if self.price(row) <= self.money:
+            if self.money < least:
+                break
+            if self.can_buy(row):
                 self.buy(row)
                 bought.append(row)
         return np.array(bought, np.intp)
+
+    def _to_finish(self) -> Floats:
+        """For each group, return what opening further groups would cost if the next row came from it.
+
+        Those are the fewest groups with enough rows to fill the order. A group gets infinity if the money would not
+        pay for them and for that many of the cheapest rows. If that holds for all, the order cannot be filled, and all
+        get 0.
+        """
+        closed = self._stock * self._is_closed
+        lacking = self._rows_left - self._stock[~self._is_closed].sum() - closed
+        openings = self.prices.group_cost * np.searchsorted(np.r_[0, np.cumsum(-np.sort(-closed))], lacking)
+        total = openings + self.prices.group_cost * self._is_closed + self._rows_left * self._least_price
+        is_enough = (total <= self.money) & (self._stock > 0)
+        return np.where(is_enough, openings, np.inf) if is_enough.any() else np.zeros(len(total))
 
 
 def check_budget(value: Any, prices: Prices | None) -> float:

@@ -27,7 +27,11 @@ def draw_spread(candidates: CandidateSet, budget: float, guide: Guide | None, rn
     """Draw rows that are spread over the columns. With a `guide`, they are spread over its predictions too, and drawn
     by its sizes.
     """
-    count = min(max(_FRAME_ROWS, _FRAME_ROWS_PER_LABEL * candidates.expected_labels(budget)), candidates.count)
+    size = max(_FRAME_ROWS, _FRAME_ROWS_PER_LABEL * candidates.expected_labels(budget))
+    if (prices := candidates.prices) and prices.group_cost and np.isfinite(candidates.most):
+        # Whichever groups are drawn must keep enough rows to fill the order, so the frame has three times as many.
+        size = max(size, 3 * len(prices.group_sizes) * int(min(candidates.most, np.ceil(prices.rows_per_group))))
+    count = min(size, candidates.count)
     places = np.sort(rng.choice(candidates.count, count, replace=False))
     frame = rows_outside(candidates.barred, places)
     rows, sizes = candidates.profile.rows(frame), np.ones(count)
@@ -82,10 +86,11 @@ def _for_money(scores: Floats, costs: Floats, money: float, most: float) -> Floa
     """Return inclusion probabilities in proportion to the scores, for the most rows whose expected cost is within the
     money.
     """
-    low, high = 1, int(min(len(scores), most))
+    # Probabilities that add up to 12 may come to a little more in binary arithmetic.
+    low, high, limit = 1, int(min(len(scores), most)), money * (1 + 1e-9)
     while low < high:
         middle = (low + high + 1) // 2
-        low, high = (middle, high) if inclusion_probabilities(scores, middle) @ costs <= money else (low, middle - 1)
+        low, high = (middle, high) if inclusion_probabilities(scores, middle) @ costs <= limit else (low, middle - 1)
     return inclusion_probabilities(scores, low)
 
 
@@ -103,6 +108,11 @@ def _in_some_groups(
     centres = np.array([np.bincount(groups, column) / np.bincount(groups) for column in points.T]).T
     price = prices.group_cost + prices.rows_per_group * prices.cost[frame].mean()
     affordable = min(money / price, np.ceil(candidates.most / prices.rows_per_group))
+    if np.isfinite(candidates.most):
+        # If the money allows a full order, open enough groups of the usual size for one, and leave enough for its rows.
+        fewest = np.ceil(candidates.most * len(centres) / len(frame))
+        if fewest <= (most := (money - candidates.most * prices.cost[frame].mean()) / prices.group_cost + 1e-9):
+            affordable = np.clip(affordable, fewest, most)
     probabilities = inclusion_probabilities(np.bincount(groups, sizes), int(np.clip(affordable, 1, len(centres))))
     kept = np.flatnonzero(np.isin(groups, _tree(centres, rng).sample(probabilities, rng)))
     return kept, probabilities[groups[kept]]
