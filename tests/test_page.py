@@ -207,6 +207,13 @@ def test_shows_dates_durations_yes_or_no_results_and_prices(visitor, tmp_path):
     assert f"{100 * chance:.0f}%" in moved["summary"]
 
 
+def test_shows_a_study_in_which_one_target_has_only_failed(visitor, tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", POOL, ["y", "z"], id="mix", goal="maximize y", seed=0)
+    campaign.tell(campaign.ask(12).with_columns(y=pl.col("mix").replace_strict(TRUTH), z=pl.lit("failed")))
+    page = text_of(visitor.every_screen())
+    assert ("predicted y" in page, "predicted z" in page, "nan" in page.split()) == (True, False, False)
+
+
 def test_draws_molecules(visitor):
     smiles = [f"{'C' * length}{end}" for length in range(1, 13) for end in ("O", "N", "Cl")]
     address = visitor.upload(pl.DataFrame({"SMILES": smiles, "logD": [*range(12), *[None] * 24]}).write_csv())

@@ -231,6 +231,8 @@ class Profiler:
 
     def _estimates(self, target: int, rows: Floats) -> Floats:
         """A new label of yes or no may be either, so the limits are then those of its chance."""
+        if np.isnan(self.model.target_values(target)).all():
+            return np.full((len(rows), 3), np.nan)
         distribution = self.model.target(target).distribution
         found = distribution.values(rows) if self.model.options.loss.is_binary else distribution.labels(rows)
         return np.c_[found.mean, found.interval(self.confidence)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from flask import Blueprint, Response, render_template, request, url_for
 
 from frugalfit.campaign.storage.settings import Settings
+from frugalfit.errors import InputError
 from frugalfit.goals import Goal
 from frugalfit.goals.text import goal_class, spec_parts
 from frugalfit.page import forms
@@ -12,7 +13,7 @@ from frugalfit.page.forms import GoalLine
 from frugalfit.page.front import GoalChoice
 from frugalfit.page.replies import done, download, folder, study, view, words
 from frugalfit.tables.table import header_key
-from frugalfit.wording import listed
+from frugalfit.wording import counted, listed
 
 screens = Blueprint("configuring", __name__)
 
@@ -70,15 +71,21 @@ def save() -> Response:
 
 @screens.post("/ranges")
 def save_ranges() -> Response:
-    view()  # This gives messages the study's own names.
     rules = forms.options("mixture", "where")
     study().campaign.configure(factors=forms.factors(), mixture=rules.get("mixture", []), where=rules.get("where", []))
     return done("Saved the ranges. Runs that now lie outside them are barred, and keep their results.")
 
 
+@screens.post("/size")
+def enlarge() -> Response:
+    if (size := forms.options("size").get("size")) is None:
+        raise InputError("The field is empty. Say how many runs there should be in all.")
+    study().campaign.configure(size=size)
+    return done(f"The study now has {counted(size, 'run')}.")
+
+
 @screens.post("/add")
 def add() -> Response:
-    view()
     with folder().received(request.files.get("file")) as path:
         options = forms.options("missing", "na", "number", "category")
         notes = study().campaign.add(path, habits=forms.habits(), **options)
@@ -88,7 +95,6 @@ def add() -> Response:
 @screens.post("/predict")
 def predict() -> Response:
     """Send back an uploaded sheet of other runs, with a prediction for each."""
-    view()
     with folder().received(request.files.get("file")) as path:
         options = forms.options("missing", "na", "number")
         parts = study().campaign.predict_in_parts(path, full=True, rounded=True, habits=forms.habits(), **options)

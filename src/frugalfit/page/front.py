@@ -56,6 +56,8 @@ CONTROLS = {
         "lines", "Formulas, if any", "A goal or a limit can name them. Write one on each line, as in price = 2 * a + b."
     ),
     "mixture": Control("lines", "Mixtures", "Write one on each line, as in a + b + c = 100."),
+    "correlation": Control("lines", "Correlations", "Write one on each line, as in load, wind = 0.6."),
+    "size": Control("number", "Runs to draw from the ranges", "A very small share needs many."),
     "group_cost": Control("number", "Price of a plate", "Paid once for each plate or group in an order."),
     "seed": Control("number", "Seed", "A whole number, which makes the orders repeatable."),
 }

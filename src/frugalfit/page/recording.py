@@ -105,7 +105,6 @@ def typed() -> Response:
 
 @screens.post("/upload")
 def uploaded() -> Response:
-    view()  # This gives messages the study's own names.
     options = forms.options("old", "related", "correct", "repeats", "as_run", "confirm", "na", "number", "qualifier")
     with folder().received(request.files.get("file")) as path:
         try:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
@@ -9,6 +10,7 @@ import polars as pl
 from flask import Response, current_app, g, jsonify, request, send_file, url_for
 
 from frugalfit.campaign.storage.settings import Settings
+from frugalfit.errors import InputError
 from frugalfit.page.folder import Folder
 from frugalfit.page.study import Study, View
 from frugalfit.tables.writing import write_table
@@ -28,7 +30,6 @@ def view() -> View:
     """Return that study as it was when the request first looked at it."""
     if "view" not in g:
         g.view = study().view()
-        g.names = names_in(g.view.settings)
     return g.view
 
 
@@ -39,6 +40,9 @@ def names_in(settings: Settings) -> list[str]:
 
 def words(text: object, *, about_file: bool = False) -> str:
     """Put one of the library's sentences in the page's words."""
+    if "names" not in g and "study" in g:
+        with suppress(InputError, OSError):  # The sentence may say that the study cannot be read.
+            g.names = names_in(g.view.settings if "view" in g else study().campaign.settings)
     return in_lab_words(folder().without_paths(str(text)), g.get("names", ()), about_file=about_file)
 
 

@@ -119,7 +119,7 @@ def create_from_ranges() -> Response:
     factors, parts = forms.factors(), [name for name, is_part in forms.lines("factor_name", "factor_part") if is_part]
     g.names = [factor.get("name", "") for factor in factors]
     mixture = f"{' + '.join(parts)} = {forms.text('total')}" if parts else None
-    space = Space(factors, mixture=mixture, **forms.options("where", "define"))
+    space = Space(factors, mixture=mixture, **forms.options("where", "define", "correlation", "size"))
     arguments = forms.options("group_cost", *_OF_EVERY_STUDY) | forms.goal_options()
     arguments |= {role: forms.text(role) or None for role in ("cost", "group")}
     return _created(Campaign.create(path, space, _targets([]), **arguments))

@@ -114,8 +114,10 @@ def runs_of(
 
 
 def _predictions(question: Question, k: int, positions: Positions) -> list[Figure]:
-    fit, estimates = question.fit, question.posterior.estimates(k, positions, question.confidence)
-    measured = _measured(fit, k)
+    fit = question.fit
+    if not (measured := _measured(fit, k)):
+        return [Figure(question.targets[k], "")] * len(positions)
+    estimates = question.posterior.estimates(k, positions, question.confidence)
     return [
         prediction_figure(
             question.targets[k],
