@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from frugalfit.factors import Space, candidates
     from frugalfit.features import Polynomial
     from frugalfit.geometry import leverage_scores, lewis_weights
-    from frugalfit.goals import Audit, Maximize, Mean, Minimize, Share, Spec
+    from frugalfit.goals import Audit, Match, Maximize, Mean, Minimize, Pareto, Share, Spec
     from frugalfit.inference.estimate import Estimate
     from frugalfit.losses import Link
     from frugalfit.notices import Notice, collect_notices
@@ -29,11 +29,13 @@ _HOMES = {
     "Estimate": "inference.estimate",
     "InputError": "errors",
     "Link": "losses",
+    "Match": "goals",
     "Maximize": "goals",
     "Mean": "goals",
     "Minimize": "goals",
     "Model": "api",
     "Notice": "notices",
+    "Pareto": "goals",
     "Polynomial": "features",
     "Sample": "api",
     "Share": "goals",
@@ -52,9 +54,9 @@ _HOMES = {
 _MODULES = ("campaign", "datasets", "plots", "report", "sampling", "theory")
 
 __all__ = [
-    "ActiveRegressor", "Audit", "Campaign", "ConvergenceWarning", "Estimate", "InputError", "Link", "Maximize", "Mean",
-    "Minimize", "Model", "Notice", "Polynomial", "Sample", "Share", "SingleIndexRegressor", "Space", "Spec", "candidates",
-    "collect_notices", "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
+    "ActiveRegressor", "Audit", "Campaign", "ConvergenceWarning", "Estimate", "InputError", "Link", "Match", "Maximize",
+    "Mean", "Minimize", "Model", "Notice", "Pareto", "Polynomial", "Sample", "Share", "SingleIndexRegressor", "Space",
+    "Spec", "candidates", "collect_notices", "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
 ]  # fmt: skip
 
 

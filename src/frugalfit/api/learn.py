@@ -24,6 +24,7 @@ from frugalfit.factors.space import Space
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fit_sample
 from frugalfit.goals import Stop
+from frugalfit.inference.spec import NAMES_TO_COME
 from frugalfit.losses import Link
 from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
 from frugalfit.notices import Notice
@@ -70,11 +71,11 @@ def learn(
         X: The pool, or a `Space`. With a space, `cost` and `groups` name its columns, and `Model.pool` has its rows.
         oracle: Given an array of row positions, returns their labels, with NaN for any that fail. With a space
             it is given a polars frame of settings instead.
-            It is never asked twice for a row.
+            It is never asked twice for a row. If it returns a frame, the goal may name that frame's columns.
         budget: The most new rows to ask for, failed ones included; with `cost` or `groups`, the most money.
             A group is paid for once in the whole call. Without a budget, the cap is 10 d / epsilon labels.
-        goal: What the labels are for: `Maximize`, `Minimize`, a `Spec` or a list of them, `Mean` or `Audit`.
-            By default that of `after`, or else the trend and predictions.
+        goal: What the labels are for: `Maximize`, `Minimize`, `Match`, `Pareto`, a `Spec` or a list of them,
+            `Mean` or `Audit`. By default that of `after`, or else the trend and predictions.
         round_size: How many labels to buy between two looks at the model.
         epsilon: Stop once the loss is within 1 + epsilon of the all-label fit's.
         error: Stop once the root mean square error of `predict` is below this, in the target's units. It needs a
@@ -91,8 +92,9 @@ def learn(
             raise InputError("oracle must be a function from row positions to labels, such as lambda rows: y[rows].")
         batch_size, generator = check_count("batch_size", batch_size), np.random.default_rng(rng)
         prices, space = (cost, groups, group_cost), None
+        names = label_names(labels) if labels is not None and np.size(labels) else NAMES_TO_COME
         if isinstance(X, Space):
-            space = SpaceArguments.of(X, goal, after, exclude, prices, label_names(labels))
+            space = SpaceArguments.of(X, goal, after, exclude, prices, names)
             after, goal, prices = space.start(after, generator), None, (None, None, None)
             X = after.pool[X.names]
         elif isinstance(after, Sample) and after.space_pool:
@@ -104,7 +106,7 @@ def learn(
             prices,
             generator,
             goal=goal,
-            names=label_names(labels),
+            names=names,
             model=model,
             method=method,
             p=p,
@@ -149,6 +151,11 @@ def _pursue(plan: Plan, purchase: Purchase, space: SpaceArguments | None, rng: n
         is_last = False
         while True:
             sample, labels, profile = purchase.sample, purchase.labels, plan.profile
+            if len(labels) and sample.goal and any(isinstance(each, str) for each in sample.goal.targets or ()):
+                # The oracle's first answer has now named the targets.
+                goal = sample.goal.resolved(profile.pool, purchase.names)
+                sample = purchase.sample = replace(sample, goal=goal)
+                plan, space = replace(plan, goal=goal), space and replace(space, target_names=purchase.names)
             bought, has_labels = sample.indices[start:], not np.isnan(numbers_of(labels)).all()
             if len(bought) and not has_labels:
                 raise InputError(

@@ -54,15 +54,19 @@ def backtest(
 
     The budgets default to 2, 4, 8 and 16 labels for each coefficient, or with many columns to at most 200 labels.
     Under a `goal` they go up to 100, "auto" pursues it as `learn` does, and "uniform" takes random rows, whose total
-    is that of a plain average.
+    is that of a plain average. Only a goal that goes by several targets needs more than one in `y`, and the error
+    is then that of the first.
     """
     pool, trials = as_pool(X), check_count("trials", trials)
     samplers = [as_sampler(method) for method in dict.fromkeys(methods)]
     pool, options = pool_and_options(pool, Options(), model, is_new=True, p=p, loss=loss, features=features)
     profile = PoolProfile(pool, options.intercept, options.features, seed)
-    aim, y = _resolved(as_goal(goal), X, pool, label_names(y)), _all_labels(X, y, len(pool))
+    aim = as_goal(goal)
+    aim = aim and aim.by_position(X).resolved(pool, label_names(y))
+    truth = _all_labels(X, y, len(pool), aim)
+    y = truth if truth.shape[1] > 1 else truth[:, 0]
     check_outcomes("y", y, np.arange(len(pool)), options.loss)
-    if not np.ptp(y):
+    if not np.ptp(truth, axis=0).all():
         raise InputError("The labels are all equal, so there is nothing to compare. Is this the right target?")
     budgets = sorted({check_count("budget", m) for m in budgets}) or _usual_budgets(profile, aim)
     config = ModelConfig.of(options, link, "auto", model, aim)
@@ -89,9 +93,7 @@ def backtest(
         found["excess"] = np.nan if best is None else _excess(fitted, y, y - _trend(fitted, pool), best)
         if aim:
             return found | aim.score(
-                Trial(
-                    fitted, profile_for(fitted.sample, pool, fitted.options), y[:, None], isinstance(sampler, Uniform)
-                )
+                Trial(fitted, profile_for(fitted.sample, pool, fitted.options), truth, isinstance(sampler, Uniform))
             )
         if config.link.name == "auto":
             found[STRAIGHT_ERROR.key] = _error(spend(sampler, budget, number, "identity"), pool, y)
@@ -112,22 +114,20 @@ def backtest(
     return outcomes
 
 
-def _all_labels(X: Any, y: Any, size: int) -> Floats:
+def _all_labels(X: Any, y: Any, size: int, goal: Goal | None) -> Floats:
+    """Check the labels, and return them with shape (rows, targets)."""
     check_row_order(X, y=y)
     labels = as_labels("y", y, size).reshape(size, -1)
-    if labels.shape[1] > 1:
-        raise InputError(f"y has {labels.shape[1]} targets, but a backtest has only one. Try each by itself.")
+    count, needed = labels.shape[1], goal.targets if goal and not goal.covers_pool else None
+    if count > 1 and not needed:
+        raise InputError(f"There are {count} targets, but this backtest has only one. Try each by itself.")
+    if goal and (last := max(goal.targets or {0})) >= count:
+        having = "only one" if count == 1 else f"only {count}"
+        raise InputError(f"The goal names target {last}, but the labels have {having}, counted from 0.")
     if labels.dtype == object or np.isnan(labels).any():
         raise InputError("A backtest needs every label as a number. Leave out rows that failed or lie beyond a limit.")
     check_finite("y", labels, np.arange(size))
-    return labels[:, 0]
-
-
-def _resolved(goal: Goal | None, X: Any, pool: Pool, names: Sequence[str]) -> Goal | None:
-    goal = goal and goal.by_position(X).resolved(pool, names)
-    if goal and goal.targets and goal.targets != {0}:
-        raise InputError(f"The goal names target {max(goal.targets)}, but a backtest has only one. Leave target out.")
-    return goal
+    return labels
 
 
 def _usual_budgets(profile: PoolProfile, goal: Goal | None) -> list[int]:
@@ -166,7 +166,7 @@ def _trend(model: Model, pool: Pool) -> Floats:
 
 
 def _error(model: Model, pool: Pool, y: Floats) -> float:
-    misses = np.delete(y - model.predict(pool), model.sample.indices)
+    misses = np.delete((y - model.predict(pool)).reshape(len(y), -1)[:, 0], model.sample.indices)
     return norm(misses, 2) / np.sqrt(len(misses)) if len(misses) else np.nan
 
 

@@ -21,7 +21,7 @@ from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.by_hand import order_like
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
-from frugalfit.campaign.goals import ErrorGoal, Margin, goal_options, keeping_column, known_values
+from frugalfit.campaign.goals import ErrorGoal, Margin, goal_options, keeping_columns, known_values
 from frugalfit.campaign.logbook import Logbook, as_names, habits_of
 from frugalfit.campaign.model_file import write_model
 from frugalfit.campaign.parts import one_or_parts
@@ -42,7 +42,7 @@ from frugalfit.errors import InputError
 from frugalfit.factors.formulas import defined_name, with_defined
 from frugalfit.factors.space import Space, as_texts
 from frugalfit.fronts import command, full_command, option
-from frugalfit.goals.text import goal_words, parse_ranges
+from frugalfit.goals.text import parse_ranges
 from frugalfit.records import PathLike
 from frugalfit.sampling.prices import check_budget
 from frugalfit.tables.habits import Habits, Missing, with_codes, with_qualifier_columns
@@ -69,7 +69,7 @@ class Campaign(Logbook):
         pool: Any,
         target: str | Sequence[str],
         *,
-        goal: str | None = None,
+        goal: str | Sequence[str] | None = None,
         spec: str | Sequence[str] = (),
         define: str | Sequence[str] = (),
         book: str | None = None,
@@ -103,7 +103,8 @@ class Campaign(Logbook):
             path: The file to make. It must not exist.
             pool: The table of candidate rows, a list of Parquet files in their order, or a `Space`.
             target: The name of what will be measured, or several names.
-            goal: What the labels are for: "predict", "total", "spec", "maximize NAME" or "minimize NAME".
+            goal: What the labels are for: "predict", "total", "spec", "maximize NAME", "minimize NAME" or
+                "match NAME=VALUE". A list of two to four of the last three kinds asks for their trade-offs.
                 NAME is a target or a numeric column, and may be left out if there is one target.
             spec: Limits that a row should meet, such as "strength >= 40". Alone, they mean the goal "spec".
                 A spec may also be on a known column. Rows that break it are neither ordered nor recommended.
@@ -155,7 +156,7 @@ class Campaign(Logbook):
             takes_limits=True,
         )
         aim = goal_options(roles.targets, goal, as_names(spec), book)
-        roles = keeping_column(roles, book or goal_words(goal)[1])
+        roles = keeping_columns(roles, aim["goal"], book)
         model = model or (None if aim["goal"] == "predict" else "flexible")
         if not roles.targets or not all(name.strip() for name in roles.targets):
             raise InputError("The target needs a name, such as 'strength'.")
@@ -404,7 +405,7 @@ class Campaign(Logbook):
     def configure(
         self,
         *,
-        goal: str | None = None,
+        goal: str | Sequence[str] | None = None,
         spec: str | Sequence[str] | None = None,
         book: str | None = None,
         range: str | Sequence[str] | None = None,

@@ -14,7 +14,7 @@ from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.fronts import option
 from frugalfit.goals import Goal, Predict
-from frugalfit.goals.text import goal_class, goal_words, parse_goal, split_specs
+from frugalfit.goals.text import goal_class, goal_names, goal_text, goal_words, parse_goal, split_specs
 from frugalfit.tables.numbers import read_numbers
 from frugalfit.tables.reading import typed_table
 from frugalfit.tables.roles import Roles
@@ -56,10 +56,16 @@ def errors_for(ledger: Ledger, error: ErrorGoal) -> Errors:
 
 
 def goal_options(
-    targets: Sequence[str], goal: str | None, specs: list[str] | None, book: str | None, before: Settings | None = None
+    targets: Sequence[str],
+    goal: str | Sequence[str] | None,
+    specs: list[str] | None,
+    book: str | None,
+    before: Settings | None = None,
 ) -> dict[str, Any]:
     """Return the settings that these options give. Those left out stay as `before`, as far as the goal can use them."""
-    if goal is not None and not isinstance(goal, str):
+    if goal is not None and not all(
+        isinstance(each, str) for each in (goal if isinstance(goal, list | tuple) else [goal])
+    ):
         raise InputError(
             f'A campaign stores its goal in words, such as goal="maximize" and spec="y >= 4", not {goal!r}.'
         )
@@ -70,7 +76,8 @@ def goal_options(
         # A goal that its specs or its book only implied goes when they go. One that names something stays.
         is_named = " " in (goal_class(goal_words(before.goal)[0]) or Goal).usage
         goal = before.goal if is_named or specs is None or not (specs or before.specs) else None
-    word, name = goal_words(goal, specs or (), book)
+    goal = goal_text(goal, specs or (), book)
+    word = goal_words(goal)[0]
     kind = goal_class(word) or Goal
     if before and specs is None and kind.takes_specs:
         specs = before.specs
@@ -82,12 +89,13 @@ def goal_options(
             f"{option('spec', known[0], quoted=True)}. Drop that spec, or leave those rows out of the pool."
         )
     book = None if book == "none" else book
-    return {"goal": f"{word} {name}".strip(), "specs": specs or [], "known_specs": known, "book": book}
+    return {"goal": goal, "specs": specs or [], "known_specs": known, "book": book}
 
 
-def keeping_column(roles: Roles, name: str) -> Roles:
-    """Return the roles with a column that the goal needs kept, although the user dropped it. It is still no feature."""
-    dropped = [each for each in roles.drop if header_key(each) == header_key(name)]
+def keeping_columns(roles: Roles, goal: str, book: str | None) -> Roles:
+    """Return the roles with the columns that a goal needs kept, although the user dropped them. They are no features."""
+    needed = {header_key(name) for name in ([book] if book else goal_names(goal))}
+    dropped = [each for each in roles.drop if header_key(each) in needed]
     return replace(roles, drop=[each for each in roles.drop if each not in dropped], show=[*roles.show, *dropped])
 
 

@@ -44,7 +44,9 @@ def demo() -> None:
 
 def backtest(
     table: Annotated[Path, Argument(help="A fully labelled table: CSV, TSV, xlsx, JSON or Parquet.")],
-    target: Annotated[str, Option(metavar="COL", help="The column of labels.")],
+    target: Annotated[
+        list[str], Option(metavar="COL", help="The column of labels. Repeat it if the goal has several.")
+    ],
     id_column: opt.Id = None,
     drop: opt.Drop = None,
     goal: opt.Goal = None,
@@ -74,6 +76,8 @@ def backtest(
     lines: opt.Lines = None,
 ) -> None:
     """Hide a table's labels, and show what each budget would have bought, beside random rows."""
+    import polars as pl
+
     from frugalfit.backtest import backtest
     from frugalfit.campaign.molecules import read_with_molecules
     from frugalfit.goals.text import parse_goal
@@ -85,19 +89,18 @@ def backtest(
         raise InputError(
             f"Cannot draw to {plot}. Give --plot a name ending in .png, .svg or .pdf, in a folder that exists."
         )
-    roles = Roles(
-        [target], id_column, drop or (), category or (), number or (), missing, smiles=smiles or (), loss=loss
-    )
+    roles = Roles(target, id_column, drop or (), category or (), number or (), missing, smiles=smiles or (), loss=loss)
     habits = with_codes(Habits(decimal, dates, encoding, sheet, lines=lines), na=na)
-    cells = read_table(table, roles.names, with_qualifier_columns(habits, named_qualifiers(qualifier or (), [target])))
-    column = cells.require(target)
+    cells = read_table(table, roles.names, with_qualifier_columns(habits, named_qualifiers(qualifier or (), target)))
+    columns = [cells.require(name) for name in target]
     data, _ = read_with_molecules(cells, roles)
     say(*data.notes)
     labels = data.labels[target].fill_nan(None)
-    if missing != Missing.DROP:
-        data.table.refuse_cell(column, labels.is_null(), "is no label. A backtest needs them all: pass --missing drop.")
-    known, features = labels.drop_nulls().to_numpy(), data.features.filter(labels.is_not_null())
-    aim = parse_goal(goal, spec or (), [column], lambda name: _numbers(features, cells.require(name)), book)
+    for column, own in zip(columns, labels, strict=True) if missing != Missing.DROP else ():
+        data.table.refuse_cell(column, own.is_null(), "is no label. A backtest needs them all: pass --missing drop.")
+    is_whole = labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+    known, features = labels.filter(is_whole).to_numpy(), data.features.filter(is_whole)
+    aim = parse_goal(goal, spec or (), columns, lambda name: _numbers(features, cells.require(name)), book)
     outcomes = backtest(
         features,
         known,
@@ -118,10 +121,10 @@ def backtest(
         _show(outcomes, known, aim)
     if plot:
         _draw(outcomes, plot)
-    kept = [("--loss", loss), ("--goal", goal), ("--book", book), *(("--spec", limit) for limit in spec or ())]
-    kept += [*(("--smiles", name) for name in smiles or ()), *(("--qualifier", name) for name in qualifier or ())]
-    words = [word for option in kept if option[1] for word in option]
-    next_step("init", "CAMPAIGN", "--pool", "UNLABELLED.csv", "--target", target, *words)
+    kept = {"target": target, "loss": [loss], "goal": goal, "book": [book], "spec": spec}
+    kept |= {"smiles": smiles, "qualifier": qualifier}
+    words = [word for name, values in kept.items() for value in values or () if value for word in (f"--{name}", value)]
+    next_step("init", "CAMPAIGN", "--pool", "UNLABELLED.csv", *words)
 
 
 def _numbers(features: "pl.DataFrame", name: str) -> "tuple[str, Floats]":

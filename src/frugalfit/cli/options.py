@@ -27,11 +27,12 @@ Margin = Annotated[
     Option("--margin", metavar="M", help="A goal for a total's limits (500), a mean's (mean:0.05) or a share's (10%)."),
 ]
 Goal = Annotated[
-    str | None,
+    list[str] | None,
     Option(
         "--goal",
         metavar="GOAL",
-        help='What the labels are for: predict, total, spec, share, "maximize NAME" or "minimize NAME".',
+        help='What the labels are for: predict, total, spec, share, "maximize NAME", "minimize NAME" or '
+        '"match NAME=VALUE". Repeat the last three to trade them off.',
     ),
 ]
 Specs = Annotated[

@@ -86,7 +86,7 @@ def init(
         ),
         target,
         define=(pool and define) or (),
-        goal=goal,
+        goal=goal or None,
         spec=spec or (),
         book=book,
         range=ranges or (),

@@ -125,7 +125,7 @@ def configure(
         [] if given == ["none"] else given or None for given in (hide, spec, ranges, mixture, where)
     )
     opened.configure(
-        goal=goal,
+        goal=goal or None,
         spec=specs,
         book=book,
         range=ends,

@@ -5,6 +5,8 @@ from typing import Any
 from frugalfit.errors import InputError
 from frugalfit.goals.goal import Goal
 from frugalfit.goals.level_set import LevelSet
+from frugalfit.goals.match import Match
+from frugalfit.goals.pareto import Pareto
 from frugalfit.goals.predict import Predict
 from frugalfit.goals.search import Maximize, Minimize
 from frugalfit.goals.share import Share
@@ -18,9 +20,11 @@ __all__ = [
     "Audit",
     "Goal",
     "LevelSet",
+    "Match",
     "Maximize",
     "Mean",
     "Minimize",
+    "Pareto",
     "Predict",
     "Share",
     "Spec",
@@ -32,6 +36,8 @@ GOALS: dict[str, type[Goal]] = kinds_of(
     Predict,
     Maximize,
     Minimize,
+    Match,
+    Pareto,
     LevelSet,
     Share,
     Mean,
@@ -45,8 +51,11 @@ def as_goal(goal: Any) -> Goal | None:
     """Check the user's `goal` argument. A `Spec`, or a list of them, means learning which rows meet it."""
     if goal is None or isinstance(goal, Goal):
         return goal
+    if isinstance(goal, list | tuple) and any(isinstance(each, Goal) for each in goal):
+        raise InputError("To trade off several goals, pass goal=Pareto(Maximize(...), Minimize(...), spec=...).")
     if isinstance(goal, Spec) or (isinstance(goal, list | tuple) and goal):
         return LevelSet(as_specs(goal))
     raise InputError(
-        f"goal must be Maximize(), Minimize(), Spec(...), Share(...), Mean() or Audit(book), not {goal!r}."
+        "goal must be Maximize(), Minimize(), Match(value), Pareto(...), Spec(...), Share(...), "
+        f"Mean() or Audit(book), not {goal!r}."
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.fitting import Fit
@@ -15,6 +15,11 @@ from frugalfit.records import Record
 
 TOO_EARLY = "too_early"
 """The code of the notice that the labels do not yet support an answer."""
+Style: TypeAlias = Literal["points", "crosses", "steps", "discs", "rings", "halos"]
+"""Points are measured rows, crosses are rows that do not count, and steps trace a running best.
+
+Recommended rows are discs if they were measured, and rings if they are only predicted. A halo singles out another mark.
+"""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class RowTable:
     specs: Sequence[Spec] = ()
     known: Mapping[str, Floats] = field(default_factory=dict)
     """By name, any known values that bear on the ranking, such as prices. Each has an entry for every listed row."""
+    roles: Sequence[str] = ()
+    """If some rows are special, this says for each listed row what it is, such as "lowest price", or else is empty."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +67,7 @@ class Series:
     """One set of marks in a chart."""
 
     name: str
-    style: Literal["points", "crosses", "steps"]
-    """Points are measured rows, crosses are rows that do not count, and steps trace a running best."""
+    style: Style
     x: Floats
     y: Floats
     positions: Positions | None = None
@@ -78,6 +84,8 @@ class Chart:
     x_label: str
     y_label: str
     series: Sequence[Series]
+    is_leading: bool = False
+    """Whether it is the answer itself, and so comes before any table."""
 
 
 @dataclass(frozen=True)

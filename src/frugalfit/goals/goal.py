@@ -45,6 +45,8 @@ class GoalText:
     """From a name to that target's position, or to None if it is no target's. No name means the only target."""
     column: Callable[[str], tuple[str, Floats]]
     """From the name of a known column to its own spelling and its value in every row. An unknown name is refused."""
+    is_alone: bool = True
+    """If not, it is one of several goals that are traded off."""
 
 
 @dataclass(frozen=True)

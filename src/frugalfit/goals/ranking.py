@@ -84,6 +84,10 @@ class PoolPosterior:
         order = (order[~np.isin(order, self.barred)] if len(self.barred) < len(order) else order)[:count]
         return Ranking(order, chances[order])
 
+    def is_recommendable(self, targets: Collection[int]) -> Mask:
+        """Mark the rows that are not barred, and that have given or would surely give a label for each of the targets."""
+        return ~self._is_unknown(targets) & ~np.isin(np.arange(len(self.pool)), self.barred)
+
     def _with_own_labels(
         self, found: Floats, target: int, reading: Callable[[Marginals], Floats], positions: Positions | None
     ) -> Floats:

@@ -1,6 +1,7 @@
 """Finding the best rows."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -52,35 +53,62 @@ class Search(AcquisitionGoal):
             target, known = name if isinstance(name := getattr(target, "name", None), str) and name else 0, target
         values = None if known is None else check_row_values("The values to optimise", known)
         vars(self).update(target=check_target(target), spec=as_specs(spec), known=values, index=row_index(known))
-        if known is not None and not self.spec:
-            raise InputError(
-                "Those values are known, so no label is needed to find the best. Add a spec for it to meet."
-            )
 
     @classmethod
     def parse(cls, text: GoalText) -> Self:
+        return cls(**cls.arguments_in(text))
+
+    @classmethod
+    def arguments_in(cls, text: GoalText) -> dict[str, Any]:
+        """Look up the target or the known column that the user's words name."""
         if (position := text.target(text.argument)) is not None:
-            return cls(position, spec=text.specs)
+            return {"target": position, "spec": text.specs}
         name, values = text.column(text.argument)
-        if not text.specs:
+        if text.is_alone and not text.specs:
             raise InputError(
                 f"Each row's {name!r} is known, so no label is needed to {cls.kind} it. Add a {option('spec')}."
             )
-        return cls(name, spec=text.specs, known=values)
+        return {"target": name, "spec": text.specs, "known": values}
 
     def resolved(self, pool: Pool, names: Sequence[str]) -> Self:
+        if not (goal := self.located(pool, names)).targets:
+            raise InputError(
+                "Those values are known, so no label is needed to find the best. Add a spec for it to meet."
+            )
+        return goal
+
+    def located(self, pool: Pool, names: Sequence[str]) -> Self:
+        """Resolve the goal as one of several, which need not go by any label itself."""
         specs, columns = resolved_specs(self.spec, names), pool.encoding.names if pool.encoding else []
         if self.known is not None:
             if len(self.known) != len(pool):
                 raise InputError(
                     f"There are {len(self.known)} values to optimise, but X has {len(pool)} rows. Give one for each row."
                 )
-            return type(self)(self.target, spec=specs, known=self.known)
+            return replace(self, spec=specs)
         if self.target in columns and self.target not in names:
             column = columns.index(self.target)
             values = map_rows(pool, [lambda rows: dense(rows[:, [column]])[:, 0]])[:, 0]
-            return type(self)(self.target, spec=specs, known=values)
-        return type(self)(position_of(self.target, names), spec=specs)
+            return replace(self, spec=specs, known=values)
+        return replace(self, target=position_of(self.target, names), spec=specs)
+
+    def without_specs(self) -> Self:
+        bare = copy(self)
+        vars(bare).update(spec=())
+        return bare
+
+    def name(self, targets: Sequence[str]) -> str:
+        """Return the name of its target or of its known column, given the names of the targets if they have any."""
+        if self.known is not None or isinstance(self.target, str):
+            return self.target or "value"
+        return targets[self.target] if self.target < len(targets) else f"target {self.target}"
+
+    def quantity(self, values: Floats) -> Floats:
+        """Return what is to be highest or lowest, from the values of its target or of its known column."""
+        return values
+
+    def quantity_name(self, targets: Sequence[str]) -> str:
+        return self.name(targets)
 
     @property
     def targets(self) -> set[int]:
@@ -129,20 +157,17 @@ class Search(AcquisitionGoal):
         if (answer := super().answer(question)).is_too_early:
             return answer
         fit, sentences = question.fit, list(answer.sentences)
-        name = question.targets[self.target] if self.known is None else self.target or "value"
+        name = self.quantity_name(question.targets)
         if len(steps := self._best_by_order(fit)) > 1:
-            shown = steps if len(steps) <= _ROUNDS_SHOWN else [steps[0], "...", *steps[2 - _ROUNDS_SHOWN :]]
             among = "among rows that passed" if self.spec else "measured"
-            sentences.append(f"The best {name} {among}, order by order: {', '.join(shown)}.")
-        is_untried = np.any([np.isnan(fit.target_values(k)[fit.awaited]) for k in self.targets], axis=0)
-        if len(fit.sample) - is_untried.sum() < len(question.profile.pool):
-            sentences.append("A better row may still lie among those not yet tried.")
+            sentences.append(f"The best {name} {among}, order by order: {abridged(steps)}.")
+        sentences += caveats(question, self.targets)
         return replace(answer, sentences=sentences, charts=[self.progress_chart(fit, name)])
 
     def progress_chart(self, fit: Fit, name: str) -> Chart:
         """Chart each labelled row's value in the order asked, and the best so far of those that meet the specs."""
         kept = fit.has_label
-        positions, values, sides = fit.sample.indices[kept], self._values(fit)[kept], self._censoring(fit)[kept]
+        positions, values, sides = fit.sample.indices[kept], self.observed(fit)[kept], self._censoring(fit)[kept]
         passes, counts = np.isfinite(self._observed_utility(fit))[kept], np.arange(1.0, kept.sum() + 1)
         series = [Series("measured", "points", counts[passes], values[passes], positions[passes], sides[passes])]
         if self.spec and not passes.all():
@@ -167,9 +192,9 @@ class Search(AcquisitionGoal):
             f"Hits are labelled rows among its best {percent(_TOP_SHARE)}.",
         ]
 
-    def _values(self, fit: Fit) -> Floats:
-        """Return the value to optimise for each row of the sample. A label beyond a limit has that limit's value."""
-        return fit.target_values(self.target) if self.known is None else self.known[fit.sample.indices]
+    def observed(self, fit: Fit) -> Floats:
+        """Return the `quantity` for each row of the sample. A label beyond a limit has that limit's value."""
+        return self.quantity(fit.target_values(self.target) if self.known is None else self.known[fit.sample.indices])
 
     def _censoring(self, fit: Fit) -> Floats:
         return fit.target_sides(self.target) if self.known is None else np.zeros(len(fit.sample))
@@ -180,19 +205,17 @@ class Search(AcquisitionGoal):
         A label beyond a limit passes or fails as the model expects it to.
         """
         expected = np.column_stack([fit.target_labels(k) for k in range(len(fit.targets))])
-        values = self._values(fit)
+        values = self.observed(fit)
         return np.where(np.isfinite(values) & meets_all(self.spec, expected), self.sign * values, -np.inf)
 
     def _true_utility(self, truth: Floats) -> Floats:
-        values = truth[:, self.target] if self.known is None else self.known
+        values = self.quantity(truth[:, self.target] if self.known is None else self.known)
         return np.where(meets_all(self.spec, truth), self.sign * values, -np.inf)
 
     def _best_by_order(self, fit: Fit) -> list[str]:
         """Write the best value among the rows that passed, after each batch that has a label."""
-        batches, utility, sides = fit.sample.design.batches, self._observed_utility(fit), self._censoring(fit)
-        ends = np.cumsum([batch.size for batch in batches])
-        told = [end for end, batch in zip(ends, batches, strict=True) if fit.has_label[end - batch.size : end].any()]
-        best = [np.lexsort((self.sign * sides[:end], utility[:end]))[-1] for end in told]
+        utility, sides = self._observed_utility(fit), self._censoring(fit)
+        best = [np.lexsort((self.sign * sides[:end], utility[:end]))[-1] for end in ends_of_orders(fit)]
         return [
             ("", ">", "<")[int(sides[k])] + figure(self.sign * utility[k]) if np.isfinite(utility[k]) else "none"
             for k in best
@@ -242,3 +265,23 @@ class Minimize(Search):
     """Find the rows with the lowest labels. The arguments are those of `Maximize`."""
 
     kind, usage, sign = "minimize", "minimize NAME", -1
+
+
+def ends_of_orders(fit: Fit) -> list[int]:
+    """Return the size of the sample after each batch that has a label."""
+    sizes = [batch.size for batch in fit.sample.design.batches]
+    ends = np.cumsum(sizes).tolist()
+    return [end for end, size in zip(ends, sizes, strict=True) if fit.has_label[end - size : end].any()]
+
+
+def abridged(steps: Sequence[str]) -> str:
+    """List what each order gave, and leave out the middle of a long list."""
+    return ", ".join(steps if len(steps) <= _ROUNDS_SHOWN else [steps[0], "...", *steps[2 - _ROUNDS_SHOWN :]])
+
+
+def caveats(question: Question, targets: set[int]) -> list[str]:
+    """Say that a search may have missed a better row, unless it has tried every row."""
+    fit = question.fit
+    is_untried = np.any([np.isnan(fit.target_values(k)[fit.awaited]) for k in targets], axis=0)
+    has_tried_all = len(fit.sample) - is_untried.sum() >= len(question.profile.pool)
+    return [] if has_tried_all else ["A better row may still lie among those not yet tried."]

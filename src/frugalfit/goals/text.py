@@ -4,16 +4,15 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from decimal import Decimal
 
 import numpy as np
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.fronts import option
-from frugalfit.goals import GOALS, Goal, Predict, Spec
+from frugalfit.goals import GOALS, Goal, Pareto, Predict, Spec
 from frugalfit.goals.goal import GoalText
-from frugalfit.inference.spec import as_specs
+from frugalfit.inference.spec import as_specs, parse_number
 from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 
@@ -22,7 +21,7 @@ _SPEC = re.compile(rf"(?:({_NUMBER})\s*(?:<=?|≤)(?=.*[<≤]))?(.*?)([<>]=?|[�
 
 
 def parse_goal(
-    goal: str | None,
+    goal: str | Sequence[str] | None,
     specs: Sequence[str],
     targets: Sequence[str],
     column: Callable[[str], tuple[str, Floats]],
@@ -32,7 +31,22 @@ def parse_goal(
 
     `column` looks up a known column's own spelling and its values, and raises an `InputError` for an unknown name.
     """
-    (word, argument), limits = goal_words(goal, specs, book), parse_specs(specs, targets)
+    limits = parse_specs(specs, targets)
+    read = [_read_goal(each, limits, book, targets, column) for each in split_goals(goal)]
+    kinds, texts = zip(*read, strict=True)
+    parsed = kinds[0].parse(texts[0]) if len(read) == 1 else Pareto.of_texts(kinds, texts, targets)
+    return None if parsed == Predict() else parsed
+
+
+def _read_goal(
+    goal: str,
+    limits: tuple[Spec, ...],
+    book: str | None,
+    targets: Sequence[str],
+    column: Callable[[str], tuple[str, Floats]],
+) -> tuple[type[Goal], GoalText]:
+    """Find one goal's class, and check that it takes what it was given."""
+    word, argument = goal_words(goal, limits, book)
     kind = goal_class(word)
     if kind is None or (argument and " " not in kind.usage):
         raise InputError(f"{option('goal')} is {_usages(GOALS.values())}, not {goal!r}.")
@@ -46,8 +60,35 @@ def parse_goal(
     def target(name: str) -> int | None:
         return _position(name, targets) if name else target_position(name, targets, option("goal", word))
 
-    parsed = kind.parse(GoalText(argument, limits, book, target, column))
-    return None if parsed == Predict() else parsed
+    return kind, GoalText(argument, limits, book, target, column)
+
+
+def split_goals(goal: str | Sequence[str] | None) -> list[str]:
+    """List the goals in a text, or in several. With no goal, the list has one empty text.
+
+    Several goals are stored as one text, with semicolons between them. One that no goal follows is part of a name.
+    """
+    found: list[str] = []
+    for text in [goal or ""] if isinstance(goal, str) or not goal else goal:
+        for k, part in enumerate(text.split(";")):
+            if k and not (part.strip() and goal_class(goal_words(part)[0])):
+                found[-1] += f";{part}"
+            else:
+                found.append(part)
+    return [each.strip() for each in found]
+
+
+def goal_text(goal: str | Sequence[str] | None, specs: Sequence[str] = (), book: str | None = None) -> str:
+    """Write one or several goals as a campaign stores them."""
+    return "; ".join(" ".join(goal_words(each, specs, book)).strip() for each in split_goals(goal))
+
+
+def goal_names(goal: str) -> list[str]:
+    """Return the names of the targets or columns that stored goals are about."""
+    words = [goal_words(each) for each in split_goals(goal)]
+    return [
+        rest.rpartition("=")[0].strip() if "=" in (goal_class(word) or Goal).usage else rest for word, rest in words
+    ]
 
 
 def goal_class(word: str) -> type[Goal] | None:
@@ -69,10 +110,13 @@ def needed_targets(goal: str, specs: Sequence[str], targets: Sequence[str]) -> s
     return {targets[k] for k in parsed.targets} if parsed and parsed.targets else set(targets)
 
 
-def goal_words(goal: str | None, specs: Sequence[str] = (), book: str | None = None) -> tuple[str, str]:
-    """Split a goal into its first word and the rest. With no goal, a book means a total, and specs mean a spec."""
+def goal_words(goal: str | None, specs: Sequence[object] = (), book: str | None = None) -> tuple[str, str]:
+    """Split a goal into its first word and the rest. With no goal, a book means a total, and specs mean a spec.
+
+    Of several goals this gives the first one's word, whose class takes the same options as they do together.
+    """
     word, _, name = (goal or ("total" if book else "spec" if specs else "predict")).strip().partition(" ")
-    return word.lower().replace("mise", "mize"), name.strip()
+    return word.rstrip(";").lower().replace("mise", "mize"), name.strip()
 
 
 def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...]:
@@ -154,11 +198,6 @@ def target_position(name: str, targets: Sequence[str], subject: str) -> int:
         problem = f"names {name!r}, which is no target" if name else "must name its target"
         raise InputError(f"{subject} {problem}. The targets are {listed([repr(target) for target in targets])}.")
     return position
-
-
-def parse_number(text: str) -> float:
-    """A percentage is a fraction, as it is in a table's cells: 80% is 0.8."""
-    return float(Decimal(text[:-1]) / 100) if text.endswith("%") else float(text)
 
 
 def _position(name: str, targets: Sequence[str]) -> int | None:

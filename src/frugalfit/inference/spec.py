@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +14,14 @@ from frugalfit.errors import InputError
 
 SURE = 0.9
 """The chance from which a row is taken to pass."""
+
+
+class _NamesToCome(tuple[str, ...]):
+    """Its own class tells this empty tuple from any other."""
+
+
+NAMES_TO_COME: tuple[str, ...] = _NamesToCome()
+"""This stands for the targets' names until an oracle's first answer gives them. A goal then keeps the names it has."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,11 @@ def resolved_specs(specs: tuple[Spec, ...], names: Sequence[str]) -> tuple[Spec,
     return as_specs([replace(spec, target=position_of(spec.target, names)) for spec in specs])
 
 
+def parse_number(text: str) -> float:
+    """A percentage is a fraction, as it is in a table's cells: 80% is 0.8."""
+    return float(Decimal(text[:-1]) / 100) if text.endswith("%") else float(text)
+
+
 def check_target(target: Any) -> int | str:
     if isinstance(target, str):
         return target
@@ -88,10 +102,10 @@ def check_target(target: Any) -> int | str:
     return int(target)
 
 
-def position_of(target: int | str, names: Sequence[str]) -> int:
-    if isinstance(target, int):
+def position_of(target: int | str, names: Sequence[str]) -> Any:
+    if isinstance(target, int) or names is NAMES_TO_COME:
         return target
     if target not in names:
-        known = f"The targets are {', '.join(names)}." if names else "The labels have no names yet: give its position."
+        known = f"The targets are {', '.join(names)}." if names else "The labels have no names: give its position."
         raise InputError(f"No target is called {target!r}. {known}")
     return names.index(target)

@@ -7,7 +7,7 @@ from flask import Blueprint, Response, render_template, request, url_for
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.goals import Goal
-from frugalfit.goals.text import goal_class, spec_parts
+from frugalfit.goals.text import goal_class, spec_parts, split_goals
 from frugalfit.page import forms
 from frugalfit.page.forms import GoalLine
 from frugalfit.page.front import GoalChoice
@@ -37,7 +37,7 @@ def settings() -> str:
     return render_template(
         "settings.html",
         view=view(),
-        goals=[replace(line, name=_spelt(line.name, stored)) for line in [GoalLine.of(stored.goal)]],
+        goals=[replace(line, name=_spelt(line.name, stored)) for line in map(GoalLine.of, split_goals(stored.goal))],
         specs=[
             (low, _spelt(name, stored), high) for low, name, high in map(spec_parts, stored.specs + stored.known_specs)
         ],

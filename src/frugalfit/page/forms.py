@@ -94,7 +94,7 @@ def goal_options() -> dict[str, Any]:
     kind = goal_class(goals[0].word) or Goal
     limits = lines("spec_name", "spec_low", "spec_high") if takes_limits(kind) else []
     return {
-        "goal": str(goals[0]),
+        "goal": [str(goal) for goal in goals],
         "spec": [_spec(*line) for line in limits if any(line[1:])],
         "book": text("book") or None if kind.takes_book else None,
     }

@@ -162,9 +162,9 @@ def suspects(model: Model, target: int = 0, count: int = 5) -> Positions:
     return worst[errors[worst] > 1e-9 * np.nanmax(np.abs(model.target_values(target)))]
 
 
-def scatter_labels(ax: Axes, x: Floats, y: Floats, sides: Floats, arrows: str = "v^") -> None:
+def scatter_labels(ax: Axes, x: Floats, y: Floats, sides: Floats, arrows: str = "v^", label: str | None = None) -> None:
     """Draw labels as dots. One that lies beyond a limit is drawn at the limit, as an arrowhead that points its way."""
-    _scatter(ax, x[sides == 0], y[sides == 0])
+    _scatter(ax, x[sides == 0], y[sides == 0], label)
     for side, arrow, words in zip((-1, 1), arrows, ("below its limit", "above its limit"), strict=True):
         if (own := sides == side).any():
             ax.scatter(x[own], y[own], s=22, marker=arrow, facecolors="none", edgecolors=BLUE, label=words)

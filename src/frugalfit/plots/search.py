@@ -24,6 +24,12 @@ _LEGEND: dict[str, Any] = {
     "bbox_to_anchor": (0.5, 1),
     "fontsize": "small",
 }
+_MARKS: dict[str, dict[str, Any]] = {
+    "crosses": {"marker": "x", "color": GREY, "markersize": 4},
+    "discs": {"marker": "o", "color": ORANGE, "markersize": 6, "zorder": 3},
+    "rings": {"marker": "o", "color": ORANGE, "markersize": 5, "markerfacecolor": "none"},
+    "halos": {"marker": "o", "color": "black", "markersize": 13, "markerfacecolor": "none", "zorder": 4},
+}
 
 
 def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") -> Axes:
@@ -38,11 +44,10 @@ def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     for series in chart.series:
         if series.style == "points":
-            scatter_labels(
-                ax, series.x, series.y, np.zeros(len(series.x)) if series.censoring is None else series.censoring
-            )
-        elif series.style == "crosses":
-            ax.plot(series.x, series.y, "x", color=GREY, markersize=4, label=series.name)
+            sides = np.zeros(len(series.x)) if series.censoring is None else series.censoring
+            scatter_labels(ax, series.x, series.y, sides, label=series.name)
+        elif series.style in _MARKS:
+            ax.plot(series.x, series.y, linestyle="none", label=series.name, **_MARKS[series.style])
         else:
             ax.step(series.x, series.y, where="post", color=ORANGE, label=series.name)
     ax.set(xlabel=plain(chart.x_label, 24), ylabel=plain(chart.y_label, 24))

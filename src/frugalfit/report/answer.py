@@ -6,7 +6,7 @@ import numpy as np
 
 from frugalfit.arrays import Block
 from frugalfit.fitting.effects import Input
-from frugalfit.goals.answer import RowTable
+from frugalfit.goals.answer import Chart, RowTable
 from frugalfit.inference.spec import SURE
 from frugalfit.inference.stating import chance_in_words, with_limits
 from frugalfit.plots.search import draw_chart, draw_map
@@ -23,11 +23,16 @@ def answer_of(subject: Subject) -> Record | None:
     answer = subject.status.answer
     if not answer.sentences or (answer.rows and answer.is_too_early):
         return None
+
+    def drawn(chart: Chart) -> tuple[str, str]:
+        return picture(partial(draw_chart, chart)), chart.caption
+
     return {
         "sentences": answer.sentences,
         "notices": answer.notices,
         "table": answer.rows and _table(subject, answer.rows),
-        "charts": [(picture(partial(draw_chart, chart)), chart.caption) for chart in answer.charts],
+        "leading_charts": [drawn(chart) for chart in answer.charts if chart.is_leading],
+        "charts": [drawn(chart) for chart in answer.charts if not chart.is_leading],
     }
 
 
@@ -35,7 +40,8 @@ def _table(subject: Subject, table: RowTable) -> Record:
     """Lay out the goal's rows with their most important settings, and a map of the predictions around the first."""
     best, main = table.ranking.positions, table.targets[0]
     rows, effects = subject.profile.rows(best), subject.effects(main)
-    columns = [(name, [figure(value) for value in values]) for name, values in table.known.items()]
+    roles = [("role", list(table.roles))] if table.roles else []
+    columns = [*roles, *((name, [figure(value) for value in values]) for name, values in table.known.items())]
     if table.specs:
         columns.append(("chance to pass", [chance_in_words(chance) for chance in table.ranking.chances]))
     for k in table.targets:
@@ -46,7 +52,7 @@ def _table(subject: Subject, table: RowTable) -> Record:
         "title": table.title,
         "ids": subject.ids_of(best),
         "columns": columns,
-        "settings": [(part.name, _written(part, rows)) for part in parts[:_MOST_SETTINGS]],
+        "settings": parts and [*roles, *((part.name, _written(part, rows)) for part in parts[:_MOST_SETTINGS])],
         "has_more_settings": len(parts) > _MOST_SETTINGS,
         "map": through and picture(partial(draw_map, through, name=subject.settings.targets[main])),
         "sure": SURE if table.specs else None,

@@ -15,7 +15,8 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.fronts import command, option
-from frugalfit.goals.text import parse_number, spec_limits
+from frugalfit.goals.text import spec_limits
+from frugalfit.inference.spec import parse_number
 from frugalfit.tables.numbers import units_in
 from frugalfit.tables.table import Table
 

@@ -1,0 +1,99 @@
+"""Finding the rows whose labels are nearest to a value."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from frugalfit.arrays import Floats
+from frugalfit.errors import InputError
+from frugalfit.fitting import Fit
+from frugalfit.fronts import option
+from frugalfit.goals.acquisition import Known
+from frugalfit.goals.goal import GoalText
+from frugalfit.goals.ranking import PoolPosterior
+from frugalfit.goals.search import Search
+from frugalfit.inference.marginals import Marginals
+from frugalfit.inference.spec import Spec, parse_number
+
+# The expected improvement is the mean chance to lie within these shares of the incumbent's gap, times that gap.
+_SHARES_OF_GAP = (np.arange(4) + 0.5) / 4
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Match(Search):
+    """Find the rows whose labels are nearest to a value.
+
+    Args:
+        value: The label that is wanted.
+        target: A target's position or name. Or a known value for each row, or that column's name.
+        spec: A `Spec`, or a list of them, that the rows must meet.
+    """
+
+    kind, usage, sign = "match", "match NAME=VALUE", -1
+    _: KW_ONLY
+    target: Any
+    value: float
+
+    def __init__(
+        self, value: float, target: Any = 0, *, spec: Spec | Sequence[Spec] | None = None, known: Any = None
+    ) -> None:
+        if not isinstance(value, Real) or not math.isfinite(value):
+            raise InputError(f"The value to match must be a number, as in Match(1100, 'viscosity'), not {value!r:.60}.")
+        super().__init__(target, spec=spec, known=known)
+        vars(self).update(value=float(value))
+        for own in self.spec if self.known is None else ():
+            if own.target == self.target and not own.is_met(np.float64(value)):
+                raise InputError(
+                    f"The value to match, {value:.10g}, breaks the spec {own.in_words('it')}. Change one of the two."
+                )
+
+    @classmethod
+    def parse(cls, text: GoalText) -> Self:
+        name, _, number = text.argument.rpartition("=")
+        try:
+            value = parse_number(number.strip())
+        except (ValueError, ArithmeticError):
+            raise InputError(
+                f"{option('goal', f'match {text.argument}'.strip(), quoted=True)} has no value to match. "
+                'Write it as "match viscosity=1100", with no unit and no commas.'
+            ) from None
+        return cls(value, **cls.arguments_in(replace(text, argument=name.strip())))
+
+    @property
+    def signs(self) -> Mapping[int, int]:
+        return {}
+
+    def quantity(self, values: Floats) -> Floats:
+        return np.abs(values - self.value)
+
+    def quantity_name(self, targets: Sequence[str]) -> str:
+        return f"gap to {self.value:,.10g} in {self.name(targets)}"
+
+    def utility(self, posterior: PoolPosterior) -> Floats:
+        """Rank by the expected gap, so that a row which is sure to be near beats one whose vague prediction is nearer."""
+
+        def expected_gap(own: Marginals) -> Floats:
+            return np.exp(np.logaddexp(*(own.log_expected_improvement(self.value, side) for side in (-1, 1))))
+
+        return -(posterior.read(self.target, expected_gap) if self.known is None else self.quantity(self.known))
+
+    def _log_worth(self, posterior: PoolPosterior, labels: Callable[[int], Marginals], known: Known) -> Floats:
+        if self.known is not None or not np.isfinite(observed := self._observed_utility(posterior.fit)).any():
+            return super()._log_worth(posterior, labels, {name: self.quantity(each) for name, each in known.items()})
+        fit, own = posterior.fit, labels(self.target)
+        gap = max(-np.quantile(observed[np.isfinite(observed)], 0.9), np.nanstd(fit.target_labels(self.target)) / 100)
+        within = np.mean([own.chance(self.value - each, self.value + each) for each in gap * _SHARES_OF_GAP], axis=0)
+        chance = np.prod([fit.spec_chance(spec, labels(spec.target)) for spec in self.spec], axis=0)
+        with np.errstate(divide="ignore"):
+            return np.log(gap * within * chance)
+
+    def observed(self, fit: Fit) -> Floats:
+        """A label beyond a limit may lie on either side of the value, so it counts as what the model expects of it."""
+        return super().observed(fit) if self.known is not None else self.quantity(fit.target_labels(self.target))
+
+    def _censoring(self, fit: Fit) -> Floats:
+        return np.zeros(len(fit.sample))
