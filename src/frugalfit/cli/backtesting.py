@@ -93,9 +93,11 @@ def backtest(
     habits = with_codes(Habits(decimal, dates, encoding, sheet, lines=lines), na=na)
     cells = read_table(table, roles.names, with_qualifier_columns(habits, named_qualifiers(qualifier or (), target)))
     columns = [cells.require(name) for name in target]
+    if len(set(columns)) < len(columns):
+        raise InputError("--target names a column twice. Give each once.")
     data, _ = read_with_molecules(cells, roles)
     say(*data.notes)
-    labels = data.labels[target].fill_nan(None)
+    labels = pl.DataFrame({name: data.labels[name] for name in target}).fill_nan(None)
     for column, own in zip(columns, labels, strict=True) if missing != Missing.DROP else ():
         data.table.refuse_cell(column, own.is_null(), "is no label. A backtest needs them all: pass --missing drop.")
     is_whole = labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
