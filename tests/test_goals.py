@@ -164,7 +164,6 @@ def test_a_regressor_cannot_guide_a_search():
 @pytest.mark.parametrize(
     ("goal", "message"),
     [
-        (lambda: ff.Maximize("strenght"), "strenght"),
         (lambda: ff.Minimize(np.ones(7), spec=ff.Spec(0)), "7 values"),
         (lambda: ff.Minimize(X[:, 0]), "Add a spec"),
         (lambda: [ff.Spec(low=55), ff.Spec(high=40)], "at least 55 and at most 40"),
@@ -179,6 +178,12 @@ def test_a_regressor_cannot_guide_a_search():
 def test_a_goal_that_makes_no_sense_is_refused_before_any_label(goal, message):
     with pytest.raises(ff.InputError, match=message):
         ff.learn(pd.DataFrame(X), pytest.fail, 20, goal=goal())
+
+
+def test_a_misspelt_target_costs_no_label_once_the_targets_have_names():
+    earlier = {"after": ff.Sample.given([0, 1]), "labels": pd.DataFrame({"strength": Y[:2]})}
+    with pytest.raises(ff.InputError, match="strenght"):
+        ff.learn(X, pytest.fail, 20, goal=ff.Maximize("strenght"), **earlier)
 
 
 def test_two_labels_make_no_row_sure():

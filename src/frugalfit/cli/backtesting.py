@@ -123,7 +123,7 @@ def backtest(
         _show(outcomes, known, aim)
     if plot:
         _draw(outcomes, plot)
-    kept = {"target": target, "loss": [loss], "goal": goal, "book": [book], "spec": spec}
+    kept: dict[str, Any] = {"target": target, "loss": [loss], "goal": goal, "book": [book], "spec": spec}
     kept |= {"smiles": smiles, "qualifier": qualifier}
     words = [word for name, values in kept.items() for value in values or () if value for word in (f"--{name}", value)]
     next_step("init", "CAMPAIGN", "--pool", "UNLABELLED.csv", *words)

@@ -8,7 +8,7 @@ import numpy as np
 
 from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.goals.acquisition import describe_row
-from frugalfit.goals.answer import Answer, Chart, Question, RowTable, Series
+from frugalfit.goals.answer import Answer, Chart, Question, RowTable, Series, Style
 from frugalfit.goals.hypervolume import MeritScale, hypervolume, is_on_front
 from frugalfit.goals.ranking import PoolPosterior, Ranking
 from frugalfit.goals.search import Search, abridged, ends_of_orders
@@ -173,7 +173,7 @@ def _chart(front: Front, shown: RowTable, names: Sequence[str], other: int) -> C
     measured, sample = [goal.observed(fit) for goal in goals], fit.sample.indices
     is_other = np.isfinite(measured).all(axis=0) & ~np.isin(sample, rows)
     is_measured, qualifies = front.is_measured[rows], front.qualifies[sample]
-    marks = (
+    marks: Sequence[tuple[str, Style, list[Floats], Positions, Mask]] = (
         ("other measured", "points", measured, sample, is_other & qualifies),
         ("may not qualify", "crosses", measured, sample, is_other & ~qualifies),
         ("front, measured", "discs", on_front, rows, is_measured),

@@ -69,7 +69,7 @@ def split_goals(goal: str | Sequence[str] | None) -> list[str]:
     Several goals are stored as one text, with semicolons between them. One that no goal follows is part of a name.
     """
     found: list[str] = []
-    for text in [goal or ""] if isinstance(goal, str) or not goal else goal:
+    for text in [goal] if isinstance(goal, str) else goal or [""]:
         for k, part in enumerate(text.split(";")):
             if k and not (part.strip() and goal_class(goal_words(part)[0])):
                 found[-1] += f";{part}"
