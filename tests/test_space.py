@@ -78,6 +78,13 @@ def test_a_defined_column_can_be_the_goal_and_the_price():
     assert model.pool["cost"][model.best(model.pool, 1)][0] == pytest.approx(1.5, abs=0.02)
 
 
+def test_a_search_starts_with_every_level_and_no_corners():
+    space = ff.Space({"x": (0, 1), "z": (0, 1), "kind": list("abcdefgh")}, size=5)
+    pool = ff.learn(space, peak, 3, goal=ff.Maximize(), rng=0).pool
+    assert pool["kind"].n_unique() == 8
+    assert not (pool["x"].is_in([0.0, 1.0]) & pool["z"].is_in([0.0, 1.0])).any()
+
+
 def test_a_mean_gets_an_even_draw():
     # The corners of a spanning pool would raise this mean from 1/5 to about 0.26.
     model = ff.learn(ff.Space({"x": (-1, 1), "z": (0, 1)}, size=1024), lambda r: r["x"] ** 4, 20, goal=ff.Mean(), rng=0)
@@ -105,7 +112,7 @@ def test_a_campaign_keeps_to_its_space_as_that_changes(tmp_path):
     assert first.drop("y").join(everything, on=first.drop("y").columns).height == len(first)
 
     campaign.configure(factors={"heat": (100, 250, 5), "oven": ["gas", "fan", "steam"]})
-    assert campaign.best(1000)["heat"].max() == 250
+    assert campaign.best(1000)["heat"].max() > 240
     assert "steam" in campaign.predict(full=True)["oven"]
 
 

@@ -32,8 +32,8 @@ from frugalfit.threads import serial_blas
 Terms: TypeAlias = Callable[[pl.DataFrame], tuple[Goal | None, Prices | None]]
 """From a table of settings to the goal and the prices for it. Either may hold a value for each row."""
 
-# Each pass tries so many moves, from the shortest to the longest as shares of the ranges.
-_PASSES = ((2000, 0.02, 0.4), (1000, 0.01, 0.15), (1000, 0.003, 0.05))
+# Each pass tries so many moves, from the shortest to the longest as shares of the ranges. The sizes are a rule of thumb.
+_PASSES = ((1500, 0.02, 0.4), (700, 0.005, 0.1))
 # Moves start from the rows that were chosen in the pass before, and from this many of the goal's best rows.
 _BEST_ROWS = 5
 
@@ -77,7 +77,7 @@ class SpaceRound:
         wanted = 2 * self.candidates.expected_labels(budget)
         if self.candidates.count >= wanted:
             return self
-        drawn = space.draw(min(len(self.pool.frame) + wanted, MAX_CANDIDATES), rng)
+        drawn = space.draw(min(len(self.pool.frame) + wanted, MAX_CANDIDATES), rng, corners=False)
         return self.with_rows(self.pool.lacking(drawn).head(wanted))
 
     def _search(

@@ -71,6 +71,10 @@ class Filler(Layout):
         corners = _distinct(self.rng.permutation(self._corners(2 * n)), key=key)
         corners = corners if len(corners) <= n // 2 else corners[: n // 5]
         found = _distinct(corners, self._edges(corners, min(n // 6, _MOST_EDGE_POINTS)), key=key)
+        return self._filled_up(found, n, key)
+
+    def _filled_up(self, found: Floats, n: int, key: Columns) -> Floats:
+        """Add rows from inside the region until there are n, or until hardly any new ones turn up."""
         for batch in self._inside(n):
             found, before = _distinct(found, batch, key=key), len(found)
             if len(found) >= n or len(found) - before <= len(batch) // 50:
@@ -141,6 +145,19 @@ class Filler(Layout):
         raise InputError(
             f"Found no candidate on the factors' steps that meets {self.region.rules}. Loosen it, or use finer steps."
         )
+
+
+class InnerFiller(Filler):
+    """Makes a pool that is spread evenly, with no added corners or edges.
+
+    A search starts from such rows. The corners of many factors are mostly extremes at which nothing works, so they say
+    little of where the best lies.
+    """
+
+    def _spread(self, n: int, key: Columns) -> Floats:
+        found = self._filled_up(np.empty((0, len(self.factors))), n, key)
+        # A region may be so thin, or its steps so coarse, that its rows are found only on its boundary.
+        return found if len(found) == n else _distinct(found, super()._spread(n, key), key=key)[:n]
 
 
 def _distinct(*parts: Floats, key: Columns = slice(None)) -> Floats:

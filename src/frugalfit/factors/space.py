@@ -14,7 +14,7 @@ from frugalfit.factors.constraints import parse, parse_formulas
 from frugalfit.factors.correlations import Copula
 from frugalfit.factors.drawing import fair_draw
 from frugalfit.factors.factor import Factor
-from frugalfit.factors.filling import Filler
+from frugalfit.factors.filling import Filler, InnerFiller
 from frugalfit.factors.formulas import formula_column
 from frugalfit.factors.reading import read_factors
 from frugalfit.limits import MAX_CANDIDATES
@@ -115,15 +115,16 @@ class Space:
             fixed.append(Factor.of_levels(factor.name, [value]))
         return self.changed(fixed)
 
-    def draw(self, n: int, rng: Seed = None, *, even: bool = False) -> pl.DataFrame:
+    def draw(self, n: int, rng: Seed = None, *, even: bool = False, corners: bool = True) -> pl.DataFrame:
         """Return `n` different rows that span the space, corners included, or all of its rows if they are no more.
 
+        Without `corners`, the rows are spread evenly and the boundary gets none of its own.
         With `even`, or if any factor has a distribution, return a fair draw instead, in which rows may repeat.
         """
         n, rng = check_size("n", n), np.random.default_rng(rng)
         if even or self.has_distributions:
             return self.frame(fair_draw(self.factors, self.constraints, self.copula, n, rng))
-        return self.frame(Filler(self.factors, self.constraints, rng).fill(n))
+        return self.frame((Filler if corners else InnerFiller)(self.factors, self.constraints, rng).fill(n))
 
     def frame(self, points: Floats) -> pl.DataFrame:
         """Turn points, which have a number for each factor, into a table with the space's `columns`."""

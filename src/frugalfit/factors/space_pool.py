@@ -33,7 +33,7 @@ class SpacePool:
     cover: Positions
     """The rows that were drawn to cover the space as it is now."""
     is_fair: bool
-    """Whether those rows are a fair draw. Otherwise they span the space, with more than their share on its boundary."""
+    """Whether those rows are a fair draw. Otherwise they are only spread over the space."""
 
     @classmethod
     def of(
@@ -49,7 +49,13 @@ class SpacePool:
         """Draw the first rows, for a goal that needs a `fair` draw, or by which the space will be `searched`."""
         fair = fair or ranges.has_distributions
         size = ranges.size or size or (_FAIR_ROWS if fair else _SEARCH_ROWS if searched else _SPANNING_ROWS)
-        frame = _limited(ranges, limits).draw(size, rng, even=fair)
+        space = _limited(ranges, limits)
+        frame = space.draw(size, rng, even=fair, corners=not searched)
+        for factor in () if fair else space.factors:
+            # The model knows only the levels that the pool has, and a search may move to any.
+            unseen = sorted(set(factor.labels) - set(frame[factor.name])) if factor.labels else []
+            more = [space.at({factor.name: label}).draw(1, rng, corners=False) for label in unseen]
+            frame = pl.concat([frame, *more], how="vertical_relaxed")
         return cls(ranges, tuple(limits), frame, np.arange(len(frame)), fair)
 
     @cached_property
