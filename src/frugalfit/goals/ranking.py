@@ -69,7 +69,12 @@ class PoolPosterior:
         return self._with_own_labels(means, target, lambda own: own.mean, None)
 
     def estimates(self, target: int, positions: Positions, confidence: float) -> Floats:
-        """Return the expected value, the low limit and the high limit of some rows, with shape (rows, 3)."""
+        """Return the expected value, the low limit and the high limit of some rows, with shape (rows, 3).
+
+        They are NaN for a target that has no labels.
+        """
+        if np.isnan(self.fit.target_values(target)).all():
+            return np.full((len(positions), 3), np.nan)
         return self.read(target, lambda own: np.c_[own.mean, own.interval(confidence)], positions)
 
     def pass_chances(self, specs: Sequence[Spec]) -> Floats:

@@ -1,6 +1,7 @@
 """The first screens: the folder's studies, the worked examples, and a new study from a sheet or from ranges."""
 
 from collections import defaultdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from frugalfit.page.examples import EXAMPLES
 from frugalfit.page.front import ROLES
 from frugalfit.page.replies import done, folder, words
 from frugalfit.page.study import SUFFIX
-from frugalfit.tables.habits import with_codes
+from frugalfit.tables.habits import Habits, with_codes
 from frugalfit.tables.reading import read_table
 from frugalfit.tables.table import Table
 
@@ -95,6 +96,7 @@ def create_from_sheet(key: str) -> Response:
         forms.options("na", "qualifier", "missing", "define", "group_cost", *_OF_EVERY_STUDY) | forms.goal_options()
     )
     pool = source
+    _read.cache_clear()
     if is_too_large_to_copy(source):  # The study will refer to this file, which must then outlast the upload.
         if (pool := path.with_suffix(".parquet")).exists() or pool.is_symlink():
             raise InputError(f"The list would be kept as {pool.name}, which exists. Give the study another name.")
@@ -135,9 +137,15 @@ def _created(campaign: Campaign) -> Response:
 
 def _table(path: Path) -> Table:
     g.reads_file = True
-    table = read_table(path, habits=with_codes(forms.habits(), **forms.options("na")))
+    table = _read(path, with_codes(forms.habits(), **forms.options("na")))
     g.names = table.cells.columns
     return table
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, habits: Habits) -> Table:
+    """A long sheet takes seconds to read, and is needed again for each change of a role. No upload ever changes."""
+    return read_table(path, habits=habits)
 
 
 def _reading(column: ColumnPreview) -> dict[str, Any]:

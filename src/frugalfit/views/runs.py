@@ -114,9 +114,7 @@ def runs_of(
 
 
 def _predictions(question: Question, k: int, positions: Positions) -> list[Figure]:
-    fit = question.fit
-    if not (measured := _measured(fit, k)):
-        return [Figure(question.targets[k], "")] * len(positions)
+    fit, measured = question.fit, _measured(question.fit, k)
     estimates = question.posterior.estimates(k, positions, question.confidence)
     return [
         prediction_figure(
