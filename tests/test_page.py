@@ -210,8 +210,9 @@ def test_shows_dates_durations_yes_or_no_results_and_prices(visitor, tmp_path):
 def test_shows_a_study_in_which_one_target_has_only_failed(visitor, tmp_path):
     campaign = ff.Campaign.create(tmp_path / "c.frugal", POOL, ["y", "z"], id="mix", goal="maximize y", seed=0)
     campaign.tell(campaign.ask(12).with_columns(y=pl.col("mix").replace_strict(TRUTH), z=pl.lit("failed")))
-    page = text_of(visitor.every_screen())
-    assert ("predicted y" in page, "predicted z" in page, "nan" in page.split()) == (True, False, False)
+    page = visitor.every_screen()
+    assert set(re.findall(r'class="name">(.*?)<', page)) == {"predicted y"}
+    assert not re.search(r"\bnan\b", page)
 
 
 def test_draws_molecules(visitor):
