@@ -136,7 +136,7 @@ def _pool_sentence(settings: Settings) -> str:
     if settings.space["is_fair"]:
         return f"The pool is a fair draw of {rows} from the factors."
     later = " A search adds the settings that it orders." * is_searched(goal_class(goal_words(settings.goal)[0]))
-    return f"The pool has {rows} that span the ranges.{later}"
+    return f"The pool has {rows} that are spread over the ranges.{later}"
 
 
 def goal_sentence(settings: Settings) -> str:
