@@ -140,7 +140,7 @@ def test_a_label_below_a_spec_s_own_limit_does_not_meet_it():
     price = Y + 0.1 * X[:, 1]
     goal = ff.Minimize(price, spec=ff.Spec(low=9))
     model = ff.learn(X, below(9, Y).__getitem__, 30, goal=goal, round_size=10, rng=0)
-    assert goal._bar(model) == -price[model.sample.indices][model.sides == 0].min()
+    assert goal._observed_utility(model).max() == -price[model.sample.indices][model.sides == 0].min()
 
 
 def test_known_values_are_not_matched_to_other_rows():

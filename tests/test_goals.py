@@ -1,13 +1,18 @@
 """Searches and specifications."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.ensemble import ExtraTreesRegressor
 
 import frugalfit as ff
 from frugalfit.goals.ranking import PoolPosterior
+from frugalfit.goals.repeats import setting_keys
 from frugalfit.goals.rounds import greedy_batch
+from frugalfit.gp.slice_sampling import elliptical_slice_chain
 from frugalfit.pool import as_pool
 from frugalfit.sampling.design import Choice
 
@@ -69,6 +74,65 @@ def test_best_and_status_give_the_same_numbers_and_count_a_rows_own_label(tmp_pa
     assert 0 < is_measured.sum() < 40
     np.testing.assert_allclose(shown.to_numpy()[~is_measured], predicted[~is_measured], atol=1e-9)
     assert np.all(np.diff(shown.to_numpy()[is_measured, 1:3]) < np.diff(predicted[is_measured, 1:3]))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("is_bad", [RNG.random(800) < 0.08, X[:, 0] > 0.8], ids=["crashes", "cliff"])
+def test_how_bad_a_bad_row_is_does_not_matter(is_bad, sign, tmp_path):
+    goal = ff.Maximize() if sign > 0 else ff.Minimize()
+    model, worse = (searched(sign * np.where(is_bad, bad, Y), goal, 30) for bad in (-50, -5000))
+    np.testing.assert_array_equal(model.sample.indices, worse.sample.indices)
+    model.save(tmp_path / "model.json")
+    assert ff.Model.load(tmp_path / "model.json").best(X, 1)[0] == worse.best(X, 1)[0]
+    assert worse.best(X, 1)[0] in np.setdiff1d(TOP[:8], np.flatnonzero(is_bad))
+    assert (sign * model.predict(X)).min() < -5  # Predictions still follow the labels as they are.
+
+
+def test_a_campaign_gives_its_best_row_tight_limits_beside_crashed_runs(tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c", pd.DataFrame(X, columns=[*"abc"]), "y", goal="maximize", seed=0)
+    y = np.where(NOISE > 1, -50, PEAK)
+    campaign.run(lambda row: y[np.argmax(X[:, 0] == row["a"])], 30, round_size=10)
+    low, high, measured = campaign.best(1).select("y_low", "y_high", "y_measured").row(0)
+    assert -0.1 < low <= measured <= high < 0.1
+
+
+def test_slice_sampling_draws_from_the_posterior():
+    chain = elliptical_slice_chain(lambda u: -2 * float((u[0] - 1) ** 2), 2, np.random.default_rng(0))
+    draws = np.array(list(islice(chain, 4000)))
+    # A reading of 1 with variance 1/4 and a standard normal prior give a mean of 4/5 and a variance of 1/5.
+    np.testing.assert_allclose([draws.mean(axis=0), draws.var(axis=0)], [[0.8, 0], [0.2, 1]], atol=0.07)
+
+
+def test_a_setting_is_repeated_only_where_there_is_noise():
+    grid = np.repeat([(a, b) for a in range(6) for b in range(6)], 6, axis=0).astype(float)
+    y = -np.sum((grid - [3.5, 2]) ** 2, axis=1)
+    exact, noisy = (searched(y + size * NOISE[:216], budget=30, rows=grid).sample.indices // 6 for size in (0, 2))
+    assert len(set(exact)) >= 29
+    settings, counts = np.unique(noisy, return_counts=True)
+    assert counts.max() > 1
+    assert y[6 * settings[counts > 1]].mean() > np.quantile(y, 0.7)
+
+
+def test_equal_rows_have_equal_keys_however_they_are_stored():
+    rows = np.array([[0.0, 1, 2], [-0.0, 1, 2], [1, 0, 2], [0, 2, 1], [0, 1, -2]])
+    keys = setting_keys(rows)
+    assert keys[0] == keys[1]
+    assert len(set(keys)) == 4
+    assert setting_keys(sparse.csr_array(rows)).tolist() == setting_keys(rows.astype("f4")).tolist() == keys.tolist()
+
+
+def test_status_gives_the_chance_of_a_better_row_until_the_list_is_used_up(tmp_path):
+    pool = pd.DataFrame(X[:150, :2], columns=["a", "b"])
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y", goal="minimize", seed=0)
+    campaign.run(lambda row: np.sin(2 * row["a"]) + row["b"], 10)
+    model, answer = campaign.model(), campaign.status().answer
+    chances = np.delete(model.chance(pool, ff.Spec(high=model.labels.min())), model.sample.indices)
+    assert 0.5 < answer.details["improvement_chance"] == pytest.approx(chances.max())
+    assert "beats the best so far" in answer.sentences[-1]
+    campaign.run(lambda row: np.sin(2 * row["a"]) + row["b"], 30, round_size=10)
+    answer = campaign.status().answer
+    assert answer.details["improvement_chance"] < 0.1
+    assert [notice.code for notice in answer.notices] == ["used_up"]
 
 
 def test_a_round_is_not_spent_on_one_spot():

@@ -1,7 +1,7 @@
 """Rebuilding a campaign's sample, its candidates and its model from the rows in its ledger."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import reduce
 from itertools import groupby, product
@@ -65,11 +65,13 @@ def model_of(
     profile: PoolProfile,
     prices: Prices | None,
     rows: list[Row],
+    signs: Mapping[int, int],
     is_read: Callable[[int], bool] | None = None,
 ) -> Model | None:
     """Fit the model to these rows, or return None until some target has two labels.
 
-    Pending and cancelled rows count as missing, so that it shows if only one kind of row has come back. `is_read` picks
+    Pending and cancelled rows count as missing, so that it shows if only one kind of row has come back. `signs` are the
+    goal's, and `is_read` picks
     the targets to fit, by default all.
     """
     check_labels(ledger.settings, rows)
@@ -99,7 +101,7 @@ def model_of(
     told = with_censoring(labels, sides if sides.any() else None)
     if len(targets) == 1:
         told, awaited = told[:, 0], awaited[:, 0]
-    config = config_of(ledger.settings, profile)
+    config = replace(config_of(ledger.settings, profile), signs=signs)
     return Model.of(fit_sample(sample, profile, told, config, awaited=awaited, withheld=withheld, is_read=is_read))
 
 

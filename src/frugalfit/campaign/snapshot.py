@@ -262,7 +262,7 @@ class Snapshot:
         """Fit a model to just these rows. `is_read` picks the targets to fit, by default all."""
         if not any(row.history for row in rows):
             return None
-        model = model_of(self.ledger, self.profile, self.prices, rows, is_read)
+        model = model_of(self.ledger, self.profile, self.prices, rows, self.goal.signs if self.goal else {}, is_read)
         return model and self._with_goal(with_related(model, self.profile, related_labels(self.ledger, self.profile)))
 
     def _with_goal(self, model: Fit) -> Model:

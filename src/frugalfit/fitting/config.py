@@ -1,6 +1,7 @@
 """Everything that the user says about the model to fit, checked once."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ class ModelConfig:
     label_range: tuple[float, float] = (-np.inf, np.inf)
     own_ranges: tuple[tuple[float, float], ...] = ()
     """One for each target, in place of that."""
+    signs: Mapping[int, int] = field(default_factory=dict)
+    """For each target that a search optimises, by its position: 1 if high labels are good, and -1 if low ones are."""
 
     def range_of(self, target: int) -> tuple[float, float]:
         return self.own_ranges[target] if self.own_ranges else self.label_range
@@ -41,7 +44,10 @@ class ModelConfig:
         label_range: Any = None,
     ) -> "ModelConfig":
         model = model if model is not None else "linear" if goal is None else "flexible"
-        return cls(options, link_for(options.loss, link), check_penalty(penalty), model, check_label_range(label_range))
+        config = cls(
+            options, link_for(options.loss, link), check_penalty(penalty), model, check_label_range(label_range)
+        )
+        return replace(config, signs={} if goal is None else goal.signs)
 
     def check_labels(self, name: str, told: CensoredLabels, rows: Any) -> None:
         """Refuse labels that this model cannot take."""

@@ -1,12 +1,14 @@
 """From a sample's labels to a `Fit`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Mask
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.fit import Fit
+from frugalfit.fitting.objective import Objective
 from frugalfit.fitting.target import TargetFit
 from frugalfit.geometry import PoolProfile
 from frugalfit.inference.extent import extent_of
@@ -71,7 +73,7 @@ def fit_sample(
         targets.append(TargetFit.of(training, config, still_out, gaps[pattern], withheld))
     kind = config.model if isinstance(config.model, str) else "regressor"
     dependent = [] if profile.is_wide(len(sample)) else profile.basis.dependent_features()
-    return Fit(
+    fit = Fit(
         sample,
         labels,
         options,
@@ -82,6 +84,12 @@ def fit_sample(
         sides=sides,
         awaited=np.flatnonzero(waiting.any(axis=0)),
     )
+    objectives = (
+        Objective.of(k, config.signs[k], fit.training_set(profile, k), own, config)
+        for k, own in enumerate(targets)
+        if k in config.signs and own.error
+    )
+    return replace(fit, objectives=tuple(filter(None, objectives)))
 
 
 @serial_blas

@@ -10,6 +10,7 @@ import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions, WithGaps, frozen
 from frugalfit.errors import InputError
+from frugalfit.fitting.objective import Objective
 from frugalfit.fitting.summary import Summary
 from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.geometry import PoolProfile
@@ -49,6 +50,8 @@ class Fit:
     """The censoring of `values`: -1 below the limit, 1 above it, and 0 for an exact label. It is None if all are exact."""
     awaited: Positions = field(default_factory=lambda: NO_ROWS)
     """The places in the sample of the pending rows, whose labels may still come."""
+    objectives: tuple[Objective, ...] = ()
+    """The second fits that a search has of the targets that it optimises."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", frozen(self.values, float))
@@ -105,6 +108,16 @@ class Fit:
         if position >= len(self.targets):
             raise InputError(f"There is no target {position}: the labels have {len(self.targets)}, counted from 0.")
         return self.targets[position]
+
+    def objective(self, target: int, sign: int) -> Objective | None:
+        """Return the search's second fit of a target, if there is one for this direction."""
+        return next((each for each in self.objectives if (each.target, each.sign) == (target, sign)), None)
+
+    def seen_through(self, objective: Objective) -> "Fit":
+        """Return the fit with an objective's squeezed labels and distribution in place of its target's own."""
+        targets = list(self.targets)
+        targets[objective.target] = objective.in_place_of(targets[objective.target])
+        return replace(self, targets=tuple(targets))
 
     def target_values(self, target: int) -> Floats:
         """Return one target's column of `values`."""

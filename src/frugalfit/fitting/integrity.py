@@ -31,4 +31,7 @@ def check_whole(fit: Fit, *, with_predictions: bool) -> None:
             if with_predictions:
                 _ = target.predictor.mean(row), target.prediction_intervals(row, 0.9)
                 _ = [region.contains(row) for region in target.regions]
+        for objective in fit.objectives if with_predictions else ():
+            rows = row.repeat(len(sample), axis=0)
+            fit.seen_through(objective).target(objective.target).measured(rows, objective.labels).interval(0.9)
         _ = fit.dependent_features, fit.extent and fit.extent.outside(row)

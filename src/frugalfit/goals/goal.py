@@ -1,6 +1,6 @@
 """The interface that every goal has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -133,6 +133,11 @@ class Goal(Tagged):
     def targets(self) -> set[int] | None:
         """The targets whose labels it goes by. None means all of them."""
         return None
+
+    @property
+    def signs(self) -> Mapping[int, int]:
+        """The targets of which only one end matters, with 1 for the high end and -1 for the low. See `Objective`."""
+        return {}
 
     @property
     def has_row_values(self) -> bool:

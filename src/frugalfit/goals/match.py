@@ -1,7 +1,7 @@
 """Finding the rows whose labels are nearest to a value."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import Any, Self
@@ -12,8 +12,8 @@ from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fronts import option
-from frugalfit.goals.acquisition import Known
 from frugalfit.goals.goal import GoalText
+from frugalfit.goals.improvement import BelievedRows, Improvement, TargetImprovement
 from frugalfit.goals.ranking import PoolPosterior
 from frugalfit.goals.search import Search
 from frugalfit.inference.marginals import Marginals
@@ -81,15 +81,15 @@ class Match(Search):
 
         return -(posterior.read(self.target, expected_gap) if self.known is None else self.quantity(self.known))
 
-    def _log_worth(self, posterior: PoolPosterior, labels: Callable[[int], Marginals], known: Known) -> Floats:
-        if self.known is not None or not np.isfinite(observed := self._observed_utility(posterior.fit)).any():
-            return super()._log_worth(posterior, labels, {name: self.quantity(each) for name, each in known.items()})
-        fit, own = posterior.fit, labels(self.target)
-        gap = max(-np.quantile(observed[np.isfinite(observed)], 0.9), np.nanstd(fit.target_labels(self.target)) / 100)
-        within = np.mean([own.chance(self.value - each, self.value + each) for each in gap * _SHARES_OF_GAP], axis=0)
-        chance = np.prod([fit.spec_chance(spec, labels(spec.target)) for spec in self.spec], axis=0)
-        with np.errstate(divide="ignore"):
-            return np.log(gap * within * chance)
+    def _improvement(self, posterior: PoolPosterior) -> Improvement:
+        if self.known is not None:
+            return super()._improvement(posterior)
+        return _GapImprovement(
+            posterior, self.spec, self.sign, self._observed_utility(posterior.fit), self.target, self.value
+        )
+
+    def _chance_to_beat(self, labels: Marginals, best: float) -> Floats:
+        return np.maximum(labels.cdf(self.value - best, strict=True) - labels.cdf(self.value + best), 0)
 
     def observed(self, fit: Fit) -> Floats:
         """A label beyond a limit may lie on either side of the value, so it counts as what the model expects of it."""
@@ -97,3 +97,27 @@ class Match(Search):
 
     def _censoring(self, fit: Fit) -> Floats:
         return np.zeros(len(fit.sample))
+
+
+@dataclass(frozen=True)
+class _GapImprovement(TargetImprovement):
+    """By how much a row's gap to the value is expected to be smaller than the incumbent's."""
+
+    value: float
+
+    @property
+    def _objective(self) -> None:
+        return None
+
+    def _merit(self, values: Floats) -> Floats:
+        return -np.abs(values - self.value)
+
+    def _of_new(self, rows: BelievedRows) -> Floats:
+        if not self._passed.any():
+            return super()._of_new(rows)
+        own, gap = (
+            rows.labels[self.target],
+            max(-self._incumbent, np.nanstd(self.posterior.fit.target_labels(self.target)) / 100),
+        )
+        within = np.mean([own.chance(self.value - each, self.value + each) for each in gap * _SHARES_OF_GAP], axis=0)
+        return np.log(gap * within * self._chance(rows.labels))

@@ -1,6 +1,6 @@
 """Finding the best rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
@@ -12,24 +12,26 @@ from frugalfit.arguments import check_row_values
 from frugalfit.arrays import Block, Floats, dense
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
+from frugalfit.fitting.objective import Objective
 from frugalfit.fronts import option
 from frugalfit.goals.acquisition import AcquisitionGoal, Known
 from frugalfit.goals.answer import Answer, Chart, Question, RowTable, Series
 from frugalfit.goals.goal import GoalText, Round
+from frugalfit.goals.improvement import Improvement, KnownImprovement, TargetImprovement
+from frugalfit.goals.outlook import outlook
 from frugalfit.goals.ranking import PoolPosterior, Ranking
-from frugalfit.goals.rounds import MOST_TAKEN, BatchAcquisition
+from frugalfit.goals.rounds import BatchAcquisition
 from frugalfit.goals.scoring import Measure, Trial
 from frugalfit.inference.marginals import Marginals
 from frugalfit.inference.spec import Spec, as_specs, check_target, meets_all, position_of, resolved_specs
 from frugalfit.models.applying import map_rows
+from frugalfit.notices import Notice
 from frugalfit.pool import Pool
 from frugalfit.sampling.batches import add_survey
 from frugalfit.sampling.selection import Selection
 from frugalfit.sampling.survey import draw_spread
 from frugalfit.wording import figure, percent
 
-# Improvement is counted from this quantile of the labels. Their very best may be luck, and users want several good rows.
-_INCUMBENT_QUANTILE = 0.9
 # In a backtest, a hit is a labelled row that lies in this top share of the table.
 _TOP_SHARE = 0.02
 _ROUNDS_SHOWN = 6
@@ -115,6 +117,10 @@ class Search(AcquisitionGoal):
         return {spec.target for spec in self.spec} | ({self.target} if self.known is None else set())
 
     @property
+    def signs(self) -> Mapping[int, int]:
+        return {self.target: self.sign} if self.known is None else {}
+
+    @property
     def known_values(self) -> Known:
         return {} if self.known is None else {self.target or "value": self.known}
 
@@ -130,39 +136,39 @@ class Search(AcquisitionGoal):
         )
 
     def log_acquisition(self, posterior: PoolPosterior, rows: Block, known: Known) -> Floats:
-        return self._log_worth(posterior, lambda k: posterior.distribution(k).labels(rows), known)
+        return self._improvement(posterior).of_rows(rows, self._known_quantity(known))
 
     def batch_acquisition(self, posterior: PoolPosterior, rows: Block, known: Known) -> BatchAcquisition:
-        believers = {k: posterior.distribution(k).believer(rows, MOST_TAKEN) for k in self.targets}
-
-        def after_taking(taken: int | None) -> Floats:
-            if taken is not None:
-                for believer in believers.values():
-                    believer.take(taken)
-            return self._log_worth(posterior, lambda k: believers[k].labels, known)
-
-        return after_taking
+        return self._improvement(posterior).in_batch(rows, self._known_quantity(known))
 
     def utility(self, posterior: PoolPosterior) -> Floats:
-        return self.sign * (posterior.values(self.target) if self.known is None else self.known)
+        return self.sign * (self._ranking_by(posterior).values(self.target) if self.known is None else self.known)
 
     def row_table(self, posterior: PoolPosterior, ranking: Ranking, confidence: float) -> RowTable:
         """Where a known column is optimised, the main target is the first that has a spec."""
         main = self.target if self.known is None else self.spec[0].target
-        targets = sorted(self.targets, key=lambda k: (k != main, k))
-        return replace(super().row_table(posterior, ranking, confidence), targets=targets)
+        table = super().row_table(self._ranking_by(posterior), ranking, confidence)
+        estimates = list(table.estimates)
+        if objective := self._ranking_objective(posterior.fit):
+            estimates[main] = objective.unsqueezed(estimates[main], posterior.fit.target_labels(main))
+        return replace(table, estimates=estimates, targets=sorted(self.targets, key=lambda k: (k != main, k)))
 
     def answer(self, question: Question) -> Answer:
         """Name the best row, and say how the search has gone."""
         if (answer := super().answer(question)).is_too_early:
-            return answer
+            return replace(answer, details=answer.details | {"improvement_chance": None})
         fit, sentences = question.fit, list(answer.sentences)
         name = self.quantity_name(question.targets)
         if len(steps := self._best_by_order(fit)) > 1:
             among = "among rows that passed" if self.spec else "measured"
             sentences.append(f"The best {name} {among}, order by order: {abridged(steps)}.")
-        sentences += caveats(question, self.targets)
-        return replace(answer, sentences=sentences, charts=[self.progress_chart(fit, name)])
+        chance, remark = self._outlook(question)
+        notices = [*answer.notices, remark] if isinstance(remark, Notice) else answer.notices
+        sentences += [remark] if isinstance(remark, str) else []
+        details = answer.details | {"improvement_chance": chance}
+        return replace(
+            answer, sentences=sentences, details=details, notices=notices, charts=[self.progress_chart(fit, name)]
+        )
 
     def progress_chart(self, fit: Fit, name: str) -> Chart:
         """Chart each labelled row's value in the order asked, and the best so far of those that meet the specs."""
@@ -221,33 +227,42 @@ class Search(AcquisitionGoal):
             for k in best
         ]
 
-    def _log_worth(self, posterior: PoolPosterior, labels: Callable[[int], Marginals], known: Known) -> Floats:
-        """Return the log acquisition of some rows, from the distribution of their `labels` for each target."""
-        fit, observed = posterior.fit, self._observed_utility(posterior.fit)
-        with np.errstate(divide="ignore"):
-            log_chance = np.sum([np.log(fit.spec_chance(spec, labels(spec.target))) for spec in self.spec], axis=0)
-            if not np.isfinite(observed).any():
-                return log_chance
+    def _known_quantity(self, known: Known) -> Floats | None:
+        return next(map(self.quantity, known.values()), None)
+
+    def _chance_to_beat(self, labels: Marginals, best: float) -> Floats:
+        """Return each row's chance of a label whose signed `quantity` is more than `best`."""
+        return 1 - labels.cdf(best) if self.sign > 0 else labels.cdf(-best, strict=True)
+
+    def _improvement(self, posterior: PoolPosterior) -> Improvement:
+        parts = posterior, self.spec, self.sign, self._observed_utility(posterior.fit)
+        return TargetImprovement(*parts, self.target) if self.known is None else KnownImprovement(*parts)
+
+    def _outlook(self, question: Question) -> tuple[float, str | Notice | None]:
+        """Return the chance that the most promising untried row beats the best that was measured, and a remark on it."""
+        fit, ranker = question.fit, self._ranking_by(question.posterior)
+        place = int((observed := self._observed_utility(fit)).argmax())
+        best = observed[place]
+        if self.known is None and fit.options.loss.is_binary and best == max(self.sign, 0):
+            return 0.0, None  # Nothing beats a yes, but that is no reason to stop looking for more.
+
+        def chance_of(rows: Block, known: Floats) -> Floats:
+            chances = fit.pass_chance(self.spec, rows)
             if self.known is not None:
-                return log_chance + np.log(self._known_improvement(posterior, *known.values()))
-        incumbent = self.sign * np.quantile(observed[np.isfinite(observed)], _INCUMBENT_QUANTILE)
-        if fit.options.loss.is_binary:
-            # Nothing beats a yes, but users want several. From half way, the improvement is half the chance of one.
-            incumbent = 0.5
-        return log_chance + labels(self.target).log_expected_improvement(incumbent, self.sign)
+                return chances * (self.sign * self.quantity(known) > best)
+            return chances * self._chance_to_beat(ranker.distribution(self.target).labels(rows), best)
 
-    def _known_improvement(self, posterior: PoolPosterior, values: Floats) -> Floats:
-        """Return by how much each known value is expected to beat that of the best measured row that truly passes.
+        known = np.zeros(len(question.profile.pool)) if self.known is None else self.known
+        return outlook(question, chance_of, known, int(fit.sample.indices[place]) if np.isfinite(best) else None)
 
-        A row that was seen to pass may have been lucky, so each measured row is that incumbent with some chance.
-        """
-        fit, passed = posterior.fit, np.isfinite(observed := self._observed_utility(posterior.fit))
-        chances = np.prod([fit.spec_chance(spec, posterior.measured(spec.target)) for spec in self.spec], axis=0)
-        order = np.flatnonzero(passed)[np.argsort(-observed[passed])]
-        # The expected improvement is the integral, up to the value, of the chance that the incumbent lies lower still.
-        knots, is_lower = observed[order][::-1], np.r_[1, np.cumprod(1 - chances[order])[:-1]][::-1]
-        areas = np.r_[0, np.cumsum(np.diff(knots) * is_lower[:-1])]
-        return np.interp(self.sign * values, knots, areas) + np.maximum(self.sign * values - knots[-1], 0)
+    def _ranking_objective(self, fit: Fit) -> Objective | None:
+        """Return the fit of the squeezed labels, if very bad ones have spoiled the target's own fit of the good rows."""
+        objective = fit.objective(self.target, self.sign) if self.signs else None
+        return objective if objective and objective.ranks_rows else None
+
+    def _ranking_by(self, posterior: PoolPosterior) -> PoolPosterior:
+        objective = self._ranking_objective(posterior.fit)
+        return replace(posterior, fit=posterior.fit.seen_through(objective)) if objective else posterior
 
 
 class Maximize(Search):
