@@ -33,7 +33,8 @@ def test_a_search_labels_the_best_rows_and_ranks_them(goal, sign):
     assert np.isin(TOP, model.sample.indices).sum() >= 12
     assert model.best(X, 1)[0] in TOP[:3]
     assert model.sample.design.rows(Choice.TARGETED).sum() == 30
-    assert model.mean(X).low <= sign * Y.mean() <= model.mean(X).high
+    mean = model.mean(X, confidence=0.99)  # One run cannot test limits that are meant to miss one time in ten.
+    assert mean.low <= sign * Y.mean() <= mean.high < mean.low + 0.1 * Y.std()
 
 
 def test_the_improvement_of_a_known_value_allows_for_a_lucky_pass():
