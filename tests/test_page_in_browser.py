@@ -142,6 +142,66 @@ def test_a_search_within_ranges_outlasts_a_bad_cell_a_reload_and_a_killed_server
     assert campaign.pending().select("heat", "base", "solvent").rows() == [(60, best["base"], best["solvent"])]
 
 
+def blend(run):
+    resin, filler = float(run["resin"]), float(run["filler"])
+    return [round(resin - (filler - 20) ** 2 / 40, 1), round(900 + 8 * filler - 3 * float(run["water"]))]
+
+
+def test_a_trade_off_on_a_mixture_with_a_price_and_a_locked_part(person):
+    page = person.page
+    person.follow("Type ranges")
+    person.paste(person.field("Factor").first, [["resin", 20, 70, 1], ["filler", 0, 40, 1], ["water", 10, 60, 1]])
+    for part in person.field("Part of the mixture").all():
+        part.select_option("Yes")
+    page.get_by_label("Formulas").fill("price = 0.05 * resin + 0.01 * filler")
+    person.field("A result to measure").fill("hardness")
+    person.button("Add a result").click()
+    page.keyboard.type("viscosity")
+    person.button("Add a goal to trade off").click()
+    person.field("Another goal").select_option("find the lowest")
+    person.field("Name of the study").fill("Blend")
+    person.is_refused("Create the study", "two goals for 'hardness'")
+    person.field("What the goal is about").last.select_option("price")
+    person.button("Add a limit").click()
+    person.field("What is limited").select_option("viscosity")
+    page.get_by_label("at most").fill("1100")
+    page.reload()
+    campaign = create(person, "Blend")
+    assert (campaign.settings.goal, campaign.settings.specs) == (
+        "maximize hardness; minimize price",
+        ["viscosity <= 1100"],
+    )
+
+    person.press("Order")
+    person.record(blend)
+    person.order(6)
+    person.record(blend)
+    front = campaign.best(10)
+    expect(page.locator("table.runs tbody th a")).to_have_text(front["row"].to_list())
+    assert float(person.figure("price").text_content()) == pytest.approx(front["price"][0])
+    page.locator(".discs [data-point], .rings [data-point]").first.focus()
+    expect(page.get_by_role("tooltip")).to_contain_text("predicted hardness")
+
+    person.follow("What if")
+    water = int(person.field("Value of water").input_value())
+    filler = int(person.field("Value of filler").input_value()) + 2
+    person.field("Lock water").check()
+    person.field("Value of filler").fill(str(filler))
+    page.keyboard.press("Tab")
+    expect(person.field("Value of resin")).to_have_value(str(100 - water - filler))
+    expect(person.field("Value of water")).to_have_value(str(water))
+
+    person.follow("Settings")
+    person.field("Another goal").select_option("match a value")
+    person.field("What the goal is about").last.select_option("viscosity")
+    person.field("The value to match").last.fill("950")
+    person.button("Remove this limit").click()
+    person.press("Save the settings")
+    expect(page.get_by_role("banner")).to_contain_text("Maximize hardness and match viscosity to 950")
+    person.sees("The trade-off with")
+    assert (campaign.settings.specs, campaign.status().labelled) == ([], len(campaign.export()))
+
+
 def test_the_file_that_the_browser_is_given_is_private_and_leads_to_the_page(person, site):
     launcher = max(site.folder.glob(".*/*/open.html"), key=lambda file: file.stat().st_mtime)
     assert launcher.stat().st_mode & 0o077 == 0

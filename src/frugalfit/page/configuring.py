@@ -21,13 +21,17 @@ screens = Blueprint("configuring", __name__)
 @screens.app_template_global()
 def goal_in_words(settings: Settings) -> str:
     """Say in a line what a study is for."""
-    line = GoalLine.of(settings.goal)
-    kind = goal_class(line.word) or Goal
-    goal = settings.goal if "NAME" in kind.usage else GoalChoice.of(kind).title
-    goal = f"{goal} {settings.targets[0]}" if "NAME" in kind.usage and not line.name else goal
+    goal = listed([_one_goal(GoalLine.of(each), settings.targets[0]) for each in split_goals(settings.goal)])
     specs = [*settings.specs, *settings.known_specs]
     limits = f", with {listed(specs)}".replace("<=", "≤").replace(">=", "≥") * bool(specs)
     return goal[:1].upper() + goal[1:] + limits + f", against {settings.book}" * bool(settings.book)
+
+
+def _one_goal(line: GoalLine, only_target: str) -> str:
+    kind = goal_class(line.word) or Goal
+    if "NAME" not in kind.usage:
+        return GoalChoice.of(kind).title
+    return f"{line.word} {line.name or only_target}" + f" to {line.value}" * bool(line.value)
 
 
 @screens.get("/settings")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ def _carry_out(campaign: Campaign, rounds: Sequence[int], measure: Callable[[pl.
     campaign.ask(rounds[-1])
 
 
-def _glue(path: Path) -> None:
+def _glue(goal: Sequence[str], path: Path) -> None:
     factors = {
         "resin": (40, 70, 0.5),
         "hardener": (10, 35, 0.5),
@@ -38,7 +39,8 @@ def _glue(path: Path) -> None:
         "cure °C": (60, 140, 5),
         "primer": ["none", "silane", "acrylic"],
     }
-    space = Space(factors, mixture="resin + hardener + filler + rubber = 100")
+    price = "price = 0.06 * resin + 0.11 * hardener + 0.01 * filler + 0.09 * rubber"
+    space = Space(factors, mixture="resin + hardener + filler + rubber = 100", define=[price] * (len(goal) > 1))
     noise = np.random.default_rng(_SEED).standard_normal
 
     def measure(order: pl.DataFrame) -> pl.DataFrame:
@@ -49,9 +51,7 @@ def _glue(path: Path) -> None:
         viscosity = 18 + 0.9 * filler + 1.6 * rubber - 0.3 * hardener + 0.6 * noise(len(order))
         return order.with_columns(strength=strength.round(1), viscosity=viscosity.round(1))
 
-    campaign = Campaign.create(
-        path, space, ["strength", "viscosity"], goal="maximize strength", spec="viscosity <= 35", seed=_SEED
-    )
+    campaign = Campaign.create(path, space, ["strength", "viscosity"], goal=goal, spec="viscosity <= 35", seed=_SEED)
     _carry_out(campaign, [12, 8, 8, 8], measure)
 
 
@@ -82,7 +82,16 @@ def _invoices(path: Path) -> None:
 
 EXAMPLES = {
     "glue": Example(
-        "Example glue", "The strongest glue", "Search a mixture for strength, within a limit on viscosity.", _glue
+        "Example glue",
+        "The strongest glue",
+        "Search a mixture for strength, within a limit on viscosity.",
+        partial(_glue, ["maximize strength"]),
+    ),
+    "trade-off": Example(
+        "Example trade-off",
+        "Strength against price",
+        "See what each gain in the glue's strength would cost.",
+        partial(_glue, ["maximize strength", "minimize price"]),
     ),
     "concrete": Example("Example concrete", "Predicting concrete", "Predict 1,000 mixes from 30 of them.", _concrete),
     "invoices": Example(

@@ -87,11 +87,13 @@ class GoalLine:
 
 
 def goal_options() -> dict[str, Any]:
-    """Read the goal, the specs and the book column. The form hides those that its goal does not take."""
+    """Read the goals, the specs and the book column. The form hides those that its goal does not take."""
     goals = [GoalLine(*line) for line in lines("goal", "goal_name", "goal_value") if line[0]]
     if not goals:
         raise InputError("The study needs a goal. Choose what the results are for.")
     kind = goal_class(goals[0].word) or Goal
+    if "NAME" in kind.usage:
+        goals += [GoalLine(*line) for line in lines("other_goal", "other_goal_name", "other_goal_value")]
     limits = lines("spec_name", "spec_low", "spec_high") if takes_limits(kind) else []
     return {
         "goal": [str(goal) for goal in goals],

@@ -43,6 +43,7 @@ class AnswerView:
         if table:
             best, chances = table.ranking.positions, table.ranking.chances if table.specs else None
             runs = runs_of(question, best, settings_of(best), table.targets, table.known, chances)
+            runs = [replace(run, role=role) for run, role in zip(runs, table.roles, strict=False)] or runs
         charts = [
             replace(chart, caption=words(chart.caption), x_label=words(chart.x_label), y_label=words(chart.y_label))
             for chart in answer.charts

@@ -57,6 +57,8 @@ class Run:
     """Each target's prediction, and then any known values, such as a price."""
     chance: str | None = None
     """Its chance of meeting the specs, if there are any."""
+    role: str = ""
+    """What is special about it in an answer, such as "lowest price"."""
 
 
 def written(value: Any) -> str:
