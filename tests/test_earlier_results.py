@@ -109,7 +109,8 @@ def test_a_related_study_aims_the_first_order_and_never_counts(tmp_path):
     best = campaign.best(242)
     assert sorted(best["y_measured"].drop_nulls()) == sorted(results["y"])
     assert abs(best["y"][0] - truth.max()) < 5
-    assert np.isfinite(best["y_high"].to_numpy()).all()
+    measured = best.drop_nulls("y_measured")
+    assert (measured["y_high"] - measured["y_low"]).max() < 10
     assert campaign.status().labelled == 8
     campaign.model().save(tmp_path / "model.json")
     assert ff.Model.load(tmp_path / "model.json").predict(screen()) == pytest.approx(campaign.model().predict(screen()))

@@ -35,7 +35,6 @@ from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.campaign.totals import Total, grouping_column, totals_of
 from frugalfit.errors import InputError
 from frugalfit.factors.space_pool import SpacePool
-from frugalfit.fitting import Fit
 from frugalfit.fitting.related import with_related
 from frugalfit.fronts import command
 from frugalfit.geometry import PoolProfile
@@ -265,7 +264,7 @@ class Snapshot:
         model = model_of(self.ledger, self.profile, self.prices, rows, self.goal.signs if self.goal else {}, is_read)
         return model and self._with_goal(with_related(model, self.profile, related_labels(self.ledger, self.profile)))
 
-    def _with_goal(self, model: Fit) -> Model:
+    def _with_goal(self, model: Model) -> Model:
         return Model.of(replace(model, sample=replace(model.sample, goal=self.goal)))
 
     def totals(self, by: str | None, confidence: float, levels: Sequence[float] = ()) -> list[Total]:

@@ -24,7 +24,7 @@ def tell(snapshot: Snapshot, table: Table, allowed: intake.Allowances, study: st
         raise InputError(f"A related study's settings are taken as they stand. Leave out {option('as_run', True)}.")
     sheet = intake.read_sheet(snapshot.ledger, table, allowed, needs_ids=not (study or allowed.old))
     studies = _studies(sheet.table, settings.study_column, study and study.strip())
-    tally, notes = Counter[str](), []
+    tally, notes = Counter[str](), list[str]()
     for name in studies.drop_nulls().unique(maintain_order=True):
         own, more = take_related(
             snapshot.ledger, snapshot.source, sheet.filter(studies.eq_missing(name)), name, allowed

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,9 +19,11 @@ from frugalfit.models.validation import HeldOut
 from frugalfit.sampling.selection import Selection
 from frugalfit.threads import serial_blas
 
+AnyFit = TypeVar("AnyFit", bound=Fit)
+
 
 @serial_blas
-def with_related(fit: Fit, profile: PoolProfile, related: Mapping[int, StudyLabels]) -> Fit:
+def with_related(fit: AnyFit, profile: PoolProfile, related: Mapping[int, StudyLabels]) -> AnyFit:
     """Return the fit with new predictors for the targets in `related`. Their errors still rest on the own labels alone."""
     targets = list(fit.targets)
     for k, labels in related.items():

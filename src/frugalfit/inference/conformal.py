@@ -44,6 +44,8 @@ class Calibration:
     """If labels lay beyond a limit: the lowest and the highest that could be read, with NaN for an end with no limit."""
     departure: float = 0.0
     """For a model that fits its labels exactly: by how many spreads a rare label that breaks the rule would miss."""
+    stands_for_pool: bool = True
+    """If not, the scores come from the rows that a search aimed at, and only rows that were measured get limits."""
 
     @classmethod
     def of(cls, scores: Floats, weights: Floats, limits: tuple[float, float], *, binary: bool) -> "Calibration":
@@ -81,7 +83,9 @@ class Calibration:
     def _marginals(self, kind: type[Marginals], prediction: Prediction, scores: ScoreDistribution) -> Marginals:
         least, most = (np.nan, np.nan) if self.readable is None else self.readable.tolist()
         spread, ends = np.maximum(prediction.spread, 1e-300), open_ended(self.limits)
-        return kind(prediction.mean, spread, scores, ends, (least, most), bool(len(self.scores)))
+        return kind(
+            prediction.mean, spread, scores, ends, (least, most), self.stands_for_pool and bool(len(self.scores))
+        )
 
     @cached_property
     def distribution(self) -> ScoreDistribution:

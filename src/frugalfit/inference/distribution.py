@@ -77,17 +77,17 @@ class PredictiveDistribution:
         is taken as it was seen. A row whose label is NaN gets what `values` gives it.
         """
         prediction, share = self.predictor.predict(rows), self.doubt_share(rows)
-        is_known = np.isfinite(labels)
+        is_known, calibration = np.isfinite(labels), replace(self.calibration, stands_for_pool=True)
         if self.calibration.binary:
             seen = Prediction(np.where(is_known, labels, prediction.mean), prediction.spread * ~is_known)
-            return self.calibration.labels(seen)
+            return calibration.labels(seen)
         # For one Gaussian process, these two are equal: the weight of a label in its own row's posterior mean.
         # A warp can make the first too small, and rounding the second where there is no noise.
         noise = prediction.spread**2 * (1 - share)
         with np.errstate(divide="ignore", invalid="ignore"):
             gain = np.fmax(1 - noise / held_out.spread**2, share / (1 - share)).clip(0, 1)
         mean = held_out.mean + gain * (labels - held_out.mean)
-        return self.calibration.values(replace(prediction, mean=np.where(np.isnan(mean), prediction.mean, mean)), share)
+        return calibration.values(replace(prediction, mean=np.where(np.isnan(mean), prediction.mean, mean)), share)
 
     def believer(self, rows: Block, most: int) -> "KrigingBeliever":
         """Return a belief about a shortlist of rows, of which at `most` so many can be taken as if measured."""

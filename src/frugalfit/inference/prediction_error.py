@@ -1,7 +1,7 @@
 """How far any predictor's predictions miss, in the target's units, and what more labels would buy."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -16,7 +16,7 @@ from frugalfit.inference.tails import Tail, errors_vanish, pool_spread
 from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
-from frugalfit.sampling.design import NON_ADAPTIVE, Choice
+from frugalfit.sampling.design import Choice
 
 # Fewer held-out errors than this give no estimate.
 _LEAST_LABELS = 3
@@ -167,10 +167,10 @@ def assess_predictions(
     largest = float(np.ptp(np.r_[labels, held_out.mean[tested], predicted]))
     contributions = training.weights * spreads * scores**2
     # Equal labels show no scale, and hand-picked ones nothing of rows unlike them. A search's own rows were
-    # chosen before their labels were known, so their errors do test the spreads.
-    is_calibrated = (spread > 0 or loss.is_binary) and (
-        training.chosen(*NON_ADAPTIVE, Choice.TARGETED).any() or scope is Scope.NEW or resembles_pool(training)
-    )
+    # chosen before their labels were known, so their errors do test the spreads, though only on rows like them.
+    has_scale = spread > 0 or loss.is_binary
+    is_typical = has_scale and (training.non_adaptive.any() or scope is Scope.NEW or resembles_pool(training))
+    is_calibrated = is_typical or (has_scale and training.chosen(Choice.TARGETED).any())
     unknown_size = float(np.sqrt(np.average(training.unknown.max(axis=1) ** 2, weights=weights)))
     return PredictionError(
         scope=scope,
@@ -180,7 +180,9 @@ def assess_predictions(
         spread=spread,
         reducible=fit.reducible,
         rate=fit.rate,
-        calibration=calibration if is_calibrated else calibration.without_scores(),
+        calibration=replace(calibration, stands_for_pool=bool(is_typical))
+        if is_calibrated
+        else calibration.without_scores(),
         exact_share=(1 - count / len(training.profile.pool)) * errors_vanish(training, errors[tested]),
         tail_error=adaptive_error,
         unknown=unknown_size if np.isfinite(unknown_size) else np.nan,

@@ -28,7 +28,7 @@ def take_related(
     data = read_settings(sheet.table, settings, source)
     frame = frame_of(with_embeddings(data, Embedder(settings.encoder or "", usual, settings.encoder_revision)), source)
     kinds, earlier = setting_kinds(settings), related.of_study(study)
-    stored = keys_of(frame_of_related(related, earlier, kinds), kinds, usual.schema) if earlier else []
+    stored = keys_of(frame_of_related(related, earlier, kinds), kinds, usual.schema) if earlier else pl.Series()
     rows, keys = dict(zip(stored, earlier, strict=True)), keys_of(frame, kinds, usual.schema)
     is_new = keys.is_first_distinct() & pl.Series([key not in rows for key in keys])
     shown = as_written(frame.filter(is_new).select(name for name in settings.sheet_columns if name in frame.columns))
