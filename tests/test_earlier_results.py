@@ -112,6 +112,7 @@ def test_a_related_study_aims_the_first_order_and_never_counts(tmp_path):
     measured = best.drop_nulls("y_measured")
     assert (measured["y_high"] - measured["y_low"]).max() < 10
     assert campaign.status().labelled == 8
+    assert not campaign.model().objectives
     campaign.model().save(tmp_path / "model.json")
     assert ff.Model.load(tmp_path / "model.json").predict(screen()) == pytest.approx(campaign.model().predict(screen()))
 

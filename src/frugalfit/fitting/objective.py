@@ -71,7 +71,9 @@ class Objective:
         if np.any(errors > _PLAINLY * own_errors) or not fit.held_out.is_tested:
             return None
         calibration = replace(
-            Calibration.from_held_out(plain, fit.held_out), limits=own.distribution.calibration.limits
+            Calibration.from_held_out(plain, fit.held_out),
+            limits=own.distribution.calibration.limits,
+            stands_for_pool=own.distribution.calibration.stands_for_pool,
         )
         held_out = replace(fit.held_out, mean=spread_out(fit.held_out.mean), spread=spread_out(fit.held_out.spread))
         return cls(

@@ -41,7 +41,9 @@ def with_related(fit: AnyFit, profile: PoolProfile, related: Mapping[int, StudyL
             held_out=HeldOut(spread_out(held_out.mean), spread_out(held_out.spread), held_out.optimism),
             error=assess_predictions(with_drawn_labels(training, held_out), bounded, own.regions, is_biased=is_biased),
         )
-    return replace(fit, targets=tuple(targets))
+    # A search's second fit of a target has seen no related label, so it must not choose the rows in this one's place.
+    objectives = tuple(each for each in fit.objectives if targets[each.target] is fit.targets[each.target])
+    return replace(fit, targets=tuple(targets), objectives=objectives)
 
 
 @serial_blas
