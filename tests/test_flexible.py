@@ -231,3 +231,10 @@ def test_a_member_s_weight_follows_its_weighted_error_its_tuning_and_its_odds():
     ]
     assert member_weights(same, weights) == pytest.approx([0.2, 0.2, 0.2, 0.4])
     assert member_weights([same[0], Score(2 * errors, 0, 0)], weights)[0] > 0.9
+
+
+def test_exact_hits_on_a_plateau_do_not_excuse_a_member_s_large_errors():
+    even = np.random.default_rng(0).normal(size=60)
+    on_plateau = np.where(np.arange(60) < 20, 3 * even, 0)
+    assert on_plateau.std() > 1.5 * even.std()
+    assert member_weights([Score(even), Score(on_plateau)], np.ones(60))[0] > 0.8

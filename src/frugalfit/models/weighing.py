@@ -60,7 +60,12 @@ def held_out_member_weights(scores: list[Score], row_weights: Floats, censoring:
 
 
 def _likeliest_scale(errors: Floats, weights: Floats) -> float:
-    """Fit the scale of a Student distribution around 0, by expectation maximisation."""
+    """Fit the scale of a Student distribution around 0, by expectation maximisation.
+
+    Errors of exactly 0 are left out. A member makes those on a link's plateau, and they would shrink its scale until its
+    real errors passed for outliers, which cost little.
+    """
+    weights = weights * (errors != 0) if (weights * errors).any() else weights
     unit, dof = np.abs(errors).max() or 1.0, TAIL_FREEDOM
     squares, shares, variance = (errors / unit) ** 2, weights / weights.sum(), 1.0
     for _ in range(20):
