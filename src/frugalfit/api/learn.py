@@ -166,8 +166,9 @@ def _pursue(plan: Plan, purchase: Purchase, space: SpaceArguments | None, rng: n
             # A last batch spends the budget, even if a method that repeats draws asks for fewer rows.
             spent = plan.budget if is_last else spent_on(bought)
             fit = partial(fit_sample, sample, profile, labels, config)
-            is_whole = spent >= plan.budget or plan.reads_all(math.prod(labels.shape[1:]))
-            model = Model.of(fit(is_read=None if is_whole else plan.reads)) if has_labels and is_wanted else None
+            read = plan.read_between_rounds(numbers_of(labels).reshape(len(labels), math.prod(labels.shape[1:])))
+            is_whole = spent >= plan.budget or len(read) == math.prod(labels.shape[1:])
+            model = Model.of(fit(is_read=None if is_whole else read.__contains__)) if has_labels and is_wanted else None
             step = plan.decide(model, spent, candidates)
             if step.stop and has_labels and (len(bought) or step.stop != Stop.BUDGET):
                 return replace(model if model and is_whole else Model.of(fit()), stop_reason=step.stop)

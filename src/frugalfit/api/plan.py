@@ -10,7 +10,7 @@ import numpy as np
 
 from frugalfit.api.sample import Sample
 from frugalfit.arguments import check_count, check_probability
-from frugalfit.arrays import NO_ROWS
+from frugalfit.arrays import NO_ROWS, WithGaps
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
@@ -22,6 +22,7 @@ from frugalfit.goals import Goal, Predict
 from frugalfit.goals.goal import Round
 from frugalfit.goals.stopping import EpsilonRule, ErrorRule, InterimAnalysis, Stop, StoppingRule, UserJudgement
 from frugalfit.inference.regions import in_any
+from frugalfit.models.sharing import moving_together
 from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.batches import check_affordable
 from frugalfit.sampling.prices import Prices, check_budget
@@ -139,6 +140,18 @@ class Plan:
     def reads_all(self, targets: int) -> bool:
         return all(map(self.reads, range(targets)))
 
+    def read_between_rounds(self, labels: WithGaps) -> set[int]:
+        """Return the targets to fit when nobody will see the fit. `labels` has a column for each target.
+
+        A goal that serves all targets alike goes by those that lead the groups which move together, and by the one that
+        fails most often, since it shows where not to go.
+        """
+        if self.rules or self.goal.targets is not None or len(labels) == 0:
+            return set(filter(self.reads, range(labels.shape[1])))
+        failures = np.isnan(labels).sum(axis=0)
+        leaders = {group[0] for group in moving_together(labels)}
+        return leaders | {int(np.argmax(failures % len(labels)))} if np.ptp(failures) else leaders
+
     def decide(
         self,
         fit: Fit | None,
@@ -239,7 +252,7 @@ class Plan:
         return max(self.least_labels - have, min(forecast // 3, have // 2), have // 10, 4)
 
     def _read_fits(self, fit: Fit) -> list[TargetFit]:
-        return [each for k, each in enumerate(fit.targets) if self.reads(k)] or list(fit.targets)
+        return [each for k, each in enumerate(fit.targets) if self.reads(k) and each.error] or list(fit.targets)
 
     @property
     def _typical_price(self) -> float:

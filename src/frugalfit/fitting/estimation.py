@@ -22,6 +22,7 @@ from frugalfit.models.labels import (
     split_labels,
 )
 from frugalfit.models.learners import as_learner, learn_trend
+from frugalfit.models.sharing import in_turn
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import cross_validate
 from frugalfit.sampling.selection import Selection
@@ -54,12 +55,15 @@ def fit_sample(
     beyond = np.broadcast_to(0.0 if sides is None else sides, labels.shape).reshape(len(labels), -1).T
     options, link, columns = config.options, config.link, labels.reshape(len(labels), -1).T
     waiting = np.broadcast_to(False if awaited is None else awaited.T, columns.shape)
-    targets, gaps = [], {}
-    for k, (column, still_out, side) in enumerate(zip(columns, waiting, beyond, strict=True)):
+    for column in columns:
         check_size(column)
         check_in_range(column, link)
+    fits, gaps = {}, {}
+    for tunings in in_turn(labels):
+        k = tunings.target
+        column, still_out, side = columns[k], waiting[k], beyond[k]
         if np.isnan(column).all() or (is_read and not is_read(k)):
-            targets.append(TargetFit.without_labels(sample, profile, link))
+            fits[k] = TargetFit.without_labels(sample, profile, link)
             continue
         training = TrainingSet.of(sample, profile, column, options.loss, link, config.range_of(k), side, k)
         if training.asked is not None:
@@ -70,7 +74,8 @@ def fit_sample(
             if not profile.has_wide_columns:
                 profile.coreset(len(sample))
             gaps[pattern] = gaps_in(training, still_out)
-        targets.append(TargetFit.of(training, config, still_out, gaps[pattern], withheld))
+        fits[k] = TargetFit.of(replace(training, tunings=tunings), config, still_out, gaps[pattern], withheld)
+    targets = [fits[k] for k in range(len(columns))]
     kind = config.model if isinstance(config.model, str) else "regressor"
     dependent = [] if profile.is_wide(len(sample)) else profile.basis.dependent_features()
     fit = Fit(

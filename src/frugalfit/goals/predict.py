@@ -10,7 +10,7 @@ from frugalfit.arrays import Positions, distinct
 from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.goals.goal import Goal, Round
-from frugalfit.goals.steering import guiding_covariance, least_variance_rows, rows_around
+from frugalfit.goals.steering import guides_of, least_variance_rows, rows_around
 from frugalfit.goals.stopping.rule import NON_ADAPTIVE_SHARE, StoppingRule
 from frugalfit.goals.total import Mean
 from frugalfit.inference.uncertainty import least_labels
@@ -60,13 +60,13 @@ class Predict(Goal):
             return round_.drawn(self.kind)
         least = _least_to_adapt(fit.kind, fit.options.loss, round_.candidates)
         may_adapt = least <= len(fit.values) <= GREEDY_LABELS - round_.budget
-        covariance = guiding_covariance(fit, round_.candidates.profile) if may_adapt else None
+        guides = guides_of(fit, round_.candidates.profile) if may_adapt else []
         round_ = round_.after(round_.chosen(_rows_to_check(fit, round_), Choice.TARGETED, self.kind))
-        if (non_adaptive := _non_adaptive_size(round_) if covariance else int(round_.budget)) > 0:
+        if (non_adaptive := _non_adaptive_size(round_) if guides else int(round_.budget)) > 0:
             round_ = round_.after(replace(round_, budget=non_adaptive).drawn(self.kind))
-        if covariance is None or round_.budget < 1:
+        if not guides or round_.budget < 1:
             return round_.sample
-        rows = least_variance_rows(covariance, round_.candidates, round_.pending, int(round_.budget), round_.rng)
+        rows = least_variance_rows(guides, round_.candidates, round_.pending, int(round_.budget), round_.rng)
         return round_.chosen(rows, Choice.ADAPTIVE, self.kind)
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Block, Positions, distinct, squared_norms, stack
+from frugalfit.arrays import NO_ROWS, Block, Floats, Positions, distinct, squared_norms, stack
 from frugalfit.fitting import Fit
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.stopping.rule import NON_ADAPTIVE_SHARE
 from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.inference.regions import in_any
 from frugalfit.models.linear import LinearPredictor
+from frugalfit.models.sharing import FEW_TARGETS, moving_together
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.auto import SHORTLIST_RATIO, shortlist
@@ -27,16 +29,29 @@ _NEIGHBOURS = 4
 _TIE = 1e-9
 
 
-def guiding_covariance(fit: Fit, profile: PoolProfile) -> Callable[[Block], PosteriorCovariance] | None:
-    """Return the posterior to choose rows by, if the labels have shown that it beats the default method's prior."""
-    if len(fit.targets) > 1:
-        return None
-    target = fit.targets[0]
+Guide: TypeAlias = Callable[[Block], PosteriorCovariance]
+"""One target's posterior, to choose rows by."""
+
+
+def guides_of(fit: Fit, profile: PoolProfile) -> list[Guide]:
+    """Return the posteriors to choose rows by. Targets that move together count as one, and the largest groups come first.
+
+    There are none unless at least half of those groups have one, since the default method serves the others best.
+    """
+    leaders = [group[0] for group in sorted(moving_together(fit.values), key=len, reverse=True)]
+    leaders = [k for k in leaders if (error := fit.targets[k].error) and error.spread][:FEW_TARGETS]
+    guides = [guide for k in leaders if (guide := _guide(fit, k, profile))]
+    return guides if 2 * len(guides) >= len(leaders) else []
+
+
+def _guide(fit: Fit, position: int, profile: PoolProfile) -> Guide | None:
+    """Return one target's posterior, if the labels have shown that it beats the default method's prior."""
+    target = fit.targets[position]
     if fit.kind == "flexible" and target.predictor.guides_design and not fit.options.loss.link:
         return target.predictor.posterior_covariance
     if not target.link_may_be_right:
         return None
-    training = fit.training_set(profile, 0)
+    training = fit.training_set(profile, position)
     if training.loss.link and _information_ratio(training, target.trend) < 1 / NON_ADAPTIVE_SHARE:
         return None
     return _index_covariance(training, target.trend)
@@ -57,7 +72,7 @@ def _information_ratio(training: TrainingSet, trend: LinearPredictor) -> float:
     return float(np.average(information[best], weights=counts[best]) / max(overall, 1e-300))
 
 
-def _index_covariance(training: TrainingSet, trend: LinearPredictor) -> Callable[[Block], PosteriorCovariance]:
+def _index_covariance(training: TrainingSet, trend: LinearPredictor) -> Guide:
     """Return the posterior covariance of the single-index model's predictions.
 
     A row whose index is very uncertain will probably land on a flat part of the link, where its label says little. The
@@ -80,17 +95,33 @@ def _index_covariance(training: TrainingSet, trend: LinearPredictor) -> Callable
 
 
 def least_variance_rows(
-    covariance_of: Callable[[Block], PosteriorCovariance],
-    candidates: CandidateSet,
-    pending: Positions,
-    size: int,
-    rng: np.random.Generator,
+    guides: list[Guide], candidates: CandidateSet, pending: Positions, size: int, rng: np.random.Generator
 ) -> Positions:
-    """Return the rows that most lower the mean posterior variance over the pool (Cohn, 1996), given the pending rows."""
+    """Return the rows that most lower the mean posterior variance over the pool (Cohn, 1996), given the pending rows.
+
+    Each target's gain counts as a share of its present squared error, so neither its unit nor its noise gives it more say.
+    """
     positions = np.r_[pending, shortlist(candidates, size, rng)]
-    _, targets, counts = candidates.profile.reference(_PREDICTED_ROWS, NO_ROWS, rng)
-    rows, count = candidates.profile.rows(positions), len(positions)
-    posterior_covariance = covariance_of(stack([rows, targets]))
+    _, reference, counts = candidates.profile.reference(_PREDICTED_ROWS, NO_ROWS, rng)
+    rows = stack([candidates.profile.rows(positions), reference])
+    designs = [_design(guide(rows), counts, len(pending), size, rng) for guide in guides]
+    taken = []
+    for _ in range(size):
+        gains = np.sum([design.gains / error for design, error in designs], axis=0)
+        taken.append(int(gains.argmax()))
+        for design, _ in designs:
+            design.take(taken[-1], gains)
+    return positions[taken]
+
+
+def _design(
+    posterior_covariance: PosteriorCovariance, counts: Floats, pending: int, size: int, rng: np.random.Generator
+) -> tuple[GreedyDesign, float]:
+    """Return one target's design, and its mean squared error in the design's units.
+
+    The covariance is among the pending rows, the shortlist, and last the reference rows that `counts` weighs.
+    """
+    count = len(posterior_covariance.noise) - len(counts)
     # Variances are taken in units of the noise, so that the labels' own unit cannot make a gain overflow or vanish.
     unit = float(np.median(posterior_covariance.noise))
     coupling = (
@@ -101,8 +132,8 @@ def least_variance_rows(
         posterior_covariance.variances[:count] / unit,
         posterior_covariance.noise[:count] / unit,
     )
-    design = GreedyDesign(own, coupling, len(pending), len(pending) + size, rng)
-    return positions[[design.take_best() for _ in range(size)]]
+    error = np.average((posterior_covariance.variances + posterior_covariance.noise)[count:], weights=counts) / unit
+    return GreedyDesign(own, coupling, pending, pending + size, rng), float(error)
 
 
 def rows_around(positions: Positions, candidates: CandidateSet) -> Positions:

@@ -1,8 +1,10 @@
 """A Gaussian process that has seen its labels, as plain data."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -18,6 +20,8 @@ from frugalfit.records import Derived
 _LEAST_TILE_ROWS = 256
 # Rounding in float32 is lost in the noise when that has at least this share of the prior variance.
 _NOISY = 1e-4
+# Processes with the same kernel matrix, as for the points of a curve, share one factor, which has the labels' square in size.
+_POSTERIORS: WeakValueDictionary[Hashable, Posterior] = WeakValueDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +82,13 @@ class GaussianProcess:
     @cached_property
     def posterior(self) -> Posterior:
         """A posterior on labels of 0. It serves only for variances, which do not depend on the labels."""
-        return Posterior(self.covariance.among(self._first), self.noise, np.zeros(len(self.noise)))
+        terms, arrays = self.covariance.terms, (*self._first, self.noise)
+        digests = (sha256(array.tobytes()).digest() for array in arrays)
+        key = *digests, *((term.kernel, term.variance) for term in terms)
+        if (found := _POSTERIORS.get(key)) is None:
+            found = Posterior(self.covariance.among(self._first), self.noise, np.zeros(len(self.noise)))
+            _POSTERIORS[key] = found
+        return found
 
     @cached_property
     def _own(self) -> list[Floats]:

@@ -94,15 +94,18 @@ class Regression:
         """By turns, take the likeliest warp under the present kernel, whatever its overall size, and tune again."""
         if not rounds:
             return self
+        if (best := self.likeliest_warp(data, warps)) == self.likelihood.warp:
+            return self
+        return replace(self, likelihood=Gaussian(best)).tuned(data).rewarped(data, warps, rounds - 1)
+
+    def likeliest_warp(self, data: Labelled, warps: list[Warp]) -> Warp:
         precision = self._condition(data)[0].precision()
 
         def cost(warp: Warp) -> float:
             latent = warp.latent(data.labels)
             return len(latent) / 2 * np.log(max(latent @ precision @ latent, 1e-300)) - warp.log_jacobian(data.labels)
 
-        if (best := min(warps, key=cost)) == self.likelihood.warp:
-            return self
-        return replace(self, likelihood=Gaussian(best)).tuned(data).rewarped(data, warps, rounds - 1)
+        return min(warps, key=cost)
 
     def fit(self, data: Labelled, *, names_groups: bool = False) -> ProcessFit:
         """Condition on the labels. Unless new rows name their groups, a group's effect counts as their noise."""

@@ -68,12 +68,12 @@ def with_drawn_labels(training: TrainingSet, held_out: HeldOut) -> TrainingSet:
 def _fit_processes(training: TrainingSet) -> tuple[PredictorFit, Floats]:
     used = shuffled(training, _MOST_LABELS)
     input_map, points, data = with_all_views(training, used)
-    regressions = (
+    regressions = [
         Regression(hyperprior(name, input_map, data.inputs), Gaussian(warp))
         for name in ("rough", "sparse", "smooth", "plane")
         for warp in _warps(training)
-    )
-    fits = [regression.tuned(data.first(_TUNING_LABELS)).fit(data) for regression in regressions]
+    ]
+    fits = [fit for _, fit in training.tunings.fit("censored", regressions, data, _TUNING_LABELS)]
     scores = [Score(data.labels - fit.mean, fit.effective_dof, variances=fit.variance) for fit in fits]
     weights = member_weights(scores, np.ones(len(used)), data.censoring)
     fits = [fit for fit, weight in zip(fits, weights, strict=True) if weight > LEAST_WEIGHT]

@@ -168,7 +168,7 @@ def _process(
         "outcomes" if loss.link else name, training.profile.input_map(), own, has_dispersion=loss.has_dispersion
     )
     regression = Regression(prior, gaussian_or_outcomes(loss, data.labels))
-    found = regression.tuned(data.first(_TUNING_LABELS)).fit(data, names_groups=True)
+    [(_, found)] = training.tunings.fit(name, [regression], data, _TUNING_LABELS, names_groups=True)
 
     def moments(inputs: Inputs) -> tuple[Floats, Floats]:
         process = found.process

@@ -8,6 +8,7 @@ import numpy as np
 from frugalfit.arrays import Block, Floats, Mask, Positions
 from frugalfit.geometry import PoolProfile
 from frugalfit.losses import Link, Loss, norm
+from frugalfit.models.sharing import ALONE, Tunings
 from frugalfit.sampling.design import NON_ADAPTIVE, Choice
 from frugalfit.sampling.selection import Selection
 from frugalfit.solvers import Problem
@@ -39,6 +40,8 @@ class TrainingSet:
     """Whether the censored labels have been replaced by their expected values. Until then, each is its limit."""
     asked: Mask | None = None
     """Which rows of the model's whole sample make up `sample`. It is None if all of them do."""
+    tunings: Tunings = ALONE
+    """The hyperparameters that this target may borrow from others that move with it."""
 
     def __post_init__(self) -> None:
         # Labels that differ only by rounding are equal: they give no scale, for a warp or for a limit.
@@ -108,9 +111,10 @@ class TrainingSet:
         """Return the training set that there would be if the labels at these places had failed."""
         labels = self.labels.copy()
         labels[places] = np.nan
-        return TrainingSet.of(
+        rest = TrainingSet.of(
             self.sample, self.profile, self.by_sample_row(labels), self.loss, self.link, self.stated_range
         )
+        return replace(rest, tunings=self.tunings)
 
     def chosen(self, *choices: Choice) -> Mask:
         """Tell which labels' rows were chosen in one of these ways."""

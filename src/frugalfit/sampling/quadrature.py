@@ -39,21 +39,27 @@ class GreedyDesign:
         self._jitter = rng.uniform(0.999, 1, len(coupling))
         self._span = None if z is None else _Span(z)
         for row in range(fixed):
-            self._take(row, -np.arange(len(coupling), dtype=float))
+            self.take(row, -np.arange(len(coupling), dtype=float))
+
+    @property
+    def gains(self) -> Floats:
+        """By how much each row's label would lower the targets' total variance. It is 0 for a row that was taken."""
+        return (squared_norms(self._coupling) / self.rows.label_variances + 1e-200) * self._jitter
 
     def take_best(self, preference: Floats | float = 1.0) -> int | None:
         """Take the row whose gain times its `preference` is greatest. Return None if every row that is left has a
         preference of 0.
         """
-        gains = (squared_norms(self._coupling) / self.rows.label_variances + 1e-200) * self._jitter * preference
+        gains = self.gains * preference
         if self._span is not None and (widening := gains * self._span.widened_by()).any():
             gains = widening
         if not gains[row := int(gains.argmax())]:
             return None
-        self._take(row, gains)
+        self.take(row, gains)
         return row
 
-    def _take(self, row: int, priorities: Floats) -> None:
+    def take(self, row: int, priorities: Floats) -> None:
+        """Take this row. `priorities` says which rows are likely to come next, so that work can be done ahead."""
         learned = self._coupling[row] / np.sqrt(self.rows.label_variances[row])
         self._coupling = dger(-1, self.rows.take(row, priorities), learned, a=self._coupling, overwrite_a=True)
         self._jitter[row] = 0

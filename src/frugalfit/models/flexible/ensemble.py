@@ -5,13 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from frugalfit.arrays import Floats, Positions
+from frugalfit.geometry.inputs import InputMap
 from frugalfit.gp.priors import TREND_LOG_ODDS
+from frugalfit.gp.regression import Labelled
 from frugalfit.losses import PowerLoss
-from frugalfit.models.flexible.members import index_member, regression_members, single_member
+from frugalfit.models.flexible.members import Member, borrowed_members, index_member, regression_members, single_member
 from frugalfit.models.flexible.predictor import FlexiblePredictor, bounded_spread, combined, limited
 from frugalfit.models.labelled import shuffled, with_all_views
 from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import PredictorFit
+from frugalfit.models.sharing import ALONE
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
 from frugalfit.models.weighing import LEAST_WEIGHT, Score, member_weights
@@ -41,18 +44,16 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions 
     if len(labels) < _LEAST_LABELS or is_exact or not np.ptp(labels[used]):
         return trend
     input_map, points, data = with_all_views(training, used, columns)
-    if loss.link:
-        members = [single_member("outcomes", input_map, data, loss)]
-    else:
-        members = regression_members(input_map, data, training.prediction_range)
-    to_beat = min(member.score.errors.std() * np.exp(member.score.effective_dof / len(used)) for member in members)
-    has_basis = not profile.is_wide(len(labels))
-    index = None if loss.link or input_map.levels.spans or not has_basis else index_member(training, to_beat)
+    if columns is not None:
+        # Each target picks its own columns, so another's hyperparameters would not apply.
+        training = replace(training, tunings=ALONE)
+    members, index = _members(training, input_map, data)
     plain = [_score(trend, labels, used, TREND_LOG_ODDS), _score(index, labels, used, 0)]
     # The trend may see features that the views do not, so a process is also fitted to what it leaves.
     sees_more = columns is not None or profile.features is not None or input_map.whitening.space.components is not None
     if on_residuals := sees_more and trend.held_out.is_tested and not loss.link:
-        members.append(single_member("rough", input_map, replace(data, labels=plain[0].errors), PowerLoss()))
+        residuals = replace(data, labels=plain[0].errors)
+        members = [*members, single_member("rough", input_map, residuals, PowerLoss(), training.tunings)]
 
     scores = [*(member.score for member in members), *plain]
     weights = member_weights(scores, data.weights)
@@ -82,6 +83,26 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions 
     curves = [fit.posterior.learning_curve(data.weights / fit.posterior.noise ** bool(loss.link)) for fit in fits]
     held_out = HeldOut.after_tuning(mean, spread, weights @ [score.effective_dof for score in scores] + _CHOICES)
     return PredictorFit(predictor, held_out, *np.average(curves, axis=0, weights=weights[kept]).tolist())
+
+
+def _members(training: TrainingSet, input_map: InputMap, data: Labelled) -> tuple[list[Member], PredictorFit | None]:
+    """Fit the processes, and a single index if that may rival them."""
+    if training.loss.link:
+        return [single_member("outcomes", input_map, data, training.loss, training.tunings)], None
+    limits, count = training.prediction_range, len(data.labels)
+
+    def with_index(members: list[Member], is_worth_trying: bool) -> tuple[list[Member], PredictorFit | None]:
+        to_beat = min(member.score.errors.std() * np.exp(member.score.effective_dof / count) for member in members)
+        return members, index_member(training, to_beat) if is_worth_trying else None
+
+    has_basis = not input_map.levels.spans and not training.profile.is_wide(len(training.labels))
+    return training.tunings.borrowed_or_tuned(
+        "members",
+        data,
+        lambda: with_index(regression_members(input_map, data, limits), has_basis),
+        lambda lent: with_index(borrowed_members(lent[0], data, limits), has_basis and lent[1] is not None),
+        lambda found: (member.fit for member in found[0]),
+    )
 
 
 def _score(fit: PredictorFit | None, labels: Floats, used: Positions, log_odds: float) -> Score:

@@ -15,6 +15,7 @@ from frugalfit.losses import Loss, PowerLoss
 from frugalfit.models.linear import linear_fit
 from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.predictor import PredictorFit
+from frugalfit.models.sharing import ALONE, Tunings
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.trend import Trend
 from frugalfit.models.validation import cross_validate
@@ -75,7 +76,7 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
         return members
 
     # The charge for a prior's hyperparameters would count for less on all the labels, so the trial lowers it.
-    seen, more = len(trial.labels) / count, data.first(int(np.clip(count // 4, *TUNING_LABELS)))
+    seen, more = len(trial.labels) / count, data.first(_tuning_labels(count))
     scores = [replace(member.score, effective_dof=member.score.effective_dof * np.sqrt(seen)) for member in members]
     promising = member_weights(scores, trial.weights) > _PROMISING * seen
     members = [
@@ -88,6 +89,28 @@ def regression_members(input_map: InputMap, data: Labelled, limits: tuple[float,
     leading = np.argsort(-member_weights([member.score for member in members], more.weights))
     kept = leading[: MOST_MEMBERS if count > TUNING_LABELS[1] else None]
     return [Member.of(members[k].regression, data, members[k].score.log_odds) for k in kept]
+
+
+def borrowed_members(lent: list[Member], data: Labelled, limits: tuple[float, float]) -> list[Member]:
+    """Fit another target's processes to these labels, and tune only the best of them a little further.
+
+    A process that was warped takes the warp that suits these labels.
+    """
+    warps, members = candidate_warps(data.labels, limits), []
+    for member in lent:
+        regression = replace(member.regression, likelihood=Gaussian(warps[0]))
+        if member.regression.likelihood.warp.function != "identity":
+            warp = regression.likeliest_warp(data.first(TRIAL_LABELS[1]), warps)
+            regression = replace(regression, likelihood=Gaussian(warp))
+        members.append(Member.of(regression, data, member.score.log_odds))
+    best = int(member_weights([member.score for member in members], data.weights).argmax())
+    tuned = members[best].regression.tuned(data.first(_tuning_labels(len(data.labels))))
+    members[best] = Member.of(tuned, data, members[best].score.log_odds)
+    return members
+
+
+def _tuning_labels(count: int) -> int:
+    return int(np.clip(count // 4, *TUNING_LABELS))
 
 
 def index_member(training: TrainingSet, to_beat: float) -> PredictorFit | None:
@@ -115,8 +138,9 @@ def index_member(training: TrainingSet, to_beat: float) -> PredictorFit | None:
     return linear_fit(replace(training, link=fit.problem.link), trend)
 
 
-def single_member(name: str, input_map: InputMap, data: Labelled, loss: Loss) -> Member:
+def single_member(name: str, input_map: InputMap, data: Labelled, loss: Loss, tunings: Tunings = ALONE) -> Member:
     """Fit one process, under the prior of this name and with no warp of the labels."""
     prior = hyperprior(name, input_map, data.inputs, has_dispersion=loss.has_dispersion)
-    regression = Regression(prior, gaussian_or_outcomes(loss, data.labels)).tuned(data.first(TUNING_LABELS[0]))
-    return Member.of(regression, data, PRIORS[name].log_odds)
+    untuned = Regression(prior, gaussian_or_outcomes(loss, data.labels))
+    [(regression, fit)] = tunings.fit(("member", name), [untuned], data, TUNING_LABELS[0])
+    return Member(regression, fit, Score(data.labels - fit.mean, fit.effective_dof, PRIORS[name].log_odds))
