@@ -30,6 +30,7 @@ nav:
       - Predictions and their errors: guides/predictions.md
       - The best rows, and those that pass: guides/search.md
       - Search within ranges: guides/ranges.md
+      - Which factors matter: guides/effects.md
       - Totals, audits and evaluations: guides/totals.md
       - Detection limits, ranges and molecules: guides/bench.md
       - Embeddings, fingerprints and spectra: guides/wide.md
@@ -57,6 +58,7 @@ nav:
       - When the model is right: benchmarks/links.md
       - Searches and specifications: benchmarks/search.md
       - Searches within ranges: benchmarks/ranges.md
+      - Which inputs matter: benchmarks/sensitivity.md
       - Totals, quantiles and audits: benchmarks/totals.md
       - Wide pools: benchmarks/wide.md
       - Yes-or-no labels and counts: benchmarks/outcomes.md

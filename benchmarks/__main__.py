@@ -10,6 +10,7 @@ NAMES = (
     "links",
     "search",
     "ranges",
+    "sensitivity",
     "totals",
     "wide",
     "outcomes",

@@ -9,7 +9,6 @@ from frugalfit.campaign.snapshot import take_snapshot
 from frugalfit.campaign.what_if import Profiler
 from frugalfit.fitting.effects import Effects
 from frugalfit.geometry.mixtures import Mixture, find_mixtures, moved
-from frugalfit.sampling.profiles import pool_for, profile_for
 
 RANGES = {"a": (30, 60, 0.1), "b": (5, 25, 0.1), "c": (15, 60, 0.1), "trace": (0, 0.5, 0.1), "heat": (20, 80, 5)}
 SUM = "a + b + c + trace = 100"
@@ -18,11 +17,6 @@ POOL = ff.candidates(RANGES, 300, mixture=SUM, rng=0)
 
 def strength(rows):
     return (3 * rows["a"] + 2 * rows["b"] + rows["c"] + 0.01 * rows["heat"]).to_numpy()
-
-
-def effects_of(model, X):
-    profile = profile_for(model.sample, pool_for(model.sample, X), model.options)
-    return Effects(model, profile, 0, model.sample.space_pool)
 
 
 def mixtures_in(rows):
@@ -59,14 +53,13 @@ def test_the_note_on_dependent_columns_keeps_the_smallest_part(model):
 
 
 def test_a_plain_pools_curve_and_map_stay_on_its_total(model):
-    effects = effects_of(model, POOL)
-    curve = effects.curve(effects.inputs[0], 0.9)
+    effects = Effects(model.population(POOL))
+    curve = effects.curve(effects.population.inputs[0], 0.9)
     # More a displaces b and c, so each unit gains between 3 - 2 and 3 - 1, apart from the trace.
     slopes = np.diff(curve.mean) / np.diff(curve.values)
     assert curve.is_part
     assert 1 < slopes.min() <= slopes.max() < 2.1
-    found = effects.slice_through(0, ())
-    assert {part.name for part in found.inputs} == {"a", "c"}
+    found = effects.slice_through(0, effects.population.inputs[::2])
     rest = 100 - np.add.outer(found.values[1], found.values[0])
     assert np.isfinite(found.mean[(rest > 5.01) & (rest < 25.49)]).all()
     assert np.isnan(found.mean[(rest < 4.99) | (rest > 25.51)]).all()
@@ -75,8 +68,8 @@ def test_a_plain_pools_curve_and_map_stay_on_its_total(model):
 def test_a_rule_does_not_lend_a_factor_the_effect_of_another():
     space = ff.Space({"a": (0, 1), "b": (0, 1)}, where="a <= b", size=300)
     model = ff.learn(space, lambda rows: rows["b"].to_numpy(), 12, model="linear", rng=0)
-    effects = effects_of(model, model.pool)
-    assert np.ptp(effects.curve(effects.inputs[0], 0.9).mean) < 1e-6
+    effects = Effects(model.population(model.pool))
+    assert np.ptp(effects.curve(effects.population.inputs[0], 0.9).mean) < 1e-6
 
 
 def test_a_saved_model_marks_a_row_that_does_not_add_up(model, tmp_path):

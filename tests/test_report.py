@@ -14,7 +14,7 @@ import frugalfit as ff
 from frugalfit.report import write_report
 
 NASTY = "<b>a</b> $x^$"
-PICTURES = 9
+PICTURES = 8
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 
@@ -107,7 +107,9 @@ def test_effects_recover_a_known_function():
     model = ff.learn(X, y.__getitem__, 60, model="flexible", rng=0)
     ax = ff.plots.plot_importance(model, X, Figure().subplots())
     assert [label.get_text() for label in ax.get_yticklabels()] == X.columns
-    np.testing.assert_allclose([bar.get_width() for bar in ax.patches], [6 * (4 / 45) ** 0.5, 3**-0.5, 0], atol=0.15)
+    np.testing.assert_allclose(
+        [bar.get_width() for bar in ax.patches], np.array([36 * 4 / 45, 1 / 3, 0]) / 3.533, atol=0.03
+    )
     values, means = ff.plots.plot_effect(model, X, "bent", Figure().subplots()).lines[0].get_data()
     np.testing.assert_allclose(means, 6 * values**2, atol=0.3)
     with pytest.raises(ff.InputError, match="bent, straight and idle"):

@@ -16,8 +16,10 @@ from frugalfit.arguments import as_part, check_count, check_epsilon, check_proba
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
+from frugalfit.fitting.inputs import Population
 from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.overview import Overview
+from frugalfit.fitting.sensitivity import Sensitivity, sensitivity_frame
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Predict, Spec, Stop, as_goal
 from frugalfit.goals.goal import UNKNOWN
@@ -296,6 +298,31 @@ class Model(Fit):
             raise InputError("share takes limits on one target. Ask for each target's share by itself.")
         estimator = self.estimator(profile, specs[0].target, part, check_probability("confidence", confidence))
         return share_within(estimator, *specs[0].limits) if estimator else UNKNOWN
+
+    def sensitivity(self, X: Any, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
+        """Return a polars frame of Sobol indices over the rows of X, with a row for each feature and target.
+
+        `first` is the share of the predictions' variance that the feature explains by itself, and `total` includes its
+        interactions. Their limits allow for the model's doubt and the Monte Carlo error. `measure` says whether the
+        feature was varied as "independent", as "conditional" on columns that it depends on, or within its "mixture".
+        `partner` and `interaction` give its strongest interaction. A space's pool stands for the space's whole ranges.
+        """
+        confidence, targets = check_probability("confidence", confidence), self.names_of_targets(names)
+        sensitivity = Sensitivity(self.population(X))
+        return sensitivity_frame({name: sensitivity.indices(k, confidence) for k, name in enumerate(targets)})
+
+    @serial_blas
+    def population(self, X: Any) -> Population:
+        """Return the inputs of X and its typical rows, over which indices and curves are averaged."""
+        pool, _ = self._pool(X), self._required_extent()
+        if is_pool_of(self.sample, pool):
+            return Population(self, self.sample.profile_of(X, self.options), self.sample.space_pool)
+        if len(pool) < 2:
+            raise InputError(
+                "Effects are shares of the variation among the rows of X. Pass many rows, such as the pool."
+            )
+        (profile := PoolProfile(pool, self.options.intercept, self.options.features, 0)).check()
+        return Population(self, profile)
 
     def save(self, path: PathLike) -> None:
         """Write JSON, with the sample and its labels. An existing file is replaced only once the new one is complete."""

@@ -20,6 +20,7 @@ from frugalfit.campaign import creation, reference, sheets, spaces, telling
 from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.by_hand import order_like
 from frugalfit.campaign.doubts import Doubt
+from frugalfit.campaign.effects import indices_of
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, Margin, goal_options, keeping_columns, known_values
 from frugalfit.campaign.logbook import Logbook, as_names, habits_of
@@ -41,6 +42,7 @@ from frugalfit.campaign.validation import Validation, validations
 from frugalfit.errors import InputError
 from frugalfit.factors.formulas import defined_name, with_defined
 from frugalfit.factors.space import Space, as_texts
+from frugalfit.fitting.sensitivity import sensitivity_frame
 from frugalfit.fronts import command, full_command, option
 from frugalfit.goals.text import parse_ranges
 from frugalfit.records import PathLike
@@ -590,6 +592,10 @@ class Campaign(Logbook):
         confidence, snapshot = check_probability("confidence", confidence), take_snapshot(self.path)
         snapshot.warn_of_doubts()
         return snapshot.totals(by, confidence, levels)
+
+    def effects(self, confidence: float = 0.9) -> pl.DataFrame:
+        """Return each feature's Sobol indices for each target, as `Model.sensitivity` does. A molecule is one feature."""
+        return sensitivity_frame(indices_of(take_snapshot(self.path), confidence))
 
     def _predictions(self) -> tuple[Snapshot, Predictions]:
         snapshot = take_snapshot(self.path)

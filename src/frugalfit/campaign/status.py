@@ -16,7 +16,7 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.errors import InputError
 from frugalfit.fitting.comparison import flexible_error
 from frugalfit.fitting.config import ModelConfig
-from frugalfit.fitting.effects import Input, inputs_of
+from frugalfit.fitting.inputs import Input, inputs_of
 from frugalfit.fitting.summary import Summary
 from frugalfit.fronts import command
 from frugalfit.geometry import PoolProfile

@@ -11,12 +11,14 @@ import polars as pl
 
 from frugalfit.arrays import Block, Floats, Mask, dense
 from frugalfit.campaign.browsing import cells_of
+from frugalfit.campaign.effects import population_of
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.errors import InputError
 from frugalfit.factors.factor import Factor
 from frugalfit.factors.formulas import defined_name, with_defined
-from frugalfit.fitting.effects import Effects, Input, inputs_of
 from frugalfit.fitting.feasible import FeasibleSet
+from frugalfit.fitting.inputs import Input, inputs_of
+from frugalfit.fitting.sensitivity import Sensitivity
 from frugalfit.goals.text import parse_known_specs, parse_specs
 from frugalfit.tables.reading import typed_table
 from frugalfit.threads import serial_blas
@@ -155,7 +157,7 @@ class Profiler:
         self.feasible, inputs = FeasibleSet.of(self.model, self.space), inputs_of(self.model, self.pool)
         movable = [part for part in inputs if not part.is_block and part.name in self.settings.sheet_columns]
         if len(movable) > _MOST_SLIDERS:
-            ranked = [part.name for part, _ in Effects(self.model, self.pool).importances]
+            ranked = [part.name for part in Sensitivity(population_of(snapshot)).ranked_inputs(0)]
             movable = [part for part in movable if part.name in ranked[:_MOST_SLIDERS]]
         labelled = self.pool.rows(self.model.sample.indices[self.model.has_label])
         sliders = [self._slider(part, ends, labelled) for part, ends in zip(movable, self._ends(movable), strict=True)]

@@ -32,7 +32,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 _COMMANDS: tuple[Callable[..., None], ...] = (
     backtesting.demo, backtesting.backtest, opening.open,
     candidates.candidates, starting.init, labelling.ask, labelling.tell, reporting.status, answering.best, answering.predict,
-    answering.total, answering.validate, reporting.report, unattended.run,
+    answering.total, answering.effects, answering.validate, reporting.report, unattended.run,
     upkeep.correct, upkeep.fail, upkeep.cancel, upkeep.bar, upkeep.add, upkeep.configure, upkeep.export, upkeep.relink,
 )  # fmt: skip
 for command in _COMMANDS:

@@ -1,4 +1,4 @@
-"""Commands that use the model: best, predict, total and validate."""
+"""Commands that use the model: best, predict, total, effects and validate."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import claim_output, deliver, next_step, show, show_table
+from frugalfit.cli.output import claim_output, deliver, next_step, say, show, show_table
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
 from frugalfit.wording import command_line, percent, rough, share
@@ -174,6 +174,24 @@ def total(
             if each.total.reason
         )
         show(*dict.fromkeys(notes))
+    next_step("report", campaign, "--out", "report.html")
+
+
+def effects(campaign: opt.CampaignFile, out: opt.Out = None, confidence: opt.Confidence = 0.9) -> None:
+    """List how much each feature matters: its share of each target's variation, alone and in all (Sobol indices)."""
+    import polars as pl
+
+    from frugalfit.campaign.effects import indices_of
+    from frugalfit.campaign.snapshot import take_snapshot
+    from frugalfit.fitting.sensitivity import sensitivity_frame
+
+    opened = opt.open_campaign(campaign)
+    with claim_output(out) as file:
+        found = indices_of(take_snapshot(opened.path), confidence)
+        deliver([sensitivity_frame(found).with_columns(pl.col(pl.Float64).round(3))], out, file)
+    pairs = [indices.interaction_sentence(target) for target, indices in found.items()]
+    for sentence in filter(None, [*pairs, *next(iter(found.values())).measure_sentences]):
+        say(sentence)
     next_step("report", campaign, "--out", "report.html")
 
 

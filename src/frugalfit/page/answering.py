@@ -1,14 +1,13 @@
 """The answer to a study's goal, the next step, and how far the model can be trusted."""
 
 import math
-from functools import partial
 
 from flask import Blueprint, Response, render_template, request
 
+from frugalfit.campaign.effects import population_of
 from frugalfit.campaign.first_order import next_order_size
-from frugalfit.fitting.effects import Effects
+from frugalfit.fitting.sensitivity import Sensitivity
 from frugalfit.fitting.summary import Summary
-from frugalfit.goals.answer import Question
 from frugalfit.inference.stating import with_limits
 from frugalfit.page import forms
 from frugalfit.page.replies import done, download_file, folder, names_in, study, view
@@ -16,6 +15,7 @@ from frugalfit.page.study import CONFIDENCE
 from frugalfit.report import write_report
 from frugalfit.views.answer import AnswerView
 from frugalfit.views.charts import held_out_plot
+from frugalfit.views.matters import Matters
 from frugalfit.views.runs import Figure
 from frugalfit.wording import rough
 
@@ -23,7 +23,6 @@ screens = Blueprint("answering", __name__)
 
 # Each target's check takes a pass through the model for each factor. A curve's thirty points would bury the page.
 _MOST_CHECKED = 4
-_MOST_BARS = 10
 
 
 @screens.get("/")
@@ -62,12 +61,7 @@ def aim() -> Response:
 
 @screens.get("/effects")
 def effects() -> str:
-    """Show the factors that move the targets most, each with its share of a target's largest effect."""
-    question, names = view().required_question(), view().settings.targets
-    sizes = {names[k]: view().once(("effects", k), partial(_importances, question, k)) for k in _checked()}
-    factors = list(dict.fromkeys(factor for own in sizes.values() for factor in own))[:_MOST_BARS]
-    bars = [(factor, [own.get(factor, 0) for own in sizes.values()]) for factor in factors]
-    return render_template("effects.html", targets=list(sizes), factors=bars)
+    return render_template("effects.html", matters=view().once(("effects", *_checked()), _matters))
 
 
 @screens.get("/model")
@@ -110,6 +104,6 @@ def _checked() -> list[int]:
     return sorted(fitted, key=lambda k: k not in (status.goal.targets or ()))[:_MOST_CHECKED]
 
 
-def _importances(question: Question, target: int) -> dict[str, float]:
-    found = Effects(question.fit, question.profile, target).importances
-    return {part.name: size / (found[0][1] or 1) for part, size in found}
+def _matters() -> Matters | None:
+    sensitivity, names = Sensitivity(population_of(view().snapshot)), view().settings.targets
+    return Matters.of({names[k]: sensitivity.indices(k, CONFIDENCE) for k in _checked()})

@@ -12,15 +12,24 @@ from frugalfit.api.model import Model
 from frugalfit.arguments import check_probability
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
-from frugalfit.fitting.effects import Curve, Effects, Input
-from frugalfit.plots.style import BLUE, GREY, axes_or_new, plain
-from frugalfit.sampling.profiles import pool_for, profile_for
-from frugalfit.wording import listed, rough
+from frugalfit.fitting.effects import Curve, Effects
+from frugalfit.fitting.inputs import Input
+from frugalfit.fitting.sensitivity import Sensitivity
+from frugalfit.plots.style import BLUE, GREY, axes_or_new, plain, plain_names
+from frugalfit.wording import listed
 
 
 def plot_importance(model: Model, X: Any, ax: Axes | None = None, *, target: int = 0, most: int = 12) -> Axes:
-    """Plot how far the predictions move with each of the `most` important columns of the pool X, in the target's units."""
-    return draw_importance(_effects(model, X, target), ax, most)
+    """Plot the Sobol indices of the `most` important columns of X: the total with its limits, and the first-order."""
+    ax, shown = axes_or_new(ax), Sensitivity(model.population(X)).indices(target, 0.9).ranked[:most]
+    places, (total, low, high) = -np.arange(len(shown)), np.array([tuple(effect.total) for effect in shown]).T
+    ax.barh(places, total, height=0.65, color=BLUE, alpha=0.5, xerr=[total - low, high - total], label="total")
+    ax.plot([effect.first.value for effect in shown], places, "o", color=BLUE, label="first-order")
+    ax.set_yticks(places, plain_names([effect.input.name for effect in shown], 26))
+    ax.set_xlabel("share of the predictions' variance")
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.legend(frameon=False)
+    return ax
 
 
 def plot_effect(
@@ -30,28 +39,11 @@ def plot_effect(
 
     For the logistic loss, the band holds the predicted chances of the pool's rows instead.
     """
-    effects = _effects(model, X, target)
-    parts = {part.name: part for part in effects.inputs if not part.is_block}
+    effects = Effects(model.population(X), target)
+    parts = {part.name: part for part in effects.population.inputs if not part.is_block}
     if column not in parts:
         raise InputError(f"{column!r} is no column of numbers, dates or categories. There are {listed(list(parts))}.")
     return draw_curve(effects.curve(parts[column], check_probability("confidence", confidence)), ax)
-
-
-def _effects(model: Model, X: Any, target: int) -> Effects:
-    profile = profile_for(model.sample, pool_for(model.sample, X), model.options)
-    return Effects(model, profile, target, model.sample.space_pool)
-
-
-def draw_importance(effects: Effects, ax: Axes | None = None, most: int = 12) -> Axes:
-    """Draw the bars of `plot_importance` from effects that are already worked out."""
-    ax, shown = axes_or_new(ax), effects.importances[:most]
-    bars = ax.barh(-np.arange(len(shown)), [size for _, size in shown], height=0.65, color=BLUE)
-    ax.bar_label(bars, [rough(size) for _, size in shown], padding=3, fontsize="small")
-    ax.set_yticks(-np.arange(len(shown)), [plain(part.name, 26) for part, _ in shown])
-    ax.set_xlabel("how far it moves the prediction")
-    ax.xaxis.set_major_locator(MaxNLocator(4))
-    ax.margins(x=0.18)
-    return ax
 
 
 def draw_curve(
@@ -85,7 +77,7 @@ def draw_curve(
 def mark_axis(axis: Axis, part: Input, values: Floats, places: Floats) -> None:
     """Put ticks on an axis as levels, dates or numbers, to suit its input. A category's `values` are drawn at `places`."""
     if part.kind == "category":
-        levels = [plain(part.levels[int(value)], 12) for value in values]
+        levels = plain_names([part.levels[int(value)] for value in values], 16)
         is_crowded = isinstance(axis, XAxis) and len("".join(levels)) > 20
         slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         axis.set_ticks(places, levels, **slant)

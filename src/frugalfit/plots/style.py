@@ -1,5 +1,7 @@
 """What the plots share."""
 
+from collections.abc import Sequence
+
 from matplotlib.axes import Axes
 
 BLUE, ORANGE, GREY, RED = "#1f5fa8", "#d9730d", "#8a8f98", "#b3261e"
@@ -9,6 +11,18 @@ def plain(text: str, width: int = 40) -> str:
     """Make a user's text fit to be a label. It is shortened to `width`, and its dollar signs are not read as mathematics."""
     text = "".join(char if char.isprintable() else " " for char in text)
     return (text if len(text) <= width else f"{text[: width // 2 - 1]}…{text[-(width // 2) :]}").replace("$", r"\$")
+
+
+def plain_names(names: Sequence[str], width: int) -> list[str]:
+    """Make labels of several names. Any that would then look alike keep the stretch in which they differ instead."""
+    labels = [plain(name, width) for name in names]
+    for label in {label for label in labels if labels.count(label) > 1}:
+        alike = [k for k, own in enumerate(labels) if own == label]
+        letters = enumerate(zip(*(names[k] for k in alike), strict=False))
+        start = max(next((place for place, own in letters if len(set(own)) > 1), 0) - 2, 0)
+        for number, k in enumerate(alike, 1):
+            labels[k] = plain(f"{number}: …{names[k][start : start + width - 5]}…")
+    return labels
 
 
 def axes_or_new(ax: Axes | None) -> Axes:

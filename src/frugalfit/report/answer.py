@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from frugalfit.arrays import Block
-from frugalfit.fitting.effects import Input
+from frugalfit.fitting.inputs import Input
 from frugalfit.goals.answer import Chart, RowTable
 from frugalfit.inference.spec import SURE
 from frugalfit.inference.stating import chance_in_words, with_limits
@@ -46,8 +46,9 @@ def _table(subject: Subject, table: RowTable) -> Record:
         columns.append(("chance to pass", [chance_in_words(chance) for chance in table.ranking.chances]))
     for k in table.targets:
         columns += [column for column in _target_columns(subject, k, table) if set(column[1]) != {"-"}]
-    parts = [part for part, _ in effects.importances if not part.is_block and part.name not in table.known]
-    through = effects.slice_through(best[0], tuple(table.specs))
+    ranked = [effect.input for effect in subject.indices(main).ranked]
+    parts = [part for part in ranked if not part.is_block and part.name not in table.known]
+    through = effects.slice_through(best[0], ranked, tuple(table.specs))
     return {
         "title": table.title,
         "ids": subject.ids_of(best),

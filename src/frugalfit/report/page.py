@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from frugalfit import plots
+from frugalfit import plots, views
 from frugalfit.api.model import Model
 from frugalfit.arguments import check_folder_of
 from frugalfit.campaign import Campaign, Status
@@ -114,7 +114,7 @@ def _detailed(subject: Subject, names: Sequence[str]) -> set[int]:
 
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("frugalfit", "report"),
+        loader=jinja2.FileSystemLoader([Path(__file__).parent, views.FOLDER]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -11,15 +11,17 @@ from frugalfit import plots
 from frugalfit.api.model import Model
 from frugalfit.campaign import Status
 from frugalfit.fitting.effects import Curve, Effects
+from frugalfit.fitting.sensitivity import Indices
 from frugalfit.fitting.summary import Summary
 from frugalfit.goals.stopping import EpsilonRule, ErrorRule
 from frugalfit.plots.diagnostics import suspects
-from frugalfit.plots.effects import draw_curve, draw_importance, draw_spectrum
+from frugalfit.plots.effects import draw_curve, draw_spectrum
 from frugalfit.records import Record
 from frugalfit.report.pictures import picture
 from frugalfit.report.subject import Subject
+from frugalfit.views.matters import Matters
 
-_MOST_CURVES, _BRIEF_CURVES, _MOST_BARS = 6, 1, 12
+_MOST_CURVES, _BRIEF_CURVES = 6, 1
 # An input gets a curve if it moves predictions by this share of what the strongest does.
 _LEAST_IMPORTANCE = 0.03
 
@@ -40,24 +42,25 @@ def sections_of(subject: Subject, stages: list[Model], k: int, *, is_brief: bool
     has_link = subject.settings.link != "identity"
     return found | {
         "progress": None if is_brief else picture(progress),
-        "drivers": _drivers(effects, name, status.confidence, _BRIEF_CURVES if is_brief else _MOST_CURVES),
+        "drivers": _drivers(
+            effects, subject.indices(k), name, status.confidence, _BRIEF_CURVES if is_brief else _MOST_CURVES
+        ),
         "checks": _checks(model, summary, subject.ids, k, has_link, is_brief),
         "trend": _trend(status, summary, effects, stages, k, is_brief),
     }
 
 
-def _drivers(effects: Effects, name: str, confidence: float, most_curves: int) -> Record | None:
+def _drivers(effects: Effects, indices: Indices, name: str, confidence: float, most_curves: int) -> Record | None:
     """Picture the inputs that move the predictions most, or return None if the predictions are constant."""
-    ranked = effects.importances
+    ranked = [(effect.input, math.sqrt(effect.size)) for effect in indices.ranked]
     if not ranked[0][1] > 0:
         return None
     main = [part for part, size in ranked if size >= _LEAST_IMPORTANCE * ranked[0][1]]
     curves = [effects.curve(part, confidence) for part in [part for part in main if not part.is_block][:most_curves]]
     draw = partial(draw_curve, limits=_shared_limits(curves), name=name)
-    bars = min(len(ranked), _MOST_BARS)
     return {
         "strongest": [part.name for part, size in ranked[:3] if size >= ranked[0][1] / 3],
-        "bars": picture(partial(draw_importance, effects, most=bars), height=0.8 + 0.25 * bars) if bars > 1 else None,
+        "bars": Matters.of({name: indices}) if len(ranked) > 1 else None,
         "curves": [(curve.input.name, picture(partial(draw, curve), 3.1, 2.5)) for curve in curves],
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import polars as pl
 from frugalfit.api.model import Model
 from frugalfit.arrays import Positions
 from frugalfit.campaign import Status, Total
+from frugalfit.campaign.effects import population_of
 from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.model_file import settings_of
 from frugalfit.campaign.snapshot import Snapshot
@@ -19,8 +20,9 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.totals import totals_of
 from frugalfit.errors import InputError
-from frugalfit.factors.space_pool import SpacePool
 from frugalfit.fitting.effects import Effects
+from frugalfit.fitting.inputs import Population
+from frugalfit.fitting.sensitivity import Indices, Sensitivity
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.answer import Question
 from frugalfit.tables.reading import read_table
@@ -47,8 +49,8 @@ class Subject:
     ids_of: Callable[[Positions], list[str]]
     totals: Callable[[str | None, float], list[Total]]
     ledger: Ledger | None
-    space: SpacePool | None
-    _effects: dict[int, Effects] = field(default_factory=dict)
+    population: Population | None
+    _indices: dict[int, Indices] = field(default_factory=dict)
 
     @classmethod
     def of_campaign(
@@ -70,7 +72,7 @@ class Subject:
             snapshot.ids_of,
             snapshot.totals,
             ledger,
-            snapshot.space_pool,
+            population_of(snapshot) if model else None,
         )
 
     @classmethod
@@ -111,7 +113,7 @@ class Subject:
             ids_of,
             totals,
             None,
-            model.sample.space_pool,
+            model.population(X),
         )
 
     @property
@@ -120,11 +122,20 @@ class Subject:
         assert self.model is not None
         return self.model
 
+    def indices(self, target: int) -> Indices:
+        """Return this target's Sobol indices. They are worked out only once."""
+        if target not in self._indices:
+            self._indices[target] = self._sensitivity.indices(target, self.status.confidence)
+        return self._indices[target]
+
     def effects(self, target: int) -> Effects:
-        """Return how each input moves this target's predictions. It is worked out only once."""
-        if target not in self._effects:
-            self._effects[target] = Effects(self.fitted, self.profile, target, self.space)
-        return self._effects[target]
+        assert self.population is not None
+        return Effects(self.population, target)
+
+    @cached_property
+    def _sensitivity(self) -> Sensitivity:
+        assert self.population is not None
+        return Sensitivity(self.population)
 
 
 def _totals(
