@@ -36,7 +36,7 @@ class PickFreeze:
         self.a, self.b = both = np.empty((2, units.shape[2], rows.shape[1]))
         self._places: list[Positions] = []
         for group, unit in enumerate(units):
-            members = np.flatnonzero(dependence.groups == group)
+            members = np.flatnonzero(dependence.groups == group).tolist()
             source = rows if len(members) == 1 else dependence.rows
             columns = np.concatenate([inputs[j].features for j in members])
             # In sorted order, evenly spread points give evenly spread values.

@@ -42,7 +42,7 @@ class Matters:
             return None
         lines = list(zip(*(each.effects for each in varied.values()), strict=True))
         lines.sort(key=lambda effects: -max(effect.size for effect in effects))
-        sentences = []
+        sentences: list[str] = []
         for name, indices in varied.items():
             ranked = indices.ranked
             # A ninth of the strongest's variance is a third of its effect.
