@@ -30,6 +30,7 @@ nav:
       - Predictions and their errors: guides/predictions.md
       - The best rows, and those that pass: guides/search.md
       - Search within ranges: guides/ranges.md
+      - Plates and earlier results: guides/plates.md
       - Which factors matter: guides/effects.md
       - Totals, audits and evaluations: guides/totals.md
       - Detection limits, ranges and molecules: guides/bench.md
