@@ -180,5 +180,31 @@ def test_a_backtest_misses_less_of_the_front_than_random_rows():
     assert 0 <= ours.scores["median_missed"] < random.scores["median_missed"] < 1
     X.hstack(Y).write_csv("table.csv")
     words = ("--target", "wear", "--target", "hardness", "--goal", "maximize hardness", "--goal", "minimize wear")
-    done = command("backtest", "table.csv", *words, "--budget", 200, "--trials", 1, "--method", "uniform", "--json")
-    assert json.loads(done.stdout)[0]["median_missed"] == 0
+    words += ("--spec", "a <= 0.2", "--budget", 200, "--trials", 1, "--method", "uniform", "--json")
+    (every_row,) = json.loads(command("backtest", "table.csv", *words).stdout)
+    assert (every_row["median_missed"], every_row["mean_labels"]) == (0, (X["a"] <= 0.2).sum())
+
+
+def test_a_campaign_answers_while_labels_are_few_lacking_or_beyond_a_limit():
+    goals = ["maximize hardness", "match wear=0.3"]
+    campaign = ff.Campaign.create("c", X, ["wear", "hardness"], goal=goals, spec="hardness >= 5", seed=0)
+    order = campaign.ask(12)
+    results = order.with_columns(made(order))
+    for told in (results[:2].drop("wear"), results.drop("wear"), results[:1]):
+        campaign.tell(told)
+        answer = campaign.status().answer
+        assert answer.is_too_early
+        assert answer.to_record() == {"best": None, "front": []}
+    campaign.tell(results[1:].with_columns(wear=pl.when(pl.col("wear") < 0.2).then(pl.lit("<0.2")).otherwise("wear")))
+    assert [notice.code for notice in campaign.status().answer.notices] == ["none_sure_to_pass"]
+    assert made(campaign.ask(3))["hardness"].min() > 0
+    campaign.configure(spec=[])
+    assert campaign.status().to_record()["front"]
+
+
+def test_a_round_leaves_the_pending_rows_their_part_of_the_front():
+    campaign = ff.Campaign.create("c", X, ["wear", "hardness"], goal="maximize hardness; minimize wear", seed=0)
+    order = campaign.ask(20)
+    campaign.tell(order.with_columns(made(order)))
+    ordered = np.sort([campaign.ask(1)["a"][0] for _ in range(4)])
+    assert np.diff(ordered).min() > 0.04

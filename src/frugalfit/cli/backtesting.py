@@ -79,8 +79,10 @@ def backtest(
     import polars as pl
 
     from frugalfit.backtest import backtest
+    from frugalfit.campaign.goals import goal_options
     from frugalfit.campaign.molecules import read_with_molecules
-    from frugalfit.goals.text import parse_goal
+    from frugalfit.goals.known_specs import none_meets
+    from frugalfit.goals.text import parse_goal, parse_known_specs
     from frugalfit.tables.dataset import Roles
     from frugalfit.tables.qualifiers import named_qualifiers
     from frugalfit.tables.reading import read_table
@@ -101,8 +103,16 @@ def backtest(
     for column, own in zip(columns, labels, strict=True) if missing != Missing.DROP else ():
         data.table.refuse_cell(column, own.is_null(), "is no label. A backtest needs them all: pass --missing drop.")
     is_whole = labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-    known, features = labels.filter(is_whole).to_numpy(), data.features.filter(is_whole)
-    aim = parse_goal(goal, spec or (), columns, lambda name: _numbers(features, cells.require(name)), book)
+    is_kept, chosen = is_whole.to_numpy(), goal_options(columns, goal or None, spec or [], book)
+    # Rows that break a spec on a known column would never be ordered, so they are no part of the trial.
+    for limit in (limits := parse_known_specs(chosen["known_specs"], data.features.columns, columns)):
+        is_kept = is_kept & limit.is_met(_numbers(data.features, limit.target)[1])
+    if limits and not is_kept.any():
+        raise none_meets(limits)
+    known, features = labels.filter(is_kept).to_numpy(), data.features.filter(is_kept)
+    aim = parse_goal(
+        chosen["goal"], chosen["specs"], columns, lambda name: _numbers(features, cells.require(name)), book
+    )
     outcomes = backtest(
         features,
         known,

@@ -12,9 +12,10 @@ import numpy as np
 from frugalfit.arrays import Floats, Mask
 
 # The whole stretch below a typical row counts as much as this share of the mean lead that the better rows have over it.
+# On three real screens, 0.1 and 1 did as well, to within the noise of eight runs each.
 _WORSE_SIDE = 0.3
-# So many directions are followed in each draw.
-_DIRECTIONS = 8
+# So many rays are followed in each draw. A round's cost grows in step with them.
+_RAYS = 8
 
 
 def is_on_front(merits: Floats) -> Mask:
@@ -69,9 +70,9 @@ class HypervolumeGain:
     """
 
     def __init__(self, draws: int, goals: int, rng: np.random.Generator) -> None:
-        rays = np.abs(rng.standard_normal((goals, _DIRECTIONS, draws)))
+        rays = np.abs(rng.standard_normal((goals, _RAYS, draws)))
         self._inverse_rays = (np.linalg.norm(rays, axis=0) / rays).astype(np.float32)
-        self._farthest = np.zeros(_DIRECTIONS * draws, np.float32)
+        self._farthest = np.zeros(_RAYS * draws, np.float32)
 
     def reach(self, coordinates: Floats) -> Floats:
         """From coordinates of shape (rows, draws, goals), return each row's reach along each ray."""

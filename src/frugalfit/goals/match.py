@@ -77,7 +77,7 @@ class Match(Search):
         """Rank by the expected gap, so that a row which is sure to be near beats one whose vague prediction is nearer."""
 
         def expected_gap(own: Marginals) -> Floats:
-            return np.exp(np.logaddexp(*(own.log_expected_improvement(self.value, side) for side in (-1, 1))))
+            return np.exp([own.log_expected_improvement(self.value, side) for side in (-1, 1)]).sum(axis=0)
 
         return -(posterior.read(self.target, expected_gap) if self.known is None else self.quantity(self.known))
 

@@ -35,7 +35,10 @@ _MARKS: dict[str, dict[str, Any]] = {
 def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") -> Axes:
     """Plot each labelled row's value in the order asked, and the best so far of those that meet the spec."""
     if not (chart := model.sample.goal and model.sample.goal.progress_chart(model, name)):
-        raise InputError("This model is from no search. Pass goal=Maximize() or Minimize() to learn or select.")
+        raise InputError(
+            "This model is from no search for one goal. Pass goal=Maximize(), Minimize() or Match(value) to learn or select. "
+            "A trade-off's front is drawn by write_report."
+        )
     return draw_chart(chart, ax)
 
 
@@ -50,7 +53,7 @@ def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
             ax.plot(series.x, series.y, linestyle="none", label=series.name, **_MARKS[series.style])
         else:
             ax.step(series.x, series.y, where="post", color=ORANGE, label=series.name)
-    ax.set(xlabel=plain(chart.x_label, 24), ylabel=plain(chart.y_label, 24))
+    ax.set(xlabel=plain(chart.x_label), ylabel=plain(chart.y_label, 32))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=all((series.x % 1 == 0).all() for series in chart.series)))
     ax.legend(**_LEGEND | {"ncols": 2})
     return ax
