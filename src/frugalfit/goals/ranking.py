@@ -97,8 +97,7 @@ class PoolPosterior:
         self, found: Floats, target: int, reading: Callable[[Marginals], Floats], positions: Positions | None
     ) -> Floats:
         """Replace what was `found` for each labelled row by the same reading of its measured value."""
-        if self.is_own_pool:
-            labelled = np.flatnonzero(np.isfinite(self.fit.target_labels(target)))
+        if self.is_own_pool and len(labelled := np.flatnonzero(np.isfinite(self.fit.target_labels(target)))):
             places, own = self.fit.sample.indices[labelled], labelled
             if positions is not None:
                 _, places, shared = np.intersect1d(positions, places, return_indices=True)
