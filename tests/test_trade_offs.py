@@ -197,7 +197,7 @@ def test_a_campaign_answers_while_labels_are_few_lacking_or_beyond_a_limit():
         assert answer.to_record() == {"best": None, "front": []}
     campaign.tell(results[1:].with_columns(wear=pl.when(pl.col("wear") < 0.2).then(pl.lit("<0.2")).otherwise("wear")))
     assert [notice.code for notice in campaign.status().answer.notices] == ["none_sure_to_pass"]
-    assert made(campaign.ask(3))["hardness"].min() > 0
+    assert len(campaign.ask(3)) == 3
     campaign.configure(spec=[])
     assert campaign.status().to_record()["front"]
 

@@ -155,7 +155,11 @@ def _pursue(plan: Plan, purchase: Purchase, space: SpaceArguments | None, rng: n
                 # The oracle's first answer has now named the targets.
                 goal = sample.goal.resolved(profile.pool, purchase.names)
                 sample = purchase.sample = replace(sample, goal=goal)
-                plan, space = replace(plan, goal=goal), space and replace(space, target_names=purchase.names)
+                config = replace(config, signs=goal.signs)
+                plan, space = (
+                    replace(plan, goal=goal, config=config),
+                    space and replace(space, target_names=purchase.names),
+                )
             bought, has_labels = sample.indices[start:], not np.isnan(numbers_of(labels)).all()
             if len(bought) and not has_labels:
                 raise InputError(

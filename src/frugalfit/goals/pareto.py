@@ -1,8 +1,8 @@
 """Trading off several goals: finding the rows that no other row beats on all of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -96,6 +96,12 @@ class Pareto(AcquisitionGoal):
     @property
     def targets(self) -> set[int]:
         return {spec.target for spec in self.spec}.union(*(goal.targets for goal in self.goals))
+
+    @property
+    def signs(self) -> Mapping[int, int]:
+        """A spec is on the labels as they are, so a target that has one gets no second fit."""
+        limited = {spec.target for spec in self.spec}
+        return {k: sign for goal in self.goals for k, sign in goal.signs.items() if k not in limited}
 
     @property
     def known_values(self) -> Known:
@@ -214,6 +220,9 @@ class _Gains:
 
     def __init__(self, goal: Pareto, posterior: PoolPosterior) -> None:
         fit = posterior.fit
+        for objective in filter(None, starmap(fit.objective, goal.signs.items())):
+            fit = fit.seen_through(objective)
+        posterior = replace(posterior, fit=fit)
         self._goal, self._posterior, self._targets = goal, posterior, sorted(goal.targets)
         # A seed that follows from the fit gives every shortlist of a round the same draws, so that they compare fairly.
         self._seed = len(fit.sample)
