@@ -117,3 +117,13 @@ def test_a_pool_from_distributions_allows_for_its_size_and_can_be_enlarged(tmp_p
         campaign.status(margin=10)
     with pytest.raises(ff.InputError, match="cannot shrink"):
         campaign.configure(size=500)
+
+
+def test_the_labels_at_a_jump_keep_it_from_stopping_short():
+    rows = np.random.default_rng(2).normal(size=(10_000, 3))
+    labels = rows[:, 0] + 0.5 * rows[:, 1] + 2 * (rows[:, 2] > 1.5)
+    spec = ff.Spec(low=np.quantile(labels, 0.99))
+    model = ff.learn(rows, labels.__getitem__, 55, goal=ff.Share(spec, relative_margin=0.1), rng=2)
+    _, low, high = model.share(rows, spec)
+    assert model.stop_reason == "budget spent"
+    assert low <= 0.01 <= high

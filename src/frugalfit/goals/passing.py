@@ -5,30 +5,26 @@ of those counts, and the limits are their quantiles. Unlike the limits in `infer
 In return they can be narrow for a share that random rows would never meet.
 """
 
-import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betaincinv, ndtri
 
-from frugalfit.arrays import Block, Floats, Mask, Positions
+from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.fitting import Fit
 from frugalfit.fronts import command, option
 from frugalfit.geometry import PoolProfile
 from frugalfit.geometry.inclusion import inclusion_probabilities
 from frugalfit.goals.answer import TOO_EARLY, Answer, Question
-from frugalfit.inference.distribution import PredictiveDistribution
+from frugalfit.goals.near_limits import near_limits, pass_chances, with_labels
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.spec import Spec
 from frugalfit.inference.stating import limits_in_words
 from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.limits import MAX_CANDIDATES
-from frugalfit.models.applying import map_rows
-from frugalfit.models.predictor import Prediction, Predictor
 from frugalfit.notices import Notice
-from frugalfit.pool import Pool
 from frugalfit.wording import counted, percent
 
 # With so many draws, a limit of a 90% interval is off by about a tenth of a standard deviation.
@@ -37,10 +33,6 @@ _DRAWS = 400
 _DRAWN_ROWS = 2000
 # If the user sets no margin, a pool counts as too small once its own error is above this share of the estimate.
 _USUAL_MARGIN = 0.2
-
-_PASSES: weakref.WeakKeyDictionary[PredictiveDistribution, tuple[weakref.ref[Pool], Prediction]]
-_PASSES = weakref.WeakKeyDictionary()
-"""Each distribution's last pass over a pool. A round reads it to decide whether to stop, and again to choose rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,8 +149,8 @@ class PassingShare:
             return np.full(_DRAWS, float(is_likely.sum()))
         rows, passes = self.profile.pool.take(positions), np.ones((len(positions), _DRAWS))
         for spec in self.specs:
-            draws = self.fit.target(spec.target).distribution.draws(rows, _DRAWS, rng)
-            passes *= _with_labels(self.fit, spec, positions, spec.is_met(draws.labels(rows, rng)).astype(float))
+            draws = near_limits(self.fit, spec.target).draws(rows, _DRAWS, rng)
+            passes *= with_labels(self.fit, spec, positions, spec.is_met(draws.labels(rows, rng)).astype(float))
         return (is_likely.sum() + weights @ (passes - is_likely[positions, None])).clip(0, self.rows)
 
 
@@ -169,41 +161,6 @@ def _in_words(share: Estimate, confidence: float) -> str:
     if high > 3 * value:
         text = f"{percent(value)} ({percent(confidence)} sure: {percent(low)} to {percent(high)})"
     return f"{text}, or about 1 in {float(f'{1 / value:.2g}'):,.0f}" if 0 < value < 0.01 else text
-
-
-def pass_chances(fit: Fit, pool: Pool, specs: Sequence[Spec], *, with_departures: bool = False) -> Floats:
-    """Return the chance that each row of the fit's own pool passes. A measured label either does or does not.
-
-    As in the draws, an exact model's rule is taken to hold, unless `with_departures`.
-    """
-    chances, every = np.ones(len(pool)), np.arange(len(pool))
-    for spec in specs:
-        distribution = fit.target(spec.target).distribution
-        calibration = (distribution if with_departures else distribution.without_departures).calibration
-        own = fit.spec_chance(spec, calibration.labels(_pool_prediction(distribution, pool)))
-        chances *= _with_labels(fit, spec, every, own)
-    return chances
-
-
-def _with_labels(fit: Fit, spec: Spec, positions: Positions, passes: Floats) -> Floats:
-    """Overwrite what the model says of each measured row, among these sorted positions, with what its label shows."""
-    labels, indices = fit.target_labels(spec.target), fit.sample.indices
-    places = np.searchsorted(positions, indices).clip(max=len(positions) - 1)
-    is_here = np.isfinite(labels) & (positions[places] == indices)
-    passes.T[..., places[is_here]] = spec.is_met(labels[is_here])
-    return passes
-
-
-def _pool_prediction(distribution: PredictiveDistribution, pool: Pool) -> Prediction:
-    if not ((kept := _PASSES.get(distribution)) and kept[0]() is pool):
-        mean, spread = map_rows(pool, [partial(_mean_and_spread, distribution.predictor)])[..., 0].T
-        kept = _PASSES[distribution] = (weakref.ref(pool), Prediction(mean, spread))
-    return kept[1]
-
-
-def _mean_and_spread(predictor: Predictor, rows: Block) -> Floats:
-    found = predictor.predict(rows)
-    return np.c_[found.mean, found.spread]
 
 
 def _rows_in_doubt(chances: Floats, rng: np.random.Generator) -> tuple[Positions, Floats]:

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Mask
+from frugalfit.arrays import Block, Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.fronts import option
 from frugalfit.geometry import PoolProfile
+from frugalfit.goals.acquisition import Known
 from frugalfit.goals.answer import Answer, Question
 from frugalfit.goals.goal import Goal, Round
 from frugalfit.goals.level_set import LevelSet
-from frugalfit.goals.passing import PassingShare, pass_chances
+from frugalfit.goals.near_limits import LimitPosterior, pass_chances
+from frugalfit.goals.passing import PassingShare
 from frugalfit.goals.ranking import PoolPosterior
+from frugalfit.goals.rounds import BatchAcquisition
 from frugalfit.goals.scoring import BACKTEST_CONFIDENCE, Measure, Trial
 from frugalfit.goals.stopping import StoppingRule
 from frugalfit.goals.stopping.relative_margin import RelativeMarginRule
@@ -75,6 +78,9 @@ class Share(LevelSet):
         chances = pass_chances(posterior.fit, posterior.pool, self.spec, with_departures=True)
         with np.errstate(divide="ignore"):
             return np.log(chances * (1 - chances))
+
+    def batch_acquisition(self, posterior: PoolPosterior, rows: Block, known: Known) -> BatchAcquisition:
+        return super().batch_acquisition(LimitPosterior(posterior.fit, posterior.pool, True), rows, known)
 
     def answer(self, question: Question) -> Answer:
         share = PassingShare(question.fit, question.profile, self.spec)
