@@ -32,6 +32,7 @@ nav:
       - Search within ranges: guides/ranges.md
       - Plates and earlier results: guides/plates.md
       - Which factors matter: guides/effects.md
+      - How often does it fail?: guides/shares.md
       - Totals, audits and evaluations: guides/totals.md
       - Detection limits, ranges and molecules: guides/bench.md
       - Embeddings, fingerprints and spectra: guides/wide.md
@@ -60,6 +61,7 @@ nav:
       - Searches and specifications: benchmarks/search.md
       - Searches within ranges: benchmarks/ranges.md
       - Which inputs matter: benchmarks/sensitivity.md
+      - Small shares: benchmarks/shares.md
       - Totals, quantiles and audits: benchmarks/totals.md
       - Wide pools: benchmarks/wide.md
       - Yes-or-no labels and counts: benchmarks/outcomes.md

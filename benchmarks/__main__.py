@@ -11,6 +11,7 @@ NAMES = (
     "search",
     "ranges",
     "sensitivity",
+    "shares",
     "totals",
     "wide",
     "outcomes",
