@@ -11,7 +11,7 @@ import frugalfit as ff
 from benchmarks.lab_problems import PROBLEMS
 from benchmarks.pages import geomean, in_parallel, machine, table, write_page
 
-BUDGET, ROUND_SIZE, RUNS, LIST_ROWS = 48, 8, 12, 2000
+BUDGET, ROUND_SIZE, RUNS, LIST_ROWS = 48, 8, 8, 2000
 # BayBE 0.15.0 with its defaults: the median shortfall of six runs of the same size, and the range of a run's seconds.
 # These were recorded once. This benchmark does not run BayBE.
 BAYBE_SHORTFALLS, BAYBE_SECONDS = {"hartmann": 0.004, "flow": 3.216, "coating": 0.34}, (24, 150)

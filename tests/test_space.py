@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.spatial.distance import pdist
 
 import frugalfit as ff
 from frugalfit.factors.neighbours import Neighbours
@@ -76,6 +77,15 @@ def test_a_defined_column_can_be_the_goal_and_the_price():
     model = ff.learn(SQUARE, lambda rows: rows["x"] + 0.1 * rows["z"], 36, goal=goal, cost="cost", round_size=8, rng=0)
     assert model.pool["cost"][model.sample.indices].sum() <= 36
     assert model.pool["cost"][model.best(model.pool, 1)][0] == pytest.approx(1.5, abs=0.02)
+
+
+def test_a_round_is_not_spent_on_one_spot():
+    def noisy(rows):
+        return peak(rows) + np.random.default_rng(len(rows)).normal(0, 0.02, len(rows))
+
+    space = ff.Space({"x": (0, 1), "z": (0, 1)}, size=200)
+    model = ff.learn(space, noisy, 16, goal=ff.Maximize(), round_size=8, rng=0)
+    assert np.median(pdist(model.pool[model.sample.indices[8:]].to_numpy())) > 0.05
 
 
 def test_a_search_starts_with_every_level_and_no_corners():

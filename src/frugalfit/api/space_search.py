@@ -70,7 +70,8 @@ class SpaceRound:
         if not is_searched(self.plan.goal) or self.pool.ranges.has_distributions:
             return self, self.plan.order(self.sample, self.candidates, budget, fit, rng)
         space = within or self.pool.space
-        return self._stocked(space, budget, rng)._search(space, budget, fit, rng)
+        start = replace(self, plan=replace(self.plan, goal=self.plan.goal.in_space()))
+        return start._stocked(space, budget, rng)._search(space, budget, fit, rng)
 
     def _stocked(self, space: Space, budget: float, rng: np.random.Generator) -> "SpaceRound":
         """Add rows if the order would leave too few, so that the pool runs out only when the space does."""
@@ -117,7 +118,7 @@ class SpaceRound:
         return SpaceRound(
             pool,
             self.terms,
-            replace(self.plan, profile=profile, goal=goal or self.plan.goal, prices=prices),
+            replace(self.plan, profile=profile, goal=(goal or self.plan.goal).in_space(), prices=prices),
             replace(self.sample, goal=goal, prices=prices),
             replace(self.candidates, profile=profile, prices=prices),
         )

@@ -118,6 +118,8 @@ class Goal(Tagged):
     """The scores that it has in a backtest."""
     index: Any = None
     """If the goal has a value for each row, and those came from pandas, this is their index."""
+    is_in_space: bool = False
+    """Whether it chooses among the settings of a space, which lie as close together as it likes. It may ignore this."""
 
     @classmethod
     def parse(cls, text: GoalText) -> "Goal":
@@ -156,6 +158,12 @@ class Goal(Tagged):
         checked = copy(self)
         vars(checked).update(index=None)
         return checked
+
+    def in_space(self) -> Self:
+        """Return a copy that `is_in_space`."""
+        marked = copy(self)
+        vars(marked).update(is_in_space=True)
+        return marked
 
     def stopping_rule(self, profile: PoolProfile) -> StoppingRule | None:
         """Return the rule that the goal's own margin sets, if it has one."""

@@ -152,7 +152,11 @@ class TargetImprovement(Improvement):
             return log_chances + labels.log_expected_improvement(0.5, self.sign)
         believed = self.sign * labels.mean[list(rows.taken)]
         incumbent = believed.max(where=rows.taken_chances > 0.5, initial=self._incumbent)
-        return log_chances + labels.log_expected_improvement(self.sign * incumbent, self.sign)
+        return log_chances + self._log_gain(rows, incumbent)
+
+    def _log_gain(self, rows: BelievedRows, incumbent: float) -> Floats:
+        """Return the logarithm of each row's expected improvement over a signed value."""
+        return rows.labels[self.target].log_expected_improvement(self.sign * incumbent, self.sign)
 
     def _of_repeats(self, rows: BelievedRows) -> Floats:
         """A repeat gains only as far as it may change which setting is best. This is the knowledge gradient."""

@@ -22,6 +22,7 @@ from frugalfit.goals.outlook import outlook
 from frugalfit.goals.ranking import PoolPosterior, Ranking
 from frugalfit.goals.rounds import BatchAcquisition
 from frugalfit.goals.scoring import Measure, Trial
+from frugalfit.goals.space_improvement import SpaceImprovement
 from frugalfit.inference.marginals import Marginals
 from frugalfit.inference.spec import Spec, as_specs, check_target, meets_all, position_of, resolved_specs
 from frugalfit.models.applying import map_rows
@@ -236,7 +237,9 @@ class Search(AcquisitionGoal):
 
     def _improvement(self, posterior: PoolPosterior) -> Improvement:
         parts = posterior, self.spec, self.sign, self._observed_utility(posterior.fit)
-        return TargetImprovement(*parts, self.target) if self.known is None else KnownImprovement(*parts)
+        if self.known is not None:
+            return KnownImprovement(*parts)
+        return (SpaceImprovement if self.is_in_space else TargetImprovement)(*parts, self.target)
 
     def _outlook(self, question: Question) -> tuple[float, str | Notice | None]:
         """Return the chance that the most promising untried row beats the best that was measured, and a remark on it."""
