@@ -23,30 +23,30 @@ validation:
   anchors: warn
 nav:
   - Start here: index.md
-  - Guides:
-      - A study in your browser: guides/page.md
-      - A lab campaign, with no Python: guides/lab.md
-      - A simulator, unattended: guides/simulator.md
-      - Predictions and their errors: guides/predictions.md
-      - The best rows, and those that pass: guides/search.md
-      - Search within ranges: guides/ranges.md
-      - Plates and earlier results: guides/plates.md
-      - Which factors matter: guides/effects.md
-      - How often does it fail?: guides/shares.md
-      - Totals, audits and evaluations: guides/totals.md
-      - Detection limits, ranges and molecules: guides/bench.md
-      - Embeddings, fingerprints and spectra: guides/wide.md
-      - Budgets in money: guides/prices.md
-      - Batches, old labels and failures: guides/batches.md
-      - The trend's bound, and when to stop: guides/bounds.md
-      - Losses, links and features: guides/models.md
-      - Data frames and scikit-learn: guides/ecosystem.md
-      - Large pools: guides/large-pools.md
+  - How-to:
+      - A study in your browser: how-to/use-the-page.md
+      - A lab campaign, with no Python: how-to/label-from-the-command-line.md
+      - A simulator, unattended: how-to/run-a-simulator.md
+      - Predictions and their errors: how-to/predict-every-row.md
+      - The best rows, and those that pass: how-to/find-the-best-rows.md
+      - Search within ranges: how-to/search-within-ranges.md
+      - Plates and earlier results: how-to/order-plates.md
+      - Which factors matter: how-to/see-which-factors-matter.md
+      - How often does it fail?: how-to/estimate-a-failure-rate.md
+      - Totals, audits and evaluations: how-to/estimate-a-total.md
+      - Detection limits, ranges and molecules: how-to/record-detection-limits.md
+      - Embeddings, fingerprints and spectra: how-to/use-text-and-spectra.md
+      - Budgets in money: how-to/keep-to-a-budget.md
+      - Batches, old labels and failures: how-to/work-in-batches.md
+      - The trend's bound, and when to stop: how-to/estimate-coefficients.md
+      - Losses, links and features: how-to/choose-a-model.md
+      - Data frames and scikit-learn: how-to/use-data-frames.md
+      - Large pools: how-to/handle-large-pools.md
   - Methods:
-      - Choosing a method: methods.md
-      - How auto works: auto.md
-      - From paper to code: papers.md
-      - The papers, reproduced: reproduction.md
+      - Choosing a method: methods/sampling.md
+      - How auto works: methods/auto.md
+      - From paper to code: methods/papers.md
+      - The papers, reproduced: methods/reproduction.md
   - Reference:
       - Python: reference/python.md
       - Command line: reference/command-line.md

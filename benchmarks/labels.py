@@ -83,7 +83,7 @@ set after the fact, which flatters it. The last three columns are the labels at 
 
 A peer had the lower excess in {len(losses)} of the {len(TWELVE) * len(MULTIPLES)} cells{": " if losses else ""}{"; ".join(losses)}.
 
-{image(figure, "learning-curves", "Median excess against labels on twelve sets", depth=1)}
+{image(figure, "learning-curves", "Median excess against labels on twelve sets")}
 """
 
 

@@ -40,9 +40,9 @@ def panels(rows, columns, height=3.2):
     return figure, axes
 
 
-def image(figure, name, description, depth=0):
+def image(figure, name, description):
     figure.savefig(DOCS / "images" / f"{name}.png", dpi=100)
-    return f"![{description}]({'../' * depth}images/{name}.png)"
+    return f"![{description}](../images/{name}.png)"
 
 
 def machine():

@@ -1,6 +1,6 @@
 """A lab campaign in rounds of spreadsheets, with a simulated lab: python lab_campaign.py [ROWS]
 
-The same steps from the command line are in docs/guides/lab.md.
+The same steps from the command line are in docs/how-to/label-from-the-command-line.md.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""python -m reproduce [DATA]: write docs/reproduction.md from a fresh run."""
+"""python -m reproduce [DATA]: write docs/methods/reproduction.md from a fresh run."""
 
 import sys
 import time
@@ -16,7 +16,7 @@ sections = [
     real_sets.section(sys.argv[1] if len(sys.argv) > 1 else None),
 ]
 write_page(
-    "reproduction.md",
+    "methods/reproduction.md",
     "# The papers, reproduced",
     f"`make reproduce DATA=folder` wrote this page in {(time.perf_counter() - started) / 60:.0f} minutes on {machine()}. "
     "Every run is seeded. [From paper to code](papers.md) names the papers and lists their slips.",

@@ -45,8 +45,8 @@ def test_commands_parse(page):
 
 
 def test_the_lab_tutorial_works_step_by_step(cli):
-    Path("factors.csv").write_text(*blocks("docs/guides/lab.md", "csv"))
-    for arguments in commands_in("docs/guides/lab.md"):
+    Path("factors.csv").write_text(*blocks("docs/how-to/label-from-the-command-line.md", "csv"))
+    for arguments in commands_in("docs/how-to/label-from-the-command-line.md"):
         if arguments[0] == "tell":
             book = openpyxl.load_workbook("order.xlsx")
             for row in book.active.iter_rows(min_row=2):
@@ -85,7 +85,7 @@ def test_every_command_and_option_is_in_the_reference():
 
 def test_the_table_from_paper_to_code_names_real_things():
     tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/test_*.py"))
-    rows = re.findall(r"\| (`.*`) \| `(test_\w+)` \|", PAGES["docs/papers.md"])
+    rows = re.findall(r"\| (`.*`) \| `(test_\w+)` \|", PAGES["docs/methods/papers.md"])
     assert len(rows) > 20
     for names, test in rows:
         assert f"def {test}(" in tests

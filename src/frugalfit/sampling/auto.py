@@ -1,4 +1,4 @@
-"""The default method, which docs/auto.md describes.
+"""The default method, which docs/methods/auto.md describes.
 
 A shortlist is drawn at random from the pool's coreset, and a greedy design picks the rows from it. In this file,
 `positions` count rows of the pool, and `places` count rows of the coreset.
