@@ -1,6 +1,6 @@
 """Take the manual's pictures of the page again: python scripts/screenshots.py
 
-It needs the extra `dev`, and Chromium on the PATH.
+It needs the extra `dev`, and Chromium on the PATH. `make tutorials` runs it, and renews the tutorials' pictures too.
 """
 
 import shutil
@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from threading import Thread
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from frugalfit.page.server import Server
 
@@ -22,12 +22,20 @@ PICTURES = {
 }
 
 
+def photograph(page: Page, last_part: str, path: Path) -> None:
+    """Save a picture of the page, from its top to the end of the first element that the selector `last_part` finds."""
+    page.set_viewport_size({"width": WIDTH, "height": 1000})
+    page.locator("[aria-busy]").first.wait_for(state="detached")
+    bottom = page.locator(last_part).first.evaluate("part => part.getBoundingClientRect().bottom + scrollY")
+    page.screenshot(path=path, clip={"x": 0, "y": 0, "width": WIDTH, "height": bottom + 4}, full_page=True)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         server = Server(Path(folder), port=0)
         Thread(target=server.run, daemon=True).start()
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": WIDTH, "height": 1000})
+        page = browser.new_page()
         page.set_default_timeout(120_000)
         page.goto(server.address)
         with page.expect_navigation():
@@ -35,10 +43,7 @@ def main() -> None:
         for name, (tab, last_part) in PICTURES.items():
             with page.expect_navigation():
                 page.get_by_role("navigation").get_by_role("link", name=tab).click()
-            page.locator("[aria-busy]").first.wait_for(state="detached")
-            box = page.locator(last_part).first.bounding_box()
-            clip = {"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + 4}
-            page.screenshot(path=IMAGES / f"{name}.png", clip=clip, full_page=True)
+            photograph(page, last_part, IMAGES / f"{name}.png")
             print(f"Wrote docs/images/{name}.png")
 
 
