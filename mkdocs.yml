@@ -23,28 +23,50 @@ validation:
   anchors: warn
 nav:
   - Start here: index.md
-  - How-to:
-      - A study in your browser: how-to/use-the-page.md
-      - A lab campaign, with no Python: how-to/label-from-the-command-line.md
-      - A simulator, unattended: how-to/run-a-simulator.md
-      - Predictions and their errors: how-to/predict-every-row.md
-      - The best rows, and those that pass: how-to/find-the-best-rows.md
+  - How-to, ways of working:
+      - Run a study in your browser: how-to/use-the-page.md
+      - Run a lab campaign from the command line: how-to/label-from-the-command-line.md
+      - Run a simulator unattended: how-to/run-a-simulator.md
+      - Work in batches from Python: how-to/work-in-batches.md
+  - How-to, questions:
+      - Predict every row: how-to/predict-every-row.md
+      - Find the best rows, or those that pass: how-to/find-the-best-rows.md
       - Search within ranges: how-to/search-within-ranges.md
-      - Plates and earlier results: how-to/order-plates.md
-      - Which factors matter: how-to/see-which-factors-matter.md
-      - How often does it fail?: how-to/estimate-a-failure-rate.md
-      - Totals, audits and evaluations: how-to/estimate-a-total.md
-      - Detection limits, ranges and molecules: how-to/record-detection-limits.md
-      - Embeddings, fingerprints and spectra: how-to/use-text-and-spectra.md
-      - Budgets in money: how-to/keep-to-a-budget.md
-      - Batches, old labels and failures: how-to/work-in-batches.md
-      - The trend's bound, and when to stop: how-to/estimate-coefficients.md
-      - Losses, links and features: how-to/choose-a-model.md
-      - Data frames and scikit-learn: how-to/use-data-frames.md
-      - Large pools: how-to/handle-large-pools.md
+      - Match a value: how-to/match-a-value.md
+      - Trade off several goals: how-to/trade-off-several-goals.md
+      - Estimate how often something fails: how-to/estimate-a-failure-rate.md
+      - Estimate a total or a mean: how-to/estimate-a-total.md
+      - See which factors matter: how-to/see-which-factors-matter.md
+      - Estimate coefficients: how-to/estimate-coefficients.md
+  - How-to, in the lab:
+      - Order runs that share a setting: how-to/order-plates.md
+      - Use results that you already have: how-to/use-earlier-results.md
+      - Keep to a budget in money: how-to/keep-to-a-budget.md
+      - Measure several results on each row: how-to/measure-several-targets.md
+      - Record results beyond a detection limit: how-to/record-detection-limits.md
+      - Handle failed rows and doubtful results: how-to/handle-failed-and-doubtful-results.md
+  - How-to, data and models:
+      - Learn from molecules: how-to/use-molecules.md
+      - Learn from text, embeddings or spectra: how-to/use-text-and-spectra.md
+      - Choose a model: how-to/choose-a-model.md
+      - Work with data frames and scikit-learn: how-to/use-data-frames.md
+      - Choose from millions of rows: how-to/handle-large-pools.md
   - Methods:
-      - Choosing a method: methods/sampling.md
-      - How auto works: methods/auto.md
+      - In outline: methods/index.md
+      - Sampling designs: methods/designs.md
+      - The default method: methods/auto.md
+      - Models: methods/models.md
+      - Wide pools: methods/wide-pools.md
+      - The predictive distribution: methods/predictive-distribution.md
+      - The error and the bound: methods/error.md
+      - Coefficient intervals: methods/coefficients.md
+      - Totals: methods/totals.md
+      - Searches: methods/searches.md
+      - Trade-offs and matches: methods/trade-offs.md
+      - Shares: methods/shares.md
+      - Sensitivity: methods/sensitivity.md
+      - Stopping rules: methods/stopping.md
+      - The papers' sampling methods: methods/sampling.md
       - From paper to code: methods/papers.md
       - The papers, reproduced: methods/reproduction.md
   - Reference:
@@ -53,6 +75,7 @@ nav:
       - Candidates from ranges: reference/candidates.md
       - Files and limits: reference/files.md
       - Warnings and errors: reference/notices.md
+      - Glossary: reference/glossary.md
   - Benchmarks:
       - Method and data: benchmarks/index.md
       - Predictions: benchmarks/predictions.md
