@@ -13,7 +13,11 @@ import openpyxl
 import pytest
 import typer
 
+import frugalfit as ff
 from frugalfit.cli import app
+from frugalfit.goals.answer import TOO_EARLY
+from frugalfit.goals.stopping import Stop
+from frugalfit.inference.reasons import Reason
 
 ROOT = Path(__file__).parent.parent
 PAGES = {
@@ -81,6 +85,23 @@ def test_every_command_and_option_is_in_the_reference():
         if flag[0] == "-"
     }
     assert [word for word in [*COMMANDS, *options] if word not in PAGES["docs/reference/command-line.md"]] == []
+
+
+def test_every_public_name_is_in_the_reference():
+    listed = re.findall(r"^::: frugalfit\.(?:campaign\.)?(\w+)$", PAGES["docs/reference/python.md"], re.MULTILINE)
+    assert {*ff.__all__, *ff.campaign.__all__} - set(listed) == set()
+
+
+def test_every_notice_is_in_the_reference():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("src/frugalfit/**/*.py"))
+    codes = {TOO_EARLY, *re.findall(r'Notice\(\s*"(\w+)"', source)}
+    assert len(codes) > 15
+    assert [code for code in codes if f"| `{code}` |" not in PAGES["docs/reference/notices.md"]] == []
+
+
+@pytest.mark.parametrize(("reasons", "page"), [(Reason, "reference/notices"), (Stop, "methods/stopping")])
+def test_every_reason_is_explained(reasons, page):
+    assert [reason for reason in reasons if reason not in PAGES[f"docs/{page}.md"]] == []
 
 
 def test_the_table_from_paper_to_code_names_real_things():
