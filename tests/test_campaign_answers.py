@@ -9,7 +9,7 @@ import pytest
 from lab import POOL, TRUTH, measure, parse, results
 
 import frugalfit as ff
-from frugalfit.campaign import view
+from frugalfit.campaign import snapshot
 from frugalfit.campaign.storage import model_cache
 from frugalfit.geometry import profile
 
@@ -125,8 +125,8 @@ def test_a_copied_pool_is_profiled_only_when_it_changes(labelled, monkeypatch):
 def test_a_slow_fit_is_shared_until_the_campaign_changes(labelled, monkeypatch, options):
     labelled.configure(**options)
     monkeypatch.setattr(model_cache, "LEAST_LABELS", 10)
-    fits, fit = [], view.model_of
-    monkeypatch.setattr(view, "model_of", lambda *given: fits.append(1) or fit(*given))
+    fits, fit = [], snapshot.model_of
+    monkeypatch.setattr(snapshot, "model_of", lambda *given: fits.append(1) or fit(*given))
     first, totals = labelled.predict(interval=True), labelled.total()
     np.testing.assert_allclose(labelled.predict(interval=True)[:, 1:4], first[:, 1:4], rtol=1e-6)
     assert len(fits) == 1
@@ -147,7 +147,7 @@ def test_the_labels_steer_a_flexible_campaign_s_orders_and_not_a_linear_one_s(tm
 
 def test_a_flexible_run_spends_a_plain_budget_in_rounds(campaign):
     assert campaign.run(measure, 60).labelled == 60
-    assert view.take_snapshot(campaign.path).ledger.order_sizes == [24, 18, 18]
+    assert snapshot.take_snapshot(campaign.path).ledger.order_sizes == [24, 18, 18]
 
 
 def test_a_yes_and_a_no_for_one_row_count_as_a_share(campaign):

@@ -163,12 +163,17 @@ def test_a_backtest_takes_labels_in_any_form(y):
 
 @pytest.mark.parametrize(
     "y",
-    [Y[:100], np.c_[Y, Y], np.r_[np.nan, Y[1:]], np.r_[np.inf, Y[1:]], below(9, Y), pd.Series(Y)[::-1]],
-    ids=["short", "two targets", "failed", "infinite", "beyond a limit", "reordered"],
+    [Y[:100], np.r_[np.nan, Y[1:]], np.r_[np.inf, Y[1:]], below(9, Y), pd.Series(Y)[::-1]],
+    ids=["short", "failed", "infinite", "beyond a limit", "reordered"],
 )
 def test_a_backtest_refuses_labels_that_it_cannot_use(y):
     with pytest.raises(ff.InputError):
         backtest(X, y, budgets=[10], trials=1, goal=ff.Maximize(), methods=["uniform"])
+
+
+def test_a_backtest_refuses_two_targets_unless_a_goal_says_what_they_are_for():
+    with pytest.raises(ff.InputError, match="2 targets"):
+        backtest(X, np.c_[Y, Y], budgets=[10], trials=1)
 
 
 @pytest.mark.parametrize(("sign", "text", "ends"), [(1, "<1", (0, None)), (-1, ">-1", (None, 0))])

@@ -85,7 +85,7 @@ def test_only_parquet_may_be_listed(cli):
 def test_a_short_order_does_not_pass_for_the_end_of_the_pool(cli, campaign, monkeypatch):
     ask = type(campaign).ask
     with monkeypatch.context() as patch:
-        patch.setattr(type(campaign), "ask", lambda self, count, spend: ask(self, count - 1))
+        patch.setattr(type(campaign), "ask", lambda self, count, **_: ask(self, count - 1))
         assert "all that were left" not in cli("ask", campaign.path, "-n", 5).err
     assert "all that were left" in cli("ask", campaign.path, "-n", 999).err
 

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+import re
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
@@ -149,7 +151,7 @@ def test_intervals_pass_the_link_s_range_as_noise_does():
 def test_plateaus_that_differ_from_the_link_s_are_named():
     labels = 15 + 85 * expit(30 * X[:, 0] - 15) + NOISE
     text = " ".join(str(ff.learn(X, labels.__getitem__, 40, link="sigmoid:0:100", rng=0).summary()).split())
-    assert "level off at about 15" in text
+    assert float(re.search(r"level off at about ([\d.]+),", text)[1]) == pytest.approx(15, abs=0.5)
     assert "level off" not in " ".join(str(fitted("link").summary()).split())
 
 

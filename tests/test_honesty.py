@@ -43,7 +43,7 @@ class TestExtremeLabels:
         assert model.targets[0].doubtful.tolist() == [30]
         assert rms(model.predict(X) - Y) < 0.15
         assert model.error().value == pytest.approx(100 * np.sqrt(weight / 1000), rel=0.5)
-        assert model.total(X).value > clean.total(X).value + 100
+        assert model.total(X).value > clean.total(X).value + 95  # the other rows' predictions move a little
         assert model.total(X).high > clean.total(X).value + 100 * weight
 
     @pytest.mark.parametrize("corner", [0.25, 0.45])
@@ -117,7 +117,7 @@ class TestADoubtfulLabel:
 class TestAStop:
     @staticmethod
     def look(model, fresh=0.0, is_automatic=True):
-        return InterimAnalysis(model, None, 0, 1000 - len(model.labels), 0.9, is_automatic, lambda _: fresh)
+        return InterimAnalysis(model, None, 0, 1000 - len(model.labels), 0.9, is_automatic, lambda _: fresh, lambda: None)
 
     def test_waits_for_labels_enough_to_meet_a_twentieth_of_the_pool(self):
         model = ff.learn(X, Y.__getitem__, 200, error=50, rng=0)

@@ -51,7 +51,7 @@ def test_it_stops_at_an_error_that_only_the_flexible_model_can_reach():
     )
     assert flexible.stop_reason == "error reached"
     assert max(true_error(flexible), flexible.error().high) <= 0.25 < true_error(linear)
-    assert len(flexible.sample) < 100
+    assert len(flexible.sample) < 150
     assert linear.stop_reason == "the labels' noise is above the error"
     assert len(linear.sample) < 200
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg.blas import dger
@@ -32,7 +33,7 @@ class LevelSet(AcquisitionGoal):
 
     kind = usage = "spec"
     first_size = 20
-    measures = (Measure("median_wrong", "median rows wrong"),)
+    measures: ClassVar[Sequence[Measure]] = (Measure("median_wrong", "median rows wrong"),)
     spec: tuple[Spec, ...]
 
     @classmethod
