@@ -1,8 +1,7 @@
 """The predictive distribution: each row's own, and the joint draws."""
 
-from functools import cache
-
 import re
+from functools import cache
 
 import numpy as np
 import pytest

@@ -152,8 +152,8 @@ def test_rounds_seek_out_where_a_simulator_is_hard():
 
 
 def test_labels_that_are_mostly_noise_do_not_steer():
-    assert not fitted(WAVY + 2 * NOISE).targets[0].predictor.guides_design
-    assert fitted(WAVY).targets[0].predictor.guides_design
+    assert not fitted(WAVY + 2 * NOISE).targets[0].predictor.design_guide
+    assert fitted(WAVY).targets[0].predictor.design_guide
 
 
 def test_a_saved_model_gives_the_same_for_a_row_alone_or_among_others(tmp_path):

@@ -117,7 +117,9 @@ class TestADoubtfulLabel:
 class TestAStop:
     @staticmethod
     def look(model, fresh=0.0, is_automatic=True):
-        return InterimAnalysis(model, None, 0, 1000 - len(model.labels), 0.9, is_automatic, lambda _: fresh, lambda: None)
+        return InterimAnalysis(
+            model, None, 0, 1000 - len(model.labels), 0.9, is_automatic, lambda _: fresh, lambda: None
+        )
 
     def test_waits_for_labels_enough_to_meet_a_twentieth_of_the_pool(self):
         model = ff.learn(X, Y.__getitem__, 200, error=50, rng=0)

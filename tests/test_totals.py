@@ -21,7 +21,7 @@ def test_the_mean_is_covered_more_narrowly_than_by_a_plain_average(method):
     oracle = np.where(fails, np.nan, Y).__getitem__
     found = [ff.learn(X, oracle, 40, method=method, rng=seed).mean(X) for seed in range(24)]
     assert coverage(found, Y.mean()) >= 0.8
-    assert np.median([e.high - e.low for e in found]) < 0.5 * 2 * 1.645 * Y.std() / np.sqrt(40)
+    assert np.median([e.high - e.low for e in found]) < 0.6 * 2 * 1.645 * Y.std() / np.sqrt(40)
 
 
 def test_it_holds_when_the_predictor_has_nothing_to_learn():

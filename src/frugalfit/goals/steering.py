@@ -47,8 +47,8 @@ def guides_of(fit: Fit, profile: PoolProfile) -> list[Guide]:
 def _guide(fit: Fit, position: int, profile: PoolProfile) -> Guide | None:
     """Return one target's posterior, if the labels have shown that it beats the default method's prior."""
     target = fit.targets[position]
-    if fit.kind == "flexible" and target.predictor.guides_design and not fit.options.loss.link:
-        return target.predictor.posterior_covariance
+    if fit.kind == "flexible" and not fit.options.loss.link and (guide := target.predictor.design_guide):
+        return guide.posterior_covariance
     if not target.link_may_be_right:
         return None
     training = fit.training_set(profile, position)

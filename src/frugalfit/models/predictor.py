@@ -35,9 +35,9 @@ class Predictor(Tagged, ABC):
         """Return how the doubts about these rows go together. Each variance plus its noise is about spread^2."""
 
     @property
-    def guides_design(self) -> bool:
-        """Whether `posterior_covariance` says better than the default method's prior which rows to label."""
-        return False
+    def design_guide(self) -> "Predictor | None":
+        """The predictor whose posterior says which rows to label, or None if the default method's prior does better."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +59,8 @@ class Bounded(Predictor):
         return self.inner.posterior_covariance(rows)
 
     @property
-    def guides_design(self) -> bool:
-        return self.inner.guides_design
+    def design_guide(self) -> Predictor | None:
+        return self.inner.design_guide
 
 
 def bounded(predictor: Predictor, limits: tuple[float, float]) -> Predictor:

@@ -59,14 +59,17 @@ class FlexiblePredictor(Predictor):
         return PosteriorCovariance.mixture(self.weights, [m.posterior_covariance(inputs) for m in self.members])
 
     @property
-    def guides_design(self) -> bool:
+    def design_guide(self) -> Predictor | None:
+        """The member with the most weight, alone, if the processes fit well.
+
+        A poor member has little weight but a large variance. In the mixture it would draw labels to where only it is unsure.
+        """
         unexplained = np.average([member.typical_variance for member in self.members], weights=self.weights)
         has_enough = len(self.points) >= _LEAST_LABELS_PER_COLUMN * len(self.input_map.low)
-        return bool(
-            has_enough
-            and unexplained < _MOST_UNEXPLAINED
-            and self.trend_weight + self.index_weight < _MOST_TREND_WEIGHT
-        )
+        is_curved = self.trend_weight + self.index_weight < _MOST_TREND_WEIGHT
+        if not (has_enough and is_curved and unexplained < _MOST_UNEXPLAINED):
+            return None
+        return replace(self, members=(self.members[int(self.weights.argmax())],), weights=np.ones(1))
 
     def _with_trend(self, mean: Floats, rows: Block) -> Floats:
         if self.trend is None:

@@ -35,8 +35,8 @@ class RelatedPredictor(Predictor):
         return PosteriorCovariance.mixture(self._weights, parts)
 
     @property
-    def guides_design(self) -> bool:
-        return self.joint.guides_design
+    def design_guide(self) -> Predictor | None:
+        return self if self.joint.design_guide else None
 
     @property
     def _weights(self) -> Floats:
