@@ -6,7 +6,7 @@ ONLY ?=
 # The CPU time that `make baybe` may spend.
 MINUTES ?= 10
 
-.PHONY: demo test docs wheel lowest reproduce baybe benchmarks clean
+.PHONY: demo test docs tutorials wheel lowest reproduce baybe benchmarks clean
 
 demo: .venv/installed
 	$(BIN)/frugalfit demo
@@ -20,6 +20,11 @@ test: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict
+
+# Follows the tutorials and the README, and writes their outputs and pictures again. It needs Chromium on the PATH.
+tutorials: .venv/installed-dev
+	$(BIN)/pytest -q tests/test_tutorials.py --rewrite
+	$(BIN)/python scripts/screenshots.py
 
 wheel: .venv/installed-dev
 	rm -rf dist

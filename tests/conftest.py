@@ -16,6 +16,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--rewrite", action="store_true", help="write the tutorials' outputs and pictures again")
+
+
 @pytest.fixture
 def cli(capsys, monkeypatch, tmp_path):
     """Run the command line in this process, in an empty folder."""
