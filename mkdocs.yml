@@ -23,6 +23,13 @@ validation:
   anchors: warn
 nav:
   - Start here: index.md
+  - Tutorials:
+      - Find a formulation in the browser: tutorials/formulation.md
+      - Screen a reaction: tutorials/reaction-screen.md
+      - Estimate a failure probability: tutorials/failure-probability.md
+      - Predict a compound library: tutorials/compound-library.md
+      - Audit a ledger: tutorials/audit.md
+      - Solve the papers' own problems: tutorials/papers.md
   - How-to, ways of working:
       - Run a study in your browser: how-to/use-the-page.md
       - Run a lab campaign from the command line: how-to/label-from-the-command-line.md

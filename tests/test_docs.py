@@ -4,7 +4,6 @@ import os
 import pkgutil
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +23,7 @@ PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
+FOLLOWED = re.compile("README|docs.tutorials")
 COMMANDS = typer.main.get_command(app).commands
 
 
@@ -36,7 +36,8 @@ def commands_in(page):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("frugalfit ")]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+# test_tutorials.py follows the README and the tutorials.
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python") and not FOLLOWED.match(page)])
 def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page, "exec"), {})
@@ -48,7 +49,7 @@ def test_commands_parse(page):
         COMMANDS[name].make_context(name, arguments)
 
 
-def test_the_lab_tutorial_works_step_by_step(cli):
+def test_the_lab_campaign_works_step_by_step(cli):
     Path("factors.csv").write_text(*blocks("docs/how-to/label-from-the-command-line.md", "csv"))
     for arguments in commands_in("docs/how-to/label-from-the-command-line.md"):
         if arguments[0] == "tell":
@@ -58,22 +59,6 @@ def test_the_lab_tutorial_works_step_by_step(cli):
             book.save("order.xlsx")
         assert cli(*arguments).code == 0
     assert "30 labels" in Path("report.html").read_text(encoding="utf-8")
-
-
-def test_the_readme_shows_what_its_example_prints(capsys):
-    exec(*blocks("README.md", "python"), {})
-    printed, shown = (
-        re.split(r"(\d\.\d+)", text.strip()) for text in (capsys.readouterr().out, *blocks("README.md", "text"))
-    )
-    assert printed[::2] == shown[::2]
-    assert [float(x) for x in printed[1::2]] == pytest.approx([float(x) for x in shown[1::2]], abs=0.015)
-
-
-def test_the_readme_s_commands_run_in_a_fresh_clone(cli):
-    Path("docs").mkdir()
-    shutil.copy(ROOT / "docs/factors.csv", "docs")
-    for arguments in commands_in("README.md"):
-        assert cli(*arguments).code == 0
 
 
 def test_every_command_and_option_is_in_the_reference():

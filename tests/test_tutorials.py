@@ -169,3 +169,12 @@ def test_the_papers_own_problems(follow, finish):
     assert np.median(ratios["auto"]) < np.median(ratios["two-stage"]) < np.median(ratios["uniform"])
     assert trapped["leveraged-volume"][-1] < 1.1 < 1.3 < trapped["volume"][-1]
     finish(reader)
+
+
+def test_the_readme(follow, finish):
+    reader = follow("README.md")
+    spring, model, peaks = (reader.variables[name] for name in ("spring", "model", "peaks"))
+    miss = np.sqrt(np.mean((peaks - spring.simulate(spring.X)) ** 2))
+    assert miss < 0.02
+    assert model.error().value == pytest.approx(miss, abs=0.01)
+    finish(reader)
