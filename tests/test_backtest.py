@@ -155,7 +155,7 @@ def test_a_learned_link_runs_in_rounds_and_is_set_beside_a_straight_line(hill):
         (["--goal", "maximize", "--spec", "crop >= 1e9"], "nothing to find"),
         (["--spec", "crop >= 3"], "rows wrong"),
         (["--goal", "total"], "median width"),
-        (["--link", "auto"], "Does the learned link help?"),
+        (["--link", "auto"], "Does it help to learn a curve"),
         (["--goal", "minimize soil", "--spec", "crop >= 3"], "feature of numbers"),
     ],
 )

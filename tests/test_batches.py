@@ -41,9 +41,9 @@ def test_auto_can_follow_another_method():
 
 
 def test_a_method_without_batches_names_one_that_has_them():
-    with pytest.raises(ff.InputError, match=r"no batches.*'auto'"):
+    with pytest.raises(ff.InputError, match=r"all at once.*'auto'"):
         ff.select(X, 10, after=ff.select(X, 20, method="volume", rng=0))
-    with pytest.raises(ff.InputError, match="no batches"):
+    with pytest.raises(ff.InputError, match="all at once"):
         ff.learn(X, pytest.fail, epsilon=0.1, method="two-stage")
 
 
@@ -111,8 +111,8 @@ def test_a_target_that_is_already_met_buys_nothing():
         ({}, "Give a budget"),
         ({"epsilon": 0}, "epsilon"),
         ({"epsilon": 0.1, "confidence": 90}, "0.9"),
-        ({"budget": 9, "after": ff.Sample.given([1, 2])}, "needs its labels"),
-        ({"budget": 9, "labels": [1, 2]}, "needs its rows"),
+        ({"budget": 9, "after": ff.Sample.given([1, 2])}, "need their labels"),
+        ({"budget": 9, "labels": [1, 2]}, "without the rows"),
         ({"budget": 9, "after": [1, 2]}, "Sample.given"),
     ],
 )

@@ -65,7 +65,7 @@ def test_doubtful_results_are_refused_whole(campaign, tell):
     for id_, text, cause in [
         ("X-9", "4", "no ID"),
         (unasked, "4", "never asked"),
-        (other, "ND", "its limit"),
+        (other, "ND", "limit of detection"),
         (other, "-inf", "infinite"),
         (other, "1,234", "--decimal"),
         (other, "(5)", "not a number"),

@@ -29,7 +29,7 @@ def test_limits_are_kept_as_told_and_fitted_as_limits(campaign):
     assert beyond["y"].mean() > TOP
     with pytest.raises(ff.InputError, match=f"already has the label >{TOP}"):
         campaign.tell({beyond["mix"][0]: TOP})
-    with pytest.raises(ff.InputError, match="p = 1 cannot allow"):
+    with pytest.raises(ff.InputError, match="p = 1 needs exact values"):
         campaign.configure(p=1)
     new = POOL.filter(~pl.col("mix").is_in(list(told)))
     (score,) = campaign.validate(new.with_columns(y=pl.Series([str(read(id_)) for id_ in new["mix"]])))
@@ -48,7 +48,7 @@ def test_repeats_and_corrections_keep_their_side(campaign):
 
 @pytest.mark.parametrize("cell", ["ND", "n.d.", "<LOD"])
 def test_a_result_that_was_not_detected_needs_its_limit(campaign, cell):
-    with pytest.raises(ff.InputError, match="does not say its limit"):
+    with pytest.raises(ff.InputError, match="does not say what the limit"):
         campaign.tell({campaign.ask(1)["mix"][0]: cell})
 
 

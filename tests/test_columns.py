@@ -277,7 +277,7 @@ def test_prices_and_groups_are_features_only_if_named_so(cli, also):
     options = ["--id", "plot", "--cost", "rain", "--group", "soil", "--group-cost", 50, *also]
     said = cli("init", "c.frugal", "--pool", "pool.csv", "--target", "crop", *options).err
     assert list(ff.Campaign("c.frugal").settings.kinds) == ["rain", "soil"] * bool(also) + ["sun"]
-    assert said.count("no feature") == (0 if also else 2)
+    assert said.count("not used by the model") == (0 if also else 2)
 
 
 @pytest.mark.parametrize(
@@ -318,7 +318,7 @@ def test_later_tables_have_the_level_of_an_empty_cell_too(create):
     order = campaign.ask(40)
     assert order["hail"].to_list().count("(missing)") == 32
     results = pool.with_columns(truth)
-    with pytest.raises(ff.InputError, match="'H' is not this row's own"):
+    with pytest.raises(ff.InputError, match="'H' differs from"):
         campaign.tell(results.with_columns(hail=pl.lit("H")))
     campaign.tell(results[:20])
     campaign.tell(order.drop("crop").join(results[20:]["plot", "crop"], on="plot"))
@@ -333,7 +333,7 @@ def test_an_order_with_a_text_too_long_for_a_cell_can_be_told(tmp_path, create, 
         write_table([campaign.ask(3).with_columns(crop=5.0)], file, ".xlsx")
     sheet = read_table(tmp_path / "order.xlsx").cells
     assert 32_760 < len(sheet["log"][0].encode("utf-16-le")) / 2 <= 32_767
-    with pytest.raises(ff.InputError, match="not this row's own"):
+    with pytest.raises(ff.InputError, match="that the campaign has for this ID"):
         campaign.tell(sheet.with_columns(pl.col("log").reverse()))
     campaign.tell(tmp_path / "order.xlsx")
     assert campaign.pending().is_empty()

@@ -146,7 +146,7 @@ def test_a_label_below_a_spec_s_own_limit_does_not_meet_it():
 def test_known_values_are_not_matched_to_other_rows():
     table, spec = pd.DataFrame(X, columns=["a", "price", "c"], index=np.arange(200) + 5), ff.Spec(low=11)
     model = ff.learn(table, Y.__getitem__, 12, goal=ff.Minimize("price", spec=spec), rng=0)
-    with pytest.raises(ff.InputError, match="X's own values"):
+    with pytest.raises(ff.InputError, match="values for these rows"):
         model.best(table[::-1])
     assert 199 - model.best(table[::-1], 1, ff.Minimize("price", spec=spec)) == model.best(table, 1)
     backwards = ff.Minimize(table.price[::-1], spec=spec)

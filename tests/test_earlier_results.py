@@ -72,7 +72,7 @@ def test_a_search_within_ranges_takes_earlier_results_but_a_fair_draw_does_not_g
     assert campaign.export()["price"].to_list() == pytest.approx([0.62345, 2])
     assert campaign.rows_left == 100
     fair = ff.Campaign.create(tmp_path / "fair.frugal", space, "y", goal="total")
-    with pytest.raises(ff.InputError, match="fair draw"):
+    with pytest.raises(ff.InputError, match="random sample"):
         fair.tell(lines(("DMAc", 0.12345, 0.5, 1)), old=True)
 
 

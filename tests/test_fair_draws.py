@@ -69,7 +69,7 @@ def test_a_mixture_is_even_over_its_simplex(parts):
         (NORMAL | {"step": -1}, None, "step of -1"),
         (NORMAL | {"levels": [1, 2]}, None, "equally likely"),
         (NORMAL, "a + b = 100", "'a' cannot both keep its distribution"),
-        (NORMAL, "a >= 75", "Too few draws meet 'a >= 75'"),
+        (NORMAL, "a >= 75", "Too few random draws meet 'a >= 75'"),
     ],
 )
 def test_what_cannot_be_a_fair_draw_is_refused(factor, where, message):
@@ -77,7 +77,7 @@ def test_what_cannot_be_a_fair_draw_is_refused(factor, where, message):
         candidates({"a": factor, "b": (0, 100)}, 100, where=where, rng=0)
 
 
-@pytest.mark.parametrize(("row", "kind"), [("load,,,Normal,50,5", "a fair draw"), ("load,35,65,,,", "corners")])
+@pytest.mark.parametrize(("row", "kind"), [("load,,,Normal,50,5", "a random sample"), ("load,35,65,,,", "corners")])
 def test_the_command_says_which_kind_of_pool_it_made(tmp_path, row, kind):
     (path := tmp_path / "factors.csv").write_text(f"name,low,high,distribution,mean,sd\n{row}\nheat,10,30,,,\n")
     assert kind in CliRunner().invoke(app, ["candidates", str(path), "-n", "20"]).output

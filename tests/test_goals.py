@@ -147,7 +147,7 @@ def test_a_sample_and_its_model_keep_the_goal(tmp_path):
     goal = ff.Minimize(X[:, 0], spec=ff.Spec(low=-0.05))
     ff.select(X, 20, goal=goal, rng=0).save(tmp_path / "sample.json")
     sample = ff.Sample.load(tmp_path / "sample.json")
-    with pytest.raises(ff.InputError, match="needs its labels"):
+    with pytest.raises(ff.InputError, match="need their labels"):
         ff.select(X, 10, after=sample)
     for turn in range(3):
         sample = ff.select(X, 10, after=sample, labels=Y[sample.indices], rng=turn)

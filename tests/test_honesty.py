@@ -181,7 +181,7 @@ class TestAStop:
     def test_says_what_share_could_still_differ(self, tmp_path):
         campaign = ff.Campaign.create(tmp_path / "c", POOL, "y", model="linear", seed=0)
         told(campaign, 60, Y)
-        assert "you can stop. Up to 3.5% of the pool could" in campaign.status(error=5).targets["y"].advice.text
+        assert "could have been missed: up to 3.5% of the pool" in campaign.status(error=5).targets["y"].advice.text
 
     def test_is_not_claimed_where_a_small_region_runs_away(self):
         y = Y + 60 * (np.linalg.norm(X - [0.3, 0.6], axis=1) < 0.13)

@@ -63,7 +63,7 @@ def test_they_stay_as_told_in_a_saved_model_and_on_an_exception(tmp_path):
     loaded = ff.Model.load(tmp_path / "model.json")
     assert {"<3.0", ">8.0"} <= set(loaded.labels)
     np.testing.assert_allclose(ff.fit(X, loaded.sample, loaded.labels).coef, model.coef)
-    with pytest.raises(ff.InputError, match="cannot allow for") as caught:
+    with pytest.raises(ff.InputError, match="needs exact values") as caught:
         ff.learn(X, told.iloc.__getitem__, 40, p=1, rng=0)
     assert "<3.0" in caught.value.labels.tolist()
 

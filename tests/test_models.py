@@ -87,7 +87,7 @@ def test_the_estimator_takes_a_model():
         ({"budget": 30, "model": LogisticRegression()}, "classifier"),
         ({"budget": 30, "model": PLSRegression(5)}, "cannot fit"),
         ({"budget": 30, "error": 0}, "positive"),
-        ({"budget": 30, "error": 1, "method": "volume"}, "no batches"),
+        ({"budget": 30, "error": 1, "method": "volume"}, "all at once"),
         ({"error": 1}, "needs a budget"),
     ],
 )

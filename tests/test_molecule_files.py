@@ -61,7 +61,7 @@ def test_molecules_without_names_of_their_own_are_numbered(write, name, columns)
 
 @pytest.mark.parametrize("first", ["C1CC", "C1CC dye"])
 def test_a_first_line_that_is_no_molecule_is_refused_and_not_taken_for_a_header(write, first):
-    with pytest.raises(ff.InputError, match=r"row 1.*'C1CC' is no molecule"):
+    with pytest.raises(ff.InputError, match=r"row 1.*'C1CC' is not a molecule"):
         create(write("pool.smi", "\n".join([first, *MOLECULES])))
 
 
@@ -117,7 +117,7 @@ def test_later_molecule_files_serve_a_campaign_whose_columns_have_other_names(tm
     )
     campaign = ff.Campaign.create(tmp_path / "c.frugal", pool, "y", id="cid", smiles="structure", seed=0)
     campaign.ask(12)
-    with pytest.raises(ff.InputError, match="not this row's own"):
+    with pytest.raises(ff.InputError, match="that the campaign has for this ID"):
         campaign.tell(write("swapped.sdf", record(MOLECULES[1], "100", y=1)))
     results = "".join(record(smiles, str(100 + k), y=k // 3) for k, smiles in enumerate(MOLECULES))
     assert campaign.tell(write("results.sdf", results)).labelled == 12

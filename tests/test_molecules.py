@@ -59,7 +59,7 @@ def test_a_screens_reagents_are_levels_however_they_are_written(tmp_path):
 @pytest.mark.parametrize("others", [list(LIBRARY), ["CCO", "CCN"] * 10], ids=["library", "screen"])
 @pytest.mark.parametrize("wrong", ["aspirin", "C1CC", "CC O", "C(C)(C)(C)(C)C", "c1cccc1", "CCé"])
 def test_what_is_no_molecule_is_named_with_its_row(tmp_path, capfd, others, wrong):
-    with pytest.raises(ff.InputError, match=r"row 3 .*is no molecule") as refusal:
+    with pytest.raises(ff.InputError, match=r"row 3 .*is not a molecule") as refusal:
         create(tmp_path, [*others[:2], wrong, *others[2:]])
     assert wrong in str(refusal.value)
     assert not capfd.readouterr().err

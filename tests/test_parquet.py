@@ -150,8 +150,8 @@ def test_integers_of_128_bits(tmp_path):
     [
         ("a", -999, {}, True, "2.parquet, row 31.*na='-999'"),
         ("a", -999, {}, False, "2.parquet, row 31.*na='-999'"),
-        ("a", 0.5, {"na": ["0.5"]}, True, "2.parquet, row 31.*stands for no value"),
-        ("wood", "?", {"na": ["?"]}, True, "2.parquet, row 31.*stands for no value"),
+        ("a", 0.5, {"na": ["0.5"]}, True, "2.parquet, row 31.*marks an empty cell"),
+        ("wood", "?", {"na": ["?"]}, True, "2.parquet, row 31.*marks an empty cell"),
         ("wood", "Oak", {}, True, "letter case"),
     ],
 )

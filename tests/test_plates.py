@@ -68,7 +68,7 @@ def test_a_small_plate_that_is_taken_whole_stands_only_for_itself(tmp_path):
     [
         ({"at": {"temperature": 300}}, "No row has temperature = 300. The pool has 90, 105 and 120"),
         ({"at": "temperature=hot"}, "No row has temperature = hot"),
-        ({"at": "temperature"}, "is no setting"),
+        ({"at": "temperature"}, "not a column with a value"),
         ({"at": ["a=0", "a=1"]}, "two values"),
         ({"at": ["temperature=120", "solvent=xylene"]}, "together"),
         ({"same": "pressure"}, "no column 'pressure'"),

@@ -16,7 +16,7 @@ def test_a_hidden_feature_is_only_kept_off_orders(cli):
     POOL.write_csv("pool.csv")
     start = ("init", "c.frugal", "--pool", "pool.csv", "--id", "mix", "--target", "y", "--seed", 0)
     assert "no feature 'mix' to hide" in cli(*start, "--hide", "mix").err
-    assert "must show it" in cli(*start, "--hide", "site", "--group", "site").err
+    assert "must show that column" in cli(*start, "--hide", "site", "--group", "site").err
     cli(*start, "--hide", "B")
     order = parse(cli("ask", "c.frugal", "-n", 10).out)
     assert order.columns == ["mix", "a", "site", "y"]

@@ -140,7 +140,7 @@ def test_qualifiers_in_a_sheet_of_results(cli):
     assert labels(Campaign("c.frugal")) == {"a": ">999", "b": "2.0", "c": None, "d": "failed"}
 
 
-@pytest.mark.parametrize(("sign", "result", "cause"), [("about", "3", "no qualifier"), (">", "<3", "opposite sign")])
+@pytest.mark.parametrize(("sign", "result", "cause"), [("about", "3", "not a qualifier"), (">", "<3", "opposite sign")])
 def test_unclear_qualifiers_are_refused(start, sign, result, cause):
     with pytest.raises(InputError, match=cause):
         start().tell({"id": ["a"], "rel": [sign], "y": [result]}, old=True, qualifier={"y": "rel"})

@@ -30,7 +30,7 @@ def test_edited_settings_and_foreign_numbering_are_refused_but_rounding_is_not(c
     with pytest.raises(ff.InputError, match=f"{sheet['mix'][7]}.*column 'b'"):
         campaign.tell(edited)
     others = POOL.filter(~pl.col("mix").is_in(sheet["mix"].implode()))
-    with pytest.raises(ff.InputError, match="not this row's own"):
+    with pytest.raises(ff.InputError, match="that the campaign has for this ID"):
         campaign.tell(others[:9].with_columns(others["a"][9:18], y=1.0), old=True)
     assert campaign.tell(sheet.with_columns(pl.col("a", "b").round(1))).labelled == 30
 
@@ -76,7 +76,7 @@ class TestAsRun:
     def test_it_excuses_no_shuffled_sheet_or_mistyped_category(self, campaign, sheet):
         with pytest.raises(ff.InputError, match="sorted without"):
             campaign.tell(sheet.sort("y").with_columns(sheet["mix"]), as_run=True)
-        with pytest.raises(ff.InputError, match="no category of the pool"):
+        with pytest.raises(ff.InputError, match="not one of the pool's categories"):
             campaign.tell(sheet.with_columns(site=pl.lit("nort")), as_run=True)
 
     def test_dates_durations_and_whole_numbers(self, tmp_path):
@@ -238,7 +238,7 @@ def test_a_shown_decimal_may_come_back_rounded_but_not_on_another_row(tmp_path):
     pool = POOL.with_columns(score=np.random.default_rng(0).normal(size=240))
     campaign = ff.Campaign.create(tmp_path / "c", pool, "y", id="mix", show="score", seed=0)
     sheet = campaign.ask(5).with_columns(pl.col("score").cast(float).round(9), y=1.0)
-    with pytest.raises(ff.InputError, match="not this row's own"):
+    with pytest.raises(ff.InputError, match="that the campaign has for this ID"):
         campaign.tell(sheet.with_columns(pl.col("score").reverse()))
     assert campaign.tell(sheet).labelled == 5
 

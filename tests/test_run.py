@@ -304,9 +304,9 @@ def test_several_targets_come_as_a_dict(tmp_path):
     ("code", "problem"),
     [
         ("print(1); raise SystemExit(3)", "exit status 3"),
-        ("print(1); print('done')", "'done', is no finite number"),
-        ("print('nan')", "no finite number"),
-        ("print('x' + '0' * 99999)", "no finite number"),
+        ("print(1); print('done')", "'done', is not a finite number"),
+        ("print('nan')", "not a finite number"),
+        ("print('x' + '0' * 99999)", "not a finite number"),
         ("import time; print(1, flush=True); time.sleep(60)", "no answer within 1 s"),
     ],
 )

@@ -111,8 +111,8 @@ def test_a_pool_from_distributions_allows_for_its_size_and_can_be_enlarged(tmp_p
     assert run() == "margin reached"
     status = campaign.status(margin="10%")
     assert status.answer.estimates["share"].low < truth < status.answer.estimates["share"].high
-    assert "rest on the model" in status.answer.sentences[1]
-    assert "could have gone unseen" in status.answer.sentences[1]
+    assert "relies on the model" in status.answer.sentences[1]
+    assert "could have missed a separate region" in status.answer.sentences[1]
     with pytest.raises(ff.InputError, match="below 100%"):
         campaign.status(margin=10)
     with pytest.raises(ff.InputError, match="cannot shrink"):

@@ -56,7 +56,7 @@ def test_a_search_leaves_its_first_rows_and_can_be_saved_and_continued(tmp_path)
     assert len(more.pool) <= 30 + 15
     assert np.array_equal(peak(more.pool[more.sample.indices]), more.labels)
     assert peak(more.pool[more.best(more.pool, 1)])[0] > -2e-4 > peak(more.pool[:30]).max()
-    with pytest.raises(ff.InputError, match="no even draw"):
+    with pytest.raises(ff.InputError, match="not a random sample"):
         more.mean(more.pool)
 
 
@@ -109,7 +109,7 @@ def test_a_campaign_keeps_to_its_space_as_that_changes(tmp_path):
     assert 1.29 <= first["price"].max() <= 1.3
     assert first.drop("row", "y").is_unique().all()
     assert campaign.status().pool <= 150 + 16
-    with pytest.raises(ff.InputError, match="no even draw"):
+    with pytest.raises(ff.InputError, match="not a random sample"):
         campaign.total()
 
     campaign.configure(range="heat=100:140", spec="price <= 1.5")
@@ -131,10 +131,10 @@ def test_a_campaign_keeps_to_its_space_as_that_changes(tmp_path):
     [
         ({"where": "a >= 80"}, "No candidate can meet 'a >= 80'"),
         ({"spec": "price <= 0.1"}, "price <= 0.1"),
-        ({"spec": "prize <= 1"}, "'prize', which is no target or column"),
+        ({"spec": "prize <= 1"}, "'prize', which is not a target or a column"),
         ({"factors": {"cold": (0, 1)}}, "no factor 'cold'"),
         ({"range": "oven=0:1"}, "has levels"),
-        ({"goal": "total"}, "no even draw"),
+        ({"goal": "total"}, "not a random sample"),
     ],
 )
 def test_a_change_that_cannot_be_changes_nothing(tmp_path, change, cause):
@@ -195,7 +195,7 @@ def test_learn_takes_a_spec_on_a_column():
 
 @pytest.mark.parametrize(
     ("formula", "cause"),
-    [("p = 2 * xx", "names 'xx', which is no column. Did you mean 'x'"), ("x = z", "there already"), ("x * z", "no name"),
+    [("p = 2 * xx", "names 'xx', which is not a column. Did you mean 'x'"), ("x = z", "there already"), ("x * z", "no name"),
      ("p = x * z", "not linear"), ("p = y + 1", "a target")],
 )  # fmt: skip
 def test_a_bad_formula_makes_no_campaign(tmp_path, formula, cause):

@@ -202,7 +202,7 @@ def test_a_spreadsheets_error_is_no_empty_cell(read, error, name):
     rows = [["id", "x", "site", "y"], ["a", 1, "n", 5], ["b", 2, "s", 6], ["c", 4, "n", 7]]
     rows[3][rows[0].index(name)] = error
     for content in (workbook(data=rows), "\n".join(",".join(map(str, row)) for row in rows)):
-        with pytest.raises(InputError, match=f"row 4.*column '{name}'.*spreadsheet's error"):
+        with pytest.raises(InputError, match=f"row 4.*column '{name}'.*error value from a spreadsheet"):
             read(content, missing="fill")
 
 

@@ -36,7 +36,10 @@ def check_probability(name: str, value: Any) -> float:
 
 def check_epsilon(epsilon: Any) -> float:
     if not isinstance(epsilon, Real) or not 0 < float(epsilon) < math.inf:
-        raise InputError(f"epsilon must be a positive number, not {epsilon!r}. Use 0.1 for 10% above the best loss.")
+        raise InputError(
+            f"epsilon must be a positive number, not {epsilon!r}. "
+            "Use 0.1 for a fit within 10% of the one that labelling every row would give."
+        )
     return float(epsilon)
 
 
@@ -52,7 +55,7 @@ def check_positions(name: str, rows: Any, n: int | None = None) -> Positions:
     outside = values[(values < 0) | (values >= (math.inf if n is None else n))]
     if outside.size:
         last = "" if n is None else f" to {n - 1}"
-        raise InputError(f"{name} holds {outside[0]}, which is no row of X. Positions count from 0{last}.")
+        raise InputError(f"{name} holds {outside[0]}, which is not a row of X. Positions count from 0{last}.")
     return values.astype(np.intp)
 
 

@@ -20,7 +20,9 @@ def prediction_frame(X: Any, targets: list[str], values: Floats, limits: Floats,
         columns |= {name: values[:, k], f"{name}_low": limits[:, k, 0], f"{name}_high": limits[:, k, 1]}
     columns["outside"] = outside
     if len(columns) != 3 * len(targets) + 1:
-        raise InputError(f"The names {targets!r} clash with the columns for the limits, or 'outside'. Choose others.")
+        raise InputError(
+            f"The names {targets!r} clash with the added columns NAME_low, NAME_high or 'outside'. Rename the targets."
+        )
     given = nw.from_native(X, eager_only=True, pass_through=True)
     backend: Any = nw.get_native_namespace(given) if isinstance(given, nw.DataFrame) else "polars"
     frame = nw.from_dict(columns, backend=backend).to_native()

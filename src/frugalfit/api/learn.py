@@ -98,7 +98,7 @@ def learn(
             after, goal, prices = space.start(after, generator), None, (None, None, None)
             X = after.pool[X.names]
         elif isinstance(after, Sample) and after.space_pool:
-            raise InputError("after came from a space. Pass that space as X again.")
+            raise InputError("The sample in after= was chosen from a Space. Pass that same Space as X.")
         sample, profile = prepare(
             X,
             after,
@@ -135,7 +135,10 @@ def learn(
         fitted = replace(fitted, target_names=purchase.names)
         doubtful = np.concatenate([target.doubtful for target in fitted.targets])
         if rows := np.unique(fitted.sample.indices[doubtful]).tolist():
-            text = f"The other labels contradict those of rows {rows}. They count in full: check them."
+            text = (
+                f"The other labels contradict those of rows {rows}. "
+                "The model uses them as they stand, so check them for mistakes."
+            )
             Notice("doubtful_label", text).issue()
         return fitted
 
@@ -162,9 +165,7 @@ def _pursue(plan: Plan, purchase: Purchase, space: SpaceArguments | None, rng: n
                 )
             bought, has_labels = sample.indices[start:], not np.isnan(numbers_of(labels)).all()
             if len(bought) and not has_labels:
-                raise InputError(
-                    f"All of the first {len(labels)} labels failed. Check the oracle, then go on from this exception."
-                )
+                raise InputError(f"All of the first {len(labels)} labels failed. Check the oracle before you go on.")
             candidates = candidates_after(sample, profile, failed_rows(sample, labels), bought)
             is_wanted = len(bought) or plan.needs_fit(candidates)
             # A last batch spends the budget, even if a method that repeats draws asks for fewer rows.

@@ -204,8 +204,8 @@ class Model(Fit):
         barred = np.union1d(np.flatnonzero(breaks), self.sample.excluded if is_own else NO_ROWS)
         if goal is None and not is_own and wanted.has_row_values:
             raise InputError(
-                "The goal's values to optimise are for the rows that the sample was chosen from, and X has others. "
-                "Pass a goal with X's own values."
+                "The goal holds a known value, such as a price, for each row of the original pool, but this X has "
+                "other rows. Pass a goal with the values for these rows."
             )
         ranking = wanted.rank(PoolPosterior(self, pool, is_own, barred), check_count("n", n))
         if ranking.chances[0] < SURE:

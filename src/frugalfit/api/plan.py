@@ -98,11 +98,13 @@ class Plan:
             return replace(plan, budget=check_budget(budget, self.prices))
         if self.goal.later_size and not self.rules:
             raise InputError(
-                "This goal needs a budget, since no label can show that it is done. Say the most to spend."
+                "This goal needs a budget, since it has no point at which it is finished. "
+                "Pass the most that you will spend."
             )
         if not self.rules:
             raise InputError(
-                "Give a budget of labels, or an epsilon to reach (0.1 is within 10% of the best loss), or both."
+                "Give a budget of labels, or an epsilon to reach (0.1 stops when the fit is within 10% of the fit "
+                "that labelling every row would give), or both."
             )
         cap = max(rule.default_budget(self.profile) for rule in self.rules)
         return replace(plan, budget=cap * self._typical_price, is_capped=True)

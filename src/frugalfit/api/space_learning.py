@@ -50,7 +50,10 @@ class SpaceArguments:
         if after and (
             (goal is None and after.goal and after.goal.has_row_values) or (after.prices and not any(prices))
         ):
-            raise InputError("The space's new rows need their own known values. Pass the goal and any prices again.")
+            raise InputError(
+                "Going on in a space makes new rows, and their known values must be worked out anew. "
+                "Pass the goal and any prices again."
+            )
         if after and goal is None:
             return cls(space, after.goal, after.known_specs, *prices, names)
         corner = space.frame(np.array([[factor.low for factor in space.factors]]))

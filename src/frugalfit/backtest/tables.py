@@ -31,12 +31,23 @@ def sections_of(outcomes: Sequence[Outcome], labels: Floats, goal: Goal | None) 
         ]
         sections.append(_comparison(sentences, outcomes, "error", rough))
     if linked := [outcome for outcome in outcomes if STRAIGHT_ERROR.key in outcome.scores]:
-        sentences = ["Does the learned link help? It does where the median error is lower with it."]
+        sentences = [
+            (
+                "Does it help to learn a curve (the link) between the formula and the labels? "
+                "It does where the median error is lower with the link than without."
+            )
+        ]
         sections.append(_scores(sentences, linked, [Measure("median_error", "with the link", rough), STRAIGHT_ERROR]))
     if all(outcome.median_excess is None for outcome in outcomes):
-        text = "There is no excess to show: with so many columns for the rows, a fit to all labels passes through each."
+        text = (
+            "The trend is not scored. The table has so many columns that a formula can fit every label exactly, so "
+            "there is no best fit to compare with."
+        )
         return [*sections, Section([text])]
-    text = "How close is the trend? The excess is how far its loss over the whole table lies above the all-label fit's."
+    text = (
+        "How close is the trend, which is the fitted formula, to the one that all the labels would give? "
+        "An excess of 10% means that its loss (usually the sum of squared misses) over the whole table is 10% higher."
+    )
     return [*sections, _comparison([text], outcomes, "excess", percent)]
 
 

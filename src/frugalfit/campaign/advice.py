@@ -53,11 +53,14 @@ class Advice:
             text = f"Your goal of {aim} cannot be judged until this target has labels."
             return cls("Wait for the pending rows" if pending else "Go on", text, None, price)
         if is_wide and plan.rule(EpsilonRule):
-            note = f"With so many columns the trend has no bound, so {option('epsilon')} cannot be judged."
+            note = (
+                "With so many columns, the labels cannot show how settled the trend's coefficients are, so "
+                f"{option('epsilon')} cannot be judged."
+            )
             if not (error and error.limit(k)):
                 return cls(
                     "Judge by the error",
-                    f"{note} Pass {option('error')} with the miss that you could accept.",
+                    f"{note} Pass {option('error')} with the largest typical error that you could accept.",
                     None,
                     price,
                 )
@@ -75,7 +78,7 @@ class Advice:
             return cls("No rows are left", f"Your goal of {aim} is not met, and every row has been tried.", None, price)
         if step.stop == Stop.NOISE:
             cause = "The labels' noise" + (
-                ", with what a linear model cannot follow," if model.kind == "linear" else ""
+                ", together with the curves that a linear model cannot follow," if model.kind == "linear" else ""
             )
             return cls(
                 "More labels will not help",
@@ -89,7 +92,8 @@ class Advice:
                 "Measure those rows another way."
             )
             remedy = (
-                f" Or, if no label can pass some value on that side, give it to {command('configure', range=None)}."
+                " Or, if the target has a lowest or highest possible value, such as 0, state it with "
+                f"{command('configure', range=None)}."
             )
             return cls("Some labels are only limits", text + remedy * (not plan.rule(EpsilonRule)), None, price)
         if step.forecast is None:
@@ -106,13 +110,13 @@ class Advice:
             and (replace(plan, rules=(error,)).decide(model, 0, candidates, targets=[k]).forecast or 0)
             >= candidates.count
         ):
-            text = f"To be sure of {aim} may take more rows than the pool has.{_floor(summary, candidates)}"
+            text = f"Making sure of {aim} may take more rows than the pool has.{_floor(summary, candidates)}"
             return cls("The goal is not in sight", text, None, price)
         cost = f", costing about {estimated_cost(step.forecast, price)}" if price else ""
         out = f" ({pending:,} on order already)" if pending else ""
         is_alone = not any(rule.describe(k) for rule in plan.rules if rule is not error)
         is_likely = limit and is_alone and summary.has_error and summary.error.value <= limit
-        lead = f"Your goal of {aim}" + (" may be met already, but to be sure" if is_likely else "")
+        lead = f"Your goal of {aim}" + (" may be met already, but making sure of it" if is_likely else "")
         return cls(
             "Go on",
             f"{lead} should take about {counted(step.forecast, 'more label')}{cost}{out}.",
@@ -136,7 +140,10 @@ def _unseen(summary: Summary) -> str:
     """Write a sentence on the share of the pool that could hide exceptions, or nothing if there is none."""
     found = summary.fit.uncertainty
     share = unseen_share(found.drawn, found.on_offer, summary.confidence)
-    return f" Up to {percent(share)} of the pool could still differ in a way that no label has shown." * bool(share > 0)
+    return (
+        f" A small group of rows that behave differently could have been missed: up to {percent(share)} of the pool."
+        * bool(share > 0)
+    )
 
 
 def _floor(summary: Summary, candidates: CandidateSet) -> str:

@@ -79,7 +79,11 @@ def _with_row(snapshot: Snapshot, row: pl.DataFrame) -> Snapshot:
 def _refuse_new_row(snapshot: Snapshot, row: pl.DataFrame, defined: list[str]) -> None:
     settings, pool = snapshot.ledger.settings, snapshot.space_pool
     if settings.reference or (snapshot.goal or Predict()).averages_pool() or (pool and pool.is_fair):
-        cause = "is a referenced one" if settings.reference else "must stay as it is for its totals and shares"
+        cause = (
+            "is a large file that the campaign only refers to"
+            if settings.reference
+            else "must stay as it is for its totals and shares"
+        )
         raise InputError(f"No row has these settings, and none can be added, since the pool {cause}.")
     if settings.cost and settings.cost not in (*settings.kinds, *defined):
         raise InputError(

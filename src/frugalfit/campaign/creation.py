@@ -21,7 +21,7 @@ from frugalfit.errors import InputError
 from frugalfit.factors.formulas import defined_name, with_defined_anew
 from frugalfit.factors.space import Space
 from frugalfit.fronts import command, option, worded
-from frugalfit.goals.text import goal_class, goal_words
+from frugalfit.goals.text import goal_class, goal_words, split_goals
 from frugalfit.pool.column import Column
 from frugalfit.pool.series import as_text
 from frugalfit.tables.columns import require_distinct_ids, with_campaign_ids, with_row_numbers
@@ -86,13 +86,17 @@ def describe(settings: Settings, source: Source) -> list[str]:
     if settings.space:
         features = space_lines(settings)
     defined = {defined_name(text): text.partition("=")[2].strip() for text in settings.formulas}
-    features += [f"{name}: known, as {formula}" for name, formula in defined.items()]
+    features += [f"{name}: calculated as {formula}" for name, formula in defined.items()]
     lines = [f"{settings.id_column}: ID" + ", numbered from 1" * settings.numbered, *features]
     lines += [
         f"{name}: molecules, as descriptors and a fingerprint" for name in settings.smiles if name not in settings.kinds
     ]
-    lines += [f"{name}: few molecules, so each is a level" for name in settings.smiles if name in settings.kinds]
-    lines += [f"{name}: kept off orders" for name in settings.hide]
+    lines += [
+        f"{name}: only a few different molecules, so each is treated as a category"
+        for name in settings.smiles
+        if name in settings.kinds
+    ]
+    lines += [f"{name}: used by the model, but left off the order sheets" for name in settings.hide]
     lines += [
         f"{name}: shown in orders" + _use(name, settings)
         for name in settings.show
@@ -134,8 +138,8 @@ def _pool_sentence(settings: Settings) -> str:
     if not settings.space:
         return f"Read {rows}."
     if settings.space["is_fair"]:
-        return f"The pool is a fair draw of {rows} from the factors."
-    later = " A search adds the settings that it orders." * is_searched(goal_class(goal_words(settings.goal)[0]))
+        return f"The pool is a random sample of {rows}, drawn from the factors."
+    later = " The search can also order settings between them." * is_searched(goal_class(goal_words(settings.goal)[0]))
     return f"The pool has {rows} that are spread over the ranges.{later}"
 
 
@@ -143,12 +147,17 @@ def goal_sentence(settings: Settings) -> str:
     """Write the campaign's goal as a sentence."""
     every = [*settings.specs, *settings.known_specs]
     specs = f", for rows that meet {listed(every)}" * bool(every)
-    book = f", against the book values in {settings.book}" * bool(settings.book)
+    book = f", by auditing the book values in {settings.book}" * bool(settings.book)
+    targets = listed(settings.targets)
     if settings.goal == "spec":
         return f"The goal is to learn which rows meet {listed(every)}."
     if settings.goal == "share":
         return f"The goal is to learn what share of the rows meets {listed(every)}."
-    return f"The goal is: {settings.goal}{specs}{book}."
+    if settings.goal == "total":
+        return f"The goal is to estimate the total and the mean of {targets}{book}."
+    # A goal such as "maximize" need not name the target if there is only one.
+    aims = [aim if " " in aim else f"{aim} {targets}" for aim in split_goals(settings.goal)]
+    return f"The goal is to {listed(aims)}{specs}."
 
 
 def _feature(column: Column, values: pl.Series, kind: str, sample: str) -> str:
@@ -174,8 +183,8 @@ def _abridged(lines: list[str], is_number: list[bool]) -> list[str]:
 def _use(name: str, settings: Settings, option: str = "") -> str:
     """Say whether a carried column is a feature too, and if not, which `option` would make it one."""
     if name in settings.kinds:
-        return "; a feature too"
-    return "; no feature" + (f", unless you also name it in {option}" if option else "")
+        return "; also used by the model"
+    return "; not used by the model" + (f", unless you also name it in {option}" if option else "")
 
 
 def _extent(values: pl.Series) -> str:
@@ -192,8 +201,8 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
     settings, db = ledger.settings, ledger.db
     if settings.reference:
         raise InputError(
-            "Rows cannot be added to a referenced pool. "
-            f"Start a campaign on the larger one, and {command('tell', old=True)}."
+            "Rows cannot be added, since this pool is a large file that the campaign only refers to. Start a new "
+            f"campaign on a file with all the rows, and give it the labels with {command('tell', old=True)}."
         )
     if not len(table):
         raise InputError(f"{table.source} has a header but no rows. Add the data below it.")

@@ -36,7 +36,8 @@ class Doubt:
     def notice(self) -> Notice:
         """The finding, with the ways to settle it."""
         text = (
-            f"Check {self.finding} It counts in full. Mend a slip with the command {command('correct')}. "
+            f"Check {self.finding} The model uses the label as it stands. "
+            f"If it is a mistake, change it with the command {command('correct')}. "
             f"If it is real, give {command('correct')} the same value, or measure the row again."
         )
         return Notice("doubtful_label", text, self.target)

@@ -36,7 +36,9 @@ def in_target_order(error: Any, targets: list[str]) -> Errors:
     if hasattr(error, "keys"):  # This is a mapping, or a pandas Series, whose order must not count.
         by_name = dict(error)
         if unknown := [name for name in by_name if name not in targets]:
-            raise InputError(f"{option('error')} names {unknown[0]!r}, which is no target. The campaign has {names}.")
+            raise InputError(
+                f"{option('error')} names {unknown[0]!r}, which is not a target. The campaign has {names}."
+            )
         return [by_name.get(name) for name in targets]
     if isinstance(error, list | tuple) or getattr(error, "ndim", None):
         if len(error) != len(targets):

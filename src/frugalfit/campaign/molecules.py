@@ -32,7 +32,7 @@ _MOST_REAGENTS = 30
 _REFERENCE_COUNT = 100
 # This relative difference is far more than rounding, and far less than a change of one in a count.
 _TOLERANCE = 1e-4
-_NO_MOLECULE = "is no molecule that RDKit can read. Correct its SMILES, or remove the row."
+_NO_MOLECULE = "is not a molecule that RDKit can read. Correct its SMILES, or remove the row."
 
 
 def feature_names(column: str) -> list[str]:
@@ -158,7 +158,8 @@ class MoleculeFeaturizer:
             if self._pool is not None:
                 Notice(
                     "rdkit_unchecked",
-                    "This model file has no molecules by which to tell whether RDKit has changed its features. "
+                    "This model file holds no molecules, so frugalfit cannot check that RDKit still describes "
+                    "molecules as it did when the model was fitted. "
                     "If RDKit was upgraded since, export the model from its campaign again.",
                 ).issue()
             return Chemistry(self._definitions[0])

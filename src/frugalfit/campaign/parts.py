@@ -14,6 +14,6 @@ def one_or_parts(pool: Any) -> Any:
         return pool[0]
     if other := next((file for file in parquet_parts(pool).files if not is_part(file)), None):
         raise InputError(
-            f"Only Parquet files can be listed as one pool, and {other.name} is none. Join the tables first."
+            f"Only Parquet files can be listed as one pool, and {other.name} is not Parquet. Join the tables first."
         )
     return pool

@@ -174,7 +174,9 @@ def _as_list(texts: Sequence[str] | str | None) -> Sequence[str]:
 def _split(text: str) -> tuple[str, str]:
     name, sign, value = str(text).partition("=")
     if not (sign and name.strip() and value.strip()):
-        raise InputError(f"{option('at', str(text), quoted=True)} is no setting. Write it as in temperature=105.")
+        raise InputError(
+            f"{option('at', str(text), quoted=True)} is not a column with a value. Write it as in temperature=105."
+        )
     return name.strip(), value
 
 

@@ -35,7 +35,7 @@ from frugalfit.tables.writing import as_written
 from frugalfit.wording import counted
 
 _BEYOND = "well outside the pool. There, a prediction is an extrapolation and may be far off."
-_IN_GAP = "where rows fail or are barred. No label speaks for that region, so a prediction there may be far off."
+_IN_GAP = "where rows fail or are barred. That region has no labels, so a prediction there may be far off."
 
 
 @dataclass(frozen=True)

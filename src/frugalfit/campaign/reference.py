@@ -223,7 +223,9 @@ def _refuse_doubtful(table: Table, name: str, kind: str, elsewhere: Any = ()) ->
     """
     coded = table.values(name).is_null() & table.cells[name].is_not_null()
     table.refuse_cell(
-        name, coded, "stands for no value, and the pool is too large to copy. Fill or drop such rows first."
+        name,
+        coded,
+        "marks an empty cell, and the pool is too large for frugalfit to fill in a copy. Fill or drop such rows first.",
     )
     if kind == "number":
         refuse_codes(table, name, table.cells[name], elsewhere)

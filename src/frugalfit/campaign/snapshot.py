@@ -291,7 +291,10 @@ class Snapshot:
         if np.setdiff1d(ledger.barred, [row.position for row in ledger.in_play]).size:
             return f"Allow some with {command('bar', undo=True)}."
         if ledger.settings.reference:
-            return f"For more rows, start a campaign on a larger pool, and {command('tell', old=True)}."
+            return (
+                "For more rows, start a campaign on a larger pool, and give it the labels with "
+                f"{command('tell', old=True)}."
+            )
         return f"Add some rows with {command('add')}."
 
     def warn_of_doubts(self) -> None:

@@ -78,8 +78,8 @@ class TargetStatus:
             return None
         cost = f", costing about {estimated_cost(summary.labels, price)} more," if price else ""
         if not summary.doubled < 0.98 * summary.error.value:
-            return f"Twice the labels{cost} would hardly lower the error."
-        return f"Twice the labels{cost} should bring the error down to about {rough(summary.doubled)}."
+            return f"Twice as many labels{cost} would hardly lower the error."
+        return f"Twice as many labels{cost} should bring the error down to about {rough(summary.doubled)}."
 
     @property
     def noise(self) -> str | None:

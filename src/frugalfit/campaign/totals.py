@@ -62,7 +62,7 @@ def grouping_column(settings: Settings, name: str) -> str:
     listed = ", ".join(map(repr, known[:12])) + (", ..." if len(known) > 12 else "")
     raise InputError(
         f"The campaign has no column {name!r} to group by. It has {listed}. "
-        f"To keep a column that is no feature, name it in {option('show')} at {command('create')}."
+        f"To keep a column that the model should not use, name it in {option('show')} at {command('create')}."
     )
 
 

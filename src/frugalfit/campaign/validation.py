@@ -92,7 +92,10 @@ def _new_exact_values(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator
             part, limits = part.with_columns(exact), limits + exact.null_count() - part[target].null_count()
         yield part
     if limits:
-        text = f"Left out {counted(limits, 'reference')} beyond a limit, since a miss needs the value itself."
+        text = (
+            f"Left out {counted(limits, 'reference')} beyond a limit, such as <0.5, since an error can only be worked "
+            "out from an exact value."
+        )
         Notice("limits_left_out", text).issue()
     if count:
         text = f"Left out {counted(count, 'value')} that the campaign already has, since the model was fitted to those."

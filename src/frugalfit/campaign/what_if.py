@@ -258,7 +258,13 @@ class Profiler:
         pairs = zip(self.sliders, values, strict=True)
         untried = [slider.name for slider, value in pairs if slider.is_untried(np.array([value]))[0]]
         if is_outside and self.model.in_gap(row)[0]:
-            return [*cautions, "This setting lies where rows fail or are barred, so no label speaks for it."]
+            return [
+                *cautions,
+                (
+                    "This setting lies where rows fail or are barred, and that region has no labels, so the prediction "
+                    "may be far off."
+                ),
+            ]
         if is_outside:
             return [*cautions, "This setting is well outside the pool, so the prediction may be far off."]
         return cautions + [f"No row has been labelled with such a value of {listed(untried)}."] * bool(untried)

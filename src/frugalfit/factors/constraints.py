@@ -176,7 +176,7 @@ class _Parser:
         if not re.fullmatch(r"_f\d+", name) or name in self.text:
             near = difflib.get_close_matches(name, self.names, n=1)
             hint = f"Did you mean {near[0]!r}?" if near else f"The {self.noun}s are {', '.join(self.names[:40])}."
-            raise InputError(f"{self.subject} names {name!r}, which is no {self.noun}. {hint}")
+            raise InputError(f"{self.subject} names {name!r}, which is not a {self.noun}. {hint}")
         if (place := int(name[2:])) >= len(self.factors):
             return self.formulas[place - len(self.factors)].ratio
         if self.factors[place].labels:
@@ -208,7 +208,7 @@ class _Parser:
         ends = denominator[:-1] * np.array([[factor.low, factor.high] for factor in self.factors]).T
         least, most = ends.min(axis=0).sum() + denominator[-1], ends.max(axis=0).sum() + denominator[-1]
         if least < 0 < most or least == most == 0:
-            self._refuse("divides by what can be 0 or change its sign")
+            self._refuse("divides by something that can be 0 or can change its sign")
         form = numerator if most > 0 else -numerator
         if not np.isfinite(form).all() or not form[:-1].any():
             self._refuse("does not limit any factor")

@@ -66,8 +66,9 @@ def _by_hit_and_run(layout: Layout, copula: Copula, n: int) -> Floats:
     unfit = [each.name for each in region.factors if not each.is_uniform or (each.is_discrete and each.count > 1)]
     if unfit := unfit + [layout.factors[j].name for j in copula.members if j in layout.constrained]:
         raise InputError(
-            f"Too few draws meet {region.rules} for a fair pool of {n:,} rows, given the values of {unfit[0]!r}. "
-            "Loosen it, ask for fewer rows, narrow low and high, or give its factors plain ranges with no step."
+            f"Too few random draws meet {region.rules} to make a pool of {n:,} rows, given the values that "
+            f"{unfit[0]!r} can take. "
+            "Loosen the rule, ask for fewer rows, narrow low and high, or give its factors plain ranges with no step."
         )
     units = qmc.Sobol(len(layout.varying), rng=layout.rng).random_base2((n - 1).bit_length())[:n]
     points = layout.from_unit(copula.join(units, layout.varying))

@@ -71,8 +71,9 @@ class SpacePool:
     def require_fair(self) -> None:
         if not self.stands_for_space:
             raise InputError(
-                "This pool is no even draw from the ranges, so a mean or a share over it would be biased. "
-                f"For that, start on the ranges anew with a goal such as {option('goal', 'total')}, and keep them as they are."
+                "This pool is not a random sample of the ranges, so a mean or a share over it would be biased. To "
+                f"estimate one, start a new campaign on the ranges with a goal such as {option('goal', 'total')}, and "
+                "do not change the ranges afterwards."
             )
 
     def positions_of(self, rows: pl.DataFrame) -> Positions:

@@ -72,8 +72,8 @@ class EncoderFiles:
             ) from error
         except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
             raise InputError(
-                f"The encoder {self.name!r} is no folder, nor a model that Hugging Face shows you. Check its name. "
-                "For a private model, set HF_TOKEN."
+                f"The encoder {self.name!r} is neither a folder nor a model that you can reach on Hugging Face. "
+                "Check its name. For a private model, set HF_TOKEN."
             ) from error
         except errors.RevisionNotFoundError as error:
             raise InputError(

@@ -97,7 +97,8 @@ class Encoder:
         names = [each.name for each in self._session.get_inputs()]
         if not set(names) <= given.keys():
             raise InputError(
-                f"{self.name!r} is no text encoder: it takes {', '.join(names)}. Name another in {option('encoder')}."
+                f"{self.name!r} is not a text encoder: it takes {', '.join(names)}. "
+                f"Name another in {option('encoder')}."
             )
         states = self._session.run(None, {name: given[name] for name in names})[0]
         if states.ndim == 3:

@@ -56,7 +56,7 @@ class ModelConfig:
         if told.dtype == object and (self.options.loss != PowerLoss() or not isinstance(self.model, str)):
             obstacle = self.options.loss_argument if isinstance(self.model, str) else "a scikit-learn regressor"
             raise InputError(
-                f"Some labels lie beyond a limit, which {obstacle} cannot allow for. "
+                f"Some labels are only limits, such as <0.5, and {obstacle} needs exact values. "
                 "Use least squares, with the linear or the flexible model."
             )
 

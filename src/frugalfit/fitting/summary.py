@@ -32,28 +32,28 @@ CAUSES = {
     Reason.ALL_EQUAL: "all the labels are equal, so they show nothing of how the target varies",
     Reason.NEW_ROWS: "the rows that were added are unlike the rest, and need labels of their own",
     Reason.PLATES: (
-        "the orders that stand for the pool were each kept to one setting, and rows at some other settings have had "
-        f"no chance to be drawn. Order at those too, or without {option('same')} and {option('at')}"
+        "every order so far was limited to one setting, so the rows at some other settings could not be picked. "
+        f"Order at those settings too, or without {option('same')} and {option('at')}"
     ),
     Reason.CENSORED: "some labels are only known to lie beyond a limit",
     Reason.GAP: (
-        "the rows that failed, are barred or are still out make up a whole region of the pool, "
-        "and labels from elsewhere cannot speak for it"
+        "the rows that failed, are barred or are pending make up a whole region of the pool, and labels from "
+        "elsewhere say little about that region"
     ),
     Reason.FAILURES_SUSPECT: (
-        "the rows that failed or are still out tend to be those expected to be unusually high or low. "
-        "That may be chance, which more labels will show"
+        "the rows that failed or are pending tend to be those with unusually high or low predictions. "
+        "That may be a coincidence, and more labels will show whether it is"
     ),
     Reason.FAILURES_INFORMATIVE: (
-        "the rows that failed are those expected to be unusually high or low, so the labels that came back are no "
-        "fair sample. Measure the failed rows another way"
+        "the rows that failed are those with unusually high or low predictions, so the labels that came back are not "
+        "typical of the pool. Measure the failed rows another way"
     ),
 }
 """Why a bound or an interval is missing, worded to follow a colon."""
 
 _SCOPES = {
     Scope.UNLABELLED: "on the pool's unlabelled rows",
-    Scope.REST: "on the pool's unlabelled rows, but for the region where rows fail or are barred",
+    Scope.REST: "on the pool's unlabelled rows, outside the region where rows fail or are barred",
     Scope.NEW: "on new rows like the pool's",
     Scope.LIKE_LABELLED: "on rows like the labelled ones",
 }
@@ -154,7 +154,7 @@ class Summary:
         sure = f" ({percent(self.confidence)} sure: {rough(low)} to {rough(high)})" if math.isfinite(high) else ""
         text = (
             f"The error is about {rough(value)}{sure}: that is how far {what} {_SCOPES[self.fit.error.scope]}. "
-            f"Guessing the average for every row would miss by {rough(self.spread)}, the target's spread."
+            f"Guessing the average for every row would miss by {rough(self.spread)}."
         )
         if self.fit.error.scope == Scope.LIKE_LABELLED:
             text += worded(f" On other rows they may miss by more: {CAUSES[self.reason or Reason.HAND_PICKED]}.")
@@ -166,14 +166,14 @@ class Summary:
         if self.reason == Reason.ALL_LABELS:
             return "Every row is labelled, so these are the final coefficients."
         if self.reason == Reason.HAND_PICKED and self.table.has_intervals:
-            return worded(f"The trend has no bound: {CAUSES[self.reason]}.")
+            return worded(f"It is not known how much more labels could improve the trend: {CAUSES[self.reason]}.")
         if self.reason == Reason.TOO_FEW and self.fit.regularised:
             return (
-                "The labels are few for so many coefficients, so these are regularised (shrunk towards 0), "
-                "and have no intervals and no bound."
+                "There are few labels for so many coefficients, so the coefficients are regularised (shrunk towards "
+                "0) and have no intervals. More labels will bring intervals."
             )
         if self.reason in CAUSES:
-            return worded(f"The coefficients have no intervals and no bound: {CAUSES[self.reason]}.")
+            return worded(f"The coefficients have no intervals, and may still change a lot: {CAUSES[self.reason]}.")
         exact = "The labels fit the trend exactly, though rare exceptions may have been missed. "
         return exact * (self.reason == Reason.EXACT) + (
             f"With {percent(self.confidence)} confidence, labelling every row would improve the trend's fit by at most "
@@ -189,7 +189,10 @@ class Summary:
             return (
                 "This model was saved by an earlier release, so its intervals are for the fit to every row of the pool."
             )
-        text = "As in any regression, the intervals are for the process that made the data, and take rows to be independent."
+        text = (
+            "As in any regression, each interval is for the true coefficient behind the data, and assumes that the "
+            "rows are independent."
+        )
         if self.reason == Reason.HAND_PICKED:
             text += (
                 " The rows were picked by hand, so the intervals also assume that the trend has the right form, "

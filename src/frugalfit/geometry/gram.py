@@ -71,7 +71,9 @@ def _large_offsets(pool: Pool, features: FeatureMap | None, intercept: bool) -> 
     head = np.sort(dense(next(tiles(rows, features))), axis=0)
     peak = np.maximum(-head[0], head[-1])
     if (tiny := np.flatnonzero((peak > 0) & (peak < 1e-140))).size and features is None:
-        raise InputError(f"X's values near {pool.locate(0, tiny[0])} are too small to square. Rescale that column.")
+        raise InputError(
+            f"X's values near {pool.locate(0, tiny[0])} are too small to compute with. Rescale that column."
+        )
     median = head[len(head) // 2]
     return np.where(intercept & (np.abs(median) > 4 * (head[-1] - head[0])), median, 0.0)
 

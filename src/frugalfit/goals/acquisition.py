@@ -82,7 +82,8 @@ class AcquisitionGoal(Goal, ABC):
         require_batches(config.options.method, "go on in rounds for this goal")
         if not isinstance(config.model, str):
             raise InputError(
-                "This goal needs a model that knows where it is unsure, which a regressor does not. Leave out model."
+                "This goal needs a model that says how unsure each prediction is, and a scikit-learn regressor does "
+                "not. Leave out model=."
             )
         return True
 
@@ -197,10 +198,10 @@ def describe_row(question: Question, rows: RowTable, place: int) -> tuple[str, R
     if fit.options.loss.is_binary:
         predicted = f"its chance of {name} is {chance_in_words(estimate.value)}"
     else:
-        predicted = f"its {name} is predicted as {limits_in_words(estimate, question.confidence)}"
-    measured, seen = None, "not yet measured"
+        predicted = f"its {name} is predicted to be {limits_in_words(estimate, question.confidence)}"
+    measured, seen = None, "and has not been measured yet"
     for own in np.flatnonzero((fit.sample.indices == positions[0]) & np.isfinite(fit.target_values(target))).tolist():
-        measured, seen = fit.label_as_told(target, own), f"measured as {fit.label_in_words(target, own)}"
+        measured, seen = fit.label_as_told(target, own), f"and was measured as {fit.label_in_words(target, own)}"
     known = "".join(f"its {column} is {values[place]:.6g}, and " for column, values in rows.known.items())
     record = {"id": id_, "measured": measured} | estimate.to_record()
     if rows.specs:

@@ -22,8 +22,8 @@ from frugalfit.wording import counted, listed, share
 _MOST_SHOWN = 100
 _KNEE = "best balance"
 _CAPTION = (
-    "No row that is known to qualify beats those on the front on every goal. They are drawn where the model puts them, "
-    "which allows for noise, so a lucky reading may lie beyond them."
+    "The front is the rows that no other acceptable row beats on every goal. "
+    "They are drawn at their predicted values, which smooth out noise, so a lucky reading may lie beyond the front."
 )
 
 
@@ -124,12 +124,13 @@ def describe_front(front: Front, question: Question, table_of: Callable[[Ranking
         f"The {shown.roles[places[row]]} is at {_in_words(front, question, shown, places[row])}" for row in roles
     ]
     sentences.append(
-        f"The front, where no goal can gain unless another loses, has {counted(size, 'row')}: "
-        f"{(measured := int(front.is_measured[front.positions].sum())):,} measured and {size - measured:,} only predicted."
+        f"The front is the rows that no other row beats on every goal. It has {counted(size, 'row')}: "
+        f"{(measured := int(front.is_measured[front.positions].sum())):,} measured and {size - measured:,} only "
+        "predicted."
     )
     if len(growth := front.growth()) > 1:
         sentences.append(
-            "Order by order, the measured rows had covered this much of what they cover now (their hypervolume): "
+            "Progress after each order, as a share of the progress so far (by hypervolume): "
             f"{abridged([share(each) for each in growth])}."
         )
     records = [_record(question, shown, place) for place in range(len(places))]

@@ -172,8 +172,8 @@ class Goal(Tagged):
     def with_margin(self, margin: str, rows: int) -> "Goal":
         """Return the goal with a margin, as the user wrote it, for a pool of so many rows."""
         raise InputError(
-            f"{option('margin')} is for a total, and these labels are for another goal. "
-            f"Use {command('configure', goal='total')}."
+            f"{option('margin')} is for a total or a share, and these labels are for another goal. "
+            f"Leave it out, or change the goal with {command('configure', goal='total')}."
         )
 
     def is_adaptive(self, config: ModelConfig, candidates: CandidateSet, rules: Sequence[StoppingRule]) -> bool:
@@ -205,7 +205,9 @@ class Goal(Tagged):
 
     def rank(self, posterior: PoolPosterior, count: int) -> Ranking:
         """Return a pool's best rows."""
-        raise InputError("best needs to know what is best. Pass goal=Maximize(), Minimize() or a Spec.")
+        raise InputError(
+            "The model has no goal that says which rows are best. Pass goal=Maximize(), Minimize() or a Spec."
+        )
 
     def progress_chart(self, fit: Fit, name: str) -> Chart | None:
         """Chart how the goal has advanced as labels came in, if it can. `name` is that of the value that it follows."""

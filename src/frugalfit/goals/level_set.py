@@ -93,7 +93,7 @@ class LevelSet(AcquisitionGoal):
             f"{counted(passing, 'row')} surely meet{'s' * (passing == 1)} {self.specs_in_words(question)}, "
             f"{failing:,} surely {'does' if failing == 1 else 'do'} not, and "
             f"{doubt:,} {'is' if doubt == 1 else 'are'} in doubt.",
-            f"Surely means a chance of at least {percent(SURE)}.",
+            f'"Surely" means a chance of at least {percent(SURE)}.',
         ]
         return Answer(
             sentences,
@@ -110,4 +110,9 @@ class LevelSet(AcquisitionGoal):
 
     def describe_backtest(self, truth: Floats) -> list[str]:
         passing = meets_all(self.spec, truth).sum()
-        return [f"Of {len(truth):,} rows, {passing:,} meet the spec. How many are put on the wrong side of it?"]
+        return [
+            (
+                f"Of {len(truth):,} rows, {passing:,} meet the spec. "
+                "How many unlabelled rows does the model wrongly call a pass or a fail?"
+            )
+        ]

@@ -71,7 +71,7 @@ class Match(Search):
         return np.abs(values - self.value)
 
     def quantity_name(self, targets: Sequence[str]) -> str:
-        return f"gap to {self.value:,.10g} in {self.name(targets)}"
+        return f"distance of {self.name(targets)} from {self.value:,.10g}"
 
     def utility(self, posterior: PoolPosterior) -> Floats:
         """Rank by the expected gap, so that a row which is sure to be near beats one whose vague prediction is nearer."""

@@ -48,7 +48,7 @@ def outlook(question: Question, chance_of: ChanceToBeat, known: Floats, best: in
     if not question.profile.scaled_by and chance <= 1 - SURE and chances.sum() < 0.5:
         return chance, Notice("used_up", f"The list looks used up: probably no untried row is better. {remedy}")
     aim = "meets the spec" if best is None else "beats the best so far"
-    return chance, f"The chance that the next order's most promising row {aim} is {chance_in_words(chance)}."
+    return chance, f"If you order more, the chance that the most promising new row {aim} is {chance_in_words(chance)}."
 
 
 def _is_open(question: Question) -> Mask:

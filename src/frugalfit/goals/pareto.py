@@ -170,7 +170,8 @@ class Pareto(AcquisitionGoal):
             return ["No row of the table meets the spec, so there is nothing to find."]
         return [
             f"How much of the front is found? The table's own front has {counted(size, 'row')}.",
-            "Its hypervolume is the size of the region that those rows beat. The labelled rows miss a share of it.",
+            "A front is scored by its hypervolume: the range of outcomes that its rows beat. "
+            "The table shows how much of that the labelled rows miss, so 0% means that the whole front was found.",
         ]
 
     def merits(self, values: ByTarget, known: Known) -> Floats:

@@ -96,12 +96,12 @@ class PassingShare:
             text = f"It is too early to say what share meets {specs_in_words}: the labels are too few, or all equal."
             return Answer(details={"share": None}, notices=[Notice(TOO_EARLY, text)])
         found, notices = self.estimate(confidence), []
-        basis = "These limits rest on the model"
+        basis = "This interval relies on the model being right"
         if self.profile.is_fair_draw:
-            basis += f", and allow for the pool being a draw of only {counted(self.rows, 'row')}"
+            basis += f", and allows for the pool being a random sample of {counted(self.rows, 'row')}"
         if unseen := self.unseen(confidence):
-            basis += ". A separate region that no label points to could have gone unseen, "
-            basis += f"and could hold up to {percent(unseen)} of the {whole}"
+            basis += ". The labels could have missed a separate region that behaves differently, "
+            basis += f"which could hold up to {percent(unseen)} of the {whole}"
         if not all(self.sides_seen):
             side = "missed" if self.sides_seen[0] else "met"
             notices.append(Notice("one_side_seen", f"No label has {side} the spec yet, so the share may be far off."))

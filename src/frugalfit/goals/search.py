@@ -162,7 +162,7 @@ class Search(AcquisitionGoal):
         name = self.quantity_name(question.targets)
         if len(steps := self._best_by_order(fit)) > 1:
             among = "among rows that passed" if self.spec else "measured"
-            sentences.append(f"The best {name} {among}, order by order: {abridged(steps)}.")
+            sentences.append(f"After each order, the best {name} {among} was: {abridged(steps)}.")
         chance, remark = self._outlook(question)
         notices = [*answer.notices, remark] if isinstance(remark, Notice) else answer.notices
         sentences += [remark] if isinstance(remark, str) else []
@@ -193,10 +193,10 @@ class Search(AcquisitionGoal):
     def describe_backtest(self, truth: Floats) -> list[str]:
         best, among = self.sign * self._true_utility(truth).max(), " that meets the spec" if self.spec else ""
         return [
-            f"What is found? The table's best row{among} has {figure(best)}."
+            f"How good a row does each method find? The table's best row{among} has the value {figure(best)}."
             if np.isfinite(best)
             else "No row of the table meets the spec, so there is nothing to find.",
-            f"Hits are labelled rows among its best {percent(_TOP_SHARE)}.",
+            f"A hit is a labelled row that is among the table's best {percent(_TOP_SHARE)}.",
         ]
 
     def observed(self, fit: Fit) -> Floats:

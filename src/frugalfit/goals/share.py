@@ -46,7 +46,7 @@ class Share(LevelSet):
     pool_size = 300_000
     measures = (
         Measure("median_miss", "median miss", percent),
-        Measure("coverage", "runs that held it", percent, np.mean),
+        Measure("coverage", "intervals with the truth", percent, np.mean),
     )
     relative_margin: float | None = None
 
@@ -61,8 +61,9 @@ class Share(LevelSet):
             return replace(self, relative_margin=float(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
         except ValueError:
             raise InputError(
-                f"For a share, {option('margin')} is a part of that share, above 0 and below 100%, not {margin!r}. "
-                f"Write it as in {option('margin', '10%')}."
+                f"For a share, {option('margin')} is relative to that share, and must be above 0 and below 100%, not "
+                f"{margin!r}. "
+                f"For example, {option('margin', '10%')} asks for a share of 2% to be known to between 1.8% and 2.2%."
             ) from None
 
     def stopping_rule(self, profile: PoolProfile) -> StoppingRule | None:
@@ -94,8 +95,8 @@ class Share(LevelSet):
     def describe_backtest(self, truth: Floats) -> list[str]:
         passing = meets_all(self.spec, truth).sum()
         return [
-            f"Of {len(truth):,} rows, {passing:,} meet the spec. By what part of that does the estimate miss, and how "
-            f"often does its {percent(BACKTEST_CONFIDENCE)} interval hold it?"
+            f"Of {len(truth):,} rows, {passing:,} meet the spec. How far off is the estimate, as a percentage of that "
+            f"number, and how often does its {percent(BACKTEST_CONFIDENCE)} interval contain the truth?"
         ]
 
     def _unseen_side(self, round_: Round) -> Mask | None:

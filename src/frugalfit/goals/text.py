@@ -125,7 +125,7 @@ def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...
     for text in texts:
         if not (match := _SPEC.fullmatch(text.strip())):
             raise InputError(
-                f"{option('spec', text, quoted=True)} is no limit. "
+                f"{option('spec', text, quoted=True)} cannot be read as a limit. "
                 f'Write it in quotes, as "{targets[0]} >= 40" or "10 <= {targets[0]} <= 20".'
             )
         low, name, sign, limit = match.groups()
@@ -150,8 +150,8 @@ def parse_known_specs(texts: Sequence[str], columns: Sequence[str], targets: Seq
     """Read the specs that `split_specs` took for known ones. Each `Spec` has its column's name as its target."""
     for text in split_specs(texts, columns)[1]:
         raise InputError(
-            f"{option('spec', text, quoted=True)} names {_SPEC.split(text.strip())[2].strip()!r}, which is no target "
-            f"or column. The campaign has {listed([repr(name) for name in (*targets, *columns)], 12)}."
+            f"{option('spec', text, quoted=True)} names {_SPEC.split(text.strip())[2].strip()!r}, which is not a "
+            f"target or a column. The campaign has {listed([repr(name) for name in (*targets, *columns)], 12)}."
         )
     return [replace(spec, target=columns[spec.target]) for spec in parse_specs(texts, columns)]
 
@@ -178,7 +178,7 @@ def parse_ranges(texts: Sequence[str], targets: Sequence[str]) -> dict[str, list
         name, _, span = map(str.strip, text.rpartition("="))
         if not (match := re.fullmatch(rf"({_NUMBER})?\s*:\s*({_NUMBER})?", span)):
             raise InputError(
-                f"{option('range', text, quoted=True)} is no range. "
+                f"{option('range', text, quoted=True)} cannot be read as a range. "
                 "Write it as 0:100, as 0: for an open end, or as NAME=0:100."
             )
         low, high = parse_number(match[1] or "-inf"), parse_number(match[2] or "inf")
@@ -195,7 +195,7 @@ def parse_ranges(texts: Sequence[str], targets: Sequence[str]) -> dict[str, list
 def target_position(name: str, targets: Sequence[str], subject: str) -> int:
     """Find a target by its name, which may be left out if there is only one. `subject` begins the refusal."""
     if (position := _position(name, targets) if name or len(targets) > 1 else 0) is None:
-        problem = f"names {name!r}, which is no target" if name else "must name its target"
+        problem = f"names {name!r}, which is not a target" if name else "must name its target"
         raise InputError(f"{subject} {problem}. The targets are {listed([repr(target) for target in targets])}.")
     return position
 

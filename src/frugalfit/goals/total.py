@@ -35,7 +35,10 @@ from frugalfit.sampling.selection import Selection
 from frugalfit.sampling.survey import draw_among, draw_spread
 from frugalfit.wording import figure, percent, rough
 
-UNSEEN_ERRORS = "The limits allow for an unseen item being wrong by its whole book value, or by the worst share seen."
+UNSEEN_ERRORS = (
+    "The interval allows for errors that the sample has missed: an unchecked item may be wrong by its whole book "
+    "value, or by the largest percentage found so far if that is more."
+)
 
 # Fewer labels than this say too little of how their spread varies to set inclusion probabilities by it.
 _LEAST_TO_GUIDE = 15
@@ -56,7 +59,7 @@ class Total(Goal, ABC):
     stop_option = "margin"
     measures = (
         Measure("median_width", "median width", rough),
-        Measure("coverage", "runs that held it", percent, _share_held),
+        Measure("coverage", "intervals with the truth", percent, _share_held),
     )
 
     @abstractmethod
@@ -84,7 +87,9 @@ class Total(Goal, ABC):
             sentences.append(f"The {whole} {name} is {estimate_in_words(total, confidence)}, and its {part} {mean}.")
             if misstatement := self.misstatement(total, k):
                 size = estimate_in_words(misstatement, confidence)
-                sentences.append(f"The misstatement, which is book less total, is {size}. {UNSEEN_ERRORS}")
+                sentences.append(
+                    f"The misstatement, which is the book total minus the true total, is {size}. {UNSEEN_ERRORS}"
+                )
             if total.reason:
                 cause = CAUSES.get(total.reason, total.reason)
                 text = f"The {whole} {name} has no {lacking(total)}, so it may be far off: {cause}."
@@ -107,8 +112,9 @@ class Total(Goal, ABC):
 
     def describe_backtest(self, truth: Floats) -> list[str]:
         return [
-            f"The total is {figure(truth[:, 0].sum())}. How wide is its {percent(BACKTEST_CONFIDENCE)} interval, and how "
-            "often does that hold it? 'uniform' is a plain average of random rows."
+            f"The total is {figure(truth[:, 0].sum())}. "
+            f"How wide is its {percent(BACKTEST_CONFIDENCE)} interval, and how often does the interval contain it? "
+            "'uniform' is a plain average of random rows."
         ]
 
     def _total_at(self, analysis: InterimAnalysis) -> Estimate:
@@ -228,7 +234,7 @@ def _margin_on_total(margin: str, rows: int) -> float:
         factor, width = {"": 1, "total": 1, "mean": rows}[what.strip()], float(number)
     except (KeyError, ValueError):
         raise InputError(
-            f"{option('margin', margin, quoted=True)} is no number. Write 500 for the total, or mean:0.05."
+            f"{option('margin', margin, quoted=True)} is not a number. Write 500 for the total, or mean:0.05."
         ) from None
     return check_error(width, "margin") * factor
 

@@ -281,5 +281,5 @@ def as_link(link: "str | Link") -> Link:
 
 def _span(low: float, high: float) -> float:
     if not -np.inf < low < high < np.inf:
-        raise InputError(f"The link's range {low} to {high} is empty or endless. Give finite limits, the lower first.")
+        raise InputError(f"The link's range {low} to {high} is empty or infinite. Give finite limits, the lower first.")
     return high - low

@@ -115,7 +115,7 @@ def check_finite(name: str, told: CensoredLabels, rows: Any) -> None:
 
 def check_size(labels: Floats) -> None:
     if 0 < (largest := np.nanmax(np.abs(labels), initial=0)) < 1 / MAX_LABEL:
-        raise InputError(f"The labels are at most {largest:g}, which is too small to square. Use a smaller unit.")
+        raise InputError(f"The labels are at most {largest:g}, which is too small to compute with. Use a smaller unit.")
 
 
 def check_outcomes(name: str, told: CensoredLabels, rows: Any, loss: Loss) -> None:
@@ -159,9 +159,11 @@ def label_names(values: Any) -> tuple[str, ...]:
 def earlier_labels(sample: Selection, labels: Any, index: Any) -> CensoredLabels:
     """Check and return the labels that come with an earlier sample. `index` is the pool's, if it is a pandas frame."""
     if labels is None and len(sample):
-        raise InputError("after needs its labels. Pass them as labels=, in the order of after.indices.")
+        raise InputError("The rows in after= need their labels. Pass them as labels=, in the order of after.indices.")
     if labels is not None and not len(sample) and np.size(labels):
-        raise InputError("labels needs its rows. Pass them as after=Sample.given(positions).")
+        raise InputError(
+            "labels= was given without the rows that they belong to. Pass those as after=Sample.given(positions)."
+        )
     values = as_labels("labels", [] if labels is None else labels, len(sample))
     check_finite("labels", values, sample.indices)
     check_outcomes("labels", values, sample.indices, sample.options.loss)

@@ -31,7 +31,7 @@ def require_batches(sampler: Sampler, action: str) -> None:
     """Refuse a method that cannot draw in batches. `action` says in the message what needed them."""
     if not sampler.has_batches:
         raise InputError(
-            f"Method {sampler.name!r} draws its rows all at once, so it cannot {action}: its theory has no batches. "
+            f"Method {sampler.name!r} draws its rows all at once, so it cannot {action}. "
             "Use method='auto', 'pivotal', 'lewis' or 'uniform'."
         )
 

@@ -49,7 +49,8 @@ class BSS(Sampler):
                 return Draw(candidates.rows[kept], weights[kept], squares[kept])
             gamma = self.gamma or gamma**0.95
         raise InputError(
-            f"gamma {gamma:g} asks for about {len(kept)} labels, and the budget is {budget}. Raise either."
+            f"gamma {gamma:g} asks for about {len(kept)} labels, and the budget is {budget}. "
+            "Raise the budget, or leave gamma out."
         )
 
 

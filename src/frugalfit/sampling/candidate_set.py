@@ -91,7 +91,10 @@ class CandidateSet:
         values, vectors = np.linalg.eigh(gram)
         kept = values > len(self.profile.pool) * max(1e-7, 1e-14 * whole.condition)
         if not kept.any():
-            raise InputError("Every row that exclude leaves is all zeros. Exclude fewer rows.")
+            raise InputError(
+                "Every row that is not excluded is all zeros, so its label would teach the model nothing. "
+                "Exclude fewer rows."
+            )
         return whole.then(vectors[:, kept] / np.sqrt(values[kept]))
 
     def orthonormal(self, rows: Positions) -> Floats:

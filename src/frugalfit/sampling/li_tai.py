@@ -51,7 +51,10 @@ def _draw_within(copies: NDArray[np.int64], rate: float | None, budget: int, rng
         if 0 < len((draw := generate_sampling_matrix(copies, rate, rng)).rows) <= budget:
             return draw
     expected = np.sum(1 - (1 - rate) ** copies)
-    raise InputError(f"rate {rate:g} asks for about {expected:.3g} labels, and the budget is {budget}. Change either.")
+    raise InputError(
+        f"rate {rate:g} asks for about {expected:.3g} labels, and the budget is {budget}. "
+        "Change that rate or the budget."
+    )
 
 
 def _check_rate(name: str, rate: Any) -> None:

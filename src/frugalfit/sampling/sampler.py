@@ -66,7 +66,8 @@ class Sampler(ABC):
     def draw_for_money(self, candidates: CandidateSet, money: float, rng: np.random.Generator) -> Draw:
         """Choose new rows that together cost at most `money` at `candidates.prices`."""
         raise InputError(
-            f"Method {self.name!r} has no theory of prices or groups. Use method='auto', or leave out cost and groups."
+            f"Method {self.name!r} cannot take prices or groups into account. "
+            "Use method='auto', or leave out cost and groups."
         )
 
     def takes_everything(self, candidates: CandidateSet, budget: int) -> bool:

@@ -38,7 +38,7 @@ def refuse_codes(table: Table, column: str, values: pl.Series, beside: Any = ())
             text = f"{code:.10g}" if values.dtype != pl.Float32 else f"{code:.7g}"
             rest = f"the other values, {others[0]:.6g} to {others[-1]:.6g}" if len(others) else "any usual value"
             problem = (
-                f"lies far from {rest}, and looks like a code for no value. "
+                f"lies far from {rest}, and looks like a code for a missing value. "
                 f"If it is one, pass {option('na', text)}. If it is real, name the column in {option('number')}."
             )
             table.refuse_cell(column, pl.Series(own == code) & ~is_limit(table.cells[column]), problem)

@@ -24,7 +24,9 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 def with_ids(table: Table, name: str) -> Table:
     """Take the named column as the table's IDs."""
     ids = table.verbatim(column := table.require(name))
-    table.refuse_cell(column, ids.str.contains(SPREADSHEET_ERROR), "is a spreadsheet's error. Mend its formula.")
+    table.refuse_cell(
+        column, ids.str.contains(SPREADSHEET_ERROR), "is an error value from a spreadsheet. Mend its formula."
+    )
     return replace(table, ids=ids)
 
 
@@ -130,8 +132,8 @@ def read_feature(table: Table, column: str, kind: ColumnKind) -> pl.Series:
     if cells.dtype == pl.String and _is_truth(cells).sum() > len(cells) / 2:
         table.refuse_cell(column, ~(_is_truth(cells) | is_blank(cells)), "is neither TRUE nor FALSE. Correct it.")
     remedy = (
-        f"Correct it, name it in {option('na')} if it stands for no value, "
-        f"or name the column in {option('category')} or {option('drop')}."
+        f"Correct it, name it in {option('na')} if it marks a missing value, or name the column in "
+        f"{option('category')} or {option('drop')}."
     )
     return read_numbers_or_limits(table, column, remedy)
 

@@ -99,7 +99,7 @@ def read_results(table: Table, column: str, loss: str | None, *, limits: bool) -
     labels = read_labels(table, column, yes_no=loss == "logistic", limits=limits)
     refuse_codes(table, column, numbers := numbers_in(labels))
     if loss == "poisson":
-        table.refuse_cell(column, numbers < 0, "is negative, so it is no count. Correct it.")
+        table.refuse_cell(column, numbers < 0, "is negative, so it cannot be a count. Correct it.")
     return labels
 
 

@@ -131,7 +131,7 @@ def without_summaries(table: Table) -> Table:
         return table
     lines = table.lines.gather(found)
     listed = ", ".join(f"{table.lines[k]} ({labels[k][:20]})" for k in found[:6]) + ", ..." * (len(found) > 6)
-    note = f"Left out what sums up other rows in {table.source}: row {listed}."
+    note = f"Left out the rows of {table.source} that look like totals or averages of the others: row {listed}."
     return table.filter(~table.lines.is_in(lines.implode())).with_notes(note)
 
 

@@ -37,7 +37,7 @@ def json_table(source: str, text: str) -> Table:
     try:
         table = table_of_columns(source, names, rows, list(records), has_stored=True)
     except UnicodeError as error:
-        raise InputError(f"{source} has half of a character ({error}). Write the file again.") from error
+        raise InputError(f"{source} has an incomplete character ({error}). Write the file again.") from error
     kept = (values.alias(name.strip()) for name, values in nested.items() if name.strip() in table.cells)
     return replace(table, cells=table.cells.with_columns(kept))
 
@@ -65,7 +65,7 @@ def _records(source: str, text: str) -> dict[int, dict[str, Any]]:
     except (InputError, RecursionError) as error:
         raise InputError(f"{source} cannot be read as JSON records ({error}). {_FORM}") from error
     if odd := [place for place, record in records.items() if not isinstance(record, dict)]:
-        raise InputError(f"{place(source, odd[0])}, is no record. {_FORM}")
+        raise InputError(f"{place(source, odd[0])}, is not a record. {_FORM}")
     return records
 
 

@@ -54,11 +54,12 @@ def read_labels(table: Table, column: str, *, yes_no: bool = False, limits: bool
         table.refuse_cell(column, is_beyond, f"gives only a limit, where the value itself is needed. {remedy}")
     else:
         problem = (
-            "does not say its limit. Write that, as in <0.5 or >200. For a row that gave no result, write 'failed'."
+            "does not say what the limit of detection was. Write the limit, as in <0.5 or >200. "
+            "For a row that gave no result, write 'failed'."
         )
         table.refuse_cell(column, table.values(column).is_not_null() & text.str.contains(_UNDETECTED), problem)
     bare = with_bare_limits(table, column)
-    or_code = f"If it stands for no result yet, name it in {option('na')}."
+    or_code = f"If it means that there is no result yet, name it in {option('na')}."
     values = read_numbers(bare, column, f"{remedy} {or_code}", skip=failed | answers.is_not_null())
     values = values.cast(pl.Float64).fill_null(answers)
     if yes_no:

@@ -194,7 +194,7 @@ def _check_lengths(
             continue
         raise InputError(
             f"{place(source, line)}, has {len(row)} cells but the header has {width}: {', '.join(row)[:100]!r}. "
-            f"{remedy} If either row is no part of the table, leave it out with {option('lines')}."
+            f"{remedy} If either row is not part of the table, leave it out with {option('lines')}."
         )
 
 

@@ -43,8 +43,8 @@ def _spans(lines: str) -> list[tuple[int, int | None]]:
             first, last = int(found[1]), None if found[3] == "" else int(found[3] or found[1])
         if not found or before is None or first <= before or (last is not None and last < first):
             raise InputError(
-                f"{option('lines', lines, quoted=True)} is no rising list of numbers from 1 and ranges. "
-                "Give the header, then the data: 1,4-27, or 1,4- to read to the end."
+                f"{option('lines', lines, quoted=True)} cannot be read as line numbers in rising order, counted from "
+                "1. Give the header's line, then those of the data: 1,4-27, or 1,4- to read to the end."
             )
         spans.append((first, last))
     return spans

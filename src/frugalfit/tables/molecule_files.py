@@ -140,7 +140,7 @@ def _sd_records(source: str, text: str) -> Iterator[tuple[str, str, dict[str, st
         fields = {name: read.GetProp(name) for name in read.GetPropNames()}
         if (molecule := chemistry.sanitized(read)) is None:
             raise InputError(
-                f"{place} is no molecule that RDKit can read. Correct its structure, or remove the record."
+                f"{place} is not a molecule that RDKit can read. Correct its structure, or remove the record."
             )
         yield chemistry.smiles(molecule), title, fields
 

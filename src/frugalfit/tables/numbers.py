@@ -130,7 +130,9 @@ def _by_decimal_mark(table: Table, column: str, readings: Readings) -> pl.Series
         as_thousands = either & readings.text.str.contains(group, literal=True)
         proven = mark is not None and (readings.only(mark) & readings.text.str.contains(group, literal=True)).any()
         unclear = either if mark is None else as_thousands & (not proven)
-        table.refuse_cell(column, unclear, f"is ambiguous: it may be a decimal or a number of thousands. {_SETTLE}")
+        table.refuse_cell(
+            column, unclear, f"is ambiguous: its mark may be a decimal mark or a separator of thousands. {_SETTLE}"
+        )
     other = Decimal.POINT if mark == Decimal.COMMA else Decimal.COMMA
     table.refuse_cell(
         column, readings.only(other), f"has a decimal {other}, but the column is read with a {mark}. Retype it."

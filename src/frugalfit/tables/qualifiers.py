@@ -94,7 +94,7 @@ def _qualified(table: Table, result: str, qualifier: str) -> Table:
     # A code for an empty cell, such as -999, takes no sign.
     is_unknown = signs.is_null() & written.is_not_null() & table.values(qualifier).is_not_null()
     table.refuse_cell(
-        qualifier, is_unknown & is_number, "is no qualifier. Write <, <=, =, >= or >, or leave the cell empty."
+        qualifier, is_unknown & is_number, "is not a qualifier. Write <, <=, =, >= or >, or leave the cell empty."
     )
     own_signs = values.str.head(1).replace_strict(_SIGNS, default=None, return_dtype=pl.String)
     is_opposed = is_limit(values) & (signs != "") & (signs != own_signs)

@@ -165,7 +165,7 @@ def feature_kinds(table: Table, roles: Roles, problems: Problems) -> tuple[dict[
     notes += [
         worded(
             f"Column {name!r} seems only to count the rows, yet it is a feature. "
-            f"If it is no setting, start again with it in {option('id')} or {option('drop')}."
+            f"If the model should not use it, start again with it in {option('id')} or {option('drop')}."
         )
         for name in kinds
         if kinds[name] == "number" and name not in forced and counts_rows(table, name)

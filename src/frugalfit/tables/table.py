@@ -148,14 +148,15 @@ class Table:
         """Raise for a spreadsheet's error. Read as an empty cell or a level, it would hide a broken formula."""
         if (cells := self.values(column)).dtype == pl.String:
             problem = (
-                f"is a spreadsheet's error. Mend its formula, or name it in {option('na')} if it stands for no value."
+                "is an error value from a spreadsheet. "
+                f"Mend its formula, or name it in {option('na')} if it marks a missing value."
             )
             self.refuse_cell(column, cells.str.contains(SPREADSHEET_ERROR), problem)
 
     @property
     def lines_hint(self) -> str:
         """A sentence to end a refusal whose cause may be a row of captions or notes."""
-        return f" If the row is no part of the table, leave it out with {option('lines')}." * self.is_sheet
+        return f" If the row is not part of the table, leave it out with {option('lines')}." * self.is_sheet
 
     def filter(self, keep: pl.Series) -> "Table":
         ids, files, row_names = (

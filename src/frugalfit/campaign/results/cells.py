@@ -44,7 +44,9 @@ def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run:
             remedy = (
                 f"pass {option('as_run', True)} if the settings really differed" if is_feature else "delete this column"
             )
-            table.refuse_cell(column, wrong, f"is not this row's own {own!r}. {MISPLACED}, or {remedy}.")
+            table.refuse_cell(
+                column, wrong, f"differs from the {own!r} that the campaign has for this ID. {MISPLACED}, or {remedy}."
+            )
 
 
 def _is_rounded(table: Table, column: str, own: list[str | None]) -> pl.Series:
@@ -86,7 +88,7 @@ def take_as_run(
             if told[name][k] != told[name][first := first_seen.setdefault((row.position, name), k)]:
                 raise InputError(
                     f"{table.place(k, name)}: row {table.lines[first]} gives this ID another {name!r}. "
-                    "Repeats share their settings."
+                    "Repeated readings of a row must have the same settings, so correct one of them."
                 )
         new = {name: told[name][k] for name in names if told[name][k] not in (None, row.present(name))}
         if not correct:
@@ -118,7 +120,7 @@ def _values(ledger: Ledger, table: Table, rows: list[Row], name: str, encoding: 
     if kind == "category":
         levels = next(each.levels for each in encoding.columns if each.name == name)
         unknown = pl.Series(is_new) & ~typed.is_in(list(levels)).fill_null(True)
-        table.refuse_cell(column, unknown, "is no category of the pool. Correct it, or add a row that has it.")
+        table.refuse_cell(column, unknown, "is not one of the pool's categories. Correct it, or add a row that has it.")
     return values
 
 

@@ -58,7 +58,7 @@ def with_matched_ids(ledger: Ledger, source: Source, sheet: Sheet, allowed: Allo
     cells = sheet.table.cells.with_columns(pl.when(~lacks_id).then(sheet.table.cells[c]).alias(c) for c in others)
     table = replace(sheet.table, cells=cells, ids=ids.clone().scatter(lacks_id.arg_true(), found))
     notes = [f"Matched {counted(len(keys), 'line')} to rows by the settings."]
-    notes += [f"The pool lacked {counted(len(added), 'setting')}, and has grown by as many rows."] * bool(added)
+    notes += [f"The pool lacked {counted(len(added), 'setting')}, so a row was added for each."] * bool(added)
     return replace(sheet, table=table.with_notes(*notes))
 
 
@@ -115,7 +115,11 @@ def _added(ledger: Ledger, source: Source, table: Table, result_columns: Sequenc
     if not len(table):
         return []
     if not isinstance(source, Copy) or (settings.space and settings.has_totals):
-        cause = "is a fair draw from the ranges" if settings.space else "is a referenced one"
+        cause = (
+            "must stay a random sample of the ranges"
+            if settings.space
+            else "is a large file that the campaign only refers to"
+        )
         raise InputError(
             f"{table.place(0)}: no row has these settings, and none can be added, since the pool {cause}. "
             f"Correct them, or have the model learn from such lines with {option('related', 'earlier')}."

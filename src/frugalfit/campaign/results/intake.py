@@ -213,7 +213,9 @@ def _read_results(ledger: Ledger, table: Table, target: str, column: str, allowe
     table.refuse_cell(column, too_large, f"is beyond the limit of {MAX_LABEL:g}. Use a larger unit, or write 'failed'.")
     if ledger.settings.loss:
         unfit = pl.Series(loss.refuses(values.to_numpy()))
-        table.refuse_cell(column, unfit, f"is no label for the {loss.name} loss, which takes {loss.takes}. Correct it.")
+        table.refuse_cell(
+            column, unfit, f"is not a valid label for the {loss.name} loss, which takes {loss.takes}. Correct it."
+        )
     if not allowed.codes:
         so_far = np.array([reading for row in ledger.rows.values() for reading in row.readings(target)])
         refuse_codes(table, column, values, beside=so_far[np.isfinite(so_far)])

@@ -76,7 +76,7 @@ def refuse_slips(
         table.refuse_cell(
             table.require(name),
             pl.Series(is_far),
-            f"is far from its plan, and outside the pool{extent}. Correct it. "
+            f"is far from the planned value, and outside the pool{extent}. Correct it. "
             f"If it is real, pass {option('confirm')} with its ID, or name the column in {option('number')}.",
         )
 

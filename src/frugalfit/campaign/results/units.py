@@ -128,7 +128,7 @@ def error_as_number(ledger: Ledger, target: str, error: Any) -> Any:
         try:
             return parse_number(error)
         except (ValueError, ArithmeticError):
-            raise InputError(f"{option('error', error, quoted=True)} is no percentage. Write it as 5%.") from None
+            raise InputError(f"{option('error', error, quoted=True)} is not a percentage. Write it as 5%.") from None
     if is_percentage and isinstance(error, int | float) and error >= max(1, _largest(_results_of(ledger, target))):
         raise InputError(
             f"The results for {target!r} are percentages, which are read as fractions, so an error of {error:g} is "

@@ -69,7 +69,7 @@ class Attempt:
             self.error = ("" if isinstance(error, CannotStart) else f"{type(error).__name__}: ") + str(error)
             self.error = self.error[-_NOTE_LENGTH:]
         elif not any(math.isfinite(label) for label in self._new_labels):
-            self.error = "The label was not finite."
+            self.error = "The job gave no label: its result was empty, NaN or infinite."
         elif (loss := settings.loss_function).refuses(np.array(self.labels)).any():
             self.stops_run = True
             self.error = worded(
@@ -151,7 +151,7 @@ def _label_of(value: Any, settings: Settings) -> float:
     if isinstance(value, str) and (label := label_of_word(value)) is not None:
         if settings.loss != "logistic":
             remedy = worded(f"For yes-or-no labels, use {command('configure')} with {option('loss', 'logistic')}.")
-            raise ValueError(f"{value!r} is no number. {remedy}")
+            raise ValueError(f"{value!r} is not a number. {remedy}")
         return label
     if isinstance(value, str | Beyond):
         return parse_reading(str(value))

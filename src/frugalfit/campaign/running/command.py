@@ -88,7 +88,7 @@ class Command:
         last_line = output.last_line()
         if problem is None and (labels := _parse(last_line)) is not None:
             return labels
-        problem = problem or f"its last line, {last_line[-200:]!r}, is no finite number"
+        problem = problem or f"its last line, {last_line[-200:]!r}, is not a finite number"
         raise JobFailed(f"{problem}\n{errors.text()[-1500:]}".strip(), process.returncode in _SIGNAL_STATUSES)
 
     def _start(self, row: dict[str, Any]) -> "subprocess.Popen[bytes]":

@@ -72,7 +72,9 @@ class Ordering:
         with suppress(InputError):
             snapshot = self._snapshot()
             for doubt in snapshot.doubts(settled=True):
-                Notice("unusual_label", f"Note {doubt.finding} It counts in full.", doubt.target).issue()
+                Notice(
+                    "unusual_label", f"Note {doubt.finding} The model uses the label as it stands.", doubt.target
+                ).issue()
             snapshot.warn_of_doubts()
 
     def refit_for_display(self) -> None:

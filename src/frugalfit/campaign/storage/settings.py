@@ -149,8 +149,8 @@ class Settings:
         if side and (self.loss or self.p != 2):
             obstacle = f"the {self.loss} loss" if self.loss else f"p = {self.p:g}"
             return (
-                f"lies beyond a limit, which {obstacle} cannot allow for. "
-                f"That takes {option('loss', 'none')} and {option('p', 2)}."
+                f"is only a limit, and {obstacle} needs exact values. "
+                f"To use such results, change the model with {option('loss', 'none')} and {option('p', 2)}."
             )
         is_outside = {-1: label <= low, 0: label < low or label > high, 1: label >= high}
         if is_outside[side]:
@@ -179,7 +179,8 @@ class Settings:
         """Return a copy with the `changes` that `model_options` gave."""
         if self.loss and "loss" not in changes and changes.keys() & {"p", "link"}:
             raise InputError(
-                f"The {self.loss} loss has no p or link. To give it up, also pass {option('loss', 'none')}."
+                f"The {self.loss} loss cannot be combined with p or a link. "
+                f"To switch to those, also pass {option('loss', 'none')}."
             )
         return replace(self, **changes)
 
@@ -189,7 +190,8 @@ class Settings:
         for name in names:
             if name in (self.cost, self.group):
                 raise InputError(
-                    f"An order is bought by its {name!r}, so it must show it. Leave it out of {option('hide')}."
+                    f"The price of an order depends on {name!r}, so orders must show that column. "
+                    f"Leave it out of {option('hide')}."
                 )
             if name not in self.sheet_columns:
                 raise InputError(f"Orders have no feature {name!r} to hide. Name one of {listed(self.sheet_columns)}.")

@@ -28,7 +28,7 @@ class EpsilonRule(StoppingRule):
         return Stop.UNREACHABLE if more is None else more
 
     def describe(self, target: int) -> str:
-        return f"a trend within {percent(self.epsilon)} of its best fit"
+        return f"a trend that fits within {percent(self.epsilon)} of the best possible"
 
     def least_labels(self, profile: PoolProfile) -> int:
         return max(3 * profile.rank, least_labels(profile.rank) + 10)

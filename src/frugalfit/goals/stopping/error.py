@@ -83,7 +83,9 @@ class ErrorRule(StoppingRule):
         return labels_to_stop(len(profile.pool), self.confidence)
 
     def default_budget(self, profile: PoolProfile) -> int:
-        raise InputError("error needs a budget too, since noise may put it out of reach. Say the most to spend.")
+        raise InputError(
+            "error needs a budget too, since noise may put that error out of reach. Pass the most that you will spend."
+        )
 
     def least_non_adaptive(self, total: int, candidates: CandidateSet) -> int:
         return self.least_labels(candidates.profile)

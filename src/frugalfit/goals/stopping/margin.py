@@ -50,5 +50,6 @@ class MarginRule(StoppingRule):
 
     def default_budget(self, profile: PoolProfile) -> int:
         raise InputError(
-            "margin needs a budget too, since a narrow one may take most of the pool. Say the most to spend."
+            "margin needs a budget too, since a narrow margin may take most of the pool. "
+            "Pass the most that you will spend."
         )

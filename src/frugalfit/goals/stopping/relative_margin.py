@@ -45,13 +45,15 @@ class RelativeMarginRule(StoppingRule):
         return max(math.ceil(labels * min(excess - 1, 1)), 1)
 
     def describe(self, target: int) -> str | None:
-        return f"a share within {percent(self.margin)} of itself" if target == self.specs[0].target else None
+        return f"a relative margin of {percent(self.margin)} on the share" if target == self.specs[0].target else None
 
     def least_labels(self, profile: PoolProfile) -> int:
         return self.first_size
 
     def default_budget(self, profile: PoolProfile) -> int:
-        raise InputError("A margin needs a budget too, since noise may put it out of reach. Say the most to spend.")
+        raise InputError(
+            "A margin needs a budget too, since noise may put it out of reach. Pass the most that you will spend."
+        )
 
     def _is_confirmed(self, analysis: InterimAnalysis, now: Estimate) -> bool:
         if (fit := analysis.earlier_fit()) is None:
