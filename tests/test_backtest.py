@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -163,3 +164,9 @@ def test_each_goal_gets_its_own_table(cli, table, options, words):
     quick = ["--budget", 15, "--trials", 1, "--plot", "c.svg"]
     done = cli("backtest", table, "--target", "crop", "--id", "name", *quick, *options)
     assert words in done.out + done.err
+
+
+def test_a_refusal_advises_only_options_that_the_command_has(table, cli):
+    refusal = cli("backtest", "plots.csv", "--target", "crop").err
+    assert re.findall(r"--\w+", refusal) == ["--id", "--smiles", "--drop"]
+    assert "--text" in cli("init", "c", "--pool", "plots.csv", "--target", "crop").err

@@ -88,7 +88,7 @@ def test_the_goal_can_change_and_keeps_every_label(tmp_path, caplog):
         ({"goal": "maximize", "book": "a"}, "`book` is for"),
         ({"spec": ["y >= 5", "y <= 4"]}, "at least 5 and at most 4"),
         ({"spec": "y"}, "cannot be read as a limit"),
-        ({"spec": "z < 3"}, "no target or column"),
+        ({"spec": "z < 3"}, "not a target or a column"),
         ({"range": "5:1"}, "is empty"),
     ],
 )
@@ -197,7 +197,9 @@ def test_yes_and_no_are_told_as_chances_and_shares(tmp_path, cli):
     assert re.search(r"number of yes for y is about .* its share about \d+%", cli("status", campaign.path).out)
     assert "exact" not in cli("total", campaign.path, "--quantile", 0.1).out
     campaign.configure(goal="maximize")
-    assert re.search(r"its chance of y is .*%, and (has not been measured yet|was measured as yes)", cli("status", campaign.path).out)
+    assert re.search(
+        r"its chance of y is .*%, and (has not been measured yet|was measured as yes)", cli("status", campaign.path).out
+    )
 
 
 def test_a_remote_chance_is_given_no_digits(tmp_path, cli):

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from frugalfit import InputError
+from frugalfit import InputError, collect_notices
 from frugalfit.factors import candidates
 from frugalfit.factors.constraints import parse
 from frugalfit.factors.reading import read_factors
@@ -203,3 +203,11 @@ def test_levels_that_may_be_thousands_need_a_sign_of_decimal_commas():
     with pytest.raises(InputError, match="decimals or thousands"):
         read_factors(table)
     assert read_factors(table.with_columns(pl.col("high") + ",5"))[0].levels == (1.25, 500)
+
+
+def test_what_was_left_out_of_a_table_of_factors_is_a_notice(tmp_path, recwarn):
+    (path := tmp_path / "factors.csv").write_text("name,low,high\nheat,10,30\nname,low,high\nclay,5,30\n")
+    with collect_notices() as notices:
+        assert candidates(path, 5, rng=0).columns[1:] == ["heat", "clay"]
+    assert [(notice.code, notice.text[:8]) for notice in notices] == [("factors_read", "Left out")]
+    assert not recwarn

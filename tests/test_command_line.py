@@ -1,5 +1,7 @@
 """What all commands share: their options, and their hints."""
 
+import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -111,3 +113,13 @@ def test_ctrl_c_during_start_up_prints_nothing(tmp_path):
     (tmp_path / "typer.py").write_text("raise KeyboardInterrupt")
     done = subprocess.run([sys.executable, "-m", "frugalfit", "--help"], cwd=tmp_path, capture_output=True)
     assert (done.returncode, done.stderr) == (130, b"")
+
+
+def test_the_reference_page_is_what_the_help_says():
+    script = runpy.run_path(str(Path(__file__).parent.parent / "scripts/command_reference.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "Run python scripts/command_reference.py"
+
+
+def test_help_lists_commands_and_options_under_headings(cli):
+    assert re.search(r"Run a campaign:\n +init ", cli("--help").out)
+    assert re.search(r"Prices:\n +--cost ", cli("init", "--help").out)

@@ -83,7 +83,7 @@ def test_a_model_file_reads_a_table_as_its_campaign_does(tmp_path, cli):
     campaign.path.unlink()
     assert len(parse(expected)) == 2
     assert cli("predict", "m.json", *options).out == expected
-    assert "has no pool" in cli("predict", "m.json").err
+    assert "holds no pool" in cli("predict", "m.json").err
     assert len(ff.Model.load("m.json").labels) == 30
     record = json.loads(Path("m.json").read_text())
     record["table"]["usual"] = record["table"]["usual"][:80]

@@ -99,7 +99,7 @@ def test_fields_give_way_only_where_they_repeat_the_record(write):
         (lambda text: text.replace("$$$$\n", ">  <y>\n1"), "cut short"),
         (lambda text: text.replace("  1  2  1", "  1  9  1"), "damaged"),
         (lambda text: text.replace("$$$$\n", "") + record("N"), "more than one molecule"),
-        (lambda text: text.replace("  2  3  1", "  2  3  3"), "no molecule"),
+        (lambda text: text.replace("  2  3  1", "  2  3  3"), "not a molecule"),
     ],
 )
 def test_a_damaged_record_is_named_and_never_skipped(write, capfd, damage, words):

@@ -180,3 +180,13 @@ def test_a_model_file_holds_only_labelled_molecules_and_one_of_format_3_none(tmp
     [rows] = read_model(path).read({"smiles": ["CCCO"]}, None, Missing.REFUSE, full=False)
     assert rows["smiles heavy atoms"].to_list() == [4]
     assert "export the model from its campaign again" in caplog.text
+
+
+def test_settings_as_run_compare_molecules_and_not_their_spelling(tmp_path):
+    campaign = create(tmp_path, ["CCO", "CCN"] * 10, heat=np.arange(20) * 1.5)
+    order = campaign.ask(20).filter(smiles="CCO").head(3).with_columns(y=pl.Series([1.0, 2, 3]))
+    sheet = order.with_columns(smiles=pl.Series(["OCC", "NCC", None]))
+    assert campaign.tell(sheet, as_run=True, confirm=[order["row"][1]]).as_run == 1
+    run = dict(campaign.export()[["row", "smiles"]].rows())
+    assert [run[id_] for id_ in order["row"]] == ["CCO", "CCN", "CCO"]
+    assert campaign.tell(sheet.head(2)).already_known == 2

@@ -1,5 +1,6 @@
 """Results as people write them: percentages, money, and limits with their sign in another column."""
 
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +12,7 @@ from frugalfit.campaign.running.runner import JobsFailing
 from frugalfit.goals import Spec
 from frugalfit.goals.text import parse_ranges, parse_specs
 from frugalfit.tables.habits import Decimal, Habits
+from frugalfit.tables.labels import label_with_unit
 
 POOL = pl.DataFrame({"id": list("abcdefgh"), "x": [1.5, 2, 4, 3, 7, 6, 9, 8]})
 ASSAY = POOL.with_columns(
@@ -144,3 +146,37 @@ def test_qualifiers_in_a_sheet_of_results(cli):
 def test_unclear_qualifiers_are_refused(start, sign, result, cause):
     with pytest.raises(InputError, match=cause):
         start().tell({"id": ["a"], "rel": [sign], "y": [result]}, old=True, qualifier={"y": "rel"})
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [("12.6% $1,200", (0.126, 1200)), ("120 % 5", (1.2, 5)), ('{"y": "<5%", "z": "EUR 3.50"}', ("<0.05", 3.5))],
+)
+def test_a_program_may_print_percentages_and_money(start, cli, line, expected):
+    campaign = start(target=["y", "z"])
+    done = cli("run", campaign.path, "--budget", 2, "--", sys.executable, "-SI", "-c", f"print({line!r})")
+    assert done.code == 0, done.err
+    assert campaign.export()[["y", "z"]].rows() == [expected] * 2
+    with pytest.raises(InputError, match="percentages"):
+        campaign.tell(campaign.ask(1).with_columns(y=45, z=1))
+
+
+@pytest.mark.parametrize(
+    ("options", "answers", "cause", "kept"),
+    [
+        ({}, [45, "50%"], "leave out the % sign", [45]),
+        ({}, ["50%", 45], "over 100%", [0.5]),
+        ({}, ["$5", "£5"], "results for 'y' are in", [5]),
+        ({"spec": "y >= 80"}, ["85%"], "limit 80", []),
+    ],
+)
+def test_a_run_stops_at_a_result_on_another_scale(start, options, answers, cause, kept):
+    campaign, given = start(**options), iter(answers)
+    with pytest.raises(JobsFailing, match=cause):
+        campaign.run(lambda row: next(given), 4)
+    assert list(labels(campaign).values()) == kept
+
+
+@pytest.mark.parametrize("text", ["1,250%", "€12,50", "1,200", "%", "$"])
+def test_a_program_s_unclear_amount_is_not_guessed(text):
+    assert label_with_unit(text) is None

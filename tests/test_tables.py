@@ -192,7 +192,7 @@ def test_names_that_start_like_dates_or_money_are_levels(read, form):
 @pytest.mark.parametrize("standard", [10**5, 10**6, 10**7, 10**8, 10**10])
 def test_a_round_number_is_no_code(read, standard):
     assert read(column(120, 340, standard)).features["x"].max() == standard
-    with pytest.raises(InputError, match="code for no value"):
+    with pytest.raises(InputError, match="code for a missing value"):
         read(column(120, 340, standard - 1))
 
 

@@ -44,7 +44,11 @@ class Cell:
 
 
 class Front:
-    """Python's words for options and commands. Another front overrides all three methods."""
+    """Python's words for options and commands. Another front overrides the three methods that word them."""
+
+    def offers(self, name: str) -> bool:
+        """Say whether the user can give this option to the call that is running."""
+        return True
 
     def option(self, name: str, value: Value = None, quoted: bool = False) -> str:
         """Word an option, with any value. `quoted` says that the value is the user's own text, to be set apart."""
@@ -84,6 +88,11 @@ def using(front: Front) -> Iterator[None]:
 def option(name: str, value: Value = None, *, quoted: bool = False) -> str:
     """Mark an option in a message. Pass `quoted` if the value repeats what the user typed."""
     return _mark("option", name, value, quoted)
+
+
+def is_offered(name: str) -> bool:
+    """Say whether the user can give this option here, so that a message never advises one that would be refused."""
+    return _front.get().offers(name)
 
 
 def command(name: str, /, **options: Value) -> str:

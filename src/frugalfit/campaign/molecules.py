@@ -182,7 +182,7 @@ def with_one_spelling(table: Table, smiles: pl.Series, known: Sequence[str]) -> 
     An empty cell is a run without that reagent.
     """
     usual = {MISSING_LEVEL, *known}
-    new = [text for text in smiles.unique(maintain_order=True) if text not in usual]
+    new = [text for text in smiles.drop_nulls().unique(maintain_order=True) if text not in usual]
     if not new:
         return smiles
     chemistry = Chemistry()

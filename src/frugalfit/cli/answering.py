@@ -25,7 +25,10 @@ def best(
     out: opt.Out = None,
     confidence: opt.Confidence = 0.9,
 ) -> None:
-    """List the best rows for the goal, with their settings, predictions and measured values."""
+    """List the best rows for the goal.
+
+    Each row has its settings, its predictions with their intervals, and any measured values.
+    """
     opened = opt.open_campaign(campaign)
     with claim_output(out) as file:
         deliver([opened.best(count, confidence=confidence, rounded=not out and sys.stdout.isatty())], out, file)
@@ -34,17 +37,27 @@ def best(
 
 def predict(
     campaign: Annotated[
-        Path, Argument(metavar="CAMPAIGN", help="The file that init made, or the model that export --model wrote.")
+        Path, Argument(metavar="CAMPAIGN", help="The campaign's file, or a model file that export --model wrote.")
     ],
     table: Annotated[
-        Path | None, Argument(help="New rows, with the pool's columns in any order. By default, the pool.")
+        Path | None,
+        Argument(
+            metavar="[TABLE]",
+            help="New rows, with the pool's columns in any order. Leave it out to predict the pool's own rows.",
+        ),
     ] = None,
     out: opt.Out = None,
     interval: Annotated[
-        bool, Option("--interval", help="Add where each label would fall, and whether the row is outside the pool.")
+        bool,
+        Option(
+            "--interval",
+            help="Add the interval in which a measurement should fall (NAME_low and NAME_high), and whether the row is "
+            "unlike the pool (outside).",
+        ),
     ] = False,
     full: Annotated[
-        bool, Option("--full", help="Add the intervals, each row's own columns, and what was measured.")
+        bool,
+        Option("--full", help="Add the intervals, each row's own columns, and any measured value (NAME_measured)."),
     ] = False,
     confidence: opt.Confidence = 0.9,
     missing: opt.Gaps = Missing.REFUSE,
@@ -56,7 +69,11 @@ def predict(
     sheet: opt.Sheet = None,
     lines: opt.Lines = None,
 ) -> None:
-    """Print the model's predictions: the ID, then each target."""
+    """Predict the targets for every row of the pool, or for new rows.
+
+    The table has each row's ID and a column for each target. If there is a spec, the column chance has the probability
+    that the row meets it. If an added column's name is taken, it gets an underscore at its end.
+    """
     from frugalfit.campaign.logbook import habits_of
     from frugalfit.campaign.model_file import read_model
     from frugalfit.campaign.predicting import Layout
@@ -67,7 +84,7 @@ def predict(
     if _is_model_file(campaign):
         if table is None:
             raise InputError(
-                f"A model has no pool. Name the rows to predict: {command_line('predict', campaign, 'TABLE')}"
+                f"A model file holds no pool. Name the rows to predict: {command_line('predict', campaign, 'TABLE')}"
             )
         saved, layout = read_model(campaign), Layout.of(interval, full, confidence, rounded)
         with claim_output(out) as file:
@@ -111,7 +128,9 @@ def _check_length(table: Path, out: Path) -> None:
 
 def validate(
     campaign: opt.CampaignFile,
-    table: Annotated[Path, Argument(help="New rows, with the pool's columns and their measured values.")],
+    table: Annotated[
+        Path, Argument(metavar="TABLE", help="New rows, with the pool's columns and their measured values.")
+    ],
     confidence: opt.Confidence = 0.9,
     as_json: opt.Json = False,
     missing: opt.Gaps = Missing.REFUSE,
@@ -123,7 +142,11 @@ def validate(
     sheet: opt.Sheet = None,
     lines: opt.Lines = None,
 ) -> None:
-    """Score the model on new reference values, without recording them."""
+    """Check the predictions against new measurements.
+
+    The measurements are not recorded. Empty cells, limits such as <0.5, and readings that the campaign already has are
+    skipped. Columns that order sheets leave out are looked up in the pool by ID.
+    """
     habits = Habits(decimal, dates, encoding, sheet, lines=lines)
     scores = opt.open_campaign(campaign).validate(
         table, confidence=confidence, missing=missing, na=na, number=number or (), habits=habits
@@ -139,20 +162,26 @@ def validate(
         show_table(
             ["target", "rows", "error", "bias", "RPD", f"in {percent(confidence)} interval", "outside the pool"], rows
         )
-        show("The bias is predicted less measured. RPD is the references' spread over the error. Nothing was recorded.")
+        show(
+            "The error is the root mean square miss. The bias is the average of predicted minus measured. "
+            "RPD is the standard deviation of the measurements divided by the error, so higher is better. "
+            "Nothing was recorded."
+        )
     next_step("report", campaign, "--out", "report.html")
 
 
 def total(
     campaign: opt.CampaignFile,
-    by: Annotated[str | None, Option(metavar="COL", help="One line for each value of this column.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Give a separate estimate for each value of this column.")
+    ] = None,
     quantile: Annotated[
         list[float] | None, Option(metavar="Q", help="Also give this quantile: 0.5 is the median. Repeatable.")
     ] = None,
     confidence: opt.Confidence = 0.9,
     as_json: opt.Json = False,
 ) -> None:
-    """Estimate each target's mean and total over the whole pool, labelled or not."""
+    """Estimate each target's mean and total over the whole pool."""
     from frugalfit.goals.total import UNSEEN_ERRORS
     from frugalfit.inference.stating import lacking
 
@@ -163,7 +192,7 @@ def total(
         _show_estimates(totals, by, confidence, lambda each: {"mean": each.mean, "total": each.total})
         if audited := [each for each in totals if each.misstatement]:
             _show_estimates(audited, by, confidence, lambda each: {"misstatement": each.misstatement})
-            show(f"The misstatement is book less total. {UNSEEN_ERRORS}")
+            show(f"The misstatement is the book total minus the true total. {UNSEEN_ERRORS}")
         if quantile:
             _show_estimates(
                 totals, by, confidence, lambda each: {f"quantile {q:g}": v for q, v in each.quantiles.items()}
@@ -178,7 +207,11 @@ def total(
 
 
 def effects(campaign: opt.CampaignFile, out: opt.Out = None, confidence: opt.Confidence = 0.9) -> None:
-    """List how much each feature matters: its share of each target's variation, alone and in all (Sobol indices)."""
+    """Show how much each feature matters.
+
+    The table has Sobol indices, with their intervals. The column first is the share of a target's variation that a
+    feature causes by itself. The column total adds its interactions with other features.
+    """
     import polars as pl
 
     from frugalfit.campaign.effects import indices_of

@@ -18,11 +18,14 @@ if TYPE_CHECKING:
     from frugalfit.backtest import Outcome
     from frugalfit.goals import Goal
 
-_MODEL_HELP = "What predicts: linear, or flexible, which is the default under a goal."
+_MODEL_HELP = (
+    "The model that predicts, for every method: linear or flexible. "
+    "The default is flexible if there is a goal, and otherwise linear."
+)
 
 
 def demo() -> None:
-    """See in a few seconds what choosing the rows saves."""
+    """See on a small simulation how many labels frugalfit saves."""
     from frugalfit.backtest import backtest
     from frugalfit.datasets import oscillator
     from frugalfit.goals import Maximize
@@ -43,7 +46,7 @@ def demo() -> None:
 
 
 def backtest(
-    table: Annotated[Path, Argument(help="A fully labelled table: CSV, TSV, xlsx, JSON or Parquet.")],
+    table: Annotated[Path, Argument(metavar="TABLE", help="A fully labelled table: CSV, TSV, xlsx, JSON or Parquet.")],
     target: Annotated[
         list[str], Option(metavar="COL", help="The column of labels. Repeat it if the goal has several.")
     ],
@@ -52,11 +55,26 @@ def backtest(
     goal: opt.Goal = None,
     spec: opt.Specs = None,
     book: opt.Book = None,
-    budget: Annotated[list[int] | None, Option(metavar="N", help="Labels to spend. Repeatable.")] = None,
-    method: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable. By default auto and uniform.")] = None,
-    trials: Annotated[int, Option(help="Runs for each method and budget.")] = 20,
-    seed: Annotated[int, Option(min=0, help="Seeds the runs.")] = 0,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the curves to a .png, .svg or .pdf.")] = None,
+    budget: Annotated[
+        list[int] | None,
+        Option(
+            metavar="N",
+            help="How many labels a trial may use. By default a few budgets are chosen to suit the table. Repeatable.",
+        ),
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A way to choose the rows. "
+            "The default compares auto, which is frugalfit's own, with uniform, which picks at random. Repeatable.",
+        ),
+    ] = None,
+    trials: Annotated[int, Option(metavar="N", help="How many times to repeat each method at each budget.")] = 20,
+    seed: Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same trials.")] = 0,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Also draw the results, in a .png, .svg or .pdf file.")
+    ] = None,
     as_json: opt.Json = False,
     model: Annotated[str | None, Option(metavar="NAME", help=_MODEL_HELP)] = None,
     loss: opt.Loss = None,
@@ -75,7 +93,14 @@ def backtest(
     sheet: opt.Sheet = None,
     lines: opt.Lines = None,
 ) -> None:
-    """Hide a table's labels, and show what each budget would have bought, beside random rows."""
+    """Try frugalfit on a table whose results you already know.
+
+    The table's labels are hidden, and revealed only for the rows that a method chooses. For each budget, the output
+    shows how good the predictions are, or how well the goal is met, beside rows that are picked at random.
+
+    If the table has many columns for the labels, every method's fit is regularised alike, and the default budgets go up
+    to 200 at most.
+    """
     import polars as pl
 
     from frugalfit.backtest import backtest
@@ -101,7 +126,11 @@ def backtest(
     say(*data.notes)
     labels = pl.DataFrame({name: data.labels[name] for name in target}).fill_nan(None)
     for column, own in zip(columns, labels, strict=True) if missing != Missing.DROP else ():
-        data.table.refuse_cell(column, own.is_null(), "is no label. A backtest needs them all: pass --missing drop.")
+        data.table.refuse_cell(
+            column,
+            own.is_null(),
+            "is not a label, and a backtest needs one in every row. Pass --missing drop to leave such rows out.",
+        )
     is_whole = labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
     is_kept, chosen = is_whole.to_numpy(), goal_options(columns, goal or None, spec or [], book)
     # Rows that break a spec on a known column would never be ordered, so they are no part of the trial.

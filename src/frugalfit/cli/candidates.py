@@ -13,21 +13,29 @@ from frugalfit.wording import counted
 
 def candidates(
     factors: Annotated[
-        Path, Argument(help="A table with the columns name, low, high, step, levels, scale, distribution, mean and sd.")
+        Path,
+        Argument(
+            metavar="FACTORS",
+            help="A table with a row for each factor. "
+            "Its columns are name, and any of low, high, step, levels, scale, distribution, mean and sd.",
+        ),
     ],
     count: Annotated[int, Option("-n", metavar="N", help="How many rows to make.")],
     mixture: opt.Mixtures = None,
     where: opt.Rules = None,
     define: opt.Formulas = None,
     correlation: opt.Correlations = None,
-    seed: Annotated[int | None, Option(min=0, help="Makes the rows repeatable.")] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="The same seed gives the same rows.")] = None,
     out: opt.Out = None,
     decimal: opt.DecimalMark = None,
     encoding: opt.TextEncoding = None,
     sheet: opt.Sheet = None,
     lines: opt.Lines = None,
 ) -> None:
-    """Make a pool of candidate rows from the ranges or distributions of factors."""
+    """Make a table of candidate rows from the ranges or distributions of factors.
+
+    You need this only to see or edit the rows. To start a campaign on ranges, init --factors is enough.
+    """
     from frugalfit.factors.space import Space, check_size
 
     habits = Habits(decimal, None, encoding, sheet, lines=lines)
@@ -38,8 +46,11 @@ def candidates(
     fewer = " The steps and constraints leave no more." if len(pool) < count else ""
     say(f"Made {counted(len(pool), 'candidate')}{f', written to {out}' if out else ''}.{fewer}")
     say(
-        "They are a fair draw from the factors' distributions, so their means and shares are those of the inputs."
+        "They are a random sample from the factors' distributions, so you can estimate a mean or a share from them."
         if space.has_distributions
-        else "They span the ranges, corners included. For a mean or a share, give a factor a distribution."
+        else (
+            "They span the ranges, corners included, so they are not a random sample. "
+            "To estimate a mean or a share, give the factors distributions."
+        )
     )
     next_step("init", "CAMPAIGN", "--pool", out or "POOL.csv", "--target", "NAME")

@@ -1,6 +1,6 @@
 """The command line's words for the options and commands that messages name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from frugalfit.fronts import Front, Value
 from frugalfit.wording import command_line
@@ -11,7 +11,13 @@ _FLAGS = {"count": "-n"}
 
 
 class CommandLine(Front):
-    """Words options as flags, and commands as they are typed."""
+    """Words options as flags, and commands as they are typed. `flags` are those of the command that is running."""
+
+    def __init__(self, flags: Collection[str] | None = None) -> None:
+        self._flags = flags
+
+    def offers(self, name: str) -> bool:
+        return self._flags is None or _flag(name) in self._flags
 
     def option(self, name: str, value: Value = None, quoted: bool = False) -> str:
         if value is None or value is True:

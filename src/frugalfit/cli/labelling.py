@@ -15,18 +15,34 @@ from frugalfit.wording import command_line, counted, listed, rough
 def ask(
     campaign: opt.CampaignFile,
     count: Annotated[int | None, Option("-n", metavar="N", help="How many rows to order.")] = None,
-    spend: Annotated[float | None, Option(metavar="MONEY", help="The most that the order may cost.")] = None,
+    spend: Annotated[
+        float | None,
+        Option(
+            metavar="MONEY",
+            help="The most that the order may cost, if the campaign has prices. Give it with or without -n.",
+        ),
+    ] = None,
     same: Annotated[
         list[str] | None,
-        Option(metavar="COL", help="Give every row one value of this column, the best for the order. Repeatable."),
+        Option(
+            metavar="COL",
+            help="Make all rows of the order share one value of this column, as the wells of a plate share a temperature. "
+            "frugalfit chooses the value. Repeatable.",
+        ),
     ] = None,
     at: Annotated[
         list[str] | None, Option(metavar="COL=VALUE", help="Order only rows with this setting. Repeatable.")
     ] = None,
-    pending: Annotated[bool, Option("--pending", help="Print the open order again.")] = False,
+    pending: Annotated[
+        bool, Option("--pending", help="List the rows that still wait for a result, and order no new ones.")
+    ] = False,
     out: opt.Out = None,
 ) -> None:
-    """Order the rows most worth labelling: the ID, the features and an empty target column."""
+    """Choose the rows to measure next.
+
+    The order sheet has each row's ID, its settings, and an empty column for each target. Columns of vectors are left
+    out. Fill in the results, and pass the sheet to tell.
+    """
     if pending == (count is not None or spend is not None) or (pending and (same or at)):
         raise InputError(
             "Give either -n N or --spend MONEY to order new rows, or --pending to see the open order again."
@@ -62,23 +78,55 @@ def tell(
     table: Annotated[
         str,
         Argument(
-            help="Results: a number, <0.5, 'failed', or empty for a row still pending. Give - for standard input."
+            metavar="TABLE",
+            help="The file of results, with the ID and the target columns. Give - to read standard input.",
         ),
     ],
-    old: Annotated[bool, Option("--old", help="Also take rows that were never asked for. They need no IDs.")] = False,
+    old: Annotated[
+        bool,
+        Option(
+            "--old",
+            help="Also accept results that you had already, for rows that were never ordered. "
+            "A line with no ID is matched to a row by its settings.",
+        ),
+    ] = False,
     related: Annotated[
         str | None,
-        Option(metavar="NAME", help="The results are another study's: learn from them, but never count them."),
+        Option(
+            metavar="NAME",
+            help="These results come from another study on the same factors, which you name here. "
+            "The model learns from them, but they are never recommended or counted as labels.",
+        ),
     ] = None,
-    correct: Annotated[bool, Option("--correct", help="Also take changes to labels, keeping the history.")] = False,
+    correct: Annotated[
+        bool,
+        Option(
+            "--correct",
+            help="Accept results that differ from those told before. The earlier values stay in the history.",
+        ),
+    ] = False,
     as_run: Annotated[
-        bool, Option("--as-run", help="The sheet's features are what was really run: fit on them.")
+        bool,
+        Option(
+            "--as-run",
+            help="The settings in the file are those that were really used. "
+            "Fit the model to them, in place of the planned ones.",
+        ),
     ] = False,
     confirm: Annotated[
         list[str] | None,
-        Option(metavar="ID", help="This row's settings as run are real, however unlikely. Repeatable."),
+        Option(
+            metavar="ID",
+            help="With --as-run, accept this row's settings even though they look like a typing or sorting mistake. "
+            "Repeatable.",
+        ),
     ] = None,
-    repeats: Annotated[bool, Option("--repeats", help="Each line of an ID is one reading: fit on their mean.")] = False,
+    repeats: Annotated[
+        bool,
+        Option(
+            "--repeats", help="Several lines with the same ID are repeated readings. The model is fitted to their mean."
+        ),
+    ] = False,
     na: opt.Na = None,
     qualifier: opt.Qualifier = None,
     number: opt.Number = None,
@@ -88,7 +136,11 @@ def tell(
     sheet: opt.Sheet = None,
     lines: opt.Lines = None,
 ) -> None:
-    """Record a file of results: all of it, or none."""
+    """Record the results that you have measured.
+
+    A result is a number, a limit such as <0.5, a percentage, a sum of money, or the word failed. A row with an empty
+    cell stays pending. If any line has a problem, nothing is recorded, so you can mend the file and tell it again.
+    """
     opened = opt.open_campaign(campaign)
     try:
         receipt = opened.tell(

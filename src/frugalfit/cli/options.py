@@ -11,97 +11,219 @@ from frugalfit.tables.habits import DateOrder, Decimal, Missing
 if TYPE_CHECKING:
     from frugalfit.campaign import Campaign
 
-CampaignFile = Annotated[Path, Argument(metavar="CAMPAIGN", help="The file that init made.")]
-Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write a new .csv, .tsv or .xlsx file.")]
-Confidence = Annotated[float, Option("--confidence", help="How sure the bound should be.")]
+CampaignFile = Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign's file, which init made.")]
+Out = Annotated[
+    Path | None,
+    Option(
+        "--out",
+        metavar="FILE",
+        help="Write the table to a new .csv, .tsv or .xlsx file, in place of printing it as CSV. "
+        "An existing file is never replaced.",
+    ),
+]
+Confidence = Annotated[
+    float,
+    Option(
+        "--confidence", metavar="LEVEL", help="How sure the intervals and the advice to stop should be. 0.9 means 90%."
+    ),
+]
 ErrorGoals = Annotated[
     list[str] | None,
     Option(
         "--error",
         metavar="[NAME=]E",
-        help="A goal: the miss that you could accept, in the target's units. With NAME, repeatable.",
+        help="Label until the typical error of a prediction (root mean square) is below E, in the target's units. "
+        "If the results are percentages, write E as 5%. "
+        "E alone applies to every target, or give NAME=E once for each.",
+    ),
+]
+TrendGoal = Annotated[
+    float | None,
+    Option(
+        "--epsilon",
+        metavar="E",
+        help="Label until the trend's coefficients are settled. 0.1 means that labelling every row could improve "
+        "the trend's fit by at most 10%.",
     ),
 ]
 Margin = Annotated[
     str | None,
-    Option("--margin", metavar="M", help="A goal for a total's limits (500), a mean's (mean:0.05) or a share's (10%)."),
+    Option(
+        "--margin",
+        metavar="M",
+        help="Label until the answer is this precise: 500 for a total known to within 500, mean:0.05 for a mean known to "
+        "within 0.05, or 10% for a share known to within a tenth of its size.",
+    ),
 ]
 Goal = Annotated[
     list[str] | None,
     Option(
         "--goal",
         metavar="GOAL",
-        help='What the labels are for: predict, total, spec, share, "maximize NAME", "minimize NAME" or '
-        '"match NAME=VALUE". Repeat the last three to trade them off.',
+        help="What you want to learn: predict (a value for every row), total (the pool's total and mean), spec (which "
+        'rows meet --spec), share (what share of the rows meets --spec), "maximize NAME", "minimize NAME" or '
+        '"match NAME=VALUE". With one target, its NAME may be left out. '
+        "Give two to four of the last three to find the best trade-offs.",
     ),
 ]
 Specs = Annotated[
-    list[str] | None, Option("--spec", metavar="LIMIT", help='What a row should meet: "strength >= 40". Repeatable.')
+    list[str] | None,
+    Option(
+        "--spec",
+        metavar="LIMIT",
+        help='A specification that a good row meets, such as "strength >= 40". It may name a target or a known column. '
+        "Repeatable.",
+    ),
 ]
-Book = Annotated[str | None, Option("--book", metavar="COL", help="For an audit, the column of recorded values.")]
+Book = Annotated[
+    str | None,
+    Option("--book", metavar="COL", help="For an audit, the column of recorded (book) values that the labels check."),
+]
 Ranges = Annotated[
     list[str] | None,
-    Option("--range", metavar="[NAME=]LOW:HIGH", help="What no label can pass. With NAME, repeatable."),
+    Option(
+        "--range",
+        metavar="[NAME=]LOW:HIGH",
+        help="The lowest and highest values that the target can take, such as 0:100 for a yield, or 0: if it has no "
+        "upper end. Predictions then stay within them, and a result outside them is refused. "
+        "With several targets, give NAME=LOW:HIGH for each.",
+    ),
 ]
 Factors = Annotated[
     Path | None,
-    Option("--factors", metavar="TABLE", help="Ranges to search within: name, low, high, step, levels and so on."),
+    Option(
+        "--factors",
+        metavar="TABLE",
+        help="A table of the settings that you can vary (factors), in place of --pool. "
+        "It has a row for each factor, with the columns name, low, high and step, or levels for a list of choices.",
+    ),
 ]
 Mixtures = Annotated[
-    list[str] | None, Option("--mixture", metavar="SUM", help='Factors with a total: "a+b+c=100". Repeatable.')
+    list[str] | None,
+    Option(
+        "--mixture", metavar="SUM", help='Factors that must add up to a total, such as "a + b + c = 100". Repeatable.'
+    ),
 ]
 Rules = Annotated[
-    list[str] | None, Option("--where", metavar="RULE", help='A linear constraint: "a <= 0.6 * b". Repeatable.')
+    list[str] | None,
+    Option(
+        "--where", metavar="RULE", help='A linear rule that every row must obey, such as "a <= 0.6 * b". Repeatable.'
+    ),
 ]
 Correlations = Annotated[
     list[str] | None,
-    Option("--correlation", metavar="PAIR", help='Two factors that vary together: "load, wind = 0.6". Repeatable.'),
+    Option(
+        "--correlation",
+        metavar="PAIR",
+        help='Two factors that vary together, with their correlation, such as "load, wind = 0.6". Repeatable.',
+    ),
 ]
 Formulas = Annotated[
     list[str] | None,
-    Option("--define", metavar="FORMULA", help='A known column: "price = 2 * a + b". Repeatable.'),
+    Option(
+        "--define",
+        metavar="FORMULA",
+        help='Add a column that is calculated from the others, such as "price = 2 * a + b". Repeatable.',
+    ),
 ]
 
-Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")]
-Drop = Annotated[list[str] | None, Option("--drop", metavar="COL", help="A column that is no feature. Repeatable.")]
+Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that holds each row's ID.")]
+Drop = Annotated[list[str] | None, Option("--drop", metavar="COL", help="Ignore this column. Repeatable.")]
 Category = Annotated[
-    list[str] | None, Option("--category", metavar="COL", help="Read as categories, as they are spelt. Repeatable.")
+    list[str] | None,
+    Option(
+        "--category",
+        metavar="COL",
+        help="Treat this column as categories, exactly as they are spelt, even if they look like numbers. Repeatable.",
+    ),
 ]
 Number = Annotated[
-    list[str] | None, Option("--number", metavar="COL", help="Read as numbers, all of them real. Repeatable.")
+    list[str] | None,
+    Option(
+        "--number",
+        metavar="COL",
+        help="Treat this column as numbers, and accept values that look suspect, such as -999. Repeatable.",
+    ),
 ]
-Smiles = Annotated[list[str] | None, Option("--smiles", metavar="COL", help="Molecules, as SMILES. Repeatable.")]
+Smiles = Annotated[
+    list[str] | None, Option("--smiles", metavar="COL", help="A column of molecules, written as SMILES. Repeatable.")
+]
 Na = Annotated[
-    list[str] | None, Option("--na", metavar="CODE", help="A code for an empty cell, as in --na=-999. Repeatable.")
+    list[str] | None,
+    Option(
+        "--na", metavar="CODE", help="A value that marks an empty cell, as in --na=-999 or --na=PENDING. Repeatable."
+    ),
 ]
 Qualifier = Annotated[
     list[str] | None,
-    Option("--qualifier", metavar="[TARGET=]COL", help="A column of <, = and > beside the results. Repeatable."),
+    Option(
+        "--qualifier",
+        metavar="[TARGET=]COL",
+        help="A column of <, = and > that says which results are only limits. Repeatable.",
+    ),
 ]
 Gaps = Annotated[
     Missing,
-    Option("--missing", help="For empty feature cells. Unless dropped, one among categories is the level (missing)."),
+    Option(
+        "--missing",
+        metavar="|".join(Missing),
+        help="What to do with an empty cell among the features: refuse the file, drop the row, or fill in the column's "
+        "median. In a column of categories, an empty cell becomes the category (missing), unless its row is dropped.",
+    ),
 ]
 
-DecimalMark = Annotated[Decimal | None, Option("--decimal", help="The decimal mark, where 1,234 is unclear.")]
-Dates = Annotated[DateOrder | None, Option("--dates", help="The order of dates, where 01/02/2026 is unclear.")]
+DecimalMark = Annotated[
+    Decimal | None,
+    Option(
+        "--decimal",
+        metavar="|".join(Decimal),
+        help="The file's decimal mark. It is needed only where 1,234 could be read both ways.",
+    ),
+]
+Dates = Annotated[
+    DateOrder | None,
+    Option(
+        "--dates",
+        metavar="|".join(DateOrder),
+        help="How the file writes dates. It is needed only where 01/02/2026 could be read both ways.",
+    ),
+]
 TextEncoding = Annotated[str | None, Option("--encoding", metavar="NAME", help="The text encoding, such as cp1251.")]
 Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="Which sheet of a workbook to read.")]
 Lines = Annotated[
-    str | None, Option("--lines", metavar="LINES", help="The header and the data, by the file's own numbers: 1,4-27.")
+    str | None,
+    Option(
+        "--lines",
+        metavar="LINES",
+        help="Which lines hold the table, if the file has other things too. "
+        "1,4-27 means a header on line 1 and data on lines 4 to 27.",
+    ),
 ]
 
-Loss = Annotated[str | None, Option("--loss", metavar="NAME", help="logistic for yes or no, or poisson for counts.")]
+Loss = Annotated[
+    str | None,
+    Option(
+        "--loss",
+        metavar="NAME",
+        help="For results that are not measurements: logistic for yes or no, or poisson for counts.",
+    ),
+]
 Power = Annotated[
-    float | None, Option("--p", help="The loss is the sum of |error|^p: 2 is least squares, 1 resists outliers.")
+    float | None,
+    Option(
+        "--p",
+        metavar="P",
+        help="Fit the formula by minimising the sum of |error|^p. The usual 2 is least squares, and 1 resists outliers.",
+    ),
 ]
 LINK_HELP = (
-    "auto to learn it, or identity, relu, leaky_relu, softplus, sigmoid, tanh or clip; with a range, sigmoid:0:100."
+    "A curve that the formula passes through, for results that level off: identity (no curve), relu, leaky_relu, "
+    "softplus, sigmoid, tanh or clip. Give its range as in sigmoid:0:100, or pass auto to learn the curve."
 )
-DEGREE_HELP = "Fit a polynomial of this degree in the features."
+DEGREE_HELP = "Make the formula a polynomial of this degree. 2 adds the squares and the products of the features."
 LinkName = Annotated[str, Option("--link", metavar="NAME", help=LINK_HELP)]
-Degree = Annotated[int, Option("--degree", min=1, help=DEGREE_HELP)]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Degree = Annotated[int, Option("--degree", min=1, metavar="N", help=DEGREE_HELP)]
+Json = Annotated[bool, Option("--json", help="Print the answer as JSON, for a program to read.")]
 
 
 def error_goal(given: list[str] | None) -> Any:
@@ -110,7 +232,7 @@ def error_goal(given: list[str] | None) -> Any:
     for text in given or ():
         name, _, number = map(str.strip, text.rpartition("="))
         if goals and (not name or name in goals or "" in goals):
-            raise InputError("--error gives a target two goals. Give it once, or once for each target as NAME=E.")
+            raise InputError("--error gives a target two values. Give it once, or once for each target as NAME=E.")
         try:
             # Only the campaign knows whether a percentage suits the target.
             goals[name] = number if number.endswith("%") else float(number)

@@ -14,25 +14,31 @@ if TYPE_CHECKING:
     from frugalfit.campaign import Status
     from frugalfit.fitting.summary import Summary
 
-TrendGoal = Annotated[
-    float | None,
-    Option("--epsilon", metavar="E", help="A goal for the coefficients: 0.1 is a fit within 10% of the best."),
-]
-
 _MOST_COEFFICIENTS = 40
-_ACCEPTABLE = {"error": "the miss that you could accept", "margin": "how far off the answer may be"}
+_ACCEPTABLE = {"error": "the largest typical error that you could accept", "margin": "the precision that you need"}
 
 
 def status(
     campaign: opt.CampaignFile,
     error: opt.ErrorGoals = None,
-    epsilon: TrendGoal = None,
+    epsilon: opt.TrendGoal = None,
     margin: opt.Margin = None,
-    trend: Annotated[bool, Option("--trend", help="Also list the coefficients.")] = False,
+    trend: Annotated[
+        bool,
+        Option(
+            "--trend",
+            help="Also list the coefficients of the trend, which is a simple formula fitted to the same labels. "
+            "A linear campaign always lists them.",
+        ),
+    ] = False,
     confidence: opt.Confidence = 0.9,
     as_json: opt.Json = False,
 ) -> None:
-    """Give the goal's answer so far, how far predictions miss, and how many more labels a goal would take."""
+    """Show the answer so far, and what to do next.
+
+    To learn whether you can stop, or how many more labels you need, say how precise the answer must be with --error,
+    --margin or --epsilon.
+    """
     opened = opt.open_campaign(campaign)
     found = opened.status(epsilon, confidence, error=opt.error_goal(error), margin=margin)
     if as_json:
@@ -94,12 +100,18 @@ def report(
     campaign: opt.CampaignFile,
     out: Annotated[Path, Option(metavar="FILE", help="The page to write. Only an earlier report is replaced.")],
     error: opt.ErrorGoals = None,
-    epsilon: TrendGoal = None,
+    epsilon: opt.TrendGoal = None,
     margin: opt.Margin = None,
-    by: Annotated[str | None, Option(metavar="COL", help="Also give the mean and total for each value of COL.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Also give the mean and the total for each value of this column.")
+    ] = None,
     confidence: opt.Confidence = 0.9,
 ) -> None:
-    """Write one self-contained web page: how far predictions miss, what drives the target, and its total."""
+    """Write the answer, with pictures, as one web page that you can share.
+
+    If there are more than three targets, only those of the goal, or else the first, get every picture. The total is
+    left out if the pool's rows times the labels exceed a billion.
+    """
     from frugalfit.report import write_report
 
     opened = opt.open_campaign(campaign)

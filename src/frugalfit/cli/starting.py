@@ -12,12 +12,21 @@ from frugalfit.tables.habits import Habits, Missing
 
 
 def init(
-    campaign: Annotated[Path, Argument(help="The campaign file to make.")],
-    target: Annotated[list[str], Option(metavar="NAME", help="What will be measured. Repeatable.")],
+    campaign: Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign file to make.")],
+    target: Annotated[
+        list[str],
+        Option(
+            metavar="NAME",
+            help="The name of the result that you will measure. "
+            "If the pool has a column of that name, its values count as labels that you already have. Repeatable.",
+        ),
+    ],
     pool: Annotated[
         list[Path] | None,
         Option(
-            metavar="TABLE", help="The candidate rows: CSV, TSV, xlsx, JSON or Parquet. Repeat it for Parquet parts."
+            metavar="TABLE",
+            help="The table of candidate rows, as CSV, TSV, xlsx, JSON or Parquet. "
+            "Repeat it for several Parquet files that make one table, in their order.",
         ),
     ] = None,
     factors: opt.Factors = None,
@@ -25,36 +34,78 @@ def init(
     where: opt.Rules = None,
     define: opt.Formulas = None,
     correlation: opt.Correlations = None,
-    size: Annotated[int | None, Option(metavar="N", help="With --factors, how many rows the pool starts with.")] = None,
+    size: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="With --factors, how many candidate rows to start with. By default this follows from the goal.",
+        ),
+    ] = None,
     goal: opt.Goal = None,
     spec: opt.Specs = None,
     book: opt.Book = None,
     ranges: opt.Ranges = None,
     id_column: opt.Id = None,
     drop: opt.Drop = None,
-    seed: Annotated[int | None, Option(help="Makes the orders repeatable.")] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="With the same seed and the same results, the same rows are chosen.")
+    ] = None,
     model: Annotated[
         str | None,
-        Option(metavar="NAME", help="What predicts: flexible (the default), or linear (with --p, --link or --degree)."),
+        Option(
+            metavar="NAME",
+            help="The model that predicts: flexible (the default), which follows curves and interactions, or linear, which "
+            "is a formula with coefficients. Unless there is a goal, --p, --link or --degree selects linear.",
+        ),
     ] = None,
     loss: opt.Loss = None,
     p: opt.Power = None,
     link: Annotated[str | None, Option(metavar="NAME", help=opt.LINK_HELP)] = None,
-    degree: Annotated[int | None, Option(min=1, help=opt.DEGREE_HELP)] = None,
-    text: Annotated[list[str] | None, Option(metavar="COL", help="Sentences to learn from. Repeatable.")] = None,
+    degree: Annotated[int | None, Option(min=1, metavar="N", help=opt.DEGREE_HELP)] = None,
+    text: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column of free text for the model to learn from. Repeatable.")
+    ] = None,
     encoder: Annotated[
-        str | None, Option(metavar="NAME", help="The Hugging Face model, or the folder, that embeds the text.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The language model that turns --text into numbers: a name on Hugging Face, or a folder.",
+        ),
     ] = None,
     smiles: opt.Smiles = None,
     hide: Annotated[
-        list[str] | None, Option(metavar="COL", help="A feature that orders leave out. Repeatable.")
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="A column that the model uses but order sheets leave out, as for a blind rating. Repeatable.",
+        ),
     ] = None,
     show: Annotated[
-        list[str] | None, Option(metavar="COL", help="No feature, but shown in orders. Repeatable.")
+        list[str] | None,
+        Option(metavar="COL", help="A column that order sheets show but the model does not use. Repeatable."),
     ] = None,
-    cost: Annotated[str | None, Option(metavar="COL", help="Each row's price. Budgets are then money.")] = None,
-    group: Annotated[str | None, Option(metavar="COL", help="Each row's group, such as its site.")] = None,
-    group_cost: Annotated[float | None, Option(metavar="C", help="The price of opening a group in an order.")] = None,
+    cost: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="The column with the price of labelling each row. Budgets are then in money. "
+            "A failed row is paid for, but a cancelled row or an old label is not.",
+        ),
+    ] = None,
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="The column with each row's group, such as the site to visit. Order sheets are sorted by it.",
+        ),
+    ] = None,
+    group_cost: Annotated[
+        float | None,
+        Option(
+            metavar="C",
+            help="The price that an order pays once for each group that it uses, such as the trip to a site.",
+        ),
+    ] = None,
     category: opt.Category = None,
     number: opt.Number = None,
     missing: opt.Gaps = Missing.REFUSE,
@@ -66,7 +117,11 @@ def init(
     sheet: opt.Sheet = None,
     lines: opt.Lines = None,
 ) -> None:
-    """Start a campaign on a table of candidate rows, or on the ranges of factors."""
+    """Start a campaign on a table of candidates, or on ranges of settings.
+
+    Give --target, and either --pool or --factors. The other options can be left out. The output says how each column
+    was read, so check it. An existing file is never replaced.
+    """
     from frugalfit.campaign import Campaign
     from frugalfit.campaign.first_order import first_order_size
     from frugalfit.factors import Space

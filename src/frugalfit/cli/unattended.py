@@ -14,27 +14,40 @@ from frugalfit.wording import command_line, counted
 
 def run(
     campaign: opt.CampaignFile,
-    command: Annotated[
-        list[str], Argument(metavar="-- COMMAND...", help="Reads a row as JSON, and prints its label last.")
-    ],
+    command: Annotated[list[str], Argument(metavar="-- COMMAND...", help="Your program, with its arguments.")],
     budget: Annotated[
         float | None,
-        Option(metavar="N", help="The campaign's total: labelled, failed and pending. With prices, money."),
+        Option(
+            metavar="N",
+            help="Stop when the campaign has N rows in all, counting those that were labelled, failed or pending before "
+            "this run. With prices, N is money.",
+        ),
     ] = None,
-    epsilon: Annotated[
-        float | None, Option(metavar="E", help="Stop within this of the all-label loss: 0.1 is 10%.")
-    ] = None,
+    epsilon: opt.TrendGoal = None,
     error: opt.ErrorGoals = None,
     margin: opt.Margin = None,
-    round_size: Annotated[int | None, Option(metavar="N", help="The labels between two looks at the model.")] = None,
+    round_size: Annotated[
+        int | None, Option(metavar="N", help="How many rows to run before the model is refitted and chooses more.")
+    ] = None,
     confidence: opt.Confidence = 0.9,
-    jobs: Annotated[int, Option(metavar="J", help="How many to run at once.")] = 1,
-    timeout: Annotated[float | None, Option(metavar="SECONDS", help="A job that takes longer has failed.")] = None,
-    retries: Annotated[int, Option(metavar="N", help="Try a job up to N more times before its row has failed.")] = 0,
-    retry_failed: Annotated[bool, Option("--retry-failed", help="Try the failed rows again.")] = False,
+    jobs: Annotated[int, Option(metavar="J", help="How many copies of the program to run at once.")] = 1,
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", help="End a job that takes longer than this, and count it as failed.")
+    ] = None,
+    retries: Annotated[
+        int, Option(metavar="N", help="Try a failed job up to N more times before its row is marked as failed.")
+    ] = 0,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Also run the rows that failed earlier.")] = False,
     take_pending: Annotated[bool, Option("--take-pending", help="Also run the rows that ask ordered.")] = False,
 ) -> None:
-    """Label rows by running a program on each, until the budget or the target is reached."""
+    """Label rows unattended, by running your program on each.
+
+    The program gets one row as JSON on its standard input, and prints the result on its last line: a number, a limit
+    such as <0.5, a percentage such as 45%, or a sum such as $1,200. The decimal mark is a point. For several targets,
+    print their results with spaces between them, or as a JSON object.
+
+    Each result is stored as soon as it arrives. If the run is interrupted, the same command carries on.
+    """
     from frugalfit.campaign import JobsFailing
     from frugalfit.campaign.running.command import Command
 

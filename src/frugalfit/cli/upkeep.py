@@ -11,16 +11,22 @@ from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
 from frugalfit.wording import counted, listed
 
-Ids = Annotated[list[str], Argument(metavar="ID...", help="The rows.")]
+Ids = Annotated[list[str], Argument(metavar="ID...", help="The IDs of the rows.")]
 
 
 def correct(
     campaign: opt.CampaignFile,
-    row: Annotated[str, Argument(metavar="ID", help="The row.")],
-    label: Annotated[str, Argument(help="A number, a limit such as '<0.5', or 'failed'.")],
+    row: Annotated[str, Argument(metavar="ID", help="The row's ID.")],
+    label: Annotated[
+        str, Argument(metavar="LABEL", help="The new value: a number, a limit such as '<0.5', or 'failed'.")
+    ],
     target: Annotated[str | None, Option(metavar="NAME", help="Which target, if there are several.")] = None,
 ) -> None:
-    """Change a label on purpose. The old value stays in the history."""
+    """Change a label that was recorded wrongly.
+
+    The new value replaces the label and any repeated readings, which stay in the history. To confirm a label that
+    status calls doubtful, give the same value again.
+    """
     receipt = opt.open_campaign(campaign).correct(row, label, target=target)
     say(
         f"ID {row} is now {label}."
@@ -31,7 +37,7 @@ def correct(
 
 
 def fail(campaign: opt.CampaignFile, ids: Ids) -> None:
-    """Mark pending rows as failed."""
+    """Mark ordered rows that gave no result, so that they are not ordered again."""
     opt.open_campaign(campaign).fail(ids)
     say(f"Marked {counted(len(set(ids)), 'row')} as failed.")
     next_step("status", campaign)
@@ -39,10 +45,13 @@ def fail(campaign: opt.CampaignFile, ids: Ids) -> None:
 
 def cancel(
     campaign: opt.CampaignFile,
-    ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="The rows.")] = None,
+    ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="The IDs of the rows.")] = None,
     everything: Annotated[bool, Option("--all", help="Cancel every pending row.")] = False,
 ) -> None:
-    """Withdraw pending rows. They may be asked for again."""
+    """Withdraw ordered rows that you will not measure now.
+
+    They may be ordered again later, and a result that arrives late is still accepted.
+    """
     if everything == bool(ids):
         raise InputError("Name the IDs to cancel, or pass --all.")
     count = opt.open_campaign(campaign).cancel(ids or None)
@@ -53,7 +62,7 @@ def cancel(
 def bar(
     campaign: opt.CampaignFile, ids: Ids, undo: Annotated[bool, Option("--undo", help="Allow the rows again.")] = False
 ) -> None:
-    """Never ask for these rows."""
+    """Rule out rows, so that they are never ordered."""
     opt.open_campaign(campaign).bar(ids, undo=undo)
     say(f"{'Allowed' if undo else 'Barred'} {counted(len(set(ids)), 'row')}.")
     next_step("status", campaign)
@@ -61,7 +70,7 @@ def bar(
 
 def add(
     campaign: opt.CampaignFile,
-    table: Annotated[Path, Argument(help="New rows, with the pool's columns in any order.")],
+    table: Annotated[Path, Argument(metavar="TABLE", help="New rows, with the pool's columns in any order.")],
     missing: opt.Gaps = Missing.REFUSE,
     na: opt.Na = None,
     number: opt.Number = None,
@@ -73,7 +82,10 @@ def add(
     sheet: opt.Sheet = None,
     lines: opt.Lines = None,
 ) -> None:
-    """Add candidate rows to the pool."""
+    """Add candidate rows to the pool.
+
+    If the new rows are unlike the others, status cannot say how settled the model is until some of them have labels.
+    """
     habits = Habits(decimal, dates, encoding, sheet, lines=lines)
     say(
         *opt.open_campaign(campaign).add(
@@ -96,28 +108,54 @@ def configure(
     book: opt.Book = None,
     ranges: Annotated[
         list[str] | None,
-        Option("--range", metavar="[NAME=]LOW:HIGH", help="What no label can pass, or a factor's range. Repeatable."),
+        Option(
+            "--range",
+            metavar="[NAME=]LOW:HIGH",
+            help="The lowest and highest values that a target can take, such as 0:100, or a factor's new range, such as "
+            "temperature=20:120. Repeatable.",
+        ),
     ] = None,
     factors: Annotated[
-        Path | None, Option(metavar="TABLE", help="New ranges, steps or levels for some of the factors.")
+        Path | None, Option(metavar="TABLE", help="A table with new ranges, steps or levels for some of the factors.")
     ] = None,
     mixture: opt.Mixtures = None,
     where: opt.Rules = None,
     size: Annotated[
-        int | None, Option(metavar="N", help="Enlarge a pool that was drawn from factors to N rows.")
+        int | None,
+        Option(
+            metavar="N",
+            help="Enlarge the pool to N rows, if it is a random sample of the factors. "
+            "A very small share needs a large pool.",
+        ),
     ] = None,
-    model: Annotated[str | None, Option(metavar="NAME", help="What predicts: flexible or linear.")] = None,
+    model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The model that predicts: flexible, which follows curves and interactions, or linear, which is a formula with "
+            "coefficients. Unless there is a goal, --p, --link or --degree selects linear.",
+        ),
+    ] = None,
     loss: Annotated[
-        str | None, Option(metavar="NAME", help="logistic for yes or no, poisson for counts, or none.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="logistic for results that are yes or no, poisson for counts, or none for measurements.",
+        ),
     ] = None,
     p: opt.Power = None,
     link: Annotated[str | None, Option(metavar="NAME", help=opt.LINK_HELP)] = None,
-    degree: Annotated[int | None, Option(help=opt.DEGREE_HELP)] = None,
+    degree: Annotated[int | None, Option(metavar="N", help=opt.DEGREE_HELP)] = None,
     hide: Annotated[
-        list[str] | None, Option(metavar="COL", help="The features that orders leave out, or none. Repeatable.")
+        list[str] | None,
+        Option(metavar="COL", help="A column that the model uses but order sheets leave out. Repeatable."),
     ] = None,
 ) -> None:
-    """Change the goal, the ranges or the model, and keep every label. Give none to clear a spec, book, range or rule."""
+    """Change the goal, the ranges or the model, and keep every label.
+
+    To clear --spec, --book, --range, --mixture, --where, --loss or --hide, give it the value none. A change that does
+    not suit the labels is refused.
+    """
     from frugalfit.campaign.creation import goal_sentence
 
     opened = opt.open_campaign(campaign)
@@ -141,8 +179,10 @@ def configure(
         hide=hidden,
     )
     settings = opened.settings
-    trend = f"the {settings.loss} loss" if settings.loss else f"p = {settings.p:g}, link {settings.link}"
-    say(f"Predictions come from the {settings.model} model. The trend has {trend} and degree {settings.degree}.")
+    say(f"Predictions come from the {settings.model} model.")
+    if loss or p or link or degree:
+        trend = f"the {settings.loss} loss" if settings.loss else f"p = {settings.p:g}, link {settings.link}"
+        say(f"The formula with coefficients (the trend) has {trend} and degree {settings.degree}.")
     if goal or spec or book:
         say(goal_sentence(settings))
     say(*opened.notes)
@@ -156,9 +196,14 @@ def configure(
 
 def relink(
     campaign: opt.CampaignFile,
-    pool: Annotated[list[Path], Argument(help="The pool's new place, or its files in their order.")],
+    pool: Annotated[
+        list[Path], Argument(metavar="POOL...", help="The pool's new file or folder, or its files in their order.")
+    ],
 ) -> None:
-    """Point at a large Parquet pool that has moved."""
+    """Tell a campaign where its large Parquet pool has moved.
+
+    A campaign keeps its own copy of any smaller pool, and so never needs this.
+    """
     opt.open_campaign(campaign).relink(pool)
     say(f"The pool is now {listed(list(map(str, pool)))}.")
     next_step("status", campaign)
@@ -167,13 +212,22 @@ def relink(
 def export(
     campaign: opt.CampaignFile,
     out: opt.Out = None,
-    history: Annotated[bool, Option("--history", help="Every result ever recorded, with its time and source.")] = False,
-    weights: Annotated[bool, Option("--weights", help="Add how many rows of the pool each label stands for.")] = False,
+    history: Annotated[
+        bool, Option("--history", help="List every reading that was ever recorded, with its time and source.")
+    ] = False,
+    weights: Annotated[
+        bool,
+        Option(
+            "--weights",
+            help="Add a column with how many rows of the pool each label stands for, to use in a weighted average. "
+            "It is called weight, or NAME_weight if there are several targets.",
+        ),
+    ] = False,
     model: Annotated[
         Path | None, Option(metavar="FILE", help="Write the model instead, as a new .json file that predict takes.")
     ] = None,
 ) -> None:
-    """Print all labels, with their rows' features."""
+    """Export the labels with their rows' settings, or the model."""
     from frugalfit.campaign.logbook import Logbook
 
     if model:

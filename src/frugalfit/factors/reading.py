@@ -1,7 +1,6 @@
 """Factors from a table or a mapping."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from frugalfit.factors.distributions import distribution_fields, distribution_of
 from frugalfit.factors.factor import Factor
 from frugalfit.fronts import option
 from frugalfit.limits import MAX_FACTORS
+from frugalfit.notices import Notice
 from frugalfit.tables.cells import number_in
 from frugalfit.tables.habits import Decimal, Habits
 from frugalfit.tables.numbers import is_blank, mark_of_file, read_numbers
@@ -107,8 +107,7 @@ def _from_table(source: Any, habits: Habits | None) -> list[Factor]:
     table = read_table(source, _FIELDS, habits)
     table.require("name")
     for note in table.notes:
-        if note.startswith("Left out"):
-            warnings.warn(note, stacklevel=4)
+        Notice("factors_read", note).issue()
     columns: dict[str, pl.Series] = {}
     for field in _FIELDS:
         if column := table.find(field):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from frugalfit.errors import InputError
-from frugalfit.fronts import option
+from frugalfit.fronts import is_offered, option
 from frugalfit.limits import is_free_text
 from frugalfit.tables.beyond import are_numbers_and_limits, read_numbers_or_limits
 from frugalfit.tables.dates import looks_like_date, read_dates
@@ -19,6 +19,13 @@ from frugalfit.tables.vectors import looks_like_vector, read_vectors
 ROW = "row"
 """What the IDs are called where the table has no name for them."""
 _TRUTH = {"true": 1.0, "false": 0.0}
+
+_USES_OF_TEXT = {
+    "id": "if it identifies the rows",
+    "text": "to learn from its words",
+    "smiles": "if it holds molecules",
+    "show": "to show it in orders only",
+}
 
 
 def with_ids(table: Table, name: str) -> Table:
@@ -103,11 +110,10 @@ def guess_kind(table: Table, column: str) -> ColumnKind:
         if _has_one_unit(text) or are_numbers_and_limits(text):
             return "number"
     if is_free_text(text.n_unique(), len(text)):
+        uses = [f"in {option(name)} {use}" for name, use in _USES_OF_TEXT.items() if is_offered(name)]
         raise InputError(
             f"{table.source}: column {column!r} holds text that differs in nearly every row, such as {text[0][:40]!r}, "
-            "so it cannot be a category. "
-            f"Name it in {option('id')} if it identifies the rows, in {option('text')} to learn from its words, "
-            f"in {option('smiles')} if it holds molecules, or in {option('show')} or {option('drop')}."
+            f"so it cannot be a category. Name it {', '.join(uses)}, or in {option('drop')} to leave it out."
         )
     return "category"
 

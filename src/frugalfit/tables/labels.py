@@ -10,7 +10,8 @@ from frugalfit.errors import InputError
 from frugalfit.fronts import command, option
 from frugalfit.tables.beyond import is_limit, with_bare_limits
 from frugalfit.tables.cells import CURRENCY, is_unit
-from frugalfit.tables.numbers import ACCOUNTING, is_blank, looks_numeric, read_numbers
+from frugalfit.tables.numbers import ACCOUNTING, Readings, is_blank, looks_numeric, read_numbers, units_in
+from frugalfit.tables.readings import on_side, split_sign
 from frugalfit.tables.table import Table, header_key
 
 _VERDICTS = {"pass": 1.0, "fail": 0.0}
@@ -21,6 +22,20 @@ _UNDETECTED = r"^(n\.?\s?d\.?|not detected|bdl|bql|[<>]?\s*(lod|[lu]?loq|m?dl))$
 def label_of_word(text: str) -> float | None:
     """Return 1 for yes, true or pass, 0 for their opposites, and None for any other text."""
     return _WORDS.get(text.strip().lower())
+
+
+def label_with_unit(text: str) -> tuple[float, str] | None:
+    """Read a percentage or a sum of money that a program gave, such as "45%", "<5%" or "$1,200".
+
+    Returns the label and its unit, or None for any other text. A program's decimal mark is a point. A percentage with a
+    comma is not read, since 1,250% more likely means 1.25% than 1250%.
+    """
+    side, number = split_sign(text)
+    cell = pl.Series([number])
+    if (unit := units_in(cell)[0]) is None or (unit == "%" and "," in number):
+        return None
+    value = Readings.of(cell).point[0]
+    return None if value is None else (on_side(value, side), unit)
 
 
 def read_labels(table: Table, column: str, *, yes_no: bool = False, limits: bool = False) -> pl.Series:

@@ -35,9 +35,16 @@ def on_side(number: float, side: int) -> float:
     return Below(number) if side < 0 else Above(number) if side > 0 else number
 
 
+def split_sign(text: str) -> tuple[int, str]:
+    """Split text such as "<=0.5" into its side, as `side_of` gives it, and the text of its number."""
+    text = text.strip()
+    side = {"<": -1, "≤": -1, ">": 1, "≥": 1}.get(text[:1], 0)
+    return side, text[1:].removeprefix("=").strip() if side else text
+
+
 def parse_reading(text: str) -> float:
-    side = {"<": -1, "≤": -1, ">": 1, "≥": 1}.get(text.strip()[:1], 0)
-    return on_side(float(text.strip()[1:].removeprefix("=") if side else text), side)
+    side, number = split_sign(text)
+    return on_side(float(number), side)
 
 
 def mean_of(readings: Sequence[float]) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from frugalfit.arrays import Mask
-from frugalfit.campaign.molecules import are_same_molecules
+from frugalfit.campaign.molecules import are_same_molecules, with_one_spelling
 from frugalfit.campaign.results.slips import MISPLACED, refuse_slips
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
@@ -34,10 +34,11 @@ def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run:
         wrong = differs(table, column, kind, [row.cells[name] for row in rows])
         if not is_feature and wrong.any():
             wrong &= ~_is_rounded(table, column, [row.cells[name] for row in rows])
-        if name in settings.smiles and wrong.any():
-            wrong &= ~are_same_molecules(table.text(column).to_list(), [row.cells[name] for row in rows])
         if any(name in row.as_run for row in rows):
             wrong &= differs(table, column, kind, [row.present(name) for row in rows])
+        if name in settings.smiles and wrong.any():
+            for stored in ([row.cells[name] for row in rows], [row.present(name) for row in rows]):
+                wrong &= ~are_same_molecules(table.text(column).to_list(), stored)
         wrong &= pl.Series([row.cells[name] is not None for row in rows], dtype=pl.Boolean)
         if wrong.any():
             own = str(rows[wrong.arg_true()[0]].present(name))[:80]
@@ -110,6 +111,9 @@ def _values(ledger: Ledger, table: Table, rows: list[Row], name: str, encoding: 
     """Read a feature as the ledger would store it. A cell that is a known value written another way becomes that value."""
     column, kind = table.require(name), ledger.settings.kinds[name]
     typed = read_feature(table, column, kind)
+    levels = next((each.levels for each in encoding.columns if each.name == name), ())
+    if name in ledger.settings.smiles:
+        typed = with_one_spelling(table, typed, levels)
     values = as_written(typed.to_frame()).to_series().to_list()
     values = [value.isoformat() if hasattr(value, "isoformat") else value for value in values]
     is_new = typed.is_not_null().to_numpy()
@@ -118,7 +122,6 @@ def _values(ledger: Ledger, table: Table, rows: list[Row], name: str, encoding: 
         values = [mine if is_same else value for value, mine, is_same in zip(values, own, same, strict=True)]
         is_new = is_new & ~same
     if kind == "category":
-        levels = next(each.levels for each in encoding.columns if each.name == name)
         unknown = pl.Series(is_new) & ~typed.is_in(list(levels)).fill_null(True)
         table.refuse_cell(column, unknown, "is not one of the pool's categories. Correct it, or add a row that has it.")
     return values

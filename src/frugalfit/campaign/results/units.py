@@ -64,6 +64,25 @@ def take_unit(
     return [f"Took the percentages in {column!r} as fractions: 45% is 0.45."] if unit == "%" and not before else []
 
 
+def take_printed_unit(ledger: Ledger, target: str, label: float, unit: str) -> None:
+    """Do as `take_unit` does, for one label that a program gave as a percentage or as a sum of money."""
+    before = ledger.settings.units.get(target)
+    if before and unit != before:
+        raise InputError(
+            f"It is in {unit}, but the earlier results for {target!r} are in {before}. Have the program give {before}."
+        )
+    if unit == "%" and not before:
+        largest = _largest(_results_of(ledger, target))
+        if not _may_be_fraction(largest, abs(label)):
+            raise InputError(
+                f"A percentage is read as a fraction, but the earlier results for {target!r} are plain numbers up to "
+                f"{largest:g}. Have the program leave out the % sign."
+            )
+    ledger.settings = replace(ledger.settings, units=ledger.settings.units | {target: unit})
+    refuse_limits_on_another_scale(ledger, target, [label])
+    ledger.settings.write(ledger.db)
+
+
 def refuse_another_unit(settings: Settings, table: Table, target: str, labels: Sequence[float | None]) -> None:
     """Check results that are only compared with predictions, and not recorded.
 

@@ -4,18 +4,20 @@ import math
 import time
 from collections.abc import Mapping
 from concurrent.futures import BrokenExecutor, Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from frugalfit.campaign.results.units import take_printed_unit
 from frugalfit.campaign.running.command import JobFailed
 from frugalfit.campaign.storage.journal import Journal
+from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.errors import CannotStart
+from frugalfit.errors import CannotStart, InputError
 from frugalfit.fronts import command, option, worded
-from frugalfit.tables.labels import label_of_word
+from frugalfit.tables.labels import label_of_word, label_with_unit
 from frugalfit.tables.readings import Beyond, parse_reading
 
 # After this many failures in a row, the fault is taken to be the program's or the machine's, and the run stops.
@@ -31,6 +33,8 @@ class Attempt:
     is_retry: bool
     labels: list[float] = field(default_factory=list)
     """The job's label for each target, with NaN for a failure. It is empty until the job ends."""
+    units: dict[str, str] = field(default_factory=dict)
+    """By target, "%" or the currency, for the labels that the job gave with one."""
     error: str | None = None
     stops_run: bool = False
     """Whether the error is not the row's fault, and would meet other rows too. The row stays pending."""
@@ -53,6 +57,7 @@ class Attempt:
     def begin(self) -> None:
         """Count a new start of the job, and forget the failure of any earlier one."""
         self.labels, self.error, self.was_signalled, self.ended_at = [], None, False, math.inf
+        self.units = {}
         self.starts += 1
 
     def settle(self, future: Future[Any], settings: Settings) -> None:
@@ -60,7 +65,7 @@ class Attempt:
         self.ended_at, self.labels, error = time.monotonic(), [math.nan] * len(settings.targets), future.exception()
         if error is None:
             try:
-                self.labels = _labels_of(future.result(), settings, self.row.known_before)
+                self.labels, self.units = _labels_of(future.result(), settings, self.row.known_before)
             except (TypeError, ValueError, KeyError, OverflowError) as problem:
                 error = problem
         if error is not None:
@@ -76,17 +81,38 @@ class Attempt:
                 f"The job for {self.describe()}, but the {loss.name} loss takes {loss.takes}. "
                 f"Mend the program, or change the loss with {command('configure')}."
             )
-        elif objection := next(filter(None, map(settings.objection_to_plain, settings.targets, self.labels)), None):
+        elif objection := self._objection(settings):
             self.stops_run, self.error = True, worded(f"The job for {self.describe()}, which {objection}")
+
+    def _objection(self, settings: Settings) -> str | None:
+        """Say why the campaign cannot take one of the labels, or return None if it can take them all."""
+        for target, label in zip(settings.targets, self.labels, strict=True):
+            check = settings.objection if target in self.units else settings.objection_to_plain
+            if objection := check(target, label):
+                return objection
+        return None
 
     def describe(self) -> str:
         return f"ID {self.row.id!r} gave {' '.join(map(repr, self.labels))}"
+
+    def _take_units(self, journal: Journal) -> None:
+        """Have the campaign remember a unit that is new to it, or stop the run if its results are on another scale."""
+        for target, label in zip(self.row.targets, self.labels, strict=True):
+            if (unit := self.units.get(target)) and unit != journal.settings.units.get(target):
+                try:
+                    take_printed_unit(Ledger(journal.db), target, label, unit)
+                except InputError as refusal:
+                    self.stops_run, self.error = True, f"The job for {self.describe()}, written with {unit}. {refusal}"
+                    return
+                journal.settings = replace(journal.settings, units=journal.settings.units | {target: unit})
 
     def record(self, journal: Journal) -> None:
         """Store the job's labels, and release the row.
 
         A label that the row already has stands. If the job's own differs, it is kept in the history.
         """
+        if self.succeeded:
+            self._take_units(journal)
         row = journal.row(self.row.position)
         for target, label in zip(row.targets, self.labels, strict=True):
             present = row.readings(target)
@@ -122,13 +148,17 @@ def failing_streak(attempts: list[Attempt], member: Attempt) -> list[Attempt]:
     return attempts[start:end] if end - start >= FAILURES_IN_A_ROW else []
 
 
-def _labels_of(answer: Any, settings: Settings, known: list[str]) -> list[float]:
-    """A job's answer as one label for each target, with NaN for none. It need not name the `known` targets."""
+def _labels_of(answer: Any, settings: Settings, known: list[str]) -> tuple[list[float], dict[str, str]]:
+    """Read a job's answer as one label for each target, with NaN for none, and the units of those that have one.
+
+    The answer need not name the `known` targets.
+    """
     values = _in_target_order(answer, settings.targets, known)
-    labels = [_label_of(value, settings) for value in np.array(values, dtype=object).ravel()]
-    if len(labels) != len(settings.targets):
+    read = [_label_of(value, settings) for value in np.array(values, dtype=object).ravel()]
+    if len(read) != len(settings.targets):
         raise ValueError(f"expected {len(settings.targets)} numbers, and got {answer!r}")
-    return [label if math.isfinite(label) else math.nan for label in labels]
+    units = {target: unit for target, (_, unit) in zip(settings.targets, read, strict=True) if unit}
+    return [label if math.isfinite(label) else math.nan for label, _ in read], units
 
 
 def _in_target_order(answer: Any, targets: list[str], known: list[str]) -> Any:
@@ -146,13 +176,15 @@ def _in_target_order(answer: Any, targets: list[str], known: list[str]) -> Any:
     return [None if target in lacking else named[target] for target in targets]
 
 
-def _label_of(value: Any, settings: Settings) -> float:
-    """Read one label, which may be a number, a limit such as "<0.5", or a word for yes or no."""
+def _label_of(value: Any, settings: Settings) -> tuple[float, str | None]:
+    """Read one label and any unit. It may be a number, "<0.5", "45%", "$1,200", or a word for yes or no."""
     if isinstance(value, str) and (label := label_of_word(value)) is not None:
         if settings.loss != "logistic":
             remedy = worded(f"For yes-or-no labels, use {command('configure')} with {option('loss', 'logistic')}.")
             raise ValueError(f"{value!r} is not a number. {remedy}")
-        return label
+        return label, None
+    if isinstance(value, str) and (with_unit := label_with_unit(value)):
+        return with_unit
     if isinstance(value, str | Beyond):
-        return parse_reading(str(value))
-    return math.nan if value is None else float(value)
+        return parse_reading(str(value)), None
+    return math.nan if value is None else float(value), None

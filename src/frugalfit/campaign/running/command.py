@@ -16,7 +16,7 @@ from typing import IO, Any, Self
 
 from frugalfit.campaign.running import reaper
 from frugalfit.errors import CannotStart
-from frugalfit.tables.labels import label_of_word
+from frugalfit.tables.labels import label_of_word, label_with_unit
 from frugalfit.tables.readings import parse_reading
 
 _TAIL_BYTES = 8192
@@ -143,14 +143,24 @@ class _Tail:
 def _parse(line: str) -> Any:
     """Read the labels on a program's last line, or return None if it has none.
 
-    A label is a number, a limit such as <0.5, or a word for yes or no. Several are parted by spaces, or come as a JSON
-    list or object.
+    A label is a number, a limit such as <0.5, a percentage, a sum of money, or a word for yes or no. Several are
+    parted by spaces, or come as a JSON list or object.
     """
     try:
         if line.startswith(("[", "{")):
             return json.loads(line)
-        words = re.sub(r"([<>≤≥]=?)\s+", r"\1", line).split()
-        labels = [word if word.isalpha() and label_of_word(word) is not None else parse_reading(word) for word in words]
+        words = re.sub(r"([<>≤≥]=?)\s+", r"\1", line).replace(" %", "%").split()
+        labels = [_parse_word(word) for word in words]
     except ValueError:
         return None
     return labels if any(isinstance(label, str) or math.isfinite(label) for label in labels) else None
+
+
+def _parse_word(word: str) -> float | str:
+    """Read a number or a limit. A yes or no, or a label with a unit, stays text for the campaign to judge."""
+    try:
+        return parse_reading(word)
+    except ValueError:
+        if label_of_word(word) is None and label_with_unit(word) is None:
+            raise
+        return word

@@ -195,6 +195,7 @@ class _Run:
         with self.database.transaction(write=True) as db:
             journal = Journal(db, self.settings)
             attempt.record(journal)
+            self.settings = journal.settings  # The label may have been the first with a unit, such as %.
             if attempt.succeeded:
                 self.labels.append(attempt.labels)
             elif attempt.stops_run:
