@@ -6,7 +6,7 @@ ONLY ?=
 # The CPU time that `make baybe` may spend.
 MINUTES ?= 10
 
-.PHONY: demo test docs tutorials wheel lowest reproduce baybe benchmarks clean
+.PHONY: demo test docs reference tutorials wheel lowest reproduce baybe benchmarks clean
 
 demo: .venv/installed
 	$(BIN)/frugalfit demo
@@ -20,6 +20,10 @@ test: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict
+
+# Writes docs/reference/command-line.md again from the commands' help.
+reference: .venv/installed
+	$(BIN)/python scripts/command_reference.py
 
 # Follows the tutorials and the README, and writes their outputs and pictures again. It needs Chromium on the PATH.
 tutorials: .venv/installed-dev

@@ -79,6 +79,8 @@ nav:
   - Reference:
       - Python: reference/python.md
       - Command line: reference/command-line.md
+      - Files of results: reference/results.md
+      - JSON output: reference/json.md
       - Candidates from ranges: reference/candidates.md
       - Files and limits: reference/files.md
       - Warnings and errors: reference/notices.md

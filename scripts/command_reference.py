@@ -13,7 +13,7 @@ from frugalfit.cli.help import FILE_HEADING, command_sections, option_sections, 
 PAGE = Path(__file__).parent.parent / "docs/reference/command-line.md"
 
 OPENING = """\
-<!-- Made from the commands' help by `python scripts/command_reference.py`. Edit the help in src/frugalfit/cli. -->
+<!-- Made from the commands' help by `make reference`. Edit the help in src/frugalfit/cli. -->
 
 # Command line
 

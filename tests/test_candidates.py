@@ -208,6 +208,6 @@ def test_levels_that_may_be_thousands_need_a_sign_of_decimal_commas():
 def test_what_was_left_out_of_a_table_of_factors_is_a_notice(tmp_path, recwarn):
     (path := tmp_path / "factors.csv").write_text("name,low,high\nheat,10,30\nname,low,high\nclay,5,30\n")
     with collect_notices() as notices:
-        assert candidates(path, 5, rng=0).columns[1:] == ["heat", "clay"]
+        assert candidates(path, 5, rng=0).columns == ["heat", "clay"]
     assert [(notice.code, notice.text[:8]) for notice in notices] == [("factors_read", "Left out")]
     assert not recwarn

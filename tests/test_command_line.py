@@ -117,7 +117,7 @@ def test_ctrl_c_during_start_up_prints_nothing(tmp_path):
 
 def test_the_reference_page_is_what_the_help_says():
     script = runpy.run_path(str(Path(__file__).parent.parent / "scripts/command_reference.py"))
-    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "Run python scripts/command_reference.py"
+    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "The page is stale. Run: make reference"
 
 
 def test_help_lists_commands_and_options_under_headings(cli):

@@ -195,7 +195,7 @@ def parse_ranges(texts: Sequence[str], targets: Sequence[str]) -> dict[str, list
 def target_position(name: str, targets: Sequence[str], subject: str) -> int:
     """Find a target by its name, which may be left out if there is only one. `subject` begins the refusal."""
     if (position := _position(name, targets) if name or len(targets) > 1 else 0) is None:
-        problem = f"names {name!r}, which is not a target" if name else "must name its target"
+        problem = f"names {name!r}, but there is no target of that name" if name else "must name its target"
         raise InputError(f"{subject} {problem}. The targets are {listed([repr(target) for target in targets])}.")
     return position
 

@@ -36,8 +36,8 @@ from frugalfit.sampling.survey import draw_among, draw_spread
 from frugalfit.wording import figure, percent, rough
 
 UNSEEN_ERRORS = (
-    "The interval allows for errors that the sample has missed: an unchecked item may be wrong by its whole book "
-    "value, or by the largest percentage found so far if that is more."
+    "The limits allow for errors that the sample has missed: an unchecked item may be wrong by its whole book value, "
+    "or by the largest percentage found so far if that is more."
 )
 
 # Fewer labels than this say too little of how their spread varies to set inclusion probabilities by it.
