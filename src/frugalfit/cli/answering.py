@@ -210,7 +210,8 @@ def effects(campaign: opt.CampaignFile, out: opt.Out = None, confidence: opt.Con
     """Show how much each feature matters.
 
     The table has Sobol indices, with their intervals. The column first is the share of a target's variation that a
-    feature causes by itself. The column total adds its interactions with other features.
+    feature causes by itself. The column total adds its interactions with other features. The columns partner and
+    interaction name the feature with which it interacts most, and the share that the pair adds.
     """
     import polars as pl
 

@@ -130,8 +130,8 @@ def describe_front(front: Front, question: Question, table_of: Callable[[Ranking
     )
     if len(growth := front.growth()) > 1:
         sentences.append(
-            "Progress after each order, as a share of the progress so far (by hypervolume): "
-            f"{abridged([share(each) for each in growth])}."
+            "The measured rows are scored together by the range of outcomes that they beat (their hypervolume). After "
+            f"each order, that score was this share of what it is now: {abridged([share(each) for each in growth])}."
         )
     records = [_record(question, shown, place) for place in range(len(places))]
     details = {"best": records[0], "front": records, "front_size": size, "front_growth": growth.tolist()}
