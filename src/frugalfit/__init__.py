@@ -1,8 +1,8 @@
 """Active regression: choose the few rows worth labelling, fit, and know when to stop."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from frugalfit.lazy import lazy_names
 from frugalfit.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -58,14 +58,7 @@ __all__ = [
     "Mean", "Minimize", "Model", "Notice", "Pareto", "Polynomial", "Sample", "Share", "SingleIndexRegressor", "Space",
     "Spec", "candidates", "collect_notices", "fit", "learn", "leverage_scores", "lewis_weights", "open_pool", "select",
 ]  # fmt: skip
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"frugalfit.{_HOMES[name]}"), name)
-    if name in _MODULES:
-        return import_module(f"frugalfit.{name}")
-    raise AttributeError(f"module 'frugalfit' has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, _HOMES, _MODULES)
 
 
 def __dir__() -> list[str]:

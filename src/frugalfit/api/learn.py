@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,13 +14,11 @@ from frugalfit.api.plan import Errors, Plan
 from frugalfit.api.purchase import Oracle, Purchase, safeguarded
 from frugalfit.api.sample import Sample
 from frugalfit.api.selection import prepare
-from frugalfit.api.space_learning import SpaceArguments
-from frugalfit.api.space_search import scale_by_cover
 from frugalfit.arguments import check_count
 from frugalfit.arrays import Positions, Seed
 from frugalfit.choices import LinkText, LossName, MethodName, ModelName, Penalty, Regressor
 from frugalfit.errors import InputError
-from frugalfit.factors.space import Space
+from frugalfit.factors import is_space
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fit_sample
 from frugalfit.goals import Stop
@@ -32,6 +30,9 @@ from frugalfit.progress import progress_bar
 from frugalfit.sampling import Sampler
 from frugalfit.sampling.batches import candidates_after, require_batches
 from frugalfit.sampling.options import INHERIT
+
+if TYPE_CHECKING:
+    from frugalfit.api.space_learning import SpaceArguments
 
 
 def learn(
@@ -93,7 +94,9 @@ def learn(
         batch_size, generator = check_count("batch_size", batch_size), np.random.default_rng(rng)
         prices, space = (cost, groups, group_cost), None
         names = label_names(labels) if labels is not None and np.size(labels) else NAMES_TO_COME
-        if isinstance(X, Space):
+        if is_space(X):
+            from frugalfit.api.space_learning import SpaceArguments
+
             space = SpaceArguments.of(X, goal, after, exclude, prices, names)
             after, goal, prices = space.start(after, generator), None, (None, None, None)
             X = after.pool[X.names]
@@ -115,6 +118,8 @@ def learn(
             features=features,
         )
         if sample.space_pool:
+            from frugalfit.api.space_search import scale_by_cover
+
             scale_by_cover(profile, sample.space_pool)
         config = ModelConfig.of(sample.options, link, penalty, model, sample.goal, label_range)
         index = row_index(X)
@@ -143,7 +148,7 @@ def learn(
         return fitted
 
 
-def _pursue(plan: Plan, purchase: Purchase, space: SpaceArguments | None, rng: np.random.Generator) -> Model:
+def _pursue(plan: Plan, purchase: Purchase, space: "SpaceArguments | None", rng: np.random.Generator) -> Model:
     """Fit, decide and buy in turn, until the plan says to stop."""
     start, config = len(purchase.sample), plan.config
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import repeat
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,10 +16,8 @@ from frugalfit.arguments import as_part, check_count, check_epsilon, check_proba
 from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
-from frugalfit.fitting.inputs import Population
 from frugalfit.fitting.integrity import check_whole
 from frugalfit.fitting.overview import Overview
-from frugalfit.fitting.sensitivity import Sensitivity, sensitivity_frame
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Predict, Spec, Stop, as_goal
 from frugalfit.goals.goal import UNKNOWN
@@ -41,6 +39,9 @@ from frugalfit.pool import Pool, as_pool
 from frugalfit.records import PathLike, Record, from_record, load_record, save_record
 from frugalfit.sampling.profiles import is_pool_of, pool_for, profile_for
 from frugalfit.threads import serial_blas
+
+if TYPE_CHECKING:
+    from frugalfit.fitting.inputs import Population
 
 _NOTEBOOK_FEATURES = 12
 
@@ -307,13 +308,17 @@ class Model(Fit):
         feature was varied as "independent", as "conditional" on columns that it depends on, or within its "mixture".
         `partner` and `interaction` give its strongest interaction. A space's pool stands for the space's whole ranges.
         """
+        from frugalfit.fitting.sensitivity import Sensitivity, sensitivity_frame
+
         confidence, targets = check_probability("confidence", confidence), self.names_of_targets(names)
         sensitivity = Sensitivity(self.population(X))
         return sensitivity_frame({name: sensitivity.indices(k, confidence) for k, name in enumerate(targets)})
 
     @serial_blas
-    def population(self, X: Any) -> Population:
+    def population(self, X: Any) -> "Population":
         """Return the inputs of X and its typical rows, over which indices and curves are averaged."""
+        from frugalfit.fitting.inputs import Population
+
         pool, _ = self._pool(X), self._required_extent()
         if is_pool_of(self.sample, pool):
             return Population(self, self.sample.profile_of(X, self.options), self.sample.space_pool)

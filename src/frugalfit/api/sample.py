@@ -1,10 +1,9 @@
 """The public `Sample`: chosen rows, with the goal that they were chosen for."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from frugalfit.errors import InputError
 from frugalfit.factors.space_pool import SpacePool
@@ -15,6 +14,9 @@ from frugalfit.records import PathLike, from_record, load_record, save_record
 from frugalfit.sampling.options import Options
 from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.sampling.selection import Selection
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Sample(Selection):
     space_pool: SpacePool | None = None
 
     @property
-    def pool(self) -> pl.DataFrame:
+    def pool(self) -> "pl.DataFrame":
         """The rows that a space has given, with its defined columns. `indices` are positions in this frame."""
         if self.space_pool is None:
             raise InputError("These rows came from your own pool, which is not kept. Use the X that you passed.")

@@ -14,7 +14,7 @@ from frugalfit.arguments import check_positions
 from frugalfit.arrays import NO_ROWS, Seed
 from frugalfit.choices import LossName, MethodName
 from frugalfit.errors import InputError
-from frugalfit.factors.space import Space
+from frugalfit.factors import is_space
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fit_sample
 from frugalfit.geometry import PoolProfile
@@ -118,7 +118,7 @@ def prepare(
     """
     if after is not None and not isinstance(after, Sample):
         raise InputError("after must be a Sample. For rows that you labelled beforehand, pass Sample.given(positions).")
-    if isinstance(X, Space):
+    if is_space(X):
         raise InputError("A space is for learn and Campaign.create. For a pool of its rows, pass space.draw(n).")
     sample = Sample.given([]) if after is None else after
     mask = exclude if np.asarray(exclude).dtype == bool else None

@@ -1,7 +1,22 @@
-"""Spaces of settings, and the pools that are made from them. Start with `Space`."""
+"""Spaces of settings, and the pools that are made from them. Start with `Space`.
 
-from frugalfit.factors.making import candidates
-from frugalfit.factors.reading import read_factors
-from frugalfit.factors.space import Space
+A space needs polars, which is slow to import, so these names load on first use.
+"""
 
-__all__ = ["Space", "candidates", "read_factors"]
+import sys
+from typing import TYPE_CHECKING, TypeGuard
+
+from frugalfit.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from frugalfit.factors.making import candidates
+    from frugalfit.factors.reading import read_factors
+    from frugalfit.factors.space import Space
+
+__all__ = ["Space", "candidates", "is_space", "read_factors"]
+__getattr__ = lazy_names(__name__, {"Space": "space", "candidates": "making", "read_factors": "reading"})
+
+
+def is_space(value: object) -> "TypeGuard[Space]":
+    """Say whether a value is a `Space`. Nothing can be one until its module has been imported."""
+    return isinstance(value, getattr(sys.modules.get(f"{__name__}.space"), "Space", ()))

@@ -1,17 +1,25 @@
-"""The rows that a space has given so far."""
+"""The rows that a space has given so far.
+
+Every `Sample` names this class, so its module imports polars and `Space` only where it uses them.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
-from frugalfit.factors.space import Space
 from frugalfit.fronts import option
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from frugalfit.factors.space import Space
 
 # A search adds rows of its own, so it starts with few. A fair draw has many, since its mean stands for the space's.
 _SEARCH_ROWS, _SPANNING_ROWS, _FAIR_ROWS = 1000, 5000, 20_000
@@ -45,7 +53,7 @@ class SpacePool:
         fair: bool,
         searched: bool,
         size: int | None = None,
-    ) -> "SpacePool":
+    ) -> SpacePool:
         """Draw the first rows, for a goal that needs a `fair` draw, or by which the space will be `searched`."""
         fair = fair or ranges.has_distributions
         size = ranges.size or size or (_FAIR_ROWS if fair else _SEARCH_ROWS if searched else _SPANNING_ROWS)
@@ -55,7 +63,7 @@ class SpacePool:
             # The model knows only the levels that the pool has, and a search may move to any.
             unseen = sorted(set(factor.labels) - set(frame[factor.name])) if factor.labels else []
             more = [space.at({factor.name: label}).draw(1, rng, corners=False) for label in unseen]
-            frame = pl.concat([frame, *more], how="vertical_relaxed")
+            frame = _stacked(frame, *more)
         return cls(ranges, tuple(limits), frame, np.arange(len(frame)), fair)
 
     @cached_property
@@ -79,7 +87,7 @@ class SpacePool:
     def positions_of(self, rows: pl.DataFrame) -> Positions:
         """Return the first position at which the pool has each row's settings, or -1 if it lacks them."""
         names = self.ranges.names
-        both = pl.concat([self.frame[names], rows[names]], how="vertical_relaxed")
+        both = _stacked(self.frame[names], rows[names])
         kinds = both.to_struct().rank("dense").to_numpy() - 1
         found = np.unique(kinds, return_index=True)[1][kinds[len(self.frame) :]]
         return np.where(found < len(self.frame), found, -1)
@@ -88,10 +96,10 @@ class SpacePool:
         """Return the rows whose settings the pool lacks, each once."""
         return rows.filter(self.positions_of(rows) < 0).unique(self.ranges.names, keep="first", maintain_order=True)
 
-    def extended(self, rows: pl.DataFrame) -> "SpacePool":
-        return replace(self, frame=pl.concat([self.frame, rows], how="vertical_relaxed"))
+    def extended(self, rows: pl.DataFrame) -> SpacePool:
+        return replace(self, frame=_stacked(self.frame, rows))
 
-    def changed(self, ranges: Space, limits: Sequence[str], rng: np.random.Generator, *, searched: bool) -> "SpacePool":
+    def changed(self, ranges: Space, limits: Sequence[str], rng: np.random.Generator, *, searched: bool) -> SpacePool:
         """Return the pool with more rows that cover another space. The rows that it has already stay as they are."""
         if (ranges, tuple(limits)) == (self.ranges, self.limits):
             return self
@@ -109,7 +117,7 @@ class SpacePool:
         grown = self.extended(self.lacking(drawn.frame))
         return replace(drawn, frame=grown.frame, cover=np.unique(grown.positions_of(drawn.frame)), is_fair=False)
 
-    def _enlarged(self, ranges: Space, rng: np.random.Generator) -> "SpacePool":
+    def _enlarged(self, ranges: Space, rng: np.random.Generator) -> SpacePool:
         """Draw more rows, up to the size of `ranges`. Two fair draws together are a fair draw."""
         if (more := (ranges.size or len(self.frame)) - len(self.frame)) < 0:
             raise InputError(
@@ -131,8 +139,10 @@ class SpacePool:
         return {"ranges": self.ranges.to_record(), "limits": list(self.limits), "cover": cover, "is_fair": self.is_fair}
 
     @classmethod
-    def described(cls, description: Mapping[str, Any], frame: pl.DataFrame) -> "SpacePool":
+    def described(cls, description: Mapping[str, Any], frame: pl.DataFrame) -> SpacePool:
         """Make the pool again from its `description`, and a table that has its rows."""
+        from frugalfit.factors.space import Space
+
         ranges, cover = Space(**description["ranges"]), np.concatenate([np.arange(*r) for r in description["cover"]])
         return cls(ranges, tuple(description["limits"]), frame[ranges.columns], cover, description["is_fair"])
 
@@ -140,8 +150,16 @@ class SpacePool:
         return self.description() | {"rows": self.frame.to_dict(as_series=False)}
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any], supplied: Any) -> "SpacePool":
+    def from_record(cls, record: Mapping[str, Any], supplied: Any) -> SpacePool:
+        import polars as pl
+
         return cls.described(record, pl.DataFrame(record["rows"]))
+
+
+def _stacked(*frames: pl.DataFrame) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.concat(frames, how="vertical_relaxed")
 
 
 def _limited(ranges: Space, limits: Sequence[str]) -> Space:
