@@ -43,6 +43,12 @@ def test_rows_on_order_are_not_ordered_again_and_keep_their_rank(tmp_path):
     assert campaign.best(30)["mix"].equals(before)
 
 
+def test_a_spec_may_go_by_a_column_that_is_no_feature(tmp_path):
+    campaign = start(tmp_path, PRICED, goal="maximize", spec="Price <= 4", drop=["price"])
+    assert "price" not in campaign.settings.kinds
+    assert campaign.ask(20)["price"].cast(float).max() <= 4
+
+
 def test_the_cheapest_row_that_passes_may_go_by_a_column_that_is_no_feature(tmp_path, cli):
     campaign = label(start(tmp_path, PRICED, goal="minimize Price", spec=f"y >= {LIMIT}", drop=["price"]), 15, 10, 10)
     best = campaign.best(1).row(0, named=True)

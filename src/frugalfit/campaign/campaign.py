@@ -158,7 +158,7 @@ class Campaign(Logbook):
             takes_limits=True,
         )
         aim = goal_options(roles.targets, goal, as_names(spec), book)
-        roles = keeping_columns(roles, aim["goal"], book)
+        roles = keeping_columns(roles, aim["goal"], book, aim["known_specs"])
         model = model or (None if aim["goal"] == "predict" else "flexible")
         if not roles.targets or not all(name.strip() for name in roles.targets):
             raise InputError("The target needs a name, such as 'strength'.")

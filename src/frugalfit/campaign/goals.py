@@ -14,7 +14,7 @@ from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.fronts import option
 from frugalfit.goals import Goal, Predict
-from frugalfit.goals.text import goal_class, goal_names, goal_text, goal_words, parse_goal, split_specs
+from frugalfit.goals.text import goal_class, goal_names, goal_text, goal_words, parse_goal, spec_parts, split_specs
 from frugalfit.tables.numbers import read_numbers
 from frugalfit.tables.reading import typed_table
 from frugalfit.tables.roles import Roles
@@ -94,9 +94,10 @@ def goal_options(
     return {"goal": goal, "specs": specs or [], "known_specs": known, "book": book}
 
 
-def keeping_columns(roles: Roles, goal: str, book: str | None) -> Roles:
-    """Return the roles with the columns that a goal needs kept, although the user dropped them. They are no features."""
-    needed = {header_key(name) for name in ([book] if book else goal_names(goal))}
+def keeping_columns(roles: Roles, goal: str, book: str | None, known_specs: Sequence[str]) -> Roles:
+    """Return the roles with the columns that a goal or a spec needs kept as no features, although the user dropped them."""
+    limited = [spec_parts(spec)[1] for spec in known_specs]
+    needed = {header_key(name) for name in ([book] if book else goal_names(goal)) + limited}
     dropped = [each for each in roles.drop if header_key(each) in needed]
     return replace(roles, drop=[each for each in roles.drop if each not in dropped], show=[*roles.show, *dropped])
 
