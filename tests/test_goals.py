@@ -134,6 +134,7 @@ def test_status_gives_the_chance_of_a_better_row_until_the_list_is_used_up(tmp_p
     answer = campaign.status().answer
     assert answer.details["improvement_chance"] < 0.1
     assert [notice.code for notice in answer.notices] == ["used_up"]
+    assert campaign.status().next_step.action == "finish"
 
 
 def test_a_round_is_not_spent_on_one_spot():

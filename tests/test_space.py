@@ -202,3 +202,18 @@ def test_a_bad_formula_makes_no_campaign(tmp_path, formula, cause):
     with pytest.raises(ff.InputError, match=cause):
         ff.Campaign.create(tmp_path / "c.frugal", SQUARE.draw(20, 0).with_columns(y=1.5), "y", define=formula)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("goal", "spec"), [("maximize y", "z <= 6.5"), ("maximize price", "z <= 6.5")], ids=["target", "known column"]
+)
+@pytest.mark.parametrize(("step", "is_hopeful"), [(1, False), (0.01, True)])
+def test_the_chance_of_a_better_row_counts_only_settings_on_the_steps(tmp_path, goal, spec, step, is_hopeful):
+    """The spec ends at x = 6.5. In whole steps nothing beats x = 6, and fine steps have better settings next to it."""
+    space = ff.Space({"x": (0, 20, step), "w": (0, 20, 1)}, define="price = 2 * x", size=30)
+    campaign = ff.Campaign.create(tmp_path / "c", space, ["y", "z"], goal=goal, spec=spec, seed=0)
+    x, w = np.array([(x, w) for x in (0, 3, 5, 6, 7, 10, 15, 20) for w in (0, 7, 13, 20)]).T
+    noise = 0.01 * np.random.default_rng(0).standard_normal((2, len(x)))
+    campaign.tell(pl.DataFrame({"x": x, "w": w, "y": x - 0.2 * w + noise[0], "z": x + noise[1]}), old=True)
+    chance = campaign.status().answer.details["improvement_chance"]
+    assert (chance > 0.9) if is_hopeful else (chance < 0.1)

@@ -6,6 +6,7 @@ and does so again nearer to its choices. Only the rows that it chose in the end 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -13,7 +14,7 @@ import polars as pl
 
 from frugalfit.api.plan import Plan
 from frugalfit.api.sample import Sample
-from frugalfit.arrays import Block, Positions, stack
+from frugalfit.arrays import Block, Floats, Positions, stack
 from frugalfit.factors.neighbours import Neighbours
 from frugalfit.factors.space import Space
 from frugalfit.factors.space_pool import SpacePool
@@ -113,7 +114,7 @@ class SpaceRound:
         added = as_pool(rows, old.pool.encoding).take(np.arange(len(rows)))
         encoded = _pool_like(old.pool, stack([old.pool.take(np.arange(len(old.pool))), added]))
         profile = PoolProfile(encoded, old.intercept, old.features, old.seed)
-        profile.scaled_by = old.scaled_by
+        profile.scaled_by, profile.settings_near = old.scaled_by, partial(_settings_near, pool, encoded)
         goal, prices = self.terms(pool.frame)
         return SpaceRound(
             pool,
@@ -135,7 +136,18 @@ def scale_by_cover(profile: PoolProfile, pool: SpacePool) -> PoolProfile:
         return profile
     cover = _pool_like(profile.pool, profile.pool.take(pool.cover))
     profile.scaled_by = PoolProfile(cover, profile.intercept, profile.features, profile.seed)
+    profile.settings_near = partial(_settings_near, pool, profile.pool)
     return profile
+
+
+def _settings_near(pool: SpacePool, encoded: Pool, position: int) -> tuple[Block, dict[str, Floats]] | None:
+    """Make the moves from one row that a round would try. A fixed seed makes an answer depend on the labels alone."""
+    space, moves = pool.space, Neighbours(pool.space, np.random.default_rng(0))
+    centre = space.points(pool.frame[[position]])
+    rows = pool.lacking(space.frame(np.vstack([moves.around(centre, *each) for each in _PASSES])))
+    if rows.is_empty():
+        return None
+    return as_pool(rows, encoded.encoding).take(np.arange(len(rows))), {each.name: each.to_numpy() for each in rows}
 
 
 def _pool_like(pool: Pool, rows: Block) -> Pool:

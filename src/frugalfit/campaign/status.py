@@ -22,6 +22,7 @@ from frugalfit.fronts import command
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.goals.answer import Answer, Question
+from frugalfit.goals.outlook import USED_UP
 from frugalfit.goals.stopping import StoppingRule
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.notices import Notice
@@ -282,6 +283,8 @@ class Status:
         is_early = not has_limits and not any(summary.fit.uncertainty.stays_biased for summary in summaries)
         if self.pending and not (self.has_rule and self.more_labels == 0):
             return NextStep("tell", self.pending)
+        if not self.has_rule and any(notice.code == USED_UP for notice in self.answer.notices):
+            return NextStep("finish")
         if self.rows_left and self.goal.later_size and not self.has_rule:
             return NextStep("ask", min(self.goal.later_size, self.rows_left))
         if self.rows_left and (more or is_early):

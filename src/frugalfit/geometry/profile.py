@@ -1,6 +1,7 @@
 """What two passes learn about a pool: its basis, and a bounded set of rows that stands for it."""
 
 import hashlib
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +42,11 @@ class PoolProfile:
         """If only some rows are typical of the pool, this is their profile. The views are then scaled over those."""
         self.is_fair_draw: bool | None = None
         """If the rows came from a space, whether they are a fair draw from it. For the user's own table this is None."""
+        self.settings_near: Callable[[int], tuple[Block, dict[str, Floats]] | None] | None = None
+        """If the rows came from a space, this gives settings near one of them that the space allows and the pool lacks.
+
+        They come as encoded rows, with their columns by name, or as None if there are none.
+        """
         self._input_maps: dict[tuple[int, tuple[str, ...]], InputMap] = {}
 
     @cached_property

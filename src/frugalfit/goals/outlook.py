@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Mask, dense
+from frugalfit.arrays import Block, Floats, Mask
 from frugalfit.fronts import command
 from frugalfit.goals.answer import Question
 from frugalfit.goals.repeats import setting_keys
@@ -13,40 +13,37 @@ from frugalfit.inference.stating import chance_in_words
 from frugalfit.models.applying import map_rows
 from frugalfit.notices import Notice
 
-# Within ranges, settings are tried that lie this share of the way from the best row towards each row of the pool.
-_STEP = 0.1
+USED_UP = "used_up"
+"""The code of the notice that a search of a list may as well stop."""
 
-ChanceToBeat = Callable[[Block, Floats], Floats]
-"""From encoded rows and their known values, to each row's chance of beating the best so far."""
+ChanceToBeat = Callable[[Block, Floats | None], Floats]
+"""From encoded rows and their known values, if any, to each row's chance of beating the best so far."""
 
 
-def outlook(question: Question, chance_of: ChanceToBeat, known: Floats, best: int | None) -> tuple[float, str | Notice]:
+def outlook(
+    question: Question, chance_of: ChanceToBeat, known: Floats | None, name: str, best: int | None
+) -> tuple[float, str | Notice]:
     """Return the chance of the most promising row that could be ordered, and what to tell the user of it.
 
-    `known` has a value for each row of the pool, and `best` is the position of the row to beat, if any has passed.
+    If a known column is optimised, `known` has its value for each row of the pool, and `name` is its name.
+    `best` is the position of the row to beat, if any has passed. Within ranges, settings near that row count too.
     """
-    pool, is_open = question.profile.pool, _is_open(question)
-    near = pool.take(np.array([best])) if question.profile.scaled_by and best is not None else None
+    pool, settings_near = question.profile.pool, question.profile.settings_near
 
     def of_block(rows: Block, start: int) -> Floats:
-        own = known[start : start + rows.shape[0]]
-        if near is None:
-            return chance_of(rows, own)
-        # Ranges, mixtures and rules hold between any two rows that keep to them. A category cannot move part of the way.
-        moves = np.ones(rows.shape[1], bool)
-        for column, span in zip(pool.encoding.columns, pool.encoding.spans, strict=True) if pool.encoding else ():
-            moves[span] = column.kind != "category"
-        nearby = dense(near) + _STEP * moves * (dense(rows) - dense(near))
-        return np.maximum(chance_of(rows, own), chance_of(nearby, known[best] + _STEP * (own - known[best])))
+        return chance_of(rows, None if known is None else known[start : start + rows.shape[0]])
 
-    chances = np.concatenate(list(pool.map(of_block)))[is_open]
+    chances = np.concatenate(list(pool.map(of_block)))[_is_open(question)]
+    if settings_near and best is not None and (nearby := settings_near(best)):
+        rows, columns = nearby
+        chances = np.r_[chances, chance_of(rows, None if known is None else columns[name])]
     chance = float(chances.max(initial=0))
     remedy = f"Stop here, or bring in rows with other settings with {command('add')}."
-    if not is_open.any():
-        return chance, Notice("used_up", f"The list is used up: no setting is left to try. {remedy}")
+    if not len(chances):
+        return chance, Notice(USED_UP, f"The list is used up: no setting is left to try. {remedy}")
     # The sum of the chances bounds the chance that any row is better, however their errors go together.
     if not question.profile.scaled_by and chance <= 1 - SURE and chances.sum() < 0.5:
-        return chance, Notice("used_up", f"The list looks used up: probably no untried row is better. {remedy}")
+        return chance, Notice(USED_UP, f"The list looks used up: probably no untried row is better. {remedy}")
     aim = "meets the spec" if best is None else "beats the best so far"
     return chance, f"If you order more, the chance that the most promising new row {aim} is {chance_in_words(chance)}."
 

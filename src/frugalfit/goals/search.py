@@ -249,14 +249,14 @@ class Search(AcquisitionGoal):
         if self.known is None and fit.options.loss.is_binary and best == max(self.sign, 0):
             return 0.0, None  # Nothing beats a yes, but that is no reason to stop looking for more.
 
-        def chance_of(rows: Block, known: Floats) -> Floats:
+        def chance_of(rows: Block, known: Floats | None) -> Floats:
             chances = fit.pass_chance(self.spec, rows)
-            if self.known is not None:
+            if known is not None:
                 return chances * (self.sign * self.quantity(known) > best)
             return chances * self._chance_to_beat(ranker.distribution(self.target).labels(rows), best)
 
-        known = np.zeros(len(question.profile.pool)) if self.known is None else self.known
-        return outlook(question, chance_of, known, int(fit.sample.indices[place]) if np.isfinite(best) else None)
+        position = int(fit.sample.indices[place]) if np.isfinite(best) else None
+        return outlook(question, chance_of, self.known, self.name(question.targets), position)
 
     def _ranking_objective(self, fit: Fit) -> Objective | None:
         """Return the fit of the squeezed labels, if very bad ones have spoiled the target's own fit of the good rows."""
