@@ -168,6 +168,11 @@ def test_a_notebook_shows_names_as_text():
             {"matplotlib", "typer", "rich", "dask", "sklearn", "polars"},
         ),
         ("import frugalfit.cli", {"numpy", "matplotlib", "polars"}),
+        # SciPy loads a part on first use, if the code says `scipy.optimize.brentq` and does not import that part.
+        (
+            "from frugalfit import Campaign",
+            {"scipy.stats", "scipy.optimize", "scipy.spatial", "sklearn", "pyarrow", "psutil", "cattrs", "matplotlib"},
+        ),
     ],
 )
 def test_imports_stay_light(code, absent):

@@ -1,8 +1,8 @@
 """Stored state: a labelling campaign in one SQLite file."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from frugalfit.lazy import lazy_names
 from frugalfit.tables.habits import Habits
 
 if TYPE_CHECKING:
@@ -27,9 +27,4 @@ _HOMES = {
 }
 
 __all__ = ["Campaign", "Doubt", "Habits", "JobsFailing", "Receipt", "RunResult", "Status", "Total", "Validation"]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"frugalfit.campaign.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'frugalfit.campaign' has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, _HOMES)

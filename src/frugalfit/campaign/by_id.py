@@ -17,7 +17,6 @@ from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.notices import Notice
 from frugalfit.pool.encoding import Encoding
-from frugalfit.pool.parquet_files import ParquetFiles
 from frugalfit.tables.habits import Habits, Missing
 from frugalfit.tables.reading import is_parquet, parquet_tables
 from frugalfit.wording import listed
@@ -29,6 +28,8 @@ def left_out(data: Any, settings: Settings, habits: Habits | None) -> list[str]:
     That is allowed if the table has an order's columns, or only IDs and targets. In any other table a missing column
     may be a misspelling, so the list is empty.
     """
+    from frugalfit.pool.parquet_files import ParquetFiles
+
     needed = list(dict.fromkeys([*table_kinds(settings), *settings.text, *settings.smiles]))
     try:
         if isinstance(data, str | Path) and is_parquet(Path(data)):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,6 @@ from frugalfit.campaign import creation, reference, sheets, spaces, telling
 from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.by_hand import order_like
 from frugalfit.campaign.doubts import Doubt
-from frugalfit.campaign.effects import indices_of
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, Margin, goal_options, keeping_columns, known_values
 from frugalfit.campaign.logbook import Logbook, as_names, habits_of
@@ -31,7 +30,6 @@ from frugalfit.campaign.predicting import Layout, Predictions, with_measured
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.results.units import refuse_limits_on_another_scale
 from frugalfit.campaign.ruled_out import bar_ruled_out
-from frugalfit.campaign.running.runner import Jobs, RunResult, run_jobs
 from frugalfit.campaign.snapshot import Snapshot, open_snapshot, take_snapshot
 from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage.database import new_database, refuse_existing
@@ -42,7 +40,6 @@ from frugalfit.campaign.validation import Validation, validations
 from frugalfit.errors import InputError
 from frugalfit.factors.formulas import defined_name, with_defined
 from frugalfit.factors.space import Space, as_texts
-from frugalfit.fitting.sensitivity import sensitivity_frame
 from frugalfit.fronts import command, full_command, option
 from frugalfit.goals.text import parse_ranges
 from frugalfit.records import PathLike
@@ -53,6 +50,9 @@ from frugalfit.tables.reading import read_table
 from frugalfit.tables.roles import Roles
 from frugalfit.tables.table import Table
 from frugalfit.version import __version__
+
+if TYPE_CHECKING:
+    from frugalfit.campaign.running.runner import RunResult
 
 
 class Campaign(Logbook):
@@ -319,7 +319,7 @@ class Campaign(Logbook):
         retries: int = 0,
         retry_failed: bool = False,
         take_pending: bool = False,
-    ) -> RunResult:
+    ) -> "RunResult":
         """Ask, call `function` on each row, and record each label as it arrives, until the budget or the goal is reached.
 
         Args:
@@ -342,6 +342,8 @@ class Campaign(Logbook):
         Raises:
             JobsFailing: If several calls in a row fail. Those rows stay pending.
         """
+        from frugalfit.campaign.running.runner import Jobs, run_jobs
+
         if not isinstance(retries, Integral) or retries < 0:
             raise InputError(f"retries must be a whole number of 0 or more, not {retries!r}.")
         work = Jobs(function, executor, check_count("jobs", jobs), retry_failed, take_pending, retries)
@@ -595,6 +597,9 @@ class Campaign(Logbook):
 
     def effects(self, confidence: float = 0.9) -> pl.DataFrame:
         """Return each feature's Sobol indices for each target, as `Model.sensitivity` does. A molecule is one feature."""
+        from frugalfit.campaign.effects import indices_of
+        from frugalfit.fitting.sensitivity import sensitivity_frame
+
         return sensitivity_frame(indices_of(take_snapshot(self.path), confidence))
 
     def _predictions(self) -> tuple[Snapshot, Predictions]:

@@ -16,7 +16,6 @@ from frugalfit.errors import InputError
 from frugalfit.fronts import option
 from frugalfit.pool.column import Column
 from frugalfit.pool.encoding import Encoding
-from frugalfit.pool.parquet_files import ParquetFiles
 from frugalfit.tables.columns import row_names_are_ids, with_campaign_ids, with_row_numbers
 from frugalfit.tables.dataset import Dataset, Roles, read_rows
 from frugalfit.tables.habits import Habits, Missing, with_codes
@@ -68,6 +67,8 @@ def rows_to_predict(
 
     `full` adds the other columns that the campaign keeps, and any targets that the table has.
     """
+    from frugalfit.pool.parquet_files import ParquetFiles
+
     kinds, embedder = table_kinds(settings), Embedder(settings.encoder or "", pool, settings.encoder_revision)
     molecules = MoleculeFeaturizer(pool, encoding, settings.pinned_descriptors)
     roles = Roles((), missing=missing, text=settings.text, smiles=settings.smiles)

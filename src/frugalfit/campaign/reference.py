@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -23,8 +23,6 @@ from frugalfit.limits import MAX_COPIED_BYTES
 from frugalfit.pool import Pool
 from frugalfit.pool.column import MISSING_LEVEL
 from frugalfit.pool.encoding import Encoding
-from frugalfit.pool.parquet import ParquetPool
-from frugalfit.pool.parquet_files import ParquetFiles
 from frugalfit.pool.parquet_folder import (
     SUFFIXES,
     Parts,
@@ -49,11 +47,16 @@ from frugalfit.tables.table import Table
 from frugalfit.threads import ordered_map
 from frugalfit.wording import counted
 
+if TYPE_CHECKING:
+    from frugalfit.pool.parquet_files import ParquetFiles
+
 
 class Reference(Source):
     """A pool that is read from its own Parquet files. Opening it fails if they have moved or changed."""
 
     def __init__(self, campaign: Path, settings: Settings) -> None:
+        from frugalfit.pool.parquet_files import ParquetFiles
+
         assert settings.reference is not None
         self._settings, path = settings, Path(settings.reference["path"])
         if change := _change(path, settings.reference):
@@ -66,6 +69,8 @@ class Reference(Source):
         self._columns = ([] if settings.numbered else [settings.id_column]) + [*settings.kinds, *settings.carried]
 
     def pool(self) -> Pool:
+        from frugalfit.pool.parquet import ParquetPool
+
         return ParquetPool(self._files, list(self._settings.kinds), self._encoding)
 
     def rows(self, positions: Positions) -> pl.DataFrame:
@@ -107,6 +112,8 @@ class Reference(Source):
 
 def is_too_large_to_copy(pool: Any) -> bool:
     """Say whether the pool is Parquet and so large that the campaign should only refer to it."""
+    from frugalfit.pool.parquet_files import ParquetFiles
+
     if not isinstance(pool, str | os.PathLike | list | tuple):
         return False
     parts = parquet_parts(pool, f"with {option('pool')} for each, or as a list in Python")
@@ -126,6 +133,9 @@ def found_on_reference(
     Columns keep their Parquet types, except those that are named as categories. `settle` makes the settings from
     what is found here.
     """
+    from frugalfit.pool.parquet import ParquetPool
+    from frugalfit.pool.parquet_files import ParquetFiles
+
     files = ParquetFiles(pool)
     path = files.parts.path
     if roles.missing != Missing.REFUSE:
@@ -171,7 +181,7 @@ def found_on_reference(
     return [f"{path} is too large to copy, so the campaign refers to it. Keep it where it is, unchanged.", *notes]
 
 
-def _with_later_values(files: ParquetFiles, head: Table, roles: Roles) -> Table:
+def _with_later_values(files: "ParquetFiles", head: Table, roles: Roles) -> Table:
     """Fill each column that is empty throughout the first rows with its first later values.
 
     A column's kind is judged from the first rows, and a rare flag may have no value among them.
@@ -185,7 +195,7 @@ def _with_later_values(files: ParquetFiles, head: Table, roles: Roles) -> Table:
     return head
 
 
-def _check_cells(files: ParquetFiles, head: Table, kinds: dict[str, str], encoding: Encoding) -> None:
+def _check_cells(files: "ParquetFiles", head: Table, kinds: dict[str, str], encoding: Encoding) -> None:
     """Refuse codes for no value, and levels that differ only by letter case, anywhere in the pool.
 
     To save time, a column is read in full only if its levels, or the extremes that the files' footers record,
@@ -233,7 +243,7 @@ def _refuse_doubtful(table: Table, name: str, kind: str, elsewhere: Any = ()) ->
         refuse_case_twins(table, name, table.text(name), elsewhere)
 
 
-def _check_prices_and_groups(files: ParquetFiles, roles: Roles) -> None:
+def _check_prices_and_groups(files: "ParquetFiles", roles: Roles) -> None:
     for name, read in ((roles.cost, read_prices), (roles.group, read_groups)):
         if name:
             for table in parquet_tables(files, [name]):
@@ -316,7 +326,7 @@ def _change(path: Path, reference: Record) -> str | None:
     return "has changed: a folder has another name" if _has_other_partitions(parts, reference) else None
 
 
-def _require_distinct_ids(source: Reference, files: ParquetFiles, name: str) -> None:
+def _require_distinct_ids(source: Reference, files: "ParquetFiles", name: str) -> None:
     """Refuse empty or repeated IDs. Their hashes are compared first, which needs only 8 bytes a row."""
     hashes = np.concatenate([part.to_series().hash().to_numpy() for part in source.parts(ids_only=True)])
     empty, ordered = pl.Series([None], dtype=pl.String).hash().to_numpy(), np.sort(hashes)
@@ -330,7 +340,7 @@ def _require_distinct_ids(source: Reference, files: ParquetFiles, name: str) -> 
 
 
 def _enter_old_labels(
-    ledger: Ledger, source: Reference, files: ParquetFiles, targets: dict[str, str], head: Table
+    ledger: Ledger, source: Reference, files: "ParquetFiles", targets: dict[str, str], head: Table
 ) -> int:
     """Record the results that the pool's files already hold, and return how many rows had one."""
     start = 0

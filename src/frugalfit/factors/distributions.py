@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
-from scipy.optimize import brentq
+import scipy
 from scipy.special import gammaln, ndtr
 
 from frugalfit.errors import InputError
@@ -56,9 +55,9 @@ def distribution_of(name: str, fields: Mapping[str, Any]) -> Any:
         if isinstance(kind, str):
             return _BY_MOMENTS[kind](fields["mean"], fields["sd"])
         if "values" in kind:
-            return stats.rv_discrete(values=(kind["values"], kind["chances"]))()
+            return scipy.stats.rv_discrete(values=(kind["values"], kind["chances"]))()
         if "edges" in kind:
-            return stats.rv_histogram((kind["chances"], kind["edges"]), density=False)()
+            return scipy.stats.rv_histogram((kind["chances"], kind["edges"]), density=False)()
         if (family := _family(kind["scipy"])) and math.isfinite(
             (law := family(*kind["args"], **kind["kwds"])).median()
         ):
@@ -70,14 +69,14 @@ def distribution_of(name: str, fields: Mapping[str, Any]) -> Any:
 
 def _family(name: str) -> Any:
     """Look up one of SciPy's families. A stored name can reach nothing else in that package."""
-    family = vars(stats).get(name)
-    return family if isinstance(family, stats.rv_continuous | stats.rv_discrete) else None
+    family = vars(scipy.stats).get(name)
+    return family if isinstance(family, scipy.stats.rv_continuous | scipy.stats.rv_discrete) else None
 
 
 def _described(name: str, law: Any) -> dict[str, Any]:
     """Describe a distribution by its family and parameters, or failing that by a table."""
     try:
-        law = law() if isinstance(law, stats.rv_continuous | stats.rv_discrete) else law
+        law = law() if isinstance(law, scipy.stats.rv_continuous | scipy.stats.rv_discrete) else law
         family = getattr(law, "dist", None)
         if family and type(_family(family.name)) is type(family):
             args, kwds = list(map(float, law.args)), {key: float(value) for key, value in law.kwds.items()}
@@ -98,25 +97,25 @@ def _described(name: str, law: Any) -> dict[str, Any]:
 
 def _lognormal(mean: float, sd: float) -> Any:
     ratio = math.hypot(1, sd / mean)  # of the mean to the median
-    return stats.lognorm(math.sqrt(math.log1p(sd / mean * (sd / mean))), scale=mean / ratio)
+    return scipy.stats.lognorm(math.sqrt(math.log1p(sd / mean * (sd / mean))), scale=mean / ratio)
 
 
 def _gumbel(mean: float, sd: float) -> Any:
     """Return the distribution of a largest value, such as a year's highest load."""
     scale = sd * math.sqrt(6) / math.pi
-    return stats.gumbel_r(mean - np.euler_gamma * scale, scale)
+    return scipy.stats.gumbel_r(mean - np.euler_gamma * scale, scale)
 
 
 def _weibull(mean: float, sd: float) -> Any:
     """Return the Weibull distribution that starts at 0. Its shape k solves G(1 + 2/k) / G(1 + 1/k)^2 = 1 + (sd / mean)^2."""
     wanted = math.log1p(sd / mean * (sd / mean))
-    inverse = brentq(lambda t: gammaln(1 + 2 * t) - 2 * gammaln(1 + t) - wanted, 1e-7, 50, xtol=1e-15)
-    return stats.weibull_min(1 / inverse, scale=mean / math.gamma(1 + inverse))
+    inverse = scipy.optimize.brentq(lambda t: gammaln(1 + 2 * t) - 2 * gammaln(1 + t) - wanted, 1e-7, 50, xtol=1e-15)
+    return scipy.stats.weibull_min(1 / inverse, scale=mean / math.gamma(1 + inverse))
 
 
 _BY_MOMENTS: dict[str, Callable[[float, float], Any]] = {
-    "uniform": lambda mean, sd: stats.uniform(mean - math.sqrt(3) * sd, math.sqrt(12) * sd),
-    "normal": stats.norm,
+    "uniform": lambda mean, sd: scipy.stats.uniform(mean - math.sqrt(3) * sd, math.sqrt(12) * sd),
+    "normal": lambda mean, sd: scipy.stats.norm(mean, sd),
     "lognormal": _lognormal,
     "gumbel": _gumbel,
     "weibull": _weibull,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import qmc
+import scipy
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
@@ -29,7 +29,7 @@ def fair_draw(
     """
     _refuse_totals_of_non_uniform_factors(factors, constraints, copula)
     layout = Layout([replace(factor, digits=_DIGITS) for factor in factors], constraints, rng)
-    sobol, found, hits = qmc.Sobol(max(len(layout.varying), 1), rng=rng), [], 0
+    sobol, found, hits = scipy.stats.qmc.Sobol(max(len(layout.varying), 1), rng=rng), [], 0
     while hits < n:
         found.append(layout.valid(layout.from_unit(copula.join(sobol.random(_BATCH), layout.varying))))
         hits += len(found[-1])
@@ -70,7 +70,7 @@ def _by_hit_and_run(layout: Layout, copula: Copula, n: int) -> Floats:
             f"{unfit[0]!r} can take. "
             "Loosen the rule, ask for fewer rows, narrow low and high, or give its factors plain ranges with no step."
         )
-    units = qmc.Sobol(len(layout.varying), rng=layout.rng).random_base2((n - 1).bit_length())[:n]
+    units = scipy.stats.qmc.Sobol(len(layout.varying), rng=layout.rng).random_base2((n - 1).bit_length())[:n]
     points = layout.from_unit(copula.join(units, layout.varying))
     # The points that rounding cannot keep inside are few, unless the region is thinner than the digits.
     inside, found = region.rounded(region.inside(n + n // 20 + 10))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
-from scipy.stats import qmc
+import scipy
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
@@ -95,7 +95,7 @@ class Filler(Layout):
         if math.prod(sizes.tolist()) <= most:
             picks = np.array(list(itertools.product(*map(range, sizes))), dtype=np.intp).reshape(-1, len(sizes))
         else:
-            unit = qmc.Sobol(len(sizes), rng=self.rng).random_base2(math.ceil(math.log2(most)))
+            unit = scipy.stats.qmc.Sobol(len(sizes), rng=self.rng).random_base2(math.ceil(math.log2(most)))
             picks = _distinct(np.floor(unit * sizes)).astype(np.intp)[:most]
         points = np.empty((len(picks), len(self.factors)))
         points[:, self.constrained + self.independent] = np.hstack(
@@ -124,7 +124,7 @@ class Filler(Layout):
         come from hit-and-run instead.
         """
         size = 2 ** math.ceil(math.log2(min(max(2 * n, 2**14), 2**17)))
-        sobol, limits = qmc.Sobol(max(len(self.varying), 1), rng=self.rng), {}
+        sobol, limits = scipy.stats.qmc.Sobol(max(len(self.varying), 1), rng=self.rng), {}
         if self.region:
             ends = zip(self.region.corners.min(axis=0), self.region.corners.max(axis=0), strict=True)
             limits = dict(zip(self.constrained, ends, strict=True))

@@ -5,7 +5,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import optimize, sparse
+import scipy
+from scipy import sparse
 
 from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
@@ -68,9 +69,11 @@ class Region:
         for each in constraints:
             size = np.linalg.norm(weights := each.weights * self._span)
             bound = (each.bound - each.weights @ self._low) / size
-            rows.append(optimize.LinearConstraint(weights / size, bound if each.relation == "=" else -np.inf, bound))
-        ends = optimize.Bounds(0, [float(factor.high > factor.low) for factor in self.factors])
-        return bool(optimize.milp(np.zeros(len(self.factors)), constraints=rows, bounds=ends).success)
+            rows.append(
+                scipy.optimize.LinearConstraint(weights / size, bound if each.relation == "=" else -np.inf, bound)
+            )
+        ends = scipy.optimize.Bounds(0, [float(factor.high > factor.low) for factor in self.factors])
+        return bool(scipy.optimize.milp(np.zeros(len(self.factors)), constraints=rows, bounds=ends).success)
 
     def _solve_equalities(self) -> None:
         """Choose the factor that each equality is solved for, and work out how it follows from the free ones.
@@ -127,8 +130,8 @@ class Region:
         """
         cuts_box = np.maximum(self._A, 0).sum(axis=1) > self._b
         rows = sparse.kron(sparse.eye_array(len(directions)), self._A[cuts_box], "csc")
-        limits = optimize.LinearConstraint(rows, ub=np.tile(self._b[cuts_box], len(directions)))
-        answer = optimize.milp(directions.ravel(), constraints=limits, bounds=(0, 1), options={"presolve": False})
+        limits = scipy.optimize.LinearConstraint(rows, ub=np.tile(self._b[cuts_box], len(directions)))
+        answer = scipy.optimize.milp(directions.ravel(), constraints=limits, bounds=(0, 1), options={"presolve": False})
         return answer.x.reshape(directions.shape) if answer.success else directions[:0]
 
     def on_edges(self, count: int) -> Floats:

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
+import scipy
 from scipy.special import chdtri, ndtri
-from scipy.stats import rankdata
 
 from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.fitting.inputs import Input
@@ -32,7 +30,9 @@ class Dependence:
         self.rows, self._rng = rows[:_ROWS], rng
         self._scores = [_scores(self.rows[:, part.features], rng) for part in inputs]
         self._is_number = [len(part.features) == 1 for part in inputs]
-        self.groups: Positions = connected_components(tied | self._are_dependent(), directed=False)[1]
+        self.groups: Positions = scipy.sparse.csgraph.connected_components(
+            tied | self._are_dependent(), directed=False
+        )[1]
 
     def members(self, j: int) -> Positions:
         """Return the inputs in the group of input j, which is among them."""
@@ -62,7 +62,7 @@ class Dependence:
         """Return each point's nearest other points. A jitter breaks ties at random."""
         jitter = 1e-7 * self._rng.standard_normal((len(points), max(points.shape[1], 1)))
         points = jitter + (points if points.size else 0)
-        return KDTree(points).query(points, k=count + 1)[1][:, 1:]
+        return scipy.spatial.KDTree(points).query(points, k=count + 1)[1][:, 1:]
 
     def _are_dependent(self) -> Mask:
         """Test each pair by Pillai's trace. With n rows, n times it is chi-squared if the two are independent."""
@@ -76,7 +76,7 @@ class Dependence:
 def _scores(values: Floats, rng: np.random.Generator) -> Floats:
     """Return centred, orthonormal columns that describe one input. A number's second is its square, to show a bend."""
     if values.shape[1] == 1:
-        normal = ndtri(rankdata(values[:, 0]) / (len(values) + 1))
+        normal = ndtri(scipy.stats.rankdata(values[:, 0]) / (len(values) + 1))
         columns = np.c_[normal, normal**2]
         basis, triangle = np.linalg.qr(columns - columns.mean(axis=0))
         return basis[:, np.abs(np.diag(triangle)) > 1e-6]

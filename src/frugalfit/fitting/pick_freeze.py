@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy.stats import qmc
+import scipy
 
 from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.fitting.dependence import Dependence
@@ -32,7 +32,9 @@ class PickFreeze:
         self._dependence = dependence = Dependence(rows, inputs, self._tied(), rng)
         affordable = _MOST_CELLS / (BLOCKS * len(inputs) * rows.shape[1])
         power, count = int(np.log2(np.clip(affordable, _LEAST_POINTS, _MOST_POINTS))), dependence.groups.max() + 1
-        units = qmc.Sobol(2 * count, rng=rng).random(BLOCKS << power).reshape(-1, count, 2).transpose(1, 2, 0)
+        units = (
+            scipy.stats.qmc.Sobol(2 * count, rng=rng).random(BLOCKS << power).reshape(-1, count, 2).transpose(1, 2, 0)
+        )
         self.a, self.b = both = np.empty((2, units.shape[2], rows.shape[1]))
         self._places: list[Positions] = []
         for group, unit in enumerate(units):

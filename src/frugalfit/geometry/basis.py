@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from frugalfit.arrays import Block, Floats, squared_norms
 from frugalfit.features import FeatureMap
@@ -90,7 +90,7 @@ class Basis:
         involved = np.diag(null) > unexplained**2
         sizes = np.sqrt(np.diag(null)[involved])
         is_linked = np.abs(null[np.ix_(involved, involved)]) > np.outer(sizes, sizes) / _DEPENDENT
-        count, groups = connected_components(is_linked, directed=False)
+        count, groups = scipy.sparse.csgraph.connected_components(is_linked, directed=False)
         found = (used[involved][groups == k].tolist() for k in range(count))
         return [group for group in found if len(group) > 1]
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 
 from frugalfit.arrays import Floats
 from frugalfit.geometry.inputs import Inputs
@@ -93,7 +93,7 @@ class Hyperprior:
 
     def mode(self, inputs: Inputs, labels: Floats, steps: int, start: Floats | None = None) -> Floats:
         """Return the most probable u that about `steps` evaluations of the cost can find."""
-        return minimize(
+        return scipy.optimize.minimize(
             self.cost,
             np.zeros(self.size) if start is None else start,
             (inputs, labels),

@@ -7,7 +7,7 @@ A shortlist is drawn at random from the pool's coreset, and a greedy design pick
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from frugalfit.arrays import Floats, Mask, Positions, stack
 from frugalfit.geometry import Coreset
@@ -127,7 +127,9 @@ class _NominalInclusion:
 
         if surplus(0) <= 0:
             return 1.0, 1.0
-        power = _MAX_PRICE_POWER if surplus(_MAX_PRICE_POWER) >= 0 else brentq(surplus, 0, _MAX_PRICE_POWER, xtol=0.01)
+        power = _MAX_PRICE_POWER
+        if surplus(power) < 0:
+            power = scipy.optimize.brentq(surplus, 0, power, xtol=0.01)
         return np.exp(-power * own), np.exp(-power * logs)
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import brentq
 
 from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
@@ -41,7 +41,7 @@ def rate_for_budget(copies: NDArray[np.int64], budget: int) -> float:
         probability = 1 - (1 - rate) ** sizes
         return float(rows @ probability + _MARGIN * np.sqrt(rows @ (probability * (1 - probability))) - budget - 0.5)
 
-    return 1.0 if overshoot(1) <= 0 else brentq(overshoot, 0, 1, xtol=1e-14)
+    return 1.0 if overshoot(1) <= 0 else scipy.optimize.brentq(overshoot, 0, 1, xtol=1e-14)
 
 
 def _draw_within(copies: NDArray[np.int64], rate: float | None, budget: int, rng: np.random.Generator) -> Draw:

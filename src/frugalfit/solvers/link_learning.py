@@ -8,7 +8,7 @@ size is set by the marginal likelihood. It is 0, a straight line, unless the lab
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from frugalfit.arrays import Floats
 from frugalfit.losses import Link, PowerLoss
@@ -127,7 +127,10 @@ def _fit_spline(
         penalty_rows = np.diff(np.eye(KNOTS), axis=0) / np.sqrt(_PRIOR_VARIANCES[best] * flexibility)[:, None]
         unit = np.linalg.norm(target) or 1.0
         slopes = (
-            unit * nnls(np.vstack([design, penalty_rows]), np.r_[target / unit, np.zeros(KNOTS - 1)], maxiter=500)[0]
+            unit
+            * scipy.optimize.nnls(
+                np.vstack([design, penalty_rows]), np.r_[target / unit, np.zeros(KNOTS - 1)], maxiter=500
+            )[0]
         )
         freedom = float(np.sum(gains[best] / (1 + gains[best])))
     size = np.abs(labels).max() or 1

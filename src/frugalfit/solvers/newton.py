@@ -1,7 +1,7 @@
 """l_p regression for p > 1 by Newton's method, stopping on the duality gap."""
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from frugalfit.arrays import Floats
 from frugalfit.losses import PowerLoss, norm
@@ -47,4 +47,4 @@ def _step_length(r: Floats, change: Floats, loss: PowerLoss) -> float:
     far = 1.0
     while derivative(far) < 0:
         far *= 2
-    return brentq(derivative, 0, far, xtol=1e-12, rtol=1e-4)
+    return scipy.optimize.brentq(derivative, 0, far, xtol=1e-12, rtol=1e-4)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import narwhals.stable.v2 as nw
 import polars as pl
@@ -15,7 +15,6 @@ from frugalfit.arguments import existing_path
 from frugalfit.errors import InputError
 from frugalfit.fronts import option
 from frugalfit.limits import check_width
-from frugalfit.pool.parquet_files import ParquetFiles
 from frugalfit.pool.parquet_folder import is_part
 from frugalfit.pool.series import as_polars, as_text
 from frugalfit.tables.cells import Row, filled
@@ -35,6 +34,9 @@ from frugalfit.tables.separators import split_text
 from frugalfit.tables.table import Table
 from frugalfit.tables.unpacking import content_of, text_of
 from frugalfit.tables.workbooks import is_workbook, sheet_rows
+
+if TYPE_CHECKING:
+    from frugalfit.pool.parquet_files import ParquetFiles
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 
@@ -130,7 +132,7 @@ def _frame_of(data: Any) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def parquet_tables(files: ParquetFiles, columns: Sequence[str] = (), habits: Habits | None = None) -> Iterator[Table]:
+def parquet_tables(files: "ParquetFiles", columns: Sequence[str] = (), habits: Habits | None = None) -> Iterator[Table]:
     """Yield Parquet files as tables, a batch of rows at a time, by default with every named column."""
     _refuse_lines("Parquet", habits)
     names = columns or files.named_columns
@@ -153,6 +155,8 @@ def parquet_tables(files: ParquetFiles, columns: Sequence[str] = (), habits: Hab
 
 
 def _read_parquet(paths: Path | Sequence[Any], habits: Habits) -> Table:
+    from frugalfit.pool.parquet_files import ParquetFiles
+
     parts = list(parquet_tables(ParquetFiles(paths), habits=habits))
     cells, lines = pl.concat([part.cells for part in parts]), pl.concat([part.lines for part in parts])
     is_one = isinstance(paths, Path) and paths.is_file()

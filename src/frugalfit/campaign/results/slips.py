@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from frugalfit.arrays import Floats, Mask
 from frugalfit.campaign.as_run import typed_cells
@@ -127,6 +127,6 @@ def _misplaced(
         return None
     free = np.union1d(own[lines], np.setdiff1d(np.flatnonzero(is_open), own))
     distances = np.array([distance(run[k], planned[free]) for k in lines])
-    _, matched = linear_sum_assignment(distances**2)
+    _, matched = scipy.optimize.linear_sum_assignment(distances**2)
     wrong = np.flatnonzero(_MUCH_NEARER * distances[np.arange(len(lines)), matched] < to_own[lines])
     return (int(lines[wrong[0]]), int(free[matched[wrong[0]]])) if len(wrong) else None
