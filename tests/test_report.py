@@ -1,26 +1,50 @@
+import html
 import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from browser import CHROMIUM
 from lab import POOL, TRUTH, results
 from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
 
 import frugalfit as ff
 from frugalfit.report import write_report
 
 NASTY = "<b>a</b> $x^$"
-PICTURES = 8
-BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+# These differ only in the middle, which is what a shortened name leaves out.
+REAGENTS = [f"tris(2,4,6-trimethoxyphenyl){k:02}phosphine tetrafluoroborate" for k in range(35)]
 
 
 def page_of(campaign, **options):
     write_report(campaign, path := campaign.path.with_name("report.html"), **options)
     return path.read_text(encoding="utf-8")
+
+
+def words_of(page):
+    """Return what a reader sees, with one space between words."""
+    return " ".join(html.unescape(re.sub("<.*?>", " ", page[page.index("<body>") :], flags=re.DOTALL)).split())
+
+
+def section(page, name):
+    return words_of("<body>" + page.split(f'<section id="{name}">')[1].split("</section>")[0])
+
+
+@pytest.fixture(scope="module")
+def screen(tmp_path_factory):
+    """The report of a search among many reagents with long names, and nine other factors."""
+    rng = np.random.default_rng(0)
+    pool = pl.DataFrame(rng.random((350, 9)).round(3), [f"concentration_{k}" for k in range(9)])
+    pool = pool.with_columns(reagent=pl.Series(REAGENTS * 10))
+    yields = 30 * (np.arange(350) % 35 < 12) + 40 * pool["concentration_0"].to_numpy() + rng.normal(0, 1, 350)
+    campaign = ff.Campaign.create(
+        tmp_path_factory.mktemp("screen") / "Coupling.frugal", pool, "yield", goal="maximize", seed=1
+    )
+    campaign.tell({row: yields[int(row) - 1].round(2) for row in campaign.ask(60)[:, 0]})
+    return page_of(campaign), campaign
 
 
 @pytest.fixture(scope="module")
@@ -34,15 +58,62 @@ def page(tmp_path_factory):
 
 def test_opens_with_the_error_and_keeps_text_as_text(page):
     text, typo = page
-    assert re.search(
-        r"</h1>\s*<div class=\"verdict\">\s*<p><strong>y.</strong> The error is about \d.*?Check a label first\.<",
-        text,
-        re.DOTALL,
-    )
-    assert re.search(rf"the others predict</th></tr></thead>\s*<tr><td>&lt;i&gt;\$\^\${typo}", text)
+    assert re.search(r"typical miss in y \d.*Check a result first\.", section(text, "answer"))
+    assert re.search(rf"the others predict <i>\$\^\${typo}", words_of(text))
     assert "&lt;b&gt;a&lt;/b&gt; $x^$" in text
     assert not re.search("<b>|<i>|https?://", text)
-    assert text.count("<img") == PICTURES
+
+
+def test_is_titled_by_the_study_and_opens_with_the_recipe(screen):
+    text, campaign = screen
+    best = campaign.best(1).row(0, named=True)
+    assert "<title>Coupling</title>" in text
+    assert words_of(text).startswith("Coupling Maximize yield")
+    recipe = section(text, "answer").partition("The best run so far")[0]
+    assert recipe.startswith("predicted yield")
+    assert f"concentration_0 {best['concentration_0']} " in recipe
+    assert f"reagent {best['reagent']}" in recipe
+
+
+def test_has_few_pictures_and_folds_the_diagnostics_away(screen):
+    shown, folded = screen[0].split('<section id="details">')
+    assert 2 <= shown.count("<figure") <= 8
+    assert "coefficient" not in words_of(shown)
+    assert "coefficient" in folded
+    assert "<details open" not in folded
+
+
+def test_every_level_is_shown_under_its_whole_name(screen):
+    effects = screen[0].split('<section class="effects">')[1].split("</section>")[0]
+    assert sorted(re.findall(r'<th scope="row">(tris.*?)</th>', effects)) == REAGENTS
+
+
+def test_says_result_run_and_factor(screen, page):
+    for text in (screen[0], page[0]):
+        assert not re.findall(r"(?i)\b(?:label\w*|rows?|columns?|features?|pool)\b", words_of(text))
+
+
+def test_numbers_are_rounded_to_their_limits(screen):
+    value, low, high = re.match(
+        r"predicted yield (\S+) 90% sure: (\S+) to (\S+)", section(screen[0], "answer")
+    ).groups()
+    assert 10 <= round((float(high) - float(low)) * 10 ** len(value.partition(".")[2])) <= 100
+
+
+def test_a_result_that_was_predicted_is_not_to_be_checked_again(tmp_path):
+    pool = pl.DataFrame({"x": np.linspace(0, 1, 200)})
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y", model="linear", seed=1)
+    ids = campaign.ask(20)[:, 0]
+    campaign.tell({row: 4 * pool["x"][int(row) - 1] + 1e-4 * (row == ids[0]) for row in ids})
+    assert "No result stands out" in page_of(campaign)
+
+
+def test_measurements_are_added_up_only_on_request(campaign):
+    campaign.tell(results(campaign.ask(30)["mix"]))
+    text = page_of(campaign)
+    assert section(text, "totals").startswith("The mean runs mean the whole list 240")
+    assert "total" not in section(text, "totals")
+    assert section(page_of(campaign, by="site"), "totals").startswith("By site site runs total mean")
 
 
 def test_says_at_the_top_that_a_poor_model_is_poor(campaign):
@@ -54,7 +125,7 @@ def test_says_at_the_top_that_a_poor_model_is_poor(campaign):
 
 
 @pytest.mark.parametrize(
-    ("labels", "words"), [(0, "no model yet"), (2, "too early"), (3, "regularised"), (240, "Every row is labelled")]
+    ("labels", "words"), [(0, "no model yet"), (2, "too early"), (3, "regularised"), (240, "Every run is measured")]
 )
 def test_reads_at_every_stage(campaign, labels, words):
     campaign.tell(results(campaign.ask(labels + 2)["mix"][:labels]) or {"0000": None})
@@ -68,15 +139,16 @@ def test_yes_or_no_labels_get_odds_ratios_a_calibration_plot_and_a_share(tmp_pat
     campaign = ff.Campaign.create(tmp_path / "c", pool, "y", loss="logistic", seed=1)
     campaign.tell({row: int(yes[int(row) - 1]) for row in campaign.ask(80)[:, 0]})
     text, model = page_of(campaign), campaign.model()
-    assert f"<td>income</td><td>10,000</td><td>{np.exp(10_000 * model.coef[0]):.3g}</td>" in text
+    assert f"income 10,000 {np.exp(10_000 * model.coef[0]):.3g}" in words_of(text)
     assert "most bars cross the line" in text
-    assert re.search(rf"the whole pool</td><td>400</td>\s*<td>{100 * model.mean(pool).value:.0f}%", text)
+    assert "the whole list 400" in section(text, "totals")
+    assert f" {100 * model.mean(pool).value:.0f}% " in section(text, "totals")
 
 
 def test_a_sample_with_no_yes_still_limits_the_share(tmp_path):
     campaign = ff.Campaign.create(tmp_path / "c", POOL, "y", id="mix", loss="logistic", seed=1)
     campaign.tell(dict.fromkeys(campaign.ask(30)["mix"], "no"))
-    assert re.search(r"too early.*the whole pool.*?<span>0(\.0)?%</span> <span>to [1-9]", page_of(campaign), re.DOTALL)
+    assert re.search(r"too early.*the whole list.* 0(\.0)?% to [1-9]", words_of(page_of(campaign)))
 
 
 def test_a_spectrum_is_one_curve_and_no_list(tmp_path):
@@ -96,8 +168,8 @@ def test_a_target_with_no_label_does_not_spoil_the_others(tmp_path):
     order = campaign.ask(20)
     campaign.tell(order.with_columns(y=pl.Series(list(results(order["mix"]).values())), z=pl.lit("failed")))
     text = page_of(campaign, error=1)
-    assert "<strong>z.</strong> It is too early" in text
-    assert "What y depends on" in text
+    assert "z 0 too early to say" in words_of(text)
+    assert "y depends most on" in text
 
 
 def test_effects_recover_a_known_function():
@@ -130,20 +202,23 @@ def test_plots_draw_on_the_axes_that_they_are_given():
     np.testing.assert_array_equal(ax.collections[0].get_offsets()[:, 0], model.labels)
 
 
-# The page allows no script, so a frame of a phone's width is measured from outside.
-PHONE = """<iframe src="report.html" width="375" onload="const d = this.contentDocument;
-document.title = [d.documentElement.scrollWidth <= 375, [...d.images].filter(i => i.naturalWidth > 0).length]"></iframe>"""
-
-
-@pytest.mark.skipif(BROWSER is None and "CI" not in os.environ, reason="the browser test needs chromium on PATH")
-def test_in_a_browser_every_plot_loads_and_a_phone_needs_no_sideways_scroll(page, tmp_path):
-    (tmp_path / "report.html").write_text(page[0], encoding="utf-8")
-    (tmp_path / "phone.html").write_text(PHONE)
-    flags = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-quic"]
-    flags += ["--disable-component-update", "--disable-sync", "--allow-file-access-from-files", "--dump-dom"]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    arguments = [BROWSER, *flags, f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "phone.html").as_uri()]
-    assert (
-        f"<title>true,{PICTURES}</title>"
-        in subprocess.run(arguments, capture_output=True, text=True, timeout=120).stdout
-    )
+@pytest.mark.skipif(CHROMIUM is None and "CI" not in os.environ, reason="the browser test needs chromium on PATH")
+def test_in_a_browser_the_story_is_on_the_first_screen_and_nothing_is_cut_off(screen):
+    is_whole = """() => [...document.querySelectorAll("td, th, dd, img")].every(each => !each.checkVisibility()
+        || each.getBoundingClientRect().right <= innerWidth && each.scrollWidth <= each.clientWidth + 1)"""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(viewport={"width": 1280, "height": 800})
+        page.goto(screen[1].path.with_name("report.html").as_uri())
+        for part in ("#answer .settings", "#progress .chart > svg", "#matters tbody tr"):
+            box = page.locator(part).first.bounding_box()
+            assert box["y"] + box["height"] <= 800
+        page.get_by_text("How well yield is predicted").click()
+        for width in (1280, 768, 375):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate(is_whole)
+        page.set_viewport_size({"width": 688, "height": 1000})  # This is A4, less the margins.
+        page.emulate_media(media="print")
+        assert page.evaluate(is_whole)
+        assert page.get_by_text("The error is about").is_visible()
+        assert not page.get_by_text("The overall trend of yield").is_visible()
+        assert page.pdf(format="A4").count(b"/Type /Page\n") in (2, 3, 4)

@@ -204,7 +204,7 @@ def test_a_doubtful_label_comes_before_the_answer_and_is_not_blamed_on_the_model
     cli("report", campaign.path, "--out", "r.html")
     page = Path("r.html").read_text(encoding="utf-8")
     assert page.count("Check ID") == 1
-    assert page.index("Check ID") < page.index("The best row so far")
+    assert page.index("Check ID") < page.index("The best run so far")
     assert "model is poor" not in page
 
 

@@ -172,7 +172,8 @@ def test_in_a_campaign_its_status_and_its_report(tmp_path):
     ]
     command("report", "c", "--out", "r.html")
     page = (tmp_path / "r.html").read_text()
-    assert page.index("<img") < page.index("The best balance") < page.index("<td>best balance")
+    order = ("front, measured", "front, predicted", "<strong>best balance", "lowest price</strong>", "The front, where")
+    assert [page.index(words) for words in order] == sorted(page.index(words) for words in order)
 
 
 def test_a_backtest_misses_less_of_the_front_than_random_rows():

@@ -27,9 +27,9 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
 
 
-def rough(value: float) -> str:
-    """Write an estimate with three significant digits."""
-    return figure(float(f"{value:.3g}"))
+def rough(value: float, digits: int = 3) -> str:
+    """Write an estimate with only a few significant digits."""
+    return figure(float(f"{value:.{digits}g}"))
 
 
 def money(amount: float) -> str:
@@ -60,6 +60,11 @@ def to_precision(estimate: Iterable[float], as_percent: bool = False) -> list[st
             for number in (value, low, high)
         ]
     return [text + "%" * as_percent for text in texts]
+
+
+def rounded_to(value: float, width: float) -> str:
+    """Write a value as `to_precision` would if its limits were `width` apart."""
+    return to_precision((value, value - width / 2, value + width / 2))[0] if width > 1e-6 else rough(value)
 
 
 def command_line(*words: object) -> str:

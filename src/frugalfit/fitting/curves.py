@@ -29,6 +29,11 @@ class Curve:
     at: tuple[float, ...]
     """The number in each target's name, in rising order."""
 
+    @property
+    def middle(self) -> int:
+        """The position of the target halfway along."""
+        return self.targets[(len(self.targets) - 1) // 2]
+
 
 def curves_of(fit: Fit, names: list[str] | None = None) -> list[Curve]:
     """Return each set of five or more targets whose names differ only in a number, and whose neighbours move together.

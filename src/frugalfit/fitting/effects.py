@@ -13,7 +13,7 @@ from frugalfit.threads import serial_blas
 
 # A curve's range is read from the first number of rows, and it is averaged over the second, at so many values.
 _ROWS, _CURVE_ROWS, _GRID = 400, 48, 25
-# A picture has room for the names of this many levels. Its caption says if there are more.
+# A map has no more levels than this along a side.
 _MOST_LEVELS = 30
 # A number with no more values than this is drawn only at those.
 _FEW_VALUES = 10
@@ -28,7 +28,7 @@ class Curve:
 
     input: Input
     values: Floats
-    """For a category, the places of its commonest levels."""
+    """For a category, the places of its levels."""
     mean: Floats
     band: Floats
     """Shape (values, 2): the mean limits of the prediction interval, or for chances the quantiles over the rows."""
@@ -99,7 +99,7 @@ class Effects:
         return next(filter(None, maps), None)
 
     def _slice(self, row: Floats, parts: list[Input], specs: tuple[Spec, ...]) -> Slice | None:
-        values = [np.union1d(self._grid(part), part.read(row)) for part in parts]
+        values = [np.union1d(self._grid(part)[:_MOST_LEVELS], part.read(row)) for part in parts]
         mesh = np.meshgrid(*values)
         settings = np.hstack([self._encoded(part, each.ravel()) for part, each in zip(parts, mesh, strict=True)])
         columns = np.concatenate([part.features for part in parts]).tolist()
@@ -132,7 +132,7 @@ class Effects:
 
     def _grid(self, part: Input) -> Floats:
         if part.kind == "category":
-            return np.unique(part.read(self.population.rows))[:_MOST_LEVELS]
+            return np.union1d(part.read(self.population.rows), part.read(self._labelled))
         seen = np.union1d(part.read(self._labelled), part.read(self.rows))
         # The labels include the pool's extremes, which on a skewed column would squeeze the rest into a corner.
         low, high = np.quantile(part.read(self.rows), [0.005, 0.995])

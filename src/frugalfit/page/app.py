@@ -21,7 +21,6 @@ from frugalfit.page.front import CONTROLS, ROLES, Page, goal_choices
 from frugalfit.page.study import CONFIDENCE
 from frugalfit.progress import reporting_to
 from frugalfit.views.runs import written
-from frugalfit.wording import counted, listed, money
 
 _OF_A_STUDY = (answering, recording, what_if, browsing, configuring)
 _UPLOAD_LIMIT = f"{MAX_UPLOAD_BYTES // 10**6} MB"
@@ -45,8 +44,9 @@ def create_app(folder: Folder) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES + 10**6)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_loader = jinja2.FileSystemLoader([f"{app.root_path}/templates", views.FOLDER])
-    app.jinja_env.filters.update(words=replies.words, written=written, counted=counted, listed=listed, money=money)
+    app.jinja_env.filters.update(views.FILTERS, words=replies.words, written=written)
     app.jinja_env.globals.update(
+        views.GLOBALS,
         CONTROLS=CONTROLS,
         ROLES=ROLES,
         HABITS=forms.HABITS,

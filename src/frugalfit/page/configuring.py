@@ -6,32 +6,14 @@ from flask import Blueprint, Response, render_template, request, url_for
 
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
-from frugalfit.goals import Goal
-from frugalfit.goals.text import goal_class, spec_parts, split_goals
+from frugalfit.goals.text import spec_parts, split_goals
 from frugalfit.page import forms
-from frugalfit.page.forms import GoalLine
-from frugalfit.page.front import GoalChoice
 from frugalfit.page.replies import done, download, folder, study, view, words
 from frugalfit.tables.table import header_key
-from frugalfit.wording import counted, listed
+from frugalfit.views.goals import GoalLine
+from frugalfit.wording import counted
 
 screens = Blueprint("configuring", __name__)
-
-
-@screens.app_template_global()
-def goal_in_words(settings: Settings) -> str:
-    """Say in a line what a study is for."""
-    goal = listed([_one_goal(GoalLine.of(each), settings.targets[0]) for each in split_goals(settings.goal)])
-    specs = [*settings.specs, *settings.known_specs]
-    limits = f", with {listed(specs)}".replace("<=", "≤").replace(">=", "≥") * bool(specs)
-    return goal[:1].upper() + goal[1:] + limits + f", against {settings.book}" * bool(settings.book)
-
-
-def _one_goal(line: GoalLine, only_target: str) -> str:
-    kind = goal_class(line.word) or Goal
-    if "NAME" not in kind.usage:
-        return GoalChoice.of(kind).title
-    return f"{line.word} {line.name or only_target}" + f" to {line.value}" * bool(line.value)
 
 
 @screens.get("/settings")

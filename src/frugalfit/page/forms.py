@@ -1,16 +1,16 @@
 """Reading the request's form into the arguments of `Campaign`'s methods."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 from flask import request
 
 from frugalfit.errors import InputError
 from frugalfit.goals import Goal
-from frugalfit.goals.text import goal_class, goal_words
+from frugalfit.goals.text import goal_class
 from frugalfit.page.front import CONTROLS, takes_limits
 from frugalfit.tables.habits import DateOrder, Decimal, Habits
+from frugalfit.views.goals import GoalLine
 
 HABITS = ("decimal", "dates", "sheet", "lines", "encoding")
 _FACTOR_FIELDS = ("name", "low", "high", "step", "levels", "scale", "distribution", "mean", "sd")
@@ -63,27 +63,6 @@ def factors() -> list[dict[str, str]]:
     """Read the table of factors, as `Space` takes it."""
     found = lines(*(f"factor_{field}" for field in _FACTOR_FIELDS))
     return [{field: value for field, value in zip(_FACTOR_FIELDS, line, strict=True) if value} for line in found]
-
-
-@dataclass(frozen=True)
-class GoalLine:
-    """One goal as the form has it: its first word, and what stands for NAME and VALUE in its usage."""
-
-    word: str
-    name: str = ""
-    value: str = ""
-
-    @classmethod
-    def of(cls, goal: str) -> "GoalLine":
-        word, rest = goal_words(goal)
-        if "VALUE" not in (goal_class(word) or Goal).usage:
-            return cls(word, rest)
-        name, _, value = rest.rpartition("=")
-        return cls(word, name.strip(), value.strip())
-
-    def __str__(self) -> str:
-        usage = (goal_class(self.word) or Goal).usage
-        return f"{self.word} {self.name * ('NAME' in usage)}{f'={self.value}' * ('VALUE' in usage)}".strip()
 
 
 def goal_options() -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from frugalfit.fronts import Front, Value
 from frugalfit.goals import GOALS, Goal
+from frugalfit.views.goals import title_and_hint
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,6 @@ ROLES = {
 }
 """What a column of a new study's sheet can be. Most are named after the argument of `Campaign.create` that takes it."""
 
-_GOALS_IN_WORDS = {
-    "maximize": ("Find the highest", "Search for the settings that give the most, such as a yield."),
-    "minimize": ("Find the lowest", "Search for the settings that give the least, such as an impurity."),
-    "match": ("Match a value", "Search for the settings that come nearest to a value."),
-    "spec": ("Learn which runs pass", "Sort all runs into those that meet your limits and those that do not."),
-    "share": ("Learn how often it passes", "Estimate the share of runs within your limits, however small."),
-    "predict": ("Predict every run", "Learn a model that predicts the result anywhere."),
-    "total": ("Estimate a total", "Get a total or a mean with its limits, or audit recorded values."),
-}
-
 
 @dataclass(frozen=True)
 class GoalChoice:
@@ -103,9 +94,7 @@ class GoalChoice:
 
     @classmethod
     def of(cls, kind: type[Goal]) -> "GoalChoice":
-        """A goal for which the page has no words of its own goes by its usage and its docstring."""
-        word = kind.usage.partition(" ")[0]
-        title, hint = _GOALS_IN_WORDS.get(word, (word.capitalize(), (kind.__doc__ or "").partition("\n")[0]))
+        word, (title, hint) = kind.usage.partition(" ")[0], title_and_hint(kind)
         takes = [part for part in ("NAME", "VALUE") if part in kind.usage]
         return cls(word, title, hint, " ".join(takes + ["specs"] * takes_limits(kind) + ["book"] * kind.takes_book))
 

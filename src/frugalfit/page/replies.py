@@ -9,12 +9,11 @@ from typing import Any
 import polars as pl
 from flask import Response, current_app, g, jsonify, request, send_file, url_for
 
-from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.page.folder import Folder
 from frugalfit.page.study import Study, View
 from frugalfit.tables.writing import write_table
-from frugalfit.views.vocabulary import in_lab_words
+from frugalfit.views.vocabulary import in_lab_words, names_in
 
 
 def folder() -> Folder:
@@ -31,11 +30,6 @@ def view() -> View:
     if "view" not in g:
         g.view = study().view()
     return g.view
-
-
-def names_in(settings: Settings) -> list[str]:
-    """List the names that the user gave to columns."""
-    return [*settings.targets, *settings.sheet_columns, *[settings.id_column] * (not settings.numbered)]
 
 
 def words(text: object, *, about_file: bool = False) -> str:

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from frugalfit.arrays import Positions
 from frugalfit.campaign import Campaign, Status
-from frugalfit.campaign.browsing import Follower, cells_of
+from frugalfit.campaign.browsing import Follower
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.errors import InputError
 from frugalfit.goals.answer import Question
-from frugalfit.views.runs import Setting, settings_of
+from frugalfit.views.runs import Setting, settings_as_run
 
 T = TypeVar("T")
 
@@ -81,10 +81,7 @@ class View:
         return self.once("question", lambda: self.snapshot.question(CONFIDENCE))
 
     def settings_of(self, positions: Positions) -> list[list[Setting]]:
-        """Return the settings of rows of the pool, as they were run."""
-        if not self.settings.sheet_columns or not len(positions):
-            return [[] for _ in positions]
-        return settings_of(cells_of(self.snapshot, positions), self.settings.smiles)
+        return settings_as_run(self.snapshot, positions)
 
     def checked(self, position: int) -> int:
         if not 0 <= position < self.settings.size:

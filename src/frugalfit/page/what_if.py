@@ -8,12 +8,14 @@ from flask import Blueprint, Response, jsonify, render_template, request
 from frugalfit.arrays import Floats
 from frugalfit.campaign.what_if import Profile, Profiler, Slider, Trace
 from frugalfit.errors import InputError
+from frugalfit.fitting.curves import curves_of
 from frugalfit.inference.stating import chance_in_words
 from frugalfit.page import forms
 from frugalfit.page.recording import order_once
 from frugalfit.page.replies import study, view, words
 from frugalfit.page.study import CONFIDENCE
 from frugalfit.views.charts import Axis, polyline
+from frugalfit.views.curves import curve_plot
 from frugalfit.views.runs import Figure, Setting, prediction_figure, written
 from frugalfit.wording import figure
 
@@ -142,10 +144,15 @@ def _best_position() -> int:
 def _shown(profiler: Profiler, profile: Profile) -> dict[str, object]:
     """Return all that changes when a slider moves."""
     names, is_chance = profiler.settings.targets, profiler.model.options.loss.is_binary
-    figures = [prediction_figure(name, each, is_chance) for name, each in zip(names, profile.estimates, strict=True)]
-    figures += [Figure(name, figure(value)) for name, value in profile.known.items()]
-    known = [k for k in range(len(names)) if np.isfinite(profile.estimates[k, 0])]
+    curves = view().once("curves", lambda: curves_of(profiler.model, names))
     wanted = view().snapshot.plan().goal.targets or ()
+    # A curve is drawn whole. Of its points, only the middle one and those in the goal get numbers and strips.
+    hidden = {k for curve in curves for k in curve.targets if k not in (curve.middle, *wanted)}
+    shown = [k for k in range(len(names)) if k not in hidden]
+    figures = [prediction_figure(names[k], profile.estimates[k], is_chance) for k in shown]
+    figures += [Figure(name, figure(value)) for name, value in profile.known.items()]
+    known = [k for k in shown if np.isfinite(profile.estimates[k, 0])]
+    plots = [curve_plot(profiler.model, each, names, profile.estimates, "this setting", CONFIDENCE) for each in curves]
     axes = {
         k: _target_axis(profiler, profile, k)
         for k in sorted(sorted(known, key=lambda k: k not in wanted)[:_MOST_TARGETS])
@@ -158,7 +165,11 @@ def _shown(profiler: Profiler, profile: Profile) -> dict[str, object]:
         "texts": [written(slider.cell(value)) for slider, value in pairs],
         "shares": [value if slider.levels else slider.share_of(value) for slider, value in pairs],
         "summary": render_template(
-            "what_if_summary.html", figures=figures, chance=chance, cautions=list(map(words, profile.cautions))
+            "what_if_summary.html",
+            figures=figures,
+            plots=plots,
+            chance=chance,
+            cautions=list(map(words, profile.cautions)),
         ),
         "strips": [
             render_template("what_if_strip.html", strip=each, width=each.width, height=_HEIGHT) for each in strips

@@ -19,6 +19,8 @@ from frugalfit.threads import serial_blas
 _POINTS = {"s": 16, "color": BLUE, "alpha": 0.7, "linewidths": 0}
 # At most this many of the pool's rows are drawn, and more labels than this become a bitmap, to keep the file small.
 _MOST_POINTS = 3000
+# A miss below this share of the labels' range is worth no second look, however small the other misses are.
+_NEGLIGIBLE_MISS = 0.01
 
 
 def plot_coefficients(
@@ -106,7 +108,7 @@ def plot_link(model: Model, ax: Axes | None = None, *, target: int = 0) -> Axes:
     scatter_labels(ax, index, model.target_values(target), model.target_sides(target))
     grid = np.linspace(np.nanmin(index), np.nanmax(index), 200)
     ax.plot(grid, link(grid), color=ORANGE, label=f"{'learned' if link.name in ('spline', 'auto') else link.name} link")
-    ax.set(xlabel="index: the weighted sum of the features", ylabel="measured")
+    ax.set(xlabel="index: the trend's weighted sum", ylabel="measured")
     ax.legend(frameon=False)
     return ax
 
@@ -154,12 +156,18 @@ def _points(profile: PoolProfile, labelled: Positions, rng: np.random.Generator)
 
 
 def suspects(model: Model, target: int = 0, count: int = 5) -> Positions:
-    """Return the places in the sample of the labels that the others predict worst, which are most worth checking again."""
-    misses = np.nan_to_num(model.target_values(target) - model.targets[target].held_out.mean)
+    """Return the places in the sample of the labels that are worth checking again, with the worst first.
+
+    Those are the labels that the others miss by over three times as much as they typically miss the rest.
+    """
+    labels = model.target_values(target)
+    misses = labels - model.targets[target].held_out.mean
     # A prediction beyond the same limit as its label agrees with it.
-    errors = np.abs(misses) * (misses * model.target_sides(target) >= 0)
+    errors = np.nan_to_num(np.abs(misses) * (misses * model.target_sides(target) >= 0))
+    typical = np.sqrt((errors @ errors - errors**2).clip(0) / max(np.isfinite(misses).sum() - 1, 1))
+    least = _NEGLIGIBLE_MISS * (np.nanmax(labels) - np.nanmin(labels))
     worst = np.argsort(-errors, kind="stable")[:count]
-    return worst[errors[worst] > 1e-9 * np.nanmax(np.abs(model.target_values(target)))]
+    return worst[errors[worst] > np.maximum(3 * typical[worst], least)]
 
 
 def scatter_labels(ax: Axes, x: Floats, y: Floats, sides: Floats, arrows: str = "v^", label: str | None = None) -> None:

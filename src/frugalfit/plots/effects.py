@@ -46,14 +46,10 @@ def plot_effect(
     return draw_curve(effects.curve(parts[column], check_probability("confidence", confidence)), ax)
 
 
-def draw_curve(
-    curve: Curve, ax: Axes | None = None, limits: tuple[float, float] | None = None, name: str = "prediction"
-) -> Axes:
-    """Draw one column's effect with its band. Curves that are given the same `limits` share a vertical scale."""
-    ax, band = axes_or_new(ax), curve.band
-    if limits:  # A side of the band that has no limit is made to run off the picture.
-        band = np.clip(band, 2 * limits[0] - limits[1], 2 * limits[1] - limits[0])
-    low, high = np.where(np.isfinite(band) & np.isfinite(curve.band).any(), band, np.nan).T
+def draw_curve(curve: Curve, ax: Axes | None = None) -> Axes:
+    """Draw one column's effect with its band, which is left out where it has no limit."""
+    ax = axes_or_new(ax)
+    low, high = np.where(np.isfinite(curve.band), curve.band, np.nan).T
     if curve.input.kind == "category":
         ax.bar(curve.values, high - low, 0.5, low, color=BLUE, alpha=0.15)
         ax.plot(curve.values, curve.mean, "o", color=BLUE)
@@ -63,24 +59,21 @@ def draw_curve(
         seen = np.unique(curve.labelled[(curve.values[0] <= curve.labelled) & (curve.labelled <= curve.values[-1])])
         seen = seen[:: 1 + len(seen) // 200]
         ax.plot(seen, np.full(len(seen), 0.02), "|", color=GREY, alpha=0.6, transform=ax.get_xaxis_transform())
-    mark_axis(ax.xaxis, curve.input, curve.values, curve.values)
-    commonest = f", the {len(curve.values)} commonest" if len(curve.input.levels) > len(curve.values) else ""
-    commonest += ", the rest in proportion" * curve.is_part
-    ax.set(xlabel=plain(curve.input.name, 48 - len(commonest)) + commonest, ylabel=plain(name, 24))
-    if limits:
-        ax.set_ylim(*limits)
+    mark_axis(ax.xaxis, curve.input, curve.values)
+    others = ", the rest in proportion" * curve.is_part
+    ax.set(xlabel=plain(curve.input.name, 48 - len(others)) + others, ylabel="prediction")
     if curve.is_chance:
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return ax
 
 
-def mark_axis(axis: Axis, part: Input, values: Floats, places: Floats) -> None:
-    """Put ticks on an axis as levels, dates or numbers, to suit its input. A category's `values` are drawn at `places`."""
+def mark_axis(axis: Axis, part: Input, values: Floats) -> None:
+    """Put ticks on an axis as levels, dates or numbers, to suit its input."""
     if part.kind == "category":
         levels = plain_names([part.levels[int(value)] for value in values], 16)
         is_crowded = isinstance(axis, XAxis) and len("".join(levels)) > 20
         slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-        axis.set_ticks(places, levels, **slant)
+        axis.set_ticks(values, levels, **slant)
     elif part.kind == "date":
         axis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))  # type: ignore[no-untyped-call]
         axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]

@@ -9,6 +9,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from frugalfit.api.model import Model
 from frugalfit.backtest.outcome import Outcome, every_measure
 from frugalfit.errors import InputError
+from frugalfit.fitting.error_history import ErrorHistory, label_counts
 from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new
 from frugalfit.wording import listed, percent
 
@@ -34,17 +35,15 @@ def plot_error(
 
     The models are stages of one sample.
     """
-    ax, counts = axes_or_new(ax), _counts(models, target)
-    value, low, high = np.array([tuple(model.targets[target].rmse(confidence)) for model in models]).T
-    ax.plot(counts, value, "o-", color=BLUE, label="so far")
-    ax.fill_between(counts, low, high, where=np.isfinite(high).tolist(), color=BLUE, alpha=0.15, linewidth=0)
+    ax, history = axes_or_new(ax), ErrorHistory.of(models, target, confidence, error)
+    value, low, high = history.errors.T
+    ax.plot(history.counts, value, "o-", color=BLUE, label="so far")
+    ax.fill_between(history.counts, low, high, where=np.isfinite(high).tolist(), color=BLUE, alpha=0.15, linewidth=0)
     levels = [*value, *([error] if error else [])]
-    if (last := models[-1].targets[target].error) and np.isfinite(last.value):
-        needed = (error and last.labels_needed(error, confidence)) or 0
-        ahead = np.linspace(last.labels, np.clip(needed, 2 * last.labels, 5 * last.labels), 30).round().astype(int)
-        ax.plot(ahead, list(map(last.forecast, ahead)), "--", color=BLUE, label="forecast")
-        ax.axhline(last.spread, color=GREY, linewidth=1, label="guessing the average")
-        levels.append(last.spread)
+    if history.spread is not None:
+        ax.plot(history.ahead, history.forecast, "--", color=BLUE, label="forecast")
+        ax.axhline(history.spread, color=GREY, linewidth=1, label="guessing the average")
+        levels.append(history.spread)
     if error:
         ax.axhline(error, color=ORANGE, linewidth=1, label=f"goal, {error:g}")
     # An exact fit's error is only rounding, which would stretch a log scale over fifteen decades.
@@ -73,7 +72,7 @@ def plot_bound(
     The models are stages of one sample.
     """
     ax = axes_or_new(ax)
-    counts = _counts(models, target)
+    counts = label_counts(models, target)
     bounds = np.array([model.targets[target].uncertainty.bound(confidence) for model in models])
     shown = np.isfinite(bounds) & (bounds > 0)
     ax.plot(np.compress(shown, counts), bounds[shown], "o-", color=BLUE, label="bound")
@@ -132,7 +131,3 @@ def plot_backtest(
         ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
     ax.legend(frameon=False)
     return ax
-
-
-def _counts(models: Sequence[Model], target: int) -> list[int]:
-    return [int(np.isfinite(model.target_values(target)).sum()) for model in models]

@@ -8,31 +8,29 @@ from typing import Any
 
 import jinja2
 
-from frugalfit import plots, views
+from frugalfit import views
 from frugalfit.api.model import Model
 from frugalfit.arguments import check_folder_of
-from frugalfit.campaign import Campaign, Status
+from frugalfit.campaign import Campaign, Status, Total
 from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.snapshot import take_snapshot
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.fitting.summary import CAUSES
-from frugalfit.fronts import Value, full_command, option, worded
+from frugalfit.fronts import Value, option, worded
 from frugalfit.goals.text import target_position
-from frugalfit.inference.stating import chance_in_words, lacking, with_limits
-from frugalfit.records import PathLike, write_atomically
-from frugalfit.report.answer import answer_of
-from frugalfit.report.pictures import picture
-from frugalfit.report.sections import sections_of
-from frugalfit.report.subject import Subject
+from frugalfit.records import PathLike, Record, write_atomically
+from frugalfit.report.checks import Check
+from frugalfit.report.story import effects_of, map_of, progress_of
+from frugalfit.report.subject import MOST_POOL_WORK, Subject
 from frugalfit.version import __version__
-from frugalfit.wording import counted, figure, listed, percent, rough, share, to_precision
+from frugalfit.views.findings import Findings
+from frugalfit.views.matters import Matters
+from frugalfit.views.vocabulary import in_lab_words, names_in
+from frugalfit.wording import figure, rough, share
 
 # Every report begins with this tag, by which an earlier one is recognised.
 _SIGNATURE = b'<meta name="generator" content="frugalfit report">'
-# A total predicts every row, at a cost of rows x labels. Beyond this it is left to the command total.
-_MOST_TOTAL_WORK = 1e9
-_MOST_IN_DETAIL = 3
 _OTHER_FORMATS = (".pdf", ".doc", ".docx", ".xlsx", ".png")
 
 
@@ -60,7 +58,7 @@ def write_report(
         epsilon: A goal for the trend's bound.
         margin: A goal for the total's limits, or for the mean's if it is written "mean:0.05".
         by: A column for each of whose values to give the mean and the total.
-        detail: The targets that get every picture. By default all, or of more than three, the goal's or the first.
+        detail: The targets that get every picture. By default they are the goal's, and then others, up to four.
         confidence: How sure intervals and bounds are.
     """
     _refuse_other_files(Path(path))
@@ -70,31 +68,18 @@ def write_report(
         subject = Subject.of_campaign(take_snapshot(campaign.path), epsilon, confidence, error, margin)
     else:
         raise InputError("A campaign has its own pool and names. Leave out X and names.")
-    status, model, ledger = subject.status, subject.model, subject.ledger
-    detailed = _detailed(subject, detail)
-    stages = [*subject.earlier(detailed), model] if model else []
-    # Rows that were aimed at the best, or at a limit, are no sample for a total.
-    has_totals = bool(by) or (status.goal.covers_pool and subject.settings.has_totals)
-    is_quick = status.pool * status.labelled <= _MOST_TOTAL_WORK or "total" in status.answer.estimates
-    totals = subject.totals(None, confidence) if status.targets and has_totals and is_quick else []
-    answer = answer_of(subject)
-    parts = subject.totals(by, confidence) if status.targets and by else []
-    page = _template().render(
+    status, settings, ledger = subject.status, subject.settings, subject.snapshot and subject.snapshot.ledger
+    named = [
+        target_position(name, settings.targets, "detail") for name in ([detail] if isinstance(detail, str) else detail)
+    ]
+    page = _template(settings).render(
+        _findings(subject, named, by) if status.targets else {"found": None, "checks": []},
         name=subject.name,
         status=status,
-        settings=subject.settings,
-        targets=[sections_of(subject, stages, k, is_brief=k not in detailed) for k in range(len(status.targets))],
-        answer=answer,
-        detailed=[subject.settings.targets[k] for k in sorted(detailed)],
-        has_totals=has_totals,
-        totals=[*totals, *parts],
-        by=by,
-        causes=CAUSES,
-        pool_plot=model and picture(partial(plots.plot_pool, model, subject.profile.pool), width=6),
+        settings=settings,
+        ledger=ledger,
+        options=options_of(settings),
         pending=[row.id for row in ledger.having("pending")] if ledger else [],
-        orders=ledger.order_sizes if ledger else None,
-        old=sum(not row.drawn for row in ledger.rows.values()) if ledger else 0,
-        model=model and repr(model),
         version=__version__,
         today=datetime.now(UTC).date(),
     )
@@ -102,26 +87,61 @@ def write_report(
     return status
 
 
-def _detailed(subject: Subject, names: Sequence[str]) -> set[int]:
-    """Return the numbers of the targets that get every picture."""
-    targets, goal = subject.settings.targets, subject.status.goal
-    if names:
-        return {target_position(name, targets, "detail") for name in ([names] if isinstance(names, str) else names)}
-    if len(targets) <= _MOST_IN_DETAIL:
-        return set(range(len(targets)))
-    return set(sorted(goal.targets or {0})[:_MOST_IN_DETAIL])
+def _findings(subject: Subject, named: Sequence[int], by: str | None) -> Record:
+    """Gather the parts that need a model. The targets that are `named` get every picture."""
+    status, settings = subject.status, subject.settings
+    found = Findings.of(status, subject.question, subject.settings_of, names_in(settings))
+    fitted = [k for k, target in enumerate(status.targets.values()) if target.summary.has_error]
+    main = [k for k in dict.fromkeys(named) if k in fitted] or found.main
+    points = {k for curve in found.curves for k in curve.targets}
+    # One point of a curve stands for the rest, unless the user or the goal names others.
+    traced = main if named else [k for k in main if k in (status.goal.targets or ()) or k not in points or k == main[0]]
+    # Whoever wants a total is not asking what the results depend on.
+    is_total = "total" in status.answer.estimates
+    return {
+        "found": found,
+        "progress": progress_of(subject, found.answer, main[0]) if main else None,
+        "matters": None if is_total else Matters.of({settings.targets[k]: subject.indices(k) for k in sorted(main)}),
+        "effects": {} if is_total else effects_of(subject, traced),
+        "map": map_of(subject),
+        "totals": _totals(subject, found, by),
+        "by": by,
+        # Measurements such as a logD have a mean, but their sum means nothing. Counts and yeses do add up.
+        "with_sums": is_total or bool(by or settings.loss),
+        "is_chance": settings.loss == "logistic",
+        "has_mixture": subject.has_mixture,
+        "causes": CAUSES,
+        "checks": [Check.of(subject, k, has_pictures=k in traced) for k in fitted if k in traced or k not in points],
+        "model": repr(subject.fitted),
+    }
 
 
-def _template() -> jinja2.Template:
+def _totals(subject: Subject, found: Findings, by: str | None) -> list[Total]:
+    """Return the estimates for the whole pool and for each group. There are none if the answer has said it all."""
+    status = subject.status
+    is_quick = status.pool * status.labelled <= MOST_POOL_WORK
+    if by:
+        whole = subject.totals(None, status.confidence) if is_quick or "total" in status.answer.estimates else []
+        return [*whole, *subject.totals(by, status.confidence)]
+    # Rows that were aimed at the best, or at a limit, are no sample for a mean.
+    is_fair = status.goal.covers_pool and subject.settings.has_totals
+    if not (is_fair and is_quick and found.single) or found.answer.sentences:
+        return []
+    names = {target.name for target in found.single if target.labels}
+    return [total for total in subject.totals(None, status.confidence) if total.target in names]
+
+
+def _template(settings: Settings) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([Path(__file__).parent, views.FOLDER]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
+        lstrip_blocks=True,
     )
-    filters = (counted, figure, listed, percent, rough, share, to_precision, chance_in_words, lacking, with_limits)
-    remedies = (option, options_of, full_command, worded)
-    environment.filters |= {function.__name__: function for function in (*filters, *remedies)}
+    environment.globals |= views.GLOBALS
+    environment.filters |= views.FILTERS | {"words": partial(in_lab_words, names=names_in(settings))}
+    environment.filters |= {function.__name__: function for function in (figure, rough, share, option, worded)}
     return environment.get_template("report.html")
 
 

@@ -1,9 +1,10 @@
 """What a report is about: a campaign, or a model with its pool."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from frugalfit.campaign.effects import population_of
 from frugalfit.campaign.goals import ErrorGoal, Margin
 from frugalfit.campaign.model_file import settings_of
 from frugalfit.campaign.snapshot import Snapshot
-from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.totals import totals_of
 from frugalfit.errors import InputError
@@ -24,13 +24,18 @@ from frugalfit.fitting.effects import Effects
 from frugalfit.fitting.inputs import Population
 from frugalfit.fitting.sensitivity import Indices, Sensitivity
 from frugalfit.geometry import PoolProfile
-from frugalfit.goals.answer import Question
+from frugalfit.goals.answer import Answer, Question
 from frugalfit.tables.reading import read_table
+from frugalfit.views.effects import setting_at
+from frugalfit.views.runs import Setting, settings_as_run
+from frugalfit.wording import listed
 
 # The labels are split into so many stages. A stage with fewer labels than the least is skipped, since its error is mostly chance.
 _STAGES, _LEAST_STAGE = 6, 20
-# Beyond this many labels of the targets, or coefficients, a fit takes seconds, so earlier stages are few and small.
+# Beyond this many labels, or coefficients, a fit takes seconds, so earlier stages are few and small.
 _MANY_LABELS, _MANY_COEFFICIENTS = 600, 300
+MOST_POOL_WORK = 1e9
+"""A total or a share predicts every row, at a cost of rows x labels. Unasked, a report spends no more on them than this."""
 
 
 @dataclass(frozen=True)
@@ -40,40 +45,24 @@ class Subject:
     name: str
     status: Status
     settings: Settings
-    profile: PoolProfile
-    model: Model | None
-    earlier: Callable[[set[int]], list[Model]]
-    """Given some targets' numbers, this returns their models at earlier stages of the labelling."""
-    ids: list[str]
-    """The ID of each row in the model's sample."""
-    ids_of: Callable[[Positions], list[str]]
     totals: Callable[[str | None, float], list[Total]]
-    ledger: Ledger | None
+    snapshot: Snapshot | None
+    """The campaign, if there is one. Only a campaign remembers its earlier stages."""
+    asked: Question | None
     population: Population | None
     _indices: dict[int, Indices] = field(default_factory=dict)
+    _stages: dict[int, list[Model]] = field(default_factory=dict)
 
     @classmethod
     def of_campaign(
         cls, snapshot: Snapshot, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin
     ) -> "Subject":
-        status, ledger = Status.of(snapshot, epsilon, confidence, error, margin), snapshot.ledger
-        model = snapshot.required_model() if status.targets else None
-        ids = [ledger.rows[row].id for row in model.sample.indices.tolist()] if model else []
-
-        earlier = partial(_earlier_models, snapshot)
-        return cls(
-            snapshot.path.name,
-            status,
-            ledger.settings,
-            snapshot.profile,
-            model,
-            earlier,
-            ids,
-            snapshot.ids_of,
-            snapshot.totals,
-            ledger,
-            population_of(snapshot) if model else None,
+        status = Status.of(snapshot, epsilon, confidence, error, margin)
+        question, population = (
+            (snapshot.question(confidence), population_of(snapshot)) if status.targets else (None, None)
         )
+        name = snapshot.path.name.removesuffix(".frugal")
+        return cls(name, status, snapshot.ledger.settings, snapshot.totals, snapshot, question, population)
 
     @classmethod
     def of_model(
@@ -97,30 +86,36 @@ class Subject:
         def ids_of(positions: Positions) -> list[str]:
             return list(map(str, X.index[positions] if hasattr(X, "iloc") else positions))
 
-        ids = ids_of(model.sample.indices)
-        status = Status.of_model(
-            model, Question(model, profile, settings.targets, ids_of, confidence), epsilon, error, margin
-        )
+        question = Question(model, profile, settings.targets, ids_of, confidence)
+        status = Status.of_model(model, question, epsilon, error, margin)
         totals = partial(_totals, model, X, profile, settings.targets)
-        return cls(
-            ", ".join(settings.targets),
-            status,
-            settings,
-            profile,
-            model,
-            lambda _: [],
-            ids,
-            ids_of,
-            totals,
-            None,
-            model.population(X),
-        )
+        name = f"A study of {listed(settings.targets, 4)}"
+        return cls(name, status, settings, totals, None, question, model.population(X))
+
+    @property
+    def question(self) -> Question:
+        """The fit with its pool and names, for the parts of the report that are only made when there is a model."""
+        assert self.asked is not None
+        return self.asked
 
     @property
     def fitted(self) -> Model:
-        """The model, for the parts of the page that are only made when there is one."""
-        assert self.model is not None
-        return self.model
+        assert isinstance(self.question.fit, Model)
+        return self.question.fit
+
+    @property
+    def has_mixture(self) -> bool:
+        assert self.population is not None
+        return any(self.population.feasible.partners(int(part.features[0])) for part in self.population.inputs)
+
+    def settings_of(self, positions: Positions) -> list[list[Setting]]:
+        """Return the settings of some rows. Without a campaign, they are read back from the model's inputs."""
+        if self.snapshot:
+            return settings_as_run(self.snapshot, positions)
+        assert self.population is not None
+        rows, parts = self.question.profile.rows(positions), [p for p in self.population.inputs if not p.is_block]
+        columns = [[setting_at(part, value) for value in part.read(rows)] for part in parts]
+        return [[column[j] for column in columns] for j in range(len(positions))]
 
     def indices(self, target: int) -> Indices:
         """Return this target's Sobol indices. They are worked out only once."""
@@ -131,6 +126,24 @@ class Subject:
     def effects(self, target: int) -> Effects:
         assert self.population is not None
         return Effects(self.population, target)
+
+    def stages(self, target: int) -> list[Model]:
+        """Return fits of this target to growing parts of the labels. The last is the present model."""
+        if target not in self._stages:
+            self._stages[target] = [*(_earlier_models(self.snapshot, target) if self.snapshot else ()), self.fitted]
+        return self._stages[target]
+
+    def earlier_answers(self) -> Iterator[tuple[Model, Answer]]:
+        """Yield the model and the goal's answer as they stood after some of the earlier orders."""
+        if not self.snapshot or _STAGES * self.status.pool * self.status.labelled > MOST_POOL_WORK:
+            return
+        rows = list(self.snapshot.ledger.rows.values())
+        last = max(k for k, row in enumerate(rows) if row.state == "labelled")
+        ends = [k for k, (row, after) in enumerate(pairwise(rows[: last + 1]), 1) if row.order != after.order]
+        for end in ends[:: 1 + len(ends) // _STAGES]:
+            with suppress(InputError):  # A link's range can look wrong on few labels.
+                if model := self.snapshot.model_from(rows[:end]):
+                    yield model, self.status.goal.answer(replace(self.question, fit=model))
 
     @cached_property
     def _sensitivity(self) -> Sensitivity:
@@ -149,16 +162,16 @@ def _totals(
     return totals_of(model, profile.pool, targets, groups, confidence)
 
 
-def _earlier_models(snapshot: Snapshot, targets: set[int]) -> list[Model]:
-    """Fit these targets to growing parts of the rows, in the order asked, to show how the error has fallen."""
+def _earlier_models(snapshot: Snapshot, target: int) -> list[Model]:
+    """Fit the target to growing parts of the rows, in the order asked, to show how the error has fallen."""
     rows = list(snapshot.ledger.rows.values())
     told = [k for k, row in enumerate(rows, 1) if row.drawn and row.state == "labelled"]
-    is_slow = len(told) * len(targets) > _MANY_LABELS
+    is_slow = len(told) > _MANY_LABELS
     is_slow |= snapshot.profile.rank > _MANY_COEFFICIENTS and not snapshot.profile.has_wide_columns
     shares = np.array([1 / 16, 1 / 4]) if is_slow else np.arange(1, _STAGES) / _STAGES
     earlier = []
     for size in np.unique((shares * len(told)).astype(int)):
         if size >= _LEAST_STAGE:
             with suppress(InputError):  # A link's range can look wrong on few labels.
-                earlier.append(snapshot.model_from(rows[: told[size - 1]], targets.__contains__))
+                earlier.append(snapshot.model_from(rows[: told[size - 1]], lambda k: k == target))
     return list(filter(None, earlier))

@@ -24,7 +24,11 @@ class AnswerView:
     runs: Sequence[Run]
     """The first is the recipe to lead with."""
     plots: Sequence[Plot]
-    confidence: float
+
+    @property
+    def special_runs(self) -> list[Run]:
+        """The runs that have a role, such as the ends and the knee of a front."""
+        return [run for run in self.runs if run.role]
 
     @classmethod
     def of(
@@ -55,11 +59,11 @@ class AnswerView:
             title=words(table.title) if table else "",
             runs=runs,
             plots=[plot_of(chart) for chart in charts],
-            confidence=question.confidence,
         )
 
 
 def _figures(answer: Answer, is_binary: bool) -> list[Figure]:
     """The mean of yes-or-no results is a share, and a share is written as a percentage."""
     named = {"share" if is_binary and name == "mean" else name: each for name, each in answer.estimates.items()}
-    return [Figure(name, *with_limits(estimate, name == "share")) for name, estimate in named.items()]
+    order = sorted(named, key=lambda name: name == "mean")
+    return [Figure(name, *with_limits(named[name], name == "share")) for name in order]

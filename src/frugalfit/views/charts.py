@@ -1,7 +1,7 @@
 """Charts as coordinates, which `parts.html` draws as SVG. Each mark keeps its row, so that a page can show that run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.ticker import Locator, LogLocator, MaxNLocator
@@ -11,11 +11,15 @@ from frugalfit.fitting import Fit
 from frugalfit.goals.answer import Chart, Series
 from frugalfit.wording import figure
 
-_WIDTH, _HEIGHT = 520, 320
+_WIDTH, _HEIGHT = 520, 300
+SMALL = (340, 220)
+"""The size of a chart of which three stand side by side."""
 _LEFT, _RIGHT, _TOP, _BOTTOM = 68, 14, 10, 46
 # More marks than this only cover each other, and slow the browser.
 _MOST_MARKS = 1500
-_LINES = ("steps", "line")
+_LINES = ("steps", "line", "curve", "forecast", "faint")
+# A line through no more points than this shows each of them.
+_FEW_POINTS = 10
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Axis:
     end: float
     is_whole: bool = False
     is_log: bool = False
+    is_date: bool = False
+    """Whether the values are days since 1970."""
 
     @classmethod
     def around(cls, values: Floats, start: float, end: float, margin: float = 0.05) -> "Axis":
@@ -45,6 +51,9 @@ class Axis:
 
     def ticks(self, most: int = 6) -> list[tuple[float, str]]:
         """Return round values along the axis, each as its pixel and its text."""
+        if self.is_date:
+            days = np.round(self.low + np.array([0.2, 0.8]) * (self.high - self.low))
+            return list(zip(self.pixels(days).tolist(), map(str, days.astype("datetime64[D]")), strict=True))
         locator: Locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=self.is_whole)
         if self.is_log and self.high > 10 * self.low:
             locator = LogLocator(subs=(1, 3) if self.high < 300 * self.low else (1,), numticks=most + 2)
@@ -74,6 +83,18 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class Line:
+    """A series that stands for no runs. Its style is a class in `parts.css`."""
+
+    name: str
+    style: str
+    x: Floats
+    y: Floats
+    positions: None = None
+    censoring: None = None
+
+
+@dataclass(frozen=True)
 class Plot:
     chart: Chart
     x: Axis
@@ -82,12 +103,59 @@ class Plot:
     width: int = _WIDTH
     height: int = _HEIGHT
 
+    @property
+    def legend(self) -> list[Layer]:
+        """One layer for each name."""
+        return list({layer.name: layer for layer in self.layers if layer.name}.values())
+
 
 def plot_of(chart: Chart) -> Plot:
     """Place a chart's series on axes that hold them all."""
     x = Axis.around(np.concatenate([[], *(each.x for each in chart.series)]), _LEFT, _WIDTH - _RIGHT)
     y = Axis.around(np.concatenate([[], *(each.y for each in chart.series)]), _HEIGHT - _BOTTOM, _TOP)
     return Plot(chart, x, y, [_layer(series, chart, x, y) for series in chart.series])
+
+
+def band_plot(
+    caption: str,
+    x_label: str,
+    y_label: str,
+    at: Floats,
+    estimates: Floats,
+    name: str,
+    behind: Sequence[Line] = (),
+    *,
+    holds: Sequence[float] = (),
+    limits: tuple[float, float] | None = None,
+    size: tuple[int, int] = (_WIDTH, _HEIGHT),
+    is_date: bool = False,
+) -> Plot:
+    """Draw a line called `name` in its band. `estimates` has a value and its two limits for each place in `at`.
+
+    The vertical axis has the given `limits`. Or else it holds the line, those `behind` it, and the values in `holds`.
+    """
+    chart, (width, height) = Chart(caption, x_label, y_label, []), size
+    x = Axis.around(np.concatenate([at, *(line.x for line in behind)]), _LEFT, width - _RIGHT, margin=0.02)
+    ends = np.concatenate([limits or limits_of_bands(estimates), holds, *(line.y for line in behind)])
+    x, y = replace(x, is_date=is_date), Axis.around(ends, height - _BOTTOM, _TOP, margin=0 if limits else 0.03)
+    # A side of the band that has no limit runs to the chart's edge.
+    across, (low, high) = x.pixels(at), y.pixels(estimates[:, 1:]).clip(y.end, y.start).T
+    band = Layer("", "band", line=polyline(np.r_[across, across[::-1]], np.r_[low, high[::-1]]))
+    lines = [*behind, Line(name, "curve", at, estimates[:, 0])]
+    lines += [Line("", "points", at, estimates[:, 0])] * (len(at) <= _FEW_POINTS)
+    return Plot(chart, x, y, [band, *(_layer(line, chart, x, y) for line in lines if len(line.x))], width, height)
+
+
+def limits_of_bands(estimates: Floats) -> tuple[float, float]:
+    """Choose a scale for values with their two limits. It holds every value, but cuts a band where that flares."""
+    estimates = estimates[np.isfinite(estimates[:, 0])]
+    if not len(estimates):
+        return 0, 1
+    values, sides = estimates[:, 0], np.abs(estimates[:, 1:] - estimates[:, :1])
+    reach = 3 * np.median(sides[np.isfinite(sides)]) if np.isfinite(sides).any() else 0
+    held = np.nan_to_num(estimates, nan=values[0]).clip(values.min() - reach, values.max() + reach)
+    axis = Axis.around(held.ravel(), 0, 1, margin=0.04)
+    return axis.low, axis.high
 
 
 def held_out_plot(fit: Fit, target: int, name: str) -> Plot:
@@ -107,7 +175,7 @@ def polyline(x: Floats, y: Floats) -> str:
     return " ".join(f"{a:g},{b:g}" for a, b in zip(x[kept].tolist(), y[kept].tolist(), strict=True))
 
 
-def _layer(series: Series, chart: Chart, x: Axis, y: Axis) -> Layer:
+def _layer(series: Series | Line, chart: Chart, x: Axis, y: Axis) -> Layer:
     kept = np.flatnonzero(np.isfinite(series.x) & np.isfinite(series.y))
     across, up = x.pixels(series.x), y.pixels(series.y)
     if series.style in _LINES:

@@ -36,8 +36,8 @@ class Matters:
 
     @classmethod
     def of(cls, by_target: Mapping[str, Indices]) -> "Matters | None":
-        """Return None if no target's predictions vary."""
-        varied = {name: each for name, each in by_target.items() if each.ranked[0].size > 0}
+        """Return None if no target's predictions vary, or if there is only one factor."""
+        varied = {name: each for name, each in by_target.items() if each.ranked[0].size > 0 and each.effects[1:]}
         if not varied:
             return None
         lines = list(zip(*(each.effects for each in varied.values()), strict=True))

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 
 from frugalfit.arrays import Floats, Positions
+from frugalfit.campaign.browsing import cells_of
+from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.fitting import Fit
 from frugalfit.goals.answer import Question
 from frugalfit.inference.stating import chance_in_words, with_limits
@@ -75,6 +77,13 @@ def settings_of(cells: pl.DataFrame, smiles: Collection[str] = ()) -> list[list[
     # A float32 such as 0.1 has other digits as a float64, so it goes by way of its own shortest text.
     shown = shown.with_columns(each.cast(pl.String).cast(pl.Float64) for each in shown if each.dtype == pl.Float32)
     return [[Setting.of(name, value, name in smiles) for name, value in row.items()] for row in shown.to_dicts()]
+
+
+def settings_as_run(snapshot: Snapshot, positions: Positions) -> list[list[Setting]]:
+    """Return the settings of rows of a campaign's pool, as they were run."""
+    if not (settings := snapshot.ledger.settings).sheet_columns or not len(positions):
+        return [[] for _ in positions]
+    return settings_of(cells_of(snapshot, positions), settings.smiles)
 
 
 def prediction_figure(name: str, estimate: Sequence[float], is_chance: bool, measured: str | None = None) -> Figure:

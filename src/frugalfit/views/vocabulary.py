@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from frugalfit.campaign.storage.settings import Settings
+
 _TERMS = {"label": "result", "feature": "factor", "campaign": "study"}
 # In a message about a file, a row and a column are those of the sheet, and keep their names.
 _TERMS_OF_TABLES = {"row": "run", "column": "factor"}
@@ -18,6 +20,11 @@ _IN_ANSWERS = _EVERYWHERE | _TERMS_OF_TABLES | {f"{term}s": f"{word}s" for term,
 _TERM = rf"\b(?i:{'|'.join(_IN_ANSWERS)})\b"
 # Messages repeat the user's text within quotes, after "ID", or as the name of a file.
 _USERS_TEXT = r"""(?<!\w)'[^']*'(?!\w)|"[^"]*"|“[^”]*”|\bID \S+|\S+\.[A-Za-z]\w*"""
+
+
+def names_in(settings: Settings) -> list[str]:
+    """List the names that the user gave to columns."""
+    return [*settings.targets, *settings.sheet_columns, *[settings.id_column] * (not settings.numbered)]
 
 
 def in_lab_words(text: object, names: Iterable[str] = (), *, about_file: bool = False) -> str:
