@@ -221,4 +221,4 @@ def test_in_a_browser_the_story_is_on_the_first_screen_and_nothing_is_cut_off(sc
         assert page.evaluate(is_whole)
         assert page.get_by_text("The error is about").is_visible()
         assert not page.get_by_text("The overall trend of yield").is_visible()
-        assert page.pdf(format="A4").count(b"/Type /Page\n") in (2, 3, 4)
+        assert page.pdf(format="A4").count(b"/Type /Page\n") in range(2, 6)

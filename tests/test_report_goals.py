@@ -53,9 +53,8 @@ def test_a_search_with_a_spec_names_the_known_column_or_says_that_nothing_passes
 
 def test_a_spec_leads_with_counts_and_maps_the_region_that_passes(page_of):
     model = ff.learn(X, Y.__getitem__, 25, goal=(spec := ff.Spec(low=9)), rng=0)
-    passing, _, failing, unsure = map(
-        int, re.search(r"(\d+) runs surely meet .* (9), (\d+) .* (\d+) \w+ in doubt", lead(page_of(model))).groups()
-    )
+    counts = re.search(r"(\d+) runs surely meet .* 9, (\d+) .* (\d+) \w+ in doubt", lead(page_of(model)))
+    passing, failing, unsure = map(int, counts.groups())
     assert passing <= np.sum(Y >= 9) <= passing + unsure < passing + 25
     assert passing + failing + unsure == 300
     found = Effects(population := model.population(X)).slice_through(

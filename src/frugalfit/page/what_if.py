@@ -28,6 +28,7 @@ _MOST_WIDE = 5
 _WIDE, _NARROW = (220, 44, 209), (160, 38.4, 152)
 # With more curves than this for each factor, the sliders would be a screen apart.
 _MOST_TARGETS = 4
+_LONGEST_LEVEL = 16
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ def body() -> str:
         has_mixture=any(map(profiler.is_part, range(len(profiler.sliders)))),
         is_dense=len(profiler.sliders) > _MOST_WIDE,
         id=id_,
+        level_numbers=[_level_numbers(slider) for slider in profiler.sliders],
         held=[setting for setting in settings if setting.name in profiler.held],
         shown=_shown(profiler, profile),
     )
@@ -191,7 +193,11 @@ def _strip(profiler: Profiler, profile: Profile, j: int, axes: dict[int, Axis]) 
     if slider.levels:
         places = np.arange(len(trace.values), dtype=float)
         x, present = Axis(-0.5, len(places) - 0.5, left, right), float(np.argmax(trace.values == value))
-        ticks = list(zip(x.pixels(places).tolist(), map(slider.cell, trace.values), strict=True))
+        numbers = _level_numbers(slider)
+        ticks = [
+            (pixel, numbers.get(level, level))
+            for pixel, level in zip(x.pixels(places).tolist(), map(slider.cell, trace.values), strict=True)
+        ]
     else:
         places, present = trace.values, value
         ends = min(slider.factor.low, value), max(slider.factor.high, value)  # Locked parts may cut a curve short.
@@ -227,6 +233,12 @@ def _strip(profiler: Profiler, profile: Profile, j: int, axes: dict[int, Axis]) 
         panels,
         setting,
     )
+
+
+def _level_numbers(slider: Slider) -> dict[str, str]:
+    """Number the levels if their names are too long for an axis. Cut short, several might look the same."""
+    is_long = any(len(level) > _LONGEST_LEVEL for level in slider.levels)
+    return {level: str(number) for number, level in enumerate(sorted(slider.levels), 1) if is_long}
 
 
 def _stretches(x: Axis, places: Floats, trace: Trace) -> list[tuple[float, float]]:
