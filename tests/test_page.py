@@ -303,6 +303,28 @@ def test_a_worked_example_opens_with_an_answer(visitor, key):
     assert "90% sure" in visitor.read(f"{address}answer")
 
 
+def test_the_points_of_a_curve_are_drawn_as_one_curve_and_share_one_goal(visitor, tmp_path):
+    names = [f"day {k}" for k in range(1, 9)]
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", POOL, names, id="mix", model="linear", seed=1)
+    order = campaign.ask(20)
+    campaign.tell(order.with_columns(**{name: pl.col("a") * k + pl.col("b") ** 2 for k, name in enumerate(names, 1)}))
+    for screen in ("answer", "what-if/body", "run/0/card"):
+        page = visitor.read(f"study/c.frugal/{screen}")
+        assert page.count('aria-label="result against day 1 to day 8"') == 1
+        assert page.count('class="figure"') <= 1
+    visitor.post("study/c.frugal/aim", **{"error:0": 1000})
+    assert "Stop (day 1, day 2, day 3 and 5 more)." in text_of(visitor.read("study/c.frugal/answer"))
+
+
+def test_levels_with_long_names_are_numbered_along_a_slider(visitor, tmp_path):
+    pool = POOL.with_columns(site="tetrakis(" + pl.col("site") + ")phosphine palladium")
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", pool, "y", id="mix", model="linear", seed=1)
+    campaign.tell(results(campaign.ask(20)["mix"]))
+    page = text_of(visitor.read("study/c.frugal/what-if/body"))
+    assert "…" not in page
+    assert all(f"{number}: {level}" in page for number, level in enumerate(sorted(set(pool["site"])), 1))
+
+
 def test_slow_work_reports_to_the_front_that_asked():
     heard = []
     with reporting_to(lambda *report: heard.append(report)), progress_bar("Reading", 4) as update:

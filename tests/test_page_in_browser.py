@@ -202,6 +202,45 @@ def test_a_trade_off_on_a_mixture_with_a_price_and_a_locked_part(person):
     assert (campaign.settings.specs, campaign.status().labelled) == ([], len(campaign.export()))
 
 
+def test_a_share_from_distributions_and_then_a_value_to_match(person):
+    page = person.page
+    person.follow("Type ranges")
+    page.get_by_label("Show scales and distributions").check()
+    for k, (name, mean, deviation) in enumerate([("load", 10, 2), ("strength", 14, 1.5)]):
+        for label, text in (
+            ("Factor", name),
+            ("Distribution", "normal"),
+            ("Mean", mean),
+            ("Standard deviation", deviation),
+        ):
+            person.field(label).nth(k).fill(str(text))
+    page.get_by_label("Runs to draw").fill("10000")
+    person.field("A result to measure").fill("reserve")
+    page.get_by_label("Learn how often it passes").check()
+    person.button("Add a limit").click()
+    page.get_by_label("at most").fill("0")
+    campaign = create(person, "Beam")
+    person.press("Order")
+    person.record(lambda run: [round(float(run["strength"]) - float(run["load"]), 3)])
+    # The reserve is normal, with a mean of 4 and a standard deviation of 2.5.
+    assert float(person.figure("share").text_content().rstrip("%")) == pytest.approx(5.48, abs=0.5)
+    person.sees("These limits rest on the model")
+    page.get_by_label("How far off the answer may be").fill("1000")
+    person.is_refused("Find out", "a part of that share")
+    page.get_by_label("How far off the answer may be").fill("20%")
+    person.press("Find out")
+    person.sees("20%")
+
+    person.follow("Settings")
+    page.get_by_label("Match a value").check()
+    person.field("The value to match").fill("7")
+    page.get_by_role("button", name="Remove this limit").click()
+    person.press("Save the settings")
+    assert campaign.settings.goal == "match reserve=7"
+    person.follow("Answer")
+    assert float(person.figure("predicted reserve").text_content()) == pytest.approx(7, abs=0.05)
+
+
 def test_the_file_that_the_browser_is_given_is_private_and_leads_to_the_page(person, site):
     launcher = max(site.folder.glob(".*/*/open.html"), key=lambda file: file.stat().st_mtime)
     assert launcher.stat().st_mode & 0o077 == 0

@@ -1,6 +1,7 @@
 """Looking through the runs and their history, and correcting, cancelling or barring one."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from flask import Blueprint, Response, abort, redirect, render_template, request
@@ -13,6 +14,7 @@ from frugalfit.errors import InputError
 from frugalfit.page import forms
 from frugalfit.page.replies import done, download, run_address, study, view
 from frugalfit.tables.readings import side_of
+from frugalfit.views.curves import plots_of_run
 from frugalfit.views.runs import Run, runs_of, written
 
 screens = Blueprint("browsing", __name__)
@@ -83,7 +85,11 @@ def run(position: int) -> str:
 def card(position: int) -> str:
     """Show a run's settings and predictions, on its own page and beside its point in a chart."""
     (found,) = _runs(np.array([view().checked(position)]))
-    return render_template("run_card.html", run=found)
+    if not (curves := view().curves()):
+        return render_template("run_card.html", run=found, plots=[])
+    points = {k for curve in curves for k in curve.targets}
+    found = replace(found, outcomes=[each for k, each in enumerate(found.outcomes) if k not in points])
+    return render_template("run_card.html", run=found, plots=plots_of_run(view().required_question(), curves, position))
 
 
 @screens.post("/run/<int:position>/<action>")

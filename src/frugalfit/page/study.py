@@ -11,6 +11,7 @@ from frugalfit.campaign import Campaign, Status
 from frugalfit.campaign.browsing import Follower
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.errors import InputError
+from frugalfit.fitting.curves import Curve, curves_of
 from frugalfit.goals.answer import Question
 from frugalfit.views.runs import Setting, settings_as_run
 
@@ -79,6 +80,11 @@ class View:
 
     def required_question(self) -> Question:
         return self.once("question", lambda: self.snapshot.question(CONFIDENCE))
+
+    def curves(self) -> list[Curve]:
+        """List the sets of targets that are the points of one curve."""
+        question = self.question()
+        return self.once("curves", lambda: curves_of(question.fit, self.settings.targets)) if question else []
 
     def settings_of(self, positions: Positions) -> list[list[Setting]]:
         return settings_as_run(self.snapshot, positions)

@@ -8,7 +8,6 @@ from flask import Blueprint, Response, jsonify, render_template, request
 from frugalfit.arrays import Floats
 from frugalfit.campaign.what_if import Profile, Profiler, Slider, Trace
 from frugalfit.errors import InputError
-from frugalfit.fitting.curves import curves_of
 from frugalfit.inference.stating import chance_in_words
 from frugalfit.page import forms
 from frugalfit.page.recording import order_once
@@ -146,7 +145,7 @@ def _best_position() -> int:
 def _shown(profiler: Profiler, profile: Profile) -> dict[str, object]:
     """Return all that changes when a slider moves."""
     names, is_chance = profiler.settings.targets, profiler.model.options.loss.is_binary
-    curves = view().once("curves", lambda: curves_of(profiler.model, names))
+    curves = view().curves()
     wanted = view().snapshot.plan().goal.targets or ()
     # A curve is drawn whole. Of its points, only the middle one and those in the goal get numbers and strips.
     hidden = {k for curve in curves for k in curve.targets if k not in (curve.middle, *wanted)}
@@ -154,7 +153,7 @@ def _shown(profiler: Profiler, profile: Profile) -> dict[str, object]:
     figures = [prediction_figure(names[k], profile.estimates[k], is_chance) for k in shown]
     figures += [Figure(name, figure(value)) for name, value in profile.known.items()]
     known = [k for k in shown if np.isfinite(profile.estimates[k, 0])]
-    plots = [curve_plot(profiler.model, each, names, profile.estimates, "this setting", CONFIDENCE) for each in curves]
+    plots = [curve_plot(view().required_question(), each, profile.estimates) for each in curves]
     axes = {
         k: _target_axis(profiler, profile, k)
         for k in sorted(sorted(known, key=lambda k: k not in wanted)[:_MOST_TARGETS])
@@ -236,8 +235,8 @@ def _strip(profiler: Profiler, profile: Profile, j: int, axes: dict[int, Axis]) 
 
 
 def _level_numbers(slider: Slider) -> dict[str, str]:
-    """Number the levels if their names are too long for an axis. Cut short, several might look the same."""
-    is_long = any(len(level) > _LONGEST_LEVEL for level in slider.levels)
+    """Number molecules, and levels whose names are too long for an axis. Cut short, several might look the same."""
+    is_long = any(len(level) > _LONGEST_LEVEL for level in slider.levels) or slider.name in view().settings.smiles
     return {level: str(number) for number, level in enumerate(sorted(slider.levels), 1) if is_long}
 
 

@@ -1,12 +1,12 @@
 """Targets that are the points of one curve, drawn as that curve."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
 from frugalfit.arrays import Floats
-from frugalfit.fitting import Fit
 from frugalfit.fitting.curves import Curve
+from frugalfit.goals.answer import Question
 from frugalfit.views.charts import Line, Plot, band_plot
 from frugalfit.wording import percent
 
@@ -14,22 +14,32 @@ from frugalfit.wording import percent
 _MOST_MEASURED = 40
 
 
-def name_of(curve: Curve, targets: list[str]) -> str:
+def name_of(curve: Curve, targets: Sequence[str]) -> str:
     """Name a curve by its first and its last point."""
     return f"{targets[curve.targets[0]]} to {targets[curve.targets[-1]]}"
 
 
-def curve_plot(fit: Fit, curve: Curve, targets: list[str], estimates: Floats, of: str, confidence: float) -> Plot:
-    """Draw one run's predicted curve in its band, in front of the curves that were measured.
+def plots_of_run(question: Question, curves: Sequence[Curve], position: int) -> list[Plot]:
+    """Draw the curves of one row of the pool."""
+    if not curves:
+        return []
+    at, posterior = np.array([position]), question.posterior
+    estimates = np.vstack([posterior.estimates(k, at, question.confidence) for k in range(len(question.targets))])
+    return [curve_plot(question, curve, estimates, position) for curve in curves]
 
-    `estimates` has that run's value and two limits for each of the fit's targets, and `of` says which run it is.
+
+def curve_plot(question: Question, curve: Curve, estimates: Floats, position: int | None = None) -> Plot:
+    """Draw a predicted curve in its band, in front of the curves that were measured.
+
+    `estimates` has a value and two limits for each target. If they are of a row of the pool, `position` says which, and
+    its own results are drawn too.
     """
-    at, own = np.array(curve.at), list(curve.targets)
-    measured = np.column_stack([fit.target_values(k) for k in own])
-    measured = measured[np.isfinite(measured).any(axis=1)]
-    behind = [
-        Line("measured runs", "faint", at, each) for each in measured[:: 1 + (len(measured) - 1) // _MOST_MEASURED]
-    ]
-    caption = f"The predicted curve of {of}. At each point, the band is {percent(confidence)} sure to hold the result."
-    plot = band_plot(caption, name_of(curve, targets), "result", at, estimates[own], "predicted", behind)
-    return replace(plot, y=replace(plot.y, is_whole=False))
+    fit, at, own = question.fit, np.array(curve.at), list(curve.targets)
+    values = np.column_stack([fit.target_values(k) for k in own])
+    is_measured = np.isfinite(values).any(axis=1)
+    others = values[is_measured][:: 1 + (is_measured.sum() - 1) // _MOST_MEASURED]
+    lines = [Line("measured runs", "faint", at, each) for each in others]
+    lines += [Line("its results", "discs", at, each) for each in values[is_measured & (fit.sample.indices == position)]]
+    run = "this setting" if position is None else f"run {question.ids_of(np.array([position]))[0]}"
+    caption = f"The predicted curve of {run}. At each point, the band is {percent(question.confidence)} sure."
+    return band_plot(caption, name_of(curve, question.targets), "result", at, estimates[own], "predicted", lines)

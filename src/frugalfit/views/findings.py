@@ -13,7 +13,7 @@ from frugalfit.fitting.curves import Curve, curves_of
 from frugalfit.goals.answer import Question
 from frugalfit.views.answer import AnswerView
 from frugalfit.views.charts import Plot
-from frugalfit.views.curves import curve_plot, name_of
+from frugalfit.views.curves import name_of, plots_of_run
 from frugalfit.views.runs import Figure, Run, Setting, runs_of
 from frugalfit.wording import rough
 
@@ -62,9 +62,7 @@ class Findings:
         plots, run = [], None
         if curves:
             at = np.array([answer.runs[0].position if answer.runs else _typical_position(question, curves[0])])
-            estimates = np.vstack([question.posterior.estimates(k, at, question.confidence) for k in range(len(own))])
-            name = f"run {question.ids_of(at)[0]}"
-            plots = [curve_plot(question.fit, curve, own, estimates, name, question.confidence) for curve in curves]
+            plots = plots_of_run(question, curves, int(at[0]))
             run = None if answer.runs else runs_of(question, at, settings_of(at), ())[0]
         main = sorted(
             [k for k in wanted if k in fitted][:_MOST_MAIN], key=lambda k: k not in (status.goal.targets or ())
