@@ -313,7 +313,9 @@ def test_the_points_of_a_curve_are_drawn_as_one_curve_and_share_one_goal(visitor
         assert page.count('aria-label="result against day 1 to day 8"') == 1
         assert page.count('class="figure"') <= 1
     visitor.post("study/c.frugal/aim", **{"error:0": 1000})
-    assert "Stop (day 1, day 2, day 3 and 5 more)." in text_of(visitor.read("study/c.frugal/answer"))
+    assert "(day 1, day 2, day 3 and 5 more). Your goal of an error below 1000" in text_of(
+        visitor.read("study/c.frugal/answer")
+    )
 
 
 def test_levels_with_long_names_are_numbered_along_a_slider(visitor, tmp_path):

@@ -178,7 +178,8 @@ def test_a_trade_off_on_a_mixture_with_a_price_and_a_locked_part(person):
     person.record(blend)
     front = campaign.best(10)
     expect(page.locator("table.runs tbody th a")).to_have_text(front["row"].to_list())
-    assert float(person.figure("price").text_content()) == pytest.approx(front["price"][0])
+    prices = page.locator("#answer .recipes tr").filter(has=page.get_by_text("price", exact=True)).locator("td")
+    assert float(prices.first.text_content()) == pytest.approx(front["price"][0])
     page.locator(".discs [data-point], .rings [data-point]").first.focus()
     expect(page.get_by_role("tooltip")).to_contain_text("predicted hardness")
 

@@ -144,17 +144,21 @@ class Summary:
     @property
     def accuracy(self) -> str:
         """Sentences on how far the predictions miss."""
+        return self.accuracy_to(3)
+
+    def accuracy_to(self, digits: int) -> str:
+        """Write those sentences with so many significant digits."""
         if not self.has_error or self.fit.error is None:
             cause = Reason.ALL_EQUAL if self.reason == Reason.ALL_EQUAL else Reason.TOO_FEW
             return f"It is too early to say how far predictions miss: {CAUSES[cause]}."
-        value, low, high = (0 if limit < _ROUNDING * self.spread else limit for limit in self.error)
+        value, low, high = (rough(0 if limit < _ROUNDING * self.spread else limit, digits) for limit in self.error)
         what = (
             "predicted chances lie from the outcome, 0 or 1," if self.loss.is_binary else "predictions typically miss"
         )
-        sure = f" ({percent(self.confidence)} sure: {rough(low)} to {rough(high)})" if math.isfinite(high) else ""
+        sure = f" ({percent(self.confidence)} sure: {low} to {high})" if math.isfinite(self.error.high) else ""
         text = (
-            f"The error is about {rough(value)}{sure}: that is how far {what} {_SCOPES[self.fit.error.scope]}. "
-            f"Guessing the average for every row would miss by {rough(self.spread)}."
+            f"The error is about {value}{sure}: that is how far {what} {_SCOPES[self.fit.error.scope]}. "
+            f"Guessing the average for every row would miss by {rough(self.spread, digits)}."
         )
         if self.fit.error.scope == Scope.LIKE_LABELLED:
             text += worded(f" On other rows they may miss by more: {CAUSES[self.reason or Reason.HAND_PICKED]}.")
