@@ -225,9 +225,9 @@ def test_a_share_from_distributions_and_then_a_value_to_match(person):
     person.record(lambda run: [round(float(run["strength"]) - float(run["load"]), 3)])
     # The reserve is normal, with a mean of 4 and a standard deviation of 2.5.
     assert float(person.figure("share").text_content().rstrip("%")) == pytest.approx(5.48, abs=0.5)
-    person.sees("These limits rest on the model")
+    person.sees("could have missed a separate region")
     page.get_by_label("How far off the answer may be").fill("1000")
-    person.is_refused("Find out", "a part of that share")
+    person.is_refused("Find out", "relative to that share")
     page.get_by_label("How far off the answer may be").fill("20%")
     person.press("Find out")
     person.sees("20%")

@@ -158,7 +158,7 @@ def test_a_share_says_what_its_limits_rest_on_and_how_they_have_moved(tmp_path):
         campaign.tell({row: Y[int(row) - 1] for row in campaign.ask(size)[:, 0]})
     write_report(campaign, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert re.search(r"^share \d.*rest on the model.*could have gone unseen.* up to \d+%", lead(page))
+    assert re.search(r"^share \d.*the model.*missed a separate region.* up to \d+%", lead(page))
     drawn = re.findall(r"<title>results (\d+), share, in % ([\d.]+)</title>", page)
     assert [count for count, _ in drawn] == ["20", "25"]
     assert float(drawn[-1][1]) == pytest.approx(100 * campaign.status().answer.estimates["share"].value, rel=1e-3)

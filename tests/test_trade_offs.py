@@ -172,7 +172,13 @@ def test_in_a_campaign_its_status_and_its_report(tmp_path):
     ]
     command("report", "c", "--out", "r.html")
     page = (tmp_path / "r.html").read_text()
-    order = ("front, measured", "front, predicted", "<strong>best balance", "lowest price</strong>", "The front is")
+    order = (
+        "front, measured",
+        "front, predicted",
+        "<strong>best balance",
+        "lowest price</strong>",
+        'headline">The front',
+    )
     assert [page.index(words) for words in order] == sorted(page.index(words) for words in order)
 
 
