@@ -48,7 +48,7 @@ def finish(request):
             if is_rewriting and report.exists():
                 page = request.getfixturevalue("tab")
                 page.goto(report.resolve().as_uri())
-                photograph(page, "figure", Path(picture.name))
+                photograph(page, "#runs, #totals", Path(picture.name))
             assert report.exists() or Path(picture.name).exists()
         if is_rewriting:
             reader.rewrite()
