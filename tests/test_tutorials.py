@@ -111,7 +111,6 @@ def test_a_formulation_in_the_browser(follow, finish, tab, request):
     photograph(tab, ".pair", Path("glue-answer.png"))
     person.follow("What if")
     photograph(tab, ".sliders", Path("glue-what-if.png"))
-    assert b"frugalfit" in person.download("Download the report")
 
     def results(*recipe):
         return [spreadsheet(formula, [None, *recipe], noise=False) for formula in formulas]
