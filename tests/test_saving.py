@@ -94,3 +94,10 @@ def test_a_model_with_a_lost_coefficient_is_refused(path):
     path.write_text(json.dumps(record))
     with pytest.raises(ff.InputError, match="damaged"):
         ff.Model.load(path)
+
+
+def test_a_search_with_a_range_that_is_open_at_one_end_is_saved(path):
+    model = ff.learn(X, (Y - Y.min()).__getitem__, 20, goal=ff.Maximize(), label_range=(0, None), rng=0)
+    assert model.objectives
+    model.save(path)
+    np.testing.assert_array_equal(ff.Model.load(path).best(X), model.best(X))

@@ -64,7 +64,9 @@ class Bounded(Predictor):
 
 
 def bounded(predictor: Predictor, limits: tuple[float, float]) -> Predictor:
-    return predictor if np.isinf(limits).all() else Bounded(predictor, limits)
+    """Keep a predictor within the limits. An open end becomes the largest float, since JSON cannot store infinity."""
+    low, high = np.nan_to_num(limits).tolist()
+    return predictor if np.isinf(limits).all() else Bounded(predictor, (low, high))
 
 
 class Spread(Tagged, ABC):
