@@ -34,6 +34,9 @@ _UNIT = re.compile(
 class StoredNumber(str):
     """The text of a number that a workbook or JSON holds as a number. Its decimal mark is always a point."""
 
+    # A sheet holds millions of these, so they carry no dictionary of attributes.
+    __slots__ = ()
+
 
 class CoveredCell(str):
     """A cell that a merged range covers. It counts as empty while the table is being found in the sheet.

@@ -155,7 +155,9 @@ VERSION = max(_MIGRATIONS) + 1
 
 
 def create(db: sqlite3.Connection) -> None:
-    db.executescript(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; {_TABLES}")
+    """Make the tables in one transaction, since every commit waits for the disk."""
+    marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
+    db.executescript(f"BEGIN; {marks} {_TABLES}; COMMIT")
 
 
 def migrate(db: sqlite3.Connection, version: int) -> None:
