@@ -159,3 +159,25 @@ def test_a_yes_and_a_no_for_one_row_count_as_a_share(campaign):
     assert campaign.model().labels[0] == 0.5
     assert 0 <= chances.min() < chances.max() <= 1
     assert np.mean((chances > 0.5) == (np.median(Y) < Y)) > 0.8
+
+
+@pytest.mark.parametrize("goal", ["predict", "maximize"])
+def test_the_fit_that_tell_makes_serves_the_next_commands(tmp_path, cli, monkeypatch, goal):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", POOL, "y", id="mix", seed=1, goal=goal)
+    for _ in range(2):
+        campaign.tell({id_: ">4" if TRUTH[id_] > 4 else TRUTH[id_] for id_ in campaign.ask(10)["mix"]})
+    before, fitted = campaign.path.read_bytes(), cli("status", campaign.path).out
+    assert campaign.path.read_bytes() == before
+    campaign.doubts()
+    monkeypatch.setattr(snapshot, "model_of", lambda *_: pytest.fail("fitted again"))
+    assert cli("status", campaign.path).out == fitted
+    assert len(campaign.ask(5)) == 5
+
+
+def test_the_labels_of_all_targets_make_a_fit_worth_sharing(tmp_path, monkeypatch):
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", POOL, ["y", "z"], id="mix", seed=1)
+    campaign.tell(campaign.ask(12).with_columns(y="a", z="b"))
+    monkeypatch.setattr(model_cache, "LEAST_LABELS", 20)
+    first = campaign.predict()
+    monkeypatch.setattr(snapshot, "model_of", lambda *_: pytest.fail("fitted again"))
+    np.testing.assert_allclose(campaign.predict()["z"], first["z"])

@@ -301,7 +301,8 @@ class Campaign(Logbook):
     def doubts(self) -> list[Doubt]:
         """List the labels that the others flatly contradict, and that are not yet repeated or confirmed."""
         with suppress(InputError):  # Without a model there is nothing to contradict them.
-            return take_snapshot(self.path).doubts()
+            # This follows new results, so the fit is stored for the status and the order that come next.
+            return take_snapshot(self.path, share_any_model=True).doubts()
         return []
 
     def run(

@@ -45,7 +45,7 @@ from frugalfit.sampling.design import NON_ADAPTIVE
 from frugalfit.sampling.prices import Prices
 
 # Both caches have checksums, and what they hold can be made again.
-_BROKEN_CACHE = (BadZipFile, KeyError, zlib.error)
+_BROKEN_CACHE = (BadZipFile, KeyError, ValueError, zlib.error)
 # These attributes depend on the pool and the settings but not on the labels, so a later snapshot can reuse them.
 _OF_THE_POOL = ("source", "space_pool", "profile", "prices", "goal", "_stored_profile")
 
@@ -57,16 +57,16 @@ class Snapshot:
         """Read the ledger. If the pool is still as the snapshot `earlier` saw it, it is not read or profiled again."""
         self.path, self.db, self.ledger = path, db, read_ledger(path, db)
         self._pool_key = profile_cache.key_of(self.ledger)
-        self._shares_model = False
+        self._shares_model = self._shares_any_model = False
         if earlier and (earlier.ledger.settings, earlier._pool_key) == (self.ledger.settings, self._pool_key):
             vars(self).update({name: value for name, value in vars(earlier).items() if name in _OF_THE_POOL})
 
-    def detached(self, *, share_model: bool = False) -> "Snapshot":
+    def detached(self, *, share_model: bool = False, however_small: bool = False) -> "Snapshot":
         """Read all that the pool and the model need, so that the slow work can outlast the transaction.
 
-        With `share_model`, a model that is slow to fit is then stored for later commands.
+        With `share_model`, a model that is slow to fit is then stored for later commands. With `however_small` too, any is.
         """
-        self._shares_model = share_model
+        self._shares_model, self._shares_any_model = share_model, however_small
         _ = self.source, self._stored_profile, self._stored_model
         return self
 
@@ -249,7 +249,7 @@ class Snapshot:
             with suppress(*_BROKEN_CACHE):
                 return self._with_goal(model_cache.unpack(self._stored_model, self.profile, self.prices))
         model = self.model_from(list(self.ledger.rows.values()))
-        if model and self._shares_model and len(model.values) >= model_cache.LEAST_LABELS:
+        if model and self._shares_model and (self._shares_any_model or model_cache.is_slow_to_fit(model, self.ledger)):
             model_cache.store(self.path, model_cache.key_of(self.ledger, self._pool_key), model)
         return model
 
@@ -310,7 +310,7 @@ def open_snapshot(path: Path, *, write: bool, earlier: Snapshot | None = None) -
         yield Snapshot(path, db, earlier)
 
 
-def take_snapshot(path: Path) -> Snapshot:
+def take_snapshot(path: Path, *, share_any_model: bool = False) -> Snapshot:
     """Return a snapshot whose transaction has ended, for slow work that should not keep other commands waiting."""
     with open_snapshot(path, write=False) as snapshot:
-        return snapshot.detached(share_model=True)
+        return snapshot.detached(share_model=True, however_small=share_any_model)

@@ -1,4 +1,4 @@
-"""The last model that was slow to fit, stored so that status, report, predict and total share one fit."""
+"""The last fitted model, stored so that status, report, predict and total share one fit."""
 
 import hashlib
 import json
@@ -17,7 +17,14 @@ from frugalfit.sampling.prices import Prices
 from frugalfit.sampling.profiles import anchored
 
 LEAST_LABELS = 500
-"""A model is stored only if it has this many labels. A smaller fit takes about a second, which is not worth a write."""
+"""A command that only reads stores its model from this many labels on, counting those of all targets and related studies.
+
+A smaller fit takes about a second at most, which is not worth changing the file for.
+"""
+
+
+def is_slow_to_fit(model: Model, ledger: Ledger) -> bool:
+    return (len(model.values) + len(ledger.related.rows)) * len(model.targets) >= LEAST_LABELS
 
 
 def key_of(ledger: Ledger, pool_key: str) -> str:
@@ -30,6 +37,8 @@ def key_of(ledger: Ledger, pool_key: str) -> str:
 
 def store(path: Path, key: str, model: Model) -> None:
     """Replace the stored model, if that can be done at once. A file that is busy, read-only or older is left as it is."""
+    if not model.converged:  # Only fitting warns of that, and every command should.
+        return
     # The prices and the goal are left out. They have a value for every row, and can be read from the pool again.
     record = to_record(replace(model, sample=replace(model.sample, prices=None, goal=None)))
     content = zlib.compress(json.dumps(record).encode(), 1)
