@@ -238,3 +238,10 @@ def test_exact_hits_on_a_plateau_do_not_excuse_a_member_s_large_errors():
     on_plateau = np.where(np.arange(60) < 20, 3 * even, 0)
     assert on_plateau.std() > 1.5 * even.std()
     assert member_weights([Score(even), Score(on_plateau)], np.ones(60))[0] > 0.8
+
+
+def test_a_member_gains_nothing_by_ignoring_a_few_large_labels():
+    errors = np.random.default_rng(0).normal(size=60)
+    ignoring, following = np.r_[100, 100, 100, 0.3 * errors[3:]], np.r_[40, 40, 40, 5 * errors[3:]]
+    first, second = member_weights([Score(ignoring), Score(following)], np.ones(60))
+    assert first / second == pytest.approx((np.linalg.norm(following) / np.linalg.norm(ignoring)) ** np.sqrt(60))

@@ -30,17 +30,22 @@ class Score:
     def by_label(self, row_weights: Floats, censoring: Floats | None) -> Floats:
         """Return each label's log density, less a constant. For a limit it is the log chance of lying beyond it.
 
-        The distribution is Student's, so that one outlier does not decide.
+        With one fitted scale the distribution is normal, so the mean score depends on the mean squared error alone. That
+        is the measure by which predictions are judged, and a member gains nothing by ignoring a few large labels.
+        Beside limits it is Student's, so that one label far on the wrong side of a limit does not decide.
         """
-        dof = TAIL_FREEDOM
         if self.variances is None:
-            scales: Floats | float = _likeliest_scale(self.errors, row_weights)
+            unit = np.abs(self.errors).max() or 1.0
+            squares = (self.errors / unit) ** 2
+            variance = np.average(squares, weights=row_weights) + 1e-200
+            scores = -np.log(unit) - (np.log(variance) + squares / variance - 1) / 2
         else:
+            dof = TAIL_FREEDOM
             scales = np.sqrt(np.maximum(self.variances, 1e-300) * (dof - 2) / dof)
-        z = self.errors / scales
-        scores = -np.log(scales) - (dof + 1) * np.log(np.hypot(1, z / np.sqrt(dof)))
-        if censoring is not None:
-            scores = np.where(censoring, np.log(stdtr(dof, -censoring * z) + 1e-300), scores)
+            z = self.errors / scales
+            scores = -np.log(scales) - (dof + 1) * np.log(np.hypot(1, z / np.sqrt(dof)))
+            if censoring is not None:
+                scores = np.where(censoring, np.log(stdtr(dof, -censoring * z) + 1e-300), scores)
         return scores - self.effective_dof / len(scores)
 
 
@@ -57,20 +62,6 @@ def held_out_member_weights(scores: list[Score], row_weights: Floats, censoring:
     """Return, with shape (members, labels), the weights that the members get if each label in turn has no say."""
     total, own_parts = _log_weights(scores, row_weights, censoring)
     return softmax(total[:, None] - own_parts, axis=0)
-
-
-def _likeliest_scale(errors: Floats, weights: Floats) -> float:
-    """Fit the scale of a Student distribution around 0, by expectation maximisation.
-
-    Errors of exactly 0 are left out. A member makes those on a link's plateau, and they would shrink its scale until its
-    real errors passed for outliers, which cost little.
-    """
-    weights = weights * (errors != 0) if (weights * errors).any() else weights
-    unit, dof = np.abs(errors).max() or 1.0, TAIL_FREEDOM
-    squares, shares, variance = (errors / unit) ** 2, weights / weights.sum(), 1.0
-    for _ in range(20):
-        variance = shares @ ((dof + 1) * squares / (dof + squares / variance)) + 1e-200
-    return max(float(unit * np.sqrt(variance)), 1e-300)
 
 
 def _log_weights(scores: list[Score], row_weights: Floats, censoring: Floats | None) -> tuple[Floats, Floats]:

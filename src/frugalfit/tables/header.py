@@ -103,9 +103,10 @@ def is_comment(row: Row) -> bool:
 
 def uncommented(row: Row, body: Body, wanted: Sequence[str]) -> Row:
     """Return a header without the comment sign, or the word such as "Columns:", that it stands behind."""
-    if wanted_in(row[:1], wanted) or not (sign := COMMENT.match(row[0]) or row[0].endswith(":")):
+    sign = COMMENT.match(row[0])
+    if wanted_in(row[:1], wanted) or not (sign or row[0].endswith(":")):
         return row
-    rest = row[0][sign.end() :] if isinstance(sign, re.Match) else row[0]
+    rest = row[0][sign.end() :] if sign else row[0]
     if re.match(r"%\w|# ?of ", row[0]) and not (body.is_commented or wanted_in([rest], wanted)):
         return row  # The sign is part of a name such as %fat or # of rooms.
     if rest and not rest.endswith(":"):
