@@ -155,12 +155,14 @@ def test_a_spectrum_is_one_curve_and_no_list(tmp_path):
     rng, grid = np.random.default_rng(0), np.linspace(0, 1, 60)
     amounts = rng.random((80, 3))
     spectra = amounts @ np.exp(-(((grid - np.c_[[0.2, 0.5, 0.8]]) / 0.15) ** 2)) + rng.normal(0, 1e-3, (80, 60))
-    campaign = ff.Campaign.create(tmp_path / "c", pl.DataFrame(spectra, [f"nm{k}" for k in range(60)]), "y", seed=1)
+    campaign = ff.Campaign.create(
+        tmp_path / "c", pl.DataFrame(spectra, [f"nm{k}" for k in range(60)]), "y", goal="maximize", seed=1
+    )
     campaign.tell({row: amounts[int(row) - 1, 0] for row in campaign.ask(15)[:, 0]})
     text = page_of(campaign)
     assert "spectrum <strong>nm0 to nm59</strong> has 60 coefficients" in text
     assert "along the spectrum" in text
-    assert "<td>nm1</td>" not in text
+    assert ">nm1<" not in text
 
 
 def test_a_target_with_no_label_does_not_spoil_the_others(tmp_path):

@@ -57,6 +57,7 @@ def test_a_spec_leads_with_counts_and_maps_the_region_that_passes(page_of):
     passing, failing, unsure = map(int, counts.groups())
     assert passing <= np.sum(Y >= 9) <= passing + unsure < passing + 25
     assert passing + failing + unsure == 300
+    assert counts.string.startswith(f"surely pass {passing} surely fail {failing} in doubt {unsure} ")
     found = Effects(population := model.population(X)).slice_through(
         0, Sensitivity(population).ranked_inputs(0), (spec,)
     )
@@ -162,6 +163,14 @@ def test_a_share_says_what_its_limits_rest_on_and_how_they_have_moved(tmp_path):
     drawn = re.findall(r"<title>results (\d+), share, in % ([\d.]+)</title>", page)
     assert [count for count, _ in drawn] == ["20", "25"]
     assert float(drawn[-1][1]) == pytest.approx(100 * campaign.status().answer.estimates["share"].value, rel=1e-3)
+
+
+def test_with_three_goals_each_special_run_is_listed_once(page_of):
+    goal = ff.Pareto(ff.Maximize(), ff.Minimize("heat"), ff.Maximize("idle"))
+    page = page_of(ff.learn(X, Y.__getitem__, 16, goal=goal, rng=0))
+    ids = re.findall(r"run (\d+)</th>", page)
+    assert len(set(ids)) == len(ids) > 5
+    assert page.split('id="answer"')[1].split("</section>")[0].count("<figure") == 2
 
 
 def test_the_strongest_interaction_is_named(page_of):

@@ -74,13 +74,17 @@ class TargetStatus:
     @property
     def outlook(self) -> str | None:
         """A sentence on what twice the labels would do to the error, or None if there is nothing to forecast."""
+        return self.outlook_to(3)
+
+    def outlook_to(self, digits: int) -> str | None:
+        """Write that sentence with so many significant digits."""
         summary, price = self.summary, self.advice.price
         if not summary.has_error or summary.is_exact or summary.reason == Reason.ALL_LABELS:
             return None
         cost = f", costing about {estimated_cost(summary.labels, price)} more," if price else ""
         if not summary.doubled < 0.98 * summary.error.value:
             return f"Twice as many labels{cost} would hardly lower the error."
-        return f"Twice as many labels{cost} should bring the error down to about {rough(summary.doubled)}."
+        return f"Twice as many labels{cost} should bring the error down to about {rough(summary.doubled, digits)}."
 
     @property
     def noise(self) -> str | None:

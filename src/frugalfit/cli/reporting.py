@@ -109,8 +109,8 @@ def report(
 ) -> None:
     """Write the answer, with pictures, as one web page that you can share.
 
-    If there are more than three targets, only those of the goal, or else the first, get every picture. The total is
-    left out if the pool's rows times the labels exceed a billion.
+    Up to four targets get every picture, and those of the goal come first. The mean is left out if the pool's rows
+    times the labels exceed a billion.
     """
     from frugalfit.report import write_report
 

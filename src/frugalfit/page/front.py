@@ -116,7 +116,7 @@ _OTHER_OPTIONS = {
     "spec": "limit",
     "book": "the recorded values",
     "error": "the error at which to stop",
-    "margin": "the margin at which to stop",
+    "margin": "the margin",
     "out": "the workbook from “Order and record”",
     "count": "the number of runs",
     "at": "the shared settings",

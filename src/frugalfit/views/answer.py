@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from frugalfit.arrays import Positions
 from frugalfit.goals.answer import Answer, Question
@@ -9,6 +10,11 @@ from frugalfit.inference.stating import with_limits
 from frugalfit.views.charts import Plot, plot_of
 from frugalfit.views.runs import Figure, Run, Setting, runs_of
 from frugalfit.views.vocabulary import in_lab_words
+
+SettingsOf: TypeAlias = Callable[[Positions], Sequence[Sequence[Setting]]]
+
+# These name the counts in the answer of a goal that sorts runs by a spec.
+_COUNTS = {"pass": "surely pass", "fail": "surely fail", "doubt": "in doubt"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class AnswerView:
         cls,
         answer: Answer,
         question: Question,
-        settings_of: Callable[[Positions], Sequence[Sequence[Setting]]],
+        settings_of: SettingsOf,
         names: Collection[str] = (),
     ) -> "AnswerView":
         """`settings_of` gives the settings of rows of the pool, and `names` are the user's own, which are not reworded."""
@@ -52,6 +58,10 @@ class AnswerView:
             replace(chart, caption=words(chart.caption), x_label=words(chart.x_label), y_label=words(chart.y_label))
             for chart in answer.charts
         ]
+        # Charts that stand side by side with the same caption need it once.
+        charts[1:] = [
+            replace(chart, caption="") if chart.caption == charts[0].caption else chart for chart in charts[1:]
+        ]
         return cls(
             sentences=[words(sentence) for sentence in answer.sentences],
             notices=[words(notice) for notice in answer.notices],
@@ -65,5 +75,6 @@ class AnswerView:
 def _figures(answer: Answer, is_binary: bool) -> list[Figure]:
     """The mean of yes-or-no results is a share, and a share is written as a percentage."""
     named = {"share" if is_binary and name == "mean" else name: each for name, each in answer.estimates.items()}
+    counts = [Figure(_COUNTS[key], f"{count:,}") for key, count in answer.details.get("spec", {}).items()]
     order = sorted(named, key=lambda name: name == "mean")
-    return [Figure(name, *with_limits(named[name], name == "share")) for name in order]
+    return counts + [Figure(name, *with_limits(named[name], name == "share")) for name in order]

@@ -1,20 +1,19 @@
 """What a study has found, as the page and the report both lead with it."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.arrays import Positions
 from frugalfit.campaign import Status
 from frugalfit.campaign.status import TargetStatus
 from frugalfit.fitting.curves import Curve, curves_of
 from frugalfit.goals.answer import Question
-from frugalfit.views.answer import AnswerView
+from frugalfit.views.answer import AnswerView, SettingsOf
 from frugalfit.views.charts import Plot
 from frugalfit.views.curves import name_of, plots_of_run
-from frugalfit.views.runs import Figure, Run, Setting, runs_of
+from frugalfit.views.runs import Figure, Run, runs_of
 from frugalfit.wording import rough
 
 # Each target that is shown in full takes a pass through the model for each factor, and more would bury the answer.
@@ -46,10 +45,11 @@ class Findings:
         cls,
         status: Status,
         question: Question,
-        settings_of: Callable[[Positions], Sequence[Sequence[Setting]]],
+        settings_of: SettingsOf,
         names: Collection[str],
     ) -> "Findings":
         """The last two arguments are those of `AnswerView.of`."""
+        settings_of = _without_blocks(settings_of, status, question)
         targets, answer = list(status.targets.values()), AnswerView.of(status.answer, question, settings_of, names)
         fitted, own = [k for k, each in enumerate(targets) if each.summary.has_error], list(question.targets)
         curves = [curve for curve in curves_of(question.fit, own) if set(curve.targets) & set(fitted)]
@@ -69,6 +69,13 @@ class Findings:
         )
         subjects = [*((k, own[k]) for k in single), *((curve.targets[0], name_of(curve, own)) for curve in curves)]
         return cls(answer, errors, [targets[k] for k in single], subjects, curves, plots, run, main)
+
+
+def _without_blocks(settings_of: SettingsOf, status: Status, question: Question) -> SettingsOf:
+    """Leave out the columns of a spectrum, which nobody reads as a recipe."""
+    features = question.fit.feature_names
+    hidden = {features[j] for block in status.blocks for j in block.features}
+    return lambda positions: [[each for each in run if each.name not in hidden] for run in settings_of(positions)]
 
 
 def _error(name: str, targets: Sequence[TargetStatus]) -> Figure:
