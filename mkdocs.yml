@@ -45,6 +45,7 @@ nav:
       - Estimate a total or a mean: how-to/estimate-a-total.md
       - See which factors matter: how-to/see-which-factors-matter.md
       - Estimate coefficients: how-to/estimate-coefficients.md
+      - Share a report: how-to/share-a-report.md
   - How-to, in the lab:
       - Order runs that share a setting: how-to/order-plates.md
       - Use results that you already have: how-to/use-earlier-results.md

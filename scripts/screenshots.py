@@ -1,4 +1,4 @@
-"""Take the manual's pictures of the page again: python scripts/screenshots.py
+"""Take the manual's pictures of the page and the report again: python scripts/screenshots.py
 
 It needs the extra `dev`, and Chromium on the PATH. `make tutorials` runs it, and renews the tutorials' pictures too.
 """
@@ -45,6 +45,12 @@ def main() -> None:
                 page.get_by_role("navigation").get_by_role("link", name=tab).click()
             photograph(page, last_part, IMAGES / f"{name}.png")
             print(f"Wrote docs/images/{name}.png")
+        with page.expect_download() as arriving:
+            page.get_by_role("link", name="Download the report").first.click()
+        arriving.value.save_as(report := Path(folder) / "report.html")
+        page.goto(report.as_uri())
+        photograph(page, ".pair", IMAGES / "report.png")
+        print("Wrote docs/images/report.png")
 
 
 if __name__ == "__main__":

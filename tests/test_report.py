@@ -224,3 +224,19 @@ def test_in_a_browser_the_story_is_on_the_first_screen_and_nothing_is_cut_off(sc
         assert page.get_by_text("The error is about").is_visible()
         assert not page.get_by_text("The overall trend of yield").is_visible()
         assert page.pdf(format="A4").count(b"/Type /Page\n") in range(2, 6)
+
+
+def test_plots_of_the_pool_and_the_residuals_show_every_label_and_name_only_a_slip():
+    X, y = POOL[["a", "b"]], (POOL["a"] + POOL["b"]).to_numpy() + np.random.default_rng(0).uniform(-0.1, 0.1, len(POOL))
+    sample = ff.select(X, 30, rng=0)
+    model = ff.fit(X, sample, y[sample.indices] + 3 * (np.arange(30) == 7))
+    ax = ff.plots.plot_residuals(model, Figure().subplots())
+    assert [text.get_text() for text in ax.texts] == [str(sample.indices[7])]
+    assert len(ax.collections[0].get_offsets()) == 30
+    assert len(ff.plots.plot_pool(model, X, Figure().subplots()).collections[1].get_offsets()) == 30
+
+
+def test_a_goal_for_the_trend_adds_the_picture_of_its_bound(tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "c", POOL, "y", id="mix", model="linear", seed=1)
+    campaign.tell(results(campaign.ask(60)["mix"]))
+    assert ["could still improve" in page_of(campaign, epsilon=goal) for goal in (None, 0.1)] == [False, True]

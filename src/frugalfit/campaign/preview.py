@@ -21,6 +21,9 @@ _EXAMPLES = 3
 _LONGEST_EXAMPLE = 40
 _READ_AS: dict[str, ColumnKind] = {"number": "number", "cost": "number", "category": "category", "group": "category"}
 
+# A longer list of levels, such as one of molecules, is left out of a column's reading.
+_LONGEST_LIST = 100
+
 
 @dataclass(frozen=True)
 class ColumnPreview:
@@ -105,7 +108,8 @@ def _read(table: Table, column: ColumnPreview) -> ColumnPreview:
 def _in_words(values: pl.Series, kind: ColumnKind) -> str:
     if kind == "category":
         levels = values.unique().sort()
-        return f"{counted(len(levels), 'level')}: {listed(levels.to_list(), 5)}"
+        names = listed(levels.to_list(), 5)
+        return counted(len(levels), "level") + f": {names}" * (len(names) <= _LONGEST_LIST)
     if not len(values):
         return "no values"
     return f"vectors of {counted(len(values[0]), 'number')}" if kind == "vector" else f"{kind}s, {_extent(values)}"
