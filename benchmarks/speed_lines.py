@@ -13,7 +13,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.linear_model import LinearRegression, QuantileRegressor
 
 import frugalfit as ff
-from benchmarks.workload import Workload
+from benchmarks.workload import CAMPAIGN, Workload
 from frugalfit import ActiveRegressor, SingleIndexRegressor, candidates
 
 
@@ -98,12 +98,71 @@ def _mixture(work):
     return ["candidates", "factors.csv", "-n", work.rows, "--mixture", "+".join(parts) + "=100"]
 
 
-def _molecules(work):
+def _smiles(work):
     import rdkit  # noqa: F401
 
     atoms = np.random.default_rng(0).choice(["C", "CC", "CN", "CO", "C(C)", "C(F)", "c1ccccc1"], (work.rows, 6))
-    Path("pool.csv").write_text("smiles\n" + "\n".join(map("".join, atoms)))
-    return ["init", "work.frugal", "--pool", "pool.csv", "--smiles", "smiles", "--target", "y"]
+    return list(map("".join, atoms))
+
+
+def _smiles_file(work):
+    Path("pool.smi").write_text("".join(f"{smiles} m{k}\n" for k, smiles in enumerate(_smiles(work))))
+    return ["init", CAMPAIGN, "--pool", "pool.smi", "--target", "y"]
+
+
+def _structure_file(work):
+    from rdkit import Chem
+
+    with Chem.SDWriter("pool.sdf") as writer:
+        for k, molecule in enumerate(map(Chem.MolFromSmiles, _smiles(work))):
+            molecule.SetProp("_Name", f"m{k}")
+            writer.write(molecule)
+    return ["init", CAMPAIGN, "--pool", "pool.sdf", "--target", "y"]
+
+
+def _workbook(work):
+    work.table.drop("y0").write_excel("pool.xlsx")
+    return ["init", CAMPAIGN, "--pool", "pool.xlsx", "--id", "id", "--target", "y0"]
+
+
+def _within_ranges(work, goal):
+    return partial(ff.learn, work.space, work.response, work.labels, goal=goal, round_size=work.round_size, rng=0)
+
+
+def _trade_off(work):
+    return ff.Pareto(*map(ff.Maximize, range(work.targets)))
+
+
+def _joint_draws(work):
+    distribution = work.fitting(model="flexible")().target(0).distribution
+    return lambda: distribution.draws(work.X, 64, np.random.default_rng(0)).values(work.X)
+
+
+def _curve(work):
+    """Fit labels that are the points of one curve, whose height and rate depend on the row."""
+    times = np.linspace(0.1, 1, work.targets)
+    curves = (2 + work.y[:, :1]) * np.exp(-np.exp(work.X[:, [4]] / 4) * times)
+    return work.fitting(curves + 0.02 * np.random.default_rng(5).standard_normal(curves.shape), model="flexible")
+
+
+def _with_related(work):
+    command = work.command("ask", "-n", 20, options=_SEARCH)
+    ff.Campaign(CAMPAIGN).tell(work.earlier_file(), related="last year")
+    return command
+
+
+def _screen(work, address, options=()):
+    """Request one screen of the page from a server that has not yet opened the study."""
+    from frugalfit.page.app import create_app
+    from frugalfit.page.folder import Folder
+
+    work.command("status", options=options)
+
+    def request():
+        reply = create_app(Folder(Path.cwd())).test_client().get(f"/study/{CAMPAIGN}/{address}")
+        assert reply.status_code == 200, reply.status
+
+    return request
 
 
 def _command(name, *arguments, options=()):
@@ -112,6 +171,10 @@ def _command(name, *arguments, options=()):
 
 _LONG, _GRAM, _SEARCH = {"rows": 200_000}, ("X'X", _gram), ("--goal", "maximize")
 _MANY_LEVELS = {"rows": 20_000, "levels": 1000, "labels": 2000}
+_TRADE_OFF = ("--goal", "maximize y0", "--goal", "minimize y1")
+_SHARE = ("--goal", "share", "--spec", "y0 >= 1")
+_LIBRARIES = "narwhals.stable.v2, numpy, polars, scipy.linalg, scipy.sparse, scipy.special, typer"
+_IMPORTS = ("imports", lambda _: f"import gc; gc.disable(); import {_LIBRARIES}; gc.freeze()")
 _QUICK_JOB = ("sh", "-c", "cksum | cut -c 1-3")
 
 PYTHON = {
@@ -127,7 +190,9 @@ PYTHON = {
     ),
     "linear": Line(lambda w: w.learning(w.frame), "rows labels columns targets levels"),
     "flexible": Line(lambda w: w.learning(w.frame, model="flexible"), "rows labels columns targets levels"),
-    "flexible-fit": Line(lambda w: w.fitting(model="flexible"), "", ("scikit-learn", _gaussian_process)),
+    "flexible-fit": Line(
+        lambda w: w.fitting(model="flexible"), "", ("scikit-learn", _gaussian_process), {"labels": 100}
+    ),
     "named-link": Line(lambda w: w.learning(link="tanh"), "rows labels columns"),
     "learned-link": Line(lambda w: w.learning(link="auto"), "rows labels columns"),
     "logistic": Line(lambda w: w.learning(labels=1.0 * (w.y > 0), loss="logistic"), "rows labels columns"),
@@ -141,8 +206,17 @@ PYTHON = {
     "maximize": Line(lambda w: _for_goal(w, ff.Maximize()), "rows labels columns targets levels rounds"),
     "spec": Line(lambda w: _for_goal(w, ff.Spec(low=0.5)), "rows labels columns rounds"),
     "mean": Line(lambda w: _for_goal(w, ff.Mean()), "rows labels columns targets levels rounds"),
+    "match": Line(lambda w: _for_goal(w, ff.Match(0.5)), "rows"),
+    "pareto": Line(lambda w: _for_goal(w, _trade_off(w)), "rows", usual={"targets": 3}),
+    "share": Line(lambda w: _for_goal(w, ff.Share(ff.Spec(low=1))), "rows"),
+    "ranges": Line(lambda w: _within_ranges(w, ff.Maximize()), "labels columns"),
+    "ranges-pareto": Line(lambda w: _within_ranges(w, _trade_off(w)), "columns", usual={"targets": 2}),
+    "curve": Line(_curve, "targets", usual={"targets": 3}),
     "audit": Line(_audit, "rows labels"),
     "predict-interval": Line(lambda w: _answer(w, "predict_interval"), "rows labels"),
+    "chance": Line(lambda w: _answer(w, "chance", ff.Spec(low=1)), "rows labels"),
+    "joint-draws": Line(_joint_draws, "rows"),
+    "sensitivity": Line(lambda w: _answer(w, "sensitivity"), "rows labels columns"),
     "best": Line(lambda w: _answer(w, "best", 10, ff.Maximize(spec=ff.Spec(high=1))), "rows"),
     "quantile": Line(lambda w: _answer(w, "quantile", 0.9, goal=ff.Mean()), "rows labels"),
     "totals-by": Line(lambda w: _answer(w, "totals_by", w.group), "rows groups"),
@@ -165,12 +239,21 @@ PYTHON = {
 COMMANDS = {
     "mixture": Line(_mixture, "columns", usual={"rows": 1000}),
     "init": Line(Workload.init_command, "rows columns"),
-    "init-smiles": Line(_molecules, usual={"rows": 1000}),
-    "ask": Line(_command("ask", "-n", 20), "rows labels"),
+    "init-xlsx": Line(_workbook, "rows"),
+    "init-smi": Line(_smiles_file, "rows", usual={"rows": 500}),
+    "init-sdf": Line(_structure_file, "rows", usual={"rows": 500}),
+    "ask": Line(_command("ask", "-n", 20), "rows labels", _IMPORTS),
     "ask-maximize": Line(_command("ask", "-n", 20, options=_SEARCH), "rows"),
     "ask-total": Line(_command("ask", "-n", 20, options=("--goal", "total")), "rows"),
-    "tell": Line(Workload.tell_command, "labels columns"),
-    "status": Line(_command("status"), "rows labels columns targets levels"),
+    "ask-plate": Line(_command("ask", "-n", 20, "--same", "kind", options=_SEARCH), "levels"),
+    "ask-ranges": Line(lambda w: w.command_within_ranges("ask", "-n", 20), "labels"),
+    "ask-related": Line(_with_related, "labels"),
+    "tell-old": Line(lambda w: w.command("tell", w.earlier_file(), "--old"), "rows"),
+    "tell": Line(Workload.tell_command, "labels columns", _IMPORTS),
+    "status": Line(_command("status"), "rows labels columns targets levels", _IMPORTS),
+    "status-pareto": Line(_command("status", options=_TRADE_OFF), "rows", usual={"targets": 2}),
+    "status-share": Line(_command("status", options=_SHARE), "rows"),
+    "effects": Line(_command("effects"), "targets"),
     "tell-levels": Line(Workload.tell_command, usual=_MANY_LEVELS),
     "status-levels": Line(_command("status"), usual=_MANY_LEVELS),
     "best": Line(_command("best", options=_SEARCH), "rows"),
@@ -182,7 +265,19 @@ COMMANDS = {
     "run": Line(lambda w: w.command("run", "--budget", w.labels, "--", *_QUICK_JOB), "labels"),
     "backtest": Line(lambda w: ["backtest", w.labelled_file(), "--id", "id", "--target", "y0", "--trials", 3]),
 }
-LINES = PYTHON | {f"cli-{name}": line for name, line in COMMANDS.items()}
+SCREENS = {
+    "answer": Line(lambda w: _screen(w, "answer", _SEARCH), "rows labels"),
+    "effects": Line(lambda w: _screen(w, "effects"), "labels"),
+    "runs": Line(lambda w: _screen(w, "runs"), "labels"),
+    "list": Line(lambda w: _screen(w, "list/table?state=all"), "rows"),
+    "history": Line(lambda w: _screen(w, "history"), "labels"),
+    "what-if": Line(lambda w: _screen(w, "what-if/body"), "rows columns"),
+}
+LINES = {
+    prefix + name: line
+    for prefix, lines in {"": PYTHON, "cli-": COMMANDS, "page-": SCREENS}.items()
+    for name, line in lines.items()
+}
 
 
 def prepare(name, grown=None):

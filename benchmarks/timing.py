@@ -23,13 +23,12 @@ LIMIT_SECONDS, REPEAT_UNDER_SECONDS = 20, 0.1
 # The limit is on the clock: a limit on CPU time would coarsen the CPU clock to whole ticks.
 OVER_THE_LIMIT = f">{LIMIT_SECONDS}s"
 # The peak that the system reports for a child starts from its parent's, so the command reports its own.
-_COMMAND_LINE = f"""
+_PREAMBLE = f"""
 import atexit, pathlib, signal
 signal.setitimer(signal.ITIMER_REAL, {LIMIT_SECONDS})
 atexit.register(lambda: pathlib.Path("status.txt").write_text(pathlib.Path("/proc/self/status").read_text()))
-from frugalfit.cli import main
-main()
 """
+_COMMAND_LINE = "from frugalfit.cli import main; main()"
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,8 @@ class Cost:
 def measure(prepare, *arguments):
     """The `Cost` of the job that `prepare` returns, or a word for why there is none.
 
-    A job is a function or the arguments of a frugalfit command. It is prepared and run in an empty folder.
+    A job is a function, the arguments of a frugalfit command, or Python source to run in a new interpreter.
+    It is prepared and run in an empty folder.
     """
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([prepare.__module__])
@@ -79,18 +79,19 @@ def _cost_of_call(call):
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak, which preparing has raised
     signal.setitimer(signal.ITIMER_REAL, LIMIT_SECONDS)
     before, seconds = _mebibytes("VmRSS"), _seconds(call)
-    added = _mebibytes("VmHWM") - before
+    added = max(_mebibytes("VmHWM") - before, 0)
     if seconds < REPEAT_UNDER_SECONDS:
         seconds = min(seconds, _seconds(call), _seconds(call))
     return Cost(seconds, added)
 
 
-def _cost_of_command(arguments):
+def _cost_of_command(job):
+    source, arguments = (job, []) if isinstance(job, str) else (_COMMAND_LINE, job)
     # An installed package has its bytecode, whatever the environment says of writing it.
     compileall.compile_dir(Path(frugalfit.__file__).parent, quiet=1)
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-c", _COMMAND_LINE, *map(str, arguments)]
+    command = [sys.executable, "-c", _PREAMBLE + source, *map(str, arguments)]
     done = subprocess.run(
         command, env=os.environ | one_thread, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     )

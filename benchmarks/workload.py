@@ -4,6 +4,7 @@ import io
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -45,9 +46,8 @@ class Workload:
     @cached_property
     def y(self):
         """Shape (rows,) for one target, and (rows, targets) for more."""
-        rng, inputs = np.random.default_rng(3), self.X[:, :4]
-        trend = np.tanh(inputs @ rng.standard_normal((4, self.targets)) / 2) + 0.3 * inputs[:, :1] * inputs[:, 1:2]
-        return np.squeeze(trend + 0.1 * np.sin(self.level)[:, None] + 0.1 * rng.standard_normal(trend.shape))
+        noise = 0.1 * np.random.default_rng(4).standard_normal((self.rows, self.targets))
+        return np.squeeze(self._trend(self.X) + 0.1 * np.sin(self.level)[:, None] + noise)
 
     @cached_property
     def frame(self):
@@ -63,6 +63,20 @@ class Workload:
         """The frame with an ID and the targets."""
         targets = {f"y{j}": column for j, column in enumerate(self.y.reshape(self.rows, -1).T)}
         return self.frame.with_columns(**targets).with_row_index("id")
+
+    @property
+    def space(self):
+        return ff.Space({f"x{j}": (-2, 2) for j in range(self.columns)})
+
+    def response(self, settings):
+        """Return noisy labels for a frame of any settings, with a column for each target."""
+        X = settings.select(pl.col(r"^x\d+$")).to_numpy()
+        noise = 0.1 * np.random.default_rng(len(X)).standard_normal((len(X), self.targets))
+        return pl.DataFrame(self._trend(X) + noise, [f"y{j}" for j in range(self.targets)], orient="row")
+
+    def _trend(self, X):
+        weights = np.random.default_rng(3).standard_normal((4, self.targets))
+        return np.tanh(X[:, :4] @ weights / 2) + 0.3 * X[:, :1] * X[:, 1:2]
 
     def learning(self, pool=None, labels=None, **options):
         pool, labels = self.X if pool is None else pool, self.y if labels is None else labels
@@ -90,6 +104,20 @@ class Workload:
         """A command on a campaign that has its labels. `options` are those of `init`."""
         _run_here(self.tell_command(*options))
         return [name, CAMPAIGN, *arguments]
+
+    def command_within_ranges(self, name, *arguments):
+        """A command on a search within ranges that has its labels."""
+        Path("factors.csv").write_text("name,low,high\n" + "".join(f"x{j},-2,2\n" for j in range(self.columns)))
+        _run_here(["init", CAMPAIGN, "--factors", "factors.csv", "--target", "y0", "--goal", "maximize", "--seed", 0])
+        campaign = ff.Campaign(CAMPAIGN)
+        order = campaign.ask(self.labels)
+        campaign.tell(order.with_columns(self.response(order)))
+        return [name, CAMPAIGN, *arguments]
+
+    def earlier_file(self):
+        """A sheet of as many results again, which has their settings and no IDs."""
+        self.table.tail(self.labels).drop("id").write_csv("earlier.csv")
+        return "earlier.csv"
 
     def labelled_file(self):
         self.table.write_csv("labelled.csv")
