@@ -199,7 +199,7 @@ def test_a_trade_off_on_a_mixture_with_a_price_and_a_locked_part(person):
     person.button("Remove this limit").click()
     person.press("Save the settings")
     expect(page.get_by_role("banner")).to_contain_text("Maximize hardness and match viscosity to 950")
-    person.sees("front, measured")
+    expect(page.locator("#answer").get_by_role("group", name="hardness against distance of viscosity")).to_be_visible()
     assert (campaign.settings.specs, campaign.status().labelled) == ([], len(campaign.export()))
 
 
