@@ -219,3 +219,16 @@ def test_a_margin_that_needs_more_labels_is_not_blamed_on_the_error(tmp_path):
 def test_rounding_is_no_floor_under_the_error(tmp_path):
     campaign = labelled(tmp_path, STRAIGHT - NOISE, 20, POOL.head(25))
     assert "should not fall below" not in campaign.status(error=1e-3).advice[0].text
+
+
+def test_gives_the_settings_of_the_best_row(tmp_path, cli):
+    campaign = labelled(tmp_path, STRAIGHT, 20, POOL.cast(pl.Float32), goal="maximize")
+    id_ = campaign.best(1)[0, 0]
+    a, b = POOL.row(int(id_) - 1)
+    assert f"The settings of ID {id_} are: a = {a}, b = {b}." in cli("status", campaign.path).out
+
+
+def test_advises_the_same_first_order_as_init(cli):
+    POOL.write_csv("pool.csv")
+    assert "ask c.frugal -n 20 " in cli("init", "c.frugal", "--pool", "pool.csv", "--target", "y").err
+    assert cli("status", "c.frugal").err.endswith("ask c.frugal -n 20\n")

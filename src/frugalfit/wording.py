@@ -67,6 +67,13 @@ def rounded_to(value: float, width: float) -> str:
     return to_precision((value, value - width / 2, value + width / 2))[0] if width > 1e-6 else rough(value)
 
 
+def written(value: object) -> str:
+    """Write a setting with all the digits that the user gave it, but none of those that rounding added."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return f"{value + 0.0:.10g}" if isinstance(value, float) else str(value)
+
+
 def command_line(*words: object) -> str:
     """Write a frugalfit command with these arguments, quoted for this platform's shell."""
     quote = _quote_for_cmd if sys.platform == "win32" else shlex.quote

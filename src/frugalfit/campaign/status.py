@@ -10,7 +10,9 @@ from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
 from frugalfit.arrays import Positions
 from frugalfit.campaign.advice import Advice, estimated_cost
+from frugalfit.campaign.browsing import cells_of
 from frugalfit.campaign.doubts import Doubt
+from frugalfit.campaign.first_order import next_order_size
 from frugalfit.campaign.goals import ErrorGoal, Margin, in_target_order, with_margin
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.errors import InputError
@@ -28,7 +30,8 @@ from frugalfit.inference.uncertainty import Reason
 from frugalfit.notices import Notice
 from frugalfit.records import Record, nullable
 from frugalfit.sampling import CandidateSet
-from frugalfit.wording import counted, listed, money, rough
+from frugalfit.tables.writing import readable_rows
+from frugalfit.wording import counted, listed, money, rough, written
 
 # An order of this size is advised while the labels are too few for a forecast.
 _USUAL_ORDER = 30
@@ -187,6 +190,10 @@ class Status:
     """Why there is no model."""
     answer: Answer
     """What the labels so far say about the goal. It is empty until there is a model."""
+    first_order: int = 0
+    """How many rows to advise if none has been ordered yet, and else 0."""
+    best_settings: dict[str, str] = field(default_factory=dict)
+    """The settings of the row that the answer calls best, as text, if it names one."""
 
     @classmethod
     def of(
@@ -203,6 +210,7 @@ class Status:
         if model:
             targets = {name: _target_status(snapshot, model, plan, k) for k, name in enumerate(names)}
             blocks = _blocks(model, snapshot.profile)
+        answer = plan.goal.answer(snapshot.question(confidence)) if model else Answer()
         return cls(
             pool=ledger.settings.size,
             labelled=len(ledger.having("labelled")),
@@ -219,7 +227,9 @@ class Status:
             targets=targets,
             blocks=blocks,
             no_model=None if model else no_model or "it needs at least two labels.",
-            answer=plan.goal.answer(snapshot.question(confidence)) if model else Answer(),
+            answer=answer,
+            first_order=0 if ledger.order_sizes or model else next_order_size(snapshot),
+            best_settings=_best_settings(snapshot, answer),
         )
 
     @classmethod
@@ -287,6 +297,8 @@ class Status:
         is_early = not has_limits and not any(summary.fit.uncertainty.stays_biased for summary in summaries)
         if self.pending and not (self.has_rule and self.more_labels == 0):
             return NextStep("tell", self.pending)
+        if self.first_order:
+            return NextStep("ask", self.first_order)
         if not self.has_rule and any(notice.code == USED_UP for notice in self.answer.notices):
             return NextStep("finish")
         if self.rows_left and self.goal.later_size and not self.has_rule:
@@ -358,6 +370,13 @@ def _target_status(snapshot: Snapshot, model: Model, plan: Plan, k: int) -> Targ
         flexible_error=flexible_error(model, snapshot.profile, k),
         repeat_noise=ledger.repeat_noise(ledger.settings.targets[k]),
     )
+
+
+def _best_settings(snapshot: Snapshot, answer: Answer) -> dict[str, str]:
+    if not (answer.rows and answer.details.get("best") and snapshot.ledger.settings.sheet_columns):
+        return {}
+    (cells,) = readable_rows(cells_of(snapshot, answer.rows.ranking.positions[:1]))
+    return {name: text for name, value in cells.items() if (text := written(value))}
 
 
 def _blocks(model: Model, profile: PoolProfile) -> list[Input]:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from frugalfit.campaign import Status
     from frugalfit.fitting.summary import Summary
 
+# A row with more settings than this is left to the command `best`, since they would bury the answer.
+_MOST_SETTINGS = 12
 _MOST_COEFFICIENTS = 40
 _ACCEPTABLE = {"error": "the largest typical error that you could accept", "margin": "the precision that you need"}
 
@@ -50,6 +52,9 @@ def status(
 
 def _show_status(found: "Status", with_trend: bool, has_error_goal: bool) -> None:
     answer = found.answer.lines
+    if 0 < len(found.best_settings) <= _MOST_SETTINGS:
+        settings = ", ".join(f"{name} = {value}" for name, value in found.best_settings.items())
+        answer.insert(1, f"The settings of ID {found.answer.details['best']['id']} are: {settings}.")
     show(*answer, found.headline)
     if found.no_model:
         show(f"There is no model yet: {found.no_model}")

@@ -20,7 +20,7 @@ from frugalfit.page.folder import Folder
 from frugalfit.page.front import CONTROLS, ROLES, Page, goal_choices
 from frugalfit.page.study import CONFIDENCE
 from frugalfit.progress import reporting_to
-from frugalfit.views.runs import written
+from frugalfit.wording import written
 
 _OF_A_STUDY = (answering, recording, what_if, browsing, configuring)
 _UPLOAD_LIMIT = f"{MAX_UPLOAD_BYTES // 10**6} MB"

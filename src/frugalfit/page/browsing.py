@@ -15,7 +15,8 @@ from frugalfit.page import forms
 from frugalfit.page.replies import done, download, run_address, study, view
 from frugalfit.tables.readings import side_of
 from frugalfit.views.curves import plots_of_run
-from frugalfit.views.runs import Run, runs_of, written
+from frugalfit.views.runs import Run, runs_of
+from frugalfit.wording import written
 
 screens = Blueprint("browsing", __name__)
 

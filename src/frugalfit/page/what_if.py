@@ -15,8 +15,8 @@ from frugalfit.page.replies import study, view, words
 from frugalfit.page.study import CONFIDENCE
 from frugalfit.views.charts import Axis, polyline
 from frugalfit.views.curves import curve_plot
-from frugalfit.views.runs import Figure, Setting, prediction_figure, written
-from frugalfit.wording import figure
+from frugalfit.views.runs import Figure, Setting, prediction_figure
+from frugalfit.wording import figure, written
 
 screens = Blueprint("what_if", __name__)
 

@@ -53,6 +53,16 @@ def as_written(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([as_text(values) if values.dtype in (pl.Duration, pl.Time) else values for values in plain])
 
 
+def readable_rows(frame: pl.DataFrame) -> list[dict[str, object]]:
+    """Return each row's cells by name, for the columns that `as_written` keeps."""
+    if not (shown := as_written(frame)).width:
+        return [{} for _ in range(len(frame))]
+    # A float32 such as 0.1 has other digits as a float64, so it goes by way of its own shortest text.
+    return shown.with_columns(
+        each.cast(pl.String).cast(pl.Float64) for each in shown if each.dtype == pl.Float32
+    ).to_dicts()
+
+
 def within_cell(text: str) -> str:
     """Cut a text to what a spreadsheet's cell holds. The limit is in units of UTF-16, where an emoji takes two."""
     return text.encode("utf-16-le")[: 2 * _CELL_UNITS].decode("utf-16-le", errors="ignore")

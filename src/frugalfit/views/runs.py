@@ -14,8 +14,9 @@ from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.fitting import Fit
 from frugalfit.goals.answer import Question
 from frugalfit.inference.stating import chance_in_words, with_limits
-from frugalfit.tables.writing import as_written
+from frugalfit.tables.writing import readable_rows
 from frugalfit.views.molecules import drawing
+from frugalfit.wording import written
 
 
 @dataclass(frozen=True)
@@ -63,20 +64,9 @@ class Run:
     """What is special about it in an answer, such as "lowest price"."""
 
 
-def written(value: Any) -> str:
-    """Write a setting with all the digits that the user gave it, but none of those that rounding added."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    return f"{value + 0.0:.10g}" if isinstance(value, float) else str(value)
-
-
 def settings_of(cells: pl.DataFrame, smiles: Collection[str] = ()) -> list[list[Setting]]:
     """Return the settings of each row of a frame. `smiles` names its columns of molecules."""
-    if not (shown := as_written(cells)).width:
-        return [[] for _ in range(len(cells))]
-    # A float32 such as 0.1 has other digits as a float64, so it goes by way of its own shortest text.
-    shown = shown.with_columns(each.cast(pl.String).cast(pl.Float64) for each in shown if each.dtype == pl.Float32)
-    return [[Setting.of(name, value, name in smiles) for name, value in row.items()] for row in shown.to_dicts()]
+    return [[Setting.of(name, value, name in smiles) for name, value in row.items()] for row in readable_rows(cells)]
 
 
 def settings_as_run(snapshot: Snapshot, positions: Positions) -> list[list[Setting]]:
