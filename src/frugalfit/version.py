@@ -1,3 +1,3 @@
 """The release's number, apart from the package's root so that any part may import it."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
