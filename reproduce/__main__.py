@@ -15,10 +15,19 @@ sections = [
     volume.trap_section(),
     real_sets.section(sys.argv[1] if len(sys.argv) > 1 else None),
 ]
+minutes = (time.perf_counter() - started) / 60
 write_page(
     "methods/reproduction.md",
-    "# The papers, reproduced",
-    f"`make reproduce DATA=folder` wrote this page in {(time.perf_counter() - started) / 60:.0f} minutes on {machine()}. "
-    "Every run is seeded. [From paper to code](papers.md) names the papers and lists their slips.",
+    f"""
+# The papers, reproduced
+
+This page tests the claims of the two papers that frugalfit implements. The first three sections are on Li and Tai's paper, and the
+others are on leveraged volume sampling. [From paper to code](papers.md) cites both, and lists where the code departs from them.
+
+The notation is the papers' own. The pool has n rows and d columns, and ε is the accuracy that is asked for. The loss is the sum of
+the misses to the power p. Its least value, which a fit to all the labels reaches, is OPT in the first paper and L\\* in the second.
+
+`make reproduce DATA=folder` wrote this page in {minutes:.0f} minutes, on {machine()}. Every run is seeded.
+""",
     *sections,
 )

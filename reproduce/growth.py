@@ -62,18 +62,22 @@ def section():
     return f"""
 ## Labels against d, 1/ε and n
 
-**Claim.** Algorithm 2 needs d^max(1, p/2) / ε^max(2, p) labels, up to logarithms of d/ε, whatever n is.
+**Claim.** Algorithm 2 needs about d^max(1, p/2) / ε^max(2, p) labels, apart from logarithms of d/ε, however large n is.
 
-The budget at which (4) holds in 90% of runs, searched with {5 * TRIALS} runs a point. ReLU, heavy-tailed rows, and a
-signal weaker than the noise, so that (4) is nearly a relative bound. Unless varied, n = {N:,}, d = {D} and ε = {EPSILON}.
+Each point of the plot is the budget at which the guarantee holds in 90% of the runs. It is found by a search of {5 * TRIALS} runs.
+The link is a ReLU, and the rows have heavy tails. The signal is weaker than the noise, so that the guarantee comes close to
+asking for a loss of (1 + ε) OPT. Each panel varies one quantity, and keeps the others at n = {N:,}, d = {D} and ε = {EPSILON}.
 
 {image(figure, "growth", "Labels needed against d, 1/epsilon and n")}
 
+The table gives the slope of each line, which is the power with which the labels grow.
+
 {table(["against", "p", "fitted exponent", "the theorem allows"], [[*row[:3], f"{row[3]:g}"] for row in rows])}
 
-**Differs from the paper.** The theorem is about the worst case, and this noise is not the worst. The need grows about as
-1/ε here; the higher powers appear on the hard instances below.
+**Differs from the paper.** The theorem is about the worst case, and this noise is milder. So the labels grow only about as 1/ε
+here. The higher powers appear on the hard instances of the next section.
 
-**Measured constant.** The largest ratio of labels needed to `theory.li_tai_order`, for both algorithms, is
-{constant:.2f}. `theory.li_tai_budget` uses {theory.LI_TAI_CONSTANT:g}.
+**Measured constant.** The theorem gives no constant factor. In these runs and a few of Algorithm 3, the labels needed were at most
+{constant:.2f} times the formula in `theory.li_tai_order`. To leave a margin,
+`theory.li_tai_budget` uses {theory.LI_TAI_CONSTANT:g}.
 """

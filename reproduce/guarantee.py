@@ -51,15 +51,18 @@ def section():
     return f"""
 ## Guarantee (4)
 
-**Claim.** With probability 0.9, Algorithms 2 and 3 return x with loss at most OPT + ε (OPT + Lᵖ ‖Ax\\*‖ₚᵖ).
+**Claim.** With probability 0.9, Algorithms 2 and 3 return coefficients whose loss is at most OPT + ε (OPT + Lᵖ ‖Ax\\*‖ₚᵖ). This is
+the paper's inequality (4). A is the pool, x\\* is the all-label fit, and L is the link's Lipschitz constant.
 
-3,000 heavy-tailed rows, d = 5, noise 0.25, ε = {EPSILON}, a budget of {BUDGET}, {TRIALS} runs a cell. Loss/OPT is the median.
+The pool has 3,000 rows with heavy tails, and d = 5. The labels have normal noise with a standard deviation of 0.25. Each algorithm
+has {TRIALS} runs on each line, with ε = {EPSILON} and a budget of {BUDGET} labels. The table gives the share of the runs in which
+the guarantee holds, the median loss divided by OPT, and the same ratio when the paper's penalty is left out of the fit.
 
 {table(header, rows)}
 
-**Result.** The guarantee held in {held.mean():.0%} of all runs, and in {held.min():.0%} of the worst cell's.
+**Result.** The guarantee held in {held.mean():.0%} of all the runs. Its lowest share in the table is {held.min():.0%}.
 
-**Beyond the paper.** The guarantee is weak when the signal is strong, because its second term dominates. The paper's
-penalty raised the loss to as much as {penalised.max():.1f} OPT, where no penalty gave at most {plain.max():.2f} OPT.
-That is why `penalty="auto"` cross-validates it.
+**Beyond the paper.** When the signal is strong, the guarantee says little, because the term in ‖Ax\\*‖ is then much larger than
+OPT. The paper's penalty raised the median loss to as much as {penalised.max():.1f} times OPT. With no penalty, it was
+at most {plain.max():.2f} times OPT. That is why the default, `penalty="auto"`, chooses the penalty by cross-validation.
 """

@@ -44,18 +44,21 @@ def section():
     return f"""
 ## The lower bounds
 
-**Claim.** No algorithm can do with fewer than about d/ε² labels (Theorem 2), or d/εᵖ for p > 2 (Theorem 3).
+**Claim.** No algorithm can meet the guarantee with fewer than about d/ε² labels (Theorem 2), or d/εᵖ if p > 2 (Theorem 3).
 
-Each instance hides one sign in each of d blocks, and a good solution must find most of them. All rows have the same
-Lewis weight, so the papers' sampling is uniform here. A guess gets half the signs right. {BLOCKS} blocks a point, no penalty.
+The proofs build two hard instances. Each has d blocks of rows, and hides the sign of one coefficient in each block. A good
+solution must find most of those signs, and guessing finds half. All the rows have the same Lewis weight, so the paper's sampling
+is uniform here. Each point of the plot is from {BLOCKS} blocks, which are fitted with no penalty.
 
 {image(figure, "lower-bounds", "Share of signs found against labels, on both hard instances")}
 
-{table(["instance", "d", "ε", "labels for 80%", "in the theorem's units"], rows)}
+The table gives the labels that it takes to find 80% of the signs. Its last column divides them by the theorem's formula.
 
-**Result.** In the theorems' units the curves lie together. An experiment can show this for one algorithm only; the
-proofs cover the others.
+{table(["instance", "d", "ε", "labels for 80%", "labels / formula"], rows)}
 
-**Differs from the paper.** Here ε is the instance's own parameter. On instance I, (4) forces the right signs only when its
-ε is about 6ᵖ/2 times smaller than that, so the lower bound's constant is tiny.
+**Result.** Once the labels are divided by the formula, each instance's curves lie close together, so the labels grow as the
+theorem says. An experiment can show this for only one algorithm. The proofs cover all the others.
+
+**Differs from the paper.** Here ε is the parameter with which the instance is built. On instance I, the guarantee forces the right
+signs only if the guarantee's own ε is about 6ᵖ/2 times smaller than that. So the constant in the lower bound is tiny.
 """

@@ -20,7 +20,7 @@ def _cell(folder, name, method, multiple):
 
 def section(folder):
     if folder is None:
-        return "## Real data\n\nThis part needs a [data folder](benchmarks/index.md): `make reproduce DATA=folder`."
+        return "## Real data\n\nThis part needs a [data folder](../benchmarks/index.md), given as `DATA=folder`."
     found = in_parallel(_cell, itertools.product([folder], SETS, METHODS, MULTIPLES))
     figure, axes = panels(2, 2, height=2.8)
     for ax, name in zip(axes, SETS, strict=True):
@@ -32,15 +32,15 @@ def section(folder):
     return f"""
 ## Real data
 
-**Claim.** Independent leverage sampling (`lewis`) is poor near k = d. Standard volume sampling is good there but can lag
-later. Leveraged volume sampling is about as good as the better of the two.
+**Claim.** Drawing rows independently by leverage (`lewis`) does poorly when the number of labels, k, is near d. Standard volume
+sampling does well there, but can fall behind with more labels. Leveraged volume sampling is about as good as the better of the two.
 
-Medians of 100 runs. The table has their geometric mean over the four sets.
+The plots show the loss divided by L\\*, as the median of 100 runs. The table gives its geometric mean over the four data sets.
 
 {image(figure, "real-sets", "Loss against labels on four real sets")}
 
 {table(["method", *(f"k = {k}d" for k in MULTIPLES)], rows)}
 
-**Differs from the paper.** These are public copies of four of its sets, with an intercept added. Its own curves were not
-at hand, so only the order of the methods can be compared.
+**Differs from the paper.** These are public copies of four of the paper's data sets, and the fits have an intercept. The figures
+behind the paper's own curves were not available, so only the ranking of the methods can be compared.
 """

@@ -29,16 +29,18 @@ def unbiased_section():
     return f"""
 ## Volume sampling is unbiased
 
-**Claim.** E[w_S] = w\\* for standard and leveraged volume sampling, and E L = (d + 1) L\\* at k = d.
+**Claim.** Under standard and leveraged volume sampling, the fit to k sampled rows is unbiased: its expected coefficients are
+w\\*, those of the all-label fit. At k = d, its expected loss is (d + 1) L\\*.
 
-Five rows with d = 2 and w\\* = ({BEST[0]}, {BEST[1]}), so at k = 2 the mean loss should be 3 L\\*.
-Means of {DRAWS:,} draws, with their standard errors.
-The tests also check both identities exactly, by enumeration.
+The pool has five rows, with d = 2 and w\\* = ({BEST[0]}, {BEST[1]}). So at k = 2, the mean loss L should be 3 L\\*. The table gives
+the means of {DRAWS:,} samples, with their standard errors. The test suite also checks both claims exactly, by going through every
+possible sample.
 
 {table(["method", "k", "mean w₁", "mean w₂", "mean L / L*"], [[*cell, *row] for cell, row in found.items()])}
 
-**Differs from the paper.** Unbiasedness does not need the rows to be in general position. The loss identity does:
-otherwise it is an upper bound. `distinct-volume` is not in the paper, and its tail bound is not proved.
+**Differs from the paper.** The fit is unbiased even if the rows are not in general position, that is, if some d of them are
+linearly dependent. In that case, (d + 1) L\\* is only an upper bound on the expected loss. `distinct-volume` is not in the paper,
+and the paper's bound on the chance of a large loss has not been proved for it.
 """
 
 
@@ -80,24 +82,27 @@ def trap_section():
     return f"""
 ## Standard volume sampling gets stuck
 
-**Claim.** On some instance, standard volume sampling with up to half of all labels has a loss of 1.5 L\\* or more with
-probability over 1/4. Leveraged volume sampling reaches (1 + ε) L\\* with about d log d + d/ε labels.
+**Claim.** There is a pool on which standard volume sampling has more than a 1/4 chance of a loss of 1.5 L\\* or more, even with
+half of all the labels. Leveraged volume sampling reaches a loss of (1 + ε) L\\* with about d log d + d/ε labels.
 
-`datasets.volume_trap()`, with d = 5 and 300 runs a point.
+That pool is `datasets.volume_trap()`, here with d = 5. Each point of the plot is the mean of 300 runs.
 
 {image(figure, "volume-trap", "Mean loss of both kinds of volume sampling on the trap")}
 
-**Result.** Standard volume sampling with half of all labels, by the leverage of the d rows that matter (`share`):
+**Result.** The trap has d rows that matter far more than the others, and its argument `share` is the leverage of each. The first
+table shows standard volume sampling with half of all the labels.
 
 {table(["share", "mean L / L*", "runs at 1.5 L* or more"], half)}
 
-Leveraged volume sampling needs these budgets to be within 1 + ε in 90% of runs:
+The second table gives the labels that leveraged volume sampling needs to reach (1 + ε) L\\* in 90% of the runs.
 
 {table(["d", "ε", "on the trap", "on noisy labels", "d log d + d/ε"], rows)}
 
-**Differs from the paper.** The mean is 1 + share/2, so it only nears 1.5. The claim on the probability holds for some
-shares, which is all that the paper says, and not for every share.
+**Differs from the paper.** The chance of a loss of 1.5 L\\* is above 1/4 for some values of `share`, and not for all of them. The
+paper claims no more than that. On their own, the samples that miss one of the d rows raise the mean loss to about
+(1 + share/2) L\\*, which only approaches 1.5 L\\*.
 
-**Measured constant.** The largest ratio of labels needed to `theory.leveraged_volume_order`, at δ = 0.5 and 0.1, is
-{constant:.2f}. `theory.leveraged_volume_budget` uses {theory.LEVERAGED_VOLUME_CONSTANT:g}.
+**Measured constant.** The theorem gives no constant factor. With a chance of failure δ of 0.5 or 0.1, the labels needed were at
+most {constant:.2f} times the formula in `theory.leveraged_volume_order`. To leave a margin,
+`theory.leveraged_volume_budget` uses {theory.LEVERAGED_VOLUME_CONSTANT:g}.
 """
