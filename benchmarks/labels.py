@@ -6,7 +6,7 @@ import numpy as np
 
 import frugalfit as ff
 from benchmarks.data import OTHER_LOSSES, TWELVE, load, loss_case, student_rows
-from benchmarks.pages import geomean, image, in_parallel, machine, panels, table, write_page
+from benchmarks.pages import geomean, image, in_parallel, panels, provenance, table, write_page
 from benchmarks.peers import ADAPTERS, CANDIDATES, OURS, PEERS
 from benchmarks.prices import prices_section
 
@@ -69,19 +69,27 @@ def least_squares_section(folder):
     return f"""
 ## Least squares
 
-Gain is the median excess of random rows with a plain fit, over the method's, on the same budget: the geometric mean at
-4d and 12d labels. Excess falls about as 1/labels, so a gain of 3 is roughly a third of the labels. cpusmall alone lifts
-the mean, so read the median set beside it.
+The *gain* is the median excess of random rows with a plain fit, divided by the method's median excess from as many labels.
+It is the geometric mean of that ratio at 4d and at 12d labels. The excess falls roughly in inverse proportion to the labels,
+so a gain of 3 means that random rows need about three times as many.
 
-{table(["method", "mean gain", "median set", "worst set"], summary)}
+The table sums up the gains on {len(TWELVE)} data sets. The geometric mean is lifted by one of them, cpusmall, so the median
+is the better guide.
 
-`auto` takes one batch, chosen with no labels ({RUNS["auto"]} runs a point). The peers choose among {CANDIDATES:,} random rows
-({PEER_RUNS} runs a point), and scikit-activeml's see the labels of each smaller budget. The best peer below is picked for each
-set after the fact, which flatters it. The last three columns are the labels at which the median run is within 10%.
+{table(["method", "mean gain", "median gain", "lowest gain"], summary)}
 
-{table(["set", "d", "auto's gain", "best peer's", "best peer", "auto", "best peer", "random"], by_set)}
+The first three methods are frugalfit's. Its default, `auto`, chooses all its rows at once, before it has seen any label, and
+has {RUNS["auto"]} runs on each data set and budget. The methods from other packages have {PEER_RUNS} runs. They choose among
+{CANDIDATES:,} random rows, and their choice gets a plain least-squares fit. Those of scikit-activeml choose in rounds, and
+see the labels of the earlier rounds.
 
-A peer had the lower excess in {len(losses)} of the {len(TWELVE) * len(MULTIPLES)} cells{": " if losses else ""}{"; ".join(losses)}.
+The next table shows each data set. Its best peer is picked with hindsight, which flatters the peers. The last three columns
+give the number of labels at which the median excess falls to 0.1.
+
+{table(["data set", "d", "auto's gain", "peer's gain", "best peer", "auto needs", "peer needs", "random rows need"], by_set)}
+
+Each data set was tried at {len(MULTIPLES)} budgets. A peer had a lower excess than `auto` in {len(losses)} of those
+{len(TWELVE) * len(MULTIPLES)} cases{": " if losses else ""}{"; ".join(losses)}.
 
 {image(figure, "learning-curves", "Median excess against labels on twelve sets")}
 """
@@ -108,9 +116,11 @@ def other_losses_section(folder):
     return f"""
 ## Other losses and links
 
-No peer fits these. Gain at 12d labels, from 12 runs against 40 of random rows.
+The loss is the sum of the misses to the power p, so p = 1 is least absolute deviations. A *link* is a curve that bends the trend.
+Here it is a sigmoid from 0 to 100 for pol and cpusmall, and a ReLU for the other two. The gain is over random rows with the
+same loss and link, at 12d labels. `auto` has 12 runs on each data set, and random rows have 40.
 
-{table(["model", "mean gain", "median set", "worst set", "sets"], rows)}
+{table(["model", "mean gain", "median gain", "lowest gain", "data sets"], rows)}
 """
 
 
@@ -147,8 +157,12 @@ def hostile_section():
     return f"""
 ## Hostile labels
 
-Labels made to mislead a surrogate, on 4,000 heavy-tailed rows with d = 7 and a budget of 70. The figure is the 80th
-percentile of `auto`'s excess over that of `leveraged-volume`, which has a worst-case guarantee. Below 1 is better.
+`auto` learns from the labels how the trend misses, and has no proof that this is safe. These made-up labels are meant to mislead
+it. The pool has 4,000 rows with heavy tails, d is 7, and the budget is 70. A row's *leverage* measures how extreme its
+features are.
+
+The comparison is with `leveraged-volume`, which has a guarantee for any labels. To show the bad runs, the table takes the 80th
+percentile of each method's excess, and divides `auto`'s by the other's. Below 1, `auto` does better.
 
 {table(["labels", "ratio"], [[name, ratio] for (name,), ratio in ratios.items()])}
 """
@@ -157,8 +171,15 @@ percentile of `auto`'s excess over that of `leveraged-volume`, which has a worst
 def run(folder):
     write_page(
         "benchmarks/labels.md",
-        "# Labels needed",
-        f"From `make benchmarks DATA=folder ONLY=labels`, on {machine()}.",
+        f"""
+# Labels needed
+
+How many labels does each tool need to estimate a regression's coefficients? The aim is the *all-label fit*, which is the trend
+that labelling every row would give. A fit's *excess* is how much larger its loss over the whole table is than the all-label
+fit's, so an excess of 0.1 means 10% larger. Budgets are multiples of d, the number of coefficients.
+
+{provenance("labels")}
+""",
         least_squares_section(folder),
         other_losses_section(folder),
         prices_section(folder),

@@ -82,13 +82,17 @@ def run(_folder=None):
         f"""
 # The page's sliders
 
-From `python -m benchmarks.page`, on {machine()}.
+How soon does the page answer when you move a slider? The aim is 200 ms, for a study with 100 results and seven factors.
 
-The goal is to answer a slider within 200 ms on 100 results and seven factors. Each time is in milliseconds of the server's CPU,
-over {MOVES} requests on made-up data. It includes looking at the campaign's file for changes, predicting, and drawing every curve.
-It leaves out the first fit, and the browser's own drawing. Each later line changes one thing from the first.
+`python -m benchmarks.page` wrote this page, on {machine()}.
 
-For scale, the column scikit-learn is the time that its Gaussian process takes only to predict as many points with their errors.
+Each time is in milliseconds of the server's CPU, and comes from {MOVES} requests on made-up data. A slider's time includes
+checking the study's file for changes, predicting, and drawing every curve. It leaves out the first fit, and the browser's own
+drawing. Each line of the table after the first changes one thing about the study.
+
+For scale, the column "scikit-learn" is the time that its Gaussian process takes only to predict as many points, with their
+errors. The ratio is the slider's median time divided by that. The last column is the median time to show the last page of the
+list of runs.
 
 {table(header, lines)}
 """,

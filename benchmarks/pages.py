@@ -49,6 +49,17 @@ def machine():
     return f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}, NumPy {np.__version__}"
 
 
+def provenance(name):
+    """Return the sentence that says which command wrote a benchmark's page, and on what machine."""
+    return f"`make benchmarks DATA=folder ONLY={name}` wrote this page, on {machine()}."
+
+
+def listed(names):
+    """Join names as a sentence does: "a, b and c"."""
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def write_page(path, *parts):
     target = DOCS / path
     target.parent.mkdir(exist_ok=True)

@@ -5,7 +5,7 @@ from sklearn.cluster import KMeans
 
 import frugalfit as ff
 from benchmarks.data import load, thinned
-from benchmarks.pages import geomean, in_parallel, table
+from benchmarks.pages import geomean, in_parallel, listed, table
 from frugalfit.sampling.prices import Prices
 
 SETS = ("concrete", "airfoil", "abalone", "ccpp", "wine_white", "cadata", "kin8nm", "casp")
@@ -48,11 +48,19 @@ def prices_section(folder):
     return f"""
 ## Prices
 
-Gain is the median excess of `auto` when it is blind to prices and buys what it can afford, over its excess when it knows
-them, for the same money ({RUNS} runs a set). The prices are made up. Row prices are log-normal, spread about 2.5-fold and
-partly set by one column, and the money buys 5d rows at the mean price. The 50 sites are blurred clusters of the features;
-one costs 8 rows to open, and the money is 25d rows. The sets, cut to 3,000 rows, are
-{", ".join(SETS)}.
+What does it save to tell frugalfit the prices? `auto` spends the same money twice. The first time it knows the prices. The
+second time it ignores them, and takes as many rows as it can afford. The gain is the second median excess divided by the first.
+The last column is the share of the runs with known prices that gave a 90% bound on the excess, and in which that bound held.
 
-{table(["prices", "mean gain", "median set", "worst set", "a finite 90% bound holds"], rows)}
+The prices are made up, in two ways:
+
+- **A price for each row.** Prices are log-normal, typically differ from the median by a factor of 2.5, and depend partly on one
+  column. The money buys 5d rows at the mean price.
+- **Sites with an opening price.** The rows lie at 50 sites, which are rough clusters of the features. Opening a site costs as
+  much as 8 rows, and the money is the price of 25d rows.
+
+Each data set is cut to at most 3,000 rows, and has {RUNS} runs. They are
+{listed(SETS)}.
+
+{table(["prices", "mean gain", "median gain", "lowest gain", "bound holds"], rows)}
 """
