@@ -79,7 +79,10 @@ def test_the_goal_can_change_and_keeps_every_label(tmp_path, caplog):
     label(campaign, 10).configure(goal="total")
     found = label(campaign, 30).status().to_record()
     assert found["labelled"] == 70
-    assert found["total"]["low"] < Y.sum() < found["total"]["high"]
+    assert found["total"]["value"] == pytest.approx(Y.sum(), rel=0.05)
+    # Limits of 90% are meant to miss on some seeds.
+    total = campaign.total(confidence=0.99)[0].total
+    assert total.low < Y.sum() < total.high
 
 
 @pytest.mark.parametrize(

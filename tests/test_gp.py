@@ -16,7 +16,7 @@ from frugalfit.gp.likelihood import Gaussian, Linked, condition
 from frugalfit.gp.posterior import Posterior
 from frugalfit.gp.posterior_covariance import PivotedCholesky, PosteriorCovariance
 from frugalfit.gp.regression import GROUP, Labelled, Regression
-from frugalfit.gp.warp import Warp
+from frugalfit.gp.warp import Warp, candidate_warps
 from frugalfit.losses.deviance import LogisticLoss, PoissonLoss
 
 X = np.random.default_rng(0).standard_normal((340, 3))
@@ -220,6 +220,20 @@ def test_tuning_finds_the_noise_and_the_column_that_matters():
     found = Regression(hyperprior("matern32"), PLAIN).tuned(data(slice(100))).covariance
     assert 0.08 < np.exp(found.noise_coef[0] / 2) < 0.125
     assert found.terms[1].scales[0] > 10 * found.terms[1].scales[1:].max()
+
+
+def test_no_warp_overflows_on_labels_that_are_next_to_zero():
+    labels = np.array([1e-170, 0.5, 1, 2])
+    powers = {warp.power: warp.latent(labels).std() for warp in candidate_warps(labels, (-np.inf, np.inf))}
+    assert powers == pytest.approx(dict.fromkeys([1, -0.5, 0, 0.5, 2], 1))
+
+
+def test_an_exact_row_leaves_no_doubt_on_its_copy_however_noisy_its_label():
+    copies = PosteriorCovariance(lambda few: np.ones((2, len(few))), np.ones(2), np.full(2, 3.0))
+    noisy, exact = PivotedCholesky(copies, 1), PivotedCholesky(copies, 1, exact=True)
+    noisy.take(0)
+    exact.take(0)
+    assert [noisy.variances[1], exact.variances[1]] == pytest.approx([0.75, 0], abs=0.001)
 
 
 def test_the_likeliest_warp_is_the_one_that_made_the_labels():

@@ -84,8 +84,21 @@ def test_a_round_is_not_spent_on_one_spot():
         return peak(rows) + np.random.default_rng(len(rows)).normal(0, 0.02, len(rows))
 
     space = ff.Space({"x": (0, 1), "z": (0, 1)}, size=200)
-    model = ff.learn(space, noisy, 16, goal=ff.Maximize(), round_size=8, rng=0)
-    assert np.median(pdist(model.pool[model.sample.indices[8:]].to_numpy())) > 0.05
+    models = [ff.learn(space, noisy, 16, goal=ff.Maximize(), round_size=8, rng=seed) for seed in range(4)]
+    gaps = np.array([pdist(model.pool[model.sample.indices[8:]].to_numpy()) for model in models])
+    assert np.median(gaps) > 0.05
+    assert np.mean(gaps < 0.02, axis=1).max() < 0.5
+
+
+@pytest.mark.parametrize("goal", [ff.Maximize(), ff.Minimize()])
+def test_a_search_expects_the_worst_far_from_its_labels(goal):
+    def bump(rows):
+        return goal.sign * (5 + np.exp(30 * peak(rows)))
+
+    model = ff.learn(SQUARE, bump, 16, goal=goal, round_size=8, rng=0)
+    (objective,) = model.objectives
+    far = objective.predictor.mean(np.array([[50.0, 50.0, 51.0]]))
+    assert goal.sign * far == pytest.approx(np.min(goal.sign * objective.labels))
 
 
 def test_a_search_starts_with_every_level_and_no_corners():

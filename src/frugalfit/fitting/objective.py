@@ -16,9 +16,9 @@ from frugalfit.fitting.target import TargetFit
 from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.distribution import PredictiveDistribution
 from frugalfit.losses import Link, PowerLoss
-from frugalfit.models.averaged import can_average, fit_averaged
 from frugalfit.models.learners import as_learner, learn_trend
 from frugalfit.models.predictor import Predictor
+from frugalfit.models.search_process import fit_for_list, fit_for_space, suits_search_process
 from frugalfit.models.training import TrainingSet
 from frugalfit.models.validation import HeldOut
 
@@ -44,20 +44,24 @@ class Objective:
 
     Otherwise it only chooses the orders, and `best` agrees with every other answer about the target.
     """
+    is_outdone: bool = False
+    """Whether the target's own fit is plainly better. Only a search within a space keeps such a fit, beside the own."""
 
     @classmethod
     def of(
         cls, target: int, sign: int, training: TrainingSet, own: TargetFit, config: ModelConfig
     ) -> "Objective | None":
-        """Fit the squeezed labels. Return None if there is no need, or if the target's `own` fit is plainly better."""
+        """Fit the squeezed labels. Return None if there is no need, or on a list if the target's `own` fit outdoes it."""
         if training.loss.is_binary or not own.distribution.calibration.scores.size or not np.ptp(training.labels):
             return None
         signed = sign * training.labels
         values, depths = squeezed(signed, _pool_median(signed, training.weights))
         is_dominated = bool(signed.std() > _PLAINLY * values.std())
         plain = replace(training, labels=sign * values, loss=PowerLoss(), link=Link.identity(), beyond=None)
-        if config.model == "flexible" and can_average(plain):
-            fit = fit_averaged(plain, depths**2)
+        is_in_space = training.profile.scaled_by is not None
+        if config.model == "flexible" and suits_search_process(plain):
+            worst = float(sign * values.min())
+            fit = fit_for_space(plain, depths**2, worst) if is_in_space else fit_for_list(plain, depths**2)
         elif isinstance(config.model, str) and is_dominated:
             fit = as_learner(config.model)(plain, learn_trend(plain, config.penalty)[0])
         else:
@@ -68,7 +72,8 @@ class Objective:
         own_errors = _errors(training.labels, own.held_out[training.model_places], depths == 0)
         # A fit that misses very bad rows rings far from its labels, and may put any row first. So that miss decides.
         own_errors = own_errors.clip(min=own_errors[1] * is_dominated)
-        if np.any(errors > _PLAINLY * own_errors) or not fit.held_out.is_tested:
+        is_outdone = bool(np.any(errors > _PLAINLY * own_errors))
+        if (is_outdone and not is_in_space) or not fit.held_out.is_tested:
             return None
         calibration = replace(
             Calibration.from_held_out(plain, fit.held_out),
@@ -84,6 +89,7 @@ class Objective:
             held_out,
             calibration,
             bool(own_errors[0] > _PLAINLY * errors[0]),
+            is_outdone,
         )
 
     @cached_property

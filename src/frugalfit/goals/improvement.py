@@ -16,7 +16,7 @@ from frugalfit.fitting.objective import Objective
 from frugalfit.goals.ranking import PoolPosterior
 from frugalfit.goals.repeats import Keys, after_a_repeat, repeats_agree, setting_keys
 from frugalfit.goals.rounds import MOST_TAKEN, BatchAcquisition
-from frugalfit.inference.distribution import PredictiveDistribution
+from frugalfit.inference.distribution import KrigingBeliever, PredictiveDistribution
 from frugalfit.inference.marginals import Marginals
 from frugalfit.inference.spec import Spec
 
@@ -63,7 +63,7 @@ class Improvement(ABC):
 
     def in_batch(self, rows: Block, known: Floats | None) -> BatchAcquisition:
         """Return the log acquisition of a shortlist as rows are taken from it."""
-        believers = {k: each.believer(rows, MOST_TAKEN) for k, each in self._distributions.items()}
+        believers = {k: self._believer(k, rows) for k in self._distributions}
         is_copy = np.isin(keys := setting_keys(rows), self._keys)
         places: list[int] = []
         chances: list[float] = []
@@ -84,6 +84,9 @@ class Improvement(ABC):
     @property
     def _distributions(self) -> dict[int, PredictiveDistribution]:
         return {spec.target: self.posterior.distribution(spec.target) for spec in self.specs}
+
+    def _believer(self, target: int, rows: Block) -> KrigingBeliever:
+        return self._distributions[target].believer(rows, MOST_TAKEN)
 
     @abstractmethod
     def _of_new(self, rows: BelievedRows) -> Floats:

@@ -16,6 +16,7 @@ from frugalfit.goals.goal import GoalText
 from frugalfit.goals.improvement import BelievedRows, Improvement, TargetImprovement
 from frugalfit.goals.ranking import PoolPosterior
 from frugalfit.goals.search import Search
+from frugalfit.goals.space_improvement import SpaceImprovement
 from frugalfit.inference.marginals import Marginals
 from frugalfit.inference.spec import Spec, parse_number
 
@@ -81,7 +82,7 @@ class Match(Search):
 
         return -(posterior.read(self.target, expected_gap) if self.known is None else self.quantity(self.known))
 
-    def _improvement(self, posterior: PoolPosterior) -> Improvement:
+    def _improvement(self, posterior: PoolPosterior) -> Improvement | SpaceImprovement:
         if self.known is not None:
             return super()._improvement(posterior)
         return _GapImprovement(

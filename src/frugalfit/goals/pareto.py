@@ -222,7 +222,7 @@ class _Gains:
     def __init__(self, goal: Pareto, posterior: PoolPosterior) -> None:
         fit = posterior.fit
         for objective in filter(None, starmap(fit.objective, goal.signs.items())):
-            fit = fit.seen_through(objective)
+            fit = fit if objective.is_outdone else fit.seen_through(objective)
         posterior = replace(posterior, fit=fit)
         self._goal, self._posterior, self._targets = goal, posterior, sorted(goal.targets)
         # A seed that follows from the fit gives every shortlist of a round the same draws, so that they compare fairly.

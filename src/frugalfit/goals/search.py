@@ -235,7 +235,7 @@ class Search(AcquisitionGoal):
         """Return each row's chance of a label whose signed `quantity` is more than `best`."""
         return 1 - labels.cdf(best) if self.sign > 0 else labels.cdf(-best, strict=True)
 
-    def _improvement(self, posterior: PoolPosterior) -> Improvement:
+    def _improvement(self, posterior: PoolPosterior) -> Improvement | SpaceImprovement:
         parts = posterior, self.spec, self.sign, self._observed_utility(posterior.fit)
         if self.known is not None:
             return KnownImprovement(*parts)

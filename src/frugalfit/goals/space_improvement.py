@@ -4,25 +4,59 @@ On a list, users want several good rows, and the rows lie well apart. In a space
 the best, so an acquisition that values a good label for its own sake would spend whole rounds on one spot.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from frugalfit.arrays import Floats
+from frugalfit.arrays import Block, Floats
 from frugalfit.fitting.objective import Objective
 from frugalfit.goals.improvement import BelievedRows, TargetImprovement
+from frugalfit.goals.ranking import PoolPosterior
+from frugalfit.goals.rounds import MOST_TAKEN, BatchAcquisition
+from frugalfit.inference.distribution import KrigingBeliever
 from frugalfit.inference.scores import ScoreDistribution
+from frugalfit.inference.spec import Spec
 
 
-class SpaceImprovement(TargetImprovement):
+class SpaceImprovement:
+    """The sum of a setting's expected improvements under the target's own fit and under the search's second fit.
+
+    The first finds any simple shape, such as a sum of effects, but may be sure of a wrong one. The second assumes less.
+    In a sum, a fit that expects nothing more leaves the rest of the round to the other. The arguments are those of
+    `TargetImprovement`.
+    """
+
+    def __init__(
+        self, posterior: PoolPosterior, specs: Sequence[Spec], sign: int, observed: Floats, target: int
+    ) -> None:
+        second = _ValueImprovement(posterior, specs, sign, observed, target, is_own=False)
+        is_alone = second._objective is None or second._objective.ranks_rows
+        self._parts = [second] if is_alone else [second, replace(second, is_own=True)]
+
+    def of_rows(self, rows: Block, known: Floats | None) -> Floats:
+        return _log_sum([part.of_rows(rows, known) for part in self._parts])
+
+    def in_batch(self, rows: Block, known: Floats | None) -> BatchAcquisition:
+        batches = [part.in_batch(rows, known) for part in self._parts]
+        return lambda taken: _log_sum([after_taking(taken) for after_taking in batches])
+
+
+@dataclass(frozen=True)
+class _ValueImprovement(TargetImprovement):
     """The expected improvement of a setting's true value over the best expected value among those that were tried."""
+
+    is_own: bool
+    """Whether it goes by the target's own fit even if there is a second one."""
 
     @property
     def _objective(self) -> Objective | None:
-        """The target's own fit follows a smooth peak more closely, so it is used unless very bad labels have spoiled it."""
-        objective = super()._objective
-        return objective if objective and objective.ranks_rows else None
+        return None if self.is_own else super()._objective
+
+    def _believer(self, target: int, rows: Block) -> KrigingBeliever:
+        """A round gains the best of its true values, so a setting beside one that it has taken adds nothing, however noisy."""
+        return self._distributions[target].believer(rows, MOST_TAKEN, exact=target == self.target)
 
     def _log_gain(self, rows: BelievedRows, incumbent: float) -> Floats:
         """Only doubt counts, and not noise. It is taken as normal, since heavy tails favour settings far from any label."""
@@ -34,3 +68,7 @@ class SpaceImprovement(TargetImprovement):
     @cached_property
     def _incumbent(self) -> float:
         return float(self._leaders[0][0])
+
+
+def _log_sum(logarithms: list[Floats]) -> Floats:
+    return np.asarray(np.logaddexp.reduce(logarithms))

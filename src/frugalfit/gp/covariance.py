@@ -54,6 +54,8 @@ class Covariance:
     terms: tuple[Term, ...]
     noise_coef: Floats
     """The logarithm of a row's noise variance is inputs[NOISE] @ noise_coef."""
+    has_constant: bool = True
+    """Without a constant in the kernel, the labels' mean is not learned, and the process returns to 0 far from them."""
 
     def noise(self, inputs: Inputs) -> Floats:
         return np.exp(inputs[NOISE] @ self.noise_coef) * inputs.get(SITE_VARIANCE, 1.0)
@@ -63,7 +65,7 @@ class Covariance:
 
         The first array holds the linear terms' features side by side. Each stationary term then has its lifted points.
         """
-        constant = np.sqrt(constant_variance(inputs))[:, None]
+        constant = np.sqrt(self.has_constant * constant_variance(inputs))[:, None]
         features = [term.points(inputs) * np.sqrt(term.variance) for term in self.terms if term.kernel == LINEAR]
         points: list[Floats] = [lifted(term.points(inputs).astype(dtype, copy=False)) for term in self._stationary]
         return [np.concatenate([constant, *features], axis=1, dtype=dtype), *points]

@@ -49,9 +49,9 @@ class Affine:
 class Hyperprior:
     """Declare hyperparameters with `normal`, and build terms and the noise from their sums. Then call `mode`."""
 
-    def __init__(self, steps: int) -> None:
+    def __init__(self, steps: int, *, has_constant: bool = True) -> None:
         """`steps` is how many evaluations of the likelihood a search for the mode deserves."""
-        self.size, self.steps = 0, steps
+        self.size, self.steps, self.has_constant = 0, steps, has_constant
         self._terms: list[tuple[str, str, Affine, Affine]] = []
         self._noise: tuple[Affine, ...] = ()
 
@@ -77,7 +77,7 @@ class Hyperprior:
             end = start + len(log_scales.offset)
             terms.append(Term(kernel, view, np.exp(values[start:end]), float(np.exp(values[end]))))
             start = end + 1
-        return Covariance(tuple(terms), values[start:])
+        return Covariance(tuple(terms), values[start:], self.has_constant)
 
     def cost(self, u: Floats, inputs: Inputs, labels: Floats) -> tuple[float, Floats]:
         """Return the negative log posterior density of u, and its gradient."""

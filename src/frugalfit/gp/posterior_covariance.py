@@ -9,6 +9,8 @@ from frugalfit.arrays import Floats, Positions, squared_norms
 
 # A product with this many rows costs far less than as many products, and most of the runners-up are taken soon after.
 _LOOK_AHEAD = 16
+# A value that is taken as exact keeps this share of its label's variance as noise, so that rounding is not magnified.
+_JITTER = 1e-4
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,11 @@ class PosteriorCovariance:
 class PivotedCholesky:
     """A `PosteriorCovariance` that is conditioned on more and more of its rows. It needs no labels for that."""
 
-    def __init__(self, posterior_covariance: PosteriorCovariance, most: int) -> None:
-        """At `most` so many rows will be taken."""
+    def __init__(self, posterior_covariance: PosteriorCovariance, most: int, *, exact: bool = False) -> None:
+        """At `most` so many rows will be taken. With `exact`, taking a row reveals its value, with next to no noise."""
+        self._noise = posterior_covariance.noise
+        if exact:
+            self._noise = np.minimum(self._noise, _JITTER * (posterior_covariance.variances + self._noise))
         self.posterior_covariance, self.variances = posterior_covariance, posterior_covariance.variances.copy()
         self.taken: list[int] = []
         self._factor = np.empty((min(most, len(posterior_covariance.noise)), len(posterior_covariance.noise)))
@@ -86,7 +91,7 @@ class PivotedCholesky:
             self._ready |= {int(each): (step, column.copy()) for each, column in zip(rows, columns, strict=True)}
         since, column = self._ready.pop(row)
         column -= factor[since:step, row] @ factor[since:step]
-        factor[step] = column / np.sqrt(self.variances[row] + self.posterior_covariance.noise[row])
+        factor[step] = column / np.sqrt(self.variances[row] + self._noise[row])
         self.taken.append(row)
         self.variances = np.maximum(self.variances - factor[step] ** 2, 0)
         return factor[step]

@@ -118,7 +118,9 @@ class Regression:
         if not names_groups and (shared := sum(term.variance for term in covariance.terms if term.view == GROUP)):
             constant, *growth = covariance.noise_coef
             terms = tuple(term for term in covariance.terms if term.view != GROUP)
-            covariance = Covariance(terms, np.array([np.log(np.exp(constant) + shared), *growth]))
+            covariance = replace(
+                covariance, terms=terms, noise_coef=np.array([np.log(np.exp(constant) + shared), *growth])
+            )
             noise = noise + shared
         typical, warp, first = float(np.median(variances)), self.likelihood.warp, max(_VARIANCE_LABELS, data.covering)
         process = GaussianProcess(covariance, warp, posterior.dual, noise[:first], typical, after_warp, data.inputs)

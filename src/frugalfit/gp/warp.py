@@ -93,4 +93,7 @@ def candidate_warps(labels: Floats, limits: tuple[float, float]) -> list[Warp]:
     if limits[1] - limits[0] <= MAX_LABEL:
         low, high = min(limits[0], least), max(limits[1], most)
         warps += [Warp("logit", low - gap * (high - low), (1 + 2 * gap) * (high - low)) for gap in (0.01, 0.1)]
-    return [warp.standardising(labels) for warp in warps]
+    # A negative power of a label that is next to 0, as in the tail of a peak, may overflow. Such a warp is left out.
+    with np.errstate(over="ignore", invalid="ignore"):
+        identity, *others = (warp.standardising(labels) for warp in warps)
+    return [identity, *(warp for warp in others if np.isfinite(warp.scale))]

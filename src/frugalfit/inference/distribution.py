@@ -89,9 +89,12 @@ class PredictiveDistribution:
         mean = held_out.mean + gain * (labels - held_out.mean)
         return calibration.values(replace(prediction, mean=np.where(np.isnan(mean), prediction.mean, mean)), share)
 
-    def believer(self, rows: Block, most: int) -> "KrigingBeliever":
-        """Return a belief about a shortlist of rows, of which at `most` so many can be taken as if measured."""
-        return KrigingBeliever(self, rows, most)
+    def believer(self, rows: Block, most: int, *, exact: bool = False) -> "KrigingBeliever":
+        """Return a belief about a shortlist of rows, of which at `most` so many can be taken as if measured.
+
+        With `exact`, they are taken as if measured without noise.
+        """
+        return KrigingBeliever(self, rows, most, exact)
 
     def draws(self, anchors: Block, count: int, rng: np.random.Generator) -> "Draws":
         """Return `count` functions, each of which could be the truth.
@@ -115,8 +118,8 @@ class KrigingBeliever(PivotedCholesky):
     and the doubt shrinks on that row and on rows like it. Take pending rows first, and then each row as it is chosen.
     """
 
-    def __init__(self, distribution: PredictiveDistribution, rows: Block, most: int) -> None:
-        super().__init__(distribution.predictor.posterior_covariance(rows), most)
+    def __init__(self, distribution: PredictiveDistribution, rows: Block, most: int, exact: bool) -> None:
+        super().__init__(distribution.predictor.posterior_covariance(rows), most, exact=exact)
         self._distribution, self._before = distribution, distribution.predictor.predict(rows)
         self._variances_before = self.label_variances
 
