@@ -8,7 +8,7 @@ import numpy as np
 
 import frugalfit as ff
 from benchmarks.data import Task, load, thinned
-from benchmarks.pages import in_parallel, table
+from benchmarks.pages import in_parallel, listed, table
 
 ROWS, RUNS, STOP_BUDGET, BUDGETS, PICKED = 2000, 10, 150, (40, 100), 60
 MODELS = ("flexible", "linear")
@@ -103,11 +103,14 @@ def stops_section():
     return f"""
 ## Stopping at an error
 
-`learn(model="flexible", error={STOP_GOAL:g})` with a budget of {STOP_BUDGET}, {RUNS} runs a shape. Each is a made-up
-plane with noise of 0.2, and all but the first depart from it on a few of their {ROWS:,} rows.
-A stop is false if the true error is above the goal.
+A stop is most easily wrong when a few rows behave unlike the rest, and no label has shown them yet. Each made-up pool here has
+{ROWS:,} rows, whose labels lie on a plane with noise of 0.2. In all but the first pool, a few rows lie far from that plane.
 
-{table(["shape", "stops", "false stops", "median labels", "the trend's bound holds"], rows)}
+Each pool has {RUNS} runs of `learn(model="flexible", error={STOP_GOAL:g})`, with a budget of {STOP_BUDGET} labels. A run *stops* if
+it says that it has reached that error. The stop is *false* if the true error is larger. Both are given as shares of all the
+runs. The last column is the share of the runs that gave a bound on the trend's excess, and in which that bound held.
+
+{table(["what the pool hides", "stops", "false stops", "median labels", "bound holds"], rows)}
 """
 
 
@@ -120,8 +123,10 @@ def limits_section(folder):
     return f"""
 ## The error's limits on awkward tables
 
-How often the true error lay within both limits of `error()`, and under the high one, in {RUNS} runs each of {BUDGETS[0]} and
-{BUDGETS[1]} labels. The first {len(TABLES)} tables are made up.
+`error()` estimates how far the predictions typically miss, and gives a low and a high limit. Skewed labels and uneven noise
+make that hard. For each model, the table gives the share of the runs in which the true error lay between *both* limits, and
+the share in which it lay under the *high* one. Each table has {RUNS} runs with {BUDGETS[0]} labels, and {RUNS} with {BUDGETS[1]}.
+The first {len(TABLES)} tables are made up.
 
 {table(["table", *(f"{kind}: {limit}" for kind in MODELS for limit in ("both", "high"))], rows)}
 """
@@ -136,7 +141,11 @@ def hand_picked_section(folder):
     return f"""
 ## Hand-picked labels
 
-The flexible model on {PICKED} given labels alone. Shares are of the other rows, averaged over {", ".join(PICKED_FROM)}.
+Rows that a user picked may be unlike the rest, and then their labels cannot say how well the rest are predicted. Here the
+flexible model is given {PICKED} labels, and is not told how they were picked. They are either the highest labels of the table, or
+random ones. It should withhold its intervals in the first case, and give them in the second.
 
-{table(["labels", "get an interval", "get one that misses"], rows)}
+Both figures are shares of all the other rows. They are averages over {listed(PICKED_FROM)}, with one run on each.
+
+{table(["labels", "rows that get an interval", "rows whose interval misses"], rows)}
 """

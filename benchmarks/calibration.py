@@ -7,15 +7,16 @@ import numpy as np
 import frugalfit as ff
 from benchmarks.awkward import hand_picked_section, limits_section, stops_section
 from benchmarks.data import OTHER_LOSSES, TWELVE, loss_case
-from benchmarks.pages import geomean, in_parallel, machine, table, write_page
+from benchmarks.pages import geomean, in_parallel, provenance, table, write_page
 
 MULTIPLES, RUNS, FEW_RUNS = (4, 12), 25, 10
 METHODS = ("auto", "distinct-volume", "uniform")
+BOUND_COLUMNS = ("no bound", "bound holds", "bound / ideal", "intervals cover")
 LINEAR = [(name, 2, "identity") for name in TWELVE]
 
 
 def _cell(folder, case, method, multiple, runs):
-    """(the share of bounds that are infinite; and of the others their coverage, tightness and intervals' coverage)"""
+    """Return the figures of BOUND_COLUMNS, which the page defines, for one table, method and budget."""
     case = loss_case(folder, *case)
     models = [case.learn(multiple * case.task.d, method=method, rng=seed) for seed in range(runs)]
     models = [model for model in models if model.excess_bound(0.9) < np.inf]
@@ -76,26 +77,46 @@ def run(folder):
         f"""
 # Calibration
 
-From `make benchmarks DATA=folder ONLY=calibration`, on {machine()}. Every bound and interval is at 90%.
-Tightness is the median bound over the true 90th percentile of the excess; 1 is ideal. Runs with an infinite bound are
-counted under "no bound", and left out of the other columns. {RUNS} runs a set at p = 2, and {FEW_RUNS} elsewhere.
+frugalfit gives limits with its answers, and says when you can stop. This page measures how often it is right. Every bound and
+interval here is at 90% confidence, so it should hold in about 90% of the runs or more.
 
-## By model, method and budget
+{provenance("calibration")}
 
-{table(["model", "method", "labels", "no bound", "bound covers", "tightness", "intervals cover"], by_model)}
+## The bound on the excess
 
-## By set
+The *all-label fit* is the trend that labelling every row would give. A trend's *excess* is how much larger its loss is than that
+fit's, so an excess of 0.1 means 10% larger. `excess_bound()` estimates an upper limit on the excess. These tables have all
+their labels, so the true excess can be worked out and compared with the bound.
 
-`auto` at p = 2, over both budgets. The last two columns are for `learn(epsilon=0.1)`: how often it was right to stop,
-and the median labels that it spent.
+Budgets are multiples of d, the number of coefficients. The loss is the sum of the misses to the power p, so p = 2 is least
+squares. That case has {RUNS} runs on each of {len(LINEAR)} tables. The others have {FEW_RUNS} runs on each of the tables that
+[Labels needed](labels.md#other-losses-and-links) lists for them.
 
-{table(["set", "no bound", "bound covers", "tightness", "intervals cover", "right to stop", "labels spent"], by_set)}
+- **no bound** is the share of the runs in which frugalfit declined to give a bound. The later columns leave those runs out.
+- **bound holds** is the share of the runs in which the true excess was at most the bound.
+- **bound / ideal** is the median bound, divided by the 90th percentile of the true excess. At 2, the bound is twice as
+  large as it needs to be.
+- **intervals cover** is the share of the all-label fit's coefficients that lie within `intervals(finite_pool=True)`.
+  The default intervals are wider, since they are for the process that made the data. A real table does not reveal that
+  process, so they are not measured here.
 
-Over all sets it was right to stop in {right.mean():.0%} of runs, on {geomean(spent):.1f}d labels (geometric mean).
+{table(["model", "method", "labels", *BOUND_COLUMNS], by_model)}
 
-## Batches
+## Stopping at a bound
 
-Four batches of 3d labels had {geomean(batches.values()):.2f} times the excess of one batch of 12d.
+This table shows the default method, `auto`, with least squares on each data set. Its first four figures are those above, over
+both budgets. The last two come from {FEW_RUNS} runs of `learn(epsilon=0.1)`, which buys labels until the bound falls to 0.1, or
+until it has 100d of them. It was right to stop if the true excess was then at most 0.1.
+
+{table(["data set", *BOUND_COLUMNS, "right to stop", "median labels"], by_set)}
+
+Over all the data sets, it was right to stop in {right.mean():.0%} of the runs.
+The geometric mean of the last column is {geomean(spent):.1f}d.
+
+## Ordering in several rounds
+
+Does it cost anything to split an order? Four orders of 3d labels each gave {geomean(batches.values()):.2f} times the excess
+of one order of 12d labels. That is the geometric mean of {FEW_RUNS} runs on each of the same data sets.
 """,
         stops_section(),
         limits_section(folder),
