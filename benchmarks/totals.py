@@ -10,7 +10,7 @@ from scipy.stats import norm
 import frugalfit as ff
 from benchmarks import survey_peers
 from benchmarks.data import Task, load, thinned
-from benchmarks.pages import geomean, in_parallel, machine, table, write_page
+from benchmarks.pages import geomean, in_parallel, listed, provenance, table, write_page
 
 TABLES = ("cpusmall", "abalone", "concrete", "airfoil", "cadata", "wine_white", "casp", "kc_house")
 JUDGED = ("reviews", "emobank")
@@ -84,17 +84,36 @@ def means_section(means):
         )
         on_tables = [geomean(gains), float(gains.min()), f"{covers.mean():.0%}", f"{covers.min():.0%}"]
         rows.append([estimator, *on_tables, geomean(judged), f"{judged_covers.mean():.0%}"])
+    header = [
+        "estimator",
+        "gain",
+        "lowest gain",
+        "limits hold",
+        "on the worst table",
+        "judge: gain",
+        "judge: limits hold",
+    ]
     return f"""
 ## The pool's mean
 
-Gain is how many times more random labels a plain average needs for an interval as narrow, if it knew the pool's variance.
-With low coverage it is no gain. Each set gets {LABELS} labels, in {RUNS} runs ({QUICK_RUNS} for the last three estimators).
-The tables, cut to 3,000 rows, are {", ".join(TABLES)}. With a judge, the one feature is VADER's score of {" or ".join(JUDGED)}.
+Each estimator buys {LABELS} labels, and gives limits for the mean of all the rows. Narrower limits are better, as long as they
+hold. The *gain* says how many times as many labels a plain average of random rows would need for limits as narrow. It is the
+square of the ratio of the two widths, where the plain average is told the pool's true variance. A gain is worth nothing if
+the limits hold much less often than 90% of the time.
 
-{table(["estimator", "gain", "worst table", "covers", "worst table", "gain with a judge", "covers"], rows)}
+- **`Mean`** is frugalfit with `goal=ff.Mean()`, and **no goal** is frugalfit with its default settings.
+- **ppi_py** is prediction-powered inference from random rows. It cross-fits extra trees, or uses PPI++ where there is a judge.
+  Its limits are for the population behind the pool, which widens them a little.
+- **stratified sample** splits the pool into k-means clusters, and samples each in proportion to its size.
+- **regression estimator** corrects the average of random rows by a least-squares fit.
 
-ppi_py cross-fits extra trees, or uses PPI++ with the judge. Its interval is for the population behind the pool, which widens
-it a little. The strata are k-means clusters, sampled in proportion.
+The first three estimators have {RUNS} runs on each data set, and the others have {QUICK_RUNS}. Gains are geometric means over the
+data sets. The first four figures come from {len(TABLES)} tables, each cut to at most 3,000 rows:
+{listed(TABLES)}.
+The last two come from the rated sentences of {listed(JUDGED)}. Their only feature is the score of a cheap automatic
+*judge*, the sentiment scorer VADER.
+
+{table(header, rows)}
 """
 
 
@@ -106,9 +125,11 @@ def quantiles_section(quantiles):
     return f"""
 ## Quantiles
 
-The same `Mean` runs, beside order statistics of random rows, on the {len(used)} tables whose labels take many values.
+The same runs of `Mean` also give limits for the median and the 90th percentile. The peer takes its limits from the sorted labels
+of {LABELS} random rows, with SciPy's `quantile_test`. The width is that of frugalfit's limits divided by the peer's, so below 1
+is better. Only the {len(used)} tables whose labels take more than {LABELS} different values are used.
 
-{table(["level", "width over theirs", "covers", "theirs covers"], rows)}
+{table(["quantile", "width / the peer's", "frugalfit's limits hold", "the peer's limits hold"], rows)}
 """
 
 
@@ -128,9 +149,12 @@ def margin_section(folder):
     return f"""
 ## Stopping at a margin
 
-The margin is {MARGIN} standard deviations. The plain average is told the variance.
+With `ff.Mean(margin=...)`, frugalfit buys labels until its limits lie within the margin of its estimate. Here the margin is
+{MARGIN} times the standard deviation of the labels. For comparison, the table gives the number of random labels that a plain
+average would need, if it were told the true variance. The last column counts the runs that stopped by themselves, with an
+estimate that was truly within the margin.
 
-{table(["table", "median labels", "a plain average needs", "stopped within the margin"], rows)}
+{table(["table", "frugalfit's median labels", "a plain average's labels", "stopped within the margin"], rows)}
 """
 
 
@@ -151,11 +175,16 @@ def audit_section():
     return f"""
 ## Audits
 
-The 95% upper limit on overstatement from `Audit` ({RUNS} runs), beside Stringer's bound from monetary-unit sampling ({QUICK_RUNS}).
-Each examines {AUDITED} of {ITEMS:,} made-up, log-normal items.
-In the last ledger a column marks the bad branch; only `Audit` uses it.
+An auditor wants an upper limit on how much a ledger overstates its total. The usual way is to sample items in proportion to their
+book values, which is called monetary-unit sampling, and to apply Stringer's bound. The table compares that bound with the
+limit from `ff.Audit`. Both are 95% upper limits. The first figure divides the mean of frugalfit's limits by the mean of
+Stringer's, so below 1 is better, as long as the limit holds.
 
-{table(["ledger", "limit over Stringer's", "holds", "Stringer's holds"], rows)}
+Each made-up ledger has {ITEMS:,} items with log-normal book values, of which {AUDITED} are examined. In the last ledger, nearly all
+the errors are in one branch. A column marks that branch, and only frugalfit uses it. frugalfit has {RUNS} runs on each ledger,
+and Stringer's bound has {QUICK_RUNS}.
+
+{table(["ledger", "limit / Stringer's", "frugalfit's limit holds", "Stringer's holds"], rows)}
 """
 
 
@@ -165,7 +194,9 @@ def run(folder):
     write_page(
         "benchmarks/totals.md",
         "# Totals, quantiles and audits",
-        f"From `make benchmarks DATA=folder ONLY=totals`, on {machine()}. Intervals are at 90%, and seeds count from 0.",
+        "How narrow are the limits on a mean, a quantile or an audit's misstatement, and how often do they hold? The limits\n"
+        "are at 90% confidence, except those of the audits.",
+        provenance("totals"),
         means_section(means),
         quantiles_section(quantiles),
         margin_section(folder),
