@@ -10,6 +10,7 @@ NAMES = (
     "links",
     "search",
     "ranges",
+    "trade_offs",
     "sensitivity",
     "shares",
     "totals",

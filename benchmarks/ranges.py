@@ -11,7 +11,7 @@ import frugalfit as ff
 from benchmarks.lab_problems import PROBLEMS
 from benchmarks.pages import geomean, in_parallel, machine, table, write_page
 
-BUDGET, ROUND_SIZE, RUNS, LIST_ROWS = 48, 8, 8, 2000
+BUDGET, ROUND_SIZE, RUNS, LIST_ROWS = 48, 8, 12, 2000
 # BayBE 0.15.0 with its defaults: the median shortfall of six runs of the same size, and the range of a run's seconds.
 # These were recorded once. This benchmark does not run BayBE.
 BAYBE_SHORTFALLS, BAYBE_SECONDS = {"hartmann": 0.004, "flow": 3.216, "coating": 0.34}, (24, 150)
@@ -58,17 +58,21 @@ def shortfall_section():
     return f"""
 ## How near the best
 
-Each search has {BUDGET} results in rounds of {ROUND_SIZE}. Its *shortfall* is how far the best setting that it tried lies
-below the best that the ranges allow, without noise. Ours are medians of {RUNS} runs.
-The problems are in `benchmarks/lab_problems.py`.
+Each search has {BUDGET} results in rounds of {ROUND_SIZE}. Its *shortfall* is how far the best setting that it tried lies below
+the best that the ranges allow, without noise, so less is better. The problems are formulas with four to seven factors, and are
+in `benchmarks/lab_problems.py`. The table gives frugalfit's median shortfall over {RUNS} runs, and its worst. It also gives the
+median when the search may choose only from a fixed list of settings, which was drawn from the same ranges.
 
-{table(["problem", "best", WITHIN, "the worst run", LISTED, "BayBE", "CPU, s"], rows)}
+{table(["problem", "best value", WITHIN, "the worst run", LISTED, "BayBE", "CPU time of a search, s"], rows)}
 
-With {INDIFFERENCE:.0%} of the best value added to both, frugalfit's shortfall is {geomean(ratios):.2f} of BayBE's
-(geometric mean; worst problem {max(ratios):.2f}).
-BayBE's figures are medians of six runs of version 0.15.0 with its defaults, which took {BAYBE_SECONDS[0]} to
-{BAYBE_SECONDS[1]} s each. They were recorded once, and not in this run, so the times compare only roughly. The search's moves were
-chosen on the first three problems, which flatters it.
+A shortfall far below {INDIFFERENCE:.0%} of the best value makes no difference to a user, so that much is added to both sides of
+a comparison. frugalfit's shortfall is then {geomean(ratios):.2f} times BayBE's, as a geometric mean, and {max(ratios):.2f}
+times on its worst problem.
+
+BayBE's figures are medians of six runs of version 0.15.0 with its defaults, which took {BAYBE_SECONDS[0]} to {BAYBE_SECONDS[1]}
+s each. They were recorded once, and this benchmark does not repeat them, so the times compare only roughly. The medians are
+rough too. Hartmann's function has a second peak that is 0.12 lower than the first, and a median depends on how many runs climb
+that one. These five problems were among the thirteen on which frugalfit's method was chosen, which flatters it.
 """
 
 
@@ -89,7 +93,7 @@ def campaign_section(shown=(1, 2, 6, 12)):
 This is a campaign on the coating's seven factors. The time is that of one `ask` for {ROUND_SIZE} rows, with the model's fit.
 Each round after the first looks at thousands of settings, and the file keeps only those that it orders.
 
-{table(["round", "CPU, s", "rows in the pool", "file, KiB"], rows)}
+{table(["round", "CPU time, s", "rows in the pool", "file, KiB"], rows)}
 """
 
 
@@ -97,7 +101,7 @@ def run(_):
     write_page(
         "benchmarks/ranges.md",
         "# Searches within ranges",
-        f"From `make benchmarks DATA=folder ONLY=ranges`, on {machine()}. Seeds count from 0.",
+        f"This page was written by `make benchmarks DATA=folder ONLY=ranges`, on {machine()}.",
         shortfall_section(),
         campaign_section(),
     )

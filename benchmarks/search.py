@@ -80,14 +80,18 @@ def best_rows_section(folder):
     return f"""
 ## The best rows
 
-{BUDGET} labels in rounds of {ROUND_SIZE}. The figures for each screen are hits: labelled rows in its best {TOP_SHARE:.0%}. ± is a
-standard error. Shortfall is the best label's distance from the screen's best, in standard deviations. Airfoil is minimised.
+A *screen* is a table of experiments that have all been run. Each method orders {BUDGET} of its rows, in rounds of {ROUND_SIZE},
+and sees only their results. A *hit* is an ordered row that is among the screen's best {TOP_SHARE:.0%}. The table gives the mean
+number of hits on each screen, and then their mean over the screens with its standard error. The *shortfall* is how far the best
+result found lies from the screen's best, in standard deviations. On airfoil the lowest result is the best, and on the others
+the highest is.
 
 {table(header, itertools.starmap(_method_line, scores.items()))}
 
-frugalfit has {geomean(hits):.2f} times BayBE's hits (geometric mean; worst screen {hits.min():.2f}), in {geomean(seconds):.2f} of
-its CPU time. BayBE {cache.version} has its default recommender. The forest starts from random rows, then takes its highest
-predictions. No method is told any chemistry. frugalfit's rule was chosen on these screens, which flatters it.
+frugalfit has {geomean(hits):.2f} times BayBE's hits, as a geometric mean, and {hits.min():.2f} times on its worst screen. It
+takes {geomean(seconds):.1%} of BayBE's CPU time. BayBE {cache.version} runs with its default recommender. The greedy forest is
+a random forest that starts from random rows, and then orders the rows with its highest predictions. No method is told any
+chemistry. frugalfit's method was chosen on these screens, which flatters it.
 """
 
 
@@ -118,8 +122,10 @@ def specification_section(folder):
     return f"""
 ## A specification
 
-Unlabelled rows put on the wrong side of a limit that {PASSING_SHARE:.0%} meet, after {SPEC_BUDGET} labels.
-Each count is the mean of {SPEC_RUNS} runs.
+Here the job is to say which rows meet a limit, which is set so that {PASSING_SHARE:.0%} of them do. The table counts the
+unlabelled rows that are put on the wrong side of it after {SPEC_BUDGET} labels, as a mean of {SPEC_RUNS} runs. The first line
+is frugalfit with the limit as its goal, and the second is frugalfit with no goal. The last column divides each line's counts by
+the second line's, and takes their geometric mean.
 
 {table(["method", *SCREENS, "over no goal"], rows)}
 """
@@ -129,7 +135,7 @@ def run(folder):
     write_page(
         "benchmarks/search.md",
         "# Searches and specifications",
-        f"From `make baybe benchmarks DATA=folder ONLY=search`, on {machine()}. Seeds count from 0.",
+        f"This page was written by `make baybe benchmarks DATA=folder ONLY=search`, on {machine()}.",
         best_rows_section(folder),
         specification_section(folder),
     )
