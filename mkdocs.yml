@@ -93,6 +93,7 @@ nav:
       - When the model is right: benchmarks/links.md
       - Searches and specifications: benchmarks/search.md
       - Searches within ranges: benchmarks/ranges.md
+      - Trade-offs: benchmarks/trade-offs.md
       - Which inputs matter: benchmarks/sensitivity.md
       - Small shares: benchmarks/shares.md
       - Totals, quantiles and audits: benchmarks/totals.md

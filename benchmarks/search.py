@@ -92,6 +92,7 @@ frugalfit has {geomean(hits):.2f} times BayBE's hits, as a geometric mean, and {
 takes {geomean(seconds):.1%} of BayBE's CPU time. BayBE {cache.version} runs with its default recommender. The greedy forest is
 a random forest that starts from random rows, and then orders the rows with its highest predictions. No method is told any
 chemistry. frugalfit's method was chosen on these screens, which flatters it.
+BayBE's runs are stored from an earlier time, so the times compare only roughly.
 """
 
 
