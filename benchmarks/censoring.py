@@ -6,7 +6,7 @@ import numpy as np
 
 import frugalfit as ff
 from benchmarks.data import load, thinned
-from benchmarks.pages import geomean, in_parallel, table
+from benchmarks.pages import geomean, in_parallel, listed, table
 
 SETS, BEYOND, LABELS, RUNS = ("concrete", "airfoil", "ccpp", "abalone"), 0.4, 80, 5
 MODELS = ("linear", "flexible")
@@ -33,8 +33,13 @@ def censoring_section(folder):
     return f"""
 ## Labels beyond a limit
 
-The top {BEYOND:.0%} of labels read only as above a limit. The figure is the root mean square error from {LABELS} labels, over that
-with the limit in their place: seeds 0 to {RUNS - 1} on {", ".join(SETS)}.
+An instrument may say only that a value is above its range. Here that happens to the highest {BEYOND:.0%} of the labels. A common
+shortcut is to enter the limit as if it were the measured value. The table compares that shortcut with telling frugalfit that
+the label is beyond the limit, and with marking the row as failed. The last column shows what an instrument with no limit
+would give.
+
+Each figure is the root mean square error after {LABELS} labels, divided by the shortcut's, so below 1 is better. It is the median
+of {RUNS} runs, and the geometric mean over {listed(SETS)}.
 
 {table(["model", 'told as `">limit"`', "marked as failed", "if there were no limit"], rows)}
 """

@@ -15,7 +15,7 @@ from sklearn.linear_model import RidgeCV
 import frugalfit as ff
 from benchmarks.censoring import censoring_section
 from benchmarks.data import TWELVE, Task, load, thinned
-from benchmarks.pages import geomean, in_parallel, machine, table, write_page
+from benchmarks.pages import geomean, in_parallel, provenance, table, write_page
 from benchmarks.peers import CHOOSERS
 from benchmarks.simulators import ROWS, SIMULATORS, simulated
 
@@ -113,22 +113,31 @@ def accuracy_section(ours, peers):
     return f"""
 ## Squared error
 
-Each figure is the median squared error on the unlabelled rows, over that of the *baseline*: random rows, or a Sobol
-sequence for a simulator, with whichever of the three regressors did best for that set and budget. It is a geometric mean
-over the sets, and over {BUDGETS[0]} and {BUDGETS[1]} labels. Below 1 is better. frugalfit and the baseline have {RUNS}
-runs a point, and the packaged choosers {PACKAGED_RUNS}. Tables are thinned to 3,000 rows. The regressors are
-scikit-learn's, on standardised columns; the Gaussian process has a Matérn kernel with a length scale for each column.
+Each tool chooses {BUDGETS[0]} or {BUDGETS[1]} rows of a data set, is given their labels, and predicts all the other rows. Its score
+is the mean squared error of those predictions, in the median run. frugalfit and the random rows have {RUNS} runs on each
+data set and budget, and the rows that other packages choose have {PACKAGED_RUNS}.
 
-The flexible model's constants were tuned on the twelve tables, the first four simulators, and thirteen other sets. The fresh
-sets had no part in that.
+A *peer* is one of three ways to choose rows, followed by one of three regressors from scikit-learn. The regressors see
+standardised columns, and the Gaussian process has a Matérn kernel with a length scale for each column. The *baseline* is
+random rows, with whichever regressor did best for that data set and budget. On a simulator, the baseline has the evenly
+spread points of a Sobol sequence in place of random rows.
 
-{table(["rows", "model", *GROUPS], by_tool)}
+The table gives each tool's squared error divided by the baseline's, so 0.5 means half the squared error. Each figure is a
+geometric mean over the data sets and both budgets. A table has at most 3,000 rows, and a simulator has {ROWS:,}.
 
-The flexible model on each set follows. The last ratio is to the best of all nine peers, picked after the fact, which flatters
-them. A simulator's ratio is tiny where the model finds its form, such as a sum of one-column terms or a power law.
-A name with a colon is a table with that column as the target.
+The flexible model was tuned on the data sets under "tables" and "simulators", among others, which flatters it there.
+The *fresh* ones had no part in that tuning.
 
-{table(["set", *(f"{b} labels" for b in BUDGETS), "over the best peer", "best peer"], by_set)}
+{table(["rows chosen by", "model", *GROUPS], by_tool)}
+
+The next table shows the flexible model on each data set. Its first two figures are again divided by the baseline's. The
+third is divided by the lowest error that any of the nine peers reached, and covers both budgets. That peer is picked
+with hindsight, which flatters the peers. The last column names the peer that did best over both budgets.
+
+On a simulator the ratio can be tiny, because the labels have no noise, and the model may find the formula's form. A name such
+as "credit: Income" means the table credit, with its column Income as the target.
+
+{table(["data set", *(f"{b} labels" for b in BUDGETS), "against the best peer", "best peer"], by_set)}
 """
 
 
@@ -136,15 +145,21 @@ def calibration_section(ours):
     rows = []
     for (group, sets), kind in itertools.product(GROUPS.items(), ("flexible", "linear")):
         _, covered, stated, held = np.stack([ours[name][kind] for name in sets], axis=1).reshape(4, len(sets), -1)
-        figures = covered.mean(), covered.mean(axis=1).min(), geomean(stated.ravel()), held.mean()
-        rows.append([group, kind, *map(_ratio, figures)])
+        coverage = [f"{share:.0%}" for share in (covered.mean(), covered.mean(axis=1).min())]
+        rows.append([group, kind, *coverage, _ratio(geomean(stated.ravel())), f"{held.mean():.0%}"])
     return f"""
 ## What the model says of itself
 
-From the same runs, at 90% confidence: the share of unlabelled rows inside `predict_interval`, `error().value` over the true
-error, and how often the true error lay between the limits of `error()`. On simulators the stated error errs on the high side.
+A model gives an interval for each prediction, and an estimate of its own error with a low and a high limit. This table checks
+both against the truth, in the same runs as above. Intervals and limits are at 90% confidence, so the percentages should be
+near 90%.
 
-{table(["sets", "model", "intervals cover", "worst set", "stated over true", "limits held"], rows)}
+- **intervals cover** is the share of the unlabelled rows whose true label lies within `predict_interval`.
+- **on the worst set** is the same share, on the data set where it is lowest.
+- **stated / true error** is `error().value` divided by the true error. Above 1, the model is better than it says.
+- **limits hold** is the share of the runs in which the true error lies between the limits of `error()`.
+
+{table(["data sets", "model", "intervals cover", "on the worst set", "stated / true error", "limits hold"], rows)}
 """
 
 
@@ -159,7 +174,8 @@ def run(folder):
     write_page(
         "benchmarks/predictions.md",
         "# Predictions",
-        f"From `make benchmarks DATA=folder ONLY=predictions`, on {machine()}.",
+        "How well does each tool predict from the same number of labels, and does frugalfit know how good its predictions are?",
+        provenance("predictions"),
         accuracy_section(ours, peers),
         calibration_section(ours),
         censoring_section(folder),
