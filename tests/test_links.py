@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.integrate import quad
+from scipy.optimize import curve_fit
 from scipy.special import expit
 
 import frugalfit as ff
@@ -94,3 +95,17 @@ def test_a_small_budget_gets_rounds_and_keeps_its_bound():
     model = ff.learn(X, Y.__getitem__, 30, link="sigmoid", rng=0)
     assert model.sample.design.rows(Choice.ADAPTIVE).any()
     assert np.isfinite(model.excess_bound())
+
+
+def test_a_right_link_is_fitted_nearly_as_well_as_by_least_squares_started_at_the_truth():
+    rng = np.random.default_rng(11)
+    pool, slopes = rng.normal(size=(1000, 10)), rng.normal(size=10) * 0.6
+    clean = expit(pool @ slopes)
+    y, ours, plain = clean + 0.05 * rng.normal(size=1000), [], []
+    for seed in range(6):
+        model = ff.learn(pool, y.__getitem__, 55, link="sigmoid", rng=seed)
+        rows = model.sample.indices
+        found, _ = curve_fit(lambda x, b, *w: expit(b + x @ w), pool[rows], y[rows], [0, *slopes])
+        ours.append(np.mean((model.predict(pool) - clean) ** 2))
+        plain.append(np.mean((expit(found[0] + pool @ found[1:]) - clean) ** 2))
+    assert np.mean(ours) < 1.5 * np.mean(plain)

@@ -184,11 +184,10 @@ def _process(
     others = np.delete(np.arange(len(labels)), used)
     mean[others], variance[others] = moments(take(own, others))
     imputed, variances = moments(pool)
-    log_evidence = (
-        -found.posterior.negative_log_likelihood
-        - len(used) * np.log(found.process.warp.scale)
-        - found.effective_dof / 2
-    )
+    # In Laplace's approximation, each effective hyperparameter costs a half for its prior density at the mode, and at
+    # least another half for the narrowing of its posterior (MacKay, 1992).
+    log_likelihood = -found.posterior.negative_log_likelihood - len(used) * np.log(found.process.warp.scale)
+    log_evidence = log_likelihood - found.effective_dof
     held_out = Prediction(own_base + mean, np.sqrt(variance))
     return Imputations(
         Prediction(pool_base + imputed, np.sqrt(variances)), held_out, len(used) / usable.sum(), log_evidence
