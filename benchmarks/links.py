@@ -12,7 +12,7 @@ from sklearn.neural_network import MLPClassifier
 
 import frugalfit as ff
 from benchmarks.data import Task, load, student_rows
-from benchmarks.pages import geomean, in_parallel, machine, table, write_page
+from benchmarks.pages import geomean, in_parallel, provenance, table, write_page
 from frugalfit.losses.links import as_link
 
 LINKS, POWERS = ("identity", "relu", "leaky_relu", "softplus", "sigmoid", "clip:-1:1"), (1, 2, 3)
@@ -93,9 +93,14 @@ def named_section(folder):
     return f"""
 ## A named link
 
-Gain is the baseline's error over the method's. For `auto` it is {overall:.2f} overall, and {worst:.2f} on the worst line.
+Here every method is told the true link. The *gain* is the baseline's error divided by the method's, so above 1 is better.
+The default method, `auto`, has a gain of {overall:.2f} over the whole table, and of {worst:.2f} on its worst line.
 
-{table(["link", "p", "auto", "auto, one batch", *PAPERS], rows)}
+With a link, `auto` orders in rounds, and uses the labels so far to choose the next rows. The column "auto, one order" shows it
+choosing all its rows at once. The last three columns are
+[the papers' methods](../methods/sampling.md), of which `leveraged-volume` is only for p = 2.
+
+{table(["link", "p", "auto", "auto, one order", *PAPERS], rows)}
 """
 
 
@@ -106,10 +111,11 @@ def learned_section(folder):
     return f"""
 ## A learned link
 
-Error over the baseline's at p = 2, for two models that are not told the link. Below 1 is better. The last column is the CPU
-time of `fit` with a learned link, over that with the named one.
+Here frugalfit is not told the link, although the baseline still is. It either learns the link from the labels, or uses the
+flexible model. The noise is normal, with p = 2. Both figures are frugalfit's error divided by the baseline's, so here below 1
+is better. The last column is the CPU time of a fit that learns the link, divided by that of a fit that is told it.
 
-{table(["true link", '`link="auto"`', "flexible", "time"], rows)}
+{table(["true link", '`link="auto"`', "flexible model", "time to fit"], rows)}
 """
 
 
@@ -119,12 +125,19 @@ def run(folder):
         f"""
 # When the model is right
 
-From `make benchmarks DATA=folder ONLY=links`, on {machine()}.
+A *link* is a curve that bends the trend, so that it can level off. How much does frugalfit gain when the labels really do follow
+such a curve?
 
-The labels are made up: a link of a random index, plus noise of {NOISE} of their spread, with density exp(-|e|^p). The pools are
-a digit network's hidden layer, concrete's mixes, and heavy-tailed rows. Error is the squared distance from the noiseless
-labels, at {MULTIPLE}d labels. The baseline is random rows with a plain fit that is told the link. Each figure is a geometric
-mean of {len(POOLS) * RUNS} runs: seeds 0 to {RUNS - 1} on each pool.
+{provenance("links")}
+
+The labels are made up. Each is the link applied to a weighted sum of the features, with random weights, plus noise. The noise has
+{NOISE} times the standard deviation of the noiseless labels. Its density is proportional to exp(-|e|^p), for which the best loss
+is the sum of the misses to the power p. There are three pools: the hidden layer of a network that reads digits, the mixes of
+the table concrete, and made-up rows with heavy tails.
+
+Each method gets {MULTIPLE} labels for each coefficient. Its error is the mean squared distance of its predictions from the
+noiseless labels. The *baseline* takes random rows, and fits them with the true link and no penalty. Each figure is a geometric
+mean of {len(POOLS) * RUNS} runs, {RUNS} on each pool, so only large differences mean anything.
 """,
         named_section(folder),
         learned_section(folder),

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 import frugalfit as ff
 from benchmarks.data import load
-from benchmarks.pages import geomean, in_parallel, machine, table, write_page
+from benchmarks.pages import geomean, in_parallel, provenance, table, write_page
 from frugalfit.losses import NAMED_LOSSES
 
 OUTCOMES = {
@@ -57,12 +57,22 @@ def run(folder):
         f"""
 # Yes-or-no labels and counts
 
-From `make benchmarks DATA=folder ONLY=outcomes`, on {machine()}. Every bound and interval is at 90%.
+How much does frugalfit gain over random rows in a logistic regression of yes-or-no labels, or a Poisson regression of counts?
 
-Gain is the median excess deviance of random rows with scikit-learn's fit ({PEER_RUNS} runs, C = 1), over that of `auto`
-({RUNS} runs), at 20d labels. Its geometric mean is {geomean(row[3] for row in outcomes):.2f}. Coverage counts only the runs
-that gave a bound: a rare outcome shows too few events for one.
+{provenance("outcomes")}
 
-{table(["set", "loss", "labels", "gain", "gives a bound", "bound covers", "intervals cover"], outcomes)}
+Each run gets 20 labels for each coefficient. Its *excess* is how much larger its deviance over the whole table is than that of the
+*all-label fit*, which is the fit to every row. frugalfit has {RUNS} runs on each table. The peer has {PEER_RUNS}, in which it fits
+random rows with scikit-learn, with a ridge penalty of C = 1. A run of the peer whose labels are all the same is left out.
+
+- **gain** is the peer's median excess divided by frugalfit's, so above 1 is better. Its geometric mean over the tables is
+  {geomean(row[3] for row in outcomes):.2f}.
+- **gives a bound** is the share of the runs in which `excess_bound()` gave an upper limit on the excess. It gives none if a rare
+  outcome has shown too few events. The later columns count only the runs that gave one.
+- **bound holds** is the share of the runs in which the true excess was at most that 90% bound.
+- **intervals cover** is the share of the all-label fit's coefficients that lie within their 90% intervals, from
+  `intervals(finite_pool=True)`. The default intervals are wider, since they are for the process that made the data.
+
+{table(["table", "loss", "labels", "gain", "gives a bound", "bound holds", "intervals cover"], outcomes)}
 """,
     )
