@@ -256,3 +256,13 @@ def test_a_campaign_of_schema_3_opens_whole_and_keeps_its_goal(tmp_path):
     status = campaign.status().to_record()
     assert (status["labelled"], status["pending"]) == (20, 2)
     assert 5 < status["best"]["value"] < 8
+
+
+def test_a_campaign_of_schema_4_opens_whole_and_goes_on_within_its_ranges(tmp_path):
+    campaign = ff.Campaign(shutil.copy(FIXTURES / "campaign-4.frugal", tmp_path))
+    assert campaign.export().write_csv() == (FIXTURES / "campaign-4.csv").read_text(encoding="utf-8")
+    status = campaign.status().to_record()
+    assert (status["labelled"], status["pending"]) == (20, 2)
+    assert len(status["front"]) > 1
+    order = campaign.ask(3)
+    assert order["price"].to_list() == pytest.approx((2 * order["a"] + order["b"]).to_list())

@@ -122,14 +122,17 @@ def test_a_model_of_format_1_says_how_to_get_its_errors():
         ff.Model.load(FIXTURES / "model-1.json").error()
 
 
-@pytest.mark.parametrize(("name", "goal"), [("search", ff.Minimize), ("audit", ff.Audit)])
-def test_a_model_of_format_3_opens_whole(name, goal):
-    stored = json.loads((FIXTURES / "model-3-expected.json").read_text(encoding="utf-8"))
-    model, rows = ff.Model.load(FIXTURES / f"{name}-model-3.json"), np.array(stored["X"])
+@pytest.mark.parametrize(
+    ("name", "version", "goal"),
+    [("search", 3, ff.Minimize), ("audit", 3, ff.Audit), ("front", 4, ff.Pareto), ("share", 4, ff.Share)],
+)
+def test_a_model_with_a_goal_opens_whole(name, version, goal):
+    stored = json.loads((FIXTURES / f"model-{version}-expected.json").read_text(encoding="utf-8"))
+    model, rows = ff.Model.load(FIXTURES / f"{name}-model-{version}.json"), np.array(stored["X"])
     assert isinstance(model.sample.goal, goal)
     assert model.labels.tolist() == stored[name]["labels"]
     np.testing.assert_allclose(model.predict(rows[:5]), stored[name]["predict"], rtol=1e-6)
-    # That release's 89% interval could stick out of its 90% one. No distribution can do so, which moves such an end a little.
+    # Format 3's 89% interval could stick out of its 90% one. No distribution can do so, which moves such an end a little.
     intervals = np.array(stored[name]["interval"], float)
     widths = np.nan_to_num(np.diff(intervals), posinf=0)
     assert np.isclose(model.predict_interval(rows[:5]), intervals, rtol=1e-6, atol=0.005 * widths).all()
