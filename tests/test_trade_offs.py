@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import frugalfit as ff
 from frugalfit.backtest import backtest
 from frugalfit.cli import app
-from frugalfit.goals.hypervolume import HypervolumeGain, MeritScale
+from frugalfit.goals.hypervolume import HypervolumeGain, UtilityScale
 from frugalfit.goals.text import split_goals
 
 X = pl.DataFrame(np.random.default_rng(0).uniform(size=(200, 2)), ["a", "b"])
@@ -63,11 +63,11 @@ def test_the_gain_along_rays_is_the_exact_gain_in_hypervolume(goals):
 
 
 def test_the_scale_ignores_units_and_keeps_every_row_in_order():
-    merits = np.c_[np.arange(9.0), [0, 0, 0, 0, 0, 0, 0, -1, -2], np.ones(9)]
-    points, other = (MeritScale.of(each).coordinates(each) for each in (merits, 1000 * merits - 7))
+    utilities = np.c_[np.arange(9.0), [0, 0, 0, 0, 0, 0, 0, -1, -2], np.ones(9)]
+    points, other = (UtilityScale.of(each).coordinates(each) for each in (utilities, 1000 * utilities - 7))
     assert points == pytest.approx(other)
     assert (points > 0).all()
-    assert (np.sign(np.diff(points, axis=0)) == np.sign(np.diff(merits, axis=0))).all()
+    assert (np.sign(np.diff(points, axis=0)) == np.sign(np.diff(utilities, axis=0))).all()
 
 
 def test_a_round_spreads_along_the_front(model):

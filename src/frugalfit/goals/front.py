@@ -9,7 +9,7 @@ import numpy as np
 from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.goals.acquisition import describe_row
 from frugalfit.goals.answer import Answer, Chart, Question, RowTable, Series, Style
-from frugalfit.goals.hypervolume import MeritScale, hypervolume, is_on_front
+from frugalfit.goals.hypervolume import UtilityScale, hypervolume, is_on_front
 from frugalfit.goals.ranking import PoolPosterior, Ranking
 from frugalfit.goals.search import Search, abridged, ends_of_orders
 from frugalfit.inference.estimate import Estimate
@@ -29,12 +29,12 @@ _CAPTION = (
 
 @dataclass(frozen=True)
 class Front:
-    """Among the rows that may be recommended, those whose expected merits no other's beat on every goal."""
+    """Among the rows that may be recommended, those whose expected utilities no other's beat on every goal."""
 
     goals: Sequence[Search]
     posterior: PoolPosterior
-    merits: Floats
-    """The expected merits of every row of the pool, with shape (rows, goals). A row's own label counts in them."""
+    utilities: Floats
+    """The expected utilities of every row of the pool, with shape (rows, goals). A row's own label counts in them."""
     chances: Floats
     """Each row's chance of meeting the specs."""
     qualifies: Mask
@@ -45,45 +45,45 @@ class Front:
         cls, goals: Sequence[Search], specs: Sequence[Spec], targets: Collection[int], posterior: PoolPosterior
     ) -> "Front | None":
         """Find the front, or return None if no row qualifies."""
-        merits, chances = np.column_stack([goal.utility(posterior) for goal in goals]), posterior.pass_chances(specs)
-        qualifies = (chances >= SURE) & np.isfinite(merits).all(axis=1) & posterior.is_recommendable(targets)
-        return cls(goals, posterior, merits, chances, qualifies) if qualifies.any() else None
+        utilities, chances = np.column_stack([goal.utility(posterior) for goal in goals]), posterior.pass_chances(specs)
+        qualifies = (chances >= SURE) & np.isfinite(utilities).all(axis=1) & posterior.is_recommendable(targets)
+        return cls(goals, posterior, utilities, chances, qualifies) if qualifies.any() else None
 
     @cached_property
     def positions(self) -> Positions:
         """Its rows. Where a measured row ties with others, it is the one that is kept."""
         rows = np.flatnonzero(self.qualifies)
         rows = rows[np.argsort(~self.is_measured[rows], kind="stable")]
-        return rows[is_on_front(self.merits[rows])]
+        return rows[is_on_front(self.utilities[rows])]
 
     @cached_property
     def is_measured(self) -> Mask:
         """For each row of the pool, whether it has a label."""
-        fit, found = self.posterior.fit, np.zeros(len(self.merits), bool)
+        fit, found = self.posterior.fit, np.zeros(len(self.utilities), bool)
         if self.posterior.is_own_pool:
             found[fit.sample.indices[fit.has_label]] = True
         return found
 
     @cached_property
-    def scale(self) -> MeritScale:
-        return MeritScale.of(self.merits[self.qualifies])
+    def scale(self) -> UtilityScale:
+        return UtilityScale.of(self.utilities[self.qualifies])
 
     @cached_property
     def knee(self) -> int:
         """The row that beats the most by itself, where a little more of one goal costs much of another."""
-        return int(self.positions[self.scale.coordinates(self.merits[self.positions]).prod(axis=1).argmax()])
+        return int(self.positions[self.scale.coordinates(self.utilities[self.positions]).prod(axis=1).argmax()])
 
     @cached_property
     def ends(self) -> Positions:
         """For each goal, the row that is best at it."""
-        return self.positions[self.merits[self.positions].argmax(axis=0)]
+        return self.positions[self.utilities[self.positions].argmax(axis=0)]
 
     def ranking(self, count: int) -> Ranking:
         """Take the knee, the ends, and then each time the row that lies farthest from all those taken.
 
         The knee is listed first, and the others in their order on the first goal.
         """
-        rows, points = self.positions, self.scale.coordinates(self.merits[self.positions])
+        rows, points = self.positions, self.scale.coordinates(self.utilities[self.positions])
         first = [int(np.flatnonzero(rows == row)[0]) for row in dict.fromkeys([self.knee, *self.ends.tolist()])]
         taken, distances = [], np.full(len(rows), np.inf)
         for step in range(min(count, len(rows))):
@@ -91,7 +91,7 @@ class Front:
             distances = np.minimum(distances, np.linalg.norm(points - points[place], axis=1))
             distances[place] = -1
         rest = rows[taken[1:]]
-        order = np.r_[self.knee, rest[np.argsort(-self.merits[rest, 0], kind="stable")]].astype(np.intp)
+        order = np.r_[self.knee, rest[np.argsort(-self.utilities[rest, 0], kind="stable")]].astype(np.intp)
         return Ranking(order, self.chances[order])
 
     def growth(self) -> Floats:
@@ -101,7 +101,7 @@ class Front:
         """
         fit = self.posterior.fit
         rows, counts = fit.sample.indices, self.qualifies[fit.sample.indices] & fit.has_label
-        points = self.scale.coordinates(self.merits[rows])
+        points = self.scale.coordinates(self.utilities[rows])
         volumes = np.array([hypervolume(points[:end][counts[:end]]) for end in ends_of_orders(fit)])
         return volumes / volumes[-1] if volumes.any() else volumes[:0]
 

@@ -1,8 +1,8 @@
 """Hypervolume, which says in one number how good a set of rows is on several goals at once.
 
-A row's *merit* on a goal is its value, signed so that more is better. `MeritScale` turns merits into positive
+A row's *utility* on a goal is its value, signed so that more is better. `UtilityScale` turns utilities into positive
 coordinates, in which each row spans a box from the origin. The hypervolume of some rows is that of their boxes' union.
-Arrays of merits and of coordinates have the goals along their last axis.
+Arrays of utilities and of coordinates have the goals along their last axis.
 """
 
 from dataclasses import dataclass
@@ -18,11 +18,11 @@ _WORSE_SIDE = 0.3
 _RAYS = 8
 
 
-def is_on_front(merits: Floats) -> Mask:
+def is_on_front(utilities: Floats) -> Mask:
     """Mark the rows that no other row beats on one goal while it is as good on the rest. Of equal rows, one is marked."""
     import moocore
 
-    return np.asarray(moocore.is_nondominated(merits, maximise=True)) if len(merits) else np.zeros(0, bool)
+    return np.asarray(moocore.is_nondominated(utilities, maximise=True)) if len(utilities) else np.zeros(0, bool)
 
 
 def hypervolume(coordinates: Floats) -> float:
@@ -33,29 +33,29 @@ def hypervolume(coordinates: Floats) -> float:
 
 
 @dataclass(frozen=True)
-class MeritScale:
+class UtilityScale:
     """A scale for each goal that the pool itself sets, so that users need give no reference point and no weights.
 
-    Above the median a coordinate grows in step with the merit. Below it, the coordinate fades towards 0 and never
+    Above the median a coordinate grows in step with the utility. Below it, the coordinate fades towards 0 and never
     reaches it. So a row that is poor on one goal counts for little, and yet a front is found where goals conflict so
     much that no row beats the median on all of them. No coordinate depends on a goal's units.
     """
 
     median: Floats
     mean_lead: Floats
-    """How far the merits above the median lie from it on average."""
+    """How far the utilities above the median lie from it on average."""
     mean_lag: Floats
 
     @classmethod
-    def of(cls, merits: Floats) -> "MeritScale":
-        """Take the scale from some rows' merits, with shape (rows, goals)."""
-        gaps = merits - (median := np.median(merits, axis=0))
+    def of(cls, utilities: Floats) -> "UtilityScale":
+        """Take the scale from some rows' utilities, with shape (rows, goals)."""
+        gaps = utilities - (median := np.median(utilities, axis=0))
         lead, lag = (side.clip(0).sum(axis=0) / np.maximum((side > 0).sum(axis=0), 1) for side in (gaps, -gaps))
         either = np.where(lead + lag > 0, lead + lag, 1)
         return cls(median, np.where(lead > 0, lead, either), np.where(lag > 0, lag, either))
 
-    def coordinates(self, merits: Floats) -> Floats:
-        gaps = merits - self.median
+    def coordinates(self, utilities: Floats) -> Floats:
+        gaps = utilities - self.median
         return np.maximum(gaps, 0) / self.mean_lead + _WORSE_SIDE * np.exp(np.minimum(gaps, 0) / self.mean_lag)
 
 

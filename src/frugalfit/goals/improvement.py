@@ -167,10 +167,10 @@ class TargetImprovement(Improvement):
         if not self._passed.any():
             return np.log(self._chance(after))
         (best, second), best_key = self._leaders
-        gaps = np.abs(self._merit(after[self.target].mean) - np.where(rows.keys == best_key, second, best))
+        gaps = np.abs(self._utility(after[self.target].mean) - np.where(rows.keys == best_key, second, best))
         return np.log(self._chance(rows.labels)) + replace(after[self.target], mean=-gaps).log_expected_improvement(0)
 
-    def _merit(self, values: Floats) -> Floats:
+    def _utility(self, values: Floats) -> Floats:
         """Turn values of the target into numbers like those `observed`, of which the highest is the best."""
         return self.sign * values
 
@@ -182,7 +182,7 @@ class TargetImprovement(Improvement):
     @cached_property
     def _leaders(self) -> tuple[Floats, Keys]:
         """The signed expected values of the best setting that has passed and of the next best, and the best one's key."""
-        means = self._merit(self._distributions[self.target].predictor.mean(self.posterior.sample_rows))
+        means = self._utility(self._distributions[self.target].predictor.mean(self.posterior.sample_rows))
         first = np.where(self._passed, means, -np.inf).argmax()
         second = means.max(where=self._passed & (self._keys != self._keys[first]), initial=means.min())
         return np.array([means[first], second]), self._keys[[first]]

@@ -110,7 +110,7 @@ class _GapImprovement(TargetImprovement):
     def _objective(self) -> None:
         return None
 
-    def _merit(self, values: Floats) -> Floats:
+    def _utility(self, values: Floats) -> Floats:
         return -np.abs(values - self.value)
 
     def _of_new(self, rows: BelievedRows) -> Floats:

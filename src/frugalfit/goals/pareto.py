@@ -14,7 +14,7 @@ from frugalfit.goals.acquisition import AcquisitionGoal, Known
 from frugalfit.goals.answer import Answer, Question, RowTable
 from frugalfit.goals.front import Front, describe_front
 from frugalfit.goals.goal import Goal, GoalText, Round
-from frugalfit.goals.hypervolume import HypervolumeGain, MeritScale, hypervolume, is_on_front
+from frugalfit.goals.hypervolume import HypervolumeGain, UtilityScale, hypervolume, is_on_front
 from frugalfit.goals.ranking import PoolPosterior, Ranking
 from frugalfit.goals.rounds import BatchAcquisition
 from frugalfit.goals.scoring import Measure, Trial
@@ -130,8 +130,8 @@ class Pareto(AcquisitionGoal):
 
     def utility(self, posterior: PoolPosterior) -> Floats:
         """The volume of each row's own box, which ranks the rows while none is sure to meet the specs."""
-        merits = np.column_stack([goal.utility(posterior) for goal in self.goals])
-        return MeritScale.of(merits).coordinates(merits).prod(axis=1)
+        utilities = np.column_stack([goal.utility(posterior) for goal in self.goals])
+        return UtilityScale.of(utilities).coordinates(utilities).prod(axis=1)
 
     def rank(self, posterior: PoolPosterior, count: int) -> Ranking:
         front = Front.of(self.goals, self.spec, self.targets, posterior)
@@ -159,14 +159,14 @@ class Pareto(AcquisitionGoal):
         return replace(answer, sentences=[*answer.sentences, *caveats(question, self.targets)])
 
     def score(self, trial: Trial) -> dict[str, float]:
-        merits, passes = self._true_merits(trial.truth), meets_all(self.spec, trial.truth)
+        utilities, passes = self._true_utilities(trial.truth), meets_all(self.spec, trial.truth)
         if not passes.any():
             return {"median_missed": np.nan}
-        coordinates, rows = MeritScale.of(merits[passes]).coordinates(merits), trial.fit.sample.indices
+        coordinates, rows = UtilityScale.of(utilities[passes]).coordinates(utilities), trial.fit.sample.indices
         return {"median_missed": 1 - hypervolume(coordinates[rows[passes[rows]]]) / hypervolume(coordinates[passes])}
 
     def describe_backtest(self, truth: Floats) -> list[str]:
-        if not (size := int(is_on_front(self._true_merits(truth)[meets_all(self.spec, truth)]).sum())):
+        if not (size := int(is_on_front(self._true_utilities(truth)[meets_all(self.spec, truth)]).sum())):
             return ["No row of the table meets the spec, so there is nothing to find."]
         return [
             f"How much of the front is found? The table's own front has {counted(size, 'row')}.",
@@ -174,8 +174,8 @@ class Pareto(AcquisitionGoal):
             "The table shows how much of that the labelled rows miss, so 0% means that the whole front was found.",
         ]
 
-    def merits(self, values: ByTarget, known: Known) -> Floats:
-        """Return the merits of rows from their targets' values and their known ones, with the goals as a last axis."""
+    def utilities(self, values: ByTarget, known: Known) -> Floats:
+        """Return the utilities of rows from their targets' values and their known ones, with the goals as a last axis."""
         shape = next(iter(values.values())).shape
         own = (
             values[goal.target] if goal.known is None else np.broadcast_to(known[goal.name(())], shape[::-1]).T
@@ -183,8 +183,8 @@ class Pareto(AcquisitionGoal):
         )
         return np.stack([goal.sign * goal.quantity(each) for goal, each in zip(self.goals, own, strict=True)], axis=-1)
 
-    def _true_merits(self, truth: Floats) -> Floats:
-        return self.merits(dict(enumerate(truth.T)), self.known_values)
+    def _true_utilities(self, truth: Floats) -> Floats:
+        return self.utilities(dict(enumerate(truth.T)), self.known_values)
 
     @classmethod
     def _checked(cls, goals: Sequence[Search], specs: Sequence[Spec], names: Sequence[str]) -> Self:
@@ -274,7 +274,7 @@ class _Gains:
 
         return after_taking
 
-    def _typical_scale(self, rng: np.random.Generator) -> MeritScale:
+    def _typical_scale(self, rng: np.random.Generator) -> UtilityScale:
         """Take the scale from rows that would pass. They are of the fit's own pool, to which a space may be adding."""
         sample, pool = self._posterior.fit.sample, self._posterior.pool
         size = min(sample.origin.shape[0], len(pool)) if sample.origin else len(pool)
@@ -285,12 +285,12 @@ class _Gains:
             k: self._posterior.distribution(k).values(rows).from_normal(rng.standard_normal(shape))
             for k in self._targets
         }
-        merits, passes = self._goal.merits(drawn, self._goal._known_at(positions)), self._passes(drawn)
-        return MeritScale.of(merits[passes if passes.any() else ~passes])
+        utilities, passes = self._goal.utilities(drawn, self._goal._known_at(positions)), self._passes(drawn)
+        return UtilityScale.of(utilities[passes if passes.any() else ~passes])
 
     def _passes(self, drawn: ByTarget) -> Mask:
         everywhere = np.ones(drawn[self._targets[0]].shape, bool)
         return np.all([everywhere, *(spec.is_met(drawn[spec.target]) for spec in self._goal.spec)], axis=0)
 
     def _coordinates(self, drawn: ByTarget, known: Known) -> Floats:
-        return self._scale.coordinates(self._goal.merits(drawn, known)) * self._passes(drawn)[..., None]
+        return self._scale.coordinates(self._goal.utilities(drawn, known)) * self._passes(drawn)[..., None]
