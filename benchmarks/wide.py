@@ -14,7 +14,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import GridSearchCV
 
 import frugalfit as ff
-from benchmarks.pages import geomean, in_parallel, machine, table, write_page
+from benchmarks.pages import geomean, in_parallel, provenance, table, write_page
 from benchmarks.peers import CANDIDATES
 from frugalfit import datasets
 
@@ -97,7 +97,7 @@ def snv(X):
 
 RANDOM_PEERS = {
     "random + RidgeCV": random_rows,
-    "random + RidgeCV, half as many labels again": lambda X, budget, rng: random_rows(X, budget * 3 // 2, rng),
+    "random + RidgeCV, with 50% more labels": lambda X, budget, rng: random_rows(X, budget * 3 // 2, rng),
 }
 VECTOR_PEERS = {
     **RANDOM_PEERS,
@@ -159,8 +159,8 @@ def _ratio_table(errors, baseline, columns):
 def _calibration_line(found):
     said, covered = np.transpose(found)
     return (
-        f"The flexible model's `error()` was {said.min():.2f} to {said.max():.2f} times the true error, and its 90% "
-        f"intervals covered {covered.min():.2f} to {covered.max():.2f}."
+        f"Across the table's columns, the flexible model's `error()` was {said.min():.2f} to {said.max():.2f} times its true "
+        f"error.\nIts 90% intervals covered {covered.min():.0%} to {covered.max():.0%} of the labels that it had not seen."
     )
 
 
@@ -177,10 +177,12 @@ def vectors_section(folder):
     return f"""
 ## Embeddings and fingerprints
 
-Mean squared error on the unlabelled rows, over that of random rows with `RidgeCV`. Below 1 is better. A column is a set
-and a number of labels, and the mean is geometric. A cell has {RUNS} runs ({RANDOM_RUNS} for random rows with `RidgeCV`), so
-differences of a few hundredths are noise. The peers choose among {CANDIDATES:,} random rows, and see the columns on their common
-scale.
+Each method chooses rows, is given their labels, and predicts all the other rows. The table gives its mean squared error, divided
+by that of random rows with scikit-learn's `RidgeCV`, so below 1 is better. A column's title is a data set and a number of
+labels. The column "mean" is the geometric mean of the others.
+
+Each figure is from {RUNS} runs, or {RANDOM_RUNS} for random rows with `RidgeCV`, so a difference of a few hundredths is noise. The
+peers choose among {CANDIDATES:,} random rows of the pool. They see the columns on their common scale, and not standardised.
 
 {_ratio_table(errors, "random + RidgeCV", [f"{name} {budget}" for _, name, budget in cells])}
 
@@ -212,14 +214,17 @@ def spectra_section(folder):
     return f"""
 ## Spectra
 
-Root mean square error on a quarter of the spectra that were kept out of the pool, over that of Kennard-Stone with partial
-least squares (PLS), whose components are chosen by five-fold cross-validation. SNV standardises each spectrum first. A cell
-is the median of {SPLITS} splits. Water, protein and fat are the three targets of tecator.
+A quarter of the spectra are set aside. Each method chooses 20 or 40 of the others to label, and predicts those that were set aside.
+The table gives its root mean square error divided by the baseline's, so below 1 is better. Each error is the median over
+{SPLITS} random splits. Water, protein and fat are the three targets of the table tecator.
+
+The baseline is the usual practice in chemometrics. It chooses rows that lie far apart, by Kennard and Stone's rule, and fits
+partial least squares (PLS), with the number of components chosen by five-fold cross-validation. SNV, the standard normal
+variate, is a correction for scatter that standardises each spectrum first.
 
 {_ratio_table(errors, "Kennard-Stone + PLS", [f"{name} {budget}" for _, name, budget in found])}
 
 {_calibration_line([calibration for _, calibration in found.values()])}
-Here both are judged on the new spectra.
 """
 
 
@@ -228,10 +233,12 @@ def crossing_section(folder):
     peer = in_parallel(_peer, [(folder, "reviews", budget, "random + RidgeCV") for budget in CROSSING]).values()
     rows = [["linear", *(v[0] for v in ours)], ["flexible", *(v[1] for v in ours)], ["random + RidgeCV", *peer]]
     return f"""
-## As the labels pass the columns
+## As the labels come to outnumber the columns
 
-Mean squared error on reviews, which has 385 coefficients, from one run. From three labels a coefficient, the design and the
-linear model are those of a narrow pool.
+A regression can break down when it has about as many labels as coefficients. This table follows the mean squared error on
+reviews, which has 385 coefficients, through that point. It also passes three labels for each coefficient, where frugalfit
+changes to the design and the linear model that it uses for narrow pools. frugalfit has one run at each size, and the peer's
+figure is the mean of {RANDOM_RUNS}.
 
 {table(["labels", *CROSSING], rows)}
 """
@@ -241,9 +248,11 @@ def run(folder):
     write_page(
         "benchmarks/wide.md",
         "# Wide pools",
-        f"From `make benchmarks DATA=folder ONLY=wide`, on {machine()}.",
-        "The method's constants were chosen on reviews, emobank, lipophilicity, tecator and digits, which flatters it a\n"
-        "little there. The made-up sets are those of `frugalfit.datasets`.",
+        "A pool is *wide* when it has many columns for the number of labels, as embeddings, molecular fingerprints and spectra\n"
+        "do. How well does each tool predict on such pools?",
+        provenance("wide"),
+        "frugalfit was tuned on reviews, emobank, lipophilicity, tecator and scikit-learn's digits, which flatters it there.\n"
+        "The made-up data sets come from `frugalfit.datasets`.",
         vectors_section(folder),
         spectra_section(folder),
         crossing_section(folder),
