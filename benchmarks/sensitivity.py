@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 import frugalfit as ff
-from benchmarks.pages import geomean, machine, table, write_page
+from benchmarks.pages import geomean, provenance, table, write_page
 from benchmarks.simulators import SIMULATORS
 
 BUDGETS, SEEDS, POOL_ROWS = (30, 60, 120), 3, 2**13
@@ -82,23 +82,29 @@ def run(_):
         [*cell, *(f"{error:.3f}" for error in own[:2]), f"{own[2]:.0%}"] for cell, own in zip(cells, means, strict=True)
     ]
     errors = means[:, :2].reshape(len(PROBLEMS), len(BUDGETS), 2)
+    with_half = geomean((errors[:, :-1, 0] / errors[:, 1:, 1]).ravel())
     write_page(
         "benchmarks/sensitivity.md",
         f"""
 # Which inputs matter
 
-How near are the Sobol indices of `Model.sensitivity` to the truth, after few runs of a simulator? The peer is sparse polynomial
-chaos from OpenTURNS {version("openturns")}, on an optimised Latin hypercube with the same number of runs.
-The truth is SciPy's estimate from 65,536 base points.
-The error is that of the worst first-order or total index, averaged over {SEEDS} seeds.
+A Sobol index is the share of a result's variation that is due to one input. How near the truth are the indices from
+`Model.sensitivity`, after only a few runs of a simulator?
 
-{table(["problem", "runs", "frugalfit", "polynomial chaos", "our 90% limits hold"], rows)}
+{provenance("sensitivity")}
 
-With the same runs, frugalfit's error is {geomean(means[:, 0] / means[:, 1]):.2f} of the peer's (geometric mean).
-With half the runs it is {geomean((errors[:, :-1, 0] / errors[:, 1:, 1]).ravel()):.2f} of the peer's.
-Its limits hold for {means[:, 2].mean():.0%} of all indices.
+The peer is sparse polynomial chaos from OpenTURNS {version("openturns")}. It gets the same number of runs, placed by an
+optimised Latin hypercube. The true indices are SciPy's estimate from 65,536 base points.
+
+A trial's error is the largest miss among all the first-order and total indices, which lie between 0 and 1. The table gives
+each method's mean error over {SEEDS} trials. Its last column is the share of the true indices that lie within frugalfit's
+90% limits.
+
+{table(["problem", "simulator runs", "frugalfit's error", "the peer's error", "limits hold"], rows)}
+
+As a geometric mean over the table, frugalfit's error is {geomean(means[:, 0] / means[:, 1]):.2f} times the peer's.
+If frugalfit gets only half as many runs as the peer, its error is {with_half:.2f} times the peer's.
+Its limits hold for {means[:, 2].mean():.0%} of the indices, on average over the table.
 Choosing the runs, fitting and estimating take {means[:, 3].sum() / means[:, 4].sum():.1f} times the peer's CPU time.
-
-Made by `python -m benchmarks DATA sensitivity` on {machine()}.
 """,
     )

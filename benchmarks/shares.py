@@ -8,7 +8,7 @@ import numpy as np
 import openturns as ot
 
 import frugalfit as ff
-from benchmarks.pages import in_parallel, machine, table, write_page
+from benchmarks.pages import in_parallel, provenance, table, write_page
 
 ROWS, RUNS, CHECKPOINTS, ROUND_SIZE, MARGIN, BUDGET = 10_000, 4, (15, 30, 60), 5, 0.1, 100
 # These are Echard, Gayton and Lemaire's choices: the first design's size, and the least U at which AK-MCS stops.
@@ -122,14 +122,17 @@ def comparison_section():
     return f"""
 ## Beside AK-MCS
 
-The table has the mean miss of the estimate, as a part of the true share. AK-MCS, the usual method, is built on OpenTURNS
-{version("openturns")}. It starts from {FIRST_ROWS} random rows, fits a Gaussian process with a squared exponential kernel
-after every run, and takes the row whose side is least sure. frugalfit orders {ROUND_SIZE} rows at a time.
+AK-MCS is the usual method for this job, and is built here on OpenTURNS {version("openturns")}. It starts from
+{FIRST_ROWS} random rows. After every run it fits a Gaussian process with a squared exponential kernel, and takes the row whose
+failure is most in doubt. frugalfit orders {ROUND_SIZE} rows at a time.
 
-{table(["problem", "method", *(f"{runs} runs" for runs in CHECKPOINTS), "CPU, s"], rows)}
+The table gives the mean *miss* of each method's estimate after so many runs of the simulator. A miss is relative to the true
+share, so if 1% of the rows fail, an estimate of 1.1% misses by 10%. The last column is the CPU time of a whole trial.
 
-AK-MCS was made to go on past its own stop. That stop would have left a miss above {MARGIN:.0%} in {wrong} of
-{RUNS * len(COMPARED)} trials.
+{table(["problem", "method", *(f"{runs} runs" for runs in CHECKPOINTS), "CPU seconds"], rows)}
+
+AK-MCS has a rule for when to stop, which was ignored here. Following it would have left a miss of more than {MARGIN:.0%} in
+{wrong} of the {RUNS * len(COMPARED)} trials.
 """
 
 
@@ -142,19 +145,29 @@ def stopping_section():
     return f"""
 ## Stopping at a margin of {MARGIN:.0%}
 
-The budget is {BUDGET} runs. The hidden island is a small failing region with no sign of it outside. The limits cannot allow
-for such a region, and the last line shows what that costs.
+With `relative_margin={MARGIN}`, frugalfit stops by itself when its limits lie within {MARGIN:.0%} of its estimate. Otherwise
+it goes on to the budget of {BUDGET} runs.
 
-{table(["problem", "share", "stopped by itself", "median runs", "worst miss", "90% limits held"], rows)}
+The limits rest on a smooth model, and the last three problems try that model hard. In "a jump" the result has a step, and in
+"noise" it is partly random. The "hidden island" is a small region that fails, with no sign of it outside. The limits cannot
+allow for such a region, and the last line shows how wrong the answer can then be.
+
+{table(["problem", "true share", "stopped by itself", "median runs", "worst miss", "90% limits held"], rows)}
 """
 
 
 def run(_):
     write_page(
         "benchmarks/shares.md",
-        "# Small shares",
-        f"From `make benchmarks DATA=folder ONLY=shares`, on {machine()}. Each figure is from {RUNS} trials, with seeds from 0, "
-        f"on pools of {ROWS:,} rows. So few trials show only large differences. The problems are in `benchmarks/shares.py`.",
+        f"""
+# Small shares
+
+How well can the chance of a rare failure be estimated from a few runs of a simulator? Each problem has a pool of {ROWS:,} rows,
+and the answer is the share of those rows that fail. The problems are defined in `benchmarks/shares.py`. Each figure is from
+{RUNS} trials, and so few trials show only large differences.
+
+{provenance("shares")}
+""",
         comparison_section(),
         stopping_section(),
     )
