@@ -200,9 +200,9 @@ def _layer(series: Series | Line, chart: Chart, x: Axis, y: Axis) -> Layer:
 
 
 def _tick_texts(values: Floats) -> list[str]:
-    """Write ticks with the fewest digits that tell them apart, and with M for millions."""
+    """Write ticks with the fewest digits that tell them apart, and with k or M where six digits would not fit."""
     size = float(np.abs(values).max(initial=0))
-    unit, suffix = (1e6, "M") if 1e6 <= size < 1e10 else (1, "")
+    unit, suffix = (1e6, "M") if 1e6 <= size < 1e10 else (1e3, "k") if 1e5 <= size < 1e6 else (1, "")
     # Adding 0 turns -0 into 0, and rounding removes what the locator's arithmetic leaves of it.
     tidy = np.where(np.abs(values) < 1e-12 * size, 0, values) / unit + 0.0
     return [f"{value:,.8g}{suffix if value else ''}" for value in tidy.tolist()]
