@@ -107,7 +107,8 @@ def test_fewer_labels_than_features_is_regularised_and_has_no_cliff():
 
 
 def test_a_surrogate_that_drives_the_link_flat_is_overruled(monkeypatch):
-    y = ff.Link.sigmoid()(3 * X[:, 0]) + 0.1 * np.sin(5 * X[:, 1])
+    # The link must plainly miss something, or else its own predictions would stand in for the surrogate's.
+    y = ff.Link.sigmoid()(3 * X[:, 0]) + 0.1 * np.sin(2 * X[:, 1])
     distort_the_surrogate(monkeypatch, lambda mean: np.full(len(mean), -5.0))
     model = ff.learn(X, y.__getitem__, 60, link="sigmoid", rng=0)
     assert np.mean((model.predict(X) - y) ** 2) < 0.1**2

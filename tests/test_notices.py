@@ -15,6 +15,8 @@ from lab import POOL, results
 import frugalfit as ff
 from frugalfit.cli.front import CommandLine
 from frugalfit.fronts import MARK, Cell, Front, command, full_command, option, using, worded
+from frugalfit.goals.answer import TOO_EARLY
+from frugalfit.goals.outlook import USED_UP
 from frugalfit.notices import silenced
 from frugalfit.threads import ordered_map
 
@@ -35,7 +37,9 @@ def calls_of(name):
 def test_no_text_below_the_command_line_has_a_flag():
     texts = [(path, text) for path, tree in MODULES.items() if path.parent.name != "cli" for text in strings_in(tree)]
     for path in SOURCE.rglob("*.html"):
-        texts.append((path, re.sub(r"<style>.*?</style>", "", path.read_text(encoding="utf-8"), flags=re.S)))
+        texts.append(
+            (path, re.sub(r'<style>.*?</style>|style=".*?"', "", path.read_text(encoding="utf-8"), flags=re.S))
+        )
     assert [(path.name, text) for path, text in texts if FLAG.search(text)] == []
 
 
@@ -53,7 +57,7 @@ def test_every_option_that_a_message_names_is_on_the_command_line():
 
 def test_every_warning_is_a_notice_whose_code_is_in_the_manual():
     manual = (Path(__file__).parents[1] / "docs/reference/notices.md").read_text(encoding="utf-8")
-    codes = {code for call in calls_of("Notice") for code in strings_in(call.args[0])} | {"too_early"}
+    codes = {code for call in calls_of("Notice") for code in strings_in(call.args[0])} | {TOO_EARLY, USED_UP}
     assert codes == set(re.findall(r"^\| `(\w+)` \|", manual.split("## Errors")[0], flags=re.M))
     assert [path.name for path in MODULES if "logger.warning(" in path.read_text(encoding="utf-8")] == []
 
