@@ -26,19 +26,21 @@ class Score:
     """How much the member is favoured over others that score the same."""
     variances: Floats | None = None
     """The predicted variance of each error. Without it, one scale is fitted to the errors, which limits do not allow."""
+    p: float = 2.0
+    """The power of the errors by which the member is judged, if one scale is fitted."""
 
     def by_label(self, row_weights: Floats, censoring: Floats | None) -> Floats:
         """Return each label's log density, less a constant. For a limit it is the log chance of lying beyond it.
 
-        With one fitted scale the distribution is normal, so the mean score depends on the mean squared error alone. That
-        is the measure by which predictions are judged, and a member gains nothing by ignoring a few large labels.
+        With one fitted scale the density falls as exp(-|error|^p), so the mean score depends on the mean of |error|^p alone.
+        At p = 2 it is normal, and a member gains nothing by ignoring a few large labels.
         Beside limits it is Student's, so that one label far on the wrong side of a limit does not decide.
         """
         if self.variances is None:
             unit = np.abs(self.errors).max() or 1.0
-            squares = (self.errors / unit) ** 2
-            variance = np.average(squares, weights=row_weights) + 1e-200
-            scores = -np.log(unit) - (np.log(variance) + squares / variance - 1) / 2
+            powers = np.abs(self.errors / unit) ** self.p
+            mean = np.average(powers, weights=row_weights) + 1e-200
+            scores = -np.log(unit) - (np.log(mean) + powers / mean - 1) / self.p
         else:
             dof = TAIL_FREEDOM
             scales = np.sqrt(np.maximum(self.variances, 1e-300) * (dof - 2) / dof)

@@ -23,6 +23,8 @@ from frugalfit.models.wide.regression import kernel_regression, root_of
 _MOST_TERMS = 8
 # More labels are split into parts, whose fits are averaged (Zhang, Duchi and Wainwright, 2015). That bounds the memory.
 _PART_LABELS = 3000
+# Each round for the scale of a robust loss costs a whole fit, and in trials more than two changed nothing.
+_SCALE_ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,10 @@ def fit_blend(
     warp = Warp("identity", centre=centre, scale=float(np.sqrt(np.mean((index - centre) ** 2))) or 1.0)
     # With few labels for each column, the noise is hard to tell from the signal, so tuning needs a good share of them.
     tuning = int(np.clip(len(labels) // 2, *TUNING_LABELS))
-    plain = _Fitter(rows, replace(data, labels=index), Gaussian(warp), Link.identity(), WIDE.noise, intercept, tuning)
+    p = min(loss.p, 2) if isinstance(loss, PowerLoss) else 2
+    plain = _Fitter(
+        rows, replace(data, labels=index), Gaussian(warp), Link.identity(), WIDE.noise, intercept, tuning, p
+    )
     first = slice(TUNING_LABELS[0])
     trial = replace(plain, rows=rows[first], data=plain.data[first], tuning_labels=TRIAL_LABELS[0])
     members = [member for metric in metrics for member in trial.members(metric, kernels)]
@@ -87,9 +92,13 @@ def fit_blend(
     if is_plain:
         return least_squares
 
-    likelihood, noise = _likelihood(labels, least_squares.held_out, loss, link, warp)
-    linked = _Fitter(rows, data, likelihood, link, noise, intercept, tuning)
-    found = linked.blend([fit for old in leading for fit in linked.members(old.metric, [old.kernel])])
+    # Outliers inflate the errors of least squares, from which the noise is first judged. So under a robust loss it is
+    # judged again from that fit's own errors, as the scale of an M-estimator is.
+    found = least_squares
+    for _ in range(_SCALE_ROUNDS if p < 2 else 1):
+        likelihood, noise = _likelihood(labels, found.held_out, loss, link, warp)
+        linked = _Fitter(rows, data, likelihood, link, noise, intercept, tuning, p)
+        found = linked.blend([fit for old in leading for fit in linked.members(old.metric, [old.kernel])])
     if not link.is_identity:
         return found
     # Least squares wastes the least of a few labels, so it often wins under another loss too.
@@ -109,6 +118,8 @@ class _Fitter:
     intercept: bool
     tuning_labels: int
     """The hyperparameters are tuned on this many of the first labels."""
+    p: float
+    """Members are weighed by this power of their errors. It is below 2 if the user's loss is to ignore outliers."""
 
     def members(self, metric: Metric, kernels: Iterable[str], mode: Floats | None = None) -> Iterator[Member]:
         """Yield a member for each kernel. The tuning of its hyperparameters goes on from `mode`."""
@@ -140,7 +151,7 @@ class _Fitter:
             noise = float(1 / np.mean(1 / fit.process.noise) / variance)
             with np.errstate(over="ignore"):
                 errors = np.clip(data.labels - self.link(held_out), -1e150, 1e150)
-            score = Score(errors, variances=None if data.censoring is None else variances)
+            score = Score(errors, variances=None if data.censoring is None else variances, p=self.p)
             yield Member(metric, kernel, dual, offset, noise, held_out, score, tuned)
 
     def weights(self, members: list[Member]) -> Floats:
