@@ -6,17 +6,19 @@ ONLY ?=
 # The CPU time that `make baybe` may spend.
 MINUTES ?= 10
 
-.PHONY: demo test docs reference tutorials wheel lowest reproduce baybe benchmarks clean
+.PHONY: demo test lint docs reference tutorials wheel lowest reproduce baybe benchmarks clean
 
 demo: .venv/installed
 	$(BIN)/frugalfit demo
 
-test: .venv/installed-dev
+test: lint
+	$(BIN)/pytest -n 2 -q
+
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 -q
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict
