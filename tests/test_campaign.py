@@ -13,7 +13,7 @@ import pytest
 from lab import POOL, TRUTH, counts, parse, results, stored_labels
 
 import frugalfit as ff
-from frugalfit.campaign import reference
+from frugalfit.campaign import large_pool
 from frugalfit.pool.parquet import ParquetPool
 from frugalfit.pool.parquet_files import ParquetFiles
 
@@ -198,7 +198,7 @@ def test_other_files_are_refused_by_name_and_left_untouched(campaign, cli):
 class TestReferencedPool:
     @pytest.fixture
     def campaign(self, tmp_path, monkeypatch):
-        monkeypatch.setattr(reference, "MAX_COPIED_BYTES", 0)
+        monkeypatch.setattr(large_pool, "MAX_COPIED_BYTES", 0)
         (tmp_path / "pool").mkdir()
         for k, part in enumerate(POOL.with_columns(y=pl.Series([None] * 239 + [1.5])).iter_slices(100)):
             part.write_parquet(tmp_path / "pool" / f"{k}.parquet")

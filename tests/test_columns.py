@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 import frugalfit as ff
-from frugalfit.campaign import reference
+from frugalfit.campaign import large_pool
 from frugalfit.campaign.first_order import suggested_rows
 from frugalfit.fronts import worded
 from frugalfit.pool.encoding import Column, Encoding
@@ -43,7 +43,7 @@ def create(tmp_path):
 @pytest.fixture(params=["copied", "referenced"])
 def stored(request, tmp_path, monkeypatch):
     def stored(frame):
-        monkeypatch.setattr(reference, "MAX_COPIED_BYTES", 0 if request.param == "referenced" else 10**9)
+        monkeypatch.setattr(large_pool, "MAX_COPIED_BYTES", 0 if request.param == "referenced" else 10**9)
         frame.write_parquet(tmp_path / "pool.parq")
         return tmp_path / "pool.parq"
 

@@ -10,7 +10,7 @@ import pytest
 import typer
 from lab import POOL, counts, parse
 
-from frugalfit.campaign import reference
+from frugalfit.campaign import large_pool
 from frugalfit.cli import app
 from frugalfit.wording import command_line
 
@@ -66,7 +66,7 @@ def test_only_the_lines_named_are_read_and_an_empty_flag_is_a_level(cli):
 
 @pytest.mark.parametrize("referenced", [False, True])
 def test_parquet_files_are_read_in_the_order_given(cli, monkeypatch, referenced):
-    monkeypatch.setattr(reference, "MAX_COPIED_BYTES", 0 if referenced else 10**9)
+    monkeypatch.setattr(large_pool, "MAX_COPIED_BYTES", 0 if referenced else 10**9)
     POOL[:100].write_parquet("part.2.parquet")
     POOL[100:].write_parquet("part.10.parquet")
     parts = ["--pool", "part.2.parquet", "--pool", "part.10.parquet"]
@@ -94,7 +94,7 @@ def test_a_short_order_does_not_pass_for_the_end_of_the_pool(cli, campaign, monk
 
 @pytest.mark.parametrize(("most", "last"), [(0, "larger pool"), (10**9, "with add")], ids=["referenced", "copied"])
 def test_the_way_to_more_labels_is_one_that_is_open(cli, monkeypatch, most, last):
-    monkeypatch.setattr(reference, "MAX_COPIED_BYTES", most)
+    monkeypatch.setattr(large_pool, "MAX_COPIED_BYTES", most)
     POOL.head(8).write_parquet("pool.parquet")
     *ids, barred = POOL["mix"].head(8)
     cli("init", "c", "--pool", "pool.parquet", "--id", "mix", "--target", "y", "--seed", 0)

@@ -9,7 +9,7 @@ import pytest
 
 import frugalfit as ff
 from frugalfit.fitting.config import ModelConfig
-from frugalfit.fitting.estimation import fresh_error
+from frugalfit.fitting.refits import fresh_error
 from frugalfit.goals.stopping import EpsilonRule, ErrorRule, InterimAnalysis, Stop
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.profiles import pool_for, profile_for

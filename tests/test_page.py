@@ -15,7 +15,7 @@ from lab import POOL, TRUTH, results
 from werkzeug.test import Client
 
 import frugalfit as ff
-from frugalfit.campaign import reference
+from frugalfit.campaign import large_pool
 from frugalfit.page import app as app_module
 from frugalfit.page.app import create_app
 from frugalfit.page.examples import EXAMPLES
@@ -226,7 +226,7 @@ def test_draws_molecules(visitor):
 
 
 def test_a_long_list_is_kept_beside_its_study_and_paged(visitor, tmp_path, monkeypatch):
-    monkeypatch.setattr(reference, "MAX_COPIED_BYTES", 1000)
+    monkeypatch.setattr(large_pool, "MAX_COPIED_BYTES", 1000)
     pl.DataFrame({"x": np.arange(100_020) / 8}).write_parquet(content := io.BytesIO())
     address = visitor.upload(content.getvalue(), "long.parquet")
     form = {"title": "c", "target": "y", "goal_name": "", "goal_value": ""}

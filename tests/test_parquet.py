@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import frugalfit as ff
-from frugalfit.campaign import reference
+from frugalfit.campaign import large_pool
 from frugalfit.campaign.storage.database import transaction
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.pool import as_pool
@@ -42,12 +42,12 @@ def asked(campaign):
 
 @pytest.fixture
 def referenced(monkeypatch):
-    monkeypatch.setattr(reference, "MAX_COPIED_BYTES", 0)
+    monkeypatch.setattr(large_pool, "MAX_COPIED_BYTES", 0)
 
 
 @pytest.fixture(params=[0, 10**9], ids=["referenced", "copied"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(reference, "MAX_COPIED_BYTES", request.param)
+    monkeypatch.setattr(large_pool, "MAX_COPIED_BYTES", request.param)
 
 
 def test_parts_with_two_orders_must_be_listed(tmp_path):
@@ -76,7 +76,7 @@ def test_no_part_is_skipped(tmp_path):
 
 def test_a_campaign_keeps_the_order_of_its_list_after_a_move(tmp_path, referenced):
     files = written(tmp_path / "pool", NUMBERED)
-    assert reference.is_too_large_to_copy(files)
+    assert large_pool.is_too_large_to_copy(files)
     campaign = ff.Campaign.create(tmp_path / "my mixes", files, "y")
     (tmp_path / "pool").rename(tmp_path / "moved")
     with pytest.raises(ff.InputError, match=r"Campaign\('.*my mixes'\).relink\('POOL'\)"):
@@ -166,8 +166,8 @@ def test_a_doubtful_cell_is_found_in_any_part(tmp_path, referenced, column, cell
 def test_a_code_among_like_values_of_later_parts_is_real_and_costs_no_pass(tmp_path, referenced, monkeypatch):
     table = TABLE.assign(a=np.r_[TABLE["a"][:59], 999, np.linspace(0, 2000, 60)])
     written(tmp_path / "pool", ["0.parquet", "1.parquet"], table)
-    passes, tables = [], reference.parquet_tables
-    monkeypatch.setattr(reference, "parquet_tables", lambda *given: passes.append(given) or tables(*given))
+    passes, tables = [], large_pool.parquet_tables
+    monkeypatch.setattr(large_pool, "parquet_tables", lambda *given: passes.append(given) or tables(*given))
     ff.Campaign.create(tmp_path / "c", tmp_path / "pool", "y")
     assert len(passes) == 1  # for the first rows
 

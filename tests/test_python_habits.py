@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import frugalfit as ff
-from frugalfit import choices
-from frugalfit.losses.choice import NAMED_LOSSES
+from frugalfit import arguments
+from frugalfit.losses import NAMED_LOSSES
 from frugalfit.losses.links import NAMED_LINKS
 from frugalfit.models.learners import LEARNERS
 from frugalfit.sampling.methods import METHODS
@@ -45,6 +45,6 @@ def test_a_fully_labelled_pools_quantile_is_a_label_that_a_row_has(level, expect
 
 
 def test_the_types_of_named_arguments_list_every_name():
-    pairs = [(choices.ModelName, LEARNERS), (choices.LossName, NAMED_LOSSES), (choices.MethodName, METHODS)]
+    pairs = [(arguments.ModelName, LEARNERS), (arguments.LossName, NAMED_LOSSES), (arguments.MethodName, METHODS)]
     assert all(set(get_args(names)) == set(known) for names, known in pairs)
-    assert get_args(choices.LinkName) == NAMED_LINKS
+    assert get_args(arguments.LinkName) == NAMED_LINKS

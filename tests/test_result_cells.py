@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from frugalfit import Campaign, InputError
-from frugalfit.campaign import reference
+from frugalfit.campaign import large_pool
 from frugalfit.campaign.running.runner import JobsFailing
 from frugalfit.goals import Spec
 from frugalfit.goals.text import parse_ranges, parse_specs
@@ -120,7 +120,7 @@ def test_qualifiers_in_the_pool_make_limits(start, tmp_path, monkeypatch, form):
         ASSAY.write_csv(pool)
     elif form == "reference":
         ASSAY.write_parquet(pool)
-        monkeypatch.setattr(reference, "MAX_COPIED_BYTES", 0)
+        monkeypatch.setattr(large_pool, "MAX_COPIED_BYTES", 0)
     with pytest.raises(InputError, match="qualifier='relation'"):
         start(pool)
     campaign = start(pool, qualifier="Relation")

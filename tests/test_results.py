@@ -9,7 +9,7 @@ import pytest
 from lab import POOL, TRUTH, counts, parse, stored_labels
 
 import frugalfit as ff
-from frugalfit.campaign import reference
+from frugalfit.campaign import large_pool
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_nan_in_a_mapping_has_failed_and_in_a_frame_is_empty(campaign):
 class TestAsRun:
     @pytest.mark.parametrize("referenced", [False, True])
     def test_the_fit_is_on_what_was_run(self, tmp_path, monkeypatch, referenced):
-        monkeypatch.setattr(reference, "MAX_COPIED_BYTES", 0 if referenced else 10**9)
+        monkeypatch.setattr(large_pool, "MAX_COPIED_BYTES", 0 if referenced else 10**9)
         POOL.write_parquet(tmp_path / "pool.parquet")
         campaign = ff.Campaign.create(tmp_path / "c", tmp_path / "pool.parquet", "y", id="mix", seed=1, model="linear")
         order = campaign.ask(40)

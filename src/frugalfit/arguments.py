@@ -1,15 +1,40 @@
-"""Checks of single arguments. Each returns the value in a plain type, or raises an error that names the remedy."""
+"""The types and the checks of single arguments.
+
+Names such as those that `model=` takes are listed as types, so that editors complete them. Each check returns the value
+in a plain type, or raises an error that names the remedy.
+"""
 
 import math
 import os
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
 from frugalfit.arrays import NO_ROWS, Floats, Positions
 from frugalfit.errors import InputError
+
+ModelName: TypeAlias = Literal["linear", "flexible"]
+LossName: TypeAlias = Literal["logistic", "poisson"]
+MethodName: TypeAlias = Literal[
+    "auto", "uniform", "lewis", "volume", "leveraged-volume", "distinct-volume", "one-stage", "two-stage", "pivotal",
+    "reverse-volume", "rejection-volume", "bss",
+]  # fmt: skip
+LinkName: TypeAlias = Literal["identity", "relu", "leaky_relu", "softplus", "sigmoid", "tanh", "clip", "auto"]
+LinkText: TypeAlias = LinkName | str
+"""A link's name may carry numbers, as "sigmoid:0:100" does, so any text has to pass."""
+Penalty: TypeAlias = float | Literal["auto"]
+
+
+class Regressor(Protocol):
+    """What frugalfit uses of a scikit-learn regressor."""
+
+    def fit(self, X: Any, y: Any, /) -> Any: ...
+
+    def predict(self, X: Any, /) -> Any: ...
+
+    def get_params(self) -> Any: ...
 
 
 def check_count(name: str, value: Any) -> int:

@@ -1,8 +1,11 @@
-"""The package's own error and warning types."""
+"""The package's own error and warning types, and a way to report several errors at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from frugalfit.fronts import Cell, cells_in, options_in, worded
+
+_MOST_LISTED = 20
 
 
 class InputError(ValueError):
@@ -27,3 +30,28 @@ class ConvergenceWarning(UserWarning):
 
 class CannotStart(OSError):
     """A job's program could not be started, which says nothing about its row."""
+
+
+class Problems:
+    """Collects all of a table's problems for one message, so that they can be mended in one go."""
+
+    def __init__(self) -> None:
+        self._errors: dict[str, InputError] = {}
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        """Catch an InputError from the block, and keep it for `refuse`."""
+        try:
+            yield
+        except InputError as error:
+            self._errors.setdefault(str(error), error)
+
+    def refuse(self) -> None:
+        """Raise one InputError that lists all the problems noted, if there are any."""
+        messages = list(self._errors)
+        if len(messages) > 1:
+            more = f" The first {_MOST_LISTED}:" * (len(messages) > _MOST_LISTED)
+            lines = [f"The table has {len(messages):,} problems.{more}", *messages[:_MOST_LISTED]]
+            raise InputError("\n- ".join(lines), quoting=list(self._errors.values()))
+        if messages:
+            raise self._errors[messages[0]]

@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from frugalfit.alignment import check_row_order, row_index
 from frugalfit.api import learn
+from frugalfit.arguments import LinkText, LossName, MethodName, ModelName, Penalty, Regressor
 from frugalfit.arrays import Floats
-from frugalfit.choices import LinkText, LossName, MethodName, ModelName, Penalty, Regressor
 from frugalfit.errors import InputError
 from frugalfit.features.transformer import is_transformer
 from frugalfit.goals import Goal

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from frugalfit.alignment import check_alignment, row_index
 from frugalfit.api.model import Model
 from frugalfit.api.sample import Sample
-from frugalfit.choices import LinkText, LossName, ModelName, Penalty, Regressor
+from frugalfit.arguments import LinkText, LossName, ModelName, Penalty, Regressor
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fit_sample

@@ -14,9 +14,8 @@ from frugalfit.api.plan import Errors, Plan
 from frugalfit.api.purchase import Oracle, Purchase, safeguarded
 from frugalfit.api.sample import Sample
 from frugalfit.api.selection import prepare
-from frugalfit.arguments import check_count
+from frugalfit.arguments import LinkText, LossName, MethodName, ModelName, Penalty, Regressor, check_count
 from frugalfit.arrays import Positions, Seed
-from frugalfit.choices import LinkText, LossName, MethodName, ModelName, Penalty, Regressor
 from frugalfit.errors import InputError
 from frugalfit.factors import is_space
 from frugalfit.fitting.config import ModelConfig

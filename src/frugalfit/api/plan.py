@@ -14,8 +14,7 @@ from frugalfit.arrays import NO_ROWS, WithGaps
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
-from frugalfit.fitting.earlier import earlier_fit
-from frugalfit.fitting.estimation import fresh_error
+from frugalfit.fitting.refits import earlier_fit, fresh_error
 from frugalfit.fitting.target import TargetFit, regions_of
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal, Predict

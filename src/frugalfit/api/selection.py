@@ -10,9 +10,8 @@ from frugalfit.alignment import check_row_order, row_index
 from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
 from frugalfit.api.sample import Sample
-from frugalfit.arguments import check_positions
+from frugalfit.arguments import LossName, MethodName, check_positions
 from frugalfit.arrays import NO_ROWS, Seed
-from frugalfit.choices import LossName, MethodName
 from frugalfit.errors import InputError
 from frugalfit.factors import is_space
 from frugalfit.fitting.config import ModelConfig

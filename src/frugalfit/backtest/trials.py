@@ -9,10 +9,9 @@ import numpy as np
 from frugalfit.alignment import check_row_order
 from frugalfit.api import Model, fit, learn, select
 from frugalfit.api.sample import Sample
-from frugalfit.arguments import check_count
+from frugalfit.arguments import LinkText, LossName, ModelName, Regressor, check_count
 from frugalfit.arrays import Floats
 from frugalfit.backtest.outcome import STRAIGHT_ERROR, Outcome
-from frugalfit.choices import LinkText, LossName, ModelName, Regressor
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.geometry import PoolProfile

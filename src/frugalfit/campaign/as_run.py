@@ -10,9 +10,9 @@ from frugalfit.arrays import Block, Positions, stack
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.source import Source
 from frugalfit.pool import Pool, as_pool
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.columns import read_feature
 from frugalfit.tables.habits import Decimal, Habits
-from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.reading import read_table
 
 T = TypeVar("T")

@@ -16,15 +16,15 @@ import polars as pl
 
 from frugalfit.api.model import Model
 from frugalfit.arguments import check_count, check_probability
-from frugalfit.campaign import creation, reference, sheets, spaces, telling
+from frugalfit.campaign import creation, large_pool, reference, sheets, spaces, telling
 from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.by_hand import order_like
+from frugalfit.campaign.description import describe, space_lines
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.frames import read_with_index, with_index_as_id
 from frugalfit.campaign.goals import ErrorGoal, Margin, goal_options, keeping_columns, known_values
 from frugalfit.campaign.logbook import Logbook, as_names, habits_of
 from frugalfit.campaign.model_file import write_model
-from frugalfit.campaign.parts import one_or_parts
 from frugalfit.campaign.plates import Fixed, PlateRule
 from frugalfit.campaign.predicting import Layout, Predictions, with_measured
 from frugalfit.campaign.results import intake
@@ -139,7 +139,7 @@ class Campaign(Logbook):
             seed: Makes the orders repeatable.
         """
         refuse_existing(Path(path))
-        pool = one_or_parts(pool)
+        pool = large_pool.one_or_parts(pool)
         roles = Roles(
             as_names(target),
             id,
@@ -185,8 +185,8 @@ class Campaign(Logbook):
             **model_options(model, loss, p, link, degree),
         )
         with new_database(Path(path)) as db:
-            if not formulas and reference.is_too_large_to_copy(pool):
-                notes = reference.found_on_reference(db, pool, roles, settle, habits)
+            if not formulas and large_pool.is_too_large_to_copy(pool):
+                notes = large_pool.found_on_reference(db, pool, roles, settle, habits)
             else:
                 table = read_with_index(pool, roles.names, habits)
                 if not space_pool:
@@ -198,7 +198,7 @@ class Campaign(Logbook):
             snapshot = Snapshot(Path(path), db)
             snapshot.remember_profile()
             _ = snapshot.prices, snapshot.goal  # This refuses prices that are all 0, and an impossible goal.
-            notes = [*creation.describe(snapshot.ledger.settings, snapshot.source), *notes, *bar_ruled_out(snapshot)]
+            notes = [*describe(snapshot.ledger.settings, snapshot.source), *notes, *bar_ruled_out(snapshot)]
         campaign = cls(path)
         campaign.notes = notes
         return campaign
@@ -452,7 +452,7 @@ class Campaign(Logbook):
             elif changed.ledger.settings.space != before.space:
                 self.notes = [
                     "The ranges are now:",
-                    *(f"  {line}" for line in creation.space_lines(changed.ledger.settings)),
+                    *(f"  {line}" for line in space_lines(changed.ledger.settings)),
                 ]
             for target in settings.targets if spec is not None or range is not None else ():
                 refuse_limits_on_another_scale(changed.ledger, target)

@@ -18,8 +18,8 @@ from frugalfit.campaign.predicting import Predictions
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.records import Record, from_record, load_record, save_record, to_record
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.columns import ROW
-from frugalfit.tables.kinds import ColumnKind
 from frugalfit.version import __version__
 
 # A model file keeps these quantiles of each column of numbers. Their count is odd, so that the median is among them.

@@ -20,8 +20,8 @@ from frugalfit.notices import Notice
 from frugalfit.pool.column import MISSING_LEVEL
 from frugalfit.pool.encoding import Encoding
 from frugalfit.progress import progress_bar
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.dataset import Dataset, read_dataset
-from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.molecule_files import MoleculeTable, with_columns_named
 from frugalfit.tables.roles import Roles
 from frugalfit.tables.table import Table

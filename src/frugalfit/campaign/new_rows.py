@@ -16,10 +16,10 @@ from frugalfit.errors import InputError
 from frugalfit.fronts import option
 from frugalfit.pool.column import Column
 from frugalfit.pool.encoding import Encoding
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.columns import row_names_are_ids, with_campaign_ids, with_row_numbers
 from frugalfit.tables.dataset import Dataset, Roles, read_rows
 from frugalfit.tables.habits import Habits, Missing, with_codes
-from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.reading import is_parquet, parquet_tables
 from frugalfit.tables.readings import readings_in
 from frugalfit.tables.table import Table

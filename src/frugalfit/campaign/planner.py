@@ -15,7 +15,7 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import GIVEN, Order, Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
-from frugalfit.features.choice import fit_features
+from frugalfit.features import fit_features
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fit_sample
 from frugalfit.geometry import PoolProfile

@@ -11,7 +11,7 @@ import polars as pl
 from frugalfit.api.plan import Plan
 from frugalfit.api.sample import Sample
 from frugalfit.arrays import Positions
-from frugalfit.campaign.matching import comparable
+from frugalfit.campaign.results.by_settings import comparable
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
@@ -20,9 +20,9 @@ from frugalfit.goals.goal import Round
 from frugalfit.pool.series import as_text
 from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.design import Choice
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.columns import read_feature
 from frugalfit.tables.habits import Decimal, Habits
-from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.reading import read_table
 from frugalfit.threads import serial_blas
 from frugalfit.wording import listed

@@ -8,8 +8,8 @@ import polars as pl
 from frugalfit.errors import InputError
 from frugalfit.limits import is_free_text
 from frugalfit.pool.series import as_text
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.columns import guess_kind, read_feature
-from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.labels import read_labels
 from frugalfit.tables.molecule_files import MoleculeTable
 from frugalfit.tables.readings import numbers_in

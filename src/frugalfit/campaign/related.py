@@ -23,7 +23,7 @@ from frugalfit.models.related.fit import StudyLabels
 from frugalfit.pool import as_pool
 from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.profiles import anchored
-from frugalfit.tables.kinds import ColumnKind
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.readings import side_of
 
 

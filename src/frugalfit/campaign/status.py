@@ -9,18 +9,18 @@ import numpy as np
 from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
 from frugalfit.arrays import Positions
-from frugalfit.campaign.advice import Advice, estimated_cost
+from frugalfit.campaign.advice import Advice
 from frugalfit.campaign.browsing import cells_of
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.first_order import next_order_size
 from frugalfit.campaign.goals import ErrorGoal, Margin, in_target_order, with_margin
 from frugalfit.campaign.snapshot import Snapshot
+from frugalfit.campaign.target_status import TARGET_KEYS, TargetStatus
 from frugalfit.errors import InputError
-from frugalfit.fitting.comparison import flexible_error
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.inputs import Input, inputs_of
+from frugalfit.fitting.refits import flexible_error
 from frugalfit.fitting.summary import Summary
-from frugalfit.fronts import command
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal
 from frugalfit.goals.answer import Answer, Question
@@ -28,10 +28,10 @@ from frugalfit.goals.outlook import USED_UP
 from frugalfit.goals.stopping import StoppingRule
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.notices import Notice
-from frugalfit.records import Record, nullable
+from frugalfit.records import Record
 from frugalfit.sampling import CandidateSet
 from frugalfit.tables.writing import readable_rows
-from frugalfit.wording import counted, listed, money, rough, written
+from frugalfit.wording import counted, listed, money, written
 
 # An order of this size is advised while the labels are too few for a forecast.
 _USUAL_ORDER = 30
@@ -44,124 +44,6 @@ class NextStep:
     action: Literal["tell", "ask", "finish"]
     rows: int = 0
     """How many rows are pending, or how many to ask for."""
-
-
-@dataclass(frozen=True)
-class TargetStatus:
-    """How well one target is known, and what the stopping rules make of it."""
-
-    name: str
-    summary: Summary = field(repr=False)
-    advice: Advice
-    doubts: list[Doubt]
-    flexible_error: float | None
-    """The flexible model's error, if the campaign is linear and that model would be clearly better."""
-    repeat_noise: float | None
-    """The standard deviation of one row's readings."""
-
-    @property
-    def labels(self) -> int:
-        """How many labels the target has."""
-        return self.summary.labels
-
-    @property
-    def accuracy(self) -> str:
-        """Sentences on how far the predictions miss."""
-        return self.summary.accuracy
-
-    @property
-    def closeness(self) -> str:
-        """Sentences on how close the trend is to the one that labelling every row would give."""
-        return self.summary.closeness
-
-    @property
-    def outlook(self) -> str | None:
-        """A sentence on what twice the labels would do to the error, or None if there is nothing to forecast."""
-        return self.outlook_to(3)
-
-    def outlook_to(self, digits: int) -> str | None:
-        """Write that sentence with so many significant digits."""
-        summary, price = self.summary, self.advice.price
-        if not summary.has_error or summary.is_exact or summary.reason == Reason.ALL_LABELS:
-            return None
-        cost = f", costing about {estimated_cost(summary.labels, price)} more," if price else ""
-        if not summary.doubled < 0.98 * summary.error.value:
-            return f"Twice as many labels{cost} would hardly lower the error."
-        return f"Twice as many labels{cost} should bring the error down to about {rough(summary.doubled, digits)}."
-
-    @property
-    def noise(self) -> str | None:
-        """Sentences on how repeated readings scatter, or None if no row was read twice."""
-        if self.repeat_noise is None:
-            return None
-        if not self.repeat_noise:
-            return "Repeated readings of a row agree exactly."
-        return (
-            f"Repeated readings of a row scatter by about {rough(self.repeat_noise)}. That is the noise of the "
-            "measurement itself: no model can predict a single reading more closely."
-        )
-
-    @property
-    def notices(self) -> list[Notice]:
-        """What the user should know before trusting this target's model."""
-        found = [doubt.notice for doubt in self.doubts]
-        if self.flexible_error is not None:
-            text = (
-                f"This campaign predicts with a linear model. The flexible one would miss by about "
-                f"{rough(self.flexible_error)} with the same labels. "
-                f"Switch with {command('configure', model='flexible')}."
-            )
-            found.append(Notice("flexible_is_better", text, self.name))
-        elif self.summary.warning and not self.doubts:  # One slip is enough to make a model look poor.
-            found.append(Notice("poor_model", self.summary.warning, self.name))
-        return found
-
-    @property
-    def warnings(self) -> list[str]:
-        """The text of each notice."""
-        return [notice.text for notice in self.notices]
-
-    def to_record(self) -> Record:
-        """Return the target's keys of the status as JSON."""
-        summary, price, more = self.summary, self.advice.price, self.advice.more_labels
-        fit, has_error = summary.fit, summary.has_error
-        error = dict(zip(("value", "low", "high"), map(_number, summary.error), strict=True))
-        return {
-            "error": error if has_error else None,
-            "error_scope": fit.error.scope if fit.error and has_error else None,
-            "error_if_doubled": _number(summary.doubled) if has_error else None,
-            "spread": _number(summary.spread),
-            "flexible_error": self.flexible_error,
-            "repeat_noise": self.repeat_noise,
-            "wild": [doubt.id for doubt in self.doubts],
-            "coefficients": dict(zip(summary.names, nullable(fit.coef), strict=True)),
-            "intercept": _number(fit.intercept),
-            "intervals": dict(zip(summary.names, nullable(summary.intervals), strict=True)),
-            "standard_errors": dict(zip(summary.names, nullable(summary.table.standard_errors[1:]), strict=True)),
-            "p_values": dict(zip(summary.names, nullable(summary.table.p_values[1:]), strict=True)),
-            "dependent": summary.dependent,
-            "excess_bound": _number(summary.bound),
-            "bound_reason": summary.reason,
-            "more_labels": more,
-            "more_cost": None if more is None or price is None else more * price,
-            "explained": _number(summary.explained),
-        }
-
-
-_TARGET_KEYS = (
-    *("error", "error_scope", "error_if_doubled", "spread", "flexible_error", "repeat_noise", "wild"),
-    *(
-        "coefficients",
-        "intercept",
-        "intervals",
-        "standard_errors",
-        "p_values",
-        "dependent",
-        "excess_bound",
-        "bound_reason",
-    ),
-    *("more_labels", "more_cost", "explained"),
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -348,7 +230,7 @@ class Status:
     def to_record(self) -> Record:
         """Return the status as JSON. The first target's results stand at the top, and every target's under "targets"."""
         targets = {name: target.to_record() for name, target in self.targets.items()}
-        nothing = dict.fromkeys(_TARGET_KEYS) | {"bound_reason": Reason.TOO_FEW if self.labelled < 2 else self.no_model}
+        nothing = dict.fromkeys(TARGET_KEYS) | {"bound_reason": Reason.TOO_FEW if self.labelled < 2 else self.no_model}
         counts = {name: getattr(self, name) for name in ("labelled", "pending", "failed", "barred", "pool", "spent")}
         counts |= self.answer.to_record() | {"notices": [notice.to_record() for notice in self.notices]}
         return counts | next(iter(targets.values()), nothing) | {"targets": targets, "failures": self.failures}
@@ -382,8 +264,3 @@ def _best_settings(snapshot: Snapshot, answer: Answer) -> dict[str, str]:
 def _blocks(model: Model, profile: PoolProfile) -> list[Input]:
     """List the model's spectra and vectors. There are none if the features are transformed."""
     return [] if profile.features else [part for part in inputs_of(model, profile) if part.is_block]
-
-
-def _number(value: float) -> float | None:
-    """Return a number as JSON can hold it, with None for NaN and infinity."""
-    return float(value) if math.isfinite(value) else None

@@ -59,7 +59,7 @@ def _show_status(found: "Status", with_trend: bool, has_error_goal: bool) -> Non
     if found.no_model:
         show(f"There is no model yet: {found.no_model}")
     for name, target in found.targets.items():
-        lines = [target.accuracy, target.outlook, target.noise, target.advice.text, *target.warnings]
+        lines = [target.accuracy, target.outlook(), target.noise, target.advice.text, *target.warnings]
         if answer and not has_error_goal:  # How well single rows are predicted is then beside the point.
             lines = [target.noise, target.advice.text, *map(str, target.doubts)]
         if any(lines):

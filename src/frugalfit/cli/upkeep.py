@@ -156,7 +156,7 @@ def configure(
     To clear --spec, --book, --range, --mixture, --where, --loss or --hide, give it the value none. A change that does
     not suit the labels is refused.
     """
-    from frugalfit.campaign.creation import goal_sentence
+    from frugalfit.campaign.description import goal_sentence
 
     opened = opt.open_campaign(campaign)
     hidden, specs, ends, totals, rules = (

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, TypeGuard
 from frugalfit.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from frugalfit.factors.making import candidates
     from frugalfit.factors.reading import read_factors
-    from frugalfit.factors.space import Space
+    from frugalfit.factors.space import Space, candidates
 
 __all__ = ["Space", "candidates", "is_space", "read_factors"]
-__getattr__ = lazy_names(__name__, {"Space": "space", "candidates": "making", "read_factors": "reading"})
+__getattr__ = lazy_names(__name__, {"Space": "space", "candidates": "space", "read_factors": "reading"})
 
 
 def is_space(value: object) -> "TypeGuard[Space]":

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Mask
+from frugalfit.arrays import Mask
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.fit import Fit
 from frugalfit.fitting.objective import Objective
@@ -21,14 +21,10 @@ from frugalfit.models.labels import (
     check_size,
     split_labels,
 )
-from frugalfit.models.learners import as_learner, learn_trend
 from frugalfit.models.sharing import in_turn
 from frugalfit.models.training import TrainingSet
-from frugalfit.models.validation import cross_validate
 from frugalfit.sampling.selection import Selection
 from frugalfit.threads import serial_blas
-
-_FRESH_FOLDS = 5
 
 
 @serial_blas
@@ -95,18 +91,3 @@ def fit_sample(
         if k in config.signs and own.error
     )
     return replace(fit, objectives=tuple(filter(None, objectives)))
-
-
-@serial_blas
-def fresh_error(fit: Fit, profile: PoolProfile, config: ModelConfig, target: int, enough: int) -> float:
-    """Return the root mean square error on `enough` labels, each predicted by a model that was made wholly without it."""
-    training = fit.training_set(profile, target)
-
-    def refitted(part: TrainingSet) -> Callable[[Block], Floats]:
-        return as_learner(config.model)(part, learn_trend(part, config.penalty)[0]).predictor.mean
-
-    errors = training.labels - cross_validate(
-        training, refitted, _FRESH_FOLDS, enough * len(training.labels) / training.non_adaptive.sum()
-    )
-    tested = np.isfinite(errors)
-    return float(np.sqrt(np.average(errors[tested] ** 2, weights=training.weights[tested]))) if tested.any() else np.inf

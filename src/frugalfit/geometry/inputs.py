@@ -14,7 +14,7 @@ import numpy as np
 from frugalfit.arrays import Block, Floats, Mask, Positions, dense
 from frugalfit.geometry.distances import typical_distance
 from frugalfit.geometry.levels import ManyLevels
-from frugalfit.geometry.whitening import Whitening, extremity
+from frugalfit.geometry.projection import Whitening, extremity
 
 Inputs: TypeAlias = dict[str, Floats]
 """Holds the same rows in several named views, each of shape (rows, columns). The noise depends on the view NOISE."""

@@ -13,8 +13,8 @@ from frugalfit.geometry.coreset import Coreset
 from frugalfit.geometry.gram import find_basis
 from frugalfit.geometry.inputs import BASIC_VIEWS, InputMap
 from frugalfit.geometry.levels import ManyLevels
+from frugalfit.geometry.projection import Whitening
 from frugalfit.geometry.spectra import LEAST_BLOCK
-from frugalfit.geometry.whitening import Whitening
 from frugalfit.geometry.wide import LABELS_PER_COLUMN, WideProfile
 from frugalfit.pool import Pool
 from frugalfit.pool.tiles import tiles

@@ -1,4 +1,4 @@
-"""Coordinates in which to say that two rows are near each other."""
+"""Coordinates in which to say that two rows are near each other, or that a row is extreme for its pool."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,9 @@ from frugalfit.pool.tiles import tiles
 MAX_DIMENSIONS = 64
 # A projection is fitted to evenly spaced rows with about this many cells in all, which bounds the memory.
 _FIT_VALUES = 2**21
+# A direction in which the pool does not vary is given this share of a column's variance. A new row that moves along it
+# is then extreme, but not infinitely so.
+_LEAST_VARIANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -71,3 +74,29 @@ def _leading_directions(values: Floats) -> Floats:
         values = (axes * np.sqrt(np.where(variances > 1e-13 * variances[-1], variances, 0))).T
     directions, singular = leading_directions(values, MAX_DIMENSIONS)
     return directions[:, singular > 1e-9 * singular[0]]
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """A projection, and a matrix that makes its points uncorrelated, with a mean squared norm of 1 over the pool."""
+
+    space: Projection
+    matrix: Floats
+
+    @classmethod
+    def of(cls, rows: Block, counts: Floats) -> "Whitening":
+        """Fit it to rows that each stand for `counts` rows of the pool."""
+        space = Projection.of(rows, counts)
+        points = space.points(rows).astype(float)
+        variances, directions = np.linalg.eigh((points.T * counts) @ points / counts.sum())
+        floored = np.maximum(variances, _LEAST_VARIANCE)
+        return cls(space, directions / np.sqrt(floored * max(np.sum(variances / floored), 1)))
+
+    def coordinates(self, rows: Block) -> Floats:
+        return self.space.points(rows) @ self.matrix
+
+
+def extremity(coordinates: Floats) -> Floats:
+    """Turn whitened coordinates into each row's leverage over the mean leverage, in a model with an intercept."""
+    width = coordinates.shape[1]
+    return (1 + width * squared_norms(coordinates)) / (1 + width)

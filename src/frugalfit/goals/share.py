@@ -21,7 +21,7 @@ from frugalfit.goals.ranking import PoolPosterior
 from frugalfit.goals.rounds import BatchAcquisition
 from frugalfit.goals.scoring import BACKTEST_CONFIDENCE, Measure, Trial
 from frugalfit.goals.stopping import StoppingRule
-from frugalfit.goals.stopping.relative_margin import RelativeMarginRule
+from frugalfit.goals.stopping.margin import RelativeMarginRule
 from frugalfit.inference.spec import Spec, as_specs, meets_all
 from frugalfit.sampling.design import Choice
 from frugalfit.sampling.selection import Selection

@@ -9,7 +9,7 @@ from frugalfit.arrays import Block, Floats, Mask, dense, squared_norms
 from frugalfit.geometry import PoolProfile
 from frugalfit.geometry.metric import Components
 from frugalfit.geometry.mixtures import Mixture, find_mixtures
-from frugalfit.geometry.whitening import Whitening
+from frugalfit.geometry.projection import Whitening
 from frugalfit.pool.tiles import tiles
 from frugalfit.records import Tagged, kinds_of
 

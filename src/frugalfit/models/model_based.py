@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from frugalfit.arrays import Floats, Mask
-from frugalfit.models.generalised import best_ridge_fit
 from frugalfit.models.linearisation import Linearisation
+from frugalfit.models.penalty import best_ridge_fit
 from frugalfit.models.training import TrainingSet
 from frugalfit.solvers import Problem, Solution, solve
 from frugalfit.solvers.gauss_newton import objective_norm

@@ -1,15 +1,21 @@
-"""Li and Tai's penalty, eps L^p ||Ax||_p^p: the rows that stand for A, and the choice of eps."""
+"""Penalties, and the choice of their size by held-out errors.
+
+An l_p loss takes Li and Tai's penalty eps L^p ||Ax||_p^p, in which a few rows stand for A. A generalised linear model
+takes a ridge penalty, which keeps the fit to separable labels finite.
+"""
 
 import math
+from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from frugalfit.arrays import Floats
+from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.geometry.inclusion import inclusion_probabilities
 from frugalfit.losses import norm
+from frugalfit.models.linearisation import Linearisation
 from frugalfit.models.training import TrainingSet
 from frugalfit.solvers import Problem, Solution, solve
 from frugalfit.solvers.single_index import linearised_start
@@ -18,6 +24,9 @@ from frugalfit.solvers.single_index import linearised_start
 _FOLDS = 5
 # A sketch has this many rows for each coefficient. That gives ||Ax||_p^p within about a fifth, which only rescales eps.
 _SKETCH_ROWS = 20
+# These prior standard deviations of the index over the pool are tried. They double from a nearly flat fit to one that
+# all but separates the labels.
+_INDEX_SPREADS = np.geomspace(0.2, 12.8, 7)
 
 
 def check_penalty(penalty: Any) -> float | None:
@@ -92,3 +101,26 @@ def choose_penalty(training: TrainingSet, *, may_penalise: bool) -> PenaltyChoic
             errors[k, fold] = problem.subset(fold).residuals(x)
     losses = [norm(row * problem.weights ** (1 / problem.p), problem.p) for row in errors]
     return PenaltyChoice(float(grid[np.argmin(losses)]), min(losses))
+
+
+def best_ridge_fit(
+    training: TrainingSet, problem: Problem, folds: Positions | None
+) -> tuple[Solution, Linearisation, float]:
+    """Try several ridge penalties, and keep the fit with the least held-out loss.
+
+    Returns the solution, the loss's linearisation there, and the penalty on the scale of Li and Tai's eps.
+    """
+    if np.ptp(problem.labels) == 0 and problem.labels[0] in training.link.range:
+        # With no "yes" at all, the mean moves in by half a label, as under Jeffreys' prior.
+        problem = replace(problem, labels=(problem.labels * len(problem.labels) + 0.5) / (len(problem.labels) + 1))
+    slopes = np.eye(problem.rows.shape[1])[training.profile.basis.matrix.any(axis=0)]
+    tried, losses, start = [], [], None
+    for spread in _INDEX_SPREADS:
+        ridge = problem.weights.mean() * max(len(slopes), 1) / spread**2
+        penalised = replace(problem, penalty_rows=np.sqrt(ridge) * slopes)
+        solution = solve(penalised, start, tol=1e-9)
+        near, start = Linearisation.at(penalised, solution.x), solution.x
+        held_out = near.held_out_means(folds)
+        tried.append((solution, near, ridge / len(training.profile.pool) / problem.link.lipschitz**2))
+        losses.append(problem.weights @ problem.loss.value(problem.labels - held_out, held_out))
+    return tried[int(np.argmin(losses))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, squared_norms
-from frugalfit.geometry.whitening import Whitening, extremity
+from frugalfit.geometry.projection import Whitening, extremity
 from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.gp.priors import PRIORS
 from frugalfit.models.predictor import Spread

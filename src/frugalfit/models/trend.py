@@ -7,9 +7,8 @@ import numpy as np
 from frugalfit.arrays import Floats
 from frugalfit.losses.splines import LearnedLink
 from frugalfit.models.assisted import Assisted, assist, imputed_problem
-from frugalfit.models.generalised import best_ridge_fit
 from frugalfit.models.linearisation import Linearisation
-from frugalfit.models.penalty import PenaltyChoice, choose_penalty, solve_penalised
+from frugalfit.models.penalty import PenaltyChoice, best_ridge_fit, choose_penalty, solve_penalised
 from frugalfit.models.surrogate import Surrogate
 from frugalfit.models.training import TrainingSet
 from frugalfit.solvers import Solution

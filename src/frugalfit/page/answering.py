@@ -6,7 +6,6 @@ from functools import partial
 from flask import Blueprint, Response, render_template, request
 
 from frugalfit.campaign.effects import population_of
-from frugalfit.campaign.first_order import next_order_size
 from frugalfit.fitting.sensitivity import Sensitivity
 from frugalfit.page import forms
 from frugalfit.page.replies import done, download_file, folder, study, view
@@ -35,7 +34,6 @@ def body() -> str:
         status=status,
         found=found,
         numbers=[name for name, kind in view().settings.kinds.items() if kind == "number"],
-        first_size=None if view().ledger.order_sizes or found else next_order_size(view().snapshot),
         aim=study().aims.get(status.goal.stop_option or ""),
     )
 

@@ -8,8 +8,8 @@ from typing import Any
 from flask import Blueprint, Response, abort, g, jsonify, render_template, request, url_for
 
 from frugalfit.campaign import Campaign
+from frugalfit.campaign.large_pool import is_too_large_to_copy
 from frugalfit.campaign.preview import ColumnPreview, preview_columns
-from frugalfit.campaign.reference import is_too_large_to_copy
 from frugalfit.errors import InputError
 from frugalfit.factors.space import Space
 from frugalfit.page import forms

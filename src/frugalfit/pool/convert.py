@@ -13,8 +13,8 @@ from frugalfit.limits import check_width
 from frugalfit.pool.base import Pool
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.memory import ArrayPool, FramePool
-from frugalfit.pool.npy import NpyPool
 from frugalfit.pool.parquet_folder import Paths, parquet_parts
+from frugalfit.pool.pieces import NpyPool
 
 
 def open_pool(path: Paths, *, columns: Sequence[str] | None = None, drop: Sequence[str] = ()) -> Pool:

@@ -1,14 +1,17 @@
-"""Pools stored as consecutive pieces, each of which is read in blocks."""
+"""Pools stored as consecutive pieces, each of which is read in blocks. A .npy file is the simplest."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from frugalfit.arrays import Block, Floats, Positions, stack
-from frugalfit.pool.base import Pool, add_up
+from frugalfit.errors import InputError
+from frugalfit.pool.base import Pool, add_up, rows_per_block
+from frugalfit.pool.column import rounding_of
 from frugalfit.progress import progress_bar
 from frugalfit.threads import ordered_map
 
@@ -75,3 +78,33 @@ class FilePool(Pool):
             for done, result in enumerate(ordered_map(work, pieces, _READERS), 1):
                 update(done)
                 yield result
+
+
+class NpyPool(FilePool):
+    """A .npy file. It is mapped afresh for each piece, so that pages already read leave the process's memory."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        array = self._mapped()
+        if array.ndim != 2 or array.dtype.kind not in "biuf":
+            raise InputError(f"{path} holds {array.dtype} values of shape {array.shape}. Save a 2-D array of numbers.")
+        self.shape, self.rounding = array.shape, np.full(array.shape[1], rounding_of(array.dtype))
+        self.starts = np.r_[np.arange(0, len(array), rows_per_block(max(array.shape[1], 1))), len(array)]
+        self.token = (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns)
+
+    def _mapped(self) -> Block:
+        try:
+            return np.asarray(np.lib.format.open_memmap(self.path, mode="r"))
+        except ValueError as error:
+            raise InputError(
+                f"{self.path} is not a whole .npy file ({error}). Save it again with numpy.save."
+            ) from error
+
+    def _blocks(self, piece: int) -> Iterator[Block]:
+        yield self._mapped()[self.starts[piece] : self.starts[piece + 1]]
+
+    def _take_from(self, piece: int, rows: Positions) -> Block:
+        return self._mapped()[self.starts[piece] + rows]
+
+    def locate(self, row: int, column: int) -> str:
+        return f"{super().locate(row, column)} of {self.path}"

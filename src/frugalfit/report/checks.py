@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from frugalfit import plots
-from frugalfit.campaign.status import TargetStatus
+from frugalfit.campaign.target_status import TargetStatus
 from frugalfit.fitting.inputs import Input
 from frugalfit.fitting.summary import Summary
 from frugalfit.goals.stopping import EpsilonRule

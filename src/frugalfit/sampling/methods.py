@@ -7,12 +7,11 @@ import numpy as np
 from frugalfit.errors import InputError
 from frugalfit.records import Record
 from frugalfit.sampling.auto import Auto
-from frugalfit.sampling.baselines import Lewis, Uniform
+from frugalfit.sampling.baselines import Lewis, Pivotal, Uniform
 from frugalfit.sampling.bss import BSS
 from frugalfit.sampling.candidate_set import CandidateSet
 from frugalfit.sampling.leveraged_volume import DistinctVolume, LeveragedVolume, RejectionVolume
 from frugalfit.sampling.li_tai import OneStage, TwoStage
-from frugalfit.sampling.pivotal import Pivotal
 from frugalfit.sampling.sampler import Draw, Sampler
 from frugalfit.sampling.volume import ReverseVolume, Volume
 

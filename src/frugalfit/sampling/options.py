@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from frugalfit.errors import InputError
-from frugalfit.features import FeatureMap
-from frugalfit.features.choice import fit_features
+from frugalfit.features import FeatureMap, fit_features
 from frugalfit.losses import Loss, PowerLoss, as_loss
 from frugalfit.pool import Pool
 from frugalfit.records import Record, from_record, to_record

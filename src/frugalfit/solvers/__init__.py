@@ -5,9 +5,9 @@ Throughout, x is the vector of coefficients and rows @ x is the index.
 
 from frugalfit.arrays import Floats
 from frugalfit.losses import PowerLoss
-from frugalfit.solvers.fisher_scoring import fisher_scoring
 from frugalfit.solvers.gauss_newton import descend
 from frugalfit.solvers.linear import solve_linear
+from frugalfit.solvers.newton import fisher_scoring
 from frugalfit.solvers.problem import Problem, Solution
 from frugalfit.solvers.single_index import linearised_start, solve_single_index
 

@@ -8,10 +8,9 @@ import polars as pl
 from frugalfit.errors import InputError
 from frugalfit.fronts import is_offered, option
 from frugalfit.limits import is_free_text
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.beyond import are_numbers_and_limits, read_numbers_or_limits
-from frugalfit.tables.dates import looks_like_date, read_dates
-from frugalfit.tables.durations import looks_like_duration, read_durations
-from frugalfit.tables.kinds import ColumnKind
+from frugalfit.tables.dates import looks_like_date, looks_like_duration, read_dates, read_durations
 from frugalfit.tables.numbers import is_blank, looks_numeric, read_numbers
 from frugalfit.tables.table import SPREADSHEET_ERROR, Table
 from frugalfit.tables.vectors import looks_like_vector, read_vectors

@@ -8,11 +8,10 @@ from typing import Any
 import polars as pl
 
 from frugalfit.pool.column import level_key
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.beyond import is_limit, stand_ins, without_signs
 from frugalfit.tables.cells import number_in
-from frugalfit.tables.dates import date_readings, looks_like_date
-from frugalfit.tables.durations import durations_in
-from frugalfit.tables.kinds import ColumnKind
+from frugalfit.tables.dates import date_readings, durations_in, looks_like_date
 from frugalfit.tables.numbers import Readings, is_blank
 from frugalfit.tables.table import UNCALCULATED, Table
 from frugalfit.tables.writing import within_cell

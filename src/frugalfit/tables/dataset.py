@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from frugalfit.errors import InputError
+from frugalfit.errors import InputError, Problems
 from frugalfit.fronts import option
 from frugalfit.pool.column import MISSING_LEVEL
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.beyond import limit_notes
 from frugalfit.tables.codes import refuse_case_twins, refuse_codes
 from frugalfit.tables.columns import read_feature, read_groups, read_prices
 from frugalfit.tables.habits import Missing
-from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.labels import read_labels
-from frugalfit.tables.problems import Problems
 from frugalfit.tables.qualifiers import with_qualifiers
 from frugalfit.tables.readings import numbers_in
 from frugalfit.tables.roles import Roles, apply_roles, feature_kinds

@@ -5,8 +5,9 @@ from dataclasses import KW_ONLY, dataclass, replace
 
 import polars as pl
 
-from frugalfit.errors import InputError
+from frugalfit.errors import InputError, Problems
 from frugalfit.fronts import option, worded
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.columns import (
     ROW,
     guess_kind,
@@ -17,10 +18,8 @@ from frugalfit.tables.columns import (
 )
 from frugalfit.tables.habits import Missing, with_codes
 from frugalfit.tables.header import ID_NAME
-from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.labels import resembles
 from frugalfit.tables.numbers import is_blank
-from frugalfit.tables.problems import Problems
 from frugalfit.tables.table import Table
 
 

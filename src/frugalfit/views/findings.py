@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from frugalfit.campaign import Status
-from frugalfit.campaign.status import TargetStatus
+from frugalfit.campaign.target_status import TargetStatus
 from frugalfit.fitting.curves import Curve, curves_of
 from frugalfit.goals.answer import Question
 from frugalfit.views.answer import AnswerView, SettingsOf

@@ -1,20 +1,25 @@
-"""Reading the settings on a sheet of results, so that its lines can be recognised without IDs."""
+"""Recognising the lines of a sheet by their settings, however those were written, so that they need no IDs."""
 
 from collections.abc import Mapping
 
 import polars as pl
 
-from frugalfit.campaign.matching import comparable
+from frugalfit.campaign.as_run import typed_cells
 from frugalfit.campaign.molecules import MoleculeFeaturizer, with_one_spelling
 from frugalfit.campaign.new_rows import in_known_spelling, table_kinds
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
 from frugalfit.factors.formulas import defined_name
+from frugalfit.pool.column import MISSING_LEVEL, level_key
+from frugalfit.pool.series import as_text
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.dataset import Dataset, read_rows
-from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.roles import Roles
 from frugalfit.tables.table import Table
+
+# A spreadsheet keeps 15 significant digits, and arithmetic may have spoilt the last few of those.
+_DIGITS = 13
 
 
 def setting_kinds(settings: Settings) -> dict[str, ColumnKind]:
@@ -60,3 +65,17 @@ def frame_of(data: Dataset, source: Source) -> pl.DataFrame:
         for values in data.carried
     ]
     return pl.DataFrame([*data.features, *carried])
+
+
+def comparable(values: pl.Series, kind: ColumnKind, stored: pl.DataType) -> pl.Series:
+    """Put a column into a form in which the same settings are equal. `stored` is the column's type in the pool."""
+    if kind == "category":
+        text = as_text(values).fill_null(MISSING_LEVEL)
+        return text.replace({level: level_key(level) for level in text.unique()})
+    if kind == "vector":
+        return values.cast(pl.List(pl.Float32))
+    if kind == "number":
+        if stored == pl.Float32:
+            values = values.cast(pl.Float32)
+        return values.cast(pl.Float64).round_sig_figs(_DIGITS) + 0.0  # Adding 0 turns -0.0 into 0.0.
+    return typed_cells(values.name, kind, values).cast(pl.Datetime("us") if kind == "date" else pl.Duration("us"))

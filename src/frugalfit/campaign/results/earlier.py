@@ -17,9 +17,9 @@ from frugalfit.campaign.storage.rows import Row
 from frugalfit.campaign.storage.source import Copy, Source
 from frugalfit.errors import InputError
 from frugalfit.fronts import option
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.columns import with_row_names_as
 from frugalfit.tables.habits import Missing
-from frugalfit.tables.kinds import ColumnKind
 from frugalfit.tables.readings import readings_in
 from frugalfit.tables.table import Table
 from frugalfit.wording import counted

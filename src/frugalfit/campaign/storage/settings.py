@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from frugalfit.errors import InputError
 from frugalfit.fronts import option
-from frugalfit.tables.kinds import ColumnKind
+from frugalfit.tables import ColumnKind
 from frugalfit.tables.readings import side_of
 from frugalfit.wording import listed
 

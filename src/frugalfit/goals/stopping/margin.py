@@ -1,13 +1,16 @@
-"""Stopping once the limits of a mean or a total are narrow enough."""
+"""Stopping once the limits of a mean, a total or a share are narrow enough."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from frugalfit.errors import InputError
 from frugalfit.geometry import PoolProfile
+from frugalfit.goals.passing import PassingShare
 from frugalfit.goals.stopping.rule import InterimAnalysis, Stop, StoppingRule, labels_lacking
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.spec import Spec
+from frugalfit.wording import percent
 
 # The first analysis comes after this many labels, the textbooks' rule of thumb for when a variance can be trusted.
 _LEAST_LABELS = 30
@@ -53,3 +56,60 @@ class MarginRule(StoppingRule):
             "margin needs a budget too, since a narrow margin may take most of the pool. "
             "Pass the most that you will spend."
         )
+
+
+@dataclass(frozen=True)
+class RelativeMarginRule(StoppingRule):
+    """Stop once labels have fallen on both sides of the specs, and two looks in a row agree and are within the margin.
+
+    The earlier look is a fit without the latest labels. Those were aimed at its doubts, so they put it to the test.
+    """
+
+    reached = Stop.MARGIN
+    margin: float
+    specs: Sequence[Spec]
+    first_size: int
+    """The number of labels in the first round."""
+
+    def labels_remaining(self, analysis: InterimAnalysis) -> int | Stop | None:
+        if not self.describe(analysis.target):
+            return None
+        share, confidence = PassingShare(analysis.fit, analysis.profile, self.specs), analysis.confidence
+        labels = int(analysis.fit.has_label.sum())
+        # No forecast goes beyond twice the labels, since the limits may narrow at once when the model finds its form.
+        if not (share.has_model and all(share.sides_seen)):
+            return labels
+        now, floor = share.estimate(confidence), share.pool_margin(confidence)
+        if _margin_of(now) <= self.margin:
+            return 0 if not analysis.rows_left or self._is_confirmed(analysis, now) else math.ceil(labels / 10)
+        # The model's doubt and the pool's own error are independent, so their squares add.
+        room = math.sqrt(self.margin**2 - floor**2) if floor < self.margin else self.margin
+        excess = _margin_of(share.within_pool(confidence)) / room
+        if floor >= self.margin and excess <= 1:
+            return Stop.SMALL_POOL
+        return max(math.ceil(labels * min(excess - 1, 1)), 1)
+
+    def describe(self, target: int) -> str | None:
+        return f"a relative margin of {percent(self.margin)} on the share" if target == self.specs[0].target else None
+
+    def least_labels(self, profile: PoolProfile) -> int:
+        return self.first_size
+
+    def default_budget(self, profile: PoolProfile) -> int:
+        raise InputError(
+            "A margin needs a budget too, since noise may put it out of reach. Pass the most that you will spend."
+        )
+
+    def _is_confirmed(self, analysis: InterimAnalysis, now: Estimate) -> bool:
+        if (fit := analysis.earlier_fit()) is None:
+            return False
+        share = PassingShare(fit, analysis.profile, self.specs)
+        if not (share.has_model and all(share.sides_seen)):
+            return False
+        before = share.estimate(analysis.confidence)
+        return bool(_margin_of(before) <= self.margin and abs(now.value - before.value) <= self.margin * before.value)
+
+
+def _margin_of(share: Estimate) -> float:
+    """Return the distance to the further limit, as a part of the share."""
+    return max(share.high - share.value, share.value - share.low) / share.value if share.value else math.inf
