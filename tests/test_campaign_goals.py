@@ -36,6 +36,42 @@ def test_a_search_finds_the_best_row_and_leads_with_it(tmp_path, cli):
     assert len(repr(campaign.status())) < 400
 
 
+def line_campaign(tmp_path, goal, readings):
+    """Make a campaign on the doses 0 to 40, and tell it the readings at some of them."""
+    pool = pl.DataFrame({"mix": [f"d{k}" for k in range(41)], "dose": range(41)})
+    campaign = start(tmp_path, pool, goal=goal, model="linear")
+    campaign.tell({f"d{dose}": reading for dose, reading in readings.items()}, old=True)
+    return campaign
+
+
+def test_a_best_row_that_is_only_predicted_stands_beside_the_best_reading(tmp_path):
+    campaign = line_campaign(tmp_path, "maximize", {dose: 2 * dose + dose % 2 / 4 for dose in range(0, 36, 3)})
+    answer = campaign.status().answer
+    assert (answer.details["best"]["id"], answer.details["best"]["measured"]) == ("d40", None)
+    assert answer.details["best_measured"] == {"id": "d33", "value": 66.25}
+    ff.report.write_report(campaign, tmp_path / "report.html")
+    (headline,) = re.findall('class="headline">(.*?)<', (tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert re.search("ID d40: .* not been measured yet.* ID d33, whose y is 66.25.$", headline)
+
+    campaign.bar(["d33"])
+    assert campaign.status().answer.details["best_measured"] == {"id": "d30", "value": 60}
+    campaign.tell({"d40": 80}, old=True)
+    assert campaign.status().answer.details["best_measured"] == {"id": "d40", "value": 80}
+    assert "best result that was measured" not in " ".join(campaign.status().answer.sentences)
+
+
+def test_a_match_within_ranges_comes_near_and_tells_its_progress_in_the_targets_units(tmp_path):
+    space = ff.Space({"a": (0, 10), "b": (0, 10)})
+    campaign, nearest = ff.Campaign.create(tmp_path / "c.frugal", space, "y", goal="match y=75", seed=0), []
+    for _ in range(3):
+        campaign.tell(campaign.ask(8).with_columns(y=pl.col("a") ** 2 + 3 * pl.col("b")))
+        nearest.append(f"{min(campaign.export()['y'], key=lambda y: abs(float(y) - 75)):.4g}")
+    best = campaign.best(1).row(0, named=True)
+    assert best["a"] ** 2 + 3 * best["b"] == pytest.approx(75, abs=0.1)
+    progress = f"After each order, the y nearest to 75 among the measured rows was: {', '.join(nearest)}."
+    assert progress in campaign.status().answer.sentences
+
+
 def test_rows_on_order_are_not_ordered_again_and_keep_their_rank(tmp_path):
     campaign = label(start(tmp_path, goal="maximize"), 12)
     before = campaign.best(30)["mix"]
@@ -220,7 +256,7 @@ def test_a_search_s_progress_keeps_the_sign_of_a_limit(tmp_path, cli):
     campaign = start(tmp_path, goal="maximize")
     for _ in range(2):
         campaign.tell({id_: ">4" if TRUTH[id_] > 4 else TRUTH[id_] for id_ in campaign.ask(10)["mix"]})
-    assert "measured was: >4, >4." in cli("status", campaign.path).out
+    assert "measured rows was: >4, >4." in cli("status", campaign.path).out
 
 
 def test_one_row_is_counted_in_the_singular(tmp_path, cli):

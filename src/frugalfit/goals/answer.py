@@ -99,6 +99,7 @@ class Answer:
         rows: The rows that the goal recommends, if it recommends any.
         charts: The data for its pictures.
         notices: What the user should know before trusting it.
+        headlines: How many of the sentences, from the first on, a front should make stand out.
     """
 
     sentences: Sequence[str] = ()
@@ -107,6 +108,7 @@ class Answer:
     rows: RowTable | None = None
     charts: Sequence[Chart] = ()
     notices: Sequence[Notice] = ()
+    headlines: int = 1
 
     @property
     def lines(self) -> list[str]:

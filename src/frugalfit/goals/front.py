@@ -110,8 +110,8 @@ def describe_front(front: Front, question: Question, table_of: Callable[[Ranking
     """Give the answer of a trade-off. `table_of` says what to show of any rows."""
     names = [goal.quantity_name(question.targets) for goal in front.goals]
     roles = {front.knee: [_KNEE]}
-    for goal, name, row in zip(front.goals, names, front.ends.tolist(), strict=True):
-        roles.setdefault(row, []).append(f"{'highest' if goal.sign > 0 else 'lowest'} {name}")
+    for goal, row in zip(front.goals, front.ends.tolist(), strict=True):
+        roles.setdefault(row, []).append(goal.best_name(question.targets))
 
     def with_roles(count: int) -> RowTable:
         table = table_of(front.ranking(count))
@@ -130,8 +130,8 @@ def describe_front(front: Front, question: Question, table_of: Callable[[Ranking
     )
     if len(growth := front.growth()) > 1:
         sentences.append(
-            "The measured rows are scored together by the range of outcomes that they beat (their hypervolume). After "
-            f"each order, that score was this share of what it is now: {abridged([share(each) for each in growth])}."
+            "After each order, the front of the measured rows had come this far towards where it is now: "
+            f"{abridged([share(each) for each in growth])}."
         )
     records = [_record(question, shown, place) for place in range(len(places))]
     details = {"best": records[0], "front": records, "front_size": size, "front_growth": growth.tolist()}

@@ -74,6 +74,9 @@ class Match(Search):
     def quantity_name(self, targets: Sequence[str]) -> str:
         return f"distance of {self.name(targets)} from {self.value:,.10g}"
 
+    def best_name(self, targets: Sequence[str]) -> str:
+        return f"{self.name(targets)} nearest to {self.value:,.10g}"
+
     def utility(self, posterior: PoolPosterior) -> Floats:
         """Rank by the expected gap, so that a row which is sure to be near beats one whose vague prediction is nearer."""
 

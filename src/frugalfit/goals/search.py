@@ -28,6 +28,7 @@ from frugalfit.inference.spec import Spec, as_specs, check_target, meets_all, po
 from frugalfit.models.applying import map_rows
 from frugalfit.notices import Notice
 from frugalfit.pool import Pool
+from frugalfit.records import Record
 from frugalfit.sampling.batches import add_survey
 from frugalfit.sampling.selection import Selection
 from frugalfit.sampling.survey import draw_spread
@@ -113,6 +114,10 @@ class Search(AcquisitionGoal):
     def quantity_name(self, targets: Sequence[str]) -> str:
         return self.name(targets)
 
+    def best_name(self, targets: Sequence[str]) -> str:
+        """Return what it looks for, such as "highest yield"."""
+        return f"{'highest' if self.sign > 0 else 'lowest'} {self.name(targets)}"
+
     @property
     def targets(self) -> set[int]:
         return {spec.target for spec in self.spec} | ({self.target} if self.known is None else set())
@@ -157,18 +162,24 @@ class Search(AcquisitionGoal):
     def answer(self, question: Question) -> Answer:
         """Name the best row, and say how the search has gone."""
         if (answer := super().answer(question)).is_too_early:
-            return replace(answer, details=answer.details | {"improvement_chance": None})
+            return replace(answer, details=answer.details | {"best_measured": None, "improvement_chance": None})
         fit, sentences = question.fit, list(answer.sentences)
-        name = self.quantity_name(question.targets)
+        best_measured, contrast = self._best_measured(question, answer)
+        sentences += [contrast] if contrast else []
+        headlines = len(sentences)
         if len(steps := self._best_by_order(fit)) > 1:
-            among = "among rows that passed" if self.spec else "measured"
-            sentences.append(f"After each order, the best {name} {among} was: {abridged(steps)}.")
+            best, among = self.best_name(question.targets), "rows that passed" if self.spec else "measured rows"
+            sentences.append(f"After each order, the {best} among the {among} was: {abridged(steps)}.")
         chance, remark = self._outlook(question)
         notices = [*answer.notices, remark] if isinstance(remark, Notice) else answer.notices
         sentences += [remark] if isinstance(remark, str) else []
-        details = answer.details | {"improvement_chance": chance}
         return replace(
-            answer, sentences=sentences, details=details, notices=notices, charts=[self.progress_chart(fit, name)]
+            answer,
+            sentences=sentences,
+            headlines=headlines,
+            details=answer.details | {"best_measured": best_measured, "improvement_chance": chance},
+            notices=notices,
+            charts=[self.progress_chart(fit, self.quantity_name(question.targets))],
         )
 
     def progress_chart(self, fit: Fit, name: str) -> Chart:
@@ -223,10 +234,36 @@ class Search(AcquisitionGoal):
         """Write the best value among the rows that passed, after each batch that has a label."""
         utility, sides = self._observed_utility(fit), self._censoring(fit)
         best = [np.lexsort((self.sign * sides[:end], utility[:end]))[-1] for end in ends_of_orders(fit)]
-        return [
-            ("", ">", "<")[int(sides[k])] + figure(self.sign * utility[k]) if np.isfinite(utility[k]) else "none"
-            for k in best
-        ]
+        return [self._value_in_words(fit, k) if np.isfinite(utility[k]) else "none" for k in best]
+
+    def _best_measured(self, question: Question, answer: Answer) -> tuple[Record | None, str | None]:
+        """Return the passing row with the best reading as JSON, and a sentence on it unless the answer's row is as good.
+
+        The answer ranks rows by the model, so its row may be one that was never measured, or one that read lower.
+        """
+        fit, rows, observed = question.fit, question.fit.sample.indices, self._observed_utility(question.fit)
+        utility = np.where(np.isin(rows, question.barred), -np.inf, observed)
+        place = int(np.lexsort((self.sign * self._censoring(fit), utility))[-1])
+        if answer.rows is None or not np.isfinite(utility[place]):
+            return None, None
+        is_first = rows == answer.rows.ranking.positions[0]
+        if is_same := bool((utility[is_first] == utility[place]).any()):
+            place = int(is_first.argmax())
+        (id_,) = question.ids_of(rows[[place]])
+        value = fit.label_as_told(self.target, place) if self.known is None else float(self.known[rows[place]])
+        sentence = (
+            f"The best result that was measured{' and passed' * bool(self.spec)} is that of ID {id_}, whose "
+            f"{self.name(question.targets)} is {self._value_in_words(fit, place)}."
+        )
+        if (is_first & fit.has_label).any():
+            sentence += " That row does not come first, since the model allows for the noise in a reading."
+        return {"id": id_, "value": value}, None if is_same else sentence
+
+    def _value_in_words(self, fit: Fit, place: int) -> str:
+        """Write the label, or the known value, of the row at one place in the sample."""
+        if self.known is None:
+            return fit.label_in_words(self.target, place)
+        return figure(self.known[fit.sample.indices[place]])
 
     def _known_quantity(self, known: Known) -> Floats | None:
         return next(map(self.quantity, known.values()), None)

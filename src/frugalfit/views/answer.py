@@ -22,7 +22,8 @@ class AnswerView:
     """An `Answer` in a laboratory's words, with every number rounded to what is known of it."""
 
     sentences: Sequence[str]
-    """The first is the headline."""
+    headlines: int
+    """How many of the sentences, from the first on, stand out."""
     notices: Sequence[str]
     figures: Sequence[Figure]
     title: str
@@ -64,6 +65,7 @@ class AnswerView:
         ]
         return cls(
             sentences=[words(sentence) for sentence in answer.sentences],
+            headlines=answer.headlines,
             notices=[words(notice) for notice in answer.notices],
             figures=[] if answer.is_too_early else _figures(answer, question.fit.options.loss.is_binary),
             title=words(table.title) if table else "",
