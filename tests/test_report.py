@@ -56,6 +56,17 @@ def page(tmp_path_factory):
     return page_of(campaign, error=100, by="site"), typo[-4:]
 
 
+def test_columns_that_stand_in_for_each_other_still_matter(tmp_path):
+    size, other, a, b = np.random.default_rng(0).normal(size=(4, 3000))
+    pool = pl.DataFrame({"length": size + 0.03 * a, "width": size + 0.03 * b, "other": other})
+    campaign = ff.Campaign.create(tmp_path / "c", pool, "y", model="linear", seed=0)
+    campaign.tell(campaign.ask(20).with_columns(y=pl.col("length") + pl.col("width") + pl.col("other")))
+    # Of a variance of 5, either measure of size explains 4, and has nothing of its own.
+    assert campaign.effects()["total"].to_list() == pytest.approx([0, 0, 0.2], abs=0.02)
+    shown = dict(re.findall(r"(length|width|other) (\d+)%", section(page_of(campaign), "matters")))
+    assert [int(shown[name]) for name in pool.columns] == pytest.approx([80, 80, 20], abs=3)
+
+
 def test_opens_with_the_error_and_keeps_text_as_text(page):
     text, typo = page
     assert re.search(r"typical miss in y \d.*Check a result first\.", section(text, "answer"))

@@ -81,8 +81,8 @@ class Indices:
         parts, tied = ([e.input.name for e in self.effects if e.measure == each] for each in ("mixture", "conditional"))
         of_parts = f"Each of {listed(parts)} is changed with the rest of its mixture kept in proportion."
         of_tied = (
-            f"{listed(tied)} {'vary' if len(tied) > 1 else 'varies'} together with others. The first-order share "
-            "then includes what those others do, and the total share counts only what nothing else can explain."
+            f"{listed(tied)} {'vary' if len(tied) > 1 else 'varies'} together with other factors. Such factors can "
+            "stand in for each other, so one may explain much and yet add little of its own."
         )
         return [of_parts] * bool(parts) + [of_tied] * bool(tied)
 

@@ -11,17 +11,27 @@ _MOST_BARS = 10
 
 @dataclass(frozen=True)
 class Bar:
-    """One factor's Sobol indices for one target, in whole percent."""
+    """How much of one target's variation a factor explains, in whole percent.
 
-    first: int
-    total: int
+    Among independent factors, the first-order index is the factor's own part, and the total index adds its interactions.
+    Among factors that vary together, the two change places: the total index keeps only what no other factor could
+    explain, which may be nothing, and the first-order index adds what they explain in common. So the bar is the larger.
+    """
+
+    own: int
+    share: int
     low: int
     high: int
-    """`low` and `high` are the limits of `total`."""
+    """`low` and `high` are the limits of `share`."""
 
     @classmethod
     def of(cls, effect: Effect) -> "Bar":
-        return cls(*(round(100 * share) for share in (effect.first.value, *effect.total)))
+        own, share = sorted([effect.first, effect.total], key=lambda index: index.value)
+        return cls(*(round(100 * each) for each in (own.value, *share)))
+
+
+def _share(effect: Effect) -> float:
+    return max(effect.first.value, effect.total.value)
 
 
 @dataclass(frozen=True)
@@ -41,12 +51,12 @@ class Matters:
         if not varied:
             return None
         lines = list(zip(*(each.effects for each in varied.values()), strict=True))
-        lines.sort(key=lambda effects: -max(effect.size for effect in effects))
+        lines.sort(key=lambda effects: -max(map(_share, effects)))
         sentences: list[str] = []
         for name, indices in varied.items():
-            ranked = indices.ranked
+            ranked = sorted(indices.effects, key=_share, reverse=True)
             # A ninth of the strongest's variance is a third of its effect.
-            main = [effect.input.name for effect in ranked[:3] if effect.size >= ranked[0].size / 9]
+            main = [effect.input.name for effect in ranked[:3] if _share(effect) >= _share(ranked[0]) / 9]
             sentences += filter(None, [f"{name} depends most on {listed(main)}.", indices.interaction_sentence(name)])
         factors = [(effects[0].input.name, list(map(Bar.of, effects))) for effects in lines[:_MOST_BARS]]
         notes = next(iter(varied.values())).measure_sentences
