@@ -1,5 +1,6 @@
 """What all commands share: their options, and their hints."""
 
+import inspect
 import re
 import runpy
 import subprocess
@@ -10,8 +11,8 @@ import pytest
 import typer
 from lab import POOL, counts, parse
 
-from frugalfit.campaign import large_pool
-from frugalfit.cli import app
+from frugalfit.campaign import Campaign, large_pool
+from frugalfit.cli import answering, app, labelling, starting, upkeep
 from frugalfit.wording import command_line
 
 COMMANDS = typer.main.get_command(app).commands
@@ -123,3 +124,19 @@ def test_the_reference_page_is_what_the_help_says():
 def test_help_lists_commands_and_options_under_headings(cli):
     assert re.search(r"Run a campaign:\n +init ", cli("--help").out)
     assert re.search(r"Prices:\n +--cost ", cli("init", "--help").out)
+
+
+@pytest.mark.parametrize(
+    ("command", "method", "own"),
+    [
+        (starting.init, "create", {"factors", "mixture", "where", "correlation", "size"}),
+        (labelling.tell, "tell", set()),
+        (answering.predict, "predict_in_parts", {"out"}),
+        (answering.validate, "validate", {"as_json"}),
+        (upkeep.add, "add", set()),
+        (upkeep.configure, "configure", set()),
+    ],
+)
+def test_options_that_are_passed_on_by_name_are_keywords_of_the_campaign(command, method, own):
+    options = set(inspect.signature(inspect.unwrap(command)).parameters) - {"campaign", "table"}
+    assert options - set(inspect.signature(getattr(Campaign, method)).parameters) == own

@@ -14,14 +14,10 @@ from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.estimation import fit_sample
 from frugalfit.losses import Link
-from frugalfit.models.labels import (
-    as_labels,
-    label_names,
-    numbers_of,
-)
+from frugalfit.models.labels import as_labels, label_names, numbers_of
 from frugalfit.models.reading import pool_and_options
 from frugalfit.pool.missing import placeholders_of
-from frugalfit.sampling.options import INHERIT
+from frugalfit.sampling.options import INHERIT, OptionChanges
 from frugalfit.sampling.profiles import anchored, pool_for, profile_for
 from frugalfit.threads import serial_blas
 
@@ -68,8 +64,8 @@ def fit(
     labels = as_labels("y", y, len(sample))
     if np.isnan(numbers_of(labels)).all():
         raise InputError("There is no label to fit: y is empty or all NaN. Label some rows first.")
-    changes = {"p": p, "loss": loss, "intercept": intercept, "features": features}
-    pool, options = pool_and_options(pool_for(sample, X), sample.options, model, is_new=not sample.origin, **changes)
+    changes = OptionChanges(None, p, loss, intercept, features)
+    pool, options = pool_and_options(pool_for(sample, X), sample.options, changes, model, is_new=not sample.origin)
     config = ModelConfig.of(options, link, penalty, model, sample.goal, label_range)
     config.check_labels("y", labels, sample.indices)
     profile = profile_for(sample, pool, options)

@@ -28,7 +28,8 @@ from frugalfit.notices import Notice
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Sampler
 from frugalfit.sampling.batches import candidates_after, require_batches
-from frugalfit.sampling.options import INHERIT
+from frugalfit.sampling.options import INHERIT, OptionChanges
+from frugalfit.sampling.prices import PriceArguments
 
 if TYPE_CHECKING:
     from frugalfit.api.space_learning import SpaceArguments
@@ -91,31 +92,18 @@ def learn(
         if not callable(oracle):
             raise InputError("oracle must be a function from row positions to labels, such as lambda rows: y[rows].")
         batch_size, generator = check_count("batch_size", batch_size), np.random.default_rng(rng)
-        prices, space = (cost, groups, group_cost), None
+        prices, space = PriceArguments(cost, groups, group_cost), None
         names = label_names(labels) if labels is not None and np.size(labels) else NAMES_TO_COME
         if is_space(X):
             from frugalfit.api.space_learning import SpaceArguments
 
             space = SpaceArguments.of(X, goal, after, exclude, prices, names)
-            after, goal, prices = space.start(after, generator), None, (None, None, None)
+            after, goal, prices = space.start(after, generator), None, PriceArguments()
             X = after.pool[X.names]
         elif isinstance(after, Sample) and after.space_pool:
             raise InputError("The sample in after= was chosen from a Space. Pass that same Space as X.")
-        sample, profile = prepare(
-            X,
-            after,
-            exclude,
-            prices,
-            generator,
-            goal=goal,
-            names=names,
-            model=model,
-            method=method,
-            p=p,
-            loss=loss,
-            intercept=intercept,
-            features=features,
-        )
+        changes = OptionChanges(method, p, loss, intercept, features)
+        sample, profile = prepare(X, after, exclude, prices, changes, generator, goal=goal, names=names, model=model)
         if sample.space_pool:
             from frugalfit.api.space_search import scale_by_cover
 
@@ -135,21 +123,25 @@ def learn(
         earlier = earlier_labels(sample, labels, index)
         config.check_labels("labels", earlier, sample.indices)
         purchase = Purchase(sample, profile, earlier, oracle, batch_size, config, index, label_names(labels))
-        fitted = _pursue(plan, purchase, space, generator)
-        fitted = replace(fitted, target_names=purchase.names)
-        doubtful = np.concatenate([target.doubtful for target in fitted.targets])
-        if rows := np.unique(fitted.sample.indices[doubtful]).tolist():
-            text = (
-                f"The other labels contradict those of rows {rows}. "
-                "The model uses them as they stand, so check them for mistakes."
-            )
-            Notice("doubtful_label", text).issue()
+        fitted = replace(_pursue(plan, purchase, space, generator), target_names=purchase.names)
+        _name_outliers(fitted)
         return fitted
+
+
+def _name_outliers(model: Model) -> None:
+    """Issue a notice of the labels that the others flatly contradict."""
+    outliers = np.concatenate([target.doubtful for target in model.targets])
+    if rows := np.unique(model.sample.indices[outliers]).tolist():
+        text = (
+            f"The other labels contradict those of rows {rows}. "
+            "The model uses them as they stand, so check them for mistakes."
+        )
+        Notice("doubtful_label", text).issue()
 
 
 def _pursue(plan: Plan, purchase: Purchase, space: "SpaceArguments | None", rng: np.random.Generator) -> Model:
     """Fit, decide and buy in turn, until the plan says to stop."""
-    start, config = len(purchase.sample), plan.config
+    start = len(purchase.sample)
 
     def spent_on(rows: Positions) -> float:
         return plan.prices.of_order(rows) if plan.prices else len(rows)
@@ -157,16 +149,8 @@ def _pursue(plan: Plan, purchase: Purchase, space: "SpaceArguments | None", rng:
     with progress_bar("Labelling", math.ceil(plan.budget)) as update:
         is_last = False
         while True:
+            plan, space = _with_named_targets(plan, purchase, space)
             sample, labels, profile = purchase.sample, purchase.labels, plan.profile
-            if len(labels) and sample.goal and any(isinstance(each, str) for each in sample.goal.targets or ()):
-                # The oracle's first answer has now named the targets.
-                goal = sample.goal.resolved(profile.pool, purchase.names)
-                sample = purchase.sample = replace(sample, goal=goal)
-                config = replace(config, signs=goal.signs)
-                plan, space = (
-                    replace(plan, goal=goal, config=config),
-                    space and replace(space, target_names=purchase.names),
-                )
             bought, has_labels = sample.indices[start:], not np.isnan(numbers_of(labels)).all()
             if len(bought) and not has_labels:
                 raise InputError(f"All of the first {len(labels)} labels failed. Check the oracle before you go on.")
@@ -174,7 +158,7 @@ def _pursue(plan: Plan, purchase: Purchase, space: "SpaceArguments | None", rng:
             is_wanted = len(bought) or plan.needs_fit(candidates)
             # A last batch spends the budget, even if a method that repeats draws asks for fewer rows.
             spent = plan.budget if is_last else spent_on(bought)
-            fit = partial(fit_sample, sample, profile, labels, config)
+            fit = partial(fit_sample, sample, profile, labels, plan.config)
             read = plan.read_between_rounds(numbers_of(labels).reshape(len(labels), math.prod(labels.shape[1:])))
             is_whole = spent >= plan.budget or len(read) == math.prod(labels.shape[1:])
             model = Model.of(fit(is_read=None if is_whole else read.__contains__)) if has_labels and is_wanted else None
@@ -190,3 +174,16 @@ def _pursue(plan: Plan, purchase: Purchase, space: "SpaceArguments | None", rng:
             is_last = not plan.rules and spent + step.batch >= plan.budget
             note = plan.describe(model) if model else ""
             purchase.buy(grown, plan.profile, lambda count: update(spent_on(grown.indices[start:count]), note))  # noqa: B023  (called at once)
+
+
+def _with_named_targets(
+    plan: Plan, purchase: Purchase, space: "SpaceArguments | None"
+) -> "tuple[Plan, SpaceArguments | None]":
+    """Turn the names in the goal into positions, once the oracle's first answer has named the targets."""
+    goal = purchase.sample.goal
+    if not (len(purchase.labels) and goal and any(isinstance(each, str) for each in goal.targets or ())):
+        return plan, space
+    goal = goal.resolved(plan.profile.pool, purchase.names)
+    purchase.sample = replace(purchase.sample, goal=goal)
+    plan = replace(plan, goal=goal, config=replace(plan.config, signs=goal.signs))
+    return plan, space and replace(space, target_names=purchase.names)

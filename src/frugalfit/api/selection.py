@@ -22,8 +22,8 @@ from frugalfit.goals.known_specs import breaks_known_specs, none_meets, split_kn
 from frugalfit.models.labels import earlier_labels, failed_rows, label_names, numbers_of
 from frugalfit.models.reading import pool_and_options
 from frugalfit.sampling.batches import candidates_after
-from frugalfit.sampling.options import INHERIT
-from frugalfit.sampling.prices import Prices, check_budget
+from frugalfit.sampling.options import INHERIT, OptionChanges
+from frugalfit.sampling.prices import PriceArguments, Prices, check_budget
 from frugalfit.sampling.profiles import anchored, pool_for, profile_for
 from frugalfit.sampling.sampler import Sampler
 from frugalfit.threads import serial_blas
@@ -71,20 +71,8 @@ def select(
         rng: A seed or a NumPy Generator.
     """
     generator = np.random.default_rng(rng)
-    sample, profile = prepare(
-        X,
-        after,
-        exclude,
-        (cost, groups, group_cost),
-        generator,
-        goal=goal,
-        names=label_names(labels),
-        method=method,
-        p=p,
-        loss=loss,
-        intercept=intercept,
-        features=features,
-    )
+    prices, changes = PriceArguments(cost, groups, group_cost), OptionChanges(method, p, loss, intercept, features)
+    sample, profile = prepare(X, after, exclude, prices, changes, generator, goal=goal, names=label_names(labels))
     config = ModelConfig.of(sample.options, "identity", "auto", goal=sample.goal)
     plan = Plan.of(profile, config, sample.prices, sample.goal)
     budget, model, failed = check_budget(budget, sample.prices), None, NO_ROWS
@@ -102,18 +90,18 @@ def prepare(
     X: Any,
     after: Sample | None,
     exclude: ArrayLike | None,
-    prices: tuple[Any, Any, Any],
+    prices: PriceArguments,
+    changes: OptionChanges,
     rng: np.random.Generator,
     *,
     goal: Any,
     names: tuple[str, ...],
     model: Any = INHERIT,
-    **changes: Any,
 ) -> tuple[Sample, PoolProfile]:
     """Check the arguments that `select` and `learn` share, and return the sample so far and the pool's profile.
 
-    The sample has the `changes` to its options. The caller must still `check` the profile.
-    `prices` are the user's cost, groups and group_cost, and `names` are the targets' names.
+    The sample has the `changes` to its options. The caller must still `check` the profile. `names` are the targets'
+    names.
     """
     if after is not None and not isinstance(after, Sample):
         raise InputError("after must be a Sample. For rows that you labelled beforehand, pass Sample.given(positions).")
@@ -121,8 +109,8 @@ def prepare(
         raise InputError("A space is for learn and Campaign.create. For a pool of its rows, pass space.draw(n).")
     sample = Sample.given([]) if after is None else after
     mask = exclude if np.asarray(exclude).dtype == bool else None
-    check_row_order(X, cost=prices[0], groups=prices[1], exclude=mask)
-    pool, options = pool_and_options(pool_for(sample, X), sample.options, model, is_new=not sample.origin, **changes)
+    check_row_order(X, cost=prices.cost, groups=prices.groups, exclude=mask)
+    pool, options = pool_and_options(pool_for(sample, X), sample.options, changes, model, is_new=not sample.origin)
     asked_out = NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool))
     excluded = np.union1d(sample.excluded, asked_out)
     priced = Prices.of(len(pool), *prices) or sample.prices

@@ -19,7 +19,7 @@ from frugalfit.goals.known_specs import as_rules, split_known_specs
 from frugalfit.inference.spec import Spec
 from frugalfit.pool import as_pool
 from frugalfit.sampling import CandidateSet
-from frugalfit.sampling.prices import Prices
+from frugalfit.sampling.prices import PriceArguments, Prices
 from frugalfit.sampling.profiles import anchored
 
 
@@ -30,19 +30,17 @@ class SpaceArguments:
     space: Space
     goal: Goal | None
     known_specs: tuple[Spec, ...]
-    cost: Any
-    groups: Any
-    group_cost: Any
+    prices: PriceArguments
     target_names: Sequence[str]
 
     @classmethod
     def of(
-        cls, space: Space, goal: Any, after: Any, exclude: Any, prices: tuple[Any, Any, Any], names: Sequence[str]
+        cls, space: Space, goal: Any, after: Any, exclude: Any, prices: PriceArguments, names: Sequence[str]
     ) -> "SpaceArguments":
-        """Check the user's arguments. `prices` are cost, groups and group_cost."""
+        """Check the user's arguments."""
         if exclude is not None:
             raise InputError("A space has no positions to exclude. Give it a rule instead, with where=.")
-        for option, given in zip(("cost", "groups"), prices, strict=False):
+        for option, given in (("cost", prices.cost), ("groups", prices.groups)):
             if np.ndim(given) or (isinstance(given, str) and given not in space.columns):
                 raise InputError(f"With a space, {option} is the name of a column: {', '.join(space.columns)}.")
         if after is not None and not (isinstance(after, Sample) and (after.space_pool or not len(after))):
@@ -55,9 +53,9 @@ class SpaceArguments:
                 "Pass the goal and any prices again."
             )
         if after and goal is None:
-            return cls(space, after.goal, after.known_specs, *prices, names)
+            return cls(space, after.goal, after.known_specs, prices, names)
         corner = space.frame(np.array([[factor.low for factor in space.factors]]))
-        return cls(space, *split_known_specs(as_goal(goal), as_pool(corner), names), *prices, names)
+        return cls(space, *split_known_specs(as_goal(goal), as_pool(corner), names), prices, names)
 
     def start(self, after: Sample | None, rng: np.random.Generator) -> Sample:
         """Return the sample so far, with a pool that covers the space, and with the goal and prices for that pool."""
@@ -87,9 +85,9 @@ class SpaceArguments:
 
     def terms(self, frame: pl.DataFrame) -> tuple[Goal | None, Prices | None]:
         """Return the goal and the prices for a table of settings."""
-        cost, groups = (frame[each].to_numpy() if isinstance(each, str) else each for each in (self.cost, self.groups))
+        cost, groups = (frame[each].to_numpy() if isinstance(each, str) else each for each in self.prices[:2])
         goal = self.goal and self.goal.resolved(as_pool(frame), self.target_names)
-        return goal, Prices.of(len(frame), cost, groups, self.group_cost)
+        return goal, Prices.of(len(frame), cost, groups, self.prices.group_cost)
 
     def order(
         self,

@@ -26,7 +26,7 @@ from frugalfit.pool import Pool, as_pool
 from frugalfit.progress import progress_bar
 from frugalfit.sampling import Auto, Uniform
 from frugalfit.sampling.methods import as_sampler
-from frugalfit.sampling.options import Options
+from frugalfit.sampling.options import OptionChanges, Options
 from frugalfit.sampling.profiles import profile_for
 from frugalfit.sampling.sampler import Sampler
 
@@ -58,7 +58,8 @@ def backtest(
     """
     pool, trials = as_pool(X), check_count("trials", trials)
     samplers = [as_sampler(method) for method in dict.fromkeys(methods)]
-    pool, options = pool_and_options(pool, Options(), model, is_new=True, p=p, loss=loss, features=features)
+    changes = OptionChanges(p=p, loss=loss, features=features)
+    pool, options = pool_and_options(pool, Options(), changes, model, is_new=True)
     profile = PoolProfile(pool, options.intercept, options.features, seed)
     aim = as_goal(goal)
     aim = aim and aim.by_position(X).resolved(pool, label_names(y))

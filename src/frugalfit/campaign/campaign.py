@@ -141,22 +141,9 @@ class Campaign(Logbook):
         refuse_existing(Path(path))
         pool = large_pool.one_or_parts(pool)
         roles = Roles(
-            as_names(target),
-            id,
-            as_names(drop),
-            as_names(category),
-            as_names(number),
-            Missing(missing),
-            show=as_names(show),
-            text=as_names(text),
-            encoder=encoder,
-            smiles=as_names(smiles),
-            hide=as_names(hide),
-            cost=cost,
-            group=group,
-            loss=loss,
-            takes_limits=True,
-        )
+            target, id, drop, category, number, Missing(missing), show=show, text=text, encoder=encoder, smiles=smiles,
+            hide=hide, cost=cost, group=group, loss=loss, takes_limits=True,
+        )  # fmt: skip
         aim = goal_options(roles.targets, goal, as_names(spec), book)
         roles = keeping_columns(roles, aim["goal"], book, aim["known_specs"])
         model = model or (None if aim["goal"] == "predict" else "flexible")

@@ -35,6 +35,7 @@ def best(
     next_step("report", campaign, "--out", "report.html")
 
 
+@opt.with_habits
 def predict(
     campaign: Annotated[
         Path, Argument(metavar="CAMPAIGN", help="The campaign's file, or a model file that export --model wrote.")
@@ -63,22 +64,20 @@ def predict(
     missing: opt.Gaps = Missing.REFUSE,
     na: opt.Na = None,
     number: opt.Number = None,
-    decimal: opt.DecimalMark = None,
-    dates: opt.Dates = None,
-    encoding: opt.TextEncoding = None,
-    sheet: opt.Sheet = None,
-    lines: opt.Lines = None,
+    *,
+    habits: Habits,
 ) -> None:
     """Predict the targets for every row of the pool, or for new rows.
 
     The table has each row's ID and a column for each target. If there is a spec, the column chance has the probability
     that the row meets it. If an added column's name is taken, it gets an underscore at its end.
     """
+    options = opt.given(locals(), but=("campaign", "table", "out"))
     from frugalfit.campaign.logbook import habits_of
     from frugalfit.campaign.model_file import read_model
     from frugalfit.campaign.predicting import Layout
 
-    habits, rounded = Habits(decimal, dates, encoding, sheet, lines=lines), not out and sys.stdout.isatty()
+    rounded = not out and sys.stdout.isatty()
     if out and table and missing != Missing.DROP:
         _check_length(table, out)
     if _is_model_file(campaign):
@@ -93,18 +92,7 @@ def predict(
         return
     opened = opt.open_campaign(campaign)
     with claim_output(out, rows=0 if table else opened.settings.size) as file:
-        parts = opened.predict_in_parts(
-            table,
-            interval=interval,
-            full=full,
-            confidence=confidence,
-            missing=missing,
-            na=na,
-            number=number or (),
-            habits=habits,
-            rounded=rounded,
-        )
-        deliver(parts, out, file)
+        deliver(opened.predict_in_parts(table, rounded=rounded, **options), out, file)
     next_step("report", campaign, "--out", "report.html")
 
 
@@ -126,6 +114,7 @@ def _check_length(table: Path, out: Path) -> None:
         check_rows(int(ParquetFiles(table).starts[-1]), out.suffix)
 
 
+@opt.with_habits
 def validate(
     campaign: opt.CampaignFile,
     table: Annotated[
@@ -136,21 +125,16 @@ def validate(
     missing: opt.Gaps = Missing.REFUSE,
     na: opt.Na = None,
     number: opt.Number = None,
-    decimal: opt.DecimalMark = None,
-    dates: opt.Dates = None,
-    encoding: opt.TextEncoding = None,
-    sheet: opt.Sheet = None,
-    lines: opt.Lines = None,
+    *,
+    habits: Habits,
 ) -> None:
     """Check the predictions against new measurements.
 
     The measurements are not recorded. Empty cells, limits such as <0.5, and readings that the campaign already has are
     skipped. Columns that order sheets leave out are looked up in the pool by ID.
     """
-    habits = Habits(decimal, dates, encoding, sheet, lines=lines)
-    scores = opt.open_campaign(campaign).validate(
-        table, confidence=confidence, missing=missing, na=na, number=number or (), habits=habits
-    )
+    options = opt.given(locals(), but=("campaign", "table", "as_json"))
+    scores = opt.open_campaign(campaign).validate(table, **options)
     if as_json:
         print(json.dumps([each.to_record() for each in scores], indent=2, allow_nan=False))
     else:

@@ -45,6 +45,7 @@ def demo() -> None:
     show("To try your own fully labelled table:", "  frugalfit backtest TABLE.csv --target COLUMN")
 
 
+@opt.with_habits
 def backtest(
     table: Annotated[Path, Argument(metavar="TABLE", help="A fully labelled table: CSV, TSV, xlsx, JSON or Parquet.")],
     target: Annotated[
@@ -87,11 +88,8 @@ def backtest(
     missing: opt.Gaps = Missing.REFUSE,
     na: opt.Na = None,
     qualifier: opt.Qualifier = None,
-    decimal: opt.DecimalMark = None,
-    dates: opt.Dates = None,
-    encoding: opt.TextEncoding = None,
-    sheet: opt.Sheet = None,
-    lines: opt.Lines = None,
+    *,
+    habits: Habits,
 ) -> None:
     """Try frugalfit on a table whose results you already know.
 
@@ -117,7 +115,7 @@ def backtest(
             f"Cannot draw to {plot}. Give --plot a name ending in .png, .svg or .pdf, in a folder that exists."
         )
     roles = Roles(target, id_column, drop or (), category or (), number or (), missing, smiles=smiles or (), loss=loss)
-    habits = with_codes(Habits(decimal, dates, encoding, sheet, lines=lines), na=na)
+    habits = with_codes(habits, na=na)
     cells = read_table(table, roles.names, with_qualifier_columns(habits, named_qualifiers(qualifier or (), target)))
     columns = [cells.require(name) for name in target]
     if len(set(columns)) < len(columns):

@@ -73,6 +73,7 @@ def ask(
         next_step("status", campaign)
 
 
+@opt.with_habits
 def tell(
     campaign: opt.CampaignFile,
     table: Annotated[
@@ -130,32 +131,18 @@ def tell(
     na: opt.Na = None,
     qualifier: opt.Qualifier = None,
     number: opt.Number = None,
-    decimal: opt.DecimalMark = None,
-    dates: opt.Dates = None,
-    encoding: opt.TextEncoding = None,
-    sheet: opt.Sheet = None,
-    lines: opt.Lines = None,
+    *,
+    habits: Habits,
 ) -> None:
     """Record the results that you have measured.
 
     A result is a number, a limit such as <0.5, a percentage, a sum of money, or the word failed. A row with an empty
     cell stays pending. If any line has a problem, nothing is recorded, so you can mend the file and tell it again.
     """
+    options = opt.given(locals(), but=("campaign", "table"))
     opened = opt.open_campaign(campaign)
     try:
-        receipt = opened.tell(
-            sys.stdin.buffer if table == "-" else table,
-            old=old,
-            related=related,
-            correct=correct,
-            as_run=as_run,
-            confirm=confirm or (),
-            repeats=repeats,
-            na=na,
-            qualifier=qualifier or (),
-            number=number or (),
-            habits=Habits(decimal, dates, encoding, sheet, lines=lines),
-        )
+        receipt = opened.tell(sys.stdin.buffer if table == "-" else table, **options)
     except InputError as error:
         raise InputError(f"{error} Nothing was recorded.", quoting=[error]) from error
     taken = [counted(receipt.labelled, "new label"), counted(receipt.failed, "failure")]

@@ -1,12 +1,15 @@
 """Options that several commands share."""
 
+from collections.abc import Callable, Collection, Mapping
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from frugalfit.errors import InputError
-from frugalfit.tables.habits import DateOrder, Decimal, Missing
+from frugalfit.tables.habits import DateOrder, Decimal, Habits, Missing
 
 if TYPE_CHECKING:
     from frugalfit.campaign import Campaign
@@ -226,10 +229,35 @@ Degree = Annotated[int, Option("--degree", min=1, metavar="N", help=DEGREE_HELP)
 Json = Annotated[bool, Option("--json", help="Print the answer as JSON, for a program to read.")]
 
 
-def error_goal(given: list[str] | None) -> Any:
+def with_habits(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that say how its file was saved. It receives them together, as `habits`."""
+    kinds = {"decimal": DecimalMark, "dates": Dates, "encoding": TextEncoding, "sheet": Sheet, "lines": Lines}
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        habits = Habits(**{name: arguments.pop(name) for name in kinds})
+        command(**arguments, habits=habits)
+
+    # Typer makes the options from the function's signature and annotations.
+    own = [each for each in signature(command).parameters.values() if each.name != "habits"]
+    added = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in kinds.items()]
+    vars(run)["__signature__"] = signature(command).replace(parameters=[*own, *added])
+    run.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
+    return run
+
+
+def given(arguments: Mapping[str, Any], *, but: Collection[str]) -> dict[str, Any]:
+    """Return the options that have a value, to pass on to the method of `Campaign` that has keywords of the same names.
+
+    `arguments` are a command's `locals()` on its first line, and `but` names those that the method does not take.
+    """
+    return {name: value for name, value in arguments.items() if name not in but and value not in (None, [])}
+
+
+def error_goal(texts: list[str] | None) -> Any:
     """Parse the values of --error into one goal for every target, or a mapping by target name."""
     goals: dict[str, float | str] = {}
-    for text in given or ():
+    for text in texts or ():
         name, _, number = map(str.strip, text.rpartition("="))
         if goals and (not name or name in goals or "" in goals):
             raise InputError("--error gives a target two values. Give it once, or once for each target as NAME=E.")

@@ -11,6 +11,7 @@ from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
 
 
+@opt.with_habits
 def init(
     campaign: Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign file to make.")],
     target: Annotated[
@@ -44,8 +45,8 @@ def init(
     goal: opt.Goal = None,
     spec: opt.Specs = None,
     book: opt.Book = None,
-    ranges: opt.Ranges = None,
-    id_column: opt.Id = None,
+    range: opt.Ranges = None,
+    id: opt.Id = None,
     drop: opt.Drop = None,
     seed: Annotated[
         int | None, Option(metavar="N", help="With the same seed and the same results, the same rows are chosen.")
@@ -111,64 +112,28 @@ def init(
     missing: opt.Gaps = Missing.REFUSE,
     na: opt.Na = None,
     qualifier: opt.Qualifier = None,
-    decimal: opt.DecimalMark = None,
-    dates: opt.Dates = None,
-    encoding: opt.TextEncoding = None,
-    sheet: opt.Sheet = None,
-    lines: opt.Lines = None,
+    *,
+    habits: Habits,
 ) -> None:
     """Start a campaign on a table of candidates, or on ranges of settings.
 
     Give --target, and either --pool or --factors. The other options can be left out. The output says how each column
     was read, so check it. An existing file is never replaced.
     """
+    options = opt.given(locals(), but=("campaign", "pool", "factors"))
     from frugalfit.campaign import Campaign
     from frugalfit.campaign.first_order import first_order_size
     from frugalfit.factors import Space
 
     if bool(pool) == bool(factors):
         raise InputError("Give either --pool, for a table of candidate rows, or --factors, for their ranges.")
-    if pool and (mixture or where or correlation or size):
+    of_space = {name: options.pop(name) for name in ("mixture", "where", "correlation", "size") if name in options}
+    if pool and of_space:
         raise InputError(
             "--mixture, --where, --correlation and --size are for --factors. To limit a pool's rows, use --spec."
         )
-    habits = Habits(decimal, dates, encoding, sheet, lines=lines)
-    made = Campaign.create(
-        campaign,
-        pool
-        or Space(
-            factors, mixture=mixture, where=where, define=define, correlation=correlation, size=size, habits=habits
-        ),
-        target,
-        define=(pool and define) or (),
-        goal=goal or None,
-        spec=spec or (),
-        book=book,
-        range=ranges or (),
-        id=id_column,
-        drop=drop or (),
-        category=category or (),
-        number=number or (),
-        missing=missing,
-        habits=habits if pool else None,
-        na=na or (),
-        qualifier=qualifier or (),
-        text=text or (),
-        encoder=encoder,
-        smiles=smiles or (),
-        hide=hide or (),
-        show=show or (),
-        cost=cost,
-        group=group,
-        group_cost=group_cost,
-        model=model,
-        loss=loss,
-        p=p,
-        link=link,
-        degree=degree,
-        seed=seed,
-    )
-    say(*made.notes)
+    source = pool or Space(factors, define=options.pop("define", None), habits=options.pop("habits"), **of_space)
+    say(*Campaign.create(campaign, source, **options).notes)
     if rows := first_order_size(campaign):
         next_step("ask", campaign, "-n", rows, "--out", "order.xlsx")
     else:

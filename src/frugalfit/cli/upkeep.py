@@ -68,6 +68,7 @@ def bar(
     next_step("status", campaign)
 
 
+@opt.with_habits
 def add(
     campaign: opt.CampaignFile,
     table: Annotated[Path, Argument(metavar="TABLE", help="New rows, with the pool's columns in any order.")],
@@ -76,28 +77,15 @@ def add(
     number: opt.Number = None,
     category: opt.Category = None,
     qualifier: opt.Qualifier = None,
-    decimal: opt.DecimalMark = None,
-    dates: opt.Dates = None,
-    encoding: opt.TextEncoding = None,
-    sheet: opt.Sheet = None,
-    lines: opt.Lines = None,
+    *,
+    habits: Habits,
 ) -> None:
     """Add candidate rows to the pool.
 
     If the new rows are unlike the others, status cannot say how settled the model is until some of them have labels.
     """
-    habits = Habits(decimal, dates, encoding, sheet, lines=lines)
-    say(
-        *opt.open_campaign(campaign).add(
-            table,
-            missing=missing,
-            na=na,
-            number=number or (),
-            category=category or (),
-            qualifier=qualifier or (),
-            habits=habits,
-        )
-    )
+    options = opt.given(locals(), but=("campaign", "table"))
+    say(*opt.open_campaign(campaign).add(table, **options))
     next_step("status", campaign)
 
 
@@ -106,7 +94,7 @@ def configure(
     goal: opt.Goal = None,
     spec: opt.Specs = None,
     book: opt.Book = None,
-    ranges: Annotated[
+    range: Annotated[
         list[str] | None,
         Option(
             "--range",
@@ -156,28 +144,12 @@ def configure(
     To clear --spec, --book, --range, --mixture, --where, --loss or --hide, give it the value none. A change that does
     not suit the labels is refused.
     """
+    options = opt.given(locals(), but=("campaign",))
     from frugalfit.campaign.description import goal_sentence
 
+    options |= {name: [] for name in ("hide", "spec", "range", "mixture", "where") if options.get(name) == ["none"]}
     opened = opt.open_campaign(campaign)
-    hidden, specs, ends, totals, rules = (
-        [] if given == ["none"] else given or None for given in (hide, spec, ranges, mixture, where)
-    )
-    opened.configure(
-        goal=goal or None,
-        spec=specs,
-        book=book,
-        range=ends,
-        factors=factors,
-        mixture=totals,
-        where=rules,
-        size=size,
-        model=model,
-        loss=loss,
-        p=p,
-        link=link,
-        degree=degree,
-        hide=hidden,
-    )
+    opened.configure(**options)
     settings = opened.settings
     say(f"Predictions come from the {settings.model} model.")
     if loss or p or link or degree:
@@ -186,7 +158,7 @@ def configure(
     if goal or spec or book:
         say(goal_sentence(settings))
     say(*opened.notes)
-    if ranges and (settings.ranges or not ends):
+    if range and (settings.ranges or range == ["none"]):
         ranged = [f"{name}, {settings.range_words(name)}" for name in settings.ranges]
         say(f"The ranges are: {'; '.join(ranged) or 'none'}.")
     if hide:

@@ -20,7 +20,7 @@ from frugalfit.pool import ArrayPool, Pool, as_pool
 from frugalfit.pool.encoding import Encoding
 from frugalfit.pool.missing import Placeholders, filled, placeholders_of
 from frugalfit.pool.tiles import report_non_finite
-from frugalfit.sampling.options import Options
+from frugalfit.sampling.options import OptionChanges, Options
 from frugalfit.solvers import Problem, solve
 from frugalfit.solvers.link_learning import learn_link
 from frugalfit.threads import serial_blas
@@ -56,7 +56,7 @@ def fit_full_data(
     used = np.flatnonzero(weights)
     check_finite("y", y[used], used)
     check_in_range(y[used], link)
-    pool, options = pool_and_options(pool, Options(), None, is_new=True, features=features)
+    pool, options = pool_and_options(pool, Options(), OptionChanges(features=features), None, is_new=True)
     feature_map, placeholders = options.features, placeholders_of(pool)
     if not link.is_identity:
         pool, y, weights = _distinct_rows(pool, y, weights, used)

@@ -12,28 +12,30 @@ from frugalfit.models.regressor import placeholders_for_regressor
 from frugalfit.pool import Pool
 from frugalfit.pool.missing import FilledPool, Placeholders, filled, placeholders_of
 from frugalfit.pool.tiles import refuse_non_finite
-from frugalfit.sampling.options import INHERIT, Options
+from frugalfit.sampling.options import INHERIT, OptionChanges, Options
 
 # The columns' medians are taken from evenly spaced rows with this many cells in all, which is 8 MB of them.
 _MEDIAN_CELLS = 2**20
 
 
-def pool_and_options(pool: Pool, options: Options, model: Any, *, is_new: bool, **changes: Any) -> tuple[Pool, Options]:
+def pool_and_options(
+    pool: Pool, options: Options, changes: OptionChanges, model: Any, *, is_new: bool
+) -> tuple[Pool, Options]:
     """Apply the user's `changes` to the options, and let the pool have empty cells where they can be taken.
 
     Args:
         pool: The pool, with any placeholders that an earlier call gave it.
         options: The options so far.
+        changes: The options that this call gives.
         model: The user's `model` argument, or INHERIT for a call that has none.
         is_new: Whether no sample has been taken from the pool yet.
-        changes: The arguments of `Options.changed`.
     """
-    features = options.features if changes["features"] is INHERIT else changes["features"]
+    features = options.features if changes.features is INHERIT else changes.features
     regressor = model if hasattr(model, "predict") else None
     earlier = placeholders_of(pool)
     if is_transformer(features) or isinstance(features, Transformed) or regressor is not None:
         pool = filled(pool, _placeholders(filled(pool, None), earlier))
-    options = options.changed(pool, **changes)
+    options = options.changed(pool, changes)
     if is_new and not (isinstance(options.features, Transformed) and options.features.table):
         _refuse_free_text(pool)
     if not isinstance(pool, FilledPool):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,16 @@ class Default(Enum):
 
 
 INHERIT = Default.INHERIT
+
+
+class OptionChanges(NamedTuple):
+    """The arguments that `select`, `learn` and `fit` share, as the user gave them. A default changes nothing."""
+
+    method: str | Sampler | None = None
+    p: float | None = None
+    loss: str | None = None
+    intercept: bool | None = None
+    features: Any = INHERIT
 
 
 @dataclass(frozen=True)
@@ -65,17 +75,9 @@ class Options:
             from_record(record["features"], FeatureMap | None, **supplied),
         )
 
-    def changed(
-        self,
-        pool: Pool,
-        *,
-        method: str | Sampler | None = None,
-        p: float | None = None,
-        loss: str | None = None,
-        intercept: bool | None = None,
-        features: Any = INHERIT,
-    ) -> "Options":
+    def changed(self, pool: Pool, changes: OptionChanges) -> "Options":
         """Return these options, with each argument that the user gave in place of the old value."""
+        method, p, loss, intercept, features = changes
         if intercept is not None and not isinstance(intercept, bool | np.bool_):
             raise InputError(f"intercept must be True or False, not {intercept!r}.")
         options = replace(

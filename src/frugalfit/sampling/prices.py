@@ -3,13 +3,21 @@
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from frugalfit.arguments import check_count, distinct_groups
 from frugalfit.arrays import NO_ROWS, Floats, Positions, frozen
 from frugalfit.errors import InputError
+
+
+class PriceArguments(NamedTuple):
+    """The prices as the user gave them to `select` or `learn`. `Prices.of` checks them."""
+
+    cost: Any = None
+    groups: Any = None
+    group_cost: Any = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from frugalfit.tables.columns import (
     with_row_names_as,
     with_row_numbers,
 )
-from frugalfit.tables.habits import Missing, with_codes
+from frugalfit.tables.habits import Missing, as_texts, with_codes
 from frugalfit.tables.header import ID_NAME
 from frugalfit.tables.labels import resembles
 from frugalfit.tables.numbers import is_blank
@@ -49,6 +49,11 @@ class Roles:
     """The loss decides which labels are allowed, such as only yes or no."""
     takes_limits: bool = False
     """Whether a label may be "<0.5"."""
+
+    def __post_init__(self) -> None:
+        """Let a single name stand for a list of one."""
+        for role in ("targets", "drop", "category", "number", "show", "text", "smiles", "hide"):
+            object.__setattr__(self, role, list(as_texts(getattr(self, role))))
 
     @property
     def carried(self) -> list[str]:
