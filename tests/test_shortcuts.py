@@ -1,6 +1,9 @@
 """Faster routes in choosing rows and fitting give what the plain ones do."""
 
+import weakref
+
 import numpy as np
+import polars as pl
 import pytest
 
 import frugalfit as ff
@@ -9,7 +12,9 @@ from frugalfit.geometry import Coreset, tree
 from frugalfit.geometry.directions import leading_directions
 from frugalfit.geometry.gram import find_basis
 from frugalfit.geometry.projection import MAX_DIMENSIONS, _leading_directions
+from frugalfit.goals.ranking import pool_prediction
 from frugalfit.gp import posterior_covariance
+from frugalfit.models.flexible.predictor import FlexiblePredictor
 from frugalfit.models.wide import metrics
 from frugalfit.pool import ArrayPool
 
@@ -97,3 +102,66 @@ def test_a_wide_pool_s_two_models_share_their_search(monkeypatch):
     monkeypatch.setattr(metrics, "standout_columns", lambda *given: searches.append(given) or standouts(*given))
     ff.fit(X, sample, X[sample.indices].sum(axis=1), model="flexible")
     assert len(searches) == 1
+
+
+_POOL_ROWS = 1900  # This is more than any shortlist has, and less than a tile.
+
+
+def _told_campaign(folder, **options):
+    X = np.random.default_rng(0).normal(size=(_POOL_ROWS, 2))
+    pool = pl.DataFrame({"id": range(_POOL_ROWS), "u": X[:, 0], "v": X[:, 1], "oven": np.arange(_POOL_ROWS) % 3})
+    pool.write_csv(folder / "pool.csv")
+    campaign = ff.Campaign.create(folder / "c.frugal", folder / "pool.csv", ["a", "b"], id="id", seed=0, **options)
+    campaign.tell(campaign.ask(20).with_columns(a=pl.col("u").sin() + pl.col("v"), b=pl.col("v").cos() - pl.col("u")))
+    return ff.Campaign(folder / "c.frugal")
+
+
+def _count_passes(monkeypatch):
+    """Return a list that gains an entry whenever a flexible model goes through the whole pool."""
+    passes = []
+
+    def counting(method):
+        return lambda self, rows: passes.extend([method] * (len(rows) == _POOL_ROWS)) or method(self, rows)
+
+    for name in ("mean", "predict", "posterior_covariance", "predict_with_covariance"):
+        monkeypatch.setattr(FlexiblePredictor, name, counting(getattr(FlexiblePredictor, name)))
+    return passes
+
+
+@pytest.mark.parametrize(
+    ("goal", "spec", "targets"),
+    [
+        ("maximize a", [], 1),
+        ("maximize a", ["a <= 2", "b >= 0"], 2),
+        ("match a=1", [], 1),
+        (["maximize a", "minimize b"], ["a >= 0"], 2),
+    ],
+)
+def test_an_answer_and_a_plate_each_predict_the_pool_once_for_a_target(tmp_path, monkeypatch, goal, spec, targets):
+    campaign, passes = _told_campaign(tmp_path, goal=goal, spec=spec), _count_passes(monkeypatch)
+    campaign.status()
+    assert len(passes) == targets
+    passes.clear()
+    campaign.ask(4, same=["oven"])
+    assert len(passes) == targets
+
+
+def test_a_kept_prediction_goes_with_its_pool():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    sample, pool = ff.select(X, 20, rng=0), ArrayPool(X)
+    distribution = ff.fit(X, sample, np.sin(X[sample.indices, 0])).target(0).distribution
+    kept = weakref.ref(pool_prediction(distribution, pool))
+    assert pool_prediction(distribution, pool) is kept()
+    del pool
+    assert kept() is None
+
+
+@pytest.mark.parametrize("options", [{}, {"label_range": (1, 2)}, {"loss": "poisson"}])
+def test_one_pass_gives_both_the_prediction_and_the_covariance(options):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    sample, y = ff.select(X, 30, rng=0), np.exp(X[:, 0] + np.sin(2 * X[:, 1]))
+    labels = (y.round() if "loss" in options else y.clip(*options.get("label_range", (0, None))))[sample.indices]
+    predictor = ff.fit(X, sample, labels, model="flexible", **options).target(0).predictor
+    (found, covariance), expected = predictor.predict_with_covariance(X), predictor.predict(X)
+    np.testing.assert_allclose([found.mean, found.spread], [expected.mean, expected.spread], rtol=1e-6)
+    np.testing.assert_array_equal(covariance.variances, predictor.posterior_covariance(X).variances)

@@ -1,9 +1,9 @@
 """A plain fit: what a sample's labels say of each target. Goals read it, and the public `Model` extends it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -114,10 +114,15 @@ class Fit:
         return next((each for each in self.objectives if (each.target, each.sign) == (target, sign)), None)
 
     def seen_through(self, objective: Objective) -> "Fit":
-        """Return the fit with an objective's squeezed labels and distribution in place of its target's own."""
-        targets = list(self.targets)
-        targets[objective.target] = objective.in_place_of(targets[objective.target])
-        return replace(self, targets=tuple(targets))
+        """Return the fit with an objective's squeezed labels and distribution in place of its target's own.
+
+        The same object comes back each time, so that what has been worked out from it can be used again.
+        """
+        if objective not in self._seen_through:
+            targets = list(self.targets)
+            targets[objective.target] = objective.in_place_of(targets[objective.target])
+            self._seen_through[objective] = replace(self, targets=tuple(targets))
+        return self._seen_through[objective]
 
     def target_values(self, target: int) -> Floats:
         """Return one target's column of `values`."""
@@ -182,9 +187,19 @@ class Fit:
         return np.full(len(marginals.mean), (spec.is_met(labels).sum() + 1) / (np.isfinite(labels).sum() + 2))
 
     def pass_chance(self, specs: Sequence[Spec], rows: Block) -> Floats:
-        """For each encoded row, return the chance that it meets every spec. The targets' errors count as independent."""
-        chances = (self.spec_chance(spec, self.target(spec.target).distribution.labels(rows)) for spec in specs)
-        return math.prod(chances, start=np.ones(rows.shape[0]))
+        """For each encoded row, return the chance that it meets every spec."""
+        return np.ones(rows.shape[0]) * self.chance_of_all(specs, lambda k: self.target(k).distribution.labels(rows))
+
+    def chance_of_all(self, specs: Sequence[Spec], labels_of: Callable[[int], Marginals]) -> Floats | float:
+        """Return some rows' chances of meeting every spec, or 1 if there is none. Targets' errors count as independent.
+
+        `labels_of` gives those rows' distribution for any target.
+        """
+        return math.prod(self.spec_chance(spec, labels_of(spec.target)) for spec in specs)
+
+    @cached_property
+    def _seen_through(self) -> dict[Objective, "Fit"]:
+        return {}
 
     def _pool(self, X: Any) -> Pool:
         assert self.sample.origin is not None

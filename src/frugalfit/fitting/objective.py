@@ -27,7 +27,7 @@ from frugalfit.models.validation import HeldOut
 _PLAINLY = 2.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Objective:
     """The second fit of a target that is maximised or minimised. Its arrays have an entry for each row of the sample."""
 

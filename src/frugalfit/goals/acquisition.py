@@ -15,7 +15,7 @@ from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.goals.answer import TOO_EARLY, Answer, Question, RowTable
 from frugalfit.goals.goal import Goal, Round
-from frugalfit.goals.ranking import PoolPosterior, Ranking
+from frugalfit.goals.ranking import PoolPosterior, Ranking, passes_over
 from frugalfit.goals.rounds import BatchAcquisition, GreedyRound
 from frugalfit.goals.stopping import StoppingRule
 from frugalfit.inference.estimate import Estimate
@@ -113,7 +113,10 @@ class AcquisitionGoal(Goal, ABC):
         def in_batch(positions: Positions) -> BatchAcquisition:
             return self.batch_acquisition(posterior, posterior.pool.take(positions), self._known_at(positions))
 
-        return GreedyRound(round_, self.pool_acquisition(posterior), _feasibility(fit, round_.candidates), in_batch)
+        # An order on one plate comes here twice: to pick the plate, and then its rows.
+        if fit not in (kept := passes_over(posterior.pool)) or kept[fit][0] is not self:
+            kept[fit] = self, self.pool_acquisition(posterior)
+        return GreedyRound(round_, kept[fit][1], _feasibility(fit, round_.candidates), in_batch)
 
     def pool_acquisition(self, posterior: PoolPosterior) -> Floats:
         """Return the log acquisition of every row of the pool."""
@@ -128,7 +131,8 @@ class AcquisitionGoal(Goal, ABC):
         return round_.drawn(self.kind)
 
     def rank(self, posterior: PoolPosterior, count: int) -> Ranking:
-        return posterior.ranked(self.utility(posterior), posterior.pass_chances(self.spec), self.targets, count)
+        chances = posterior.pass_chances(self.spec)  # These come first, since their pass may serve the utility too.
+        return posterior.ranked(self.utility(posterior), chances, self.targets, count)
 
     def answer(self, question: Question) -> Answer:
         """Name the best row, and list those that follow it."""

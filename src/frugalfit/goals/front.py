@@ -45,7 +45,7 @@ class Front:
         cls, goals: Sequence[Search], specs: Sequence[Spec], targets: Collection[int], posterior: PoolPosterior
     ) -> "Front | None":
         """Find the front, or return None if no row qualifies."""
-        utilities, chances = np.column_stack([goal.utility(posterior) for goal in goals]), posterior.pass_chances(specs)
+        chances, utilities = posterior.pass_chances(specs), np.column_stack([goal.utility(posterior) for goal in goals])
         qualifies = (chances >= SURE) & np.isfinite(utilities).all(axis=1) & posterior.is_recommendable(targets)
         return cls(goals, posterior, utilities, chances, qualifies) if qualifies.any() else None
 

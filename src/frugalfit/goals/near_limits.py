@@ -1,25 +1,17 @@
 """Each row's chance of meeting some specs, as the labels that were aimed at their limits bear it out."""
 
-import weakref
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Positions
+from frugalfit.arrays import Floats, Positions
 from frugalfit.fitting import Fit
-from frugalfit.goals.ranking import PoolPosterior
+from frugalfit.goals.ranking import PoolPosterior, pool_prediction
 from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.distribution import PredictiveDistribution
 from frugalfit.inference.spec import Spec
-from frugalfit.models.applying import map_rows
-from frugalfit.models.predictor import Prediction, Predictor
 from frugalfit.pool import Pool
-
-_PASSES: weakref.WeakKeyDictionary[PredictiveDistribution, tuple[weakref.ref[Pool], Prediction]]
-_PASSES = weakref.WeakKeyDictionary()
-"""Each distribution's last pass over a pool. A round reads it to decide whether to stop, and again to choose rows."""
 
 
 class LimitPosterior(PoolPosterior):
@@ -53,7 +45,7 @@ def pass_chances(fit: Fit, pool: Pool, specs: Sequence[Spec], *, with_departures
     for spec in specs:
         distribution = near_limits(fit, spec.target)
         calibration = (distribution if with_departures else distribution.without_departures).calibration
-        own = fit.spec_chance(spec, calibration.labels(_pool_prediction(fit.target(spec.target).distribution, pool)))
+        own = fit.spec_chance(spec, calibration.labels(pool_prediction(fit.target(spec.target).distribution, pool)))
         chances *= with_labels(fit, spec, every, own)
     return chances
 
@@ -65,15 +57,3 @@ def with_labels(fit: Fit, spec: Spec, positions: Positions, passes: Floats) -> F
     is_here = np.isfinite(labels) & (positions[places] == indices)
     passes.T[..., places[is_here]] = spec.is_met(labels[is_here])
     return passes
-
-
-def _pool_prediction(distribution: PredictiveDistribution, pool: Pool) -> Prediction:
-    if not ((kept := _PASSES.get(distribution)) and kept[0]() is pool):
-        mean, spread = map_rows(pool, [partial(_mean_and_spread, distribution.predictor)])[..., 0].T
-        kept = _PASSES[distribution] = (weakref.ref(pool), Prediction(mean, spread))
-    return kept[1]
-
-
-def _mean_and_spread(predictor: Predictor, rows: Block) -> Floats:
-    found = predictor.predict(rows)
-    return np.c_[found.mean, found.spread]

@@ -16,8 +16,8 @@ from frugalfit.notices import Notice
 USED_UP = "used_up"
 """The code of the notice that a search of a list may as well stop."""
 
-ChanceToBeat = Callable[[Block, Floats | None], Floats]
-"""From encoded rows and their known values, if any, to each row's chance of beating the best so far."""
+ChanceToBeat = Callable[[Block | None, Floats | None], Floats]
+"""From encoded rows, or None for the pool's, and their known values, if any, to each one's chance to beat the best."""
 
 
 def outlook(
@@ -28,12 +28,7 @@ def outlook(
     If a known column is optimised, `known` has its value for each row of the pool, and `name` is its name.
     `best` is the position of the row to beat, if any has passed. Within ranges, settings near that row count too.
     """
-    pool, settings_near = question.profile.pool, question.profile.settings_near
-
-    def of_block(rows: Block, start: int) -> Floats:
-        return chance_of(rows, None if known is None else known[start : start + rows.shape[0]])
-
-    chances = np.concatenate(list(pool.map(of_block)))[_is_open(question)]
+    chances, settings_near = chance_of(None, known)[_is_open(question)], question.profile.settings_near
     if settings_near and best is not None and (nearby := settings_near(best)):
         rows, columns = nearby
         chances = np.r_[chances, chance_of(rows, None if known is None else columns[name])]

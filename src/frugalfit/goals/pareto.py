@@ -1,7 +1,8 @@
 """Trading off several goals: finding the rows that no other row beats on all of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations, starmap
 from typing import Any, Self
 
@@ -115,13 +116,13 @@ class Pareto(AcquisitionGoal):
         return self.goals[0].first_rows(round_)
 
     def log_acquisition(self, posterior: PoolPosterior, rows: Block, known: Known) -> Floats:
-        return _Gains(self, posterior).of_rows(rows, known)
+        return _Gains(self, posterior).alone()(rows, known)
 
     def pool_acquisition(self, posterior: PoolPosterior) -> Floats:
-        gains = _Gains(self, posterior)
+        gains_of = _Gains(self, posterior).alone()
 
         def of_block(rows: Block, start: int) -> Floats:
-            return gains.of_rows(rows, self._known_at(slice(start, start + rows.shape[0])))
+            return gains_of(rows, self._known_at(slice(start, start + rows.shape[0])))
 
         return np.concatenate(list(posterior.pool.map(of_block)))
 
@@ -227,32 +228,39 @@ class _Gains:
         self._goal, self._posterior, self._targets = goal, posterior, sorted(goal.targets)
         # A seed that follows from the fit gives every shortlist of a round the same draws, so that they compare fairly.
         self._seed = len(fit.sample)
-        rng = np.random.default_rng(self._seed)
+        self._rng = rng = np.random.default_rng(self._seed)
         self._deviates = {k: ndtri((rng.permutation(_DRAWS) + 0.5) / _DRAWS) for k in self._targets}
         is_measured = np.all([np.isfinite(fit.target_labels(k)) for k in self._targets], axis=0)
         is_measured |= fit.has_label & fit.is_incomplete
         self._places = np.flatnonzero(is_measured & ~np.isin(fit.sample.indices, fit.sample.excluded))
         self._known = goal._known_at(fit.sample.indices[self._places])
         self._scale = self._typical_scale(rng)
-        self._alone = HypervolumeGain(_DRAWS, len(goal.goals), rng)
-        drawn = {
-            k: posterior.measured(k).from_normal(rng.standard_normal((len(fit.sample), _DRAWS)))[self._places]
-            for k in self._targets
-        }
-        self._alone.take(self._alone.reach(self._coordinates(drawn, self._known)))
 
-    def of_rows(self, rows: Block, known: Known) -> Floats:
-        """Return each row's log gain if it were the only one ordered. That needs no correlations, so it is quick."""
-        marginals = {k: self._posterior.distribution(k).values(rows) for k in self._targets}
-        found, chances = np.empty(rows.shape[0]), self._posterior.fit.pass_chance(self._goal.spec, rows)
+    def alone(self) -> Callable[[Block, Known], Floats]:
+        """Return a function for rows' log gains if each were the only one ordered. It needs no correlations, so is quick."""
+        posterior, rng = self._posterior, self._rng
+        gain, shape = HypervolumeGain(_DRAWS, len(self._goal.goals), rng), (len(posterior.fit.sample), _DRAWS)
+        drawn = {k: posterior.measured(k).from_normal(rng.standard_normal(shape))[self._places] for k in self._targets}
+        gain.take(gain.reach(self._coordinates(drawn, self._known)))
+        return partial(self._of_rows, gain)
+
+    def _of_rows(self, gain: HypervolumeGain, rows: Block, known: Known) -> Floats:
+        values, labels = {}, {}
+        for k in self._targets:
+            distribution = self._posterior.distribution(k)
+            prediction, shares = distribution.predict_with_doubt(rows)
+            values[k] = distribution.calibration.values(prediction, shares)
+            labels[k] = distribution.calibration.labels(prediction)
+        found = np.empty(rows.shape[0])
+        chances = np.ones(len(found)) * self._posterior.fit.chance_of_all(self._goal.spec, labels.__getitem__)
         for start in range(0, len(found), _TILE_ROWS):
             tile = slice(start, start + _TILE_ROWS)
             drawn = {
                 k: replace(own, mean=own.mean[tile], spread=own.spread[tile]).from_normal(self._deviates[k][None])
-                for k, own in marginals.items()
+                for k, own in values.items()
             }
-            coordinates = self._coordinates(drawn, {name: values[tile] for name, values in known.items()})
-            found[tile] = self._alone.log_gain(self._alone.reach(coordinates), chances[tile])
+            coordinates = self._coordinates(drawn, {name: own[tile] for name, own in known.items()})
+            found[tile] = gain.log_gain(gain.reach(coordinates), chances[tile])
         return found
 
     def in_batch(self, rows: Block, known: Known) -> BatchAcquisition:

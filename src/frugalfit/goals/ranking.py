@@ -3,16 +3,43 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions
+from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions, frozen
 from frugalfit.fitting import Fit
 from frugalfit.inference.distribution import PredictiveDistribution
 from frugalfit.inference.marginals import Marginals
 from frugalfit.inference.spec import SURE, Spec
 from frugalfit.models.applying import map_rows
+from frugalfit.models.predictor import Prediction, Predictor
 from frugalfit.pool import Pool
+
+_PASSES: WeakKeyDictionary[Pool, WeakKeyDictionary[Any, Any]] = WeakKeyDictionary()
+
+
+def passes_over(pool: Pool) -> WeakKeyDictionary[Any, Any]:
+    """Return the results of earlier passes over a pool, each under the fit or the distribution that it came from.
+
+    A pass is most of what an answer or a round costs, and several of their steps need the same one. A result is
+    dropped as soon as its pool or its source is.
+    """
+    return _PASSES.setdefault(pool, WeakKeyDictionary())
+
+
+def pool_prediction(distribution: PredictiveDistribution, pool: Pool) -> Prediction:
+    """Predict every row of a pool, or return the prediction that was made before."""
+    if distribution not in (kept := passes_over(pool)):
+        found = map_rows(pool, [partial(_mean_and_spread, distribution.predictor)])
+        kept[distribution] = Prediction(*frozen(found[..., 0].T, float))
+    return kept[distribution]
+
+
+def _mean_and_spread(predictor: Predictor, rows: Block) -> Floats:
+    found = predictor.predict(rows)
+    return np.c_[found.mean, found.spread]
 
 
 @dataclass(frozen=True)
@@ -54,18 +81,24 @@ class PoolPosterior:
     def sample_rows(self) -> Block:
         return self.pool.take(self.fit.sample.indices)
 
+    def labels(self, target: int, rows: Block | None = None) -> Marginals:
+        """Return the distribution of a new measurement of these encoded rows, or else of each row of the pool."""
+        distribution = self.distribution(target)
+        if rows is None:
+            return distribution.calibration.labels(pool_prediction(distribution, self.pool))
+        return distribution.labels(rows)
+
     def read(self, target: int, reading: Callable[[Marginals], Floats], positions: Positions | None = None) -> Floats:
         """Return what `reading` makes of each row's distribution, for the rows at `positions` or else for all."""
-        distribution = self.distribution(target)
-        if positions is None:
-            found = map_rows(self.pool, [lambda rows: reading(distribution.labels(rows))])[..., 0]
-        else:
-            found = reading(distribution.labels(self.pool.take(positions))).copy()
+        found = reading(self.labels(target, None if positions is None else self.pool.take(positions))).copy()
         return self._with_own_labels(found, target, reading, positions)
 
     def values(self, target: int) -> Floats:
-        """Return the expected value of one target in each row. This is quicker than `read`, as it needs no spreads."""
-        means = map_rows(self.pool, [self.distribution(target).predictor.mean])[:, 0]
+        """Return the expected value of one target in each row. A pass for means alone is quicker than one for `labels`."""
+        if (distribution := self.distribution(target)) in passes_over(self.pool):
+            means = pool_prediction(distribution, self.pool).mean.copy()
+        else:
+            means = map_rows(self.pool, [distribution.predictor.mean])[:, 0]
         return self._with_own_labels(means, target, lambda own: own.mean, None)
 
     def estimates(self, target: int, positions: Positions, confidence: float) -> Floats:

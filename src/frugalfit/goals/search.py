@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -161,6 +162,9 @@ class Search(AcquisitionGoal):
 
     def answer(self, question: Question) -> Answer:
         """Name the best row, and say how the search has gone."""
+        if self.known is None and self.can_aim(question.fit):
+            # The outlook needs each row's spread. Made first, that pass gives the ranking its means too.
+            self._ranking_by(question.posterior).labels(self.target)
         if (answer := super().answer(question)).is_too_early:
             return replace(answer, details=answer.details | {"best_measured": None, "improvement_chance": None})
         fit, sentences = question.fit, list(answer.sentences)
@@ -286,11 +290,11 @@ class Search(AcquisitionGoal):
         if self.known is None and fit.options.loss.is_binary and best == max(self.sign, 0):
             return 0.0, None  # Nothing beats a yes, but that is no reason to stop looking for more.
 
-        def chance_of(rows: Block, known: Floats | None) -> Floats:
-            chances = fit.pass_chance(self.spec, rows)
+        def chance_of(rows: Block | None, known: Floats | None) -> Floats:
+            chances = fit.chance_of_all(self.spec, partial(question.posterior.labels, rows=rows))
             if known is not None:
                 return chances * (self.sign * self.quantity(known) > best)
-            return chances * self._chance_to_beat(ranker.distribution(self.target).labels(rows), best)
+            return chances * self._chance_to_beat(ranker.labels(self.target, rows), best)
 
         position = int(fit.sample.indices[place]) if np.isfinite(best) else None
         return outlook(question, chance_of, self.known, self.name(question.targets), position)

@@ -26,7 +26,7 @@ class Posterior:
 
     def variance(self, cross: Floats, prior: Floats | float) -> Floats:
         """Return k(x, x) - k*' C^-1 k*, where `cross` has the rows k* and `prior` is k(x, x). Noise is not included."""
-        return np.maximum(prior - squared_norms(self.whiten(cross)), 0)
+        return remaining_variance(prior, self.whiten(cross))
 
     def whiten(self, cross: Floats) -> Floats:
         """Return the rows L^-1 k*. Two rows' posterior covariance is their kernel less the inner product of these."""
@@ -96,6 +96,11 @@ class Posterior:
     @cached_property
     def _inverse_root(self) -> Floats:
         return dtrtri(self._root, lower=True)[0]
+
+
+def remaining_variance(prior: Floats | float, whitened: Floats) -> Floats:
+    """Return what is left of each row's `prior` variance, given its row of `Posterior.whiten`."""
+    return np.maximum(prior - squared_norms(whitened), 0)
 
 
 def _cholesky(kernel: Floats, noise: Floats | float) -> tuple[Floats, Floats]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Positions, squared_norms
+from frugalfit.arrays import Floats, Positions
+from frugalfit.gp.posterior import remaining_variance
 
 # A product with this many rows costs far less than as many products, and most of the runners-up are taken soon after.
 _LOOK_AHEAD = 16
@@ -50,9 +51,7 @@ class PosteriorCovariance:
             return (prior(places) - whitened @ whitened[places].T) * np.outer(sizes, sizes[places])
 
         # A floor at the rounding of that difference keeps the labels' covariance positive definite.
-        return cls(
-            columns, np.maximum(diagonal - squared_norms(whitened), 0) * sizes**2, (noise + 1e-9 * diagonal) * sizes**2
-        )
+        return cls(columns, remaining_variance(diagonal, whitened) * sizes**2, (noise + 1e-9 * diagonal) * sizes**2)
 
 
 class PivotedCholesky:

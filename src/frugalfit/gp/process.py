@@ -11,7 +11,7 @@ import numpy as np
 from frugalfit.arrays import Floats
 from frugalfit.geometry.inputs import NOISE, Inputs
 from frugalfit.gp.covariance import TILE_VALUES, Covariance, take
-from frugalfit.gp.posterior import Posterior
+from frugalfit.gp.posterior import Posterior, remaining_variance
 from frugalfit.gp.posterior_covariance import PosteriorCovariance
 from frugalfit.gp.warp import Warp
 from frugalfit.records import Derived
@@ -66,16 +66,21 @@ class GaussianProcess:
 
     def posterior_covariance(self, inputs: Inputs) -> PosteriorCovariance:
         """Return the covariance among these rows in the labels' units, through the warp's slope at each row."""
+        return self.latent_with_covariance(inputs)[1]
+
+    def latent_with_covariance(self, inputs: Inputs) -> tuple[tuple[Floats, Floats], PosteriorCovariance]:
+        """Return both `latent` and `posterior_covariance`, for the cost of one."""
         covariance, embedded = self.covariance, self.covariance.embed(inputs)
-        cross = covariance.between(embedded, self._own)
-        means, variances = self.warp.moments(cross @ self.dual, 1e-4)
+        cross, prior = covariance.between(embedded, self._own), covariance.diagonal(embedded)
+        mean, whitened = cross @ self.dual, self.posterior.whiten(cross[:, : len(self.noise)])
+        noise, (means, variances) = covariance.noise(inputs), self.warp.moments(mean, 1e-4)
         slopes = np.sqrt(variances / 1e-4) + 1e-6 * abs(self.warp.scale * self.warp.unit)
         after_warp = np.maximum(np.polynomial.polynomial.polyval(means, self.variance_function), 0)
-        return PosteriorCovariance.of(
+        return (mean, noise + remaining_variance(prior, whitened)), PosteriorCovariance.of(
             lambda places: covariance.between(embedded, [part[places] for part in embedded]),
-            covariance.diagonal(embedded),
-            self.posterior.whiten(cross[:, : len(self.noise)]),
-            covariance.noise(inputs) + after_warp / slopes**2,
+            prior,
+            whitened,
+            noise + after_warp / slopes**2,
             slopes,
         )
 

@@ -63,12 +63,19 @@ class PredictiveDistribution:
 
     def values(self, rows: Block) -> Marginals:
         """Return the distribution of each row's true value. For yes or no, that is the row's chance of a yes."""
-        return self.calibration.values(self.predictor.predict(rows), self.doubt_share(rows))
+        return self.calibration.values(*self.predict_with_doubt(rows))
 
     def doubt_share(self, rows: Block) -> Floats:
         """Return the share of each label's variance that is doubt, and not noise. It is near 1 for a simulator."""
-        shares = (self.predictor.posterior_covariance(tile).doubt_share for tile in _tiles(rows))
-        return np.concatenate([np.empty(0), *shares])
+        return self.predict_with_doubt(rows)[1]
+
+    def predict_with_doubt(self, rows: Block) -> tuple[Prediction, Floats]:
+        """Return the predictor's own prediction of each row, and its `doubt_share`."""
+        found = np.empty((3, rows.shape[0]))
+        for tile in _tiles(rows):
+            prediction, covariance = self.predictor.predict_with_covariance(rows[tile])
+            found[:, tile] = prediction.mean, prediction.spread, covariance.doubt_share
+        return Prediction(*found[:2]), found[2]
 
     def measured(self, rows: Block, labels: WithGaps, held_out: HeldOut) -> Marginals:
         """Return the true values of rows that the model was fitted on, each given its own label too.
@@ -76,7 +83,7 @@ class PredictiveDistribution:
         A value lies between its held-out prediction and its label, nearer the label the less noise there is. A yes or no
         is taken as it was seen. A row whose label is NaN gets what `values` gives it.
         """
-        prediction, share = self.predictor.predict(rows), self.doubt_share(rows)
+        prediction, share = self.predict_with_doubt(rows)
         is_known, calibration = np.isfinite(labels), replace(self.calibration, stands_for_pool=True)
         if self.calibration.binary:
             seen = Prediction(np.where(is_known, labels, prediction.mean), prediction.spread * ~is_known)
@@ -119,9 +126,9 @@ class KrigingBeliever(PivotedCholesky):
     """
 
     def __init__(self, distribution: PredictiveDistribution, rows: Block, most: int, exact: bool) -> None:
-        super().__init__(distribution.predictor.posterior_covariance(rows), most, exact=exact)
-        self._distribution, self._before = distribution, distribution.predictor.predict(rows)
-        self._variances_before = self.label_variances
+        self._before, covariance = distribution.predictor.predict_with_covariance(rows)
+        super().__init__(covariance, most, exact=exact)
+        self._distribution, self._variances_before = distribution, self.label_variances
 
     @property
     def labels(self) -> Marginals:
@@ -159,30 +166,28 @@ class Draws:
 
     def values(self, rows: Block) -> Floats:
         """Return each draw's true value for each row, with shape (rows, draws)."""
-        deviates, shares = self._deviates(rows)
-        return self.distribution.calibration.values(self.distribution.predictor.predict(rows), shares).from_normal(
-            deviates
-        )
+        deviates, prediction, shares = self._deviates(rows)
+        return self.distribution.calibration.values(prediction, shares).from_normal(deviates)
 
     def labels(self, rows: Block, rng: np.random.Generator) -> Floats:
         """Return a measurement of each row under each draw, with shape (rows, draws). The noise is fresh in each call."""
-        deviates, shares = self._deviates(rows)
+        deviates, prediction, shares = self._deviates(rows)
         deviates *= np.sqrt(shares)[:, None]
         deviates += np.sqrt(1 - shares)[:, None] * rng.standard_normal(deviates.shape)
-        return self.distribution.without_departures.labels(rows).from_normal(deviates)
+        return self.distribution.without_departures.calibration.labels(prediction).from_normal(deviates)
 
-    def _deviates(self, rows: Block) -> tuple[Floats, Floats]:
-        """Return the doubt as standard normal draws that are correlated among rows, and each row's doubt share."""
-        count, start = self.anchors.shape[0], 0
-        deviates, shares = np.empty((rows.shape[0], self.coefficients.shape[1])), np.empty(rows.shape[0])
+    def _deviates(self, rows: Block) -> tuple[Floats, Prediction, Floats]:
+        """Return the doubt as standard normal draws that are correlated among rows, and then `predict_with_doubt`."""
+        count, predictor = self.anchors.shape[0], self.distribution.predictor
+        deviates, found = np.empty((rows.shape[0], self.coefficients.shape[1])), np.empty((3, rows.shape[0]))
         for tile in _tiles(rows):
-            covariance = self.distribution.predictor.posterior_covariance(stack([self.anchors, tile]))
+            prediction, covariance = predictor.predict_with_covariance(stack([self.anchors, rows[tile]]))
             features = covariance.columns(np.arange(count))[count:] @ self.whitening
             features /= np.maximum(np.linalg.norm(features, axis=1), 1e-300)[:, None]
-            own, start = slice(start, start + tile.shape[0]), start + tile.shape[0]
-            deviates[own], shares[own] = features @ self.coefficients, covariance.doubt_share[count:]
-        return deviates, shares
+            deviates[tile] = features @ self.coefficients
+            found[:, tile] = prediction.mean[count:], prediction.spread[count:], covariance.doubt_share[count:]
+        return deviates, Prediction(*found[:2]), found[2]
 
 
-def _tiles(rows: Block) -> list[Block]:
-    return [rows[start : start + _TILE_ROWS] for start in range(0, rows.shape[0], _TILE_ROWS)]
+def _tiles(rows: Block) -> list[slice]:
+    return [slice(start, start + _TILE_ROWS) for start in range(0, rows.shape[0], _TILE_ROWS)]

@@ -34,6 +34,10 @@ class Predictor(Tagged, ABC):
     def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
         """Return how the doubts about these rows go together. Each variance plus its noise is about spread^2."""
 
+    def predict_with_covariance(self, rows: Block) -> tuple[Prediction, PosteriorCovariance]:
+        """Return both `predict` and `posterior_covariance`. Override it if the two can share their work."""
+        return self.predict(rows), self.posterior_covariance(rows)
+
     @property
     def design_guide(self) -> "Predictor | None":
         """The predictor whose posterior says which rows to label, or None if the default method's prior does better."""
@@ -52,15 +56,21 @@ class Bounded(Predictor):
         return self.inner.mean(rows).clip(*self.limits)
 
     def predict(self, rows: Block) -> Prediction:
-        found = self.inner.predict(rows)
-        return Prediction(found.mean.clip(*self.limits), found.spread)
+        return self._clipped(self.inner.predict(rows))
 
     def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
         return self.inner.posterior_covariance(rows)
 
+    def predict_with_covariance(self, rows: Block) -> tuple[Prediction, PosteriorCovariance]:
+        prediction, covariance = self.inner.predict_with_covariance(rows)
+        return self._clipped(prediction), covariance
+
     @property
     def design_guide(self) -> Predictor | None:
         return self.inner.design_guide
+
+    def _clipped(self, prediction: Prediction) -> Prediction:
+        return Prediction(prediction.mean.clip(*self.limits), prediction.spread)
 
 
 def bounded(predictor: Predictor, limits: tuple[float, float]) -> Predictor:

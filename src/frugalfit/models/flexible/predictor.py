@@ -51,12 +51,17 @@ class FlexiblePredictor(Predictor):
 
     def predict(self, rows: Block) -> Prediction:
         parts = (combined(self.weights, [m.predict(inputs) for m in self.members]) for inputs in self._inputs(rows))
-        mean, variance = np.hstack([np.empty((2, 0)), *parts])
-        return Prediction(self._with_trend(mean, rows), bounded_spread(variance, self.limits))
+        return self._prediction(np.hstack([np.empty((2, 0)), *parts]), rows)
 
     def posterior_covariance(self, rows: Block) -> PosteriorCovariance:
-        inputs = self.input_map.views(self.input_map.points(rows), self._views)
+        inputs = self._seen(rows)
         return PosteriorCovariance.mixture(self.weights, [m.posterior_covariance(inputs) for m in self.members])
+
+    def predict_with_covariance(self, rows: Block) -> tuple[Prediction, PosteriorCovariance]:
+        inputs = self._seen(rows)
+        latents, covariances = zip(*(member.latent_with_covariance(inputs) for member in self.members), strict=True)
+        moments = combined(self.weights, [m.unwarp(*latent) for m, latent in zip(self.members, latents, strict=True)])
+        return self._prediction(moments, rows), PosteriorCovariance.mixture(self.weights, list(covariances))
 
     @property
     def design_guide(self) -> Predictor | None:
@@ -71,19 +76,24 @@ class FlexiblePredictor(Predictor):
             return None
         return replace(self, members=(self.members[int(self.weights.argmax())],), weights=np.ones(1))
 
+    def _prediction(self, moments: Floats, rows: Block) -> Prediction:
+        mean, variance = moments
+        return Prediction(self._with_trend(mean, rows), bounded_spread(variance, self.limits))
+
     def _with_trend(self, mean: Floats, rows: Block) -> Floats:
         if self.trend is None:
             return mean.clip(*self.limits)
         mean = mean + self.index_weight * self.index.mean(rows) if self.index else mean
         return limited(mean + self.trend_weight * (trend := self.trend.mean(rows)), trend, self.limits)
 
-    @property
-    def _views(self) -> set[str]:
-        return {term.view for member in self.members for term in member.covariance.terms}
+    def _seen(self, rows: Block) -> Inputs:
+        """Return the views of the rows that any member reads."""
+        views = {term.view for member in self.members for term in member.covariance.terms}
+        return self.input_map.views(self.input_map.points(rows), views)
 
     def _inputs(self, rows: Block) -> Iterator[Inputs]:
         for start in range(0, rows.shape[0], _TILE_ROWS):
-            yield self.input_map.views(self.input_map.points(rows[start : start + _TILE_ROWS]), self._views)
+            yield self._seen(rows[start : start + _TILE_ROWS])
 
 
 def combined(weights: Floats, moments: list[tuple[Floats, Floats]]) -> Floats:
