@@ -1,6 +1,7 @@
 """A person at the page: the real command serves a folder, and the system's Chromium shows it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -99,7 +100,7 @@ class Person:
 
     def order(self, count):
         self.follow("Order and record")
-        self.field("Number of runs").fill(str(count))
+        self.page.get_by_label(re.compile("^Number of (runs|rows)$")).fill(str(count))
         self.press("Order")
 
     def figure(self, name):

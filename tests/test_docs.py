@@ -58,7 +58,7 @@ def test_the_lab_campaign_works_step_by_step(cli):
                 row[-1].value = row[1].value / row[2].value
             book.save("order.xlsx")
         assert cli(*arguments).code == 0
-    assert "<td>30 runs</td>" in Path("report.html").read_text(encoding="utf-8")
+    assert "<td>30 rows</td>" in Path("report.html").read_text(encoding="utf-8")
 
 
 def test_every_command_and_option_is_in_the_reference():

@@ -65,7 +65,7 @@ def test_in_a_campaign_its_status_and_its_report(tmp_path):
     assert command("status", "c").stdout.startswith(f"The best row so far is ID {id_}:")
     assert json.loads(command("status", "c", "--json").stdout)["best"]["id"] == id_
     command("report", "c", "--out", "r.html")
-    assert f"The best run so far is ID {id_}:" in (tmp_path / "r.html").read_text()
+    assert f"The best row so far is ID {id_}:" in (tmp_path / "r.html").read_text()
 
 
 def test_in_a_backtest():

@@ -22,7 +22,7 @@ from frugalfit.page.examples import EXAMPLES
 from frugalfit.page.folder import Folder
 from frugalfit.page.guard import Guard
 from frugalfit.progress import progress_bar, reporting_to
-from frugalfit.views.vocabulary import in_lab_words
+from frugalfit.views.vocabulary import Vocabulary
 
 NASTY = "<script>'\"&{{7*7}}"
 SCREENS = ["", "answer", "runs", "what-if", "what-if/body", "list", "list/table?state=all", "history", "settings"]
@@ -180,8 +180,10 @@ def test_every_screen_reads_at_every_stage_and_keeps_text_as_text(visitor, tmp_p
         page = visitor.every_screen()
         assert "<script>" not in page
         assert NASTY in text_of(page)
-        assert not re.findall(r"(?i)\b(?:label|labelled|row|pool|campaign|feature)s?\b|--\w+", text_of(page))
-    assert "The best run so far" in page
+        assert not re.findall(
+            r"(?i)\b(?:label|labelled|(?<!as )(?<!really )run|pool|campaign|feature)s?\b|--\w+", text_of(page)
+        )
+    assert "The best row so far" in page
 
 
 def test_shows_dates_durations_yes_or_no_results_and_prices(visitor, tmp_path):
@@ -196,7 +198,7 @@ def test_shows_dates_durations_yes_or_no_results_and_prices(visitor, tmp_path):
     options = {"loss": "logistic", "cost": "price", "group": "plate", "group_cost": 10, "seed": 1}
     campaign = ff.Campaign.create(tmp_path / "c.frugal", pool, "cracked", **options)
     ordered = visitor.post("study/c.frugal/order", spend=150, orders=0)["messages"][0]
-    assert ordered == f"Ordered {len(campaign.pending())} runs for {campaign.status().spent:g}."
+    assert ordered == f"Ordered {len(campaign.pending())} rows for {campaign.status().spent:g}."
     campaign.tell(
         {id_: int(days[int(id_) - 1] + 40 * rng.standard_normal() > 150) for id_ in campaign.pending()["row"]}
     )
@@ -259,7 +261,7 @@ def test_predicts_an_uploaded_sheet_and_adds_its_runs(visitor, campaign):
     campaign.tell(results(campaign.ask(15)["mix"]))
     new = POOL[:3].with_columns(mix="new " + pl.col("mix")).write_csv()
     assert visitor.send("study/c.frugal/predict", {"file": file(new)}).data.startswith(b"PK")
-    assert visitor.post("study/c.frugal/add", file=file(new))["messages"] == ["Added 3 runs."]
+    assert visitor.post("study/c.frugal/add", file=file(new))["messages"] == ["Added 3 rows."]
     assert "new 0002" in visitor.read("study/c.frugal/list/table?state=all&page=99")
 
 
@@ -339,7 +341,9 @@ def test_lab_words_leave_the_users_own_words_alone():
     said = (
         "Rows of the pool's column 'row label' in labels.csv: ID row-7 has no column length, and its row's label fails."
     )
-    assert in_lab_words(said, ["column length"]) == (
+    assert Vocabulary(["column length"], "run").words(said) == (
         "Runs of the list's factor 'row label' in labels.csv: ID row-7 has no column length, and its run's result fails."
     )
-    assert in_lab_words("row 3 has no label in that column", about_file=True) == "row 3 has no result in that column"
+    assert Vocabulary(noun="run").words("row 3 has no label in that column", about_file=True) == (
+        "row 3 has no result in that column"
+    )

@@ -273,7 +273,7 @@ def test_predictions_from_a_sheet_whose_numbers_are_in_doubt(person):
     page.locator(".questions").get_by_label("Decimal mark").select_option("comma")
     person.sees(f"numbers, {dose.min() / 1000:g} to {dose.max() / 1000:g}")
     person.field(f"Role of {NASTY}").select_option(label="Shown in orders only")
-    page.get_by_label("Predict every run").check()
+    page.get_by_label("Predict every result").check()
     assert person.fits_a_tablet()
     assert not list(person.site.folder.glob("Samples*"))
     campaign = create(person, "Samples")
@@ -312,7 +312,7 @@ def test_predictions_from_a_sheet_whose_numbers_are_in_doubt(person):
     page.get_by_label("The miss in response").fill("2")
     person.press("Find out")
     person.sees(campaign.status(error=2).targets["response"].advice.verdict.replace("label", "result"))
-    predicted = pl.read_csv(person.download("Download a prediction for every run"))
+    predicted = pl.read_csv(person.download("Download a prediction for every row"))
     assert np.abs(predicted["response"].to_numpy() - list(truth.values())).max() < 1
     assert b"frugalfit report" in person.download("Download the report")
 
@@ -336,15 +336,15 @@ def test_an_audit_beside_the_command_line_with_a_correction_and_a_barred_run(per
     person.sees("nothing more was ordered")
     campaign.tell({first: 10 * owed[first]})
     person.follow(re.compile(f"^{second}$"))
-    person.press("Cancel this run")
-    person.press("Bar this run")
+    person.press("Cancel this row")
+    person.press("Bar this row")
     person.sees(f"ID {second} is barred.")
     person.follow("Order and record")
     assert [run["ID"] for run in person.on_order()] == others
     person.record(lambda run: [owed[run["ID"]]])
 
-    person.follow("All runs")
-    page.get_by_label("The ID of a run").fill(first)
+    person.follow("The list")
+    page.get_by_label("The ID of a row").fill(first)
     person.press("Find")
     person.field("owed").fill(str(owed[first]))
     person.press("Save owed")

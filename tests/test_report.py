@@ -80,7 +80,7 @@ def test_is_titled_by_the_study_and_opens_with_the_recipe(screen):
     best = campaign.best(1).row(0, named=True)
     assert "<title>Coupling</title>" in text
     assert words_of(text).startswith("Coupling Maximize yield")
-    recipe = section(text, "answer").partition("The best run so far")[0]
+    recipe = section(text, "answer").partition("The best row so far")[0]
     assert recipe.startswith("predicted yield")
     assert f"concentration_0 {best['concentration_0']} " in recipe
     assert f"reagent {best['reagent']}" in recipe
@@ -99,9 +99,9 @@ def test_every_level_is_shown_under_its_whole_name(screen):
     assert sorted(re.findall(r'<th scope="row">(tris.*?)</th>', effects)) == REAGENTS
 
 
-def test_says_result_run_and_factor(screen, page):
+def test_says_result_and_factor_and_calls_no_row_of_a_list_a_run(screen, page):
     for text in (screen[0], page[0]):
-        assert not re.findall(r"(?i)\b(?:label\w*|rows?|columns?|features?|pool)\b", words_of(text))
+        assert not re.findall(r"(?i)\b(?:label\w*|runs?|columns?|features?|pool)\b", words_of(text))
 
 
 def test_numbers_are_rounded_to_their_limits(screen):
@@ -122,9 +122,9 @@ def test_a_result_that_was_predicted_is_not_to_be_checked_again(tmp_path):
 def test_measurements_are_added_up_only_on_request(campaign):
     campaign.tell(results(campaign.ask(30)["mix"]))
     text = page_of(campaign)
-    assert section(text, "totals").startswith("The mean runs mean the whole list 240")
+    assert section(text, "totals").startswith("The mean rows mean the whole list 240")
     assert "total" not in section(text, "totals")
-    assert section(page_of(campaign, by="site"), "totals").startswith("By site site runs total mean")
+    assert section(page_of(campaign, by="site"), "totals").startswith("By site site rows total mean")
 
 
 def test_says_at_the_top_that_a_poor_model_is_poor(campaign):
@@ -136,7 +136,7 @@ def test_says_at_the_top_that_a_poor_model_is_poor(campaign):
 
 
 @pytest.mark.parametrize(
-    ("labels", "words"), [(0, "no model yet"), (2, "too early"), (3, "regularised"), (240, "Every run is measured")]
+    ("labels", "words"), [(0, "no model yet"), (2, "too early"), (3, "regularised"), (240, "Every row is measured")]
 )
 def test_reads_at_every_stage(campaign, labels, words):
     campaign.tell(results(campaign.ask(labels + 2)["mix"][:labels]) or {"0000": None})

@@ -35,7 +35,7 @@ def lead(page):
 def test_a_search_leads_with_its_best_row_and_has_no_sum(page_of):
     model = ff.learn(X, Y.__getitem__, 25, goal=ff.Maximize(), rng=0)
     page = page_of(model, names="y")
-    assert f"The best run so far is ID {model.best(X, 1)[0]}: its y is predicted" in lead(page)
+    assert f"The best row so far is ID {model.best(X, 1)[0]}: its y is predicted" in lead(page)
     assert (
         page.index("The best measured") < page.index("with the other factors as in") < page.index("The error is about")
     )
@@ -45,7 +45,7 @@ def test_a_search_leads_with_its_best_row_and_has_no_sum(page_of):
     np.testing.assert_array_equal(steps, np.maximum.accumulate(model.values))
 
 
-@pytest.mark.parametrize(("low", "words"), [(9, "its heat is 0.5"), (99, "run most likely to meet y >= 99")])
+@pytest.mark.parametrize(("low", "words"), [(9, "its heat is 0.5"), (99, "row most likely to meet y >= 99")])
 def test_a_search_with_a_spec_names_the_known_column_or_says_that_nothing_passes(page_of, low, words):
     model = ff.learn(X, Y.__getitem__, 20, goal=ff.Minimize("heat", spec=ff.Spec(low=low)), rng=0)
     assert words in lead(page_of(model, names="y"))
@@ -53,7 +53,7 @@ def test_a_search_with_a_spec_names_the_known_column_or_says_that_nothing_passes
 
 def test_a_spec_leads_with_counts_and_maps_the_region_that_passes(page_of):
     model = ff.learn(X, Y.__getitem__, 25, goal=(spec := ff.Spec(low=9)), rng=0)
-    counts = re.search(r"(\d+) runs surely meet .* 9, (\d+) .* (\d+) \w+ in doubt", lead(page_of(model)))
+    counts = re.search(r"(\d+) rows surely meet .* 9, (\d+) .* (\d+) \w+ in doubt", lead(page_of(model)))
     passing, failing, unsure = map(int, counts.groups())
     assert passing <= np.sum(Y >= 9) <= passing + unsure < passing + 25
     assert passing + failing + unsure == 300
@@ -122,7 +122,7 @@ def test_a_campaign_leads_with_its_goal(tmp_path, labels, goal, options, words):
 def test_labels_that_are_all_equal_name_no_best_row(page_of):
     page = page_of(ff.learn(X, lambda rows: np.full(len(rows), 3.0), 10, goal=ff.Maximize(), rng=0))
     assert "too early" in lead(page)
-    assert "best run so far" not in page
+    assert "best row so far" not in page
 
 
 def test_parts_of_a_total_stay_out_of_the_lead_and_show_their_misstatement(page_of):
@@ -168,7 +168,7 @@ def test_a_share_says_what_its_limits_rest_on_and_how_they_have_moved(tmp_path):
 def test_with_three_goals_each_special_run_is_listed_once(page_of):
     goal = ff.Pareto(ff.Maximize(), ff.Minimize("heat"), ff.Maximize("idle"))
     page = page_of(ff.learn(X, Y.__getitem__, 16, goal=goal, rng=0))
-    ids = re.findall(r"run (\d+)</th>", page)
+    ids = re.findall(r"ID (\d+)</th>", page)
     assert len(set(ids)) == len(ids) > 5
     assert page.split('id="answer"')[1].split("</section>")[0].count("<figure") == 2
 
@@ -185,7 +185,7 @@ def test_the_points_of_a_curve_are_one_picture_and_not_a_section_each(page_of):
     page = page_of(model, names=[f"at {hour} h" for hour in hours])
     assert lead(page).count("typical miss") == page.count("<summary>The overall trend") == 1
     picture = page.split('id="curve"')[1].split("</section>")[0]
-    run = int(re.search(r"predicted curve of run (\d+)", picture)[1])
+    run = int(re.search(r"predicted curve of ID (\d+)", picture)[1])
     line, band = (
         np.array(re.findall(r",([\d.]+)", re.search(f'<g class="{style}"><polyline points="(.*?)"', picture)[1]), float)
         for style in ("curve", "band")

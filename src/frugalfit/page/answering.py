@@ -8,13 +8,12 @@ from flask import Blueprint, Response, render_template, request
 from frugalfit.campaign.effects import population_of
 from frugalfit.fitting.sensitivity import Sensitivity
 from frugalfit.page import forms
-from frugalfit.page.replies import done, download_file, folder, study, view
+from frugalfit.page.replies import done, download_file, folder, study, view, vocabulary
 from frugalfit.page.study import CONFIDENCE
 from frugalfit.report import write_report
 from frugalfit.views.charts import held_out_plot
 from frugalfit.views.findings import Findings
 from frugalfit.views.matters import Matters
-from frugalfit.views.vocabulary import names_in
 
 screens = Blueprint("answering", __name__)
 
@@ -88,7 +87,7 @@ def _findings() -> Findings | None:
     """There are none while there is no model."""
     if not (question := view().question()):
         return None
-    work = partial(Findings.of, view().status(study().aims), question, view().settings_of, names_in(view().settings))
+    work = partial(Findings.of, view().status(study().aims), question, view().settings_of, vocabulary())
     return view().once(("findings", repr(study().aims)), work)
 
 

@@ -54,6 +54,7 @@ def create_app(folder: Folder) -> Flask:
         UPLOAD_LIMIT=_UPLOAD_LIMIT,
         MAX_UPLOAD_BYTES=MAX_UPLOAD_BYTES,
         goal_choices=goal_choices,
+        noun=replies.noun,
         run_address=replies.run_address,
     )
     app.register_blueprint(_common)

@@ -37,9 +37,9 @@ CONTROLS = {
     "missing": Control(
         "choice",
         "Empty cells of factors",
-        choices={"refuse": "Ask me", "drop": "Leave the run out", "fill": "Use the median"},
+        choices={"refuse": "Ask me", "drop": "Leave the row out", "fill": "Use the median"},
     ),
-    "old": Control("switch", "Earlier results", "Also take runs that were never ordered here. They need no IDs."),
+    "old": Control("switch", "Earlier results", "Also take results that were never ordered here. They need no IDs."),
     "related": Control(
         "text",
         "From a related study, named",
@@ -48,9 +48,9 @@ CONTROLS = {
     "correct": Control("switch", "Corrections", "Change results that were recorded. The history keeps the old ones."),
     "repeats": Control("switch", "Repeated readings", "Each line of an ID is one reading, and their mean is used."),
     "as_run": Control("switch", "Settings as run", "The sheet's settings are what was really run."),
-    "confirm": Control("list", "Confirmed IDs", "Runs whose settings are real, however unlikely they look."),
+    "confirm": Control("list", "Confirmed IDs", "Their settings are real, however unlikely they look."),
     "loss": Control("choice", "Kind of result", choices={"": "Numbers", "logistic": "Yes or no", "poisson": "Counts"}),
-    "range": Control("list", "Possible results", "What no result can pass: 0:100, or yield=0:100; purity=0:"),
+    "range": Control("list", "Possible results", "The lowest and the highest, as in 0:100, or yield=0:100; purity=0:"),
     "model": Control("choice", "Model", choices={"flexible": "Flexible", "linear": "Linear"}),
     "where": Control("lines", "Rules, if any", "No run will break them. Write one on each line, as in a <= 0.6 * b."),
     "define": Control(
@@ -118,7 +118,7 @@ _OTHER_OPTIONS = {
     "error": "the error at which to stop",
     "margin": "the margin",
     "out": "the workbook from “Order and record”",
-    "count": "the number of runs",
+    "count": "the number of rows",
     "at": "the shared settings",
     "same": "the shared settings",
     "factors": "“Ranges”",
@@ -131,8 +131,8 @@ _COMMANDS = {
     "tell": "Record",
     "correct": "Correct",
     "fail": "Mark as failed",
-    "bar": "All runs",
-    "add": "Add runs",
+    "bar": "The list",
+    "add": "Add rows",
     "configure": "Settings",
 }
 

@@ -13,7 +13,7 @@ from frugalfit.campaign.sheets import order_sheet
 from frugalfit.errors import InputError
 from frugalfit.page import forms
 from frugalfit.page.browsing import results_of
-from frugalfit.page.replies import done, download, folder, study, view, words
+from frugalfit.page.replies import done, download, folder, noun, study, view, words
 from frugalfit.views.runs import settings_of
 from frugalfit.wording import counted, listed, money
 
@@ -46,9 +46,9 @@ def runs() -> str:
 
 @screens.post("/order")
 def order() -> Response:
-    count, spend = forms.number("count", "The number of runs"), forms.number("spend", "The most to spend")
+    count, spend = forms.number("count", "The number of rows"), forms.number("spend", "The most to spend")
     if count is None and spend is None:
-        raise InputError("The order has no size. Say how many runs it should have.")
+        raise InputError("The order has no size. Say how many rows it should have.")
     shared = forms.lines("shared", "shared_value")
     same, at = [name for name, value in shared if not value], {name: value for name, value in shared if value}
     return order_once(lambda: study().campaign.ask(count, spend=spend, same=same, at=at))  # type: ignore[arg-type]
@@ -63,7 +63,7 @@ def order_once(place_order: Callable[[], pl.DataFrame]) -> Response:
             return done(message, go=url_for("recording.runs"))
         rows = place_order()
     price = f" for {money(ledger.settings.price_of_order(rows.to_dicts()))}" * ledger.settings.is_priced
-    return done(f"Ordered {counted(len(rows), 'run')}{price}.", go=url_for("recording.runs"))
+    return done(f"Ordered {counted(len(rows), noun())}{price}.", go=url_for("recording.runs"))
 
 
 @screens.get("/order.xlsx")
@@ -120,7 +120,7 @@ def cancel_all() -> Response:
         if forms.text("orders") != str(len(view().ledger.order_sizes)):
             raise InputError("Another order was placed since this page was shown. Load it again to see that order.")
         count = study().campaign.cancel()
-    return done(f"Cancelled {counted(count, 'run')}. A late result is still taken from a sheet.")
+    return done(f"Cancelled {counted(count, noun())}. A late result is still taken from a sheet.")
 
 
 def _recorded(receipt: Receipt) -> Response:
@@ -128,9 +128,9 @@ def _recorded(receipt: Receipt) -> Response:
     taken += [counted(receipt.related, "related result")] * bool(receipt.related)
     others = {"failure": receipt.failed, "correction": receipt.corrected, "repeated reading": receipt.repeated}
     taken += [counted(count, noun) for noun, count in others.items() if count]
-    taken += [f"the settings as run of {counted(receipt.as_run, 'run')}"] * bool(receipt.as_run)
+    taken += [f"the settings as run of {counted(receipt.as_run, noun())}"] * bool(receipt.as_run)
     known = f" {receipt.already_known:,} had been recorded before." * bool(receipt.already_known)
-    left = f" Still on order: {counted(receipt.still_pending, 'run')}." * bool(receipt.still_pending)
+    left = f" Still on order: {counted(receipt.still_pending, noun())}." * bool(receipt.still_pending)
     notes = [words(note, about_file=True) for note in receipt.notes]
     go = url_for(".runs" if receipt.still_pending else "answering.answer")
     return done(f"Recorded {listed(taken)}.{known}{left}", *notes, go=go)

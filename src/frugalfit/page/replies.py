@@ -13,7 +13,7 @@ from frugalfit.errors import InputError
 from frugalfit.page.folder import Folder
 from frugalfit.page.study import Study, View
 from frugalfit.tables.writing import write_table
-from frugalfit.views.vocabulary import in_lab_words, names_in
+from frugalfit.views.vocabulary import Vocabulary
 
 
 def folder() -> Folder:
@@ -32,12 +32,21 @@ def view() -> View:
     return g.view
 
 
+def vocabulary() -> Vocabulary:
+    """Return the words of the request's study, or the usual ones if it has none."""
+    if "vocabulary" not in g and "study" in g:
+        with suppress(InputError, OSError):  # The sentence to reword may say that the study cannot be read.
+            g.vocabulary = Vocabulary.of(g.view.settings if "view" in g else study().campaign.settings)
+    return g.get("vocabulary", Vocabulary())
+
+
+def noun() -> str:
+    return vocabulary().noun
+
+
 def words(text: object, *, about_file: bool = False) -> str:
     """Put one of the library's sentences in the page's words."""
-    if "names" not in g and "study" in g:
-        with suppress(InputError, OSError):  # The sentence may say that the study cannot be read.
-            g.names = names_in(g.view.settings if "view" in g else study().campaign.settings)
-    return in_lab_words(folder().without_paths(str(text)), g.get("names", ()), about_file=about_file)
+    return vocabulary().words(folder().without_paths(str(text)), about_file=about_file)
 
 
 def run_address(position: int) -> str:

@@ -91,5 +91,5 @@ class View:
 
     def checked(self, position: int) -> int:
         if not 0 <= position < self.settings.size:
-            raise InputError("The study has no such run. Look for it under “All runs”.")
+            raise InputError("The study has no such row. Look for it under “The list”.")
         return position

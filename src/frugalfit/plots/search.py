@@ -65,7 +65,7 @@ def draw_map(found: Slice, ax: Axes | None = None, name: str = "prediction") -> 
     dot: dict[str, Any] = {"color": "black", "markeredgecolor": "white", "markeredgewidth": 0.5, "ms": 4}
     marks = ax.plot(dots[0][inside], dots[1][inside], "o", clip_on=False, zorder=3, label="measured", **dot)
     marks += ax.plot(
-        *found.centre, "*", color=ORANGE, markeredgecolor="black", ms=14, clip_on=False, zorder=3, label="best run"
+        *found.centre, "*", color=ORANGE, markeredgecolor="black", ms=14, clip_on=False, zorder=3, label="best"
     )
     ax.legend(handles=[*handles, *marks], **_LEGEND, borderaxespad=0.9, handletextpad=0.3, columnspacing=1)
     return ax

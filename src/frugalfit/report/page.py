@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ from frugalfit.report.subject import MOST_POOL_WORK, Subject
 from frugalfit.version import __version__
 from frugalfit.views.findings import Findings
 from frugalfit.views.matters import Matters
-from frugalfit.views.vocabulary import in_lab_words, names_in
+from frugalfit.views.vocabulary import Vocabulary
 from frugalfit.wording import figure, rough, share
 
 # Every report begins with this tag, by which an earlier one is recognised.
@@ -90,7 +89,7 @@ def write_report(
 def _findings(subject: Subject, named: Sequence[int], by: str | None) -> Record:
     """Gather the parts that need a model. The targets that are `named` get every picture."""
     status, settings = subject.status, subject.settings
-    found = Findings.of(status, subject.question, subject.settings_of, names_in(settings))
+    found = Findings.of(status, subject.question, subject.settings_of, Vocabulary.of(settings))
     fitted = [k for k, target in enumerate(status.targets.values()) if target.summary.has_error]
     main = [k for k in dict.fromkeys(named) if k in fitted] or found.main
     points = {k for curve in found.curves for k in curve.targets}
@@ -139,8 +138,9 @@ def _template(settings: Settings) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= views.GLOBALS
-    environment.filters |= views.FILTERS | {"words": partial(in_lab_words, names=names_in(settings))}
+    vocabulary = Vocabulary.of(settings)
+    environment.globals |= views.GLOBALS | {"noun": lambda: vocabulary.noun}
+    environment.filters |= views.FILTERS | {"words": vocabulary.words}
     environment.filters |= {function.__name__: function for function in (figure, rough, share, option, worded)}
     return environment.get_template("report.html")
 

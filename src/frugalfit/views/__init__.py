@@ -14,5 +14,6 @@ from frugalfit.wording import counted, listed, money, percent
 FOLDER = Path(__file__).parent
 """Where a Jinja loader finds the macros and the styles."""
 FILTERS = {function.__name__: function for function in (counted, lacking, listed, money, percent, with_limits)}
-"""The Jinja filters that the macros use. A front adds `words`, which puts a sentence in a laboratory's words."""
+"""The Jinja filters that the macros use. A front adds `words`, which puts a sentence in the study's `Vocabulary`."""
 GLOBALS = {"ERROR_DIGITS": ERROR_DIGITS, "goal_in_words": goal_in_words}
+"""The names that the macros use. A front adds `noun()`, which returns that vocabulary's word for a row."""

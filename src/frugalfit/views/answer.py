@@ -1,6 +1,6 @@
 """Any goal's answer, laid out: its sentences, its numbers, its recipes and its charts."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -9,7 +9,7 @@ from frugalfit.goals.answer import Answer, Question
 from frugalfit.inference.stating import with_limits
 from frugalfit.views.charts import Plot, plot_of
 from frugalfit.views.runs import Figure, Run, Setting, runs_of
-from frugalfit.views.vocabulary import in_lab_words
+from frugalfit.views.vocabulary import Vocabulary
 
 SettingsOf: TypeAlias = Callable[[Positions], Sequence[Sequence[Setting]]]
 
@@ -43,13 +43,10 @@ class AnswerView:
         answer: Answer,
         question: Question,
         settings_of: SettingsOf,
-        names: Collection[str] = (),
+        vocabulary: Vocabulary,
     ) -> "AnswerView":
-        """`settings_of` gives the settings of rows of the pool, and `names` are the user's own, which are not reworded."""
-
-        def words(text: object) -> str:
-            return in_lab_words(text, names)
-
+        """`settings_of` gives the settings of rows of the pool."""
+        words = vocabulary.words
         runs, table = [], None if answer.is_too_early else answer.rows
         if table:
             best, chances = table.ranking.positions, table.ranking.chances if table.specs else None

@@ -38,8 +38,8 @@ def curve_plot(question: Question, curve: Curve, estimates: Floats, position: in
     values = np.column_stack([fit.target_values(k) for k in own])
     is_measured = np.isfinite(values).any(axis=1)
     others = values[is_measured][:: 1 + (is_measured.sum() - 1) // _MOST_MEASURED]
-    lines = [Line("measured runs", "faint", at, each) for each in others]
+    lines = [Line("measured curves", "faint", at, each) for each in others]
     lines += [Line("its results", "discs", at, each) for each in values[is_measured & (fit.sample.indices == position)]]
-    run = "this setting" if position is None else f"run {question.ids_of(np.array([position]))[0]}"
+    run = "this setting" if position is None else f"ID {question.ids_of(np.array([position]))[0]}"
     caption = f"The predicted curve of {run}. At each point, the band is {percent(question.confidence)} sure."
     return band_plot(caption, name_of(curve, question.targets), "result", at, estimates[own], "predicted", lines)

@@ -1,7 +1,7 @@
 """What a study has found, as the page and the report both lead with it."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from frugalfit.views.answer import AnswerView, SettingsOf
 from frugalfit.views.charts import Plot
 from frugalfit.views.curves import name_of, plots_of_run
 from frugalfit.views.runs import Figure, Run, runs_of
+from frugalfit.views.vocabulary import Vocabulary
 from frugalfit.wording import rough
 
 # Each target that is shown in full takes a pass through the model for each factor, and more would bury the answer.
@@ -46,11 +47,11 @@ class Findings:
         status: Status,
         question: Question,
         settings_of: SettingsOf,
-        names: Collection[str],
+        vocabulary: Vocabulary,
     ) -> "Findings":
         """The last two arguments are those of `AnswerView.of`."""
         settings_of = _without_blocks(settings_of, status, question)
-        targets, answer = list(status.targets.values()), AnswerView.of(status.answer, question, settings_of, names)
+        targets, answer = list(status.targets.values()), AnswerView.of(status.answer, question, settings_of, vocabulary)
         fitted, own = [k for k, each in enumerate(targets) if each.summary.has_error], list(question.targets)
         curves = [curve for curve in curves_of(question.fit, own) if set(curve.targets) & set(fitted)]
         single = [k for k in range(len(targets)) if not any(k in curve.targets for curve in curves)]

@@ -11,9 +11,9 @@ _GOALS_IN_WORDS = {
     "maximize": ("Find the highest", "Search for the settings that give the most, such as a yield."),
     "minimize": ("Find the lowest", "Search for the settings that give the least, such as an impurity."),
     "match": ("Match a value", "Search for the settings that come nearest to a value."),
-    "spec": ("Learn which runs pass", "Sort all runs into those that meet your limits and those that do not."),
-    "share": ("Learn how often it passes", "Estimate the share of runs within your limits, however small."),
-    "predict": ("Predict every run", "Learn a model that predicts the result anywhere."),
+    "spec": ("Learn what passes", "Sort the whole list into what meets your limits and what does not."),
+    "share": ("Learn how often it passes", "Estimate the share that is within your limits, however small."),
+    "predict": ("Predict every result", "Learn a model that predicts the result anywhere."),
     "total": ("Estimate a total", "Get a total or a mean with its limits, or audit recorded values."),
 }
 
