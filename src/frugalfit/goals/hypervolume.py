@@ -63,8 +63,8 @@ class HypervolumeGain:
     """What rows would add to the hypervolume of those taken so far, on average over draws of all their coordinates.
 
     A ray from the origin along the unit vector w leaves the box of a row y at the distance min_k y_k / w_k. With K
-    goals, the hypervolume is a constant times the mean over rays of the K-th power of the farthest such distance (Golovin
-    and Zhang, 2020). That power is here a row's *reach*. Each draw has a few rays of its own, so one mean serves for both
+    goals, the hypervolume is a constant times the mean over rays of the K-th power of the farthest such distance (Zhang
+    and Golovin, 2020). That power is here a row's *reach*. Each draw has a few rays of its own, so one mean serves for both
     draws and rays, and the cost is linear in the rows and in the goals. Exact volumes would take a call for each row in
     each draw.
     """

@@ -1,7 +1,7 @@
 """The total of an audit, with limits that hold when errors are rare or none is seen.
 
 A row's taint is its error as a share of its book value. The mean taint of the unexamined money has a Bayesian bootstrap
-distribution (Rubin, 1981), with one more cell for an item of a kind that was not seen (Tsui and others, 1985).
+distribution (Rubin, 1981), with one more cell for an item of a kind that was not seen.
 """
 
 from dataclasses import replace

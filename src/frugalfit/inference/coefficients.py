@@ -72,8 +72,7 @@ class ErrorSource:
         """Return the variance of each entry of matrix @ x: the sandwich estimate or the classical one, if that is larger.
 
         The sandwich allows for uneven noise, but it comes out too small if the few rows that decide a coefficient
-        happen to have small residuals. The classical estimate pools all residuals, and covers that case. Taking the
-        larger is Angrist and Pischke's rule.
+        happen to have small residuals. The classical estimate pools all residuals, and covers that case.
         """
         fit, rows = self.fit, training.problem.rows
         sizes = fit.unit * np.sqrt(self.factors) / training.weights.sum()

@@ -2,6 +2,6 @@
 
 One flexible model is fitted to every study's labels, with a further 0/1 column for each related study. What it learns
 of that column is how far the study carries over: its kernels then correlate the studies as a multi-task Gaussian
-process does (Bonilla, Chai and Williams, 2008). In case that misleads, it is weighed against the model of the own
+process does (Bonilla, Chai and Williams, 2007). In case that misleads, it is weighed against the model of the own
 labels alone, by how well each predicts those.
 """
