@@ -217,7 +217,7 @@ def test_a_share_from_distributions_and_then_a_value_to_match(person):
             person.field(label).nth(k).fill(str(text))
     page.get_by_label("Runs to draw").fill("10000")
     person.field("A result to measure").fill("reserve")
-    page.get_by_label("Learn how often it passes").check()
+    page.get_by_label("Learn how often it happens").check()
     person.button("Add a limit").click()
     page.get_by_label("at most").fill("0")
     campaign = create(person, "Beam")

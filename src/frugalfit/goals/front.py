@@ -130,8 +130,8 @@ def describe_front(front: Front, question: Question, table_of: Callable[[Ranking
     )
     if len(growth := front.growth()) > 1:
         sentences.append(
-            "After each order, the front of the measured rows had come this far towards where it is now: "
-            f"{abridged([share(each) for each in growth])}."
+            "After each order, the best trade-offs among the measured rows were this good, where 100% stands for those "
+            f"that you have now: {abridged([share(each) for each in growth])}."
         )
     records = [_record(question, shown, place) for place in range(len(places))]
     details = {"best": records[0], "front": records, "front_size": size, "front_growth": growth.tolist()}

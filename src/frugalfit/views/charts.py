@@ -162,7 +162,7 @@ def held_out_plot(fit: Fit, target: int, name: str) -> Plot:
     """Plot each result beside what the model predicts for it from the other results alone."""
     predicted, measured = fit.target(target).held_out.mean, fit.target_values(target)
     runs = Series("results", "points", predicted, measured, fit.sample.indices, fit.target_sides(target))
-    caption = "Each result beside what the other results predict for it. The nearer the line, the better."
+    caption = "Each result is plotted against what the other results predict for it. The nearer the line, the better."
     chart, both = Chart(caption, f"predicted {name}", f"measured {name}", [runs]), np.r_[predicted, measured]
     x, y = Axis.around(both, _LEFT, _WIDTH - _RIGHT), Axis.around(both, _HEIGHT - _BOTTOM, _TOP)
     diagonal = Layer("a perfect prediction", "line", line=f"{x.start},{y.start} {x.end},{y.end}")

@@ -12,7 +12,7 @@ _GOALS_IN_WORDS = {
     "minimize": ("Find the lowest", "Search for the settings that give the least, such as an impurity."),
     "match": ("Match a value", "Search for the settings that come nearest to a value."),
     "spec": ("Learn what passes", "Sort the whole list into what meets your limits and what does not."),
-    "share": ("Learn how often it passes", "Estimate the share that is within your limits, however small."),
+    "share": ("Learn how often it happens", "Estimate the share that is within your limits, such as a rare failure."),
     "predict": ("Predict every result", "Learn a model that predicts the result anywhere."),
     "total": ("Estimate a total", "Get a total or a mean with its limits, or audit recorded values."),
 }
