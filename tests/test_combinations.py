@@ -116,6 +116,15 @@ def test_named_targets_in_another_order_are_refused_and_kept():
     assert np.array_equal(caught.value.labels, table.iloc[caught.value.sample.indices])
 
 
+def test_a_named_target_that_moves_beside_a_new_name_is_refused_and_handed_back():
+    table = pd.DataFrame({"strength": Y, "slump": -Y})
+    moved = pd.DataFrame({"slump": -Y, "Strength": Y})
+    with pytest.raises(ff.InputError, match="same targets, in the same order") as caught:
+        ff.learn(X, lambda rows: moved.iloc[rows], 20, after=ff.Sample.given(range(10)), labels=table[:10], rng=0)
+    assert np.array_equal(caught.value.labels, table[:10])
+    assert caught.value.answer.equals(moved.iloc[caught.value.rows])
+
+
 def test_an_audit_takes_books_that_are_all_wrong_by_one_share():
     value, low, high = ff.learn(X, Y.__getitem__, 40, goal=ff.Audit(1.1 * Y), rng=0).total(X)
     assert value == pytest.approx(Y.sum())

@@ -254,3 +254,11 @@ def test_a_misspelt_target_costs_no_label_once_the_targets_have_names():
 
 def test_two_labels_make_no_row_sure():
     assert set(ff.fit(X, ff.Sample.given([0, 1]), [1, 2], model="flexible").chance(X, ff.Spec(low=50))) == {0.25}
+
+
+@pytest.mark.parametrize("other", [np.float32, np.float64])
+@pytest.mark.parametrize(("spec", "kept"), [(ff.Spec(high=4.3, target="price"), 0), (ff.Spec(4.7, target="price"), 1)])
+def test_a_known_value_in_single_precision_meets_a_limit_that_it_equals(spec, kept, other):
+    table = pd.DataFrame({"x": X[:40, 0].astype(other), "price": np.tile(np.float32([4.3, 4.7]), 20)})
+    sample = ff.select(table, 5, goal=ff.Maximize(spec=spec), rng=0)
+    assert sample.excluded.tolist() == list(range(1 - kept, 40, 2))

@@ -97,3 +97,12 @@ def test_no_answer_leaves_a_stated_range(model, tmp_path):
 def test_a_label_that_cannot_be_is_refused(label, message):
     with pytest.raises(ff.InputError, match=message):
         ff.fit(X, ff.Sample.given([0, 1, 2]), [1, label, 3], label_range=(1, 5))
+
+
+@pytest.mark.parametrize("text", [">0", "<100"])
+def test_a_limit_at_the_far_end_of_the_range_says_nothing(text):
+    sample = ff.select(X, 30, rng=0)
+    labels = (45 + Y[sample.indices]).astype(object)
+    labels[:5] = text
+    model = ff.fit(X, sample, labels, label_range=(0, 100))
+    assert rmse(model, 45 + Y) < 0.7

@@ -80,15 +80,17 @@ class Purchase:
             if self._answers and labels.shape[1:] != self._answers[0].shape[1:]:
                 raise InputError(f"The oracle's answer has shape {labels.shape}. Return the same targets every time.")
             names = label_names(answer)
+            mismatch = (
+                f"The oracle's answer has the targets {list(names)}, and the earlier labels have {list(self.names)}."
+            )
             if is_shuffled := names != self.names and sorted(names) == sorted(set(self.names)):
                 labels = labels[:, [names.index(name) for name in self.names]]
+            elif any(new != old and new in self.names for new, old in zip(names, self.names, strict=False)):
+                raise InputError(f"{mismatch} Return the same targets, in the same order, every time.")
             self._answers.append(np.where(np.isinf(numbers_of(labels)), np.nan, labels))
             if is_shuffled:
                 # They are kept, but an exception's labels have no names, so a later call could not sort them out.
-                raise InputError(
-                    f"The oracle's answer has the targets {list(names)}, and the earlier labels have {list(self.names)}. "
-                    "Return them in that order, and go on from this exception."
-                )
+                raise InputError(f"{mismatch} Return them in that order, and go on from this exception.")
             self.names = names or self.names
             check_finite("The oracle's answer", labels, rows)
             self._config.check_labels("The oracle's answer", labels, rows)

@@ -13,6 +13,7 @@ from frugalfit.goals.goal import Goal
 from frugalfit.inference.spec import Spec
 from frugalfit.models.applying import map_rows
 from frugalfit.pool import Pool
+from frugalfit.pool.column import SINGLE
 from frugalfit.wording import listed
 
 AnyGoal = TypeVar("AnyGoal", bound=Goal | None)
@@ -45,10 +46,13 @@ def breaks_known_specs(specs: Sequence[Spec], pool: Pool) -> Mask:
     if absent := [spec.target for spec in specs if spec.target not in names]:
         raise InputError(f"The goal has a spec on {absent[0]!r}, and X has no such column of numbers. Add it.")
 
+    columns, limits = [names.index(spec.target) for spec in specs], np.array([spec.limits for spec in specs]).T
+    # A limit is rounded as its column was, so that 4.3 in single precision still meets a limit of 4.3.
+    with np.errstate(over="ignore"):
+        low, high = np.where(pool.rounding[columns] >= SINGLE, limits.astype(np.float32), limits)
+
     def is_broken(rows: Block) -> Mask:
-        # A limit is rounded as the column was, so that 4.2 in single precision still meets a limit of 4.2.
-        values = dense(rows[:, [names.index(spec.target) for spec in specs]])
-        low, high = np.array([spec.limits for spec in specs], values.dtype).T
+        values = dense(rows[:, columns])
         return ~((low <= values) & (values <= high)).all(axis=1)
 
     return map_rows(pool, [is_broken])[:, 0]

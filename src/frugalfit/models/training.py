@@ -36,6 +36,8 @@ class TrainingSet:
     beyond: Floats | None = None
     """The least and the greatest value that each label may have, with shape (labels, 2). It is None if all are exact.
     """
+    sides: Floats | None = None
+    """The `censoring`, if `beyond` is given. That alone cannot show it, since ">0" may leave the whole range open."""
     is_completed: bool = False
     """Whether the censored labels have been replaced by their expected values. Until then, each is its limit."""
     asked: Mask | None = None
@@ -68,15 +70,24 @@ class TrainingSet:
             labels, censoring = labels[asked], None if censoring is None else censoring[asked]
         known, never_offered = ~np.isnan(labels), len(np.setdiff1d(sample.excluded, sample.indices))
         weights, variances = sample.design.given_labels(known, len(profile.pool), never_offered)
-        beyond = None
+        beyond = sides = None
         if censoring is not None and censoring.any():
-            low, high = (
-                np.where(censoring < 0, stated_range[0], labels),
-                np.where(censoring > 0, stated_range[1], labels),
-            )
-            beyond = np.c_[low, high][known]
+            low = np.where(censoring < 0, stated_range[0], labels)
+            high = np.where(censoring > 0, stated_range[1], labels)
+            beyond, sides = np.c_[low, high][known], np.where(low == high, 0.0, censoring)[known]
         return cls(
-            sample, profile, known, labels[known], weights, variances, loss, link, stated_range, beyond, asked=asked
+            sample,
+            profile,
+            known,
+            labels[known],
+            weights,
+            variances,
+            loss,
+            link,
+            stated_range,
+            beyond,
+            sides,
+            asked=asked,
         )
 
     @property
@@ -94,13 +105,10 @@ class TrainingSet:
         """Whether some labels are still the limits that the true ones lie beyond."""
         return self.beyond is not None and not self.is_completed
 
-    @cached_property
+    @property
     def censoring(self) -> Floats:
         """For each label, -1 if it lies below a limit, 1 if it lies above one, and 0 if it is exact."""
-        if self.beyond is None:
-            return np.zeros(len(self.labels))
-        low, high = self.beyond.T
-        return np.where(low == high, 0.0, np.where(low == self.stated_range[0], -1.0, 1.0))
+        return np.zeros(len(self.labels)) if self.beyond is None or self.sides is None else self.sides
 
     @property
     def unknown(self) -> Floats:
