@@ -133,6 +133,7 @@ def test_the_goal_can_change_and_keeps_every_label(tmp_path, caplog):
         ({"goal": "maximize", "book": "a"}, "`book` is for"),
         ({"spec": ["y >= 5", "y <= 4"]}, "at least 5 and at most 4"),
         ({"spec": "y"}, "cannot be read as a limit"),
+        ({"spec": "y => 3"}, "cannot be read as a limit"),
         ({"spec": "z < 3"}, "not a target or a column"),
         ({"range": "5:1"}, "is empty"),
     ],

@@ -16,6 +16,7 @@ from frugalfit.fitting import Fit
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.fitting.refits import earlier_fit, fresh_error
 from frugalfit.fitting.target import TargetFit, regions_of
+from frugalfit.fronts import option
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals import Goal, Predict
 from frugalfit.goals.goal import Round
@@ -98,7 +99,7 @@ class Plan:
         if self.goal.later_size and not self.rules:
             raise InputError(
                 "This goal needs a budget, since it has no point at which it is finished. "
-                "Pass the most that you will spend."
+                f"Give the most that you will spend as {option('budget')}."
             )
         if not self.rules:
             raise InputError(

@@ -17,7 +17,7 @@ from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:\s*%)?"
-_SPEC = re.compile(rf"(?:({_NUMBER})\s*(?:<=?|≤)(?=.*[<≤]))?(.*?)([<>]=?|[≤≥])\s*({_NUMBER})")
+_SPEC = re.compile(rf"(?:({_NUMBER})\s*(?:<=?|≤)(?=.*[<≤]))?(.*?)(?<![=<>])([<>]=?|[≤≥])\s*({_NUMBER})")
 
 
 def parse_goal(

@@ -204,7 +204,7 @@ class Audit(Total):
     def stopping_rule(self, profile: PoolProfile) -> StoppingRule | None:
         if self.margin is None:
             return None
-        return MarginRule(self.margin, self._total_at, f"a total within {self.margin:g}", target=0)
+        return MarginRule(self.margin, self._total_at, f"a total within {self.margin:,.10g}", target=0)
 
     def draw(self, round_: Round) -> Draw:
         """Use monetary-unit sampling: a row is drawn in proportion to its book value, so the largest are all taken."""

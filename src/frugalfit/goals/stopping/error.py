@@ -9,6 +9,7 @@ from frugalfit.arguments import check_error
 from frugalfit.arrays import NO_ROWS, Positions
 from frugalfit.errors import InputError
 from frugalfit.fitting import Fit
+from frugalfit.fronts import option
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.steering import untested_extremes
 from frugalfit.goals.stopping.rule import (
@@ -84,7 +85,8 @@ class ErrorRule(StoppingRule):
 
     def default_budget(self, profile: PoolProfile) -> int:
         raise InputError(
-            "error needs a budget too, since noise may put that error out of reach. Pass the most that you will spend."
+            f"{option('error')} needs a budget too, since noise may put that error out of reach. "
+            f"Give the most that you will spend as {option('budget')}."
         )
 
     def least_non_adaptive(self, total: int, candidates: CandidateSet) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from frugalfit.errors import InputError
+from frugalfit.fronts import option
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.passing import PassingShare
 from frugalfit.goals.stopping.rule import InterimAnalysis, Stop, StoppingRule, labels_lacking
@@ -53,8 +54,8 @@ class MarginRule(StoppingRule):
 
     def default_budget(self, profile: PoolProfile) -> int:
         raise InputError(
-            "margin needs a budget too, since a narrow margin may take most of the pool. "
-            "Pass the most that you will spend."
+            "A margin needs a budget too, since a narrow margin may take most of the pool. "
+            f"Give the most that you will spend as {option('budget')}."
         )
 
 
@@ -97,7 +98,8 @@ class RelativeMarginRule(StoppingRule):
 
     def default_budget(self, profile: PoolProfile) -> int:
         raise InputError(
-            "A margin needs a budget too, since noise may put it out of reach. Pass the most that you will spend."
+            "A margin needs a budget too, since noise may put it out of reach. "
+            f"Give the most that you will spend as {option('budget')}."
         )
 
     def _is_confirmed(self, analysis: InterimAnalysis, now: Estimate) -> bool:
