@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 import frugalfit as ff
+from frugalfit.arguments import distinct_groups
 from frugalfit.campaign import large_pool
 from frugalfit.campaign.first_order import suggested_rows
 from frugalfit.fronts import worded
@@ -350,3 +351,18 @@ def test_parquet_files_are_read_as_listed_with_their_ids_and_moments(tmp_path):
     assert data.features["made"][0] == datetime.datetime(2026, 1, 1)
     assert worded(data.table.place(2)).startswith("part.10.parquet, row 1")
     assert len(read_table(first)) == 2
+
+
+def test_results_that_a_frame_holds_as_categories_are_read_like_any_others():
+    def labels(cells, **habits):
+        table = read_table(pd.DataFrame({"x": [1.0, 2.0, 3.0], "crop": pd.Categorical(cells)}), habits=Habits(**habits))
+        return read_dataset(table, Roles(["crop"], takes_limits=True)).labels["crop"].to_list()
+
+    assert labels([1.234, 2.345, 3.456]) == [1.234, 2.345, 3.456]
+    assert labels([-9, 2, 3], na="-9") == [None, 2, 3]
+    assert labels(["<1", "2", "3"]) == ["<1.0", "2.0", "3.0"]
+
+
+def test_a_list_of_groups_may_have_no_gap():
+    with pytest.raises(ff.InputError, match="missing for row 1"):
+        distinct_groups(["north", np.nan, "south"], 3)

@@ -133,7 +133,7 @@ def test_a_folder_has_its_linked_parts_and_partition_columns_but_no_index(tmp_pa
     assert pool.encoding.names == ["x", "year", "site=Leeds", "site=New York"]
     assert rows_of(pool).tolist() == [[1, 2025, 0, 1], [2, 2025, 0, 1], [1, 2026, 1, 0], [2, 2026, 1, 0]]
     assert rows_of(ff.open_pool(tmp_path / "pool", columns=["key"])).ravel().tolist() == [70, 50, 70, 50]
-    assert rows_of(ff.open_pool(tmp_path / "pool", columns=["year"])).ravel().tolist() == [2025, 2025, 2026, 2026]
+    assert rows_of(ff.open_pool(tmp_path / "pool", columns="year")).ravel().tolist() == [2025, 2025, 2026, 2026]
 
 
 @pytest.mark.parametrize("numbers", [["score"], make_column_selector(dtype_include="number")])

@@ -6,7 +6,9 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import frugalfit as ff
+from frugalfit.factors.formulas import with_defined
 from frugalfit.factors.neighbours import Neighbours
+from frugalfit.tables.reading import read_table
 
 FACTORS = {"a": (10, 70, 0.5), "b": (10, 70, 0.5), "c": (0, 30, 0.5), "heat": (100, 200, 5), "oven": ["gas", "fan"]}
 BLEND = ff.Space(FACTORS, mixture="a + b + c = 100", where="a <= 3 * b", define="price = 0.02 * a + 0.01 * b", size=150)
@@ -164,6 +166,12 @@ def test_a_part_of_a_space_has_the_given_settings():
     assert rows.select("heat", "oven", "c").unique().rows() == [(150, "fan", 5)]
     with pytest.raises(ff.InputError, match="heat = 152, since it takes 100 to 200 in steps of 5"):
         BLEND.at({"heat": 152})
+    with pytest.raises(ff.InputError, match="decimal or thousands"):
+        ff.Space({"speed": (0, 2000)}).at({"speed": "1,000"})
+
+
+def test_a_set_of_levels_has_one_order():
+    assert ff.Space({"oven": set("hgfedcba")}).factors[0].labels == tuple("abcdefgh")
 
 
 def test_a_space_is_stored_whole():
@@ -209,12 +217,20 @@ def test_learn_takes_a_spec_on_a_column():
 @pytest.mark.parametrize(
     ("formula", "cause"),
     [("p = 2 * xx", "names 'xx', which is not a column. Did you mean 'x'"), ("x = z", "there already"), ("x * z", "no name"),
-     ("p = x * z", "not linear"), ("p = y + 1", "a target")],
+     ("p = x * z", "not linear"), ("p = y + 1", "a target"), ("p = x + 2 #z", "has a #")],
 )  # fmt: skip
 def test_a_bad_formula_makes_no_campaign(tmp_path, formula, cause):
     with pytest.raises(ff.InputError, match=cause):
         ff.Campaign.create(tmp_path / "c.frugal", SQUARE.draw(20, 0).with_columns(y=1.5), "y", define=formula)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_number_in_a_formula_is_never_taken_for_a_column():
+    spectra = read_table({"mass": [500.0, 250.0], "0": [1.0, 2.0], "1000": [4.0, 8.0]})
+    with pytest.raises(ff.InputError, match="1000, which is both a number and a column's name"):
+        with_defined(spectra, ["kg = mass / 1000"], [])
+    cells = with_defined(spectra, ["kg = mass / 1000e0 + 0.5", "ratio = '0' / \"1000\""], []).cells
+    assert cells.select("kg", "ratio").rows() == [(1, 0.25), (0.75, 0.25)]
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ class Regressor(Protocol):
 
 
 def check_count(name: str, value: Any) -> int:
+    """Return a whole number of at least 1. A float such as 1e3 is taken too."""
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not whole or value < 1:
         raise InputError(f"{name} must be a positive whole number, not {value!r}. Pass a count such as 100.")
@@ -89,7 +90,9 @@ def distinct_groups(groups: Any, size: int) -> tuple[np.ndarray, Positions]:
     values = np.asarray(groups)
     if values.shape != (size,):
         raise InputError(f"groups has shape {values.shape}, but X has {size} rows. Give a group for each row.")
-    missing = groups.isna() if hasattr(groups, "isna") else (values != values) | np.equal(values, np.array(None))
+    # NumPy would turn a NaN in a list of texts into the text "nan".
+    cells = np.array(groups, dtype=object) if isinstance(groups, list | tuple) else values
+    missing = groups.isna() if hasattr(groups, "isna") else (cells != cells) | np.equal(cells, np.array(None))
     if np.any(missing):
         raise InputError(f"groups is missing for row {np.flatnonzero(missing)[0]}. Give every row a group.")
     return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)

@@ -7,17 +7,22 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, NoReturn
+from typing import Literal, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
 from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.factors.factor import Factor
+from frugalfit.tables.cells import is_number
 from frugalfit.tables.table import header_key
+
+_Relation: TypeAlias = Literal["<=", "<", "="]
 
 _MOST_CHARACTERS = 5000
 _SIGNS = {"\u2264": "<=", "\u2265": ">=", "\u2212": "-", "\u00d7": "*", "=<": "<=", "=>": ">="}
+# A comparison by > or >= has its sides swapped.
+_RELATIONS: dict[type, _Relation] = {ast.LtE: "<=", ast.GtE: "<=", ast.Lt: "<", ast.Gt: "<", ast.Eq: "="}
 _ROUNDING = 1e-11
 # The group is atomic, so that the exponent of 5E-3 is never given back to be read as a factor E.
 _NUMBER = r"(?>[\d.]+(?:[eE][-+\u2212]?\d+)?)"
@@ -29,7 +34,7 @@ class Constraint:
 
     text: str
     weights: Floats
-    relation: Literal["<=", "<", "="]
+    relation: _Relation
     bound: float
 
     def holds(self, points: Floats) -> Mask:
@@ -91,10 +96,11 @@ def parse_formulas(texts: Sequence[str], factors: Sequence[Factor], noun: str = 
 
 
 class _Parser:
+    """Reads one text as constraints or as an expression. Its messages begin with `subject`, and call a factor a `noun`."""
+
     def __init__(
         self, text: str, factors: Sequence[Factor], formulas: Sequence[Formula], subject: str, noun: str = "factor"
     ) -> None:
-        """Every message begins with the `subject`."""
         self.text, self.factors, self.formulas, self.subject, self.noun = text, factors, formulas, subject, noun
         self.names = [each.name for each in factors] + [each.name for each in formulas]
         self.one = self._unit(len(factors))
@@ -131,7 +137,8 @@ class _Parser:
     def _as_python(self) -> str:
         """Rewrite the text in Python's syntax.
 
-        A factor's name may have spaces or brackets, so factor j becomes `_fj`.
+        A factor's name may have spaces or brackets, so factor j becomes `_fj`. A name may stand in quotes, and must if
+        it is a number, as a spectrum's wavelengths are.
         """
         places = {name: j for j, name in enumerate(self.names)}
         names = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
@@ -144,10 +151,20 @@ class _Parser:
                 self._refuse(
                     f"has {found[0]!r}, which can be read in two ways. Put * before a factor, or write 0.005 for 5E-3"
                 )
-            return f"{number}{'*' * bool(number)}_f{places[name]}" if name else number
+            if not name:
+                return number
+            if is_number(name) and not found["quote"]:
+                raise InputError(
+                    f"{self.subject} has {name}, which is both a number and a {self.noun}'s name. "
+                    f"Write '{name}' in quotes for the {self.noun}, or {name}e0 for the number."
+                )
+            return f"{number}*_f{places[name]}" if number else f"_f{places[name]}"
 
-        term = rf"(?:(?P<coefficient>{_NUMBER}) *)??(?P<name>{names})(?!\w)|(?P<number>{_NUMBER})"
+        named = rf"(?P<quote>['\"]?)(?P<name>{names})(?P=quote)(?![\w.])"
+        term = rf"(?:(?P<coefficient>{_NUMBER}) *)??{named}|(?P<number>{_NUMBER})"
         text = re.sub(rf"(?<![\w.])(?:{term})", plain_term, self.text)
+        if "#" in text:  # Python would take the rest for a comment, and drop a misspelt name such as #coats.
+            self._refuse("has a # that is not part of any name")
         for sign, plain in _SIGNS.items():
             text = text.replace(sign, plain)
         return re.sub(r"(?<![<>=!])=(?!=)", "==", text).strip()
@@ -197,14 +214,11 @@ class _Parser:
 
     def _constraint(self, left: _Ratio, right: _Ratio, sign: ast.cmpop) -> Constraint:
         """Make a comparison linear by multiplying out its denominator, which must keep one sign over the ranges."""
-        relations: dict[type, Literal["<=", "<", "="]] = {
-            ast.LtE: "<=", ast.GtE: "<=", ast.Lt: "<", ast.Gt: "<", ast.Eq: "="
-        }  # fmt: skip
-        if type(sign) not in relations:
+        if type(sign) not in _RELATIONS:
             self._refuse("has a comparison other than <=, >=, <, > and =")
-        numerator, denominator = self._sum(
-            *((right, left) if isinstance(sign, ast.Gt | ast.GtE) else (left, right)), -1
-        )
+        if isinstance(sign, ast.Gt | ast.GtE):
+            left, right = right, left
+        numerator, denominator = self._sum(left, right, -1)
         ends = denominator[:-1] * np.array([[factor.low, factor.high] for factor in self.factors]).T
         least, most = ends.min(axis=0).sum() + denominator[-1], ends.max(axis=0).sum() + denominator[-1]
         if least < 0 < most or least == most == 0:
@@ -212,7 +226,7 @@ class _Parser:
         form = numerator if most > 0 else -numerator
         if not np.isfinite(form).all() or not form[:-1].any():
             self._refuse("does not limit any factor")
-        return Constraint(self.text, form[:-1], relations[type(sign)], -float(form[-1]))
+        return Constraint(self.text, form[:-1], _RELATIONS[type(sign)], -float(form[-1]))
 
     def _refuse(self, problem: str) -> NoReturn:
         raise InputError(

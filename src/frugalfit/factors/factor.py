@@ -1,7 +1,7 @@
 """One factor, and the values that it may take."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
@@ -44,11 +44,12 @@ class Factor:
 
     @classmethod
     def of_range(cls, name: str, low: Any, high: Any, step: Any = None, scale: str | None = None) -> "Factor":
+        """Make a factor that runs from `low` to `high`. With a step, it ends at the last step within that range."""
         try:
             low, high, step = float(low), float(high), None if step is None else float(step)
         except (TypeError, ValueError):
             raise InputError(f"Factor {name!r} needs numbers for low and high, or else levels. Give them.") from None
-        scale = (scale or "linear").lower()
+        scale = str(scale or "linear").lower()
         if not (math.isfinite(high - low) and low <= high):
             raise InputError(f"Factor {name!r} runs from {low:g} to {high:g}. Give a finite low, no higher than high.")
         if step is not None and not (math.isfinite(step) and step > 0 and (step <= high - low or low == high)):
@@ -67,6 +68,7 @@ class Factor:
     def of_distribution(
         cls, name: str, distribution: Any, low: Any, high: Any, step: Any, scale: str | None
     ) -> "Factor":
+        """Make a factor from SciPy's distribution, which is truncated to `low` and `high` where those are not None."""
         least, most = float(distribution.ppf(_TAIL)), float(distribution.isf(_TAIL))
         is_lognormal = distribution.dist.name == "lognorm" and least > 0
         if hasattr(distribution.dist, "pmf") and not hasattr(distribution.dist, "xk"):
@@ -74,7 +76,7 @@ class Factor:
             low, step = least if low is None else low, 1 if step is None else step
         if not (math.isfinite(most - least) and least < most):
             raise InputError(f"Factor {name!r} has an sd too small or too large beside its mean. Check both.")
-        if scale and scale.lower() != "linear" and not is_lognormal:
+        if scale and str(scale).lower() != "linear" and not is_lognormal:
             raise InputError(f"Factor {name!r} has a distribution and a scale. Drop the scale, or make it lognormal.")
         try:
             ends = [default if end is None else float(end) for end, default in ((low, -math.inf), (high, math.inf))]
@@ -94,10 +96,17 @@ class Factor:
         return replace(factor, distribution=distribution)
 
     @classmethod
-    def of_levels(cls, name: str, levels: list[Any]) -> "Factor":
-        if not levels or len(set(levels)) < len(levels):
+    def of_levels(cls, name: str, given: Any) -> "Factor":
+        """Make a factor that takes the listed values. Unless all are finite numbers, all are taken as text."""
+        given = given.tolist() if hasattr(given, "tolist") else given
+        if not isinstance(given, Iterable):
+            raise InputError(f"Factor {name!r} has the levels {given!r}. Give them as a list.")
+        # The order of a set of texts differs from run to run, and so would the pool that a seed gives.
+        levels = sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
+        are_numbers = all(isinstance(x, Real) and not isinstance(x, bool) and math.isfinite(x) for x in levels)
+        if not levels or len(set(map(float if are_numbers else str, levels))) < len(levels):
             raise InputError(f"Factor {name!r} has the levels {levels}. List at least one, and each only once.")
-        if all(isinstance(level, Real) and not isinstance(level, bool) and math.isfinite(level) for level in levels):
+        if are_numbers:
             numbers = tuple(sorted(map(float, levels)))
             return cls(name, numbers[0], numbers[-1], levels=numbers)
         codes = tuple(map(float, range(len(levels))))

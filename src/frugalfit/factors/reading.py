@@ -13,13 +13,14 @@ from frugalfit.factors.factor import Factor
 from frugalfit.fronts import option
 from frugalfit.limits import MAX_FACTORS
 from frugalfit.notices import Notice
-from frugalfit.tables.cells import number_in
+from frugalfit.tables.cells import COMMA_OR_THOUSANDS, number_in
 from frugalfit.tables.habits import Decimal, Habits
 from frugalfit.tables.numbers import is_blank, mark_of_file, read_numbers
 from frugalfit.tables.reading import read_table
 from frugalfit.tables.table import Table
 
 _FIELDS = ("name", "low", "high", "step", "levels", "scale", "distribution", "mean", "sd")
+_UNCLEAR_LEVEL = rf"(^|;)\s*{COMMA_OR_THOUSANDS}\s*(;|$)"
 
 
 def read_factors(source: Any, habits: Habits | None = None) -> list[Factor]:
@@ -27,7 +28,7 @@ def read_factors(source: Any, habits: Habits | None = None) -> list[Factor]:
     if isinstance(source, Mapping) and not ("name" in source and set(source) <= set(_FIELDS) and len(source) > 1):
         factors = [_from_python(str(name), given) for name, given in source.items()]
     elif isinstance(source, list | tuple) and all(isinstance(fields, Mapping) for fields in source):
-        factors = [_from_fields(**_known(fields)) for fields in source]
+        factors = [_from_fields(**_checked(fields)) for fields in source]
     elif isinstance(source, list) and all(isinstance(factor, Factor) for factor in source):
         factors = source
     else:
@@ -43,7 +44,7 @@ def read_factors(source: Any, habits: Habits | None = None) -> list[Factor]:
 def _from_python(name: str, given: Any) -> Factor:
     """Make a factor from its entry in a mapping: a dict of fields, a distribution, a tuple for a range, or a list of levels."""
     if isinstance(given, Mapping):
-        return _from_fields(**_known({**given, "name": name}))
+        return _from_fields(**_checked({**given, "name": name}))
     if is_scipy(given):
         return _from_fields(name, given)
     if isinstance(given, tuple) and len(given) in (2, 3) and not any(isinstance(end, str) for end in given):
@@ -52,13 +53,15 @@ def _from_python(name: str, given: Any) -> Factor:
         raise InputError(
             f"Factor {name!r} is {given!r}. Give (low, high), (low, high, step), a list of levels, a dict or a SciPy distribution."
         )
-    return Factor.of_levels(name, given.tolist() if hasattr(given, "tolist") else list(given))
+    return Factor.of_levels(name, given)
 
 
-def _known(fields: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return the fields, and refuse any that a factor does not have."""
+def _checked(fields: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return the fields of a factor that was given in Python. Refuse an unknown one, and a level such as 1,000."""
     if unknown := [field for field in fields if field not in _FIELDS]:
         raise InputError(f"A factor has no field {unknown[0]!r}. Its fields are {', '.join(_FIELDS)}.")
+    if isinstance(levels := fields.get("levels"), str) and re.search(_UNCLEAR_LEVEL, levels):
+        raise InputError(f"The levels {levels!r} may hold decimals or thousands. Give them as a list of numbers.")
     return fields
 
 
@@ -100,7 +103,7 @@ def _from_extent(
         levels = [level.strip() for level in levels.split(";") if level.strip()]
         numbers = [None if re.match(r"0\d", level) else number_in(level) for level in levels]
         levels = levels if None in numbers else numbers
-    return Factor.of_levels(name, list(levels))
+    return Factor.of_levels(name, levels)
 
 
 def _from_table(source: Any, habits: Habits | None) -> list[Factor]:
@@ -131,7 +134,7 @@ def _from_table(source: Any, habits: Habits | None) -> list[Factor]:
 
 def _refuse_thousands(table: Table, levels: pl.Series) -> None:
     """Refuse a level such as 1,000, since a comma in a level is read as a decimal mark and may not be one."""
-    unclear = levels.str.contains(r"(^|;)\s*[-+]?[1-9]\d{0,2},\d{3}\s*(;|$)")
+    unclear = levels.str.contains(_UNCLEAR_LEVEL)
     if unclear.any() and (table.habits.decimal or mark_of_file(table)) != Decimal.COMMA:
         problem = (
             f"may hold decimals or thousands. Write thousands with no comma, or pass {option('decimal', 'comma')}."

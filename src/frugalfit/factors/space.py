@@ -1,5 +1,6 @@
 """The settings that can be made: factors with their ranges and steps, the rules between them, and defined columns."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -18,7 +19,7 @@ from frugalfit.factors.filling import Filler, InnerFiller
 from frugalfit.factors.formulas import formula_column
 from frugalfit.factors.reading import read_factors
 from frugalfit.limits import MAX_CANDIDATES
-from frugalfit.tables.cells import number_in
+from frugalfit.tables.cells import COMMA_OR_THOUSANDS, number_in
 from frugalfit.tables.habits import Habits
 from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
@@ -109,6 +110,8 @@ class Space:
         fixed = []
         for name, given in settings.items():
             factor = self.factor(name)
+            if not factor.labels and re.fullmatch(COMMA_OR_THOUSANDS, str(given).strip()):
+                raise InputError(f"{factor.name} = {given} may be a decimal or thousands. Write it with no comma.")
             value = str(given) if factor.labels else number_in(str(given))
             if not (value in factor.labels or (isinstance(value, float) and factor.allows(np.array([value]))[0])):
                 raise InputError(f"No row can have {factor.name} = {given}, since it takes {factor.in_words()}.")
@@ -168,6 +171,7 @@ class Space:
 
 
 def check_size(name: str, rows: int) -> int:
+    """Return the number of rows for a pool, and refuse one that is no count or is too large."""
     if (rows := check_count(name, rows)) > MAX_CANDIDATES:
         raise InputError(
             f"{name} is {rows:,}, and the limit is {MAX_CANDIDATES:,}. A few thousand rows are usually enough."
@@ -176,7 +180,10 @@ def check_size(name: str, rows: int) -> int:
 
 
 def as_texts(texts: Texts) -> list[str]:
-    return list(texts) if isinstance(texts, list | tuple) else [] if texts is None else [texts]  # type: ignore[list-item]
+    """Turn None, one rule or several into a list. One that is no text is kept as it is, for the parser to refuse."""
+    if texts is None:
+        return []
+    return list(texts) if isinstance(texts, list | tuple) else [texts]  # type: ignore[list-item]
 
 
 def _column(factor: Factor, values: Floats) -> pl.Series:
@@ -191,13 +198,13 @@ def candidates(
     factors: Any,
     n: int,
     *,
-    mixture: str | Sequence[str] | None = None,
-    where: str | Sequence[str] | None = None,
+    mixture: Texts = None,
+    where: Texts = None,
     correlation: Texts | Mapping[tuple[str, str], float] = None,
     rng: Seed = None,
     habits: Habits | None = None,
 ) -> pl.DataFrame:
-    """A pool of `n` different rows that spans the factors' ranges. If no more than `n` are possible, all of them.
+    """Return a pool of `n` different rows that spans the factors' ranges, or all possible rows if they are no more.
 
     If any factor has a distribution, the pool is instead a fair draw of `n` rows, with no added corners, in which
     rows may repeat. Only then is a mean or a share over the pool one over the inputs.

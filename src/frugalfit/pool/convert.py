@@ -18,7 +18,7 @@ from frugalfit.pool.pieces import NpyPool
 
 
 def open_pool(path: Paths, *, columns: Sequence[str] | None = None, drop: Sequence[str] = ()) -> Pool:
-    """A Parquet file, a folder or list of them, or a .npy file, to be read in blocks. Use it wherever X is.
+    """Open a Parquet file, a folder or list of them, or a .npy file, to be read in blocks. Pass the result as X.
 
     Row positions run on from one file to the next. A folder's files are taken in order of name, and it is refused if
     their numbers give another order, as `part.10` and `part.2` do. Subfolders named as `year=2026` give a column.
@@ -37,8 +37,8 @@ def open_pool(path: Paths, *, columns: Sequence[str] | None = None, drop: Sequen
     from frugalfit.pool.parquet_files import ParquetFiles
 
     files = ParquetFiles(parts)
-    dropped = ParquetPool(files, [drop] if isinstance(drop, str) else drop).columns
-    return ParquetPool(files, [name for name in (files.columns if columns is None else columns) if name not in dropped])
+    kept, dropped = files.require(files.columns if columns is None else columns), files.require(drop)
+    return ParquetPool(files, [name for name in kept if name not in dropped])
 
 
 def as_pool(X: Any, encoding: Encoding | None = None) -> Pool:

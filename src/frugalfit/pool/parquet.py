@@ -1,6 +1,5 @@
 """A pool in Parquet files."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,8 +7,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 
 from frugalfit.arrays import Block, Floats, Positions
-from frugalfit.errors import InputError
-from frugalfit.pool.encoding import Encoding, level_counts
+from frugalfit.pool.encoding import Encoding, LevelCounts, level_counts
 from frugalfit.pool.parquet_files import ParquetFiles
 from frugalfit.pool.pieces import FilePool
 
@@ -18,11 +16,7 @@ class ParquetPool(FilePool):
     """Some columns of Parquet files, which are read and encoded a block at a time."""
 
     def __init__(self, files: ParquetFiles, columns: Sequence[str], encoding: Encoding | None = None) -> None:
-        if missing := [name for name in columns if name not in files.schema.names]:
-            raise InputError(
-                f"{files.files[0]} has no column {missing[0]!r}. Its columns are {', '.join(files.columns[:12])}."
-            )
-        self.files, self.columns, self.starts, self._encoding = files, list(columns), files.starts, encoding
+        self.files, self.columns, self.starts, self._encoding = files, files.require(columns), files.starts, encoding
         stamps = tuple((file.resolve(), file.stat().st_size, file.stat().st_mtime_ns) for file in files.files)
         self.token = (stamps, tuple(columns))
 
@@ -48,8 +42,8 @@ class ParquetPool(FilePool):
             return self
         return ParquetPool(self.files, [column.name for column in encoding.columns], encoding)
 
-    def _count_levels(self, names: list[str]) -> Iterator[dict[str, Counter[str]]]:
-        def count(piece: int) -> list[dict[str, Counter[str]]]:
+    def _count_levels(self, names: list[str]) -> Iterator[LevelCounts]:
+        def count(piece: int) -> list[LevelCounts]:
             return [level_counts(nw.from_native(table), names) for table in self.files.batches(piece, names)]
 
         for counts in self._pass(count):

@@ -89,6 +89,15 @@ class ParquetFiles:
         """All the columns, except any stored pandas index."""
         return [name for name in self.named_columns if name not in self.index]
 
+    def require(self, columns: str | Sequence[str]) -> list[str]:
+        """Return one name or several as a list, and refuse any that is not a column of the files."""
+        names = [columns] if isinstance(columns, str) else list(columns)
+        if missing := [name for name in names if name not in self.schema.names]:
+            raise InputError(
+                f"{self.files[0]} has no column {missing[0]!r}. Its columns are {', '.join(self.columns[:12])}."
+            )
+        return names
+
     def head(self, columns: Sequence[str]) -> Any:
         """Return an Arrow table that shows these columns' kinds. It has rows only if one of them holds vectors."""
         schema = pa.schema(map(self.schema.field, columns))

@@ -17,6 +17,9 @@ _CODES = "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|HKD|SGD|SEK|NOK|DKK|PLN|CZ
 # Other letters before a number are no currency, since they may name a lot, as in LOT 12.
 CURRENCY = rf"(?:[A-Z]{{0,3}}[$£¤¥฿\u20a0-\u20c0]|{_CODES}|kr\.?|zł|Kč|S?Fr\.|Rs[. ]|Rp[. ])"
 
+COMMA_OR_THOUSANDS = r"[-+]?[1-9]\d{0,2},\d{3}"
+"""This matches a number such as 1,250, whose comma may be a decimal mark or a separator of thousands."""
+
 _NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)([eEdD][-+]?\d+)?")
 # A value is a number in any format, a date, a time, or what a lab writes in their place, such as <0.5.
 _VALUE = re.compile(

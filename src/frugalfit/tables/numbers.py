@@ -152,7 +152,7 @@ def mark_of_file(table: Table) -> Decimal | None:
 
     If no cell shows a mark, it is a point, unless semicolons between the cells hint at a country that writes commas.
     """
-    texts = [values.head(2000) for values in table.cells if values.dtype == pl.String]
+    texts = [cells.head(2000).cast(pl.String) for cells in table.cells if cells.dtype in (pl.String, pl.Categorical)]
     if table.stored is not None:
         texts = [text.set(table.stored[text.name].head(2000), None) for text in texts]
     readings = Readings.of(pl.concat([text.drop_nulls().alias("") for text in texts]).unique())

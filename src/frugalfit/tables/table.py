@@ -98,8 +98,10 @@ class Table:
         raise InputError(f"{self.source} has no column {name!r}. {hint}{elsewhere}")
 
     def values(self, column: str) -> pl.Series:
-        """Return a column's cells, with null in place of the user's codes for an empty cell."""
+        """Return a column's cells, with null in place of the user's codes for an empty cell. Categories become text."""
         cells = self.cells[column]
+        if cells.dtype == pl.Categorical:
+            cells = cells.cast(pl.String)
         if self.stored is not None and cells.dtype == pl.String:
             remedy = "Open the workbook in a spreadsheet, recalculate it, and save it."
             self.refuse_cell(column, cells == UNCALCULATED, f"is a formula that was never calculated. {remedy}")
