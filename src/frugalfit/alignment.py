@@ -48,10 +48,7 @@ def _remedy(rows: Any) -> str:
 
 
 def _is_default(index: Any) -> bool:
-    """Whether an index is the 0, 1, 2...
-
-    that pandas gives by itself, which says nothing of where the rows came from.
-    """
+    """Whether an index is pandas' own numbering from 0, which says nothing of where the rows came from."""
     return type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
 
 

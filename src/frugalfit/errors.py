@@ -50,7 +50,7 @@ class Problems:
         """Raise one InputError that lists all the problems noted, if there are any."""
         messages = list(self._errors)
         if len(messages) > 1:
-            more = f" The first {_MOST_LISTED}:" * (len(messages) > _MOST_LISTED)
+            more = f" The first {_MOST_LISTED}:" if len(messages) > _MOST_LISTED else ""
             lines = [f"The table has {len(messages):,} problems.{more}", *messages[:_MOST_LISTED]]
             raise InputError("\n- ".join(lines), quoting=list(self._errors.values()))
         if messages:

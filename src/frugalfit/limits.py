@@ -26,7 +26,7 @@ def is_free_text(distinct: int, rows: int) -> bool:
     return rows >= 10 and distinct > 0.9 * rows
 
 
-def check_width(columns: int, what: str, remedy: str) -> None:
+def check_width(columns: int, what: str, remedy: str = "Keep fewer columns, or reduce them first with PCA.") -> None:
     """Refuse a table with too many columns. `what` names it at the start of the message, and `remedy` ends that."""
     if columns > MAX_COLUMNS:
         raise InputError(f"{what} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. {remedy}")

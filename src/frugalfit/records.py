@@ -49,7 +49,7 @@ def kinds_of(*classes: type[Tagged]) -> dict[str, Any]:
 
 def to_record(value: Any, declared: Any = None) -> Any:
     """Convert a value to plain dicts, lists and numbers. `declared` is its type, by default its own class."""
-    return _converter().unstructure(value, declared)
+    return _plain_converter().unstructure(value, declared)
 
 
 def from_record(record: Any, declared: Any, **supplied: Any) -> Any:
@@ -57,12 +57,17 @@ def from_record(record: Any, declared: Any, **supplied: Any) -> Any:
 
     `supplied` has the user's own objects, which JSON cannot hold. A class asks for them in its own `from_record`.
     """
-    return (_converter.__wrapped__(**supplied) if supplied else _converter()).structure(record, declared)
+    return (_converter(supplied) if supplied else _plain_converter()).structure(record, declared)
 
 
 @cache
-def _converter(**supplied: Any) -> "Converter":
-    """Make the cattrs converter. It checks each number and array as it reads, so that a damaged file is refused."""
+def _plain_converter() -> "Converter":
+    """Return the converter that needs none of the user's objects. It is made once, since that is slow."""
+    return _converter({})
+
+
+def _converter(supplied: Record) -> "Converter":
+    """Make a cattrs converter. It checks each number and array as it reads, so that a damaged file is refused."""
     from cattrs import Converter
 
     converter = Converter(detailed_validation=False, unstruct_collection_overrides={tuple: list})
@@ -117,7 +122,11 @@ def _of_type(expected: Any, value: Any) -> Any:
 
 
 def _finite_number(value: Any) -> float:
-    return float(_finite_array([value]).reshape(1)[0]) if isinstance(value, int | float) else _of_type(float, value)
+    if not isinstance(value, int | float):
+        raise TypeError(f"{str(value)[:40]} is no float")
+    if not math.isfinite(value):
+        raise ValueError("a number is missing")
+    return float(value)
 
 
 def _finite_array(values: Any) -> Floats:

@@ -50,16 +50,16 @@ def share(part: float) -> str:
 
 def to_precision(estimate: Iterable[float], as_percent: bool = False) -> list[str]:
     """Write a value and its low and high limits, each rounded to the second digit of the interval's width."""
-    value, low, high = numbers = [number * (100 if as_percent else 1) for number in estimate]
+    scale, unit, exact_digits = (100, "%", 4) if as_percent else (1, "", 8)
+    value, low, high = numbers = [number * scale for number in estimate]
     if 1e-6 < high - low < 1e12:
         places = 1 - math.floor(math.log10(high - low))
         texts = [f"{round(number, places) + 0.0:,.{max(places, 0)}f}" for number in numbers]
+    elif low == high and abs(value) < 1e8:
+        texts = [f"{number:,.{exact_digits}g}" for number in numbers]
     else:
-        texts = [
-            f"{number:,.{4 if as_percent else 8}g}" if low == high and abs(value) < 1e8 else figure(number)
-            for number in (value, low, high)
-        ]
-    return [text + "%" * as_percent for text in texts]
+        texts = [figure(number) for number in numbers]
+    return [text + unit for text in texts]
 
 
 def rounded_to(value: float, width: float) -> str:

@@ -12,12 +12,7 @@ from frugalfit.losses import Link
 
 @dataclass(frozen=True)
 class Instance:
-    """The problem of minimising
-
-    link(X x) - y
-
-    _p^p. The least value is `optimum`, and x = `solution` reaches it.
-    """
+    """The problem of minimising ||link(X x) - y||_p^p. The least value is `optimum`, and x = `solution` reaches it."""
 
     X: Floats
     y: Floats
@@ -31,16 +26,11 @@ class Instance:
         return self.y[rows]
 
     def loss(self, x: Floats) -> float:
-        """Return
-
-        link(X x) - y
-
-        _p^p over all the rows.
-        """
+        """Return ||link(X x) - y||_p^p over all the rows."""
         return float(np.sum(np.abs(self.link(self.X @ x) - self.y) ** self.p))
 
     def guarantee(self, epsilon: float) -> float:
-        """The loss that Li and Tai's guarantee (4) allows: OPT + eps (OPT + L^p ||X x*||_p^p)."""
+        """Return the loss that Li and Tai's guarantee (4) allows: OPT + eps (OPT + L^p ||X x*||_p^p)."""
         signal = np.sum(np.abs(self.link.lipschitz * self.X @ self.solution) ** self.p)
         return self.optimum + epsilon * (self.optimum + float(signal))
 

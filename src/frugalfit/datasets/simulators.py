@@ -35,8 +35,8 @@ def oscillator(n: int = 10_000, *, rng: Seed = 0) -> Simulator:
 def surface_reaction(n: int = 10_000, *, rng: Seed = 0) -> Simulator:
     """A chemical reaction on a surface, whose label is the coverage r at t = 4.
 
-    It follows r' = a (1 - r) - g r - 10 (1 - r)^2 r, from r = 0.9. The inputs x and y lie in [-10, 10], and give a =
-    0.1 + exp(0.05 x) and g = 0.001 + 0.01 exp(0.05 y).
+    It follows r' = a (1 - r) - g r - 10 (1 - r)^2 r, from r = 0.9. The inputs x and y lie in [-10, 10], and give
+    a = 0.1 + exp(0.05 x) and g = 0.001 + 0.01 exp(0.05 y).
     """
     return Simulator(
         np.random.default_rng(rng).uniform(-10, 10, (n, 2)), ("adsorption", "desorption"), surface_coverage
@@ -44,6 +44,7 @@ def surface_reaction(n: int = 10_000, *, rng: Seed = 0) -> Simulator:
 
 
 def oscillator_peak(inputs: Floats) -> Floats:
+    """Return the label that `oscillator` describes, for each row of inputs k and w."""
     k, w = np.asarray(inputs, dtype=float).T
 
     def rate(t: float, state: Floats) -> Floats:
@@ -54,6 +55,7 @@ def oscillator_peak(inputs: Floats) -> Floats:
 
 
 def surface_coverage(inputs: Floats) -> Floats:
+    """Return the label that `surface_reaction` describes, for each row of inputs x and y."""
     x, y = np.asarray(inputs, dtype=float).T
     a, g = 0.1 + np.exp(0.05 * x), 0.001 + 0.01 * np.exp(0.05 * y)
     return _runge_kutta(lambda _, r: a * (1 - r) - g * r - 10 * (1 - r) ** 2 * r, np.full(len(x), 0.9), 4, 400)[0]

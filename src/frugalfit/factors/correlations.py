@@ -16,6 +16,7 @@ from frugalfit.arrays import Floats
 from frugalfit.errors import InputError
 from frugalfit.factors.factor import Factor
 from frugalfit.fronts import option
+from frugalfit.tables.habits import as_texts
 from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 
@@ -37,8 +38,8 @@ class Copula:
                 for pair, value in given.items()
             ]
         pairs: dict[tuple[int, int], float] = {}
-        for text in given if isinstance(given, list | tuple) else [] if given is None else [given]:
-            pair, value = _parse(str(text), factors)
+        for text in as_texts(given):
+            pair, value = _parse(text, factors)
             if pairs.setdefault(pair, value) != value:
                 raise InputError(f"{option('correlation', text, quoted=True)} gives a pair a second value. Keep one.")
         copula = cls([factor.name for factor in factors], pairs)
@@ -76,6 +77,7 @@ class Copula:
 
 
 def _parse(text: str, factors: Sequence[Factor]) -> tuple[tuple[int, int], float]:
+    """Read text such as "load, wind = 0.6" as the two factors' numbers, the lower one first, and their correlation."""
     names, _, number = text.rpartition("=")
     subject, places = option("correlation", text, quoted=True), {header_key(f.name): j for j, f in enumerate(factors)}
     # A name may have a comma of its own, so each comma is tried as the one between the two names.

@@ -40,9 +40,10 @@ def distribution_fields(name: str, kind: Any, mean: Any, sd: Any) -> dict[str, A
     if not (math.isfinite(mean) and 0 < sd < math.inf):
         raise InputError(f"Factor {name!r} has mean {mean:g} and sd {sd:g}. Give a finite mean, and an sd above 0.")
     if kind in ("lognormal", "weibull") and mean <= 0:
+        contrast = ", not of its logarithm" if kind == "lognormal" else ""
         raise InputError(
             f"Factor {name!r} is {kind}, so its mean must be above 0, not {mean:g}. "
-            f"Give the mean and sd of the factor itself{', not of its logarithm' * (kind == 'lognormal')}."
+            f"Give the mean and sd of the factor itself{contrast}."
         )
     return {"distribution": kind, "mean": mean, "sd": sd}
 
@@ -58,10 +59,10 @@ def distribution_of(name: str, fields: Mapping[str, Any]) -> Any:
             return scipy.stats.rv_discrete(values=(kind["values"], kind["chances"]))()
         if "edges" in kind:
             return scipy.stats.rv_histogram((kind["chances"], kind["edges"]), density=False)()
-        if (family := _family(kind["scipy"])) and math.isfinite(
-            (law := family(*kind["args"], **kind["kwds"])).median()
-        ):
-            return law
+        if family := _family(kind["scipy"]):
+            law = family(*kind["args"], **kind["kwds"])
+            if math.isfinite(law.median()):  # SciPy gives NaN for parameters that are out of range.
+                return law
     except (KeyError, TypeError, ValueError):
         pass
     raise InputError(f"Factor {name!r} has a distribution that cannot be made from its parameters. Check them.")
@@ -96,8 +97,9 @@ def _described(name: str, law: Any) -> dict[str, Any]:
 
 
 def _lognormal(mean: float, sd: float) -> Any:
-    ratio = math.hypot(1, sd / mean)  # of the mean to the median
-    return scipy.stats.lognorm(math.sqrt(math.log1p(sd / mean * (sd / mean))), scale=mean / ratio)
+    """Return the lognormal distribution with this mean and sd. Its logarithm has the variance log(1 + (sd / mean)^2)."""
+    median = mean / math.hypot(1, sd / mean)
+    return scipy.stats.lognorm(math.sqrt(math.log1p(sd / mean * (sd / mean))), scale=median)
 
 
 def _gumbel(mean: float, sd: float) -> Any:

@@ -39,17 +39,15 @@ def fair_draw(
 
 
 def _refuse_totals_of_non_uniform_factors(factors: list[Factor], constraints: list[Constraint], copula: Copula) -> None:
+    """Refuse an equality on a factor that has a correlation or a distribution, since solving it would change those."""
     for constraint in constraints:
-        if constraint.relation == "=" and (tied := [factors[j].name for j in copula.members if constraint.weights[j]]):
+        if constraint.relation != "=":
+            continue
+        if tied := [factors[j].name for j in copula.members if constraint.weights[j]]:
             raise InputError(
                 f"{tied[0]!r} cannot both have a correlation and meet {constraint.text!r}. Drop one of them."
             )
-        non_uniform = [
-            each.name
-            for each, weight in zip(factors, constraint.weights, strict=True)
-            if weight and not each.is_uniform
-        ]
-        if non_uniform and constraint.relation == "=":
+        if non_uniform := [factors[j].name for j in np.flatnonzero(constraint.weights) if not factors[j].is_uniform]:
             raise InputError(
                 f"{non_uniform[0]!r} cannot both keep its distribution or log scale and meet {constraint.text!r}. Give the "
                 "parts plain ranges, or leave out the part that makes up the rest and limit the others' sum with <=."

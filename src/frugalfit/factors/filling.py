@@ -28,7 +28,7 @@ class Filler(Layout):
         """Return n different rows in random order, or every possible row if there are no more than n."""
         grid = self._whole_grid()
         if grid is not None and len(grid) <= n:
-            return grid if len(grid) else self._refuse()
+            return self._unless_empty(grid)
         # Rows that also differ in their numbers cover more of the region than one setting repeated at each level of text.
         numbers = [j for j, factor in enumerate(self.factors) if not factor.labels] or slice(None)
         found = self._spread(n, numbers)
@@ -39,7 +39,7 @@ class Filler(Layout):
             found = self._spread(n, slice(None))
         if grid is not None:
             found = _distinct(found, self.rng.permutation(grid))
-        return self.rng.permutation(found[:n]) if len(found) else self._refuse()
+        return self.rng.permutation(self._unless_empty(found[:n]))
 
     def _refine(self) -> bool:
         """Give each factor one more digit, and return whether that could allow any new row."""
@@ -140,7 +140,10 @@ class Filler(Layout):
                 hits = hits[found]
             yield hits
 
-    def _refuse(self) -> Floats:
+    def _unless_empty(self, rows: Floats) -> Floats:
+        """Return the rows, and refuse the constraints if they left none."""
+        if len(rows):
+            return rows
         assert self.region is not None
         raise InputError(
             f"Found no candidate on the factors' steps that meets {self.region.rules}. Loosen it, or use finer steps."

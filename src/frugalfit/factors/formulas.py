@@ -25,6 +25,7 @@ def formula_column(formula: Formula, points: Floats) -> pl.Series:
 
 
 def defined_name(text: str) -> str:
+    """Return the name that a formula such as "price = 2 * a" defines."""
     return text.partition("=")[0].strip()
 
 

@@ -40,6 +40,7 @@ class Neighbours(Layout):
         return points[is_found]
 
     def _moved(self, factor: Factor, values: Floats, scales: Floats) -> Floats:
+        """Move one factor's values by random amounts of these `scales`. A level of text changes with that chance instead."""
         count = len(values)
         if factor.labels:
             is_changed = np.isnan(values) | (self.rng.random(count) < scales)

@@ -12,10 +12,12 @@ from frugalfit.arrays import Floats, Mask
 from frugalfit.errors import InputError
 from frugalfit.factors.constraints import Constraint
 from frugalfit.factors.factor import Factor, tidy
-from frugalfit.factors.walking import chords, hit_and_run
+from frugalfit.factors.hit_and_run import chords, hit_and_run
 
 _TOLERANCE = 1e-9
+# Every vertex is listed if there are at most this many ways to choose the limits that meet at one.
 _MOST_BASES = 50_000
+# Otherwise vertices are looked for along each axis, and in this many random directions.
 _RANDOM_CORNERS = 200
 _PROGRAMS_AT_ONCE = 32
 _ROUNDINGS_TRIED = 40
@@ -40,6 +42,7 @@ class Region:
         scaled = weights @ self._basis.T
         norms = np.linalg.norm(scaled, axis=1)
         live = norms > _TOLERANCE * (np.abs(weights) @ self._span)
+        # A limit that the equalities hold constant says nothing of z, and is left out.
         self._A, self._b = scaled[live] / norms[live, None], (bounds - weights @ self._origin)[live] / norms[live]
         self._vertices = self._find_vertices()
         self.corners = self._points(self._vertices)
@@ -65,6 +68,7 @@ class Region:
         raise InputError(f"No candidate can meet {_quoted(needed)}, with {ranges}. Loosen it, or widen a range.")
 
     def _is_feasible(self, constraints: Sequence[Constraint]) -> bool:
+        """Whether any point within the ranges meets these constraints, by a linear program in shares of the ranges."""
         rows = []
         for each in constraints:
             size = np.linalg.norm(weights := each.weights * self._span)
@@ -147,13 +151,10 @@ class Region:
         return self._points(points)
 
     def inside(self, count: int) -> Floats:
-        """Points spread evenly, on each factor's scale, over a region that is too thin to hit by chance."""
+        """Return points spread evenly, on each factor's scale, over a region that is too thin to hit by chance."""
         logs = [factor.log for factor in self.factors]
-        return self._points(
-            hit_and_run(
-                self._A, self._b, self._vertices, (self._basis[:, logs].T, self._origin[logs]), count, self._rng
-            )
-        )
+        log_factors = self._basis[:, logs].T, self._origin[logs]
+        return self._points(hit_and_run(self._A, self._b, self._vertices, log_factors, count, self._rng))
 
     def from_free(self, free: Floats) -> tuple[Floats, Mask]:
         """Return whole points from allowed values of the free factors, and whether each is allowed as a whole."""

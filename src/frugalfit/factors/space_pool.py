@@ -56,7 +56,8 @@ class SpacePool:
     ) -> SpacePool:
         """Draw the first rows, for a goal that needs a `fair` draw, or by which the space will be `searched`."""
         fair = fair or ranges.has_distributions
-        size = ranges.size or size or (_FAIR_ROWS if fair else _SEARCH_ROWS if searched else _SPANNING_ROWS)
+        spread_rows = _SEARCH_ROWS if searched else _SPANNING_ROWS
+        size = ranges.size or size or (_FAIR_ROWS if fair else spread_rows)
         space = _limited(ranges, limits)
         frame = space.draw(size, rng, even=fair, corners=not searched)
         for factor in () if fair else space.factors:
@@ -77,6 +78,7 @@ class SpacePool:
         return self.is_fair and len(self.cover) == len(self.frame)
 
     def require_fair(self) -> None:
+        """Refuse to go on unless a mean over the pool is a mean over the space."""
         if not self.stands_for_space:
             raise InputError(
                 "This pool is not a random sample of the ranges, so a mean or a share over it would be biased. To "
@@ -88,8 +90,9 @@ class SpacePool:
         """Return the first position at which the pool has each row's settings, or -1 if it lacks them."""
         names = self.ranges.names
         both = _stacked(self.frame[names], rows[names])
-        kinds = both.to_struct().rank("dense").to_numpy() - 1
-        found = np.unique(kinds, return_index=True)[1][kinds[len(self.frame) :]]
+        # Rows with equal settings get the same rank. A rank that first appears after the pool's rows is new.
+        ranks = both.to_struct().rank("dense").to_numpy() - 1
+        found = np.unique(ranks, return_index=True)[1][ranks[len(self.frame) :]]
         return np.where(found < len(self.frame), found, -1)
 
     def lacking(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -103,9 +106,10 @@ class SpacePool:
         """Return the pool with more rows that cover another space. The rows that it has already stay as they are."""
         if (ranges, tuple(limits)) == (self.ranges, self.limits):
             return self
-        if self.stands_for_space and (ranges.changed(size=self.ranges.size), tuple(limits)) == (
-            self.ranges,
-            self.limits,
+        if (
+            self.stands_for_space
+            and tuple(limits) == self.limits
+            and ranges.changed(size=self.ranges.size) == self.ranges
         ):
             return self._enlarged(ranges, rng)
         for old, new in zip(self.ranges.factors, ranges.factors, strict=False):
@@ -163,4 +167,5 @@ def _stacked(*frames: pl.DataFrame) -> pl.DataFrame:
 
 
 def _limited(ranges: Space, limits: Sequence[str]) -> Space:
+    """Return the space with the limits added to its rules."""
     return ranges.changed(where=[*ranges.where, *limits]) if limits else ranges

@@ -67,7 +67,7 @@ class Transformed(FeatureMap):
         table = pool.encoding if _picks_by_name(transformer) else None
         if placeholders := placeholders_of(pool):
             with_gaps = placeholders.restore(rows)
-            with suppress(KeyError, ValueError):  # if empty cells are not the cause, the next fit reports it
+            with suppress(KeyError, ValueError):  # If empty cells are not the cause, the next fit reports it.
                 fitted = clone(transformer).fit(_as_input(with_gaps, table))
                 if taken := placeholders.taken_by(lambda block: fitted.transform(_as_input(block, table)), rows):
                     return cls(fitted, probes, pool.column_names(), table, taken)
@@ -126,6 +126,7 @@ def _picks_by_name(transformer: Any) -> bool:
 
 
 def _as_input(block: Block, table: Encoding | None) -> Any:
+    """Return a block as the transformer takes it: as it is, or as a frame with the table's own columns."""
     if table is None:
         return block
     # make_column_selector needs pandas, which frugalfit itself does not.

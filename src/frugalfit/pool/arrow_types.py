@@ -7,6 +7,7 @@ import pyarrow as pa
 
 
 def plain_type(dtype: Any) -> Any:
+    """Return the one type that stands for this and for all other ways of storing the same values."""
     if pa.types.is_dictionary(dtype):
         return plain_type(dtype.value_type)
     if dtype in (pa.string(), pa.string_view(), pa.uuid()):

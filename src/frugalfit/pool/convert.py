@@ -46,7 +46,7 @@ def as_pool(X: Any, encoding: Encoding | None = None) -> Pool:
     pool = _wrap(X, encoding)
     if 0 in pool.shape:
         raise InputError(f"X is empty: its shape is {pool.shape}. Pass at least one row and one column.")
-    check_width(pool.shape[1], "X", "Keep fewer columns, or reduce them first with PCA.")
+    check_width(pool.shape[1], "X")
     return pool
 
 

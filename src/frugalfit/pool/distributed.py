@@ -25,8 +25,9 @@ T = TypeVar("T")
 _SUMS_AT_ONCE = 8
 # A shuffle moves long runs of rows, so this many evenly spaced ones show it, at a small share of a pass's cost.
 _CHECKED_ROWS = 512
-# Dask's first steps here collect rows in the order in which they happen to arrive. The second put them in order again.
+# These steps of Dask's collect rows in the order in which they happen to arrive.
 _UNORDERED_STEPS = ("diskshuffle", "p2pshuffle", "hashjoinp2p")
+# These put them in order again.
 _SORTING_STEPS = ("sortvaluesblockwise", "sortindexblockwise")
 _PRINTED_VECTOR = r"\[\s*-?\d[-+\d\s.,e]*\s[-+\d\s.,e]+\]"
 _UNSTABLE = (
@@ -52,7 +53,7 @@ class DaskPool(Pool):
         if X.ndim != 2:
             raise InputError(f"X must be a table of rows and columns, but it has {X.ndim} dimensions.")
         is_array = hasattr(X, "chunks")
-        check_width(X.shape[1] if is_array else len(X.columns), "X", "Keep fewer columns.")
+        check_width(X.shape[1] if is_array else len(X.columns), "X")
         self.token = dask.base.tokenize(X)
         if is_array:
             if X.dtype.kind not in "biuf":
@@ -168,6 +169,7 @@ def _over_chunk(
     chunk: Any,
     start: int,
 ) -> T:
+    """Apply the task to a chunk's blocks of `step` rows, and gather the results. The chunk begins at position `start`."""
     blocks = (_read(chunk, slice(k, k + step), encoding) for k in range(0, chunk.shape[0], step))
     with serial_blas:
         return gather(apply_to_blocks(task, blocks, start))

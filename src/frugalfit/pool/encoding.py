@@ -47,7 +47,7 @@ class Encoding:
             count_parts: Given the names of the categories, it yields `level_counts` of each part of the table.
             categories: Columns that are categories whatever their type.
         """
-        check_width(len(head.columns), "X", "Keep fewer columns, or reduce them first with PCA.")
+        check_width(len(head.columns), "X")
         heads = {str(name): head.get_column(name) for name in head.columns}
         counts: LevelCounts = {
             name: Counter() for name, series in heads.items() if name in categories or kind_of(series) == "category"
@@ -103,6 +103,7 @@ class Encoding:
 
     @property
     def rounding(self) -> Floats:
+        """The relative precision of each feature, as its column is stored."""
         return np.array([column.rounding for column in self.columns for _ in column.feature_names])
 
     def compact(self, frame: Frame) -> Floats:
@@ -130,6 +131,7 @@ class Encoding:
         return block if len(self.names) > _SPARSE_RATIO * width else block.toarray()
 
     def encode(self, frame: Frame) -> Block:
+        """Turn a table into features, of shape (rows, features)."""
         return self.expand(self.compact(frame))
 
     def decode(self, block: Block) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class Placeholders:
     def of(cls, rows: Block, encoding: Encoding | None) -> "Placeholders":
         """Find them from some of a pool's rows. Categories and vectors get none, since a NaN there is a fault."""
         cells = dense(rows)
-        with warnings.catch_warnings(action="ignore"):  # a column may be empty in all of these rows
+        with warnings.catch_warnings(action="ignore"):  # A column may be empty in all of these rows.
             medians = np.nan_to_num(np.nanmedian(np.where(np.isfinite(cells), cells, np.nan), axis=0))
         sizes = np.abs(cells).max(axis=0, where=np.isfinite(cells), initial=0)
         found = cls(medians + _OFFSET * np.where(sizes > 0, sizes, 1))
@@ -48,6 +48,7 @@ class Placeholders:
         return ~np.isnan(self.values)
 
     def only(self, columns: Mask) -> "Placeholders":
+        """Keep the placeholders of the marked columns alone."""
         return Placeholders(np.where(columns, self.values, np.nan))
 
     def fill(self, block: Block) -> Block:
@@ -74,17 +75,17 @@ class Placeholders:
                 with warnings.catch_warnings(action="ignore"):
                     if columns.any() and np.isfinite(dense(function(np.where(columns, np.nan, first)))).all():
                         return self.only(columns)
-            except Exception:  # the user's code may refuse in any way
+            except Exception:  # The user's code may refuse in any way.
                 continue
         return None
 
     def _cells(self, block: Block) -> tuple[Floats, Floats]:
-        """The block's stored cells, and the placeholder that goes with each."""
+        """Return the block's stored cells, and the placeholder that goes with each."""
         return (block.data, self.values[block.indices]) if sparse.issparse(block) else (block, self.values)
 
 
 def _with_cells(block: Block, changed: Mask, values: Floats | float) -> Block:
-    """A copy in float64, which a placeholder needs, with `values` in the `changed` cells."""
+    """Return a copy in float64, which a placeholder needs, with `values` in the `changed` cells."""
     if not changed.any():
         return block
     block = block.astype(np.float64)
@@ -129,16 +130,17 @@ class _OnFilled(Generic[T]):
 
 
 def filled(pool: Pool, placeholders: Placeholders | None) -> Pool:
-    """The pool with these placeholders in place of any that it had. Without any, its empty cells stay empty."""
+    """Return the pool with these placeholders in place of any that it had. Without any, its empty cells stay empty."""
     if placeholders is placeholders_of(pool):
         return pool
     source = pool.source if isinstance(pool, FilledPool) else pool
     if placeholders is None or len(placeholders.values) != pool.shape[1]:
-        return source  # a pool of the wrong width is refused by the caller
+        return source  # The caller refuses a pool of the wrong width.
     return FilledPool(source, placeholders)
 
 
 def restored(block: Block, placeholders: Placeholders | None) -> Block:
+    """Make the cells that hold a placeholder empty again, if there are any placeholders."""
     return placeholders.restore(block) if placeholders else block
 
 

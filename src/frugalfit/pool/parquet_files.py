@@ -27,6 +27,7 @@ class _Piece(NamedTuple):
     row_groups: list[int]
     first_row: int
     """The number of its first row within the file."""
+    rows: int
 
 
 class ParquetFiles:
@@ -49,7 +50,7 @@ class ParquetFiles:
         # A writer that had no rows for a part did not know the columns' types either.
         footers = {file: footer for file, footer in footers.items() if footer.num_rows} or footers
         first, footer = next(iter(footers.items()))
-        check_width(footer.num_columns, str(first), "Keep fewer columns, or reduce them first with PCA.")
+        check_width(footer.num_columns, str(first))
         schemas = {file: _stored_schema(footer) for file, footer in footers.items()}
         self._ranges = _range_indexes(schemas, footers)
         for file, ranges in self._ranges.items():
@@ -69,15 +70,8 @@ class ParquetFiles:
         self.schema = pa.schema([*stored, *((name, plain_type(v.type)) for name, v in in_names.items())])
         self.width = _values_per_row(footer) + len(in_names)
         self.block_rows = rows_per_block(max(self.width, 1))
-        self.pieces: list[_Piece] = []
-        sizes = []
-        for file, footer in footers.items():
-            first_row = 0
-            for groups, size in _bundles(footer, self.block_rows):
-                self.pieces.append(_Piece(file, footer, groups, first_row))
-                sizes.append(size)
-                first_row += size
-        self.starts: Positions = np.cumsum([0, *sizes])
+        self.pieces = [piece for file, footer in footers.items() for piece in _pieces(file, footer, self.block_rows)]
+        self.starts: Positions = np.cumsum([0, *(piece.rows for piece in self.pieces)])
 
     @property
     def named_columns(self) -> list[str]:
@@ -107,7 +101,7 @@ class ParquetFiles:
 
     def batches(self, piece: int, columns: Sequence[str], rows: int | None = None) -> Iterator[Any]:
         """Yield a piece's columns as Arrow tables of at most `rows` rows, so that no row group is held whole."""
-        file, metadata, groups, row = self.pieces[piece]
+        file, metadata, groups, row, _ = self.pieces[piece]
         constants, ranges = self._constants[file], self._ranges[file]
         schema = pa.schema(map(self.schema.field, columns))
         stored = [name for name in columns if name not in constants and name not in ranges]
@@ -138,7 +132,7 @@ class ParquetFiles:
     def extremes(self, name: str) -> list[float]:
         """Return a column's least and greatest number in each row group, or nothing if a footer lacks them."""
         found = []
-        for file, footer, groups, _ in self.pieces:
+        for file, footer, groups, *_ in self.pieces:
             if name not in self._leaves[file]:
                 return []
             for group in filter(lambda group: group.num_rows, map(footer.row_group, groups)):
@@ -185,7 +179,8 @@ def _range_indexes(schemas: dict[Path, Any], footers: dict[Path, Any]) -> dict[P
         for entry in _index_entries(schema):
             if isinstance(entry, dict) and isinstance(name := entry["name"], str) and name not in schema.names:
                 values = range(entry["start"], entry["stop"], entry["step"])
-                found[file] |= {name: values} if len(values) == footers[file].num_rows else {}
+                if len(values) == footers[file].num_rows:
+                    found[file][name] = values
     shared = set.intersection(*({*found[file], *schema.names} for file, schema in schemas.items()))
     return {file: {name: own[name] for name in own if name in shared} for file, own in found.items()}
 
@@ -219,18 +214,15 @@ def _values_per_row(metadata: Any) -> int:
     return sum(group.column(j).num_values for j in range(group.num_columns)) // group.num_rows
 
 
-def _bundles(metadata: Any, least_rows: int) -> Iterator[tuple[list[int], int]]:
-    """Group a file's row groups into runs of at least `least_rows` rows, and yield each with its size.
-
-    The last may be shorter.
-    """
-    groups, size = [], 0
+def _pieces(file: Path, metadata: Any, least_rows: int) -> Iterator[_Piece]:
+    """Join a file's row groups into pieces of at least `least_rows` rows. The last may be shorter."""
+    groups, first_row, size = [], 0, 0
     for group in range(metadata.num_row_groups):
         groups.append(group)
         size += metadata.row_group(group).num_rows
         if size >= least_rows or (size and group == metadata.num_row_groups - 1):
-            yield groups, size
-            groups, size = [], 0
+            yield _Piece(file, metadata, groups, first_row, size)
+            groups, first_row, size = [], first_row + size, 0
 
 
 @contextmanager

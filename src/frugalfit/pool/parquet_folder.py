@@ -45,7 +45,7 @@ def parquet_parts(source: Paths, how_to_list: str = "") -> Parts:
         raise InputError(f"The folder {path} has no .parquet files. Name a folder of them, or one file.")
     for by_name, by_number in zip(files, sorted(files, key=_natural_key), strict=True):
         if by_name != by_number:
-            way_out = f" Or list the files in their order, {how_to_list}." * bool(how_to_list)
+            way_out = f" Or list the files in their order, {how_to_list}." if how_to_list else ""
             raise InputError(
                 f"The order of the rows in {path} is unclear: pandas and polars read {by_name.relative_to(path)} "
                 f"before {by_number.relative_to(path)}, and Dask after it. Pad the numbers in the names with zeros."

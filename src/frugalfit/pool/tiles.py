@@ -52,17 +52,18 @@ def refuse_non_finite(pool: Pool) -> None:
     """Make a pass over the pool, and raise an error that names the first cell that is NaN or infinite, if any is."""
     if found := min(filter(None, pool.map(_first_non_finite)), default=None):
         row, column, value = found
-        if pool.encoding and (owner := pool.encoding.column_of(column)).kind == "vector":
+        place, owner = pool.locate(row, column), pool.encoding and pool.encoding.column_of(column)
+        if owner and owner.kind == "vector":
             raise InputError(
-                f"X has a vector at {pool.locate(row, column)} that is missing, holds NaN or infinity, or differs in "
+                f"X has a vector at {place} that is missing, holds NaN or infinity, or differs in "
                 f"length from the others, which have {owner.size} numbers. Mend it, or remove that row from X."
             )
-        place, remedy = pool.locate(row, column), "Fill it in, or remove that row from X."
+        remedy = "Fill it in, or remove that row from X."
         if not np.isnan(value):
             raise InputError(f"X has infinity at {place}. {remedy}")
-        imputer = " In Python, a model that is fitted with features=SimpleImputer() takes empty numbers."
-        is_category = pool.encoding and pool.encoding.column_of(column).kind == "category"
-        raise InputError(f"X has NaN (an empty cell) at {place}. {remedy}{'' if is_category else imputer}")
+        if not (owner and owner.kind == "category"):
+            remedy += " In Python, a model that is fitted with features=SimpleImputer() takes empty numbers."
+        raise InputError(f"X has NaN (an empty cell) at {place}. {remedy}")
 
 
 def _first_non_finite(block: Block, start: int) -> tuple[int, int, float] | None:

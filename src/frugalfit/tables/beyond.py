@@ -1,4 +1,4 @@
-"""Cells of a feature that give a limit in place of a number, such as <0.2 and >8."""
+"""Cells that give a limit in place of a number, such as <0.2 and >8."""
 
 from dataclasses import replace
 
@@ -42,6 +42,7 @@ def stand_ins(text: pl.Series, numbers: pl.Series) -> pl.Series:
 
 
 def read_numbers_or_limits(table: Table, column: str, remedy: str) -> pl.Series:
+    """Read a feature's numbers, with a stand-in for each limit. `remedy` ends the message about a bad cell."""
     numbers = read_numbers(bare := with_bare_limits(table, column), column, remedy)
     return numbers if bare is table else stand_ins(table.cells[column], numbers)
 
@@ -60,6 +61,7 @@ def with_bare_limits(table: Table, column: str) -> Table:
 
 
 def limit_notes(table: Table, column: str) -> list[str]:
+    """Return a note on how the column's limits were read, if it has any."""
     cells = table.values(column)
     if not len(limits := cells.filter(is_limit(cells))):
         return []

@@ -24,6 +24,8 @@ _ODS_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 
 @dataclass(frozen=True)
 class CellFormats:
+    """The places of a sheet's cells that a person sees otherwise than their stored values say."""
+
     percentages: list[Place] = field(default_factory=list)
     uncalculated: list[Place] = field(default_factory=list)
     merged: list[tuple[Place, Place]] | None = None
@@ -68,17 +70,16 @@ def _is_percentage(code: str) -> bool:
 
 
 def _xlsx_formats(archive: zipfile.ZipFile, sheet: str) -> CellFormats:
-    """A program that writes formulas stores 0 or nothing as their value, and asks for a full calculation on opening."""
+    """Find the percentages and the uncalculated formulas in an .xlsx sheet.
+
+    A program that writes formulas stores 0 or nothing as their value, and asks for a full calculation on opening.
+    """
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     is_stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
     styles, formats = _percentage_styles(archive), CellFormats()
     if not (styles or is_stale):
         return formats
-    entry = next(each for each in book.iterfind("{*}sheets/{*}sheet") if each.get("name") == sheet)
-    link = next(value for key, value in entry.items() if key.endswith("}id"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
-    xml = archive.read(posixpath.join("/xl", target).lstrip("/"))
+    xml = _xlsx_sheet(archive, book, sheet)
     if not (styles or re.search(rb"<(\w+:)?f[ >]", xml)):
         return formats
     for place, cell in _xlsx_cells(xml):
@@ -91,7 +92,17 @@ def _xlsx_formats(archive: zipfile.ZipFile, sheet: str) -> CellFormats:
     return formats
 
 
+def _xlsx_sheet(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> bytes:
+    """Return the XML of the sheet with this name, by following the workbook's link to it."""
+    entry = next(each for each in book.iterfind("{*}sheets/{*}sheet") if each.get("name") == sheet)
+    link = next(value for key, value in entry.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    return archive.read(posixpath.join("/xl", target).lstrip("/"))
+
+
 def _percentage_styles(archive: zipfile.ZipFile) -> set[int]:
+    """Return the numbers of the cell styles that show a percentage."""
     if "xl/styles.xml" not in archive.namelist():
         return set()
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))

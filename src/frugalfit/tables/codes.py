@@ -1,6 +1,5 @@
 """Numbers that are codes for "no value", such as -999, and levels that differ only by letter case."""
 
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +8,7 @@ import polars as pl
 
 from frugalfit.fronts import option
 from frugalfit.tables.beyond import is_limit
-from frugalfit.tables.table import Table
+from frugalfit.tables.table import Table, folded
 
 _NINES = [10.0**digits - 1 + end for digits in range(2, 11) for end in (0, 0.9, 0.99, 0.999)]
 # Besides runs of nines, the codes are -999.25 from well logs, and the overflow marks of instruments and gridded data.
@@ -21,18 +20,21 @@ _ENOUGH_VALUES = 8
 
 
 def refuse_codes(table: Table, column: str, values: pl.Series, beside: Any = ()) -> None:
-    """Raise for a usual code that lies far from all other values, those `beside` the column included."""
+    """Refuse a number such as -999 that lies far from all the column's other values.
+
+    `beside` holds values that the campaign has for this column already. They count among the others, and are never refused.
+    """
     if table.is_among(column, table.habits.number):
         return
     own = values.cast(pl.Float64).to_numpy()
     if not _are_codes(own).any():
         return
     known = np.asarray(beside, dtype=float).ravel()
-    numbers = np.unique(np.r_[own, known])
-    numbers = numbers[np.isfinite(numbers)]
+    cells = np.r_[own, known]
+    numbers = np.unique(cells[np.isfinite(cells)])
     is_code = _are_codes(numbers)
     others = numbers[~is_code]
-    count = np.isin(np.r_[own, known], others).sum()
+    count = np.isin(cells, others).sum()
     for code in numbers[is_code]:
         if code not in known and _is_far(code, others, count):
             text = f"{code:.10g}" if values.dtype != pl.Float32 else f"{code:.7g}"
@@ -67,12 +69,15 @@ def _is_far(code: float, others: Any, count: int) -> bool:
 
 
 def refuse_case_twins(table: Table, column: str, levels: pl.Series, known: Iterable[str] = ()) -> None:
-    """Raise for a new level that another spells in other letter case or spacing: a slip, or the genotypes AA and Aa."""
+    """Refuse a level that differs from another only in letter case or spacing, unless the campaign has it among `known`.
+
+    It may be a slip, or a level of its own, as the genotypes AA and Aa are. Only the user can tell.
+    """
     if table.is_among(column, table.habits.category):
         return
 
     def key(level: str) -> str:
-        return " ".join(unicodedata.normalize("NFKC", level).casefold().split()).removesuffix(".")
+        return folded(level).removesuffix(".")
 
     known = set(known)
     first = {key(level): level for level in sorted(known)}

@@ -37,6 +37,7 @@ def with_ids(table: Table, name: str) -> Table:
 
 
 def with_row_numbers(table: Table, first: int) -> Table:
+    """Number the rows from `first`, and take those numbers as their IDs."""
     return replace(table, ids=pl.int_range(first, first + len(table), eager=True).cast(pl.String))
 
 
@@ -66,6 +67,7 @@ def with_campaign_ids(table: Table, id_column: str, numbered: bool) -> Table:
 
 
 def require_distinct_ids(table: Table, name: str) -> None:
+    """Refuse an empty or a repeated ID. `name` is the column that the IDs came from."""
     assert table.ids is not None
     column = table.require(name)
     table.refuse_cell(column, table.ids.is_null(), f"is empty. Give every row an ID.{table.lines_hint}")
@@ -132,10 +134,12 @@ def read_feature(table: Table, column: str, kind: ColumnKind) -> pl.Series:
     if kind in ("date", "duration"):
         text = table.text(column)
         return (read_dates if kind == "date" else read_durations)(table, column, text.set(is_blank(text), None))
-    if cells.dtype == pl.String and _is_truth(cells).any() and (_is_truth(cells) | is_blank(cells)).all():
-        return cells.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.Float64)
-    if cells.dtype == pl.String and _is_truth(cells).sum() > len(cells) / 2:
-        table.refuse_cell(column, ~(_is_truth(cells) | is_blank(cells)), "is neither TRUE nor FALSE. Correct it.")
+    if cells.dtype == pl.String and (is_truth := _is_truth(cells)).any():
+        is_other = ~(is_truth | is_blank(cells))
+        if not is_other.any():
+            return cells.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.Float64)
+        if is_truth.sum() > len(cells) / 2:
+            table.refuse_cell(column, is_other, "is neither TRUE nor FALSE. Correct it.")
     remedy = (
         f"Correct it, name it in {option('na')} if it marks a missing value, or name the column in "
         f"{option('category')} or {option('drop')}."

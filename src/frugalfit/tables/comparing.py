@@ -1,7 +1,6 @@
 """Checking that the features on a sheet of results are still those of its rows after a trip through a spreadsheet."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ from frugalfit.tables.beyond import is_limit, stand_ins, without_signs
 from frugalfit.tables.cells import number_in
 from frugalfit.tables.dates import date_readings, durations_in, looks_like_date
 from frugalfit.tables.numbers import Readings, is_blank
-from frugalfit.tables.table import UNCALCULATED, Table
+from frugalfit.tables.table import UNCALCULATED, Table, folded
 from frugalfit.tables.writing import within_cell
 
 _DAY = 86_400
@@ -60,9 +59,10 @@ def _same_dates(text: pl.Series, own: Sequence[Any]) -> pl.Series:
 
 
 def _same_durations(text: pl.Series, own: Sequence[Any]) -> pl.Series:
-    values, shown = (
-        durations_in(each).dt.total_microseconds() / 1e6 for each in (pl.Series(map(str, own), dtype=pl.String), text)
-    )
+    def seconds(cells: pl.Series) -> pl.Series:
+        return durations_in(cells).dt.total_microseconds() / 1e6
+
+    values, shown = seconds(pl.Series(map(str, own), dtype=pl.String)), seconds(text)
     # A cell may show only the time of day, or the duration as a number of days.
     whole_days = values // _DAY * _DAY
     days = text.cast(pl.Float64, strict=False) * _DAY
@@ -118,8 +118,7 @@ def _is_mangled(level: str, cell: str) -> bool:
         is_day = re.fullmatch(r"(?i)\d\d?[-. ]+[a-z]{3}|[a-z]{3}[- ]\d\d|\d+:\d\d:00", cell)
         if is_day or looks_like_date(pl.Series([cell])).item():
             return True
-    plain, written = (" ".join(unicodedata.normalize("NFKC", each).casefold().split()) for each in (level, cell))
-    if plain == written:
+    if folded(level) == folded(cell):
         return True
     lost = len(cell) == len(level) and all(
         a == b or (b == "?" and not a.isascii()) for a, b in zip(level, cell, strict=True)

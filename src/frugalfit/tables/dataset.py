@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -80,8 +81,8 @@ def read_rows(
             usual = columns[name] if pool is None else pool[name]
             columns[name], table = _filled(table, columns[name], kinds.get(name), roles.missing, usual)
     for name in roles.carried:
-        with problems.noted():
-            if name not in (*roles.text, *roles.smiles):
+        if name not in (*roles.text, *roles.smiles):
+            with problems.noted():
                 columns.setdefault(name, _read_carried(table, name, roles, kinds.get(name)).alias(name))
     for name in roles.targets:
         with problems.noted():
@@ -130,6 +131,7 @@ def _read_carried(table: Table, name: str, roles: Roles, kind: ColumnKind | None
 
 
 def _without_gaps(table: Table, columns: dict[str, pl.Series]) -> tuple[dict[str, pl.Series], Table]:
+    """Leave out the rows that have an empty cell in any of the columns, and note how many."""
     if not (gaps := [values.is_null() for values in columns.values() if values.has_nulls()]):
         return columns, table
     whole = ~pl.select(pl.any_horizontal(gaps)).to_series()
@@ -159,7 +161,9 @@ def _filled(
         if kind == "number" and usual.drop_nulls().n_unique() == 1:
             advice += f" If the column is a flag, name it in {option('category')}."
         table.refuse_cell(column, values.is_null(), f"has no value. {advice}{table.lines_hint}")
-    fill = MISSING_LEVEL if kind is None else None if kind == "vector" else usual.median()
+    fill: Any = MISSING_LEVEL  # This is for a text or a molecule, which has no kind.
+    if kind is not None:
+        fill = None if kind == "vector" else usual.median()
     if fill is None:
         problem = (
             f"is empty, and the column has no median to fill it with. Fill it in, or pass {option('missing', 'drop')}."

@@ -31,16 +31,15 @@ def looks_like_date(text: pl.Series) -> pl.Series:
 def read_dates(table: Table, column: str, text: pl.Series) -> pl.Series:
     """Read the cells of a column as moments in time. A moment with a time zone is moved to UTC."""
     by_day, by_month = date_readings(text)
-    moments = by_day
-    if not by_day.equals(by_month):
-        order = table.habits.dates
-        if order is None and by_day.null_count() == by_month.null_count():
-            # No country writes the month first with dots.
-            unclear = (by_day != by_month) & ~text.str.contains(r"^\d+\.")
-            remedy = f"Say which with {option('dates', 'day-first')} or {option('dates', 'month-first')}."
-            table.refuse_cell(column, unclear, f"may be day first or month first. {remedy}")
-        if order == DateOrder.MONTH_FIRST if order else by_month.null_count() < by_day.null_count():
-            moments = by_month
+    order = table.habits.dates
+    if order is None and by_day.null_count() == by_month.null_count():
+        # No country writes the month first with dots.
+        unclear = (by_day != by_month) & ~text.str.contains(r"^\d+\.")
+        remedy = f"Say which with {option('dates', 'day-first')} or {option('dates', 'month-first')}."
+        table.refuse_cell(column, unclear, f"may be day first or month first. {remedy}")
+    if order is None and by_month.null_count() < by_day.null_count():
+        order = DateOrder.MONTH_FIRST
+    moments = by_month if order == DateOrder.MONTH_FIRST else by_day
     remedy = (
         f"Write it as 2026-12-31, or name the column in {option('category')} or {option('drop')}." + table.lines_hint
     )
@@ -67,6 +66,7 @@ def date_readings(text: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def _parse(text: pl.Series, days: list[str]) -> pl.Series:
+    """Read each cell by the first format that fits it, which is one of `days` followed by any form of the time."""
     moments = pl.Series([None] * len(text), dtype=pl.Datetime("us"))
     for form in (day + time for day in days for time in _TIMES):
         if moments.null_count() == text.null_count():
@@ -100,6 +100,7 @@ def durations_in(text: pl.Series) -> pl.Series:
 
 
 def read_durations(table: Table, column: str, text: pl.Series) -> pl.Series:
+    """Read the cells of a column as durations, and refuse a filled one that is none."""
     durations = durations_in(text)
     remedy = f"Write it as 8:30:00, or name the column in {option('category')} or {option('drop')}." + table.lines_hint
     table.refuse_cell(column, text.is_not_null() & durations.is_null(), f"is not a time like the others. {remedy}")

@@ -16,15 +16,18 @@ from frugalfit.tables.table import Table
 # These limits keep the search for notes and summaries short in a long table.
 _ROWS_SEARCHED = 200
 _MOST_SUMMARIES = 20
+# A statistic's name may have a word before it, as "Grand total" has, or a unit or a word after it.
 _QUALIFIED = r"(?i)^((grand|overall|column) )?({})( ?[(\[].*[)\]]| all| value)?\s*[:.]?$"
 _TOTAL = "(sub-?)?totals?|totale|totaal|sum|summe|suma|somme|gesamt"
 _MEAN = "mean|average|avg|mittelwert|moyenne|media|promedio"
 _DEVIATION = r"(std|st|standard)\.? ?dev(iation)?|standardabweichung"
-_SURE = re.compile(
+_SURE_STATISTIC = re.compile(
     _QUALIFIED.format(rf"{_TOTAL}|{_MEAN}|{_DEVIATION}|median|variance|minimum|maximum|std\.? ?err(or)?")
 )
 # These labels may also be names, states or elements, so they need the arithmetic to confirm them.
-_POSSIBLE = re.compile(_QUALIFIED.format(r"s\.?d|std|s\.?e|sem|%? ?(cv|rsd) ?%?|min|max|n|count|range|var|q[13]|\d\d%"))
+_POSSIBLE_STATISTIC = re.compile(
+    _QUALIFIED.format(r"s\.?d|std|s\.?e|sem|%? ?(cv|rsd) ?%?|min|max|n|count|range|var|q[13]|\d\d%")
+)
 _STATISTICS: dict[str, Callable[[pl.Series], Any]] = {
     "min": pl.Series.min, "max": pl.Series.max, "n": pl.Series.count, "count": pl.Series.count,
     "sd": pl.Series.std, "std": pl.Series.std, "var": pl.Series.var, "sum": pl.Series.sum,
@@ -41,6 +44,7 @@ def end_of_data(
     """
     lead = next((j for j, cell in enumerate(rows[0]) if cell.strip()), 0) if rows else 0
     typical = [row for row in rows[:1000] if len(row) == length > lead and len(filled(row)) >= body.width]
+    # The last quarter is not looked at, since the notes may be there.
     firsts = [row[lead] for row in typical[: max(len(typical) * 3 // 4, 1)]]
     shapes, has_names = set(map(shape_of, firsts)), len(set(firsts)) == len(firsts)
     leads = [row[lead].strip() if lead < len(row) else "" for row in rows] if gaps else []
@@ -50,6 +54,7 @@ def end_of_data(
         return fits and (len(row) <= length or not is_word(row[lead]))
 
     def is_numbered(row: Row) -> bool:
+        """Whether the row is a sample whose name has a digit, which a title of the same shape would hardly have."""
         return is_sample(row) and bool(re.search(r"\d", row[lead]))
 
     def is_bare_name(k: int) -> bool:
@@ -70,10 +75,12 @@ def end_of_data(
         return has_corner or (bool(body.numeric) and not any(map(is_value, row)) and bool(cells or not is_sample(row)))
 
     def may_be_data(row: Row) -> bool:
+        """Whether a row of a second block is so like a sample that it must not be left out unasked."""
         has_values = any(map(is_value, row)) or not body.numeric
         return is_sample(row) and len(filled(row)) > 1 and has_values and not _is_statistic(row[lead])
 
-    def is_note(k: int) -> bool:
+    def is_note(k: int, start: int) -> bool:
+        """Whether row k is a remark. Only the gaps from row `start` on can set it apart from the data."""
         row, cells = rows[k], filled(rows[k])
         if is_sample(row) or is_value(cells[0]):
             return False
@@ -82,7 +89,7 @@ def end_of_data(
         is_short = len(cells) < body.width
         is_apart = any(start <= gap <= k for gap in gaps[-_ROWS_SEARCHED:]) or bool(re.search(r":( |$)", cells[0]))
         if any(map(is_value, body.numeric_cells(row))):
-            return is_short and is_apart and not _SURE.match(cells[0])
+            return is_short and is_apart and not _SURE_STATISTIC.match(cells[0])
         if is_short:
             return is_apart or (len(cells) == 1 and not any(cells[0] in other for other in typical))
         return bool(body.numeric) and bool(gaps) and k >= gaps[-1] >= start
@@ -96,13 +103,13 @@ def end_of_data(
             f"or may not be data. {NAME_THE_LINES}"
         )
     start = max(end - _ROWS_SEARCHED, 1)
-    while end > start and length > 1 and is_note(end - 1):
+    while end > start and length > 1 and is_note(end - 1, start):
         end -= 1
     return end
 
 
 def _is_statistic(label: str) -> bool:
-    return bool(_SURE.match(label) or _POSSIBLE.match(label))
+    return bool(_SURE_STATISTIC.match(label) or _POSSIBLE_STATISTIC.match(label))
 
 
 def _is_prose(row: Row, body: Body, length: int) -> bool:
@@ -130,12 +137,13 @@ def without_summaries(table: Table) -> Table:
     if not (found := [*found, *range(foot, len(table))]):
         return table
     lines = table.lines.gather(found)
-    listed = ", ".join(f"{table.lines[k]} ({labels[k][:20]})" for k in found[:6]) + ", ..." * (len(found) > 6)
+    listed = ", ".join(f"{table.lines[k]} ({labels[k][:20]})" for k in found[:6]) + (", ..." if len(found) > 6 else "")
     note = f"Left out the rows of {table.source} that look like totals or averages of the others: row {listed}."
     return table.filter(~table.lines.is_in(lines.implode())).with_notes(note)
 
 
 def _other_than_numbers(table: Table, row: int) -> list[str]:
+    """Return the row's filled cells that are no numbers, such as its label."""
     cells = [None if table.row_names is None else table.row_names[row], *table.cells.row(row)]
     return [cell for cell in cells if cell and not is_number(cell.removesuffix("%"))]
 
@@ -161,7 +169,11 @@ def _start_of_summaries(table: Table, labels: pl.Series) -> int:
         if not is_odd or (labels == label).sum() > 1:
             break
         start = k
-    sure = (k for k in range(start, len(table)) if _SURE.match(labels[k]) or _sums_up(table, k, slice(0, k), labels[k]))
+    sure = (
+        k
+        for k in range(start, len(table))
+        if _SURE_STATISTIC.match(labels[k]) or _sums_up(table, k, slice(0, k), labels[k])
+    )
     return next(sure, len(table))
 
 

@@ -5,6 +5,7 @@ import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from frugalfit.tables.cells import (
     COMMENT,
@@ -26,6 +27,7 @@ _SEVERAL = 4
 # A header may have this many rows of captions below it, as survey tools write them.
 _CAPTION_ROWS = 2
 ID_NAME = re.compile(r"(?i)(.*[ _.])?(id|no\.?|nr\.?|name|index|row|run|sample|key|#)|(std|run)order|unnamed: 0")
+"""This matches the names that columns of IDs usually have."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,21 @@ def uncommented(row: Row, body: Body, wanted: Sequence[str]) -> Row:
     return uncommented(row[1:], body, wanted) if len(row) > body.length else row
 
 
+class _Suitability(NamedTuple):
+    """How well a row with wanted names would do as the header. Rows are compared field by field, in this order."""
+
+    wanted_names: int
+    spans: bool
+    is_above: bool
+    nearness: int
+    """Above data that have numbers, the last row is the best. Otherwise the first is."""
+
+    @property
+    def is_convincing(self) -> bool:
+        """A single wanted name in a short row is not enough, since that may be a line such as "Target, strength"."""
+        return self.wanted_names > 1 or self.spans
+
+
 def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> int | None:
     """Return the header's index, or None if the data have no header.
 
@@ -122,9 +139,10 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
     """
     headers = [uncommented(row, body, wanted) for row in rows]
 
-    def suitability(k: int) -> tuple[int, bool, bool, int]:
-        above = k <= body.first
-        return wanted_in(headers[k], wanted), _spans(headers[k], body), above, k if above and body.numeric else -k
+    def suitability(k: int) -> _Suitability:
+        is_above = k <= body.first
+        nearness = k if is_above and body.numeric else -k
+        return _Suitability(wanted_in(headers[k], wanted), _spans(headers[k], body), is_above, nearness)
 
     named = [
         k
@@ -134,28 +152,34 @@ def header_position(rows: Sequence[Row], body: Body, wanted: Sequence[str]) -> i
         and wanted_in(row, wanted)
         and (k < body.first or not _is_data(row, rows[k + 1 :], wanted))
     ]
-    if named and any(map(_is_convincing, map(suitability, named))):
+    if any(suitability(k).is_convincing for k in named):
         return max(named, key=suitability)
     if not body.numeric:
-        length = body.length - _could_be_names([row[0] for row in rows[body.first :]])
-        whole = (k for k, row in enumerate(rows) if _spans(row, body) and length <= len(row) and not is_comment(row))
-        return next(whole, body.first)
-    above = [k for k in range(body.first) if _spans(headers[k], body) and _has_names(headers[k], body)]
-    if not above:
-        beneath = rows[body.first : body.first + 30]
-        for k in range(body.first, max(body.first - 3, -1), -1):
-            if _spans(headers[k], body) and _is_numeric_header(headers[k], beneath[k == body.first :], body, wanted):
-                return k
-        loose = (k for k in reversed(range(body.first)) if _has_names(headers[k], body) and not is_comment(rows[k]))
-        return max(named, key=suitability) if named else next(loose, None)
+        return _header_of_words(rows, body)
+    if above := [k for k in range(body.first) if _spans(headers[k], body) and _has_names(headers[k], body)]:
+        return max(above, key=lambda k: _likeness(headers[k], k, body))
+    for k in range(body.first, max(body.first - 3, -1), -1):
+        beneath = rows[max(k + 1, body.first) : body.first + 30]
+        if _spans(headers[k], body) and _is_numeric_header(headers[k], beneath, body, wanted):
+            return k
+    loose = (k for k in reversed(range(body.first)) if _has_names(headers[k], body) and not is_comment(rows[k]))
+    return max(named, key=suitability) if named else next(loose, None)
 
-    def likeness(k: int) -> tuple[bool, bool, bool, int]:
-        names = filled(headers[k])
-        are_names = 3 * sum(map(is_unit, names)) <= len(names)
-        fits = (len(headers[k]) <= body.length or k == body.first - 1) and not is_setting(headers[k])
-        return fits, len(set(names)) == len(names), are_names, k
 
-    return max(above, key=likeness)
+def _header_of_words(rows: Sequence[Row], body: Body) -> int:
+    """Find the header of data that have no numbers to tell them from it. It is the first row that is long enough."""
+    may_lack_one = _could_be_names([row[0] for row in rows[body.first :]])
+    length = body.length - 1 if may_lack_one else body.length
+    whole = (k for k, row in enumerate(rows) if _spans(row, body) and length <= len(row) and not is_comment(row))
+    return next(whole, body.first)
+
+
+def _likeness(row: Row, index: int, body: Body) -> tuple[bool, bool, bool, int]:
+    """Rank a row of words above the data as their header. Of rows that are alike, the nearest is the best."""
+    names = filled(row)
+    fits = (len(row) <= body.length or index == body.first - 1) and not is_setting(row)
+    are_distinct, has_few_units = len(set(names)) == len(names), 3 * sum(map(is_unit, names)) <= len(names)
+    return fits, are_distinct, has_few_units, index
 
 
 def rival_header(rows: Sequence[Row], places: Sequence[int], start: int, wanted: Sequence[str]) -> int | None:
@@ -191,18 +215,11 @@ def has_captions(rows: Sequence[Row], body: Body) -> bool:
     return sum(misfits.values()) > max(len(misfits) / 2, 1)
 
 
-def _is_convincing(suitability: tuple[int, bool, bool, int]) -> bool:
-    """Whether a row has several wanted names, or spans the data.
-
-    A single wanted name in a short row may be a line such as "Target, strength".
-    """
-    return suitability[0] > 1 or suitability[1]
-
-
 def _spans(row: Row, body: Body) -> bool:
     """Whether the row has enough names for the data's columns. A first column of row names may go without one."""
     lacks_one = len(row) == body.length - 1 or not row[0].strip()
-    return len(filled(row)) >= body.width - lacks_one and (len(row) <= body.length or not is_comment(row))
+    needed = body.width - 1 if lacks_one else body.width
+    return len(filled(row)) >= needed and (len(row) <= body.length or not is_comment(row))
 
 
 def _has_names(row: Row, body: Body) -> bool:
@@ -286,5 +303,6 @@ def has_row_names(header: Row, rows: Sequence[Row], wanted: Sequence[str], separ
 
 
 def _could_be_names(cells: list[str]) -> bool:
+    """Whether a column could name its rows: its cells are all filled and distinct, and are no measurements."""
     is_measured = any(is_value(cell) and not cell.isdigit() for cell in cells) and not any(map(is_word, cells))
     return all(cells) and len(set(cells)) == len(cells) and not is_measured

@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -19,15 +18,11 @@ from frugalfit.tables.table import Table
 _FORM = 'Write one record for each row, such as {"id": "a", "x": 1.5}, in a list or one to a line.'
 
 
-def is_json(path: Path) -> bool:
-    return bool(re.search(r"(?i)\.(json|jsonl|ndjson)(\.(gz|bz2|xz))?$", path.name))
-
-
 def json_table(source: str, text: str) -> Table:
     """Make a table with a row for each record. A key that a record lacks is an empty cell."""
     records = _records(source, text)
     names = list(dict.fromkeys(name for record in records.values() for name in record))
-    check_width(len(names), source, "Keep fewer columns.")
+    check_width(len(names), source)
     columns = {name: [record.get(name) for record in records.values()] for name in names}
     nested = {name: _nested(cells) for name, cells in columns.items() if {list, dict} & set(map(type, cells))}
     # A lone object may be a whole table in another shape.
@@ -64,7 +59,7 @@ def _records(source: str, text: str) -> dict[int, dict[str, Any]]:
         ) from error
     except (InputError, RecursionError) as error:
         raise InputError(f"{source} cannot be read as JSON records ({error}). {_FORM}") from error
-    if odd := [place for place, record in records.items() if not isinstance(record, dict)]:
+    if odd := [line for line, record in records.items() if not isinstance(record, dict)]:
         raise InputError(f"{place(source, odd[0])}, is not a record. {_FORM}")
     return records
 
@@ -87,8 +82,9 @@ def _text(cell: Any) -> str:
 
 
 def _nested(cells: list[Any]) -> pl.Series:
-    """Read lists of numbers as vectors. Any other nested column gets a type that later steps refuse unless it is
-    dropped.
+    """Read lists of numbers as vectors.
+
+    Any other nested column gets a type that later steps refuse, unless the user drops it.
     """
     given = (cell for cell in cells if cell is not None)
     if all(isinstance(cell, list) and all(isinstance(x, StoredNumber) for x in cell) for cell in given):

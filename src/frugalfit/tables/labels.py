@@ -117,6 +117,7 @@ def target_columns(table: Table, targets: Sequence[str], known: Sequence[str | N
 
 
 def _holds_numbers(table: Table, column: str) -> bool:
+    """Whether most of a column's filled cells could be results."""
     cells = table.cells[column]
     if cells.dtype != pl.String:
         return cells.dtype.is_numeric() and cells.is_not_null().any()

@@ -34,54 +34,39 @@ _RULE = re.compile(r"[-=_:+]{3,}")
 
 
 def table_of(
-    source: str, sheet: Mapping[int, Row], wanted: Sequence[str], separator: str | None, *, is_bare: bool
+    source: str, sheet: Mapping[int, Row], wanted: Sequence[str], separator: str | None, *, lines_are_named: bool
 ) -> Table:
     """Find the header and the data among a sheet's rows, which `sheet` holds by their line numbers.
 
     `wanted` names columns that the header may have, which is the surest way to tell it from a title. `separator` is
-    what the text was split at, or None for a workbook. With `is_bare`, the user has named the lines, so the first row
-    is the header and all the others are data.
+    what the text was split at, or None for a workbook. If the user has named the lines, the first row is the header
+    and all the others are data.
     """
     numbered = {line: row for line, row in sheet.items() if any(map(str.strip, row)) and not _is_rule(row)}
     if not numbered:
         raise InputError(f"{source} is empty. It needs a row of column names, then the data.")
     lines, rows = list(numbered), list(numbered.values())
-    if is_bare:
+    if lines_are_named:
         body = Body.of(rows[1 : _rows_judged(rows)] or rows, separator == SPACES)
         header, kept, notes = uncommented(rows[0], body, wanted), list(range(1, len(rows))), list[str]()
         header_line = lines[0]
     else:
         # A line's number does not show an empty row before it, since a quoted cell may span lines.
-        places = {line: place for place, line in enumerate(sheet) if line in numbered}
+        places = {line: k for k, line in enumerate(sheet) if line in numbered}
         start, header, kept, notes = _find_table(source, rows, places, wanted, separator)
         header_line = lines[start]
     lines, rows = [lines[k] for k in kept], [rows[k] for k in kept]
-    if header[0].startswith(('{"', '[{"')):
-        raise InputError(
-            f"{source} has JSON for a header. If it is JSON, end its name in .json. If not: {NAME_THE_LINES}"
-        )
-    if separator == SPACES:
-        header = [name.removesuffix(",") for name in header]
-    if (is_short := has_row_names(header, rows, wanted, separator)) is None:
-        raise InputError(
-            f"Each row of {source} has one cell more than the header: its name at the start, or an empty one at the "
-            f"end. If the first column is {header[0]!r}, name it in {option('id')}, "
-            f"{option('number')} or {option('drop')}. If not, add a name for it. "
-            f"If that is not the header, use {option('lines')}."
-        )
-    if is_short:
-        header = ["", *header]
-        notes.append(f"The header of {source} is one name short, so its first column holds the rows' names.")
+    header, header_notes = _whole_header(source, header, rows, wanted, separator)
     _check_lengths(source, header, rows, lines, wanted, separator)
     table = table_of_columns(source, header, rows, lines, has_stored=separator is None)
     column_notes = table.notes
-    table = table if is_bare else without_summaries(table)
+    table = table if lines_are_named else without_summaries(table)
     if separator is None and any(CoveredCell in map(type, row) for row in (header, *rows)):
         # This comes last, since a merged site would hide the label of a subtotal beside it.
         lines, summary_notes = table.lines.to_list(), table.notes[len(column_notes) :]
         header, rows = _unmerged(header, header_line, [sheet[line] for line in lines], lines)
         table = table_of_columns(source, header, rows, lines, has_stored=True).with_notes(*summary_notes)
-    return replace(table, notes=(*notes, *table.notes), delimiter=separator, is_sheet=True)
+    return replace(table, notes=(*notes, *header_notes, *table.notes), delimiter=separator, is_sheet=True)
 
 
 def _find_table(
@@ -114,6 +99,28 @@ def _find_table(
     return start, header, kept[:end], notes
 
 
+def _whole_header(
+    source: str, header: Row, rows: list[Row], wanted: Sequence[str], separator: str | None
+) -> tuple[Row, list[str]]:
+    """Return the header with a cell for each column, which takes an empty one over any row names, and a note if so."""
+    if header[0].startswith(('{"', '[{"')):
+        raise InputError(
+            f"{source} has JSON for a header. If it is JSON, end its name in .json. If not: {NAME_THE_LINES}"
+        )
+    if separator == SPACES:
+        header = [name.removesuffix(",") for name in header]
+    if (is_short := has_row_names(header, rows, wanted, separator)) is None:
+        raise InputError(
+            f"Each row of {source} has one cell more than the header: its name at the start, or an empty one at the "
+            f"end. If the first column is {header[0]!r}, name it in {option('id')}, "
+            f"{option('number')} or {option('drop')}. If not, add a name for it. "
+            f"If that is not the header, use {option('lines')}."
+        )
+    if is_short:
+        return ["", *header], [f"The header of {source} is one name short, so its first column holds the rows' names."]
+    return header, []
+
+
 def _unmerged(header: Row, header_line: int, rows: list[Row], lines: list[int]) -> tuple[Row, list[Row]]:
     """Give the cells of merged ranges the value that they show.
 
@@ -133,6 +140,7 @@ def _unmerged(header: Row, header_line: int, rows: list[Row], lines: list[int]) 
 
 
 def _rows_judged(rows: list[Row]) -> int:
+    """Return how many of the first rows to look at, which is fewer in a wide sheet."""
     return min(_ROWS_JUDGED, _CELLS_JUDGED // max(map(len, rows[:_ROWS_JUDGED])))
 
 
@@ -141,11 +149,12 @@ def _find_header(
 ) -> tuple[int, Body]:
     """Return the header's index in `rows`, and what the rows of data are like."""
     lines, order = list(places), list(places.values())
+    # Of a long block of comments only the end is looked at, since the header may be its last line.
     comments = next((k for k, row in enumerate(rows) if not is_comment(row)), 0)
     skipped = max(comments - _ROWS_JUDGED // 5, 0)
     top = rows[skipped : skipped + max(_rows_judged(rows[skipped:]), comments - skipped + 50)]
     body = Body.of(top, separator == SPACES)
-    check_width(body.width, source, "Keep fewer columns.")
+    check_width(body.width, source)
     start = 0 if len(top) == 1 else header_position(top, body, wanted)
     if start is None:
         raise InputError(
@@ -180,6 +189,7 @@ def _is_remark(row: Row, body: Body) -> bool:
 def _check_lengths(
     source: str, header: Row, rows: list[Row], lines: list[int], wanted: Sequence[str], separator: str | None
 ) -> None:
+    """Refuse a row with a filled cell beyond the header's end, or a short row whose cells cannot be put in their columns."""
     width = len(header)
     # Spaces cannot show which cell is empty, unless it is a last column that is still to be filled in.
     unfilled = len(set(map(len, rows))) == 1 and all(wanted_in([name], wanted) for name in header[len(rows[0]) :])
@@ -204,17 +214,17 @@ def table_of_columns(source: str, header: Row, rows: Sequence[Row], lines: list[
     `has_stored` says whether the file's format tells numbers from text, as workbooks and JSON do.
     """
     width = len(header)
-    check_width(len(filled(header)), source, "Keep fewer columns.")
+    check_width(len(filled(header)), source)
     names = clean_text(pl.Series(header, dtype=pl.String)).to_list()
     whole = (row if len(row) == width else [*row, *[""] * width][:width] for row in rows)
+    cells_by_column = zip(*whole, strict=True) if rows else [()] * width
     columns: dict[str, pl.Series] = {}
     stored, repeated, notes, row_names = {}, set(), [], None
-    for position, (name, cells) in enumerate(
-        zip(names, zip(*whole, strict=True) if rows else [()] * width, strict=True)
-    ):
+    for position, (name, cells) in enumerate(zip(names, cells_by_column, strict=True)):
         values = clean_text(pl.Series(name or "", cells, dtype=pl.String))
         if name in columns:
-            repeated |= set() if values.equals(columns[name]) else {name}
+            if not values.equals(columns[name]):
+                repeated.add(name)
         elif name:
             columns[name] = values
             if has_stored:

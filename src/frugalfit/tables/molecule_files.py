@@ -4,7 +4,6 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from frugalfit.errors import InputError
@@ -26,15 +25,7 @@ class MoleculeTable(Table):
     """It is None if no molecule has a name."""
 
 
-def is_smiles_file(path: Path) -> bool:
-    return bool(re.search(r"(?i)\.(smi|smiles|ism|cxsmiles)(\.(gz|bz2|xz))?$", path.name))
-
-
-def is_sd_file(path: Path) -> bool:
-    return bool(re.search(r"(?i)\.(sdf|sd)(\.(gz|bz2|xz))?$", path.name))
-
-
-def has_header(text: str, wanted: Sequence[str]) -> bool:
+def has_smiles_header(text: str, wanted: Sequence[str]) -> bool:
     """Whether a SMILES file's first line names columns, as RDKit's writer does, and is no molecule."""
     _, line = next(_numbered_lines(text), (0, ""))
     names_a_column = _SMILES in header_key(line) or any(
@@ -78,24 +69,20 @@ def sd_table(source: str, text: str) -> Table:
     names = list(dict.fromkeys(name for _, _, fields in records for name in fields))
     check_width(len(names), source, "Keep fewer fields.")
     # A field of SMILES repeats the structure. A field of names gives way to the titles only if it repeats them.
-    copies = [name for name in names if header_key(name) == _SMILES]
-    copies += [
+    smiles_fields = [name for name in names if header_key(name) == _SMILES]
+    title_fields = [
         name
         for name in names
         if header_key(name) == _NAME and all(fields.get(name, "").strip() == title for _, title, fields in records)
     ]
-    names, title_column = [name for name in names if name not in copies], _NAME
+    names, title_column = [name for name in names if name not in smiles_fields + title_fields], _NAME
     while title_column in map(header_key, names):
         title_column = f"record {title_column}"
     rows = {
         number: [smiles, title, *(fields.get(name, "") for name in names)]
         for number, (smiles, title, fields) in enumerate(records, 1)
     }
-    notes = (
-        f"Left out the field {name!r} of {source}, and read the structures."
-        for name in copies
-        if header_key(name) == _SMILES
-    )
+    notes = (f"Left out the field {name!r} of {source}, and read the structures." for name in smiles_fields)
     return _table_of_records(source, [_SMILES, title_column, *names], rows).with_notes(*notes)
 
 
@@ -129,7 +116,7 @@ def _sd_records(source: str, text: str) -> Iterator[tuple[str, str, dict[str, st
     records = re.split(r"(?m)^\$\$\$\$.*\n?", io.StringIO(text.rstrip("\x1a"), newline=None).read())
     for number, record in enumerate(records if records[-1].strip() else records[:-1], 1):
         title = record.partition("\n")[0].strip()
-        place = f"{source}, record {number}" + f" ({title[:80]!r})" * bool(title)
+        place = f"{source}, record {number}" + (f" ({title[:80]!r})" if title else "")
         if len(re.findall(r"(?m)^M  END", record)) > 1:
             raise InputError(f"{place} holds more than one molecule. End each record with a line of $$$$.")
         # A file that was cut off within a field would give a wrong value, so only a lone record may lack its $$$$.

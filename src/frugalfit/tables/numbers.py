@@ -17,6 +17,7 @@ _SETTLE = f"Say which mark is the decimal one, with {option('decimal', 'point')}
 
 
 def is_blank(text: pl.Series) -> pl.Series:
+    """Mark the cells that are empty, or hold a usual word for no value such as NA."""
     return text.is_null() | text.str.to_lowercase().is_in(BLANKS).fill_null(False)
 
 
@@ -33,6 +34,7 @@ class Readings:
 
     @classmethod
     def of(cls, text: pl.Series) -> "Readings":
+        """Read each cell both ways."""
         if not text.str.contains(r"[^-0-9,]|[0-9]-").any():
             # Cells of only digits and commas, which are usual where the comma is decimal, need none of the tidying below.
             grouped = text.set(~text.str.contains(r"^-?(\d+|[1-9]\d{0,2}(,\d{3})+)$").fill_null(False), None)
@@ -54,6 +56,7 @@ class Readings:
 
 
 def _parse(text: pl.Series, mark: str, group: str, is_percentage: pl.Series) -> pl.Series:
+    """Read each cell with this decimal `mark`, and with `group` between its thousands. One that does not fit is null."""
     plain = rf"(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?"
     grouped = rf"[1-9]\d{{0,2}}([{group} '\u2019]\d{{3}})+([{mark}]\d*)?"
     digits = text.str.replace_all(f"[{group} '\u2019]", "").str.replace(mark, ".", literal=True)
@@ -66,6 +69,7 @@ def _parse(text: pl.Series, mark: str, group: str, is_percentage: pl.Series) -> 
 
 
 def looks_numeric(text: pl.Series) -> pl.Series:
+    """Mark the cells that are numbers with either decimal mark."""
     readings = Readings.of(text)
     return readings.point.is_not_null() | readings.comma.is_not_null()
 
@@ -85,13 +89,7 @@ def read_numbers(
     else:
         text = table.text(column)
         text = text.set(is_blank(text) if skip is None else is_blank(text) | skip, None)
-        values = text.cast(pl.Float64, strict=False)
-        stored = text.is_null() if table.stored is None else table.stored[column]
-        typed = text.set(stored, None)
-        if (stored & values.is_null()).any():  # A workbook's percent cells are stored numbers that end in %.
-            values = text.str.replace("%$", "e-2").cast(pl.Float64, strict=False).zip_with(stored, values)
-        if values.null_count() > text.null_count() or table.habits.decimal == Decimal.COMMA or _may_be_thousands(typed):
-            values = values.zip_with(stored, _by_decimal_mark(table, column, Readings.of(typed)))
+        values = _numbers_of_text(table, column, text)
         unread = text.is_not_null() & values.fill_nan(None).is_null()
         if not formatted:
             unread |= units_in(text).is_not_null() | text.str.contains(ACCOUNTING)
@@ -102,12 +100,28 @@ def read_numbers(
     return values.alias(column)
 
 
+def _numbers_of_text(table: Table, column: str, text: pl.Series) -> pl.Series:
+    """Read a column's cells, with null for one that is no number.
+
+    Those that the file stores as numbers have a decimal point. The others are read with the column's own mark.
+    """
+    values = text.cast(pl.Float64, strict=False)
+    stored = text.is_null() if table.stored is None else table.stored[column]
+    typed = text.set(stored, None)
+    if (stored & values.is_null()).any():  # A workbook's percent cells are stored numbers that end in %.
+        values = text.str.replace("%$", "e-2").cast(pl.Float64, strict=False).zip_with(stored, values)
+    if values.null_count() > text.null_count() or table.habits.decimal == Decimal.COMMA or _may_be_thousands(typed):
+        return values.zip_with(stored, _by_decimal_mark(table, column, Readings.of(typed)))
+    return values
+
+
 def units_in(text: pl.Series) -> pl.Series:
     """Return "%" for each percentage, the currency of each sum of money, and null for any other cell."""
     return text.str.normalize("NFKC").str.extract(f"(%|{CURRENCY})").str.strip_chars(". ")
 
 
 def _refuse_mixed_units(table: Table, column: str, text: pl.Series, values: pl.Series) -> None:
+    """Refuse plain numbers other than 0 among percentages, and sums of money in a second currency."""
     remedy = f"Write them all alike, or name the column in {option('number')} if each is meant as it stands."
     if (percent := text.str.contains(_PERCENT)).any():
         problem = f"has no % sign, while {text.filter(percent)[0]!r} has one. {remedy}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 import polars as pl
 
@@ -60,27 +60,31 @@ def with_qualifiers(table: Table, targets: Sequence[str], known: Sequence[str], 
         explained = {column for name in (*targets, *known) for column in table.matching(name)}
         for cells in table.cells:
             if cells.name not in explained and _holds_qualifiers(cells, with_limits=not is_pool):
-                otherwise = f"name it in {option('category')} or {option('drop')}" if is_pool else "delete the column"
-                reading = option("qualifier", cells.name, quoted=True)
-                if len(targets) > 1:
-                    reading = f"{option('qualifier')} TARGET={cells.name!r}"
-                if not is_pool:
-                    reading += f" to {command('create')}, {command('tell')} or {command('add')}"
-                raise InputError(
-                    f"{table.source}: column {cells.name!r} holds signs such as <, = and >, so some results may be only "
-                    f"limits. To read them so, pass {reading}, or write each sign in its result's cell. "
-                    f"If it is not about the results, {otherwise}."
-                )
+                _refuse_unnamed(table.source, cells.name, len(targets), is_pool=is_pool)
     return table
 
 
+def _refuse_unnamed(source: str, column: str, targets: int, *, is_pool: bool) -> NoReturn:
+    """Refuse a column of qualifiers that the user did not name, and say how to name it."""
+    reading = f"{option('qualifier')} TARGET={column!r}" if targets > 1 else option("qualifier", column, quoted=True)
+    otherwise = f"name it in {option('category')} or {option('drop')}"
+    if not is_pool:
+        reading += f" to {command('create')}, {command('tell')} or {command('add')}"
+        otherwise = "delete the column"
+    raise InputError(
+        f"{source}: column {column!r} holds signs such as <, = and >, so some results may be only limits. To read them "
+        f"so, pass {reading}, or write each sign in its result's cell. If it is not about the results, {otherwise}."
+    )
+
+
 def _bare(cells: pl.Series) -> pl.Series:
-    """ChEMBL puts its qualifiers in single quotes, so that a spreadsheet does not take = for a formula."""
+    """Return the qualifiers without quotes. ChEMBL adds those, so that a spreadsheet does not take = for a formula."""
     text = cells.cast(pl.String).str.strip_chars("'\" ").replace("", None)
     return text.set(is_blank(text), None)
 
 
 def _holds_qualifiers(cells: pl.Series, *, with_limits: bool) -> bool:
+    """Whether at least half of the filled cells are qualifiers. `with_limits` also asks that one of them is < or >."""
     if cells.dtype not in (pl.String, pl.Categorical) or not cells.cast(pl.String).str.contains("[<>=≤≥]").any():
         return False
     signs = _bare(cells).drop_nulls().replace_strict(_SIGNS, default=None, return_dtype=pl.String)
@@ -88,6 +92,7 @@ def _holds_qualifiers(cells: pl.Series, *, with_limits: bool) -> bool:
 
 
 def _qualified(table: Table, result: str, qualifier: str) -> Table:
+    """Put each sign from the column `qualifier` before its number in the column `result`."""
     written, values = _bare(table.verbatim(qualifier)), table.verbatim(result)
     signs = written.replace_strict(_SIGNS, default=None, return_dtype=pl.String)
     is_number = looks_numeric(values)

@@ -19,20 +19,13 @@ from frugalfit.pool.parquet_folder import is_part
 from frugalfit.pool.series import as_polars, as_text
 from frugalfit.tables.cells import Row, filled
 from frugalfit.tables.habits import Habits
-from frugalfit.tables.json_records import is_json, json_table
+from frugalfit.tables.json_records import json_table
 from frugalfit.tables.layout import clean_text, table_of
 from frugalfit.tables.lines import only_lines
-from frugalfit.tables.molecule_files import (
-    has_header,
-    is_sd_file,
-    is_smiles_file,
-    sd_table,
-    smiles_table,
-    with_named_molecules,
-)
+from frugalfit.tables.molecule_files import has_smiles_header, sd_table, smiles_table, with_named_molecules
 from frugalfit.tables.separators import split_text
 from frugalfit.tables.table import Table
-from frugalfit.tables.unpacking import content_of, text_of
+from frugalfit.tables.unpacking import content_of, format_suffix, text_of
 from frugalfit.tables.workbooks import is_workbook, sheet_rows
 
 if TYPE_CHECKING:
@@ -42,6 +35,7 @@ _JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 
 
 def is_parquet(path: Path) -> bool:
+    """Whether the path is to be read as Parquet. Any folder is."""
     return path.is_dir() or (path.is_file() and is_part(path))
 
 
@@ -51,40 +45,53 @@ def read_table(source: Any, wanted: Sequence[str] = (), habits: Habits | None = 
     `wanted` names help to find the header and sheet.
     """
     habits = habits or Habits()
+    return replace(_read(source, wanted, habits), habits=habits)
+
+
+def _read(source: Any, wanted: Sequence[str], habits: Habits) -> Table:
+    """Tell what kind of source this is, and hand it to the reader of that kind."""
     if isinstance(source, io.BufferedIOBase):
         content = source.read()
-        return _read_content(Path("the input"), content, bool(_JSON_START.match(content)), wanted, habits)
+        read = _read_json if _JSON_START.match(content) else _read_sheet
+        return read(Path("the input"), content, wanted, habits)
     if isinstance(source, list | tuple) and source and all(isinstance(each, str | os.PathLike) for each in source):
         return _read_parquet(source, habits)
     if not isinstance(source, str | os.PathLike):
         _refuse_lines("a data frame", habits)
-        return replace(typed_table("the table", _frame_of(source)), habits=habits)
+        return typed_table("the table", _frame_of(source))
     path = existing_path(source)
     if is_parquet(path):
         return _read_parquet(path, habits)
-    if is_smiles_file(path) or is_sd_file(path):
-        return replace(_read_molecules(path, content_of(path), wanted, habits), habits=habits)
-    return _read_content(path, content_of(path), is_json(path), wanted, habits)
+    return _READERS.get(format_suffix(path), _read_sheet)(path, content_of(path), wanted, habits)
 
 
-def _read_content(path: Path, content: bytes, as_json: bool, wanted: Sequence[str], habits: Habits) -> Table:
-    if as_json:
-        _refuse_lines(path.name, habits)
-        return replace(json_table(path.name, text_of(path, content, habits.encoding)), habits=habits)
-    return replace(_read_sheet(path, content, wanted, habits), habits=habits)
+def _read_json(path: Path, content: bytes, wanted: Sequence[str], habits: Habits) -> Table:
+    _refuse_lines(path.name, habits)
+    return json_table(path.name, text_of(path, content, habits.encoding))
 
 
-def _read_molecules(path: Path, content: bytes, wanted: Sequence[str], habits: Habits) -> Table:
+def _read_sd_file(path: Path, content: bytes, wanted: Sequence[str], habits: Habits) -> Table:
+    _refuse_lines(path.name, habits)
+    return sd_table(path.name, text_of(path, content, habits.encoding))
+
+
+def _read_smiles_file(path: Path, content: bytes, wanted: Sequence[str], habits: Habits) -> Table:
     text = text_of(path, content, habits.encoding)
-    if is_sd_file(path):
-        _refuse_lines(path.name, habits)
-        return sd_table(path.name, text)
-    if habits.lines is not None or has_header(text, wanted):
+    if habits.lines is not None or has_smiles_header(text, wanted):
         return with_named_molecules(_read_sheet(path, content, wanted, habits))
     return smiles_table(path.name, text)
 
 
+# A file with any other suffix is a workbook or delimited text, as its content shows.
+_READERS = (
+    dict.fromkeys([".json", ".jsonl", ".ndjson"], _read_json)
+    | dict.fromkeys([".sdf", ".sd"], _read_sd_file)
+    | dict.fromkeys([".smi", ".smiles", ".ism", ".cxsmiles"], _read_smiles_file)
+)
+
+
 def _read_sheet(path: Path, content: bytes, wanted: Sequence[str], habits: Habits) -> Table:
+    """Read a workbook or delimited text, and find the table in it."""
     source, note, separator = path.name, None, None
     if is_workbook(content):
         cells = sheet_rows(path, content, wanted, habits.sheet)
@@ -96,12 +103,12 @@ def _read_sheet(path: Path, content: bytes, wanted: Sequence[str], habits: Habit
         if habits.lines is not None:
             lines, note = only_lines(source, lines, habits.lines, "\n", str.strip)
         rows, separator = split_text(source, lines, wanted)
-    table = table_of(source, rows, wanted, separator, is_bare=note is not None)
+    table = table_of(source, rows, wanted, separator, lines_are_named=habits.lines is not None)
     return table.with_notes(note) if note else table
 
 
-def _refuse_lines(source: str, habits: Habits | None) -> None:
-    if habits and habits.lines is not None:
+def _refuse_lines(source: str, habits: Habits) -> None:
+    if habits.lines is not None:
         raise InputError(
             f"{option('lines')} is for text files and workbooks, but {source} has no header line. Leave it out."
         )
@@ -109,12 +116,13 @@ def _refuse_lines(source: str, habits: Habits | None) -> None:
 
 def typed_table(source: str, frame: pl.DataFrame, first_line: int = 1) -> Table:
     """Wrap a frame whose columns have types already. Its rows are numbered from `first_line`."""
-    check_width(frame.width, source, "Keep fewer columns.")
+    check_width(frame.width, source)
     frame = frame.with_columns(clean_text(values) for values in frame if values.dtype == pl.String)
     return Table(source, frame, pl.int_range(first_line, first_line + len(frame), eager=True))
 
 
 def _frame_of(data: Any) -> pl.DataFrame:
+    """Convert a dict of columns, or any library's data frame, to polars."""
     try:
         native = pl.DataFrame(data, strict=False) if isinstance(data, dict) else data
         frame = nw.from_native(native, eager_only=True, pass_through=True)
@@ -134,6 +142,7 @@ def _frame_of(data: Any) -> pl.DataFrame:
 
 def parquet_tables(files: "ParquetFiles", columns: Sequence[str] = (), habits: Habits | None = None) -> Iterator[Table]:
     """Yield Parquet files as tables, a batch of rows at a time, by default with every named column."""
+    habits = habits or Habits()
     _refuse_lines("Parquet", habits)
     names = columns or files.named_columns
     index = tuple(name for name in files.index if name in names)
@@ -143,7 +152,7 @@ def parquet_tables(files: "ParquetFiles", columns: Sequence[str] = (), habits: H
         frame = frame.with_columns(
             clean_text(frame[name]).cast(pl.Categorical) for name in files.categories if name in names
         )
-        return replace(typed_table(source, frame, line), index=index, habits=habits or Habits())
+        return replace(typed_table(source, frame, line), index=index, habits=habits)
 
     if not files.pieces:
         yield table(files.parts.path.name, files.head(names), 1)

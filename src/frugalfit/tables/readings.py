@@ -1,4 +1,4 @@
-"""Labels as they were told: numbers, or limits that they lie beyond."""
+"""Labels as the lab reports them: exact numbers, or censored ones, which are only known to lie beyond a limit."""
 
 import math
 import statistics
@@ -18,10 +18,14 @@ class Beyond(float):
 
 
 class Below(Beyond):
+    """A label such as <0.5, which is left-censored."""
+
     side = -1
 
 
 class Above(Beyond):
+    """A label such as >200, which is right-censored."""
+
     side = 1
 
 
@@ -32,7 +36,9 @@ def side_of(label: float | None) -> int:
 
 def on_side(number: float, side: int) -> float:
     """Make a label from a number and a side as `side_of` gives it."""
-    return Below(number) if side < 0 else Above(number) if side > 0 else number
+    if not side:
+        return number
+    return Below(number) if side < 0 else Above(number)
 
 
 def split_sign(text: str) -> tuple[int, str]:
@@ -43,6 +49,7 @@ def split_sign(text: str) -> tuple[int, str]:
 
 
 def parse_reading(text: str) -> float:
+    """Read text such as "0.5" or "<0.5" as a label. Any other text raises ValueError."""
     side, number = split_sign(text)
     return on_side(float(number), side)
 

@@ -64,12 +64,14 @@ class Roles:
 
     @property
     def names(self) -> list[str]:
+        """Every column that has a role, once each."""
         named = [*self.targets, self.id, *self.drop, *self.category, *self.number, *self.carried]
         return list(dict.fromkeys(filter(None, named)))
 
     def as_spelt_in(self, table: Table) -> "Roles":
-        """Replace each name by the table's own header. The targets stay as they are, since the table need not have
-        them.
+        """Replace each name by the table's own header.
+
+        The targets stay as they are, since the table need not have them.
         """
         problems = Problems()
         for name in filter(None, (self.id, *self.drop, *self.category, *self.number, *self.carried)):
@@ -200,6 +202,7 @@ def _is_empty(table: Table, column: str, is_category: bool) -> bool:
 
 
 def _refuse_lookalike(table: Table, column: str, absent_targets: list[str]) -> None:
+    """Refuse a feature whose name is like that of a target which the table lacks, since it may hold the results."""
     for target in absent_targets:
         if resembles(column, target):
             raise InputError(

@@ -37,20 +37,19 @@ def split_text(source: str, lines: list[str], wanted: Sequence[str]) -> tuple[di
     with _long_cells():
         splitters: dict[str, Splitter] = {mark: partial(_split_at, mark) for mark in _MARKS}
         splitters[SPACES] = _space_splitter(sample)
-        merits = {mark: _regularity(split(sample), mark) for mark, split in splitters.items()}
-        mark = max(merits, key=merits.__getitem__)
-        if not merits[mark] or (wanted_in([sample[0].strip().strip('"')], wanted) and merits[mark] < 0.4 * len(sample)):
+        scores = {mark: _regularity(split(sample), mark) for mark, split in splitters.items()}
+        mark = max(scores, key=scores.__getitem__)
+        if not scores[mark] or (wanted_in([sample[0].strip().strip('"')], wanted) and scores[mark] < 0.4 * len(sample)):
             mark = "\t"
         split = splitters[mark]
         # Each comment is split by itself, so that a stray quote in one cannot swallow the table.
         rows: dict[int, Row] = {k: next(split([line.rstrip("\r\n")]), []) for k, line in enumerate(comments, 1)}
         # The added mark ends up inside the last cell only if a quote there was never closed.
-        reader, line = split([*lines[len(comments) :], "\n", "\n", "\0"]), len(comments) + 1
+        reader, lines_read = split([*lines[len(comments) :], "\n", "\n", "\0"]), 0
         for row in reader:
-            rows[line] = row
-            line = (
-                len(comments) + getattr(reader, "line_num", line - len(comments)) + 1
-            )  # A quoted cell may span lines.
+            rows[len(comments) + lines_read + 1] = row
+            # A quoted cell may span lines, which only the csv module's reader allows and counts.
+            lines_read = getattr(reader, "line_num", lines_read + 1)
     line, last = rows.popitem()
     if last != ["\0"]:
         remedy = (
@@ -61,6 +60,7 @@ def split_text(source: str, lines: list[str], wanted: Sequence[str]) -> tuple[di
 
 
 def _sample(lines: list[str]) -> list[str]:
+    """Return the first lines that are not empty, by which the separators are judged."""
     head = list(itertools.islice(filter(str.strip, lines), _SAMPLE_LINES))
     sizes = itertools.accumulate(map(len, head))
     return [line for k, (line, size) in enumerate(zip(head, sizes, strict=True)) if k < 5 or size < _SAMPLE_CHARACTERS]
@@ -68,6 +68,7 @@ def _sample(lines: list[str]) -> list[str]:
 
 @contextmanager
 def _long_cells() -> Iterator[None]:
+    """Lift the csv module's limit on the length of a cell, which a text or a vector may pass."""
     before = csv.field_size_limit(2**31 - 1)
     try:
         yield
@@ -80,6 +81,7 @@ def _split_at(mark: str, lines: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _split_by(cell: re.Pattern[str], lines: Iterable[str]) -> Iterator[list[str]]:
+    """Take each match of the pattern as a cell, without any quotes around it."""
     for line in lines:
         yield [text[1:-1].replace('""', '"') if text[0] == text[-1] == '"' else text for text in cell.findall(line)]
 
@@ -112,6 +114,7 @@ def _cuts(sample: list[str]) -> list[int]:
 
 
 def _split_at_cuts(cuts: list[int], lines: Iterable[str]) -> Iterator[list[str]]:
+    """Cut each line where the columns start. A line that is not aligned with them is split at its spaces."""
     for line in lines:
         if any(line[cut - 1 : cut].strip() for cut in cuts[1:]) or line == "\0":
             yield line.split()
@@ -144,12 +147,12 @@ def _regularity(rows: Iterable[Row], mark: str) -> float:
     A row counts for more if its cells are numbers, and for less if they hold another separator.
     """
     other_marks = re.compile(f"[{_MARKS.replace(mark, '')}]")
-    merits: defaultdict[int, float] = defaultdict(float)
+    scores: defaultdict[int, float] = defaultdict(float)
     for row in rows:
         if len(row) > 1 and not (mark == SPACES and is_setting(row)) and (cells := filled(row[:_CELLS_JUDGED])):
             numbers = sum(map(is_number, cells))
             clean = sum(not other_marks.search(cell) or is_number(cell) for cell in cells)
             values = numbers if mark == SPACES else sum(is_value(cell) and " " not in cell for cell in cells)
-            merits[len(row)] += clean / len(cells) * (0.5 + values / len(cells))
+            scores[len(row)] += clean / len(cells) * (0.5 + values / len(cells))
     # Prose has spaces too, so they need clearly the better table.
-    return max(merits.values(), default=0) * (0.9 if mark == SPACES else 1)
+    return max(scores.values(), default=0) * (0.9 if mark == SPACES else 1)

@@ -19,9 +19,14 @@ SPREADSHEET_ERROR = r"^(#[A-Z][A-Z/0]+[!?]|Err:\d{3})$"
 """This matches #REF!, #DIV/0! and their translations. #N/A says that there is no value, so it is not among them."""
 
 
+def folded(text: str) -> str:
+    """Reduce a text to a form that is the same whatever its letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def header_key(name: str) -> str:
     """Reduce a header to a form that is the same whatever its letter case, spacing and underscores."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    return " ".join(folded(name).replace("_", " ").split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +40,9 @@ class Table:
     """Each row's number, as the option `lines` counts them. In a text file it is the line on which the row starts."""
     habits: Habits = field(default_factory=Habits)
     delimiter: str | None = None
+    """What a text file was split at."""
     notes: tuple[str, ...] = ()
+    """Sentences that tell the user what was left out or assumed while the table was read."""
     ids: pl.Series | None = None
     """The IDs are set once their column is known, so that messages can name the row."""
     stored: pl.DataFrame | None = None
@@ -92,10 +99,9 @@ class Table:
         near = difflib.get_close_matches(name, columns, n=1)
         listed = ", ".join(map(repr, columns[:12])) + (", ..." if len(columns) > 12 else "")
         hint = f"Did you mean {near[0]!r}?" if near else f"Its columns are {listed}."
-        elsewhere = ""
         if self.is_sheet and not near:
-            elsewhere = f" If its header is another row, name that and the data in {option('lines')}."
-        raise InputError(f"{self.source} has no column {name!r}. {hint}{elsewhere}")
+            hint += f" If its header is another row, name that and the data in {option('lines')}."
+        raise InputError(f"{self.source} has no column {name!r}. {hint}")
 
     def values(self, column: str) -> pl.Series:
         """Return a column's cells, with null in place of the user's codes for an empty cell. Categories become text."""
@@ -114,13 +120,14 @@ class Table:
         return cells.set(is_code.fill_null(False), None)
 
     def _codes_of(self, column: str) -> list[str]:
+        """List the codes for an empty cell that hold in this column: those for all columns, and its own, as in "age=99"."""
         parts = (code.rpartition("=") for code in self.habits.na)
         return [code.strip() for name, _, code in parts if not name or column in self.matching(name)]
 
     def text(self, column: str) -> pl.Series:
         """Return `values` as text. A whole number that is stored as 7.0 reads 7."""
         values = self.values(column)
-        if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+        if not _can_be_text(values):
             raise InputError(
                 f"{self.source}: column {values.name!r} has type {values.dtype}. Name it in {option('drop')}."
             )
@@ -141,7 +148,7 @@ class Table:
         if bad.any():
             row = bad.arg_true()[0]
             value = self.cells[column].slice(row, 1)
-            text = None if value.dtype.is_nested() or value.dtype in (pl.Binary, pl.Object) else as_text(value)[0]
+            text = as_text(value)[0] if _can_be_text(value) else None
             more = f" {bad.sum() - 1:,} more in this column." if bad.sum() > 1 else ""
             cell = "the cell" if text in (None, UNCALCULATED) else repr(str(text)[:80])
             raise InputError(f"{self.place(row, column)}, column {column!r}: {cell} {problem}{more}")
@@ -158,9 +165,10 @@ class Table:
     @property
     def lines_hint(self) -> str:
         """A sentence to end a refusal whose cause may be a row of captions or notes."""
-        return f" If the row is not part of the table, leave it out with {option('lines')}." * self.is_sheet
+        return f" If the row is not part of the table, leave it out with {option('lines')}." if self.is_sheet else ""
 
     def filter(self, keep: pl.Series) -> "Table":
+        """Keep the marked rows, each with its number, its ID and all else that is known of it."""
         ids, files, row_names = (
             None if values is None else values.filter(keep) for values in (self.ids, self.files, self.row_names)
         )
@@ -170,6 +178,10 @@ class Table:
 
     def with_notes(self, *notes: str) -> "Table":
         return replace(self, notes=(*self.notes, *notes)) if notes else self
+
+
+def _can_be_text(values: pl.Series) -> bool:
+    return not (values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object))
 
 
 def _plain_numbers(text: pl.Series) -> pl.Series:

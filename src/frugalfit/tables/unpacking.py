@@ -15,6 +15,11 @@ from frugalfit.limits import MAX_EXPANDED_BYTES
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
+def format_suffix(path: Path) -> str:
+    """Return the suffix that names a file's format, in lower case. That of pool.json.gz is .json."""
+    return (Path(path.stem) if path.suffix.lower() in _OPENERS else path).suffix.lower()
+
+
 def content_of(path: Path) -> bytes:
     """Read a file's bytes, and decompress them if its name ends in .gz, .bz2 or .xz."""
     if (opener := _OPENERS.get(path.suffix.lower())) is None:

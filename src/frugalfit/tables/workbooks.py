@@ -59,6 +59,8 @@ def _check_size(path: Path, content: bytes) -> None:
 
 
 def _choose(path: Path, sheets: dict[str, list[list[str]]], wanted: Sequence[str]) -> str:
+    """Return the sheet with the most wanted names, or else the one that holds a table. A tie is refused."""
+
     def suitability(rows: list[list[str]]) -> tuple[int, bool, bool]:
         names = max((wanted_in(row, wanted) for row in rows[:100]), default=0)
         return names, sum(len(filled(row)) > 1 for row in rows[:100]) > 1, bool(rows)
@@ -81,8 +83,10 @@ def _cell_text(value: Any) -> str:
     if type(value) is int:
         return StoredNumber(value)
     if isinstance(value, calamine.CellError):
+        if value.value == "#N/A":
+            return ""
         # Some errors lack the usual form, such as #GETTING_DATA.
-        return "" if value.value == "#N/A" else value.value if re.match(SPREADSHEET_ERROR, value.value) else "#ERROR!"
+        return value.value if re.match(SPREADSHEET_ERROR, value.value) else "#ERROR!"
     return str(value)
 
 

@@ -39,13 +39,15 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def check_rows(rows: int, suffix: str) -> None:
+    """Refuse a number of rows that a file with this suffix cannot hold."""
     if suffix.lower() == ".xlsx" and rows > _WORKBOOK_ROWS:
         raise InputError(f"A workbook holds at most {_WORKBOOK_ROWS:,} rows. Write a .csv file instead.")
 
 
 def as_written(frame: pl.DataFrame) -> pl.DataFrame:
-    """Keep the columns that a person can read. Vectors are left out, and durations and times become text such as
-    8:30:00.
+    """Keep the columns that a person can read.
+
+    Vectors are left out, and durations and times become text such as 8:30:00.
     """
     from frugalfit.pool.series import as_text  # This loads SciPy, which writing can otherwise do without.
 
@@ -69,6 +71,7 @@ def within_cell(text: str) -> str:
 
 
 def write_table(parts: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> None:
+    """Write consecutive parts of one table, in the format that the suffix names."""
     if suffix.lower() == ".xlsx":
         kept: list[pl.DataFrame] = []
         for part in parts:  # The rows are counted before any cell is written, which is the slow part.
@@ -83,6 +86,7 @@ def write_table(parts: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> 
 
 
 def csv_text(frame: pl.DataFrame, *, header: bool = True, separator: str = ",") -> str:
+    """Write a frame as CSV in which no cell or name can run as a formula."""
     safe = frame.with_columns(shielded(values) for values in frame if values.dtype == pl.String)
     safe.columns = shielded(pl.Series(frame.columns)).to_list()
     return safe.write_csv(include_header=header, separator=separator, datetime_format="%Y-%m-%d %H:%M:%S%.f")
@@ -95,12 +99,14 @@ def shielded(text: pl.Series) -> pl.Series:
 
 
 def unshielded(text: pl.Series) -> pl.Series:
+    """Remove the apostrophes that `shielded` added."""
     return text.str.replace(f"^'({_FORMULA_START})", "${1}")
 
 
 def _workbook(frame: pl.DataFrame) -> bytes:
-    """Build the workbook in memory, so that a full disk gives a plain OSError from one write and no half-closed
-    archive.
+    """Return the bytes of a workbook that holds the frame.
+
+    It is built in memory, so that a full disk gives a plain OSError from one write, and no half-closed archive.
     """
     import xlsxwriter
 

@@ -17,23 +17,25 @@ def chords(slack: Floats, rates: Floats) -> tuple[Floats, Floats]:
 
     def reach(rates: Floats) -> Floats:
         ahead = rates > _TOLERANCE * np.abs(rates).max(initial=0)
-        return (
-            np.maximum((slack[ahead] / rates[ahead, None]).min(axis=0), 0) if ahead.any() else np.zeros(slack.shape[1])
-        )
+        if not ahead.any():
+            return np.zeros(slack.shape[1])
+        return np.maximum((slack[ahead] / rates[ahead, None]).min(axis=0), 0)
 
     return -reach(-rates), reach(rates)
 
 
 def hit_and_run(
-    A: Floats, b: Floats, vertices: Floats, logs: tuple[Floats, Floats], count: int, rng: np.random.Generator
+    A: Floats, b: Floats, vertices: Floats, log_factors: tuple[Floats, Floats], count: int, rng: np.random.Generator
 ) -> Floats:
     """Draw `count` points from the polytope, which has these `vertices`.
 
-    The values `logs[0] @ z + logs[1]` are the factors on a log scale, and the draw is uniform in their logarithms.
+    `log_factors` is a matrix and an offset, which turn z into the values of the factors that have a log scale. The draw
+    is uniform in the logarithms of those.
 
     Each sweep takes its axes from the limits themselves. A move then changes few of them, so it is cheap: in a mixture,
     two parts trade. It also runs along a thin region, and not across it.
     """
+    slopes, offsets = log_factors
     chains = min(max(count, 256), 4096)
     _, widths, directions = np.linalg.svd(vertices - vertices.mean(axis=0), full_matrices=False)
     # In these coordinates the region is round, and has no direction in which it is flat.
@@ -49,7 +51,7 @@ def hit_and_run(
     for sweep in range(1, _BURN_IN + _THINNING * math.ceil(count / chains) + 1):
         pivots = linalg.qr(normals.T * rng.uniform(0.5, 1, len(normals)), mode="r", pivoting=True)[1][:size]
         axes = frame @ np.linalg.inv(normals[pivots])
-        z += axes @ _sweep(b[:, None] - A @ z, A @ axes, logs[0] @ z + logs[1][:, None], logs[0] @ axes, rng)
+        z += axes @ _sweep(b[:, None] - A @ z, A @ axes, slopes @ z + offsets[:, None], slopes @ axes, rng)
         if sweep > _BURN_IN and sweep % _THINNING == 0:
             found.append(z.T.copy())
     return np.concatenate(found)[:count]
