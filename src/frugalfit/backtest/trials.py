@@ -30,7 +30,9 @@ from frugalfit.sampling.options import OptionChanges, Options
 from frugalfit.sampling.profiles import profile_for
 from frugalfit.sampling.sampler import Sampler
 
-_LABELS_PER_COEFFICIENT, _WIDE_BUDGETS = (2, 4, 8, 16), (10, 25, 50, 100, 200)
+# The default budgets follow from the trend's size, unless the table has many columns or there is a goal.
+_LABELS_PER_COEFFICIENT = (2, 4, 8, 16)
+_WIDE_BUDGETS = (10, 25, 50, 100, 200)
 _GOAL_BUDGETS = (10, 25, 50, 100)
 
 
@@ -99,7 +101,8 @@ def backtest(
             found[STRAIGHT_ERROR.key] = _error(spend(sampler, budget, number, "identity"), pool, y)
         return found
 
-    measures = aim.measures if aim else [STRAIGHT_ERROR] * (config.link.name == "auto")
+    link_measures = [STRAIGHT_ERROR] if config.link.name == "auto" else []
+    measures = aim.measures if aim else link_measures
     outcomes: list[Outcome] = []
     with (
         progress_bar("Backtest", len(budgets) * len(samplers) * trials) as update,
@@ -143,18 +146,21 @@ def _usual_budgets(profile: PoolProfile, goal: Goal | None) -> list[int]:
 
 
 def _is_plain_random(sampler: Sampler, profile: PoolProfile, budget: int) -> bool:
-    """With few labels for the columns, plain least squares would be no fair peer, so random rows get our shrinkage."""
+    """Say whether random rows are to be fitted as given rows are, with shrinkage.
+
+    With few labels for the columns, plain least squares would be no fair peer.
+    """
     return isinstance(sampler, Uniform) and (profile.is_wide(budget) or len(profile.pool) <= 2 * profile.rank)
 
 
 def _all_label_residuals(profile: PoolProfile, y: Floats, link: str | Link, shared: dict[str, Any]) -> Floats | None:
-    """None if the columns are so many that the fit would pass through every label."""
+    """Return the residuals of the trend that all labels give, or None if it has the columns to pass through them all."""
     if profile.rank >= len(y):
         return None
     residuals = y - _trend(fit(profile.pool, Sample.given(np.arange(len(y))), y, link=link, **shared), profile.pool)
     if norm(residuals, 2) > 1e-9 * norm(y - y.mean(), 2):
         return residuals
-    if 2 * profile.rank >= len(y):  # some rows are repeated
+    if 2 * profile.rank >= len(y):  # The fit is then exact only because some rows are repeated.
         return None
     raise InputError(
         "The model fits these labels exactly, so there is no loss to compare. Is the target among the features?"
@@ -166,11 +172,13 @@ def _trend(model: Model, pool: Pool) -> Floats:
 
 
 def _error(model: Model, pool: Pool, y: Floats) -> float:
+    """Return the root mean square error of the first target on the unlabelled rows."""
     misses = np.delete((y - model.predict(pool)).reshape(len(y), -1)[:, 0], model.sample.indices)
     return norm(misses, 2) / np.sqrt(len(misses)) if len(misses) else np.nan
 
 
 def _excess(model: Model, y: Floats, residuals: Floats, best: Floats) -> float:
+    """Return how far the loss of these residuals lies above that of the `best` ones, as a share of the latter."""
     loss = model.options.loss.scaled_to(best, np.ones(len(y)))
     with np.errstate(over="ignore"):
         return float(min(loss.value(residuals, y - residuals).sum() / loss.value(best, y - best).sum() - 1, 1e300))

@@ -6,7 +6,7 @@ from frugalfit.api.model import Model
 from frugalfit.api.plan import Plan
 from frugalfit.fitting.summary import CAUSES, Summary
 from frugalfit.fronts import command, option, worded
-from frugalfit.goals.stopping import EpsilonRule, ErrorRule, Stop
+from frugalfit.goals.stopping import EpsilonRule, ErrorRule, Stop, StoppingRule
 from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.sampling import CandidateSet
 from frugalfit.wording import counted, money, percent, rough
@@ -44,85 +44,68 @@ class Advice:
         """Advise on target k. The rows that are `pending` count among the candidates, since their labels are to come."""
         price, error = plan.price_per_label(model) if plan.prices else None, plan.rule(ErrorRule)
         is_wide = plan.profile.is_wide(summary.labels) and not summary.fit.uncertainty.is_known
+        limit = error and error.limit(k)
+
+        def advice(verdict: str | None, text: str, more_labels: int | None = None) -> Advice:
+            return cls(verdict, text, more_labels, price)
+
+        def forecast_by(rule: StoppingRule) -> int | None:
+            return replace(plan, rules=(rule,)).decide(model, 0, candidates, targets=[k]).forecast
+
         if not (aim := plan.conditions(k)):
-            usual = (
-                replace(plan, rules=(EpsilonRule(_USUAL_EPSILON),)).decide(model, 0, candidates, targets=[k]).forecast
-            )
-            return cls(None, "", None if is_wide else usual, price)
+            return advice(None, "", None if is_wide else forecast_by(EpsilonRule(_USUAL_EPSILON)))
         if not summary.labels:
-            text = f"Your goal of {aim} cannot be judged until this target has labels."
-            return cls("Wait for the pending rows" if pending else "Go on", text, None, price)
+            verdict = "Wait for the pending rows" if pending else "Go on"
+            return advice(verdict, f"Your goal of {aim} cannot be judged until this target has labels.")
         if is_wide and plan.rule(EpsilonRule):
             note = (
                 "With so many columns, the labels cannot show how settled the trend's coefficients are, so "
                 f"{option('epsilon')} cannot be judged."
             )
-            if not (error and error.limit(k)):
-                return cls(
-                    "Judge by the error",
-                    f"{note} Pass {option('error')} with the largest typical error that you could accept.",
-                    None,
-                    price,
-                )
+            if not (error and limit):
+                remedy = f"Pass {option('error')} with the largest typical error that you could accept."
+                return advice("Judge by the error", f"{note} {remedy}")
             by_error = cls.of(replace(plan, rules=(error,)), model, k, summary, candidates, pending, is_doubted)
             return replace(by_error, text=f"{by_error.text} {note}")
 
-        step, limit = plan.decide(model, 0, candidates, [k] * is_doubted, [k]), error and error.limit(k)
+        step = plan.decide(model, 0, candidates, [k] if is_doubted else [], [k])
         if step.forecast == 0:
-            return cls("Stop", f"Your goal of {aim} is met: you can stop.{_unseen(summary)}", 0, price)
+            return advice("Stop", f"Your goal of {aim} is met: you can stop.{_unseen(summary)}", 0)
         if is_doubted:
-            return cls(
-                "Check a label first", f"Your goal of {aim} cannot be judged while a label is in doubt.", None, price
-            )
+            return advice("Check a label first", f"Your goal of {aim} cannot be judged while a label is in doubt.")
         if step.stop == Stop.EXHAUSTED:
-            return cls("No rows are left", f"Your goal of {aim} is not met, and every row has been tried.", None, price)
+            return advice("No rows are left", f"Your goal of {aim} is not met, and every row has been tried.")
         if step.stop == Stop.NOISE:
-            cause = "The labels' noise" + (
-                ", together with the curves that a linear model cannot follow," if model.kind == "linear" else ""
-            )
-            return cls(
-                "More labels will not help",
-                f"{cause} is above your goal of {aim}.{_floor(summary, candidates)}",
-                None,
-                price,
-            )
+            curves = ", together with the curves that a linear model cannot follow," if model.kind == "linear" else ""
+            text = f"The labels' noise{curves} is above your goal of {aim}.{_floor(summary, candidates)}"
+            return advice("More labels will not help", text)
         if summary.reason == Reason.CENSORED and (step.forecast is None or (limit and _limits_prevent(summary, limit))):
             text = (
                 f"Your goal of {aim} cannot be shown to be met: {CAUSES[Reason.CENSORED]}. "
                 "Measure those rows another way."
             )
-            remedy = (
-                " Or, if the target has a lowest or highest possible value, such as 0, state it with "
-                f"{command('configure', range=None)}."
-            )
-            return cls("Some labels are only limits", text + remedy * (not plan.rule(EpsilonRule)), None, price)
+            if not plan.rule(EpsilonRule):
+                text += (
+                    " Or, if the target has a lowest or highest possible value, such as 0, state it with "
+                    f"{command('configure', range=None)}."
+                )
+            return advice("Some labels are only limits", text)
         if step.forecast is None:
             verdict = "Wait for the pending rows" if pending else "More labels will not help"
-            return cls(
-                verdict, f"More labels from the other rows cannot show that your goal of {aim} is met.", None, price
-            )
-        if (
-            error
-            and limit
-            and summary.has_error
-            and step.forecast >= candidates.count
-            # The forecast is for the goal that needs the most, which may not be the error.
-            and (replace(plan, rules=(error,)).decide(model, 0, candidates, targets=[k]).forecast or 0)
-            >= candidates.count
-        ):
+            return advice(verdict, f"More labels from the other rows cannot show that your goal of {aim} is met.")
+        # The step's forecast is for the rule that needs the most, which may not be the error's.
+        needs_every_row = limit and summary.has_error and step.forecast >= candidates.count
+        if error and needs_every_row and (forecast_by(error) or 0) >= candidates.count:
             text = f"Making sure of {aim} may take more rows than the pool has.{_floor(summary, candidates)}"
-            return cls("The goal is not in sight", text, None, price)
+            return advice("The goal is not in sight", text)
+
         cost = f", costing about {estimated_cost(step.forecast, price)}" if price else ""
         out = f" ({pending:,} on order already)" if pending else ""
         is_alone = not any(rule.describe(k) for rule in plan.rules if rule is not error)
         is_likely = limit and is_alone and summary.has_error and summary.error.value <= limit
         lead = f"Your goal of {aim}" + (" may be met already, but making sure of it" if is_likely else "")
-        return cls(
-            "Go on",
-            f"{lead} should take about {counted(step.forecast, 'more label')}{cost}{out}.",
-            step.forecast,
-            price,
-        )
+        text = f"{lead} should take about {counted(step.forecast, 'more label')}{cost}{out}."
+        return advice("Go on", text, step.forecast)
 
 
 def estimated_cost(labels: int, price: float) -> str:
@@ -140,10 +123,9 @@ def _unseen(summary: Summary) -> str:
     """Write a sentence on the share of the pool that could hide exceptions, or nothing if there is none."""
     found = summary.fit.uncertainty
     share = unseen_share(found.drawn, found.on_offer, summary.confidence)
-    return (
-        f" A small group of rows that behave differently could have been missed: up to {percent(share)} of the pool."
-        * bool(share > 0)
-    )
+    if not share > 0:
+        return ""
+    return f" A small group of rows that behave differently could have been missed: up to {percent(share)} of the pool."
 
 
 def _floor(summary: Summary, candidates: CandidateSet) -> str:

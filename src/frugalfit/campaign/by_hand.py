@@ -10,7 +10,7 @@ import polars as pl
 
 from frugalfit.campaign.as_run import rows_as_run, typed_cells
 from frugalfit.campaign.planner import candidates_of
-from frugalfit.campaign.results.by_settings import keys_of, usual_rows
+from frugalfit.campaign.results.by_settings import keys_of
 from frugalfit.campaign.ruled_out import bar_ruled_out
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.storage.rows import Row
@@ -31,7 +31,7 @@ def order_like(snapshot: Snapshot, id_: str, changes: Mapping[str, Any]) -> list
     (position,) = snapshot.positions([id_])
     start = rows_as_run(snapshot.ledger, snapshot.source, np.array([position]))
     row = _changed(snapshot, start, changes)
-    kinds, stored = snapshot.ledger.settings.kinds, usual_rows(snapshot.source).schema
+    kinds, stored = snapshot.ledger.settings.kinds, snapshot.source.usual_rows().schema
     if (key := keys_of(row, kinds, stored)[0]) != keys_of(start, kinds, stored)[0]:
         keys = pl.concat([keys_of(part, kinds, stored) for part in snapshot.source.parts()])
         if (found := keys.index_of(key)) is None:
@@ -42,6 +42,7 @@ def order_like(snapshot: Snapshot, id_: str, changes: Mapping[str, Any]) -> list
 
 
 def _changed(snapshot: Snapshot, row: pl.DataFrame, changes: Mapping[str, Any]) -> pl.DataFrame:
+    """Return the row with these settings changed. Each new value is read as a cell of its column would be."""
     settings = snapshot.ledger.settings
     features = [name for name in settings.sheet_columns if name in settings.kinds]
     for name, value in changes.items():
@@ -68,15 +69,14 @@ def _with_row(snapshot: Snapshot, row: pl.DataFrame) -> Snapshot:
     taken = snapshot.column(settings.id_column)
     fresh = (str(int(taken[-1]) + k) if settings.numbered else f"added-{k}" for k in count(1))
     ids = pl.Series(settings.id_column, [next(id_ for id_ in fresh if id_ not in taken)])
-    # In a wider type, the pool's own rounding would pass for a real difference between its columns.
-    single = {name: dtype for name, dtype in usual_rows(snapshot.source).schema.items() if dtype == pl.Float32}
-    Copy.append(db, ids, row.cast(single)[[*settings.kinds, *settings.carried]].get_columns())  # type: ignore[arg-type]
+    Copy.append(db, ids, snapshot.source.in_own_precision(row[[*settings.kinds, *settings.carried]]).get_columns())
     replace(settings, size=settings.size + 1).write(db)
     bar_ruled_out(Snapshot(snapshot.path, db))
     return Snapshot(snapshot.path, db)
 
 
 def _refuse_new_row(snapshot: Snapshot, row: pl.DataFrame, defined: list[str]) -> None:
+    """Refuse to add a row if the pool must not grow, if its price is unknown, or if it breaks a range or a rule."""
     settings, pool = snapshot.ledger.settings, snapshot.space_pool
     if settings.reference or (snapshot.goal or Predict()).averages_pool() or (pool and pool.is_fair):
         cause = (

@@ -48,7 +48,8 @@ def left_out(data: Any, settings: Settings, habits: Habits | None) -> list[str]:
 
 def lacks(names: list[str]) -> str:
     """Write the start of a message about columns that a table lacks."""
-    return f"The table lacks the column{'s' * (len(names) > 1)} {listed(list(map(repr, names)))}"
+    noun = "columns" if len(names) > 1 else "column"
+    return f"The table lacks the {noun} {listed(list(map(repr, names)))}"
 
 
 def from_pool(

@@ -34,7 +34,6 @@ from frugalfit.campaign.snapshot import Snapshot, open_snapshot, take_snapshot
 from frugalfit.campaign.status import Status
 from frugalfit.campaign.storage.database import new_database, refuse_existing
 from frugalfit.campaign.storage.settings import Settings, check_group_cost, model_options
-from frugalfit.campaign.storage.source import Copy
 from frugalfit.campaign.totals import Total
 from frugalfit.campaign.validation import Validation, validations
 from frugalfit.errors import InputError
@@ -61,7 +60,7 @@ class Campaign(Logbook):
     A table is a path (CSV, TSV, xlsx, JSON or Parquet) or a data frame. Tables that come back are polars frames.
 
     Attributes:
-        notes: How `create` read each column, and anything that it left out. Or what `configure` has changed.
+        notes: Sentences on how `create` read each column and what it left out, or on what `configure` has changed.
     """
 
     @classmethod
@@ -144,9 +143,9 @@ class Campaign(Logbook):
             target, id, drop, category, number, Missing(missing), show=show, text=text, encoder=encoder, smiles=smiles,
             hide=hide, cost=cost, group=group, loss=loss, takes_limits=True,
         )  # fmt: skip
-        aim = goal_options(roles.targets, goal, as_names(spec), book)
-        roles = keeping_columns(roles, aim["goal"], book, aim["known_specs"])
-        model = model or (None if aim["goal"] == "predict" else "flexible")
+        goal_settings = goal_options(roles.targets, goal, as_names(spec), book)
+        roles = keeping_columns(roles, goal_settings["goal"], book, goal_settings["known_specs"])
+        model = model or (None if goal_settings["goal"] == "predict" else "flexible")
         if not roles.targets or not all(name.strip() for name in roles.targets):
             raise InputError("The target needs a name, such as 'strength'.")
         qualifiers = named_qualifiers(qualifier, roles.targets)
@@ -155,9 +154,11 @@ class Campaign(Logbook):
             raise InputError(f"seed must be a whole number from 0 to 2^53, not {seed!r}.")
         seed, formulas, space_pool = secrets.randbits(32) if seed is None else int(seed), as_texts(define), None
         if isinstance(pool, Space):
-            space_pool, roles = spaces.started(pool.changed(define=[*pool.define, *formulas]), roles, aim, seed)
+            space_pool, roles = spaces.start_on_space(
+                pool.changed(define=[*pool.define, *formulas]), roles, goal_settings, seed
+            )
             pool, formulas = space_pool.frame, space_pool.ranges.define
-        settle = partial(
+        make_settings = partial(
             Settings,
             targets=list(roles.targets),
             seed=seed,
@@ -168,12 +169,12 @@ class Campaign(Logbook):
             na=as_names(na),
             qualifiers=qualifiers,
             ranges=parse_ranges(as_names(range), roles.targets),
-            **aim,
+            **goal_settings,
             **model_options(model, loss, p, link, degree),
         )
         with new_database(Path(path)) as db:
             if not formulas and large_pool.is_too_large_to_copy(pool):
-                notes = large_pool.found_on_reference(db, pool, roles, settle, habits)
+                notes = large_pool.start_on_reference(db, pool, roles, make_settings, habits)
             else:
                 table = read_with_index(pool, roles.names, habits)
                 if not space_pool:
@@ -181,7 +182,7 @@ class Campaign(Logbook):
                     roles = replace(roles, show=[*roles.show, *map(defined_name, formulas)])
                 if book and roles.missing == Missing.FILL:
                     known_values(table, table.require(book))  # A median must not stand in for a book value.
-                notes = creation.found_on_copy(db, table, with_index_as_id(roles, pool, table), settle)
+                notes = creation.start_on_copy(db, table, with_index_as_id(roles, pool, table), make_settings)
             snapshot = Snapshot(Path(path), db)
             snapshot.remember_profile()
             _ = snapshot.prices, snapshot.goal  # This refuses prices that are all 0, and an impossible goal.
@@ -356,21 +357,19 @@ class Campaign(Logbook):
     def bar(self, ids: Sequence[str], *, undo: bool = False) -> None:
         """Never ask for these rows, and cancel any that are pending. The model is still for the whole pool."""
         with open_snapshot(self.path, write=True) as snapshot:
-            positions = snapshot.positions(as_names(ids))
-            if undo:
-                snapshot.ledger.unbar(positions)
-                bar_ruled_out(snapshot)
-                if kept := [
-                    id_ for id_, k in zip(as_names(ids), positions, strict=True) if snapshot.ledger.is_barred(k)
-                ]:
+            ledger, names = snapshot.ledger, as_names(ids)
+            positions = snapshot.positions(names)
+            if not undo:
+                ledger.bar(positions)
+                ledger.set_open((row for row in ledger.having("pending") if row.position in positions), False)
+                return
+            ledger.unbar(positions)
+            bar_ruled_out(snapshot)
+            for id_, position in zip(names, positions, strict=True):
+                if ledger.is_barred(position):
                     raise InputError(
-                        f"ID {kept[0]!r} breaks a spec or a range, so it stays barred. Change that with {command('configure')}."
+                        f"ID {id_!r} breaks a spec or a range, so it stays barred. Change that with {command('configure')}."
                     )
-            else:
-                snapshot.ledger.bar(positions)
-                snapshot.ledger.set_open(
-                    (row for row in snapshot.ledger.having("pending") if row.position in positions), False
-                )
 
     def add(
         self,
@@ -432,19 +431,19 @@ class Campaign(Logbook):
             settings = before.reconfigured(changes)
             (settings if hide is None else settings.hiding(as_names(hide))).write(snapshot.db)
             spaces.change_space(snapshot.db, factors, of_factors, {"mixture": mixture, "where": where}, size)
-            self.notes = bar_ruled_out(Snapshot(self.path, snapshot.db))
+            notes = bar_ruled_out(Snapshot(self.path, snapshot.db))
             changed = Snapshot(self.path, snapshot.db)
-            if size is not None and changed.ledger.settings.size > before.size:
-                self.notes = [f"The pool now has {changed.ledger.settings.size:,} rows."]
-            elif changed.ledger.settings.space != before.space:
-                self.notes = [
-                    "The ranges are now:",
-                    *(f"  {line}" for line in space_lines(changed.ledger.settings)),
-                ]
-            for target in settings.targets if spec is not None or range is not None else ():
-                refuse_limits_on_another_scale(changed.ledger, target)
+            after = changed.ledger.settings
+            if size is not None and after.size > before.size:
+                notes = [f"The pool now has {after.size:,} rows."]
+            elif after.space != before.space:
+                notes = ["The ranges are now:", *(f"  {line}" for line in space_lines(after))]
+            if spec is not None or range is not None:
+                for target in after.targets:
+                    refuse_limits_on_another_scale(changed.ledger, target)
             _ = changed.goal, changed.model  # Options that cannot be fitted raise here, and are not kept.
             changed.remember_profile()
+        self.notes = notes
 
     def relink(self, pool: PathLike | Sequence[PathLike]) -> None:
         """Point at a referenced pool that has moved. Its content must be the same."""
@@ -538,13 +537,8 @@ class Campaign(Logbook):
         if rows is None:
             parts = with_measured(snapshot.source.parts(), snapshot.ledger) if full else snapshot.source.parts()
         else:
-            parts = predictions.read(
-                rows,
-                habits_of(snapshot.ledger.settings, habits, na, number),
-                Missing(missing),
-                full=full,
-                snapshot=snapshot,
-            )
+            habits = habits_of(snapshot.ledger.settings, habits, na, number)
+            parts = predictions.read(rows, habits, Missing(missing), full=full, snapshot=snapshot)
         return predictions.tables(parts, layout, are_new=rows is not None)
 
     def validate(
@@ -593,7 +587,7 @@ class Campaign(Logbook):
     def _predictions(self) -> tuple[Snapshot, Predictions]:
         snapshot = take_snapshot(self.path)
         snapshot.warn_of_doubts()
-        usual = snapshot.source.frame if isinstance(snapshot.source, Copy) else next(snapshot.source.parts())
+        usual = snapshot.source.usual_rows()
         return snapshot, Predictions(snapshot.required_model(), snapshot.ledger.settings, usual)
 
 

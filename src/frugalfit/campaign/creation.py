@@ -46,10 +46,12 @@ def column_settings(table: Table, roles: Roles) -> dict[str, Any]:
     }
 
 
-def found_on_copy(db: sqlite3.Connection, table: Table, roles: Roles, settle: Callable[..., Settings]) -> list[str]:
+def start_on_copy(
+    db: sqlite3.Connection, table: Table, roles: Roles, make_settings: Callable[..., Settings]
+) -> list[str]:
     """Start a campaign that keeps its own copy of the table, and return notes for the user.
 
-    `settle` makes the settings from what is found here.
+    `make_settings` makes the settings from what is found here.
     """
     data, derived = read_with_molecules(table, roles)
     named: dict[str, Any] = column_settings(data.table, data.roles) | {"derived": derived}
@@ -57,7 +59,9 @@ def found_on_copy(db: sqlite3.Connection, table: Table, roles: Roles, settle: Ca
         embedder = Embedder(named["encoder"])
         data = with_embeddings(data, embedder)
         named["encoder_revision"] = embedder.revision
-    settings = settle(kinds=data.kinds, size=len(data.table), reference=None, **named).hiding(list(data.roles.hide))
+    settings = make_settings(kinds=data.kinds, size=len(data.table), reference=None, **named).hiding(
+        list(data.roles.hide)
+    )
     settings.write(db)
     return [*data.notes, *_append(db, data, settings, 0)]
 
@@ -73,8 +77,7 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
     if not len(table):
         raise InputError(f"{table.source} has a header but no rows. Add the data below it.")
     before = Copy(db, settings)
-    encoding = before.pool().encoding
-    assert encoding is not None
+    encoding = before.encoding
     if settings.group and settings.group in settings.carried:
         groups = Column(settings.group, "category", tuple(before.frame[settings.group].unique()))
         encoding = replace(encoding, columns=(*encoding.columns, groups))
@@ -95,13 +98,7 @@ def add_rows(ledger: Ledger, table: Table, missing: Missing) -> list[str]:
     data = read_rows(table, roles, table_kinds(settings), before.frame)
     data = MoleculeFeaturizer(before.frame, encoding, settings.pinned_descriptors).transform(data)
     data = with_embeddings(data, Embedder(settings.encoder or "", before.frame, settings.encoder_revision))
-    # In a wider type, the pool's own rounding would pass for a real difference between its columns.
-    single = {
-        name: dtype for name, dtype in before.frame.schema.items() if getattr(dtype, "inner", dtype) == pl.Float32
-    }
-    data = replace(
-        data, features=pl.DataFrame([each.cast(single.get(each.name, each.dtype)) for each in data.features])
-    )
+    data = replace(data, features=before.in_own_precision(data.features))
     grown = replace(settings, size=settings.size + len(data.table))
     grown.write(db)
     return [f"Added {counted(len(data.table), 'row')}.", *data.notes, *_append(db, data, grown, settings.size)]
@@ -122,15 +119,16 @@ def _with_new_ids(table: Table, settings: Settings, taken: pl.Series) -> Table:
 def enter_old_labels(
     ledger: Ledger, source: Callable[[], Source], labels: dict[str, pl.Series], start: int, table: Table
 ) -> int:
-    """Take the results in a stretch of the pool that begins at position `start`. Returns how many rows had one."""
+    """Take the results in a stretch of the pool that begins at position `start`. Return how many rows had one."""
     if not labels or not (known := has_result(pl.DataFrame(labels))).any():
         return 0
     places = known.arg_true().to_numpy().astype(np.intp)
     file = table.source
     rows = ledger.enter_old(start + places, source().rows(start + places))
     for target, values in labels.items():
-        take_unit(ledger, table.filter(known), target, readings_in(values.gather(places)))
-        for row, label in zip(rows, readings_in(values.gather(places)), strict=True):
+        readings = readings_in(values.gather(places))
+        take_unit(ledger, table.filter(known), target, readings)
+        for row, label in zip(rows, readings, strict=True):
             if label is not None:
                 if problem := ledger.settings.objection(target, label):
                     raise InputError(f"{file}, ID {row.id!r}: {label!r} {problem}")

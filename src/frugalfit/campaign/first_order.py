@@ -21,16 +21,14 @@ def first_order_size(path: Path) -> int:
 
 def next_order_size(snapshot: Snapshot) -> int:
     """Advise the larger of the last two orders again, since a lab's rounds tend to be alike. Return 0 if no row is left."""
-    if sizes := snapshot.ledger.order_sizes:
-        return min(max(sizes[-2:]), snapshot.ledger.rows_left)
-    if snapshot.goal and snapshot.goal.first_size:
-        return min(snapshot.goal.first_size, snapshot.ledger.rows_left)
-    encoding = snapshot.source.pool().encoding
-    assert encoding is not None
-    return min(
-        suggested_rows(encoding, snapshot.ledger.settings.degree, snapshot.ledger.settings.size),
-        snapshot.ledger.rows_left,
-    )
+    ledger, settings = snapshot.ledger, snapshot.ledger.settings
+    if ledger.order_sizes:
+        size = max(ledger.order_sizes[-2:])
+    elif snapshot.goal and snapshot.goal.first_size:
+        size = snapshot.goal.first_size
+    else:
+        size = suggested_rows(snapshot.source.encoding, settings.degree, settings.size)
+    return min(size, ledger.rows_left)
 
 
 def suggested_rows(encoding: Encoding, degree: int, pool_size: int) -> int:

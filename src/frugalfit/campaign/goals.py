@@ -57,6 +57,11 @@ def errors_for(ledger: Ledger, error: ErrorGoal) -> Errors:
     return errors if isinstance(given, list) else errors[0]
 
 
+def goal_kind(text: str) -> type[Goal]:
+    """Return the class of the goal that these words begin with, or the base class if they name none."""
+    return goal_class(goal_words(text)[0]) or Goal
+
+
 def goal_options(
     targets: Sequence[str],
     goal: str | Sequence[str] | None,
@@ -65,9 +70,8 @@ def goal_options(
     before: Settings | None = None,
 ) -> dict[str, Any]:
     """Return the settings that these options give. Those left out stay as `before`, as far as the goal can use them."""
-    if goal is not None and not all(
-        isinstance(each, str) for each in (goal if isinstance(goal, list | tuple) else [goal])
-    ):
+    texts = goal if isinstance(goal, list | tuple) else [goal]
+    if goal is not None and not all(isinstance(text, str) for text in texts):
         raise InputError(
             f'A campaign stores its goal in words, such as goal="maximize" and spec="y >= 4", not {goal!r}.'
         )
@@ -76,18 +80,17 @@ def goal_options(
         specs, known = split_specs(specs, targets)
     if before and goal is None and book in (None, "", "none"):
         # A goal that its specs or its book only implied goes when they go. One that names something stays.
-        is_named = " " in (goal_class(goal_words(before.goal)[0]) or Goal).usage
+        is_named = " " in goal_kind(before.goal).usage
         goal = before.goal if is_named or specs is None or not (specs or before.specs) else None
     goal = goal_text(goal, specs or (), book)
-    word = goal_words(goal)[0]
-    kind = goal_class(word) or Goal
+    kind = goal_kind(goal)
     if before and specs is None and kind.takes_specs:
         specs = before.specs
     if before and book is None and kind.takes_book:
         book = before.book
     if known and kind.averages_pool():
         raise InputError(
-            f"{option('goal', word)} is about the whole pool, so it cannot leave out the rows that break "
+            f"{option('goal', goal_words(goal)[0])} is about the whole pool, so it cannot leave out the rows that break "
             f"{option('spec', known[0], quoted=True)}. Drop that spec, or leave those rows out of the pool."
         )
     book = None if book == "none" else book

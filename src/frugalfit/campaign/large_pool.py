@@ -18,11 +18,7 @@ from frugalfit.fronts import option
 from frugalfit.limits import MAX_COPIED_BYTES
 from frugalfit.pool.column import MISSING_LEVEL
 from frugalfit.pool.encoding import Encoding
-from frugalfit.pool.parquet_folder import (
-    Paths,
-    is_part,
-    parquet_parts,
-)
+from frugalfit.pool.parquet_folder import Paths, is_part, parquet_parts
 from frugalfit.records import to_record
 from frugalfit.tables.codes import refuse_case_twins, refuse_codes
 from frugalfit.tables.columns import read_groups, read_prices, require_distinct_ids, with_ids
@@ -66,12 +62,16 @@ def is_too_large_to_copy(pool: Any) -> bool:
     return bool(files.pieces) and size > MAX_COPIED_BYTES
 
 
-def found_on_reference(
-    db: sqlite3.Connection, pool: Paths, roles: Roles, settle: Callable[..., Settings], habits: Habits | None = None
+def start_on_reference(
+    db: sqlite3.Connection,
+    pool: Paths,
+    roles: Roles,
+    make_settings: Callable[..., Settings],
+    habits: Habits | None = None,
 ) -> list[str]:
     """Start a campaign that refers to these Parquet files, and return notes for the user.
 
-    Columns keep their Parquet types, except those that are named as categories. `settle` makes the settings from
+    Columns keep their Parquet types, except those that are named as categories. `make_settings` makes the settings from
     what is found here.
     """
     from frugalfit.pool.parquet import ParquetPool
@@ -109,7 +109,9 @@ def found_on_reference(
     _check_cells(files, head, checked, encoding)
     _check_prices_and_groups(files, roles)
     reference = located(files.parts) | {"follows_links": True, "all_parts": True} | to_record(encoding)
-    settings = settle(kinds=kinds, size=int(files.starts[-1]), reference=reference, **column_settings(head, roles))
+    settings = make_settings(
+        kinds=kinds, size=int(files.starts[-1]), reference=reference, **column_settings(head, roles)
+    )
     settings = settings.hiding(list(roles.hide))
     settings.write(db)
     source = Reference(path, settings)

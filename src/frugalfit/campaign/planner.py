@@ -71,26 +71,17 @@ def model_of(
     """Fit the model to these rows, or return None until some target has two labels.
 
     Pending and cancelled rows count as missing, so that it shows if only one kind of row has come back. `signs` are the
-    goal's, and `is_read` picks
-    the targets to fit, by default all.
+    goal's, and `is_read` picks the targets to fit, by default all.
     """
     check_labels(ledger.settings, rows)
-    rows = _telling(rows)
+    rows = _informative(rows)
     labels, targets = ledger.labels(rows), ledger.settings.targets
     if np.isfinite(labels).sum(axis=0).max(initial=0) < 2:
         return None
-    sides = np.array([[side_of(row.result(name)) for name in targets] for row in rows], float)
-    awaited = np.array([[row.result(name) is None for name in targets] for row in rows])
-    awaited &= np.array([[row.state != "failed"] for row in rows])
-    sizes = {row.order.pool_size for row in rows if row.drawn and row.order}
-    if space := ledger.settings.space:
-        # The rows that a search appends are no new part of the pool. Those that cover changed ranges may be.
-        latest = space["cover"][-1][0]
-        sizes = {latest} if latest >= min(sizes, default=math.inf) else set()
-    strata = unlike_additions(profile, sizes)
-    # Rows that were freed since the last order are as unseen as those that are still barred.
-    bars = [ledger.barred_in(order) for order in {row.order for row in rows if row.choice in NON_ADAPTIVE} if order]
-    unseen = np.union1d(ledger.barred, reduce(np.intersect1d, bars) if bars else NO_ROWS)
+    censoring = np.array([[side_of(row.result(name)) for name in targets] for row in rows], float)
+    pending = np.array([[row.result(name) is None for name in targets] for row in rows])
+    pending &= np.array([[row.state != "failed"] for row in rows])
+    strata, unseen = _added_strata(ledger.settings, profile, rows), _never_on_offer(ledger, rows)
     sample = _sample(ledger, profile, prices, rows, strata, unseen)
     if any(row.known_before or (row.lacks and not row.order) for row in rows):
         by_target = tuple(_target_design(ledger, profile, prices, rows, strata, unseen, name) for name in targets)
@@ -98,11 +89,27 @@ def model_of(
     labelled = sample.indices[np.isfinite(labels).any(axis=1)]
     withheld = None if are_represented(strata, labelled, len(profile.pool)) else Reason.NEW_ROWS
     withheld = withheld if _plates_cover_pool(ledger, rows) else Reason.PLATES
-    told = with_censoring(labels, sides if sides.any() else None)
+    told = with_censoring(labels, censoring if censoring.any() else None)
     if len(targets) == 1:
-        told, awaited = told[:, 0], awaited[:, 0]
+        told, pending = told[:, 0], pending[:, 0]
     config = replace(config_of(ledger.settings, profile), signs=signs)
-    return Model.of(fit_sample(sample, profile, told, config, awaited=awaited, withheld=withheld, is_read=is_read))
+    return Model.of(fit_sample(sample, profile, told, config, awaited=pending, withheld=withheld, is_read=is_read))
+
+
+def _added_strata(settings: Settings, profile: PoolProfile, rows: list[Row]) -> list[range]:
+    """Return the stretches of the pool that were added after some order was drawn, and are unlike the earlier rows."""
+    sizes = {row.order.pool_size for row in rows if row.drawn and row.order}
+    if space := settings.space:
+        # The rows that a search appends are no new part of the pool. Those that cover changed ranges may be.
+        latest = space["cover"][-1][0]
+        sizes = {latest} if latest >= min(sizes, default=math.inf) else set()
+    return unlike_additions(profile, sizes)
+
+
+def _never_on_offer(ledger: Ledger, rows: list[Row]) -> Positions:
+    """Return the rows that are barred, and those that are now free but were barred in every non-adaptive order."""
+    bars = [ledger.barred_in(order) for order in {row.order for row in rows if row.choice in NON_ADAPTIVE} if order]
+    return np.union1d(ledger.barred, reduce(np.intersect1d, bars) if bars else NO_ROWS)
 
 
 def _plates_cover_pool(ledger: Ledger, rows: list[Row]) -> bool:
@@ -112,13 +119,13 @@ def _plates_cover_pool(ledger: Ledger, rows: list[Row]) -> bool:
     return not np.setdiff1d(never, np.r_[ledger.barred, _positions(rows)]).size
 
 
-def _frame(ledger: Ledger, order: Order) -> Frame:
+def _sampling_frame(ledger: Ledger, order: Order) -> Frame:
     """Return the rows that an order was drawn from. A plate is a stratum of the pool, and its order stands for it alone."""
     barred, off_plate = ledger.barred_in(order), ledger.off_plate(order)
     return Frame(order.pool_size, np.union1d(barred, off_plate) if off_plate.size else barred)
 
 
-def _telling(rows: list[Row]) -> list[Row]:
+def _informative(rows: list[Row]) -> list[Row]:
     """Leave out the rows whose missing labels say nothing of the pool: wholly cancelled orders, and targeted rows."""
     standing = {row.order for row in rows if row.state != "cancelled"}
     return [
@@ -137,7 +144,7 @@ def _target_design(
     excluded: Positions,
     target: str,
 ) -> TargetDesign:
-    """The design as one target sees it, where rows came with some targets and were ordered for the others.
+    """Return the design as one target sees it, where rows came with some targets and were ordered for the others.
 
     A label that a row had before its order is an old one, and stands only for itself. A row that was never asked
     for this target is no part of its sample: the rows that were drawn stand for it.
@@ -150,7 +157,7 @@ def _target_design(
             old.append(replace(row, choice=GIVEN, order=None))
             if row.order:
                 order_sizes[row.order.number - 1] -= 1
-    own = _sample(ledger, profile, prices, old + _telling(ordered), strata, excluded, order_sizes)
+    own = _sample(ledger, profile, prices, old + _informative(ordered), strata, excluded, order_sizes)
     places = {row.position: k for k, row in enumerate(rows)}
     own_places = np.array([places[position] for position in own.indices.tolist()], np.intp)
     return TargetDesign(np.isin(np.arange(len(rows)), own_places), own.design.reordered(np.argsort(own_places)))
@@ -186,11 +193,11 @@ def _sample(
     excluded: Positions,
     order_sizes: list[int] | None = None,
 ) -> Sample:
-    """The rows as a sample, with the weights that their orders give them. `order_sizes` default to the ledger's."""
+    """Make a sample of the rows, with the weights that their orders give. `order_sizes` default to the ledger's."""
     batches, frames, order_sizes = [], [], order_sizes or ledger.order_sizes
     for (order, choice), together in groupby(rows, lambda row: (row.order, Choice(row.choice))):
         own = list(together)
-        budget = len(own) * (choice in NON_ADAPTIVE)
+        budget = len(own) if choice in NON_ADAPTIVE else 0
         chances = None
         if order and choice is Choice.DRAWN:
             # A row that was cancelled may have moved to a later order. Those that stayed stand in for it.
@@ -198,7 +205,7 @@ def _sample(
         batches.append(
             Batch(choice, len(own), Auto.name if order else None, order.goal if order else None, budget, chances)
         )
-        frames.append(_frame(ledger, order) if order else Frame(0, NO_ROWS))
+        frames.append(_sampling_frame(ledger, order) if order else Frame(0, NO_ROWS))
     options = config_of(ledger.settings, profile).options
     sample = Sample(_positions(rows), Design.given(len(rows)), excluded, options, prices=prices)
     return resumed(sample, profile, batches, frames, strata)

@@ -22,7 +22,7 @@ from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.design import Choice
 from frugalfit.tables import ColumnKind
 from frugalfit.tables.columns import read_feature
-from frugalfit.tables.habits import Decimal, Habits
+from frugalfit.tables.habits import Decimal, Habits, as_texts
 from frugalfit.tables.reading import read_table
 from frugalfit.threads import serial_blas
 from frugalfit.wording import listed
@@ -47,7 +47,7 @@ class PlateRule:
     def of(cls, settings: Settings, same: Sequence[str], at: Fixed) -> "PlateRule | None":
         """Check the user's options against the campaign's columns. Return None if they ask for nothing."""
         fixed: dict[str, str] = {}
-        for name, value in at.items() if isinstance(at, Mapping) else map(_split, _as_list(at)):
+        for name, value in at.items() if isinstance(at, Mapping) else map(_split, as_texts(at)):
             column = _column_named(settings, str(name), "at")
             if fixed.setdefault(column, text := str(value).strip()) != text:
                 raise InputError(
@@ -167,15 +167,11 @@ def _least_represented(sizes: Positions, counts: Positions, wanted: float, rng: 
     return int(rng.choice(len(sizes), p=untried / untried.sum()))
 
 
-def _as_list(texts: Sequence[str] | str | None) -> Sequence[str]:
-    return [texts] if isinstance(texts, str) else texts or ()
-
-
 def _split(text: str) -> tuple[str, str]:
-    name, sign, value = str(text).partition("=")
+    name, sign, value = text.partition("=")
     if not (sign and name.strip() and value.strip()):
         raise InputError(
-            f"{option('at', str(text), quoted=True)} is not a column with a value. Write it as in temperature=105."
+            f"{option('at', text, quoted=True)} is not a column with a value. Write it as in temperature=105."
         )
     return name.strip(), value
 

@@ -1,6 +1,7 @@
 """Predictions as a table, a piece at a time."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,8 +35,11 @@ from frugalfit.tables.readings import as_column, readings_in
 from frugalfit.tables.writing import as_written
 from frugalfit.wording import counted
 
-_BEYOND = "well outside the pool. There, a prediction is an extrapolation and may be far off."
-_IN_GAP = "where rows fail or are barred. That region has no labels, so a prediction there may be far off."
+# By the code of its notice, this says where the rows lie whose predictions cannot be trusted.
+_PLACES = {
+    "outside_pool": "well outside the pool. There, a prediction is an extrapolation and may be far off.",
+    "in_gap": "where rows fail or are barred. That region has no labels, so a prediction there may be far off.",
+}
 
 
 @dataclass(frozen=True)
@@ -93,36 +97,39 @@ class Predictions:
 
         `are_new` says that the rows are the user's own, so that they may lie beyond the pool.
         """
-        found = dict.fromkeys((_BEYOND, _IN_GAP), (0, None))
-        unbalanced, example = 0, ""
+        counts = Counter[str]()
+        first_ids: dict[str, str] = {}
+        wrong_total: str | None = None
         for part in parts:
-            ids, rows = part.to_series(), as_pool(part[list(self.settings.kinds)], self.model.encoding)
+            rows = as_pool(part[list(self.settings.kinds)], self.model.encoding)
             in_gap = self.model.in_gap(rows)
             outside = self.model.outside(rows) if are_new else in_gap
             is_off = ~map_rows(rows, [self._feasible.adds_up])[:, 0] if are_new else np.zeros(len(part), bool)
-            if is_off.any() and not unbalanced:
-                place = int(is_off.argmax())
-                example = f"In ID {ids[place]!r}, {self._feasible.wrong_total(rows.take(np.array([place])))}."
-            unbalanced, outside = unbalanced + int(is_off.sum()), outside | is_off
-            for where, marked in zip(found, (outside & ~in_gap & ~is_off, in_gap), strict=True):
+            marks = {"wrong_total": is_off, "outside_pool": outside & ~in_gap & ~is_off, "in_gap": in_gap}
+            for code, marked in marks.items():
                 if marked.any():
-                    found[where] = found[where][0] + int(marked.sum()), found[where][1] or ids[int(marked.argmax())]
-            yield self.table(part, layout, None if layout.confidence is None else outside)
+                    counts[code] += int(marked.sum())
+                    first_ids.setdefault(code, part.to_series()[int(marked.argmax())])
+            if is_off.any() and not wrong_total:
+                wrong_total = self._feasible.wrong_total(rows.take(np.flatnonzero(is_off)[:1]))
+            yield self.table(part, layout, None if layout.confidence is None else outside | is_off)
+
         hint = f" {option('interval', True)} marks such rows." if layout.confidence is None else ""
-        if unbalanced:
-            text = f"{counted(unbalanced, 'row')} {'does' if unbalanced == 1 else 'do'} not add up. {example}"
-            Notice("wrong_total", f"{text} No such blend was measured, so check its parts.{hint}").issue()
-        for where, (count, first) in found.items():
-            if count:
-                lie = "lie" + "s" * (count == 1)
-                text = f"{counted(count, 'row')}, such as ID {first!r}, {lie} {where}{hint}"
-                Notice("outside_pool" if where == _BEYOND else "in_gap", text).issue()
+        if count := counts["wrong_total"]:
+            text = (
+                f"{counted(count, 'row')} {'does' if count == 1 else 'do'} not add up. "
+                f"In ID {first_ids['wrong_total']!r}, {wrong_total}. No such blend was measured, so check its parts."
+            )
+            Notice("wrong_total", text + hint).issue()
+        for code, place in _PLACES.items():
+            if count := counts[code]:
+                text = f"{counted(count, 'row')}, such as ID {first_ids[code]!r}, {'lies' if count == 1 else 'lie'}"
+                Notice(code, f"{text} {place}{hint}").issue()
 
     def table(
         self, part: pl.DataFrame, layout: Layout, outside: Mask | None = None, listed: RowTable | None = None
     ) -> pl.DataFrame:
-        """Return the ID and any of the row's own columns, and then NAME, NAME_low, NAME_high and NAME_measured for each
-        target.
+        """Return the ID, any of the row's own columns, and NAME, NAME_low, NAME_high and NAME_measured for each target.
 
         With a spec there follows the chance of meeting it. If a goal has `listed` the rows, the numbers are its own.
         """
@@ -138,7 +145,7 @@ class Predictions:
             own = [pl.Series(name, numbers).fill_nan(None) for name, numbers in found.items()]
             columns += [self._rounded(each, k) for each in own] if layout.rounded else own
             if layout.full:
-                measured = part.get_column(target, default=pl.repeat(None, len(part), dtype=pl.Float64, eager=True))
+                measured = _column_or_empty(part, target)
                 told = (
                     as_column(target, readings_in(measured)) if measured.dtype == pl.String else measured.fill_nan(None)
                 )
@@ -146,16 +153,19 @@ class Predictions:
         if settings.specs:
             specs = parse_specs(settings.specs, settings.targets)
             chances = listed.ranking.chances if listed else model.chance(rows, specs)
-            for spec in parse_known_specs(settings.known_specs, settings.sheet_columns, settings.targets):
-                # A table that lacks the known column leaves the chance unknown.
-                known = part.get_column(spec.target, default=pl.repeat(None, len(part), eager=True))
-                values = known.cast(pl.Float64, strict=False).to_numpy()
-                chances = np.where(np.isnan(values), np.nan, chances * spec.is_met(values))
-            chance = pl.Series(settings.unused_name("chance"), chances).fill_nan(None)
+            chance = pl.Series(settings.unused_name("chance"), chances * self._meets_known_specs(part)).fill_nan(None)
             columns.append(chance.round(3) if layout.rounded else chance)
         if outside is not None:
             columns.append(pl.Series(settings.unused_name("outside"), outside))
         return pl.DataFrame(columns)
+
+    def _meets_known_specs(self, part: pl.DataFrame) -> Floats:
+        """Return 1 for a row that meets every spec on a known column, 0 if it breaks one, and NaN if it lacks a value."""
+        settings, meets = self.settings, np.ones(len(part))
+        for spec in parse_known_specs(settings.known_specs, settings.sheet_columns, settings.targets):
+            values = _column_or_empty(part, spec.target).cast(pl.Float64, strict=False).to_numpy()
+            meets *= np.where(np.isnan(values), np.nan, spec.is_met(values))
+        return meets
 
     @cached_property
     def _feasible(self) -> FeasibleSet:
@@ -186,6 +196,10 @@ class Predictions:
             return values.round_sig_figs(6)
         places = 1 - math.floor(math.log10(summary.error.value))
         return pl.Series(values.name, [value and round(value, places) for value in values], pl.Float64)
+
+
+def _column_or_empty(part: pl.DataFrame, name: str) -> pl.Series:
+    return part.get_column(name, default=pl.repeat(None, len(part), dtype=pl.Float64, eager=True))
 
 
 def with_measured(parts: Iterable[pl.DataFrame], ledger: Ledger) -> Iterator[pl.DataFrame]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from frugalfit.campaign.description import extent_of
 from frugalfit.errors import InputError
 from frugalfit.limits import is_free_text
 from frugalfit.pool.series import as_text
@@ -61,7 +62,7 @@ def preview_columns(table: Table, roles: Mapping[str, str] | None = None) -> lis
 
 
 def _likely_role(table: Table, name: str, has_id: bool) -> str:
-    """A column that is mostly empty waits for results. One that differs in every row names the rows."""
+    """Guess a column's role. One that is mostly empty waits for results, and one that differs in every row is an ID."""
     cells = table.cells[name]
     if "smiles" in name.lower() or (isinstance(table, MoleculeTable) and name == table.structure_column):
         return "smiles"
@@ -71,9 +72,12 @@ def _likely_role(table: Table, name: str, has_id: bool) -> str:
         return "target"
     may_be_id = not has_id and not cells.has_nulls() and cells.is_unique().all()
     try:
-        return "id" if guess_kind(table, name) == "number" and may_be_id and counts_rows(table, name) else "feature"
+        is_counter = guess_kind(table, name) == "number" and may_be_id and counts_rows(table, name)
     except InputError:
-        return "feature" if not is_free_text(cells.n_unique(), len(cells)) else "id" if may_be_id else "show"
+        if not is_free_text(cells.n_unique(), len(cells)):
+            return "feature"
+        return "id" if may_be_id else "show"
+    return "id" if is_counter else "feature"
 
 
 def _has_no_text(cells: pl.Series) -> bool:
@@ -92,7 +96,7 @@ def _read(table: Table, column: ColumnPreview) -> ColumnPreview:
         return replace(column, reading="not read")
     if role == "target":
         results = numbers_in(read_labels(table, name, yes_no=False, limits=True)).drop_nulls()
-        extent = f", {_extent(known)}" if len(known := results.drop_nans()) else ""
+        extent = f", {extent_of(known)}" if len(known := results.drop_nans()) else ""
         return replace(column, reading=f"{counted(len(results), 'result')} so far{extent}")
     if role in ("id", "show", "text", "smiles"):
         noun = "molecule" if role == "smiles" else "value"
@@ -109,12 +113,8 @@ def _in_words(values: pl.Series, kind: ColumnKind) -> str:
     if kind == "category":
         levels = values.unique().sort()
         names = listed(levels.to_list(), 5)
-        return counted(len(levels), "level") + f": {names}" * (len(names) <= _LONGEST_LIST)
+        count = counted(len(levels), "level")
+        return f"{count}: {names}" if len(names) <= _LONGEST_LIST else count
     if not len(values):
         return "no values"
-    return f"vectors of {counted(len(values[0]), 'number')}" if kind == "vector" else f"{kind}s, {_extent(values)}"
-
-
-def _extent(values: pl.Series) -> str:
-    ends = values.sort().gather([0, -1])
-    return " to ".join([f"{end:.7g}" for end in ends] if ends.dtype.is_float() else as_text(ends))
+    return f"vectors of {counted(len(values[0]), 'number')}" if kind == "vector" else f"{kind}s, {extent_of(values)}"

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,9 +35,6 @@ from frugalfit.tables.reading import typed_table
 from frugalfit.threads import ordered_map
 from frugalfit.wording import counted
 
-if TYPE_CHECKING:
-    pass
-
 
 class Reference(Source):
     """A pool that is read from its own Parquet files. Opening it fails if they have moved or changed."""
@@ -53,13 +50,13 @@ class Reference(Source):
                 f"Put the pool back as it was, or point at it with: {full_command('relink', campaign, 'POOL')}"
             )
         self._files = ParquetFiles(_stored_parts(path, settings.reference))
-        self._encoding = from_record(settings.reference, Encoding)
+        self.encoding = from_record(settings.reference, Encoding)
         self._columns = ([] if settings.numbered else [settings.id_column]) + [*settings.kinds, *settings.carried]
 
     def pool(self) -> Pool:
         from frugalfit.pool.parquet import ParquetPool
 
-        return ParquetPool(self._files, list(self._settings.kinds), self._encoding)
+        return ParquetPool(self._files, list(self._settings.kinds), self.encoding)
 
     def rows(self, positions: Positions) -> pl.DataFrame:
         places, order = split_rows(self._files.starts, positions)
@@ -89,7 +86,7 @@ class Reference(Source):
         """Convert an Arrow table to the frame that a copied pool would give, with IDs and carried columns as text."""
         frame, settings = pl.DataFrame(table), self._settings
         texts = [name for name in (settings.id_column, *settings.carried) if name in frame and name != settings.cost]
-        flags = [each.name for each in self._encoding.columns if MISSING_LEVEL in each.levels and each.name in frame]
+        flags = [each.name for each in self.encoding.columns if MISSING_LEVEL in each.levels and each.name in frame]
         texts = list({*texts, *flags})
         frame = frame.with_columns(map(typed_table("The pool", frame[texts]).text, texts))
         frame = frame.with_columns(frame[name].fill_null(MISSING_LEVEL) for name in flags)

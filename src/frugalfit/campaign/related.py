@@ -69,13 +69,9 @@ def first_guide(ledger: Ledger, plan: Plan, candidates: CandidateSet, rng: np.ra
     untried = np.setdiff1d(candidates.rows, list(ledger.rows))
     positions = np.r_[[row.position for row in rows], rng.choice(untried, min(LEAST_LABELS, len(untried)), False)]
     labels = np.pad(labels, [(0, len(positions) - len(rows)), (0, 0)], constant_values=np.nan)
-    sample, is_believed = (
-        anchored(Sample.given(positions.astype(np.intp)), profile),
-        np.arange(len(labels)) >= len(rows),
-    )
-    return believed_fit(
-        replace(sample, options=plan.config.options), profile, labels, is_believed, plan.config, related
-    )
+    sample = replace(anchored(Sample.given(positions.astype(np.intp)), profile), options=plan.config.options)
+    is_believed = np.arange(len(labels)) >= len(rows)
+    return believed_fit(sample, profile, labels, is_believed, plan.config, related)
 
 
 def _encoded(frame: pl.DataFrame, profile: PoolProfile) -> Block:

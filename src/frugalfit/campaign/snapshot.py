@@ -91,7 +91,7 @@ class Snapshot:
         return scale_by_cover(profile, self.space_pool) if self.space_pool else profile
 
     def _whole_profile(self) -> PoolProfile:
-        """The profile of the pool as it was really run, from the file's cache if that is whole."""
+        """Return the profile of the pool as it was really run, from the file's cache if that is whole."""
         pool = pool_as_run(self.ledger, self.source)
         if self._stored_profile:
             with suppress(*_BROKEN_CACHE):
@@ -186,24 +186,21 @@ class Snapshot:
         sample, candidates = candidates_of(ledger, self.profile, self.prices, purchase)
         rng = np.random.default_rng([ledger.settings.seed, 0, len(ledger.order_sizes)])
         plan, candidates = replace(plan, profile=self.profile), replace(candidates, most=most)
-        pool = self.space_pool
-        makes_rows = pool and (
-            not pool.ranges.has_distributions if is_searched(plan.goal) else rule and not pool.is_fair
-        )
-        if pool and makes_rows:
+        if (pool := self.space_pool) and _makes_rows(pool, plan, rule):
             # The plan and the model may be from before another order made the pool grow.
             plan = replace(plan, goal=self.goal or plan.goal, prices=self.prices)
             model = self.guide(plan) if model and model.encoding != self.profile.pool.encoding else model
-        fit = first_guide(ledger, plan, candidates, rng) or model
-        if pool and makes_rows:
+            fit = first_guide(ledger, plan, candidates, rng) or model
             start = SpaceRound(pool, self._terms, plan, sample, candidates)
             after, grown = order_on_plate(start, rule, budget, fit, rng) if rule else start.order(budget, fit, rng)
             append_settings(ledger, self.source, after.pool.frame[len(pool.frame) :])
             self.forget_pool()
-        elif rule:
-            grown = rule.order(self.column, plan, sample, candidates, budget, fit, rng)
         else:
-            grown = plan.order(sample, candidates, budget, fit, rng)
+            fit = first_guide(ledger, plan, candidates, rng) or model
+            if rule:
+                grown = rule.order(self.column, plan, sample, candidates, budget, fit, rng)
+            else:
+                grown = plan.order(sample, candidates, budget, fit, rng)
         if not len(grown.new):
             return []
         rows = ledger.place_order(grown, self.source.rows(grown.new), source, purchase)
@@ -268,6 +265,7 @@ class Snapshot:
         return Model.of(replace(model, sample=replace(model.sample, goal=self.goal)))
 
     def totals(self, by: str | None, confidence: float, levels: Sequence[float] = ()) -> list[Total]:
+        """Estimate each target's total, for each value of the column `by` if there is one, with these quantiles."""
         settings = self.ledger.settings
         if self.space_pool:
             self.space_pool.require_fair()
@@ -301,6 +299,13 @@ class Snapshot:
         """Issue a notice of each label that is in doubt."""
         for doubt in self.doubts():
             doubt.notice.issue()
+
+
+def _makes_rows(pool: SpacePool, plan: Plan, rule: PlateRule | None) -> bool:
+    """Say whether an order may add settings to a space's pool. A search or a plate may, unless the pool is a sample."""
+    if is_searched(plan.goal):
+        return not pool.ranges.has_distributions
+    return rule is not None and not pool.is_fair
 
 
 @contextmanager

@@ -32,9 +32,9 @@ def order_on_plate(
     if same:
         free = _confined(wider, replace(rule, same=()), budget, fit, rng) if rule.at else wider
         after, grown = free.order(budget, fit, rng, space)
-        wished = after.pool.frame[grown.new]
-        settings = wished[same].unique(maintain_order=True).head(_SETTINGS).to_dicts()
-        wider = _with_rows(start, [_rows_within(space.at(each), wished, count, rng) for each in settings])
+        preferred = after.pool.frame[grown.new]
+        settings = preferred[same].unique(maintain_order=True).head(_SETTINGS).to_dicts()
+        wider = _with_rows(start, [_rows_within(space.at(each), preferred, count, rng) for each in settings])
     wider = _confined(wider, rule, budget, fit, rng)
     chosen = wider.pool.frame[wider.candidates.rows[:1]]
     after, grown = wider.order(budget, fit, rng, space.at({name: chosen[name][0] for name in same}))
@@ -49,9 +49,9 @@ def order_on_plate(
     return kept, grown
 
 
-def _rows_within(space: Space, wished: pl.DataFrame, count: int, rng: np.random.Generator) -> pl.DataFrame:
-    """Return rows that span the space, and as many that are as near to the `wished` ones as it allows."""
-    near = Neighbours(space, rng).around(space.points(wished), count, _SHORTEST, _LONGEST)
+def _rows_within(space: Space, preferred: pl.DataFrame, count: int, rng: np.random.Generator) -> pl.DataFrame:
+    """Return rows that span the space, and as many that are as near to the `preferred` ones as it allows."""
+    near = Neighbours(space, rng).around(space.points(preferred), count, _SHORTEST, _LONGEST)
     return pl.concat([space.draw(count, rng), space.frame(near)], how="vertical_relaxed")
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from frugalfit.api.space_search import first_pool, is_searched
 from frugalfit.arrays import Positions
+from frugalfit.campaign.goals import goal_kind
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.campaign.storage.source import Copy, Source
@@ -19,9 +20,8 @@ from frugalfit.factors.reading import read_factors
 from frugalfit.factors.space import Space, as_texts
 from frugalfit.factors.space_pool import SpacePool
 from frugalfit.fronts import command, option
-from frugalfit.goals import Goal
 from frugalfit.goals.known_specs import as_rules
-from frugalfit.goals.text import goal_class, goal_words, parse_known_specs, parse_ranges
+from frugalfit.goals.text import parse_known_specs, parse_ranges
 from frugalfit.tables.roles import Roles
 from frugalfit.tables.table import header_key
 
@@ -30,15 +30,21 @@ def space_pool_of(settings: Settings, source: Source) -> SpacePool | None:
     return SpacePool.described(settings.space, source.frame) if settings.space and isinstance(source, Copy) else None
 
 
-def started(space: Space, roles: Roles, aim: dict[str, Any], seed: int) -> tuple[SpacePool, Roles]:
-    """Draw a new campaign's pool, and give its columns their roles. `aim` is what `goal_options` gave."""
-    options = {"id": roles.id, "drop": roles.drop, "text": roles.text, "smiles": roles.smiles, "book": aim["book"]}
+def start_on_space(space: Space, roles: Roles, goal_settings: dict[str, Any], seed: int) -> tuple[SpacePool, Roles]:
+    """Draw a new campaign's pool, and give its columns their roles. `goal_settings` are what `goal_options` gave."""
+    options = {
+        "id": roles.id,
+        "drop": roles.drop,
+        "text": roles.text,
+        "smiles": roles.smiles,
+        "book": goal_settings["book"],
+    }
     if unfit := [option(name) for name, given in options.items() if given]:
         raise InputError(f"{unfit[0]} is for a table of rows, and a campaign on factors makes its own. Leave it out.")
     if both := [name for name in roles.targets if header_key(name) in map(header_key, space.columns)]:
         raise InputError(f"{both[0]!r} is both a target and a known column. Rename one of them.")
     space = _with_categories(space, roles.category)
-    goal, limits = _goal_class(aim["goal"]), _limits(aim["known_specs"], space, roles.targets)
+    goal, limits = goal_kind(goal_settings["goal"]), _limits(goal_settings["known_specs"], space, roles.targets)
     pool = first_pool(space, limits, goal, np.random.default_rng([seed, 5]))
     text = [factor.name for factor in space.factors if factor.labels]
     numbers = [*(name for name in space.names if name not in text), *roles.number]
@@ -80,7 +86,7 @@ def change_space(
             )
         return
     source = Copy(db, settings)
-    pool, goal = SpacePool.described(settings.space, source.frame), _goal_class(settings.goal)
+    pool, goal = SpacePool.described(settings.space, source.frame), goal_kind(settings.goal)
     space = pool.ranges.changed([] if factors is None else read_factors(factors))
     space = _with_categories(space, [name for name, kind in settings.kinds.items() if kind == "category"])
     ends = parse_ranges(ranges, space.names)
@@ -102,8 +108,8 @@ def _with_ends(factor: Factor, low: float | None, high: float | None) -> Factor:
         raise InputError(
             f"Factor {factor.name!r} has levels, and no range. List its new levels in {option('factors')}."
         )
-    fields = factor.to_record() | {"levels": None, "low": factor.low, "high": factor.high}
-    return read_factors([fields | {end: v for end, v in (("low", low), ("high", high)) if v is not None}])[0]
+    ends = {"low": factor.low if low is None else low, "high": factor.high if high is None else high}
+    return read_factors([factor.to_record() | ends | {"levels": None}])[0]
 
 
 def _with_categories(space: Space, names: Sequence[str]) -> Space:
@@ -114,9 +120,6 @@ def _with_categories(space: Space, names: Sequence[str]) -> Space:
     return space.changed([Factor.of_levels(each.name, [f"{v:.15g}" for v in each.levels]) for each in factors])
 
 
-def _goal_class(goal: str) -> type[Goal]:
-    return goal_class(goal_words(goal)[0]) or Goal
-
-
 def _limits(known_specs: Sequence[str], space: Space, targets: Sequence[str]) -> list[str]:
+    """Write the specs on known columns as rules that the space's rows must keep."""
     return as_rules(parse_known_specs(known_specs, space.columns, targets))

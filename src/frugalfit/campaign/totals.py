@@ -16,6 +16,7 @@ from frugalfit.limits import MAX_CATEGORIES
 from frugalfit.pool import Pool
 from frugalfit.records import Record
 from frugalfit.tables.writing import as_written
+from frugalfit.wording import listed
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,9 @@ def grouping_column(settings: Settings, name: str) -> str:
     """Return the campaign's own spelling of the column to group by, or refuse a name that it lacks."""
     if found := settings.column_named(name):
         return found
-    known = settings.sheet_columns
-    listed = ", ".join(map(repr, known[:12])) + (", ..." if len(known) > 12 else "")
+    known = listed([repr(each) for each in settings.sheet_columns], 12)
     raise InputError(
-        f"The campaign has no column {name!r} to group by. It has {listed}. "
+        f"The campaign has no column {name!r} to group by. It has {known}. "
         f"To keep a column that the model should not use, name it in {option('show')} at {command('create')}."
     )
 
@@ -83,7 +83,9 @@ def totals_of(
                 f"and {option('by')} takes at most {MAX_CATEGORIES:,}. "
                 "Group by a coarser column."
             )
-        codes = (by.rank("dense").fill_null(0) - (not by.has_nulls())).to_numpy()
+        # Groups are numbered from 0, and that of the empty cells comes first if there is one.
+        first = 0 if by.has_nulls() else 1
+        codes = (by.rank("dense").fill_null(0) - first).to_numpy()
         names = as_written(values.to_frame()).to_series().cast(pl.String).fill_null("")
         found = model.totals_by(pool, codes, confidence)
         parts = [

@@ -78,9 +78,11 @@ class Slider:
 
     def at_share(self, share: float) -> float:
         """Return the allowed value that is nearest to a share of the way along the range."""
-        return self._snapped(float(self._along(np.clip(share, 0, 1), self.factor.low, self.factor.high)))
+        value = self._along(np.clip([share], 0, 1), self.factor.low, self.factor.high)
+        return float(self.factor.snap(value)[0])
 
     def share_of(self, value: float) -> float:
+        """Return how far along the range a value lies, from 0 to 1."""
         ends = [value, self.factor.low, self.factor.high]
         at, low, high = np.log(ends) if self.factor.log else ends
         return float(np.clip((at - low) / (high - low), 0, 1))
@@ -109,9 +111,6 @@ class Slider:
 
     def _along(self, shares: Floats, low: float, high: float) -> Floats:
         return low * (high / low) ** shares if self.factor.log else low + shares * (high - low)
-
-    def _snapped(self, value: float) -> float:
-        return float(self.factor.snap(np.array([value]))[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,7 +231,7 @@ class Profiler:
         return row.with_columns(pl.Series(slider.name, [slider.cell(value)]) for slider, value in pairs)
 
     def _estimates(self, target: int, rows: Floats) -> Floats:
-        """A new label of yes or no may be either, so the limits are then those of its chance."""
+        """Return each row's prediction and the limits on a new label. For yes or no, they are the limits of its chance."""
         if np.isnan(self.model.target_values(target)).all():
             return np.full((len(rows), 3), np.nan)
         distribution = self.model.target(target).distribution
@@ -245,6 +244,7 @@ class Profiler:
         return {name: table.cells[name].fill_null(math.nan).item() for name in self._defined}
 
     def _cautions(self, values: Floats, cells: pl.DataFrame, row: Floats, is_outside: bool) -> list[str]:
+        """Write a sentence for each rule that a setting breaks, and one if no labels speak for it."""
         cautions = [
             f"This setting breaks {spec.in_words(spec.target)}."
             for spec in self._known_specs
@@ -258,16 +258,15 @@ class Profiler:
         pairs = zip(self.sliders, values, strict=True)
         untried = [slider.name for slider, value in pairs if slider.is_untried(np.array([value]))[0]]
         if is_outside and self.model.in_gap(row)[0]:
-            return [
-                *cautions,
-                (
-                    "This setting lies where rows fail or are barred, and that region has no labels, so the prediction "
-                    "may be far off."
-                ),
-            ]
-        if is_outside:
-            return [*cautions, "This setting is well outside the pool, so the prediction may be far off."]
-        return cautions + [f"No row has been labelled with such a value of {listed(untried)}."] * bool(untried)
+            cautions.append(
+                "This setting lies where rows fail or are barred, and that region has no labels, so the prediction "
+                "may be far off."
+            )
+        elif is_outside:
+            cautions.append("This setting is well outside the pool, so the prediction may be far off.")
+        elif untried:
+            cautions.append(f"No row has been labelled with such a value of {listed(untried)}.")
+        return cautions
 
     def _row(self, position: int) -> Floats:
         return dense(self.pool.rows(np.array([position]))).astype(float)

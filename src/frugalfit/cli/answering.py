@@ -1,6 +1,5 @@
 """Commands that use the model: best, predict, total, effects and validate."""
 
-import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import claim_output, deliver, next_step, say, show, show_table
+from frugalfit.cli.output import claim_output, deliver, next_step, say, show, show_json, show_table
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
 from frugalfit.wording import command_line, percent, rough, share
@@ -136,7 +135,7 @@ def validate(
     options = opt.given(locals(), but=("campaign", "table", "as_json"))
     scores = opt.open_campaign(campaign).validate(table, **options)
     if as_json:
-        print(json.dumps([each.to_record() for each in scores], indent=2, allow_nan=False))
+        show_json([each.to_record() for each in scores])
     else:
         rows = []
         for each in scores:
@@ -171,7 +170,7 @@ def total(
 
     totals = opt.open_campaign(campaign).total(by=by, confidence=confidence, quantile=quantile or ())
     if as_json:
-        print(json.dumps([each.to_record() for each in totals], indent=2, allow_nan=False))
+        show_json([each.to_record() for each in totals])
     else:
         _show_estimates(totals, by, confidence, lambda each: {"mean": each.mean, "total": each.total})
         if audited := [each for each in totals if each.misstatement]:
@@ -223,7 +222,8 @@ def _show_estimates(
         # A quantile of tied labels can have equal limits, and still be an estimate.
         is_exact = each.total.low == each.total.high
         cells = [cell for estimate in named(each).values() for cell in _cells(estimate, is_exact)]
-        rows.append([each.target, *[each.group or ""] * bool(by), f"{each.rows:,}", *cells])
+        group = [each.group or ""] if by else []
+        rows.append([each.target, *group, f"{each.rows:,}", *cells])
     show_table(["target", *filter(None, [by]), "rows", *header], rows)
 
 

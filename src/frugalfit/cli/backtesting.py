@@ -1,13 +1,12 @@
 """Commands for trying frugalfit where the labels are already known."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import next_step, say, show, show_table
+from frugalfit.cli.output import next_step, say, show, show_json, show_table
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing, with_codes, with_qualifier_columns
 
@@ -155,7 +154,7 @@ def backtest(
         seed=seed,
     )
     if as_json:
-        print(json.dumps([outcome.to_record() for outcome in outcomes], indent=2))
+        show_json([outcome.to_record() for outcome in outcomes])
     else:
         _show(outcomes, known, aim)
     if plot:

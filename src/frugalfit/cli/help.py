@@ -40,7 +40,8 @@ def option_sections(command: Any, ctx: Any) -> Sections:
 def usage_words(command: Any) -> list[str]:
     """List what follows a command's name. The options come after the first argument, as in the manual's examples."""
     arguments = [_as_typed(parameter) for parameter in command.params if parameter.param_type_name == "argument"]
-    return [*arguments[:1], *["[OPTIONS]"] * (len(command.params) > len(arguments)), *arguments[1:]]
+    options = ["[OPTIONS]"] if len(command.params) > len(arguments) else []
+    return [*arguments[:1], *options, *arguments[1:]]
 
 
 def _as_typed(parameter: Any) -> str:
@@ -55,7 +56,9 @@ def _described(parameter: Any) -> str:
         return str(parameter.help)
     if parameter.required:
         return f"{parameter.help} Required."
-    return parameter.help + f" The default is {parameter.default}." * (parameter.default is not None)
+    if parameter.default is None:
+        return str(parameter.help)
+    return f"{parameter.help} The default is {parameter.default}."
 
 
 def command_sections(group: Any) -> Sections:

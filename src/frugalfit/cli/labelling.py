@@ -1,7 +1,7 @@
 """The round of a campaign: ask and tell."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,6 +10,9 @@ from frugalfit.cli.output import claim_output, deliver, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits
 from frugalfit.wording import command_line, counted, listed, rough
+
+if TYPE_CHECKING:
+    from frugalfit.campaign import Receipt
 
 
 def ask(
@@ -56,10 +59,14 @@ def ask(
             say(f"The order is stored. Print it again with: {command_line('ask', campaign, '--pending')}")
             raise
     settings = opened.settings
-    short = ""
-    if count and spend is None and len(rows) < count:
-        short = " The groups that were drawn have no more." if opened.rows_left else " That is all that were left."
-        short = " No more are left that share those settings." if (same or at) and opened.rows_left else short
+    if spend is not None or len(rows) >= (count or 0):
+        short = ""
+    elif not opened.rows_left:
+        short = " That is all that were left."
+    elif same or at:
+        short = " No more are left that share those settings."
+    else:
+        short = " The groups that were drawn have no more."
     written = f", written to {out}" if out else ""
     price = ""
     if settings.is_priced and not pending:
@@ -145,14 +152,11 @@ def tell(
         receipt = opened.tell(sys.stdin.buffer if table == "-" else table, **options)
     except InputError as error:
         raise InputError(f"{error} Nothing was recorded.", quoting=[error]) from error
-    taken = [counted(receipt.labelled, "new label"), counted(receipt.failed, "failure")]
-    if related or receipt.related:
-        taken = [*taken * bool(receipt.labelled or receipt.failed), counted(receipt.related, "new related result")]
-    taken += [counted(receipt.corrected, "correction")] * bool(receipt.corrected)
-    taken += [f"more readings of {counted(receipt.repeated, 'label')}"] * bool(receipt.repeated)
-    taken += [f"the settings as run of {counted(receipt.as_run, 'row')}"] * bool(receipt.as_run)
     known = f" {receipt.already_known:,} had been told before." if receipt.already_known else ""
-    say(*receipt.notes, f"Took {', '.join(taken)}.{known} {counted(receipt.still_pending, 'row')} still pending.")
+    say(
+        *receipt.notes,
+        f"Took {_taken(receipt, bool(related))}.{known} {counted(receipt.still_pending, 'row')} still pending.",
+    )
     for target, noise in receipt.noise.items():
         say(
             f"Readings of one row scatter by about {rough(noise)} in {target}. No model predicts a reading better than that."
@@ -160,3 +164,19 @@ def tell(
     if receipt.labelled or receipt.corrected:
         say(*map(str, opened.doubts()))
     next_step("status", campaign)
+
+
+def _taken(receipt: "Receipt", is_related: bool) -> str:
+    """List what a sheet brought. A related study's sheet is not said to have brought 0 labels."""
+    taken, is_related = [], is_related or bool(receipt.related)
+    if receipt.labelled or receipt.failed or not is_related:
+        taken += [counted(receipt.labelled, "new label"), counted(receipt.failed, "failure")]
+    if is_related:
+        taken.append(counted(receipt.related, "new related result"))
+    if receipt.corrected:
+        taken.append(counted(receipt.corrected, "correction"))
+    if receipt.repeated:
+        taken.append(f"more readings of {counted(receipt.repeated, 'label')}")
+    if receipt.as_run:
+        taken.append(f"the settings as run of {counted(receipt.as_run, 'row')}")
+    return ", ".join(taken)

@@ -1,5 +1,6 @@
 """Data goes to standard output; messages go to standard error."""
 
+import json
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -29,6 +30,11 @@ def show(*lines: str) -> None:
         print(printable(line))
 
 
+def show_json(record: object) -> None:
+    """Print a command's answer as JSON, for a program to read."""
+    print(json.dumps(record, indent=2, allow_nan=False))
+
+
 def next_step(*words: object) -> None:
     """Advise the command with these arguments, after all other output."""
     sys.stdout.flush()
@@ -36,6 +42,7 @@ def next_step(*words: object) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table of text, with the first column aligned left and the others right."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table

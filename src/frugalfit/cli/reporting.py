@@ -1,13 +1,12 @@
 """Commands that say where a campaign stands: status and report."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import next_step, say, show, show_table
+from frugalfit.cli.output import next_step, say, show, show_json, show_table
 from frugalfit.wording import command_line, counted
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ def status(
     opened = opt.open_campaign(campaign)
     found = opened.status(epsilon, confidence, error=opt.error_goal(error), margin=margin)
     if as_json:
-        print(json.dumps(found.to_record(), indent=2, allow_nan=False))
+        show_json(found.to_record())
     else:
         _show_status(found, trend or epsilon is not None or opened.settings.model == "linear", bool(error))
     _advise(campaign, found, "report", campaign, *opt.goal_words(error, epsilon, margin), "--out", "report.html")
@@ -76,8 +75,9 @@ def _show_trend(found: "Status", name: str, summary: "Summary") -> None:
     features = found.listed_features(summary)
     shown = features if len(features) <= _MOST_COEFFICIENTS else summary.clearest(features)[:_MOST_COEFFICIENTS]
     dependent = {feature for group in summary.dependent for feature in group}
+    names = [f"{feature} *" if feature in dependent else feature for feature in summary.names]
     rows = [summary.table.row("(intercept)", None)]
-    rows += [summary.table.row(summary.names[j] + " *" * (summary.names[j] in dependent), j) for j in shown]
+    rows += [summary.table.row(names[j], j) for j in shown]
     show("", f"The overall trend of {name}:")
     if len(shown):
         show_table(summary.table.header, rows)

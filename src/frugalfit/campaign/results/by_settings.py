@@ -8,7 +8,7 @@ from frugalfit.campaign.as_run import typed_cells
 from frugalfit.campaign.molecules import MoleculeFeaturizer, with_one_spelling
 from frugalfit.campaign.new_rows import in_known_spelling, table_kinds
 from frugalfit.campaign.storage.settings import Settings
-from frugalfit.campaign.storage.source import Copy, Source
+from frugalfit.campaign.storage.source import Source
 from frugalfit.errors import InputError
 from frugalfit.factors.formulas import defined_name
 from frugalfit.pool.column import MISSING_LEVEL, level_key
@@ -33,15 +33,9 @@ def keys_of(frame: pl.DataFrame, kinds: Mapping[str, ColumnKind], stored: pl.Sch
     return pl.DataFrame([comparable(frame[name], kind, stored[name]) for name, kind in kinds.items()]).hash_rows()
 
 
-def usual_rows(source: Source) -> pl.DataFrame:
-    """Return the pool, or the first part of one that does not fit in memory."""
-    return source.frame if isinstance(source, Copy) else next(source.parts())
-
-
 def read_settings(table: Table, settings: Settings, source: Source) -> Dataset:
     """Read the table's features as the pool's were read. Text is not yet embedded, and shown columns may be absent."""
-    usual, encoding = usual_rows(source), source.pool().encoding
-    assert encoding is not None
+    usual, encoding = source.usual_rows(), source.encoding
     for name, kind in setting_kinds(settings).items():
         try:
             column = table.require(name)

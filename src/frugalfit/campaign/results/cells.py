@@ -28,18 +28,20 @@ def refuse_other_cells(ledger: Ledger, table: Table, rows: list[Row], *, as_run:
     settings = ledger.settings
     for name in settings.sheet_columns:
         is_feature = name in settings.kinds
-        if not (column := table.find(name)) or (as_run if is_feature else name == settings.cost):
+        may_differ = as_run if is_feature else name == settings.cost
+        if may_differ or not (column := table.find(name)):
             continue
         kind = settings.kinds.get(name, "category")
-        wrong = differs(table, column, kind, [row.cells[name] for row in rows])
+        planned, present = [row.cells[name] for row in rows], [row.present(name) for row in rows]
+        wrong = differs(table, column, kind, planned)
         if not is_feature and wrong.any():
-            wrong &= ~_is_rounded(table, column, [row.cells[name] for row in rows])
+            wrong &= ~_is_rounded(table, column, planned)
         if any(name in row.as_run for row in rows):
-            wrong &= differs(table, column, kind, [row.present(name) for row in rows])
+            wrong &= differs(table, column, kind, present)
         if name in settings.smiles and wrong.any():
-            for stored in ([row.cells[name] for row in rows], [row.present(name) for row in rows]):
+            for stored in (planned, present):
                 wrong &= ~are_same_molecules(table.text(column).to_list(), stored)
-        wrong &= pl.Series([row.cells[name] is not None for row in rows], dtype=pl.Boolean)
+        wrong &= pl.Series([cell is not None for cell in planned], dtype=pl.Boolean)
         if wrong.any():
             own = str(rows[wrong.arg_true()[0]].present(name))[:80]
             remedy = (
@@ -68,14 +70,13 @@ def take_as_run(
     An empty cell means that the setting was as planned. `confirmed` has the positions of the rows that the user vouches
     for.
     """
-    settings, encoding = ledger.settings, source.pool().encoding
-    assert encoding is not None
+    settings = ledger.settings
     names = [name for name in settings.sheet_columns if name in settings.kinds and table.find(name)]
     if not names:
         raise InputError(
             f"{table.source} has none of the features, so {option('as_run', True)} has nothing to store. Add them."
         )
-    told = {name: _values(ledger, table, rows, name, encoding) for name in names}
+    told = {name: _values(ledger, table, rows, name, source.encoding) for name in names}
     settings_run = [
         {name: row.cells[name] if told[name][k] is None else told[name][k] for name in names}
         for k, row in enumerate(rows)

@@ -10,7 +10,7 @@ import polars as pl
 
 from frugalfit.campaign.as_run import rows_as_run
 from frugalfit.campaign.creation import add_rows
-from frugalfit.campaign.results.by_settings import frame_of, keys_of, read_settings, setting_kinds, usual_rows
+from frugalfit.campaign.results.by_settings import frame_of, keys_of, read_settings, setting_kinds
 from frugalfit.campaign.results.intake import Allowances, Sheet, is_new_label
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
@@ -35,7 +35,7 @@ def with_matched_ids(ledger: Ledger, source: Source, sheet: Sheet, allowed: Allo
     if not (lacks_id := ids.is_null()).any():
         return sheet
     part = sheet.filter(lacks_id)
-    kinds, stored = setting_kinds(settings), usual_rows(source).schema
+    kinds, stored = setting_kinds(settings), source.usual_rows().schema
     if settings.group and part.table.find(settings.group):
         kinds.setdefault(settings.group, "category")
     keys = keys_of(frame_of(read_settings(part.table, settings, source), source), kinds, stored)
@@ -50,7 +50,7 @@ def with_matched_ids(ledger: Ledger, source: Source, sheet: Sheet, allowed: Allo
         lines[key].append(k)
     for key, own in lines.items():
         told = [{target: values[k] for target, values in results.items() if values[k] is not None} for k in own]
-        for k, id_ in zip(own, _shared_out(told, copies[key], known, allowed), strict=True):
+        for k, id_ in zip(own, _assign_ids(told, copies[key], known, allowed), strict=True):
             found[k] = id_
 
     # The settings identify these lines, so any other column that differs from the pool's is no sign of a slip.
@@ -58,13 +58,14 @@ def with_matched_ids(ledger: Ledger, source: Source, sheet: Sheet, allowed: Allo
     cells = sheet.table.cells.with_columns(pl.when(~lacks_id).then(sheet.table.cells[c]).alias(c) for c in others)
     table = replace(sheet.table, cells=cells, ids=ids.clone().scatter(lacks_id.arg_true(), found))
     notes = [f"Matched {counted(len(keys), 'line')} to rows by the settings."]
-    notes += [f"The pool lacked {counted(len(added), 'setting')}, so a row was added for each."] * bool(added)
+    if added:
+        notes.append(f"The pool lacked {counted(len(added), 'setting')}, so a row was added for each.")
     return replace(sheet, table=table.with_notes(*notes))
 
 
 def _rows_with(keys: pl.Series, kinds: dict[str, ColumnKind], ledger: Ledger, source: Source) -> dict[int, list[str]]:
     """For each key, list the IDs of the pool's rows that have those settings. A row counts as it was really run."""
-    id_column, stored, found = ledger.settings.id_column, usual_rows(source).schema, defaultdict(list)
+    id_column, stored, found = ledger.settings.id_column, source.usual_rows().schema, defaultdict(list)
     amended = {row.id: row.position for row in ledger.rows.values() if row.as_run}
 
     def collect(part: pl.DataFrame) -> None:
@@ -80,7 +81,7 @@ def _rows_with(keys: pl.Series, kinds: dict[str, ColumnKind], ledger: Ledger, so
     return dict(found)
 
 
-def _shared_out(lines: list[Labels], copies: list[str], known: dict[str, Row], allowed: Allowances) -> list[str]:
+def _assign_ids(lines: list[Labels], copies: list[str], known: dict[str, Row], allowed: Allowances) -> list[str]:
     """Give each of the lines of one setting the ID of one of the pool's `copies` of it.
 
     A line goes to the row that has its results already, so that a sheet can be told twice. Otherwise each line takes a
@@ -91,19 +92,19 @@ def _shared_out(lines: list[Labels], copies: list[str], known: dict[str, Row], a
     def has_result(row: Row, labels: Labels) -> bool:
         return any(row.result(target) is not None for target in labels)
 
-    def holder(labels: Labels) -> str | None:
-        fits = (row for row in entered if has_result(row, labels) and not any(_contradicted(row, labels)))
-        return next((row.id for row in fits), None)
+    def contradicts(row: Row, labels: Labels) -> bool:
+        return any(row.result(t) is not None and is_new_label(t, row, label) for t, label in labels.items())
 
-    def _contradicted(row: Row, labels: Labels) -> list[bool]:
-        return [row.result(t) is not None and is_new_label(t, row, label) for t, label in labels.items()]
+    def holder(labels: Labels) -> str | None:
+        return next((row.id for row in entered if has_result(row, labels) and not contradicts(row, labels)), None)
 
     found = list(map(holder, lines))
     for k, labels in enumerate(lines):
         if found[k] is None:
             full = [row.id for row in entered if has_result(row, labels)]
             free = [row.id for row in entered if row.id not in full] + [id_ for id_ in copies if id_ not in known]
-            unused = (id_ for id_ in (full * allowed.correct + free) if id_ not in found)
+            offered = full + free if allowed.correct else free
+            unused = (id_ for id_ in offered if id_ not in found)
             first = next(filter(None, [*found, *full, *free]))
             found[k] = first if allowed.repeats else next(unused, first)
     return list(filter(None, found))

@@ -63,7 +63,7 @@ class Allowances:
     as_run: bool = False
     repeats: bool = False
     codes: bool = False
-    """Values that look like a code for an empty cell, such as -999."""
+    """Whether to take values that look like a code for an empty cell, such as -999."""
     confirms: bool = False
     """Whether a label that is told again is put on record as confirmed."""
     confirm: Sequence[str] = ()
@@ -96,8 +96,8 @@ def as_table(results: Mapping[Any, Any], settings: Settings, *, needs_ids: bool 
     Otherwise its keys are IDs.
     """
     keys = {header_key(key) for key in results if isinstance(key, str)}
-    named = [settings.id_column, *settings.sheet_columns * (not needs_ids)], settings.targets
-    if not any(keys.isdisjoint(map(header_key, names)) for names in named):
+    identifying = [settings.id_column] if needs_ids else [settings.id_column, *settings.sheet_columns]
+    if keys.intersection(map(header_key, identifying)) and keys.intersection(map(header_key, settings.targets)):
         return dict(results)
     if len(settings.targets) > 1:
         columns = ", ".join(f"{name!r}: [...]" for name in (settings.id_column, *settings.targets))
@@ -206,6 +206,7 @@ def is_new_label(target: str, row: Row, label: float | None) -> bool:
 
 
 def _read_results(ledger: Ledger, table: Table, target: str, column: str, allowed: Allowances) -> pl.Series:
+    """Read one target's column, and refuse a value that is too large, a code, or ruled out by the loss or the range."""
     loss = ledger.settings.loss_function
     labels = read_labels(table, column, yes_no=loss.name == "logistic", limits=True)
     values = numbers_in(labels)

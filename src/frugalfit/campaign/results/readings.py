@@ -14,9 +14,7 @@ Effect = Literal["labelled", "failed", "corrected", "repeated", "known"]
 
 
 def is_same(a: float, b: float) -> bool:
-    """Whether two labels agree to the digits that a spreadsheet keeps, and in their side of a limit. Two failures
-    agree.
-    """
+    """Whether two labels agree in the digits that a spreadsheet keeps and in their side of a limit, or both failed."""
     return (math.isclose(a, b, rel_tol=1e-14) and side_of(a) == side_of(b)) or (math.isnan(a) and math.isnan(b))
 
 
@@ -66,7 +64,9 @@ def take_readings(
             f"{where()}: it already has {has}. To change labels on purpose, pass {option('correct', True)}.{more}"
         )
     journal.record_readings(row, target, told, source)
-    return "corrected" if has_label else "failed" if is_failure else "labelled"
+    if has_label:
+        return "corrected"
+    return "failed" if is_failure else "labelled"
 
 
 def _without(readings: list[float], others: list[float]) -> list[float]:

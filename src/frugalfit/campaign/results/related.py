@@ -8,7 +8,7 @@ import polars as pl
 from frugalfit.campaign.embeddings import Embedder
 from frugalfit.campaign.new_rows import with_embeddings
 from frugalfit.campaign.related import frame_of_related
-from frugalfit.campaign.results.by_settings import frame_of, keys_of, read_settings, setting_kinds, usual_rows
+from frugalfit.campaign.results.by_settings import frame_of, keys_of, read_settings, setting_kinds
 from frugalfit.campaign.results.intake import Allowances, Sheet, record_results
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.source import Source
@@ -24,7 +24,7 @@ def take_related(
 
     A row of the study is known by its settings, and lines with the same settings are its readings.
     """
-    settings, related, usual = ledger.settings, ledger.related, usual_rows(source)
+    settings, related, usual = ledger.settings, ledger.related, source.usual_rows()
     data = read_settings(sheet.table, settings, source)
     frame = frame_of(with_embeddings(data, Embedder(settings.encoder or "", usual, settings.encoder_revision)), source)
     kinds, earlier = setting_kinds(settings), related.of_study(study)
@@ -36,10 +36,8 @@ def take_related(
     rows |= dict(zip(keys.filter(is_new), related.enter(study, new), strict=True))
     tally, notes = record_results(ledger, related, sheet, [rows[key] for key in keys], replace(allowed, repeats=True))
 
-    encoding = source.pool().encoding
-    assert encoding is not None
-    for column in encoding.columns:
-        if unseen := sorted(set(frame[column.name]) - set(column.levels)) if column.kind == "category" else []:
+    for column in source.encoding.columns:
+        if column.kind == "category" and (unseen := sorted(set(frame[column.name]) - set(column.levels))):
             notes.append(
                 f"The pool has no {column.name} {listed(unseen, 6)}, so the model takes that for another level."
             )

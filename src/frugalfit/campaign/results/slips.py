@@ -1,6 +1,4 @@
-"""Refusing settings as run that are more likely a slip than real, because they are another row's or far outside the
-pool.
-"""
+"""Refusing settings as run that are more likely a slip than real: another row's, or far outside the pool."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -22,7 +20,7 @@ from frugalfit.tables.table import Table
 
 MISPLACED = "Was the sheet sorted without its IDs, or is it another campaign's? Mend it"
 # A setting within this many of the pool's standard deviations of its plan is taken for ordinary imprecision.
-_WEIGHING = 0.5
+_IMPRECISION = 0.5
 # A line seems to be for another row if it is this many times nearer to that row than to its own.
 _MUCH_NEARER = 3
 
@@ -58,7 +56,7 @@ def refuse_slips(
         known = np.r_[planned, _numbers(head[name])]
         # A column that never varies gives no scale, and tells no two rows apart.
         scaled[name] = numbers / (known.std() if np.ptp(known) else np.inf)
-        moved = in_doubt & (np.abs(run - planned[own]) > _WEIGHING * known.std())
+        moved = in_doubt & (np.abs(run - planned[own]) > _IMPRECISION * known.std())
         if not table.is_among(table.require(name), table.habits.number):
             far[name] = _far_outside(source, name, run, planned[own], known, moved)
 
@@ -121,7 +119,7 @@ def _misplaced(
         return np.linalg.norm(np.where(is_level, a != b, a - b), axis=-1)
 
     to_own = distance(run, planned[own])
-    lines = np.flatnonzero(in_doubt & (to_own > _WEIGHING))
+    lines = np.flatnonzero(in_doubt & (to_own > _IMPRECISION))
     lines = np.sort(lines[np.unique(own[lines], return_index=True)[1]])  # Repeats share their settings.
     if not len(lines):
         return None

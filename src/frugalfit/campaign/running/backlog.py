@@ -24,7 +24,7 @@ class Backlog:
         self._tried: set[int] = set()
 
     def refill(self, ledger: Ledger) -> bool:
-        """List the rows that no live run has claimed, as far as the budget goes. Returns whether there are any."""
+        """List the rows that no live run has claimed, as far as the budget goes. Return whether there are any."""
         claims = {row.claim for row in ledger.rows.values() if row.claim}
         live = {claim for claim in claims if claim == self._claim or is_live(self._database.path, claim)}
         free = [

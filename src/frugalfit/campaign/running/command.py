@@ -75,7 +75,7 @@ class Command:
         try:
             problem = f"exit status {code}" if (code := process.wait(self._timeout)) else None
             if _parse(output.last_line(_BRIEF_SECONDS)) is None and not problem:
-                output.text()
+                output.text()  # This waits for the rest of the output.
         except subprocess.TimeoutExpired:
             problem = f"no answer within {self._timeout:g} s"
         finally:
@@ -111,7 +111,7 @@ class Command:
     def _toggle_reaping(self, process: "subprocess.Popen[bytes]") -> None:
         """Tell the reaper that a job has started, or on the second call that it has ended."""
         if self._reaper and self._reaper.stdin:
-            with suppress(BrokenPipeError):  # a signal to every process ends the reaper too
+            with suppress(BrokenPipeError):  # A signal to every process ends the reaper too.
                 self._reaper.stdin.write(b"%d\n" % process.pid)
 
 
@@ -131,13 +131,14 @@ class _Tail:
 
     def text(self, patience: float = _PATIENT_SECONDS) -> str:
         """Wait at most `patience` seconds for the pipe to close, and return the text that was kept."""
-        self._thread.join(patience)  # a daemon that the job left behind may hold the pipe open for ever
+        self._thread.join(patience)  # A daemon that the job left behind may hold the pipe open for ever.
         return self._kept.decode(errors="replace")
 
     def last_line(self, patience: float = _PATIENT_SECONDS) -> str:
         lines = self.text(patience).strip().splitlines()
         # The end of a line that was cut may look like a number and not be one.
-        return lines[-1].strip() if len(lines) > self._is_cut else ""
+        whole = lines[1:] if self._is_cut else lines
+        return whole[-1].strip() if whole else ""
 
 
 def _parse(line: str) -> Any:

@@ -18,6 +18,8 @@ _LINE_SECONDS = 5
 
 
 class Display:
+    """Counts a run's finished rows, and passes the counts to a progress bar's `update` or to the log."""
+
     def __init__(self, update: Callable[..., None]) -> None:
         self._update = update
         self._started = self._next_line = time.monotonic()
@@ -43,7 +45,8 @@ class Display:
     def advance(self, is_retry: bool) -> None:
         """Count one finished job. A retried row was already counted as done."""
         self._finished_here += 1
-        self._done += not is_retry
+        if not is_retry:
+            self._done += 1
 
     def show(self, running: int) -> None:
         done, total, now = self._done, max(self._total, self._done + running), time.monotonic()

@@ -23,6 +23,8 @@ def _standing(ledger: Ledger) -> tuple[float, int]:
 
 
 class Ordering:
+    """Looks at the campaign whenever a run's backlog is empty, and orders more rows unless the plan says to stop."""
+
     def __init__(self, database: Database, start: Snapshot, plan: Plan, backlog: Backlog, display: Display) -> None:
         self._database, self._plan, self._backlog, self._display = database, plan, backlog, display
         self._latest = start
@@ -33,17 +35,18 @@ class Ordering:
 
         `running` is the number of jobs in flight, and `idle` the number of slots that have none.
         """
-        plan, before = self._plan, self._snapshot()
+        before = self._snapshot()
         ledger = before.ledger
         if self._backlog.refill(ledger):
             self._show(before)
             return None
-        candidates, plan = (
-            before.candidates(self._purchase),
-            replace(plan, profile=before.profile, prices=before.prices),
-        )
-        used = ledger.budget_used(ledger.in_play)
-        model = self._refit(before) if plan.rules else before.guide(plan) if used < plan.budget else None
+        candidates, used = before.candidates(self._purchase), ledger.budget_used(ledger.in_play)
+        plan = replace(self._plan, profile=before.profile, prices=before.prices)
+        model = None
+        if plan.rules:
+            model = self._refit(before)
+        elif used < plan.budget:
+            model = before.guide(plan)
         unsettled = {doubt.column for doubt in before.doubts()} if plan.rules else ()
         step, cheapest = plan.decide(model, used, candidates, unsettled), candidates.cheapest
         if step.stop == Stop.BUDGET and not ledger.in_play:
@@ -58,7 +61,8 @@ class Ordering:
             # If another command has changed what is spent or left since the look, it takes another look.
             if _standing(snapshot.ledger) == _standing(ledger):
                 # On the way to an accuracy, the jobs in flight count towards a batch. No slot is left idle.
-                size = max(step.batch - bool(plan.rules) * running * step.price, idle * step.price, cheapest)
+                in_flight = running * step.price if plan.rules else 0
+                size = max(step.batch - in_flight, idle * step.price, cheapest)
                 if not snapshot.order(plan, min(size, left), model, "run", purchase=self._purchase):
                     return Stop.BUDGET
                 self._purchase = self._purchase or len(snapshot.ledger.order_sizes)

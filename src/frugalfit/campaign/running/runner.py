@@ -149,7 +149,7 @@ class _Run:
                     if self.stop:
                         break
                     continue
-            except InputError as error:  # the jobs in flight are paid for, so they finish first
+            except InputError as error:  # The jobs in flight are paid for, so they finish first.
                 self.misfit = error
                 break
             attempt = Attempt(row, is_retry=row.state == "failed")
@@ -203,7 +203,7 @@ class _Run:
             elif not attempt.is_retry and (streak := failing_streak(self.first_tries, attempt)):
                 self._declare_outage(journal, streak)
             if not self.outage and not self.misfit:
-                self.backlog.reserve(journal)  # the next job's claim shares this commit, which is most of the wait
+                self.backlog.reserve(journal)  # The next claim shares this commit, which is most of the wait.
         self.display.advance(attempt.is_retry)
 
     def _declare_outage(self, journal: Journal, streak: list[Attempt]) -> None:
@@ -227,7 +227,7 @@ class _Run:
                 rows = [Journal(db, self.settings).row(each.row.position) for each in self.first_tries if each.error]
             raise JobsFailing(self.outage, [row.id for row in rows if row.state == "pending"])
         if self.misfit:
-            kept = " The run has stopped, and every label is kept." * bool(attempts)
+            kept = " The run has stopped, and every label is kept." if attempts else ""
             raise InputError(f"{self.misfit}{kept}") from self.misfit
         assert self.stop is not None
         self.ordering.name_doubts()

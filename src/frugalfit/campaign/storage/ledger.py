@@ -15,13 +15,7 @@ import polars as pl
 
 from frugalfit.campaign.storage.database import damaged
 from frugalfit.campaign.storage.journal import Journal, RelatedJournal, cells_text, now
-from frugalfit.campaign.storage.rows import (
-    GIVEN,
-    ORDERED_TO_COMPLETE,
-    REORDERED_TO_COMPLETE,
-    Order,
-    Row,
-)
+from frugalfit.campaign.storage.rows import GIVEN, ORDERED_TO_COMPLETE, REORDERED_TO_COMPLETE, Order, Row
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.tables.readings import as_column, side_of
 from frugalfit.tables.writing import as_written
@@ -152,7 +146,10 @@ class Ledger(Journal):
     def _enter(
         self, positions: Positions, cells: pl.DataFrame, order: Order | None, selections: list[tuple[str, float | None]]
     ) -> list[Row]:
-        """A row that is entered already, as cancelled or incomplete, moves to the end and keeps its history."""
+        """Record rows, each with how it was chosen and its inclusion probability.
+
+        A row that is entered already, as cancelled or incomplete, moves to the end and keeps its history.
+        """
         settings, is_open = self.settings, order is not None
         shown = as_written(cells[[settings.id_column, *settings.sheet_columns]]).iter_rows(named=True)
         for position, values, (choice, chance) in zip(positions.tolist(), shown, selections, strict=True):
@@ -183,6 +180,7 @@ class Ledger(Journal):
         return np.flatnonzero(np.unpackbits(np.frombuffer(bits, np.uint8))[: order.pool_size] == 0)
 
     def bar(self, positions: Iterable[int], *, by_user: bool = True) -> None:
+        """Keep these rows out of later orders. A bar that is not `by_user` lasts only as long as the rule that made it."""
         self.db.executemany(
             "INSERT INTO barred VALUES (?, ?, ?) ON CONFLICT (position) DO UPDATE SET by_user = by_user OR excluded.by_user",
             ((position, len(self.order_sizes) + 1, by_user) for position in positions),

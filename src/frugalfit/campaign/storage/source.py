@@ -4,6 +4,7 @@ import io
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +13,7 @@ from frugalfit.arrays import Positions
 from frugalfit.campaign.storage.database import damaged
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.pool import Pool, as_pool
+from frugalfit.pool.encoding import Encoding
 
 # A piece of the pool has at most this many values, which keeps it far below SQLite's limit of 1 GB for one blob.
 _PART_CELLS = 5_000_000
@@ -33,6 +35,26 @@ class Source(ABC):
     @abstractmethod
     def column(self, name: str) -> pl.Series:
         """Read one feature or carried column for the whole pool."""
+
+    def usual_rows(self) -> pl.DataFrame:
+        """Return rows that show which values and types are usual: the pool, or its first part if it is too large."""
+        return next(self.parts())
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        """How the pool's features become numbers."""
+        encoding = self.pool().encoding
+        assert encoding is not None
+        return encoding
+
+    def in_own_precision(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Cast the columns of new rows to single precision wherever the pool has that.
+
+        In a wider type, the pool's own rounding would pass for a real difference between its columns.
+        """
+        types = self.usual_rows().schema
+        single = {name: dtype for name, dtype in types.items() if getattr(dtype, "inner", dtype) == pl.Float32}
+        return pl.DataFrame([values.cast(single.get(values.name, values.dtype)) for values in rows])
 
 
 class Copy(Source):
@@ -67,6 +89,9 @@ class Copy(Source):
 
     def column(self, name: str) -> pl.Series:
         return self.frame[name]
+
+    def usual_rows(self) -> pl.DataFrame:
+        return self.frame
 
 
 def _in_simplest_type(values: pl.Series) -> pl.Series:
