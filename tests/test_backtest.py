@@ -157,7 +157,7 @@ def test_a_learned_link_runs_in_rounds_and_is_set_beside_a_straight_line(hill):
         (["--spec", "crop >= 3"], "rows wrong"),
         (["--goal", "total"], "median width"),
         (["--link", "auto"], "Does it help to learn a curve"),
-        (["--goal", "minimize soil", "--spec", "crop >= 3"], "feature of numbers"),
+        (["--goal", "minimize soil", "--spec", "crop >= 3"], "needs a number for every row"),
     ],
 )
 def test_each_goal_gets_its_own_table(cli, table, options, words):
@@ -170,3 +170,18 @@ def test_a_refusal_advises_only_options_that_the_command_has(table, cli):
     refusal = cli("backtest", "plots.csv", "--target", "crop").err
     assert re.findall(r"--\w+", refusal) == ["--id", "--smiles", "--drop"]
     assert "--text" in cli("init", "c", "--pool", "plots.csv", "--target", "crop").err
+
+
+@pytest.mark.parametrize(("sign", "wrong", "right"), [("%", "y >= 30", "y >= 30%"), ("", "y >= 30%", "y >= 30")])
+def test_a_spec_on_another_scale_than_the_labels_is_refused(cli, sign, wrong, right):
+    Path("t.csv").write_text("a,y\n" + "".join(f"{k / 7},{k + k % 2}{sign}\n" for k in range(40)))
+    arguments = ("backtest", "t.csv", "--target", "y", "--budget", 8, "--trials", 1, "--method", "uniform", "--spec")
+    assert "% sign" in cli(*arguments, wrong).err
+    assert "Of 40 rows, 11 meet" in cli(*arguments, right).out
+
+
+def test_a_dropped_column_can_still_limit_the_rows(cli):
+    Path("t.csv").write_text("a,price,y\n" + "".join(f"{k / 7},{2 * k},{k + k % 2}\n" for k in range(40)))
+    goal = ("--drop", "price", "--spec", "price <= 59", "--spec", "y >= 20")
+    done = cli("backtest", "t.csv", "--target", "y", "--budget", 8, "--trials", 1, "--method", "uniform", *goal)
+    assert "Of 30 rows, 11 meet" in done.out

@@ -13,6 +13,7 @@ from lab import POOL, counts, parse
 
 from frugalfit.campaign import Campaign, large_pool
 from frugalfit.cli import answering, app, labelling, starting, upkeep
+from frugalfit.errors import InputError
 from frugalfit.wording import command_line
 
 COMMANDS = typer.main.get_command(app).commands
@@ -140,3 +141,21 @@ def test_help_lists_commands_and_options_under_headings(cli):
 def test_options_that_are_passed_on_by_name_are_keywords_of_the_campaign(command, method, own):
     options = set(inspect.signature(inspect.unwrap(command)).parameters) - {"campaign", "table"}
     assert options - set(inspect.signature(getattr(Campaign, method)).parameters) == own
+
+
+def test_the_advised_report_keeps_the_confidence(cli, campaign):
+    done = cli("run", campaign.path, "--budget", 1, "--confidence", 0.99, "--", sys.executable, "-c", "print(1)")
+    assert "--confidence 0.99 --out report.html" in done.err
+
+
+def test_commands_say_what_they_really_did(cli, campaign):
+    first, second = campaign.ask(2).to_series()
+    assert "Cancelled 1 row." in cli("cancel", campaign.path, first, first).err
+    assert "is now 3" in cli("correct", campaign.path, second, 3).err
+    assert "confirmed" in cli("correct", campaign.path, second, 3).err
+    assert campaign.history()["note"][-1] == "Confirmed."
+
+
+def test_an_unknown_way_to_treat_empty_cells_is_refused_with_the_known_ones(campaign):
+    with pytest.raises(InputError, match="'refuse', 'drop' or 'fill', not 'skip'"):
+        campaign.add(POOL, missing="skip")

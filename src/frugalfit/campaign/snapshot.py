@@ -230,14 +230,14 @@ class Snapshot:
         return positions_of(ids, self.ledger, lambda: self.source, lambda _: self.path.name)
 
     def pending_rows(self, ids: list[str]) -> list[Row]:
-        """Find the rows with these IDs, and refuse any that is not pending."""
-        rows = []
+        """Find the rows with these IDs, each once, and refuse any that is not pending."""
+        rows = {}
         for id_, position in zip(ids, self.positions(ids), strict=True):
             if (row := self.ledger.rows.get(position)) is None or row.state != "pending":
                 state = f"is {row.state}, not pending" if row else "was never ordered"
                 raise InputError(f"ID {id_!r} {state}. See the open order with {command('pending')}.")
-            rows.append(row)
-        return rows
+            rows[position] = row
+        return list(rows.values())
 
     @cached_property
     def model(self) -> Model | None:

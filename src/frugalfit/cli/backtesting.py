@@ -11,8 +11,6 @@ from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing, with_codes, with_qualifier_columns
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from frugalfit.arrays import Floats
     from frugalfit.backtest import Outcome
     from frugalfit.goals import Goal
@@ -98,16 +96,11 @@ def backtest(
     If the table has many columns for the labels, every method's fit is regularised alike, and the default budgets go up
     to 200 at most.
     """
-    import polars as pl
-
     from frugalfit.backtest import backtest
-    from frugalfit.campaign.goals import goal_options
-    from frugalfit.campaign.molecules import read_with_molecules
-    from frugalfit.goals.known_specs import none_meets
-    from frugalfit.goals.text import parse_goal, parse_known_specs
-    from frugalfit.tables.dataset import Roles
+    from frugalfit.campaign.labelled_table import read_labelled
     from frugalfit.tables.qualifiers import named_qualifiers
     from frugalfit.tables.reading import read_table
+    from frugalfit.tables.roles import Roles
 
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
         raise InputError(
@@ -116,36 +109,15 @@ def backtest(
     roles = Roles(target, id_column, drop or (), category or (), number or (), missing, smiles=smiles or (), loss=loss)
     habits = with_codes(habits, na=na)
     cells = read_table(table, roles.names, with_qualifier_columns(habits, named_qualifiers(qualifier or (), target)))
-    columns = [cells.require(name) for name in target]
-    if len(set(columns)) < len(columns):
-        raise InputError("--target names a column twice. Give each once.")
-    data, _ = read_with_molecules(cells, roles)
+    data = read_labelled(cells, roles, goal or None, spec or [], book)
     say(*data.notes)
-    labels = pl.DataFrame({name: data.labels[name] for name in target}).fill_nan(None)
-    for column, own in zip(columns, labels, strict=True) if missing != Missing.DROP else ():
-        data.table.refuse_cell(
-            column,
-            own.is_null(),
-            "is not a label, and a backtest needs one in every row. Pass --missing drop to leave such rows out.",
-        )
-    is_whole = labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-    is_kept, chosen = is_whole.to_numpy(), goal_options(columns, goal or None, spec or [], book)
-    # Rows that break a spec on a known column would never be ordered, so they are no part of the trial.
-    for limit in (limits := parse_known_specs(chosen["known_specs"], data.features.columns, columns)):
-        is_kept = is_kept & limit.is_met(_numbers(data.features, limit.target)[1])
-    if limits and not is_kept.any():
-        raise none_meets(limits)
-    known, features = labels.filter(is_kept).to_numpy(), data.features.filter(is_kept)
-    aim = parse_goal(
-        chosen["goal"], chosen["specs"], columns, lambda name: _numbers(features, cells.require(name)), book
-    )
     outcomes = backtest(
-        features,
-        known,
+        data.features,
+        data.labels,
         budgets=budget or (),
         methods=method or ("auto", "uniform"),
         trials=trials,
-        goal=aim,
+        goal=data.goal,
         model=cast(Any, model),  # `backtest` checks the names of the model and the loss.
         loss=cast(Any, loss),
         p=p,
@@ -156,20 +128,13 @@ def backtest(
     if as_json:
         show_json([outcome.to_record() for outcome in outcomes])
     else:
-        _show(outcomes, known, aim)
+        _show(outcomes, data.labels, data.goal)
     if plot:
         _draw(outcomes, plot)
     kept: dict[str, Any] = {"target": target, "loss": [loss], "goal": goal, "book": [book], "spec": spec}
     kept |= {"smiles": smiles, "qualifier": qualifier}
     words = [word for name, values in kept.items() for value in values or () if value for word in (f"--{name}", value)]
     next_step("init", "CAMPAIGN", "--pool", "UNLABELLED.csv", *words)
-
-
-def _numbers(features: "pl.DataFrame", name: str) -> "tuple[str, Floats]":
-    """Return the name and the values of the numeric feature that a goal goes by."""
-    if name not in features.columns or not features[name].dtype.is_numeric():
-        raise InputError(f"The goal needs {name!r} as a feature of numbers. Name another column, or do not drop it.")
-    return name, features[name].to_numpy().astype(float)
 
 
 def _show(outcomes: "list[Outcome]", labels: "Floats", goal: "Goal | None") -> None:

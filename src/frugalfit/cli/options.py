@@ -269,10 +269,16 @@ def error_goal(texts: list[str] | None) -> Any:
     return goals.get("", goals or None)
 
 
-def goal_words(error: list[str] | None, epsilon: float | None, margin: str | None = None) -> list[str]:
-    """Return the arguments that would set these goals again, for the command that is advised next."""
-    words = [word for text in error or () for word in ("--error", text)] + (["--margin", margin] if margin else [])
-    return words if epsilon is None else [*words, "--epsilon", f"{epsilon:g}"]
+def stopping_words(error: list[str] | None, epsilon: float | None, margin: str | None, confidence: float) -> list[str]:
+    """Return the arguments that would ask the same again of the command that is advised next."""
+    words = [word for text in error or () for word in ("--error", text)]
+    if margin:
+        words += ["--margin", margin]
+    if epsilon is not None:
+        words += ["--epsilon", f"{epsilon:g}"]
+    if confidence != 0.9:
+        words += ["--confidence", f"{confidence:g}"]
+    return words
 
 
 def features_of(degree: int) -> Any:

@@ -46,7 +46,8 @@ def status(
         show_json(found.to_record())
     else:
         _show_status(found, trend or epsilon is not None or opened.settings.model == "linear", bool(error))
-    _advise(campaign, found, "report", campaign, *opt.goal_words(error, epsilon, margin), "--out", "report.html")
+    asked = opt.stopping_words(error, epsilon, margin, confidence)
+    _advise(campaign, found, "report", campaign, *asked, "--out", "report.html")
 
 
 def _show_status(found: "Status", with_trend: bool, has_error_goal: bool) -> None:

@@ -85,4 +85,4 @@ def run(
     say(*status.answer.lines, status.headline)
     for name, target in status.targets.items():
         say(f"{name}: {target.accuracy}", *([target.closeness] if epsilon else []))
-    next_step("report", campaign, *opt.goal_words(error, epsilon, margin), "--out", "report.html")
+    next_step("report", campaign, *opt.stopping_words(error, epsilon, margin, confidence), "--out", "report.html")

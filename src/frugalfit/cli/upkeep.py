@@ -28,11 +28,12 @@ def correct(
     status calls doubtful, give the same value again.
     """
     receipt = opt.open_campaign(campaign).correct(row, label, target=target)
-    say(
-        f"ID {row} is now {label}."
-        if receipt.corrected + receipt.labelled + receipt.failed
-        else "That changes nothing."
-    )
+    if receipt.already_known:
+        say(f"ID {row} had that result already, so it now counts as confirmed.")
+    elif receipt.corrected or receipt.labelled or receipt.failed:
+        say(f"ID {row} is now {label}.")
+    else:
+        say("That changes nothing.")
     next_step("status", campaign)
 
 

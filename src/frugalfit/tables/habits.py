@@ -6,7 +6,10 @@ The command line imports this module as it starts, so it must stay free of heavy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, NoReturn
+
+from frugalfit.errors import InputError
+from frugalfit.fronts import option
 
 
 class Decimal(StrEnum):
@@ -23,6 +26,11 @@ class Missing(StrEnum):
     REFUSE = "refuse"
     DROP = "drop"
     FILL = "fill"
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        """Enum calls this for a value that is no member's."""
+        raise InputError(f"{option('missing')} must be 'refuse', 'drop' or 'fill', not {value!r}.")
 
 
 @dataclass(frozen=True)

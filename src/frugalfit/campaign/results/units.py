@@ -5,7 +5,7 @@ hundred times too large. The campaign therefore remembers which targets came as 
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -112,24 +112,39 @@ def refuse_limits_on_another_scale(ledger: Ledger, target: str, labels: Iterable
     limits = spec_limits(settings.specs, settings.targets, target)
     if not (is_percentage or limits) or not (largest := _largest([*_results_of(ledger, target), *labels])):
         return
-    fractions = f"The results for {target!r} are percentages, which are read as fractions: 45% is 0.45."
+    where = f"({command('create')} or {command('configure')})"
+    _refuse_specs(target, limits, largest, is_percentage, f"{option('spec')} {where}")
+    if is_percentage and _largest(settings.range_of(target)) >= 10 * max(1, largest):
+        raise InputError(
+            f"{_read_as_fractions(target)} But their range is {settings.range_words(target)}. "
+            f"Give {option('range')} {where} its % signs, as in 0%:100%."
+        )
+
+
+def refuse_specs_unlike_table(
+    table: Table, specs: Sequence[str], targets: Sequence[str], labels: Iterable[pl.Series]
+) -> None:
+    """Check the specs' scale as a campaign would, for a table that has all its `labels`, as in a backtest."""
+    for target, values in zip(targets, labels, strict=True):
+        if not table.is_among(target, table.habits.number) and (largest := _largest(values)):
+            is_percentage = "%" in units_in(table.text(target))
+            _refuse_specs(target, spec_limits(specs, targets, target), largest, is_percentage, option("spec"))
+
+
+def _refuse_specs(target: str, limits: Mapping[str, float], largest: float, is_percentage: bool, where: str) -> None:
+    """Refuse a limit that is on another scale than results up to `largest`. `where` names the option that sets it."""
     for text, limit in limits.items():
         if is_percentage and not text.endswith("%") and not _may_be_fraction(abs(limit), largest):
-            raise InputError(
-                f"{fractions} But a spec has the limit {text}. "
-                f"Give {option('spec')} ({command('create')} or {command('configure')}) its % sign."
-            )
+            raise InputError(f"{_read_as_fractions(target)} But a spec has the limit {text}. Give {where} its % sign.")
         if not is_percentage and text.endswith("%") and limit and not _may_be_fraction(largest, abs(limit)):
             raise InputError(
                 f"A spec has the limit {text}, which is {limit:g}, but the results for {target!r} are plain numbers up "
-                f"to {largest:g}. Write both with a % sign, "
-                f"or give {option('spec')} ({command('create')} or {command('configure')}) a plain number."
+                f"to {largest:g}. Write both with a % sign, or give {where} a plain number."
             )
-    if is_percentage and _largest(settings.range_of(target)) >= 10 * max(1, largest):
-        raise InputError(
-            f"{fractions} But their range is {settings.range_words(target)}. "
-            f"Give {option('range')} ({command('create')} or {command('configure')}) its % signs, as in 0%:100%."
-        )
+
+
+def _read_as_fractions(target: str) -> str:
+    return f"The results for {target!r} are percentages, which are read as fractions: 45% is 0.45."
 
 
 def error_as_number(ledger: Ledger, target: str, error: Any) -> Any:
