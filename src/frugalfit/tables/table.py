@@ -100,7 +100,7 @@ class Table:
         listed = ", ".join(map(repr, columns[:12])) + (", ..." if len(columns) > 12 else "")
         hint = f"Did you mean {near[0]!r}?" if near else f"Its columns are {listed}."
         if self.is_sheet and not near:
-            hint += f" If its header is another row, name that and the data in {option('lines')}."
+            hint += f" If the columns' names are on another line, say where the table is with {option('lines')}."
         raise InputError(f"{self.source} has no column {name!r}. {hint}")
 
     def values(self, column: str) -> pl.Series:
