@@ -110,9 +110,8 @@ def learn(
             scale_by_cover(profile, sample.space_pool)
         config = ModelConfig.of(sample.options, link, penalty, model, sample.goal, label_range)
         index = row_index(X)
-        plan = Plan.of(profile, config, sample.prices, sample.goal, epsilon, error, confidence).within(
-            budget, round_size
-        )
+        plan = Plan.of(profile, config, sample.prices, sample.goal, epsilon, error, confidence)
+        plan = plan.within(budget, round_size)
         profile.check(len(sample) + plan.first_batch)
         config.check_model(profile.pool, len(sample) + max(plan.first_batch, 1))
         if plan.rules:
@@ -159,8 +158,10 @@ def _pursue(plan: Plan, purchase: Purchase, space: "SpaceArguments | None", rng:
             # A last batch spends the budget, even if a method that repeats draws asks for fewer rows.
             spent = plan.budget if is_last else spent_on(bought)
             fit = partial(fit_sample, sample, profile, labels, plan.config)
-            read = plan.read_between_rounds(numbers_of(labels).reshape(len(labels), math.prod(labels.shape[1:])))
-            is_whole = spent >= plan.budget or len(read) == math.prod(labels.shape[1:])
+            targets = math.prod(labels.shape[1:])
+            read = plan.read_between_rounds(numbers_of(labels).reshape(len(labels), targets))
+            # Between rounds only some targets are fitted, but the model that is returned must have them all.
+            is_whole = spent >= plan.budget or len(read) == targets
             model = Model.of(fit(is_read=None if is_whole else read.__contains__)) if has_labels and is_wanted else None
             step = plan.decide(model, spent, candidates)
             if step.stop and has_labels and (len(bought) or step.stop != Stop.BUDGET):

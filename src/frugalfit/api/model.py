@@ -1,6 +1,6 @@
 """The public `Model`: a fit, with the questions that users can ask of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import repeat
@@ -29,7 +29,6 @@ from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.extent import Extent
 from frugalfit.inference.shares import quantile, share_within
 from frugalfit.inference.spec import SURE, as_specs, resolved_specs
-from frugalfit.inference.totals import Estimator
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Link
 from frugalfit.models.applying import map_rows
@@ -171,11 +170,13 @@ class Model(Fit):
     def predict(self, X: Any) -> Floats:
         """Predict the label of each row of X. A table's columns are matched by name."""
         means = [target.predictor.mean for target in self.targets]
-        return self._last(map_rows(self._pool(X), means))
+        found = map_rows(self._pool(X), means)
+        return found if self.values.ndim == 2 else found[:, 0]
 
     def predict_interval(self, X: Any, confidence: float = 0.9) -> Floats:
         """Return a low and a high limit on where each row's label would fall, with shape (rows, 2)."""
-        confidence, _ = check_probability("confidence", confidence), self._required_extent()
+        confidence = check_probability("confidence", confidence)
+        self._require_errors()
         limits = [partial(target.prediction_intervals, confidence=confidence) for target in self.targets]
         found = map_rows(self._pool(X), limits)
         return found.transpose(0, 2, 1) if self.values.ndim == 2 else found[..., 0]
@@ -183,7 +184,8 @@ class Model(Fit):
     @serial_blas
     def chance(self, X: Any, spec: Spec | Sequence[Spec]) -> Floats:
         """Return the chance that each row's label meets the spec, or all of several specs."""
-        specs, _ = resolved_specs(as_specs(spec), self.target_names), self._required_extent()
+        specs = resolved_specs(as_specs(spec), self.target_names)
+        self._require_errors()
         return map_rows(self._pool(X), [partial(self.pass_chance, specs)])[:, 0]
 
     @serial_blas
@@ -194,7 +196,8 @@ class Model(Fit):
         rows whose chance is at least 0.9 come first, and the others follow by their chance. Rows that were excluded,
         or that break a spec on one of X's own columns, are left out.
         """
-        pool, wanted, _ = self._pool(X), as_goal(goal) or self.sample.goal or Predict(), self._required_extent()
+        pool, wanted = self._pool(X), as_goal(goal) or self.sample.goal or Predict()
+        self._require_errors()
         # A goal may name a column that is no feature, such as one that a space defines.
         columns = as_pool(X) if self.sample.space_pool else pool
         wanted, known_specs = split_known_specs(wanted, columns, self.target_names)
@@ -230,24 +233,22 @@ class Model(Fit):
 
     def outside(self, X: Any) -> Mask:
         """Mark the rows for which no limit holds, because they lie well beyond the pool or in a region that gives no labels."""
-        return map_rows(self._pool(X), [self._required_extent().outside])[:, 0] | self.in_gap(X)
+        return map_rows(self._pool(X), [self._require_errors().outside])[:, 0] | self.in_gap(X)
 
     def error(self, confidence: float = 0.9) -> Estimate:
         """Estimate the root mean square error of `predict` on the pool's unlabelled rows, noise included.
 
         If few rows are unlabelled, it is for more rows like the pool's.
         """
-        confidence, _ = check_probability("confidence", confidence), self._required_extent()
-        found = [
-            (target.rmse(confidence), target.uncertainty.reason if target.uncertainty.is_biased else None)
-            for target in self.targets
-        ]
-        return self._estimate(
-            [
-                own if np.isfinite(own.high) else replace(own, reason=why or own.reason or Reason.TOO_FEW)
-                for own, why in found
-            ]
-        )
+        confidence = check_probability("confidence", confidence)
+        self._require_errors()
+        estimates = []
+        for target in self.targets:
+            own, uncertainty = target.rmse(confidence), target.uncertainty
+            if not np.isfinite(own.high):
+                own = replace(own, reason=uncertainty.reason if uncertainty.is_biased else own.reason or Reason.TOO_FEW)
+            estimates.append(own)
+        return self._estimate(estimates)
 
     def total(self, X: Any, where: ArrayLike | None = None, confidence: float = 0.9) -> Estimate:
         """Estimate the sum of the labels over the pool X, or over its rows where the Boolean mask `where` is true.
@@ -278,8 +279,9 @@ class Model(Fit):
 
         With q = 0.5 that is the median.
         """
-        level, estimators = check_probability("q", q), self._estimators(X, where, confidence)
-        found = map(estimators, range(len(self.targets)))
+        level, (profile, part) = check_probability("q", q), self._part_of_pool(X, where)
+        confidence = check_probability("confidence", confidence)
+        found = (self.estimator(profile, k, part, confidence) for k in range(len(self.targets)))
         return self._estimate([quantile(each, level) if each else UNKNOWN for each in found])
 
     @serial_blas
@@ -291,13 +293,14 @@ class Model(Fit):
         """
         specs = resolved_specs(as_specs(spec), self.target_names)
         profile, part = self._part_of_pool(X, where)
+        confidence = check_probability("confidence", confidence)
         if is_aimed_at(self.sample.goal, specs):
             passing = PassingShare(self, profile, specs, None if part is None else part == 0)
             if passing.has_model or len(specs) > 1:
-                return passing.estimate(check_probability("confidence", confidence))
+                return passing.estimate(confidence)
         if len(specs) != 1:
             raise InputError("share takes limits on one target. Ask for each target's share by itself.")
-        estimator = self.estimator(profile, specs[0].target, part, check_probability("confidence", confidence))
+        estimator = self.estimator(profile, specs[0].target, part, confidence)
         return share_within(estimator, *specs[0].limits) if estimator else UNKNOWN
 
     def sensitivity(self, X: Any, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
@@ -319,7 +322,8 @@ class Model(Fit):
         """Return the inputs of X and its typical rows, over which indices and curves are averaged."""
         from frugalfit.fitting.inputs import Population
 
-        pool, _ = self._pool(X), self._required_extent()
+        pool = self._pool(X)
+        self._require_errors()
         if is_pool_of(self.sample, pool):
             return Population(self, self.sample.profile_of(X, self.options), self.sample.space_pool)
         if len(pool) < 2:
@@ -373,11 +377,6 @@ class Model(Fit):
         found = [goal.totals(self, profile, k, domains, confidence) for k in range(len(self.targets))]
         return [self._estimate(list(part)) for part in zip(*found, strict=True)]
 
-    def _estimators(self, X: Any, where: ArrayLike | None, confidence: float) -> Callable[[int], Estimator | None]:
-        """Return a function from a target's number to its estimator of shares, over the pool X or its rows `where`."""
-        profile, domains = self._part_of_pool(X, where)
-        return partial(self.estimator, profile, domains=domains, confidence=check_probability("confidence", confidence))
-
     def _part_of_pool(self, X: Any, where: ArrayLike | None) -> tuple[PoolProfile, Positions | None]:
         """Return the profile of the pool X, and with `where` each row's domain, which is 0 for the rows that count."""
         self._require_fair_pool()
@@ -389,7 +388,8 @@ class Model(Fit):
         if self.sample.space_pool:
             self.sample.space_pool.require_fair()
 
-    def _required_extent(self) -> Extent:
+    def _require_errors(self) -> Extent:
+        """Refuse a model from before errors were saved. Only such a model lacks the pool's extent, which is returned."""
         if self.extent is None:
             raise InputError(
                 "This model was saved by frugalfit 0.1, which kept no errors. "
@@ -400,10 +400,6 @@ class Model(Fit):
     def _estimate(self, parts: list[Estimate]) -> Estimate:
         """Stack the targets' estimates, or unwrap the only one if the labels have no axis for targets."""
         return Estimate.stacked(parts) if self.values.ndim == 2 else parts[0]
-
-    def _last(self, values: Floats) -> Floats:
-        """Drop the last axis, which runs over the targets, if the labels have no such axis."""
-        return values if self.values.ndim == 2 else values[..., 0]
 
     def _each(self, values: list[Any]) -> Any:
         """Stack the targets' values, or unwrap the only one if the labels have no axis for targets."""

@@ -151,8 +151,11 @@ class Plan:
         if self.rules or self.goal.targets is not None or len(labels) == 0:
             return set(filter(self.reads, range(labels.shape[1])))
         failures = np.isnan(labels).sum(axis=0)
-        leaders = {group[0] for group in moving_together(labels)}
-        return leaders | {int(np.argmax(failures % len(labels)))} if np.ptp(failures) else leaders
+        read = {group[0] for group in moving_together(labels)}
+        if np.ptp(failures):
+            # A target that has failed on every row shows no region.
+            read.add(int(np.argmax(np.where(failures < len(labels), failures, 0))))
+        return read
 
     def decide(
         self,

@@ -50,13 +50,9 @@ class CoefficientTable:
         """Return the cells for the feature at this position, or for the intercept if it is None."""
         k = 0 if feature is None else feature + 1
         value, width, p_value = self.estimates[k], self.half_widths[k], self.p_values[k]
-        p_text = f"<{_LEAST_P_VALUE}" if p_value < _LEAST_P_VALUE else "-" if np.isnan(p_value) else f"{p_value:.3f}"
-        cells = (
-            name,
-            figure(value),
-            rough(self.standard_errors[k]),
-            figure(value - width),
-            figure(value + width),
-            p_text,
-        )
+        p_text = "-" if np.isnan(p_value) else f"{p_value:.3f}"
+        if p_value < _LEAST_P_VALUE:
+            p_text = f"<{_LEAST_P_VALUE}"
+        limits = figure(value - width), figure(value + width)
+        cells = name, figure(value), rough(self.standard_errors[k]), *limits, p_text
         return cells[: len(self.header)]

@@ -1,7 +1,7 @@
 """Everything that the user says about the model to fit, checked once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,15 +18,17 @@ from frugalfit.sampling.options import Options
 
 @dataclass(frozen=True)
 class ModelConfig:
+    """The arguments of `fit` that say which model to fit, in the form that the code uses."""
+
     options: Options
     link: Link
     penalty: float | None
-    """None for "auto"."""
+    """It is None if the penalty is "auto"."""
     model: Any
-    """A name in LEARNERS, or a scikit-learn regressor."""
+    """It is a name in LEARNERS, or a scikit-learn regressor."""
     label_range: tuple[float, float] = (-np.inf, np.inf)
     own_ranges: tuple[tuple[float, float], ...] = ()
-    """One for each target, in place of that."""
+    """If the targets have ranges of their own, this has one for each, and `label_range` is not used."""
     signs: Mapping[int, int] = field(default_factory=dict)
     """For each target that a search optimises, by its position: 1 if high labels are good, and -1 if low ones are."""
 
@@ -43,11 +45,11 @@ class ModelConfig:
         goal: Any = None,
         label_range: Any = None,
     ) -> "ModelConfig":
-        model = model if model is not None else "linear" if goal is None else "flexible"
-        config = cls(
-            options, link_for(options.loss, link), check_penalty(penalty), model, check_label_range(label_range)
-        )
-        return replace(config, signs={} if goal is None else goal.signs)
+        """Check the user's arguments. Labels that are for a goal get the flexible model unless another is named."""
+        if model is None:
+            model = "linear" if goal is None else "flexible"
+        chosen, signs = link_for(options.loss, link), {} if goal is None else goal.signs
+        return cls(options, chosen, check_penalty(penalty), model, check_label_range(label_range), signs=signs)
 
     def check_labels(self, name: str, told: CensoredLabels, rows: Any) -> None:
         """Refuse labels that this model cannot take."""

@@ -28,10 +28,10 @@ class Curve:
 
     input: Input
     values: Floats
-    """For a category, the places of its levels."""
+    """The input's values along the curve. For a category, they are the places of its levels."""
     mean: Floats
     band: Floats
-    """Shape (values, 2): the mean limits of the prediction interval, or for chances the quantiles over the rows."""
+    """The mean limits of the prediction interval, with shape (values, 2). For chances, it has quantiles over the rows."""
     labelled: Floats
     """The values of the rows that have a label."""
     is_chance: bool
@@ -46,9 +46,9 @@ class Slice:
     inputs: list[Input]
     values: list[Floats]
     mean: Floats
-    """Shape (values of the second, values of the first). It is NaN where the setting cannot be made."""
+    """The predictions, with a row for each value of the second input. They are NaN where a setting cannot be made."""
     chance: Floats | None
-    """Of meeting the specs, if there are any."""
+    """Each setting's chance of meeting the specs, or None if there are no specs."""
     labelled: list[Floats]
     centre: list[float]
 
@@ -61,11 +61,11 @@ class Effects:
         self.population, self.feasible, self.rows = population, population.feasible, population.rows[:_ROWS]
 
     def swing(self, part: Input) -> float:
-        """The standard deviation of the input's term in the trend's index."""
+        """Return the standard deviation of the input's term in the trend's index."""
         return float(np.std(self.rows[:, part.features] @ self.fit.coef[part.features]))
 
     def round_steps(self) -> Floats:
-        """For each feature, the power of ten just below its spread. Whole numbers and categories step by at least 1."""
+        """Return the power of ten just below each feature's spread. Whole numbers and categories step by at least 1."""
         spreads = self.rows.std(axis=0)
         steps = 10 ** np.floor(np.log10(np.where(spreads > 0, spreads, 1)))
         return np.where((self.rows == self.rows.round()).all(axis=0), np.maximum(steps, 1), steps)
@@ -111,11 +111,9 @@ class Effects:
         def on_grid(found: Floats) -> Floats:
             return np.where(is_made, found.reshape(is_made.shape), np.nan)
 
-        chance = (
-            on_grid(self.model.pass_chance(specs, rows) * self.population.within_specs.keeps_rules(rows))
-            if specs
-            else None
-        )
+        chance = None
+        if specs:
+            chance = on_grid(self.model.pass_chance(specs, rows) * self.population.within_specs.keeps_rules(rows))
         labelled, centre = [part.read(self._labelled) for part in parts], [part.read(row)[0] for part in parts]
         return Slice(parts, values, on_grid(self.fit.predictor.mean(rows)), chance, labelled, centre)
 

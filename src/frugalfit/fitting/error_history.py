@@ -13,10 +13,12 @@ _FORECAST_POINTS = 30
 
 @dataclass(frozen=True)
 class ErrorHistory:
+    """The data of a learning curve. A stage is a fit to the labels that there were at some time."""
+
     counts: Floats
     """The number of labels at each stage."""
     errors: Floats
-    """Shape (stages, 3): the error, and its low and high limits."""
+    """Each stage's error with its low and high limits, in shape (stages, 3)."""
     ahead: Floats
     """Larger numbers of labels. There are none if the last stage has no error to forecast from."""
     forecast: Floats

@@ -10,7 +10,7 @@ from frugalfit.factors.constraints import Constraint
 from frugalfit.factors.factor import Factor, tidy
 from frugalfit.factors.space import Space
 from frugalfit.fitting.fit import Fit
-from frugalfit.geometry.mixtures import Mixture, moved, partners
+from frugalfit.geometry.mixtures import Mixture, mixture_of, moved, partners
 from frugalfit.wording import listed
 
 
@@ -69,7 +69,7 @@ class FeasibleSet:
     def towards(self, rows: Floats, column: int, values: Floats, locked: Collection[int] = ()) -> Floats:
         """Move one column as far towards each value as the other parts of its mixture allow."""
         result, _ = moved(rows, [column], values[:, None], self.mixtures, locked)
-        for mixture in [each for each in self.mixtures if column in each.parts][:1]:
+        if mixture := mixture_of(column, self.mixtures):
             left = (mixture.totals(result) - mixture.totals(rows)) / mixture.weights[mixture.parts == column]
             result[:, column] = tidy(result[:, column] - left, abs(mixture.total))
         return result
@@ -80,7 +80,7 @@ class FeasibleSet:
         Each part takes up what the one before it lost in rounding. The finest comes last, and then the column itself.
         """
         row, carried = row.copy(), 0.0
-        for mixture in [each for each in self.mixtures if column in each.parts][:1]:
+        if mixture := mixture_of(column, self.mixtures):
             own = {int(part): k for k, part in enumerate(mixture.parts)}
             factors = {
                 j: self.factors.get(j) or Factor.of_range("", mixture.low[k], mixture.high[k]) for j, k in own.items()

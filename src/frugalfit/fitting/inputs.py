@@ -40,7 +40,7 @@ class Input:
         return self.kind in ("spectrum", "vector")
 
     def read(self, rows: Block) -> Floats:
-        """Its value in each encoded row. For a category, that is the place of the level."""
+        """Return the input's value in each encoded row. For a category, that is the place of the level."""
         own = dense(rows[:, self.features[: len(self.levels) or 1]])
         return own.argmax(axis=1).astype(float) if self.kind == "category" else own[:, 0].astype(float)
 

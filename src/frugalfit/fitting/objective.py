@@ -66,12 +66,13 @@ class Objective:
             fit = as_learner(config.model)(plain, learn_trend(plain, config.penalty)[0])
         else:
             return None
-        fit, spread_out = fit.within(own.label_range), training.by_model_row
-
+        fit = fit.within(own.label_range)
+        # Each of these has two entries: the error on the good rows, and the error on all rows.
         errors = _errors(plain.labels, fit.held_out, depths == 0)
         own_errors = _errors(training.labels, own.held_out[training.model_places], depths == 0)
         # A fit that misses very bad rows rings far from its labels, and may put any row first. So that miss decides.
-        own_errors = own_errors.clip(min=own_errors[1] * is_dominated)
+        if is_dominated:
+            own_errors = own_errors.clip(min=own_errors[1])
         is_outdone = bool(np.any(errors > _PLAINLY * own_errors))
         if (is_outdone and not is_in_space) or not fit.held_out.is_tested:
             return None
@@ -80,13 +81,12 @@ class Objective:
             limits=own.distribution.calibration.limits,
             stands_for_pool=own.distribution.calibration.stands_for_pool,
         )
-        held_out = replace(fit.held_out, mean=spread_out(fit.held_out.mean), spread=spread_out(fit.held_out.spread))
         return cls(
             target,
             sign,
-            spread_out(plain.labels),
+            training.by_model_row(plain.labels),
             fit.predictor,
-            held_out,
+            fit.held_out.by_model_row(training),
             calibration,
             bool(own_errors[0] > _PLAINLY * errors[0]),
             is_outdone,

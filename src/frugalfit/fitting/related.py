@@ -33,12 +33,12 @@ def with_related(fit: AnyFit, profile: PoolProfile, related: Mapping[int, StudyL
         alone = replace(own.predictor_fit(training), rate=error.rate)
         if (found := with_related_labels(training, alone, labels)) is alone:
             continue
-        bounded, spread_out = found.within(training.stated_range), training.by_model_row
+        bounded = found.within(training.stated_range)
         held_out, is_biased = bounded.held_out, error.scope is Scope.LIKE_LABELLED
         targets[k] = replace(
             own,
             learned=found.predictor,
-            held_out=HeldOut(spread_out(held_out.mean), spread_out(held_out.spread), held_out.optimism),
+            held_out=held_out.by_model_row(training),
             error=assess_predictions(with_drawn_labels(training, held_out), bounded, own.regions, is_biased=is_biased),
         )
     # A search's second fit of a target has seen no related label, so it must not choose the rows in this one's place.
@@ -72,12 +72,8 @@ def believed_fit(
     fit = fit_sample(sample, profile, labels, replace(config, model="linear"), awaited=np.isnan(labels))
     targets = list(fit.targets)
     for k, (predictor, predicted, calibration) in fits.items():
-        error = targets[k].error
-        targets[k] = replace(
-            targets[k],
-            learned=predictor,
-            held_out=HeldOut(predicted.mean, predicted.spread),
-            error=error
-            and replace(error, value=float(predicted.spread.mean()), calibration=calibration, exact_share=0.0),
-        )
+        if error := targets[k].error:
+            error = replace(error, value=float(predicted.spread.mean()), calibration=calibration, exact_share=0.0)
+        held_out = HeldOut(predicted.mean, predicted.spread)
+        targets[k] = replace(targets[k], learned=predictor, held_out=held_out, error=error)
     return replace(fit, targets=tuple(targets))

@@ -55,6 +55,10 @@ class Interaction:
     names: tuple[str, str]
     share: float
 
+    def partner_of(self, name: str) -> str:
+        first, second = self.names
+        return second if name == first else first
+
 
 @dataclass(frozen=True)
 class Indices:
@@ -79,12 +83,15 @@ class Indices:
     def measure_sentences(self) -> list[str]:
         """Say how inputs were varied, where that was not one at a time."""
         parts, tied = ([e.input.name for e in self.effects if e.measure == each] for each in ("mixture", "conditional"))
-        of_parts = f"Each of {listed(parts)} is changed with the rest of its mixture kept in proportion."
-        of_tied = (
-            f"{listed(tied)} {'vary' if len(tied) > 1 else 'varies'} together with other factors. Such factors can "
-            "stand in for each other, so one may explain much and yet add little of its own."
-        )
-        return [of_parts] * bool(parts) + [of_tied] * bool(tied)
+        sentences = []
+        if parts:
+            sentences.append(f"Each of {listed(parts)} is changed with the rest of its mixture kept in proportion.")
+        if tied:
+            sentences.append(
+                f"{listed(tied)} {'vary' if len(tied) > 1 else 'varies'} together with other factors. Such factors can "
+                "stand in for each other, so one may explain much and yet add little of its own."
+            )
+        return sentences
 
 
 class Sensitivity:
@@ -186,7 +193,7 @@ def sensitivity_frame(by_target: dict[str, Indices]) -> pl.DataFrame:
             for kind, estimate in (("first", effect.first), ("total", effect.total)):
                 record |= dict(zip((kind, f"{kind}_low", f"{kind}_high"), estimate, strict=True))
             pair = next((each for each in indices.interactions if name in each.names), None)
-            partner = pair and pair.names[pair.names[0] == name]
+            partner = pair and pair.partner_of(name)
             records.append(record | {"measure": effect.measure, "partner": partner, "interaction": pair and pair.share})
     return pl.DataFrame(records, schema_overrides={"partner": pl.String, "interaction": pl.Float64}).fill_nan(None)
 
@@ -217,6 +224,7 @@ def _variance(values: Floats) -> Floats:
 
 
 def _judged(population: Population) -> list[Input]:
+    """Return the inputs that get indices. If there are too many, those that move the trend least are joined as one."""
     inputs, model, rows = population.inputs, population.model, population.rows
     if len(inputs) <= _MOST_INPUTS or population.profile.features:
         return inputs

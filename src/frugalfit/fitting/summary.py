@@ -178,11 +178,13 @@ class Summary:
             )
         if self.reason in CAUSES:
             return worded(f"The coefficients have no intervals, and may still change a lot: {CAUSES[self.reason]}.")
-        exact = "The labels fit the trend exactly, though rare exceptions may have been missed. "
-        return exact * (self.reason == Reason.EXACT) + (
+        text = (
             f"With {percent(self.confidence)} confidence, labelling every row would improve the trend's fit by at most "
             f"{percent(self.bound)}. That says how settled the coefficients are, not how good the predictions are."
         )
+        if self.reason == Reason.EXACT:
+            return f"The labels fit the trend exactly, though rare exceptions may have been missed. {text}"
+        return text
 
     @property
     def assumption(self) -> str | None:

@@ -26,6 +26,7 @@ from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.outliers import find_outliers
 from frugalfit.models.predictor import Predictor, PredictorFit, bounded
 from frugalfit.models.training import TrainingSet
+from frugalfit.models.trend import Trend
 from frugalfit.models.validation import HeldOut
 from frugalfit.sampling.selection import Selection
 
@@ -83,18 +84,16 @@ class TargetFit:
         fit, (regions, has_gap) = learned.within(training.stated_range), gaps
         if trend:
             trend.solution.warn_unless_converged()
-        bias = None if training.is_complete else sampling_bias(training, linear, trend, awaited, regions)
-        bias = bias or (withheld if not training.is_complete else None)
-        reason = Reason.ALL_LABELS if training.is_complete else bias or (Reason.GAP if has_gap else None)
-        reason = Reason.CENSORED if censored and reason in (None, Reason.ALL_LABELS) else reason
-        reason = reason or lack_of_evidence(training, trend)
-        spread_out, held_out = training.by_model_row, fit.held_out
+        bias = None
+        if not training.is_complete:
+            bias = sampling_bias(training, linear, trend, awaited, regions) or withheld
+        reason = bias or _reason(training, trend, has_gap)
         return cls(
             trend=linear.predictor,
             learned=None if learned is linear else learned.predictor,
-            held_out=HeldOut(spread_out(held_out.mean), spread_out(held_out.spread), held_out.optimism),
-            index=spread_out(linear.predictor.index(training.rows)),
-            weights=spread_out(training.weights),
+            held_out=fit.held_out.by_model_row(training),
+            index=training.by_model_row(linear.predictor.index(training.rows)),
+            weights=training.by_model_row(training.weights),
             uncertainty=assess_trend(training, trend, len(linear.predictor.coef), reason, int(awaited.sum())),
             error=assess_predictions(
                 with_drawn_labels(training, (censored or fit).held_out),
@@ -102,14 +101,14 @@ class TargetFit:
                 regions,
                 is_biased=bool(bias) or (has_gap and not regions),
             ),
-            doubtful=training.model_places[find_outliers(training.labels, held_out)],
+            doubtful=training.model_places[find_outliers(training.labels, fit.held_out)],
             regions=regions,
             penalty=trend.penalty if trend else 0.0,
             converged=not trend or trend.solution.converged,
             regularised=not trend or trend.regularised,
             link_may_be_right=bool(trend and trend.assisted and trend.assisted.surrogate.is_plausible),
             stated_range=np.where(np.isinf(training.stated_range), np.nan, training.stated_range),
-            completed=spread_out(training.labels) if censored else None,
+            completed=training.by_model_row(training.labels) if censored else None,
         )
 
     @classmethod
@@ -152,6 +151,7 @@ class TargetFit:
         return -np.inf if np.isnan(low) else low, np.inf if np.isnan(high) else high
 
     def predictor_fit(self, training: TrainingSet) -> PredictorFit:
+        """Return the predictor with its held-out predictions of the labels in `training`."""
         return PredictorFit(
             self.predictor, self.held_out[training.model_places], self.error.reducible if self.error else 0
         )
@@ -190,6 +190,15 @@ class TargetFit:
 
     def prediction_intervals(self, rows: Block, confidence: float) -> Floats:
         return self.distribution.labels(rows).interval(confidence)
+
+
+def _reason(training: TrainingSet, trend: Trend | None, has_gap: bool) -> Reason | None:
+    """Return why labels that were chosen without bias give no ordinary bound, or None if they give one."""
+    if has_gap and not training.is_complete:
+        return Reason.GAP
+    if training.beyond is not None:
+        return Reason.CENSORED
+    return Reason.ALL_LABELS if training.is_complete else lack_of_evidence(training, trend)
 
 
 def regions_of(fits: Iterable[TargetFit]) -> tuple[FailureRegion, ...]:

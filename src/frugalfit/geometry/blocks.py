@@ -65,11 +65,11 @@ def find_blocks(values: Floats, encoding: Encoding | None) -> list[ColumnBlock]:
     for columns in take([np.r_[span] for span in encoding.vector_blocks] if encoding else []):
         blocks.append(ColumnBlock("spectrum" if is_spectrum(values, columns) else "vector", columns, "common"))
     categories += take(_indicator_groups(values, free))
-    for stretch in _stretches(free, encoding)[0]:
+    for stretch in _stretches(free, encoding):
         blocks += [ColumnBlock("spectrum", c, "common") for c in take(find_spectra(values, stretch[varies[stretch]]))]
 
     free &= varies
-    long_groups = take(_stretches(free, encoding)[1])
+    long_groups = take(_stretches(free, encoding)[1::2])
     if len(counts := np.flatnonzero(free & (tied_shares(values) >= _LEAST_TIES))) >= LEAST_BLOCK:
         long_groups += take([counts])
     numbers = long_groups + _separate_or_pooled(list(np.flatnonzero(free)[:, None]))
@@ -137,15 +137,14 @@ def _indicator_groups(values: Floats, free: Mask) -> list[Positions]:
     return groups if 2 * sum(map(len, groups)) > len(columns) else []
 
 
-def _stretches(free: Mask, encoding: Encoding | None) -> tuple[list[Positions], list[Positions]]:
+def _stretches(free: Mask, encoding: Encoding | None) -> list[Positions]:
     """Cut the free columns around each long run of names that differ only in their numbers, such as e0 to e383.
 
-    Returns all the pieces, and then only those runs.
+    Every second piece is such a run, starting with the second.
     """
     columns, cuts, start = np.flatnonzero(free), [], 0
     stems = [re.sub(r"[\d.]+", "", encoding.names[j]) for j in columns] if encoding else []
     for length in (len(list(run)) for _, run in groupby(stems)):
         cuts += [start, start + length] if length >= LEAST_BLOCK else []
         start += length
-    pieces = np.split(columns, cuts)
-    return pieces, pieces[1::2]
+    return np.split(columns, cuts)

@@ -60,9 +60,13 @@ class Coreset:
         """Draw about `size` well-spread rows. Return their places, and how many of the pool's rows each stands for."""
         if size >= len(self.counts):
             return np.arange(len(self.counts)), self.counts
-        probabilities = inclusion_probabilities(self.counts * (self.scores(2) / self.basis.rank + 0.5), size)
+        probabilities = self.reference_probabilities(size)
         places = np.sort(self.tree.sample(probabilities, rng))
         return places, self.counts[places] / probabilities[places]
+
+    def reference_probabilities(self, size: int) -> Floats:
+        """Return each row's probability of being among `size` reference rows. It grows with the row's leverage."""
+        return inclusion_probabilities(self.counts * (self.scores(2) / self.basis.rank + 0.5), size)
 
     @cached_property
     def space(self) -> Projection:

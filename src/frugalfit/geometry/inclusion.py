@@ -21,6 +21,11 @@ def inclusion_probabilities(scores: Floats, total: float) -> Floats:
     return np.minimum(1, inclusion_rate(scores, total) * scores)
 
 
+def systematic_sample(probabilities: Floats, rng: np.random.Generator) -> Positions:
+    """Draw places at even steps from a random start, so that each has its probability and neighbours seldom meet."""
+    return np.flatnonzero(np.diff(np.floor(np.r_[0, np.cumsum(probabilities)] + rng.random())))
+
+
 class Urn:
     """Draws rows with replacement, in proportion to their scores. It takes O(n) to build, and O(log n) for each draw."""
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from frugalfit.arrays import Block, Floats, Positions
 from frugalfit.geometry.coreset import Coreset
-from frugalfit.geometry.inclusion import inclusion_probabilities
+from frugalfit.geometry.inclusion import systematic_sample
 from frugalfit.geometry.projection import MAX_DIMENSIONS
 from frugalfit.pool import Pool
 
@@ -69,10 +69,9 @@ class ManyLevels:
         """Do as `Coreset.reference` does, but by a systematic sample that gives each level its share of the rows."""
         if not self.spans or size >= len(coreset.counts):
             return coreset.reference(size, rng)
-        probabilities = inclusion_probabilities(coreset.counts * (coreset.scores(2) / coreset.basis.rank + 0.5), size)
+        probabilities = coreset.reference_probabilities(size)
         order = np.lexsort((rng.random(len(probabilities)), *self.codes(coreset.rows).T[::-1]))
-        steps = np.floor(np.r_[0, np.cumsum(probabilities[order])] + rng.random())
-        places = np.sort(order[np.diff(steps) > 0])
+        places = np.sort(order[systematic_sample(probabilities[order], rng)])
         return places, coreset.counts[places] / probabilities[places]
 
 

@@ -81,9 +81,7 @@ class Metric:
 
 @dataclass(frozen=True, eq=False)
 class Components:
-    """The principal components of one block of columns, after (values - mean) * scale has given it a total variance of
-    1.
-    """
+    """The principal components of one block of columns, which (values - mean) * scale gives a total variance of 1."""
 
     columns: Positions
     mean: Floats
@@ -102,18 +100,19 @@ class Components:
         dtype = np.float64 if block.kind == "spectrum" else np.float32
         centred = own - mean.astype(dtype if own.dtype == dtype else float)
         peaks = np.maximum(centred.max(axis=0), -centred.min(axis=0)).astype(float)
-        scale = 1 / (
-            np.full(len(peaks), peaks.max() or 1) if block.scaling == "common" else np.where(peaks, peaks, np.inf)
-        )
+        if block.scaling == "common":
+            peaks = np.full(len(peaks), peaks.max() or 1)
+        scale = 1 / np.where(peaks, peaks, np.inf)
         centred *= scale.astype(centred.dtype)
         centred = centred.astype(dtype, copy=False)
         variances = np.einsum("ij,ij->j", centred, centred).astype(float) / len(own)
         # A column's own unit is its size where it departs from its usual value. Its standard deviation would serve for a
         # continuous column, but would magnify a rare bit.
         units = np.where(variances > 0, variances / (1 - tied_shares(own)), 1)
-        units = {"own": units, "common": np.ones(len(units)), "falling": units * np.arange(1, len(units) + 1)}[
-            block.scaling
-        ]
+        if block.scaling == "common":
+            units = np.ones(len(units))
+        elif block.scaling == "falling":
+            units = units * np.arange(1, len(units) + 1)
         totals = units * (np.sum(variances / units) or 1)
         centred /= np.sqrt(totals).astype(dtype)
         count = min(_COMPONENTS[block.kind], len(own) // 4, len(mean) // 2)

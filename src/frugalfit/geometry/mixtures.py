@@ -76,18 +76,22 @@ def moved(
     result = rows.astype(float)
     result[:, columns] = values
     for column in columns:
-        if own := [each for each in mixtures if column in each.parts]:
-            mixture = own[0]
+        if mixture := mixture_of(column, mixtures):
             givers = np.isin(mixture.parts, np.setdiff1d(partners(column, mixtures), [*columns, *locked]))
             mixture.give_way(result, givers, mixture.totals(result) - mixture.totals(rows))
     kept = [np.abs(each.totals(result) - each.totals(rows)) <= 1e-9 * abs(each.total) for each in mixtures]
     return result, np.all([np.ones(len(rows), bool), *kept], axis=0)
 
 
+def mixture_of(column: int, mixtures: Sequence[Mixture]) -> Mixture | None:
+    """Return the first mixture of which this column is a part, if there is any."""
+    return next((each for each in mixtures if column in each.parts), None)
+
+
 def partners(column: int, mixtures: Sequence[Mixture]) -> list[int]:
     """List the parts that can make up for a change in one column: those in all of its mixtures, and in no other."""
     own = [column in each.parts for each in mixtures]
-    parts = mixtures[own.index(True)].parts.tolist() if any(own) else []
+    parts = first.parts.tolist() if (first := mixture_of(column, mixtures)) else []
     return [part for part in parts if part != column and [part in each.parts for each in mixtures] == own]
 
 

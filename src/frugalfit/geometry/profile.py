@@ -81,7 +81,8 @@ class PoolProfile:
     @serial_blas
     def check(self, labels: float = 0) -> None:
         """Refuse a cell that is not finite, in the pass that so many labels need anyway."""
-        _ = (self._are_few(min(labels, len(self.pool))) and self.has_wide_columns) or self.basis
+        if not (self._are_few(min(labels, len(self.pool))) and self.has_wide_columns):
+            _ = self.basis
 
     def describes(self, pool: Pool) -> bool:
         """Whether `pool` holds the rows that were profiled."""
@@ -102,6 +103,11 @@ class PoolProfile:
             self.kept = Coreset.of(self.pool, self.basis, self.seed, size)
         return self.kept
 
+    @property
+    def any_coreset(self) -> Coreset:
+        """The coreset that is in hand, whatever its size. If there is none yet, the smallest is made."""
+        return self.kept or self.coreset(0)
+
     @cached_property
     def levels(self) -> ManyLevels:
         return ManyLevels() if self.features else ManyLevels.of(self.pool)
@@ -110,7 +116,7 @@ class PoolProfile:
         """Return the map to the views with these names. It is scaled over the pool, so every fit can share it."""
         if self.scaled_by:
             return self.scaled_by.input_map(names)
-        coreset = self.kept or self.coreset(0)
+        coreset = self.any_coreset
         if (key := (coreset.size, names)) not in self._input_maps:
             places, counts = self.levels.reference(coreset, _SCALING_ROWS, np.random.default_rng([self.seed, 3]))
             rows = coreset.rows
@@ -134,7 +140,7 @@ class PoolProfile:
 
     @cached_property
     def _coreset_whitening(self) -> Whitening:
-        coreset = self.kept or self.coreset(0)
+        coreset = self.any_coreset
         return Whitening.of(self.levels.hidden(coreset.rows), coreset.counts)
 
     def reference(self, size: int, without: Positions, rng: np.random.Generator) -> tuple[Positions, Block, Floats]:
@@ -147,7 +153,7 @@ class PoolProfile:
             places = np.sort(rng.permutation(len(positions))[:size])
             counts: Floats = np.ones(len(places))
         else:
-            coreset = self.kept or self.coreset(0)
+            coreset = self.any_coreset
             positions, rows = coreset.positions, coreset.rows
             places, counts = self.levels.reference(coreset, size, rng)
         kept = ~np.isin(positions[places], without)
@@ -156,10 +162,12 @@ class PoolProfile:
 
     def rows(self, positions: Positions) -> Block:
         """Return the rows at these positions. The pool is read only for those that are not in the coreset."""
-        if self.kept is None:
-            return self.pool.take(positions)
-        places = np.searchsorted(self.kept.positions, positions).clip(max=len(self.kept.positions) - 1)
-        rows, absent = self.kept.rows[places], self.kept.positions[places] != positions
+        return self.rows_given(self.kept, positions) if self.kept else self.pool.take(positions)
+
+    def rows_given(self, held: Coreset | WideProfile, positions: Positions) -> Block:
+        """Return the rows at these positions. The pool is read only for those that `held` does not have in memory."""
+        places = np.searchsorted(held.positions, positions).clip(max=len(held.positions) - 1)
+        rows, absent = held.rows[places], held.positions[places] != positions
         if not absent.any():
             return rows
         order = np.where(absent, len(positions) + np.cumsum(absent) - 1, np.arange(len(positions)))

@@ -53,10 +53,9 @@ class Projection:
 
     def _place(self, tile: Block) -> Floats:
         if self.components is not None and sparse.issparse(tile):
-            return (
-                tile[:, self.columns] @ (self.components / self.scale[:, None])
-                - (self.centre / self.scale) @ self.components
-            )
+            # The centre is taken off last, so that the rows stay sparse.
+            offset = (self.centre / self.scale) @ self.components
+            return tile[:, self.columns] @ (self.components / self.scale[:, None]) - offset
         standard = dense(_only(tile, self.columns)) - self.centre
         standard /= self.scale
         return standard if self.components is None else standard @ self.components

@@ -93,7 +93,7 @@ class WideProfile:
         raw = self.corrections[0]
         if raw not in self._components:
             values = self._values()
-            self._components[raw] = [Components.of(block, self._enough(block, values)) for block in self.blocks]
+            self._components[raw] = [Components.of(block, _rows_for(block, values)) for block in self.blocks]
         if correction and correction not in self._components:
             values = correction(self.rows[:: -(-len(self.positions) // _SPECTRA_ROWS)])
             self._components[correction] = [
@@ -107,12 +107,14 @@ class WideProfile:
         centred = [replace(block, mostly_zero=False) for block in self.components(correction)]
         return metric_of(centred, self.shares, power, correction or self.corrections[0], self.width)
 
-    def _enough(self, block: ColumnBlock, values: Floats) -> Floats:
-        return values[:: -(-len(values) // _SPECTRA_ROWS)] if block.kind == "spectrum" else values
-
     def _values(self) -> Floats:
         rows = self.rows.astype(np.promote_types(self.rows.dtype, np.float32), copy=False)
         return np.ascontiguousarray(rows.toarray() if sparse.issparse(rows) else rows)
+
+
+def _rows_for(block: ColumnBlock, values: Floats) -> Floats:
+    """Return the rows from which a block's components are found: all of them, or for a spectrum evenly spaced ones."""
+    return values[:: -(-len(values) // _SPECTRA_ROWS)] if block.kind == "spectrum" else values
 
 
 def _is_finite(block: Block, _: int = 0) -> bool:

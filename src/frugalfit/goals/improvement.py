@@ -32,7 +32,7 @@ class BelievedRows:
     known: Floats | None
     labels: Mapping[int, Marginals]
     doubt_shares: Mapping[int, Floats]
-    """Only those of repeats are used."""
+    """The share of each label's variance that is not noise. In `of_rows`, it is worked out only for repeats."""
     taken: Sequence[int] = ()
     """The places of those that the batch has taken so far."""
     taken_chances: Floats = field(default_factory=lambda: np.empty(0))

@@ -63,9 +63,10 @@ class LevelSet(AcquisitionGoal):
         squares = np.empty_like(covariances[0])
 
         def after_taking(taken: int | None) -> Floats:
-            for believer, covariance in zip(believers, covariances, strict=True) if taken is not None else ():
-                column = believer.take(taken or 0)
-                dger(-1, column, column, a=covariance, overwrite_a=True)
+            if taken is not None:
+                for believer, covariance in zip(believers, covariances, strict=True):
+                    column = believer.take(taken)
+                    dger(-1, column, column, a=covariance, overwrite_a=True)
             chances = [fit.spec_chance(spec, each.labels) for spec, each in zip(self.spec, believers, strict=True)]
             values = np.zeros(len(every))
             for k, (believer, covariance) in enumerate(zip(believers, covariances, strict=True)):

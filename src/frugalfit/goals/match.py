@@ -119,9 +119,7 @@ class _GapImprovement(TargetImprovement):
     def _of_new(self, rows: BelievedRows) -> Floats:
         if not self._passed.any():
             return super()._of_new(rows)
-        own, gap = (
-            rows.labels[self.target],
-            max(-self._incumbent, np.nanstd(self.posterior.fit.target_labels(self.target)) / 100),
-        )
+        own, spread = rows.labels[self.target], np.nanstd(self.posterior.fit.target_labels(self.target))
+        gap = max(-self._incumbent, spread / 100)  # After an exact match, near ones must still be worth something.
         within = np.mean([own.chance(self.value - each, self.value + each) for each in gap * _SHARES_OF_GAP], axis=0)
         return np.log(gap * within * self._chance(rows.labels))

@@ -28,8 +28,7 @@ def near_limits(fit: Fit, target: int) -> PredictiveDistribution:
     rows near a limit decide a share, and the aimed rows are the ones like those. They alone show a jump there, for one.
     """
     own = fit.target(target)
-    usual, held_out = own.distribution.calibration, own.held_out
-    scores = held_out.optimism * (fit.target_labels(target) - held_out.mean) / np.maximum(held_out.spread, 1e-300)
+    usual, scores = own.distribution.calibration, own.held_out.scores(fit.target_labels(target))
     if not (len(usual.scores) and len(scores := scores[np.isfinite(scores)])):
         return own.distribution
     even = Calibration.of(scores, np.ones(len(scores)), usual.limits, binary=usual.binary)

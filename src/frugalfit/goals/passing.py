@@ -16,7 +16,7 @@ from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.fitting import Fit
 from frugalfit.fronts import command, option
 from frugalfit.geometry import PoolProfile
-from frugalfit.geometry.inclusion import inclusion_probabilities
+from frugalfit.geometry.inclusion import inclusion_probabilities, systematic_sample
 from frugalfit.goals.answer import TOO_EARLY, Answer, Question
 from frugalfit.goals.near_limits import near_limits, pass_chances, with_labels
 from frugalfit.inference.estimate import Estimate
@@ -85,8 +85,7 @@ class PassingShare:
         if not self.profile.is_fair_draw:
             return 0.0
         count = max(float(np.median(self._counts)), 1)
-        high = betaincinv(count + 0.5, self.rows - count + 0.5, (1 + confidence) / 2)
-        low = betaincinv(count + 0.5, self.rows - count + 0.5, (1 - confidence) / 2)
+        low, high = betaincinv(count + 0.5, self.rows - count + 0.5, [(1 - confidence) / 2, (1 + confidence) / 2])
         return float(max(high * self.rows / count - 1, 1 - low * self.rows / count))
 
     def answer(self, question: Question, specs_in_words: str, margin: float | None = None) -> Answer:
@@ -139,7 +138,9 @@ class PassingShare:
     @cached_property
     def _counts(self) -> Floats:
         """How many rows pass in each draw: those that probably do, corrected by the rows in doubt that the draw turns."""
-        chances = pass_chances(self.fit, self.profile.pool, self.specs) * (True if self.among is None else self.among)
+        chances = pass_chances(self.fit, self.profile.pool, self.specs)
+        if self.among is not None:
+            chances = chances * self.among
         if not self.has_model:
             return np.array([chances.sum()])
         # A fixed seed makes the answer depend on the labels alone.
@@ -174,6 +175,6 @@ def _rows_in_doubt(chances: Floats, rng: np.random.Generator) -> tuple[Positions
         return doubtful, np.ones(len(doubtful))
     doubtful = doubtful[np.argsort(chances[doubtful], kind="stable")]
     inclusion = inclusion_probabilities(np.sqrt(chances[doubtful] * (1 - chances[doubtful])), _DRAWN_ROWS)
-    taken = np.flatnonzero(np.diff(np.floor(np.r_[0, inclusion.cumsum()] + rng.random())))
+    taken = systematic_sample(inclusion, rng)
     taken = taken[np.argsort(doubtful[taken])]
     return doubtful[taken], 1 / inclusion[taken]

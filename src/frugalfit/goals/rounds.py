@@ -89,9 +89,9 @@ class GreedyRound:
         prices, pending = candidates.prices, self.round_.pending[:_GREEDY_ROWS]
         spending = candidates.spending(budget) if prices else None
         # The jitter settles ties at random, and keeps a processor's rounding from settling them.
-        feasibility = (
-            rng.uniform(0.999, 1, len(self.feasibility)) * self.feasibility * (True if among is None else among)
-        )
+        feasibility = rng.uniform(0.999, 1, len(self.feasibility)) * self.feasibility
+        if among is not None:
+            feasibility[~among] = 0
         feasibility[candidates.barred] = 0
 
         # In a dense pool the very best rows all lie on one spot, so half of the shortlist is drawn in proportion to
@@ -108,10 +108,10 @@ class GreedyRound:
         if spending:
             # The shortlist may have too few rows of the groups that were opened, so all that can be afforded follow it.
             feasibility[np.r_[chosen, rest]] = 0
-            rest = np.r_[
-                rest, _largest(_priorities(self.log_acquisitions, feasibility, spending, slice(None)), len(own))
-            ]
-        rest = spending.buy_in_order(rest) if spending else rest[: count - len(chosen)]
+            left = _priorities(self.log_acquisitions, feasibility, spending, slice(None))
+            rest = spending.buy_in_order(np.r_[rest, _largest(left, len(left))])
+        else:
+            rest = rest[: count - len(chosen)]
         return GreedyBatch(np.r_[chosen, rest], batch.log_total)
 
     def best_part(self, parts: Positions) -> int:
@@ -125,8 +125,8 @@ class GreedyRound:
         order = np.lexsort((-own, parts[rows]))
         numbers, starts, sizes = np.unique(parts[rows][order], return_index=True, return_counts=True)
         is_counted = np.arange(len(rows)) - starts.repeat(sizes) < candidates.expected_labels(self.round_.budget)
-        promise = np.logaddexp.reduceat(np.where(is_counted, own[order], -np.inf), starts)
-        shortlist = numbers[np.argsort(-promise, kind="stable")[:_PARTS_COMPARED]].tolist()
+        log_sums = np.logaddexp.reduceat(np.where(is_counted, own[order], -np.inf), starts)
+        shortlist = numbers[np.argsort(-log_sums, kind="stable")[:_PARTS_COMPARED]].tolist()
         return int(max(shortlist, key=lambda part: self.choose(parts == part).log_total))
 
 

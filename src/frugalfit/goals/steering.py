@@ -156,11 +156,8 @@ def untested_extremes(fit: Fit, target: int, candidates: CandidateSet) -> Positi
     No held-out error says how a model fares there, and a response that runs away does so there first. On a plateau some
     row always overshoots, so one trial that sets no record settles that end.
     """
-    coreset, target_fit, labels = (
-        candidates.profile.coreset(len(candidates.barred)),
-        fit.targets[target],
-        fit.target_labels(target),
-    )
+    coreset = candidates.profile.coreset(len(candidates.barred))
+    target_fit, labels = fit.targets[target], fit.target_labels(target)
     is_open = ~np.isin(coreset.positions, candidates.closed) & ~in_any(target_fit.regions, coreset.rows)
     if np.isnan(labels).all() or not is_open.any():
         return NO_ROWS

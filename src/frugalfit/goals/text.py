@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -119,29 +120,39 @@ def goal_words(goal: str | None, specs: Sequence[object] = (), book: str | None 
     return word.rstrip(";").lower().replace("mise", "mize"), name.strip()
 
 
+class _Comparison(NamedTuple):
+    """The parts of a spec, as the user wrote them. A part that it lacks is empty."""
+
+    low: str
+    name: str
+    high: str
+
+
+def _comparison(text: str) -> _Comparison | None:
+    """Split a spec into its parts, or return None if it cannot be read."""
+    if not (match := _SPEC.fullmatch(text.strip())):
+        return None
+    low, name, sign, limit = match.groups("")
+    return _Comparison(limit, name.strip(), "") if sign[0] in ">≥" else _Comparison(low, name.strip(), limit)
+
+
 def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...]:
     """Read limits such as "strength >= 40", and return one spec for each target that has any."""
     specs = []
     for text in texts:
-        if not (match := _SPEC.fullmatch(text.strip())):
+        if not (parts := _comparison(text)):
             raise InputError(
                 f"{option('spec', text, quoted=True)} cannot be read as a limit. "
                 f'Write it in quotes, as "{targets[0]} >= 40" or "10 <= {targets[0]} <= 20".'
             )
-        low, name, sign, limit = match.groups()
-        least, most = (
-            (parse_number(limit), None)
-            if sign[0] in ">≥"
-            else (parse_number(low) if low else None, parse_number(limit))
-        )
-        specs.append(Spec(least, most, target_position(name.strip(), targets, option("spec", text, quoted=True))))
+        low, high = (parse_number(limit) if limit else None for limit in (parts.low, parts.high))
+        specs.append(Spec(low, high, target_position(parts.name, targets, option("spec", text, quoted=True))))
     return as_specs(specs)
 
 
 def split_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[list[str], list[str]]:
     """Split specs into those on targets, and those that name something else, which must be a known column."""
-    matches = {text: _SPEC.fullmatch(text.strip()) for text in texts}
-    names = {text: match[2].strip() for text, match in matches.items() if match}
+    names = {text: parts.name for text in texts if (parts := _comparison(text))}
     known = [text for text, name in names.items() if name and _position(name, targets) is None]
     return [text for text in texts if text not in known], known
 
@@ -150,29 +161,27 @@ def parse_known_specs(texts: Sequence[str], columns: Sequence[str], targets: Seq
     """Read the specs that `split_specs` took for known ones. Each `Spec` has its column's name as its target."""
     for text in split_specs(texts, columns)[1]:
         raise InputError(
-            f"{option('spec', text, quoted=True)} names {_SPEC.split(text.strip())[2].strip()!r}, which is not a "
+            f"{option('spec', text, quoted=True)} names {spec_parts(text).name!r}, which is not a "
             f"target or a column. The campaign has {listed([repr(name) for name in (*targets, *columns)], 12)}."
         )
     return [replace(spec, target=columns[spec.target]) for spec in parse_specs(texts, columns)]
 
 
-def spec_parts(text: str) -> tuple[str, str, str]:
+def spec_parts(text: str) -> _Comparison:
     """Split a valid spec into its low limit, its name and its high limit, as written. What it lacks is empty."""
-    match = _SPEC.fullmatch(text.strip())
-    assert match is not None
-    low, name, sign, limit = match.groups("")
-    return (limit, name.strip(), "") if sign[0] in ">≥" else (low, name.strip(), limit)
+    parts = _comparison(text)
+    assert parts is not None
+    return parts
 
 
 def spec_limits(texts: Sequence[str], targets: Sequence[str], target: str) -> dict[str, float]:
-    """The limits that valid specs set on one target, each as it was written and with its value."""
+    """Return the limits that valid specs set on one target, each as it was written and with its value."""
     own = (text for text in texts if parse_specs([text], targets)[0].target == targets.index(target))
-    matches = filter(None, (_SPEC.fullmatch(text.strip()) for text in own))
-    return {limit: parse_number(limit) for match in matches for limit in match.group(1, 4) if limit}
+    return {limit: parse_number(limit) for low, _, high in map(spec_parts, own) for limit in (low, high) if limit}
 
 
 def parse_ranges(texts: Sequence[str], targets: Sequence[str]) -> dict[str, list[float | None]]:
-    """Each target's ends, with None for an open one. A range with no name is for every target that has none of its own."""
+    """Read each target's ends, with None for an open one. A range with no name is for each target that has no other."""
     ranges: dict[str, list[float | None]] = {}
     for text in texts:
         name, _, span = map(str.strip, text.rpartition("="))

@@ -21,7 +21,7 @@ def linear(products: Floats, left: Floats, right: Floats) -> Floats:
 
 
 def gaussian(products: Floats, left: Floats, right: Floats, squared_length: float) -> Floats:
-    """Scaled so that it tends to the linear kernel, plus terms that a constant absorbs, as the length grows."""
+    """Return the Gaussian kernel, scaled so that at a great length it is the linear one plus what a constant absorbs."""
     products *= -2
     products += left
     products += right
@@ -32,12 +32,12 @@ def gaussian(products: Floats, left: Floats, right: Floats, squared_length: floa
 
 
 def tanimoto(products: Floats, left: Floats, right: Floats) -> Floats:
-    """<a, b> / (|a|^2 + |b|^2 - <a, b>): for bits, the share of those in either row that are in both."""
+    """Return <a, b> / (|a|^2 + |b|^2 - <a, b>). For bits, it is the share of those in either row that are in both."""
     return (products + 1e-12) / (left + right - products + 1e-12)
 
 
 def angular(products: Floats, left: Floats, right: Floats) -> Floats:
-    """exp(cos - 1): the Gaussian kernel between the rows' directions."""
+    """Return exp(cos - 1), which is the Gaussian kernel between the rows' directions."""
     products /= np.sqrt(left + 1e-12)
     products /= np.sqrt(right + 1e-12)
     products -= 1
@@ -53,7 +53,7 @@ KERNELS: dict[str, ProductKernel] = {
 
 
 def kernel_between(name: str, a: Points, b: Points, products: Floats | None = None) -> Floats:
-    """Pass `a.inner(b)` as `products` to share it among kernels."""
+    """Return the named kernel between two sets of rows. Pass `a.inner(b)` as `products` to share it among kernels."""
     return KERNELS[name](a.inner(b) if products is None else products.copy(), a.squared_norms[:, None], b.squared_norms)
 
 

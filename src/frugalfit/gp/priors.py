@@ -117,8 +117,9 @@ WIDE = WidePrior(variance_spread=2, noise=(0.1, 3), steps=15)
 
 def add_group_effect(prior: Hyperprior, inputs: Inputs) -> None:
     """Give each group of rows a random effect, as `hyperprior` does."""
-    kernel, view, (median, spread) = _GROUP_EFFECT[:3]
-    prior.add_term(kernel, view, Affine.constant(np.zeros(inputs[view].shape[1])), prior.normal(np.log(median), spread))
+    term, (median, spread) = _GROUP_EFFECT, _GROUP_EFFECT.variance
+    scales = Affine.constant(np.zeros(inputs[term.view].shape[1]))
+    prior.add_term(term.kernel, term.view, scales, prior.normal(np.log(median), spread))
 
 
 def hyperprior(name: str, input_map: InputMap, inputs: Inputs, *, has_dispersion: bool = True) -> Hyperprior:

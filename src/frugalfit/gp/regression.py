@@ -77,7 +77,8 @@ class Regression:
         found, belief = self, np.zeros((2, len(data.labels)))
         rounds = 1 if self.likelihood.is_gaussian and data.censoring is None else _SITE_ROUNDS
         steps = self.prior.steps if self.mode is None else self.prior.steps // 2
-        steps //= 1 if self.likelihood.is_gaussian else rounds
+        if not self.likelihood.is_gaussian:
+            steps //= rounds
         for round_ in range(rounds):
             if data.censoring is None:
                 belief = found._condition(data, belief)[1] if round_ else belief
@@ -99,6 +100,7 @@ class Regression:
         return replace(self, likelihood=Gaussian(best)).tuned(data).rewarped(data, warps, rounds - 1)
 
     def likeliest_warp(self, data: Labelled, warps: list[Warp]) -> Warp:
+        """Return the warp under which the labels are likeliest, with the kernel's overall size profiled out."""
         precision = self._condition(data)[0].precision()
 
         def cost(warp: Warp) -> float:

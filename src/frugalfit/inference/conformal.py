@@ -58,7 +58,7 @@ class Calibration:
     @classmethod
     def from_held_out(cls, training: TrainingSet, held_out: HeldOut) -> "Calibration":
         """Score each label that has a held-out prediction, and weigh it by the rows that it stands for."""
-        scores = held_out.optimism * (training.labels - held_out.mean) / np.maximum(held_out.spread, 1e-300)
+        scores = held_out.scores(training.labels)
         # A quantile is less sensitive to the weights than a mean square, so they are evened out by a square root.
         weights, is_evened = training.weights_with(Choice.ADAPTIVE), ~training.chosen(Choice.GIVEN, Choice.TARGETED)
         typical = np.median(weights[is_evened]) if is_evened.any() else 1
@@ -139,6 +139,7 @@ def _ranked(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def _readable(training: TrainingSet) -> Floats | None:
+    """Return the lowest and the highest label that could be read, as `Calibration.readable` has them."""
     if training.beyond is None:
         return None
     (lows, highs), censoring = training.beyond.T, training.censoring

@@ -44,14 +44,14 @@ def extent_of(profile: PoolProfile, labels: int) -> Extent:
         blocks = [own.leading(_COMPONENTS) for own, block in pairs if block.kind != "category"]
         farthest = np.max([_distances(blocks, tile).max(axis=0) for tile in tiles(profile.wide.rows)], axis=0)
         return ComponentLimits(blocks, (1 + _WIDE_MARGIN) ** 2 * farthest + 1e-6)
-    coreset, whitening = profile.kept or profile.coreset(0), profile.whitening_for(labels)
+    coreset, whitening = profile.any_coreset, profile.whitening_for(labels)
     low, high = coreset.ranges
     # The last term lets a constant column pass through float32.
     slack = _MARGIN * (high - low) + 1e-6 * np.abs(high)
     farthest = max(squared_norms(whitening.coordinates(tile)).max() for tile in tiles(coreset.rows))
     radius = (1 + _MARGIN) * float(np.sqrt(max(farthest, 1)))
     # A space's pool may hold earlier results that do not add up, so its mixtures are read from the rows that cover it.
-    typical = (profile.scaled_by.kept or profile.scaled_by.coreset(0)) if profile.scaled_by else coreset
+    typical = (profile.scaled_by or profile).any_coreset
     mixtures = find_mixtures(typical.rows, typical.ranges)
     return BoxAndEllipsoid(low - slack, high + slack, whitening, radius, mixtures=mixtures)
 

@@ -61,13 +61,11 @@ class Marginals:
         (floor, ceiling), (least, most) = self.ends, self.readable
         found = self.mean + self.spread * self.scores.quantile(level)
         if least > floor:
-            found = np.where(
-                found < least, np.where(level <= self.cdf(np.nextafter(least, floor)), floor, least), found
-            )
+            end = np.where(level <= self.cdf(np.nextafter(least, floor)), floor, least)
+            found = np.where(found < least, end, found)
         if most < ceiling:
-            found = np.where(
-                found > most, np.where(level > self.cdf(np.nextafter(most, ceiling)), ceiling, most), found
-            )
+            end = np.where(level > self.cdf(np.nextafter(most, ceiling)), ceiling, most)
+            found = np.where(found > most, end, found)
         return found.clip(floor, ceiling)
 
     def interval(self, confidence: float) -> Floats:
@@ -83,10 +81,8 @@ class Marginals:
         first, last = self.scores.quantile(np.array([start, start + confidence]))
         low, high = self.mean + self.spread * min(first, 0), self.mean + self.spread * max(last, 0)
         # An end that falls in an unreadable stretch moves outward, to take in all of it.
-        low, high = (
-            np.where(low < least, floor, np.fmin(low, most)),
-            np.where(high > most, ceiling, np.fmax(high, least)),
-        )
+        low = np.where(low < least, floor, np.fmin(low, most))
+        high = np.where(high > most, ceiling, np.fmax(high, least))
         return np.c_[low, high].clip(floor, ceiling)
 
     def log_expected_improvement(self, incumbent: float, sign: int = 1) -> Floats:

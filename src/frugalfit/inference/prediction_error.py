@@ -134,10 +134,7 @@ def assess_predictions(
     Labelled rows are more extreme than the rest, so this is a ratio estimator. Each held-out error is divided by its
     predicted spread, and the mean square of those scores multiplies the unlabelled rows' predicted variance.
     """
-    labels = training.labels
-    weights = training.weights_with(Choice.ADAPTIVE)
-    held_out = fit.held_out
-    loss = training.loss
+    labels, weights, held_out = training.labels, training.weights_with(Choice.ADAPTIVE), fit.held_out
     count, scope, errors = len(labels), _scope(training, regions, is_biased), labels - held_out.mean
     spread = pool_spread(training, labels)
     calibration = Calibration.from_held_out(training, held_out)
@@ -145,7 +142,7 @@ def assess_predictions(
         return PredictionError(scope, count, np.nan, 0.0, spread, fit.reducible, fit.rate, calibration.without_scores())
 
     spreads = np.where(tested, held_out.spread, 0)
-    scores = np.where(tested, held_out.optimism * errors / np.maximum(spreads, 1e-300), 0)
+    scores = np.where(tested, held_out.scores(labels), 0)
     # Equal shares are the most precise if the spreads have the right shape, and weight x spread^2 is unbiased even if
     # they do not. Weight x spread is a compromise.
     square, log_variance, adaptive_error = _with_adaptive_rows(training, scores, np.maximum(spreads, 1e-300) * tested)
@@ -166,11 +163,6 @@ def assess_predictions(
     # No root mean square exceeds the largest miss that the labels and the predictions leave room for.
     largest = float(np.ptp(np.r_[labels, held_out.mean[tested], predicted]))
     contributions = training.weights * spreads * scores**2
-    # Equal labels show no scale, and hand-picked ones nothing of rows unlike them. A search's own rows were
-    # chosen before their labels were known, so their errors do test the spreads, though only on rows like them.
-    has_scale = spread > 0 or loss.is_binary
-    is_typical = has_scale and (training.non_adaptive.any() or scope is Scope.NEW or resembles_pool(training))
-    is_calibrated = is_typical or (has_scale and training.chosen(Choice.TARGETED).any())
     unknown_size = float(np.sqrt(np.average(training.unknown.max(axis=1) ** 2, weights=weights)))
     return PredictionError(
         scope=scope,
@@ -180,9 +172,7 @@ def assess_predictions(
         spread=spread,
         reducible=fit.reducible,
         rate=fit.rate,
-        calibration=replace(calibration, stands_for_pool=bool(is_typical))
-        if is_calibrated
-        else calibration.without_scores(),
+        calibration=_as_far_as_it_holds(calibration, training, scope, spread),
         exact_share=(1 - count / len(training.profile.pool)) * errors_vanish(training, errors[tested]),
         tail_error=adaptive_error,
         unknown=unknown_size if np.isfinite(unknown_size) else np.nan,
@@ -190,6 +180,20 @@ def assess_predictions(
         tail=Tail.of(training, np.abs(errors[tested]), weights[tested]),
         largest_share=float(contributions.max() / (contributions.sum() or 1)),
     )
+
+
+def _as_far_as_it_holds(calibration: Calibration, training: TrainingSet, scope: Scope, spread: float) -> Calibration:
+    """Keep a calibration for the whole pool, for the measured rows alone, or for no row, as the labels allow.
+
+    Equal labels show no scale, and hand-picked ones nothing of rows unlike them. A search's own rows were chosen before
+    their labels were known, so their errors do test the spreads, though only on rows like them.
+    """
+    if spread > 0 or training.loss.is_binary:
+        if training.non_adaptive.any() or scope is Scope.NEW or resembles_pool(training):
+            return calibration
+        if training.chosen(Choice.TARGETED).any():
+            return replace(calibration, stands_for_pool=False)
+    return calibration.without_scores()
 
 
 def _with_adaptive_rows(training: TrainingSet, scores: Floats, sizes: Floats) -> tuple[float, float, float]:
@@ -214,9 +218,8 @@ def _mean_square(training: TrainingSet, scores: Floats, shares: Floats) -> tuple
     shares = shares / shares.sum()
     square = float(shares @ scores**2)
     terms = shares * (scores**2 / square - 1 if square else 0)
-    return square, max(
-        np.sum(training.clustered(terms) ** 2), _LEAST_SQUARE_VARIANCE * np.sum(training.clustered(shares) ** 2)
-    )
+    least = _LEAST_SQUARE_VARIANCE * np.sum(training.clustered(shares) ** 2)
+    return square, max(np.sum(training.clustered(terms) ** 2), least)
 
 
 def _scope(training: TrainingSet, regions: tuple[FailureRegion, ...], is_biased: bool) -> Scope:
@@ -224,4 +227,6 @@ def _scope(training: TrainingSet, regions: tuple[FailureRegion, ...], is_biased:
         return Scope.LIKE_LABELLED
     if len(training.profile.pool) - len(training.labels) < _LEAST_UNLABELLED:
         return Scope.NEW
-    return Scope.LIKE_LABELLED if training.has_too_few_groups else Scope.REST if regions else Scope.UNLABELLED
+    if training.has_too_few_groups:
+        return Scope.LIKE_LABELLED
+    return Scope.REST if regions else Scope.UNLABELLED

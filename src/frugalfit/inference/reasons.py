@@ -24,19 +24,17 @@ def gaps_in(training: TrainingSet, pending: Mask) -> tuple[tuple[FailureRegion, 
     A part can be missing without such a region: its labels may be `pending`, or a rare category may have no row
     left.
     """
-    sample, profile, design = training.sample, training.profile, training.sample.design
+    sample, profile = training.sample, training.profile
     if training.is_complete or not training.non_adaptive.any():
         return (), False
     excluded, failed = np.setdiff1d(sample.excluded, training.positions), ~training.known & ~pending
     found = region_among(profile, sample.indices[~pending], failed[~pending]), region_of(profile, excluded)
     if regions := tuple(filter(None, found)):
         return regions, True
-    is_pending_region = pending[design.non_adaptive].any() and region_among(
-        profile, sample.indices[design.non_adaptive], ~training.known[design.non_adaptive]
-    )
-    return (), bool(is_pending_region) or loses_a_direction(
-        profile, np.union1d(excluded, sample.indices[~training.known])
-    )
+    drawn = sample.design.non_adaptive
+    if pending[drawn].any() and region_among(profile, sample.indices[drawn], ~training.known[drawn]):
+        return (), True
+    return (), loses_a_direction(profile, np.union1d(excluded, sample.indices[~training.known]))
 
 
 def sampling_bias(
@@ -55,9 +53,9 @@ def sampling_bias(
     expected = training.by_sample_row(assisted.surrogate.held_out.mean if assisted else fit.held_out.mean)
     expected[~known] = assisted.surrogate.failed if assisted else fit.predictor.mean(rows[~known])
     # A region's edge is known only roughly, so its failures are all put down to it.
-    tested = sample.design.non_adaptive & ~np.any(
-        [known & False, *(r.chance.mean(rows) > 1 - known.mean() for r in regions)], axis=0
-    )
+    tested = sample.design.non_adaptive.copy()
+    for region in regions:
+        tested &= ~(region.chance.mean(rows) > 1 - known.mean())
     if (p_value := _missing_at_random(expected[tested], ~known[tested], pending[tested])) >= _SUSPECT:
         return None
     return Reason.FAILURES_INFORMATIVE if p_value < _INFORMATIVE and not pending.any() else Reason.FAILURES_SUSPECT
@@ -109,4 +107,6 @@ def _permutation_p(scores: Floats, chosen: Mask) -> float:
     variance = k * (n - k) / (n - 1)
     skew = np.mean(standard**3) * (n - 2 * k) / (n - 2) / np.sqrt(variance)
     z = standard[chosen].sum() / np.sqrt(variance)
-    return float(ndtr(-(6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6 if abs(skew) > 1e-3 else z)))
+    if abs(skew) > 1e-3:
+        z = 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6
+    return float(ndtr(-z))

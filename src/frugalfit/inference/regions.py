@@ -129,7 +129,9 @@ def _classifier(
     else:
         input_map = profile.input_map()
         points = input_map.points(profile.rows(positions))
-        own = single_member("outcomes", input_map, Labelled(input_map.views(points), labels, 1 + 0 * labels), loss).fit
+        own = single_member(
+            "outcomes", input_map, Labelled(input_map.views(points), labels, np.ones(len(labels))), loss
+        ).fit
         predictor, chances = FlexiblePredictor(input_map, points, (own.process,), np.ones(1), None, 0, (0, 1)), own.mean
 
     def log_likelihood(chance: Floats) -> float:

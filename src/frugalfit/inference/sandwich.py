@@ -40,7 +40,7 @@ def assess_trend(
     bias = np.zeros(profile.basis.rank)
     if not trend.validation and reason != Reason.EXACT:
         excess, bias = _penalty_bias(training, trend.weighted)
-        found = replace(found, bias=excess * found.is_known)
+        found = replace(found, bias=excess if found.is_known else 0.0)
     return _with_standard_errors(found, training, trend, bias)
 
 
@@ -58,7 +58,8 @@ def _with_standard_errors(found: Uncertainty, training: TrainingSet, trend: Tren
     # This maps the fit to the intercept and the coefficients, as they are reported.
     matrix = np.vstack([basis.offset - basis.shift @ basis.matrix, basis.matrix]) / trend.standardising[1]
     sources = _design_errors(training, trend) if found.reason is None else []
-    fit, shrinkage = assisted.pool if assisted else trend.weighted, _shrinkage(trend.weighted) * (assisted is None)
+    fit = assisted.pool if assisted else trend.weighted
+    shrinkage = np.empty((0, basis.rank)) if assisted else _shrinkage(fit)
     if training.loss.link and trend.validation:
         # A logistic or Poisson fit is shrunk towards 0, by a ridge or by its surrogate's prior. That bias is estimated by
         # one Newton step on the labels' own loss, and the ridge is not allowed to narrow the intervals.
@@ -84,10 +85,8 @@ def _with_standard_errors(found: Uncertainty, training: TrainingSet, trend: Tren
 def _design_errors(training: TrainingSet, trend: Trend) -> list[ErrorSource]:
     """Return the sources of the error that comes from labelling only some rows: the assisted fit's and the weighted one's."""
     own, assisted, weights = trend.weighted, trend.assisted, training.weights * (training.variances > 0)
-    scores, trust = (
-        own.loss.gradient(own.held_out_residuals(training.folds), own.means),
-        assisted.trust if assisted else 0,
-    )
+    scores = own.loss.gradient(own.held_out_residuals(training.folds), own.means)
+    trust = assisted.trust if assisted else 0
     sources = [ErrorSource(own, scores, training.variances * (1 - trust), weights)] if trust < 1 else []
     if assisted and trust > 0:
         sources.append(ErrorSource(assisted.pool, assisted.scores, _assisted_variances(training) * trust, weights))

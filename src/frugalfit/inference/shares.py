@@ -58,7 +58,7 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
     width = max(estimator.correction_and_widths(_indicator(estimator, -np.inf, value))[1][0].max(), 1) / size
     floor, ceiling = training.label_range
     # Nothing is known of the distribution beyond the labels.
-    low = inverse(level - width) if level - width > shares[0] * (not is_discrete) else floor
+    low = inverse(level - width) if level - width > (0 if is_discrete else shares[0]) else floor
     high = inverse(level + width) if level + width < min(shares[-1], 1) else ceiling
     open_ranges = (
         [] if training.beyond is None else np.unique(training.beyond[training.censoring != 0], axis=0).tolist()

@@ -74,7 +74,9 @@ def meets_all(specs: Sequence[Spec], labels: Floats) -> Mask:
 
 def as_specs(spec: Any) -> tuple[Spec, ...]:
     """Turn a `Spec`, a list of them or None into one spec for each target. Limits on the same target are joined."""
-    given = () if spec is None else spec if isinstance(spec, list | tuple) else (spec,)
+    if spec is None:
+        return ()
+    given = spec if isinstance(spec, list | tuple) else (spec,)
     joined: dict[Any, Spec] = {}
     for each in given:
         if not isinstance(each, Spec):
@@ -90,7 +92,7 @@ def resolved_specs(specs: tuple[Spec, ...], names: Sequence[str]) -> tuple[Spec,
 
 
 def parse_number(text: str) -> float:
-    """A percentage is a fraction, as it is in a table's cells: 80% is 0.8."""
+    """Read a number. A percentage is a fraction, as it is in a table's cells: 80% is 0.8."""
     return float(Decimal(text[:-1]) / 100) if text.endswith("%") else float(text)
 
 
@@ -103,6 +105,7 @@ def check_target(target: Any) -> int | str:
 
 
 def position_of(target: int | str, names: Sequence[str]) -> Any:
+    """Return the position of a target among the `names`. While those are still to come, a name stays as it is."""
     if isinstance(target, int) or names is NAMES_TO_COME:
         return target
     if target not in names:

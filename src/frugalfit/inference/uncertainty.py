@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -134,8 +135,5 @@ class Uncertainty:
             # There is no bound to extrapolate, so use the rule that leverage sampling has an excess of rank / labels.
             guess = max(math.ceil(self.rank / epsilon), least_labels(self.rank), self.drawn + self.rank)
             return min(guess, self.on_offer) - self.drawn
-        low, high = self.drawn, self.on_offer
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (low, middle) if self.bound(confidence, middle) <= epsilon else (middle, high)
-        return high - self.drawn
+        totals = range(self.drawn + 1, self.on_offer)
+        return 1 + bisect_left(totals, True, key=lambda labels: self.bound(confidence, labels) <= epsilon)

@@ -68,12 +68,12 @@ class Link:
 
     @classmethod
     def relu(cls) -> "Link":
-        """max(t, 0), which is flat below 0."""
+        """Return the link max(t, 0), which is flat below 0."""
         return cls._built("relu", [], lambda t: np.maximum(t, 0), lambda t: (t >= 0) * 1.0, 1)
 
     @classmethod
     def leaky_relu(cls, slope: float = 0.01) -> "Link":
-        """The identity above 0, and a line with this `slope` below it."""
+        """Return the link that is the identity above 0, and a line with this `slope` below it."""
 
         def gradient(t: Floats) -> Floats:
             return np.where(t >= 0, 1.0, slope)
@@ -82,12 +82,12 @@ class Link:
 
     @classmethod
     def softplus(cls) -> "Link":
-        """log(1 + exp(t)), a smooth form of `relu`."""
+        """Return the link log(1 + exp(t)), which is a smooth form of `relu`."""
         return cls._built("softplus", [], lambda t: np.logaddexp(0, t), expit, 1)
 
     @classmethod
     def sigmoid(cls, low: float = 0, high: float = 1) -> "Link":
-        """The logistic curve, rising from `low` to `high`."""
+        """Return the logistic curve that rises from `low` to `high`."""
         span = _span(low, high)
 
         def gradient(t: Floats) -> Floats:
@@ -102,7 +102,7 @@ class Link:
 
     @classmethod
     def exponential(cls) -> "Link":
-        """The Poisson loss's own link. It is not Lipschitz, so no other loss takes it; its L is its slope at 0."""
+        """Return the Poisson loss's own link. It is not Lipschitz, so no other loss takes it, and L is its slope at 0."""
 
         def f(t: Floats) -> Floats:
             return np.exp(np.minimum(t, 300))
@@ -111,17 +111,15 @@ class Link:
 
     @classmethod
     def clip(cls, low: float = 0, high: float = 1) -> "Link":
-        """The identity between `low` and `high`, and flat outside."""
+        """Return the link that is the identity between `low` and `high`, and flat outside."""
         _span(low, high)
         bounds = [float(low), float(high)]
         return cls._built("clip", bounds, lambda t: np.clip(t, low, high), lambda t: (low <= t) * 1.0 * (t <= high), 1)
 
     @classmethod
     def piecewise_linear(cls, knots: ArrayLike, values: ArrayLike) -> "Link":
-        """Straight lines through the points (knot, value). The first and last lines go on for ever."""
-        x, y = np.asarray(knots, dtype=float), np.asarray(values, dtype=float)
-        if x.ndim != 1 or x.shape != y.shape or len(x) < 2 or not np.isfinite(x + y).all() or np.any(np.diff(x) <= 0):
-            raise InputError("knots must be two or more rising numbers, with one of values for each.")
+        """Join the points (knot, value) by straight lines. The first and last lines go on for ever."""
+        x, y = _at_knots(knots, values, "values")
         slopes = np.diff(y) / np.diff(x)
 
         def piece(t: Floats) -> Any:
@@ -136,13 +134,11 @@ class Link:
 
     @classmethod
     def spline(cls, knots: ArrayLike, slopes: ArrayLike, start: float) -> "Link":
-        """A quadratic spline with the given `slopes` at the `knots`, and the value `start` at the first knot.
+        """Return the quadratic spline with the given `slopes` at the `knots`, and the value `start` at the first knot.
 
         Its slope changes linearly between knots, and is constant beyond the first and the last.
         """
-        x, s = np.asarray(knots, dtype=float), np.asarray(slopes, dtype=float)
-        if x.ndim != 1 or x.shape != s.shape or len(x) < 2 or not np.isfinite(x + s).all() or np.any(np.diff(x) <= 0):
-            raise InputError("knots must be two or more rising numbers, with one of slopes for each.")
+        x, s = _at_knots(knots, slopes, "slopes")
         values = start + np.r_[0, np.cumsum(np.diff(x) * (s[1:] + s[:-1]) / 2)]
 
         def f(t: Floats) -> Floats:
@@ -155,7 +151,7 @@ class Link:
 
     @classmethod
     def auto(cls) -> "Link":
-        """Asks for an increasing link to be learned with the index. The model's own `link` is then a `spline`."""
+        """Ask for an increasing link to be learned with the index. The model's own `link` is then a `spline`."""
         return cls._built("auto", [], lambda t: t, np.ones_like, 1)
 
     @classmethod
@@ -277,6 +273,14 @@ def as_link(link: "str | Link") -> Link:
         raise InputError(
             f"Cannot read link {link!r}. Write sigmoid:LOW:HIGH, clip:LOW:HIGH or leaky_relu:SLOPE."
         ) from error
+
+
+def _at_knots(knots: ArrayLike, numbers: ArrayLike, name: str) -> tuple[Floats, Floats]:
+    """Check some knots and the argument of this `name`, which has a number for each. Return both as arrays."""
+    x, y = np.asarray(knots, dtype=float), np.asarray(numbers, dtype=float)
+    if x.ndim != 1 or x.shape != y.shape or len(x) < 2 or not np.isfinite(x + y).all() or np.any(np.diff(x) <= 0):
+        raise InputError(f"knots must be two or more rising numbers, with one of {name} for each.")
+    return x, y
 
 
 def _span(low: float, high: float) -> float:

@@ -107,7 +107,9 @@ def imputed_problem(training: TrainingSet, surrogate: Surrogate) -> Problem:
     """
     z, counts, imputed = surrogate.z.dense, surrogate.counts, surrogate.pool
     problem, noise = training.problem, _noise_quantiles(training, surrogate.held_out)
-    copies = 1 if len(noise) == 1 else 4 if z.size < 2**18 else 2
+    copies = 1
+    if len(noise) > 1:
+        copies = 4 if z.size < 2**18 else 2  # A large problem gets fewer, which limits the cost.
     offsets = training.rng().random(len(z))
     levels = (np.arange(copies)[:, None] + np.array([offsets, 1 - offsets] * 2)[:copies]) / copies
     labels = imputed.mean + imputed.spread * noise[np.minimum((levels * len(noise)).astype(int), len(noise) - 1)]
@@ -160,14 +162,13 @@ def _guard(
     """
     if training.non_adaptive.sum() <= len(x) + 3:
         return 1.0
-    # A link lets the fit pass through a label, whose residual then says nothing.
-    interpolated = not training.link.is_identity
     errors = weighted.held_out_residuals(training.folds)
-    errors = np.copysign(np.maximum(np.abs(errors), interpolated * np.abs(training.labels - imputations)), errors)
+    if not training.link.is_identity:
+        # A link lets the fit pass through a label, whose residual then says nothing.
+        errors = np.copysign(np.maximum(np.abs(errors), np.abs(training.labels - imputations)), errors)
     terms = training.clustered(weighted.error_terms(errors, training.variances))
-    return min(
-        1.0, _GUARD * _noise_over_step(terms, np.pad(x - weighted.x, (0, terms.shape[1] - len(x))), pool.hessian)
-    )
+    step = np.pad(x - weighted.x, (0, terms.shape[1] - len(x)))
+    return min(1.0, _GUARD * _noise_over_step(terms, step, pool.hessian))
 
 
 def _noise_over_step(terms: Floats, step: Floats, hessian: Floats) -> float:

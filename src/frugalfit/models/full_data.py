@@ -66,16 +66,17 @@ def fit_full_data(
     )
     z = basis.coordinates(pool.take(used))
     problem = Problem(z, y[used], weights[used], PowerLoss(p), link)
-    if link.name == "auto" and not penalty:
-        learned, x = learn_link(problem, count=float(weights.sum()))
-        return FullDataFit(*basis.to_user_units(x), learned, feature_map, pool.encoding, pool.shape[1], placeholders)
-    if link.name == "auto":
+    if link.name != "auto":
+        solution = solve(problem.penalised(penalty, z * weights[used, None] ** (1 / p)))
+        solution.warn_unless_converged()
+        x = solution.x
+    elif penalty:
         raise InputError(
             "penalty cannot go with link='auto' here, whose index has a fixed size. Leave one of them out."
         )
-    solution = solve(problem.penalised(penalty, z * weights[used, None] ** (1 / p)))
-    solution.warn_unless_converged()
-    return FullDataFit(*basis.to_user_units(solution.x), link, feature_map, pool.encoding, pool.shape[1], placeholders)
+    else:
+        link, x = learn_link(problem, count=float(weights.sum()))
+    return FullDataFit(*basis.to_user_units(x), link, feature_map, pool.encoding, pool.shape[1], placeholders)
 
 
 def _distinct_rows(pool: Pool, y: Floats, weights: Floats, used: Positions) -> tuple[Pool, Floats, Floats]:

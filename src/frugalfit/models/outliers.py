@@ -76,8 +76,10 @@ def _standing_out(sizes: Floats, strictness: float = 1) -> Positions:
 
     They must exceed _DEVIATIONS times the others' root mean square, and _GAP times the next largest.
     """
+    if len(sizes) < _LEAST_LABELS:
+        return NO_ROWS
     order = np.argsort(-sizes, kind="stable")
-    for count in range(min(1 + len(sizes) // 40, 10) if len(sizes) >= _LEAST_LABELS else 0, 0, -1):
+    for count in range(min(1 + len(sizes) // 40, 10), 0, -1):
         rest = sizes[order[count:]]
         if sizes[order[count - 1]] > strictness * max(_DEVIATIONS * _root_mean_square(rest), _GAP * rest[0]):
             return order[:count]

@@ -99,7 +99,7 @@ def check_regressor(regressor: Any, rows: Block) -> None:
 
 
 def placeholders_for_regressor(regressor: Any, placeholders: Placeholders, rows: Block) -> Placeholders | None:
-    """The placeholders of the columns in which a regressor takes empty cells. `rows` are some of the filled pool's."""
+    """Return the placeholders of the columns in which a regressor takes empty cells. `rows` are the filled pool's."""
     trial = placeholders.restore(rows[:: -(-rows.shape[0] // TRIAL_ROWS)])
     labels = np.random.default_rng(0).uniform(0.1, 0.9, trial.shape[0])
     try:

@@ -57,9 +57,8 @@ class Imputations:
     def stacked(self, other: "Imputations", labels: Floats, weights: Floats) -> "Imputations":
         """Blend these imputations with the other's, by the share that gives the least weighted held-out error."""
         change, error = other.held_out.mean - self.held_out.mean, labels - self.held_out.mean
-        return self.towards(
-            other, float(np.clip(weights * change @ error / max(weights * change @ change, 1e-300), 0, 1))
-        )
+        share = weights * change @ error / max(weights * change @ change, 1e-300)
+        return self.towards(other, float(np.clip(share, 0, 1)))
 
 
 @dataclass(frozen=True)
@@ -131,8 +130,10 @@ def _impute(
         means = replace(plain.pool, mean=training.link(z.times(fit.x))), replace(plain.held_out, mean=held_out)
         alone = Imputations(*means, 1.0, plain.log_evidence + gain)
     else:
-        bare = ({name: views[name] for name in (NOISE, GROUP) if name in views} for views in (own, pool))
-        alone = _process(training, usable, next(bare), next(bare), (fit, z), "noise")
+        own_noise, pool_noise = (
+            {name: views[name] for name in (NOISE, GROUP) if name in views} for views in (own, pool)
+        )
+        alone = _process(training, usable, own_noise, pool_noise, (fit, z), "noise")
         # The marginal likelihood flatters a fit that has saturated, so its held-out errors must bear it out.
         gain = usable.sum() * np.log(noise / (np.std((labels - alone.held_out.mean)[usable]) or 1e-300) + 1e-300)
         plain = plain.stacked(_process(training, usable, own, pool, (fit, z)), labels, weights * usable)

@@ -33,9 +33,7 @@ class Trend:
 
     @property
     def standardising(self) -> tuple[float, float]:
-        """The centre and the scale to take out of the index when it is reported. Under a learned link they are
-        arbitrary.
-        """
+        """The centre and the scale to take out of the reported index. A learned link leaves both arbitrary."""
         problem, x = self.weighted.problem, self.solution.x
         if not isinstance(problem.link, LearnedLink):
             return 0.0, 1.0
@@ -60,11 +58,9 @@ def fit_assisted(training: TrainingSet, penalty: float | None, surrogate: Surrog
     underdetermined = len(training.labels) <= len(plain.solution.x)
     if training.is_complete or np.ptp(training.labels) == 0:
         return plain
-    if (
-        penalty is not None
-        if underdetermined
-        else not training.non_adaptive.any() or training.fits_exactly(plain.solution.x)
-    ):
+    if underdetermined and penalty is not None:
+        return plain  # The user's own penalty has settled what the labels leave open.
+    if not underdetermined and (not training.non_adaptive.any() or training.fits_exactly(plain.solution.x)):
         return plain
     surrogate = surrogate or Surrogate.of(training, plain.solution.x)
     assisted = assist(training, surrogate, plain.weighted, penalty or 0)

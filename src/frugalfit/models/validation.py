@@ -40,6 +40,14 @@ class HeldOut:
         """Whether most labels have a held-out prediction."""
         return bool(np.isfinite(self.mean).mean() > 0.5)
 
+    def scores(self, labels: Floats) -> WithGaps:
+        """Return each label's error in units of its spread, raised by the optimism."""
+        return self.optimism * (labels - self.mean) / np.maximum(self.spread, 1e-300)
+
+    def by_model_row(self, training: TrainingSet) -> "HeldOut":
+        """Return these predictions with an entry for each row of the model's whole sample, and NaN for no label."""
+        return replace(self, mean=training.by_model_row(self.mean), spread=training.by_model_row(self.spread))
+
     def __getitem__(self, places: Mask | Positions) -> "HeldOut":
         return replace(self, mean=self.mean[places], spread=self.spread[places])
 
@@ -56,7 +64,9 @@ def cross_validate(
     """
     folds = np.arange(len(training.labels)) if training.folds is None else training.folds
     parts, means = training.rng().permutation(folds.max() + 1)[folds] % count, np.full(len(folds), np.nan)
-    for part in np.unique(parts) if parts.any() else ():
+    if not parts.any():  # With only one part, no label would be left to learn from.
+        return means
+    for part in np.unique(parts):
         if np.isfinite(means).sum() < enough:
             held = np.flatnonzero(parts == part)
             means[held] = learn(training.without(held))(training.rows[held])

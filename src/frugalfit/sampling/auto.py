@@ -50,7 +50,7 @@ class Auto(Sampler):
         fixed, total = len(candidates.earlier), len(candidates.earlier) + budget
         if candidates.profile.is_wide(total):
             return draw_wide(candidates, budget, rng)
-        nominal = _NominalInclusion(candidates, candidates.profile.coreset(budget + len(candidates.barred)))
+        nominal = _NominalInclusion(candidates, budget)
         coreset, is_open = nominal.coreset, nominal.is_open
         if total <= GREEDY_LABELS:
             places = _pivotal_sample(coreset, nominal.scores * is_open, _shortlist_size(total), rng)
@@ -64,9 +64,7 @@ class Auto(Sampler):
     def draw_for_money(self, candidates: CandidateSet, money: float, rng: np.random.Generator) -> Draw:
         if candidates.profile.is_wide(len(candidates.earlier) + candidates.expected_labels(money)):
             return weigh_wide(candidates, np.r_[candidates.earlier, priced_wide_rows(candidates, money, rng)])
-        nominal = _NominalInclusion(
-            candidates, candidates.profile.coreset(candidates.expected_labels(money) + len(candidates.barred))
-        )
+        nominal = _NominalInclusion(candidates, candidates.expected_labels(money))
         rows = priced_rows(candidates, nominal.coreset, nominal.scores * nominal.is_open, money, rng)
         return nominal.weigh(np.r_[candidates.earlier, rows])
 
@@ -77,9 +75,7 @@ class Auto(Sampler):
         """
         if candidates.profile.is_wide(len(candidates.earlier)):
             return weigh_wide(candidates, candidates.earlier)
-        return _NominalInclusion(candidates, candidates.profile.coreset(len(candidates.barred))).weigh(
-            candidates.earlier
-        )
+        return _NominalInclusion(candidates, 0).weigh(candidates.earlier)
 
 
 class _NominalInclusion:
@@ -88,7 +84,8 @@ class _NominalInclusion:
     They are those of a sample of the same size that is drawn in proportion to the Lewis weights: min(1, rate * score).
     """
 
-    def __init__(self, candidates: CandidateSet, coreset: Coreset) -> None:
+    def __init__(self, candidates: CandidateSet, new_labels: int) -> None:
+        coreset = candidates.profile.coreset(new_labels + len(candidates.barred))
         self._candidates, self.coreset = candidates, coreset
         self.is_open = ~np.isin(coreset.positions, candidates.closed)
         self._in_design = ~np.isin(coreset.positions, np.setdiff1d(candidates.barred, candidates.earlier))
@@ -135,7 +132,7 @@ class _NominalInclusion:
 
 def shortlist(candidates: CandidateSet, size: int, rng: np.random.Generator) -> Positions:
     """Draw candidates from which a fitted model may pick `size` rows. They are well spread, and favour high leverage."""
-    nominal = _NominalInclusion(candidates, candidates.profile.coreset(size + len(candidates.barred)))
+    nominal = _NominalInclusion(candidates, size)
     count = min(SHORTLIST_RATIO * (len(candidates.barred) + size), max(SHORTLIST_ROWS, 2 * size))
     return nominal.coreset.positions[_pivotal_sample(nominal.coreset, nominal.scores * nominal.is_open, count, rng)]
 

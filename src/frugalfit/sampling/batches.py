@@ -56,10 +56,8 @@ def add_batch(
         require_batches(sampler, "add to a sample")
     choice = Choice.BALANCED if sampler.sequential else Choice.DRAWN
     if not candidates.prices and sampler.takes_everything(candidates, int(budget)):
-        batch, size = (
-            Batch(choice, candidates.count, sampler.name, goal, candidates.count),
-            len(sample) + candidates.count,
-        )
+        size = len(sample) + candidates.count
+        batch = Batch(choice, candidates.count, sampler.name, goal, candidates.count)
         whole = Design((*design.batches, batch), np.ones(size), np.zeros(size))
         return grown(replace(sample, penalty=None), candidates.profile, rng.permutation(candidates.rows), whole)
     if candidates.prices:

@@ -123,15 +123,8 @@ def _greedy(
     positions = np.r_[positions, np.setdiff1d(coreset.positions[extra], positions)]
     rows = candidates.profile.rows(positions)
     z = basis.coordinates(rows)
-    prior = DesignPrior.of(
-        candidates.profile,
-        rows,
-        z,
-        ridge=len(known) + labels < 2 * basis.rank,
-        rng=rng,
-        prices=prices,
-        positions=positions,
-    )
+    ridge = len(known) + labels < 2 * basis.rank
+    prior = DesignPrior.of(candidates.profile, rows, z, ridge=ridge, rng=rng, prices=prices, positions=positions)
     design = GreedyDesign(
         prior.posterior_covariance, prior.coupling, len(known), 2 * GREEDY_LABELS, rng, z if spans else None
     )

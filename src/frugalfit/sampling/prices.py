@@ -92,9 +92,7 @@ class Prices:
 
     @cached_property
     def _floor(self) -> float:
-        """What is added to every price before its logarithm is taken: 2% of the mean price if any row is free, and else
-        0.
-        """
+        """What is added to every price before its logarithm is taken. It is 0 unless some row is free."""
         return 0.0 if self.cost.min() > 0 else 0.02 * (float(self.cost.mean()) or self.group_cost)
 
     @cached_property

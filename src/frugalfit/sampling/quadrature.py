@@ -51,7 +51,7 @@ class GreedyDesign:
         preference of 0.
         """
         gains = self.gains * preference
-        if self._span is not None and (widening := gains * self._span.widened_by()).any():
+        if self._span is not None and (widening := gains * self._span.widens).any():
             gains = widening
         if not gains[row := int(gains.argmax())]:
             return None
@@ -73,14 +73,11 @@ class _Span:
     def __init__(self, z: Floats) -> None:
         self._rest = np.array(z, order="F")
         self._floor = NEW_DIRECTION * squared_norms(z)
-        self._widens = squared_norms(z) > 0
-
-    def widened_by(self) -> np.ndarray:
-        """Mark the rows that would add a direction."""
-        return self._widens
+        self.widens = squared_norms(z) > 0
+        """This marks the rows that would add a direction."""
 
     def add(self, row: int) -> None:
-        if self._widens[row]:
+        if self.widens[row]:
             direction = self._rest[row] / np.linalg.norm(self._rest[row])
             self._rest = dger(-1, self._rest @ direction, direction, a=self._rest, overwrite_a=True)
-            self._widens = squared_norms(self._rest) > self._floor
+            self.widens = squared_norms(self._rest) > self._floor

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frugalfit.arrays import Floats, Mask, Positions
+from frugalfit.arrays import NO_ROWS, Floats, Mask, Positions
 from frugalfit.geometry import PoolProfile
 from frugalfit.sampling.auto import Auto
 from frugalfit.sampling.batches import balanced
@@ -71,7 +71,7 @@ def _one_design(
     if not design.non_adaptive.any():
         return design
     taken, rows = np.union1d(rows, closed), rows[design.non_adaptive]
-    draw = _weighed(sample, profile, rows, taken)
+    draw = _nominally_weighted(sample, profile, rows, taken)
     if strata:
         draw = Draw.by_inclusion(rows, 1 / _post_stratified(rows, draw.weights, strata, taken))
     return balanced(batches, design.non_adaptive, draw)
@@ -98,21 +98,20 @@ def _pooled(
         if batch.chances is not None:
             draw = Draw.by_inclusion(rows, batch.chances)
         elif len(taken := np.union1d(sample.indices[:end], _outside([frame], size))) < size:
-            draw = _weighed(sample, profile, rows, taken)
+            draw = _nominally_weighted(sample, profile, rows, taken)
         else:
             # The batch took its whole frame. The non-adaptive rows stand equally for any that only earlier frames held.
             design = replace(Design.given(end), batches=(*design.batches, batch))
             never = _outside(_non_adaptive_frames(batches[: k + 1], frames[: k + 1]), size)
-            others = (
-                design.non_adaptive * (size - len(np.union1d(sample.indices[:end], never))) / design.non_adaptive.sum()
-            )
+            unsampled = size - len(np.union1d(sample.indices[:end], never))
+            others = design.non_adaptive * unsampled / design.non_adaptive.sum()
             design = Design(design.batches, 1 + others, others * (1 + others))
             continue
         design = design.pooled(batch, draw.weights, draw.variances, (own / np.maximum(budgets, 1))[:end])
     return design
 
 
-def _weighed(sample: Selection, profile: PoolProfile, rows: Positions, taken: Positions) -> Draw:
+def _nominally_weighted(sample: Selection, profile: PoolProfile, rows: Positions, taken: Positions) -> Draw:
     """Give `rows` the default method's nominal weights, so that they stand for themselves and for all that are not
     `taken`.
     """
@@ -128,7 +127,7 @@ def _non_adaptive_frames(batches: Sequence[Batch], frames: Sequence[Frame]) -> l
 def _outside(frames: list[Frame], size: int) -> Positions:
     """Return the positions that none of the frames holds, in a pool of `size` rows."""
     if not frames:
-        return np.empty(0, np.intp)
+        return NO_ROWS
     rows = np.union1d(frames[-1].barred, np.arange(frames[-1].size, size))
     return rows[~np.any([frame.holds(rows) for frame in frames], axis=0)]
 

@@ -2,6 +2,7 @@
 2012).
 """
 
+from bisect import bisect_right
 from collections.abc import Callable
 
 import numpy as np
@@ -86,12 +87,13 @@ def _for_money(scores: Floats, costs: Floats, money: float, most: float) -> Floa
     """Return inclusion probabilities in proportion to the scores, for the most rows whose expected cost is within the
     money.
     """
+
+    def expected_cost(count: int) -> float:
+        return float(inclusion_probabilities(scores, count) @ costs)
+
     # Probabilities that add up to 12 may come to a little more in binary arithmetic.
-    low, high, limit = 1, int(min(len(scores), most)), money * (1 + 1e-9)
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if inclusion_probabilities(scores, middle) @ costs <= limit else (low, middle - 1)
-    return inclusion_probabilities(scores, low)
+    affordable = bisect_right(range(1, int(min(len(scores), most)) + 1), money * (1 + 1e-9), key=expected_cost)
+    return inclusion_probabilities(scores, max(affordable, 1))
 
 
 def _in_some_groups(

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from frugalfit.arrays import Block, Floats, Mask, Positions, stack
+from frugalfit.arrays import NO_ROWS, Block, Floats, Mask, Positions
 from frugalfit.geometry.metric import Metric
 from frugalfit.geometry.wide import WideProfile
 from frugalfit.gp.inner_product import kernel_between
@@ -34,7 +34,7 @@ def draw_wide(
     `prices(positions)` gives positive prices. If it is passed, each row is chosen for its gain over its price.
     """
     count = int(np.clip(_GREEDY_LABELS - len(candidates.earlier), 0, budget))
-    chosen = _greedy_rows(candidates, count, rng, prices) if count else candidates.earlier[:0]
+    chosen = _greedy_rows(candidates, count, rng, prices) if count else NO_ROWS
     rest = _random_rows(candidates, budget - count, chosen, rng, prices)
     return weigh_wide(candidates, np.r_[candidates.earlier, chosen, rest])
 
@@ -57,7 +57,7 @@ def _random_rows(
     price.
     """
     if count <= 0:
-        return taken[:0]
+        return NO_ROWS
     closed = np.union1d(candidates.barred, taken)
     available = len(candidates.profile.pool) - len(closed)
     ranks = rng.choice(available, min(count * (_SHORTLIST_RATIO if prices else 1), available), replace=False)
@@ -69,7 +69,7 @@ def _greedy_rows(
     candidates: CandidateSet, count: int, rng: np.random.Generator, prices: Callable[[Positions], Floats] | None
 ) -> Positions:
     """Pick `count` rows greedily from a random shortlist, given the earlier rows that have not failed."""
-    wide, known = candidates.profile.wide, candidates.earlier[~np.isin(candidates.earlier, candidates.failed)]
+    wide, known = candidates.profile.wide, candidates.usable
     size = max(_SHORTLIST_RATIO * count, _LEAST_SHORTLIST)
     shortlist = rng.permutation(np.setdiff1d(wide.positions, candidates.closed))
     shortlist = shortlist[: max(3 * count, min(size, int(_SHORTLIST_SHARE * len(shortlist))))]
@@ -78,12 +78,7 @@ def _greedy_rows(
     choices = np.r_[known, shortlist]
     positions = np.r_[choices, np.setdiff1d(wide.positions, choices)]
     sampled = np.isin(positions, wide.positions)
-    rows = wide.rows[np.searchsorted(wide.positions, positions).clip(max=len(wide.positions) - 1)]
-    if not sampled.all():
-        order = np.where(sampled, np.arange(len(positions)), len(positions) + np.cumsum(~sampled) - 1)
-        rows = stack([rows, candidates.profile.rows(positions[~sampled])])[order]
-
-    kernel, noise = _prior(wide, rows, len(choices))
+    kernel, noise = _prior(wide, candidates.profile.rows_given(wide, positions), len(choices))
     # The jitter settles ties, which rounding would otherwise settle differently from run to run.
     preference = rng.uniform(0.999, 1, len(choices)) / (prices(choices) if prices else 1)
     return choices[_greedy(kernel, noise, sampled, preference, len(known), count)]

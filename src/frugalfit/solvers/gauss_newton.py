@@ -11,9 +11,7 @@ _NEGLIGIBLE = 1e-7
 
 
 def stacked_residuals(problem: Problem, x: Floats) -> Floats:
-    """Return the weighted residuals followed by the penalty's terms. The objective is their l_p norm to the power p,
-    over p.
-    """
+    """Return the weighted residuals and then the penalty's terms. The objective is the sum of |term|^p / p."""
     with np.errstate(over="ignore", invalid="ignore"):
         fitted = -problem.residuals(x) * problem.weights ** (1 / problem.p)
     return fitted if problem.penalty_rows is None else np.concatenate([fitted, problem.penalty_rows @ x])
@@ -54,9 +52,9 @@ def descend(problem: Problem, x: Floats, *, tol: float = 1e-10, max_iterations: 
         # A label on the link's asymptote is met only at infinity, so the steps slow down and never end.
         if scale <= _NEGLIGIBLE * largest and gain < 0.9 and loss.p == 2:
             return Solution(x, True, iteration + 1)
-        smoothing_error = (
-            1 - _total(loss, r / scale) / (_total(smooth, r / scale) or np.inf) if loss.has_kink and r.any() else 0
-        )
+        smoothing_error = 0.0
+        if loss.has_kink and r.any():
+            smoothing_error = 1 - _total(loss, r / scale) / (_total(smooth, r / scale) or np.inf)
         if gain <= max(tol, 1e-3 * smoothing_error):
             if smoothing_error <= 100 * tol:
                 return Solution(x, True, iteration + 1)

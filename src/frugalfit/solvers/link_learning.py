@@ -59,15 +59,15 @@ def learn_link(
         count: The number of labels, if the weights stand for copies. By default, Kish's effective sample size.
     """
     rows, labels, free = problem.rows, problem.labels, slice(int(problem.has_intercept), None)
-    x = weighted_least_squares(rows, labels, problem.weights) if start is None else start.copy()
-    x[: free.start], x[-1] = 0, x[-1] if x[free].any() else 1
-    x, shares = x / np.linalg.norm(x), problem.weights / problem.weights.sum()
+    x = _unit_direction(weighted_least_squares(rows, labels, problem.weights) if start is None else start, free)
+    shares = problem.weights / problem.weights.sum()
     knots, flexibility, weights = _knots(rows @ x, shares), np.ones(KNOTS - 1), shares
     count = (count or 1 / np.sum(shares**2)) if freedom is None else np.inf
-    for step in range(_STEPS if count - rows.shape[1] >= KNOTS else 0):
+    spare = count - rows.shape[1]
+    for step in range(_STEPS if spare >= KNOTS else 0):
         index = rows @ x
         knots = _knots(index, shares) if step < _STEPS // 2 else knots
-        spline = _fit_spline(index, labels, weights, knots, flexibility, count - rows.shape[1], is_final=False)
+        spline = _fit_spline(index, labels, weights, knots, flexibility, spare, is_final=False)
         link, changes = spline.link, np.diff(spline.slopes) ** 2
         # A link may turn sharply in one place, as at a threshold, so the prior follows the changes found.
         flexibility = (1 + 3 * changes / max(changes.mean(), 1e-300)) / 4
@@ -80,13 +80,20 @@ def learn_link(
         x, distance = moved, np.linalg.norm(moved - x)
         if distance < _TOLERANCE and step > 1:
             break
-    spline = _fit_spline(rows @ x, labels, weights, knots, flexibility, count - rows.shape[1], is_final=True)
+    spline = _fit_spline(rows @ x, labels, weights, knots, flexibility, spare, is_final=True)
     if not spline.freedom:
-        x = weighted_least_squares(rows, labels, weights)
-        x[: free.start], x[-1] = 0, x[-1] if x[free].any() else 1
-        x /= np.linalg.norm(x)
+        x = _unit_direction(weighted_least_squares(rows, labels, weights), free)
         spline = _fit_spline(rows @ x, labels, weights, knots, flexibility, 0, is_final=True)
     return LearnedLink.of(spline.link, rows @ x, shares, spline.freedom if freedom is None else freedom), x
+
+
+def _unit_direction(x: Floats, free: slice) -> Floats:
+    """Return the coefficients with length 1 and no intercept. If all the `free` ones are 0, the last is made 1."""
+    direction = np.zeros(len(x))
+    direction[free] = x[free]
+    if not direction.any():
+        direction[-1] = 1
+    return direction / np.linalg.norm(direction)
 
 
 def _knots(index: Floats, shares: Floats) -> Floats:
@@ -126,12 +133,8 @@ def _fit_spline(
     else:
         penalty_rows = np.diff(np.eye(KNOTS), axis=0) / np.sqrt(_PRIOR_VARIANCES[best] * flexibility)[:, None]
         unit = np.linalg.norm(target) or 1.0
-        slopes = (
-            unit
-            * scipy.optimize.nnls(
-                np.vstack([design, penalty_rows]), np.r_[target / unit, np.zeros(KNOTS - 1)], maxiter=500
-            )[0]
-        )
+        stacked, goal = np.vstack([design, penalty_rows]), np.r_[target / unit, np.zeros(KNOTS - 1)]
+        slopes = unit * scipy.optimize.nnls(stacked, goal, maxiter=500)[0]
         freedom = float(np.sum(gains[best] / (1 + gains[best])))
     size = np.abs(labels).max() or 1
     slopes = np.maximum(slopes, _LEAST_SLOPE * (slopes.max() if slopes.max() > _ROUNDING * size else size))

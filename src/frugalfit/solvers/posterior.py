@@ -85,9 +85,8 @@ def index_posterior(problem: Problem, start: Floats) -> IndexPosterior:
     for _ in range(_MAX_STEPS):
         linear = posterior.linearised(rows)
         residuals, (information, covariance) = labels - linear.means, solved(linear)
-        step = covariance @ (
-            rows.T @ (linear.slopes * residuals / linear.noise) - precision * is_slope * posterior.mean
-        )
+        gradient = rows.T @ (linear.slopes * residuals / linear.noise) - precision * is_slope * posterior.mean
+        step = covariance @ gradient
         effective_dof = float(np.vdot(covariance, information))
         if loss.has_dispersion:
             # The residuals are taken at the posterior mean. Otherwise what the lines miss could explain all of the noise.

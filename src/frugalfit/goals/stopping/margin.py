@@ -39,7 +39,9 @@ class MarginRule(StoppingRule):
             return Stop.UNBOUNDED if uncertainty.stays_biased else max(labels, lacking)
         # Stopping at the first analysis that passes favours those whose variance came out low. So the variance is
         # raised by its own standard error, which is sqrt(2 / m) of it for normal labels.
-        excess = (width / self.margin) ** 2 * (1 + analysis.is_automatic * math.sqrt(2 / labels))
+        excess = (width / self.margin) ** 2
+        if analysis.is_automatic:
+            excess *= 1 + math.sqrt(2 / labels)
         if excess <= 1:
             return lacking
         # The variance of the mean of m labels from N rows is in proportion to 1 / m - 1 / N.

@@ -56,23 +56,22 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions 
         members = [*members, single_member("rough", input_map, residuals, PowerLoss(), training.tunings)]
 
     scores = [*(member.score for member in members), *plain]
-    weights = member_weights(scores, data.weights)
-    counts = weights > LEAST_WEIGHT
-    # A single index gives no variance in other directions than its own, so the best process stays beside it.
-    counts[weights[:-2].argmax()] |= counts[-1]
-    weights = np.where(counts, weights + 1e-9, 0) / (weights + 1e-9)[counts].sum()
-    if not (kept := np.flatnonzero(weights[:-2])).size:
+    weights = _sparse_weights(scores, data.weights)
+    by_process, (trend_weight, index_weight) = weights[:-2], weights[-2:].tolist()
+    if not (kept := np.flatnonzero(by_process)).size:
         return trend
-    fits, trend_weight = [members[k].fit for k in kept], float(weights[-2] + on_residuals * weights[-3])
+    if on_residuals:
+        trend_weight += float(by_process[-1])
+    fits = [members[k].fit for k in kept]
     own, variance = combined(weights[kept], [(fit.mean, fit.variance) for fit in fits])
     by_trend, by_index = (data.labels - score.errors for score in plain)
-    blend = own + trend_weight * by_trend + weights[-1] * by_index
+    blend = own + trend_weight * by_trend + index_weight * by_index
     limits = _limits(training, np.abs(data.labels - blend).max())
     assert isinstance(trend.predictor, LinearPredictor)
-    by_direction = index.predictor if index and weights[-1] and isinstance(index.predictor, LinearPredictor) else None
+    by_direction = index.predictor if index and index_weight and isinstance(index.predictor, LinearPredictor) else None
     processes = tuple(fit.process for fit in fits)
     predictor = FlexiblePredictor(
-        input_map, points, processes, weights[kept], trend.predictor, trend_weight, limits, by_direction, weights[-1]
+        input_map, points, processes, weights[kept], trend.predictor, trend_weight, limits, by_direction, index_weight
     )
 
     mean, spread = np.empty((2, len(labels)))
@@ -80,9 +79,22 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions 
     unused = np.delete(np.arange(len(labels)), used)
     others = predictor.predict(training.rows[unused])
     mean[unused], spread[unused] = others.mean, others.spread
-    curves = [fit.posterior.learning_curve(data.weights / fit.posterior.noise ** bool(loss.link)) for fit in fits]
+    # A yes or no, or a count, is weighted by its information too, since its noise varies so much from row to row.
+    curves = [
+        fit.posterior.learning_curve(data.weights / fit.posterior.noise if loss.link else data.weights) for fit in fits
+    ]
     held_out = HeldOut.after_tuning(mean, spread, weights @ [score.effective_dof for score in scores] + _CHOICES)
     return PredictorFit(predictor, held_out, *np.average(curves, axis=0, weights=weights[kept]).tolist())
+
+
+def _sparse_weights(scores: list[Score], row_weights: Floats) -> Floats:
+    """Weigh the processes, the trend and the single index, in that order. One with little weight gets 0."""
+    weights = member_weights(scores, row_weights)
+    is_kept = weights > LEAST_WEIGHT
+    if is_kept[-1]:
+        # A single index gives no variance in other directions than its own, so the best process stays beside it.
+        is_kept[weights[:-2].argmax()] = True
+    return np.where(is_kept, weights + 1e-9, 0) / (weights + 1e-9)[is_kept].sum()
 
 
 def _members(training: TrainingSet, input_map: InputMap, data: Labelled) -> tuple[list[Member], PredictorFit | None]:

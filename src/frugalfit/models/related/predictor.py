@@ -48,8 +48,7 @@ class RelatedPredictor(Predictor):
 
 
 def with_columns(rows: Block, columns: Floats) -> Block:
-    return (
-        sparse.hstack([rows, sparse.csr_array(columns)], format="csr")
-        if sparse.issparse(rows)
-        else np.c_[rows, columns]
-    )
+    """Append columns to some rows, which stay sparse if they are."""
+    if sparse.issparse(rows):
+        return sparse.hstack([rows, sparse.csr_array(columns)], format="csr")
+    return np.c_[rows, columns]

@@ -52,7 +52,7 @@ class Blend:
     terms: list[KernelTerm]
     offset: float
     noise: float
-    """That of the first term's member."""
+    """The noise variance of the first term's member, in the units of its kernel."""
     held_out: Floats
     """Each labelled row's index, as predicted without the labels of its fold."""
 

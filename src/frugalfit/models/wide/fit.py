@@ -99,7 +99,9 @@ class _Shuffled:
             self._searches[key] = MetricSearch(wide, self.rows[: len(labels)], index)
         found = self._searches[key].metrics(linear=linear)
         metrics = found if intercept else (replace(metric, centre=np.zeros(wide.width)) for metric in found)
-        kernels = ("linear",) if linear else _SPECTRA_KERNELS if wide.has_spectra else _KERNELS
+        kernels: tuple[str, ...] = ("linear",)
+        if not linear:
+            kernels = _SPECTRA_KERNELS if wide.has_spectra else _KERNELS
         return fit_blend(metrics, kernels, self.rows, self.data, loss, link, intercept=intercept)
 
     def assessed(
@@ -115,12 +117,10 @@ class _Shuffled:
         variance_function = self.training.loss.variance_function
         spread = KernelSpread(found.metrics[best.metric], best.kernel, kept, count, noise, 1, variance_function)
         shape, back = spread.held_out(self.rows, means, self.data.folds), np.argsort(self.order)
-        is_exact = (
-            self.data.censoring == 0
-            if self.data.censoring is not None and not self.data.censoring.all()
-            else slice(None)
-        )
-        unit = float(np.sqrt(np.mean(((self.data.labels - means) / shape)[is_exact] ** 2))) or 1e-100
+        scores, censoring = (self.data.labels - means) / shape, self.data.censoring
+        if censoring is not None and not censoring.all():
+            scores = scores[censoring == 0]
+        unit = float(np.sqrt(np.mean(scores**2))) or 1e-100
         # The ratio of noise to signal was tuned on all the labels, as were the metrics and any learned link.
         dof = 1 + max(search.effective_dof for search in self._searches.values()) + link_dof
         held_out = HeldOut.after_tuning(means[back], unit * shape[back], dof)
