@@ -173,6 +173,7 @@ def test_a_notebook_shows_names_as_text():
             "from frugalfit import Campaign",
             {"scipy.stats", "scipy.optimize", "scipy.spatial", "sklearn", "pyarrow", "psutil", "cattrs", "matplotlib"},
         ),
+        ("import frugalfit.report", {"matplotlib.axes", "matplotlib.figure"}),
     ],
 )
 def test_imports_stay_light(code, absent):

@@ -1,10 +1,11 @@
 """Plots of a fitted model. With several targets, `target` is the number of the one to draw."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from scipy.sparse.linalg import svds
 from scipy.special import betaincinv, ndtri
@@ -15,6 +16,9 @@ from frugalfit.geometry import PoolProfile
 from frugalfit.plots.style import BLUE, GREY, ORANGE, RED, axes_or_new, plain
 from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.threads import serial_blas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _POINTS = {"s": 16, "color": BLUE, "alpha": 0.7, "linewidths": 0}
 # At most this many of the pool's rows are drawn, and more labels than this become a bitmap, to keep the file small.

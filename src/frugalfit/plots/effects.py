@@ -1,10 +1,10 @@
 """Plots of what a model's predictions depend on."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis, XAxis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -17,6 +17,10 @@ from frugalfit.fitting.inputs import Input
 from frugalfit.fitting.sensitivity import Sensitivity
 from frugalfit.plots.style import BLUE, GREY, axes_or_new, plain, plain_names
 from frugalfit.wording import listed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 
 def plot_importance(model: Model, X: Any, ax: Axes | None = None, *, target: int = 0, most: int = 12) -> Axes:
@@ -71,7 +75,7 @@ def mark_axis(axis: Axis, part: Input, values: Floats) -> None:
     """Put ticks on an axis as levels, dates or numbers, to suit its input."""
     if part.kind == "category":
         levels = plain_names([part.levels[int(value)] for value in values], 16)
-        is_crowded = isinstance(axis, XAxis) and len("".join(levels)) > 20
+        is_crowded = axis is axis.axes.xaxis and len("".join(levels)) > 20
         slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         axis.set_ticks(values, levels, **slant)
     elif part.kind == "date":

@@ -1,9 +1,11 @@
 """Plots of what more labels buy."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from frugalfit.api.model import Model
@@ -12,6 +14,9 @@ from frugalfit.errors import InputError
 from frugalfit.fitting.error_history import ErrorHistory, label_counts
 from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new
 from frugalfit.wording import listed, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _EXCESS, _ERROR = "trend's loss above its best", "prediction error"
 _MOST_RATIO = 1e10

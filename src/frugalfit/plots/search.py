@@ -1,9 +1,10 @@
 """Plots of a search, and of the rows that meet a spec."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
@@ -14,6 +15,9 @@ from frugalfit.inference.spec import SURE
 from frugalfit.plots.diagnostics import scatter_labels
 from frugalfit.plots.effects import mark_axis
 from frugalfit.plots.style import GREY, ORANGE, axes_or_new, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _LEGEND: dict[str, Any] = {
     "frameon": False,

@@ -6,11 +6,11 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from matplotlib.figure import Figure
-
 
 def picture(draw: Callable[..., Any], width: float = 4.6, height: float = 3.4) -> str:
     """Draw on a new figure, and return it as an SVG in a data URL. Shown in an <img>, nothing in it can act on the page."""
+    from matplotlib.figure import Figure  # It is slow to import, and many reports have no such picture.
+
     canvas, buffer = Figure(figsize=(width, height), layout="constrained"), io.BytesIO()
     draw(ax=(ax := canvas.subplots()))
     if ax.get_xlabel() == "labels":  # The report calls them results.
