@@ -35,11 +35,8 @@ from frugalfit.tables.readings import as_column, readings_in
 from frugalfit.tables.writing import as_written
 from frugalfit.wording import counted
 
-# By the code of its notice, this says where the rows lie whose predictions cannot be trusted.
-_PLACES = {
-    "outside_pool": "well outside the pool. There, a prediction is an extrapolation and may be far off.",
-    "in_gap": "where rows fail or are barred. That region has no labels, so a prediction there may be far off.",
-}
+_BEYOND = "well outside the pool. There, a prediction is an extrapolation and may be far off."
+_IN_GAP = "where rows fail or are barred. That region has no labels, so a prediction there may be far off."
 
 
 @dataclass(frozen=True)
@@ -121,10 +118,15 @@ class Predictions:
                 f"In ID {first_ids['wrong_total']!r}, {wrong_total}. No such blend was measured, so check its parts."
             )
             Notice("wrong_total", text + hint).issue()
-        for code, place in _PLACES.items():
-            if count := counts[code]:
-                text = f"{counted(count, 'row')}, such as ID {first_ids[code]!r}, {'lies' if count == 1 else 'lie'}"
-                Notice(code, f"{text} {place}{hint}").issue()
+
+        def rows_lie(code: str) -> str:
+            verb = "lies" if counts[code] == 1 else "lie"
+            return f"{counted(counts[code], 'row')}, such as ID {first_ids[code]!r}, {verb}"
+
+        if counts["outside_pool"]:
+            Notice("outside_pool", f"{rows_lie('outside_pool')} {_BEYOND}{hint}").issue()
+        if counts["in_gap"]:
+            Notice("in_gap", f"{rows_lie('in_gap')} {_IN_GAP}{hint}").issue()
 
     def table(
         self, part: pl.DataFrame, layout: Layout, outside: Mask | None = None, listed: RowTable | None = None
