@@ -16,6 +16,7 @@ from werkzeug.test import Client
 
 import frugalfit as ff
 from frugalfit.campaign import large_pool
+from frugalfit.factors.reading import FACTOR_FIELDS
 from frugalfit.page import app as app_module
 from frugalfit.page.app import create_app
 from frugalfit.page.examples import EXAMPLES
@@ -327,6 +328,20 @@ def test_levels_with_long_names_are_numbered_along_a_slider(visitor, tmp_path):
     page = text_of(visitor.read("study/c.frugal/what-if/body"))
     assert "…" not in page
     assert all(f"{number}: {level}" in page for number, level in enumerate(sorted(set(pool["site"])), 1))
+
+
+def test_saving_a_result_as_it_is_shown_keeps_every_digit(visitor, tmp_path):
+    campaign = ff.Campaign.create(tmp_path / "long.frugal", {"x": [1.0, 2.0]}, "y")
+    campaign.tell(campaign.ask(2).with_columns(y=12345678.9125))
+    shown = re.search(r'name="result" value="(.*?)"', visitor.read("study/long.frugal/run/0"))[1]
+    assert visitor.post("study/long.frugal/run/0/correct", result=shown)["messages"] == ["Confirmed the result."]
+    assert campaign.export()["y"].to_list() == [12345678.9125] * 2
+
+
+def test_a_refusal_of_new_ranges_leaves_the_factors_names_alone(visitor):
+    fields = dict.fromkeys(FACTOR_FIELDS, "") | {"name": "column length", "low": "1", "high": "2"}
+    form = {f"factor_{field}": value for field, value in fields.items()}
+    assert "are column length." in visitor.refusal("ranges", title="t", where="flow <= 1", **form)["problem"]
 
 
 def test_slow_work_reports_to_the_front_that_asked():

@@ -1,3 +1,4 @@
+import html
 import re
 
 import numpy as np
@@ -204,3 +205,11 @@ def test_an_exact_stage_does_not_stretch_the_scale_of_the_error():
 def test_a_name_that_suits_no_web_page_is_refused(tmp_path, name, words):
     with pytest.raises(ff.InputError, match=words):
         write_report(ff.learn(X, Y.__getitem__, 10, rng=0), tmp_path / name, X=X)
+
+
+def test_the_options_to_repeat_a_study_have_its_rules_and_its_limits_on_known_columns(tmp_path):
+    space = ff.Space({"a": (0, 9), "b": (0, 9)}, mixture="a + b = 10", define="price = 2 * a", size=20)
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", space, "y", goal="maximize", spec="price <= 14")
+    write_report(campaign, path := tmp_path / "report.html")
+    shown = html.unescape(path.read_text(encoding="utf-8"))
+    assert "mixture='a + b = 10' define='price = 2 * a' goal='maximize' spec='price <= 14'" in shown

@@ -25,7 +25,8 @@ Value: TypeAlias = str | float | bool | None
 _SECRET = os.urandom(12).hex()
 MARK = re.compile(f"<{_SECRET}:([0-9a-f]+)>")
 
-_FIELDS_OF_HABITS = ("dates", "decimal", "encoding", "lines", "sheet")
+HABITS = ("decimal", "dates", "sheet", "lines", "encoding")
+"""The options that say how a file was saved. In Python they are the fields of `Habits`."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Front:
         """Word an option, with any value. `quoted` says that the value is the user's own text, to be set apart."""
         if name == "out":  # Python returns a frame, which the user saves.
             return f"a file such as {value}"
-        if name in _FIELDS_OF_HABITS:
+        if name in HABITS:
             return f"`Habits.{name}`" if value is None else f"Habits({name}={value!r})"
         return f"`{name}`" if value is None else f"{name}={value!r}"
 

@@ -74,6 +74,11 @@ def written(value: object) -> str:
     return f"{value + 0.0:.10g}" if isinstance(value, float) else str(value)
 
 
+def exactly(number: float) -> str:
+    """Write a number with every digit that it takes to read the very same number back."""
+    return repr(float(number)).removesuffix(".0")
+
+
 def command_line(*words: object) -> str:
     """Write a frugalfit command with these arguments, quoted for this platform's shell."""
     quote = _quote_for_cmd if sys.platform == "win32" else shlex.quote

@@ -19,13 +19,13 @@ from frugalfit.tables.numbers import is_blank, mark_of_file, read_numbers
 from frugalfit.tables.reading import read_table
 from frugalfit.tables.table import Table
 
-_FIELDS = ("name", "low", "high", "step", "levels", "scale", "distribution", "mean", "sd")
+FACTOR_FIELDS = ("name", "low", "high", "step", "levels", "scale", "distribution", "mean", "sd")
 _UNCLEAR_LEVEL = rf"(^|;)\s*{COMMA_OR_THOUSANDS}\s*(;|$)"
 
 
 def read_factors(source: Any, habits: Habits | None = None) -> list[Factor]:
     """Read factors from a mapping by name, a list of dicts, or a table with a row for each."""
-    if isinstance(source, Mapping) and not ("name" in source and set(source) <= set(_FIELDS) and len(source) > 1):
+    if isinstance(source, Mapping) and not ("name" in source and set(source) <= set(FACTOR_FIELDS) and len(source) > 1):
         factors = [_from_python(str(name), given) for name, given in source.items()]
     elif isinstance(source, list | tuple) and all(isinstance(fields, Mapping) for fields in source):
         factors = [_from_fields(**_checked(fields)) for fields in source]
@@ -58,10 +58,10 @@ def _from_python(name: str, given: Any) -> Factor:
 
 def _checked(fields: Mapping[str, Any]) -> Mapping[str, Any]:
     """Return the fields of a factor that was given in Python. Refuse an unknown one, and a level such as 1,000."""
-    if unknown := [field for field in fields if field not in _FIELDS]:
-        raise InputError(f"A factor has no field {unknown[0]!r}. Its fields are {', '.join(_FIELDS)}.")
+    if unknown := [field for field in fields if field not in FACTOR_FIELDS]:
+        raise InputError(f"A factor has no field {unknown[0]!r}. Its fields are {', '.join(FACTOR_FIELDS)}.")
     if isinstance(levels := fields.get("levels"), str) and re.search(_UNCLEAR_LEVEL, levels):
-        raise InputError(f"The levels {levels!r} may hold decimals or thousands. Give them as a list of numbers.")
+        raise InputError(f"The levels {levels!r} may hold decimals or thousands. Write each with no comma.")
     return fields
 
 
@@ -107,12 +107,12 @@ def _from_extent(
 
 
 def _from_table(source: Any, habits: Habits | None) -> list[Factor]:
-    table = read_table(source, _FIELDS, habits)
+    table = read_table(source, FACTOR_FIELDS, habits)
     table.require("name")
     for note in table.notes:
         Notice("factors_read", note).issue()
     columns: dict[str, pl.Series] = {}
-    for field in _FIELDS:
+    for field in FACTOR_FIELDS:
         if column := table.find(field):
             if field in ("low", "high", "step", "mean", "sd"):
                 columns[field] = read_numbers(table, column, "Write a plain number.", formatted=False)

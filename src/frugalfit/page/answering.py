@@ -75,16 +75,13 @@ def totals() -> str:
 @screens.get("/report")
 def report() -> Response:
     """Send the report as a file. It has its own styles, which the page's rules would not let it show."""
-    aims, option = study().aims, view().snapshot.plan().goal.stop_option
     with folder().scratch() as place:
-        write_report(
-            study().campaign, path := place / "report.html", **{name: aims[name] for name in aims if name == option}
-        )
+        write_report(study().campaign, path := place / "report.html", **view().aim_among(study().aims))
         return download_file(path.read_bytes(), "report.html")
 
 
 def _findings() -> Findings | None:
-    """There are none while there is no model."""
+    """Return the study's findings, or None while there is no model."""
     if not (question := view().question()):
         return None
     work = partial(Findings.of, view().status(study().aims), question, view().settings_of, vocabulary())

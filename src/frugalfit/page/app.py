@@ -12,10 +12,10 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from frugalfit import views
 from frugalfit.errors import InputError
-from frugalfit.fronts import using
+from frugalfit.fronts import HABITS, using
 from frugalfit.limits import MAX_UPLOAD_BYTES
 from frugalfit.notices import collect_notices
-from frugalfit.page import answering, browsing, configuring, forms, recording, replies, starting, what_if
+from frugalfit.page import answering, browsing, configuring, recording, replies, starting, what_if
 from frugalfit.page.folder import Folder
 from frugalfit.page.front import CONTROLS, ROLES, Page, goal_choices
 from frugalfit.page.study import CONFIDENCE
@@ -49,7 +49,7 @@ def create_app(folder: Folder) -> Flask:
         views.GLOBALS,
         CONTROLS=CONTROLS,
         ROLES=ROLES,
-        HABITS=forms.HABITS,
+        HABITS=HABITS,
         CONFIDENCE=CONFIDENCE,
         UPLOAD_LIMIT=_UPLOAD_LIMIT,
         MAX_UPLOAD_BYTES=MAX_UPLOAD_BYTES,
@@ -72,13 +72,14 @@ def _take_study(_: str | None, values: dict[str, Any] | None) -> None:
 
 @_common.app_url_defaults
 def _give_study(endpoint: str, values: dict[str, Any]) -> None:
-    """Within a study, an address is of the same study unless it names another."""
+    """Make each address within a study lead to the same study, unless it names another."""
     if "study" in g and any(endpoint.startswith(f"{module.screens.name}.") for module in _OF_A_STUDY):
         values.setdefault("study", g.study.name)
 
 
 @_common.before_app_request
 def _begin() -> None:
+    """Open the request's study, and have its messages worded, its notices collected and its progress noted for the page."""
     g.contexts = contexts = ExitStack()
     contexts.enter_context(using(Page(has_roles=request.blueprint == starting.screens.name)))
     g.notices = contexts.enter_context(collect_notices())
@@ -137,7 +138,7 @@ def _cannot_answer(error: HTTPException) -> ResponseReturnValue:
 
 
 def _problem(message: str, code: int, **more: Any) -> ResponseReturnValue:
-    """The page's script shows the message beside its form. An address that was opened directly gets a whole page."""
+    """Reply with a problem. The page's script shows it beside its form, and an address that was opened gets a whole page."""
     if "X-Work" in request.headers:
         return jsonify(problem=message, **more), code
     return render_template("problem.html", message=message), code

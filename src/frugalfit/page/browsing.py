@@ -1,7 +1,9 @@
 """Looking through the runs and their history, and correcting, cancelling or barring one."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from flask import Blueprint, Response, abort, redirect, render_template, request
@@ -16,7 +18,7 @@ from frugalfit.page.replies import done, download, run_address, study, view
 from frugalfit.tables.readings import side_of
 from frugalfit.views.curves import plots_of_run
 from frugalfit.views.runs import Run, runs_of
-from frugalfit.wording import written
+from frugalfit.wording import exactly, written
 
 screens = Blueprint("browsing", __name__)
 
@@ -28,17 +30,19 @@ STATES = {
     "barred": "Barred",
 }
 _PAGE = 50
+_SIGNS = {-1: "<", 0: "", 1: ">"}
 
 
-def result_in_words(result: float | None) -> str:
-    """Write a result as it was told, with all its digits."""
+def result_in_words(result: float | None, write: Callable[[float], str] = written) -> str:
+    """Write a result as it is told: as a number, as a limit such as <0.5, or as "failed"."""
     if result is None:
         return ""
-    return "failed" if math.isnan(result) else ("", ">", "<")[side_of(result)] + written(float(result))
+    return "failed" if math.isnan(result) else _SIGNS[side_of(result)] + write(float(result))
 
 
-def results_of(row: Row) -> list[str]:
-    return [result_in_words(row.result(target)) for target in row.targets]
+def results_of(row: Row, write: Callable[[float], str] = written) -> list[str]:
+    """Write a run's result for each target."""
+    return [result_in_words(row.result(target), write) for target in row.targets]
 
 
 @screens.get("/list")
@@ -65,17 +69,17 @@ def find() -> ResponseReturnValue:
 
 @screens.get("/run/<int:position>")
 def run(position: int) -> str:
-    (id_,) = view().snapshot.ids_of(np.array([view().checked(position)]))
-    row, (state, results) = view().ledger.rows.get(position), _standing(position)
+    row, (state, _) = view().ledger.rows.get(position), _standing(position)
     return render_template(
         "run.html",
         view=view(),
         position=position,
-        id=id_,
+        id=view().id_of(position),
         row=row,
         state=state,
         is_barred=position in view().ledger.barred,
-        results=results,
+        # These fill the fields, and saving one unchanged must not round the result.
+        results=results_of(row, exactly) if row else [],
         states=STATES,
         entries=[(row, entry) for entry in reversed(row.history)] if row else [],
         result_in_words=result_in_words,
@@ -95,29 +99,22 @@ def card(position: int) -> str:
 
 @screens.post("/run/<int:position>/<action>")
 def change(position: int, action: str) -> Response:
-    campaign, (id_,) = study().campaign, view().snapshot.ids_of(np.array([view().checked(position)]))
+    campaign, id_ = study().campaign, view().id_of(position)
     if action == "correct":
         if not forms.text("result"):
             raise InputError("The field is empty. Type a number, a limit such as <0.5, or failed.")
-        receipt = campaign.correct(id_, forms.text("result"), target=request.form.get("target"))
-        return done(
-            "Confirmed the result." if receipt.already_known else "Saved the result. The history keeps any earlier one."
-        )
-    if action == "fail":
-        campaign.fail([id_])
-    elif action == "cancel":
-        campaign.cancel([id_])
-    elif action in ("bar", "allow"):
-        campaign.bar([id_], undo=action == "allow")
-    else:
-        abort(404)
-    said = {
-        "fail": "is marked as failed",
-        "cancel": "is cancelled",
-        "bar": "is barred",
-        "allow": "may be ordered again",
+        if campaign.correct(id_, forms.text("result"), target=request.form.get("target")).already_known:
+            return done("Confirmed the result.")
+        return done("Saved the result. The history keeps any earlier one.")
+    actions: dict[str, tuple[Callable[[list[str]], object], str]] = {
+        "fail": (campaign.fail, "is marked as failed"),
+        "cancel": (campaign.cancel, "is cancelled"),
+        "bar": (campaign.bar, "is barred"),
+        "allow": (partial(campaign.bar, undo=True), "may be ordered again"),
     }
-    return done(f"ID {id_} {said[action]}.")
+    act, outcome = actions.get(action) or abort(404)
+    act([id_])
+    return done(f"ID {id_} {outcome}.")
 
 
 @screens.get("/history")
@@ -158,5 +155,7 @@ def _standing(position: int) -> tuple[str | None, list[str]]:
     """Return a run's state, which is None if it was never ordered or barred, and its result for each target."""
     ledger = view().ledger
     row = ledger.rows.get(position)
-    state = "barred" if position in ledger.barred else row.state if row else None
-    return state, results_of(row) if row else [""] * len(ledger.settings.targets)
+    results = results_of(row) if row else [""] * len(ledger.settings.targets)
+    if position in ledger.barred:
+        return "barred", results
+    return row.state if row else None, results

@@ -10,7 +10,7 @@ from frugalfit.goals.text import spec_parts, split_goals
 from frugalfit.page import forms
 from frugalfit.page.replies import done, download, folder, study, view, words
 from frugalfit.tables.table import header_key
-from frugalfit.views.goals import GoalLine
+from frugalfit.views.goals import GoalLine, label_ranges
 from frugalfit.wording import counted
 
 screens = Blueprint("configuring", __name__)
@@ -19,7 +19,6 @@ screens = Blueprint("configuring", __name__)
 @screens.get("/settings")
 def settings() -> str:
     stored = view().settings
-    ranges = [f"{name}={_exactly(low)}:{_exactly(high)}" for name, (low, high) in stored.ranges.items()]
     return render_template(
         "settings.html",
         view=view(),
@@ -28,16 +27,12 @@ def settings() -> str:
             (low, _spelt(name, stored), high) for low, name, high in map(spec_parts, stored.specs + stored.known_specs)
         ],
         book=stored.book and _spelt(stored.book, stored),
-        given={"loss": stored.loss, "model": stored.model, "range": "; ".join(ranges)},
+        given={"loss": stored.loss, "model": stored.model, "range": "; ".join(label_ranges(stored))},
     )
 
 
-def _exactly(end: float | None) -> str:
-    return "" if end is None else repr(end).removesuffix(".0")
-
-
 def _spelt(name: str, stored: Settings) -> str:
-    """A stored goal may name a column in another letter case, but the form must find it among its choices."""
+    """Spell a name as its column is spelt. A stored goal may use other letter case, which the form would not find."""
     alike = [each for each in (*stored.targets, *stored.sheet_columns) if header_key(each) == header_key(name)]
     return name if name in alike or not alike else alike[0]
 
@@ -47,12 +42,10 @@ def save() -> Response:
     stored, goal, chosen = view().settings, forms.goal_options(), forms.options("loss", "model", "range")
     loss = None if chosen.get("loss") == stored.loss else chosen.get("loss", "none")
     goal["book"] = goal["book"] or "none"
-    (campaign := study().campaign).configure(
-        **goal, loss=loss, model=chosen.get("model"), range=chosen.get("range", [])
-    )
-    return done(
-        "Saved the settings. Every result is kept.", *map(words, campaign.notes), go=url_for("answering.answer")
-    )
+    campaign = study().campaign
+    campaign.configure(**goal, loss=loss, model=chosen.get("model"), range=chosen.get("range", []))
+    notes = map(words, campaign.notes)
+    return done("Saved the settings. Every result is kept.", *notes, go=url_for("answering.answer"))
 
 
 @screens.post("/ranges")

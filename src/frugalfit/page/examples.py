@@ -17,6 +17,8 @@ _SEED = 1
 
 @dataclass(frozen=True)
 class Example:
+    """A study that the page offers to try. `build` makes it at a path, whose name is `file`."""
+
     file: str
     title: str
     summary: str
@@ -40,7 +42,7 @@ def _glue(goal: Sequence[str], path: Path) -> None:
         "primer": ["none", "silane", "acrylic"],
     }
     price = "price = 0.06 * resin + 0.11 * hardener + 0.01 * filler + 0.09 * rubber"
-    space = Space(factors, mixture="resin + hardener + filler + rubber = 100", define=[price] * (len(goal) > 1))
+    space = Space(factors, mixture="resin + hardener + filler + rubber = 100", define=price if len(goal) > 1 else None)
     noise = np.random.default_rng(_SEED).standard_normal
 
     def measure(order: pl.DataFrame) -> pl.DataFrame:

@@ -22,7 +22,10 @@ _ABANDONED_SECONDS = 24 * 3600
 
 
 class Folder:
-    """Its studies are the campaign files directly in it. Links are not followed, since they could lead out of it."""
+    """The served folder, with its uploads and its studies, which are the campaign files directly in it.
+
+    Links are not followed, since they could lead out of it.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path, self._uploads = path, path / ".frugalfit-uploads"

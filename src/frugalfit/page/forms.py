@@ -6,14 +6,14 @@ from typing import Any
 from flask import request
 
 from frugalfit.errors import InputError
+from frugalfit.factors.reading import FACTOR_FIELDS
+from frugalfit.fronts import HABITS
 from frugalfit.goals import Goal
 from frugalfit.goals.text import goal_class
 from frugalfit.page.front import CONTROLS, takes_limits
 from frugalfit.tables.habits import DateOrder, Decimal, Habits
 from frugalfit.views.goals import GoalLine
 
-HABITS = ("decimal", "dates", "sheet", "lines", "encoding")
-_FACTOR_FIELDS = ("name", "low", "high", "step", "levels", "scale", "distribution", "mean", "sd")
 _ENUMS = {"decimal": Decimal, "dates": DateOrder}
 
 
@@ -54,6 +54,7 @@ def options(*names: str) -> dict[str, Any]:
 
 
 def habits() -> Habits:
+    """Read what the form says of how its file was saved."""
     given = options(*HABITS)
     given.update({name: kind(given[name]) for name, kind in _ENUMS.items() if name in given})
     return Habits(**given)
@@ -61,8 +62,8 @@ def habits() -> Habits:
 
 def factors() -> list[dict[str, str]]:
     """Read the table of factors, as `Space` takes it."""
-    found = lines(*(f"factor_{field}" for field in _FACTOR_FIELDS))
-    return [{field: value for field, value in zip(_FACTOR_FIELDS, line, strict=True) if value} for line in found]
+    found = lines(*(f"factor_{field}" for field in FACTOR_FIELDS))
+    return [{field: value for field, value in zip(FACTOR_FIELDS, line, strict=True) if value} for line in found]
 
 
 def goal_options() -> dict[str, Any]:
@@ -77,9 +78,12 @@ def goal_options() -> dict[str, Any]:
     return {
         "goal": [str(goal) for goal in goals],
         "spec": [_spec(*line) for line in limits if any(line[1:])],
-        "book": text("book") or None if kind.takes_book else None,
+        "book": (text("book") or None) if kind.takes_book else None,
     }
 
 
 def _spec(name: str, low: str, high: str) -> str:
-    return f"{low} <= {name} <= {high}" if low and high else f"{name} >= {low}" if low else f"{name} <= {high}"
+    """Write a line of the form's limits as a spec. One of its ends may be empty."""
+    if low and high:
+        return f"{low} <= {name} <= {high}"
+    return f"{name} >= {low}" if low else f"{name} <= {high}"

@@ -95,12 +95,16 @@ class GoalChoice:
     @classmethod
     def of(cls, kind: type[Goal]) -> "GoalChoice":
         word, (title, hint) = kind.usage.partition(" ")[0], title_and_hint(kind)
-        takes = [part for part in ("NAME", "VALUE") if part in kind.usage]
-        return cls(word, title, hint, " ".join(takes + ["specs"] * takes_limits(kind) + ["book"] * kind.takes_book))
+        takes = {part: part in kind.usage for part in ("NAME", "VALUE")}
+        takes |= {"specs": takes_limits(kind), "book": kind.takes_book}
+        return cls(word, title, hint, " ".join(part for part in takes if takes[part]))
 
 
 def takes_limits(kind: type[Goal]) -> bool:
-    """A goal that has no use for limits on results can still have them on known columns, unless it is about all runs."""
+    """Say whether the form offers limits with this goal.
+
+    One that has no use for limits on results can still have them on known columns, unless it is about all runs.
+    """
     return kind.takes_specs or not kind.averages_pool()
 
 

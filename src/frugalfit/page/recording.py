@@ -58,12 +58,17 @@ def order_once(place_order: Callable[[], pl.DataFrame]) -> Response:
     """Place an order, unless one was placed since the form was shown. So a form that is sent twice orders once."""
     with study().ordering:
         ledger = view().ledger
-        if forms.text("orders") != str(len(ledger.order_sizes)):
+        if _has_later_order():
             message = "An order was placed since that page was shown, so nothing more was ordered."
             return done(message, go=url_for("recording.runs"))
         rows = place_order()
-    price = f" for {money(ledger.settings.price_of_order(rows.to_dicts()))}" * ledger.settings.is_priced
+    price = f" for {money(ledger.settings.price_of_order(rows.to_dicts()))}" if ledger.settings.is_priced else ""
     return done(f"Ordered {counted(len(rows), noun())}{price}.", go=url_for("recording.runs"))
+
+
+def _has_later_order() -> bool:
+    """Whether an order was placed since the form was shown. The form holds the number of orders at that time."""
+    return forms.text("orders") != str(len(view().ledger.order_sizes))
 
 
 @screens.get("/order.xlsx")
@@ -117,20 +122,26 @@ def uploaded() -> Response:
 def cancel_all() -> Response:
     """Cancel the runs that were on order when the form was shown, and never a later order."""
     with study().ordering:
-        if forms.text("orders") != str(len(view().ledger.order_sizes)):
+        if _has_later_order():
             raise InputError("Another order was placed since this page was shown. Load it again to see that order.")
         count = study().campaign.cancel()
     return done(f"Cancelled {counted(count, noun())}. A late result is still taken from a sheet.")
 
 
 def _recorded(receipt: Receipt) -> Response:
-    taken = [counted(receipt.labelled, "new result")] * bool(receipt.labelled or not receipt.related)
-    taken += [counted(receipt.related, "related result")] * bool(receipt.related)
-    others = {"failure": receipt.failed, "correction": receipt.corrected, "repeated reading": receipt.repeated}
-    taken += [counted(count, noun) for noun, count in others.items() if count]
-    taken += [f"the settings as run of {counted(receipt.as_run, noun())}"] * bool(receipt.as_run)
-    known = f" {receipt.already_known:,} had been recorded before." * bool(receipt.already_known)
-    left = f" Still on order: {counted(receipt.still_pending, noun())}." * bool(receipt.still_pending)
+    """Say what was recorded, and go on to the answer once nothing is left on order."""
+    taken = [counted(receipt.labelled, "new result")] if receipt.labelled or not receipt.related else []
+    others = {
+        "related result": receipt.related,
+        "failure": receipt.failed,
+        "correction": receipt.corrected,
+        "repeated reading": receipt.repeated,
+    }
+    taken += [counted(count, kind) for kind, count in others.items() if count]
+    if receipt.as_run:
+        taken.append(f"the settings as run of {counted(receipt.as_run, noun())}")
+    known = f" {receipt.already_known:,} had been recorded before." if receipt.already_known else ""
+    left = f" Still on order: {counted(receipt.still_pending, noun())}." if receipt.still_pending else ""
     notes = [words(note, about_file=True) for note in receipt.notes]
     go = url_for(".runs" if receipt.still_pending else "answering.answer")
     return done(f"Recorded {listed(taken)}.{known}{left}", *notes, go=go)

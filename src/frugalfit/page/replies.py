@@ -33,14 +33,15 @@ def view() -> View:
 
 
 def vocabulary() -> Vocabulary:
-    """Return the words of the request's study, or the usual ones if it has none."""
+    """Return the words of the request's study. A form for a new study has only its columns' names, in `g.names`."""
     if "vocabulary" not in g and "study" in g:
         with suppress(InputError, OSError):  # The sentence to reword may say that the study cannot be read.
             g.vocabulary = Vocabulary.of(g.view.settings if "view" in g else study().campaign.settings)
-    return g.get("vocabulary", Vocabulary())
+    return g.get("vocabulary", Vocabulary(g.get("names", ())))
 
 
 def noun() -> str:
+    """Return what this study calls a row of its pool."""
     return vocabulary().noun
 
 

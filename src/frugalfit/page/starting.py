@@ -12,6 +12,7 @@ from frugalfit.campaign.large_pool import is_too_large_to_copy
 from frugalfit.campaign.preview import ColumnPreview, preview_columns
 from frugalfit.errors import InputError
 from frugalfit.factors.space import Space
+from frugalfit.fronts import HABITS
 from frugalfit.page import forms
 from frugalfit.page.examples import EXAMPLES
 from frugalfit.page.front import ROLES
@@ -25,7 +26,7 @@ screens = Blueprint("starting", __name__)
 
 # A spectrum's hundreds of columns would hide the few that need a look. So many plain numbers are listed from each end.
 _NUMBERS_AT_EACH_END = 40
-_OF_EVERY_STUDY = ("loss", "range", "seed")
+_OF_EVERY_STUDY = ("group_cost", "loss", "range", "seed")
 
 
 @screens.get("/")
@@ -53,7 +54,7 @@ def upload() -> Response:
     with folder().received(request.files.get("file"), keep=True) as path:
         if not len(table := _table(path)):
             raise InputError(f"{table.source} has a header but no rows. Add the data below it.")
-    return done(go=url_for(".sheet", key=path.parent.name, **forms.options(*forms.HABITS)))
+    return done(go=url_for(".sheet", key=path.parent.name, **forms.options(*HABITS)))
 
 
 @screens.get("/sheet/<key>")
@@ -75,7 +76,7 @@ def sheet_form(key: str) -> str:
         notes=[words(note, about_file=True) for note in table.notes],
         columns=[(each, _reading(each)) for each in columns if each.name not in left_out],
         left_out=len(left_out),
-        given=forms.options(*forms.HABITS),
+        given=forms.options(*HABITS),
     )
 
 
@@ -92,9 +93,7 @@ def create_from_sheet(key: str) -> Response:
     path, source = folder().new_path(forms.text("title")), folder().upload(key)
     arguments = _role_arguments(source)
     arguments["target"] = _targets(arguments.get("target", []))
-    arguments |= (
-        forms.options("na", "qualifier", "missing", "define", "group_cost", *_OF_EVERY_STUDY) | forms.goal_options()
-    )
+    arguments |= forms.options("na", "qualifier", "missing", "define", *_OF_EVERY_STUDY) | forms.goal_options()
     pool = source
     _read.cache_clear()
     if is_too_large_to_copy(source):  # The study will refer to this file, which must then outlast the upload.
@@ -122,13 +121,13 @@ def create_from_ranges() -> Response:
     g.names = [factor.get("name", "") for factor in factors]
     mixture = f"{' + '.join(parts)} = {forms.text('total')}" if parts else None
     space = Space(factors, mixture=mixture, **forms.options("where", "define", "correlation", "size"))
-    arguments = forms.options("group_cost", *_OF_EVERY_STUDY) | forms.goal_options()
+    arguments = forms.options(*_OF_EVERY_STUDY) | forms.goal_options()
     arguments |= {role: forms.text(role) or None for role in ("cost", "group")}
     return _created(Campaign.create(path, space, _targets([]), **arguments))
 
 
 def _created(campaign: Campaign) -> Response:
-    """The notes that are indented say how each column was read, which the user has just seen."""
+    """Go to the new study's first order. Its indented notes are left out, since the user has just seen each column's."""
     notes = [words(note) for note in campaign.notes if not note.startswith(" ")]
     return done(
         f"The study is saved as {campaign.path.name}.", *notes, go=url_for("recording.runs", study=campaign.path.name)
@@ -136,6 +135,7 @@ def _created(campaign: Campaign) -> Response:
 
 
 def _table(path: Path) -> Table:
+    """Read an upload as the form says, and note for the messages that they are about this file and its columns."""
     g.reads_file = True
     table = _read(path, with_codes(forms.habits(), **forms.options("na")))
     g.names = table.cells.columns
@@ -144,7 +144,7 @@ def _table(path: Path) -> Table:
 
 @lru_cache(maxsize=1)
 def _read(path: Path, habits: Habits) -> Table:
-    """A long sheet takes seconds to read, and is needed again for each change of a role. No upload ever changes."""
+    """Read an upload, which never changes. A long one takes seconds, and is needed again for each change of a role."""
     return read_table(path, habits=habits)
 
 

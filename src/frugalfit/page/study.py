@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from frugalfit.arrays import Positions
 from frugalfit.campaign import Campaign, Status
 from frugalfit.campaign.browsing import Follower
@@ -22,7 +24,9 @@ CONFIDENCE = 0.9
 
 
 class Study:
-    """Every request looks at the file again, since the command line may have changed it. Only then is anything refitted.
+    """A campaign's file, with what the page remembers of it.
+
+    Every request looks at the file again, since the command line may have changed it. Only then is anything refitted.
 
     Attributes:
         aims: The error or the margin at which the user would stop, by the name of that option.
@@ -58,6 +62,7 @@ class View:
         self._results: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Return the result of `work`, which is done only the first time that this `key` is asked for."""
         if key not in self._results:
             with self._fitting:
                 if key not in self._results:
@@ -66,11 +71,14 @@ class View:
 
     def status(self, aims: dict[str, Any] | None = None) -> Status:
         """Return the status, with whichever of the `aims` the goal can stop at."""
-        name = self.snapshot.plan().goal.stop_option
-        aim = {name: aims[name]} if aims and name in aims else {}
+        aim = self.aim_among(aims or {})
         return self.once(
             repr(aim), lambda: Status.of(self.snapshot, None, CONFIDENCE, aim.get("error"), aim.get("margin"))
         )
+
+    def aim_among(self, aims: dict[str, Any]) -> dict[str, Any]:
+        """Keep the one of the `aims` that the goal can stop at, if there is one."""
+        return {name: aim for name, aim in aims.items() if name == self.snapshot.plan().goal.stop_option}
 
     def question(self) -> Question | None:
         """Return the fit with its pool and names, or None while there is no model."""
@@ -79,6 +87,7 @@ class View:
         return None
 
     def required_question(self) -> Question:
+        """Return the same as `question`, or raise the InputError that says why there is no model."""
         return self.once("question", lambda: self.snapshot.question(CONFIDENCE))
 
     def curves(self) -> list[Curve]:
@@ -89,7 +98,11 @@ class View:
     def settings_of(self, positions: Positions) -> list[list[Setting]]:
         return settings_as_run(self.snapshot, positions)
 
+    def id_of(self, position: int) -> str:
+        return self.snapshot.ids_of(np.array([self.checked(position)]))[0]
+
     def checked(self, position: int) -> int:
+        """Return a position that came with a request, and refuse one that is not in the pool."""
         if not 0 <= position < self.settings.size:
             raise InputError("The study has no such row. Look for it under “The list”.")
         return position

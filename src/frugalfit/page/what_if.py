@@ -81,7 +81,7 @@ def body() -> str:
         return render_template("what_if_body.html", profiler=None)
     profiler, position = _profiler(), view().checked(request.args.get("run", _best_position(), int))
     profile = profiler.profile(position, profiler.values_at(position))
-    (settings,), (id_,) = view().settings_of(np.array([position])), view().snapshot.ids_of(np.array([position]))
+    (settings,) = view().settings_of(np.array([position]))
     return render_template(
         "what_if_body.html",
         view=view(),
@@ -89,7 +89,7 @@ def body() -> str:
         position=position,
         has_mixture=any(map(profiler.is_part, range(len(profiler.sliders)))),
         is_dense=len(profiler.sliders) > _MOST_WIDE,
-        id=id_,
+        id=view().id_of(position),
         level_numbers=[_level_numbers(slider) for slider in profiler.sliders],
         held=[setting for setting in settings if setting.name in profiler.held],
         shown=_shown(profiler, profile),
@@ -111,14 +111,13 @@ def move() -> Response:
 @screens.post("/what-if/order")
 def order() -> Response:
     profiler, (position, values) = _profiler(), _setting()
-    (id_,), start = view().snapshot.ids_of(np.array([position])), profiler.values_at(position)
-    moved = zip(profiler.sliders, values.tolist(), start, strict=True)
+    moved = zip(profiler.sliders, values.tolist(), profiler.values_at(position), strict=True)
     changes = {slider.name: slider.cell(value) for slider, value, before in moved if value != before}
-    return order_once(lambda: study().campaign.ask_like(id_, changes))
+    return order_once(lambda: study().campaign.ask_like(view().id_of(position), changes))
 
 
 def _destination(slider: Slider, value: float) -> float:
-    """A drag gives a share of the range, and keys give a number of steps. Only a typed value is taken as it is."""
+    """Read where a slider is to go. A drag gives a share of the range, keys give steps, and typing gives the value."""
     if (share := forms.number("share", slider.name)) is not None:
         return slider.at_share(share)
     if (steps := forms.number("steps", slider.name)) is not None:
@@ -133,11 +132,12 @@ def _profiler() -> Profiler:
 
 
 def _setting() -> tuple[int, Floats]:
+    """Read the position of the run that the sliders started from, and their present values."""
     return view().checked(request.form.get("run", -1, int)), _profiler().checked(request.form.getlist("value", float))
 
 
 def _best_position() -> int:
-    """Where the goal ranks no rows, start from the first that was measured."""
+    """Return the position of the goal's best row, or of the first measured one if the goal ranks none."""
     answer, model = view().status().answer, _profiler().model
     return int(answer.rows.ranking.positions[0] if answer.rows else model.sample.indices[model.has_label][0])
 
@@ -154,10 +154,8 @@ def _shown(profiler: Profiler, profile: Profile) -> dict[str, object]:
     figures += [Figure(name, figure(value)) for name, value in profile.known.items()]
     known = [k for k in shown if np.isfinite(profile.estimates[k, 0])]
     plots = [curve_plot(view().required_question(), each, profile.estimates) for each in curves]
-    axes = {
-        k: _target_axis(profiler, profile, k)
-        for k in sorted(sorted(known, key=lambda k: k not in wanted)[:_MOST_TARGETS])
-    }
+    drawn = sorted(known, key=lambda k: k not in wanted)[:_MOST_TARGETS]
+    axes = {k: _target_axis(profiler, profile, k) for k in sorted(drawn)}
     chance = None if profile.chance is None or np.isnan(profile.chance) else chance_in_words(profile.chance)
     strips = [_strip(profiler, profile, j, axes) for j in range(len(profiler.sliders))]
     pairs = list(zip(profiler.sliders, profile.values.tolist(), strict=True))
@@ -179,7 +177,7 @@ def _shown(profiler: Profiler, profile: Profile) -> dict[str, object]:
 
 
 def _target_axis(profiler: Profiler, profile: Profile, k: int) -> Axis:
-    """The axis holds the results, so it stays still while sliders move, unless a prediction leaves it."""
+    """Make target k's axis. It holds the results, so it stays still while sliders move, unless a prediction leaves it."""
     results = Axis.around(profiler.model.target_values(k), 0, 1, margin=0.15)
     curves = np.concatenate([profile.estimates[k], *(trace.estimates[k, :, 0] for trace in profile.traces)])
     ends = np.r_[0.0, 1.0] if profiler.model.options.loss.is_binary else np.r_[results.low, results.high, curves]
@@ -187,6 +185,7 @@ def _target_axis(profiler: Profiler, profile: Profile, k: int) -> Axis:
 
 
 def _strip(profiler: Profiler, profile: Profile, j: int, axes: dict[int, Axis]) -> Strip:
+    """Draw the targets that have `axes` along slider j."""
     slider, trace, value = profiler.sliders[j], profile.traces[j], profile.values[j]
     width, left, right = _NARROW if len(profiler.sliders) > _MOST_WIDE else _WIDE
     if slider.levels:
@@ -205,33 +204,14 @@ def _strip(profiler: Profiler, profile: Profile, j: int, axes: dict[int, Axis]) 
         two = [(float(x.pixels(at)), written(slider.cell(at))[:10]) for at in map(slider.at_share, (0.2, 0.8))]
         ticks = x.ticks(4 if width == _WIDE[0] else 3) if slider.is_plain else two
     setting = Setting.of(slider.name, slider.cell(value), slider.name in profiler.settings.smiles)
-    panels = [
-        Panel(
-            profiler.settings.targets[k],
-            y,
-            np.c_[x.pixels(places), y.pixels(trace.estimates[k])],
-            float(y.pixels(profile.estimates[k, 0])),
-            [
-                float(y.pixels(end))
-                for spec in profiler.specs
-                if spec.target == k
-                for end in spec.limits
-                if y.low < end < y.high
-            ],
-        )
-        for k, y in axes.items()
-    ]
-    return Strip(
-        slider,
-        width,
-        x,
-        ticks,
-        trace.values.tolist(),
-        float(x.pixels(present)),
-        _stretches(x, places, trace),
-        panels,
-        setting,
-    )
+    panels = []
+    for k, y in axes.items():
+        points = np.c_[x.pixels(places), y.pixels(trace.estimates[k])]
+        ends_of_specs = [end for spec in profiler.specs if spec.target == k for end in spec.limits]
+        limits = [float(y.pixels(end)) for end in ends_of_specs if y.low < end < y.high]
+        panels.append(Panel(profiler.settings.targets[k], y, points, float(y.pixels(profile.estimates[k, 0])), limits))
+    unknown = _stretches(x, places, trace)
+    return Strip(slider, width, x, ticks, trace.values.tolist(), float(x.pixels(present)), unknown, panels, setting)
 
 
 def _level_numbers(slider: Slider) -> dict[str, str]:
@@ -241,7 +221,7 @@ def _level_numbers(slider: Slider) -> dict[str, str]:
 
 
 def _stretches(x: Axis, places: Floats, trace: Trace) -> list[tuple[float, float]]:
-    """Each point stands for the stretch halfway to its neighbours. Join those of the unknown points that touch."""
+    """Find the stretches of a trace for which no results speak. Each point stands for the way halfway to its neighbours."""
     edges = x.pixels(np.r_[x.low, (places[1:] + places[:-1]) / 2, x.high])
     changes = edges[np.flatnonzero(np.diff(np.r_[False, trace.is_unknown, False]))].tolist()
     return [(start, round(end - start, 1)) for start, end in zip(changes[::2], changes[1::2], strict=True)]

@@ -36,6 +36,8 @@ class Term:
 
 @dataclass(frozen=True)
 class Trend:
+    """A target's simple formula, as a table of coefficients."""
+
     terms: Sequence[Term]
     blocks: Sequence[tuple[Input, float, str | None]]
     """Each spectrum or vector, with how far it moves the trend, and a spectrum's picture."""

@@ -22,8 +22,10 @@ from frugalfit.records import PathLike, Record, write_atomically
 from frugalfit.report.checks import Check
 from frugalfit.report.story import effects_of, map_of, progress_of
 from frugalfit.report.subject import MOST_POOL_WORK, Subject
+from frugalfit.tables.habits import as_texts
 from frugalfit.version import __version__
 from frugalfit.views.findings import Findings
+from frugalfit.views.goals import label_ranges
 from frugalfit.views.matters import Matters
 from frugalfit.views.vocabulary import Vocabulary
 from frugalfit.wording import figure, rough, share
@@ -68,16 +70,14 @@ def write_report(
     else:
         raise InputError("A campaign has its own pool and names. Leave out X and names.")
     status, settings, ledger = subject.status, subject.settings, subject.snapshot and subject.snapshot.ledger
-    named = [
-        target_position(name, settings.targets, "detail") for name in ([detail] if isinstance(detail, str) else detail)
-    ]
+    named = [target_position(name, settings.targets, "detail") for name in as_texts(detail)]
     page = _template(settings).render(
         _findings(subject, named, by) if status.targets else {"found": None, "checks": []},
         name=subject.name,
         status=status,
         settings=settings,
         ledger=ledger,
-        options=options_of(settings),
+        options=_options_of(settings),
         pending=[row.id for row in ledger.having("pending")] if ledger else [],
         version=__version__,
         today=datetime.now(UTC).date(),
@@ -145,17 +145,20 @@ def _template(settings: Settings) -> jinja2.Template:
     return environment.get_template("report.html")
 
 
-def options_of(settings: Settings) -> list[str]:
+def _options_of(settings: Settings) -> list[str]:
     """Mark the options that would start a campaign with these settings."""
     given: list[tuple[str, Value]] = [("model", settings.model)]
     given += [("loss", settings.loss)] if settings.loss else [("p", settings.p), ("link", settings.link)]
     given += [("degree", settings.degree), ("seed", settings.seed)]
     given += [*(("text", name) for name in settings.text), ("encoder", settings.encoder)]
     given += [*(("smiles", name) for name in settings.smiles), *(("hide", name) for name in settings.hide)]
+    if settings.space:
+        rules = settings.space["ranges"]
+        given += [(name, text) for name in ("mixture", "where", "correlation") for text in rules[name]]
+    given += [("define", formula) for formula in settings.formulas]
     given += [("goal", None if settings.goal == "predict" else settings.goal)]
-    given += [*(("spec", spec) for spec in settings.specs), ("book", settings.book)]
-    for name, ends in settings.ranges.items():
-        given.append(("range", f"{name}=" + ":".join("" if end is None else str(end) for end in ends)))
+    given += [*(("spec", spec) for spec in [*settings.specs, *settings.known_specs]), ("book", settings.book)]
+    given += [("range", text) for text in label_ranges(settings)]
     given += [("cost", settings.cost), ("group", settings.group)]
     given += [("group_cost", settings.group_cost)] if settings.group else []
     return [option(name, value) for name, value in given if value is not None]

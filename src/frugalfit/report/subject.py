@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from frugalfit.api.model import Model
 from frugalfit.arrays import Positions
@@ -30,8 +29,10 @@ from frugalfit.views.effects import setting_at
 from frugalfit.views.runs import Setting, settings_as_run
 from frugalfit.wording import listed
 
-# The labels are split into so many stages. A stage with fewer labels than the least is skipped, since its error is mostly chance.
-_STAGES, _LEAST_STAGE = 6, 20
+# To show how the error has fallen, the labels are split into this many stages.
+_STAGES = 6
+# A stage with fewer labels than this is skipped, since its error is mostly chance.
+_LEAST_STAGE = 20
 # Beyond this many labels, or coefficients, a fit takes seconds, so earlier stages are few and small.
 _MANY_LABELS, _MANY_COEFFICIENTS = 600, 300
 MOST_POOL_WORK = 1e9
@@ -50,6 +51,7 @@ class Subject:
     """The campaign, if there is one. Only a campaign remembers its earlier stages."""
     asked: Question | None
     population: Population | None
+    """This and `asked` are None while a campaign has no model."""
     _indices: dict[int, Indices] = field(default_factory=dict)
     _stages: dict[int, list[Model]] = field(default_factory=dict)
 
@@ -58,9 +60,8 @@ class Subject:
         cls, snapshot: Snapshot, epsilon: float | None, confidence: float, error: ErrorGoal, margin: Margin
     ) -> "Subject":
         status = Status.of(snapshot, epsilon, confidence, error, margin)
-        question, population = (
-            (snapshot.question(confidence), population_of(snapshot)) if status.targets else (None, None)
-        )
+        question = snapshot.question(confidence) if status.targets else None
+        population = population_of(snapshot) if status.targets else None
         name = snapshot.path.name.removesuffix(".frugal")
         return cls(name, status, snapshot.ledger.settings, snapshot.totals, snapshot, question, population)
 
@@ -75,8 +76,9 @@ class Subject:
         error: ErrorGoal,
         margin: Margin,
     ) -> "Subject":
-        """Make the subject from a model and its pool X. Rows are named by a pandas frame's index, or else by their
-        positions.
+        """Make the subject from a model and its pool X.
+
+        Rows are named by a pandas frame's index, or else by their positions.
         """
         if X is None:
             raise InputError("A model does not hold its pool. Pass the pool that its rows came from as X.")
@@ -154,11 +156,11 @@ class Subject:
 def _totals(
     model: Model, X: Any, profile: PoolProfile, targets: list[str], by: str | None, confidence: float
 ) -> list[Total]:
-    groups: pl.Series | None = None
+    """Estimate a model's totals over its pool X, or over each group of rows that share a value in the column `by`."""
+    groups = None
     if by is not None:
         table = read_table(X)
-        groups = table.cells[table.require(by)]
-        groups = groups.cast(pl.String) if groups.dtype == pl.Categorical else groups
+        groups = table.values(table.require(by))
     return totals_of(model, profile.pool, targets, groups, confidence)
 
 

@@ -45,7 +45,7 @@ class AnswerView:
         settings_of: SettingsOf,
         vocabulary: Vocabulary,
     ) -> "AnswerView":
-        """`settings_of` gives the settings of rows of the pool."""
+        """Lay out an answer. `settings_of` gives the settings of rows of the pool."""
         words = vocabulary.words
         runs, table = [], None if answer.is_too_early else answer.rows
         if table:
@@ -72,7 +72,7 @@ class AnswerView:
 
 
 def _figures(answer: Answer, is_binary: bool) -> list[Figure]:
-    """The mean of yes-or-no results is a share, and a share is written as a percentage."""
+    """List an answer's counts and estimates. The mean of yes-or-no results is a share, and so is shown in percent."""
     named = {"share" if is_binary and name == "mean" else name: each for name, each in answer.estimates.items()}
     counts = [Figure(_COUNTS[key], f"{count:,}") for key, count in answer.details.get("spec", {}).items()]
     order = sorted(named, key=lambda name: name == "mean")

@@ -63,6 +63,8 @@ class Axis:
 
 @dataclass(frozen=True)
 class Mark:
+    """One point of a chart, in pixels, with the text that names its values."""
+
     x: float
     y: float
     text: str
@@ -96,6 +98,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Plot:
+    """A chart with its axes and its series in pixels, ready to draw."""
+
     chart: Chart
     x: Axis
     y: Axis
@@ -142,7 +146,8 @@ def band_plot(
     across, (low, high) = x.pixels(at), y.pixels(estimates[:, 1:]).clip(y.end, y.start).T
     band = Layer("", "band", line=polyline(np.r_[across, across[::-1]], np.r_[low, high[::-1]]))
     lines = [*behind, Line(name, "curve", at, estimates[:, 0])]
-    lines += [Line("", "points", at, estimates[:, 0])] * (len(at) <= _FEW_POINTS)
+    if len(at) <= _FEW_POINTS:
+        lines.append(Line("", "points", at, estimates[:, 0]))
     return Plot(chart, x, y, [band, *(_layer(line, chart, x, y) for line in lines if len(line.x))], width, height)
 
 
@@ -176,6 +181,7 @@ def polyline(x: Floats, y: Floats) -> str:
 
 
 def _layer(series: Series | Line, chart: Chart, x: Axis, y: Axis) -> Layer:
+    """Turn a series into pixels, without its unknown points."""
     kept = np.flatnonzero(np.isfinite(series.x) & np.isfinite(series.y))
     across, up = x.pixels(series.x), y.pixels(series.y)
     if series.style in _LINES:
@@ -202,7 +208,9 @@ def _layer(series: Series | Line, chart: Chart, x: Axis, y: Axis) -> Layer:
 def _tick_texts(values: Floats) -> list[str]:
     """Write ticks with the fewest digits that tell them apart, and with k or M where six digits would not fit."""
     size = float(np.abs(values).max(initial=0))
-    unit, suffix = (1e6, "M") if 1e6 <= size < 1e10 else (1e3, "k") if 1e5 <= size < 1e6 else (1, "")
+    unit, suffix = 1.0, ""
+    if 1e5 <= size < 1e10:
+        unit, suffix = (1e3, "k") if size < 1e6 else (1e6, "M")
     # Adding 0 turns -0 into 0, and rounding removes what the locator's arithmetic leaves of it.
     tidy = np.where(np.abs(values) < 1e-12 * size, 0, values) / unit + 0.0
     return [f"{value:,.8g}{suffix if value else ''}" for value in tidy.tolist()]

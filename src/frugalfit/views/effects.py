@@ -20,6 +20,8 @@ _MOST_COLUMNS = 7
 
 @dataclass(frozen=True)
 class Level:
+    """One level of a category, with its prediction."""
+
     setting: Setting
     figure: Figure
     results: int
@@ -39,6 +41,8 @@ class EffectView:
 
 @dataclass(frozen=True)
 class Cell:
+    """One prediction in a `Grid`. The centre is the setting of the run that the map goes through."""
+
     text: str
     shade: float
     """From 0 for the lowest prediction to 1 for the highest."""
@@ -68,14 +72,14 @@ def effect_views(curves: Sequence[Curve], target: str, smiles: Collection[str]) 
 
 
 def grid_of(found: Slice, error: float, is_chance: bool, smiles: Collection[str]) -> Grid | None:
-    """Tabulate a map, with its predictions rounded to their `error`. Return None if the table would be too wide, or
-    would lack some levels.
+    """Tabulate a map, with its predictions rounded to their `error`.
+
+    Return None if the table would be too wide, or would lack some levels.
     """
     shown = [_shown(*each) for each in zip(found.inputs, found.values, found.centre, strict=True)]
     across, down = (0, 1) if len(shown[0]) <= len(shown[1]) else (1, 0)
-    if len(shown[across]) > _MOST_COLUMNS or any(
-        len(p.levels) > len(s) for p, s in zip(found.inputs, shown, strict=True)
-    ):
+    lacks_levels = any(len(part.levels) > len(places) for part, places in zip(found.inputs, shown, strict=True))
+    if len(shown[across]) > _MOST_COLUMNS or lacks_levels:
         return None
     low, span = np.nanmin(found.mean), np.nanmax(found.mean) - np.nanmin(found.mean) or 1
 

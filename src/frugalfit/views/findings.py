@@ -27,6 +27,8 @@ _CANDIDATES = 50
 
 @dataclass(frozen=True)
 class Findings:
+    """A study's answer, its errors and its curves, ready to show."""
+
     answer: AnswerView
     errors: Sequence[Figure]
     """How far predictions miss. A curve has one figure for all its points."""
@@ -49,7 +51,7 @@ class Findings:
         settings_of: SettingsOf,
         vocabulary: Vocabulary,
     ) -> "Findings":
-        """The last two arguments are those of `AnswerView.of`."""
+        """Gather the findings of a study that has a model. The last two arguments are those of `AnswerView.of`."""
         settings_of = _without_blocks(settings_of, status, question)
         targets, answer = list(status.targets.values()), AnswerView.of(status.answer, question, settings_of, vocabulary)
         fitted, own = [k for k, each in enumerate(targets) if each.summary.has_error], list(question.targets)
@@ -59,15 +61,13 @@ class Findings:
         errors += [_error(name_of(each, own), [targets[k] for k in each.targets if k in fitted]) for each in curves]
         # A curve is stood for by its middle, its end, and a point near its start.
         points = [curve.targets[int(share * (len(curve.at) - 1))] for share in (0.5, 1, 0.15) for curve in curves]
-        wanted = dict.fromkeys([*sorted(status.goal.targets or ()), *single, *points])
+        in_goal = sorted(status.goal.targets or ())
+        main = [k for k in dict.fromkeys([*in_goal, *single, *points]) if k in fitted][:_MOST_MAIN]
         plots, run = [], None
         if curves:
             at = np.array([answer.runs[0].position if answer.runs else _typical_position(question, curves[0])])
             plots = plots_of_run(question, curves, int(at[0]))
             run = None if answer.runs else runs_of(question, at, settings_of(at), ())[0]
-        main = sorted(
-            [k for k in wanted if k in fitted][:_MOST_MAIN], key=lambda k: k not in (status.goal.targets or ())
-        )
         subjects = [*((k, own[k]) for k in single), *((curve.targets[0], name_of(curve, own)) for curve in curves)]
         return cls(answer, errors, [targets[k] for k in single], subjects, curves, plots, run, main)
 
@@ -80,7 +80,7 @@ def _without_blocks(settings_of: SettingsOf, status: Status, question: Question)
 
 
 def _error(name: str, targets: Sequence[TargetStatus]) -> Figure:
-    """Several targets' errors are pooled as a root mean square, which has no limits."""
+    """Give one figure for how far predictions miss. Several targets are pooled as a root mean square, with no limits."""
     errors = np.array([(0, 0, math.inf) if each.summary.is_exact else tuple(each.summary.error) for each in targets])
     value, low, high = (rough(each, ERROR_DIGITS) for each in np.sqrt(np.mean(errors**2, axis=0)))
     has_limits = len(targets) == 1 and errors[0, 2] < math.inf

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from frugalfit.campaign.storage.settings import Settings
 from frugalfit.goals import Goal
 from frugalfit.goals.text import goal_class, goal_words, split_goals
-from frugalfit.wording import listed
+from frugalfit.wording import exactly, listed
 
 _GOALS_IN_WORDS = {
     "maximize": ("Find the highest", "Search for the settings that give the most, such as a yield."),
@@ -28,6 +28,7 @@ class GoalLine:
 
     @classmethod
     def of(cls, goal: str) -> "GoalLine":
+        """Split a goal as the user writes it, such as "match viscosity=1100"."""
         word, rest = goal_words(goal)
         if "VALUE" not in (goal_class(word) or Goal).usage:
             return cls(word, rest)
@@ -36,11 +37,12 @@ class GoalLine:
 
     def __str__(self) -> str:
         usage = (goal_class(self.word) or Goal).usage
-        return f"{self.word} {self.name * ('NAME' in usage)}{f'={self.value}' * ('VALUE' in usage)}".strip()
+        name = self.name if "NAME" in usage else ""
+        return f"{self.word} {name}={self.value}" if "VALUE" in usage else f"{self.word} {name}".strip()
 
 
 def title_and_hint(kind: type[Goal]) -> tuple[str, str]:
-    """A goal that has no words of its own here goes by its usage and its docstring."""
+    """Return a goal's title and a sentence on it. One that is not listed above goes by its usage and its docstring."""
     word = kind.usage.partition(" ")[0]
     return _GOALS_IN_WORDS.get(word, (word.capitalize(), (kind.__doc__ or "").partition("\n")[0]))
 
@@ -48,13 +50,24 @@ def title_and_hint(kind: type[Goal]) -> tuple[str, str]:
 def goal_in_words(settings: Settings) -> str:
     """Say in a line what a study is for."""
     goal = listed([_one_goal(GoalLine.of(each), settings.targets[0]) for each in split_goals(settings.goal)])
-    specs = [*settings.specs, *settings.known_specs]
-    limits = f", with {listed(specs)}".replace("<=", "≤").replace(">=", "≥") * bool(specs)
-    return goal[:1].upper() + goal[1:] + limits + f", against {settings.book}" * bool(settings.book)
+    parts = [goal[:1].upper() + goal[1:]]
+    if specs := [*settings.specs, *settings.known_specs]:
+        parts.append(f"with {listed(specs)}".replace("<=", "≤").replace(">=", "≥"))
+    if settings.book:
+        parts.append(f"against {settings.book}")
+    return ", ".join(parts)
+
+
+def label_ranges(settings: Settings) -> list[str]:
+    """Write the range of each target that has one as the option `range` takes it, such as "yield=0:100"."""
+    return [
+        f"{name}=" + ":".join("" if end is None else exactly(end) for end in ends)
+        for name, ends in settings.ranges.items()
+    ]
 
 
 def _one_goal(line: GoalLine, only_target: str) -> str:
     kind = goal_class(line.word) or Goal
     if "NAME" not in kind.usage:
         return title_and_hint(kind)[0]
-    return f"{line.word} {line.name or only_target}" + f" to {line.value}" * bool(line.value)
+    return f"{line.word} {line.name or only_target}" + (f" to {line.value}" if line.value else "")

@@ -30,8 +30,13 @@ class Vocabulary:
 
     @classmethod
     def of(cls, settings: Settings) -> "Vocabulary":
-        """A setting within ranges is made and run. A row of the user's own list may as well be an invoice, so it stays a row."""
-        names = [*settings.targets, *settings.sheet_columns, *[settings.id_column] * (not settings.numbered)]
+        """Choose a campaign's words.
+
+        A setting within ranges is made and run. A row of the user's own list may as well be an invoice, so it stays a row.
+        """
+        names = [*settings.targets, *settings.sheet_columns]
+        if not settings.numbered:
+            names.append(settings.id_column)
         return cls(names, "run" if settings.space else "row")
 
     def words(self, text: object, *, about_file: bool = False) -> str:
@@ -43,6 +48,8 @@ class Vocabulary:
 
         def reworded(match: re.Match[str]) -> str:
             word = match["term"] and words.get(match["term"].lower())
-            return match[0] if not word else word.capitalize() if match[0][0].isupper() else word
+            if not word:
+                return match[0]
+            return word.capitalize() if match[0][0].isupper() else word
 
         return re.sub(rf"{kept}|(?P<term>{_TERM})", reworded, str(text))
