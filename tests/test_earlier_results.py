@@ -131,6 +131,18 @@ def test_a_related_study_helps_predictions_as_far_as_it_carries_over(tmp_path):
     assert errors["noise"] < 1.3 * errors["none"]
 
 
+def test_a_linear_campaign_says_wherever_it_answers_that_it_leaves_a_related_study_unused(tmp_path, cli):
+    campaign, warning = start(tmp_path, goal="maximize"), "related studies are kept but not used"
+    campaign.tell(measure(campaign.ask(8)))
+    assert not campaign.tell(measure(screen().sample(10, seed=0), shift=30), related="hotter").notes
+    assert "related_unused" not in [notice.code for notice in campaign.status().notices]
+    assert warning in cli("configure", campaign.path, "--model", "linear").err
+    assert warning in campaign.tell(measure(screen().sample(5, seed=1)), related="colder").notes[-1]
+    assert warning in cli("status", campaign.path).out
+    assert "related_unused" in [notice.code for notice in ff.report.write_report(campaign, "report.html").notices]
+    assert warning in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_a_related_study_with_another_level_guides_a_plate_within_ranges(tmp_path):
     space = ff.Space({"solvent": ["DMAc", "xylene"], "a": (0, 1), "b": (0, 1)}, size=200)
     campaign = start(tmp_path, space, goal="maximize")

@@ -50,7 +50,8 @@ def test_every_option_that_a_message_names_is_on_the_command_line():
 
     flags = {flag for each in get_command(app).commands.values() for param in each.params for flag in param.opts}
     names = {call.args[0].value for call in calls_of("option") if isinstance(call.args[0], ast.Constant)}
-    names |= {keyword.arg for call in (*calls_of("command"), *calls_of("full_command")) for keyword in call.keywords}
+    advised = [call for call in (*calls_of("command"), *calls_of("full_command")) if call.args]  # These name a command.
+    names |= {keyword.arg for call in advised for keyword in call.keywords}
     assert len(names) > 30
     assert {CommandLine().option(name) for name in names} <= flags
 

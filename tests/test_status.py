@@ -204,7 +204,7 @@ def test_a_doubtful_label_comes_before_the_answer_and_is_not_blamed_on_the_model
     cli("report", campaign.path, "--out", "r.html")
     page = Path("r.html").read_text(encoding="utf-8")
     assert page.count("Check ID") == 1
-    assert page.index("Check ID") < page.index("The best run so far")
+    assert page.index("Check ID") < page.index("The best row so far")
     assert "model is poor" not in page
 
 
@@ -231,4 +231,5 @@ def test_gives_the_settings_of_the_best_row(tmp_path, cli):
 def test_advises_the_same_first_order_as_init(cli):
     POOL.write_csv("pool.csv")
     assert "ask c.frugal -n 20 " in cli("init", "c.frugal", "--pool", "pool.csv", "--target", "y").err
-    assert cli("status", "c.frugal").err.endswith("ask c.frugal -n 20\n")
+    Path("order.xlsx").touch()
+    assert cli("status", "c.frugal").err.endswith("ask c.frugal -n 20 --out order2.xlsx\n")

@@ -96,7 +96,10 @@ class Advice:
         # The step's forecast is for the rule that needs the most, which may not be the error's.
         needs_every_row = limit and summary.has_error and step.forecast >= candidates.count
         if error and needs_every_row and (forecast_by(error) or 0) >= candidates.count:
-            text = f"Making sure of {aim} may take more rows than the pool has.{_floor(summary, candidates)}"
+            text = (
+                f"Making sure of {aim} may take more rows than the pool has, to judge by the labels so far."
+                f"{_floor(summary, candidates)}"
+            )
             return advice("The goal is not in sight", text)
 
         cost = f", costing about {estimated_cost(step.forecast, price)}" if price else ""

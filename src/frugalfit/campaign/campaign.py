@@ -27,6 +27,7 @@ from frugalfit.campaign.logbook import Logbook, as_names, habits_of
 from frugalfit.campaign.model_file import write_model
 from frugalfit.campaign.plates import Fixed, PlateRule
 from frugalfit.campaign.predicting import Layout, Predictions, with_measured
+from frugalfit.campaign.related import unused_related
 from frugalfit.campaign.results import intake
 from frugalfit.campaign.results.units import refuse_limits_on_another_scale
 from frugalfit.campaign.ruled_out import bar_ruled_out
@@ -441,6 +442,8 @@ class Campaign(Logbook):
             if spec is not None or range is not None:
                 for target in after.targets:
                     refuse_limits_on_another_scale(changed.ledger, target)
+            if unused := unused_related(changed.ledger):
+                notes.append(unused.text)
             _ = changed.goal, changed.model  # Options that cannot be fitted raise here, and are not kept.
             changed.remember_profile()
         self.notes = notes

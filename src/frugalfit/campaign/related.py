@@ -17,9 +17,11 @@ from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.rows import Row
 from frugalfit.fitting import Fit
 from frugalfit.fitting.related import believed_fit
+from frugalfit.fronts import command
 from frugalfit.geometry import PoolProfile
 from frugalfit.goals.acquisition import LEAST_LABELS, can_aim_by
 from frugalfit.models.related.fit import StudyLabels
+from frugalfit.notices import Notice
 from frugalfit.pool import as_pool
 from frugalfit.sampling import CandidateSet
 from frugalfit.sampling.profiles import anchored
@@ -41,7 +43,7 @@ def frame_of_related(related: RelatedJournal, rows: list[Row], kinds: Mapping[st
 def related_labels(ledger: Ledger, profile: PoolProfile) -> dict[int, StudyLabels]:
     """Return the related studies' labels by their target's position, if the campaign's model can learn from them."""
     settings, related = ledger.settings, ledger.related
-    if not related.rows or settings.model != "flexible":
+    if not related.rows or unused_related(ledger):
         return {}
     rows = list(related.rows.values())
     check_labels(settings, rows)
@@ -53,6 +55,17 @@ def related_labels(ledger: Ledger, profile: PoolProfile) -> dict[int, StudyLabel
             censoring = np.array([side_of(rows[j].result(target)) for j in known], float)
             found[k] = StudyLabels(encoded[known], studies, labels[known], censoring)
     return found
+
+
+def unused_related(ledger: Ledger) -> Notice | None:
+    """Return a warning if the campaign has results of related studies that its model cannot learn from."""
+    if not ledger.related.rows or ledger.settings.model == "flexible":
+        return None
+    return Notice(
+        "related_unused",
+        "The results of related studies are kept but not used, since only the flexible model can learn from them. "
+        f"Switch with {command('configure', model='flexible')}.",
+    )
 
 
 def first_guide(ledger: Ledger, plan: Plan, candidates: CandidateSet, rng: np.random.Generator) -> Fit | None:

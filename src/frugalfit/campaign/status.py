@@ -14,6 +14,7 @@ from frugalfit.campaign.browsing import cells_of
 from frugalfit.campaign.doubts import Doubt
 from frugalfit.campaign.first_order import next_order_size
 from frugalfit.campaign.goals import ErrorGoal, Margin, in_target_order, with_margin
+from frugalfit.campaign.related import unused_related
 from frugalfit.campaign.snapshot import Snapshot
 from frugalfit.campaign.target_status import TARGET_KEYS, TargetStatus
 from frugalfit.errors import InputError
@@ -76,6 +77,8 @@ class Status:
     """How many rows to advise if none has been ordered yet, and else 0."""
     best_settings: dict[str, str] = field(default_factory=dict)
     """The settings of the row that the answer calls best, as text, if it names one."""
+    unused_related: Notice | None = None
+    """A warning, if the model cannot learn from the campaign's related studies."""
 
     @classmethod
     def of(
@@ -112,6 +115,7 @@ class Status:
             answer=answer,
             first_order=0 if ledger.order_sizes or model else next_order_size(snapshot),
             best_settings=_best_settings(snapshot, answer),
+            unused_related=unused_related(ledger),
         )
 
     @classmethod
@@ -158,7 +162,8 @@ class Status:
     @property
     def notices(self) -> list[Notice]:
         """The warnings about the answer, and then those about each target."""
-        return [*self.answer.notices, *(notice for target in self.targets.values() for notice in target.notices)]
+        of_targets = [notice for target in self.targets.values() for notice in target.notices]
+        return [*self.answer.notices, *filter(None, [self.unused_related]), *of_targets]
 
     @property
     def has_rule(self) -> bool:

@@ -193,8 +193,9 @@ def effects(campaign: opt.CampaignFile, out: opt.Out = None, confidence: opt.Con
     """Show how much each feature matters.
 
     The table has Sobol indices, with their intervals. The column first is the share of a target's variation that a
-    feature causes by itself. The column total adds its interactions with other features. The columns partner and
-    interaction name the feature with which it interacts most, and the share that the pair adds.
+    feature explains by itself. The column total adds its interactions with other features, but leaves out whatever
+    another feature could explain just as well. The columns partner and interaction name the feature with which it
+    interacts most, and the share that the pair adds.
     """
     import polars as pl
 

@@ -93,8 +93,8 @@ def backtest(
     The table's labels are hidden, and revealed only for the rows that a method chooses. For each budget, the output
     shows how good the predictions are, or how well the goal is met, beside rows that are picked at random.
 
-    If the table has many columns for the labels, every method's fit is regularised alike, and the default budgets go up
-    to 200 at most.
+    On a table with very many columns, such as spectra, every method gets the same regularised fit, and the default
+    budgets are at most 200.
     """
     from frugalfit.backtest import backtest
     from frugalfit.campaign.labelled_table import read_labelled

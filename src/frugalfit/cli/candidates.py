@@ -49,8 +49,8 @@ def candidates(
         "They are a random sample from the factors' distributions, so you can estimate a mean or a share from them."
         if space.has_distributions
         else (
-            "They span the ranges, corners included, so they are not a random sample. "
-            "To estimate a mean or a share, give the factors distributions."
+            "They span the ranges, which suits a search or predictions. "
+            "To estimate a mean or a share you need a random sample, so give the factors distributions."
         )
     )
     next_step("init", "CAMPAIGN", "--pool", out or "POOL.csv", "--target", "NAME")

@@ -35,7 +35,7 @@ ErrorGoals = Annotated[
     Option(
         "--error",
         metavar="[NAME=]E",
-        help="Label until the typical error of a prediction (root mean square) is below E, in the target's units. "
+        help="The typical error of a prediction (root mean square) at which you would stop, in the target's units. "
         "If the results are percentages, write E as 5%. "
         "E alone applies to every target, or give NAME=E once for each.",
     ),
@@ -45,8 +45,8 @@ TrendGoal = Annotated[
     Option(
         "--epsilon",
         metavar="E",
-        help="Label until the trend's coefficients are settled. 0.1 means that labelling every row could improve "
-        "the trend's fit by at most 10%.",
+        help="How settled the fitted formula (the trend) must be before you stop. 0.1 means that labelling every row "
+        "could improve its fit by at most 10%.",
     ),
 ]
 Margin = Annotated[
@@ -54,8 +54,8 @@ Margin = Annotated[
     Option(
         "--margin",
         metavar="M",
-        help="Label until the answer is this precise: 500 for a total known to within 500, mean:0.05 for a mean known to "
-        "within 0.05, or 10% for a share known to within a tenth of its size.",
+        help="How precise the answer must be before you stop: 500 for a total known to within 500, mean:0.05 for a mean "
+        "known to within 0.05, or 10% for a share known to within a tenth of its size.",
     ),
 ]
 Goal = Annotated[
@@ -66,7 +66,7 @@ Goal = Annotated[
         help="What you want to learn: predict (a value for every row), total (the pool's total and mean), spec (which "
         'rows meet --spec), share (what share of the rows meets --spec), "maximize NAME", "minimize NAME" or '
         '"match NAME=VALUE". With one target, its NAME may be left out. '
-        "Give two to four of the last three to find the best trade-offs.",
+        "To trade two to four goals off against each other, repeat --goal with maximize, minimize or match.",
     ),
 ]
 Specs = Annotated[

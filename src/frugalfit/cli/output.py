@@ -1,5 +1,6 @@
 """Data goes to standard output; messages go to standard error."""
 
+import itertools
 import json
 import sys
 from collections.abc import Iterable, Sequence
@@ -39,6 +40,12 @@ def next_step(*words: object) -> None:
     """Advise the command with these arguments, after all other output."""
     sys.stdout.flush()
     say(f"Next: {command_line(*words)}")
+
+
+def advise_order(campaign: Path, rows: int) -> None:
+    """Advise an order of so many rows, as a workbook whose name is not taken yet."""
+    names = (f"order{k if k > 1 else ''}.xlsx" for k in itertools.count(1))
+    next_step("ask", campaign, "-n", rows, "--out", next(name for name in names if not Path(name).exists()))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

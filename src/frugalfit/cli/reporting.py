@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import next_step, say, show, show_json, show_table
+from frugalfit.cli.output import advise_order, next_step, say, show, show_json, show_table
 from frugalfit.wording import command_line, counted
 
 if TYPE_CHECKING:
@@ -56,6 +56,8 @@ def _show_status(found: "Status", with_trend: bool, has_error_goal: bool) -> Non
         settings = ", ".join(f"{name} = {value}" for name, value in found.best_settings.items())
         answer.insert(1, f"The settings of ID {found.answer.details['best']['id']} are: {settings}.")
     show(*answer, found.headline)
+    if found.unused_related:
+        show(found.unused_related.text)
     if found.no_model:
         show(f"There is no model yet: {found.no_model}")
     for name, target in found.targets.items():
@@ -97,7 +99,7 @@ def _advise(campaign: Path, found: "Status", *when_done: object) -> None:
     elif step.action == "ask":
         if found.answer.rows:
             say(f"For the best rows so far: {command_line('best', campaign)}")
-        next_step("ask", campaign, "-n", step.rows)
+        advise_order(campaign, step.rows)
     else:
         next_step(*when_done)
 

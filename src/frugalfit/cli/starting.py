@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from frugalfit.cli import options as opt
-from frugalfit.cli.output import next_step, say
+from frugalfit.cli.output import advise_order, next_step, say
 from frugalfit.errors import InputError
 from frugalfit.tables.habits import Habits, Missing
 
@@ -135,7 +135,7 @@ def init(
     source = pool or Space(factors, define=options.pop("define", None), habits=options.pop("habits"), **of_space)
     say(*Campaign.create(campaign, source, **options).notes)
     if rows := first_order_size(campaign):
-        next_step("ask", campaign, "-n", rows, "--out", "order.xlsx")
+        advise_order(campaign, rows)
     else:
         say("Every row has its result, so there is nothing to ask for.")
         next_step("status", campaign)

@@ -83,7 +83,7 @@ def add(
 ) -> None:
     """Add candidate rows to the pool.
 
-    If the new rows are unlike the others, status cannot say how settled the model is until some of them have labels.
+    If the new rows are unlike the others, totals and errors have no limits until some of those rows have labels.
     """
     options = opt.given(locals(), but=("campaign", "table"))
     say(*opt.open_campaign(campaign).add(table, **options))
@@ -216,6 +216,8 @@ def export(
     with claim_output(out) as file:
         sheet = opened.history() if history else opened.export(weights=weights)
         deliver([sheet], out, file)
+    if out:
+        say(f"Wrote {out}.")
     if not history and not weights and 0 < len(sheet) < opened.settings.size:
         say(
             "The average of these labels is not the pool's, since unusual rows are chosen on purpose. "

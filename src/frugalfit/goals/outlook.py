@@ -33,7 +33,7 @@ def outlook(
         rows, columns = nearby
         chances = np.r_[chances, chance_of(rows, None if known is None else columns[name])]
     chance = float(chances.max(initial=0))
-    remedy = f"Stop here, or use {command('add')} to bring in rows with other settings."
+    remedy = f"Stop here, or use the command {command('add')} to bring in rows with other settings."
     if not len(chances):
         return chance, Notice(USED_UP, f"The list is used up: no setting is left to try. {remedy}")
     # The sum of the chances bounds the chance that any row is better, however their errors go together.

@@ -7,12 +7,11 @@ import polars as pl
 
 from frugalfit.campaign.embeddings import Embedder
 from frugalfit.campaign.new_rows import with_embeddings
-from frugalfit.campaign.related import frame_of_related
+from frugalfit.campaign.related import frame_of_related, unused_related
 from frugalfit.campaign.results.by_settings import frame_of, keys_of, read_settings, setting_kinds
 from frugalfit.campaign.results.intake import Allowances, Sheet, record_results
 from frugalfit.campaign.storage.ledger import Ledger
 from frugalfit.campaign.storage.source import Source
-from frugalfit.fronts import command, worded
 from frugalfit.tables.writing import as_written
 from frugalfit.wording import listed
 
@@ -41,7 +40,6 @@ def take_related(
             notes.append(
                 f"The pool has no {column.name} {listed(unseen, 6)}, so the model takes that for another level."
             )
-    if settings.model != "flexible":
-        remedy = command("configure", model="flexible")
-        notes.append(worded(f"Only the flexible model learns from a related study. To use it: {remedy}"))
+    if unused := unused_related(ledger):
+        notes.append(unused.text)
     return tally, notes
