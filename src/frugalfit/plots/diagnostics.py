@@ -13,7 +13,7 @@ from scipy.special import betaincinv, ndtri
 from frugalfit.api.model import Model
 from frugalfit.arrays import Floats, Positions, dense
 from frugalfit.geometry import PoolProfile
-from frugalfit.plots.style import BLUE, GREY, ORANGE, RED, axes_or_new, plain
+from frugalfit.plots.style import BLUE, GREY, ORANGE, RED, axes_or_new, legend_above, plain
 from frugalfit.sampling.profiles import pool_for, profile_for
 from frugalfit.threads import serial_blas
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _POINTS = {"s": 16, "color": BLUE, "alpha": 0.7, "linewidths": 0}
 # At most this many of the pool's rows are drawn, and more labels than this become a bitmap, to keep the file small.
 _MOST_POINTS = 3000
+# A wide pool's rows are thinned to about this many cells before their principal components are found.
+_MOST_WIDE_CELLS = 3_000_000
 # A miss below this share of the labels' range is worth no second look, however small the other misses are.
 _NEGLIGIBLE_MISS = 0.01
 
@@ -30,7 +32,7 @@ _NEGLIGIBLE_MISS = 0.01
 def plot_coefficients(
     model: Model, ax: Axes | None = None, *, confidence: float = 0.9, target: int = 0, most: int = 15
 ) -> Axes:
-    """Plot the `most` clearest coefficients with their intervals.
+    """Plot the clearest coefficients, up to `most` of them, with their intervals.
 
     Each is divided by its own size, so that coefficients in different units can share an axis.
     """
@@ -64,16 +66,16 @@ def plot_calibration(model: Model, ax: Axes | None = None, *, confidence: float 
     ax, fit, labels = axes_or_new(ax), model.targets[target], model.target_values(target)
     known, is_binary = np.flatnonzero(np.isfinite(labels)), model.options.loss.is_binary
     tails, points = np.array([1 - confidence, 1 + confidence]) / 2, []
-    for group in np.array_split(
-        known[np.argsort(fit.held_out.mean[known])], np.clip(len(known) // 25, min(2, len(known)), 8)
-    ):
+    # There are from two to eight groups, with at least 25 labels in each if there are enough.
+    groups = np.clip(len(known) // 25, min(2, len(known)), 8)
+    for group in np.array_split(known[np.argsort(fit.held_out.mean[known])], groups):
         shares = fit.weights[group] / fit.weights[group].sum()
         mean, count = shares @ labels[group], 1 / (shares @ shares)
         if is_binary:  # This is Jeffreys' interval, at Kish's effective sample size.
             limits = betaincinv(count * mean + 0.5, count * (1 - mean) + 0.5, tails)
         else:
             limits = mean + ndtri(tails) * np.linalg.norm(shares * (labels[group] - mean))
-        points.append((shares @ fit.held_out.mean[group], mean, *limits.clip(*model.targets[target].trend.link.range)))
+        points.append((shares @ fit.held_out.mean[group], mean, *limits.clip(*fit.trend.link.range)))
     predicted, mean, low, high = np.array(points).T
     ax.axline((float(mean.mean()),) * 2, slope=1, color=GREY, linewidth=1)
     ax.vlines(predicted, low, high, color=BLUE)
@@ -136,17 +138,15 @@ def plot_pool(model: Model, X: Any, ax: Axes | None = None) -> Axes:
     if not known.all():
         ax.scatter(own[~known, 0], own[~known, 1], s=20, marker="x", color=ORANGE, linewidths=1, label="no label")
     ax.set(xticks=[], yticks=[], xlabel="main direction of the features", ylabel="second direction")
-    ax.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), handletextpad=0.1, columnspacing=1)
+    legend_above(ax, 3, handletextpad=0.1, columnspacing=1)
     return ax
 
 
 def _points(profile: PoolProfile, labelled: Positions, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Return some of the pool's rows and all the labelled ones, on the scales by which rows are chosen."""
     if profile.has_wide_columns:
-        scale = profile.wide.prior_metric(1).scale
-        return dense(profile.wide.rows[:: 1 + profile.wide.rows.size // 3_000_000]) * scale, dense(
-            profile.rows(labelled)
-        ) * scale
+        rows, scale = profile.wide.rows, profile.wide.prior_metric(1).scale
+        return dense(rows[:: 1 + rows.size // _MOST_WIDE_CELLS]) * scale, dense(profile.rows(labelled)) * scale
     coreset = profile.coreset(len(labelled))
     shown = rng.choice(len(coreset.counts), _MOST_POINTS, p=coreset.counts / coreset.counts.sum())
     pool, own = coreset.rows[np.unique(shown)], profile.rows(labelled)

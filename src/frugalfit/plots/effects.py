@@ -15,7 +15,7 @@ from frugalfit.errors import InputError
 from frugalfit.fitting.effects import Curve, Effects
 from frugalfit.fitting.inputs import Input
 from frugalfit.fitting.sensitivity import Sensitivity
-from frugalfit.plots.style import BLUE, GREY, axes_or_new, plain, plain_names
+from frugalfit.plots.style import BLUE, GREY, axes_or_new, legend_above, plain, plain_names
 from frugalfit.wording import listed
 
 if TYPE_CHECKING:
@@ -47,10 +47,10 @@ def plot_effect(
     parts = {part.name: part for part in effects.population.inputs if not part.is_block}
     if column not in parts:
         raise InputError(f"{column!r} is no column of numbers, dates or categories. There are {listed(list(parts))}.")
-    return draw_curve(effects.curve(parts[column], check_probability("confidence", confidence)), ax)
+    return _draw_curve(effects.curve(parts[column], check_probability("confidence", confidence)), ax)
 
 
-def draw_curve(curve: Curve, ax: Axes | None = None) -> Axes:
+def _draw_curve(curve: Curve, ax: Axes | None = None) -> Axes:
     """Draw one column's effect with its band, which is left out where it has no limit."""
     ax = axes_or_new(ax)
     low, high = np.where(np.isfinite(curve.band), curve.band, np.nan).T
@@ -64,7 +64,7 @@ def draw_curve(curve: Curve, ax: Axes | None = None) -> Axes:
         seen = seen[:: 1 + len(seen) // 200]
         ax.plot(seen, np.full(len(seen), 0.02), "|", color=GREY, alpha=0.6, transform=ax.get_xaxis_transform())
     mark_axis(ax.xaxis, curve.input, curve.values)
-    others = ", the rest in proportion" * curve.is_part
+    others = ", the rest in proportion" if curve.is_part else ""
     ax.set(xlabel=plain(curve.input.name, 48 - len(others)) + others, ylabel="prediction")
     if curve.is_chance:
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -96,5 +96,5 @@ def draw_spectrum(effects: Effects, block: Input, ax: Axes | None = None) -> Axe
     ax.fill_between(places, heights, transform=ax.get_xaxis_transform(), **shading)  # type: ignore[arg-type]
     ticks = np.linspace(0, places[-1], 5).round().astype(int)
     ax.set_xticks(ticks, [plain(names[block.features[k]], 14) for k in ticks])
-    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    legend_above(ax, 2)
     return ax

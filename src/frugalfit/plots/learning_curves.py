@@ -12,7 +12,7 @@ from frugalfit.api.model import Model
 from frugalfit.backtest.outcome import Outcome, every_measure
 from frugalfit.errors import InputError
 from frugalfit.fitting.error_history import ErrorHistory, label_counts
-from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new
+from frugalfit.plots.style import BLUE, GREY, ORANGE, axes_or_new, legend_above
 from frugalfit.wording import listed, percent
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def plot_error(
     ax.set(xlabel="labels", ylabel=_ERROR)
     ax.set_xlim(left=0)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    legend_above(ax, 2)
     return ax
 
 
@@ -85,13 +85,8 @@ def plot_bound(
     if last.reason is None and last.drawn < last.on_offer:
         reach = max(1.3 * ((epsilon and last.more_labels(epsilon, confidence)) or 0), last.drawn)
         more = np.unique(np.linspace(0, min(reach, 0.95 * (last.on_offer - last.drawn)), 30).astype(int))
-        ax.plot(
-            counts[-1] + more,
-            [last.bound(confidence, last.drawn + k) for k in more],
-            "--",
-            color=BLUE,
-            label="forecast",
-        )
+        forecast = [last.bound(confidence, last.drawn + k) for k in more]
+        ax.plot(counts[-1] + more, forecast, "--", color=BLUE, label="forecast")
     if epsilon:
         ax.axhline(epsilon, color=ORANGE, linewidth=1, label=f"goal, {percent(epsilon)}")
     ax.set(yscale="log", xlabel="labels", ylabel=_EXCESS)
@@ -119,9 +114,8 @@ def plot_backtest(
     for method in dict.fromkeys(outcome.method for outcome in outcomes):
         own = [outcome for outcome in outcomes if outcome.method == method]
         budgets = [outcome.budget for outcome in own]
-        found = np.array(
-            [[o.to_record().get(key) for o in own] for key in (f"{name}_10", measure, f"{name}_90")], float
-        )
+        records, keys = [outcome.to_record() for outcome in own], (f"{name}_10", measure, f"{name}_90")
+        found = np.array([[record.get(key) for record in records] for key in keys], float)
         low, median, high = found.clip(1e-6) if name == "excess" else found
         (line,) = ax.plot(budgets, median, marker="o", label=method)
         ax.fill_between(budgets, low, high, color=line.get_color(), alpha=0.15, linewidth=0)

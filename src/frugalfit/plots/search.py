@@ -14,18 +14,10 @@ from frugalfit.fitting.effects import Slice
 from frugalfit.inference.spec import SURE
 from frugalfit.plots.diagnostics import scatter_labels
 from frugalfit.plots.effects import mark_axis
-from frugalfit.plots.style import GREY, ORANGE, axes_or_new, plain
+from frugalfit.plots.style import GREY, ORANGE, axes_or_new, legend_above, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_LEGEND: dict[str, Any] = {
-    "frameon": False,
-    "ncols": 3,
-    "loc": "lower center",
-    "bbox_to_anchor": (0.5, 1),
-    "fontsize": "small",
-}
 
 
 def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") -> Axes:
@@ -46,7 +38,7 @@ def plot_search(model: Model, ax: Axes | None = None, *, name: str = "value") ->
             ax.step(series.x, series.y, where="post", color=ORANGE, label=series.name)
     ax.set(xlabel=plain(chart.x_label), ylabel=plain(chart.y_label, 32))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=all((series.x % 1 == 0).all() for series in chart.series)))
-    ax.legend(**_LEGEND | {"ncols": 2})
+    legend_above(ax, 2, fontsize="small")
     return ax
 
 
@@ -71,5 +63,6 @@ def draw_map(found: Slice, ax: Axes | None = None, name: str = "prediction") -> 
     marks += ax.plot(
         *found.centre, "*", color=ORANGE, markeredgecolor="black", ms=14, clip_on=False, zorder=3, label="best"
     )
-    ax.legend(handles=[*handles, *marks], **_LEGEND, borderaxespad=0.9, handletextpad=0.3, columnspacing=1)
+    spacing = {"borderaxespad": 0.9, "handletextpad": 0.3, "columnspacing": 1}
+    legend_above(ax, 3, handles=[*handles, *marks], fontsize="small", **spacing)
     return ax

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,6 +28,11 @@ def plain_names(names: Sequence[str], width: int) -> list[str]:
         for number, k in enumerate(alike, 1):
             labels[k] = plain(f"{number}: …{names[k][start : start + width - 5]}…")
     return labels
+
+
+def legend_above(ax: Axes, columns: int, **style: Any) -> None:
+    """Put the legend over the axes, where it covers no data."""
+    ax.legend(frameon=False, ncols=columns, loc="lower center", bbox_to_anchor=(0.5, 1), **style)
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
