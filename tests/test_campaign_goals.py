@@ -266,4 +266,4 @@ def test_one_row_is_counted_in_the_singular(tmp_path, cli):
         campaign.tell(campaign.ask(size).with_columns(y="a"))
     assert campaign.status().answer.lines[0].startswith("1 row surely meets y >= 10.5, 11 surely do not")
     cli("report", campaign.path, "--out", "page.html")
-    assert "11, 1 run<" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "11, 1 row<" in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -198,6 +198,15 @@ def test_rows_of_a_table_that_break_a_known_spec_are_left_alone(tmp_path):
     assert campaign.status().barred == 1
 
 
+def test_a_known_column_in_single_precision_meets_a_limit_that_it_equals(tmp_path):
+    pool = pl.DataFrame({"x": np.linspace(0, 1, 40), "price": np.tile(np.float32([4.3, 5]), 20)})
+    spec = ["price <= 4.3", "y >= -5"]
+    campaign = ff.Campaign.create(tmp_path / "c.frugal", pool, "y", goal="maximize", spec=spec, seed=0)
+    assert campaign.status().barred == 20
+    campaign.tell(campaign.ask(10).with_columns(y=pl.col("x") ** 2))
+    assert campaign.predict(pool)["chance"].round().to_list() == [1, 0] * 20
+
+
 def test_a_prediction_has_its_defined_column_and_no_chance_against_a_known_spec(tmp_path):
     campaign = ff.Campaign.create(tmp_path / "c.frugal", SQUARE, "y", spec=["y >= 0.2", "cost <= 1.8"], seed=0)
     assert len(rounds(campaign, lambda rows: rows["x"], 1, 40)) == 40  # That is more than the pool started with.

@@ -124,7 +124,7 @@ def known_values(table: Table, column: str) -> Floats:
     remedy = "The goal needs a number for every row of this column."
     values = read_numbers(table, column, remedy)
     table.refuse_cell(column, values.is_null(), f"has no value. {remedy}")
-    return values.to_numpy().astype(float)
+    return values.to_numpy()
 
 
 def with_margin(goal: Goal | None, margin: Margin, rows: int) -> Goal | None:

@@ -16,6 +16,7 @@ from frugalfit.goals.known_specs import none_meets
 from frugalfit.goals.text import parse_goal, parse_known_specs
 from frugalfit.tables.dataset import Dataset
 from frugalfit.tables.habits import Missing
+from frugalfit.tables.numbers import as_floats
 from frugalfit.tables.roles import Roles
 from frugalfit.tables.table import Table
 
@@ -70,5 +71,5 @@ def read_labelled(
 def _numbers(data: Dataset, name: str) -> Floats:
     """Return the values of a column that the goal goes by. It need not be a feature."""
     if name in data.kinds and data.features[name].dtype.is_numeric():
-        return data.features[name].to_numpy().astype(float)
+        return as_floats(data.features[name]).to_numpy()
     return known_values(data.table, name)

@@ -30,6 +30,7 @@ from frugalfit.models.applying import map_rows
 from frugalfit.notices import Notice
 from frugalfit.pool import Pool, as_pool
 from frugalfit.tables.habits import Habits, Missing
+from frugalfit.tables.numbers import as_floats
 from frugalfit.tables.reading import typed_table
 from frugalfit.tables.readings import as_column, readings_in
 from frugalfit.tables.writing import as_written
@@ -165,7 +166,7 @@ class Predictions:
         """Return 1 for a row that meets every spec on a known column, 0 if it breaks one, and NaN if it lacks a value."""
         settings, meets = self.settings, np.ones(len(part))
         for spec in parse_known_specs(settings.known_specs, settings.sheet_columns, settings.targets):
-            values = _column_or_empty(part, spec.target).cast(pl.Float64, strict=False).to_numpy()
+            values = as_floats(_column_or_empty(part, spec.target)).to_numpy()
             meets *= np.where(np.isnan(values), np.nan, spec.is_met(values))
         return meets
 

@@ -20,6 +20,7 @@ from frugalfit.fitting.feasible import FeasibleSet
 from frugalfit.fitting.inputs import Input, inputs_of
 from frugalfit.fitting.sensitivity import Sensitivity
 from frugalfit.goals.text import parse_known_specs, parse_specs
+from frugalfit.tables.numbers import as_floats
 from frugalfit.tables.reading import typed_table
 from frugalfit.threads import serial_blas
 from frugalfit.wording import listed
@@ -248,7 +249,7 @@ class Profiler:
         cautions = [
             f"This setting breaks {spec.in_words(spec.target)}."
             for spec in self._known_specs
-            if not spec.is_met(cells[spec.target].cast(pl.Float64).to_numpy())[0]
+            if not spec.is_met(as_floats(cells[spec.target]).to_numpy())[0]
         ]
         if self.space:
             point = np.nan_to_num(self.space.points(cells))

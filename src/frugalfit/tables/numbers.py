@@ -74,6 +74,14 @@ def looks_numeric(text: pl.Series) -> pl.Series:
     return readings.point.is_not_null() | readings.comma.is_not_null()
 
 
+def as_floats(cells: pl.Series) -> pl.Series:
+    """Cast cells to floats, with null for any that is no number.
+
+    Single precision is kept. NumPy then rounds a limit in the same way, so a stored 4.3 still meets a limit of 4.3.
+    """
+    return cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64, strict=False)
+
+
 def read_numbers(
     table: Table, column: str, remedy: str, *, skip: pl.Series | None = None, formatted: bool = True
 ) -> pl.Series:
@@ -85,7 +93,7 @@ def read_numbers(
     table.refuse_errors(column)
     cells = table.values(column)
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        values = (cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)).fill_nan(None)
+        values = as_floats(cells).fill_nan(None)
     else:
         text = table.text(column)
         text = text.set(is_blank(text) if skip is None else is_blank(text) | skip, None)
