@@ -229,19 +229,19 @@ Degree = Annotated[int, Option("--degree", min=1, metavar="N", help=DEGREE_HELP)
 Json = Annotated[bool, Option("--json", help="Print the answer as JSON, for a program to read.")]
 
 
-def with_habits(command: Callable[..., None]) -> Callable[..., None]:
+def with_habits(function: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options that say how its file was saved. It receives them together, as `habits`."""
     kinds = {"decimal": DecimalMark, "dates": Dates, "encoding": TextEncoding, "sheet": Sheet, "lines": Lines}
 
-    @wraps(command)
+    @wraps(function)
     def run(**arguments: Any) -> None:
         habits = Habits(**{name: arguments.pop(name) for name in kinds})
-        command(**arguments, habits=habits)
+        function(**arguments, habits=habits)
 
     # Typer makes the options from the function's signature and annotations.
-    own = [each for each in signature(command).parameters.values() if each.name != "habits"]
+    own = [each for each in signature(function).parameters.values() if each.name != "habits"]
     added = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in kinds.items()]
-    vars(run)["__signature__"] = signature(command).replace(parameters=[*own, *added])
+    vars(run)["__signature__"] = signature(function).replace(parameters=[*own, *added])
     run.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
     return run
 
