@@ -242,3 +242,9 @@ def test_a_workbook_takes_an_open_limit():
     file = io.BytesIO()
     write_table([pl.DataFrame({"low": [-np.inf, 1.5], "high": [2.0, np.inf]})], file, ".xlsx")
     assert list(openpyxl.load_workbook(file).active.values)[1:] == [(None, 2), (1.5, None)]
+
+
+@pytest.mark.parametrize(("last", "start"), [("Zürich", b"\xef\xbb\xbfsite\n"), ("York", b"site\n")])
+def test_a_csv_file_is_marked_as_utf8_if_any_of_its_parts_needs_it(last, start):
+    write_table([pl.DataFrame({"site": [name]}) for name in ("Leeds", last)], file := io.BytesIO(), ".csv")
+    assert file.getvalue() == start + f"Leeds\n{last}\n".encode()

@@ -1,11 +1,14 @@
 """Writing tables for people: CSV or workbooks, never over an existing file."""
 
+import codecs
 import io
 import math
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO
 
 import polars as pl
@@ -80,9 +83,16 @@ def write_table(parts: Iterable[pl.DataFrame], file: IO[bytes], suffix: str) -> 
         file.write(_workbook(pl.concat(kept, how="vertical_relaxed")))
         return
     # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark, which other programs may trip on.
-    for k, part in enumerate(parts):
-        text = csv_text(part, header=k == 0, separator=_SEPARATORS[suffix.lower()])
-        file.write(text.encode("utf-8" if k or text.isascii() else "utf-8-sig"))
+    # So the mark is written only if some text needs it, and that is not known before the last part.
+    with TemporaryFile() as body:
+        is_ascii = True
+        for k, part in enumerate(parts):
+            text = csv_text(part, header=k == 0, separator=_SEPARATORS[suffix.lower()])
+            is_ascii = is_ascii and text.isascii()
+            body.write(text.encode())
+        file.write(b"" if is_ascii else codecs.BOM_UTF8)
+        body.seek(0)
+        shutil.copyfileobj(body, file)
 
 
 def csv_text(frame: pl.DataFrame, *, header: bool = True, separator: str = ",") -> str:
