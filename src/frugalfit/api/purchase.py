@@ -12,14 +12,8 @@ from frugalfit.arrays import Positions
 from frugalfit.errors import InputError
 from frugalfit.fitting.config import ModelConfig
 from frugalfit.geometry import PoolProfile
-from frugalfit.models.labels import (
-    CensoredLabels,
-    as_labels,
-    check_finite,
-    check_in_range,
-    label_names,
-    numbers_of,
-)
+from frugalfit.models.labels import CensoredLabels, as_labels, check_finite, label_names, numbers_of
+from frugalfit.models.link_checks import check_in_range
 from frugalfit.sampling.batches import cut_short
 
 Oracle: TypeAlias = Callable[[Any], Any]

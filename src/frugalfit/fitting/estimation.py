@@ -14,13 +14,8 @@ from frugalfit.geometry import PoolProfile
 from frugalfit.inference.extent import extent_of
 from frugalfit.inference.reasons import gaps_in
 from frugalfit.inference.uncertainty import Reason
-from frugalfit.models.labels import (
-    CensoredLabels,
-    check_finite,
-    check_in_range,
-    check_size,
-    split_labels,
-)
+from frugalfit.models.labels import CensoredLabels, check_finite, check_size, split_labels
+from frugalfit.models.link_checks import check_in_range
 from frugalfit.models.sharing import in_turn
 from frugalfit.models.training import TrainingSet
 from frugalfit.sampling.selection import Selection

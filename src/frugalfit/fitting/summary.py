@@ -14,7 +14,7 @@ from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.prediction_error import Scope
 from frugalfit.inference.uncertainty import Reason
 from frugalfit.losses import Loss
-from frugalfit.models.plateaus import misplaced_plateaus
+from frugalfit.models.link_checks import misplaced_plateaus
 from frugalfit.wording import listed, percent, rough
 
 # A model that explains less of the labels' variation than this is called poor. Yes-or-no labels and counts are mostly

@@ -12,8 +12,9 @@ from frugalfit.features import FeatureMap
 from frugalfit.geometry import find_basis
 from frugalfit.losses import Link, PowerLoss, as_link
 from frugalfit.models.applying import map_rows, pool_like
-from frugalfit.models.labels import check_finite, check_in_range
+from frugalfit.models.labels import check_finite
 from frugalfit.models.linear import LinearPredictor
+from frugalfit.models.link_checks import check_in_range
 from frugalfit.models.penalty import check_penalty
 from frugalfit.models.reading import pool_and_options
 from frugalfit.pool import ArrayPool, Pool, as_pool

@@ -3,20 +3,16 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.special import ndtri
 
 from frugalfit.alignment import check_alignment
 from frugalfit.arrays import Floats, Positions
 from frugalfit.errors import InputError
 from frugalfit.limits import MAX_LABEL
-from frugalfit.losses import Link, Loss
+from frugalfit.losses import Loss
 from frugalfit.sampling.selection import Selection
 
 CensoredLabels: TypeAlias = Any
 """An array of floats. If any label lay beyond a limit it is of objects, with text such as "<0.5" for those."""
-
-SIGNIFICANCE = 0.001
-"""A link is called wrong only on evidence that chance gives this seldom, since the test is repeated in every round."""
 _SIGNS = {"<": -1, "≤": -1, ">": 1, "≥": 1}
 
 
@@ -124,29 +120,6 @@ def check_outcomes(name: str, told: CensoredLabels, rows: Any, loss: Loss) -> No
         raise InputError(
             f"{name} is {labels[tuple(refused[0])]:g} for row {rows[refused[0, 0]]}, but loss {loss.name!r} takes "
             f"{loss.takes}. Correct it, or use another loss."
-        )
-
-
-def check_in_range(labels: Floats, link: Link) -> None:
-    """Refuse a link that cannot reach most of the labels. Noise may still carry many a little way outside."""
-    if link.is_identity or not (known := labels[~np.isnan(labels)]).size:
-        return
-    low, high = link.range
-    # A label on the limit, such as 0, fits any scale, so it says little either way.
-    informative = np.sum((known != low) & (known != high))
-    overshoot = np.maximum(low - known, known - high)
-    outside = np.sum(overshoot > 0)
-    # Noise alone puts at most half outside, give or take chance, and few of those far.
-    beyond_chance = outside > informative / 2 + ndtri(1 - SIGNIFICANCE / 2) * np.sqrt(informative) / 2
-    far = np.sum(overshoot > min(high - low, 2 * known.std())) > informative / 2
-    # Beside many labels on the limit, a few strays are noise, so more than 15% of all the labels must lie outside.
-    if (beyond_chance or far) and outside > max(0.15 * len(known), 2):
-        span = f"up to {high:g}" if low < -MAX_LABEL else f"{low:g} to {high:g}"
-        span = f"{low:g} and up" if high > MAX_LABEL else span
-        raise InputError(
-            f"link {link.name!r} spans {span}, but {outside} of the {len(known)} labels lie outside that "
-            f"(they run from {known.min():g} to {known.max():g}). Set its range, as in Link.sigmoid(0, 100) "
-            "or 'sigmoid:0:100', or use another link."
         )
 
 

@@ -27,7 +27,7 @@ from frugalfit.errors import InputError
 from frugalfit.fronts import command
 from frugalfit.goals import Stop
 from frugalfit.losses import as_link
-from frugalfit.models.labels import check_in_range
+from frugalfit.models.link_checks import check_in_range
 from frugalfit.notices import Notice
 from frugalfit.progress import progress_bar
 from frugalfit.tables.readings import as_column
