@@ -267,3 +267,32 @@ def test_one_row_is_counted_in_the_singular(tmp_path, cli):
     assert campaign.status().answer.lines[0].startswith("1 row surely meets y >= 10.5, 11 surely do not")
     cli("report", campaign.path, "--out", "page.html")
     assert "11, 1 row<" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("spec", "passing"),
+    [("y > 1", {2, 3}), ("y >= 1", {1, 2, 3}), ("y < 1", {0}), ("0 < y <= 2", {1, 2}), ("0 <= y < 2", {0, 1})],
+)
+def test_a_result_on_a_limit_fails_a_strict_sign(tmp_path, spec, passing):
+    counts = np.arange(40) % 4
+    pool = pl.DataFrame({"x": counts + np.linspace(0, 0.5, 40), "y": counts})
+    status = ff.Campaign.create(tmp_path / "c.frugal", pool, "y", goal="share", spec=spec).status()
+    assert status.to_record()["share"]["value"] == len(passing) / 4
+    assert spec in status.answer.lines[0]
+
+
+def test_a_strict_spec_tells_yes_from_no(tmp_path):
+    x = np.linspace(-1, 1, 60)
+    pool = pl.DataFrame({"x": x, "y": [float(v > 0) if k % 2 else None for k, v in enumerate(x)]})
+    found = ff.Campaign.create(tmp_path / "c.frugal", pool, "y", spec="y > 0", loss="logistic").predict()
+    assert found["chance"].to_numpy() == pytest.approx(found["y"].to_numpy(), abs=0.01)
+
+
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
+def test_a_known_column_on_a_strict_limit_is_barred(tmp_path, dtype):
+    pool = POOL.with_columns(price=pl.Series([4.2, 4.3, 4.4] * 80, dtype=dtype))
+    assert start(tmp_path, pool, goal="maximize", spec="price < 4.3").status().barred == 160
+    goal = ff.Maximize(
+        spec=[ff.Spec(high=4.3, target="price"), ff.Spec(high=4.3, target="price", strict=(False, True))]
+    )
+    assert len(ff.select(pool.select("price"), 2, goal=goal, rng=0).excluded) == 160

@@ -242,13 +242,13 @@ def test_a_long_list_is_kept_beside_its_study_and_paged(visitor, tmp_path, monke
     assert "12502.375" in page
 
 
-def test_the_settings_form_gives_back_what_it_was_shown(visitor, tmp_path):
-    specs = ["1 <= y <= 2.5", "a >= -1"]
+@pytest.mark.parametrize("specs", [["1 <= y <= 2.5", "a >= -1"], ["1 <= y < 2.5", "a > -1"]])
+def test_the_settings_form_gives_back_what_it_was_shown(visitor, tmp_path, specs):
     campaign = ff.Campaign.create(
         tmp_path / "c.frugal", POOL, "y", id="mix", goal="minimize y", spec=specs, range="-9:"
     )
     before, page = campaign.settings, visitor.read("study/c.frugal/settings")
-    page = re.sub(r"<template>.*?</template>", "", page, flags=re.DOTALL)
+    page = re.sub(r"<template>.*?</template>", "", html.unescape(page), flags=re.DOTALL)
     form = {name: re.findall(f'name="{name}" value="(.*?)"', page) for name in ("spec_low", "spec_high", "range")}
     form |= {name: re.findall(f'name="{name}".*?<option value="(.*?)"', page) for name in ("spec_name", "goal_name")}
     form |= {"goal": re.findall(r'value="(\w+)"[^>]* checked', page), "goal_value": "", "model": "flexible"}

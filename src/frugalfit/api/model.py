@@ -301,7 +301,7 @@ class Model(Fit):
         if len(specs) != 1:
             raise InputError("share takes limits on one target. Ask for each target's share by itself.")
         estimator = self.estimator(profile, specs[0].target, part, confidence)
-        return share_within(estimator, *specs[0].limits) if estimator else UNKNOWN
+        return share_within(estimator, specs[0]) if estimator else UNKNOWN
 
     def sensitivity(self, X: Any, confidence: float = 0.9, *, names: str | Sequence[str] | None = None) -> Any:
         """Return a polars frame of Sobol indices over the rows of X, with a row for each feature and target.

@@ -182,7 +182,7 @@ class Fit:
         """Return each row's chance of meeting one spec, from those rows' distribution for its target."""
         error, labels = self.target(spec.target).error, self.target_labels(spec.target)
         if error and error.spread and not math.isnan(error.value):
-            return marginals.chance(*spec.limits)
+            return marginals.chance(*spec.limits, spec.strict)
         # Labels that are too few, or all equal, say nothing of any one row. This is Laplace's rule of succession.
         return np.full(len(marginals.mean), (spec.is_met(labels).sum() + 1) / (np.isfinite(labels).sum() + 2))
 

@@ -46,14 +46,13 @@ def breaks_known_specs(specs: Sequence[Spec], pool: Pool) -> Mask:
     if absent := [spec.target for spec in specs if spec.target not in names]:
         raise InputError(f"The goal has a spec on {absent[0]!r}, and X has no such column of numbers. Add it.")
 
-    columns, limits = [names.index(spec.target) for spec in specs], np.array([spec.limits for spec in specs]).T
-    # A limit is rounded as its column was, so that 4.3 in single precision still meets a limit of 4.3.
-    with np.errstate(over="ignore"):
-        low, high = np.where(pool.rounding[columns] >= SINGLE, limits.astype(np.float32), limits)
+    columns = [names.index(spec.target) for spec in specs]
+    # A column is judged in the precision in which it came, so that 4.3 in single precision still meets a limit of 4.3.
+    dtypes = [np.float32 if pool.rounding[column] >= SINGLE else float for column in columns]
 
     def is_broken(rows: Block) -> Mask:
-        values = dense(rows[:, columns])
-        return ~((low <= values) & (values <= high)).all(axis=1)
+        each = zip(specs, dense(rows[:, columns]).T, dtypes, strict=True)
+        return ~np.all([spec.is_met(values.astype(dtype)) for spec, values, dtype in each], axis=0)
 
     return map_rows(pool, [is_broken])[:, 0]
 

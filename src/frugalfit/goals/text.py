@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from frugalfit.errors import InputError
 from frugalfit.fronts import option
 from frugalfit.goals import GOALS, Goal, Pareto, Predict, Spec
 from frugalfit.goals.goal import GoalText
-from frugalfit.inference.spec import as_specs, parse_number
+from frugalfit.inference.spec import Comparison, as_specs, parse_number
 from frugalfit.tables.table import header_key
 from frugalfit.wording import listed
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:\s*%)?"
-_SPEC = re.compile(rf"(?:({_NUMBER})\s*(?:<=?|≤)(?=.*[<≤]))?(.*?)(?<![=<>])([<>]=?|[≤≥])\s*({_NUMBER})")
+_SPEC = re.compile(rf"(?:({_NUMBER})\s*(<=?|≤)(?=.*[<≤]))?(.*?)(?<![=<>])([<>]=?|[≤≥])\s*({_NUMBER})")
 
 
 def parse_goal(
@@ -120,20 +119,14 @@ def goal_words(goal: str | None, specs: Sequence[object] = (), book: str | None 
     return word.rstrip(";").lower().replace("mise", "mize"), name.strip()
 
 
-class _Comparison(NamedTuple):
-    """The parts of a spec, as the user wrote them. A part that it lacks is empty."""
-
-    low: str
-    name: str
-    high: str
-
-
-def _comparison(text: str) -> _Comparison | None:
+def _comparison(text: str) -> Comparison | None:
     """Split a spec into its parts, or return None if it cannot be read."""
     if not (match := _SPEC.fullmatch(text.strip())):
         return None
-    low, name, sign, limit = match.groups("")
-    return _Comparison(limit, name.strip(), "") if sign[0] in ">≥" else _Comparison(low, name.strip(), limit)
+    low, low_sign, name, sign, limit = match.groups("")
+    if sign[0] in ">≥":
+        return Comparison(limit, name.strip(), "", (sign == ">", False))
+    return Comparison(low, name.strip(), limit, (low_sign == "<", sign == "<"))
 
 
 def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...]:
@@ -146,7 +139,8 @@ def parse_specs(texts: Sequence[str], targets: Sequence[str]) -> tuple[Spec, ...
                 f'Write it in quotes, as "{targets[0]} >= 40" or "10 <= {targets[0]} <= 20".'
             )
         low, high = (parse_number(limit) if limit else None for limit in (parts.low, parts.high))
-        specs.append(Spec(low, high, target_position(parts.name, targets, option("spec", text, quoted=True))))
+        target = target_position(parts.name, targets, option("spec", text, quoted=True))
+        specs.append(Spec(low, high, target, strict=parts.strict))
     return as_specs(specs)
 
 
@@ -167,7 +161,7 @@ def parse_known_specs(texts: Sequence[str], columns: Sequence[str], targets: Seq
     return [replace(spec, target=columns[spec.target]) for spec in parse_specs(texts, columns)]
 
 
-def spec_parts(text: str) -> _Comparison:
+def spec_parts(text: str) -> Comparison:
     """Split a valid spec into its low limit, its name and its high limit, as written. What it lacks is empty."""
     parts = _comparison(text)
     assert parts is not None
@@ -177,7 +171,7 @@ def spec_parts(text: str) -> _Comparison:
 def spec_limits(texts: Sequence[str], targets: Sequence[str], target: str) -> dict[str, float]:
     """Return the limits that valid specs set on one target, each as it was written and with its value."""
     own = (text for text in texts if parse_specs([text], targets)[0].target == targets.index(target))
-    return {limit: parse_number(limit) for low, _, high in map(spec_parts, own) for limit in (low, high) if limit}
+    return {limit: parse_number(limit) for low, _, high, _ in map(spec_parts, own) for limit in (low, high) if limit}
 
 
 def parse_ranges(texts: Sequence[str], targets: Sequence[str]) -> dict[str, list[float | None]]:

@@ -46,15 +46,16 @@ class Marginals:
             return (1 + self._uncut_cdf(most)) / 2
         return self._uncut_cdf(limit, strict=strict)
 
-    def chance(self, low: float, high: float) -> Floats:
-        """Return each row's chance to lie from `low` to `high`, ends included."""
+    def chance(self, low: float, high: float, strict: tuple[bool, bool] = (False, False)) -> Floats:
+        """Return each row's chance to lie from `low` to `high`. Each end is included, unless it is `strict`."""
         (floor, ceiling), (least, most) = self.ends, self.readable
+        up_to_high, short_of_low = self.cdf(high, strict=strict[1]), self.cdf(low, strict=not strict[0])
         # A window within an unreadable stretch cuts it too, so it is no surer to be missed than to be met.
         if floor < low and high < least:
-            return self.cdf(high)
+            return up_to_high
         if most < low and high < ceiling:
-            return 1 - self.cdf(low, strict=True)
-        return np.maximum(self.cdf(high) - self.cdf(low, strict=True), 0)
+            return 1 - short_of_low
+        return np.maximum(up_to_high - short_of_low, 0)
 
     def quantile(self, level: float) -> Floats:
         """Return for each row the least value whose `cdf` reaches the level."""

@@ -12,6 +12,7 @@ import numpy as np
 from frugalfit.arrays import Block, Floats
 from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.estimate import Estimate
+from frugalfit.inference.spec import Spec
 from frugalfit.inference.totals import Estimator, Quantity
 from frugalfit.losses.links import open_ended
 from frugalfit.models.predictor import Prediction
@@ -20,9 +21,9 @@ from frugalfit.models.predictor import Prediction
 _GRID_POINTS = 101
 
 
-def share_within(estimator: Estimator, low: float, high: float) -> Estimate:
-    """Estimate the share of the first domain's rows whose label lies from `low` to `high`."""
-    return estimator.totals(_indicator(estimator, low, high))[0].over(int(estimator.sizes[0]))
+def share_within(estimator: Estimator, spec: Spec) -> Estimate:
+    """Estimate the share of the first domain's rows whose label meets the spec."""
+    return estimator.totals(_indicator(estimator, spec))[0].over(int(estimator.sizes[0]))
 
 
 def quantile(estimator: Estimator, level: float) -> Estimate:
@@ -55,7 +56,7 @@ def quantile(estimator: Estimator, level: float) -> Estimate:
 
     value = inverse(level)
     # The pool's distribution rises in steps of one row, so no limits are finer than that.
-    width = max(estimator.correction_and_widths(_indicator(estimator, -np.inf, value))[1][0].max(), 1) / size
+    width = max(estimator.correction_and_widths(_indicator(estimator, Spec(high=value)))[1][0].max(), 1) / size
     floor, ceiling = training.label_range
     # Nothing is known of the distribution beyond the labels.
     low = inverse(level - width) if level - width > (0 if is_discrete else shares[0]) else floor
@@ -83,21 +84,24 @@ def _known_quantile(estimator: Estimator, level: float) -> Estimate:
     return estimator.as_estimates(np.array([[value, *open_ended((low, high))]]))[0]
 
 
-def _indicator(estimator: Estimator, low: float, high: float) -> Quantity:
-    """Return the quantity that is 1 for a label from `low` to `high`, and else 0."""
-    calibration, labels = _calibration(estimator), estimator.training.labels
+def _indicator(estimator: Estimator, spec: Spec) -> Quantity:
+    """Return the quantity that is 1 for a label that meets the spec, and else 0."""
+    calibration, labels, (low, high) = _calibration(estimator), estimator.training.labels, spec.limits
 
     def chance(prediction: Prediction) -> Floats:
-        return calibration.labels(prediction).chance(low, high)
+        return calibration.labels(prediction).chance(low, high, spec.strict)
 
     def guess(rows: Block) -> Floats:
         return chance(estimator.fit.predictor.predict(rows))
 
     # A label beyond a limit is taken to lie strictly beyond it.
-    beyond, values = estimator.training.beyond, 1.0 * ((low <= labels) & (labels <= high))
+    beyond, values = estimator.training.beyond, 1.0 * spec.is_met(labels)
     least, most = (labels, labels) if beyond is None else beyond.T
     floor, ceiling = estimator.training.stated_range
-    at_end = ((least == floor) & (high == floor)) | ((most == ceiling) & (low == ceiling))
+    # A spec may set an end of the range apart from its neighbours, as "> 0" and "<= 0" do where the range starts at 0.
+    cuts_floor = high == floor or (low == floor and spec.strict[0])
+    cuts_ceiling = low == ceiling or (high == ceiling and spec.strict[1])
+    at_end = ((least == floor) & cuts_floor) | ((most == ceiling) & cuts_ceiling)
     is_open = (least < most) & (((least < low) & (low < most)) | ((least < high) & (high < most)) | at_end)
     return Quantity(
         values, chance(_held_out(estimator)), guess, (0, 1), 1, np.c_[values, 1 - values] * is_open[:, None]

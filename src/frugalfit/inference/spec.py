@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,19 +24,38 @@ NAMES_TO_COME: tuple[str, ...] = _NamesToCome()
 """This stands for the targets' names until an oracle's first answer gives them. A goal then keeps the names it has."""
 
 
+class Comparison(NamedTuple):
+    """The parts of a spec in writing. A limit that it lacks is empty."""
+
+    low: str
+    name: str
+    high: str
+    strict: tuple[bool, bool] = (False, False)
+    """For each limit, whether its sign is < or >, and not <= or >=."""
+
+    @property
+    def text(self) -> str:
+        low_equal, high_equal = ("" if is_strict else "=" for is_strict in self.strict)
+        if self.low and self.high:
+            return f"{self.low} <{low_equal} {self.name} <{high_equal} {self.high}"
+        return f"{self.name} >{low_equal} {self.low}" if self.low else f"{self.name} <{high_equal} {self.high}"
+
+
 @dataclass(frozen=True)
 class Spec:
-    """A label meets it if it lies from `low` to `high`, ends included. As a goal: learn which rows meet it.
+    """A label meets it if it lies from `low` to `high`. As a goal: learn which rows meet it.
 
     Args:
         low: The least label that passes, or None.
         high: The greatest, or None.
         target: The target's position or name, if there are several.
+        strict: For `low` and for `high`, whether a label exactly on it fails. By default both ends pass.
     """
 
     low: float | None = None
     high: float | None = None
     target: Any = 0
+    strict: tuple[bool, bool] = field(default=(False, False), kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("low", "high"):
@@ -46,25 +65,34 @@ class Spec:
                 is_open = limit == (-math.inf if name == "low" else math.inf)
                 object.__setattr__(self, name, None if is_open else float(limit))
         object.__setattr__(self, "target", check_target(self.target))
+        if np.shape(self.strict) != (2,):
+            raise InputError(f"A spec's strict is a pair for low and high, such as (True, False), not {self.strict!r}.")
+        strict = (bool(self.strict[0]) and self.low is not None, bool(self.strict[1]) and self.high is not None)
+        object.__setattr__(self, "strict", strict)
         low, high = self.limits
         if self.low is None and self.high is None:
             raise InputError("A spec needs a limit. Give low, high or both.")
         if low > high or (math.isinf(low) and low == high):
             raise InputError(f"No label can be at least {low:g} and at most {high:g}. Correct the spec's limits.")
+        if low == high and any(strict):
+            raise InputError(f"No label can meet {self.in_words('label')}. Correct the spec's limits.")
 
     @property
     def limits(self) -> tuple[float, float]:
         return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
 
     def is_met(self, labels: Floats) -> Mask:
-        return (self.limits[0] <= labels) & (labels <= self.limits[1])
+        """Say which labels pass. NumPy rounds the limits as the labels were, so a float32 4.3 is on a limit of 4.3."""
+        (low, high), (is_low_strict, is_high_strict) = self.limits, self.strict
+        with np.errstate(over="ignore"):
+            is_above = low < labels if is_low_strict else low <= labels
+            is_below = labels < high if is_high_strict else labels <= high
+        return is_above & is_below
 
     def in_words(self, name: str) -> str:
         """Write the limits for a target of this name, as in "strength >= 40"."""
-        low, high = self.limits
-        if self.low is None or self.high is None:
-            return f"{name} <= {high:.10g}" if self.low is None else f"{name} >= {low:.10g}"
-        return f"{low:.10g} <= {name} <= {high:.10g}"
+        low, high = ("" if limit is None else f"{limit:.10g}" for limit in (self.low, self.high))
+        return Comparison(low, name, high, self.strict).text
 
 
 def meets_all(specs: Sequence[Spec], labels: Floats) -> Mask:
@@ -81,8 +109,11 @@ def as_specs(spec: Any) -> tuple[Spec, ...]:
     for each in given:
         if not isinstance(each, Spec):
             raise InputError(f"spec must be a Spec or a list of them, such as Spec(low=40), not {each!r}.")
-        (low, high), (other_low, other_high) = each.limits, joined.get(each.target, each).limits
-        joined[each.target] = Spec(max(low, other_low), min(high, other_high), each.target)
+        both = (each, joined.get(each.target, each))
+        # The tighter limit is kept on each side. Of two that are equal, a strict one is the tighter.
+        low, is_low_strict = max((one.limits[0], one.strict[0]) for one in both)
+        negated_high, is_high_strict = max((-one.limits[1], one.strict[1]) for one in both)
+        joined[each.target] = Spec(low, -negated_high, each.target, strict=(is_low_strict, is_high_strict))
     return tuple(joined.values())
 
 

@@ -23,12 +23,16 @@ def settings() -> str:
         "settings.html",
         view=view(),
         goals=[replace(line, name=_spelt(line.name, stored)) for line in map(GoalLine.of, split_goals(stored.goal))],
-        specs=[
-            (low, _spelt(name, stored), high) for low, name, high in map(spec_parts, stored.specs + stored.known_specs)
-        ],
+        specs=[_spec_line(text, stored) for text in stored.specs + stored.known_specs],
         book=stored.book and _spelt(stored.book, stored),
         given={"loss": stored.loss, "model": stored.model, "range": "; ".join(label_ranges(stored))},
     )
+
+
+def _spec_line(text: str, stored: Settings) -> tuple[str, str, str]:
+    """Return a spec's fields in the form. A strict limit keeps its sign, so that saving the form does not change it."""
+    low, name, high, (is_low_strict, is_high_strict) = spec_parts(text)
+    return f">{low}" if is_low_strict else low, _spelt(name, stored), f"<{high}" if is_high_strict else high
 
 
 def _spelt(name: str, stored: Settings) -> str:

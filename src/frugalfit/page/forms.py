@@ -10,6 +10,7 @@ from frugalfit.factors.reading import FACTOR_FIELDS
 from frugalfit.fronts import HABITS
 from frugalfit.goals import Goal
 from frugalfit.goals.text import goal_class
+from frugalfit.inference.spec import Comparison
 from frugalfit.page.front import CONTROLS, takes_limits
 from frugalfit.tables.habits import DateOrder, Decimal, Habits
 from frugalfit.views.goals import GoalLine
@@ -83,7 +84,6 @@ def goal_options() -> dict[str, Any]:
 
 
 def _spec(name: str, low: str, high: str) -> str:
-    """Write a line of the form's limits as a spec. One of its ends may be empty."""
-    if low and high:
-        return f"{low} <= {name} <= {high}"
-    return f"{name} >= {low}" if low else f"{name} <= {high}"
+    """Write a line of the form's limits as a spec. An end may be empty, and one written as >0 or <1 is strict."""
+    strict = (low.startswith(">") and not low.startswith(">="), high.startswith("<") and not high.startswith("<="))
+    return Comparison(low.lstrip(">= "), name, high.lstrip("<= "), strict).text
