@@ -173,12 +173,8 @@ _LONG, _GRAM, _SEARCH = {"rows": 200_000}, ("X'X", _gram), ("--goal", "maximize"
 _MANY_LEVELS = {"rows": 20_000, "levels": 1000, "labels": 2000}
 _TRADE_OFF = ("--goal", "maximize y0", "--goal", "minimize y1")
 _SHARE = ("--goal", "share", "--spec", "y0 >= 1")
-_LIBRARIES = "cattrs, narwhals.stable.v2, numpy, polars, scipy.linalg, scipy.sparse, scipy.special, typer"
-# Typer imports part of what it needs only once it reads an option.
-_IMPORTS = (
-    "imports",
-    lambda _: f"import gc; gc.disable(); import {_LIBRARIES}; gc.freeze(); typer.run(lambda n='': n)",
-)
+_LIBRARIES = "narwhals.stable.v2, numpy, polars, scipy.linalg, scipy.sparse, scipy.special, typer"
+_IMPORTS = ("imports", lambda _: f"import gc; gc.disable(); import {_LIBRARIES}; gc.freeze()")
 _QUICK_JOB = ("sh", "-c", "cksum | cut -c 1-3")
 
 PYTHON = {
