@@ -109,3 +109,12 @@ def test_the_other_designs_keep_to_the_money_and_favour_cheap_rows(shape, money,
 def test_bad_prices_are_refused_before_any_label(options, message):
     with pytest.raises(ff.InputError, match=message):
         ff.learn(X, pytest.fail, 50, **options)
+
+
+def test_a_later_batch_keeps_each_price_that_it_does_not_give_anew():
+    X, sites = np.random.default_rng(0).normal(size=(120, 2)), np.arange(120) // 10
+    first = ff.select(X, 60, cost=np.full(120, 2.0), groups=sites, group_cost=5, rng=0)
+    dearer = ff.select(X, 60, after=first, cost=np.full(120, 3.0), rng=0).prices
+    assert dearer.of_order(np.array([0, 1, 10])) == 3 * 3 + 2 * 5
+    farther = ff.select(X, 60, after=first, group_cost=8, rng=0).prices
+    assert farther.of_order(np.array([0, 1, 10])) == 3 * 2 + 2 * 8

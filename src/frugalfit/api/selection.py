@@ -113,7 +113,7 @@ def prepare(
     pool, options = pool_and_options(pool_for(sample, X), sample.options, changes, model, is_new=not sample.origin)
     asked_out = NO_ROWS if exclude is None else check_positions("exclude", exclude, len(pool))
     excluded = np.union1d(sample.excluded, asked_out)
-    priced = Prices.of(len(pool), *prices) or sample.prices
+    priced = Prices.of(len(pool), *prices.after(sample.prices))
     if goal is None:
         goal = sample.goal
     else:

@@ -19,6 +19,16 @@ class PriceArguments(NamedTuple):
     groups: Any = None
     group_cost: Any = None
 
+    def after(self, earlier: "Prices | None") -> "PriceArguments":
+        """Fill in each argument that was left out from an earlier batch's prices."""
+        if earlier is None:
+            return self
+        return PriceArguments(
+            earlier.cost if self.cost is None else self.cost,
+            earlier.groups if self.groups is None else self.groups,
+            (earlier.group_cost or None) if self.group_cost is None else self.group_cost,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Prices:
