@@ -50,6 +50,12 @@ def test_advice_follows_the_goal(tmp_path):
     assert campaign.status(0.01, error=2).more_labels == campaign.status(0.01).more_labels > 0
 
 
+def test_few_labels_are_no_reason_to_give_up(tmp_path):
+    status = labelled(tmp_path, STRAIGHT, 20).status(error=0.1)
+    assert status.targets["y"].advice.verdict == "Too early to say"
+    assert (status.next_step.action, status.next_step.rows) == ("ask", 30)
+
+
 def test_a_goal_that_is_not_positive_is_refused(campaign, cli):
     done = cli("status", campaign.path, "--error", 0)
     assert (done.code, done.out) == (1, "")

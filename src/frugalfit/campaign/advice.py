@@ -96,6 +96,13 @@ class Advice:
         # The step's forecast is for the rule that needs the most, which may not be the error's.
         needs_every_row = limit and summary.has_error and step.forecast >= candidates.count
         if error and needs_every_row and (forecast_by(error) or 0) >= candidates.count:
+            # `run` does not give up on so few labels either, since their forecast is too rough.
+            if (lacking := min(plan.least_labels - summary.labels, candidates.count)) > 0:
+                text = (
+                    f"The labels are too few to show whether your goal of {aim} is within reach. "
+                    f"Making sure of it takes at least {counted(lacking, 'more label')}, and may take far more."
+                )
+                return advice("Too early to say", text, lacking)
             text = (
                 f"Making sure of {aim} may take more rows than the pool has, to judge by the labels so far."
                 f"{_floor(summary, candidates)}"
