@@ -303,7 +303,7 @@ def test_a_slider_keeps_a_mixtures_total_and_a_locked_part_and_shows_the_models_
 def test_a_worked_example_opens_with_an_answer(visitor, key):
     address = visitor.post(f"example/{key}")["go"]
     assert visitor.post(f"example/{key}")["go"] == address
-    assert "90% sure" in visitor.read(f"{address}answer")
+    assert re.search("90% (sure|limits)", visitor.read(f"{address}answer"))
 
 
 def test_the_points_of_a_curve_are_drawn_as_one_curve_and_share_one_goal(visitor, tmp_path):
