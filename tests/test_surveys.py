@@ -39,6 +39,36 @@ def test_later_rounds_go_where_labels_scatter_and_stay_unbiased():
     assert np.mean(totals) == pytest.approx(np.delete(y, first.indices).sum(), rel=0.05)
 
 
+def with_far_rows(*, are_giants):
+    """The label follows the first column. Two rows have it a thousandfold, either truly or by a slip of the unit."""
+    rows = np.c_[np.exp(2 * X[:, 0]), X[:, 1]]
+    factors = np.where(np.arange(600) < 2, 1000, 1)
+    y = rows[:, 0] * (1 + 0.2 * NOISE) * (factors if are_giants else 1)
+    rows[:, 0] *= factors
+    return rows, y
+
+
+@pytest.mark.parametrize("are_giants", [True, False])
+def test_rows_that_are_predicted_far_beyond_the_labels_are_bought(are_giants):
+    rows, y = with_far_rows(are_giants=are_giants)
+    for seed in range(2):
+        model = ff.learn(rows, y.__getitem__, 60, goal=ff.Mean(), model="linear", rng=seed)
+        assert np.isin([0, 1], model.sample.indices).all()
+        # Their own errors are in the thousands, and must not widen the limits for the other rows.
+        found, plain_half_width = model.mean(rows), 1.645 * y[2:].std() / np.sqrt(60)
+        assert found.high - found.low < 2 * plain_half_width
+        assert found.value == pytest.approx(y.mean(), abs=plain_half_width)
+
+
+def test_limits_allow_for_far_predictions_that_no_label_tests():
+    rows, y = with_far_rows(are_giants=False)
+    sample = ff.select(rows, 40, goal=ff.Mean(), rng=0)
+    model = ff.fit(rows, sample, y[sample.indices])
+    assert model.mean(rows).value > y.mean() + 1
+    assert holds(model.mean(rows), y.mean())
+    assert model.error().high > 0.9 * np.sqrt(np.mean((model.predict(rows) - y) ** 2))
+
+
 def test_a_mean_a_quantile_and_a_share_hold_and_beat_an_average():
     models = [ff.learn(X, Y.__getitem__, 60, goal=ff.Mean(), rng=seed) for seed in range(10)]
     for answer, truth, plain in (

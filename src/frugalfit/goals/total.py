@@ -26,6 +26,8 @@ from frugalfit.inference.audit import audited_totals, exposures
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.stating import estimate_in_words, lacking
 from frugalfit.inference.totals import Estimator
+from frugalfit.models.predictor import Prediction
+from frugalfit.models.validation import supported_range
 from frugalfit.notices import Notice
 from frugalfit.pool import Pool
 from frugalfit.sampling import Auto, CandidateSet
@@ -157,14 +159,19 @@ class Mean(Total):
         return max(math.ceil(budget / 3), _LEAST_TO_GUIDE)
 
     def draw(self, round_: Round) -> Draw:
-        """Use Neyman's allocation: a row's inclusion probability is in proportion to the spread of its label."""
-        targets = round_.fit.targets if round_.fit else ()
-        fitted = [target for target in targets if target.error and target.error.labels >= _LEAST_TO_GUIDE]
+        """Use Neyman's allocation: a row's inclusion probability is in proportion to its likely error."""
+        fitted = []
+        if fit := round_.fit:
+            fitted = [
+                (target.predictor, supported_range(labels := fit.target_labels(k), labels - target.held_out.mean))
+                for k, target in enumerate(fit.targets)
+                if target.error and target.error.labels >= _LEAST_TO_GUIDE
+            ]
 
         def guide(rows: Block) -> tuple[Floats, Floats]:
-            found = [target.predictor.predict(rows) for target in fitted]
-            spreads = np.mean([(each.spread + 1e-300) / (each.spread + 1e-300).mean() for each in found], axis=0)
-            return found[0].mean, _DEFENSIVE_SHARE + (1 - _DEFENSIVE_SHARE) * spreads
+            found = [(predictor.predict(rows), supported) for predictor, supported in fitted]
+            errors = np.mean([_relative_errors(*each) for each in found], axis=0)
+            return found[0][0].mean, _DEFENSIVE_SHARE + (1 - _DEFENSIVE_SHARE) * errors
 
         return draw_spread(round_.candidates, round_.budget, guide if fitted else None, round_.rng)
 
@@ -225,6 +232,16 @@ class Audit(Total):
 
     def _estimate_totals(self, estimator: Estimator, target: int) -> list[Estimate]:
         return estimator.totals() if target else audited_totals(estimator, self.book)
+
+
+def _relative_errors(predicted: Prediction, supported: tuple[float, float]) -> Floats:
+    """Return the error to expect of each row's prediction, as a multiple of the rows' mean.
+
+    Whatever is predicted beyond the `supported` range may be wholly wrong. So a row that is predicted far beyond it
+    becomes sure to be drawn, as in the take-all stratum of a business survey (Hidiroglou, 1986).
+    """
+    errors = np.hypot(predicted.spread, predicted.mean - predicted.mean.clip(*supported)) + 1e-300
+    return errors / errors.mean()
 
 
 def _margin_on_total(margin: str, rows: int) -> float:

@@ -12,7 +12,7 @@ from frugalfit.arrays import FloatOrNaN, Floats
 from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.regions import FailureRegion, in_any, resembles_pool
-from frugalfit.inference.tails import Tail, errors_vanish, pool_spread
+from frugalfit.inference.tails import Tail, errors_vanish, pool_spread, trusted_range
 from frugalfit.inference.uncertainty import Reason, unseen_share
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.training import TrainingSet
@@ -76,6 +76,8 @@ class PredictionError:
     """The errors beyond the largest one seen, which raise the high limit."""
     largest_share: float = 0.0
     """The largest score's share of the mean square. The other rows may have none like it, which lowers the low limit."""
+    extrapolated: float = 0.0
+    """The root mean square of the part of the predictions that no label tests. It raises the high limit."""
 
     def rmse(self, confidence: float) -> Estimate:
         """Return the root mean square error with its two-sided confidence limits."""
@@ -116,7 +118,7 @@ class PredictionError:
     def _high(self, confidence: float, labels: Floats) -> Floats:
         """Return the high limit with so many labels. What they have not shown adds to the mean square, and falls as 1 / m."""
         tail = self.tail.size(2, confidence) * np.sqrt(self.labels / labels) if self.tail else 0.0
-        unseen = np.hypot(self._unseen(confidence, labels), tail)
+        unseen = np.hypot(np.hypot(self._unseen(confidence, labels), tail), self.extrapolated)
         return np.hypot(self._forecast(labels) * self._factor(confidence, labels), unseen) + self.unknown
 
     def _factor(self, confidence: float, labels: Floats | int) -> Floats:
@@ -146,7 +148,7 @@ def assess_predictions(
     # Equal shares are the most precise if the spreads have the right shape, and weight x spread^2 is unbiased even if
     # they do not. Weight x spread is a compromise.
     square, log_variance, adaptive_error = _with_adaptive_rows(training, scores, np.maximum(spreads, 1e-300) * tested)
-    predicted = labels
+    predicted, extrapolated = labels, 0.0
     if scope is Scope.NEW:
         typical = np.average(spreads**2, weights=weights * tested)
     else:
@@ -158,6 +160,8 @@ def assess_predictions(
         prediction = fit.predictor.predict(rows)
         predicted, variances = prediction.mean, np.maximum(prediction.spread**2, 1e-300)
         typical = np.average(variances, weights=counts)
+        untested = predicted - predicted.clip(*trusted_range(training, errors))
+        extrapolated = float(np.sqrt(np.average(untested**2, weights=counts)))
         # The unlabelled rows' own errors are random too, and a few rows may carry most of them.
         log_variance += _LEAST_SQUARE_VARIANCE * np.average((variances / typical) ** 2, weights=counts) / counts.sum()
     # No root mean square exceeds the largest miss that the labels and the predictions leave room for.
@@ -179,6 +183,7 @@ def assess_predictions(
         folds=None if training.folds is None else int(training.folds.max()) + 1,
         tail=Tail.of(training, np.abs(errors[tested]), weights[tested]),
         largest_share=float(contributions.max() / (contributions.sum() or 1)),
+        extrapolated=extrapolated,
     )
 
 

@@ -12,6 +12,7 @@ from scipy.special import exprel
 from frugalfit.arrays import Floats
 from frugalfit.inference.uncertainty import unseen_share
 from frugalfit.models.training import TrainingSet
+from frugalfit.models.validation import supported_range
 
 # Hill's estimator uses this share of the labels as their tail. With tens of labels, a smaller share would be too few.
 _TAIL_SHARE = 0.2
@@ -52,6 +53,16 @@ class Tail:
         # The first term is the integral of u^(-power index) from 1 / rows to 1, and the second is the last row's.
         growth = log_rows * exprel(exponent * log_rows) + np.exp(exponent * log_rows)
         return float(self.start * (share * max(growth - 1, 0)) ** (1 / power))
+
+
+def trusted_range(training: TrainingSet, errors: Floats) -> tuple[float, float]:
+    """Return the range of predictions that the held-out errors speak for. Anything beyond it may be wholly wrong.
+
+    A probability sample may well miss the few rows that lie far out. Other designs seek them out, so they set no range.
+    """
+    if training.sample.design.is_probability_sample:
+        return supported_range(training.labels, errors)
+    return -np.inf, np.inf
 
 
 def errors_vanish(training: TrainingSet, errors: Floats) -> bool:

@@ -18,7 +18,7 @@ from frugalfit.arrays import Block, Floats, Mask, Positions
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.prediction_error import PredictionError
 from frugalfit.inference.regions import FailureRegion, in_any
-from frugalfit.inference.tails import Tail, errors_vanish, pool_spread
+from frugalfit.inference.tails import Tail, errors_vanish, pool_spread, trusted_range
 from frugalfit.inference.uncertainty import Reason, Uncertainty, unseen_share
 from frugalfit.models.predictor import Predictor, PredictorFit
 from frugalfit.models.training import TrainingSet
@@ -131,8 +131,9 @@ class Estimator:
         )
         if not self.unlabelled.any():
             return self.as_estimates(known[:, None] + labelled_censoring)
-        correction, widths = self.correction_and_widths(quantity)
-        imputed = self.over_unlabelled(quantity.impute) + correction
+        imputed, extrapolated = self._imputed_and_extrapolated(quantity)
+        correction, widths = self.correction_and_widths(quantity, extrapolated)
+        imputed = imputed + correction
         limits = imputed[:, None] + np.c_[np.zeros(len(known)), widths * [-1, 1]] + unlabelled_censoring
         limits = np.clip(limits, *np.outer(quantity.limits, np.maximum(self.unlabelled, 1))[..., None])
         is_flat = self.is_flat and not quantity.event_size
@@ -140,10 +141,22 @@ class Estimator:
             known[:, None] + labelled_censoring + np.where(self.unlabelled[:, None], limits, 0), is_flat
         )
 
-    def correction_and_widths(self, quantity: Quantity) -> tuple[Floats, Floats]:
+    def _imputed_and_extrapolated(self, quantity: Quantity) -> tuple[Floats, Floats]:
+        """Return each domain's sum of predictions for its unlabelled rows, and the part of it that no label tests."""
+        errors = quantity.values - quantity.held_out
+        trusted = trusted_range(self.training, errors) if quantity.is_label else (-np.inf, np.inf)
+
+        def both(rows: Block) -> Floats:
+            means = quantity.impute(rows)
+            return np.c_[means, means - means.clip(*trusted)]
+
+        imputed, extrapolated = self.over_unlabelled(both).T
+        return imputed, extrapolated
+
+    def correction_and_widths(self, quantity: Quantity, extrapolated: Floats | float = 0.0) -> tuple[Floats, Floats]:
         """Return what the errors add to each domain's imputed total, and how far its limits lie below and above.
 
-        The second has the shape (domains, 2).
+        The second has the shape (domains, 2). The limits also hold if the `extrapolated` part of each total is wrong.
         """
         training, errors = self.training, np.nan_to_num(quantity.values - quantity.held_out)
         full, terms = self.by_domain(self.represented * errors), np.sqrt(training.variances) * errors
@@ -158,6 +171,7 @@ class Estimator:
         bias = np.maximum(np.outer((1 - share) * full, [-1, 1]), 0)
         sampling = np.hypot(self._sampling_widths(errors, terms)[:, None], bias)
         widths = np.maximum(sampling, self._unseen_shifts(quantity, errors) * self.unlabelled[:, None])
+        widths += np.maximum(np.outer(extrapolated, [1, -1]), 0)
         if quantity.is_label and self.error and np.isfinite(high := self.error.rmse(self.confidence).high):
             # Errors with the root mean square r over n rows sum to at most r sqrt(n k) over any k of those rows (Cauchy
             # and Schwarz). That says more than the design does if very few labels stand for the pool.
@@ -202,7 +216,9 @@ class Estimator:
         the largest error seen. If the errors vanish, they are off by the labels' spread, as for the prediction error.
         """
         training, size, counted = self.training, len(self.training.profile.pool), self.training.non_adaptive
-        largest = max(np.abs(errors).max(), quantity.event_size)
+        # A row that was sure to be drawn stands for no other, so its error says nothing of the rows that were missed.
+        is_certain = training.sample.design.is_probability_sample & counted & (training.variances == 0)
+        largest = np.abs(errors[~is_certain]).max(initial=quantity.event_size)
         departure = max(largest, pool_spread(training, quantity.values) * errors_vanish(training, errors))
         anywhere = np.full(2, departure * unseen_share(counted.sum(), size, self.confidence))
         if quantity.is_label and counted.any() and not training.sample.design.is_probability_sample:

@@ -14,6 +14,9 @@ from frugalfit.models.training import TrainingSet
 
 # However much was tuned, fresh errors were measured to be at most about exp(this) times the held-out ones.
 _MOST_LOG_OPTIMISM = 0.55
+# If some held-out error is as large as the labels' range, they support predictions that leave that range by only this
+# share of it. It was kept after a trial without it, on the twelve benchmark tables and on made-up ones.
+_OVERSHOOT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,17 @@ class HeldOut:
 
     def __getitem__(self, places: Mask | Positions) -> "HeldOut":
         return replace(self, mean=self.mean[places], spread=self.spread[places])
+
+
+def supported_range(labels: WithGaps, errors: WithGaps) -> tuple[float, float]:
+    """Return the range of the predictions that these labels and their held-out errors bear out.
+
+    It is the labels' own range with a margin on each side. The smaller the largest error is, the wider is the margin.
+    """
+    least, most = float(np.nanmin(labels)), float(np.nanmax(labels))
+    span, largest_error = most - least, float(np.abs(np.nan_to_num(errors)).max())
+    margin = _OVERSHOOT * span / min(max(largest_error / (span or 1), 1e-9), 1)
+    return least - margin, most + margin
 
 
 def cross_validate(

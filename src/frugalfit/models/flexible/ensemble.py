@@ -16,7 +16,7 @@ from frugalfit.models.linear import LinearPredictor
 from frugalfit.models.predictor import PredictorFit
 from frugalfit.models.sharing import ALONE
 from frugalfit.models.training import TrainingSet
-from frugalfit.models.validation import HeldOut
+from frugalfit.models.validation import HeldOut, supported_range
 from frugalfit.models.weighing import LEAST_WEIGHT, Score, member_weights
 
 # With fewer labels than this, the flexible model is the trend.
@@ -27,10 +27,6 @@ _MOST_LABELS, _MOST_LATENT_LABELS = 5000, 2000
 # Choosing the members, their warps and their weights was measured to flatter the held-out errors as much as tuning this
 # many hyperparameters.
 _CHOICES = 4
-# A process rings beside a step, and a warp magnifies that. So if some held-out error is as large as the labels' range,
-# predictions may leave that range by only this share of it. A model that errs less may go further in proportion. It was
-# kept after a trial without it, on the twelve benchmark tables and on made-up ones.
-_OVERSHOOT = 0.25
 
 
 def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions | None = None) -> PredictorFit:
@@ -66,7 +62,9 @@ def fit_flexible(training: TrainingSet, trend: PredictorFit, columns: Positions 
     own, variance = combined(weights[kept], [(fit.mean, fit.variance) for fit in fits])
     by_trend, by_index = (data.labels - score.errors for score in plain)
     blend = own + trend_weight * by_trend + index_weight * by_index
-    limits = _limits(training, np.abs(data.labels - blend).max())
+    # A process rings beside a step, and a warp magnifies that, so its predictions are kept within limits.
+    low, high = np.clip(supported_range(labels, data.labels - blend), *training.prediction_range).tolist()
+    limits = low, high
     assert isinstance(trend.predictor, LinearPredictor)
     by_direction = index.predictor if index and index_weight and isinstance(index.predictor, LinearPredictor) else None
     processes = tuple(fit.process for fit in fits)
@@ -121,11 +119,3 @@ def _score(fit: PredictorFit | None, labels: Floats, used: Positions, log_odds: 
     """Score a fit that is no process. Where it has no held-out prediction, it is taken to miss as a constant would."""
     means = np.nan_to_num(fit.held_out.mean, nan=labels.mean()) if fit else labels.mean()
     return Score((labels - means)[used], 0, log_odds if fit and fit.held_out.is_tested else -np.inf)
-
-
-def _limits(training: TrainingSet, largest_error: float) -> tuple[float, float]:
-    """Return the range within which predictions are kept, given the largest held-out error."""
-    labels, span = training.labels, np.ptp(training.labels)
-    margin = _OVERSHOOT * span / np.clip(largest_error / span, 1e-9, 1)
-    low, high = np.clip([labels.min() - margin, labels.max() + margin], *training.prediction_range).tolist()
-    return low, high
