@@ -72,7 +72,7 @@ times on its worst problem.
 BayBE's figures are medians of six runs of version 0.15.0 with its defaults, which took {BAYBE_SECONDS[0]} to {BAYBE_SECONDS[1]}
 s each. They were recorded once, and this benchmark does not repeat them, so the times compare only roughly. The medians are
 rough too. Hartmann's function has a second peak that is 0.12 lower than the first, and a median depends on how many runs climb
-that one. These five problems were among the thirteen on which frugalfit's method was chosen, which flatters it.
+that one. These five problems were among those on which frugalfit's method was chosen, which flatters it.
 """
 
 

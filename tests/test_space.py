@@ -1,5 +1,7 @@
 """Ranges in place of a pool, defined columns, and specs on known columns."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +10,8 @@ from scipy.spatial.distance import pdist
 import frugalfit as ff
 from frugalfit.factors.formulas import with_defined
 from frugalfit.factors.neighbours import Neighbours
+from frugalfit.goals.ranking import PoolPosterior
+from frugalfit.pool import as_pool
 from frugalfit.tables.reading import read_table
 
 FACTORS = {"a": (10, 70, 0.5), "b": (10, 70, 0.5), "c": (0, 30, 0.5), "heat": (100, 200, 5), "oven": ["gas", "fan"]}
@@ -101,6 +105,26 @@ def test_a_search_expects_the_worst_far_from_its_labels(goal):
     (objective,) = model.objectives
     far = objective.predictor.mean(np.array([[50.0, 50.0, 51.0]]))
     assert goal.sign * far == pytest.approx(np.min(goal.sign * objective.labels))
+
+
+def test_the_own_fit_has_a_say_in_one_row_of_a_round_unless_it_is_plainly_better():
+    model = ff.learn(SQUARE, lambda rows: np.exp(30 * peak(rows)), 8, goal=ff.Maximize(), round_size=8, rng=0)
+    (objective,), pool, goal = model.objectives, as_pool(model.pool[SQUARE.names]), model.sample.goal.in_space()
+    assert objective.held_out.optimism > 1
+
+    def first_and_next(**verdict):
+        """Return the log acquisitions for a round's first two rows. With no verdict there is no second fit."""
+        objectives = (replace(objective, **{"ranks_rows": False, "is_outdone": False} | verdict),) if verdict else ()
+        posterior = PoolPosterior(replace(model, objectives=objectives), pool, True)
+        after_taking = goal.batch_acquisition(posterior, pool.take(np.arange(len(pool))), {})
+        return after_taking(None), after_taking(0)
+
+    own, second = first_and_next(), first_and_next(ranks_rows=True)
+    assert not np.allclose(own[1], second[1])
+    for is_outdone, trusted in ((False, second), (True, own)):
+        first, following = first_and_next(is_outdone=is_outdone)
+        np.testing.assert_allclose(np.exp(first), np.exp(own[0]) + np.exp(second[0]))
+        np.testing.assert_allclose(following, trusted[1])
 
 
 def test_a_search_starts_with_every_level_and_no_corners():

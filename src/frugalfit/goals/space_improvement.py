@@ -19,28 +19,43 @@ from frugalfit.inference.distribution import KrigingBeliever
 from frugalfit.inference.scores import ScoreDistribution
 from frugalfit.inference.spec import Spec
 
+# A fit has nothing more to ask once its best row is worth less than this share of its first. It would then crowd the
+# rest of the round onto one spot. The value is a rule of thumb, and was not tuned.
+_NEGLIGIBLE = 0.01
+
 
 class SpaceImprovement:
-    """The sum of a setting's expected improvements under the target's own fit and under the search's second fit.
+    """A setting's expected improvement under two fits: the target's own, and the search's second fit.
 
-    The first finds any simple shape, such as a sum of effects, but may be sure of a wrong one. The second assumes less.
-    In a sum, a fit that expects nothing more leaves the rest of the round to the other. The arguments are those of
-    `TargetImprovement`.
+    The own fit finds any simple shape, such as a sum of effects, but may be sure of a wrong one. It nearly always
+    promises more than the second, which assumes less, so it would choose whole rounds if their improvements were added
+    throughout. They are added for a round's first row alone, and a wrong shape then costs one order. The rest of the
+    round goes by the second fit, unless the own fit has plainly predicted better. If that fit runs out of things to
+    ask, the sum takes over again. The arguments are those of `TargetImprovement`.
     """
 
     def __init__(
         self, posterior: PoolPosterior, specs: Sequence[Spec], sign: int, observed: Floats, target: int
     ) -> None:
         second = _ValueImprovement(posterior, specs, sign, observed, target, is_own=False)
-        is_alone = second._objective is None or second._objective.ranks_rows
-        self._parts = [second] if is_alone else [second, replace(second, is_own=True)]
+        self._parts = [second]
+        """The one that chooses the rest of a round comes first."""
+        if (objective := second._objective) and not objective.ranks_rows:
+            own = replace(second, is_own=True)
+            self._parts = [own, second] if objective.is_outdone else [second, own]
 
     def of_rows(self, rows: Block, known: Floats | None) -> Floats:
         return _log_sum([part.of_rows(rows, known) for part in self._parts])
 
     def in_batch(self, rows: Block, known: Floats | None) -> BatchAcquisition:
         batches = [part.in_batch(rows, known) for part in self._parts]
-        return lambda taken: _log_sum([after_taking(taken) for after_taking in batches])
+        negligible = batches[0](None).max() + np.log(_NEGLIGIBLE)
+
+        def after_taking(taken: int | None) -> Floats:
+            trusted, *other = (each(taken) for each in batches)
+            return _log_sum([trusted, *other]) if taken is None or trusted.max() < negligible else trusted
+
+        return after_taking
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,8 @@ def fit_for_space(training: TrainingSet, suspicion: Floats, worst: float) -> Pre
     """
     data, prior = _labelled(training, suspicion), _prior(training.profile, has_plane=False)
     warp = replace(Warp("identity").standardising(data.labels), centre=worst)
-    return _averaged(training, [Regression(prior, Gaussian(warp)).tuned(data).fit(data)])
+    fit = Regression(prior, Gaussian(warp)).tuned(data).fit(data)
+    return _averaged(training, [fit], fit.effective_dof)
 
 
 def _labelled(training: TrainingSet, suspicion: Floats) -> Labelled:
@@ -81,7 +82,8 @@ def _labelled(training: TrainingSet, suspicion: Floats) -> Labelled:
     return labelled(training, np.arange(count), inputs)
 
 
-def _averaged(training: TrainingSet, fits: list[ProcessFit]) -> PredictorFit:
+def _averaged(training: TrainingSet, fits: list[ProcessFit], tuned: float = 0.0) -> PredictorFit:
+    """`tuned` is the effective number of hyperparameters that were tuned on the labels, which flatters their errors."""
     # No new row is under suspicion, so the second coefficient of the noise goes.
     members = tuple(
         replace(own, covariance=replace(own.covariance, noise_coef=own.covariance.noise_coef * [1, 0]))
@@ -92,7 +94,7 @@ def _averaged(training: TrainingSet, fits: list[ProcessFit]) -> PredictorFit:
     predictor = FlexiblePredictor(
         input_map, input_map.points(training.rows), members, weights, None, 0, (-1e200, 1e200)
     )
-    return PredictorFit(predictor, HeldOut(mean, np.sqrt(variance)))
+    return PredictorFit(predictor, HeldOut.after_tuning(mean, np.sqrt(variance), tuned))
 
 
 def _prior(profile: PoolProfile, *, has_plane: bool) -> Hyperprior:
