@@ -77,7 +77,9 @@ def test_what_cannot_be_a_fair_draw_is_refused(factor, where, message):
         candidates({"a": factor, "b": (0, 100)}, 100, where=where, rng=0)
 
 
-@pytest.mark.parametrize(("row", "kind"), [("load,,,Normal,50,5", "a random sample"), ("load,35,65,,,", "corners")])
+@pytest.mark.parametrize(
+    ("row", "kind"), [("load,,,Normal,50,5", "a random sample"), ("load,35,65,,,", "span the ranges")]
+)
 def test_the_command_says_which_kind_of_pool_it_made(tmp_path, row, kind):
     (path := tmp_path / "factors.csv").write_text(f"name,low,high,distribution,mean,sd\n{row}\nheat,10,30,,,\n")
     assert kind in CliRunner().invoke(app, ["candidates", str(path), "-n", "20"]).output
