@@ -34,6 +34,7 @@ from frugalfit.arrays import Block, Floats, WithGaps, stack
 from frugalfit.gp.posterior_covariance import PivotedCholesky
 from frugalfit.inference.conformal import Calibration
 from frugalfit.inference.marginals import Marginals
+from frugalfit.inference.measured import with_uncertain_noise
 from frugalfit.models.predictor import Prediction, Predictor
 from frugalfit.models.validation import HeldOut
 
@@ -81,7 +82,7 @@ class PredictiveDistribution:
         """Return the true values of rows that the model was fitted on, each given its own label too.
 
         A value lies between its held-out prediction and its label, nearer the label the less noise there is. A yes or no
-        is taken as it was seen. A row whose label is NaN gets what `values` gives it.
+        is taken as it was seen. A row whose label is NaN gets the mean and the spread that `values` gives it.
         """
         prediction, share = self.predict_with_doubt(rows)
         is_known, calibration = np.isfinite(labels), replace(self.calibration, stands_for_pool=True)
@@ -94,7 +95,8 @@ class PredictiveDistribution:
         with np.errstate(divide="ignore", invalid="ignore"):
             gain = np.fmax(1 - noise / held_out.spread**2, share / (1 - share)).clip(0, 1)
         mean = held_out.mean + gain * (labels - held_out.mean)
-        return calibration.values(replace(prediction, mean=np.where(np.isnan(mean), prediction.mean, mean)), share)
+        values = calibration.values(replace(prediction, mean=np.where(np.isnan(mean), prediction.mean, mean)), share)
+        return with_uncertain_noise(values, labels, held_out, noise)
 
     def believer(self, rows: Block, most: int, *, exact: bool = False) -> "KrigingBeliever":
         """Return a belief about a shortlist of rows, of which at `most` so many can be taken as if measured.
