@@ -1,11 +1,12 @@
 """The limits of measured rows' true values."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
 
 import frugalfit as ff
-from frugalfit.inference.marginals import Marginals
 from frugalfit.inference.measured import noise_factor
 
 
@@ -32,14 +33,20 @@ def test_limits_cover_more_often_where_tuning_takes_noise_for_signal():
     as_fitted, reported = [], []
     for seed in range(6):
         model, values, _, truth = measured_bowl(seed, 0.3)
+        usual = replace(values, scores=model.targets[0].distribution.calibration.distribution)
         own = truth[model.sample.indices]
         for covered, (low, high) in (
-            (as_fitted, Marginals.interval(values, 0.9).T),
+            (as_fitted, usual.interval(0.9).T),
             (reported, values.interval(0.9).T),
         ):
             covered.append((low <= own) & (own <= high))
     # One of these fits has held-out errors far below the noise itself, which no limits can make up for.
     assert np.mean(reported) > np.mean(as_fitted) + 0.1
+
+
+def test_limits_and_chances_agree():
+    values = measured_bowl(0, 0.3)[1]
+    assert values.chance(*values.interval(0.9)[0])[0] == pytest.approx(0.9)
 
 
 def test_a_simulator_s_limits_stay_narrow_beside_its_errors_on_other_rows():

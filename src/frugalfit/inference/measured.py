@@ -1,11 +1,11 @@
-"""Limits for the true values of measured rows, which allow for how little a few labels say of the size of the noise.
+"""The true values of measured rows, with an allowance for how little a few labels say of the size of the noise.
 
 A measured row's true value is its label less the noise, so its limits rest on the noise variance. A tuned model takes
 some of the noise for signal, and its own estimate of that variance is then too low. The limits therefore use the
 variance's posterior mean, given the residuals and the degrees of freedom that fitting and tuning have left to them.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import softmax, stdtrit
@@ -19,26 +19,8 @@ from frugalfit.models.validation import HeldOut
 _NODES, _NEGLIGIBLE = 1000, 20
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class MeasuredValues(Marginals):
-    """True values whose `interval` allows for doubt about the noise. Chances and draws take the noise as it was fitted."""
-
-    noise_factor: float
-    """The expected noise variance, as a multiple of the fitted one."""
-    count: int
-    """How many labels that rests on."""
-
-    def interval(self, confidence: float) -> Floats:
-        """Return limits that hold both the usual ones, whose scores know of heavy tails, and those for the expected noise."""
-        # The factor comes from the held-out errors already, so their scores must not scale the spread a second time.
-        scores = ScoreDistribution(stdtrit(self.count, LEVELS))
-        rescaled = replace(self, spread=self.spread * np.sqrt(self.noise_factor), scores=scores)
-        lows, highs = np.transpose([Marginals.interval(each, confidence) for each in (self, rescaled)])
-        return np.c_[lows.min(axis=1), highs.max(axis=1)]
-
-
 def with_uncertain_noise(values: Marginals, labels: WithGaps, held_out: HeldOut, noise: Floats) -> Marginals:
-    """Let the limits of measured rows' `values` allow for doubt about `noise`, which is each row's fitted variance.
+    """Widen the distribution of measured rows' `values` to allow for doubt about `noise`, which is each row's fitted variance.
 
     They are returned as they are if the labels leave no residual to judge the noise by.
     """
@@ -49,7 +31,11 @@ def with_uncertain_noise(values: Marginals, labels: WithGaps, held_out: HeldOut,
     if not shares[tested] @ squares[tested] > 0:
         return values
     factor = noise_factor(squares[tested], shares[tested], held_out.optimism)
-    return MeasuredValues(**vars(values), noise_factor=factor, count=int(tested.sum()))
+    # The factor comes from the held-out errors already, so it scales Student's quantiles and not those errors' own.
+    # The errors' own know of heavy tails, so at each level the quantile that lies farther out is kept.
+    usual, rescaled = values.scores.quantiles, np.sqrt(factor) * stdtrit(tested.sum(), LEVELS)
+    quantiles = np.where(LEVELS < 0.5, np.minimum(usual, rescaled), np.maximum(usual, rescaled))
+    return replace(values, scores=ScoreDistribution(quantiles))
 
 
 def noise_factor(squares: Floats, shares: Floats, optimism: float) -> float:
