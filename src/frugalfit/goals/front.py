@@ -9,9 +9,10 @@ import numpy as np
 from frugalfit.arrays import Floats, Mask, Positions
 from frugalfit.goals.acquisition import describe_row
 from frugalfit.goals.answer import Answer, Chart, Question, RowTable, Series, Style
+from frugalfit.goals.history import abridged, ends_of_orders
 from frugalfit.goals.hypervolume import UtilityScale, hypervolume, is_on_front
 from frugalfit.goals.ranking import PoolPosterior, Ranking
-from frugalfit.goals.search import Search, abridged, ends_of_orders
+from frugalfit.goals.search import Search
 from frugalfit.inference.estimate import Estimate
 from frugalfit.inference.spec import SURE, Spec
 from frugalfit.inference.stating import chance_in_words, limits_in_words

@@ -16,8 +16,9 @@ from frugalfit.fitting import Fit
 from frugalfit.fitting.objective import Objective
 from frugalfit.fronts import option
 from frugalfit.goals.acquisition import AcquisitionGoal, Known
-from frugalfit.goals.answer import Answer, Chart, Question, RowTable, Series
+from frugalfit.goals.answer import Answer, Chart, Question, RowTable
 from frugalfit.goals.goal import GoalText, Round
+from frugalfit.goals.history import SearchHistory, abridged
 from frugalfit.goals.improvement import Improvement, KnownImprovement, TargetImprovement
 from frugalfit.goals.outlook import outlook
 from frugalfit.goals.ranking import PoolPosterior, Ranking
@@ -29,7 +30,6 @@ from frugalfit.inference.spec import Spec, as_specs, check_target, meets_all, po
 from frugalfit.models.applying import map_rows
 from frugalfit.notices import Notice
 from frugalfit.pool import Pool
-from frugalfit.records import Record
 from frugalfit.sampling.batches import add_survey
 from frugalfit.sampling.selection import Selection
 from frugalfit.sampling.survey import draw_spread
@@ -37,7 +37,6 @@ from frugalfit.wording import figure, percent
 
 # In a backtest, a hit is a labelled row that lies in this top share of the table.
 _TOP_SHARE = 0.02
-_ROUNDS_SHOWN = 6
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -167,11 +166,13 @@ class Search(AcquisitionGoal):
             self._ranking_by(question.posterior).labels(self.target)
         if (answer := super().answer(question)).is_too_early:
             return replace(answer, details=answer.details | {"best_measured": None, "improvement_chance": None})
-        fit, sentences = question.fit, list(answer.sentences)
-        best_measured, contrast = self._best_measured(question, answer)
+        assert answer.rows is not None
+        history, sentences = self._history(question.fit), list(answer.sentences)
+        leader = answer.rows.ranking.positions[0]
+        best_measured, contrast = history.best_measured(question, leader, self.name(question.targets))
         sentences += [contrast] if contrast else []
         headlines = len(sentences)
-        if len(steps := self._best_by_order(fit)) > 1:
+        if len(steps := history.best_by_order()) > 1:
             best, among = self.best_name(question.targets), "rows that passed" if self.spec else "measured rows"
             sentences.append(f"After each order, the {best} among the {among} was: {abridged(steps)}.")
         chance, remark = self._outlook(question)
@@ -183,22 +184,11 @@ class Search(AcquisitionGoal):
             headlines=headlines,
             details=answer.details | {"best_measured": best_measured, "improvement_chance": chance},
             notices=notices,
-            charts=[self.progress_chart(fit, self.quantity_name(question.targets))],
+            charts=[history.chart(self.quantity_name(question.targets))],
         )
 
     def progress_chart(self, fit: Fit, name: str) -> Chart:
-        """Chart each labelled row's value in the order asked, and the best so far of those that meet the specs."""
-        kept = fit.has_label
-        positions, values, sides = fit.sample.indices[kept], self.observed(fit)[kept], self._censoring(fit)[kept]
-        passes, counts = np.isfinite(self._observed_utility(fit))[kept], np.arange(1.0, kept.sum() + 1)
-        series = [Series("measured", "points", counts[passes], values[passes], positions[passes], sides[passes])]
-        if self.spec and not passes.all():
-            series.append(Series("misses the spec", "crosses", counts[~passes], values[~passes], positions[~passes]))
-        best = self.sign * np.fmax.accumulate(np.where(passes, self.sign * values, np.nan))
-        caption = (
-            "The best measured, as labels came in. A line that has gone flat is no proof that nothing better is left."
-        )
-        return Chart(caption, "labels", name, [*series, Series("best so far", "steps", counts, best)])
+        return self._history(fit).chart(name)
 
     def score(self, trial: Trial) -> dict[str, float]:
         utility, rows = self._true_utility(trial.truth), trial.fit.sample.indices
@@ -234,40 +224,9 @@ class Search(AcquisitionGoal):
         values = self.quantity(truth[:, self.target] if self.known is None else self.known)
         return np.where(meets_all(self.spec, truth), self.sign * values, -np.inf)
 
-    def _best_by_order(self, fit: Fit) -> list[str]:
-        """Write the best value among the rows that passed, after each batch that has a label."""
-        utility, sides = self._observed_utility(fit), self._censoring(fit)
-        best = [np.lexsort((self.sign * sides[:end], utility[:end]))[-1] for end in ends_of_orders(fit)]
-        return [self._value_in_words(fit, k) if np.isfinite(utility[k]) else "none" for k in best]
-
-    def _best_measured(self, question: Question, answer: Answer) -> tuple[Record | None, str | None]:
-        """Return the passing row with the best reading as JSON, and a sentence on it unless the answer's row is as good.
-
-        The answer ranks rows by the model, so its row may be one that was never measured, or one that read lower.
-        """
-        fit, rows, observed = question.fit, question.fit.sample.indices, self._observed_utility(question.fit)
-        utility = np.where(np.isin(rows, question.barred), -np.inf, observed)
-        place = int(np.lexsort((self.sign * self._censoring(fit), utility))[-1])
-        if answer.rows is None or not np.isfinite(utility[place]):
-            return None, None
-        is_first = rows == answer.rows.ranking.positions[0]
-        if is_same := bool((utility[is_first] == utility[place]).any()):
-            place = int(is_first.argmax())
-        (id_,) = question.ids_of(rows[[place]])
-        value = fit.label_as_told(self.target, place) if self.known is None else float(self.known[rows[place]])
-        sentence = (
-            f"The best result that was measured{' and passed' * bool(self.spec)} is that of ID {id_}, whose "
-            f"{self.name(question.targets)} is {self._value_in_words(fit, place)}."
-        )
-        if (is_first & fit.has_label).any():
-            sentence += " That row does not come first, since the model allows for the noise in a reading."
-        return {"id": id_, "value": value}, None if is_same else sentence
-
-    def _value_in_words(self, fit: Fit, place: int) -> str:
-        """Write the label, or the known value, of the row at one place in the sample."""
-        if self.known is None:
-            return fit.label_in_words(self.target, place)
-        return figure(self.known[fit.sample.indices[place]])
+    def _history(self, fit: Fit) -> SearchHistory:
+        measured = self.observed(fit), self._censoring(fit), self._observed_utility(fit)
+        return SearchHistory(fit, self.target, self.known, bool(self.spec), self.sign, *measured)
 
     def _known_quantity(self, known: Known) -> Floats | None:
         return next(map(self.quantity, known.values()), None)
@@ -324,18 +283,6 @@ class Minimize(Search):
     """Find the rows with the lowest labels. The arguments are those of `Maximize`."""
 
     kind, usage, sign = "minimize", "minimize NAME", -1
-
-
-def ends_of_orders(fit: Fit) -> list[int]:
-    """Return the size of the sample after each batch that has a label."""
-    sizes = [batch.size for batch in fit.sample.design.batches]
-    ends = np.cumsum(sizes).tolist()
-    return [end for end, size in zip(ends, sizes, strict=True) if fit.has_label[end - size : end].any()]
-
-
-def abridged(steps: Sequence[str]) -> str:
-    """List what each order gave, and leave out the middle of a long list."""
-    return ", ".join(steps if len(steps) <= _ROUNDS_SHOWN else [steps[0], "...", *steps[2 - _ROUNDS_SHOWN :]])
 
 
 def caveats(question: Question, targets: set[int]) -> list[str]:
