@@ -42,7 +42,7 @@ lowest: .venv/installed-dev
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct -e '.[chem,dask,web]'
-	$(BIN)/uv pip install --quiet --python build/lowest hypothesis openpyxl pandas playwright pytest pytest-xdist xlwt
+	$(BIN)/uv pip install --quiet --python build/lowest grimp hypothesis openpyxl pandas playwright pytest pytest-xdist xlwt
 	build/lowest/bin/pytest -n 2 -q
 
 reproduce: .venv/installed-dev

@@ -341,6 +341,7 @@ def test_an_order_with_a_text_too_long_for_a_cell_can_be_told(tmp_path, create, 
 
 
 def test_parquet_files_are_read_as_listed_with_their_ids_and_moments(tmp_path):
+    pytest.importorskip("pyarrow", "24")  # Earlier releases cannot write the UUIDs.
     moments = pd.date_range("2026-01-01 05:30", periods=4, tz="+05:30")
     frame = pd.DataFrame({"tag": [uuid.UUID(int=k) for k in range(4)], "made": moments}, pd.RangeIndex(7, 11, name="n"))
     frame[:2].to_parquet(first := tmp_path / "part.2.parquet.gzip")

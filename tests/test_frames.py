@@ -116,6 +116,7 @@ def test_a_level_is_known_however_a_library_spells_it(levels, cells):
 
 
 def test_parquet_text_of_any_arrow_type_is_a_category(tmp_path):
+    pytest.importorskip("pyarrow", "21")  # Earlier releases cannot write a string view.
     table = pa.table({"view": pa.array(SITE.tolist(), pa.string_view()), "coded": pa.array(SITE).dictionary_encode()})
     np.testing.assert_array_equal(in_parquet(table, tmp_path).take(np.array([1, 299])), [[0, 1, 0, 1], [1, 0, 1, 0]])
 

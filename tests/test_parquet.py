@@ -109,6 +109,8 @@ def test_a_stored_campaign_keeps_the_parts_and_order_that_it_began_with(tmp_path
     ids=["range", "uuid"],
 )
 def test_an_index_gives_the_ids(tmp_path, either_way, monkeypatch, ids, options):
+    if isinstance(ids[0], UUID):
+        pytest.importorskip("pyarrow", "24")  # Earlier releases cannot write UUIDs.
     monkeypatch.setattr("frugalfit.pool.parquet_files.rows_per_block", lambda _: 10)
     written(tmp_path / "pool", ["0.parquet", "1.parquet"], TABLE.set_axis(ids), **options)
     assert ff.open_pool(tmp_path / "pool").column_names() == ["a", "b"]
